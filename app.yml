@@ -1,0 +1,12 @@
+# The GitHub App's manifest. The set-up page adds this server's addresses to it.
+name: Harnessmith
+description: Finds the mistakes that coding agents repeat, and proposes the smallest change that stops them.
+public: false
+
+default_permissions:
+  metadata: read
+  contents: write # to read the instruction files, and to push the pull request's branch
+  pull_requests: write
+
+default_events:
+  - pull_request

@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { lock } from 'proper-lockfile';
+import { InputError } from '../../core/input-error.ts';
+
+// The lock of a killed process goes stale after this long, and a new start waits for that.
+const STALE_SECONDS = 10;
+
+export type EmbeddedDatabase = { pglite: PGlite; close: () => Promise<void> };
+
+/** Opens the Postgres that lives in `dataDir`, creating it the first time. */
+export async function openDirectory(dataDir: string): Promise<EmbeddedDatabase> {
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  const unlock = await lockDirectory(dataDir);
+  try {
+    const path = join(dataDir, 'postgres');
+    if (!existsSync(path)) await initialise(path);
+    const pglite = await PGlite.create(path);
+    return { pglite, close: () => pglite.close().finally(unlock) };
+  } catch (error) {
+    await unlock();
+    throw error;
+  }
+}
+
+/** PGlite lets two processes open one directory, and they then lose each other's rows. */
+async function lockDirectory(dataDir: string): Promise<() => Promise<void>> {
+  try {
+    return await lock(dataDir, {
+      lockfilePath: join(dataDir, 'lock'),
+      stale: STALE_SECONDS * 1000,
+      update: 1000,
+      retries: { retries: STALE_SECONDS + 2, factor: 1, minTimeout: 1000 },
+    });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
+    throw new InputError(
+      `Another Harnessmith is using ${dataDir}. Stop it, or set DATABASE_URL to run several.`,
+    );
+  }
+}
+
+/** A first start that is killed half-way leaves a directory that never opens, so build it aside. */
+async function initialise(path: string): Promise<void> {
+  const draft = `${path}.new`;
+  await rm(draft, { recursive: true, force: true });
+  const pglite = await PGlite.create(draft);
+  await pglite.close();
+  await rename(draft, path);
+}

@@ -1,0 +1,47 @@
+import { readFile } from 'node:fs/promises';
+import { Octokit } from '@octokit/rest';
+import { parse } from 'yaml';
+import type { AppCredentials } from './app.ts';
+
+export const WEBHOOK_PATH = '/api/github/webhooks';
+
+/** `app.yml`, completed with this server's addresses. */
+export async function appManifest(publicUrl: string, redirectUrl: string): Promise<object> {
+  const manifest = parse(
+    await readFile(new URL('../../../app.yml', import.meta.url), 'utf8'),
+  ) as object;
+  const webhookUrl = publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
+  return {
+    ...manifest,
+    url: publicUrl,
+    hook_attributes: { url: webhookUrl },
+    redirect_url: redirectUrl,
+  };
+}
+
+/** GitHub's website, for its API's address. */
+export function websiteOf(apiUrl: string): string {
+  return new URL(apiUrl).origin.replace('//api.', '//');
+}
+
+export function registrationUrl(apiUrl: string, organisation: string, state: string): string {
+  const account = organisation && `/organizations/${encodeURIComponent(organisation)}`;
+  return `${websiteOf(apiUrl)}${account}/settings/apps/new?state=${state}`;
+}
+
+/** Trades the code that GitHub redirects back with for the new App's credentials. */
+export async function completeRegistration(
+  apiUrl: string,
+  code: string,
+): Promise<{ credentials: AppCredentials; installUrl: string }> {
+  const { data } = await new Octokit({ baseUrl: apiUrl }).rest.apps.createFromManifest({ code });
+  if (!data.webhook_secret) throw new Error('GitHub registered the App without a webhook secret.');
+  const credentials = {
+    appId: data.id,
+    privateKey: data.pem,
+    webhookSecret: data.webhook_secret,
+    clientId: data.client_id,
+    clientSecret: data.client_secret,
+  };
+  return { credentials, installUrl: `${data.html_url}/installations/new` };
+}

@@ -1,0 +1,63 @@
+import type { Proposal, PullRequest } from '../../core/plan/plan.ts';
+import { type Remote, unlessMissing } from './app.ts';
+import type { Snapshot } from './snapshot.ts';
+
+/** The newest pull request from a branch, in any state. It outlives the branch. */
+export async function findPullRequest(
+  { octokit, repo }: Remote,
+  branch: string,
+): Promise<PullRequest | undefined> {
+  const head = `${repo.owner}:${branch}`;
+  const [found] = (await octokit.rest.pulls.list({ ...repo, head, state: 'all' })).data;
+  if (!found) return undefined;
+  const state = found.merged_at ? 'merged' : found.state === 'open' ? 'open' : 'closed';
+  return { number: found.number, state };
+}
+
+/** Picks up wherever an earlier attempt stopped. */
+export async function ensurePullRequest(
+  base: Snapshot,
+  proposal: Proposal,
+  newText: string,
+): Promise<PullRequest> {
+  const { branch, title, body } = proposal;
+  const existing = await findPullRequest(base, branch);
+  if (existing) return existing;
+  await ensureBranch(base, proposal, newText);
+  const request = { ...base.repo, head: branch, base: base.branch, title, body };
+  const { data } = await base.octokit.rest.pulls.create(request);
+  return { number: data.number, state: 'open' };
+}
+
+export async function updateDescription(
+  { octokit, repo }: Remote,
+  number: number,
+  body: string,
+): Promise<void> {
+  await octokit.rest.pulls.update({ ...repo, pull_number: number, body });
+}
+
+async function ensureBranch(
+  base: Snapshot,
+  { branch, title, edit }: Proposal,
+  content: string,
+): Promise<void> {
+  const { repo } = base;
+  const { git } = base.octokit.rest;
+  if (await unlessMissing(git.getRef({ ...repo, ref: `heads/${branch}` }))) return;
+
+  const mode = base.modes.get(edit.path) === '100755' ? '100755' : '100644';
+  const tree = await git.createTree({
+    ...repo,
+    base_tree: base.tree,
+    tree: [{ path: edit.path, mode, type: 'blob', content }],
+  });
+  // GitHub signs an App's commit only when the request names no author.
+  const commit = await git.createCommit({
+    ...repo,
+    message: title,
+    tree: tree.data.sha,
+    parents: [base.commit],
+  });
+  await git.createRef({ ...repo, ref: `refs/heads/${branch}`, sha: commit.data.sha });
+}

@@ -1,0 +1,34 @@
+import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';
+import { shortHash } from '../../core/text.ts';
+import type { RepositoryId, Store } from './tables.ts';
+
+/** The answer is JSON inside a string, because `jsonb` refuses some characters that JSON allows. */
+export type StoredAnswer = { json: string } | { fault: ModelFault };
+
+/** A model that is asked each question once, so that a rerun costs nothing and decides the same. */
+export function withStoredAnswers(model: Model, store: Store, repositoryId: RepositoryId): Model {
+  return async (asked) => {
+    const question = shortHash(`${asked.job}\n${asked.input}`, 32);
+    const stored = await store
+      .selectFrom('answers')
+      .select('answer')
+      .where('repositoryId', '=', repositoryId)
+      .where('question', '=', question)
+      .executeTakeFirst();
+    if (stored && 'fault' in stored.answer) throw new ModelError(stored.answer.fault);
+    if (stored && 'json' in stored.answer)
+      return asked.answer.parse(JSON.parse(stored.answer.json));
+
+    const result = await orModelError(model(asked));
+    if (result instanceof ModelError && result.isTemporary) throw result;
+    const answer: StoredAnswer =
+      result instanceof ModelError ? { fault: result.fault } : { json: JSON.stringify(result) };
+    await store
+      .insertInto('answers')
+      .values({ repositoryId, question, answer: JSON.stringify(answer) })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    if (result instanceof ModelError) throw result;
+    return result;
+  };
+}

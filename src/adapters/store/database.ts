@@ -1,0 +1,47 @@
+import { CamelCasePlugin, Kysely, PostgresDialect } from 'kysely';
+import pg from 'pg';
+import { openDirectory } from '../embedded/directory.ts';
+import { EmbeddedPool } from '../embedded/pool.ts';
+import { migrate, SCHEMA } from './migrate.ts';
+import type { Store, Tables } from './tables.ts';
+
+export type Database = {
+  store: Store;
+  /** For BullMQ, which finds its own tables through the search path. */
+  pool: pg.Pool;
+  close: () => Promise<void>;
+};
+
+type Connection = Omit<Database, 'store'>;
+
+const SEARCH_PATH = 'bullmq';
+
+/** Postgres at `url`, or without one an embedded Postgres in `dataDir`. Either is migrated. */
+export async function openDatabase(
+  { url, dataDir }: { url?: string; dataDir: string },
+  onError: (error: Error) => void,
+): Promise<Database> {
+  const { pool, close } = url ? connectToServer(url) : await connectToEmbedded(dataDir);
+  pool.on('error', onError);
+  const dialect = new PostgresDialect({ pool });
+  try {
+    await migrate(new Kysely({ dialect }));
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
+  return { store: new Kysely<Tables>({ dialect, plugins }).withSchema(SCHEMA), pool, close };
+}
+
+function connectToServer(connectionString: string): Connection {
+  const pool = new pg.Pool({ connectionString, options: `-c search_path=${SEARCH_PATH}` });
+  return { pool, close: () => pool.end() };
+}
+
+async function connectToEmbedded(dataDir: string): Promise<Connection> {
+  const { pglite, close } = await openDirectory(dataDir);
+  const pool = new EmbeddedPool(pglite);
+  await pool.query(`set search_path to ${SEARCH_PATH}`);
+  return { pool: pool as unknown as pg.Pool, close: () => pool.end().then(close) };
+}

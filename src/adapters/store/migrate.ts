@@ -1,0 +1,14 @@
+import { type Kysely, Migrator } from 'kysely';
+import * as initial from './migrations/001-initial.ts';
+
+export const SCHEMA = 'harnessmith';
+
+/** A released migration never changes. Add another. */
+const MIGRATIONS = { '001-initial': initial };
+
+export async function migrate(db: Kysely<unknown>): Promise<void> {
+  const provider = { getMigrations: async () => MIGRATIONS };
+  const migrator = new Migrator({ db, provider, migrationTableSchema: SCHEMA });
+  const { error } = await migrator.migrateToLatest();
+  if (error) throw error;
+}

@@ -1,0 +1,64 @@
+import { type Kysely, sql } from 'kysely';
+
+export async function up(db: Kysely<unknown>): Promise<void> {
+  await sql`
+    create table harnessmith.github_app (
+      singleton boolean primary key default true check (singleton),
+      credentials jsonb not null
+    );
+
+    create table harnessmith.repositories (
+      id bigint primary key,
+      installation_id bigint not null,
+      owner text not null,
+      name text not null,
+      requested integer not null default 0,
+      reconciled integer not null default 0,
+      reconciled_at timestamptz
+    );
+
+    create table harnessmith.sessions (
+      row_id bigint generated always as identity primary key,
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      id text not null,
+      root_id text not null,
+      uploader text not null,
+      uploaded_at timestamptz not null,
+      ended_at timestamptz not null,
+      session jsonb not null,
+      size integer not null,
+      critiqued_size integer not null default 0,
+      findings jsonb not null default '[]',
+      unique (repository_id, id)
+    );
+    create index on harnessmith.sessions (repository_id, ended_at);
+    create index on harnessmith.sessions (repository_id, root_id);
+    create index on harnessmith.sessions (repository_id) where critiqued_size < size;
+
+    create table harnessmith.causes (
+      row_id bigint generated always as identity primary key,
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      cause text not null,
+      description text not null,
+      same_as text,
+      unique (repository_id, cause)
+    );
+
+    create table harnessmith.answers (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      question text not null,
+      answer jsonb not null,
+      primary key (repository_id, question)
+    );
+
+    create table harnessmith.proposals (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      branch text not null,
+      state text not null,
+      number integer,
+      content jsonb not null,
+      created_at timestamptz not null default now(),
+      primary key (repository_id, branch)
+    );
+  `.execute(db);
+}

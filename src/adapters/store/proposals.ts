@@ -1,0 +1,56 @@
+import type { Proposal } from '../../core/plan/plan.ts';
+import type { RepositoryId, Store } from './tables.ts';
+
+export async function loadProposals(store: Store, repositoryId: RepositoryId): Promise<Proposal[]> {
+  const rows = await store
+    .selectFrom('proposals')
+    .select(['branch', 'state', 'number', 'content'])
+    .where('repositoryId', '=', repositoryId)
+    .orderBy('createdAt')
+    .execute();
+  return rows.map(({ content, number, ...row }) => ({
+    ...content,
+    ...row,
+    number: number ?? undefined,
+  }));
+}
+
+export async function saveProposal(
+  store: Store,
+  repositoryId: RepositoryId,
+  proposal: Proposal,
+): Promise<void> {
+  const { branch, state, number, ...content } = proposal;
+  const current = { state, number, content: JSON.stringify(content) };
+  await store
+    .insertInto('proposals')
+    .values({ repositoryId, branch, ...current })
+    .onConflict((conflict) => conflict.columns(['repositoryId', 'branch']).doUpdateSet(current))
+    .execute();
+}
+
+export async function deleteProposal(
+  store: Store,
+  repositoryId: RepositoryId,
+  branch: string,
+): Promise<void> {
+  await store
+    .deleteFrom('proposals')
+    .where('repositoryId', '=', repositoryId)
+    .where('branch', '=', branch)
+    .execute();
+}
+
+/** The next reconcile then asks GitHub about it again. */
+export async function markReopened(
+  store: Store,
+  repositoryId: RepositoryId,
+  number: number,
+): Promise<void> {
+  await store
+    .updateTable('proposals')
+    .set({ state: 'open' })
+    .where('repositoryId', '=', repositoryId)
+    .where('number', '=', number)
+    .execute();
+}

@@ -1,0 +1,55 @@
+import type { Generated, JSONColumnType, Kysely } from 'kysely';
+import type { Finding } from '../../core/critique/finding.ts';
+import type { Session } from '../../core/evidence/session.ts';
+import type { Proposal } from '../../core/plan/plan.ts';
+import type { AppCredentials } from '../github/app.ts';
+import type { StoredAnswer } from './answers.ts';
+
+/** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */
+export type RepositoryId = string;
+
+export type Tables = {
+  githubApp: { singleton: Generated<boolean>; credentials: JSONColumnType<AppCredentials> };
+  repositories: {
+    id: RepositoryId;
+    installationId: string;
+    owner: string;
+    name: string;
+    /** Counts the events that call for a reconcile. One is owed while `reconciled` is behind. */
+    requested: Generated<number>;
+    reconciled: Generated<number>;
+    reconciledAt: Date | null;
+  };
+  sessions: {
+    rowId: Generated<string>;
+    repositoryId: RepositoryId;
+    id: string;
+    rootId: string;
+    uploader: string;
+    uploadedAt: Date;
+    endedAt: Date;
+    session: JSONColumnType<Session>;
+    /** Grows with the session. A critique is owed while `critiquedSize` is behind. */
+    size: number;
+    critiquedSize: Generated<number>;
+    findings: JSONColumnType<Finding[], string | undefined>;
+  };
+  causes: {
+    rowId: Generated<string>;
+    repositoryId: RepositoryId;
+    cause: string;
+    description: string;
+    sameAs: string | null;
+  };
+  answers: { repositoryId: RepositoryId; question: string; answer: JSONColumnType<StoredAnswer> };
+  proposals: {
+    repositoryId: RepositoryId;
+    branch: string;
+    state: Proposal['state'];
+    number: number | null;
+    content: JSONColumnType<Omit<Proposal, 'branch' | 'state' | 'number'>>;
+    createdAt: Generated<Date>;
+  };
+};
+
+export type Store = Kysely<Tables>;

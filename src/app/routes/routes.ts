@@ -1,0 +1,38 @@
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { sql } from 'kysely';
+import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
+import { InputError, TooLargeError } from '../../core/input-error.ts';
+import type { Services } from '../services.ts';
+import { type NodeEnv, requireGitHub } from './http.ts';
+import { setupRoutes } from './setup.ts';
+import { uploadRoutes } from './uploads.ts';
+
+export function routes(services: Services, setupKey: string): Hono<NodeEnv> {
+  return new Hono<NodeEnv>()
+    .get('/healthz', async (c) => {
+      await sql`select 1`.execute(services.store);
+      return c.json({ status: 'ok' });
+    })
+    .post(WEBHOOK_PATH, async (c) => {
+      const { receiveWebhook } = await requireGitHub(services);
+      await receiveWebhook(c.env.incoming, c.env.outgoing);
+      return RESPONSE_ALREADY_SENT;
+    })
+    .route('/', uploadRoutes(services))
+    .route('/', setupRoutes(services, setupKey))
+    .notFound((c) => c.json({ error: `There is no route ${c.req.method} ${c.req.path}.` }, 404))
+    .onError((error, c) => {
+      if (error instanceof InputError) {
+        return c.json({ error: error.message }, error instanceof TooLargeError ? 413 : 400);
+      }
+      const known = error instanceof HTTPException ? error : undefined;
+      if (!known || known.cause)
+        services.log.error({ err: known?.cause ?? error }, 'A request failed');
+      return c.json(
+        { error: known?.message ?? 'The server failed. Its log says why.' },
+        known?.status ?? 500,
+      );
+    });
+}

@@ -1,0 +1,92 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { type Logger, pino } from 'pino';
+import { createNodeMiddleware, type Probot } from 'probot';
+import { anthropicModel } from '../adapters/anthropic.ts';
+import { createProbot } from '../adapters/github/app.ts';
+import { WEBHOOK_PATH } from '../adapters/github/manifest.ts';
+import { type JobQueue, openBackend, openQueue } from '../adapters/queue.ts';
+import { withStoredAnswers } from '../adapters/store/answers.ts';
+import { loadCredentials } from '../adapters/store/credentials.ts';
+import { openDatabase } from '../adapters/store/database.ts';
+import type { RepositoryId, Store } from '../adapters/store/tables.ts';
+import type { Model } from '../core/model.ts';
+import { critiqueSession } from './jobs/critique.ts';
+import { reconcile } from './jobs/reconcile.ts';
+import type { Settings } from './settings.ts';
+import { handleWebhooks } from './webhooks.ts';
+
+export type GitHubApp = {
+  probot: Probot;
+  receiveWebhook: (request: IncomingMessage, response: ServerResponse) => unknown;
+};
+
+/** What routes and jobs work with. */
+export type Services = {
+  settings: Settings;
+  log: Logger;
+  store: Store;
+  critiques: JobQueue;
+  reconciles: JobQueue;
+  /** Nothing until the App is registered. */
+  github: () => Promise<GitHubApp | undefined>;
+  /** Nothing without a key. */
+  modelFor: (repositoryId: RepositoryId) => Model | undefined;
+  close: () => Promise<void>;
+};
+
+export async function startServices(settings: Settings): Promise<Services> {
+  const log = createLog(settings.logLevel);
+  const onError = (error: Error): void => log.error({ err: error }, 'Background work failed');
+  const database = await openDatabase(settings.database, onError);
+  const { store, pool } = database;
+  const backend = await openBackend({ redisUrl: settings.redisUrl, pool }, onError);
+  const model = settings.model && anthropicModel(settings.model);
+  const { debounceMs, retryMs } = settings.timing;
+  let app: GitHubApp | undefined;
+
+  const services: Services = {
+    settings,
+    log,
+    store,
+    critiques: openQueue(backend, {
+      name: 'critique',
+      retryMs,
+      run: (rowId, attempt) => critiqueSession(services, rowId, attempt),
+      onError,
+    }),
+    reconciles: openQueue(backend, {
+      name: 'reconcile',
+      debounceMs,
+      retryMs,
+      run: (repositoryId) => reconcile(services, repositoryId),
+      onError,
+    }),
+    github: async () => (app ??= await connectToGitHub(services)),
+    modelFor: (repositoryId) => model && withStoredAnswers(model, store, repositoryId),
+    async close() {
+      await services.critiques.close();
+      await services.reconciles.close();
+      backend.close();
+      await database.close();
+    },
+  };
+  return services;
+}
+
+async function connectToGitHub(services: Services): Promise<GitHubApp | undefined> {
+  const { settings, store, log } = services;
+  const credentials = settings.credentials ?? (await loadCredentials(store));
+  if (!credentials) return undefined;
+  const probot = createProbot(credentials, settings.githubApiUrl, log);
+  const app = (): void => handleWebhooks(probot, services);
+  return {
+    probot,
+    receiveWebhook: await createNodeMiddleware(app, { probot, webhooksPath: WEBHOOK_PATH }),
+  };
+}
+
+function createLog(level: string): Logger {
+  // An error's other fields can hold a request's body or a query's values, and so a session's text.
+  const serializers = { err: ({ name, message, stack }: Error) => ({ name, message, stack }) };
+  return pino({ level, serializers }, process.stderr);
+}

@@ -1,0 +1,100 @@
+import { createPrivateKey } from 'node:crypto';
+import { z } from 'zod';
+import type { ModelSettings } from '../adapters/anthropic.ts';
+import type { AppCredentials } from '../adapters/github/app.ts';
+import { InputError } from '../core/input-error.ts';
+
+const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+
+/** Hosts that cannot hold a line break in a variable write it as `\n`, or the whole key in base64. */
+const privateKey = z
+  .string()
+  .transform((key) => (key.includes('-----') ? key : Buffer.from(key, 'base64').toString()))
+  .transform((key) => key.replaceAll('\\n', '\n'))
+  .refine(isPrivateKey, "must be the App's private key in PEM form");
+
+export const environmentSchema = z.object({
+  APP_ID: z.coerce.number('must be a number').int().positive().optional(),
+  PRIVATE_KEY: privateKey.optional(),
+  WEBHOOK_SECRET: z.string().optional(),
+  GITHUB_API_URL: webUrl.default('https://api.github.com'),
+  ANTHROPIC_API_KEY: z.string().optional(),
+  ANTHROPIC_BASE_URL: webUrl.optional(),
+  MODEL_ID: z.string().optional(),
+  DATABASE_URL: z
+    .string()
+    .regex(/^postgres(?:ql)?:\/\//, 'must start with postgres://')
+    .optional(),
+  REDIS_URL: z
+    .string()
+    .regex(/^rediss?:\/\//, 'must start with redis:// or rediss://')
+    .optional(),
+  DATA_DIR: z.string().default('.data'),
+  HOST: z.string().default('127.0.0.1'),
+  PORT: z.coerce.number('must be a port number').int().min(0).max(65535).default(3000),
+  ADMIN_TOKEN: z.string().optional(),
+  LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+});
+type Environment = z.infer<typeof environmentSchema>;
+
+export type Settings = {
+  credentials?: AppCredentials;
+  githubApiUrl: string;
+  model?: ModelSettings;
+  database: { url?: string; dataDir: string };
+  redisUrl?: string;
+  host: string;
+  port: number;
+  adminToken?: string;
+  logLevel: string;
+  timing: { debounceMs: number; retryMs: number; sweepMs: number };
+};
+
+export function readSettings(variables: NodeJS.ProcessEnv): Settings {
+  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
+  const { data: env, error } = environmentSchema.safeParse(set);
+  if (error) {
+    throw new InputError(
+      error.issues.map(({ path, message }) => `${path.join()}: ${message}.`).join('\n'),
+    );
+  }
+  if (env.REDIS_URL && !env.DATABASE_URL) {
+    throw new InputError('REDIS_URL is set without DATABASE_URL. Set both, or neither.');
+  }
+  const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl, MODEL_ID: modelId } = env;
+  return {
+    credentials: credentialsOf(env),
+    githubApiUrl: env.GITHUB_API_URL.replace(/\/$/, ''),
+    model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
+    database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
+    redisUrl: env.REDIS_URL,
+    host: env.HOST,
+    port: env.PORT,
+    adminToken: env.ADMIN_TOKEN,
+    logLevel: env.LOG_LEVEL,
+    timing: { debounceMs: 5000, retryMs: 2000, sweepMs: 5 * 60 * 1000 },
+  };
+}
+
+function credentialsOf(env: Environment): AppCredentials | undefined {
+  const { APP_ID, PRIVATE_KEY, WEBHOOK_SECRET } = env;
+  if (APP_ID && PRIVATE_KEY && WEBHOOK_SECRET) {
+    return { appId: APP_ID, privateKey: PRIVATE_KEY, webhookSecret: WEBHOOK_SECRET };
+  }
+  const missing = Object.entries({ APP_ID, PRIVATE_KEY, WEBHOOK_SECRET }).filter(
+    ([, value]) => !value,
+  );
+  if (missing.length === 3) return undefined;
+  const names = missing.map(([name]) => name).join(' and ');
+  throw new InputError(
+    `${names} must be set too. Or set none of the App's three, and use the set-up page.`,
+  );
+}
+
+function isPrivateKey(key: string): boolean {
+  try {
+    return createPrivateKey(key).asymmetricKeyType === 'rsa';
+  } catch {
+    return false;
+  }
+}

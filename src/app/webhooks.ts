@@ -1,0 +1,16 @@
+import type { Probot } from 'probot';
+import { markReopened } from '../adapters/store/proposals.ts';
+import { oweReconcile } from '../adapters/store/repositories.ts';
+import { BRANCH_PREFIX } from '../core/plan/plan.ts';
+import type { Services } from './services.ts';
+
+/** Events come late, twice and in any order, so a handler only asks for a fresh look at GitHub. */
+export function handleWebhooks(probot: Probot, { store, reconciles }: Services): void {
+  probot.on(['pull_request.closed', 'pull_request.reopened'], async ({ payload }) => {
+    if (!payload.pull_request.head.ref.startsWith(BRANCH_PREFIX)) return;
+    const id = String(payload.repository.id);
+    if (payload.action === 'reopened') await markReopened(store, id, payload.pull_request.number);
+    await oweReconcile(store, id);
+    await reconciles.add(id);
+  });
+}

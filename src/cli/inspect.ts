@@ -1,0 +1,25 @@
+import { readTranscript } from '../adapters/local/transcripts.ts';
+import { AGENT_NAMES, callsOf, isMarkedFailed } from '../core/evidence/session.ts';
+import { clip } from '../core/text.ts';
+import { printJson } from './terminal.ts';
+
+export async function inspect(file: string, options: { json?: boolean }): Promise<void> {
+  const session = await readTranscript(file);
+  const { format, id, rootId, skippedLines, events } = session;
+  const calls = callsOf(session);
+  const counts = {
+    prompts: events.filter((event) => event.type === 'prompt' && event.author === 'person').length,
+    toolCalls: calls.length,
+    failedCalls: calls.filter(isMarkedFailed).length,
+  };
+  if (options.json) return printJson({ format, id, rootId, ...counts, skippedLines });
+
+  const rows = {
+    Agent: AGENT_NAMES[format],
+    Session: id === rootId ? id : `${id}, part of ${rootId}`,
+    Prompts: counts.prompts,
+    'Tool calls': `${counts.toolCalls}, of which ${counts.failedCalls} failed`,
+    'Skipped lines': clip(skippedLines.join(', '), 200) || 'none',
+  };
+  for (const [name, value] of Object.entries(rows)) console.log(`${name.padEnd(15)}${value}`);
+}

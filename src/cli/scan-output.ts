@@ -1,0 +1,142 @@
+import { unique, uniqueBy } from '../core/lists.ts';
+import { describePullRequest, type PullRequestText } from '../core/report/pull-request.ts';
+import { clip, oneLine, plural } from '../core/text.ts';
+import type { Weakness } from '../core/weakness.ts';
+import type { SessionFile } from './sessions.ts';
+import { paint, wrap } from './terminal.ts';
+
+const LISTED_WEAKNESSES = 10;
+const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
+
+export type ScanResult = {
+  sessions: SessionFile[];
+  /** Sessions outside the window. */
+  olderCount: number;
+  weaknesses: Weakness[];
+  hasModel: boolean;
+};
+
+export function scanAsJson(result: ScanResult): object {
+  const files = filesOf(result);
+  return {
+    sessions: sessionCount(result),
+    weaknesses: result.weaknesses.map((weakness) => ({
+      id: weakness.id,
+      title: weakness.title,
+      verdict: weakness.verdict,
+      reason: weakness.verdict === 'change' ? null : weakness.reason,
+      sessions: weakness.sources,
+      evidence: weakness.findings.map(({ session, line, quote }) => ({
+        file: files.get(session.id),
+        line,
+        quote,
+      })),
+      change: weakness.change
+        ? { kind: weakness.change.edit.kind, diff: weakness.change.diff }
+        : null,
+    })),
+    pullRequest: pullRequestOf(result) ?? null,
+  };
+}
+
+export function scanAsText(result: ScanResult, wasApplied: boolean): string {
+  const { weaknesses, olderCount, hasModel } = result;
+  if (result.sessions.length === 0) {
+    return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
+  }
+  const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
+  const how = hasModel
+    ? 'with the detectors and the model'
+    : 'with the detectors alone (--model adds Claude)';
+  const unlisted = weaknesses.length - LISTED_WEAKNESSES;
+  const pullRequest = pullRequestOf(result);
+  const sections = [
+    `Read ${plural(sessionCount(result), 'session')} ${how}.${older}`,
+    ...weaknesses
+      .slice(0, LISTED_WEAKNESSES)
+      .map((weakness) => weaknessAsText(weakness, filesOf(result))),
+    unlisted > 0 && `--json lists ${unlisted} more.`,
+    pullRequest ? pullRequestAsText(pullRequest) : 'Nothing is worth changing in the harness.',
+    pullRequest &&
+      (wasApplied
+        ? 'The change is written to the working tree.'
+        : '--apply writes this change to the working tree.'),
+  ];
+  return sections.filter(Boolean).join('\n\n');
+}
+
+function weaknessAsText(weakness: Weakness, files: Map<string, string>): string {
+  const { verdict, title, sources } = weakness;
+  const indent = ' '.repeat(8);
+  const next =
+    weakness.verdict === 'change'
+      ? `${weakness.change.edit.path}: ${weakness.change.headline}.`
+      : weakness.reason;
+  const examples = uniqueBy(weakness.findings, ({ session }) => session.rootId).slice(-1);
+  return [
+    paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
+      paint('bold', wrap(title, indent).trimStart()),
+    wrap(`${plural(sources, 'session')}. ${next}`, indent),
+    ...examples.flatMap(({ session, line, quote }) => [
+      paint('gray', `${indent}${files.get(session.id)}:${line}`),
+      paint('gray', indent + clip(oneLine(quote), 92)),
+    ]),
+  ].join('\n');
+}
+
+function pullRequestAsText({ title, body, diff }: PullRequestText & { diff: string }): string {
+  const paragraphs = body.split('\n\n').flatMap((paragraph) => {
+    if (paragraph.startsWith('```'))
+      return diff.trimEnd().split('\n').map(paintDiffLine).join('\n');
+    if (paragraph.startsWith('</details')) return [];
+    if (paragraph.startsWith('<details')) return paint('bold', paragraph.replace(/<[^>]+>/g, ''));
+    if (paragraph.startsWith('|')) return tableAsText(paragraph);
+    return paragraph
+      .replaceAll('**', '')
+      .split('\n')
+      .map((line) => wrap(line))
+      .join('\n');
+  });
+  return [
+    paint('gray', '── The pull request '.padEnd(80, '─')),
+    paint('bold', title),
+    ...paragraphs,
+  ].join('\n\n');
+}
+
+function tableAsText(table: string): string {
+  const rows = table
+    .split('\n')
+    .slice(2)
+    .map((row) => row.slice(2, -2).split(' | '));
+  const lines = rows.flatMap(([session, ...cells]) => [
+    session,
+    ...cells.filter(Boolean).map((cell) => `  ${cell}`),
+  ]);
+  return lines.join('\n').replaceAll('\\|', '|');
+}
+
+function paintDiffLine(raw: string): string {
+  const line = raw.replace(/[^\P{Cc}\t]/gu, '');
+  if (/^(?:---|\+\+\+|@@) /.test(line)) return paint('cyan', line);
+  return line.startsWith('+')
+    ? paint('green', line)
+    : line.startsWith('-')
+      ? paint('red', line)
+      : line;
+}
+
+function pullRequestOf(result: ScanResult): (PullRequestText & { diff: string }) | undefined {
+  const [best] = result.weaknesses;
+  if (!best?.change) return undefined;
+  const audience = { sessionCount: sessionCount(result), isPublic: false };
+  return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
+}
+
+function sessionCount({ sessions }: ScanResult): number {
+  return unique(sessions.map(({ rootId }) => rootId)).length;
+}
+
+function filesOf({ sessions }: ScanResult): Map<string, string> {
+  return new Map(sessions.map(({ id, file }) => [id, file]));
+}

@@ -1,0 +1,39 @@
+import { styleText } from 'node:util';
+import yoctoSpinner from 'yocto-spinner';
+
+type Style = Parameters<typeof styleText>[0];
+
+export function paint(style: Style, text: string): string {
+  const { FORCE_COLOR, NO_COLOR } = process.env;
+  const hasColour = FORCE_COLOR ? FORCE_COLOR !== '0' : process.stdout.isTTY && !NO_COLOR;
+  return hasColour ? styleText(style, text, { validateStream: false }) : text;
+}
+
+export function printJson(value: object): void {
+  console.log(JSON.stringify(value, null, 2));
+}
+
+export function warn(message: string): void {
+  console.error(`warning: ${message}`);
+}
+
+/** Runs `work` with a spinner, where standard error is a terminal. */
+export async function withProgress<T>(
+  work: (show: (step: string) => void) => Promise<T>,
+): Promise<T> {
+  const spinner = process.stderr.isTTY ? yoctoSpinner().start() : undefined;
+  try {
+    return await work((step) => {
+      if (spinner) spinner.text = step;
+    });
+  } finally {
+    spinner?.stop();
+  }
+}
+
+/** Prose broken at spaces to fit the terminal, or 100 columns. */
+export function wrap(text: string, indent = ''): string {
+  const width = Math.max(Math.min(process.stdout.columns || 100, 100) - indent.length, 20);
+  const lines = text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
+  return lines.map((line) => indent + line).join('\n');
+}

@@ -1,0 +1,32 @@
+import type { Session } from '../evidence/session.ts';
+
+export const SEVERITIES = ['major', 'moderate', 'minor'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+/** One thing that went wrong once. Findings are stored, so a change must keep old ones readable. */
+export type Finding = {
+  /** The detector's name, or `model`. */
+  foundBy: string;
+  /** A fingerprint. Findings with the same one belong to one weakness. */
+  cause: string;
+  /** The cause in words. */
+  description: string;
+  severity: Severity;
+  session: Pick<Session, 'id' | 'rootId' | 'format' | 'checkout' | 'subagent'>;
+  line: number;
+  at?: string;
+  callId?: string;
+  /** Text that stands at `line`. */
+  quote: string;
+  /** Whose words the quote holds. Only a tool's are shown in a public repository. */
+  speaker: 'person' | 'agent' | 'tool';
+  /** The command or path that failed. */
+  subject?: string;
+  /** What was tried later, and worked. */
+  recovery?: { line: number; subject: string };
+  wastedCalls: number;
+};
+
+export function originOf({ id, rootId, format, checkout, subagent }: Session): Finding['session'] {
+  return { id, rootId, format, checkout, subagent };
+}

@@ -1,0 +1,185 @@
+import { z } from 'zod';
+import type { CallRecord, Recorder, ResultRecord } from '../recorder.ts';
+import type { Call } from '../session.ts';
+import {
+  anyRecord,
+  blockText,
+  type JsonRecord,
+  lenient,
+  maybeFlag,
+  maybeNumber,
+  maybeText,
+  type TranscriptReader,
+} from './reader.ts';
+
+const blockSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.literal('tool_use'), id: z.string(), name: z.string(), input: anyRecord }),
+  z.object({
+    type: z.literal('tool_result'),
+    tool_use_id: z.string(),
+    content: blockText,
+    is_error: maybeFlag,
+  }),
+]);
+
+const usageSchema = z.object({
+  input_tokens: maybeNumber,
+  cache_creation_input_tokens: maybeNumber,
+  cache_read_input_tokens: maybeNumber,
+  output_tokens: maybeNumber,
+});
+
+const rowSchema = z.object({
+  type: z.enum(['user', 'assistant', 'attachment']),
+  uuid: maybeText,
+  sessionId: maybeText,
+  agentId: maybeText,
+  cwd: maybeText,
+  gitBranch: maybeText,
+  timestamp: maybeText,
+  isMeta: maybeFlag,
+  isSidechain: maybeFlag,
+  isCompactSummary: maybeFlag,
+  origin: lenient(z.object({ kind: maybeText })),
+  message: lenient(
+    z.object({
+      id: maybeText,
+      model: maybeText,
+      usage: lenient(usageSchema),
+      content: z.union([
+        z.string().transform((text) => [{ type: 'text' as const, text }]),
+        z.array(lenient(blockSchema)),
+      ]),
+    }),
+  ),
+  attachment: lenient(
+    z.discriminatedUnion('type', [
+      z.object({ type: z.literal('queued_command'), prompt: blockText }),
+      z.object({
+        type: z.literal('instructions'),
+        files: z.array(z.object({ path: z.string(), content: z.string() })),
+      }),
+    ]),
+  ),
+});
+type Row = z.infer<typeof rowSchema>;
+
+const KINDS = new Map<string, Call['kind']>([
+  ['Bash', 'shell'],
+  ['PowerShell', 'shell'],
+  ['Read', 'read'],
+  ['Glob', 'search'],
+  ['Grep', 'search'],
+  ['Edit', 'edit'],
+  ['MultiEdit', 'edit'],
+  ['NotebookEdit', 'edit'],
+  ['Write', 'edit'],
+]);
+
+/** Text in the user role that Claude Code wrote itself. */
+const INJECTED =
+  /^\s*(?:<(?:local-command-|task-notification|system-reminder|bash-|ide_|teammate-message)|\[Request interrupted)/;
+
+export const claudeCode: TranscriptReader = {
+  format: 'claude-code',
+  recognises: ({ type, sessionId }) => typeof type === 'string' && typeof sessionId === 'string',
+  start(recorder) {
+    const seen = new Set<string>();
+    const countTokens = tokenCounter(recorder);
+    return (record, line) => {
+      const row = rowSchema.safeParse(record).data;
+      if (!row || (row.uuid && seen.has(row.uuid))) return;
+      if (row.uuid) seen.add(row.uuid);
+      recorder.moveTo(line, row.timestamp);
+      describe(row, recorder);
+      countTokens(row);
+      readRow(row, recorder);
+    };
+  },
+};
+
+function describe({ sessionId, agentId, cwd, gitBranch, message }: Row, recorder: Recorder): void {
+  recorder.describe({
+    // A subagent's rows carry its parent's session id.
+    id: agentId ? `${sessionId}/${agentId}` : sessionId,
+    rootId: sessionId,
+    cwd,
+    branch: gitBranch,
+    model: message?.model === '<synthetic>' ? undefined : message?.model,
+  });
+}
+
+function readRow(row: Row, recorder: Recorder): void {
+  const { attachment } = row;
+  if (attachment?.type === 'queued_command') readPrompt(row, [attachment.prompt], recorder);
+  if (attachment?.type === 'instructions') {
+    for (const { path, content } of attachment.files) recorder.instructions(path, content);
+  }
+
+  const texts: string[] = [];
+  for (const block of row.message?.content ?? []) {
+    if (block?.type === 'text' && row.type === 'assistant') recorder.reply(block.text);
+    if (block?.type === 'text' && row.type === 'user') texts.push(block.text);
+    if (block?.type === 'tool_use') {
+      recorder.call({ id: block.id, cwd: row.cwd, ...toCall(block.name, block.input) });
+    }
+    if (block?.type === 'tool_result') {
+      recorder.result(block.tool_use_id, toResult(block.content, block.is_error));
+    }
+  }
+  readPrompt(row, texts, recorder);
+}
+
+function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
+  if (row.isMeta || row.isCompactSummary || (row.origin?.kind ?? 'human') !== 'human') return;
+  const text = texts.filter((part) => !INJECTED.test(part)).join('\n');
+  if (text) recorder.prompt(row.isSidechain ? 'agent' : 'person', asTyped(text));
+}
+
+/** A slash command is stored as tags; this gives back `/name arguments`. */
+function asTyped(text: string): string {
+  if (!text.startsWith('<command-')) return text;
+  const inside = (tag: string): string => text.split(`<${tag}>`)[1]?.split(`</${tag}>`)[0] ?? '';
+  return `${inside('command-name')} ${inside('command-args')}`;
+}
+
+function toCall(tool: string, input: JsonRecord): Omit<CallRecord, 'id'> {
+  const kind = KINDS.get(tool) ?? 'other';
+  const { file_path, notebook_path, ...args } = input;
+  const paths = [file_path, notebook_path].filter((path) => typeof path === 'string');
+  if (kind !== 'shell') return { tool, kind, paths, args };
+  const { command, ...options } = args;
+  return { tool, kind, command: maybeText.parse(command), args: options };
+}
+
+function toResult(content: string, isError = false): ResultRecord {
+  if (!isError) return { outcome: 'ok', output: content };
+  const output = content.replace(/<\/?tool_use_error>/g, '');
+  const exit = /^Exit code (-?\d{1,10})\n?/.exec(output);
+  if (!exit) return { outcome: whyItDidNotRun(output), output };
+  return { outcome: 'failed', exitCode: Number(exit[1]), output: output.slice(exit[0].length) };
+}
+
+function whyItDidNotRun(output: string): Call['outcome'] {
+  const start = output.slice(0, 2500);
+  if (/^PreToolUse:\S+ hook/.test(start)) return 'blocked';
+  const isDenial = /^The user doesn't want|^Permission (?:to use|for this)|^Claude requested perm/;
+  return isDenial.test(start) || /requires? approval/.test(start) ? 'denied' : 'failed';
+}
+
+/** One reply spans several rows, each with the reply's usage so far. */
+function tokenCounter(recorder: Recorder): (row: Row) => void {
+  const counted = new Map<string | undefined, { input: number; output: number }>();
+  return ({ message, uuid }) => {
+    if (!message?.usage) return;
+    const { output_tokens: output = 0, ...inputs } = message.usage;
+    const input = Object.values(inputs).reduce((sum: number, count = 0) => sum + count, 0);
+    const before = counted.get(message.id ?? uuid) ?? { input: 0, output: 0 };
+    const now = { input: Math.max(input, before.input), output: Math.max(output, before.output) };
+    counted.set(message.id ?? uuid, now);
+    recorder.tokens ??= { input: 0, output: 0 };
+    recorder.tokens.input += now.input - before.input;
+    recorder.tokens.output += now.output - before.output;
+  };
+}

@@ -1,0 +1,125 @@
+import { z } from 'zod';
+import { clipMiddle } from '../../text.ts';
+import type { CallRecord, Recorder, ResultRecord } from '../recorder.ts';
+import { patchedPaths } from './patch.ts';
+import { anyRecord, blockText, type JsonRecord, maybeText, parseJson } from './reader.ts';
+
+const itemSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.enum(['function_call', 'custom_tool_call']),
+    call_id: z.string(),
+    name: z.string(),
+    arguments: maybeText,
+    input: maybeText,
+  }),
+  z.object({
+    type: z.enum(['function_call_output', 'custom_tool_call_output']),
+    call_id: z.string(),
+    output: blockText,
+  }),
+]);
+
+const jsonOutputSchema = z.object({
+  output: z.string(),
+  metadata: z.object({ exit_code: z.number() }),
+});
+
+const SHELL_TOOLS = new Set(['shell', 'shell_command', 'exec_command', 'container.exec']);
+const MAX_RUNNING_OUTPUT = 1_000_000;
+
+/** Pairs Codex's tool calls with their results. */
+export class CodexCalls {
+  readonly #recorder: Recorder;
+  /** Commands that outlived their call, by process id. Later `write_stdin` calls report on them. */
+  readonly #running = new Map<string, { id: string; output: string }>();
+  /** The process id that each `write_stdin` call asks about. */
+  readonly #polls = new Map<string, string>();
+
+  constructor(recorder: Recorder) {
+    this.#recorder = recorder;
+  }
+
+  /** Whether the payload was a call or a result. */
+  read(payload: JsonRecord): boolean {
+    const item = itemSchema.safeParse(payload).data;
+    if (!item) return false;
+    if ('output' in item) this.#readOutput(item.call_id, item.output);
+    else this.#readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');
+    return true;
+  }
+
+  #readCall(id: string, tool: string, input: string): void {
+    const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : {});
+    if (tool === 'write_stdin') this.#polls.set(id, String(args.session_id));
+    this.#recorder.call({ id, tool, ...describeCall(tool, input, args) });
+  }
+
+  #readOutput(id: string, text: string): void {
+    const { processId, ...result } = parseOutput(text);
+    const polled = this.#polls.get(id) ?? '';
+    const command = this.#running.get(polled);
+    if (!command) {
+      if (processId) this.#running.set(processId, { id, output: result.output });
+      this.#recorder.result(id, result);
+      return;
+    }
+    this.#recorder.result(id, { outcome: 'ok', output: '' });
+    command.output = clipMiddle(command.output + result.output, MAX_RUNNING_OUTPUT);
+    if (result.exitCode === undefined) return;
+    this.#recorder.result(command.id, { ...result, output: command.output });
+    this.#running.delete(polled);
+  }
+}
+
+function describeCall(
+  tool: string,
+  input: string,
+  all: JsonRecord,
+): Omit<CallRecord, 'id' | 'tool'> {
+  if (tool === 'apply_patch') {
+    return { kind: 'edit', paths: patchedPaths(maybeText.parse(all.input) ?? input) };
+  }
+  if (!SHELL_TOOLS.has(tool)) return { kind: 'other', args: all };
+  const { cmd, command, workdir, ...args } = all;
+  return {
+    kind: 'shell',
+    command: commandLine(cmd ?? command),
+    cwd: maybeText.parse(workdir),
+    args,
+  };
+}
+
+/** A command is a string, or a list such as `["bash", "-lc", "ls"]`. */
+function commandLine(command: unknown): string | undefined {
+  const words = z.array(z.string()).safeParse(command).data;
+  if (!words) return maybeText.parse(command);
+  return words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? '')
+    ? words[2]
+    : words.join(' ');
+}
+
+function parseOutput(text: string): ResultRecord & { processId?: string } {
+  const json = text.startsWith('{"output"') && jsonOutputSchema.safeParse(parseJson(text)).data;
+  if (json) return exited(json.metadata.exit_code, json.output);
+
+  if (text.startsWith('aborted by user')) return { outcome: 'interrupted', output: text };
+  if (text.startsWith('Command blocked by')) return { outcome: 'blocked', output: text };
+  if (/^(?:\w+ ){1,2}(?:failed|rejected)\b/.test(text)) {
+    const isDenial = /Sandbox\(Denied|Rejected\(|rejected by user/.test(text);
+    return { outcome: isDenial ? 'denied' : 'failed', output: text };
+  }
+
+  // Only the header counts: the output itself can quote another exit code.
+  const end = /^Output:\n?/m.exec(text);
+  if (!end) return { outcome: 'ok', output: text };
+  const header = text.slice(0, end.index);
+  const output = text.slice(end.index + end[0].length);
+  const exitCode = /^(?:Exit code:|Process exited with code) (-?\d{1,10})$/m.exec(header)?.[1];
+  if (exitCode) return exited(Number(exitCode), output);
+  const processId = /^Process running with session ID (\d+)$/m.exec(header)?.[1];
+  return { outcome: processId ? 'unknown' : 'ok', output, processId };
+}
+
+function exited(exitCode: number, output: string): ResultRecord {
+  return { outcome: exitCode === 0 ? 'ok' : 'failed', exitCode, output };
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import type { Recorder } from '../recorder.ts';
+import type { Format } from '../session.ts';
+
+export type JsonRecord = Record<string, unknown>;
+
+/** A new agent is one file of this shape, and one entry in the list in `read-session.ts`. */
+export type TranscriptReader = {
+  format: Format;
+  recognises: (record: JsonRecord) => boolean;
+  /** Returns the function that is given each record in turn. It ignores what it does not know. */
+  start: (recorder: Recorder) => (record: JsonRecord, line: number) => void;
+};
+
+/** Agents change their formats often, so a field of an unexpected type counts as absent. */
+export function lenient<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.optional().catch(undefined);
+}
+
+export const maybeText = lenient(z.string());
+export const maybeNumber = lenient(z.number());
+export const maybeFlag = lenient(z.boolean());
+export const anyRecord = z.custom<JsonRecord>(isRecord).catch({});
+
+/** A string, or the text of a list of content blocks. */
+export const blockText = z
+  .union([
+    z.string(),
+    z
+      .array(lenient(z.object({ text: z.string() })))
+      .transform((blocks) => blocks.flatMap((block) => block?.text ?? []).join('\n')),
+  ])
+  .catch('');
+
+export function isRecord(value: unknown): value is JsonRecord {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

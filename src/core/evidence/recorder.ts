@@ -1,0 +1,138 @@
+import { unique } from '../lists.ts';
+import { shortHash } from '../text.ts';
+import { errorLines } from './error-lines.ts';
+import { Scrubber } from './scrub.ts';
+import type { Call, Format, Prompt, Session, SessionEvent } from './session.ts';
+
+/** How many characters of each kind of text a session keeps. */
+export const KEPT = {
+  prompt: 4000,
+  reply: 2000,
+  command: 2000,
+  failedOutput: 1200,
+  output: 300,
+  error: 300,
+  name: 200,
+};
+
+/** What an agent writes to a file, and what it says about a call. */
+const UNKEPT_ARGUMENT = /content|text$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
+
+const DETAILS = ['id', 'rootId', 'subagent', 'model', 'branch', 'commit'] as const;
+type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd', string>>;
+
+export type CallRecord = Pick<Call, 'id' | 'tool' | 'kind' | 'command' | 'cwd'> & {
+  paths?: string[];
+  args?: Record<string, unknown>;
+};
+export type ResultRecord = Pick<Call, 'outcome' | 'exitCode'> & { output: string };
+
+/** Builds a session from what a reader reports. Every text is scrubbed on its way in. */
+export class Recorder {
+  tokens: Session['tokens'];
+  readonly #details: Details = {};
+  readonly #events: SessionEvent[] = [];
+  readonly #calls = new Map<string, Call>();
+  readonly #instructions = new Map<string, string[]>();
+  #scrub = new Scrubber();
+  #place: { line: number; at?: string } = { line: 1 };
+
+  /** Moves to the record that the following reports come from. */
+  moveTo(line: number, time?: string | number): void {
+    const date = new Date(time ?? NaN);
+    const isPlausible = date.getUTCFullYear() >= 2000 && date.getUTCFullYear() < 3000;
+    this.#place = { line, at: isPlausible ? date.toISOString() : undefined };
+  }
+
+  /** The first value given for each detail stands. */
+  describe(details: Details): void {
+    if (details.cwd && !this.#details.cwd) {
+      this.#details.cwd = details.cwd;
+      this.#scrub = new Scrubber(details.cwd);
+    }
+    for (const name of DETAILS) {
+      const value = details[name];
+      if (value) this.#details[name] ??= this.#scrub.text(value, KEPT.name) || undefined;
+    }
+  }
+
+  instructions(path: string, text: string): void {
+    const lines = text.split('\n').map((line) => line.trim());
+    const hashes = unique(lines.filter(Boolean)).map((line) => shortHash(line));
+    this.#instructions.set(this.#scrub.path(path), hashes);
+  }
+
+  prompt(author: Prompt['author'], raw: string): void {
+    const text = this.#scrub.text(raw, KEPT.prompt);
+    if (text) this.#events.push({ type: 'prompt', ...this.#place, author, text });
+  }
+
+  reply(raw: string): void {
+    const text = this.#scrub.text(raw, KEPT.reply);
+    if (text) this.#events.push({ type: 'reply', ...this.#place, text });
+  }
+
+  /** A call that is reported again, as agents do when they rewrite history, is kept once. */
+  call({ id, tool, kind, command, cwd, paths = [], args = {} }: CallRecord): void {
+    if (this.#calls.has(id)) return;
+    const call: Call = {
+      type: 'call',
+      ...this.#place,
+      id: this.#scrub.text(id, KEPT.name) || `line-${this.#place.line}`,
+      tool: this.#scrub.text(tool, KEPT.name),
+      kind,
+      command: command && this.#scrub.text(command, KEPT.command),
+      paths: unique(paths.map((path) => this.#scrub.path(path))),
+      args: this.#shortArguments(args),
+      cwd: cwd && this.#scrub.path(cwd),
+      outcome: 'unknown',
+      errors: [],
+    };
+    this.#calls.set(id, call);
+    this.#events.push(call);
+  }
+
+  result(id: string, { outcome, exitCode, output }: ResultRecord): void {
+    const call = this.#calls.get(id);
+    if (!call) return;
+    const { line, at } = this.#place;
+    call.outcome = outcome;
+    call.exitCode = exitCode;
+    call.resultLine = line;
+    if (at && call.at) call.durationMs = Math.max(0, Date.parse(at) - Date.parse(call.at));
+
+    const wentWrong = outcome !== 'ok' && outcome !== 'unknown';
+    if (!wentWrong && call.kind !== 'shell') return;
+    call.errors = errorLines(output).map((error) => this.#scrub.text(error, KEPT.error));
+    call.output = this.#scrub.text(output, wentWrong ? KEPT.failedOutput : KEPT.output);
+  }
+
+  finish(format: Format, lines: Pick<Session, 'lineCount' | 'skippedLines'>): Session {
+    const { cwd, id: statedId, rootId, ...details } = this.#details;
+    // Without an id of its own, a session is known by how it starts, which a longer copy shares.
+    const id = statedId ?? shortHash(JSON.stringify(this.#events[0] ?? null), 16);
+    const times = this.#events.flatMap(({ at }) => at ?? []).sort();
+    return {
+      harnessmithSession: 1,
+      format,
+      id,
+      rootId: rootId ?? id,
+      ...details,
+      checkout: cwd && shortHash(cwd),
+      startedAt: times[0],
+      endedAt: times.at(-1),
+      tokens: this.tokens,
+      instructions: [...this.#instructions].map(([path, lineHashes]) => ({ path, lineHashes })),
+      events: this.#events,
+      ...lines,
+    };
+  }
+
+  #shortArguments(args: Record<string, unknown>): Call['args'] {
+    const kept = Object.entries(args)
+      .filter(([name, value]) => !UNKEPT_ARGUMENT.test(name) && typeof value !== 'object')
+      .filter(([, value]) => value !== undefined)
+      .map((pair) => pair.map((part) => this.#scrub.text(String(part), KEPT.name)));
+    return Object.fromEntries(kept) as Call['args'];
+  }
+}

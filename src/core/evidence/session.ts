@@ -1,0 +1,84 @@
+import { z } from 'zod';
+
+export const AGENT_NAMES = { 'claude-code': 'Claude Code', codex: 'Codex' } as const;
+export type Format = keyof typeof AGENT_NAMES;
+export const formatSchema = z.enum(Object.keys(AGENT_NAMES) as Format[]);
+
+const id = z.string().min(1).max(200);
+const line = z.int32().positive();
+const time = z.iso.datetime();
+const place = { line, at: time.optional() };
+
+const promptSchema = z.object({
+  type: z.literal('prompt'),
+  ...place,
+  /** A subagent's prompts are written by the agent that started it. */
+  author: z.enum(['person', 'agent']),
+  text: z.string(),
+});
+
+const replySchema = z.object({ type: z.literal('reply'), ...place, text: z.string() });
+
+const callSchema = z.object({
+  type: z.literal('call'),
+  ...place,
+  id,
+  /** The agent's own name for the tool. */
+  tool: z.string(),
+  kind: z.enum(['shell', 'read', 'search', 'edit', 'other']),
+  command: z.string().optional(),
+  /** The files that it read or edited, relative to the repository where they are inside it. */
+  paths: z.array(z.string()),
+  /** Its other short arguments. What it wrote to a file is never kept. */
+  args: z.record(z.string(), z.string()),
+  cwd: z.string().optional(),
+  /** As the agent recorded it: `denied` by a person or a policy, `blocked` by a hook. */
+  outcome: z.enum(['ok', 'failed', 'denied', 'blocked', 'interrupted', 'unknown']),
+  exitCode: z.number().optional(),
+  resultLine: line.optional(),
+  durationMs: z.number().nonnegative().optional(),
+  /** The lines of the uncut output that look like errors, whatever the outcome. */
+  errors: z.array(z.string()),
+  output: z.string().optional(),
+});
+
+/** All that survives of a transcript. It is stored and uploaded, so a change must keep old ones readable. */
+export const sessionSchema = z.object({
+  harnessmithSession: z.literal(1),
+  format: formatSchema,
+  id,
+  /** The session that this one is a subagent or fork of, else its own id. */
+  rootId: id,
+  subagent: z.string().optional(),
+  model: z.string().optional(),
+  branch: z.string().optional(),
+  commit: z.string().optional(),
+  /** A hash of the folder that it ran in: enough to tell checkouts apart. */
+  checkout: z.string().optional(),
+  startedAt: time.optional(),
+  endedAt: time.optional(),
+  tokens: z.object({ input: z.number(), output: z.number() }).optional(),
+  /** The instruction files that the transcript shows being loaded, as a hash of each line. */
+  instructions: z.array(z.object({ path: z.string(), lineHashes: z.array(z.string()) })),
+  events: z.array(z.discriminatedUnion('type', [promptSchema, replySchema, callSchema])),
+  lineCount: z.int32().nonnegative(),
+  skippedLines: z.array(line),
+});
+
+export type Session = z.infer<typeof sessionSchema>;
+export type SessionEvent = Session['events'][number];
+export type Prompt = z.infer<typeof promptSchema>;
+export type Call = z.infer<typeof callSchema>;
+
+export function callsOf(session: Session): Call[] {
+  return session.events.filter((event) => event.type === 'call');
+}
+
+export function isMarkedFailed({ outcome }: Call): boolean {
+  return outcome === 'failed' || outcome === 'denied' || outcome === 'blocked';
+}
+
+/** Of two copies of one session, the later is the larger. */
+export function sizeOf(session: Session): number {
+  return session.events.length + callsOf(session).filter(({ resultLine }) => resultLine).length;
+}

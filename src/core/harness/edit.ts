@@ -1,0 +1,81 @@
+import { type Line, outline } from './outline.ts';
+
+/** Stored with its proposal, and applied to whatever the file holds by then. */
+export type Edit =
+  | { kind: 'amend'; path: string; line: number; before: string; after: string }
+  | { kind: 'add'; path: string; rule: string; withinBytes?: number };
+
+const RULES_HEADING = '## Project-local rules';
+
+/** The file's new text, in which every other byte is as it was, or nothing if the edit has no place. */
+export function applyEdit(edit: Edit, text = ''): string | undefined {
+  return edit.kind === 'amend' ? amend(edit, text) : add(edit, text);
+}
+
+/** The lines of the `Project-local rules` section, from its heading on. */
+export function rulesSection(lines: Line[]): Line[] {
+  const start = lines.findIndex(
+    ({ kind, text }) =>
+      kind === 'heading' && text.trim().toLowerCase() === RULES_HEADING.toLowerCase(),
+  );
+  if (start === -1) return [];
+  const end = lines.findIndex((line, index) => index > start && startsSection(line));
+  return lines.slice(start, end === -1 ? undefined : end);
+}
+
+function amend(edit: Extract<Edit, { kind: 'amend' }>, text: string): string | undefined {
+  const distance = ({ number }: Line): number => Math.abs(number - edit.line);
+  const [line] = outline(text)
+    .filter((candidate) => candidate.text === edit.before)
+    .sort((a, b) => distance(a) - distance(b));
+  if (!line || line.isLocked) return undefined;
+  return text.slice(0, line.offset) + edit.after + text.slice(endOf(line));
+}
+
+function add(edit: Extract<Edit, { kind: 'add' }>, text: string): string | undefined {
+  const bullet = `- ${edit.rule}`;
+  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const lines = outline(text);
+  if (lines.length === 0) return text + [RULES_HEADING, '', bullet, ''].join(eol);
+
+  for (const { after, inserted } of placesFor(bullet, lines)) {
+    const head = text.slice(0, endOf(after)) + eol + inserted.join(eol);
+    if (Buffer.byteLength(head) > (edit.withinBytes ?? Infinity)) continue;
+    const result = head + text.slice(endOf(after));
+    const added = outline(result)[after.number + inserted.indexOf(bullet)];
+    if (added?.kind === 'prose' && !added.isLocked && !added.generatedBlock) return result;
+  }
+  return undefined;
+}
+
+/** Best first: in the rules section, or in a new one at the end or before the latest heading. */
+function placesFor(bullet: string, lines: Line[]): { after: Line; inserted: string[] }[] {
+  const isBlank = (line?: Line): boolean => !line?.text.trim();
+  const padded = (after: Line, block: string[]): { after: Line; inserted: string[] } => ({
+    after,
+    inserted: [
+      ...(isBlank(after) ? [] : ['']),
+      ...block,
+      ...(isBlank(lines[after.number]) ? [] : ['']),
+    ],
+  });
+
+  const section = rulesSection(lines);
+  if (section[0]) {
+    const listEnds = section.filter(({ endsList }) => endsList).reverse();
+    return [
+      ...listEnds.map((after) => ({ after, inserted: [bullet] })),
+      padded(section[0], [bullet]),
+    ];
+  }
+  const ends = lines.filter(({ number }) => !lines[number] || startsSection(lines[number]));
+  return ends.reverse().map((after) => padded(after, [RULES_HEADING, '', bullet]));
+}
+
+function startsSection({ kind, text }: Line): boolean {
+  return kind === 'heading' && /^##?\s/.test(text);
+}
+
+function endOf({ offset, text }: Line): number {
+  return offset + text.length;
+}

@@ -1,0 +1,73 @@
+import { posix } from 'node:path';
+
+/** A repository's instruction files, and the names of all its files. */
+export type Harness = {
+  /** By real path: a symbolic link is in `links`, and its target is here. */
+  files: Map<string, string>;
+  links: Map<string, string>;
+  tree: Set<string>;
+};
+
+/** A checkout or a commit on GitHub. */
+export type FileSource = {
+  entries: { path: string; isLink: boolean }[];
+  /** A file's text or a link's target. Nothing for a file that is not UTF-8 or is far too large. */
+  read: (path: string) => Promise<string | undefined>;
+};
+
+export const MAX_INSTRUCTION_BYTES = 1024 * 1024;
+const MAX_FILES = 100;
+
+const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
+const AGENT_FOLDER =
+  /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
+const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples?)\//;
+
+/** Reads the instruction files, and whatever they link to or import. */
+export async function loadHarness({ entries, read }: FileSource): Promise<Harness> {
+  const tree = new Set(entries.map(({ path }) => path));
+  const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
+  const harness: Harness = { files: new Map(), links: new Map(), tree };
+  const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
+
+  // A set's iterator also visits what is added on the way.
+  for (const path of wanted) {
+    const text = await read(path);
+    if (text === undefined) continue;
+    const isLink = linkPaths.has(path);
+    if (isLink) harness.links.set(path, resolveFrom(path, text));
+    else harness.files.set(path, text);
+    for (const next of isLink ? [resolveFrom(path, text)] : importsOf(path, text)) {
+      if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
+    }
+  }
+  return harness;
+}
+
+/** The file that a path leads to, if the harness has it. */
+export function realPath({ files, links }: Harness, path: string): string | undefined {
+  let current: string | undefined = path;
+  for (let hops = 0; current !== undefined && hops <= links.size; hops++) {
+    if (files.has(current)) return current;
+    current = links.get(current);
+  }
+  return undefined;
+}
+
+/** The files that `@path/to/file.md` pulls in. */
+export function importsOf(path: string, text: string): string[] {
+  const imports = text.matchAll(/(?<=^|\s)@([\w./-]+\.md)\b/g);
+  return [...imports].map(([, target = '']) => resolveFrom(path, target));
+}
+
+function isInstructionFile(path: string): boolean {
+  return AGENT_FOLDER.test(path) || (INSTRUCTION_FILE.test(path) && !SOMEONE_ELSES.test(path));
+}
+
+function resolveFrom(path: string, target: string): string {
+  return posix.isAbsolute(target) ? target : posix.join(posix.dirname(path), target);
+}
+
+function byDepth(a: string, b: string): number {
+  return a.split('/').length - b.split('/').length;
+}

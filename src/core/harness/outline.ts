@@ -1,0 +1,86 @@
+import type { Nodes } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+
+/** One line of an instruction file, and what surrounds it. */
+export type Line = {
+  number: number;
+  /** Without its line ending, or the file's byte-order mark. */
+  text: string;
+  offset: number;
+  kind: 'prose' | 'code' | 'html' | 'heading';
+  /** It is the last line of a top-level list. */
+  endsList: boolean;
+  isLocked: boolean;
+  /** The name of the tool-written block that it is in. */
+  generatedBlock?: string;
+};
+
+const LOCK = /<!--\s*LOCKED\b/;
+const UNLOCK = /<!--\s*END LOCKED\s*-->/;
+// <!-- BEGIN name -->, <!-- name:start -->, <!-- name v2 --> and their ends, such as <!-- /name -->
+const MARKER = /^\s*<!--(.{1,200})-->\s*$/;
+const END_MARKER = /^\s*\/|\bend\b/i;
+const MARKER_NOISE = /\b(?:begin|start|end)\b|\bv\d\S*|\b\w+:\S+(?<!:start|:end)(?=\s)/gi;
+
+export function outline(text: string): Line[] {
+  const bom = text.startsWith('\uFEFF') ? 1 : 0;
+  const lines = splitLines(text, bom);
+  // A lone carriage return would end a line for the parser but not for git.
+  const root = fromMarkdown(text.slice(bom).replace(/\r(?!\n)/g, ' '));
+  markKinds(root, lines);
+  for (const node of root.children) {
+    const last = node.type === 'list' && linesOf(node, lines).findLast((line) => line.text.trim());
+    if (last) last.endsList = true;
+  }
+  markLocked(lines);
+  markGenerated(lines);
+  return lines;
+}
+
+function splitLines(text: string, start: number): Line[] {
+  const rows = text.slice(start).split('\n');
+  if (rows.at(-1) === '') rows.pop();
+  let next = start;
+  return rows.map((row, index) => {
+    const place = { number: index + 1, text: row.replace(/\r$/, ''), offset: next };
+    next += row.length + 1;
+    return { ...place, kind: 'prose', endsList: false, isLocked: false };
+  });
+}
+
+function linesOf({ position }: Nodes, lines: Line[]): Line[] {
+  return position ? lines.slice(position.start.line - 1, position.end.line) : [];
+}
+
+function markKinds(node: Nodes, lines: Line[]): void {
+  if (node.type === 'code' || node.type === 'html' || node.type === 'heading') {
+    for (const line of linesOf(node, lines)) line.kind = node.type;
+  } else if ('children' in node && node.type !== 'paragraph') {
+    for (const child of node.children) markKinds(child, lines);
+  }
+}
+
+/** A lock that is never closed lasts to the end of the file. */
+function markLocked(lines: Line[]): void {
+  let isOpen = false;
+  for (const line of lines) {
+    line.isLocked = isOpen || LOCK.test(line.text);
+    const rest = line.text.split(UNLOCK);
+    isOpen = rest.length > 1 ? LOCK.test(rest.at(-1) ?? '') : line.isLocked;
+  }
+}
+
+/** Tools that write into instruction files fence their text with a pair of like-named comments. */
+function markGenerated(lines: Line[]): void {
+  const starts = new Map<string, number>();
+  for (const line of lines.filter(({ kind, isLocked }) => kind === 'html' && !isLocked)) {
+    const marker = MARKER.exec(line.text)?.[1];
+    if (!marker) continue;
+    const name = marker.replace(MARKER_NOISE, '').replace(/^[\s/:_-]+|[\s:_-]+$/g, '');
+    const start = starts.get(name);
+    if (!END_MARKER.test(marker)) starts.set(name, line.number);
+    else if (start) {
+      for (const inside of lines.slice(start - 1, line.number)) inside.generatedBlock = name;
+    }
+  }
+}

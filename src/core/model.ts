@@ -1,0 +1,51 @@
+import type { z } from 'zod';
+
+/** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
+export type Question<T> = {
+  job: 'critique' | 'match' | 'remedy';
+  input: string;
+  answer: z.ZodType<T>;
+};
+
+/** Resolves to an answer of the right shape, or rejects with a `ModelError`. */
+export type Model = <T>(question: Question<T>) => Promise<T>;
+
+const FAULTS = {
+  refused: { isTemporary: false, message: 'The model refused to answer' },
+  truncated: { isTemporary: false, message: "The model's answer was cut off" },
+  invalid: { isTemporary: false, message: "The model's answer had the wrong shape" },
+  rejected: { isTemporary: false, message: 'The Anthropic API rejected the request' },
+  unauthorised: { isTemporary: true, message: 'The Anthropic API rejected the key or model id' },
+  busy: { isTemporary: true, message: 'The Anthropic API is overloaded or rate-limiting' },
+  unreachable: { isTemporary: true, message: 'The Anthropic API did not answer in time' },
+  budget: { isTemporary: true, message: "The day's token budget is spent" },
+};
+export type ModelFault = keyof typeof FAULTS;
+
+export class ModelError extends Error {
+  readonly fault: ModelFault;
+  /** The same question may be answered later. */
+  readonly isTemporary: boolean;
+
+  constructor(fault: ModelFault, options?: ErrorOptions) {
+    super(`${FAULTS[fault].message}.`, options);
+    this.fault = fault;
+    this.isTemporary = FAULTS[fault].isTemporary;
+  }
+}
+
+/** The result, or the model's failure as a value. Any other error is a bug, and is thrown. */
+export async function orModelError<T>(work: Promise<T>): Promise<T | ModelError> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof ModelError) return error;
+    throw error;
+  }
+}
+
+/** Marks text as data for the model. The text cannot close its own tag. */
+export function tagged(tag: string, text: string): string {
+  const inert = text.replace(/<(?=\s*\/?\s*(?:session|evidence|harness|known|new)\b)/gi, '‹');
+  return `<${tag}>\n${inert}\n</${tag}>`;
+}

@@ -1,0 +1,108 @@
+import { isDeepStrictEqual } from 'node:util';
+import { applyEdit, type Edit } from '../harness/edit.ts';
+import type { Harness } from '../harness/harness.ts';
+import {
+  type Audience,
+  describePullRequest,
+  type PullRequestText,
+} from '../report/pull-request.ts';
+import type { Weakness } from '../weakness.ts';
+
+export const BRANCH_PREFIX = 'harnessmith/';
+
+/** A pull request of ours. It is stored as `opening` before anything is written to GitHub. */
+export type Proposal = PullRequestText & {
+  branch: string;
+  /** The answer to a proposal holds for any weakness that has one of these causes. */
+  causes: string[];
+  edit: Edit;
+  state: 'opening' | PullRequest['state'];
+  number?: number;
+};
+
+export type PullRequest = { number: number; state: 'open' | 'merged' | 'closed' };
+
+export type RepositoryFacts = {
+  /** Best first. */
+  weaknesses: Weakness[];
+  harness: Harness;
+  audience: Audience;
+  proposals: Proposal[];
+  /** What GitHub says now about the unfinished proposals, by branch. */
+  pullRequests: Map<string, PullRequest>;
+  /** Sessions are still being critiqued, so a better weakness may be about to appear. */
+  isEvidencePending: boolean;
+};
+
+export type Action =
+  | { type: 'open'; proposal: Proposal; newText: string }
+  | { type: 'describe'; proposal: Proposal; number: number }
+  | { type: 'record'; proposal: Proposal }
+  | { type: 'discard'; proposal: Proposal };
+
+/** Everything that the App does to a repository is decided here. */
+export function plan(facts: RepositoryFacts): Action[] {
+  const proposals = facts.proposals.map((stored) => ({
+    ...stored,
+    ...facts.pullRequests.get(stored.branch),
+  }));
+  const records = proposals
+    .filter(({ state }, index) => state !== facts.proposals[index]?.state)
+    .map((proposal): Action => ({ type: 'record', proposal }));
+  return [...records, ...nextStep({ ...facts, proposals })];
+}
+
+export function isUnfinished({ state }: Proposal): boolean {
+  return state === 'opening' || state === 'open';
+}
+
+function nextStep(facts: RepositoryFacts): Action[] {
+  const current = facts.proposals.find(isUnfinished);
+  if (current?.state === 'opening') return [open(current, facts.harness)];
+  if (facts.isEvidencePending) return [];
+  const candidates = facts.weaknesses.flatMap(
+    (weakness) => propose(weakness, facts.audience) ?? [],
+  );
+  if (current) return refreshDescription(current, candidates);
+  const best = candidates.find(
+    (candidate) => !facts.proposals.some((old) => isSameIdea(old, candidate)),
+  );
+  return best ? [open(best, facts.harness)] : [];
+}
+
+function propose(weakness: Weakness, audience: Audience): Proposal | undefined {
+  const { id, causes, change } = weakness;
+  if (!change) return undefined;
+  const text = describePullRequest(weakness, change, audience);
+  return { ...text, branch: BRANCH_PREFIX + id, causes, edit: change.edit, state: 'opening' };
+}
+
+function open(proposal: Proposal, { files }: Harness): Action {
+  const newText = applyEdit(proposal.edit, files.get(proposal.edit.path));
+  return newText === undefined
+    ? { type: 'discard', proposal }
+    : { type: 'open', proposal, newText };
+}
+
+function refreshDescription(current: Proposal, candidates: Proposal[]): Action[] {
+  const fresh = candidates.find(({ edit }) => isSameEdit(edit, current.edit));
+  if (!fresh || fresh.body === current.body || current.number === undefined) return [];
+  const causes = [...new Set([...current.causes, ...fresh.causes])];
+  return [
+    {
+      type: 'describe',
+      proposal: { ...current, causes, body: fresh.body },
+      number: current.number,
+    },
+  ];
+}
+
+function isSameIdea(a: Proposal, b: Proposal): boolean {
+  return a.causes.some((cause) => b.causes.includes(cause)) || isSameEdit(a.edit, b.edit);
+}
+
+function isSameEdit(a: Edit, b: Edit): boolean {
+  const wording = (edit: Edit): string[] =>
+    edit.kind === 'add' ? [edit.rule] : [edit.path, edit.after];
+  return isDeepStrictEqual(wording(a), wording(b));
+}

@@ -1,0 +1,112 @@
+import type { Finding } from '../critique/finding.ts';
+import { AGENT_NAMES } from '../evidence/session.ts';
+import type { Edit } from '../harness/edit.ts';
+import { unique, uniqueBy } from '../lists.ts';
+import { clip, oneLine, plural } from '../text.ts';
+import type { Change, Weakness } from '../weakness.ts';
+import { code, codeBlock, inert, prose, tableRow } from './quoting.ts';
+
+const CITED_SESSIONS = 25;
+const LONGEST_QUOTE = 160;
+
+export type PullRequestText = { title: string; body: string };
+
+export type Audience = {
+  /** The independent sessions that were looked at. */
+  sessionCount: number;
+  /** Only commands and error lines are quoted in public. */
+  isPublic: boolean;
+};
+
+export function describePullRequest(
+  weakness: Weakness,
+  change: Change,
+  audience: Audience,
+): PullRequestText {
+  const paragraphs = [
+    [change.why && prose(change.why), whatHappened(weakness, audience)].filter(Boolean).join(' '),
+    codeBlock(changedLines(change.edit), 'diff'),
+    notes(weakness, change).join('\n'),
+    evidenceTable(weakness, audience),
+    'Merge to approve. Close it and I will not propose it again.',
+  ];
+  return {
+    title: clip(oneLine(inert(`${change.edit.path}: ${change.headline}`)), 120),
+    body: paragraphs.join('\n\n'),
+  };
+}
+
+function whatHappened({ findings, sources, subject, title }: Weakness, audience: Audience): string {
+  const count = `**${plural(findings.length, 'time')}, in ${sources} of ${plural(audience.sessionCount, 'session')}**`;
+  const when = dateRange(findings.flatMap(({ at }) => at ?? []));
+  if (!subject) return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
+
+  const recovered = findings.filter(({ recovery }) => recovery).length;
+  const error = code(clip(findings[0].quote, LONGEST_QUOTE));
+  const often = recovered === findings.length ? 'Each time' : `In ${recovered} of those,`;
+  const cure =
+    recovered > 0 ? ` ${often} the agent then found the way that this change describes.` : '';
+  return `${code(subject)} failed ${count}${when}, with ${error}.${cure}`;
+}
+
+function dateRange(times: string[]): string {
+  const [first, last] = [times[0], times.at(-1)];
+  if (!first || !last) return '';
+  const format = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });
+  const days = unique([first, last].map((time) => format.format(new Date(time))));
+  return ` (${days.join(' to ')})`;
+}
+
+function changedLines(edit: Edit): string {
+  return edit.kind === 'amend' ? `-${edit.before}\n+${edit.after}` : `+- ${edit.rule}`;
+}
+
+function notes({ findings }: Weakness, { addedTokens, warnings }: Change): string[] {
+  const wasted = findings.reduce((sum, { wastedCalls }) => sum + wastedCalls, 0);
+  const costToday = wasted > 0 ? `**Cost today:** ${plural(wasted, 'wasted call')}. ` : '';
+  const tokens =
+    addedTokens > 0 ? `about ${plural(addedTokens, 'token')} a session` : 'no extra tokens';
+  return [
+    `- ${costToday}**Cost of this change:** ${tokens}.`,
+    ...(warnings.length > 0 ? [`- **Watch out:** ${prose(warnings.join(' '))}`] : []),
+  ];
+}
+
+function evidenceTable({ findings }: Weakness, { isPublic }: Audience): string {
+  const cited = uniqueBy(findings, ({ session }) => session.rootId).slice(-CITED_SESSIONS);
+  const columns = cited.some(({ recovery }) => recovery) ? 3 : 2;
+  const rows = [
+    ['Session', 'What went wrong', 'What worked'],
+    ['---', '---', '---'],
+    ...cited.map((finding) => evidenceCells(finding, isPublic)),
+  ];
+  return [
+    `<details><summary>Evidence (${cited.length} of ${findings.length})</summary>`,
+    rows.map((cells) => tableRow(cells.slice(0, columns))).join('\n'),
+    '</details>',
+  ].join('\n\n');
+}
+
+function evidenceCells(finding: Finding, isPublic: boolean): string[] {
+  const { session, line, subject, quote, speaker, recovery } = finding;
+  const quoted = (text: string): string => code(clip(text, LONGEST_QUOTE));
+  const isWithheld = isPublic && speaker !== 'tool';
+  const shown = isWithheld
+    ? `the ${speaker}'s words are not quoted in public`
+    : quoted(subject ?? quote);
+  return [
+    `${code(shortId(session.id))}, ${AGENT_NAMES[session.format]}`,
+    `line ${line}: ${shown}`,
+    recovery ? `line ${recovery.line}: ${quoted(recovery.subject)}` : '',
+  ];
+}
+
+/** A prefix that finds the session's file. A version 7 UUID starts with the time, so it needs more. */
+function shortId(id: string): string {
+  const length = (part: string): number =>
+    /^\w{8}-\w{4}-7/.test(part) ? 13 : /^\w{8}-\w{4}-/.test(part) ? 8 : 30;
+  return id
+    .split('/')
+    .map((part) => part.slice(0, length(part)))
+    .join('/');
+}

@@ -1,0 +1,53 @@
+import { oneLine } from '../text.ts';
+
+const INVISIBLE = /[^\P{C}\n\t]|\p{Default_Ignorable_Code_Point}/gu;
+
+/**
+ * Text that cannot mention anyone or refer to an issue, even without Markdown around it: a title
+ * has none, other bots read the raw text, and a squash merge copies a description into a commit.
+ */
+export function inert(text: string): string {
+  return text
+    .replace(INVISIBLE, '')
+    .replace(/(?<![a-z\d])@(?=\w)/gi, '＠')
+    .replace(/#(?=\d)/g, '＃')
+    .replace(/\b(GH)-(?=\d)/gi, '$1‑')
+    .replace(/(?<=\/\/)(?:www\.)?github\.com(?=\/\S+\/(?:issues|pull)\/)/gi, 'redirect.github.com');
+}
+
+export function code(text: string): string {
+  const content = oneLine(inert(text)) || ' ';
+  const fence = longerFence(content, 1);
+  const padding = content.includes('`') ? ' ' : '';
+  return `${fence}${padding}${content}${padding}${fence}`;
+}
+
+export function codeBlock(text: string, language: string): string {
+  const content = inert(text);
+  const fence = longerFence(content, 3);
+  return `${fence}${language}\n${content}\n${fence}`;
+}
+
+/** A sentence that may hold `code spans`. Nothing else in it is Markdown, and a URL is no link. */
+export function prose(text: string): string {
+  return oneLine(inert(text))
+    .split(/(`[^`]+`|(?:\w+:\/\/|www\.)[^\s`]+)/)
+    .map((part, index) => (index % 2 ? code(part.replaceAll('`', '')) : escapeMarkdown(part)))
+    .reduce((all, part) =>
+      all.endsWith('`') && part.startsWith('`') ? `${all} ${part}` : all + part,
+    );
+}
+
+/** A pipe ends a table cell even inside a code span. */
+export function tableRow(cells: string[]): string {
+  return `| ${cells.map((cell) => cell.replace(/\\*\|/g, '\\|')).join(' | ')} |`;
+}
+
+function escapeMarkdown(text: string): string {
+  return text.replace(/[\\`*_[\]<>&~$]|^[#+=-]|(?<=^\d+)[.)]/g, '\\$&');
+}
+
+function longerFence(content: string, shortest: number): string {
+  const runs = content.match(/`+/g) ?? [];
+  return '`'.repeat(Math.max(shortest, ...runs.map((run) => run.length + 1)));
+}

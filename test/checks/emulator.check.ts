@@ -1,0 +1,105 @@
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { Octokit } from '@octokit/rest';
+import { createEmulator } from 'emulate';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { serveCli } from '../support/cli.ts';
+import { APP } from '../support/fake-github.ts';
+
+const repo = { owner: 'acme', repo: 'shop' };
+const project = join(process.env.CORPUS ?? '', 'projects/context-evaluator');
+
+/** The built server and curl against a GitHub that we did not write. */
+async function pullRequestFor(path, text, sessions) {
+  const app = {
+    app_id: APP.id,
+    slug: 'harnessmith',
+    name: 'Harnessmith',
+    private_key: APP.pem,
+    permissions: { metadata: 'read', contents: 'write', pull_requests: 'write' },
+    installations: [{ installation_id: 1, account: repo.owner, repository_selection: 'all' }],
+  };
+  const github = {
+    users: [{ login: repo.owner }],
+    repos: [{ owner: repo.owner, name: repo.repo, auto_init: true }],
+    apps: [app],
+  };
+  const seed = { tokens: { owner: { login: repo.owner } }, github };
+  const emulator = await createEmulator({
+    service: 'github',
+    port: 0,
+    hostname: '127.0.0.1',
+    seed,
+  });
+  onTestFinished(() => emulator.close());
+  const { repos, pulls } = new Octokit({ baseUrl: emulator.url, auth: 'owner' }).rest;
+  await repos.createOrUpdateFileContents({
+    ...repo,
+    path,
+    message: 'Add',
+    content: Buffer.from(text).toString('base64'),
+  });
+
+  const { url } = await serveCli({
+    APP_ID: String(APP.id),
+    PRIVATE_KEY: APP.pem,
+    WEBHOOK_SECRET: APP.webhook_secret,
+    GITHUB_API_URL: emulator.url,
+    ADMIN_TOKEN: 'token',
+  });
+  for (const name of readdirSync(sessions)) {
+    const upload = [
+      '-H',
+      'Authorization: Bearer token',
+      '--data-binary',
+      `@${join(sessions, name)}`,
+    ];
+    await promisify(execFile)('curl', [
+      '-sS',
+      '--fail-with-body',
+      ...upload,
+      `${url}/api/v1/repos/acme/shop/sessions`,
+    ]);
+  }
+
+  const list = async () => (await pulls.list({ ...repo, state: 'all' })).data;
+  await vi.waitUntil(async () => (await list()).length > 0, { timeout: 30_000, interval: 500 });
+  const [pull, ...others] = await list();
+  expect(others).toEqual([]);
+  const { data } = await repos.getContent({ ...repo, path, ref: pull.head.ref });
+  const [before, after] = [text, Buffer.from(data.content, 'base64').toString()].map((it) =>
+    it.split('\n'),
+  );
+  return {
+    ...pull,
+    changedLines: after.flatMap((line, index) => (line === before[index] ? [] : index + 1)),
+  };
+}
+
+test('the example sessions end in one pull request', async () => {
+  const pull = await pullRequestFor(
+    'AGENTS.md',
+    readFileSync('examples/shop/AGENTS.md', 'utf8'),
+    'examples/sessions',
+  );
+
+  expect(pull).toMatchObject({ state: 'open', changedLines: [7] });
+});
+
+test.runIf(existsSync(project))(
+  "a real project's sessions amend the line that causes its failures",
+  async () => {
+    const text = readFileSync(join(project, 'repo/CLAUDE.md.txt'), 'utf8');
+
+    const pull = await pullRequestFor('CLAUDE.md', text, join(project, 'sessions'));
+
+    console.log(`${pull.title}\n\n${pull.body}`);
+    expect(pull).toMatchObject({
+      state: 'open',
+      changedLines: [858],
+      body: expect.stringContaining('18 of 25 sessions'),
+    });
+  },
+);

@@ -1,0 +1,110 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
+import { asks, claudeCode, codex, failsThenWorks, sessions } from '../support/transcripts.ts';
+
+const npmTest = failsThenWorks('npm test', 'pnpm test');
+const AGENTS = 'Run `npm test`.\n';
+
+function scan(transcripts, flags = [], env = {}) {
+  const repo = folderWith({ 'AGENTS.md': AGENTS });
+  const folder = folderWith(asFiles(transcripts));
+  return harnessmith(['scan', folder, '--repo', repo, ...flags], { env }).then((run) => ({
+    ...run,
+    folder,
+    instructions: readFileSync(join(repo, 'AGENTS.md'), 'utf8'),
+  }));
+}
+
+test('--json follows the public contract, and nothing is written', async () => {
+  const { json, folder, instructions } = await scan(sessions(3, npmTest), ['--json']);
+
+  const diff =
+    '--- a/AGENTS.md\n+++ b/AGENTS.md\n@@ -1,1 +1,1 @@\n-Run `npm test`.\n+Run `pnpm test`.\n';
+  const evidence = [0, 1, 2].map((index) => ({
+    file: join(folder, `${index}.jsonl`),
+    line: 3,
+    quote: 'npm: command not found',
+  }));
+  expect(json()).toMatchObject({
+    sessions: 3,
+    weaknesses: [
+      {
+        id: expect.any(String),
+        verdict: 'change',
+        sessions: 3,
+        evidence,
+        change: { kind: 'amend', diff },
+      },
+    ],
+    pullRequest: {
+      title: expect.stringContaining('AGENTS.md'),
+      body: expect.stringContaining('Merge to approve'),
+      diff,
+    },
+  });
+  expect(instructions).toBe(AGENTS);
+});
+
+test('--apply writes the change', async () => {
+  expect((await scan(sessions(3, npmTest), ['--apply'])).instructions).toBe('Run `pnpm test`.\n');
+});
+
+test('the diff is coloured only for a terminal', async () => {
+  expect((await scan(sessions(3, npmTest), [], { FORCE_COLOR: '1' })).stdout).toContain(
+    '\x1b[32m+Run `pnpm test`.',
+  );
+  expect((await scan(sessions(3, npmTest))).stdout).not.toContain('\x1b');
+});
+
+test('finding nothing is a success', async () => {
+  expect(await scan(sessions(2, npmTest))).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('Nothing is worth changing'),
+  });
+});
+
+test('old sessions count only with --all', async () => {
+  const old = [1, 2, 3].map((day) => claudeCode(npmTest, { start: Date.UTC(2025, 0, day) }));
+  const transcripts = [...old, ...sessions(20, [asks('Hello')])];
+
+  expect((await scan(transcripts, ['--json'])).json()).toMatchObject({
+    sessions: 20,
+    pullRequest: null,
+  });
+  expect((await scan(transcripts, ['--json', '--all'])).json()).toMatchObject({
+    sessions: 23,
+    weaknesses: [{ verdict: 'change' }],
+  });
+});
+
+test('a stray file and a broken line are warned about, and the scan goes on', async () => {
+  const { status, stderr } = await scan([`${claudeCode(npmTest)}{"cut`, '{"name": "shop"}']);
+
+  expect(status).toBe(0);
+  expect(stderr).toMatch(
+    /1\.jsonl: This is not a transcript[^]*0\.jsonl: skipped 1 broken line \(7\)/,
+  );
+});
+
+test("with no path, it finds this repository's sessions and not another's", async () => {
+  const cwd = folderWith({ 'AGENTS.md': AGENTS });
+  const HOME = folderWith({
+    [`.claude/projects/${cwd.replace(/[^a-z\d]/gi, '-')}/a.jsonl`]: claudeCode(npmTest, { cwd }),
+    '.codex/sessions/2026/03/01/rollout-ours.jsonl': codex(npmTest, { cwd }),
+    '.codex/sessions/2026/03/01/rollout-theirs.jsonl': codex(npmTest),
+  });
+
+  expect((await harnessmith(['scan', '--json'], { cwd, env: { HOME } })).json().sessions).toBe(2);
+});
+
+test("the README's example prints the pull request that the README shows", async () => {
+  const readme = readFileSync('README.md', 'utf8');
+  const { pullRequest } = (
+    await harnessmith(['scan', 'examples/sessions', '--repo', 'examples/shop', '--json'])
+  ).json();
+
+  expect(readme).toContain(pullRequest.title);
+  expect(readme.replaceAll('\n> ', ' ')).toContain(pullRequest.body.split('\n')[0]);
+});

@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest';
+import { weaknessesIn } from '../../support/analysis.ts';
+import {
+  codex,
+  fails,
+  failsThenWorks,
+  sessions,
+  works,
+  writes,
+} from '../../support/transcripts.ts';
+
+const wrapped = [
+  ...sessions(
+    2,
+    failsThenWorks('tidy bun run test', 'bun run test', "error: unrecognized subcommand 'bun'"),
+  ),
+  ...sessions(1, [
+    works('tidy bun run lint | tail', "error: unrecognized subcommand 'bun'"),
+    works('bun run lint'),
+  ]),
+];
+const npmTest = sessions(3, failsThenWorks('npm test', 'pnpm test'));
+
+test('the words that the recovery removed are looked up, and prose goes before a code example', async () => {
+  const text =
+    '```\ntidy bun install\n```\n\n`tidy` is fast.\n\nAlways prefix commands with `tidy`.\n';
+
+  const [{ change }] = await weaknessesIn(wrapped, { 'CLAUDE.md': text });
+
+  expect(change.edit).toMatchObject({
+    line: 7,
+    after: 'Always prefix commands with `tidy`. Exception: run `bun` without `tidy`.',
+  });
+});
+
+test('a code example is amended when no prose is to blame', async () => {
+  const [{ change }] = await weaknessesIn(npmTest, {
+    'AGENTS.md': '```sh\nnpm test:e2e\nnpm test # all\n```\n',
+  });
+
+  expect(change.edit).toMatchObject({ line: 3, after: 'pnpm test # all' });
+});
+
+test('a generated block is edited with a warning', async () => {
+  const text = '<!-- tidy-notes v2 -->\n\nUse `tidy` everywhere.\n\n<!-- /tidy-notes -->\n';
+
+  const [{ change }] = await weaknessesIn(wrapped, { 'AGENTS.md': text });
+
+  expect(change.warnings.join()).toContain('generated `tidy-notes` block');
+});
+
+test('a rule that exists is not added twice', async () => {
+  expect(
+    await weaknessesIn(npmTest, { 'AGENTS.md': '- Run `pnpm test`, not `npm test`.\n' }),
+  ).toMatchObject([{ verdict: 'tell' }]);
+});
+
+test.each([
+  ['skips a check', [fails('git commit', 'error: hook failed'), works('git commit --no-verify')]],
+  ['follows an edit', [fails('npm test', 'error: red'), writes('a.js'), works('npm test -- --ci')]],
+  ['is another job', [fails('npm run test', 'error: red'), works('npm run lint')]],
+])('a recovery that %s is no change', async (_what, steps) => {
+  expect((await weaknessesIn(sessions(3, steps))).filter(({ change }) => change)).toEqual([]);
+});
+
+test.each([
+  ['CLAUDE.md', npmTest, { 'CLAUDE.md': '# C\n', 'AGENTS.md': '# A\n' }],
+  ['AGENTS.md', npmTest, { 'CLAUDE.md': '@AGENTS.md\n', 'AGENTS.md': '# A\n' }],
+  [
+    'AGENTS.md',
+    sessions(3, failsThenWorks('npm test', 'pnpm test'), codex),
+    { 'CLAUDE.md': '# C\n' },
+  ],
+])('a new rule goes to %s, which those agents load (%#)', async (path, transcripts, files) => {
+  expect((await weaknessesIn(transcripts, files))[0].change.edit.path).toBe(path);
+});

@@ -1,0 +1,63 @@
+import { expect, test } from 'vitest';
+import { saveRepository } from '../../src/adapters/store/repositories.ts';
+import { saveSession } from '../../src/adapters/store/sessions.ts';
+import { INSTALLATION_ID } from '../support/fake-github.ts';
+import { failsThenWorks, read, sessions } from '../support/transcripts.ts';
+import { useWorld } from '../support/world.ts';
+
+const world = useWorld();
+const FILES = { 'AGENTS.md': 'Run `npm test`.\n' };
+const npmTest = failsThenWorks('npm test', 'pnpm test');
+
+test.each([
+  [/GET .*\/git\/blobs/, 'before'],
+  [/GET .*\/pulls/, 'before'],
+  [/POST .*\/git\/trees/, 'after'],
+  [/POST .*\/git\/commits/, 'after'],
+  [/POST .*\/git\/refs/, 'before'],
+  [/POST .*\/git\/refs/, 'after'],
+  [/POST .*\/pulls/, 'before'],
+  [/POST .*\/pulls/, 'after'],
+])(
+  'GitHub fails on %s, %s it takes effect, and there is still one pull request',
+  async (route, when) => {
+    const repo = world.installOn(FILES);
+    const fault = world.github.failOnce(route, when);
+
+    await repo.upload(sessions(3, npmTest));
+
+    expect(fault.hasHappened).toBe(true);
+    expect(repo.pulls).toHaveLength(1);
+    expect(repo.proposedFiles()).toEqual({ 'AGENTS.md': 'Run `pnpm test`.\n' });
+    expect(await repo.rows('proposals')).toMatchObject([{ state: 'open', number: 1 }]);
+  },
+);
+
+test('an upload during a GitHub outage is refused, so that the client tries again', async () => {
+  const repo = world.installOn(FILES);
+  world.github.failOnce(/GET .*\/installation/);
+
+  const response = await repo.send(sessions(1, npmTest)[0]);
+
+  expect(response.status).toBe(502);
+  expect((await response.json()).error).toContain('Try again');
+});
+
+test('sessions that were stored but never queued are picked up after a restart', async () => {
+  const repo = world.installOn(FILES);
+  const { owner, name } = repo;
+  const id = String(repo.id);
+  await saveRepository(world.store, { id, owner, name, installationId: String(INSTALLATION_ID) });
+  for (const transcript of sessions(3, npmTest)) {
+    await saveSession(world.store, {
+      repositoryId: id,
+      uploader: 'admin',
+      session: await read(transcript),
+    });
+  }
+
+  await world.restart();
+  await world.settled();
+
+  expect(repo.openPullRequests()).toHaveLength(1);
+});

@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { failsThenWorks, sessions } from '../support/transcripts.ts';
+import { UNREGISTERED, useWorld } from '../support/world.ts';
+
+const world = useWorld(UNREGISTERED);
+const get = (path) => fetch(world.server.url + path);
+
+test('before set-up the server is healthy, and an upload is told what is missing', async () => {
+  const response = await world.installOn({}).send('{}');
+
+  expect((await get('/healthz')).status).toBe(200);
+  expect(response.status).toBe(503);
+  expect((await response.json()).error).toContain('not registered');
+});
+
+test.each([
+  '/setup',
+  '/setup?key=guess',
+  '/setup/done?code=good',
+  '/setup/done?code=good&state=guess',
+])('a stranger cannot use %s', async (path) => expect((await get(path)).status).toBe(403));
+
+test('the operator registers the App once, and it works at once and after a restart', async () => {
+  const { setupUrl, url } = world.server;
+  const key = new URL(setupUrl).searchParams.get('key');
+  expect(await (await fetch(setupUrl)).text()).toContain('name="publicUrl"');
+
+  const body = new URLSearchParams({ publicUrl: 'https://smith.example/', organisation: 'acme' });
+  const page = await (await fetch(setupUrl, { method: 'POST', body })).text();
+  expect(page).toContain(
+    `action="${world.github.url}/organizations/acme/settings/apps/new?state=${key}"`,
+  );
+  expect(JSON.parse(/value="([^"]*)"/.exec(page)[1].replaceAll('&quot;', '"'))).toMatchObject({
+    hook_attributes: { url: 'https://smith.example/api/github/webhooks' },
+    redirect_url: `${url}/setup/done`,
+    default_permissions: { contents: 'write', pull_requests: 'write' },
+  });
+
+  expect((await get(`/setup/done?code=expired&state=${key}`)).status).toBe(400);
+  expect(await (await get(`/setup/done?code=good&state=${key}`)).text()).toContain(
+    '/installations/new',
+  );
+  expect((await get(`/setup/done?code=good&state=${key}`)).status).toBe(410);
+
+  const repo = world.installOn({ 'AGENTS.md': 'Run `npm test`.\n' });
+  await repo.upload(sessions(3, failsThenWorks('npm test', 'pnpm test')));
+  await world.restart();
+  await repo.close();
+  expect(world.server.setupUrl).toBeUndefined();
+  expect(await repo.rows('proposals')).toMatchObject([{ state: 'closed' }]);
+});

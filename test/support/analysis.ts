@@ -1,0 +1,25 @@
+import { analyse } from '../../src/core/analyse.ts';
+import { detect } from '../../src/core/critique/detect.ts';
+import { loadHarness } from '../../src/core/harness/harness.ts';
+import { read } from './transcripts.ts';
+
+/** A file is its text, or `{ link: target }`. */
+export function harnessOf(files) {
+  const isLink = (path) => typeof files[path] !== 'string';
+  return loadHarness({
+    entries: Object.keys(files).map((path) => ({ path, isLink: isLink(path) })),
+    read: async (path) => (isLink(path) ? files[path].link : files[path]),
+  });
+}
+
+/** What the core makes of some transcripts in a repository with some files. */
+export async function weaknessesIn(transcripts, files = {}, model = undefined) {
+  const sessions = await Promise.all(transcripts.map(read));
+  const evidence = {
+    sessions,
+    findings: sessions.flatMap(detect),
+    knownCauses: [],
+    harness: await harnessOf(files),
+  };
+  return (await analyse(evidence, model)).weaknesses;
+}

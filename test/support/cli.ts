@@ -1,0 +1,57 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { onTestFinished, vi } from 'vitest';
+import { embedded } from './storage.ts';
+
+/** A folder that lasts for one test. A file is its content, or `{ link: target }`. */
+export function folderWith(files = {}) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'harnessmith-')));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const [name, file] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    if (typeof file.link === 'string') symlinkSync(file.link, join(folder, name));
+    else writeFileSync(join(folder, name), file);
+  }
+  return folder;
+}
+
+export const asFiles = (transcripts) =>
+  Object.fromEntries(transcripts.map((transcript, index) => [`${index}.jsonl`, transcript]));
+
+/** Starts the built CLI with an empty home and none of the caller's environment. */
+function startCli(args, { env = {}, cwd } = {}) {
+  const variables = { PATH: process.env.PATH, HOME: folderWith(), ...env };
+  return spawn(process.execPath, [resolve('dist/cli/main.js'), ...args], { env: variables, cwd });
+}
+
+export async function harnessmith(args, { input, ...options } = {}) {
+  const child = startCli(args, options);
+  child.stdin.end(input);
+  const [stdout, stderr, [status]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, 'close'),
+  ]);
+  return { stdout, stderr, status, json: () => JSON.parse(stdout) };
+}
+
+/** `harnessmith serve` on an empty embedded store, until the test ends. */
+export async function serveCli(env = {}) {
+  const storage = await embedded();
+  const child = startCli(['serve'], { env: { PORT: '0', ...storage.variables, ...env } });
+  const exit = once(child, 'exit');
+  onTestFinished(async () => {
+    child.kill('SIGKILL');
+    await exit;
+    await storage.remove();
+  });
+  let printed = '';
+  for (const stream of [child.stdout, child.stderr])
+    stream.on('data', (chunk) => (printed += chunk));
+  const [, url] = await vi.waitUntil(() => /listening on (\S+)/.exec(printed), { timeout: 50_000 });
+  return { url, child, exit, printed: () => printed };
+}

@@ -1,0 +1,65 @@
+import { readFileSync } from 'node:fs';
+import nock from 'nock';
+
+export const ANTHROPIC_URL = 'http://anthropic.invalid';
+
+const JOBS = new Map(
+  ['critique', 'match', 'remedy'].map((job) => [readFileSync(`prompts/${job}.md`, 'utf8'), job]),
+);
+
+/**
+ * Answers the Messages API from one function for each job. A function gets the question's text, and
+ * returns the answer, or `{ status }` for an HTTP error, or `{ stopReason, text }`.
+ */
+export function fakeAnthropic(answers) {
+  const requests = [];
+  nock.cleanAll();
+  nock(ANTHROPIC_URL, { reqheaders: { authorization: 'Bearer dummy-key' } })
+    .persist()
+    .post('/v1/messages')
+    .reply((_uri, body) => {
+      const request = { job: JOBS.get(body.system), input: body.messages[0].content, body };
+      requests.push(request);
+      return responseTo(answers[request.job](request.input));
+    });
+  return requests;
+}
+
+export function responseTo(answer) {
+  if (answer.status) {
+    return [answer.status, { type: 'error', error: { message: 'No' } }, { 'retry-after-ms': '1' }];
+  }
+  const message = {
+    type: 'message',
+    role: 'assistant',
+    content: [
+      {
+        type: 'text',
+        text: answer.text && answer.stopReason ? answer.text : JSON.stringify(answer),
+      },
+    ],
+    stop_reason: answer.stopReason ?? 'end_turn',
+    usage: { input_tokens: 1000, output_tokens: 100 },
+  };
+  return [200, message];
+}
+
+/** The line of the digest's entry that holds some text. */
+export function lineOf(digest, text) {
+  return Number(
+    /^\[(\d+)\][^]*$/.exec(
+      digest
+        .slice(0, digest.indexOf(text))
+        .split(/\n(?=\[\d+\])/)
+        .at(-1),
+    )[1],
+  );
+}
+
+/** An answer to `match` that puts every new cause with the first one. */
+export function allTheSame(input) {
+  const numbers = [...input.split('<new>')[1].matchAll(/^(\d+)\./gm)].map(([, number]) =>
+    Number(number),
+  );
+  return { matches: numbers.map((number) => ({ number, sameAs: number === 1 ? null : 1 })) };
+}

@@ -1,0 +1,11 @@
+import fc from 'fast-check';
+import nock from 'nock';
+
+nock.disableNetConnect();
+nock.enableNetConnect('127.0.0.1');
+fc.configureGlobal({ seed: 20261225, numRuns: 200 });
+
+// The SDK reads these, and a developer's own must not reach a test.
+for (const name of Object.keys(process.env)) {
+  if (name.startsWith('ANTHROPIC_')) delete process.env[name];
+}

@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { readSession } from '../../src/core/evidence/read-session.ts';
+
+// Steps say what happened in a session. `claudeCode` and `codex` write them as that agent would.
+export const asks = (text) => ({ prompt: text });
+export const says = (text) => ({ reply: text });
+export const works = (command, output = 'Done.', args = {}) => ({
+  command,
+  output,
+  exitCode: 0,
+  args,
+});
+export const fails = (command, output, exitCode = 1) => ({ command, output, exitCode });
+export const uses = (tool, args, error) => ({ tool, args, error });
+export const writes = (path) => uses('Write', { file_path: `/work/shop/${path}`, content: 'x' });
+
+export const failsThenWorks = (
+  wrong,
+  right,
+  error = `${wrong.split(' ')[0]}: command not found`,
+) => [asks('Fix the checkout bug.'), fails(wrong, error, 127), works(right), says('Fixed.')];
+
+export const sessions = (count, steps, write = claudeCode) =>
+  Array.from({ length: count }, () => write(steps));
+
+let hours = 0;
+
+function clock(start = Date.UTC(2026, 2, 1) + 5 * hours++ * 3_600_000) {
+  let seconds = 0;
+  return () => new Date(+start + 1000 * seconds++).toISOString();
+}
+
+export const jsonLines = (records) =>
+  records.map((record) => `${JSON.stringify(record)}\n`).join('');
+
+export function claudeCode(
+  steps,
+  { sessionId = randomUUID(), cwd = '/work/shop', start, ...extra } = {},
+) {
+  const now = clock(start);
+  const row = (type, content) => ({
+    type,
+    sessionId,
+    cwd,
+    timestamp: now(),
+    ...extra,
+    message: { content },
+  });
+  return jsonLines(
+    steps.flatMap((step) => {
+      if (step.prompt) return row('user', step.prompt);
+      if (step.reply) return row('assistant', [{ type: 'text', text: step.reply }]);
+      const {
+        id = `toolu_${randomUUID()}`,
+        tool = 'Bash',
+        command,
+        args,
+        exitCode,
+        output = '',
+      } = step;
+      const error = exitCode ? `Exit code ${exitCode}\n${output}` : step.error;
+      const result = {
+        type: 'tool_result',
+        tool_use_id: id,
+        content: error ?? output,
+        is_error: Boolean(error),
+      };
+      const place = step.cwd && { cwd: `${cwd}/${step.cwd}` };
+      return [
+        {
+          ...row('assistant', [{ type: 'tool_use', id, name: tool, input: { command, ...args } }]),
+          ...place,
+        },
+        row('user', [result]),
+      ];
+    }),
+  );
+}
+
+export function codex(steps, { start, ...meta } = {}) {
+  const now = clock(start);
+  const row = (type, payload) => ({ timestamp: now(), type, payload });
+  const first = row('session_meta', { id: randomUUID(), cwd: '/work/shop', ...meta });
+  const rows = steps.flatMap((step) => {
+    if (step.prompt) return row('event_msg', { type: 'user_message', message: step.prompt });
+    if (step.reply)
+      return row('response_item', {
+        type: 'message',
+        role: 'assistant',
+        content: [{ text: step.reply }],
+      });
+    const {
+      id: call_id = `call_${randomUUID()}`,
+      tool: name = 'exec_command',
+      command,
+      args,
+    } = step;
+    const output = step.raw ?? `Process exited with code ${step.exitCode}\nOutput:\n${step.output}`;
+    return [
+      row('response_item', {
+        type: 'function_call',
+        call_id,
+        name,
+        arguments: JSON.stringify({ cmd: command, ...args }),
+      }),
+      row('response_item', { type: 'function_call_output', call_id, output }),
+    ];
+  });
+  return jsonLines([first, ...rows]);
+}
+
+export const read = (transcript) => readSession(Readable.from([Buffer.from(transcript)]));

@@ -1,0 +1,148 @@
+import { createHmac, randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, vi } from 'vitest';
+import { repositoriesToReconcile } from '../../src/adapters/store/repositories.ts';
+import { sessionsToCritique } from '../../src/adapters/store/sessions.ts';
+import { startServer } from '../../src/app/server.ts';
+import { readSettings } from '../../src/app/settings.ts';
+import { ANTHROPIC_URL } from './fake-anthropic.ts';
+import { APP, FakeGitHub, INSTALLATION_ID } from './fake-github.ts';
+import { FakeRepository } from './fake-repository.ts';
+import { emptyStorage } from './storage.ts';
+
+export const ADMIN_TOKEN = 'admin-token';
+export const WITH_MODEL = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: ANTHROPIC_URL };
+export const UNREGISTERED = { APP_ID: '', PRIVATE_KEY: '', WEBHOOK_SECRET: '' };
+
+/** The real server, queue and store beside a fake GitHub, shared by the tests of one file. */
+export function useWorld(variables = {}, timing = {}) {
+  const world = new World(variables, timing);
+  beforeAll(() => world.start());
+  afterAll(() => world.stop());
+  return world;
+}
+
+class World {
+  constructor(variables, timing) {
+    this.variables = variables;
+    this.timing = { debounceMs: 150, retryMs: 10, sweepMs: 3_600_000, ...timing };
+  }
+
+  async start() {
+    this.github = await new FakeGitHub().start();
+    this.storage = await emptyStorage();
+    await this.restart();
+  }
+
+  async restart() {
+    await this.server?.close();
+    const settings = readSettings({
+      APP_ID: String(APP.id),
+      PRIVATE_KEY: APP.pem,
+      WEBHOOK_SECRET: APP.webhook_secret,
+      GITHUB_API_URL: this.github.url,
+      ADMIN_TOKEN,
+      PORT: '0',
+      LOG_LEVEL: process.env.TEST_LOG_LEVEL ?? 'silent',
+      ...this.storage.variables,
+      ...this.variables,
+    });
+    this.server = await startServer({ ...settings, timing: this.timing });
+    this.store = this.server.services.store;
+  }
+
+  async stop() {
+    await this.server.close();
+    await this.storage.remove();
+    this.github.stop();
+  }
+
+  installOn(files) {
+    const repository = new Installed(this, files);
+    this.github.repositories.push(repository);
+    return repository;
+  }
+
+  /** Resolves once no row is owed any work. */
+  settled() {
+    const isIdle = async () =>
+      (await sessionsToCritique(this.store)).length === 0 &&
+      (await repositoriesToReconcile(this.store, new Date(0))).length === 0;
+    return vi.waitUntil(isIdle, { timeout: 30_000, interval: 25 });
+  }
+
+  deliver(event, payload, secret = APP.webhook_secret) {
+    const body = JSON.stringify({ ...payload, installation: { id: INSTALLATION_ID } });
+    const headers = {
+      'content-type': 'application/json',
+      'x-github-event': event,
+      'x-github-delivery': randomUUID(),
+      'x-hub-signature-256': `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`,
+    };
+    return fetch(`${this.server.url}/api/github/webhooks`, { method: 'POST', headers, body });
+  }
+}
+
+/** A repository as its people see it. Each of their actions waits for the App's response. */
+class Installed extends FakeRepository {
+  #world;
+
+  constructor(world, files) {
+    super(files);
+    this.#world = world;
+  }
+
+  send(body, token = ADMIN_TOKEN) {
+    const url = `${this.#world.server.url}/api/v1/repos/${this.owner}/${this.name}/sessions`;
+    return fetch(url, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body });
+  }
+
+  async upload(transcripts) {
+    for (const transcript of transcripts) {
+      const response = await this.send(transcript);
+      if (response.status !== 202) throw new Error(`The upload failed: ${await response.text()}`);
+    }
+    await this.#world.settled();
+  }
+
+  rows(table) {
+    return this.#world.store
+      .selectFrom(table)
+      .selectAll()
+      .where('repositoryId', '=', String(this.id))
+      .execute();
+  }
+
+  openPullRequests() {
+    return this.pulls.filter(({ state }) => state === 'open');
+  }
+
+  openPullRequest() {
+    const open = this.openPullRequests();
+    if (open.length !== 1)
+      throw new Error(`Expected one open pull request, and found ${open.length}.`);
+    return open[0];
+  }
+
+  proposedFiles() {
+    return this.files(this.openPullRequest().head.ref);
+  }
+
+  close(pull = this.openPullRequest()) {
+    return this.#announce('closed', Object.assign(pull, { state: 'closed' }));
+  }
+
+  reopen(pull) {
+    return this.#announce('reopened', Object.assign(pull, { state: 'open' }));
+  }
+
+  merge(pull = this.openPullRequest()) {
+    this.branches.set('main', this.branches.get(pull.head.ref));
+    this.branches.delete(pull.head.ref);
+    return this.close(Object.assign(pull, { merged_at: new Date().toISOString() }));
+  }
+
+  async #announce(action, pull) {
+    await this.#world.deliver('pull_request', { action, pull_request: pull, repository: this });
+    await this.#world.settled();
+  }
+}

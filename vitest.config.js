@@ -1,0 +1,18 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name, files) => ({ extends: true, test: { name, ...files } });
+
+export default defineConfig({
+  test: {
+    globalSetup: 'test/support/database-template.ts',
+    setupFiles: 'test/support/setup.ts',
+    maxWorkers: 2,
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    projects: [
+      project('tests', { include: ['test/**/*.test.ts'] }),
+      // These drive other people's programs, so only .ci/run includes them.
+      project('checks', { include: ['test/checks/*.check.ts'] }),
+    ],
+  },
+});
