@@ -37,7 +37,9 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
       services.log.error({ err: error }, 'The sweep failed'),
     );
   let sweeping = runSweep();
-  const timer = setInterval(() => (sweeping = sweeping.then(runSweep)), timing.sweepMs);
+  const timer = setInterval(() => {
+    sweeping = sweeping.then(runSweep);
+  }, timing.sweepMs);
 
   const url = urlOf(server.address() as AddressInfo);
   return {

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
-export type Question<T> = {
+type Question<T> = {
   job: 'critique' | 'match' | 'remedy';
   input: string;
   answer: z.ZodType<T>;

@@ -4,7 +4,7 @@ import { loadHarness } from '../../src/core/harness/harness.ts';
 import { read } from './transcripts.ts';
 
 /** A file is its text, or `{ link: target }`. */
-export function harnessOf(files) {
+function harnessOf(files) {
   const isLink = (path) => typeof files[path] !== 'string';
   return loadHarness({
     entries: Object.keys(files).map((path) => ({ path, isLink: isLink(path) })),
@@ -13,7 +13,7 @@ export function harnessOf(files) {
 }
 
 /** What the core makes of some transcripts in a repository with some files. */
-export async function weaknessesIn(transcripts, files = {}, model = undefined) {
+export async function weaknessesIn(transcripts, files = {}, model?) {
   const sessions = await Promise.all(transcripts.map(read));
   const evidence = {
     sessions,

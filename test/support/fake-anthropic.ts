@@ -25,7 +25,7 @@ export function fakeAnthropic(answers) {
   return requests;
 }
 
-export function responseTo(answer) {
+function responseTo(answer) {
   if (answer.status) {
     return [answer.status, { type: 'error', error: { message: 'No' } }, { 'retry-after-ms': '1' }];
   }

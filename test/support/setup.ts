@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import nock from 'nock';
 
 nock.disableNetConnect();
-nock.enableNetConnect('127.0.0.1');
+nock.enableNetConnect(/^(127\.0\.0\.1|localhost):/);
 fc.configureGlobal({ seed: 20261225, numRuns: 200 });
 
 // The SDK reads these, and a developer's own must not reach a test.

@@ -20,7 +20,7 @@ export async function appManifest(publicUrl: string, redirectUrl: string): Promi
 }
 
 /** GitHub's website, for its API's address. */
-export function websiteOf(apiUrl: string): string {
+function websiteOf(apiUrl: string): string {
   return new URL(apiUrl).origin.replace('//api.', '//');
 }
 

@@ -13,7 +13,7 @@ import { InputError } from '../../core/input-error.ts';
 import { decodeUtf8 } from '../utf8.ts';
 
 /** What git prints, or nothing outside a repository or without git. */
-export async function git(folder: string, ...args: string[]): Promise<string | undefined> {
+async function git(folder: string, ...args: string[]): Promise<string | undefined> {
   const run = promisify(execFile)('git', args, { cwd: folder, maxBuffer: 2 ** 28 });
   return run.then(
     ({ stdout }) => stdout,

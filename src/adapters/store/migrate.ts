@@ -1,10 +1,10 @@
 import { type Kysely, Migrator } from 'kysely';
-import * as initial from './migrations/001-initial.ts';
+import { up as initial } from './migrations/001-initial.ts';
 
 export const SCHEMA = 'harnessmith';
 
 /** A released migration never changes. Add another. */
-const MIGRATIONS = { '001-initial': initial };
+const MIGRATIONS = { '001-initial': { up: initial } };
 
 export async function migrate(db: Kysely<unknown>): Promise<void> {
   const provider = { getMigrations: async () => MIGRATIONS };

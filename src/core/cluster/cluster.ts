@@ -30,7 +30,7 @@ export function clusterFindings(findings: Finding[], known: KnownCause[]): Clust
   }));
 }
 
-export function countSources(findings: Finding[]): number {
+function countSources(findings: Finding[]): number {
   return unique(findings.map(({ session }) => session.rootId)).length;
 }
 

@@ -6,7 +6,7 @@ import type { Cluster } from './cluster.ts';
 const VERDICTS: Weakness['verdict'][] = ['change', 'tell', 'wait'];
 
 /** The middle one of its findings' severities, so that one dramatic session does not decide. */
-export function severityOf({ findings }: Cluster): Severity {
+function severityOf({ findings }: Cluster): Severity {
   const sorted = SEVERITIES.flatMap((level) => findings.filter((it) => it.severity === level));
   return sorted[Math.floor((sorted.length - 1) / 2)]?.severity ?? 'minor';
 }

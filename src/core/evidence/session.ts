@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 export const AGENT_NAMES = { 'claude-code': 'Claude Code', codex: 'Codex' } as const;
 export type Format = keyof typeof AGENT_NAMES;
-export const formatSchema = z.enum(Object.keys(AGENT_NAMES) as Format[]);
+const formatSchema = z.enum(Object.keys(AGENT_NAMES) as Format[]);
 
 const id = z.string().min(1).max(200);
 const line = z.int32().positive();
