@@ -99,7 +99,7 @@ test.runIf(existsSync(project))(
     expect(pull).toMatchObject({
       state: 'open',
       changedLines: [858],
-      body: expect.stringContaining('18 of 25 sessions'),
+      body: expect.stringContaining('`b03b1822`, Claude Code | line 65'),
     });
   },
 );

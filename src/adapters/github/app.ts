@@ -23,10 +23,11 @@ export function createProbot(credentials: AppCredentials, baseUrl: string, log: 
   const { appId, privateKey, webhookSecret: secret } = credentials;
   // Left on, these plugins repeat a POST that may have worked, and wait out a rate limit while
   // holding a worker. A failed job is retried from the start instead, with fresh facts.
-  const Octokit = ProbotOctokit.defaults({
+  const Octokit = ProbotOctokit.defaults((options: object) => ({
+    ...options,
     retry: { enabled: false },
     throttle: { enabled: false },
-  });
+  }));
   return new Probot({ appId, privateKey, secret, baseUrl, log, Octokit });
 }
 
