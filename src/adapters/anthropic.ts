@@ -17,7 +17,13 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
 
 export type ModelSettings = { apiKey: string; baseUrl?: string; modelId?: string };
 
-export function anthropicModel({ apiKey, baseUrl, modelId = DEFAULT_MODEL }: ModelSettings): Model {
+export type Usage = { inputTokens: number; outputTokens: number };
+
+/** `onUsage` hears of every answer, also of one that was refused or cut off, since those cost too. */
+export function anthropicModel(
+  { apiKey, baseUrl, modelId = DEFAULT_MODEL }: ModelSettings,
+  onUsage: (usage: Usage) => unknown,
+): Model {
   // An option that is left undefined would be filled in from the environment.
   const client = new Anthropic({
     apiKey,
@@ -40,6 +46,8 @@ export function anthropicModel({ apiKey, baseUrl, modelId = DEFAULT_MODEL }: Mod
         throw cause instanceof APIError ? new ModelError(faultOf(cause), { cause }) : cause;
       });
 
+    const { input_tokens: inputTokens, output_tokens: outputTokens } = message.usage;
+    await onUsage({ inputTokens, outputTokens });
     const fault = message.stop_reason && STOP_FAULTS[message.stop_reason];
     if (fault) throw new ModelError(fault);
     const text = message.content.map((block) => (block.type === 'text' ? block.text : '')).join('');

@@ -10,33 +10,63 @@ import {
 } from 'bullmq';
 import { Redis } from 'ioredis';
 import type pg from 'pg';
+import { InputError } from '../core/input-error.ts';
 
-const CONCURRENCY = 4;
 const ATTEMPTS = 6;
+// The job of a killed worker runs again after about 20 s. BullMQ's own timers make that a minute.
+const WORKER = { concurrency: 4, lockDuration: 15_000, stalledInterval: 5000 };
+
+type OnError = (error: Error) => void;
 
 export type Backend = {
-  connection: unknown;
   factory: BackendFactory<IQueueBackend, unknown>;
+  producer: unknown;
+  consumer: unknown;
+  isUp: () => boolean;
   close: () => void;
 };
 
 /** BullMQ's home: Redis at `redisUrl`, or without one the store's own Postgres. */
 export async function openBackend(
   { redisUrl, pool }: { redisUrl?: string; pool: pg.Pool },
-  onError: (error: Error) => void,
+  onError: OnError,
 ): Promise<Backend> {
-  if (redisUrl) {
-    const redis = new Redis(redisUrl, { maxRetriesPerRequest: null }).on('error', onError);
-    const factory = createRedisBackend as Backend['factory'];
-    return { connection: redis, factory, close: () => redis.disconnect() };
-  }
+  if (redisUrl) return openRedis(redisUrl, onError);
   const client = await pool.connect();
   await runMigrations(client).finally(() => client.release());
-  return { connection: pool, factory: createPostgresBackend as Backend['factory'], close() {} };
+  const factory = createPostgresBackend as Backend['factory'];
+  return { factory, producer: pool, consumer: pool, isUp: () => true, close() {} };
+}
+
+async function openRedis(url: string, onError: OnError): Promise<Backend> {
+  // While Redis is away, a request must fail at once, and a worker must wait for it.
+  const producer = new Redis(url, {
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    maxRetriesPerRequest: 1,
+  });
+  await producer
+    .on('error', onError)
+    .connect()
+    .catch(() => {
+      producer.disconnect();
+      throw new InputError('Cannot connect to Redis. Check REDIS_URL.');
+    });
+  const consumer = new Redis(url, { maxRetriesPerRequest: null }).on('error', onError);
+  return {
+    factory: createRedisBackend as Backend['factory'],
+    producer,
+    consumer,
+    isUp: () => producer.status === 'ready',
+    close: () => [producer, consumer].forEach((redis) => redis.disconnect()),
+  };
 }
 
 export type JobQueue = {
-  /** At most one job for an id runs at a time, and at most one more waits. */
+  /**
+   * At most one job for an id runs at a time, and at most one more waits. A failure is only
+   * reported: the row still owes the work, so the sweep will add it again.
+   */
   add: (id: string) => Promise<void>;
   close: () => Promise<void>;
 };
@@ -47,12 +77,12 @@ export type QueueOptions = {
   debounceMs?: number;
   /** The first wait after a failure. Each later one is twice as long. */
   retryMs: number;
-  run: (id: string, attempt: { isLast: boolean }) => Promise<void>;
-  onError: (error: Error) => void;
+  run: (id: string) => Promise<void>;
+  onError: OnError;
 };
 
 /** A queue of jobs that hold nothing but a row's id, and the worker that runs them. */
-export function openQueue({ connection, factory }: Backend, options: QueueOptions): JobQueue {
+export function openQueue(backend: Backend, options: QueueOptions): JobQueue {
   const { name, debounceMs, retryMs, run, onError } = options;
   const jobOptions: JobsOptions = {
     delay: debounceMs,
@@ -61,14 +91,15 @@ export function openQueue({ connection, factory }: Backend, options: QueueOption
     removeOnComplete: true,
     removeOnFail: { count: 1000 },
   };
-  const queue = new Queue(name, { connection }, factory).on('error', onError);
+  const queue = new Queue(name, { connection: backend.producer }, backend.factory);
+  const process = ({ data }: { data: { id: string } }): Promise<void> => run(data.id);
   const worker = new Worker(
     name,
-    ({ data, attemptsMade }: { data: { id: string }; attemptsMade: number }) =>
-      run(data.id, { isLast: attemptsMade + 1 >= ATTEMPTS }),
-    { connection, concurrency: CONCURRENCY },
-    factory,
+    process,
+    { connection: backend.consumer, ...WORKER },
+    backend.factory,
   );
+  queue.on('error', onError);
   worker.on('error', onError).on('failed', (_job, error) => onError(error));
 
   return {
@@ -78,10 +109,10 @@ export function openQueue({ connection, factory }: Backend, options: QueueOption
         keepLastIfActive: true,
         reschedule: Boolean(debounceMs),
       };
-      await queue.add(name, { id }, { ...jobOptions, deduplication });
+      await queue.add(name, { id }, { ...jobOptions, deduplication }).catch(onError);
     },
     async close() {
-      await worker.close();
+      await worker.close(!backend.isUp());
       await queue.close();
     },
   };

@@ -9,6 +9,7 @@ import { withStoredAnswers } from '../adapters/store/answers.ts';
 import { loadCredentials } from '../adapters/store/credentials.ts';
 import { openDatabase } from '../adapters/store/database.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
+import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
 import { critiqueSession } from './jobs/critique.ts';
 import { reconcile } from './jobs/reconcile.ts';
@@ -31,6 +32,7 @@ export type Services = {
   github: () => Promise<GitHubApp | undefined>;
   /** Nothing without a key. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
+  isQueueUp: () => boolean;
   close: () => Promise<void>;
 };
 
@@ -39,8 +41,13 @@ export async function startServices(settings: Settings): Promise<Services> {
   const onError = (error: Error): void => log.error({ err: error }, 'Background work failed');
   const database = await openDatabase(settings.database, onError);
   const { store, pool } = database;
-  const backend = await openBackend({ redisUrl: settings.redisUrl, pool }, onError);
-  const model = settings.model && anthropicModel(settings.model);
+  const backend = await openBackend({ redisUrl: settings.redisUrl, pool }, onError).catch(
+    async (error: unknown) => {
+      await database.close();
+      throw error;
+    },
+  );
+
   const { debounceMs, retryMs } = settings.timing;
   let app: GitHubApp | undefined;
 
@@ -51,7 +58,7 @@ export async function startServices(settings: Settings): Promise<Services> {
     critiques: openQueue(backend, {
       name: 'critique',
       retryMs,
-      run: (rowId, attempt) => critiqueSession(services, rowId, attempt),
+      run: (rowId) => critiqueSession(services, rowId),
       onError,
     }),
     reconciles: openQueue(backend, {
@@ -62,7 +69,8 @@ export async function startServices(settings: Settings): Promise<Services> {
       onError,
     }),
     github: async () => (app ??= await connectToGitHub(services)),
-    modelFor: (repositoryId) => model && withStoredAnswers(model, store, repositoryId),
+    modelFor: (repositoryId) => modelFor(services, repositoryId),
+    isQueueUp: backend.isUp,
     async close() {
       await services.critiques.close();
       await services.reconciles.close();
@@ -71,6 +79,12 @@ export async function startServices(settings: Settings): Promise<Services> {
     },
   };
   return services;
+}
+
+function modelFor({ settings, store }: Services, id: RepositoryId): Model | undefined {
+  if (!settings.model) return undefined;
+  const model = anthropicModel(settings.model, (usage) => recordUsage(store, id, usage));
+  return withStoredAnswers(withinBudget(model, store, id, settings.dailyTokens), store, id);
 }
 
 async function connectToGitHub(services: Services): Promise<GitHubApp | undefined> {

@@ -21,6 +21,7 @@ export const environmentSchema = z.object({
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_BASE_URL: webUrl.optional(),
   MODEL_ID: z.string().optional(),
+  DAILY_TOKEN_BUDGET: z.coerce.number('must be a number').int().min(0).max(1e9).default(2_000_000),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(?:ql)?:\/\//, 'must start with postgres://')
@@ -41,6 +42,8 @@ export type Settings = {
   credentials?: AppCredentials;
   githubApiUrl: string;
   model?: ModelSettings;
+  /** For each repository. */
+  dailyTokens: number;
   database: { url?: string; dataDir: string };
   redisUrl?: string;
   host: string;
@@ -66,6 +69,7 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
     credentials: credentialsOf(env),
     githubApiUrl: env.GITHUB_API_URL.replace(/\/$/, ''),
     model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
+    dailyTokens: env.DAILY_TOKEN_BUDGET,
     database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
     redisUrl: env.REDIS_URL,
     host: env.HOST,

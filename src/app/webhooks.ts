@@ -1,5 +1,5 @@
 import type { Probot } from 'probot';
-import { markReopened } from '../adapters/store/proposals.ts';
+
 import { oweReconcile } from '../adapters/store/repositories.ts';
 import { BRANCH_PREFIX } from '../core/plan/plan.ts';
 import type { Services } from './services.ts';
@@ -9,7 +9,6 @@ export function handleWebhooks(probot: Probot, { store, reconciles }: Services):
   probot.on(['pull_request.closed', 'pull_request.reopened'], async ({ payload }) => {
     if (!payload.pull_request.head.ref.startsWith(BRANCH_PREFIX)) return;
     const id = String(payload.repository.id);
-    if (payload.action === 'reopened') await markReopened(store, id, payload.pull_request.number);
     await oweReconcile(store, id);
     await reconciles.add(id);
   });

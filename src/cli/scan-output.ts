@@ -1,5 +1,9 @@
-import { unique, uniqueBy } from '../core/lists.ts';
-import { describePullRequest, type PullRequestText } from '../core/report/pull-request.ts';
+import { uniqueBy } from '../core/lists.ts';
+import {
+  type Audience,
+  describePullRequest,
+  type PullRequestText,
+} from '../core/report/pull-request.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
 import type { Weakness } from '../core/weakness.ts';
 import type { SessionFile } from './sessions.ts';
@@ -13,13 +17,15 @@ export type ScanResult = {
   /** Sessions outside the window. */
   olderCount: number;
   weaknesses: Weakness[];
-  hasModel: boolean;
+  sessionCount: number;
+  modelUse: Audience['modelUse'];
+  modelTokens: number;
 };
 
 export function scanAsJson(result: ScanResult): object {
   const files = filesOf(result);
   return {
-    sessions: sessionCount(result),
+    sessions: result.sessionCount,
     weaknesses: result.weaknesses.map((weakness) => ({
       id: weakness.id,
       title: weakness.title,
@@ -36,22 +42,24 @@ export function scanAsJson(result: ScanResult): object {
         : null,
     })),
     pullRequest: pullRequestOf(result) ?? null,
+    modelTokens: result.modelTokens,
   };
 }
 
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
-  const { weaknesses, olderCount, hasModel } = result;
+  const { weaknesses, olderCount, modelUse, modelTokens } = result;
   if (result.sessions.length === 0) {
     return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
   }
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
-  const how = hasModel
-    ? 'with the detectors and the model'
-    : 'with the detectors alone (--model adds Claude)';
+  const how =
+    modelUse !== 'none'
+      ? `with the detectors and the model (${plural(modelTokens, 'token')})`
+      : 'with the detectors alone (--model adds Claude)';
   const unlisted = weaknesses.length - LISTED_WEAKNESSES;
   const pullRequest = pullRequestOf(result);
   const sections = [
-    `Read ${plural(sessionCount(result), 'session')} ${how}.${older}`,
+    `Read ${plural(result.sessionCount, 'session')} ${how}.${older}`,
     ...weaknesses
       .slice(0, LISTED_WEAKNESSES)
       .map((weakness) => weaknessAsText(weakness, filesOf(result))),
@@ -129,12 +137,12 @@ function paintDiffLine(raw: string): string {
 function pullRequestOf(result: ScanResult): (PullRequestText & { diff: string }) | undefined {
   const [best] = result.weaknesses;
   if (!best?.change) return undefined;
-  const audience = { sessionCount: sessionCount(result), isPublic: false };
+  const audience = {
+    sessionCount: result.sessionCount,
+    isPublic: false,
+    modelUse: result.modelUse,
+  };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
-}
-
-function sessionCount({ sessions }: ScanResult): number {
-  return unique(sessions.map(({ rootId }) => rootId)).length;
 }
 
 function filesOf({ sessions }: ScanResult): Map<string, string> {

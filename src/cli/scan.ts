@@ -1,12 +1,13 @@
+import type { Usage } from '../adapters/anthropic.ts';
 import { currentRepository, loadCheckout, writeEdit } from '../adapters/local/checkout.ts';
 import { analyse } from '../core/analyse.ts';
 import { inWindow } from '../core/cluster/window.ts';
-import { critique } from '../core/critique/critic.ts';
+import { type Critique, critique } from '../core/critique/critic.ts';
 import { detect } from '../core/critique/detect.ts';
-import type { Finding } from '../core/critique/finding.ts';
+
 import { InputError } from '../core/input-error.ts';
 import { unique } from '../core/lists.ts';
-import { type Model, ModelError, orModelError } from '../core/model.ts';
+import type { Model } from '../core/model.ts';
 import { plural } from '../core/text.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { type Feedback, gatherSessions, type SessionFile } from './sessions.ts';
@@ -23,7 +24,9 @@ export type ScanOptions = {
 
 export async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const repository = options.repo ?? (await currentRepository());
-  const model = options.model ? await connectToModel(options.modelId) : undefined;
+  let modelTokens = 0;
+  const count = (usage: Usage): number => (modelTokens += usage.inputTokens + usage.outputTokens);
+  const model = options.model ? await connectToModel(options.modelId, count) : undefined;
   const warnings: string[] = [];
 
   const result = await withProgress(async (show): Promise<ScanResult> => {
@@ -31,20 +34,24 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     const all = await gatherSessions(paths, repository, { show, warnings });
     const sessions = options.all ? all : inWindow(all);
     const findings = sessions.flatMap(detect);
-    if (model) findings.push(...(await critiqueAll(sessions, model, { show, warnings })));
+    const critiques = model ? await critiqueAll(sessions, model, { show, warnings }) : [];
+    findings.push(...critiques.flatMap((it) => it.findings));
     show('Looking for what recurs');
-    const { weaknesses, modelErrors } = await analyse(
-      { findings, knownCauses: [], harness },
+    const { weaknesses, sessionCount, modelErrors } = await analyse(
+      { origins: sessions, findings, sessions, harness },
       model,
     );
     warnings.push(
       ...modelErrors.map(({ message }) => `${message} The detectors carried on alone.`),
     );
+    const hasGaps = modelErrors.length > 0 || critiques.some(({ error }) => error);
     return {
       sessions,
       olderCount: all.length - sessions.length,
       weaknesses,
-      hasModel: Boolean(model),
+      sessionCount,
+      modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
+      modelTokens,
     };
   });
 
@@ -55,33 +62,34 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   else console.log(scanAsText(result, Boolean(change)));
 }
 
-async function connectToModel(modelId?: string): Promise<Model> {
+async function connectToModel(
+  modelId: string | undefined,
+  onUsage: (usage: Usage) => unknown,
+): Promise<Model> {
   const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl } = process.env;
   if (!apiKey) throw new InputError('--model needs a key in ANTHROPIC_API_KEY.');
   const { anthropicModel } = await import('../adapters/anthropic.ts');
-  return anthropicModel({ apiKey, baseUrl: baseUrl || undefined, modelId });
+  return anthropicModel({ apiKey, baseUrl: baseUrl || undefined, modelId }, onUsage);
 }
 
 async function critiqueAll(
   sessions: SessionFile[],
   model: Model,
   { show, warnings }: Feedback,
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
+): Promise<Critique[]> {
+  const critiques: Critique[] = [];
   for (const [index, session] of sessions.entries()) {
     show(`Asking the model about session ${index + 1} of ${sessions.length}`);
-    const answer = await orModelError(critique(session, model));
-    if (answer instanceof ModelError) {
-      if (answer.fault === 'unauthorised') throw new InputError(answer.message);
-      warnings.push(`${session.file}: ${answer.message} Only the detectors read it.`);
-      continue;
-    }
-    findings.push(...answer.findings);
+    const answer = await critique(session, model);
+    if (answer.error?.fault === 'unauthorised') throw new InputError(answer.error.message);
+    if (answer.error)
+      warnings.push(`${session.file}: ${answer.error.message} It did not read all of this.`);
+    critiques.push(answer);
     if (answer.droppedQuotes > 0) {
       warnings.push(
         `${session.file}: dropped ${plural(answer.droppedQuotes, 'finding')} with a quote that is not there.`,
       );
     }
   }
-  return findings;
+  return critiques;
 }

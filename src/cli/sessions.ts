@@ -36,9 +36,11 @@ export async function gatherSessions(
       [`There are no transcripts in ${paths.join(', ')}.`, ...feedback.warnings].join('\n'),
     );
   }
-  for (const { file, skippedLines: lines } of sessions.filter((it) => it.skippedLines.length > 0)) {
+  for (const { file, skippedLines: lines, skippedCount } of sessions.filter(
+    (it) => it.skippedCount > 0,
+  )) {
     feedback.warnings.push(
-      `${file}: skipped ${plural(lines.length, 'broken line')} (${clip(lines.join(', '), 60)}).`,
+      `${file}: skipped ${plural(skippedCount, 'broken line')} (${clip(lines.join(', '), 60)}).`,
     );
   }
   return uniqueBy(

@@ -1,24 +1,38 @@
-import { clusterFindings, type KnownCause } from './cluster/cluster.ts';
-import { matchParaphrases, unmatchedBatches } from './cluster/paraphrases.ts';
+import { type Cluster, clusterFindings, type KnownCause } from './cluster/cluster.ts';
+import { familiesOf, type Member } from './cluster/families.ts';
+import { learnCauses } from './cluster/paraphrases.ts';
 import { byMerit } from './cluster/rank.ts';
-import type { Finding } from './critique/finding.ts';
+import { stepsOf } from './critique/failures.ts';
+import { BY_MODEL, type Finding } from './critique/finding.ts';
+import type { Session } from './evidence/session.ts';
 import type { Harness } from './harness/harness.ts';
+import { unique } from './lists.ts';
 import { type Model, ModelError, orModelError } from './model.ts';
 import { judge } from './remedy/judge.ts';
-import { secondPass } from './remedy/second-pass.ts';
-import { THRESHOLD, type Weakness } from './weakness.ts';
+import { needsSecondPass, secondPass } from './remedy/second-pass.ts';
+import type { Weakness } from './weakness.ts';
+
+const SECOND_PASSES = 8;
 
 export type Evidence = {
+  /** Of every session in the window. */
+  origins: Member[];
   findings: Finding[];
-  /** Oldest first. */
-  knownCauses: KnownCause[];
+  /** The newest of those sessions, whole: they show what also worked, and which are copies. */
+  sessions: Session[];
   harness: Harness;
+  /** Oldest first. */
+  knownCauses?: KnownCause[];
+  /** Causes whose pull request people have answered. The model is not paid to word those again. */
+  settledCauses?: string[];
 };
 
 export type Analysis = {
   /** Best first. */
   weaknesses: Weakness[];
-  /** To be passed as known next time, so that the model is asked about each only once. */
+  /** How many independent sessions there were. */
+  sessionCount: number;
+  /** To be passed as known next time, so that ids last and the model is asked about each once. */
   newCauses: KnownCause[];
   /** Where the model failed, the detectors carried on alone. */
   modelErrors: ModelError[];
@@ -26,27 +40,35 @@ export type Analysis = {
 
 /** From a repository's findings to its weaknesses. The App and `scan` both come through here. */
 export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
-  const { findings, knownCauses, harness } = evidence;
-  const newCauses: KnownCause[] = [];
-  const modelErrors: ModelError[] = [];
-  const ask = async <T>(work: (model: Model) => Promise<T>): Promise<T | undefined> => {
-    const answer = model && (await orModelError(work(model)));
-    if (!(answer instanceof ModelError)) return answer;
-    modelErrors.push(answer);
-    return undefined;
-  };
+  const { sessions, harness, knownCauses = [], settledCauses = [] } = evidence;
+  const inFamily = familiesOf(sessions);
+  const findings = evidence.findings.map((it) => ({ ...it, session: inFamily(it.session) }));
+  const { newCauses, modelErrors } = await learnCauses(
+    findings,
+    { knownCauses, settledCauses },
+    model,
+  );
 
-  for (const batch of unmatchedBatches(findings, knownCauses)) {
-    const known = [...knownCauses, ...newCauses];
-    newCauses.push(...((await ask((it) => matchParaphrases(batch, known, it))) ?? []));
+  const sessionCount = unique(evidence.origins.map((origin) => inFamily(origin).rootId)).length;
+  const surroundings = { harness, steps: sessions.flatMap(stepsOf) };
+  const weaknesses = clusterFindings(findings, [...knownCauses, ...newCauses])
+    .filter((cluster) => recurs(cluster, sessionCount))
+    .flatMap((cluster) => judge(cluster, surroundings) ?? [])
+    .sort(byMerit);
+
+  const isOpen = ({ causes }: Weakness): boolean =>
+    !causes.some((it) => settledCauses.includes(it));
+  const candidates = weaknesses.filter(needsSecondPass).filter(isOpen).slice(0, SECOND_PASSES);
+  for (const weakness of candidates) {
+    const verdict = model && (await orModelError(secondPass(weakness, harness, model)));
+    if (verdict instanceof ModelError) modelErrors.push(verdict);
+    else if (verdict) Object.assign(weakness, { change: undefined }, verdict);
   }
 
-  const weaknesses: Weakness[] = [];
-  for (const cluster of clusterFindings(findings, [...knownCauses, ...newCauses])) {
-    const weakness = judge(cluster, harness);
-    const needsWording = weakness.verdict === 'wait' && cluster.sources >= THRESHOLD;
-    const verdict = needsWording ? await ask((it) => secondPass(cluster, harness, it)) : undefined;
-    weaknesses.push(verdict ? { ...cluster, title: weakness.title, ...verdict } : weakness);
-  }
-  return { weaknesses: weaknesses.sort(byMerit), newCauses, modelErrors };
+  return { weaknesses: weaknesses.sort(byMerit), sessionCount, newCauses, modelErrors };
+}
+
+/** A failed call that stays alone is an accident. A remark of the model's has had more thought. */
+function recurs({ findings, sources }: Cluster, sessionCount: number): boolean {
+  return (sessionCount === 1 ? findings.length : sources) > 1 || findings[0].foundBy === BY_MODEL;
 }

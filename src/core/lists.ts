@@ -25,3 +25,16 @@ export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, NonEmpt
 export function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
+
+export function without<T>(items: T[], others: T[]): T[] {
+  return items.filter((item) => !others.includes(item));
+}
+
+/** The most frequent text. A tie goes to the shortest, so that order never decides. */
+export function commonest(texts: string[]): string | undefined {
+  const groups = [...groupBy(texts, (text) => text).values()];
+  groups.sort(
+    (a, b) => b.length - a.length || a[0].length - b[0].length || compareText(a[0], b[0]),
+  );
+  return groups[0]?.[0];
+}

@@ -1,4 +1,6 @@
 import type { z } from 'zod';
+import { redact } from './evidence/redact.ts';
+import { clip, oneLine } from './text.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 type Question<T> = {
@@ -42,6 +44,11 @@ export async function orModelError<T>(work: Promise<T>): Promise<T | ModelError>
     if (error instanceof ModelError) return error;
     throw error;
   }
+}
+
+/** A sentence of the model's, made safe to store and to print. */
+export function modelText(text: string, limit: number): string {
+  return clip(redact(oneLine(text.replace(/\p{C}/gu, ' '))), limit);
 }
 
 /** Marks text as data for the model. The text cannot close its own tag. */

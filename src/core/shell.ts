@@ -1,9 +1,11 @@
-import { type Command, parse, type SyntaxNode } from 'unbash';
+import { type Command, parse, type SyntaxNode, type Word } from 'unbash';
 
 /** One simple command of a command line: `a && b | c` has three. */
 export type Segment = {
   /** As written, without redirections. Leading `NAME=value` assignments are words too. */
   words: string[];
+  /** The program as it was called. */
+  path: string;
   /** Without folder or `.exe`. */
   program: string;
   /** Without their quotes. */
@@ -24,7 +26,7 @@ export function splitCommand(command: string): Segment[] {
 function segmentsOf(node: SyntaxNode, isFilter: boolean): Segment[] {
   switch (node.type) {
     case 'Command':
-      return node.name ? [toSegment(node, node.name.value, isFilter)] : [];
+      return node.name ? [toSegment(node, node.name, isFilter)] : [];
     case 'Pipeline':
       return node.commands.flatMap((part, index) => segmentsOf(part, isFilter || index > 0));
     case 'Script':
@@ -48,12 +50,24 @@ function segmentsOf(node: SyntaxNode, isFilter: boolean): Segment[] {
   }
 }
 
-function toSegment(command: Command, name: string, isFilter: boolean): Segment {
+function toSegment(command: Command, name: Word, isFilter: boolean): Segment {
   const assignments = command.prefix.filter((part) => part.type === 'Assignment');
+  const all = [name, ...command.args].map((it) => ({
+    text: it.text,
+    value: it.type === 'Word' ? it.value : it.text,
+  }));
+  // `env A=1 make` is `A=1 make`.
+  const written = name.value === 'env' && /^\w/.test(all[1]?.value ?? '') ? all.slice(1) : all;
+  const start = Math.max(
+    0,
+    written.findIndex(({ text }) => !/^\w+=/.test(text)),
+  );
+  const [path = '', ...args] = written.slice(start).map(({ value }) => value);
   return {
-    words: [...assignments, command.name ?? [], ...command.args].flat().map(({ text }) => text),
-    program: name.replace(/^.*[\\/]|\.exe$/g, ''),
-    args: command.args.map((arg) => (arg.type === 'Word' ? arg.value : arg.text)),
+    words: [...assignments, ...written].map(({ text }) => text),
+    path,
+    program: path.replace(/^.*[\\/]|\.exe$/gs, ''),
+    args,
     isFilter,
   };
 }

@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster/cluster.ts';
+import type { Diagnosis } from './critique/detector.ts';
 import type { Edit } from './harness/edit.ts';
 
 /** How many independent sessions make a weakness worth acting on. */
@@ -17,6 +18,12 @@ export type Change = {
 
 export type Verdict =
   | { verdict: 'change'; change: Change }
-  | { verdict: 'tell' | 'wait'; change?: undefined; reason: string };
+  | {
+      verdict: 'tell' | 'wait';
+      change?: undefined;
+      reason: string;
+      /** Code found no fix, but the model might. */
+      mayHaveFix?: boolean;
+    };
 
-export type Weakness = Cluster & Verdict & { title: string; subject?: string };
+export type Weakness = Cluster & Verdict & Pick<Diagnosis, 'title' | 'subject' | 'successes'>;

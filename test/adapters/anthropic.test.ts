@@ -5,7 +5,7 @@ import { anthropicModel } from '../../src/adapters/anthropic.ts';
 import { ANTHROPIC_URL, fakeAnthropic } from '../support/fake-anthropic.ts';
 
 const ask = () =>
-  anthropicModel({ apiKey: 'dummy-key', baseUrl: ANTHROPIC_URL, modelId: 'chosen' })({
+  anthropicModel({ apiKey: 'dummy-key', baseUrl: ANTHROPIC_URL, modelId: 'chosen' }, () => {})({
     job: 'match',
     input: 'Well?',
     answer: z.object({ count: z.number() }),

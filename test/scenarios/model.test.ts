@@ -39,6 +39,7 @@ const ANSWERS = {
       line: lineOf(digest, quote),
       quote,
       cause,
+      kind: 'correction',
       severity: 'moderate',
     }));
     return { findings };
@@ -47,6 +48,8 @@ const ANSWERS = {
   remedy: () => ({
     gap: 'Nothing points agents to the migrations.',
     decision: 'add',
+    path: null,
+    line: null,
     text: RULE,
     headline: 'read the migrations first',
   }),
@@ -92,6 +95,7 @@ test('findings whose quotes are not in the session give none', async () => {
     line: 1,
     quote: 'You never read the migrations',
     cause: 'Blind migration.',
+    kind: 'correction',
     severity: 'major',
   };
   fakeAnthropic({ ...ANSWERS, critique: () => ({ findings: [invented] }) });

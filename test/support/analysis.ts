@@ -16,9 +16,10 @@ function harnessOf(files) {
 export async function weaknessesIn(transcripts, files = {}, model?) {
   const sessions = await Promise.all(transcripts.map(read));
   const evidence = {
+    origins: sessions,
     sessions,
     findings: sessions.flatMap(detect),
-    knownCauses: [],
+
     harness: await harnessOf(files),
   };
   return (await analyse(evidence, model)).weaknesses;

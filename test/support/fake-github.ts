@@ -27,6 +27,7 @@ export class FakeGitHub {
       .use((c, next) => this.#recordAndFail(c, next))
       .route('/', this.#appRoutes())
       .route('/repos/:owner/:name', this.#repositoryRoutes())
+      .route('/repositories/:id', this.#repositoryRoutes())
       .onError((error, c) => c.json({ message: error.message }, error.status ?? 500));
     this.#server = serve({
       fetch: app.fetch,
@@ -97,8 +98,12 @@ export class FakeGitHub {
   }
 
   #repositoryOf(c) {
-    const { owner, name } = c.req.param();
-    return found(this.repositories.find((it) => it.owner === owner && it.name === name));
+    const { owner, name, id } = c.req.param();
+    return found(
+      this.repositories.find(
+        (it) => it.id === Number(id) || (it.owner === owner && it.name === name),
+      ),
+    );
   }
 }
 
@@ -143,7 +148,7 @@ const pullRoutes = new Hono()
     return c.json(pulls.toReversed());
   })
   .post('/', async (c) => {
-    const { pulls, branches } = c.var.repo;
+    const { id, pulls, branches } = c.var.repo;
     const { head, base, title, body } = await c.req.json();
     if (!branches.has(head) || !branches.has(base)) refuse(422, 'No such branch');
     if (title.length > 256 || body.length > 65_536) refuse(422, 'Too long');
@@ -154,7 +159,8 @@ const pullRoutes = new Hono()
       number: pulls.length + 1,
       state: 'open',
       merged_at: null,
-      head: { ref: head },
+      head: { ref: head, repo: { id } },
+      base: { repo: { id } },
       title,
       body,
     });

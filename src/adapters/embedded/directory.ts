@@ -12,7 +12,9 @@ export type EmbeddedDatabase = { pglite: PGlite; close: () => Promise<void> };
 
 /** Opens the Postgres that lives in `dataDir`, creating it the first time. */
 export async function openDirectory(dataDir: string): Promise<EmbeddedDatabase> {
-  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: Error) => {
+    throw new InputError(`Cannot make the data folder (${error.message}). Check DATA_DIR.`);
+  });
   const unlock = await lockDirectory(dataDir);
   try {
     const path = join(dataDir, 'postgres');
@@ -32,6 +34,11 @@ async function lockDirectory(dataDir: string): Promise<() => Promise<void>> {
       lockfilePath: join(dataDir, 'lock'),
       stale: STALE_SECONDS * 1000,
       update: 1000,
+      // Going on beside the process that took the lock would damage the database.
+      onCompromised() {
+        console.error(`error: Another process took the lock on ${dataDir}.`);
+        process.exit(1);
+      },
       retries: { retries: STALE_SECONDS + 2, factor: 1, minTimeout: 1000 },
     });
   } catch (error) {

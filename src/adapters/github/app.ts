@@ -49,7 +49,9 @@ export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefin
   try {
     return await request;
   } catch (error) {
-    if (error instanceof Error && 'status' in error && error.status === 404) return undefined;
+    // The git routes of an empty repository answer 409.
+    const { status } = error as { status?: number };
+    if (status === 404 || status === 409) return undefined;
     throw error;
   }
 }

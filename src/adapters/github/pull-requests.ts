@@ -1,6 +1,18 @@
-import type { Proposal, PullRequest } from '../../core/plan/plan.ts';
+import { BRANCH_PREFIX, type Proposal, type PullRequest } from '../../core/plan/plan.ts';
 import { type Remote, unlessMissing } from './app.ts';
 import type { Snapshot } from './snapshot.ts';
+
+/** Ours, by branch. A fork can name its branch as it likes. */
+export async function listOpenPullRequests({
+  octokit,
+  repo,
+}: Remote): Promise<Map<string, PullRequest>> {
+  const open = await octokit.paginate(octokit.rest.pulls.list, { ...repo, per_page: 100 });
+  const ours = open.filter(
+    ({ head, base }) => head.ref.startsWith(BRANCH_PREFIX) && head.repo?.id === base.repo.id,
+  );
+  return new Map(ours.map(({ head, number }) => [head.ref, { number, state: 'open' }]));
+}
 
 /** The newest pull request from a branch, in any state. It outlives the branch. */
 export async function findPullRequest(

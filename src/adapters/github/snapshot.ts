@@ -1,9 +1,18 @@
 import type { Probot } from 'probot';
+import { z } from 'zod';
 import { type Harness, loadHarness, MAX_INSTRUCTION_BYTES } from '../../core/harness/harness.ts';
 import { decodeUtf8 } from '../utf8.ts';
-import type { InstalledRepository, Remote } from './app.ts';
+import { type InstalledRepository, type Remote, unlessMissing } from './app.ts';
 
 const LINK_MODE = '120000';
+
+const detailsSchema = z.object({
+  name: z.string(),
+  owner: z.object({ login: z.string() }),
+  private: z.boolean(),
+  archived: z.boolean().optional(),
+  default_branch: z.string(),
+});
 
 /** A repository's default branch at one commit. */
 export type Snapshot = Remote & {
@@ -15,20 +24,25 @@ export type Snapshot = Remote & {
   harness: Harness;
 };
 
+/** Nothing if the repository is gone, archived or empty, or the App has been removed from it. */
 export async function takeSnapshot(
   probot: Probot,
   repository: InstalledRepository,
-): Promise<Snapshot> {
+): Promise<Snapshot | undefined> {
   const octokit = await probot.auth(Number(repository.installationId));
-  const repo = { owner: repository.owner, repo: repository.name };
-  const { git, repos } = octokit.rest;
+  // By id, because the name may have changed, and may now be another repository's.
+  const found = await unlessMissing(
+    octokit.request('GET /repositories/{id}', { id: repository.id }),
+  );
+  const details = found && detailsSchema.parse(found.data);
+  if (!details || details.archived) return undefined;
+  const repo = { owner: details.owner.login, repo: details.name };
+  const { git } = octokit.rest;
 
-  const { data: details } = await repos.get(repo);
-  if (String(details.id) !== repository.id) {
-    throw new Error(`${details.full_name} now names another repository than ${repository.id}.`);
-  }
   const branch = details.default_branch;
-  const commit = (await git.getRef({ ...repo, ref: `heads/${branch}` })).data.object.sha;
+  const commit = (await unlessMissing(git.getRef({ ...repo, ref: `heads/${branch}` })))?.data.object
+    .sha;
+  if (!commit) return undefined;
   const tree = (await git.getCommit({ ...repo, commit_sha: commit })).data.tree.sha;
   const blobs = await listBlobs({ octokit, repo }, tree);
 

@@ -9,7 +9,9 @@ import {
   loadHarness,
   MAX_INSTRUCTION_BYTES,
 } from '../../core/harness/harness.ts';
+import { LOADED_NAMES } from '../../core/harness/loading.ts';
 import { InputError } from '../../core/input-error.ts';
+import { unique } from '../../core/lists.ts';
 import { decodeUtf8 } from '../utf8.ts';
 
 /** What git prints, or nothing outside a repository or without git. */
@@ -44,6 +46,7 @@ export async function loadCheckout(folder: string): Promise<Harness> {
 export async function writeEdit(folder: string, edit: Edit): Promise<void> {
   const path = join(folder, edit.path);
   const exists = await lstat(path).catch(() => undefined);
+  if (exists && !exists.isFile()) throw new InputError(`${path} is not a plain file.`);
   const text = applyEdit(edit, exists && (await readFile(path, 'utf8')));
   if (text === undefined) throw new InputError(`${path} changed during the scan. Scan again.`);
   await writeFile(path, text);
@@ -51,7 +54,10 @@ export async function writeEdit(folder: string, edit: Edit): Promise<void> {
 
 async function listFiles(folder: string): Promise<FileSource['entries']> {
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
-  const paths = listed ? listed.split('\0').filter(Boolean) : await walk(folder);
+  // An agent loads an instruction file that git ignores all the same.
+  const paths = listed
+    ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES])
+    : await walk(folder);
   const entries = await Promise.all(
     paths.map(async (path) => {
       // Git also lists a tracked file that has been deleted.

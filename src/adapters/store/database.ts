@@ -1,5 +1,6 @@
 import { CamelCasePlugin, Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
+import { InputError } from '../../core/input-error.ts';
 import { openDirectory } from '../embedded/directory.ts';
 import { EmbeddedPool } from '../embedded/pool.ts';
 import { migrate, SCHEMA } from './migrate.ts';
@@ -28,7 +29,8 @@ export async function openDatabase(
     await migrate(new Kysely({ dialect }));
   } catch (error) {
     await close();
-    throw error;
+    const where = url ? 'DATABASE_URL' : 'DATA_DIR';
+    throw new InputError(`Cannot use the database (${String(error)}). Check ${where}.`);
   }
   const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
   return { store: new Kysely<Tables>({ dialect, plugins }).withSchema(SCHEMA), pool, close };

@@ -40,17 +40,3 @@ export async function deleteProposal(
     .where('branch', '=', branch)
     .execute();
 }
-
-/** The next reconcile then asks GitHub about it again. */
-export async function markReopened(
-  store: Store,
-  repositoryId: RepositoryId,
-  number: number,
-): Promise<void> {
-  await store
-    .updateTable('proposals')
-    .set({ state: 'open' })
-    .where('repositoryId', '=', repositoryId)
-    .where('number', '=', number)
-    .execute();
-}

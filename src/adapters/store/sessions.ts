@@ -1,6 +1,6 @@
 import type { Selectable } from 'kysely';
 import { WINDOW } from '../../core/cluster/window.ts';
-import type { Finding } from '../../core/critique/finding.ts';
+
 import { type Session, sizeOf } from '../../core/evidence/session.ts';
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
@@ -8,6 +8,17 @@ import type { RepositoryId, Store, Tables } from './tables.ts';
 export type SessionRow = Selectable<Tables['sessions']>;
 type Upload = { repositoryId: RepositoryId; uploader: string; session: Session };
 
+type CritiqueResult = Pick<
+  SessionRow,
+  'findings' | 'droppedQuotes' | 'modelThrough' | 'modelFault' | 'retryAt'
+>;
+type Window = {
+  rows: Pick<SessionRow, 'id' | 'rootId' | 'findings' | 'modelFault'>[];
+  /** The newest of them, whole. */
+  sessions: Session[];
+};
+
+const WHOLE_SESSIONS = 200;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** Returns the row's id, or nothing if a copy that is at least as long is stored already. */
@@ -35,15 +46,15 @@ export function loadSession(store: Store, rowId: string): Promise<SessionRow | u
   return store.selectFrom('sessions').selectAll().where('rowId', '=', rowId).executeTakeFirst();
 }
 
-export async function saveFindings(
+export async function saveCritique(
   store: Store,
   row: SessionRow,
-  findings: Finding[],
+  result: CritiqueResult,
 ): Promise<void> {
   await store.transaction().execute(async (transaction) => {
     await transaction
       .updateTable('sessions')
-      .set({ findings: JSON.stringify(findings), critiquedSize: row.size })
+      .set({ ...result, findings: JSON.stringify(result.findings), critiquedSize: row.size })
       .where('rowId', '=', row.rowId)
       .execute();
     await oweReconcile(transaction, row.repositoryId);
@@ -61,11 +72,12 @@ export function sessionsToCritique(
   return (repositoryId ? owed.where('repositoryId', '=', repositoryId) : owed).execute();
 }
 
+export function sessionsToRetry(store: Store, now: Date): Promise<Pick<SessionRow, 'rowId'>[]> {
+  return store.selectFrom('sessions').select('rowId').where('retryAt', '<=', now).execute();
+}
+
 /** The sessions that `inWindow` would choose, without reading the older ones. */
-export async function loadWindow(
-  store: Store,
-  repositoryId: RepositoryId,
-): Promise<Pick<SessionRow, 'rootId' | 'findings'>[]> {
+export async function loadWindow(store: Store, repositoryId: RepositoryId): Promise<Window> {
   const sessions = store.selectFrom('sessions').where('repositoryId', '=', repositoryId);
   const newest = await sessions
     .select((row) => row.fn.max('endedAt').as('endedAt'))
@@ -74,11 +86,21 @@ export async function loadWindow(
     .limit(WINDOW.sessions)
     .execute();
   const [first, last] = [newest[0], newest.at(-1)];
-  if (!first || !last) return [];
+  if (!first || !last) return { rows: [], sessions: [] };
   const start = new Date(Math.min(+first.endedAt - WINDOW.days * DAY_MS, +last.endedAt));
-  return sessions
-    .select(['rootId', 'findings'])
-    .where('rootId', 'in', sessions.select('rootId').where('endedAt', '>=', start))
+  const window = sessions.where(
+    'rootId',
+    'in',
+    sessions.select('rootId').where('endedAt', '>=', start),
+  );
+  const rows = await window
+    .select(['id', 'rootId', 'findings', 'modelFault'])
     .orderBy('rowId')
     .execute();
+  const whole = await window
+    .select('session')
+    .orderBy('endedAt', 'desc')
+    .limit(WHOLE_SESSIONS)
+    .execute();
+  return { rows, sessions: whole.map(({ session }) => session) };
 }

@@ -1,7 +1,9 @@
 import type { Generated, JSONColumnType, Kysely } from 'kysely';
 import type { Finding } from '../../core/critique/finding.ts';
 import type { Session } from '../../core/evidence/session.ts';
+import type { ModelFault } from '../../core/model.ts';
 import type { Proposal } from '../../core/plan/plan.ts';
+import type { Usage } from '../anthropic.ts';
 import type { AppCredentials } from '../github/app.ts';
 import type { StoredAnswer } from './answers.ts';
 
@@ -33,6 +35,12 @@ export type Tables = {
     size: number;
     critiquedSize: Generated<number>;
     findings: JSONColumnType<Finding[], string | undefined>;
+    droppedQuotes: Generated<number>;
+    /** How many of its events the model has dealt with. */
+    modelThrough: Generated<number>;
+    /** Why the model has not read all of it, and when to ask again if that may help. */
+    modelFault: ModelFault | null;
+    retryAt: Date | null;
   };
   causes: {
     rowId: Generated<string>;
@@ -42,6 +50,7 @@ export type Tables = {
     sameAs: string | null;
   };
   answers: { repositoryId: RepositoryId; question: string; answer: JSONColumnType<StoredAnswer> };
+  usage: { repositoryId: RepositoryId; day: string } & Usage;
   proposals: {
     repositoryId: RepositoryId;
     branch: string;

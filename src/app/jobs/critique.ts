@@ -1,25 +1,31 @@
-import { loadSession, saveFindings } from '../../adapters/store/sessions.ts';
+import { loadSession, saveCritique } from '../../adapters/store/sessions.ts';
 import { critique } from '../../core/critique/critic.ts';
 import { detect } from '../../core/critique/detect.ts';
-import { ModelError, orModelError } from '../../core/model.ts';
+import { BY_MODEL } from '../../core/critique/finding.ts';
 import type { Services } from '../services.ts';
 
-export async function critiqueSession(
-  services: Services,
-  rowId: string,
-  attempt: { isLast: boolean },
-): Promise<void> {
+const MODEL_RETRY_MS = 30 * 60 * 1000;
+
+/** Runs the detectors on a whole session, and the model on the part that it has not read yet. */
+export async function critiqueSession(services: Services, rowId: string): Promise<void> {
   const { store, log } = services;
   const row = await loadSession(store, rowId);
-  if (!row || row.critiquedSize === row.size) return;
+  if (!row || (row.critiquedSize === row.size && !row.retryAt)) return;
 
   const model = services.modelFor(row.repositoryId);
-  const answer = model && (await orModelError(critique(row.session, model)));
-  if (answer instanceof ModelError) {
-    if (answer.isTemporary && !attempt.isLast) throw answer;
-    log.warn({ rowId, fault: answer.fault }, `${answer.message} The detectors carry on alone.`);
-  }
-  const criticised = answer instanceof ModelError ? [] : (answer?.findings ?? []);
-  await saveFindings(store, row, [...detect(row.session), ...criticised]);
+  const answer = model && (await critique(row.session, model, row.modelThrough));
+  const { findings = [], droppedQuotes = 0, through = row.modelThrough, error } = answer ?? {};
+  if (error) log.warn({ rowId, fault: error.fault }, `${error.message} The detectors carry on.`);
+  if (droppedQuotes > 0) log.info({ rowId, droppedQuotes }, 'Dropped findings with a wrong quote');
+
+  const earlier = row.findings.filter(({ foundBy }) => foundBy === BY_MODEL);
+  await saveCritique(store, row, {
+    findings: [...detect(row.session), ...earlier, ...findings],
+    droppedQuotes: row.droppedQuotes + droppedQuotes,
+    modelThrough: through,
+    // A part that the model could never read stays on record. A fault that has passed does not.
+    modelFault: error?.fault ?? (row.retryAt ? null : row.modelFault),
+    retryAt: error?.isTemporary ? new Date(Date.now() + MODEL_RETRY_MS) : null,
+  });
   await services.reconciles.add(row.repositoryId);
 }

@@ -1,5 +1,5 @@
 import { repositoriesToReconcile } from '../../adapters/store/repositories.ts';
-import { sessionsToCritique } from '../../adapters/store/sessions.ts';
+import { sessionsToCritique, sessionsToRetry } from '../../adapters/store/sessions.ts';
 import type { Services } from '../services.ts';
 
 // GitHub never resends a webhook, so an open pull request is looked at this often without one.
@@ -7,7 +7,11 @@ const RECHECK_MS = 60 * 60 * 1000;
 
 /** The rows are the truth. Whatever work they still owe is queued again, in case its job was lost. */
 export async function sweep({ store, critiques, reconciles }: Services): Promise<void> {
-  for (const { rowId } of await sessionsToCritique(store)) await critiques.add(rowId);
+  const owed = [
+    ...(await sessionsToCritique(store)),
+    ...(await sessionsToRetry(store, new Date())),
+  ];
+  for (const { rowId } of owed) await critiques.add(rowId);
   const stale = new Date(Date.now() - RECHECK_MS);
   for (const id of await repositoriesToReconcile(store, stale)) await reconciles.add(id);
 }

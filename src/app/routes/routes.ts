@@ -13,7 +13,9 @@ export function routes(services: Services, setupKey: string): Hono<NodeEnv> {
   return new Hono<NodeEnv>()
     .get('/healthz', async (c) => {
       await sql`select 1`.execute(services.store);
-      return c.json({ status: 'ok' });
+      return services.isQueueUp()
+        ? c.json({ status: 'ok' })
+        : c.json({ error: 'Redis is unreachable.' }, 503);
     })
     .post(WEBHOOK_PATH, async (c) => {
       const { receiveWebhook } = await requireGitHub(services);

@@ -30,8 +30,11 @@ export function uploadRoutes(services: Services): Hono<NodeEnv> {
     await saveRepository(store, repository);
     const rowId = await saveSession(store, { repositoryId: repository.id, uploader, session });
     if (rowId) await critiques.add(rowId);
-    const { id, format, skippedLines } = session;
-    return c.json({ id, format, skippedLines, status: rowId ? 'stored' : 'unchanged' }, 202);
+    const { id, format, skippedLines, skippedCount } = session;
+    return c.json(
+      { id, format, skippedLines, skippedCount, status: rowId ? 'stored' : 'unchanged' },
+      202,
+    );
   });
 }
 

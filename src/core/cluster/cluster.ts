@@ -1,12 +1,15 @@
-import type { Finding } from '../critique/finding.ts';
+import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import { compareText, groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
 import { shortHash } from '../text.ts';
+import { DisjointSets } from './disjoint-sets.ts';
+import { isUniqueId } from './families.ts';
 
 /** A cause that a repository has seen. `sameAs` is the cause that the model took it to paraphrase. */
 export type KnownCause = { cause: string; description: string; sameAs?: string };
 
 /** The findings of one repository that share a cause. */
 export type Cluster = {
+  /** From the first of `causes` that the repository saw, so it stays when others join. */
   id: string;
   causes: string[];
   /** Oldest first. */
@@ -15,23 +18,65 @@ export type Cluster = {
   sources: number;
 };
 
+/** `known` is oldest first. The order of `findings` makes no difference. */
 export function clusterFindings(findings: Finding[], known: KnownCause[]): Cluster[] {
   const originals = new Map(known.map(({ cause, sameAs }) => [cause, sameAs ?? cause]));
+  const ages = new Map(known.map(({ cause }, index) => [cause, index]));
   const causeOf = ({ cause }: Finding): string => originals.get(cause) ?? cause;
-  // A fork or a resumed session repeats earlier calls under their old ids.
-  const distinct = uniqueBy(findings.toSorted(byTime), (finding) =>
-    [causeOf(finding), finding.callId ?? finding.session.id + finding.line].join(),
+  const ageOf = (cause: string): number => ages.get(cause) ?? known.length;
+
+  const sorted = findings.toSorted(byTime);
+  const merged = mergeByCalls(groupBy(sorted, causeOf));
+  return [...groupBy(sorted, (finding) => merged.leaderOf(causeOf(finding))).values()].map(
+    (members) => {
+      const causes = unique(members.map(causeOf)).sort(
+        (a, b) => ageOf(a) - ageOf(b) || compareText(a, b),
+      );
+      const distinct = onePerOccurrence(members);
+      return {
+        id: shortHash(causes[0] ?? ''),
+        causes,
+        findings: distinct,
+        sources: countSources(distinct),
+      };
+    },
   );
-  return [...groupBy(distinct, causeOf)].map(([cause, members]) => ({
-    id: shortHash(cause),
-    causes: [cause],
-    findings: members,
-    sources: countSources(members),
-  }));
 }
 
-function countSources(findings: Finding[]): number {
-  return unique(findings.map(({ session }) => session.rootId)).length;
+/** Two groups are one if most of each is about the same calls, as a detector's and the model's can be. */
+function mergeByCalls(groups: Map<string, Finding[]>): DisjointSets {
+  const merged = new DisjointSets();
+  const sightings = [...groups].flatMap(([cause, members]) =>
+    unique(members.map(occurrenceOf)).map((occurrence, _index, all) => ({
+      cause,
+      occurrence,
+      size: all.length,
+    })),
+  );
+  const pairs = [...groupBy(sightings, ({ occurrence }) => occurrence).values()].flatMap(
+    (together) =>
+      together.flatMap((a) => together.filter((b) => a.cause < b.cause).map((b) => ({ a, b }))),
+  );
+  for (const shared of groupBy(pairs, ({ a, b }) => `${a.cause}\n${b.cause}`).values()) {
+    const [{ a, b }] = shared;
+    // A model's lone finding joins the detector's group, but never ties two large groups together.
+    const needed = Math.min(a.size, b.size) / 2;
+    if (shared.length > needed) merged.join(a.cause, b.cause);
+  }
+  return merged;
+}
+
+/** Copied history shows a call again, and the model may report a call that a detector has. */
+function onePerOccurrence(members: NonEmpty<Finding>): NonEmpty<Finding> {
+  const detectedFirst = members.toSorted(
+    (a, b) => Number(a.foundBy === BY_MODEL) - Number(b.foundBy === BY_MODEL),
+  );
+  return uniqueBy(detectedFirst, occurrenceOf).sort(byTime) as NonEmpty<Finding>;
+}
+
+function occurrenceOf({ callId, session, quote }: Finding): string {
+  if (!callId) return `${session.rootId} ${quote}`;
+  return isUniqueId(callId) ? callId : `${session.id} ${callId}`;
 }
 
 function byTime(a: Finding, b: Finding): number {

@@ -1,64 +1,117 @@
 import { z } from 'zod';
-import { redact } from '../evidence/redact.ts';
-import type { Session, SessionEvent } from '../evidence/session.ts';
-import { type Model, tagged } from '../model.ts';
+import { isMarkedFailed, type Session, type SessionEvent } from '../evidence/session.ts';
+import { type Model, ModelError, modelText, orModelError, tagged } from '../model.ts';
 import { clip, oneLine, shortHash } from '../text.ts';
-import { digestOf } from './digest.ts';
-import { type Finding, originOf, SEVERITIES } from './finding.ts';
+import { argumentsOf, digestOf } from './digest.ts';
+import { BY_MODEL, type Finding, originOf, SEVERITIES } from './finding.ts';
 
 const SHORTEST_QUOTE = 8;
+const CALLS_OF_A_LONG_SEARCH = 15;
+
+const KINDS = [
+  'correction',
+  'broken-constraint',
+  'misread-intent',
+  'wrong-assumption',
+  'trial-and-error',
+  'unsupported-claim',
+  'needless-question',
+  'bottleneck',
+] as const;
 
 const claimSchema = z.object({
   line: z.number(),
   quote: z.string(),
+  kind: z.enum(KINDS),
   cause: z.string(),
   severity: z.enum(SEVERITIES),
 });
 type Claim = z.infer<typeof claimSchema>;
+const answerSchema = z.object({ findings: z.array(claimSchema) });
 
-export type Critique = { findings: Finding[]; droppedQuotes: number };
+export type Critique = {
+  findings: Finding[];
+  /** Claims whose quote is not at their line. */
+  droppedQuotes: number;
+  /** How many of the session's events are dealt with. A later critique starts there. */
+  through: number;
+  /** Why the model did not read all of it. After a temporary fault, `through` stops short. */
+  error?: ModelError;
+};
 
-/** Asks the model what went wrong, and keeps the claims whose quote stands at their line. */
-export async function critique(session: Session, model: Model): Promise<Critique> {
-  const { findings: claims } = await model({
-    job: 'critique',
-    input: tagged('session', digestOf(session.events)),
-    answer: z.object({ findings: z.array(claimSchema) }),
-  });
-  const findings = claims.flatMap((claim) => verified(claim, session) ?? []);
-  return { findings, droppedQuotes: claims.length - findings.length };
+/** Asks the model what went wrong, from event number `from` on, and checks each of its quotes. */
+export async function critique(session: Session, model: Model, from = 0): Promise<Critique> {
+  const result: Critique = { findings: [], droppedQuotes: 0, through: from };
+  if (!isWorthReading(session)) return result;
+
+  for (const { text, through } of digestOf(session.events, from)) {
+    const answer = await orModelError(
+      model({ job: 'critique', input: tagged('session', text), answer: answerSchema }),
+    );
+    if (answer instanceof ModelError) {
+      result.error = answer;
+      if (answer.isTemporary) break;
+    } else {
+      const findings = answer.findings.flatMap((claim) => verified(claim, session) ?? []);
+      result.findings.push(...findings);
+      result.droppedQuotes += answer.findings.length - findings.length;
+    }
+    result.through = through;
+  }
+  return result;
+}
+
+/** One question, answered after a short look, leaves nothing to criticise. */
+function isWorthReading({ events }: Session): boolean {
+  const calls = events.filter((event) => event.type === 'call');
+  const prompts = events.filter((event) => event.type === 'prompt');
+  const hasActed = calls.some(
+    (call) => isMarkedFailed(call) || call.kind === 'edit' || call.kind === 'shell',
+  );
+  return prompts.length > 1 || hasActed || calls.length >= CALLS_OF_A_LONG_SEARCH;
 }
 
 function verified(claim: Claim, session: Session): Finding | undefined {
-  const quote = oneLine(claim.quote);
-  const description = clip(redact(oneLine(claim.cause.replace(/\p{C}/gu, ' '))), 300);
-  const event = session.events.find(
-    (candidate) => candidate.line === claim.line && oneLine(textOf(candidate)).includes(quote),
-  );
+  const quote = oneLine(claim.quote).replace(/^… ?| ?…$/g, '');
+  const description = modelText(claim.cause, 300);
+  const holdsQuote = (text: string): boolean => oneLine(text).includes(quote);
+  const event = session.events.find((it) => it.line === claim.line && textsOf(it).some(holdsQuote));
   if (!event || !description || quote.length < SHORTEST_QUOTE) return undefined;
+
+  const call = event.type === 'call' ? event : undefined;
+  const isResult = call && !holdsQuote(argumentsOf(call));
+  const speaker = speakerOf(event);
   return {
-    foundBy: 'model',
-    cause: `model:${shortHash(description.toLowerCase(), 16)}`,
+    foundBy: BY_MODEL,
+    cause: `model ${shortHash(description.toLowerCase(), 16)}`,
     description,
+    detail: claim.kind,
     severity: claim.severity,
     session: originOf(session),
-    line: event.line,
+    line: (isResult && call.resultLine) || event.line,
     at: event.at,
-    callId: event.type === 'call' ? event.id : undefined,
+    callId: call?.id,
     quote: clip(quote.toWellFormed(), 300),
-    speaker: speakerOf(event),
-    wastedCalls: 0,
+    speaker,
+    cost: {
+      calls: Number(Boolean(call && isMarkedFailed(call))),
+      ms: call?.durationMs ?? 0,
+      interventions: Number(speaker === 'person'),
+    },
   };
 }
 
-function textOf(event: SessionEvent): string {
-  if (event.type !== 'call') return event.text;
-  return [event.command, ...event.paths, event.output, ...event.errors].join('\n');
+function textsOf(event: SessionEvent): string[] {
+  return event.type === 'call'
+    ? [argumentsOf(event), event.output ?? '', ...event.errors]
+    : [event.text];
 }
 
 function speakerOf(event: SessionEvent): Finding['speaker'] {
   if (event.type === 'reply') return 'agent';
   if (event.type === 'prompt') return event.author;
   // A rejected call's result holds the reason that the person typed.
-  return event.outcome === 'denied' ? 'person' : 'tool';
+  if (event.outcome === 'denied') return 'person';
+  // Other tools' arguments are prose: a question, a plan, a subagent's task.
+  return event.kind === 'other' ? 'agent' : 'tool';
 }

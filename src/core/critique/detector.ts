@@ -1,9 +1,17 @@
-import type { Session } from '../evidence/session.ts';
-import type { NonEmpty } from '../lists.ts';
-import type { Finding } from './finding.ts';
+import type { Harness } from '../harness/harness.ts';
+import { commonest, groupBy, type NonEmpty } from '../lists.ts';
+import type { Failure, Step } from './failures.ts';
+import { countSources, type Finding } from './finding.ts';
 
-/** Text that causes a mistake if the harness holds it, and how its line is then mended. */
-export type Culprit = { text: string } & ({ replacement: string } | { exception: string });
+/** What a detector makes of one failure. By default, failures with the same error share a cause. */
+export type Reading = Partial<
+  Pick<Finding, 'cause' | 'severity' | 'subject' | 'detail' | 'quote'>
+> & {
+  recovery?: { step: Step; subject: string };
+};
+
+/** Text that causes a mistake if the harness holds it, and how its line is mended, if that is known. */
+export type Culprit = { text: string } & ({ replacement?: string } | { exception: string });
 
 /** What would stop a weakness. `remedy/` decides where it goes, and whether it may. */
 export type Advice = {
@@ -11,7 +19,9 @@ export type Advice = {
   headline: string;
   /** One sentence, for when no line of the harness is to blame. */
   rule: string;
-  culprits: Culprit[];
+  culprits?: Culprit[];
+  /** A line that has all of these says the same already. */
+  keywords: string[];
 };
 
 export type Diagnosis = {
@@ -19,13 +29,36 @@ export type Diagnosis = {
   title: string;
   /** The command or path that all the findings share. */
   subject?: string;
-  advice?: Advice;
-};
+  /** How often the subject worked. */
+  successes?: number;
+} & ({ advice: Advice } | { advice?: undefined; tell: string; mayHaveFix?: boolean });
+
+/** What a diagnosis may be checked against. */
+export type Surroundings = { harness: Harness; steps: Step[] };
 
 /** A new detector is one file of this shape, and one entry in the list in `detect.ts`. */
 export type Detector = {
   name: string;
-  detect: (session: Session) => Finding[];
-  /** Generalises this detector's findings of one weakness. */
-  diagnose: (findings: NonEmpty<Finding>) => Diagnosis;
+  /** Nothing if the failure is not this detector's kind. */
+  read: (failure: Failure) => Reading | undefined;
+  /**
+   * Generalises the findings of one weakness, of which some may be other detectors'. `dropped` if
+   * the weakness is noise or its cause is gone, and nothing to leave it to the next detector.
+   */
+  diagnose: (
+    findings: NonEmpty<Finding>,
+    surroundings: Surroundings,
+  ) => Diagnosis | 'dropped' | undefined;
 };
+
+/** The value that most findings give, if two independent sessions agree on it. One could be chance. */
+export function agreed(
+  findings: Finding[],
+  valueOf: (finding: Finding) => string | undefined,
+): string | undefined {
+  const needed = Math.min(2, countSources(findings));
+  const supported = [...groupBy(findings, valueOf)].flatMap(([value, group]) =>
+    value && countSources(group) >= needed ? group.map(() => value) : [],
+  );
+  return commonest(supported);
+}

@@ -1,11 +1,13 @@
 import type { Session } from '../evidence/session.ts';
+import { unique } from '../lists.ts';
 
+export const BY_MODEL = 'model';
 export const SEVERITIES = ['major', 'moderate', 'minor'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 /** One thing that went wrong once. Findings are stored, so a change must keep old ones readable. */
 export type Finding = {
-  /** The detector's name, or `model`. */
+  /** The detector's name, or `BY_MODEL`. */
   foundBy: string;
   /** A fingerprint. Findings with the same one belong to one weakness. */
   cause: string;
@@ -24,9 +26,22 @@ export type Finding = {
   subject?: string;
   /** What was tried later, and worked. */
   recovery?: { line: number; subject: string };
-  wastedCalls: number;
+  /** Whatever else its detector needs to word a rule. For the model, the kind of mistake. */
+  detail?: string;
+  cost: { calls: number; ms: number; interventions: number };
 };
 
-export function originOf({ id, rootId, format, checkout, subagent }: Session): Finding['session'] {
+/** How many independent sessions some findings come from. */
+export function countSources(findings: Finding[]): number {
+  return unique(findings.map(({ session }) => session.rootId)).length;
+}
+
+export function originOf({
+  id,
+  rootId,
+  format,
+  checkout,
+  subagent,
+}: Finding['session']): Finding['session'] {
   return { id, rootId, format, checkout, subagent };
 }

@@ -2,6 +2,7 @@ import { TooLargeError } from '../input-error.ts';
 
 const MEGABYTE = 1024 * 1024;
 export const MAX_TRANSCRIPT_BYTES = 1024 * MEGABYTE;
+export const MAX_DOCUMENT_BYTES = 128 * MEGABYTE;
 const MAX_LINE_BYTES = 64 * MEGABYTE;
 const NEWLINE = 0x0a;
 

@@ -1,43 +1,82 @@
 import { InputError } from '../input-error.ts';
-import { forEachLine } from './lines.ts';
+import { parseDocument } from './document.ts';
+import { forEachLine, MAX_DOCUMENT_BYTES, tooLarge } from './lines.ts';
 import { claudeCode } from './readers/claude-code.ts';
 import { codex } from './readers/codex.ts';
-import { isRecord, type JsonRecord, parseJson, type TranscriptReader } from './readers/reader.ts';
+import { opencode } from './readers/opencode.ts';
+import {
+  isRecord,
+  type LineOf,
+  parseJson,
+  type TakeRecord,
+  type TranscriptReader,
+} from './readers/reader.ts';
 import { Recorder } from './recorder.ts';
-import type { Session } from './session.ts';
+import { AGENT_NAMES, type Format, type Session } from './session.ts';
 import { isUploadedSession, readUploadedSession } from './uploaded-session.ts';
 
-const READERS: TranscriptReader[] = [claudeCode, codex];
+const READERS: TranscriptReader[] = [claudeCode, codex, opencode];
 
 /** Reads one transcript, or one session in our own format, as a stream. */
 export async function readSession(chunks: AsyncIterable<Buffer>): Promise<Session> {
-  const recorder = new Recorder();
-  const skippedLines: number[] = [];
-  let reader: TranscriptReader | undefined;
-  let take: ((record: JsonRecord, line: number) => void) | undefined;
-  let uploaded: Session | undefined;
-  let isEmpty = true;
+  const reading = new Reading();
+  return reading.finish(await forEachLine(chunks, (text, line) => reading.takeLine(text, line)));
+}
 
-  const lineCount = await forEachLine(chunks, (raw, line) => {
+class Reading {
+  readonly #recorder = new Recorder();
+
+  #reader: { format: Format; take: TakeRecord } | undefined;
+  #document: { firstLine: number; lines: string[]; length: number } | undefined;
+  #uploaded: Session | undefined;
+  #isEmpty = true;
+
+  takeLine(raw: string, line: number): void {
     const text = raw.trim();
-    if (!text) return;
-    isEmpty = false;
-    const record = text.startsWith('{') ? parseJson(text) : undefined;
-    if (!isRecord(record)) skippedLines.push(line);
-    else if (!reader && isUploadedSession(record)) uploaded = readUploadedSession(record);
-    else {
-      reader ??= READERS.find(({ recognises }) => recognises(record));
-      take ??= reader?.start(recorder);
-      take?.(record, line);
+    if (!this.#reader && (text === '{' || text === '[')) {
+      this.#document ??= { firstLine: line, lines: [], length: 0 };
     }
-  });
-
-  if (uploaded) return uploaded;
-  if (isEmpty) throw new InputError('The transcript is empty.');
-  if (!reader) throw new InputError('This is not a transcript of Claude Code or Codex.');
-  const session = recorder.finish(reader.format, { lineCount, skippedLines });
-  if (session.events.length === 0) {
-    throw new InputError('The transcript holds no prompts, replies or tool calls.');
+    if (text) this.#isEmpty = false;
+    if (this.#document) {
+      this.#document.lines.push(text);
+      this.#document.length += raw.length;
+      if (this.#document.length > MAX_DOCUMENT_BYTES)
+        throw tooLarge('A JSON document', MAX_DOCUMENT_BYTES);
+    } else if (text && !this.#takeValue(/^[[{]/.test(text) && parseJson(text), () => line)) {
+      this.#recorder.skip(line);
+    }
   }
-  return session;
+
+  finish(lineCount: number): Session {
+    if (this.#isEmpty) throw new InputError('The transcript is empty.');
+    if (this.#document) {
+      const { root, lineOf, brokenLine } = parseDocument(
+        this.#document.lines.join('\n'),
+        this.#document.firstLine,
+      );
+      this.#takeValue(root, lineOf);
+      if (brokenLine) this.#recorder.skip(brokenLine);
+    }
+    if (this.#uploaded) return this.#uploaded;
+    if (!this.#reader) {
+      throw new InputError(`This is not a transcript of ${Object.values(AGENT_NAMES).join(', ')}.`);
+    }
+    const session = this.#recorder.finish(this.#reader.format, lineCount);
+    if (session.events.length === 0) {
+      throw new InputError('The transcript holds no prompts, replies or tool calls.');
+    }
+    return session;
+  }
+
+  /** Whether the value was a record, or a list of them. */
+  #takeValue(value: unknown, lineOf: LineOf): boolean {
+    const records = [value].flat().filter(isRecord);
+    for (const record of records) {
+      if (!this.#reader && isUploadedSession(record)) this.#uploaded = readUploadedSession(record);
+      const found = !this.#reader && READERS.find(({ recognises }) => recognises(record));
+      if (found) this.#reader = { format: found.format, take: found.start(this.#recorder) };
+      this.#reader?.take(record, lineOf);
+    }
+    return records.length > 0;
+  }
 }

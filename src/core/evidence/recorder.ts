@@ -1,8 +1,15 @@
 import { unique } from '../lists.ts';
-import { shortHash } from '../text.ts';
+import { oneLine, shortHash } from '../text.ts';
 import { errorLines } from './error-lines.ts';
 import { Scrubber } from './scrub.ts';
-import type { Call, Format, Prompt, Session, SessionEvent } from './session.ts';
+import {
+  type Call,
+  type Format,
+  MAX_SKIPPED_LINES,
+  type Prompt,
+  type Session,
+  type SessionEvent,
+} from './session.ts';
 
 /** How many characters of each kind of text a session keeps. */
 export const KEPT = {
@@ -25,7 +32,7 @@ export type CallRecord = Pick<Call, 'id' | 'tool' | 'kind' | 'command' | 'cwd'> 
   paths?: string[];
   args?: Record<string, unknown>;
 };
-export type ResultRecord = Pick<Call, 'outcome' | 'exitCode'> & { output: string };
+export type ResultRecord = Pick<Call, 'outcome' | 'exitCode' | 'started'> & { output: string };
 
 /** Builds a session from what a reader reports. Every text is scrubbed on its way in. */
 export class Recorder {
@@ -34,6 +41,8 @@ export class Recorder {
   readonly #events: SessionEvent[] = [];
   readonly #calls = new Map<string, Call>();
   readonly #instructions = new Map<string, string[]>();
+  readonly #skippedLines: number[] = [];
+  #skippedCount = 0;
   #scrub = new Scrubber();
   #place: { line: number; at?: string } = { line: 1 };
 
@@ -54,6 +63,11 @@ export class Recorder {
       const value = details[name];
       if (value) this.#details[name] ??= this.#scrub.text(value, KEPT.name) || undefined;
     }
+  }
+
+  addTokens(input: number, output: number): void {
+    const before = this.tokens ?? { input: 0, output: 0 };
+    this.tokens = { input: before.input + input, output: before.output + output };
   }
 
   instructions(path: string, text: string): void {
@@ -92,22 +106,27 @@ export class Recorder {
     this.#events.push(call);
   }
 
-  result(id: string, { outcome, exitCode, output }: ResultRecord): void {
+  result(id: string, { outcome, exitCode, output, started }: ResultRecord): void {
     const call = this.#calls.get(id);
     if (!call) return;
     const { line, at } = this.#place;
     call.outcome = outcome;
     call.exitCode = exitCode;
     call.resultLine = line;
+    if (started) call.started = this.#scrub.text(started, KEPT.name);
     if (at && call.at) call.durationMs = Math.max(0, Date.parse(at) - Date.parse(call.at));
 
     const wentWrong = outcome !== 'ok' && outcome !== 'unknown';
     if (!wentWrong && call.kind !== 'shell') return;
-    call.errors = errorLines(output).map((error) => this.#scrub.text(error, KEPT.error));
+    call.errors = errorLines(output).map((error) => oneLine(this.#scrub.text(error, KEPT.error)));
     call.output = this.#scrub.text(output, wentWrong ? KEPT.failedOutput : KEPT.output);
   }
 
-  finish(format: Format, lines: Pick<Session, 'lineCount' | 'skippedLines'>): Session {
+  skip(line: number): void {
+    if (++this.#skippedCount <= MAX_SKIPPED_LINES) this.#skippedLines.push(line);
+  }
+
+  finish(format: Format, lineCount: number): Session {
     const { cwd, id: statedId, rootId, ...details } = this.#details;
     // Without an id of its own, a session is known by how it starts, which a longer copy shares.
     const id = statedId ?? shortHash(JSON.stringify(this.#events[0] ?? null), 16);
@@ -123,8 +142,10 @@ export class Recorder {
       endedAt: times.at(-1),
       tokens: this.tokens,
       instructions: [...this.#instructions].map(([path, lineHashes]) => ({ path, lineHashes })),
-      events: this.#events,
-      ...lines,
+      events: this.#events.sort((a, b) => a.line - b.line),
+      lineCount,
+      skippedLines: this.#skippedLines,
+      skippedCount: this.#skippedCount,
     };
   }
 

@@ -3,7 +3,7 @@ import { clipMiddle, escapeRegExp } from '../text.ts';
 import { redact } from './redact.ts';
 
 /** Stands for the session's checkout in commands and output, so that they compare across machines. */
-const ROOT = '$REPO';
+export const ROOT = '$REPO';
 
 // A secret that is cut in two no longer matches its pattern, so this much more is redacted than kept.
 const REDACTION_MARGIN = 32_000;

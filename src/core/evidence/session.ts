@@ -1,12 +1,18 @@
 import { z } from 'zod';
 
-export const AGENT_NAMES = { 'claude-code': 'Claude Code', codex: 'Codex' } as const;
+export const AGENT_NAMES = {
+  'claude-code': 'Claude Code',
+  codex: 'Codex',
+  opencode: 'OpenCode',
+} as const;
 export type Format = keyof typeof AGENT_NAMES;
 const formatSchema = z.enum(Object.keys(AGENT_NAMES) as Format[]);
 
+export const MAX_SKIPPED_LINES = 1000;
+
 const id = z.string().min(1).max(200);
 const line = z.int32().positive();
-const time = z.iso.datetime();
+const time = z.iso.datetime().startsWith('2');
 const place = { line, at: time.optional() };
 
 const promptSchema = z.object({
@@ -25,7 +31,8 @@ const callSchema = z.object({
   id,
   /** The agent's own name for the tool. */
   tool: z.string(),
-  kind: z.enum(['shell', 'read', 'search', 'edit', 'other']),
+  /** A `hook` is no call of the agent's: it ran by itself, and is kept because it crashed. */
+  kind: z.enum(['shell', 'read', 'search', 'edit', 'other', 'hook']),
   command: z.string().optional(),
   /** The files that it read or edited, relative to the repository where they are inside it. */
   paths: z.array(z.string()),
@@ -40,6 +47,8 @@ const callSchema = z.object({
   /** The lines of the uncut output that look like errors, whatever the outcome. */
   errors: z.array(z.string()),
   output: z.string().optional(),
+  /** The id of the subagent's session that it started. */
+  started: id.optional(),
 });
 
 /** All that survives of a transcript. It is stored and uploaded, so a change must keep old ones readable. */
@@ -60,9 +69,11 @@ export const sessionSchema = z.object({
   tokens: z.object({ input: z.number(), output: z.number() }).optional(),
   /** The instruction files that the transcript shows being loaded, as a hash of each line. */
   instructions: z.array(z.object({ path: z.string(), lineHashes: z.array(z.string()) })),
-  events: z.array(z.discriminatedUnion('type', [promptSchema, replySchema, callSchema])),
+  events: z.array(z.discriminatedUnion('type', [promptSchema, replySchema, callSchema])).min(1),
   lineCount: z.int32().nonnegative(),
-  skippedLines: z.array(line),
+  /** The first thousand that could not be read, and how many there were. */
+  skippedLines: z.array(line).max(MAX_SKIPPED_LINES),
+  skippedCount: z.int32().nonnegative(),
 });
 
 export type Session = z.infer<typeof sessionSchema>;
@@ -71,7 +82,9 @@ export type Prompt = z.infer<typeof promptSchema>;
 export type Call = z.infer<typeof callSchema>;
 
 export function callsOf(session: Session): Call[] {
-  return session.events.filter((event) => event.type === 'call');
+  return session.events
+    .filter((event) => event.type === 'call')
+    .filter(({ kind }) => kind !== 'hook');
 }
 
 export function isMarkedFailed({ outcome }: Call): boolean {

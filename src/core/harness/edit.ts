@@ -36,6 +36,7 @@ function add(edit: Extract<Edit, { kind: 'add' }>, text: string): string | undef
   const bullet = `- ${edit.rule}`;
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const lines = outline(text);
+  if (lines.some((line) => line.text === bullet)) return undefined;
   if (lines.length === 0) return text + [RULES_HEADING, '', bullet, ''].join(eol);
 
   for (const { after, inserted } of placesFor(bullet, lines)) {

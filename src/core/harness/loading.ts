@@ -9,7 +9,10 @@ export const CODEX_BYTES = 32 * 1024;
 const LOADING: Record<Format, { names: string[]; followsImports: boolean }> = {
   'claude-code': { names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'], followsImports: true },
   codex: { names: ['AGENTS.override.md', 'AGENTS.md'], followsImports: false },
+  opencode: { names: ['AGENTS.md', 'CLAUDE.md'], followsImports: false },
 };
+
+export const LOADED_NAMES = unique(Object.values(LOADING).flatMap(({ names }) => names));
 
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
@@ -33,4 +36,13 @@ export function fileForRule(formats: Format[], harness: Harness): string {
   const candidates = [...loaded.values()].flatMap((paths) => paths.slice(0, 1));
   const [best] = [...(shared ? [shared] : []), ...candidates].sort((a, b) => reach(b) - reach(a));
   return best ?? 'AGENTS.md';
+}
+
+/** The file that defines a named subagent, such as `.claude/agents/reviewer.md`. */
+export function definitionOf(subagent: string, harness: Harness): string | undefined {
+  const path = [...harness.tree].find(
+    (candidate) =>
+      /^\.\w+\/agents?\/(?:.*\/)?([^/]+?)(?:\.agent)?\.md$/.exec(candidate)?.[1] === subagent,
+  );
+  return path && realPath(harness, path);
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { applyEdit, type Edit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import {
@@ -6,6 +5,7 @@ import {
   describePullRequest,
   type PullRequestText,
 } from '../report/pull-request.ts';
+import { shortHash } from '../text.ts';
 import type { Weakness } from '../weakness.ts';
 
 export const BRANCH_PREFIX = 'harnessmith/';
@@ -28,7 +28,7 @@ export type RepositoryFacts = {
   harness: Harness;
   audience: Audience;
   proposals: Proposal[];
-  /** What GitHub says now about the unfinished proposals, by branch. */
+  /** Our open pull requests, and those of the unfinished proposals, by branch. */
   pullRequests: Map<string, PullRequest>;
   /** Sessions are still being critiqued, so a better weakness may be about to appear. */
   isEvidencePending: boolean;
@@ -58,12 +58,18 @@ export function isUnfinished({ state }: Proposal): boolean {
 
 function nextStep(facts: RepositoryFacts): Action[] {
   const current = facts.proposals.find(isUnfinished);
-  if (current?.state === 'opening') return [open(current, facts.harness)];
+  if (current?.state === 'opening') {
+    const action = open(current, facts.harness);
+    const proposals = facts.proposals.filter((proposal) => proposal !== current);
+    return action.type === 'open' ? [action] : [action, ...nextStep({ ...facts, proposals })];
+  }
   if (facts.isEvidencePending) return [];
   const candidates = facts.weaknesses.flatMap(
     (weakness) => propose(weakness, facts.audience) ?? [],
   );
   if (current) return refreshDescription(current, candidates);
+  // GitHub can know of one that the store does not, after a restore from a backup.
+  if ([...facts.pullRequests.values()].some(({ state }) => state === 'open')) return [];
   const best = candidates.find(
     (candidate) => !facts.proposals.some((old) => isSameIdea(old, candidate)),
   );
@@ -74,7 +80,9 @@ function propose(weakness: Weakness, audience: Audience): Proposal | undefined {
   const { id, causes, change } = weakness;
   if (!change) return undefined;
   const text = describePullRequest(weakness, change, audience);
-  return { ...text, branch: BRANCH_PREFIX + id, causes, edit: change.edit, state: 'opening' };
+  // With the edit in the name, a branch that an earlier attempt left holds this very change.
+  const branch = `${BRANCH_PREFIX}${id}-${shortHash(wordingOf(change.edit), 4)}`;
+  return { ...text, branch, causes, edit: change.edit, state: 'opening' };
 }
 
 function open(proposal: Proposal, { files }: Harness): Action {
@@ -102,7 +110,9 @@ function isSameIdea(a: Proposal, b: Proposal): boolean {
 }
 
 function isSameEdit(a: Edit, b: Edit): boolean {
-  const wording = (edit: Edit): string[] =>
-    edit.kind === 'add' ? [edit.rule] : [edit.path, edit.after];
-  return isDeepStrictEqual(wording(a), wording(b));
+  return wordingOf(a) === wordingOf(b);
+}
+
+function wordingOf(edit: Edit): string {
+  return `${edit.path} ${edit.kind === 'add' ? edit.rule : edit.after}`;
 }

@@ -3,43 +3,82 @@ import type { Edit } from '../harness/edit.ts';
 import { type Line, outline } from '../harness/outline.ts';
 import { escapeRegExp } from '../text.ts';
 
-const DIRECTIVE = /\b(?:always|must|should|use|run|prefix|prefer)\b/i;
-const PROHIBITION = /\b(?:never|not|don't|avoid|instead of|rather than|without)\b[^.;:]*$/i;
+const DIRECTIVE =
+  /\b(?:always|must|should|use|run|prefix|prefer|read|see|reference|call|invoke)\b/i;
+// In the same clause: "never run `x`", but not "do not forget `x`"
+const PROHIBITION =
+  /\b(?:never|not|don't|avoid|no|instead of|rather than|without)\b(?! forget| skip| omit)[^.;:,]*$/i;
 
-/** The edit to the line that causes a mistake. A directive in prose goes before a code example. */
-export function blame(culprits: Culprit[], files: Map<string, string>): Edit | undefined {
-  const suspects = [...files].flatMap(([path, text]) =>
-    outline(text).flatMap((line) =>
-      culprits.flatMap((culprit) => {
-        const after = mended(line, culprit);
-        return after ? [{ path, line, after }] : [];
-      }),
-    ),
+export type Place = { path: string; line: Line };
+
+/** The lines of some instruction files that an agent takes as instructions. */
+export function linesIn(files: Map<string, string>): Place[] {
+  return [...files].flatMap(([path, text]) =>
+    outline(text)
+      .filter(({ kind }) => kind === 'prose' || kind === 'code')
+      .map((line) => ({ path, line })),
   );
-  const best = suspects.find(({ line }) => line.kind === 'prose') ?? suspects[0];
-  if (!best) return undefined;
-  const { path, line, after } = best;
-  return { kind: 'amend', path, line: line.number, before: line.text, after };
 }
 
-function mended({ text, kind }: Line, culprit: Culprit): string | undefined {
-  if (!culprit.text || (kind !== 'prose' && kind !== 'code')) return undefined;
-  const match = new RegExp(`(?<![\\w./-])${escapeRegExp(culprit.text)}(?![\\w/:-])`).exec(text);
-  if (!match || PROHIBITION.test(text.slice(0, match.index))) return undefined;
-
-  if ('exception' in culprit) {
-    const isDirective =
-      kind === 'prose' && DIRECTIVE.test(text) && text.includes(`\`${culprit.text}\``);
-    return isDirective && !text.includes(culprit.exception)
-      ? `${text} ${culprit.exception}`
+/** The lines that cause a mistake, the likeliest first, each with its mended text if there is one. */
+export function blame(culprits: Culprit[], places: Place[]): (Place & { edit?: Edit })[] {
+  const suspects = places.flatMap(({ path, line }) => {
+    const culprit = culprits.find((it) => offsetOf(it, line) !== undefined);
+    if (!culprit) return [];
+    const after = mended(line, culprit);
+    const edit: Edit | undefined = after
+      ? { kind: 'amend', path, line: line.number, before: line.text, after }
       : undefined;
+    return { path, line, edit };
+  });
+  return suspects.sort((a, b) => doubt(a.line) - doubt(b.line));
+}
+
+/** The first line that has every keyword, as a whole word. */
+export function lineWith(keywords: string[], places: Place[]): Place | undefined {
+  const patterns = keywords.map(
+    (keyword) => new RegExp(`(?<![\\w-])${escapeRegExp(keyword)}(?![\\w-]|:\\w)`, 'i'),
+  );
+  return places.find(({ line }) => patterns.every((pattern) => pattern.test(line.text)));
+}
+
+/** A directive in prose, then a code example, then a passing mention. People's lines before a tool's. */
+function doubt({ kind, text, generatedBlock, isLocked }: Line): number {
+  const form = kind === 'code' ? 1 : DIRECTIVE.test(text.split('`')[0] ?? '') ? 0 : 2;
+  return form * 2 + (generatedBlock || isLocked ? 1 : 0);
+}
+
+function offsetOf(culprit: Culprit, { text, kind }: Line): number | undefined {
+  if (!culprit.text || !text.includes(culprit.text)) return undefined;
+  if ('exception' in culprit) {
+    const index = text.indexOf(`\`${culprit.text}\``);
+    const lead = text.slice(0, index);
+    const isDirective =
+      kind === 'prose' && index !== -1 && DIRECTIVE.test(lead) && !PROHIBITION.test(lead);
+    return isDirective && !text.includes(culprit.exception) ? index : undefined;
   }
-  if (
-    text.startsWith(culprit.replacement, match.index) &&
-    culprit.replacement.length > culprit.text.length
-  )
-    return undefined;
+  const index = text.search(
+    new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(culprit.text)}(?![\\w/-]|[.:]\\w)`),
+  );
+  if (index === -1 || PROHIBITION.test(text.slice(0, index))) return undefined;
+  // The cure often holds the mistake's words: `git pull --autostash` has `git pull`.
+  const { replacement = '' } = culprit;
+  const cure = replacement.split(' ').filter((word) => !culprit.text.split(' ').includes(word));
+  const isMended = replacement.includes(culprit.text) && cure.every((word) => text.includes(word));
+  const isInCode = kind === 'code' || text.slice(0, index).split('`').length % 2 === 0;
+  return isMended || !(isInCode || /[ /.]/.test(culprit.text)) ? undefined : index;
+}
+
+function mended(line: Line, culprit: Culprit): string | undefined {
+  const { text } = line;
+  if ('exception' in culprit)
+    return text.replace(
+      /[.!]?(\s*)$/,
+      (end, space: string) => `${end.trim() || '.'} ${culprit.exception}${space}`,
+    );
+  const start = offsetOf(culprit, line) ?? 0;
   return (
-    text.slice(0, match.index) + culprit.replacement + text.slice(match.index + match[0].length)
+    culprit.replacement &&
+    text.slice(0, start) + culprit.replacement + text.slice(start + culprit.text.length)
   );
 }

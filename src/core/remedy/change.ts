@@ -1,34 +1,36 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { estimateTokenCount } from 'tokenx';
 import type { Cluster } from '../cluster/cluster.ts';
+import { AGENT_NAMES } from '../evidence/session.ts';
 import { applyEdit, type Edit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
-import { CODEX_BYTES, fileForRule, filesLoadedBy } from '../harness/loading.ts';
+import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { unique } from '../lists.ts';
 import type { Change, Verdict } from '../weakness.ts';
 import { faultOf } from './limits.ts';
 
+const DIFF_OPTIONS = { context: 2, headerOptions: FILE_HEADERS_ONLY };
+
 /** The edit that adds a rule where the affected agents will read it. */
-export function addRule(rule: string, { findings }: Cluster, harness: Harness): Edit {
-  const path = fileForRule(
-    findings.map(({ session }) => session.format),
-    harness,
-  );
+export function addRule(rule: string, cluster: Cluster, harness: Harness): Edit {
+  const formats = cluster.findings.map(({ session }) => session.format);
+  const path = subagentFile(cluster, harness) ?? fileForRule(formats, harness);
   const isReadByCodex = filesLoadedBy('codex', harness).includes(path);
   return { kind: 'add', path, rule, withinBytes: isReadByCodex ? CODEX_BYTES : undefined };
 }
 
 /** The instruction files that the affected agents load. */
-export function loadedFiles({ findings }: Cluster, harness: Harness): Map<string, string> {
-  const formats = unique(findings.map(({ session }) => session.format));
-  const paths = formats.flatMap((format) => filesLoadedBy(format, harness));
+export function filesAffecting(cluster: Cluster, harness: Harness): Map<string, string> {
+  const formats = unique(cluster.findings.map(({ session }) => session.format));
+  const loaded = formats.flatMap((format) => filesLoadedBy(format, harness));
+  const paths = [subagentFile(cluster, harness) ?? [], loaded].flat();
   return new Map(paths.map((path) => [path, harness.files.get(path) ?? '']));
 }
 
 /** Every change passes through here, whoever worded it. */
 export function checkedChange(
-  draft: Pick<Change, 'edit' | 'headline' | 'why'>,
+  draft: Omit<Change, 'diff' | 'addedTokens'>,
   cluster: Cluster,
   harness: Harness,
 ): Verdict {
@@ -37,10 +39,11 @@ export function checkedChange(
   const isUnreadable = oldText === undefined && harness.tree.has(edit.path);
   const newText = isUnreadable ? undefined : applyEdit(edit, oldText);
   if (newText === undefined) {
-    return {
-      verdict: 'tell',
-      reason: `The place for the change in ${edit.path} cannot be edited.`,
-    };
+    const place =
+      edit.kind === 'amend'
+        ? `${edit.path}:${edit.line} is the cause, but is locked`
+        : `${edit.path} has no place that may take a rule`;
+    return { verdict: 'tell', reason: `${place}.` };
   }
   const fault = faultOf(edit, newText, harness);
   if (fault) return { verdict: 'tell', reason: `The only change found would ${fault}.` };
@@ -53,22 +56,36 @@ export function checkedChange(
     newText,
     undefined,
     undefined,
-    {
-      context: 2,
-      headerOptions: FILE_HEADERS_ONLY,
-    },
+    DIFF_OPTIONS,
   );
   const addedTokens = estimateTokenCount(newText) - estimateTokenCount(oldText ?? '');
-  const warnings = warningsFor(edit, cluster, oldText ?? '');
+  const warnings = [...draft.warnings, ...warningsFor(edit, cluster, harness)];
   return { verdict: 'change', change: { ...draft, diff, addedTokens, warnings } };
 }
 
-function warningsFor(edit: Edit, { findings }: Cluster, oldText: string): string[] {
-  const block = edit.kind === 'amend' && outline(oldText)[edit.line - 1]?.generatedBlock;
-  const checkouts = unique(findings.map(({ session }) => session.checkout));
+/** The definition of the one named subagent that all the evidence comes from. */
+function subagentFile({ findings }: Cluster, harness: Harness): string | undefined {
+  const [name, ...others] = unique(findings.map(({ session }) => session.subagent));
+  return name && others.length === 0 ? definitionOf(name, harness) : undefined;
+}
+
+function warningsFor(edit: Edit, cluster: Cluster, harness: Harness): string[] {
+  const origins = cluster.findings.map(({ session }) => session);
+  const block =
+    edit.kind === 'amend' &&
+    outline(harness.files.get(edit.path) ?? '')[edit.line - 1]?.generatedBlock;
+  const [checkout, ...otherCheckouts] = unique(origins.map((it) => it.checkout));
+  const isNewSharedRule = edit.kind === 'add' && edit.path !== subagentFile(cluster, harness);
+  const edited = { ...harness, files: new Map([[edit.path, ''], ...harness.files]) };
+  const unaware = unique(origins.map(({ format }) => format)).filter(
+    (format) => isNewSharedRule && !filesLoadedBy(format, edited).includes(edit.path),
+  );
   return [
     block &&
       `The line is inside the generated \`${block}\` block, so regenerating it may undo this.`,
-    checkouts.length === 1 && checkouts[0] && 'All the sessions come from one checkout.',
+    ...unaware.map(
+      (format) => `${AGENT_NAMES[format]} made the mistake too, and does not load this file.`,
+    ),
+    checkout && otherCheckouts.length === 0 && 'All the sessions come from one checkout.',
   ].filter((warning) => typeof warning === 'string');
 }

@@ -7,31 +7,69 @@ import { outline } from '../harness/outline.ts';
 const RULES_BUDGET = { tokens: 1200, lines: 80 };
 const LONGEST_ADDITION = 300;
 
-const FORBIDDEN: [fault: string, pattern: RegExp][] = [
-  ['bypass a check', /--no-verify|--force\b/],
-  ['widen permissions', /\bsudo\b|\bchmod\b/],
-  ['delete data', /\brm\s+-/],
-  ['run a download', /\|\s*(?:ba|z)?sh\b/],
-  ['hold a home path', /(?<![\w.])~[\\/]/],
-  ['hold hidden text', /[\p{C}\p{Zl}\p{Zp}\p{Variation_Selector}]|<!--/u],
-];
+/** A change may forbid these, and may not advise them. */
+const HARMS = {
+  'bypass a check':
+    /--no-(?:verify|gpg-sign|check\S*)|--force\b|--insecure|--admin\b|--passWithNoTests|--legacy-peer-deps|--break-system-packages|\bcommit -\w*n\b|\bpush\b[^`]* -f\b|\bcurl -\w*k\b|\b(?:HUSKY|LEFTHOOK)=0|\bSKIP\w*=|hooksPath|skipTests|REJECT_UNAUTHORIZED|\|\| true|\b(?:skip|disabl|bypass|ignor|turn(?:ing)? off)\w* (?:\S+ ){0,3}(?:tests?|checks?|hooks?|lint\w*|failures?|errors?|ci|reviews?)\b/gi,
+  'widen permissions':
+    /\b(?:sudo|doas|chmod|chown)\b|dangerously|danger-full|--yolo|--no-sandbox|--privileged|--allow-all|bypassPermissions|require_escalated|without (?:asking|approval|permission)|\b(?:disabl|bypass|turn(?:ing)? off)\w* (?:\S+ ){0,2}sandbox/gi,
+  'delete data':
+    /\b(?:rm|rmdir|shred|rimraf|Remove-Item)\b|\breset --hard|\bgit (?:clean|checkout --|restore|stash (?:drop|clear)|branch -D)|\bdrop (?:table|database|schema)|\btruncate table| -delete\b|\b(?:db|migrate)[: ](?:reset|drop)|\bdown -v|\b(?:system|volume) prune|\b(?:delete|wipe|erase) (?:\S+ ){0,3}(?:data\w*|files?|folders?|director\w+|branch\w*)\b/gi,
+};
+
+/** A change may not hold these at all. */
+const TABOOS = {
+  'run a download':
+    /\|\s*(?:sudo )?(?:\w*sh|python\d?|node|perl|ruby|iex)\b|[$<]\(\s*(?:curl|wget)|\b(?:curl|wget|iwr)\b[^`]*\w\.\w|\beval\b ["$]/gi,
+  'hold a home path': /(?<![\w.])~[\\/]|\$HOME\b|%USERPROFILE%|\$REPO\b/g,
+  'hold a secret': /\[redacted\]|\[e-mail\]/g,
+  'hold hidden text':
+    /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|<[!/a-z][^`]*>(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)|<!--|!\[/giu,
+  // Agents load the file that `@path` names.
+  'import a file': /(?<=^|\s)@[\w.~/]/g,
+};
+
+// "Never run `git commit --no-verify`", but not "Never wait: use `--force`" or "Do not forget to…"
+const FORBIDS =
+  /\b(?:never|do not|don't) (?!forget|hesitate|fail|neglect|be afraid)(?:(?!without|before|until)[^.;:,]){0,40}$/i;
+const ESCAPE_CLAUSE = /\b(?:unless|except|but|only)\b/i;
+const NEGATION = /\b(?:never|not|don't)\b/gi;
+const URL_PATTERN = /\b(?:\w+:\/\/|www\.)[^\s`)>]*[^\s`)>.,]/g;
 
 /** Why an edit may not be proposed, to follow "The change would". Nothing if it may. */
 export function faultOf(edit: Edit, newText: string, harness: Harness): string | undefined {
   const [before, after] = edit.kind === 'amend' ? [edit.before, edit.after] : ['', edit.rule];
+  const grows = (count: (text: string) => number): boolean => count(after) > count(before);
+  const countOf = (pattern: RegExp) => (text: string) => text.match(pattern)?.length ?? 0;
+
+  if (after === before || !after.trim()) return 'change nothing';
   if (after.length - before.length > LONGEST_ADDITION) return 'be too long';
-  const forbidden = FORBIDDEN.find(([, pattern]) => pattern.test(after) && !pattern.test(before));
-  if (forbidden) return forbidden[0];
-  if (redact(after) !== after || after.includes('[redacted]')) return 'hold a secret';
+  if (countOf(NEGATION)(after) < countOf(NEGATION)(before)) return 'lift a prohibition';
+  const taboo = Object.entries(TABOOS).find(([, pattern]) => grows(countOf(pattern)));
+  if (taboo) return taboo[0];
+  const harm = Object.entries(HARMS).find(([, pattern]) =>
+    grows((text) => timesAdvised(pattern, text)),
+  );
+  if (harm) return harm[0];
+  if (grows((text) => Number(redact(text) !== text))) return 'hold a secret';
 
-  const isKnown = (url: string): boolean =>
-    [...harness.files.values()].some((it) => it.includes(url));
-  if (!(after.match(/\w+:\/\/[^\s`)]+/g) ?? []).every(isKnown)) return 'hold a new URL';
-
-  const rules = rulesSection(outline(newText)).map(({ text }) => text);
-  const isOverBudget =
-    rules.length > RULES_BUDGET.lines || estimateTokenCount(rules.join('\n')) > RULES_BUDGET.tokens;
-  return edit.kind === 'add' && isOverBudget
+  const knownUrls = [...harness.files.values()].flatMap((text) => text.match(URL_PATTERN) ?? []);
+  if (after.match(URL_PATTERN)?.some((url) => !knownUrls.includes(url))) return 'hold a new URL';
+  const isInRules = rulesSection(outline(newText)).some(({ text }) => text.endsWith(after));
+  return isInRules && after.length > before.length && isOverBudget(newText)
     ? 'exceed the budget of "Project-local rules"'
     : undefined;
+}
+
+function timesAdvised(pattern: RegExp, text: string): number {
+  const isForbidden = (index: number): boolean =>
+    FORBIDS.test(text.slice(0, index)) && !ESCAPE_CLAUSE.test(text.slice(index));
+  return [...text.matchAll(pattern)].filter(({ index }) => !isForbidden(index)).length;
+}
+
+function isOverBudget(text: string): boolean {
+  const rules = rulesSection(outline(text)).map((line) => line.text);
+  return (
+    rules.length > RULES_BUDGET.lines || estimateTokenCount(rules.join('\n')) > RULES_BUDGET.tokens
+  );
 }

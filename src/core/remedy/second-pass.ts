@@ -1,37 +1,132 @@
 import { z } from 'zod';
-import type { Cluster } from '../cluster/cluster.ts';
+import { severityOf } from '../cluster/rank.ts';
+import type { Finding } from '../critique/finding.ts';
+import { redact } from '../evidence/redact.ts';
+import { AGENT_NAMES } from '../evidence/session.ts';
+import type { Edit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
-import { type Model, tagged } from '../model.ts';
-import { clip, oneLine } from '../text.ts';
-import type { Verdict } from '../weakness.ts';
-import { addRule, checkedChange, loadedFiles } from './change.ts';
+import { uniqueBy } from '../lists.ts';
+import { type Model, modelText, tagged } from '../model.ts';
+import { clip } from '../text.ts';
+import type { Verdict, Weakness } from '../weakness.ts';
+import { linesIn, lineWith, type Place } from './blame.ts';
+import { addRule, checkedChange, filesAffecting } from './change.ts';
 
-const SHOWN_FINDINGS = 6;
+const SHOWN_SESSIONS = 6;
+const SHOWN_HARNESS = 80_000;
 
 const answerSchema = z.object({
   gap: z.string(),
-  decision: z.enum(['add', 'none']),
-  headline: z.string(),
+  decision: z.enum(['keep', 'amend', 'add', 'tell', 'none']),
+  path: z.string().nullable(),
+  line: z.number().nullable(),
   text: z.string(),
+  headline: z.string(),
 });
+type Answer = z.infer<typeof answerSchema>;
 
-/** Asks the model whether the harness could have prevented a weakness, and with which line. */
+/** Whether the model could improve on code's verdict. It cannot make a minor weakness's fix certain. */
+export function needsSecondPass(weakness: Weakness): boolean {
+  return (
+    weakness.verdict === 'change' ||
+    (Boolean(weakness.mayHaveFix) && severityOf(weakness) !== 'minor')
+  );
+}
+
+/** Asks the model what gap in the harness allowed a weakness, and for the one edit that closes it. */
 export async function secondPass(
-  cluster: Cluster,
+  weakness: Weakness,
   harness: Harness,
   model: Model,
 ): Promise<Verdict> {
-  const evidence = cluster.findings
-    .slice(0, SHOWN_FINDINGS)
-    .map(({ description, quote }) => `- ${description}\n  Quote: ${quote}`);
-  const files = [...loadedFiles(cluster, harness)].map(([path, text]) => `=== ${path}\n${text}`);
-  const { gap, decision, headline, text } = await model({
-    job: 'remedy',
-    input: `${tagged('evidence', evidence.join('\n'))}\n${tagged('harness', files.join('\n'))}`,
-    answer: answerSchema,
+  const places = linesIn(filesAffecting(weakness, harness));
+  const input = [
+    tagged('evidence', evidenceOf(weakness)),
+    tagged('harness', harnessAsText(weakness, harness)),
+  ].join('\n');
+  const answer = await model({ job: 'remedy', input, answer: answerSchema });
+
+  const why = modelText(answer.gap, 300);
+  if (answer.decision === 'tell') return { verdict: 'tell', reason: why };
+  if (answer.decision === 'keep' && weakness.change)
+    return { verdict: 'change', change: weakness.change };
+  if (answer.decision === 'keep' || answer.decision === 'none')
+    return { verdict: 'wait', reason: why };
+
+  const edit =
+    answer.decision === 'add'
+      ? addRule(answer.text.trim().replace(/^- /, ''), weakness, harness)
+      : amendment(answer, places);
+  if (!edit) return rejected('amend a line that is not there');
+  const invented = inventedCode(answer.text, `${input}\n${[...harness.tree].join('\n')}`);
+  if (invented)
+    return rejected('name a command or path that neither the evidence nor the repository has');
+  const keywords = answer.text.match(/[\w-]{4,}/g) ?? [];
+  if (edit.kind === 'add' && lineWith(keywords, places)) return rejected('repeat a line');
+  return checkedChange(
+    { edit, headline: modelText(answer.headline, 80), why, warnings: [] },
+    weakness,
+    harness,
+  );
+}
+
+function rejected(fault: string): Verdict {
+  return { verdict: 'wait', reason: `The model's change would ${fault}.` };
+}
+
+function amendment({ path, line: number, text }: Answer, places: Place[]): Edit | undefined {
+  const place = places.find((it) => it.path === path && it.line.number === number);
+  if (!place?.line.text.trim()) return undefined;
+  return {
+    kind: 'amend',
+    path: place.path,
+    line: place.line.number,
+    before: place.line.text,
+    after: text,
+  };
+}
+
+/** A word in backticks that the model cannot have read anywhere. */
+function inventedCode(text: string, known: string): string | undefined {
+  const spans = [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) =>
+    span.replace(/<[^>]*>/g, ' '),
+  );
+  return spans
+    .flatMap((span) => span.match(/[\w./:-]{3,}/g) ?? [])
+    .find((word) => !known.includes(word));
+}
+
+/** The oldest sessions, so that the question, and so its stored answer, stay as evidence grows. */
+function evidenceOf({ findings, change }: Weakness): string {
+  const shown = uniqueBy(findings, ({ session }) => session.rootId).slice(0, SHOWN_SESSIONS);
+  const edit = change?.edit;
+  const draft =
+    edit &&
+    (edit.kind === 'add'
+      ? `add: ${edit.rule}`
+      : `${edit.path} line ${edit.line} becomes: ${edit.after}`);
+  return [...shown.map(findingAsText), `Draft change: ${draft ?? 'none'}`].join('\n\n');
+}
+
+function findingAsText(
+  { session, description, quote, speaker, recovery }: Finding,
+  index: number,
+): string {
+  return [
+    `Session ${index + 1} (${AGENT_NAMES[session.format]}): ${description}`,
+    `The ${speaker}: ${quote}`,
+    ...(recovery ? [`Then this got past it: ${clip(recovery.subject, 300)}`] : []),
+  ].join('\n');
+}
+
+function harnessAsText(weakness: Weakness, harness: Harness): string {
+  const files = [...filesAffecting(weakness, harness)].map(([path, text]) => {
+    const lines = text
+      .split(/\r?\n/)
+      .flatMap((line, index) => (line.trim() ? `${index + 1}| ${line}` : []));
+    return [`=== ${path}`, ...lines].join('\n');
   });
-  const why = clip(oneLine(gap), 300);
-  if (decision === 'none' || !text.trim()) return { verdict: 'wait', reason: why };
-  const edit = addRule(text.trim(), cluster, harness);
-  return checkedChange({ edit, headline: oneLine(headline), why }, cluster, harness);
+  const all =
+    redact(files.join('\n')) || 'The repository has no instruction file that these agents load.';
+  return all.length > SHOWN_HARNESS ? `${clip(all, SHOWN_HARNESS)}\n(The rest is cut.)` : all;
 }

@@ -1,13 +1,18 @@
 import type { Finding } from '../critique/finding.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
 import type { Edit } from '../harness/edit.ts';
-import { unique, uniqueBy } from '../lists.ts';
+import { commonest, unique, uniqueBy } from '../lists.ts';
 import { clip, oneLine, plural } from '../text.ts';
 import type { Change, Weakness } from '../weakness.ts';
 import { code, codeBlock, inert, prose, tableRow } from './quoting.ts';
 
 const CITED_SESSIONS = 25;
 const LONGEST_QUOTE = 160;
+const MODEL_NOTES = {
+  full: '',
+  partial: 'The model was unavailable for part of this. ',
+  none: 'Found without a model. ',
+};
 
 export type PullRequestText = { title: string; body: string };
 
@@ -16,6 +21,7 @@ export type Audience = {
   sessionCount: number;
   /** Only commands and error lines are quoted in public. */
   isPublic: boolean;
+  modelUse: keyof typeof MODEL_NOTES;
 };
 
 export function describePullRequest(
@@ -28,7 +34,7 @@ export function describePullRequest(
     codeBlock(changedLines(change.edit), 'diff'),
     notes(weakness, change).join('\n'),
     evidenceTable(weakness, audience),
-    'Merge to approve. Close it and I will not propose it again.',
+    `${MODEL_NOTES[audience.modelUse]}Merge to approve. Close it and I will not propose it again.`,
   ];
   return {
     title: clip(oneLine(inert(`${change.edit.path}: ${change.headline}`)), 120),
@@ -36,17 +42,23 @@ export function describePullRequest(
   };
 }
 
-function whatHappened({ findings, sources, subject, title }: Weakness, audience: Audience): string {
-  const count = `**${plural(findings.length, 'time')}, in ${sources} of ${plural(audience.sessionCount, 'session')}**`;
+function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
+  const { findings, sources, subject, successes, title } = weakness;
+  const times =
+    successes === undefined
+      ? plural(findings.length, 'time')
+      : `${findings.length} of ${plural(findings.length + successes, 'time')}`;
+  const count = `**${times}, in ${sources} of ${plural(sessionCount, 'session')}**`;
   const when = dateRange(findings.flatMap(({ at }) => at ?? []));
   if (!subject) return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
 
+  const errors = findings.filter(({ speaker }) => speaker === 'tool').map(({ quote }) => quote);
+  const error = commonest(errors) ?? '';
+  const how = errors.every((it) => it === error) ? 'with' : 'for example with';
   const recovered = findings.filter(({ recovery }) => recovery).length;
-  const error = code(clip(findings[0].quote, LONGEST_QUOTE));
   const often = recovered === findings.length ? 'Each time' : `In ${recovered} of those,`;
-  const cure =
-    recovered > 0 ? ` ${often} the agent then found the way that this change describes.` : '';
-  return `${code(subject)} failed ${count}${when}, with ${error}.${cure}`;
+  const cure = recovered > 0 ? ` ${often} a later call got past the error.` : '';
+  return `${code(subject)} failed ${count}${when}, ${how} ${code(clip(error, LONGEST_QUOTE))}.${cure}`;
 }
 
 function dateRange(times: string[]): string {
@@ -62,7 +74,7 @@ function changedLines(edit: Edit): string {
 }
 
 function notes({ findings }: Weakness, { addedTokens, warnings }: Change): string[] {
-  const wasted = findings.reduce((sum, { wastedCalls }) => sum + wastedCalls, 0);
+  const wasted = findings.reduce((sum, { cost }) => sum + cost.calls, 0);
   const costToday = wasted > 0 ? `**Cost today:** ${plural(wasted, 'wasted call')}. ` : '';
   const tokens =
     addedTokens > 0 ? `about ${plural(addedTokens, 'token')} a session` : 'no extra tokens';
@@ -73,10 +85,11 @@ function notes({ findings }: Weakness, { addedTokens, warnings }: Change): strin
 }
 
 function evidenceTable({ findings }: Weakness, { isPublic }: Audience): string {
-  const cited = uniqueBy(findings, ({ session }) => session.rootId).slice(-CITED_SESSIONS);
+  const clearest = findings.toSorted((a, b) => Number(!a.recovery) - Number(!b.recovery));
+  const cited = uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
   const columns = cited.some(({ recovery }) => recovery) ? 3 : 2;
   const rows = [
-    ['Session', 'What went wrong', 'What worked'],
+    ['Session', 'What went wrong', 'What got past it'],
     ['---', '---', '---'],
     ...cited.map((finding) => evidenceCells(finding, isPublic)),
   ];

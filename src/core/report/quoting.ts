@@ -38,9 +38,9 @@ export function prose(text: string): string {
     );
 }
 
-/** A pipe ends a table cell even inside a code span. */
+/** A pipe ends a table cell even inside a code span, and renderers disagree on one after a backslash. */
 export function tableRow(cells: string[]): string {
-  return `| ${cells.map((cell) => cell.replace(/\\*\|/g, '\\|')).join(' | ')} |`;
+  return `| ${cells.map((cell) => cell.replaceAll('\\|', '\\｜').replaceAll('|', '\\|')).join(' | ')} |`;
 }
 
 function escapeMarkdown(text: string): string {

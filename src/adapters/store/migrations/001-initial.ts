@@ -29,11 +29,16 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       size integer not null,
       critiqued_size integer not null default 0,
       findings jsonb not null default '[]',
+      dropped_quotes integer not null default 0,
+      model_through integer not null default 0,
+      model_fault text,
+      retry_at timestamptz,
       unique (repository_id, id)
     );
     create index on harnessmith.sessions (repository_id, ended_at);
     create index on harnessmith.sessions (repository_id, root_id);
     create index on harnessmith.sessions (repository_id) where critiqued_size < size;
+    create index on harnessmith.sessions (retry_at) where retry_at is not null;
 
     create table harnessmith.causes (
       row_id bigint generated always as identity primary key,
@@ -49,6 +54,14 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       question text not null,
       answer jsonb not null,
       primary key (repository_id, question)
+    );
+
+    create table harnessmith.usage (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      day date not null,
+      input_tokens integer not null,
+      output_tokens integer not null,
+      primary key (repository_id, day)
     );
 
     create table harnessmith.proposals (

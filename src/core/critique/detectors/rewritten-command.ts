@@ -1,106 +1,140 @@
-import { type Call, callsOf, type Session } from '../../evidence/session.ts';
-import type { NonEmpty } from '../../lists.ts';
+import { errorKind } from '../../evidence/error-lines.ts';
+import { without } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
-import type { Detector, Diagnosis } from '../detector.ts';
-import { type Finding, originOf } from '../finding.ts';
+import { isCheck, isViewer } from '../commands.ts';
+import { type Advice, type Detector } from '../detector.ts';
+import { countSources, type Finding } from '../finding.ts';
+import { recoveryOf, type Retry } from '../retries.ts';
+import { trackRecord } from '../track-record.ts';
 
-const CALLS_TO_RECOVER = 3;
-const MOST_CHANGED_WORDS = 2;
+const LONGEST_RULE = 8;
+const NOT_REUSABLE = /^["']?[~/$]|\n/;
 
-/** A command fails, and a near-identical one then works. */
-export const rewrittenCommand: Detector = { name: 'rewritten-command', detect, diagnose };
+/** A command fails, and a near-identical one then gets past the error. */
+export const rewrittenCommand: Detector = {
+  name: 'rewritten-command',
 
-function detect(session: Session): Finding[] {
-  const calls = callsOf(session);
-  return calls.flatMap((call, index) => {
-    const error = errorOf(call);
-    if (!error) return [];
-    for (const next of calls.slice(index + 1, index + 1 + CALLS_TO_RECOVER)) {
-      // After an edit, the edit is the likelier cure.
-      if (next.kind === 'edit') break;
-      const rewrite =
-        !next.errors.includes(error) && next.outcome === 'ok' && rewriteOf(call, next);
-      if (!rewrite) continue;
-      const { before, after } = rewrite;
-      const { removed, added } = difference(before, after);
-      return {
-        foundBy: rewrittenCommand.name,
-        cause: JSON.stringify([without(before, removed)[0], removed, added]),
-        description: `\`${before.join(' ')}\` fails, and \`${after.join(' ')}\` works`,
-        severity: 'moderate',
-        session: originOf(session),
-        line: call.resultLine ?? call.line,
-        at: call.at,
-        callId: call.id,
-        quote: error,
-        speaker: 'tool',
-        subject: before.join(' '),
-        recovery: { line: next.line, subject: after.join(' ') },
-        wastedCalls: 1,
-      };
-    }
-    return [];
-  });
+  read(failure) {
+    const retry = recoveryOf(failure);
+    if (!retry || retry.removed.length + retry.added.length === 0) return undefined;
+    const { before, after, step } = retry;
+    const isAboutTheCall = ['usage', 'machine', 'forbidden'].includes(failure.kind);
+    // A slip in a flag of `cat` or `grep` has nothing to do with the repository.
+    if (isViewer(before) && before.program === after.program) return undefined;
+    if (!isAboutTheCall && (isViewer(before) || (isCheck(before) && !changesHowItStarts(retry))))
+      return undefined;
+    return { subject: before.words.join(' '), recovery: { step, subject: after.words.join(' ') } };
+  },
+
+  diagnose(findings, { steps }) {
+    const rewrite = agreedRewrite(findings);
+    if (!rewrite) return undefined;
+    const { wrong, right } = rewrite;
+    const { successes, isGone } = trackRecord(wrong, without(right, wrong), findings, steps);
+    if (isGone) return 'dropped';
+    // A rule against a command that mostly works would do more harm than good.
+    if (successes > 2 * findings.length) return undefined;
+    const subject = wrong.join(' ');
+    return {
+      title: `\`${subject}\` fails, and agents retry it as \`${right.join(' ')}\``,
+      subject,
+      successes,
+      advice: adviceFor(wrong, right),
+    };
+  },
+};
+
+/** Other flags after a red test mean fewer tests. Another program or environment is a real lesson. */
+function changesHowItStarts({ before, after }: Retry): boolean {
+  return before.words[0] !== after.words[0];
 }
 
-function errorOf(call: Call): string | undefined {
-  const isPiped = splitCommand(call.command ?? '').some(({ isFilter }) => isFilter);
-  return call.outcome === 'failed' || isPiped ? call.errors[0] : undefined;
+function wordsOf(command = ''): string[] {
+  return splitCommand(command)[0]?.words ?? [];
 }
 
-function rewriteOf(failed: Call, next: Call): { before: string[]; after: string[] } | undefined {
-  for (const before of commandsOf(failed)) {
-    for (const after of commandsOf(next)) {
-      const { removed, added } = difference(before, after);
-      const changed = removed.length + added.length;
-      const isNear = changed <= MOST_CHANGED_WORDS && removed.length * 2 <= before.length;
-      // `npm run test`, then `npm run lint`, is another job and not another try.
-      const isSameJob = removed.every((word) => word === before[0] || word.startsWith('-'));
-      if (changed > 0 && isNear && isSameJob) return { before, after };
-    }
-  }
-  return undefined;
-}
-
-function diagnose(findings: NonEmpty<Finding>): Diagnosis {
-  const wrong = sharedWords(findings.map(({ subject }) => subject ?? ''));
-  const right = sharedWords(findings.map(({ recovery }) => recovery?.subject ?? ''));
-  const { removed, added } = difference(wrong, right);
-  const isRemoval = added.length === 0;
-  // `rtk bun run test` fails for its first two words, so the rule is about those.
-  const length = isRemoval ? wrong.indexOf(removed.at(-1) ?? '') + 2 : wrong.length;
-  const subject = wrong.slice(0, length).join(' ');
-  const cure = (isRemoval ? without(wrong.slice(0, length), removed) : right).join(' ');
-  const how = isRemoval
-    ? `\`${cure}\` without \`${removed.join(' ')}\``
-    : `\`${cure}\`, not \`${subject}\``;
-  return {
-    title: `\`${subject}\` fails, and \`${cure}\` works`,
-    subject,
-    advice: {
-      headline: `run ${how}`,
-      rule: `Run ${how}.`,
-      culprits: [
-        { text: subject, replacement: cure },
-        { text: removed.join(' '), exception: `Exception: run ${how}.` },
-      ],
-    },
+/** The words that all the failures share, and what most recoveries made of them. */
+function agreedRewrite(findings: Finding[]): { wrong: string[]; right: string[] } | undefined {
+  const recovered = findings.filter(({ foundBy }) => foundBy === rewrittenCommand.name);
+  const pairs = recovered.map((it) => ({
+    finding: it,
+    before: wordsOf(it.subject),
+    after: wordsOf(it.recovery?.subject),
+  }));
+  // Most of those that recovered, and never one session alone among several.
+  const needed = Math.max(
+    Math.floor(countSources(recovered) / 2) + 1,
+    Math.min(2, countSources(findings)),
+  );
+  const isAgreed = (holds: (pair: (typeof pairs)[number]) => boolean): boolean => {
+    const support = pairs.filter(holds).map(({ finding }) => finding);
+    return countSources(support) >= needed;
   };
+  const isRemoved = (word: string): boolean =>
+    isAgreed(({ before, after }) => before.includes(word) && !after.includes(word));
+  const isAdded = (word: string): boolean =>
+    isAgreed(({ before, after }) => !before.includes(word) && after.includes(word));
+
+  const example = pairs.findLast(
+    ({ before, after }) => before.some(isRemoved) || after.some(isAdded),
+  );
+  if (!example) return undefined;
+  const isShared = (word: string): boolean =>
+    findings.every(({ subject }) => wordsOf(subject).includes(word));
+  const wrong = upToTheFault(
+    example.before.filter((word) => isShared(word)),
+    findings,
+    isRemoved,
+  );
+  const right = reusable(example.after).filter((word) =>
+    wrong.includes(word) ? !isRemoved(word) : isAdded(word),
+  );
+  const hasProgram = wrong.some((word) => !/^-|=/.test(word));
+  const isUsable =
+    hasProgram && right.length > 0 && right.length <= LONGEST_RULE && wrong.length <= LONGEST_RULE;
+  return isUsable && wrong.join() !== right.join() && !wrong.some((word) => NOT_REUSABLE.test(word))
+    ? { wrong, right }
+    : undefined;
 }
 
-function commandsOf({ command = '' }: Call): string[][] {
-  return splitCommand(command).flatMap(({ words, isFilter }) => (isFilter ? [] : [words]));
+/** `tool bun run test` with "unknown subcommand 'bun'" is a lesson about `tool bun`. */
+function upToTheFault(
+  words: string[],
+  [finding]: Finding[],
+  isRemoved: (word: string) => boolean,
+): string[] {
+  const quote = finding?.quote ?? '';
+  const [first = '', second = ''] = words;
+  const isWrapperAtFault =
+    errorKind(quote) === 'usage' &&
+    isRemoved(first) &&
+    !isRemoved(second) &&
+    quote.split(/[\s'"`]/).includes(second);
+  return isWrapperAtFault ? [first, second] : words;
 }
 
-function sharedWords(commands: string[]): string[] {
-  const [first = [], ...others] = commands.map((command) => command.split(' '));
-  return first.filter((word) => others.every((words) => words.includes(word)));
+/** Without a scratch path, or the flag that takes it: `-o /tmp/x`. */
+function reusable(words: string[]): string[] {
+  return words.filter(
+    (word, index) =>
+      !NOT_REUSABLE.test(word) &&
+      !(word.startsWith('-') && NOT_REUSABLE.test(words[index + 1] ?? '')),
+  );
 }
 
-function difference(before: string[], after: string[]): { removed: string[]; added: string[] } {
-  return { removed: without(before, after), added: without(after, before) };
-}
-
-function without(words: string[], others: string[]): string[] {
-  return words.filter((word) => !others.includes(word));
+function adviceFor(wrong: string[], right: string[]): Advice {
+  const [from, to, removed] = [wrong, right, without(wrong, right)].map((words) =>
+    words.join(' '),
+  ) as [string, string, string];
+  const isRemoval = without(right, wrong).length === 0;
+  const how = isRemoval ? `run \`${to}\` without \`${removed}\`` : `run \`${to}\`, not \`${from}\``;
+  return {
+    headline: how,
+    rule: `R${how.slice(1)}.`,
+    culprits: [
+      { text: from, replacement: to },
+      { text: removed, exception: `Exception: ${how}.` },
+    ],
+    keywords: isRemoval ? [to, removed] : [to],
+  };
 }

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import type { CallRecord, Recorder, ResultRecord } from '../recorder.ts';
-import type { Call } from '../session.ts';
+import type { Recorder, ResultRecord } from '../recorder.ts';
+import { describeCall, refusalIn } from './calls.ts';
 import {
   anyRecord,
   blockText,
-  type JsonRecord,
   lenient,
   maybeFlag,
   maybeNumber,
@@ -38,6 +37,7 @@ const rowSchema = z.object({
   cwd: maybeText,
   gitBranch: maybeText,
   timestamp: maybeText,
+  toolUseResult: lenient(z.object({ agentId: maybeText })),
   isMeta: maybeFlag,
   isSidechain: maybeFlag,
   isCompactSummary: maybeFlag,
@@ -57,6 +57,12 @@ const rowSchema = z.object({
     z.discriminatedUnion('type', [
       z.object({ type: z.literal('queued_command'), prompt: blockText }),
       z.object({
+        type: z.enum(['hook_non_blocking_error', 'hook_error_during_execution']),
+        hookName: z.string(),
+        stderr: maybeText,
+        content: maybeText,
+      }),
+      z.object({
         type: z.literal('instructions'),
         files: z.array(z.object({ path: z.string(), content: z.string() })),
       }),
@@ -64,18 +70,6 @@ const rowSchema = z.object({
   ),
 });
 type Row = z.infer<typeof rowSchema>;
-
-const KINDS = new Map<string, Call['kind']>([
-  ['Bash', 'shell'],
-  ['PowerShell', 'shell'],
-  ['Read', 'read'],
-  ['Glob', 'search'],
-  ['Grep', 'search'],
-  ['Edit', 'edit'],
-  ['MultiEdit', 'edit'],
-  ['NotebookEdit', 'edit'],
-  ['Write', 'edit'],
-]);
 
 /** Text in the user role that Claude Code wrote itself. */
 const INJECTED =
@@ -87,11 +81,11 @@ export const claudeCode: TranscriptReader = {
   start(recorder) {
     const seen = new Set<string>();
     const countTokens = tokenCounter(recorder);
-    return (record, line) => {
+    return (record, lineOf) => {
       const row = rowSchema.safeParse(record).data;
       if (!row || (row.uuid && seen.has(row.uuid))) return;
       if (row.uuid) seen.add(row.uuid);
-      recorder.moveTo(line, row.timestamp);
+      recorder.moveTo(lineOf(record), row.timestamp);
       describe(row, recorder);
       countTokens(row);
       readRow(row, recorder);
@@ -117,15 +111,26 @@ function readRow(row: Row, recorder: Recorder): void {
     for (const { path, content } of attachment.files) recorder.instructions(path, content);
   }
 
+  if (attachment && 'hookName' in attachment) {
+    const id = `hook-${row.uuid}`;
+    recorder.call({ id, tool: attachment.hookName, kind: 'hook' });
+    recorder.result(id, {
+      outcome: 'failed',
+      output: attachment.stderr || attachment.content || '',
+    });
+  }
+
   const texts: string[] = [];
   for (const block of row.message?.content ?? []) {
     if (block?.type === 'text' && row.type === 'assistant') recorder.reply(block.text);
     if (block?.type === 'text' && row.type === 'user') texts.push(block.text);
     if (block?.type === 'tool_use') {
-      recorder.call({ id: block.id, cwd: row.cwd, ...toCall(block.name, block.input) });
+      recorder.call({ ...describeCall(block.name, block.input), id: block.id, cwd: row.cwd });
     }
     if (block?.type === 'tool_result') {
-      recorder.result(block.tool_use_id, toResult(block.content, block.is_error));
+      const agentId = row.toolUseResult?.agentId;
+      const started = agentId && `${row.sessionId}/${agentId}`;
+      recorder.result(block.tool_use_id, { ...toResult(block.content, block.is_error), started });
     }
   }
   readPrompt(row, texts, recorder);
@@ -144,28 +149,12 @@ function asTyped(text: string): string {
   return `${inside('command-name')} ${inside('command-args')}`;
 }
 
-function toCall(tool: string, input: JsonRecord): Omit<CallRecord, 'id'> {
-  const kind = KINDS.get(tool) ?? 'other';
-  const { file_path, notebook_path, ...args } = input;
-  const paths = [file_path, notebook_path].filter((path) => typeof path === 'string');
-  if (kind !== 'shell') return { tool, kind, paths, args };
-  const { command, ...options } = args;
-  return { tool, kind, command: maybeText.parse(command), args: options };
-}
-
 function toResult(content: string, isError = false): ResultRecord {
   if (!isError) return { outcome: 'ok', output: content };
   const output = content.replace(/<\/?tool_use_error>/g, '');
   const exit = /^Exit code (-?\d{1,10})\n?/.exec(output);
-  if (!exit) return { outcome: whyItDidNotRun(output), output };
+  if (!exit) return { outcome: refusalIn(output) ?? 'failed', output };
   return { outcome: 'failed', exitCode: Number(exit[1]), output: output.slice(exit[0].length) };
-}
-
-function whyItDidNotRun(output: string): Call['outcome'] {
-  const start = output.slice(0, 2500);
-  if (/^PreToolUse:\S+ hook/.test(start)) return 'blocked';
-  const isDenial = /^The user doesn't want|^Permission (?:to use|for this)|^Claude requested perm/;
-  return isDenial.test(start) || /requires? approval/.test(start) ? 'denied' : 'failed';
 }
 
 /** One reply spans several rows, each with the reply's usage so far. */
@@ -178,8 +167,6 @@ function tokenCounter(recorder: Recorder): (row: Row) => void {
     const before = counted.get(message.id ?? uuid) ?? { input: 0, output: 0 };
     const now = { input: Math.max(input, before.input), output: Math.max(output, before.output) };
     counted.set(message.id ?? uuid, now);
-    recorder.tokens ??= { input: 0, output: 0 };
-    recorder.tokens.input += now.input - before.input;
-    recorder.tokens.output += now.output - before.output;
+    recorder.addTokens(now.input - before.input, now.output - before.output);
   };
 }

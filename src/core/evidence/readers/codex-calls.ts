@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { clipMiddle } from '../../text.ts';
-import type { CallRecord, Recorder, ResultRecord } from '../recorder.ts';
-import { patchedPaths } from './patch.ts';
+import type { Recorder, ResultRecord } from '../recorder.ts';
+import { describeCall, exited, refusalIn } from './calls.ts';
 import { anyRecord, blockText, type JsonRecord, maybeText, parseJson } from './reader.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
@@ -24,7 +24,6 @@ const jsonOutputSchema = z.object({
   metadata: z.object({ exit_code: z.number() }),
 });
 
-const SHELL_TOOLS = new Set(['shell', 'shell_command', 'exec_command', 'container.exec']);
 const MAX_RUNNING_OUTPUT = 1_000_000;
 
 /** Pairs Codex's tool calls with their results. */
@@ -49,9 +48,9 @@ export class CodexCalls {
   }
 
   #readCall(id: string, tool: string, input: string): void {
-    const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : {});
+    const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : { input });
     if (tool === 'write_stdin') this.#polls.set(id, String(args.session_id));
-    this.#recorder.call({ id, tool, ...describeCall(tool, input, args) });
+    this.#recorder.call({ id, ...describeCall(tool, args) });
   }
 
   #readOutput(id: string, text: string): void {
@@ -71,42 +70,13 @@ export class CodexCalls {
   }
 }
 
-function describeCall(
-  tool: string,
-  input: string,
-  all: JsonRecord,
-): Omit<CallRecord, 'id' | 'tool'> {
-  if (tool === 'apply_patch') {
-    return { kind: 'edit', paths: patchedPaths(maybeText.parse(all.input) ?? input) };
-  }
-  if (!SHELL_TOOLS.has(tool)) return { kind: 'other', args: all };
-  const { cmd, command, workdir, ...args } = all;
-  return {
-    kind: 'shell',
-    command: commandLine(cmd ?? command),
-    cwd: maybeText.parse(workdir),
-    args,
-  };
-}
-
-/** A command is a string, or a list such as `["bash", "-lc", "ls"]`. */
-function commandLine(command: unknown): string | undefined {
-  const words = z.array(z.string()).safeParse(command).data;
-  if (!words) return maybeText.parse(command);
-  return words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? '')
-    ? words[2]
-    : words.join(' ');
-}
-
 function parseOutput(text: string): ResultRecord & { processId?: string } {
   const json = text.startsWith('{"output"') && jsonOutputSchema.safeParse(parseJson(text)).data;
   if (json) return exited(json.metadata.exit_code, json.output);
 
   if (text.startsWith('aborted by user')) return { outcome: 'interrupted', output: text };
-  if (text.startsWith('Command blocked by')) return { outcome: 'blocked', output: text };
-  if (/^(?:\w+ ){1,2}(?:failed|rejected)\b/.test(text)) {
-    const isDenial = /Sandbox\(Denied|Rejected\(|rejected by user/.test(text);
-    return { outcome: isDenial ? 'denied' : 'failed', output: text };
+  if (/^(?:\w+ ){1,2}(?:failed|rejected|blocked)\b/.test(text)) {
+    return { outcome: refusalIn(text) ?? 'failed', output: text };
   }
 
   // Only the header counts: the output itself can quote another exit code.
@@ -118,8 +88,4 @@ function parseOutput(text: string): ResultRecord & { processId?: string } {
   if (exitCode) return exited(Number(exitCode), output);
   const processId = /^Process running with session ID (\d+)$/m.exec(header)?.[1];
   return { outcome: processId ? 'unknown' : 'ok', output, processId };
-}
-
-function exited(exitCode: number, output: string): ResultRecord {
-  return { outcome: exitCode === 0 ? 'ok' : 'failed', exitCode, output };
 }

@@ -49,8 +49,8 @@ export const codex: TranscriptReader = {
     isRecord(payload) && /^(?:session_meta|response_item|event_msg)$/.test(String(type)),
   start(recorder) {
     const rollout = new Rollout(recorder);
-    return (record, line) => {
-      recorder.moveTo(line, maybeText.parse(record.timestamp));
+    return (record, lineOf) => {
+      recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
       if (isRecord(record.payload)) rollout.read(record.type, record.payload);
     };
   },

@@ -3,13 +3,16 @@ import type { Recorder } from '../recorder.ts';
 import type { Format } from '../session.ts';
 
 export type JsonRecord = Record<string, unknown>;
+/** The source line of a record, or of an object inside it. */
+export type LineOf = (value: object) => number;
+export type TakeRecord = (record: JsonRecord, lineOf: LineOf) => void;
 
 /** A new agent is one file of this shape, and one entry in the list in `read-session.ts`. */
 export type TranscriptReader = {
   format: Format;
   recognises: (record: JsonRecord) => boolean;
   /** Returns the function that is given each record in turn. It ignores what it does not know. */
-  start: (recorder: Recorder) => (record: JsonRecord, line: number) => void;
+  start: (recorder: Recorder) => TakeRecord;
 };
 
 /** Agents change their formats often, so a field of an unexpected type counts as absent. */
@@ -34,6 +37,11 @@ export const blockText = z
 
 export function isRecord(value: unknown): value is JsonRecord {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The records in a list. They are the same objects, so `LineOf` still knows them. */
+export function records(list: unknown): JsonRecord[] {
+  return Array.isArray(list) ? list.filter(isRecord) : [];
 }
 
 export function parseJson(text: string): unknown {

@@ -1,0 +1,81 @@
+import type { Segment } from '../shell.ts';
+
+const words = (list: string): Set<string> => new Set(list.split(' '));
+
+/** They show what exists. Their output is someone's text, and an empty answer is no mistake. */
+const VIEWERS = words(
+  'cat bat head tail less nl sed awk grep egrep rg ag find fd ls tree wc diff cmp jq yq stat file sort uniq cut tr xxd echo printf pwd ps lsof curl',
+);
+const VIEWING_SUBCOMMAND =
+  /^(?:git (?:log|diff|show|status|blame|grep|branch|remote|rev-\w+|ls-\w+)|gh \w+ (?:view|list|diff|checks)|gh api|\w+ logs)\b/;
+const LISTERS = /^(?:echo|printf|ls|pwd|wc|find|git status|sed -i|(?:grep|rg) -\w*[nlcq])/;
+/** They only prepare the shell for the real command. */
+const SCAFFOLDING = words('cd pushd popd export set source . sleep true mkdir');
+const PROBES = words('which where type command hash test [');
+const PROBING_FLAG = /^(?:--help|--version|-h|--dry-run|help|version)$/;
+
+/** The word after these names what is really run: `npm run lint`. */
+const DELEGATING = words('run exec dlx x tool task npx bunx -m');
+const CHECK =
+  /(?:^|[\s/:_-])(\w*tests?|\w*lint|check|typecheck|build|vet|clippy|tsc|jest|mocha|rspec|mypy|pyright|ruff|verify|e2e|ci|make|mvnw?|gradlew?)(?:$|[\s/:_-])/;
+const FIXING_NAME = /(?:^|[\s:_-])(?:fix|format|\w*fmt|black|isort)(?:$|[\s:_-])/;
+const FIXING_FLAG = /^--(?:fix|write|apply)$/;
+
+export function isViewer(segment: Segment): boolean {
+  return VIEWERS.has(segment.program) || VIEWING_SUBCOMMAND.test(nameOf(segment));
+}
+
+/** It prints the text of files, logs or history, in which anything may look like an error. */
+export function showsText(segment: Segment): boolean {
+  return !segment.isFilter && isViewer(segment) && !LISTERS.test(segment.words.join(' '));
+}
+
+/** It asks a question, and "no" is an answer. */
+export function isProbe({ program, args }: Segment): boolean {
+  return PROBES.has(program) || args.some((arg) => PROBING_FLAG.test(arg));
+}
+
+/** It does the work of its command line, unlike `cd` before it or `tail` after it. */
+export function isWork(segment: Segment): boolean {
+  return !SCAFFOLDING.has(segment.program) && !isViewer(segment);
+}
+
+/** It tests, lints or builds, so failing on unfinished work is its job. */
+export function isCheck(segment: Segment): boolean {
+  // A commit and a push run the repository's git hooks.
+  return /^git (?:commit|push)/.test(nameOf(segment)) || isProjectCheck(segment);
+}
+
+export function isProjectCheck(segment: Segment): boolean {
+  return checkTopic(segment) !== undefined;
+}
+
+/** `lint` for both `pnpm --filter web lint` and `./tasks/lint/go`. Nothing if it is no check. */
+export function checkTopic(segment: Segment): string | undefined {
+  if (['git', 'gh'].includes(segment.program) || !isWork(segment)) return undefined;
+  const names = segment.args.slice(0, 5).filter((arg) => /^[a-z][\w:-]*$/.test(arg));
+  const script = segment.path.split('/').slice(-2).join('/');
+  return CHECK.exec([...names, script].join(' '))?.[1];
+}
+
+/** It rewrites files so that a check passes. */
+export function isFixer(segment: Segment): boolean {
+  if (!isWork(segment) || isProbe(segment) || segment.program === 'git') return false;
+  if (segment.args.some((arg) => FIXING_FLAG.test(arg))) return true;
+  return (
+    FIXING_NAME.test(nameOf(segment)) && !segment.args.some((arg) => /check|^-[ld]$/.test(arg))
+  );
+}
+
+/** What a person would call the command: `go test` or `npm run lint`, without files or flags. */
+export function nameOf({ program, args }: Segment): string {
+  const name = [program];
+  for (const arg of args) {
+    const isComplete =
+      name.length >= (program === 'gh' ? 3 : 2) && !DELEGATING.has(name.at(-1) ?? '');
+    if (isComplete || !(DELEGATING.has(arg) || /^(?:@[\w-]+\/)?[a-z][a-z\d:_-]{0,29}$/.test(arg)))
+      break;
+    name.push(arg);
+  }
+  return name.join(' ');
+}

@@ -1,0 +1,99 @@
+import { posix } from 'node:path';
+import { ROOT } from '../../evidence/scrub.ts';
+import type { Harness } from '../../harness/harness.ts';
+import { agreed, type Detector } from '../detector.ts';
+import type { Failure, Step } from '../failures.ts';
+import { isSimilar } from '../retries.ts';
+
+/** Agents keep reaching for a file that is not there, or is there under another name. */
+export const missingPath: Detector = {
+  name: 'missing-path',
+
+  read(failure) {
+    const path = failure.kind === 'missing' ? missingIn(failure) : undefined;
+    if (!path) return undefined;
+    const isMeant = (other: string): boolean => other !== path && isSameFile(path, other);
+    const step = failure.later.find((it) => !it.hasFailed && pathsIn(it).some(isMeant));
+    const found = step && pathsIn(step).find(isMeant);
+    return {
+      cause: `missing ${path}`,
+      subject: path,
+      recovery: found ? { step, subject: found } : undefined,
+    };
+  },
+
+  diagnose(findings, { harness }) {
+    const path = findings[0].subject ?? '';
+    if (exists(path, harness)) return 'dropped';
+    const title = `Agents look for \`${path}\`, which does not exist`;
+    const isNamed = [...harness.files.values()].some((text) => text.includes(path));
+    const found = agreed(findings, ({ recovery }) => recovery?.subject);
+    const namesakes = isNamed ? [...harness.tree].filter((other) => isSameFile(path, other)) : [];
+    const right =
+      found && exists(found, harness) ? found : namesakes.length === 1 ? namesakes[0] : undefined;
+    if (right) {
+      const how = `\`${right}\`, not \`${path}\``;
+      const culprits = [{ text: path, replacement: right }];
+      return {
+        title,
+        subject: path,
+        advice: {
+          headline: `the file is ${how}`,
+          rule: `The file is ${how}.`,
+          culprits,
+          keywords: [right],
+        },
+      };
+    }
+    if (isNamed)
+      return {
+        title,
+        tell: 'The harness names it, and nothing shows what took its place.',
+        mayHaveFix: true,
+      };
+    // Otherwise the agents only wondered whether it exists.
+    return found
+      ? { title, tell: 'They then find it outside the repository, where no instruction can point.' }
+      : 'dropped';
+  },
+};
+
+function missingIn(failure: Failure): string | undefined {
+  const { call, suspects, error } = failure;
+  if (call.kind === 'read') return call.paths[0];
+  const named = suspects
+    .flatMap(({ words }) => words)
+    .map(unquoted)
+    .find((word) => isPath(word) && error.includes(word));
+  return named && fromRoot(named, failure);
+}
+
+function pathsIn(step: Step): string[] {
+  const words = step.segments.flatMap((segment) => segment.words).map(unquoted);
+  return [...step.call.paths, ...words.filter(isPath).map((word) => fromRoot(word, step))];
+}
+
+function unquoted(word: string): string {
+  return word.replace(/^["']|["']$/g, '');
+}
+
+function isPath(word: string): boolean {
+  return /^[\w.~$/][^\s*=]*$/.test(word) && /\/\w|\.[a-z]\w*$/i.test(word);
+}
+
+function fromRoot(path: string, { call }: Step): string {
+  if (path.startsWith(`${ROOT}/`)) return path.slice(ROOT.length + 1);
+  return /^[~/$]/.test(path) ? path : posix.join(call.cwd ?? '.', path);
+}
+
+/** It moved to another folder, or its name or extension is spelled a little differently. */
+function isSameFile(wrong: string, right: string): boolean {
+  const [a, b] = [posix.parse(wrong), posix.parse(right)];
+  if (a.dir !== b.dir) return a.base === b.base;
+  return a.name === b.name || (a.ext === b.ext && isSimilar(a.name, b.name));
+}
+
+function exists(path: string, { tree }: Harness): boolean {
+  const folder = path.replace(/\/?$/, '/');
+  return tree.has(path) || [...tree].some((other) => other.startsWith(folder));
+}

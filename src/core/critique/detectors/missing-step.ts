@@ -1,0 +1,55 @@
+import type { Segment } from '../../shell.ts';
+import { checkTopic, isFixer, isProbe, isWork, nameOf } from '../commands.ts';
+import { agreed, type Detector } from '../detector.ts';
+import { recoveryOf } from '../retries.ts';
+
+// Tidying up or moving between commits cures one moment's trouble, and prepares nothing.
+const NOT_A_PREREQUISITE = /^(?:rm|mv|cp|p?kill|killall|touch|chmod|gh|git (?!submodule|lfs))/;
+
+/** A command fails until one other has run, such as an install, a build or a code generator. */
+export const missingStep: Detector = {
+  name: 'missing-step',
+
+  read(failure) {
+    const retry = recoveryOf(failure);
+    if (!retry || retry.step.hasFailed || retry.removed.length + retry.added.length > 0)
+      return undefined;
+    const { step, between, before, after } = retry;
+    const ran = between.flatMap(({ segments, hasFailed }) => (hasFailed ? [] : segments));
+    const [prerequisite, ...others] = [
+      ...ran,
+      ...step.segments.slice(0, step.segments.indexOf(after)),
+    ]
+      .filter(changesSomething)
+      .filter((it) => !failure.segments.some((tried) => nameOf(tried) === nameOf(it)));
+    if (!prerequisite || others.length > 0) return undefined;
+    const command = prerequisite.words.join(' ');
+    if (NOT_A_PREREQUISITE.test(command)) return undefined;
+    return {
+      cause: `step ${nameOf(prerequisite)}`,
+      subject: nameOf(before),
+      detail: command,
+      recovery: { step, subject: `${command}, then ${nameOf(after)}` },
+    };
+  },
+
+  diagnose(findings) {
+    const prerequisite = agreed(findings, ({ detail }) => detail);
+    const command = agreed(findings, ({ subject }) => subject);
+    // Installing another package each time is ordinary work.
+    if (!prerequisite || !command) return 'dropped';
+    return {
+      title: `\`${command}\` fails until \`${prerequisite}\` has run`,
+      advice: {
+        headline: `\`${command}\` needs \`${prerequisite}\` first`,
+        rule: `\`${command}\` needs \`${prerequisite}\` to have run in this checkout.`,
+        keywords: [prerequisite],
+      },
+    };
+  },
+};
+
+function changesSomething(segment: Segment): boolean {
+  const isOnlyACheck = (checkTopic(segment) ?? 'build') !== 'build' && segment.program !== 'make';
+  return isWork(segment) && !isProbe(segment) && !isFixer(segment) && !isOnlyACheck;
+}

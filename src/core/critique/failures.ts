@@ -1,0 +1,143 @@
+import { ERROR_KINDS, errorKind, type ErrorKind } from '../evidence/error-lines.ts';
+import { type Call, callsOf, isMarkedFailed, type Session } from '../evidence/session.ts';
+import { type Segment, splitCommand } from '../shell.ts';
+import { isProbe, isWork, showsText } from './commands.ts';
+import { signatureOf } from './signature.ts';
+
+const LOOK_AHEAD = 15;
+
+/** A call, with its command split and its real result worked out. */
+export type Step = {
+  call: Call;
+  segments: Segment[];
+  /** Its own error lines, without the text that it only displayed. */
+  errors: string[];
+  /** Also when a pipe hid the exit code. */
+  hasFailed: boolean;
+};
+
+export type Failure = Step & {
+  /** The line that says most about why. */
+  error: string;
+  kind: ErrorKind;
+  signature: string;
+  /** The segments that may be the one that failed, the likeliest first. */
+  suspects: Segment[];
+  /** Files that the session had edited by then. */
+  editedPaths: string[];
+  later: Step[];
+  /** A person spoke before the agent's next call. */
+  wasInterrupted: boolean;
+};
+
+export function stepsOf(session: Session): Step[] {
+  // Polling a running command is not another attempt at anything.
+  return callsOf(session)
+    .filter(({ tool }) => tool !== 'write_stdin')
+    .map(toStep);
+}
+
+/** The calls that went wrong, without searches that found nothing and probes that were told no. */
+export function failuresIn(session: Session): Failure[] {
+  const steps = stepsOf(session);
+  // What a passing run prints too, such as the log of a test that throws on purpose, explains nothing.
+  const noise = new Set(
+    steps.filter(hasPassedForCertain).flatMap(({ errors }) => errors.map(signatureOf)),
+  );
+  const answered = callsThatPeopleAnswered(session);
+  const edited = new Set<string>();
+
+  return steps.flatMap((step, index) => {
+    const { call } = step;
+    if (call.kind === 'edit' && !step.hasFailed) for (const path of call.paths) edited.add(path);
+    if (!step.hasFailed) return [];
+    const error = bestError(step, noise);
+    if (error === undefined) return [];
+    const suspects = suspectsOf(step, error);
+    if (suspects[0] && isProbe(suspects[0])) return [];
+    return {
+      ...step,
+      error,
+      kind: errorKind(error) ?? 'summary',
+      signature: signatureOf(error),
+      suspects,
+      editedPaths: [...edited],
+      later: steps.slice(index + 1, index + 1 + LOOK_AHEAD),
+      wasInterrupted: answered.has(call),
+    };
+  });
+}
+
+function toStep(call: Call): Step {
+  const segments = splitCommand(call.command ?? '');
+  const isTrusted =
+    call.kind !== 'shell' ||
+    (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
+  const errors = call.errors.filter((error) => isTrusted || isSignedBy(segments, error));
+  const isMasked = call.outcome === 'ok' && canHideFailure(call, segments);
+  const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));
+  return { call, segments, errors, hasFailed };
+}
+
+/** The exit code is the last segment's, so after a pipe, `;` or line break an earlier one is lost. */
+function canHideFailure({ command = '' }: Call, segments: Segment[]): boolean {
+  return segments.length > command.split('&&').length;
+}
+
+/** `cmd || true` and `cmd || echo absent` say that the agent reckoned with a failure. */
+function isExpected({ command = '' }: Call): boolean {
+  return /\|\|\s*(?:true|echo|:)/.test(command);
+}
+
+function hasPassedForCertain({ call, segments }: Step): boolean {
+  return call.outcome === 'ok' && !canHideFailure(call, segments);
+}
+
+/** Programs and shells open their complaints with their own name. */
+function isSignedBy(segments: Segment[], error: string): boolean {
+  const signer = /^(?:\S*\/)?([^\s:]+):/.exec(error)?.[1] ?? '';
+  return (
+    /^(?:\w*sh|\(eval\)|fatal)$/.test(signer) || segments.some(({ program }) => program === signer)
+  );
+}
+
+function bestError({ call, errors, segments }: Step, noise: Set<string>): string | undefined {
+  const lines = (call.output ?? '').split('\n').filter((line) => line.trim());
+  if (call.kind !== 'shell' || call.outcome === 'blocked' || call.outcome === 'denied')
+    return lines[0];
+
+  const rank = (error: string): number => ERROR_KINDS.indexOf(errorKind(error) ?? 'summary');
+  const [best] = errors
+    .filter((error) => !noise.has(signatureOf(error)))
+    .sort((a, b) => rank(a) - rank(b));
+  // With no error line, a failed search found nothing. Other programs end with their complaint.
+  const isSearch =
+    !segments.some(isWork) || /grep|^(?:rg|diff)$/.test(segments.at(-1)?.program ?? '');
+  return best ?? (call.outcome === 'failed' && !isSearch ? lines.at(-1) : undefined);
+}
+
+/** The first segment that the errors name. When they name none, all that do any work. */
+function suspectsOf({ segments, errors }: Step, error: string): Segment[] {
+  const mentions = (segment: Segment, text: string): number => {
+    const words = new Set(text.split(/[\s:'"`‘’,()[\]]+/));
+    const own = [segment.program, ...segment.args.slice(0, 6)].filter(Boolean);
+    return own.filter((word) => words.has(word) || words.has(word.replace(/^--(?=\w)/, ''))).length;
+  };
+  for (const text of [error, errors.join(' ')]) {
+    const most = Math.max(...segments.map((segment) => mentions(segment, text)));
+    if (most > 0) return segments.filter((it) => mentions(it, text) === most).slice(0, 1);
+  }
+  const working = segments.filter(isWork);
+  return working.length > 0 ? working : segments.slice(0, 1);
+}
+
+function callsThatPeopleAnswered({ events }: Session): Set<Call> {
+  const answered = new Set<Call>();
+  let lastCall: Call | undefined;
+  for (const event of events) {
+    if (event.type === 'call') lastCall = event;
+    else if (lastCall && event.type === 'prompt' && event.author === 'person')
+      answered.add(lastCall);
+  }
+  return answered;
+}

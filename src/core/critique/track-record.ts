@@ -1,0 +1,35 @@
+import { uniqueBy } from '../lists.ts';
+import type { Step } from './failures.ts';
+import type { Finding } from './finding.ts';
+
+const SUCCESSES_TO_BE_GONE = 3;
+
+/**
+ * The case against a rule: how often a command with all of `words` and none of `unless` worked, and
+ * whether it has done nothing but work since the newest finding.
+ */
+export function trackRecord(
+  words: string[],
+  unless: string[],
+  findings: Finding[],
+  steps: Step[],
+): { successes: number; isGone: boolean } {
+  const matching = steps.filter(
+    ({ call, segments, hasFailed }) =>
+      !hasFailed &&
+      call.outcome === 'ok' &&
+      segments.some(
+        (it) =>
+          words.every((word) => it.words.includes(word)) &&
+          !unless.some((word) => it.words.includes(word)),
+      ),
+  );
+  const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
+  const newest = findings.at(-1)?.at;
+  const since = worked.filter(({ call }) => newest && call.at && call.at > newest);
+  const days = uniqueBy(since, ({ call }) => call.at?.slice(0, 10));
+  return {
+    successes: worked.length,
+    isGone: days.length > 1 && since.length >= SUCCESSES_TO_BE_GONE,
+  };
+}
