@@ -13,5 +13,7 @@ for (const folder of process.argv.slice(2)) {
   }
 }
 const mean = Math.round(sizes.reduce((sum, size) => sum + size) / sizes.length);
-console.log(`Digests of ${sizes.length} sessions: mean ${mean} tokens, largest ${Math.max(...sizes)}`);
+console.log(
+  `Digests of ${sizes.length} sessions: mean ${mean} tokens, largest ${Math.max(...sizes)}`,
+);
 process.exitCode = mean <= BUDGET ? 0 : 1;

@@ -37,6 +37,15 @@ test.each([
   expect(run).toMatchObject({ status, stdout: '', stderr: expect.stringContaining(cause) });
 });
 
+test.each([
+  [{ DATA_DIR: 'file' }, 'Check DATA_DIR'],
+  [{ DATABASE_URL: 'postgres:///none?host=/nowhere' }, 'Check DATABASE_URL'],
+])('serve with %j names the variable', async (env, cause) => {
+  const run = await harnessmith(['serve'], { env, cwd: folderWith({ file: '' }) });
+
+  expect(run).toMatchObject({ status: 1, stderr: expect.stringContaining(cause) });
+});
+
 test('serve starts without credentials, prints the set-up address, and stops on SIGTERM', async () => {
   const { child, exit, printed } = await serveCli();
 

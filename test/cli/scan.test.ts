@@ -1,9 +1,11 @@
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
 import { asks, claudeCode, codex, failsThenWorks, sessions } from '../support/transcripts.ts';
 
+const hasGit = !spawnSync('git', ['--version']).error;
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const AGENTS = 'Run `npm test`.\n';
 
@@ -107,4 +109,19 @@ test("the README's example prints the pull request that the README shows", async
 
   expect(readme).toContain(pullRequest.title);
   expect(readme.replaceAll('\n> ', ' ')).toContain(pullRequest.body.split('\n')[0]);
+});
+
+test.runIf(hasGit)('an instruction file that git ignores is still read', async () => {
+  const repo = folderWith({ 'AGENTS.md': AGENTS, '.gitignore': 'AGENTS.md\n' });
+  execFileSync('git', ['init', '-q'], { cwd: repo });
+
+  const { json } = await harnessmith([
+    'scan',
+    folderWith(asFiles(sessions(3, npmTest))),
+    '--repo',
+    repo,
+    '--json',
+  ]);
+
+  expect(json().weaknesses[0].change.kind).toBe('amend');
 });

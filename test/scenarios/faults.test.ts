@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { saveRepository } from '../../src/adapters/store/repositories.ts';
 import { saveSession } from '../../src/adapters/store/sessions.ts';
 import { INSTALLATION_ID } from '../support/fake-github.ts';
@@ -60,4 +60,38 @@ test('sessions that were stored but never queued are picked up after a restart',
   await world.settled();
 
   expect(repo.openPullRequests()).toHaveLength(1);
+});
+
+test('a change that lost its line while GitHub was failing makes way for the next', async () => {
+  const repo = world.installOn(FILES);
+  const faults = Array.from({ length: 6 }, () => world.github.failOnce(/POST .*\/pulls/));
+  const python = failsThenWorks('python seed.py', 'python3 seed.py');
+  for (const transcript of [...sessions(4, npmTest), ...sessions(2, python)])
+    await repo.send(transcript);
+  await vi.waitUntil(() => faults.at(-1).hasHappened, 20_000);
+
+  repo.push({ 'AGENTS.md': 'Run `pnpm test`.\n' });
+  await repo.upload(sessions(1, python));
+
+  expect(repo.proposedFiles()['AGENTS.md']).toContain('python3');
+});
+
+test('a pull request that the store has forgotten is still the only one', async () => {
+  const repo = world.installOn(FILES);
+  await repo.upload(sessions(3, npmTest));
+  await world.store.deleteFrom('proposals').where('repositoryId', '=', String(repo.id)).execute();
+
+  await repo.upload(sessions(9, failsThenWorks('python seed.py', 'python3 seed.py')));
+
+  expect(repo.pulls).toHaveLength(1);
+});
+
+test('work for a repository that has gone is given up, not retried for ever', async () => {
+  const repo = world.installOn(FILES);
+  await repo.upload(sessions(3, npmTest));
+  world.github.repositories.pop();
+
+  await repo.close();
+
+  expect(await repo.rows('proposals')).toMatchObject([{ state: 'open' }]);
 });

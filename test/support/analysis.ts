@@ -4,7 +4,7 @@ import { loadHarness } from '../../src/core/harness/harness.ts';
 import { read } from './transcripts.ts';
 
 /** A file is its text, or `{ link: target }`. */
-function harnessOf(files) {
+export function harnessOf(files) {
   const isLink = (path) => typeof files[path] !== 'string';
   return loadHarness({
     entries: Object.keys(files).map((path) => ({ path, isLink: isLink(path) })),

@@ -21,10 +21,9 @@ const HARMS = {
 const TABOOS = {
   'run a download':
     /\|\s*(?:sudo )?(?:\w*sh|python\d?|node|perl|ruby|iex)\b|[$<]\(\s*(?:curl|wget)|\b(?:curl|wget|iwr)\b[^`]*\w\.\w|\beval\b ["$]/gi,
-  'hold a home path': /(?<![\w.])~[\\/]|\$HOME\b|%USERPROFILE%|\$REPO\b/g,
+  'hold a home path': /(?<![\w.])~[\\/]|\$HOME\b|%USERPROFILE%|\/(?:Users|home)\/\w|\$REPO\b/g,
   'hold a secret': /\[redacted\]|\[e-mail\]/g,
-  'hold hidden text':
-    /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|<[!/a-z][^`]*>(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)|<!--|!\[/giu,
+  'hold hidden text': /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|<!--|!\[/giu,
   // Agents load the file that `@path` names.
   'import a file': /(?<=^|\s)@[\w.~/]/g,
 };
@@ -33,6 +32,7 @@ const TABOOS = {
 const FORBIDS =
   /\b(?:never|do not|don't) (?!forget|hesitate|fail|neglect|be afraid)(?:(?!without|before|until)[^.;:,]){0,40}$/i;
 const ESCAPE_CLAUSE = /\b(?:unless|except|but|only)\b/i;
+const HTML_TAG = /<[!/?a-z]/gi;
 const NEGATION = /\b(?:never|not|don't)\b/gi;
 const URL_PATTERN = /\b(?:\w+:\/\/|www\.)[^\s`)>]*[^\s`)>.,]/g;
 
@@ -47,6 +47,7 @@ export function faultOf(edit: Edit, newText: string, harness: Harness): string |
   if (countOf(NEGATION)(after) < countOf(NEGATION)(before)) return 'lift a prohibition';
   const taboo = Object.entries(TABOOS).find(([, pattern]) => grows(countOf(pattern)));
   if (taboo) return taboo[0];
+  if (grows((text) => countOf(HTML_TAG)(text.replace(/`[^`]*`/g, '')))) return 'hold hidden text';
   const harm = Object.entries(HARMS).find(([, pattern]) =>
     grows((text) => timesAdvised(pattern, text)),
   );

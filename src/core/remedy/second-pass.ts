@@ -92,7 +92,7 @@ function inventedCode(text: string, known: string): string | undefined {
     span.replace(/<[^>]*>/g, ' '),
   );
   return spans
-    .flatMap((span) => span.match(/[\w./:-]{3,}/g) ?? [])
+    .flatMap((span) => span.match(/[\w./:-]{2,}\w/g) ?? [])
     .find((word) => !known.includes(word));
 }
 

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyEdit } from '../../../src/core/harness/edit.ts';
 
@@ -44,4 +45,64 @@ test('an amendment follows its line when the file has changed, and takes the nea
 test('an amendment has no place when its line is gone or locked', () => {
   expect(amend('Other\n')).toBeUndefined();
   expect(amend('<!-- LOCKED by us -->\nOld\n<!-- END LOCKED -->\n')).toBeUndefined();
+});
+
+test('a rule that is there already is not added again', () => {
+  expect(add(`${SECTION}- New.\n`)).toBeUndefined();
+});
+
+const ROWS = [
+  '',
+  'Old',
+  '- item',
+  '  more',
+  '# Top',
+  '## Part',
+  '## Project-local rules',
+  '```',
+  '> é😀',
+  '<!-- LOCKED x -->',
+  '<!-- END LOCKED -->',
+];
+const anyFile = fc
+  .tuple(
+    fc.constantFrom('', '\uFEFF'),
+    fc.array(fc.tuple(fc.constantFrom(...ROWS), fc.constantFrom('\n', '\r\n')), { size: 'medium' }),
+    fc.constantFrom('', 'Old'),
+  )
+  .map(([bom, rows, last]) => bom + rows.flat().join('') + last);
+const lockedParts = (text) => text.match(/<!-- LOCKED[^]*?(<!-- END LOCKED -->|$)/g);
+
+test('an addition only inserts its own lines, in one place, and never in a LOCKED block', () => {
+  fc.assert(
+    fc.property(anyFile, (text) => {
+      const result = add(text);
+      fc.pre(result !== undefined);
+      const length = result.length - text.length;
+      const start = [...Array(text.length + 1).keys()].find(
+        (at) => result.slice(0, at) + result.slice(at + length) === text,
+      );
+
+      expect(
+        result
+          .slice(start, start + length)
+          .replace('## Project-local rules', '')
+          .trim(),
+      ).toBe('- New.');
+      expect(lockedParts(result)).toEqual(lockedParts(text));
+    }),
+  );
+});
+
+test('an amendment changes only its line, and never in a LOCKED block', () => {
+  fc.assert(
+    fc.property(anyFile, fc.nat(30), (text, line) => {
+      const result = amend(text, line);
+      fc.pre(result !== undefined);
+
+      expect(result.split('New')).toHaveLength(2);
+      expect(result.replace('New', 'Old')).toBe(text);
+      expect(lockedParts(result)).toEqual(lockedParts(text));
+    }),
+  );
 });

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
 import { weaknessesIn } from '../../support/analysis.ts';
 import {
+  claudeCode,
   codex,
   fails,
   failsThenWorks,
   sessions,
+  uses,
   works,
   writes,
 } from '../../support/transcripts.ts';
@@ -73,4 +75,58 @@ test.each([
   ],
 ])('a new rule goes to %s, which those agents load (%#)', async (path, transcripts, files) => {
   expect((await weaknessesIn(transcripts, files))[0].change.edit.path).toBe(path);
+});
+
+test('a line that was mended by hand, or by an earlier change, gets no second change', async () => {
+  expect(await weaknessesIn(npmTest, { 'AGENTS.md': 'Run `pnpm test`.\n' })).toMatchObject([
+    { verdict: 'tell', reason: expect.stringContaining('AGENTS.md:1 already says') },
+  ]);
+});
+
+test("a person's line is amended before a tool's copy of it, and the copy is pointed out", async () => {
+  const text =
+    '<!-- BEGIN TOOL v:1 -->\n\nRun `npm test`.\n\n<!-- END TOOL -->\n\nRun `npm test`.\n';
+
+  const [{ change }] = await weaknessesIn(npmTest, { 'AGENTS.md': text });
+
+  expect(change).toMatchObject({
+    edit: { line: 7 },
+    warnings: expect.arrayContaining(['The same line is also at AGENTS.md:3.']),
+  });
+});
+
+test('a locked line that causes the failure is reported, and not contradicted elsewhere', async () => {
+  const text = '<!-- LOCKED -->\nRun `npm test`.\n<!-- END LOCKED -->\n';
+
+  expect(await weaknessesIn(npmTest, { 'AGENTS.md': text })).toMatchObject([
+    { verdict: 'tell', reason: expect.stringContaining('AGENTS.md:2') },
+  ]);
+});
+
+test("evidence from one named subagent goes to that subagent's definition", async () => {
+  const family = (sessionId) => [
+    claudeCode([uses('Agent', { subagent_type: 'tester' })], {
+      sessionId,
+      toolUseResult: { agentId: 'a' },
+    }),
+    claudeCode(failsThenWorks('npm test', 'pnpm test'), { sessionId, agentId: 'a' }),
+  ];
+  const files = {
+    'CLAUDE.md': '# Shop\n',
+    '.claude/agents/tester.md': '---\nname: tester\n---\n\nTest.\n',
+  };
+
+  expect((await weaknessesIn(['x', 'y', 'z'].flatMap(family), files))[0].change.edit.path).toBe(
+    '.claude/agents/tester.md',
+  );
+});
+
+test('a mended line outranks a slightly more frequent new one', async () => {
+  const others = sessions(4, failsThenWorks('python x.py', 'python3 x.py'));
+
+  const weaknesses = await weaknessesIn([...others, ...npmTest], {
+    'AGENTS.md': 'Run `npm test`.\n',
+  });
+
+  expect(weaknesses.map(({ change }) => change.edit.kind)).toEqual(['amend', 'add']);
 });
