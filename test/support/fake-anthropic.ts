@@ -61,5 +61,7 @@ export function allTheSame(input) {
   const numbers = [...input.split('<new>')[1].matchAll(/^(\d+)\./gm)].map(([, number]) =>
     Number(number),
   );
-  return { matches: numbers.map((number) => ({ number, sameAs: number === 1 ? null : 1 })) };
+  return {
+    matches: numbers.map((number) => ({ number, rule: '', sameAs: number === 1 ? null : 1 })),
+  };
 }

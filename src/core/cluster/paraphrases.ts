@@ -7,8 +7,11 @@ import type { KnownCause } from './cluster.ts';
 const NEW_PER_CALL = 40;
 const KNOWN_PER_CALL = 200;
 
+// Nothing reads `rule`. Stating it first makes the model compare cures instead of symptoms.
 const answerSchema = z.object({
-  matches: z.array(z.object({ number: z.number(), sameAs: z.number().nullable() })),
+  matches: z.array(
+    z.object({ number: z.number(), rule: z.string(), sameAs: z.number().nullable() }),
+  ),
 });
 
 type Memory = { knownCauses: KnownCause[]; settledCauses: string[] };

@@ -12,7 +12,7 @@ const SHOWN = {
   reply: 160,
   command: 200,
   failure: 300,
-  output: 110,
+  output: 300,
   look: 60,
 };
 const SHOWN_LOOKS = 5;
@@ -96,7 +96,7 @@ function describeCall(call: Call): string {
   const result =
     isMarkedFailed(call) || errors.length > 0
       ? shorten(errors.slice(0, 3).join(' … ') || output, SHOWN.failure)
-      : oneLine(output).slice(-SHOWN.output).toWellFormed();
+      : shorten(output, SHOWN.output);
   return result ? `${head}: ${result}` : head;
 }
 

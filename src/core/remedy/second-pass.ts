@@ -48,8 +48,11 @@ export async function secondPass(
 
   const why = modelText(answer.gap, 300);
   if (answer.decision === 'tell') return { verdict: 'tell', reason: why };
-  if (answer.decision === 'keep' && weakness.change)
-    return { verdict: 'change', change: weakness.change };
+  // A model that means to keep an amendment often types it out again.
+  const draft = weakness.change?.edit;
+  const isKept =
+    answer.decision === 'keep' || (draft?.kind === 'amend' && draft.after === answer.text);
+  if (isKept && weakness.change) return { verdict: 'change', change: weakness.change };
   if (answer.decision === 'keep' || answer.decision === 'none')
     return { verdict: 'wait', reason: why };
 

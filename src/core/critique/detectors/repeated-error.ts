@@ -29,7 +29,7 @@ export const repeatedError: Detector = {
     if (call.kind !== 'shell' || !suspect) return undefined;
     if (isViewer(suspect))
       return /not found$|not found:/.test(error) && kind === 'usage' ? {} : undefined;
-    if (!suspects.some(isCheck)) return /^Assert/.test(error) ? undefined : {};
+    if (!suspects.some(isCheck)) return error.startsWith('Assert') ? undefined : {};
     const folder = foreignFolder(failure);
     if (folder) return { cause: STRAY + folder };
     // A check that fails on the work in hand is doing its job.
