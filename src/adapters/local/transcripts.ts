@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { readSession } from '../../core/evidence/read-session.ts';
 import type { Session } from '../../core/evidence/session.ts';
 import { InputError } from '../../core/input-error.ts';
-import { decompress } from '../decompress.ts';
+import { decode } from '../decode.ts';
 
 const TRANSCRIPT_NAME = /\.jsonl?(?:\.gz)?$/;
 
@@ -16,7 +16,7 @@ const FILE_FAULTS: Record<string, string> = {
 };
 
 export async function readTranscript(path: string): Promise<Session> {
-  return readSession(decompress(createReadStream(path))).catch(explain(path));
+  return readSession(decode(createReadStream(path))).catch(explain(path));
 }
 
 /** The transcripts in a folder and its subfolders. Nothing if the path is a file. */

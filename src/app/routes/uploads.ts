@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import { decompress } from '../../adapters/decompress.ts';
+import { decode } from '../../adapters/decode.ts';
 import {
   findRepository,
   type InstalledRepository,
@@ -24,7 +24,7 @@ export function uploadRoutes(services: Services): Hono<NodeEnv> {
     const repository = await requireRepository(services, c.req.param());
     // Destroying the request on a reader's error would cut the connection before our answer.
     const session = await readSession(
-      decompress(c.env.incoming.iterator({ destroyOnReturn: false })),
+      decode(c.env.incoming.iterator({ destroyOnReturn: false })),
     );
 
     await saveRepository(store, repository);

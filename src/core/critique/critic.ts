@@ -62,13 +62,13 @@ export async function critique(session: Session, model: Model, from = 0): Promis
 }
 
 /** One question, answered after a short look, leaves nothing to criticise. */
-function isWorthReading({ events }: Session): boolean {
+function isWorthReading({ events, format }: Session): boolean {
   const calls = events.filter((event) => event.type === 'call');
   const prompts = events.filter((event) => event.type === 'prompt');
   const hasActed = calls.some(
     (call) => isMarkedFailed(call) || call.kind === 'edit' || call.kind === 'shell',
   );
-  return prompts.length > 1 || hasActed || calls.length >= CALLS_OF_A_LONG_SEARCH;
+  return format === 'text' || prompts.length > 1 || hasActed || calls.length >= CALLS_OF_A_LONG_SEARCH;
 }
 
 function verified(claim: Claim, session: Session): Finding | undefined {

@@ -33,7 +33,7 @@ export type Failure = Step & {
 export function stepsOf(session: Session): Step[] {
   // Polling a running command is not another attempt at anything.
   return callsOf(session)
-    .filter(({ tool }) => tool !== 'write_stdin')
+    .filter(({ tool }) => tool !== 'write_stdin' && tool !== 'wait')
     .map(toStep);
 }
 
@@ -74,7 +74,7 @@ function toStep(call: Call): Step {
     call.kind !== 'shell' ||
     (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
   const errors = call.errors.filter((error) => isTrusted || isSignedBy(segments, error));
-  const isMasked = call.outcome === 'ok' && canHideFailure(call, segments);
+  const isMasked = call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
   const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));
   return { call, segments, errors, hasFailed };
 }

@@ -93,7 +93,7 @@ function isSameJob({ before, after, removed, added }: Pair, { error, kind }: Fai
 
 function hasGotPast({ signature, kind }: Failure, { call, errors, hasFailed }: Step): boolean {
   if (errors.some((error) => signatureOf(error) === signature)) return false;
-  if (!hasFailed) return call.outcome === 'ok';
+  if (!hasFailed) return call.outcome !== 'interrupted' && call.resultLine !== undefined;
   // Another error is progress only if the first was a known one, and the call was not refused again.
   const kinds = errors.map(errorKind);
   return (

@@ -2,8 +2,9 @@ import { TooLargeError } from '../input-error.ts';
 
 const MEGABYTE = 1024 * 1024;
 export const MAX_TRANSCRIPT_BYTES = 1024 * MEGABYTE;
-export const MAX_DOCUMENT_BYTES = 128 * MEGABYTE;
-const MAX_LINE_BYTES = 64 * MEGABYTE;
+
+/** Also the limit for a pretty-printed JSON document, which is held whole too. */
+export const MAX_LINE_BYTES = 128 * MEGABYTE;
 const NEWLINE = 0x0a;
 
 /** Calls `take` with each line and its number, holding one line at a time. Returns how many there were. */

@@ -1,71 +1,96 @@
 import { InputError } from '../input-error.ts';
 import { parseDocument } from './document.ts';
-import { forEachLine, MAX_DOCUMENT_BYTES, tooLarge } from './lines.ts';
+import { forEachLine, MAX_LINE_BYTES, tooLarge } from './lines.ts';
 import { claudeCode } from './readers/claude-code.ts';
 import { codex } from './readers/codex.ts';
+import { copilot } from './readers/copilot.ts';
+import { cursor } from './readers/cursor.ts';
+import { gemini } from './readers/gemini.ts';
 import { opencode } from './readers/opencode.ts';
-import {
-  isRecord,
-  type LineOf,
-  parseJson,
-  type TakeRecord,
-  type TranscriptReader,
-} from './readers/reader.ts';
-import { Recorder } from './recorder.ts';
-import { AGENT_NAMES, type Format, type Session } from './session.ts';
+import { pi } from './readers/pi.ts';
+import { isRecord, type LineOf, parseJson, type TakeRecord, type TranscriptReader } from './readers/reader.ts';
+import { TextReader } from './readers/text.ts';
+import { type Circumstances, Recorder } from './recorder.ts';
+import type { Format, Session } from './session.ts';
 import { isUploadedSession, readUploadedSession } from './uploaded-session.ts';
 
-const READERS: TranscriptReader[] = [claudeCode, codex, opencode];
+const READERS: TranscriptReader[] = [gemini, claudeCode, codex, copilot, opencode, pi, cursor];
 
-/** Reads one transcript, or one session in our own format, as a stream. */
-export async function readSession(chunks: AsyncIterable<Buffer>): Promise<Session> {
-  const reading = new Reading();
-  return reading.finish(await forEachLine(chunks, (text, line) => reading.takeLine(text, line)));
+// A status line or two may come before the JSON. After more than this, JSON is only quoted.
+const MOST_LEADING_LINES = 5;
+const OPENS_DOCUMENT = /^[[{](?:.{0,200}[[{])?$/;
+
+/** Reads one transcript, or one session in our own format, as a stream. The content decides how. */
+export async function readSession(chunks: AsyncIterable<Buffer>, circumstances: Circumstances = {}): Promise<Session> {
+  const json = new JsonReading(new Recorder(circumstances));
+  const recorder = new Recorder(circumstances);
+  const textReader = new TextReader(recorder);
+  let first: string | undefined;
+  let textLines = 0;
+
+  const lineCount = await forEachLine(chunks, (raw, line) => {
+    const text = raw.trim();
+    if (text) first ??= text.slice(0, 200);
+    if (first === undefined) return;
+    const mayBeText = !json.isRecognised && !startsAsJson(first);
+    if (mayBeText) textReader.take(raw, line);
+    if (mayBeText && text && !json.isInDocument) textLines++;
+    if (textLines <= MOST_LEADING_LINES) json.take(text, line);
+  });
+
+  if (first === undefined) throw new InputError('The transcript is empty.');
+  let session = json.finish(lineCount);
+  if (!session && startsAsJson(first)) throw new InputError('This is not a transcript: it is JSON of no agent that Harnessmith knows.');
+  if (!session && /\0|\uFFFD.*\uFFFD/.test(first)) throw new InputError('This is not a transcript: it is not text.');
+  if (!session) {
+    textReader.finish();
+    session = recorder.finish('text', lineCount);
+  }
+  if (session.events.length === 0) throw new InputError('The transcript holds no prompts, replies or tool calls.');
+  return session;
 }
 
-class Reading {
-  readonly #recorder = new Recorder();
+function startsAsJson(line: string): boolean {
+  return /^(?:\{|\[\s*(?:[{\]]|$))/.test(line);
+}
 
+/** JSON Lines, or one pretty-printed document. */
+class JsonReading {
+  readonly #recorder: Recorder;
   #reader: { format: Format; take: TakeRecord } | undefined;
   #document: { firstLine: number; lines: string[]; length: number } | undefined;
   #uploaded: Session | undefined;
-  #isEmpty = true;
 
-  takeLine(raw: string, line: number): void {
-    const text = raw.trim();
-    if (!this.#reader && (text === '{' || text === '[')) {
-      this.#document ??= { firstLine: line, lines: [], length: 0 };
-    }
-    if (text) this.#isEmpty = false;
+  constructor(recorder: Recorder) {
+    this.#recorder = recorder;
+  }
+
+  get isRecognised(): boolean {
+    return this.#reader !== undefined;
+  }
+
+  get isInDocument(): boolean {
+    return this.#document !== undefined;
+  }
+
+  take(text: string, line: number): void {
+    if (!this.#reader && OPENS_DOCUMENT.test(text)) this.#document ??= { firstLine: line, lines: [], length: 0 };
     if (this.#document) {
       this.#document.lines.push(text);
-      this.#document.length += raw.length;
-      if (this.#document.length > MAX_DOCUMENT_BYTES)
-        throw tooLarge('A JSON document', MAX_DOCUMENT_BYTES);
+      this.#document.length += text.length + 1;
+      if (this.#document.length > MAX_LINE_BYTES) throw tooLarge('A JSON document', MAX_LINE_BYTES);
     } else if (text && !this.#takeValue(/^[[{]/.test(text) && parseJson(text), () => line)) {
       this.#recorder.skip(line);
     }
   }
 
-  finish(lineCount: number): Session {
-    if (this.#isEmpty) throw new InputError('The transcript is empty.');
+  finish(lineCount: number): Session | undefined {
     if (this.#document) {
-      const { root, lineOf, brokenLine } = parseDocument(
-        this.#document.lines.join('\n'),
-        this.#document.firstLine,
-      );
+      const { root, lineOf, brokenLine } = parseDocument(this.#document.lines.join('\n'), this.#document.firstLine);
       this.#takeValue(root, lineOf);
       if (brokenLine) this.#recorder.skip(brokenLine);
     }
-    if (this.#uploaded) return this.#uploaded;
-    if (!this.#reader) {
-      throw new InputError(`This is not a transcript of ${Object.values(AGENT_NAMES).join(', ')}.`);
-    }
-    const session = this.#recorder.finish(this.#reader.format, lineCount);
-    if (session.events.length === 0) {
-      throw new InputError('The transcript holds no prompts, replies or tool calls.');
-    }
-    return session;
+    return this.#uploaded ?? (this.#reader && this.#recorder.finish(this.#reader.format, lineCount));
   }
 
   /** Whether the value was a record, or a list of them. */

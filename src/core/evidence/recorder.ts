@@ -1,11 +1,13 @@
+import { TooLargeError } from '../input-error.ts';
 import { unique } from '../lists.ts';
-import { oneLine, shortHash } from '../text.ts';
+import { oneLine, plural, shortHash } from '../text.ts';
 import { errorLines } from './error-lines.ts';
+import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';
 import {
   type Call,
   type Format,
-  MAX_SKIPPED_LINES,
+  MAX_EVENTS, MAX_SKIPPED_LINES,
   type Prompt,
   type Session,
   type SessionEvent,
@@ -25,8 +27,16 @@ export const KEPT = {
 /** What an agent writes to a file, and what it says about a call. */
 const UNKEPT_ARGUMENT = /content|text$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
 
-const DETAILS = ['id', 'rootId', 'subagent', 'model', 'branch', 'commit'] as const;
-type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd', string>>;
+const DETAILS = ['id', 'rootId', 'subagent', 'model', 'branch', 'commit', 'checkout'] as const;
+type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', string>>;
+
+/** What the machine that holds a transcript knows beyond its content. */
+export type Circumstances = {
+/** The top of the checkout that a folder is in. By default, the folder that the session started in. */
+rootOf?: (cwd: string, remote?: string) => string | undefined;
+/** Used where the transcript does not say. */
+fallback?: Details;
+};
 
 export type CallRecord = Pick<Call, 'id' | 'tool' | 'kind' | 'command' | 'cwd'> & {
   paths?: string[];
@@ -43,10 +53,17 @@ export class Recorder {
   readonly #instructions = new Map<string, string[]>();
   readonly #skippedLines: number[] = [];
   #skippedCount = 0;
-  #scrub = new Scrubber();
+  readonly #circumstances: Circumstances;
+#scrub: Scrubber;
   #place: { line: number; at?: string } = { line: 1 };
 
-  /** Moves to the record that the following reports come from. */
+  constructor(circumstances: Circumstances) {
+this.#circumstances = circumstances;
+const { rootOf, fallback: { cwd } = {} } = circumstances;
+this.#scrub = new Scrubber(cwd && (rootOf?.(cwd) ?? cwd));
+}
+
+/** Moves to the record that the following reports come from. */
   moveTo(line: number, time?: string | number): void {
     const date = new Date(time ?? NaN);
     const isPlausible = date.getUTCFullYear() >= 2000 && date.getUTCFullYear() < 3000;
@@ -56,8 +73,10 @@ export class Recorder {
   /** The first value given for each detail stands. */
   describe(details: Details): void {
     if (details.cwd && !this.#details.cwd) {
-      this.#details.cwd = details.cwd;
-      this.#scrub = new Scrubber(details.cwd);
+      const root = this.#circumstances.rootOf?.(details.cwd, details.remote) ?? details.cwd;
+this.#scrub = new Scrubber(root);
+this.#details.cwd = this.#scrub.path(details.cwd);
+this.#details.checkout ??= shortHash(root);
     }
     for (const name of DETAILS) {
       const value = details[name];
@@ -78,12 +97,12 @@ export class Recorder {
 
   prompt(author: Prompt['author'], raw: string): void {
     const text = this.#scrub.text(raw, KEPT.prompt);
-    if (text) this.#events.push({ type: 'prompt', ...this.#place, author, text });
+    if (text) this.#add({ type: 'prompt', ...this.#place, author, text });
   }
 
   reply(raw: string): void {
     const text = this.#scrub.text(raw, KEPT.reply);
-    if (text) this.#events.push({ type: 'reply', ...this.#place, text });
+    if (text) this.#add({ type: 'reply', ...this.#place, text });
   }
 
   /** A call that is reported again, as agents do when they rewrite history, is kept once. */
@@ -98,12 +117,12 @@ export class Recorder {
       command: command && this.#scrub.text(command, KEPT.command),
       paths: unique(paths.map((path) => this.#scrub.path(path))),
       args: this.#shortArguments(args),
-      cwd: cwd && this.#scrub.path(cwd),
+      cwd: cwd ? this.#scrub.path(cwd) : this.#details.cwd,
       outcome: 'unknown',
       errors: [],
     };
     this.#calls.set(id, call);
-    this.#events.push(call);
+    this.#add(call);
   }
 
   result(id: string, { outcome, exitCode, output, started }: ResultRecord): void {
@@ -127,9 +146,10 @@ export class Recorder {
   }
 
   finish(format: Format, lineCount: number): Session {
-    const { cwd, id: statedId, rootId, ...details } = this.#details;
+    this.describe(this.#circumstances.fallback ?? {});
+const { id: statedId, rootId, ...details } = this.#details;
     // Without an id of its own, a session is known by how it starts, which a longer copy shares.
-    const id = statedId ?? shortHash(JSON.stringify(this.#events[0] ?? null), 16);
+    const id = statedId ?? shortHash(JSON.stringify(this.#events.slice(0, 10)), 16);
     const times = this.#events.flatMap(({ at }) => at ?? []).sort();
     return {
       harnessmithSession: 1,
@@ -137,7 +157,7 @@ export class Recorder {
       id,
       rootId: rootId ?? id,
       ...details,
-      checkout: cwd && shortHash(cwd),
+      
       startedAt: times[0],
       endedAt: times.at(-1),
       tokens: this.tokens,
@@ -149,11 +169,17 @@ export class Recorder {
     };
   }
 
-  #shortArguments(args: Record<string, unknown>): Call['args'] {
+  #add(event: SessionEvent): void {
+if (this.#events.push(event) > MAX_EVENTS) {
+throw new TooLargeError(`The transcript has more than the limit of ${plural(MAX_EVENTS, 'event')}.`);
+}
+}
+
+#shortArguments(args: Record<string, unknown>): Call['args'] {
     const kept = Object.entries(args)
       .filter(([name, value]) => !UNKEPT_ARGUMENT.test(name) && typeof value !== 'object')
       .filter(([, value]) => value !== undefined)
-      .map((pair) => pair.map((part) => this.#scrub.text(String(part), KEPT.name)));
+      .map(([name, value]) => [name, redactNamed(name, String(value))].map((it) => this.#scrub.text(it, KEPT.name)));
     return Object.fromEntries(kept) as Call['args'];
   }
 }

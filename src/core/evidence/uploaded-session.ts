@@ -1,6 +1,7 @@
 import { InputError } from '../input-error.ts';
 import type { JsonRecord } from './readers/reader.ts';
 import { KEPT } from './recorder.ts';
+import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';
 import { type Session, sessionSchema } from './session.ts';
 
@@ -26,5 +27,5 @@ function scrubEveryText(value: unknown, scrubber: Scrubber): unknown {
   if (typeof value === 'string') return scrubber.text(value, KEPT.prompt);
   if (Array.isArray(value)) return value.map(scrub);
   if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [scrub(key), scrub(part)]));
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [scrub(key), scrub(typeof part === 'string' ? redactNamed(key, part) : part)]));
 }

@@ -1,10 +1,13 @@
 import { posix } from 'node:path';
+import { SETTINGS_FILES } from './wiring.ts';
 
 /** A repository's instruction files, and the names of all its files. */
 export type Harness = {
   /** By real path: a symbolic link is in `links`, and its target is here. */
   files: Map<string, string>;
   links: Map<string, string>;
+/** The agents' settings files, where their hooks are. */
+settings: Map<string, string>;
   tree: Set<string>;
 };
 
@@ -27,7 +30,7 @@ const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples
 export async function loadHarness({ entries, read }: FileSource): Promise<Harness> {
   const tree = new Set(entries.map(({ path }) => path));
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
-  const harness: Harness = { files: new Map(), links: new Map(), tree };
+  const harness: Harness = { files: new Map(), links: new Map(), settings: new Map(), tree };
   const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
 
   // A set's iterator also visits what is added on the way.
@@ -41,7 +44,11 @@ export async function loadHarness({ entries, read }: FileSource): Promise<Harnes
       if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
     }
   }
-  return harness;
+  for (const path of SETTINGS_FILES.filter((it) => tree.has(it) && !linkPaths.has(it))) {
+const text = await read(path);
+if (text !== undefined) harness.settings.set(path, text);
+}
+return harness;
 }
 
 /** The file that a path leads to, if the harness has it. */

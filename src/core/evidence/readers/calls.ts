@@ -51,7 +51,7 @@ export function describeCall(tool: string, input: JsonRecord): Omit<CallRecord, 
 }
 
 /** A command is a string, or a list such as `["bash", "-lc", "ls"]`. */
-export function commandLine(command: unknown): string | undefined {
+function commandLine(command: unknown): string | undefined {
   const words = z.array(z.string()).safeParse(command).data;
   if (!words) return maybeText.parse(command);
   const isScript = words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? '');

@@ -30,10 +30,10 @@ const usageSchema = z.object({
 });
 
 const rowSchema = z.object({
-  type: z.enum(['user', 'assistant', 'attachment']),
+  type: z.enum(['user', 'assistant', 'attachment', 'system']),
   uuid: maybeText,
   sessionId: maybeText,
-  agentId: maybeText,
+  session_id: maybeText, parent_tool_use_id: maybeText, agentId: maybeText,
   cwd: maybeText,
   gitBranch: maybeText,
   timestamp: maybeText,
@@ -77,7 +77,8 @@ const INJECTED =
 
 export const claudeCode: TranscriptReader = {
   format: 'claude-code',
-  recognises: ({ type, sessionId }) => typeof type === 'string' && typeof sessionId === 'string',
+  // The GitHub Action's output spells some fields in snake case.
+recognises: ({ type, sessionId, session_id }) => typeof type === 'string' && typeof (sessionId ?? session_id) === 'string',
   start(recorder) {
     const seen = new Set<string>();
     const countTokens = tokenCounter(recorder);
@@ -93,7 +94,7 @@ export const claudeCode: TranscriptReader = {
   },
 };
 
-function describe({ sessionId, agentId, cwd, gitBranch, message }: Row, recorder: Recorder): void {
+function describe({ session_id, sessionId = session_id, agentId, cwd, gitBranch, message }: Row, recorder: Recorder): void {
   recorder.describe({
     // A subagent's rows carry its parent's session id.
     id: agentId ? `${sessionId}/${agentId}` : sessionId,
@@ -139,7 +140,7 @@ function readRow(row: Row, recorder: Recorder): void {
 function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
   if (row.isMeta || row.isCompactSummary || (row.origin?.kind ?? 'human') !== 'human') return;
   const text = texts.filter((part) => !INJECTED.test(part)).join('\n');
-  if (text) recorder.prompt(row.isSidechain ? 'agent' : 'person', asTyped(text));
+  if (text) recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
 }
 
 /** A slash command is stored as tags; this gives back `/name arguments`. */

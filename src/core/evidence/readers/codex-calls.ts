@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { clipMiddle } from '../../text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
+import { describeScript, scriptResult } from './codex-script.ts';
 import { anyRecord, blockText, type JsonRecord, maybeText, parseJson } from './reader.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
@@ -19,6 +20,8 @@ const itemSchema = z.discriminatedUnion('type', [
   }),
 ]);
 
+const executionSchema = z.object({ type: z.literal('CommandExecution'), exit_code: z.number(), aggregated_output: maybeText });
+
 const jsonOutputSchema = z.object({
   output: z.string(),
   metadata: z.object({ exit_code: z.number() }),
@@ -34,13 +37,18 @@ export class CodexCalls {
   /** The process id that each `write_stdin` call asks about. */
   readonly #polls = new Map<string, string>();
 
-  constructor(recorder: Recorder) {
+  /** In code mode, how the commands of the running script have ended. */
+#ran: ResultRecord | undefined;
+
+constructor(recorder: Recorder) {
     this.#recorder = recorder;
   }
 
   /** Whether the payload was a call or a result. */
   read(payload: JsonRecord): boolean {
-    const item = itemSchema.safeParse(payload).data;
+    const execution = payload.type === 'item_completed' && executionSchema.safeParse(payload.item).data;
+if (execution && !this.#ran?.exitCode) this.#ran = exited(execution.exit_code, execution.aggregated_output ?? '');
+const item = itemSchema.safeParse(payload).data;
     if (!item) return false;
     if ('output' in item) this.#readOutput(item.call_id, item.output);
     else this.#readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');
@@ -49,12 +57,14 @@ export class CodexCalls {
 
   #readCall(id: string, tool: string, input: string): void {
     const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : { input });
-    if (tool === 'write_stdin') this.#polls.set(id, String(args.session_id));
-    this.#recorder.call({ id, ...describeCall(tool, args) });
+    const polled = tool === 'write_stdin' ? args.session_id : tool === 'wait' ? args.cell_id : undefined;
+if (polled === undefined) this.#ran = undefined;
+else this.#polls.set(id, JSON.stringify(polled).replaceAll('"', ''));
+    this.#recorder.call({ id, ...(tool === 'exec' ? describeScript(input) : describeCall(tool, args)) });
   }
 
   #readOutput(id: string, text: string): void {
-    const { processId, ...result } = parseOutput(text);
+    const { processId, ...result } = text.startsWith('Script ') ? scriptResult(text, this.#ran) : parseOutput(text);
     const polled = this.#polls.get(id) ?? '';
     const command = this.#running.get(polled);
     if (!command) {
@@ -64,7 +74,7 @@ export class CodexCalls {
     }
     this.#recorder.result(id, { outcome: 'ok', output: '' });
     command.output = clipMiddle(command.output + result.output, MAX_RUNNING_OUTPUT);
-    if (result.exitCode === undefined) return;
+    if (processId) return;
     this.#recorder.result(command.id, { ...result, output: command.output });
     this.#running.delete(polled);
   }

@@ -18,7 +18,7 @@ const metaSchema = z.object({
   parent_thread_id: maybeText,
   forked_from_id: maybeText,
   cwd: maybeText,
-  git: lenient(z.object({ branch: maybeText, commit_hash: maybeText })),
+  git: lenient(z.object({ branch: maybeText, commit_hash: maybeText, repository_url: maybeText })),
   source: lenient(
     z.object({ subagent: z.union([z.string(), z.object({ thread_spawn: lenient(spawnSchema) })]) }),
   ),
@@ -45,16 +45,21 @@ const IDE_REQUEST = '## My request for Codex:';
 
 export const codex: TranscriptReader = {
   format: 'codex',
-  recognises: ({ type, payload }) =>
-    isRecord(payload) && /^(?:session_meta|response_item|event_msg)$/.test(String(type)),
-  start(recorder) {
+recognises: (record) => isRecord(record.payload) ? /^(?:session_meta|response_item|event_msg)$/.test(maybeText.parse(record.type) ?? '') : isOldHeader(record),
+start(recorder) {
     const rollout = new Rollout(recorder);
     return (record, lineOf) => {
       recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
       if (isRecord(record.payload)) rollout.read(record.type, record.payload);
+else rollout.read(isOldHeader(record) ? 'session_meta' : 'bare_item', record);
     };
   },
 };
+
+/** The first layout had no envelopes: a header, then bare items. */
+function isOldHeader(record: JsonRecord): boolean {
+return !('type' in record) && ['id', 'timestamp', 'instructions'].every((key) => key in record);
+}
 
 class Rollout {
   readonly #recorder: Recorder;
@@ -69,7 +74,7 @@ class Rollout {
   read(type: unknown, payload: JsonRecord): void {
     if (type === 'session_meta') this.#readMeta(payload);
     else if (type === 'turn_context') this.#recorder.describe(turnSchema.parse(payload));
-    else if (!this.#calls.read(payload)) this.#readMessage(payload);
+    else if (!this.#calls.read(payload)) this.#readMessage(payload, type === 'bare_item');
   }
 
   #readMeta(payload: JsonRecord): void {
@@ -84,12 +89,13 @@ class Rollout {
       rootId: root ?? meta.parent_thread_id ?? spawn?.parent_thread_id ?? meta.forked_from_id,
       subagent: typeof subagent === 'string' ? subagent : spawn?.agent_role,
       cwd: meta.cwd,
+remote: meta.git?.repository_url,
       branch: meta.git?.branch,
       commit: meta.git?.commit_hash,
     });
   }
 
-  #readMessage(payload: JsonRecord): void {
+  #readMessage(payload: JsonRecord, isBare: boolean): void {
     const message = messageSchema.safeParse(payload).data;
     switch (message?.type) {
       case 'user_message':
@@ -100,7 +106,7 @@ class Rollout {
         if (message.role === 'assistant') this.#recorder.reply(message.content);
         else if (message.content.startsWith('# AGENTS.md instructions')) {
           this.#recorder.instructions('AGENTS.md', message.content);
-        }
+        } else if (isBare && message.role === 'user') this.#readBarePrompt(message.content);
         return;
       case 'token_count': {
         const { input_tokens: input, output_tokens: output } = message.info.total_token_usage;
@@ -111,7 +117,12 @@ class Rollout {
     }
   }
 
-  #prompt(text: string): void {
+  #readBarePrompt(text: string): void {
+if (!text.startsWith('<')) this.#prompt(text);
+else this.#recorder.describe({ cwd: /(?:<cwd>|working directory: )([^<\n]+)/.exec(text)?.[1] });
+}
+
+#prompt(text: string): void {
     const typed = text.split(IDE_REQUEST).at(-1) ?? text;
     this.#recorder.prompt(this.#meta?.source ? 'agent' : 'person', typed);
   }

@@ -1,0 +1,73 @@
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { Decompress } from 'fzstd';
+import { InputError } from '../core/input-error.ts';
+
+type Chunks = AsyncIterable<Buffer>;
+
+// Four bytes of Zstandard can stand for 128 KB, so it is fed in slices that stay small unpacked.
+const ZSTD_SLICE = 1024;
+
+/** By the hexadecimal of a stream's first bytes. */
+const UNPACKERS: Record<string, (chunks: Chunks) => Chunks> = { '1f8b': gunzip, '28b52ffd': unzstd };
+const TRANSCODERS: Record<string, (chunks: Chunks) => Chunks> = {
+  fffe: (chunks) => transcode(chunks, 'utf-16le'),
+  feff: (chunks) => transcode(chunks, 'utf-16be'),
+};
+
+/** A stream as UTF-8, from gzip or Zstandard, and from the UTF-16 that PowerShell's `>` writes. */
+export async function* decode(source: Chunks): AsyncGenerator<Buffer> {
+  yield* await byMagic(await byMagic(source, UNPACKERS), TRANSCODERS);
+}
+
+async function byMagic(source: Chunks, decoders: typeof UNPACKERS): Promise<Chunks> {
+  const iterator = source[Symbol.asyncIterator]();
+  let start = Buffer.alloc(0);
+  while (start.length < 4) {
+    const next = await iterator.next();
+    if (next.done) break;
+    start = Buffer.concat([start, next.value]);
+  }
+  async function* chunks(): AsyncGenerator<Buffer> {
+    try {
+      yield start;
+      yield* { [Symbol.asyncIterator]: () => iterator };
+    } finally {
+      await iterator.return?.();
+    }
+  }
+  const magic = Object.keys(decoders).find((hex) => start.toString('hex', 0, 4).startsWith(hex));
+  return decoders[magic ?? '']?.(chunks()) ?? chunks();
+}
+
+async function* gunzip(chunks: Chunks): AsyncGenerator<Buffer> {
+  try {
+    // A failure anywhere in the pipeline comes out of the iteration, not the callback.
+    yield* pipeline(chunks, createGunzip(), () => {});
+  } catch (error) {
+    if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw error;
+    throw new InputError('The gzip data is damaged or cut short.');
+  }
+}
+
+async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {
+  const unpacked: Buffer[] = [];
+  const stream = new Decompress((data) => unpacked.push(Buffer.from(data)));
+  const push = (bytes: Uint8Array, isLast = false): Buffer[] => {
+    try {
+      stream.push(bytes, isLast);
+    } catch {
+      throw new InputError('The Zstandard data is damaged or cut short.');
+    }
+    return unpacked.splice(0);
+  };
+  for await (const chunk of chunks) {
+    for (let at = 0; at < chunk.length; at += ZSTD_SLICE) yield* push(chunk.subarray(at, at + ZSTD_SLICE));
+  }
+  yield* push(new Uint8Array(), true);
+}
+
+async function* transcode(chunks: Chunks, encoding: string): AsyncGenerator<Buffer> {
+  const decoder = new TextDecoder(encoding);
+  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+}

@@ -1,0 +1,37 @@
+import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { InputError } from '../input-error.ts';
+
+/**
+ * Adds an item to the list at `path`, creating what is missing. It only inserts text, so comments
+ * and layout stay as they were. (`jsonc-parser`'s own `modify` reformats the lines around an edit.)
+ */
+export function appendToList(text: string, path: string[], item: object): string {
+  const root = parseSettings(text);
+  const depth = [...path.keys(), path.length].findLast((length) => findNodeAtLocation(root, path.slice(0, length))) ?? 0;
+  const parent = findNodeAtLocation(root, path.slice(0, depth)) ?? root;
+  const [key, ...below] = path.slice(depth);
+  if (parent.type !== (key ? 'object' : 'array')) {
+    throw new InputError(`"${path.slice(0, depth).join('.')}" should be ${key ? 'an object' : 'a list'}.`);
+  }
+
+  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+  const value = key ? below.reduceRight<object>((inner, name) => ({ [name]: inner }), [item]) : item;
+  const json = `${key ? `${JSON.stringify(key)}: ` : ''}${JSON.stringify(value, null, unit)}`;
+  const outer = /[ \t]*/.exec(text.slice(text.lastIndexOf('\n', parent.offset) + 1))?.[0] ?? '';
+  const block = `\n${json}`.replaceAll('\n', eol + outer + unit);
+
+  const last = parent.children?.at(-1);
+  const at = last ? last.offset + last.length : parent.offset + 1;
+  const closing = last || /^[ \t]*\r?\n/.test(text.slice(at)) ? '' : eol + outer;
+  return text.slice(0, at) + (last ? ',' : '') + block + closing + text.slice(at);
+}
+
+export function parseSettings(text: string): Node {
+  const errors: ParseError[] = [];
+  const root = parseTree(text.replace(/^\uFEFF/, ' '), errors, { allowTrailingComma: true });
+  const [fault] = errors;
+  if (root && !fault) return root;
+  const line = text.slice(0, fault?.offset).split('\n').length;
+  throw new InputError(`Line ${line} is not valid JSON (${fault ? printParseErrorCode(fault.error) : 'empty'}).`);
+}
