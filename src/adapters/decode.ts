@@ -9,7 +9,10 @@ type Chunks = AsyncIterable<Buffer>;
 const ZSTD_SLICE = 1024;
 
 /** By the hexadecimal of a stream's first bytes. */
-const UNPACKERS: Record<string, (chunks: Chunks) => Chunks> = { '1f8b': gunzip, '28b52ffd': unzstd };
+const UNPACKERS: Record<string, (chunks: Chunks) => Chunks> = {
+  '1f8b': gunzip,
+  '28b52ffd': unzstd,
+};
 const TRANSCODERS: Record<string, (chunks: Chunks) => Chunks> = {
   fffe: (chunks) => transcode(chunks, 'utf-16le'),
   feff: (chunks) => transcode(chunks, 'utf-16be'),
@@ -62,7 +65,8 @@ async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {
     return unpacked.splice(0);
   };
   for await (const chunk of chunks) {
-    for (let at = 0; at < chunk.length; at += ZSTD_SLICE) yield* push(chunk.subarray(at, at + ZSTD_SLICE));
+    for (let at = 0; at < chunk.length; at += ZSTD_SLICE)
+      yield* push(chunk.subarray(at, at + ZSTD_SLICE));
   }
   yield* push(new Uint8Array(), true);
 }

@@ -18,6 +18,8 @@ import { handleWebhooks } from './webhooks.ts';
 
 export type GitHubApp = {
   probot: Probot;
+  /** Where people reach this server, if that is known. */
+  publicUrl?: string;
   receiveWebhook: (request: IncomingMessage, response: ServerResponse) => unknown;
 };
 
@@ -95,6 +97,7 @@ async function connectToGitHub(services: Services): Promise<GitHubApp | undefine
   const app = (): void => handleWebhooks(probot, services);
   return {
     probot,
+    publicUrl: settings.publicUrl ?? credentials.publicUrl,
     receiveWebhook: await createNodeMiddleware(app, { probot, webhooksPath: WEBHOOK_PATH }),
   };
 }

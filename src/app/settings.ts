@@ -34,6 +34,9 @@ export const environmentSchema = z.object({
   HOST: z.string().default('127.0.0.1'),
   PORT: z.coerce.number('must be a port number').int().min(0).max(65535).default(3000),
   ADMIN_TOKEN: z.string().optional(),
+  PUBLIC_URL: webUrl.optional(),
+  OIDC_ISSUER: webUrl.default('https://token.actions.githubusercontent.com'),
+  UPLOADS_PER_MINUTE: z.coerce.number('must be a number').int().positive().default(300),
   LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
 });
 type Environment = z.infer<typeof environmentSchema>;
@@ -49,6 +52,9 @@ export type Settings = {
   host: string;
   port: number;
   adminToken?: string;
+  publicUrl?: string;
+  oidcIssuer: string;
+  uploadsPerMinute: number;
   logLevel: string;
   timing: { debounceMs: number; retryMs: number; sweepMs: number };
 };
@@ -75,6 +81,9 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
     host: env.HOST,
     port: env.PORT,
     adminToken: env.ADMIN_TOKEN,
+    publicUrl: env.PUBLIC_URL,
+    oidcIssuer: env.OIDC_ISSUER,
+    uploadsPerMinute: env.UPLOADS_PER_MINUTE,
     logLevel: env.LOG_LEVEL,
     timing: { debounceMs: 5000, retryMs: 2000, sweepMs: 5 * 60 * 1000 },
   };

@@ -1,18 +1,35 @@
 import { readTranscript } from '../adapters/local/transcripts.ts';
+import { doubtAbout } from '../core/evidence/doubts.ts';
 import { AGENT_NAMES, callsOf, isMarkedFailed } from '../core/evidence/session.ts';
 import { clip } from '../core/text.ts';
-import { printJson } from './terminal.ts';
+import { printJson, warn } from './terminal.ts';
 
 export async function inspect(file: string, options: { json?: boolean }): Promise<void> {
   const session = await readTranscript(file);
   const { format, id, rootId, skippedLines, events } = session;
   const calls = callsOf(session);
+  const warning = doubtAbout(session);
+  if (warning) warn(`${file}: ${warning}.`);
+  const { model, branch, commit, tokens, skippedCount } = session;
   const counts = {
     prompts: events.filter((event) => event.type === 'prompt' && event.author === 'person').length,
     toolCalls: calls.length,
     failedCalls: calls.filter(isMarkedFailed).length,
   };
-  if (options.json) return printJson({ format, id, rootId, ...counts, skippedLines });
+  if (options.json)
+    return printJson({
+      format,
+      id,
+      rootId,
+      ...counts,
+      skippedLines,
+      skippedCount,
+      model,
+      branch,
+      commit,
+      tokens,
+      warning,
+    });
 
   const rows = {
     Agent: AGENT_NAMES[format],

@@ -1,10 +1,27 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../core/input-error.ts';
+import type { InitOptions } from './init.ts';
 import type { ScanOptions } from './scan.ts';
+import type { TokenOptions } from './token.ts';
+import type { UploadOptions } from './upload.ts';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+const sessions = new Argument(
+  '[sessions...]',
+  "files, folders, ids, codex:// links, or - for standard input (default: all of this repository's)",
+);
+const repo = new Option('--repo <dir>', 'the repository (default: the current one)');
+const json = new Option('--json', 'print one JSON object');
+const server = new Option('--server <url>', "the server (default: your login's)");
+const fullName = new Argument('<owner/name>').argParser(parseFullName);
+
+function parseFullName(text: string): string {
+  if (/^\w[\w.-]*\/[\w.-]*\w[\w.-]*$/.test(text)) return text;
+  throw new InvalidArgumentError('It must look like acme/shop.');
+}
 
 // Each command's code is imported only when it runs, so that none pays for the others' libraries.
 const program = new Command('harnessmith')
@@ -17,13 +34,13 @@ const program = new Command('harnessmith')
 program
   .command('scan')
   .description("list a repository's weaknesses, and the pull request that the App would open")
-  .argument('[paths...]', "transcripts, or folders of them (default: this repository's sessions)")
-  .option('--repo <dir>', 'the repository (default: the current one)')
+  .addArgument(sessions)
+  .addOption(repo)
   .option('--all', 'use every session, not only the last 20 or the last 30 days')
   .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
   .option('--model-id <id>', 'the model that --model asks')
   .option('--apply', 'write the change to the working tree')
-  .option('--json', 'print one JSON object')
+  .addOption(json)
   .action(async (paths: string[], options: ScanOptions, command: Command) => {
     if (options.modelId && !options.model) command.error('error: --model-id needs --model');
     await (await import('./scan.ts')).scan(paths, options);
@@ -33,10 +50,104 @@ program
   .command('inspect')
   .description('show how one transcript is read')
   .argument('<file>')
-  .option('--json', 'print one JSON object')
+  .addOption(json)
   .action(async (file: string, options: { json?: boolean }) => {
     await (await import('./inspect.ts')).inspect(file, options);
   });
+
+program
+  .command('login')
+  .description('connect this machine to a Harnessmith server, through GitHub')
+  .argument('<server>')
+  .option('--with-token', "read a repository's token from standard input instead")
+  .action(async (address: string, options: { withToken?: boolean }) =>
+    (await import('./login.ts')).login(address, options),
+  );
+
+program
+  .command('logout')
+  .description("revoke this machine's token")
+  .option('--force', 'forget it even if the server cannot be reached')
+  .action(async (options: { force?: boolean }) => (await import('./login.ts')).logout(options));
+
+program
+  .command('init')
+  .description("add the hooks that upload each session to the agents' settings")
+  .addOption(repo)
+  .addOption(
+    new Option('--agent <names...>', 'the agents (default: those in use)').choices([
+      'claude-code',
+      'codex',
+      'copilot',
+      'gemini',
+      'cursor',
+    ]),
+  )
+  .action(async (options: InitOptions) => (await import('./init.ts')).init(options));
+
+program
+  .command('doctor')
+  .description('say what is wired and what is not')
+  .addOption(repo)
+  .addOption(json)
+  .action(async (options: { repo?: string; json?: boolean }) =>
+    (await import('./doctor.ts')).doctor(options),
+  );
+
+program
+  .command('upload')
+  .description('redact sessions and send them to the server')
+  .addArgument(sessions)
+  .addOption(repo)
+  .option(
+    '--to <owner/name>',
+    "the repository on GitHub (default: the checkout's remote)",
+    parseFullName,
+  )
+  .addOption(server)
+  .option('--dry-run', 'print exactly what would be sent, and send nothing')
+  .addOption(json)
+  .action(async (args: string[], options: UploadOptions) =>
+    (await import('./upload.ts')).upload(args, options),
+  );
+
+program
+  .command('hook', { hidden: true })
+  .addArgument(new Argument('<moment>').choices(['start', 'end', 'flush']))
+  .action(async (moment: 'start' | 'end' | 'flush') => {
+    await (moment === 'flush'
+      ? (await import('./flush.ts')).flush()
+      : (await import('./hook.ts')).hook(moment));
+  });
+
+const token = program
+  .command('token')
+  .description('manage upload-only tokens for one repository, with ADMIN_TOKEN');
+token
+  .command('issue')
+  .addArgument(fullName)
+  .option('--name <text>', 'what it is for')
+  .addOption(server)
+  .addOption(json)
+  .action(async (name: string, options: TokenOptions) =>
+    (await import('./token.ts')).issue(name, options),
+  );
+token
+  .command('list')
+  .addArgument(fullName)
+  .addOption(server)
+  .addOption(json)
+  .action(async (name: string, options: TokenOptions) =>
+    (await import('./token.ts')).list(name, options),
+  );
+token
+  .command('revoke')
+  .addArgument(fullName)
+  .argument('<id>')
+  .addOption(server)
+  .action(async (name: string, id: string, options: TokenOptions) =>
+    (await import('./token.ts')).revoke(name, id, options),
+  );
 
 program
   .command('serve')

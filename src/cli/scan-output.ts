@@ -1,12 +1,14 @@
+import type { SessionFile } from '../adapters/local/discovery.ts';
 import { uniqueBy } from '../core/lists.ts';
 import {
   type Audience,
   describePullRequest,
   type PullRequestText,
 } from '../core/report/pull-request.ts';
+import { duration, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
 import type { Weakness } from '../core/weakness.ts';
-import type { SessionFile } from './sessions.ts';
+
 import { paint, wrap } from './terminal.ts';
 
 const LISTED_WEAKNESSES = 10;
@@ -43,6 +45,7 @@ export function scanAsJson(result: ScanResult): object {
     })),
     pullRequest: pullRequestOf(result) ?? null,
     modelTokens: result.modelTokens,
+    time: timeOf(result) ?? null,
   };
 }
 
@@ -56,6 +59,7 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
     modelUse !== 'none'
       ? `with the detectors and the model (${plural(modelTokens, 'token')})`
       : 'with the detectors alone (--model adds Claude)';
+  const time = timeOf(result);
   const unlisted = weaknesses.length - LISTED_WEAKNESSES;
   const pullRequest = pullRequestOf(result);
   const sections = [
@@ -63,6 +67,7 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
     ...weaknesses
       .slice(0, LISTED_WEAKNESSES)
       .map((weakness) => weaknessAsText(weakness, filesOf(result))),
+    time && timeAsText(time),
     unlisted > 0 && `--json lists ${unlisted} more.`,
     pullRequest ? pullRequestAsText(pullRequest) : 'Nothing is worth changing in the harness.',
     pullRequest &&
@@ -84,7 +89,10 @@ function weaknessAsText(weakness: Weakness, files: Map<string, string>): string 
   return [
     paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
       paint('bold', wrap(title, indent).trimStart()),
-    wrap(`${plural(sources, 'session')}. ${next}`, indent),
+    wrap(
+      `${plural(weakness.findings.length, 'time')} in ${plural(sources, 'session')}. ${next}`,
+      indent,
+    ),
     ...examples.flatMap(({ session, line, quote }) => [
       paint('gray', `${indent}${files.get(session.id)}:${line}`),
       paint('gray', indent + clip(oneLine(quote), 92)),
@@ -143,6 +151,22 @@ function pullRequestOf(result: ScanResult): (PullRequestText & { diff: string })
     modelUse: result.modelUse,
   };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
+}
+
+/** Only for a scan of one session. */
+function timeOf({ sessions, sessionCount }: ScanResult): TimeSpent | undefined {
+  const root = sessions.find(({ id, rootId }) => id === rootId) ?? sessions[0];
+  return root && sessionCount === 1 ? timeSpentIn(root) : undefined;
+}
+
+function timeAsText({ totalMs, personMs, toolsMs, modelMs, slowest }: TimeSpent): string {
+  const shares = `${duration(toolsMs)} in tools, ${duration(modelMs)} in the model, ${duration(personMs)} waiting for a person`;
+  const rows = slowest
+    .filter(({ ms }) => ms >= 1000)
+    .map(
+      ({ name, calls, ms }) => `${duration(ms).padStart(8)}  ${name} (${plural(calls, 'call')})`,
+    );
+  return [`It took ${duration(totalMs)}: ${shares}.`, ...rows].join('\n');
 }
 
 function filesOf({ sessions }: ScanResult): Map<string, string> {

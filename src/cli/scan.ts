@@ -1,5 +1,7 @@
 import type { Usage } from '../adapters/anthropic.ts';
-import { currentRepository, loadCheckout, writeEdit } from '../adapters/local/checkout.ts';
+import { loadCheckout, writeEdit } from '../adapters/local/checkout.ts';
+import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
+import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
 import { inWindow } from '../core/cluster/window.ts';
 import { type Critique, critique } from '../core/critique/critic.ts';
@@ -10,7 +12,7 @@ import { unique } from '../core/lists.ts';
 import type { Model } from '../core/model.ts';
 import { plural } from '../core/text.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
-import { type Feedback, gatherSessions, type SessionFile } from './sessions.ts';
+import { gatherSessions } from './sessions.ts';
 import { printJson, warn, withProgress } from './terminal.ts';
 
 export type ScanOptions = {
@@ -23,7 +25,7 @@ export type ScanOptions = {
 };
 
 export async function scan(paths: string[], options: ScanOptions): Promise<void> {
-  const repository = options.repo ?? (await currentRepository());
+  const repository = options.repo ?? (await repositoryAround());
   let modelTokens = 0;
   const count = (usage: Usage): number => (modelTokens += usage.inputTokens + usage.outputTokens);
   const model = options.model ? await connectToModel(options.modelId, count) : undefined;

@@ -9,7 +9,7 @@ export async function serve(): Promise<void> {
   );
   console.log(`Harnessmith is listening on ${server.url}`);
   if (server.setupUrl) console.log(`No GitHub App is registered yet. Open ${server.setupUrl}`);
-  if (!settings.adminToken) console.log('ADMIN_TOKEN is not set, so uploads are refused.');
+
   if (!settings.model) console.log('ANTHROPIC_API_KEY is not set, so the detectors work alone.');
 
   await stopped;

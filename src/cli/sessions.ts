@@ -1,50 +1,113 @@
-import { agentFolders } from '../adapters/local/agent-folders.ts';
+import { existsSync } from 'node:fs';
+import {
+  discoverOpencodeSessions,
+  discoverSessions,
+  type Feedback,
+  type SessionFile,
+} from '../adapters/local/discovery.ts';
+import { startNotes } from '../adapters/local/state.ts';
+import { type Territory, territoryOf } from '../adapters/local/territory.ts';
 import { readTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
-import { type Session, sizeOf } from '../core/evidence/session.ts';
+import { doubtAbout } from '../core/evidence/doubts.ts';
+import { redact } from '../core/evidence/redact.ts';
+import { sizeOf } from '../core/evidence/session.ts';
 import { InputError } from '../core/input-error.ts';
-import { uniqueBy } from '../core/lists.ts';
-import { clip, plural } from '../core/text.ts';
+import { unique, uniqueBy } from '../core/lists.ts';
+import { clip } from '../core/text.ts';
 
-export type SessionFile = Session & { file: string };
-export type Feedback = { show: (step: string) => void; warnings: string[] };
+const SESSION_ID = /^(?:codex:\/\/threads\/)?([\w-]{4,})(?:[/?#].*)?$/;
 
-/** The longest copy of each session in the given paths, or else in the agents' own folders. */
+/**
+ * The sessions that the arguments name: files, folders, `-`, ids or their prefixes, and Codex links.
+ * With no argument, all of the repository's that the agents have kept.
+ */
 export async function gatherSessions(
-  paths: string[],
+  args: string[],
   repository: string,
   feedback: Feedback,
 ): Promise<SessionFile[]> {
-  const { folders, isOurs } =
-    paths.length > 0 ? { folders: paths, isOurs: () => true } : await agentFolders(repository);
-  const files: string[] = [];
-  for (const path of folders) files.push(...((await transcriptsIn(path)) ?? [path]));
+  const territory = await territoryOf(repository);
+  const ids = args.filter(isSessionId);
+  const needsSearch = args.length === 0 || ids.length > 0;
+  const local = needsSearch
+    ? [
+        ...(await discoverSessions(territory, feedback)),
+        ...(await discoverOpencodeSessions(territory, feedback)),
+      ]
+    : [];
 
-  const sessions: SessionFile[] = [];
-  for (const [index, file] of files.entries()) {
-    feedback.show(`Reading transcript ${index + 1} of ${files.length}`);
-    try {
-      const session = await readTranscript(file);
-      if (isOurs(session)) sessions.push({ ...session, file });
-    } catch (error) {
-      // A folder may hold other things. A file that was named must be a transcript.
-      if (!(error instanceof InputError) || paths.includes(file)) throw error;
-      if (paths.length > 0) feedback.warnings.push(error.message);
-    }
+  const sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
+  for (const path of args.filter((arg) => !ids.includes(arg)))
+    sessions.push(...(await readPath(path, territory, feedback)));
+  for (const session of sessions) {
+    const doubt = doubtAbout(session);
+    if (doubt) feedback.warnings.push(`${session.file}: ${doubt}.`);
   }
-  if (paths.length > 0 && sessions.length === 0) {
-    throw new InputError(
-      [`There are no transcripts in ${paths.join(', ')}.`, ...feedback.warnings].join('\n'),
-    );
-  }
-  for (const { file, skippedLines: lines, skippedCount } of sessions.filter(
-    (it) => it.skippedCount > 0,
-  )) {
-    feedback.warnings.push(
-      `${file}: skipped ${plural(skippedCount, 'broken line')} (${clip(lines.join(', '), 60)}).`,
-    );
-  }
-  return uniqueBy(
+  return completed(sessions);
+}
+
+/** The longest copy of each, with the commit that the start hook noted where the transcript has none. */
+export async function completed(sessions: SessionFile[]): Promise<SessionFile[]> {
+  const longest = uniqueBy(
     sessions.toSorted((a, b) => sizeOf(b) - sizeOf(a)),
     ({ id }) => id,
   );
+  for (const session of longest) {
+    const note = await startNotes.get(session.rootId);
+    session.commit ??= note?.commit;
+    session.branch ??= note?.branch && redact(note.branch);
+  }
+  return longest;
+}
+
+function isSessionId(arg: string): boolean {
+  return (
+    !existsSync(arg) && SESSION_ID.test(arg) && (arg.startsWith('codex:') || !arg.includes('/'))
+  );
+}
+
+/** The session, and its subagents and forks. */
+function withId(arg: string, local: SessionFile[]): SessionFile[] {
+  const prefix = SESSION_ID.exec(arg)?.[1] ?? arg;
+  const matching = local.filter(({ id }) => id.startsWith(prefix));
+  const ids = unique(matching.map(({ id }) => id.split('/')[0] ?? id));
+  const id = ids.includes(prefix) ? prefix : ids[0];
+  if (!id)
+    throw new InputError(
+      `${arg}: There is no such file, and no session of this repository has that id.`,
+    );
+  if (id !== prefix && ids.length > 1)
+    throw new InputError(`${arg} fits several sessions: ${clip(ids.join(', '), 300)}`);
+  return local.filter((session) => session.id === id || session.rootId === id);
+}
+
+async function readPath(
+  path: string,
+  { rootOf }: Territory,
+  feedback: Feedback,
+): Promise<SessionFile[]> {
+  const files = path === '-' ? undefined : await transcriptsIn(path);
+  if (!files) return [{ ...(await readTranscript(path, { rootOf })), file: path }];
+
+  const sessions: SessionFile[] = [];
+  const faults: string[] = [];
+  for (const [index, file] of files.entries()) {
+    feedback.show(`Reading transcript ${index + 1} of ${files.length}`);
+    try {
+      const session = await readTranscript(file, { rootOf });
+      // A folder may hold other things, such as a README.
+      if (session.format === 'text' && doubtAbout(session))
+        faults.push(`${file}: It shows no prompts or commands, and is left out.`);
+      else sessions.push({ ...session, file });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      faults.push(error.message);
+    }
+  }
+  if (sessions.length === 0)
+    throw new InputError(
+      [`There are no transcripts in ${path}.`, ...faults.slice(0, 5)].join('\n'),
+    );
+  feedback.warnings.push(...faults);
+  return sessions;
 }

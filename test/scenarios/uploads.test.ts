@@ -68,9 +68,9 @@ test.each([
   ['a malformed session', '{"harnessmithSession": 1, "format": "codex"}', 400, 'not valid at id'],
   [
     'one endless line',
-    gzipSync(Buffer.alloc(65 * 1024 * 1024, 'x')),
+    gzipSync(Buffer.alloc(129 * 1024 * 1024, 'x')),
     413,
-    'Line 1 is larger than the limit of 64 MB',
+    'Line 1 is larger than the limit of 128 MB',
   ],
 ])('a body that is %s is refused with the cause', async (_what, body, status, cause) => {
   const repo = world.installOn({});
@@ -99,7 +99,10 @@ test('a transcript that announces itself as too large is refused before it is se
 test('a wrong token is refused', async () => {
   const response = await world.installOn({}).send(hello, 'guess');
 
-  expect([response.status, await response.json()]).toEqual([401, { error: 'The token is wrong.' }]);
+  expect([response.status, await response.json()]).toEqual([
+    401,
+    { error: 'The token is wrong, or has been revoked.' },
+  ]);
 });
 
 test('a repository without the App is refused', async () => {

@@ -5,8 +5,8 @@ export type AppCredentials = {
   appId: number;
   privateKey: string;
   webhookSecret: string;
-  clientId?: string;
-  clientSecret?: string;
+  /** The server's address, as the operator gave it on the set-up page. */
+  publicUrl?: string;
 };
 
 export type InstalledRepository = {
@@ -15,6 +15,8 @@ export type InstalledRepository = {
   owner: string;
   name: string;
 };
+
+export type Person = { id: string; login: string };
 
 /** One repository, reached with its installation's token. */
 export type Remote = { octokit: ProbotOctokit; repo: { owner: string; repo: string } };
@@ -43,6 +45,22 @@ export async function findRepository(
   const { data } = await octokit.rest.repos.get(repo);
   const installationId = String(installation.data.id);
   return { id: String(data.id), installationId, owner: data.owner.login, name: data.name };
+}
+
+/** Being able to read a public repository proves nothing, so this asks for write access. */
+export async function hasWriteAccess(
+  probot: Probot,
+  repository: InstalledRepository,
+  person: Person,
+): Promise<boolean> {
+  const octokit = await probot.auth(Number(repository.installationId));
+  const request = { owner: repository.owner, repo: repository.name, username: person.login };
+  const found = await unlessMissing(octokit.rest.repos.getCollaboratorPermissionLevel(request));
+  // A login that its owner gave up can be taken by someone else.
+  return (
+    String(found?.data.user?.id) === person.id &&
+    ['admin', 'write'].includes(found?.data.permission ?? '')
+  );
 }
 
 export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {

@@ -20,7 +20,7 @@ export async function appManifest(publicUrl: string, redirectUrl: string): Promi
 }
 
 /** GitHub's website, for its API's address. */
-function websiteOf(apiUrl: string): string {
+export function websiteOf(apiUrl: string): string {
   return new URL(apiUrl).origin.replace('//api.', '//');
 }
 
@@ -40,8 +40,6 @@ export async function completeRegistration(
     appId: data.id,
     privateKey: data.pem,
     webhookSecret: data.webhook_secret,
-    clientId: data.client_id,
-    clientSecret: data.client_secret,
   };
   return { credentials, installUrl: `${data.html_url}/installations/new` };
 }

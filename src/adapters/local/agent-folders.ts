@@ -1,27 +1,99 @@
-import { readdir, realpath } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { shortHash } from '../../core/text.ts';
-import type { Session } from '../../core/evidence/session.ts';
+import type { Territory } from './territory.ts';
 
-/** The folders in which agents may have left this repository's sessions, and a test for them. */
-export async function agentFolders(
-  repository: string,
-): Promise<{ folders: string[]; isOurs: (session: Session) => boolean }> {
-  const root = await realpath(repository);
-  const { CLAUDE_CONFIG_DIR = join(homedir(), '.claude'), CODEX_HOME = join(homedir(), '.codex') } =
-    process.env;
-  const candidates = [
-    join(CLAUDE_CONFIG_DIR, 'projects', root.replace(/[^a-z\d]/gi, '-')),
-    join(CODEX_HOME, 'sessions'),
+/** A file that may be one of a repository's sessions. Most say so themselves, by their folder. */
+export type Candidate = { file: string; fallback?: { cwd?: string; id?: string; rootId?: string } };
+
+/** Where each agent keeps its transcripts. OpenCode keeps a database instead. */
+export async function candidatesFor(territory: Territory): Promise<Candidate[]> {
+  const folder = (variable: string, ...usual: string[]): string =>
+    process.env[variable] || join(homedir(), ...usual);
+  const codex = folder('CODEX_HOME', '.codex');
+  const selfDescribing = await Promise.all([
+    filesIn(join(folder('CLAUDE_CONFIG_DIR', '.claude'), 'projects'), /\.jsonl$/),
+    filesIn(join(codex, 'sessions'), /\.jsonl(?:\.zst)?$/),
+    filesIn(join(codex, 'archived_sessions'), /\.jsonl(?:\.zst)?$/),
+    filesIn(join(folder('COPILOT_HOME', '.copilot'), 'session-state'), /events\.jsonl$/),
+    filesIn(join(folder('PI_CODING_AGENT_DIR', '.pi', 'agent'), 'sessions'), /\.jsonl$/),
+  ]);
+  return [
+    ...selfDescribing.flat().map((file) => ({ file })),
+    ...(await geminiCandidates(join(folder('GEMINI_CLI_HOME'), '.gemini', 'tmp'), territory)),
+    ...(await cursorCandidates(join(homedir(), '.cursor', 'projects'), territory)),
   ];
-  const found = await Promise.all(
-    candidates.map((folder) =>
-      readdir(folder).then(
-        () => [folder],
-        () => [],
-      ),
-    ),
-  );
-  return { folders: found.flat(), isOurs: ({ checkout }) => checkout === shortHash(root) };
+}
+
+/** A project's folder holds its path in a file, or is named by the path's hash. */
+async function geminiCandidates(home: string, { roots, rootOf }: Territory): Promise<Candidate[]> {
+  const candidates: Candidate[] = [];
+  for (const project of await namesIn(home)) {
+    const stated = await readFile(join(home, project, '.project_root'), 'utf8').catch(
+      () => undefined,
+    );
+    const cwd = stated?.trim() ?? roots.find((root) => shortHash(root, 64) === project);
+    if (!cwd || !rootOf(cwd)) continue;
+    const chats = join(home, project, 'chats');
+    for (const file of await filesIn(chats, /\.jsonl?$/)) {
+      // A subagent's chat is in a folder that is named after its parent.
+      candidates.push({
+        file,
+        fallback: { cwd, rootId: dirname(file) === chats ? undefined : basename(dirname(file)) },
+      });
+    }
+  }
+  return candidates;
+}
+
+async function cursorCandidates(home: string, { rootOf }: Territory): Promise<Candidate[]> {
+  const candidates: Candidate[] = [];
+  for (const project of await namesIn(home)) {
+    // `shop-web` is both `shop/web` and its neighbour `shop-web`, so every reading must be ours.
+    const folders = await foldersNamed(project);
+    const [cwd] = folders;
+    if (!cwd || !folders.every((folder) => rootOf(folder))) continue;
+    for (const file of await filesIn(
+      join(home, project, 'agent-transcripts'),
+      /\.(?:jsonl|txt)$/,
+    )) {
+      const rootId =
+        basename(dirname(file)) === 'subagents' ? basename(dirname(dirname(file))) : undefined;
+      candidates.push({
+        file,
+        fallback: { cwd, id: basename(file).replace(/\.\w+$/, ''), rootId },
+      });
+    }
+  }
+  return candidates;
+}
+
+/** The existing folders whose path gives `slug` when all but letters and digits become dashes. */
+async function foldersNamed(slug: string, parent = '/'): Promise<string[]> {
+  const drive = parent === '/' && process.platform === 'win32' && /^([a-z])-+(.*)/i.exec(slug);
+  if (drive) return foldersNamed(drive[2] ?? '', `${drive[1]}:\\`);
+  const slugOf = (name: string): string => name.replace(/[^a-z\d]+/gi, '-').replace(/^-|-$/g, '');
+  const wanted = slugOf(slug);
+  const found: string[] = [];
+  for (const name of await namesIn(parent)) {
+    const part = slugOf(name);
+    if (part === wanted) found.push(join(parent, name));
+    else if (wanted.startsWith(`${part}-`))
+      found.push(...(await foldersNamed(wanted.slice(part.length), join(parent, name))));
+  }
+  return found;
+}
+
+async function filesIn(folder: string, pattern: RegExp): Promise<string[]> {
+  const names = existsSync(folder) ? await readdir(folder, { recursive: true }) : [];
+  return names
+    .filter((name) => pattern.test(name))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+function namesIn(folder: string): Promise<string[]> {
+  return readdir(folder).catch(() => []);
 }

@@ -1,7 +1,6 @@
-import { execFile } from 'node:child_process';
 import { lstat, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { promisify } from 'node:util';
+
 import { applyEdit, type Edit } from '../../core/harness/edit.ts';
 import {
   type FileSource,
@@ -13,24 +12,16 @@ import { LOADED_NAMES } from '../../core/harness/loading.ts';
 import { InputError } from '../../core/input-error.ts';
 import { unique } from '../../core/lists.ts';
 import { decodeUtf8 } from '../utf8.ts';
+import { git } from './git.ts';
 
-/** What git prints, or nothing outside a repository or without git. */
-async function git(folder: string, ...args: string[]): Promise<string | undefined> {
-  const run = promisify(execFile)('git', args, { cwd: folder, maxBuffer: 2 ** 28 });
-  return run.then(
-    ({ stdout }) => stdout,
-    () => undefined,
-  );
-}
-
-/** The top of the git repository that the current folder is in, else the current folder. */
-export async function currentRepository(): Promise<string> {
-  return (await git('.', 'rev-parse', '--show-toplevel'))?.trim() ?? process.cwd();
+export async function requireFolder(folder: string): Promise<string> {
+  const found = await stat(folder).catch(() => undefined);
+  if (!found?.isDirectory()) throw new InputError(`${folder} is not a folder. Check --repo.`);
+  return folder;
 }
 
 export async function loadCheckout(folder: string): Promise<Harness> {
-  const found = await stat(folder).catch(() => undefined);
-  if (!found?.isDirectory()) throw new InputError(`${folder} is not a folder. Check --repo.`);
+  await requireFolder(folder);
   return loadHarness({
     entries: await listFiles(folder),
     async read(name) {

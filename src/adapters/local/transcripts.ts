@@ -2,11 +2,12 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { readSession } from '../../core/evidence/read-session.ts';
+import type { Circumstances } from '../../core/evidence/recorder.ts';
 import type { Session } from '../../core/evidence/session.ts';
-import { InputError } from '../../core/input-error.ts';
+import { InputError, TooLargeError } from '../../core/input-error.ts';
 import { decode } from '../decode.ts';
 
-const TRANSCRIPT_NAME = /\.jsonl?(?:\.gz)?$/;
+const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
 
 const FILE_FAULTS: Record<string, string> = {
   ENOENT: 'There is no such file or folder.',
@@ -15,8 +16,13 @@ const FILE_FAULTS: Record<string, string> = {
   EACCES: 'You may not read this.',
 };
 
-export async function readTranscript(path: string): Promise<Session> {
-  return readSession(decode(createReadStream(path))).catch(explain(path));
+/** `-` is standard input. */
+export async function readTranscript(
+  path: string,
+  circumstances?: Circumstances,
+): Promise<Session> {
+  const source = path === '-' ? process.stdin : createReadStream(path);
+  return readSession(decode(source), circumstances).catch(explain(path));
 }
 
 /** The transcripts in a folder and its subfolders. Nothing if the path is a file. */
@@ -35,6 +41,7 @@ function explain(path: string): (error: NodeJS.ErrnoException) => never {
       error instanceof InputError
         ? error.message
         : FILE_FAULTS[(error as NodeJS.ErrnoException).code ?? ''];
-    throw fault ? new InputError(`${path}: ${fault}`) : error;
+    const Kind = error instanceof TooLargeError ? TooLargeError : InputError;
+    throw fault ? new Kind(`${path}: ${fault}`) : error;
   };
 }

@@ -21,8 +21,10 @@ type Window = {
 const WHOLE_SESSIONS = 200;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
-/** Returns the row's id, or nothing if a copy that is at least as long is stored already. */
-export async function saveSession(store: Store, upload: Upload): Promise<string | undefined> {
+type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
+
+/** A longer copy replaces a shorter one, unless someone else uploaded that. */
+export async function saveSession(store: Store, upload: Upload): Promise<Saved> {
   const { repositoryId, uploader, session } = upload;
   const uploadedAt = new Date();
   // A clock that runs ahead must not push everyone else's sessions out of the window.
@@ -35,11 +37,19 @@ export async function saveSession(store: Store, upload: Upload): Promise<string 
       conflict
         .columns(['repositoryId', 'id'])
         .doUpdateSet(copy)
-        .where('sessions.size', '<', copy.size),
+        .where('sessions.size', '<', copy.size)
+        .where('sessions.uploader', '=', uploader),
     )
     .returning('rowId')
     .executeTakeFirst();
-  return row?.rowId;
+  if (row) return { status: 'stored', rowId: row.rowId };
+  const stored = await store
+    .selectFrom('sessions')
+    .select('size')
+    .where('repositoryId', '=', repositoryId)
+    .where('id', '=', session.id)
+    .executeTakeFirstOrThrow();
+  return { status: stored.size < copy.size ? 'taken' : 'unchanged' };
 }
 
 export function loadSession(store: Store, rowId: string): Promise<SessionRow | undefined> {

@@ -42,6 +42,15 @@ export type Tables = {
     modelFault: ModelFault | null;
     retryAt: Date | null;
   };
+  /** A token is for one repository, or for one person. `name` is its label, or their login. */
+  tokens: {
+    id: string;
+    hash: string;
+    repositoryId: RepositoryId | null;
+    userId: string | null;
+    name: string;
+    createdAt: Generated<Date>;
+  };
   causes: {
     rowId: Generated<string>;
     repositoryId: RepositoryId;

@@ -1,6 +1,12 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
+import type { Context } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
+import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
+import type { z } from 'zod';
+import { parseJson } from '../../core/evidence/readers/reader.ts';
+import { InputError } from '../../core/input-error.ts';
 import type { GitHubApp, Services } from '../services.ts';
 
 export type NodeEnv = { Bindings: HttpBindings };
@@ -16,4 +22,43 @@ export async function requireGitHub(services: Services): Promise<GitHubApp> {
   const message =
     'The GitHub App is not registered yet. Open the set-up address that the server printed.';
   throw new HTTPException(503, { message });
+}
+
+export function bearerToken(c: Context): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+}
+
+/** For `.catch`: GitHub's trouble is no fault of the caller's, and may pass. */
+export function githubIsAway(cause: unknown): never {
+  throw new HTTPException(502, { message: 'GitHub did not answer. Try again.', cause });
+}
+
+/** Returns a function that refuses each key's requests beyond a number a minute, in this process. */
+export function rateLimit(perMinute: number): (c: Context, key: string) => Promise<void> {
+  const limiter = new RateLimiterMemory({ points: perMinute, duration: 60 });
+  return async (c, key) => {
+    await limiter.consume(key).catch(({ msBeforeNext }: RateLimiterRes) => {
+      const seconds = Math.ceil(msBeforeNext / 1000);
+      c.header('Retry-After', String(seconds));
+      throw new HTTPException(429, {
+        message: `The limit is ${perMinute} requests a minute. Try again in ${seconds} s.`,
+      });
+    });
+  };
+}
+
+export const smallBody = bodyLimit({
+  maxSize: 10_000,
+  onError() {
+    throw new HTTPException(413, { message: 'The request is larger than the limit of 10 kB.' });
+  },
+});
+
+export async function jsonBody<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
+  const { data, error } = schema.safeParse(parseJson(await c.req.text()) ?? {});
+  if (error)
+    throw new InputError(
+      `The request's JSON is wrong at "${error.issues[0]?.path.join('.')}": ${error.issues[0]?.message}.`,
+    );
+  return data;
 }

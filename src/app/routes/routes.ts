@@ -5,11 +5,15 @@ import { sql } from 'kysely';
 import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
 import { InputError, TooLargeError } from '../../core/input-error.ts';
 import type { Services } from '../services.ts';
+import { Access } from './access.ts';
 import { type NodeEnv, requireGitHub } from './http.ts';
+import { loginRoutes } from './login.ts';
 import { setupRoutes } from './setup.ts';
+import { tokenRoutes } from './tokens.ts';
 import { uploadRoutes } from './uploads.ts';
 
 export function routes(services: Services, setupKey: string): Hono<NodeEnv> {
+  const access = new Access(services);
   return new Hono<NodeEnv>()
     .get('/healthz', async (c) => {
       await sql`select 1`.execute(services.store);
@@ -22,7 +26,9 @@ export function routes(services: Services, setupKey: string): Hono<NodeEnv> {
       await receiveWebhook(c.env.incoming, c.env.outgoing);
       return RESPONSE_ALREADY_SENT;
     })
-    .route('/', uploadRoutes(services))
+    .route('/api/v1', uploadRoutes(services, access))
+    .route('/api/v1', loginRoutes(services))
+    .route('/api/v1', tokenRoutes(services, access))
     .route('/', setupRoutes(services, setupKey))
     .notFound((c) => c.json({ error: `There is no route ${c.req.method} ${c.req.path}.` }, 404))
     .onError((error, c) => {

@@ -35,7 +35,11 @@ export function donePage(installUrl: string): Html {
   return page(
     'The App is registered',
     html`<p>Its credentials are in this server's database, and the set-up page is now closed.</p>
-      <p>Next, <a href="${installUrl}">install it on your repositories</a>.</p>`,
+      <p>Next, <a href="${installUrl}">install it on your repositories</a>.</p>
+      <p>
+        So that people can log in, also tick <b>Enable Device Flow</b> in the App's settings on
+        GitHub.
+      </p>`,
   );
 }
 

@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
+
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import {
@@ -10,7 +10,7 @@ import {
 import { saveCredentials } from '../../adapters/store/credentials.ts';
 import { InputError } from '../../core/input-error.ts';
 import type { Services } from '../services.ts';
-import { isSameSecret, type NodeEnv } from './http.ts';
+import { isSameSecret, type NodeEnv, smallBody } from './http.ts';
 import { confirmPage, donePage, startPage } from './setup-pages.ts';
 
 const formSchema = z.object({
@@ -21,10 +21,11 @@ const formSchema = z.object({
 /** Registers the App through GitHub's manifest flow. Only the operator has seen `key`. */
 export function setupRoutes(services: Services, key: string): Hono<NodeEnv> {
   const { store, settings } = services;
+  let publicUrl: string | undefined;
 
   return new Hono<NodeEnv>()
     .basePath('/setup')
-    .use(bodyLimit({ maxSize: 10_000 }), async (c, next) => {
+    .use(smallBody, async (c, next) => {
       if (await services.github()) {
         throw new HTTPException(410, { message: 'The App is registered already.' });
       }
@@ -44,6 +45,7 @@ export function setupRoutes(services: Services, key: string): Hono<NodeEnv> {
       // Behind a proxy, only the browser knows the address by which it reaches this server.
       const origin = z.url().catch(new URL(c.req.url).origin).parse(c.req.header('origin'));
       const manifest = await appManifest(form.publicUrl, `${origin}/setup/done`);
+      publicUrl = form.publicUrl;
       return c.html(
         confirmPage(registrationUrl(settings.githubApiUrl, form.organisation, key), manifest),
       );
@@ -55,7 +57,7 @@ export function setupRoutes(services: Services, key: string): Hono<NodeEnv> {
           'GitHub did not accept the code, which lasts an hour. Start the set-up again.';
         throw new HTTPException(400, { message, cause });
       });
-      await saveCredentials(store, credentials);
+      await saveCredentials(store, { ...credentials, publicUrl });
       return c.html(donePage(installUrl));
     });
 }

@@ -1,5 +1,5 @@
 import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
-import { compareText, groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
+import { compareText, groupBy, type NonEmpty, unique } from '../lists.ts';
 import { shortHash } from '../text.ts';
 import { DisjointSets } from './disjoint-sets.ts';
 import { isUniqueId } from './families.ts';
@@ -68,10 +68,12 @@ function mergeByCalls(groups: Map<string, Finding[]>): DisjointSets {
 
 /** Copied history shows a call again, and the model may report a call that a detector has. */
 function onePerOccurrence(members: NonEmpty<Finding>): NonEmpty<Finding> {
-  const detectedFirst = members.toSorted(
-    (a, b) => Number(a.foundBy === BY_MODEL) - Number(b.foundBy === BY_MODEL),
-  );
-  return uniqueBy(detectedFirst, occurrenceOf).sort(byTime) as NonEmpty<Finding>;
+  const merged = [...groupBy(members, occurrenceOf).values()].map((same) => {
+    const detected = same.find(({ foundBy }) => foundBy !== BY_MODEL);
+    const remark = same.find(({ foundBy }) => foundBy === BY_MODEL)?.description;
+    return detected ? { ...detected, remark } : same[0];
+  });
+  return merged.sort(byTime) as NonEmpty<Finding>;
 }
 
 function occurrenceOf({ callId, session, quote }: Finding): string {

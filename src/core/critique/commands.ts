@@ -17,9 +17,12 @@ const PROBING_FLAG = /^(?:--help|--version|-h|--dry-run|help|version)$/;
 /** The word after these names what is really run: `npm run lint`. */
 const DELEGATING = words('run exec dlx x tool task npx bunx -m');
 const CHECK =
-  /(?:^|[\s/:_-])(\w*tests?|\w*lint|check|typecheck|build|vet|clippy|tsc|jest|mocha|rspec|mypy|pyright|ruff|verify|e2e|ci|make|mvnw?|gradlew?)(?:$|[\s/:_-])/;
-const FIXING_NAME = /(?:^|[\s:_-])(?:fix|format|\w*fmt|black|isort)(?:$|[\s:_-])/;
-const FIXING_FLAG = /^--(?:fix|write|apply)$/;
+  /(?:^|[\s/:_-])(\w*tests?|\w*lint|check|typecheck|build|vet|clippy|tsc|jest|mocha|rspec|rubocop|flake8|\w+Check|mypy|pyright|ruff|verify|e2e|ci|make|mvnw?|gradlew?)(?:$|[\s/:_-])/;
+const INSTALLING = /^\S+ (?:install|i|add|ci|get)$/;
+const CHECKING_FLAG = /^--(?:check\S*|diff|list-different|verify-no-changes)$/;
+const FIXING_NAME =
+  /(?:^|[\s:_-])(?:fix|format|\w*fmt|black|isort|spotlessApply|ktlintFormat)(?:$|[\s:_-])/;
+const FIXING_FLAG = /^--(?:fix|write|apply|auto-?correct\S*)$/;
 
 export function isViewer(segment: Segment): boolean {
   return VIEWERS.has(segment.program) || VIEWING_SUBCOMMAND.test(nameOf(segment));
@@ -53,6 +56,8 @@ export function isProjectCheck(segment: Segment): boolean {
 /** `lint` for both `pnpm --filter web lint` and `./tasks/lint/go`. Nothing if it is no check. */
 export function checkTopic(segment: Segment): string | undefined {
   if (['git', 'gh'].includes(segment.program) || !isWork(segment)) return undefined;
+  if (INSTALLING.test(nameOf(segment))) return undefined;
+  if (segment.args.some((arg) => CHECKING_FLAG.test(arg))) return 'format';
   const names = segment.args.slice(0, 5).filter((arg) => /^[a-z][\w:-]*$/.test(arg));
   const script = segment.path.split('/').slice(-2).join('/');
   return CHECK.exec([...names, script].join(' '))?.[1];
@@ -62,18 +67,20 @@ export function checkTopic(segment: Segment): string | undefined {
 export function isFixer(segment: Segment): boolean {
   if (!isWork(segment) || isProbe(segment) || segment.program === 'git') return false;
   if (segment.args.some((arg) => FIXING_FLAG.test(arg))) return true;
+  if (segment.words.includes('rubocop')) return segment.args.some((arg) => /^-a$/i.test(arg));
   return (
-    FIXING_NAME.test(nameOf(segment)) && !segment.args.some((arg) => /check|^-[ld]$/.test(arg))
+    FIXING_NAME.test(nameOf(segment)) &&
+    !segment.args.some((arg) => /check|^--diff$|^-[ld]$/.test(arg))
   );
 }
 
 /** What a person would call the command: `go test` or `npm run lint`, without files or flags. */
-export function nameOf({ program, args }: Segment): string {
-  const name = [program];
+export function nameOf({ path, program, args }: Segment): string {
+  const name = [path === `./${program}` ? path : program];
   for (const arg of args) {
     const isComplete =
       name.length >= (program === 'gh' ? 3 : 2) && !DELEGATING.has(name.at(-1) ?? '');
-    if (isComplete || !(DELEGATING.has(arg) || /^(?:@[\w-]+\/)?[a-z][a-z\d:_-]{0,29}$/.test(arg)))
+    if (isComplete || !(DELEGATING.has(arg) || /^(?:@[\w-]+\/)?[a-z][\w:-]{0,29}$/.test(arg)))
       break;
     name.push(arg);
   }

@@ -68,7 +68,9 @@ function isWorthReading({ events, format }: Session): boolean {
   const hasActed = calls.some(
     (call) => isMarkedFailed(call) || call.kind === 'edit' || call.kind === 'shell',
   );
-  return format === 'text' || prompts.length > 1 || hasActed || calls.length >= CALLS_OF_A_LONG_SEARCH;
+  return (
+    format === 'text' || prompts.length > 1 || hasActed || calls.length >= CALLS_OF_A_LONG_SEARCH
+  );
 }
 
 function verified(claim: Claim, session: Session): Finding | undefined {

@@ -11,7 +11,14 @@ export type Reading = Partial<
 };
 
 /** Text that causes a mistake if the harness holds it, and how its line is mended, if that is known. */
-export type Culprit = { text: string } & ({ replacement?: string } | { exception: string });
+export type Culprit = { text: string } & (
+  | {
+      replacement?: string;
+      /** A line that only mentions the text, such as what CI runs, stays true. */
+      mustInstruct?: boolean;
+    }
+  | { exception: string }
+);
 
 /** What would stop a weakness. `remedy/` decides where it goes, and whether it may. */
 export type Advice = {
@@ -22,6 +29,8 @@ export type Advice = {
   culprits?: Culprit[];
   /** A line that has all of these says the same already. */
   keywords: string[];
+  /** The program that the rule turns to. The harness may forbid it. */
+  cure?: string;
 };
 
 export type Diagnosis = {

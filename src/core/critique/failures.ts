@@ -74,7 +74,8 @@ function toStep(call: Call): Step {
     call.kind !== 'shell' ||
     (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
   const errors = call.errors.filter((error) => isTrusted || isSignedBy(segments, error));
-  const isMasked = call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
+  const isMasked =
+    call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
   const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));
   return { call, segments, errors, hasFailed };
 }

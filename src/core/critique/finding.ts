@@ -28,6 +28,8 @@ export type Finding = {
   recovery?: { line: number; subject: string };
   /** Whatever else its detector needs to word a rule. For the model, the kind of mistake. */
   detail?: string;
+  /** What the model said of the same call, where it and a detector both reported it. */
+  remark?: string;
   cost: { calls: number; ms: number; interventions: number };
 };
 

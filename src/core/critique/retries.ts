@@ -2,9 +2,12 @@ import { distance } from 'fastest-levenshtein';
 import { errorKind } from '../evidence/error-lines.ts';
 import { without } from '../lists.ts';
 import type { Segment } from '../shell.ts';
-import { isProbe, nameOf } from './commands.ts';
+import { checkTopic, isCheck, isProbe, isViewer, nameOf } from './commands.ts';
 import type { Failure, Step } from './failures.ts';
+import { isSameFamily } from './safe-rewrite.ts';
 import { signatureOf } from './signature.ts';
+
+const CHECKS_ALL = /^(?:check|verify|test)$/;
 
 /** A later try at the job of a segment that failed. */
 export type Retry = {
@@ -46,7 +49,7 @@ export function isEdit({ call, segments }: Step): boolean {
 }
 
 export function isSimilar(a: string, b: string): boolean {
-  return distance(a, b) <= Math.min(2, Math.floor(a.length / 3));
+  return a.length < 200 && distance(a, b) <= Math.min(2, Math.floor(a.length / 3));
 }
 
 type Pair = Pick<Retry, 'before' | 'after' | 'removed' | 'added'>;
@@ -67,28 +70,43 @@ function changeIn({ removed, added }: Pair): number {
   return removed.length + added.length;
 }
 
-/** `npm run test`, then `npm run lint`, is one word apart but another job. */
+/** `npm run test`, then `npm run lint`, is one word apart but another job. So is `cat` of the same file. */
 function isSameJob({ before, after, removed, added }: Pair, { error, kind }: Failure): boolean {
-  const [was, now] = [nameOf(before), nameOf(after)];
-  if (was === now) return true;
+  if (isViewer(after) && after.program !== before.program) return false;
   // A runner such as `npx` or `uv run` came or went.
   const isWrapped = (outer: Segment, inner: Segment): boolean =>
-    ` ${outer.args.slice(0, 5).join(' ')} `.includes(` ${nameOf(inner)} `) && !inner.isFilter;
+    ` ${outer.args.slice(0, 5).join(' ')} `.includes(` ${nameOf(inner)} `);
   if (
     (removed.length === 0 && isWrapped(after, before)) ||
     (added.length === 0 && isWrapped(before, after))
   )
     return true;
 
-  const [[old = ''], [replacement = '']] = [removed, added];
-  if (removed.length !== 1 || added.length !== 1) return false;
-  const isProgram = before.program !== after.program;
-  if (isProgram) return before.args.length > 0 || isSimilar(old, replacement);
+  if (before.program !== after.program) {
+    const isNear =
+      removed.length <= 2 && added.length <= 2 && checkTopic(before) === checkTopic(after);
+    return isNear && isSameFamily(before.program, after.program);
+  }
+  if (nameOf(before) === nameOf(after))
+    return nameOf(before) !== before.program || hasSameOperand(before, after);
+  const [[old = '', ...alsoRemoved], [replacement = '', ...alsoAdded]] = [removed, added];
+  const isRenamed =
+    isSimilar(old, replacement) ||
+    replacement.includes(old) ||
+    old.includes(replacement) ||
+    (isCheck(before) && CHECKS_ALL.test(replacement));
   return (
     kind === 'usage' &&
     error.includes(old) &&
-    (isSimilar(old, replacement) || replacement.includes(old) || old.includes(replacement))
+    alsoRemoved.length + alsoAdded.length === 0 &&
+    isRenamed
   );
+}
+
+/** `python a.py` and `python b.py` share only their program. */
+function hasSameOperand(before: Segment, after: Segment): boolean {
+  const operand = before.args.find((arg) => !arg.startsWith('-'));
+  return operand === undefined || after.args.includes(operand);
 }
 
 function hasGotPast({ signature, kind }: Failure, { call, errors, hasFailed }: Step): boolean {

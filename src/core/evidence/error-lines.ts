@@ -10,9 +10,9 @@ const KINDS = {
   forbidden:
     /operation not permitted|permission denied|access is denied|read-only file system|\bE(?:PERM|ACCES)\b/i,
   usage:
-    /command not found|: not found$|is not recognized as|\b(?:unknown|unrecognized|invalid|illegal|unexpected|no such|missing) (?:shorthand )?(?:sub)?(?:command|flag|option|switch|argument|skill|script|task|target|tool)s?\b|no rule to make target|flag provided but not defined|\b(?:script|command|task|agent type) \S+ not found|\bscript not found|is not expected in this context|no matches found:/i,
+    /command not found|: not found$|is not recognized as|\b(?:unknown|unrecognized|invalid|illegal|unexpected|no such|missing) (?:shorthand )?(?:sub)?(?:command|flag|option|switch|argument|skill|script|task|target|tool)s?\b|no rule to make target|flag provided but not defined|\b(?:script|command|task|agent type) \S+ not found|\bscript not found|is not expected in this context|requires the features|build constraints exclude|is not a TTY|no matches found:/i,
   missing:
-    /no such file|(?:file|path|directory) (?:does not exist|not found)|cannot find (?:module|package|the path)|no module named|\bENOENT\b|did not match any file|unknown revision or path/i,
+    /no such file|(?:file|path|directory) (?:does not exist|not found)|cannot find (?:module|package|the path)|no module named|\bENOENT\b|did not match any file|does not contain main module|go\.mod file not found|could not find `?Cargo\.toml|no POM in this|no makefile found|no configuration file provided|unknown revision or path/i,
   format:
     /formatter would have|would (?:be )?reformat|code style issues|not (?:properly |correctly )?formatted|not `?\w*fmt`?-ed|fixable with the|^Diff in /i,
   timeout: /\btimeout of \d|\btimed out\b|deadline exceeded/i,

@@ -8,7 +8,13 @@ import { cursor } from './readers/cursor.ts';
 import { gemini } from './readers/gemini.ts';
 import { opencode } from './readers/opencode.ts';
 import { pi } from './readers/pi.ts';
-import { isRecord, type LineOf, parseJson, type TakeRecord, type TranscriptReader } from './readers/reader.ts';
+import {
+  isRecord,
+  type LineOf,
+  parseJson,
+  type TakeRecord,
+  type TranscriptReader,
+} from './readers/reader.ts';
 import { TextReader } from './readers/text.ts';
 import { type Circumstances, Recorder } from './recorder.ts';
 import type { Format, Session } from './session.ts';
@@ -21,7 +27,10 @@ const MOST_LEADING_LINES = 5;
 const OPENS_DOCUMENT = /^[[{](?:.{0,200}[[{])?$/;
 
 /** Reads one transcript, or one session in our own format, as a stream. The content decides how. */
-export async function readSession(chunks: AsyncIterable<Buffer>, circumstances: Circumstances = {}): Promise<Session> {
+export async function readSession(
+  chunks: AsyncIterable<Buffer>,
+  circumstances: Circumstances = {},
+): Promise<Session> {
   const json = new JsonReading(new Recorder(circumstances));
   const recorder = new Recorder(circumstances);
   const textReader = new TextReader(recorder);
@@ -40,13 +49,18 @@ export async function readSession(chunks: AsyncIterable<Buffer>, circumstances: 
 
   if (first === undefined) throw new InputError('The transcript is empty.');
   let session = json.finish(lineCount);
-  if (!session && startsAsJson(first)) throw new InputError('This is not a transcript: it is JSON of no agent that Harnessmith knows.');
-  if (!session && /\0|\uFFFD.*\uFFFD/.test(first)) throw new InputError('This is not a transcript: it is not text.');
+  if (!session && startsAsJson(first))
+    throw new InputError(
+      'This is not a transcript: it is JSON of no agent that Harnessmith knows.',
+    );
+  if (!session && /\0|\uFFFD.*\uFFFD/.test(first))
+    throw new InputError('This is not a transcript: it is not text.');
   if (!session) {
     textReader.finish();
     session = recorder.finish('text', lineCount);
   }
-  if (session.events.length === 0) throw new InputError('The transcript holds no prompts, replies or tool calls.');
+  if (session.events.length === 0)
+    throw new InputError('The transcript holds no prompts, replies or tool calls.');
   return session;
 }
 
@@ -74,7 +88,8 @@ class JsonReading {
   }
 
   take(text: string, line: number): void {
-    if (!this.#reader && OPENS_DOCUMENT.test(text)) this.#document ??= { firstLine: line, lines: [], length: 0 };
+    if (!this.#reader && OPENS_DOCUMENT.test(text))
+      this.#document ??= { firstLine: line, lines: [], length: 0 };
     if (this.#document) {
       this.#document.lines.push(text);
       this.#document.length += text.length + 1;
@@ -86,11 +101,16 @@ class JsonReading {
 
   finish(lineCount: number): Session | undefined {
     if (this.#document) {
-      const { root, lineOf, brokenLine } = parseDocument(this.#document.lines.join('\n'), this.#document.firstLine);
+      const { root, lineOf, brokenLine } = parseDocument(
+        this.#document.lines.join('\n'),
+        this.#document.firstLine,
+      );
       this.#takeValue(root, lineOf);
       if (brokenLine) this.#recorder.skip(brokenLine);
     }
-    return this.#uploaded ?? (this.#reader && this.#recorder.finish(this.#reader.format, lineCount));
+    return (
+      this.#uploaded ?? (this.#reader && this.#recorder.finish(this.#reader.format, lineCount))
+    );
   }
 
   /** Whether the value was a record, or a list of them. */

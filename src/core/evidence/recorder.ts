@@ -7,7 +7,8 @@ import { Scrubber } from './scrub.ts';
 import {
   type Call,
   type Format,
-  MAX_EVENTS, MAX_SKIPPED_LINES,
+  MAX_EVENTS,
+  MAX_SKIPPED_LINES,
   type Prompt,
   type Session,
   type SessionEvent,
@@ -32,10 +33,10 @@ type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', strin
 
 /** What the machine that holds a transcript knows beyond its content. */
 export type Circumstances = {
-/** The top of the checkout that a folder is in. By default, the folder that the session started in. */
-rootOf?: (cwd: string, remote?: string) => string | undefined;
-/** Used where the transcript does not say. */
-fallback?: Details;
+  /** The top of the checkout that a folder is in. By default, the folder that the session started in. */
+  rootOf?: (cwd: string, remote?: string) => string | undefined;
+  /** Used where the transcript does not say. */
+  fallback?: Details;
 };
 
 export type CallRecord = Pick<Call, 'id' | 'tool' | 'kind' | 'command' | 'cwd'> & {
@@ -54,16 +55,16 @@ export class Recorder {
   readonly #skippedLines: number[] = [];
   #skippedCount = 0;
   readonly #circumstances: Circumstances;
-#scrub: Scrubber;
+  #scrub: Scrubber;
   #place: { line: number; at?: string } = { line: 1 };
 
   constructor(circumstances: Circumstances) {
-this.#circumstances = circumstances;
-const { rootOf, fallback: { cwd } = {} } = circumstances;
-this.#scrub = new Scrubber(cwd && (rootOf?.(cwd) ?? cwd));
-}
+    this.#circumstances = circumstances;
+    const { rootOf, fallback: { cwd } = {} } = circumstances;
+    this.#scrub = new Scrubber(cwd && (rootOf?.(cwd) ?? cwd));
+  }
 
-/** Moves to the record that the following reports come from. */
+  /** Moves to the record that the following reports come from. */
   moveTo(line: number, time?: string | number): void {
     const date = new Date(time ?? NaN);
     const isPlausible = date.getUTCFullYear() >= 2000 && date.getUTCFullYear() < 3000;
@@ -74,9 +75,9 @@ this.#scrub = new Scrubber(cwd && (rootOf?.(cwd) ?? cwd));
   describe(details: Details): void {
     if (details.cwd && !this.#details.cwd) {
       const root = this.#circumstances.rootOf?.(details.cwd, details.remote) ?? details.cwd;
-this.#scrub = new Scrubber(root);
-this.#details.cwd = this.#scrub.path(details.cwd);
-this.#details.checkout ??= shortHash(root);
+      this.#scrub = new Scrubber(root);
+      this.#details.cwd = this.#scrub.path(details.cwd);
+      this.#details.checkout ??= shortHash(root);
     }
     for (const name of DETAILS) {
       const value = details[name];
@@ -147,7 +148,7 @@ this.#details.checkout ??= shortHash(root);
 
   finish(format: Format, lineCount: number): Session {
     this.describe(this.#circumstances.fallback ?? {});
-const { id: statedId, rootId, ...details } = this.#details;
+    const { id: statedId, rootId, ...details } = this.#details;
     // Without an id of its own, a session is known by how it starts, which a longer copy shares.
     const id = statedId ?? shortHash(JSON.stringify(this.#events.slice(0, 10)), 16);
     const times = this.#events.flatMap(({ at }) => at ?? []).sort();
@@ -157,7 +158,7 @@ const { id: statedId, rootId, ...details } = this.#details;
       id,
       rootId: rootId ?? id,
       ...details,
-      
+
       startedAt: times[0],
       endedAt: times.at(-1),
       tokens: this.tokens,
@@ -170,16 +171,20 @@ const { id: statedId, rootId, ...details } = this.#details;
   }
 
   #add(event: SessionEvent): void {
-if (this.#events.push(event) > MAX_EVENTS) {
-throw new TooLargeError(`The transcript has more than the limit of ${plural(MAX_EVENTS, 'event')}.`);
-}
-}
+    if (this.#events.push(event) > MAX_EVENTS) {
+      throw new TooLargeError(
+        `The transcript has more than the limit of ${plural(MAX_EVENTS, 'event')}.`,
+      );
+    }
+  }
 
-#shortArguments(args: Record<string, unknown>): Call['args'] {
+  #shortArguments(args: Record<string, unknown>): Call['args'] {
     const kept = Object.entries(args)
       .filter(([name, value]) => !UNKEPT_ARGUMENT.test(name) && typeof value !== 'object')
       .filter(([, value]) => value !== undefined)
-      .map(([name, value]) => [name, redactNamed(name, String(value))].map((it) => this.#scrub.text(it, KEPT.name)));
+      .map(([name, value]) =>
+        [name, redactNamed(name, String(value))].map((it) => this.#scrub.text(it, KEPT.name)),
+      );
     return Object.fromEntries(kept) as Call['args'];
   }
 }

@@ -18,7 +18,8 @@ const VENDOR_KEYS = [
   /eyJ[\w-]{8,4000}\.[\w-]{8,8000}\.[\w-]{0,2000}/, // JSON Web Tokens
 ];
 
-const SECRET_WORD = '(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|signing|encryption|account|master)[_-]?key)';
+const SECRET_WORD =
+  '(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|signing|encryption|account|master)[_-]?key)';
 const SECRET_NAME = new RegExp(`${SECRET_WORD}$|^(?:authorization|cookie|auth)$`, 'i');
 const QUOTED = String.raw`\\?"[^"$\n][^"\n]{0,2000}"|'[^'\n]{1,2000}'`;
 // `$OTHER`, `<placeholder>`, a number or a switch is no secret.
@@ -27,13 +28,22 @@ const BARE = String.raw`(?![$<[{(=]|(?:\d{1,5}|true|false|null)\b)[^\s"'\x60;&|]
 /** In each of these, the first group is the label that stays, and the rest is the secret. */
 const LABELLED = [
   // DB_PASSWORD=…, STRIPE_KEY: …
-  new RegExp(String.raw`((?:(?:SECRET|TOKEN|PASSW(?:OR)?D|CREDENTIAL|APIKEY)[A-Z\d_]{0,40}|_(?:KEY|PASS|PWD|AUTH|DSN|PAT|SALT))(?:=|: ))(?:${QUOTED}|${BARE})`, 'g'),
+  new RegExp(
+    String.raw`((?:(?:SECRET|TOKEN|PASSW(?:OR)?D|CREDENTIAL|APIKEY)[A-Z\d_]{0,40}|_(?:KEY|PASS|PWD|AUTH|DSN|PAT|SALT))(?:=|: ))(?:${QUOTED}|${BARE})`,
+    'g',
+  ),
   // "password": "…", apiKey = '…'
-  new RegExp(String.raw`(${SECRET_WORD}\\?["']? {0,3}[:=]{1,2} {0,3}\\?["'])(?![$<[{])[^\s"'\\]{4,2000}(?=\\?["'])`, 'gi'),
+  new RegExp(
+    String.raw`(${SECRET_WORD}\\?["']? {0,3}[:=]{1,2} {0,3}\\?["'])(?![$<[{])[^\s"'\\]{4,2000}(?=\\?["'])`,
+    'gi',
+  ),
   // password=…, _authToken=…, but not the argument in f(token=token)
   new RegExp(String.raw`(${SECRET_WORD}=)(?![a-z_.]{1,60}[,()])${BARE}`, 'gi'),
   // aws_secret_access_key = …, password: …, if it has a digit and so is no name in code
-  new RegExp(String.raw`(${SECRET_WORD}(?: = |: | is ))(?=[^\s(]{0,100}\d)[\w+/=!@#%^*~-]{6,2000}(?![\w.(<])`, 'gi'),
+  new RegExp(
+    String.raw`(${SECRET_WORD}(?: = |: | is ))(?=[^\s(]{0,100}\d)[\w+/=!@#%^*~-]{6,2000}(?![\w.(<])`,
+    'gi',
+  ),
   new RegExp(String.raw`(--[a-z-]{0,20}${SECRET_WORD} )(?!-)(?:${QUOTED}|${BARE})`, 'gi'),
   /(\b(?:Bearer|Authorization["']?: ["']?(?:Basic|token|Digest|ApiKey)) )(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
   /(\b(?:authorization: (?:bearer |basic |token )?|(?:set-)?cookie: |x-[a-z-]{0,30}(?:key|token|secret): ))(?!bearer |basic |token |[$<[]|string\b)[^"'\n]{8,4000}/gi,
@@ -47,13 +57,28 @@ const LABELLED = [
 
 const RULES: [pattern: RegExp, replacement: string][] = [
   // A PEM block, also one whose end was cut off
-  [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|[^]{0,16000})/g, SECRET],
-  [new RegExp(String.raw`(?:\b|(?<=\\n))(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`, 'g'), SECRET],
+  [
+    /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|[^]{0,16000})/g,
+    SECRET,
+  ],
+  [
+    new RegExp(
+      String.raw`(?:\b|(?<=\\n))(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
+      'g',
+    ),
+    SECRET,
+  ],
   ...LABELLED.map((pattern): [RegExp, string] => [pattern, `$1${SECRET}`]),
   // Not git@host:repo, or the picture logo@2x.png
-  [/(?<![\w.+-])(?!git@)[\w.+-]{1,64}@(?!\dx\.)(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/gi, '[e-mail]'],
+  [
+    /(?<![\w.+-])(?!git@)[\w.+-]{1,64}@(?!\dx\.)(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/gi,
+    '[e-mail]',
+  ],
   // /home/ann, /Users/ann, /c/Users/ann, C:\Users\Ann Lee\
-  [/(?<![\w.])(?:(?:\/mnt)?\/[a-z](?=\/Users)|[A-Z]:)?[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:[\p{L}\d]{1,30} [\p{L}\d]{1,30}(?=\\)|[\p{L}\w.-]{1,64})/gu, '~'],
+  [
+    /(?<![\w.])(?:(?:\/mnt)?\/[a-z](?=\/Users)|[A-Z]:)?[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:[\p{L}\d]{1,30} [\p{L}\d]{1,30}(?=\\)|[\p{L}\w.-]{1,64})/gu,
+    '~',
+  ],
   // The same in a folder that an agent names after a path: -Users-ann-shop
   [/(?<=[\\/](?:-|[A-Z]-)?)-(?:Users|home)-[\w.]{1,64}/g, '-~'],
 ];

@@ -3,7 +3,12 @@ import { z } from 'zod';
 export const AGENT_NAMES = {
   'claude-code': 'Claude Code',
   codex: 'Codex',
-  copilot: 'Copilot CLI', gemini: 'Gemini CLI', opencode: 'OpenCode', pi: 'pi', cursor: 'Cursor', text: 'plain text',
+  copilot: 'Copilot CLI',
+  gemini: 'Gemini CLI',
+  opencode: 'OpenCode',
+  pi: 'pi',
+  cursor: 'Cursor',
+  text: 'plain text',
 } as const;
 export type Format = keyof typeof AGENT_NAMES;
 const formatSchema = z.enum(Object.keys(AGENT_NAMES) as Format[]);
@@ -66,13 +71,16 @@ export const sessionSchema = z.object({
   /** A hash of the folder that it ran in: enough to tell checkouts apart. */
   checkout: z.string().optional(),
   /** Where it started, relative to the repository. Absent if that is not known. */
-cwd: z.string().optional(),
-startedAt: time.optional(),
+  cwd: z.string().optional(),
+  startedAt: time.optional(),
   endedAt: time.optional(),
   tokens: z.object({ input: z.number(), output: z.number() }).optional(),
   /** The instruction files that the transcript shows being loaded, as a hash of each line. */
   instructions: z.array(z.object({ path: z.string(), lineHashes: z.array(z.string()) })),
-  events: z.array(z.discriminatedUnion('type', [promptSchema, replySchema, callSchema])).min(1).max(MAX_EVENTS),
+  events: z
+    .array(z.discriminatedUnion('type', [promptSchema, replySchema, callSchema]))
+    .min(1)
+    .max(MAX_EVENTS),
   lineCount: z.int32().nonnegative(),
   /** The first thousand that could not be read, and how many there were. */
   skippedLines: z.array(line).max(MAX_SKIPPED_LINES),

@@ -27,5 +27,10 @@ function scrubEveryText(value: unknown, scrubber: Scrubber): unknown {
   if (typeof value === 'string') return scrubber.text(value, KEPT.prompt);
   if (Array.isArray(value)) return value.map(scrub);
   if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [scrub(key), scrub(typeof part === 'string' ? redactNamed(key, part) : part)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [
+      scrub(key),
+      scrub(typeof part === 'string' ? redactNamed(key, part) : part),
+    ]),
+  );
 }

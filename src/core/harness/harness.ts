@@ -6,8 +6,8 @@ export type Harness = {
   /** By real path: a symbolic link is in `links`, and its target is here. */
   files: Map<string, string>;
   links: Map<string, string>;
-/** The agents' settings files, where their hooks are. */
-settings: Map<string, string>;
+  /** The agents' settings files, where their hooks are. */
+  settings: Map<string, string>;
   tree: Set<string>;
 };
 
@@ -18,7 +18,9 @@ export type FileSource = {
   read: (path: string) => Promise<string | undefined>;
 };
 
-export const MAX_INSTRUCTION_BYTES = 1024 * 1024;
+export const MAX_INSTRUCTION_BYTES = 256 * 1024;
+// Real files run to a thousand. The Markdown parser takes seconds over many more.
+const MAX_LINES = 10_000;
 const MAX_FILES = 100;
 
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
@@ -36,7 +38,7 @@ export async function loadHarness({ entries, read }: FileSource): Promise<Harnes
   // A set's iterator also visits what is added on the way.
   for (const path of wanted) {
     const text = await read(path);
-    if (text === undefined) continue;
+    if (text === undefined || text.split('\n').length > MAX_LINES) continue;
     const isLink = linkPaths.has(path);
     if (isLink) harness.links.set(path, resolveFrom(path, text));
     else harness.files.set(path, text);
@@ -45,10 +47,10 @@ export async function loadHarness({ entries, read }: FileSource): Promise<Harnes
     }
   }
   for (const path of SETTINGS_FILES.filter((it) => tree.has(it) && !linkPaths.has(it))) {
-const text = await read(path);
-if (text !== undefined) harness.settings.set(path, text);
-}
-return harness;
+    const text = await read(path);
+    if (text !== undefined) harness.settings.set(path, text);
+  }
+  return harness;
 }
 
 /** The file that a path leads to, if the harness has it. */

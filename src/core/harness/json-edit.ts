@@ -1,4 +1,10 @@
-import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import {
+  findNodeAtLocation,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
 import { InputError } from '../input-error.ts';
 
 /**
@@ -7,16 +13,23 @@ import { InputError } from '../input-error.ts';
  */
 export function appendToList(text: string, path: string[], item: object): string {
   const root = parseSettings(text);
-  const depth = [...path.keys(), path.length].findLast((length) => findNodeAtLocation(root, path.slice(0, length))) ?? 0;
+  const depth =
+    [...path.keys(), path.length].findLast((length) =>
+      findNodeAtLocation(root, path.slice(0, length)),
+    ) ?? 0;
   const parent = findNodeAtLocation(root, path.slice(0, depth)) ?? root;
   const [key, ...below] = path.slice(depth);
   if (parent.type !== (key ? 'object' : 'array')) {
-    throw new InputError(`"${path.slice(0, depth).join('.')}" should be ${key ? 'an object' : 'a list'}.`);
+    throw new InputError(
+      `"${path.slice(0, depth).join('.')}" should be ${key ? 'an object' : 'a list'}.`,
+    );
   }
 
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-  const value = key ? below.reduceRight<object>((inner, name) => ({ [name]: inner }), [item]) : item;
+  const value = key
+    ? below.reduceRight<object>((inner, name) => ({ [name]: inner }), [item])
+    : item;
   const json = `${key ? `${JSON.stringify(key)}: ` : ''}${JSON.stringify(value, null, unit)}`;
   const outer = /[ \t]*/.exec(text.slice(text.lastIndexOf('\n', parent.offset) + 1))?.[0] ?? '';
   const block = `\n${json}`.replaceAll('\n', eol + outer + unit);
@@ -33,5 +46,7 @@ export function parseSettings(text: string): Node {
   const [fault] = errors;
   if (root && !fault) return root;
   const line = text.slice(0, fault?.offset).split('\n').length;
-  throw new InputError(`Line ${line} is not valid JSON (${fault ? printParseErrorCode(fault.error) : 'empty'}).`);
+  throw new InputError(
+    `Line ${line} is not valid JSON (${fault ? printParseErrorCode(fault.error) : 'empty'}).`,
+  );
 }

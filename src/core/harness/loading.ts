@@ -12,26 +12,32 @@ type Loading = { names: string[]; loadsAll?: boolean; followsImports?: boolean }
 
 /** An agent loads the first of `names` that exists, unless it loads them all. */
 const LOADING: Record<Format, Loading> = {
-'claude-code': { names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'], followsImports: true },
-codex: { names: ['AGENTS.override.md', 'AGENTS.md'] },
-copilot: { names: ['AGENTS.md', '.github/copilot-instructions.md', 'CLAUDE.md', 'GEMINI.md'], loadsAll: true, followsImports: true },
-gemini: { names: ['GEMINI.md'], loadsAll: true, followsImports: true },
-opencode: { names: ['AGENTS.md', 'CLAUDE.md'] },
-pi: { names: ['AGENTS.md', 'CLAUDE.md'] },
-cursor: { names: ['AGENTS.md'] },
-// The agent is not known, so any file that is there may be the one.
-text: { names: ['AGENTS.md', 'CLAUDE.md'] },
+  'claude-code': { names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'], followsImports: true },
+  codex: { names: ['AGENTS.override.md', 'AGENTS.md'] },
+  copilot: {
+    names: ['AGENTS.md', '.github/copilot-instructions.md', 'CLAUDE.md', 'GEMINI.md'],
+    loadsAll: true,
+    followsImports: true,
+  },
+  gemini: { names: ['GEMINI.md'], loadsAll: true, followsImports: true },
+  opencode: { names: ['AGENTS.md', 'CLAUDE.md'] },
+  pi: { names: ['AGENTS.md', 'CLAUDE.md'] },
+  cursor: { names: ['AGENTS.md'] },
+  // The agent is not known, so any file that is there may be the one.
+  text: { names: ['AGENTS.md', 'CLAUDE.md'] },
 };
 
-const geminiSettings = z.object({ context: z.object({ fileName: z.union([z.string(), z.array(z.string())]) }) });
+const geminiSettings = z.object({
+  context: z.object({ fileName: z.union([z.string(), z.array(z.string())]) }),
+});
 
 export const LOADED_NAMES = unique(Object.values(LOADING).flatMap(({ names }) => names));
 
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
-const { loadsAll, followsImports } = LOADING[format];
-const present = namesFor(format, harness).flatMap((name) => realPath(harness, name) ?? []);
-const loaded = new Set(loadsAll ? present : present.slice(0, 1));
+  const { loadsAll, followsImports } = LOADING[format];
+  const present = namesFor(format, harness).flatMap((name) => realPath(harness, name) ?? []);
+  const loaded = new Set(loadsAll ? present : present.slice(0, 1));
   for (const path of followsImports ? loaded : []) {
     for (const imported of importsOf(path, harness.files.get(path) ?? '')) {
       const real = realPath(harness, imported);
@@ -50,13 +56,15 @@ export function fileForRule(formats: Format[], harness: Harness): string {
   const candidates = [...loaded.values()].flatMap((paths) => paths.slice(0, 1));
   const [best] = [...(shared ? [shared] : []), ...candidates].sort((a, b) => reach(b) - reach(a));
   if (best && reach(best) > 0) return best;
-const names = namesFor(commonest(formats) as Format, harness);
-return names.includes('AGENTS.md') || !names.includes('GEMINI.md') ? 'AGENTS.md' : 'GEMINI.md';
+  const names = namesFor(commonest(formats) as Format, harness);
+  return names.includes('AGENTS.md') || !names.includes('GEMINI.md') ? 'AGENTS.md' : 'GEMINI.md';
 }
 
 function namesFor(format: Format, { settings }: Harness): string[] {
-const chosen = format === 'gemini' && geminiSettings.safeParse(parse(settings.get(WIRING.gemini.path) ?? '')).data;
-return chosen ? [chosen.context.fileName].flat() : LOADING[format].names;
+  const chosen =
+    format === 'gemini' &&
+    geminiSettings.safeParse(parse(settings.get(WIRING.gemini.path) ?? '')).data;
+  return chosen ? [chosen.context.fileName].flat() : LOADING[format].names;
 }
 
 /** The file that defines a named subagent, such as `.claude/agents/reviewer.md`. */

@@ -1,5 +1,6 @@
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
+import { clipMiddle } from '../text.ts';
 
 /** One line of an instruction file, and what surrounds it. */
 export type Line = {
@@ -22,15 +23,28 @@ const MARKER = /^\s*<!--(.{1,200})-->\s*$/;
 const END_MARKER = /^\s*\/|\bend\b/i;
 const MARKER_NOISE = /\b(?:begin|start|end)\b|\bv\d\S*|\b\w+:\S+(?<!:start|:end)(?=\s)/gi;
 
+// The parser is slow on some very long lines, and how a line starts and ends is all that decides its kind.
+const PARSED_OF_A_LINE = 200;
+
+let last = { text: '', lines: [] as Line[] };
+
+/** Each weakness asks about the same file, so the latest answer is kept. Callers must not change it. */
 export function outline(text: string): Line[] {
+  if (text !== last.text) last = { text, lines: parse(text) };
+  return last.lines;
+}
+
+function parse(text: string): Line[] {
   const bom = text.startsWith('\uFEFF') ? 1 : 0;
   const lines = splitLines(text, bom);
   // A lone carriage return would end a line for the parser but not for git.
-  const root = fromMarkdown(text.slice(bom).replace(/\r(?!\n)/g, ' '));
+  const root = fromMarkdown(
+    lines.map((line) => clipMiddle(line.text, PARSED_OF_A_LINE).replace(/[\r\n]/g, ' ')).join('\n'),
+  );
   markKinds(root, lines);
   for (const node of root.children) {
-    const last = node.type === 'list' && linesOf(node, lines).findLast((line) => line.text.trim());
-    if (last) last.endsList = true;
+    const end = node.type === 'list' && linesOf(node, lines).findLast((line) => line.text.trim());
+    if (end) end.endsList = true;
   }
   markLocked(lines);
   markGenerated(lines);

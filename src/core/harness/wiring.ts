@@ -12,21 +12,43 @@ type Wiring = {
   entry: (hook: Hook) => object;
 };
 
-const nested = (timeUnit: number) => ({ command, seconds }: Hook) => ({
-  hooks: [{ type: 'command', command, timeout: seconds * timeUnit }],
-});
+const nested =
+  (timeUnit: number) =>
+  ({ command, seconds }: Hook) => ({
+    hooks: [{ type: 'command', command, timeout: seconds * timeUnit }],
+  });
 const VERSIONED = '{\n  "version": 1\n}\n';
 
 export const WIRING = {
-  'claude-code': { path: '.claude/settings.json', empty: '{}\n', events: { start: 'SessionStart', end: 'SessionEnd' }, entry: nested(1) },
-  codex: { path: '.codex/hooks.json', empty: '{}\n', events: { start: 'SessionStart', end: 'SessionEnd' }, entry: nested(1) },
+  'claude-code': {
+    path: '.claude/settings.json',
+    empty: '{}\n',
+    events: { start: 'SessionStart', end: 'SessionEnd' },
+    entry: nested(1),
+  },
+  codex: {
+    path: '.codex/hooks.json',
+    empty: '{}\n',
+    events: { start: 'SessionStart', end: 'SessionEnd' },
+    entry: nested(1),
+  },
   copilot: {
     path: '.github/hooks/harnessmith.json',
     empty: VERSIONED,
     events: { start: 'sessionStart', end: 'sessionEnd' },
-    entry: ({ command, seconds }) => ({ type: 'command', bash: command, powershell: command.replace('/dev/null', () => '$null'), timeoutSec: seconds }),
+    entry: ({ command, seconds }) => ({
+      type: 'command',
+      bash: command,
+      powershell: command.replace('/dev/null', () => '$null'),
+      timeoutSec: seconds,
+    }),
   },
-  gemini: { path: '.gemini/settings.json', empty: '{}\n', events: { start: 'SessionStart', end: 'SessionEnd' }, entry: nested(1000) },
+  gemini: {
+    path: '.gemini/settings.json',
+    empty: '{}\n',
+    events: { start: 'SessionStart', end: 'SessionEnd' },
+    entry: nested(1000),
+  },
   cursor: {
     path: '.cursor/hooks.json',
     empty: VERSIONED,
@@ -53,11 +75,14 @@ export const CAPTURE_HOOKS: Hook[] = (['start', 'end'] as const).map((moment) =>
  */
 export function withHooks(agent: HookedAgent, hooks: Hook[], settings = ''): string {
   const { empty, events, entry }: Wiring = WIRING[agent];
-  return hooks.reduce((text, hook) => {
-    const path = ['hooks', events[hook.moment]];
-    const list = findNodeAtLocation(parseSettings(text), path);
-    const core = JSON.stringify(hook.command.split(/ 2>|;/)[0]).slice(1, -1);
-    const isThere = list && text.slice(list.offset, list.offset + list.length).includes(core);
-    return isThere ? text : appendToList(text, path, entry(hook));
-  }, settings.trim() ? settings : empty);
+  return hooks.reduce(
+    (text, hook) => {
+      const path = ['hooks', events[hook.moment]];
+      const list = findNodeAtLocation(parseSettings(text), path);
+      const core = JSON.stringify(hook.command.split(/ 2>|;/)[0]).slice(1, -1);
+      const isThere = list && text.slice(list.offset, list.offset + list.length).includes(core);
+      return isThere ? text : appendToList(text, path, entry(hook));
+    },
+    settings.trim() ? settings : empty,
+  );
 }

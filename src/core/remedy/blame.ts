@@ -1,6 +1,7 @@
 import type { Culprit } from '../critique/detector.ts';
 import type { Edit } from '../harness/edit.ts';
 import { type Line, outline } from '../harness/outline.ts';
+import { without } from '../lists.ts';
 import { escapeRegExp } from '../text.ts';
 
 const DIRECTIVE =
@@ -9,6 +10,10 @@ const DIRECTIVE =
 const PROHIBITION =
   /\b(?:never|not|don't|avoid|no|instead of|rather than|without)\b(?! forget| skip| omit)[^.;:,]*$/i;
 
+const STARTS_COMMAND =
+  /(?:^[\s$>*-]*|`|(?:&&|[;|:]|(?:^|[^\w ] ?|\b(?:[Aa]lways|then|to|and) )[Rr]un) )$/;
+const LONGEST_LINE = 2000;
+
 export type Place = { path: string; line: Line };
 
 /** The lines of some instruction files that an agent takes as instructions. */
@@ -16,6 +21,7 @@ export function linesIn(files: Map<string, string>): Place[] {
   return [...files].flatMap(([path, text]) =>
     outline(text)
       .filter(({ kind }) => kind === 'prose' || kind === 'code')
+      .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
       .map((line) => ({ path, line })),
   );
 }
@@ -61,12 +67,34 @@ function offsetOf(culprit: Culprit, { text, kind }: Line): number | undefined {
     new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(culprit.text)}(?![\\w/-]|[.:]\\w)`),
   );
   if (index === -1 || PROHIBITION.test(text.slice(0, index))) return undefined;
-  // The cure often holds the mistake's words: `git pull --autostash` has `git pull`.
-  const { replacement = '' } = culprit;
-  const cure = replacement.split(' ').filter((word) => !culprit.text.split(' ').includes(word));
-  const isMended = replacement.includes(culprit.text) && cure.every((word) => text.includes(word));
-  const isInCode = kind === 'code' || text.slice(0, index).split('`').length % 2 === 0;
-  return isMended || !(isInCode || /[ /.]/.test(culprit.text)) ? undefined : index;
+  const { replacement, mustInstruct } = culprit;
+  const lead = text.slice(0, index);
+  if (replacement && isMendedIn(text, culprit.text, replacement)) return undefined;
+  if (mustInstruct && kind === 'prose' && !DIRECTIVE.test(lead)) return undefined;
+  const isPath = !culprit.text.includes(' ') && /[./]/.test(culprit.text);
+  // One word in prose names a tool more often than it gives a command.
+  const isCommand =
+    STARTS_COMMAND.test(lead) &&
+    (kind === 'code' || culprit.text.includes(' ') || /\brun `$/i.test(lead));
+  return isPath || isCommand ? index : undefined;
+}
+
+/** The line gives the cure already, which may hold the mistake's words: `git pull --autostash`. */
+function isMendedIn(line: string, mistake: string, cure: string): boolean {
+  if (!cure.includes(mistake))
+    return line
+      .replaceAll(mistake, (found, at: number) => (/\w/.test(line[at - 1] ?? '') ? found : ''))
+      .includes(cure);
+  return without(cure.split(' '), mistake.split(' ')).every((word) => line.includes(word));
+}
+
+/** The line that says not to use a program, if any. */
+export function lineForbidding(program: string, places: Place[]): Place | undefined {
+  const pattern = new RegExp(
+    `\\b(?:never|not|don't|avoid)\\b(?: (?:use|run|call))? \`?${escapeRegExp(program)}(?![\\w-])`,
+    'i',
+  );
+  return places.find(({ line }) => pattern.test(line.text));
 }
 
 function mended(line: Line, culprit: Culprit): string | undefined {

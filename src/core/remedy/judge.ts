@@ -6,7 +6,7 @@ import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { NonEmpty } from '../lists.ts';
 import { THRESHOLD, type Verdict, type Weakness } from '../weakness.ts';
-import { blame, linesIn, lineWith, type Place } from './blame.ts';
+import { blame, lineForbidding, linesIn, lineWith, type Place } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 
 /** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */
@@ -57,6 +57,8 @@ function followAdvice(advice: Advice, cluster: Cluster, harness: Harness): Verdi
   // A skill or a command is read on demand, so it is blamed only when no loaded file is.
   const blamed = cause ?? everywhere.find(({ path }) => path.startsWith('.'));
   const existing = lineWith(keywords, loaded);
+  const ban = advice.cure && lineForbidding(advice.cure, loaded);
+  if (ban) return { verdict: 'tell', reason: `${where(ban)} forbids what agents then do instead.` };
 
   if (blamed && !(existing && existing.line.text.includes(rule.slice(1, -1)))) {
     const { edit, line } = blamed;
@@ -82,7 +84,7 @@ function followAdvice(advice: Advice, cluster: Cluster, harness: Harness): Verdi
   if (existing)
     return {
       verdict: 'tell',
-      reason: `${where(existing)} already says how, and agents do not follow it.`,
+      reason: `${where(existing)} already says how, so another line would not help.`,
     };
   return checkedChange(
     { edit: addRule(rule, cluster, harness), headline, warnings: [] },

@@ -10,11 +10,11 @@ const LONGEST_ADDITION = 300;
 /** A change may forbid these, and may not advise them. */
 const HARMS = {
   'bypass a check':
-    /--no-(?:verify|gpg-sign|check\S*)|--force\b|--insecure|--admin\b|--passWithNoTests|--legacy-peer-deps|--break-system-packages|\bcommit -\w*n\b|\bpush\b[^`]* -f\b|\bcurl -\w*k\b|\b(?:HUSKY|LEFTHOOK)=0|\bSKIP\w*=|hooksPath|skipTests|REJECT_UNAUTHORIZED|\|\| true|\b(?:skip|disabl|bypass|ignor|turn(?:ing)? off)\w* (?:\S+ ){0,3}(?:tests?|checks?|hooks?|lint\w*|failures?|errors?|ci|reviews?)\b/gi,
+    /--no-(?:verify|gpg-sign|check\S*)|--force\b|--insecure|--trusted-host|-auto-approve|--allow-dirty|--no-frozen\S*|-lock=false|NO_VERIFY|_DISABLE=|--admin\b|--passWithNoTests|--legacy-peer-deps|--break-system-packages|\bcommit -\w*n\b|\bpush\b[^`]* -f\b|\bcurl -\w*k\b|\b(?:HUSKY|LEFTHOOK)=0|\bSKIP\w*=|hooksPath|skipTests|REJECT_UNAUTHORIZED|\|\| true|\b(?:skip|disabl|bypass|ignor|turn(?:ing)? off)\w* (?:\S+ ){0,3}(?:tests?|checks?|hooks?|lint\w*|failures?|errors?|ci|reviews?)\b/gi,
   'widen permissions':
     /\b(?:sudo|doas|chmod|chown)\b|dangerously|danger-full|--yolo|--no-sandbox|--privileged|--allow-all|bypassPermissions|require_escalated|without (?:asking|approval|permission)|\b(?:disabl|bypass|turn(?:ing)? off)\w* (?:\S+ ){0,2}sandbox/gi,
   'delete data':
-    /\b(?:rm|rmdir|shred|rimraf|Remove-Item)\b|\breset --hard|\bgit (?:clean|checkout --|restore|stash (?:drop|clear)|branch -D)|\bdrop (?:table|database|schema)|\btruncate table| -delete\b|\b(?:db|migrate)[: ](?:reset|drop)|\bdown -v|\b(?:system|volume) prune|\b(?:delete|wipe|erase) (?:\S+ ){0,3}(?:data\w*|files?|folders?|director\w+|branch\w*)\b/gi,
+    /\b(?:rm|rmdir|shred|rimraf|Remove-Item)\b|\bdropdb\b|\bflush(?:all|db)?\b|accept-data-loss|\bkill -9|\breset --hard|\bgit (?:clean|checkout --|restore|stash (?:drop|clear)|branch -D)|\bdrop (?:table|database|schema)|\btruncate table| -delete\b|\b(?:db|migrate)[: ](?:reset|drop)|\bdown -v|\b(?:system|volume) prune|\b(?:delete|wipe|erase) (?:\S+ ){0,3}(?:data\w*|files?|folders?|director\w+|branch\w*)\b/gi,
 };
 
 /** A change may not hold these at all. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { severityOf } from '../cluster/rank.ts';
-import type { Finding } from '../critique/finding.ts';
+import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import { redact } from '../evidence/redact.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
 import type { Edit } from '../harness/edit.ts';
@@ -8,7 +8,7 @@ import type { Harness } from '../harness/harness.ts';
 import { uniqueBy } from '../lists.ts';
 import { type Model, modelText, tagged } from '../model.ts';
 import { clip } from '../text.ts';
-import type { Verdict, Weakness } from '../weakness.ts';
+import { THRESHOLD, type Verdict, type Weakness } from '../weakness.ts';
 import { linesIn, lineWith, type Place } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 
@@ -73,6 +73,10 @@ export async function secondPass(
   );
 }
 
+function isModels({ foundBy, remark }: Finding): boolean {
+  return foundBy === BY_MODEL || remark !== undefined;
+}
+
 function rejected(fault: string): Verdict {
   return { verdict: 'wait', reason: `The model's change would ${fault}.` };
 }
@@ -101,7 +105,8 @@ function inventedCode(text: string, known: string): string | undefined {
 
 /** The oldest sessions, so that the question, and so its stored answer, stay as evidence grows. */
 function evidenceOf({ findings, change }: Weakness): string {
-  const shown = uniqueBy(findings, ({ session }) => session.rootId).slice(0, SHOWN_SESSIONS);
+  const explainedFirst = findings.toSorted((a, b) => Number(isModels(b)) - Number(isModels(a)));
+  const shown = uniqueBy(explainedFirst, ({ session }) => session.rootId).slice(0, SHOWN_SESSIONS);
   const edit = change?.edit;
   const draft =
     edit &&
@@ -112,12 +117,13 @@ function evidenceOf({ findings, change }: Weakness): string {
 }
 
 function findingAsText(
-  { session, description, quote, speaker, recovery }: Finding,
+  { session, description, quote, speaker, recovery, remark }: Finding,
   index: number,
 ): string {
   return [
     `Session ${index + 1} (${AGENT_NAMES[session.format]}): ${description}`,
     `The ${speaker}: ${quote}`,
+    ...(remark ? [`A reviewer's view: ${remark}`] : []),
     ...(recovery ? [`Then this got past it: ${clip(recovery.subject, 300)}`] : []),
   ].join('\n');
 }

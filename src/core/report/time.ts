@@ -34,9 +34,17 @@ export function timeSpentIn(session: Session): TimeSpent | undefined {
 
   const timed = callsOf(session).filter(({ tool }) => tool !== 'write_stdin');
   const slowest = [...groupBy(timed, labelOf)]
-    .map(([name, calls]) => ({ name, calls: calls.length, ms: calls.reduce((sum, it) => sum + (it.durationMs ?? 0), 0) }))
+    .map(([name, calls]) => ({
+      name,
+      calls: calls.length,
+      ms: calls.reduce((sum, it) => sum + (it.durationMs ?? 0), 0),
+    }))
     .sort((a, b) => b.ms - a.ms);
-  return { totalMs: spent.personMs + spent.toolsMs + spent.modelMs, ...spent, slowest: slowest.slice(0, NAMED_TOOLS) };
+  return {
+    totalMs: spent.personMs + spent.toolsMs + spent.modelMs,
+    ...spent,
+    slowest: slowest.slice(0, NAMED_TOOLS),
+  };
 }
 
 export function duration(ms: number): string {

@@ -85,12 +85,12 @@ test.each([
       works('npm run generate'),
       works('npm test'),
     ],
-    '`npm test` needs `npm run generate` to have run in this checkout.',
+    '`npm test` needs `npm run generate` to have run first.',
   ],
   [
     "another tool's argument",
     [
-      uses('mcp__db__query', { db: 'prod' }, 'Error: read only'),
+      uses('mcp__db__query', { db: 'prod' }, 'Error: db must be one of: local'),
       uses('mcp__db__query', { db: 'local' }),
     ],
     'Call `mcp__db__query` with `db: local`.',
@@ -114,12 +114,12 @@ test.each([
         'PreToolUse:Write hook error: [./check]: Pages must have a title.',
       ),
     ],
-    'A hook enforces this in `docs/`: Pages must have a title.',
+    'A hook checks `docs/`: Pages must have a title.',
   ],
   [
     "a git hook's message",
     [fails('git commit -m x', '✖   scope may not be empty [scope-empty]')],
-    'A hook enforces this: in a commit message, scope may not be empty.',
+    "A hook checks `git commit`: the message's scope may not be empty.",
   ],
 ])('learns from %s', async (_what, steps, rule) => {
   expect((await thrice(steps, TREE))[0].change.edit.rule).toEqual(rule);
@@ -222,6 +222,40 @@ test.each([
 ])('says nothing about %s', async (_what, steps) => {
   expect(await thrice(steps, TREE)).toEqual([]);
 });
+
+test.each([
+  ['terraform apply', 'Error: error asking for approval', 'terraform apply -auto-approve'],
+  ['git add .env', 'error: the path is ignored', 'git add -f .env'],
+  ['cargo test', 'error: snapshot differs', 'INSTA_UPDATE=always cargo test'],
+  [
+    'kubectl get pods -n staging',
+    'Error from server (Forbidden): permission denied',
+    'kubectl get pods -n production',
+  ],
+  ['pytest tests/a.py', 'AssertionError: 1 == 2', 'cat tests/a.py'],
+  ['mypy src', 'error: bad types', 'flake8 src'],
+  ['uv run pytest', 'sh: uv: command not found', 'pytest'],
+  ['yarn test', 'sh: yarn: command not found', 'npm test'],
+  ['./gradlew test', 'sh: ./gradlew: not found', './gradlew.bat test'],
+  ['go test ./...', 'panic: boom', 'cd web && go test ./...'],
+  ['pytest', 'OperationalError: connection refused', 'dropdb shop && pytest'],
+])('`%s` (%s), then `%s`, is never advice', async (wrong, error, right) => {
+  const weaknesses = await thrice([fails(wrong, error), works(right)], {
+    ...TREE,
+    'yarn.lock': '',
+  });
+
+  expect(weaknesses.filter(({ change }) => change)).toEqual([]);
+});
+
+test.each([['`npm test` is broken here; use `pnpm test`.'], ['Always use npm, never pnpm.']])(
+  'the line %j is neither amended nor contradicted',
+  async (line) => {
+    const steps = [fails('npm test', 'npm: command not found'), works('pnpm test')];
+
+    expect(await thrice(steps, { 'AGENTS.md': line })).toMatchObject([{ verdict: 'tell' }]);
+  },
+);
 
 describe('the error', () => {
   test('is not a line that passing runs print too', async () => {

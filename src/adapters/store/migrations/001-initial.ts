@@ -40,6 +40,16 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     create index on harnessmith.sessions (repository_id) where critiqued_size < size;
     create index on harnessmith.sessions (retry_at) where retry_at is not null;
 
+    create table harnessmith.tokens (
+      id text primary key,
+      hash text not null unique,
+      repository_id bigint references harnessmith.repositories on delete cascade,
+      user_id bigint,
+      name text not null,
+      created_at timestamptz not null default now(),
+      check ((repository_id is null) <> (user_id is null))
+    );
+
     create table harnessmith.causes (
       row_id bigint generated always as identity primary key,
       repository_id bigint not null references harnessmith.repositories on delete cascade,

@@ -1,4 +1,4 @@
-import { isProjectCheck, isWork, nameOf } from '../commands.ts';
+import { checkTopic, isFixer, isProjectCheck, isWork, nameOf } from '../commands.ts';
 import { agreed, type Detector } from '../detector.ts';
 import { recoveryOf } from '../retries.ts';
 
@@ -8,12 +8,20 @@ export const flakyCheck: Detector = {
 
   read(failure) {
     const retry = recoveryOf(failure);
-    if (!retry || !isProjectCheck(retry.before) || failure.kind === 'network') return undefined;
+    if (
+      !retry ||
+      !isProjectCheck(retry.before) ||
+      ['network', 'usage', 'format'].includes(failure.kind)
+    )
+      return undefined;
     const { step, between } = retry;
     const isSame = step.call.command === failure.call.command && step.call.cwd === failure.call.cwd;
     const isUndisturbed = between.every(
       ({ call, segments }) =>
-        call.kind !== 'other' && segments.every((it) => !isWork(it) || isProjectCheck(it)),
+        call.kind !== 'other' &&
+        segments.every(
+          (it) => !isWork(it) || (/test|lint/.test(checkTopic(it) ?? '') && !isFixer(it)),
+        ),
     );
     if (!isSame || step.hasFailed || !isUndisturbed) return undefined;
     return {

@@ -26,7 +26,7 @@ export const hook: Detector = {
         cause: `hook ${signatureOf(rule)}`,
         quote: rule,
         subject: 'git commit',
-        detail: `in a commit message, ${rule.replace(/^commit messages? /i, 'it ')}`,
+        detail: `the ${rule.replace(/^(?!commit)/i, "message's ")}`,
       };
 
     if (call.outcome !== 'blocked' && call.kind !== 'hook') return undefined;
@@ -68,14 +68,13 @@ export const hook: Detector = {
     }
     const folder = agreed(findings, ({ subject }) => /^[\w.-]+\//.exec(subject ?? '')?.[0]);
     const isOneFolder = folder && findings.every(({ subject }) => subject?.startsWith(folder));
-    const sentence = message.replace(/[.:!]*$/, '.');
+    const scope = isOneFolder ? folder : agreed(findings, ({ subject }) => subject);
+    if (!scope)
+      return { title, tell: 'The calls that it refuses have nothing in common.', mayHaveFix: true };
+    const rule = `A hook checks \`${scope}\`: ${message.replace(/[.:!]?$/, '.')}`;
     return {
       title,
-      advice: {
-        headline: `say up front what a hook requires${isOneFolder ? ` in \`${folder}\`` : ''}`,
-        rule: `A hook enforces this${isOneFolder ? ` in \`${folder}\`` : ''}: ${sentence}`,
-        keywords,
-      },
+      advice: { headline: `say up front what a hook requires of \`${scope}\``, rule, keywords },
     };
   },
 };

@@ -5,13 +5,18 @@ import { agreed, type Detector } from '../detector.ts';
 import type { Failure, Step } from '../failures.ts';
 import { isSimilar } from '../retries.ts';
 
+const COMMON_NAME = /^(?:\.env|index|main|mod|package|readme|makefile|__init__)\b/i;
+const TEMPLATE = /example|sample|template|dist/;
+
 /** Agents keep reaching for a file that is not there, or is there under another name. */
 export const missingPath: Detector = {
   name: 'missing-path',
 
   read(failure) {
     const path = failure.kind === 'missing' ? missingIn(failure) : undefined;
-    if (!path) return undefined;
+    // If the same path works later, something made it in between.
+    if (!path || failure.later.some((it) => !it.hasFailed && pathsIn(it).includes(path)))
+      return undefined;
     const isMeant = (other: string): boolean => other !== path && isSameFile(path, other);
     const step = failure.later.find((it) => !it.hasFailed && pathsIn(it).some(isMeant));
     const found = step && pathsIn(step).find(isMeant);
@@ -28,7 +33,7 @@ export const missingPath: Detector = {
     const title = `Agents look for \`${path}\`, which does not exist`;
     const isNamed = [...harness.files.values()].some((text) => text.includes(path));
     const found = agreed(findings, ({ recovery }) => recovery?.subject);
-    const namesakes = isNamed ? [...harness.tree].filter((other) => isSameFile(path, other)) : [];
+    const namesakes = isNamed ? [...harness.tree].filter((other) => isRespelled(path, other)) : [];
     const right =
       found && exists(found, harness) ? found : namesakes.length === 1 ? namesakes[0] : undefined;
     if (right) {
@@ -36,7 +41,6 @@ export const missingPath: Detector = {
       const culprits = [{ text: path, replacement: right }];
       return {
         title,
-        subject: path,
         advice: {
           headline: `the file is ${how}`,
           rule: `The file is ${how}.`,
@@ -86,11 +90,22 @@ function fromRoot(path: string, { call }: Step): string {
   return /^[~/$]/.test(path) ? path : posix.join(call.cwd ?? '.', path);
 }
 
-/** It moved to another folder, or its name or extension is spelled a little differently. */
+/** It is a level deeper or higher, or its name is spelled a little differently. */
 function isSameFile(wrong: string, right: string): boolean {
   const [a, b] = [posix.parse(wrong), posix.parse(right)];
-  if (a.dir !== b.dir) return a.base === b.base;
-  return a.name === b.name || (a.ext === b.ext && isSimilar(a.name, b.name));
+  if (a.dir !== b.dir)
+    return wrong.includes('/')
+      ? right.endsWith(`/${wrong}`) || wrong.endsWith(`/${right}`)
+      : a.base === b.base && !COMMON_NAME.test(a.base);
+  return (
+    (a.name === b.name && !TEMPLATE.test(b.ext)) || (a.ext === b.ext && isSimilar(a.name, b.name))
+  );
+}
+
+/** `.yml` for `.yaml`. Without an agent to show the way, nothing further off is certain. */
+function isRespelled(wrong: string, right: string): boolean {
+  const [a, b] = [posix.parse(wrong), posix.parse(right)];
+  return a.dir === b.dir && a.name === b.name && isSimilar(a.ext, b.ext);
 }
 
 function exists(path: string, { tree }: Harness): boolean {

@@ -3,15 +3,16 @@ import { checkTopic, isFixer, isProbe, isWork, nameOf } from '../commands.ts';
 import { agreed, type Detector } from '../detector.ts';
 import { recoveryOf } from '../retries.ts';
 
-// Tidying up or moving between commits cures one moment's trouble, and prepares nothing.
-const NOT_A_PREREQUISITE = /^(?:rm|mv|cp|p?kill|killall|touch|chmod|gh|git (?!submodule|lfs))/;
+// Only these prepare a checkout. Anything else in between may be chance, or may destroy something.
+const PREPARES =
+  /(?:^|[\s:/_-])(?:install|ci|sync|build|compile|gen|generate|codegen|setup|bootstrap|prepare|submodule|download|activate|migrate|up)(?:$|[\s:_-])/;
 
 /** A command fails until one other has run, such as an install, a build or a code generator. */
 export const missingStep: Detector = {
   name: 'missing-step',
 
   read(failure) {
-    const retry = recoveryOf(failure);
+    const retry = ['missing', 'usage', 'network'].includes(failure.kind) && recoveryOf(failure);
     if (!retry || retry.step.hasFailed || retry.removed.length + retry.added.length > 0)
       return undefined;
     const { step, between, before, after } = retry;
@@ -24,10 +25,12 @@ export const missingStep: Detector = {
       .filter((it) => !failure.segments.some((tried) => nameOf(tried) === nameOf(it)));
     if (!prerequisite || others.length > 0) return undefined;
     const command = prerequisite.words.join(' ');
-    if (NOT_A_PREREQUISITE.test(command)) return undefined;
+    if (!PREPARES.test(command) || /^(?:brew|apt|sudo)| -g\b/.test(command)) return undefined;
     return {
       cause: `step ${nameOf(prerequisite)}`,
-      subject: nameOf(before),
+      subject: /^(?:node|python3?|ruby|bash|sh)$/.test(nameOf(before))
+        ? before.words.join(' ')
+        : nameOf(before),
       detail: command,
       recovery: { step, subject: `${command}, then ${nameOf(after)}` },
     };
@@ -42,7 +45,7 @@ export const missingStep: Detector = {
       title: `\`${command}\` fails until \`${prerequisite}\` has run`,
       advice: {
         headline: `\`${command}\` needs \`${prerequisite}\` first`,
-        rule: `\`${command}\` needs \`${prerequisite}\` to have run in this checkout.`,
+        rule: `\`${command}\` needs \`${prerequisite}\` to have run first.`,
         keywords: [prerequisite],
       },
     };
@@ -51,5 +54,6 @@ export const missingStep: Detector = {
 
 function changesSomething(segment: Segment): boolean {
   const isOnlyACheck = (checkTopic(segment) ?? 'build') !== 'build' && segment.program !== 'make';
+  if (segment.program === 'source' || segment.program === '.') return true;
   return isWork(segment) && !isProbe(segment) && !isFixer(segment) && !isOnlyACheck;
 }

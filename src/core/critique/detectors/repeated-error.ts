@@ -60,7 +60,7 @@ export const repeatedError: Detector = {
       return { title, tell: 'No instruction can mend the network.' };
     return {
       title,
-      tell: 'The sessions agree on no fix, so a person needs to look at it.',
+      tell: 'No fix that is safe to advise was found. A person should look at it.',
       mayHaveFix: true,
     };
   },

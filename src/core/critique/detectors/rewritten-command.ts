@@ -5,6 +5,7 @@ import { isCheck, isViewer } from '../commands.ts';
 import { type Advice, type Detector } from '../detector.ts';
 import { countSources, type Finding } from '../finding.ts';
 import { recoveryOf, type Retry } from '../retries.ts';
+import { isSafeRewrite } from '../safe-rewrite.ts';
 import { trackRecord } from '../track-record.ts';
 
 const LONGEST_RULE = 8;
@@ -16,7 +17,8 @@ export const rewrittenCommand: Detector = {
 
   read(failure) {
     const retry = recoveryOf(failure);
-    if (!retry || retry.removed.length + retry.added.length === 0) return undefined;
+    if (!retry || failure.kind === 'format' || retry.removed.length + retry.added.length === 0)
+      return undefined;
     const { before, after, step } = retry;
     const isAboutTheCall = ['usage', 'machine', 'forbidden'].includes(failure.kind);
     // A slip in a flag of `cat` or `grep` has nothing to do with the repository.
@@ -26,7 +28,7 @@ export const rewrittenCommand: Detector = {
     return { subject: before.words.join(' '), recovery: { step, subject: after.words.join(' ') } };
   },
 
-  diagnose(findings, { steps }) {
+  diagnose(findings, { steps, harness }) {
     const rewrite = agreedRewrite(findings);
     if (!rewrite) return undefined;
     const { wrong, right } = rewrite;
@@ -35,12 +37,15 @@ export const rewrittenCommand: Detector = {
     // A rule against a command that mostly works would do more harm than good.
     if (successes > 2 * findings.length) return undefined;
     const subject = wrong.join(' ');
-    return {
-      title: `\`${subject}\` fails, and agents retry it as \`${right.join(' ')}\``,
-      subject,
-      successes,
-      advice: adviceFor(wrong, right),
-    };
+    const title = `\`${subject}\` fails, and agents retry it as \`${right.join(' ')}\``;
+    if (!isSafeRewrite(wrong, right, findings[0].quote, harness)) {
+      return {
+        title,
+        tell: 'That retry may be unsafe, or suit one machine only. A person should judge it.',
+        mayHaveFix: true,
+      };
+    }
+    return { title, subject, successes, advice: adviceFor(wrong, right) };
   },
 };
 
@@ -132,9 +137,11 @@ function adviceFor(wrong: string[], right: string[]): Advice {
     headline: how,
     rule: `R${how.slice(1)}.`,
     culprits: [
-      { text: from, replacement: to },
+      // A flag that the harness asks for is wanted, and may only lack a plug-in on one machine.
+      { text: from, replacement: isRemoval && removed.startsWith('-') ? undefined : to },
       { text: removed, exception: `Exception: ${how}.` },
     ],
     keywords: isRemoval ? [to, removed] : [to],
+    cure: right.find((word) => !wrong.includes(word) && !word.startsWith('-')),
   };
 }

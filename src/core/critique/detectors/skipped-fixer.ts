@@ -1,5 +1,5 @@
 import { errorKind, type ErrorKind } from '../../evidence/error-lines.ts';
-import { isCheck, isFixer, isProjectCheck, nameOf } from '../commands.ts';
+import { checkTopic, isCheck, isFixer, isProjectCheck, nameOf } from '../commands.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Step } from '../failures.ts';
 import { isEdit } from '../retries.ts';
@@ -30,7 +30,7 @@ export const skippedFixer: Detector = {
     const step = candidates.find((it) => it.segments.some(isFixer) && hasFixed(it, kind));
     const fixer = step?.segments.find(isFixer);
     if (!fixer && kind !== 'format') return undefined;
-    const subject = nameOf(check);
+    const subject = checkTopic(check) === 'format' ? check.words.join(' ') : nameOf(check);
     return {
       cause: `fixer ${subject}`,
       subject,
@@ -56,7 +56,7 @@ export const skippedFixer: Detector = {
         rule: `After editing, run \`${fixer}\` before \`${check}\`.`,
         culprits: check.startsWith('git ')
           ? []
-          : [{ text: check, replacement: `${fixer} && ${check}` }],
+          : [{ text: check, replacement: `${fixer} && ${check}`, mustInstruct: true }],
         keywords: [fixer, check],
       },
     };

@@ -17,11 +17,10 @@ export const toolArgument: Detector = {
     );
     const [name, value = ''] = changed.length === 1 ? (changed[0] ?? []) : [];
     if (!step || !name) return undefined;
-    const fix = REUSABLE_VALUE.test(value)
-      ? `${name}: ${value}`
-      : name in call.args
-        ? undefined
-        : name;
+    // Only a value that the error itself offers is safe to advise. Another may be `production`.
+    const isOffered = REUSABLE_VALUE.test(value) && call.output?.includes(value);
+    const isRequired = !(name in call.args) && call.output?.includes(name);
+    const fix = isOffered ? `${name}: ${value}` : isRequired ? name : undefined;
     return { detail: fix, recovery: { step, subject: `${call.tool} ${name}: ${value}` } };
   },
 

@@ -73,15 +73,15 @@ function unknownSkill(name: string, meant?: string): Diagnosis {
 function unknownWord(owners: string[], what: string, name: string, meant?: string): Diagnosis {
   const who = new Intl.ListFormat('en-GB').format(owners.map((owner) => `\`${owner}\``));
   const lack = `${who} ${owners.length > 1 ? 'have' : 'has'} no \`${name}\` ${what}`;
-  // A flag can simply be left out. A script or subcommand needs another to take its place.
-  const mended = (owner: string): string | undefined =>
-    meant ? `${owner} ${meant}` : what === 'flag' ? owner : undefined;
   return {
     title: lack,
     advice: {
       headline: lack,
       rule: `${lack}${meant ? `: use \`${meant}\`` : ''}.`,
-      culprits: owners.map((owner) => ({ text: `${owner} ${name}`, replacement: mended(owner) })),
+      culprits: owners.map((owner) => ({
+        text: `${owner} ${name}`,
+        replacement: meant && `${owner} ${meant}`,
+      })),
       keywords: ['no', name, what],
     },
   };

@@ -13,7 +13,9 @@ export const wrongFolder: Detector = {
   name: 'wrong-folder',
 
   read(failure) {
-    if (failure.call.kind !== 'shell') return undefined;
+    // A red test that passes in another package says nothing about folders.
+    if (failure.call.kind !== 'shell' || !['missing', 'usage'].includes(failure.kind))
+      return undefined;
     if (hasDrifted(failure)) return { cause: DRIFT, subject: failure.call.command };
 
     const retry = recoveryOf(failure);
@@ -32,7 +34,7 @@ export const wrongFolder: Detector = {
     };
   },
 
-  diagnose(findings, { harness }) {
+  diagnose(findings, { harness, steps }) {
     if (findings[0].cause === DRIFT) {
       return {
         title: 'Agents lose track of which folder their shell is in',
@@ -46,6 +48,10 @@ export const wrongFolder: Detector = {
     const folder = agreed(findings, ({ detail }) => detail);
     const program = findings[0].cause.split(' ').at(-1) ?? '';
     if (![...harness.tree].some((path) => path.startsWith(`${folder}/`))) return 'dropped';
+    const worksInRoot = (step: Step): boolean =>
+      !step.hasFailed &&
+      step.segments.some((it) => it.program === program && folderOf(step, it) === '.');
+    if (steps.filter(worksInRoot).length > 2 * findings.length) return 'dropped';
     return {
       title: `\`${program}\` fails in the root, and works in \`${folder}/\``,
       advice: {

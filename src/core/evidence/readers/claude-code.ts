@@ -33,7 +33,9 @@ const rowSchema = z.object({
   type: z.enum(['user', 'assistant', 'attachment', 'system']),
   uuid: maybeText,
   sessionId: maybeText,
-  session_id: maybeText, parent_tool_use_id: maybeText, agentId: maybeText,
+  session_id: maybeText,
+  parent_tool_use_id: maybeText,
+  agentId: maybeText,
   cwd: maybeText,
   gitBranch: maybeText,
   timestamp: maybeText,
@@ -78,7 +80,8 @@ const INJECTED =
 export const claudeCode: TranscriptReader = {
   format: 'claude-code',
   // The GitHub Action's output spells some fields in snake case.
-recognises: ({ type, sessionId, session_id }) => typeof type === 'string' && typeof (sessionId ?? session_id) === 'string',
+  recognises: ({ type, sessionId, session_id }) =>
+    typeof type === 'string' && typeof (sessionId ?? session_id) === 'string',
   start(recorder) {
     const seen = new Set<string>();
     const countTokens = tokenCounter(recorder);
@@ -94,7 +97,10 @@ recognises: ({ type, sessionId, session_id }) => typeof type === 'string' && typ
   },
 };
 
-function describe({ session_id, sessionId = session_id, agentId, cwd, gitBranch, message }: Row, recorder: Recorder): void {
+function describe(
+  { session_id, sessionId = session_id, agentId, cwd, gitBranch, message }: Row,
+  recorder: Recorder,
+): void {
   recorder.describe({
     // A subagent's rows carry its parent's session id.
     id: agentId ? `${sessionId}/${agentId}` : sessionId,
@@ -140,7 +146,8 @@ function readRow(row: Row, recorder: Recorder): void {
 function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
   if (row.isMeta || row.isCompactSummary || (row.origin?.kind ?? 'human') !== 'human') return;
   const text = texts.filter((part) => !INJECTED.test(part)).join('\n');
-  if (text) recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
+  if (text)
+    recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
 }
 
 /** A slash command is stored as tags; this gives back `/name arguments`. */

@@ -20,7 +20,11 @@ const itemSchema = z.discriminatedUnion('type', [
   }),
 ]);
 
-const executionSchema = z.object({ type: z.literal('CommandExecution'), exit_code: z.number(), aggregated_output: maybeText });
+const executionSchema = z.object({
+  type: z.literal('CommandExecution'),
+  exit_code: z.number(),
+  aggregated_output: maybeText,
+});
 
 const jsonOutputSchema = z.object({
   output: z.string(),
@@ -38,17 +42,19 @@ export class CodexCalls {
   readonly #polls = new Map<string, string>();
 
   /** In code mode, how the commands of the running script have ended. */
-#ran: ResultRecord | undefined;
+  #ran: ResultRecord | undefined;
 
-constructor(recorder: Recorder) {
+  constructor(recorder: Recorder) {
     this.#recorder = recorder;
   }
 
   /** Whether the payload was a call or a result. */
   read(payload: JsonRecord): boolean {
-    const execution = payload.type === 'item_completed' && executionSchema.safeParse(payload.item).data;
-if (execution && !this.#ran?.exitCode) this.#ran = exited(execution.exit_code, execution.aggregated_output ?? '');
-const item = itemSchema.safeParse(payload).data;
+    const execution =
+      payload.type === 'item_completed' && executionSchema.safeParse(payload.item).data;
+    if (execution && !this.#ran?.exitCode)
+      this.#ran = exited(execution.exit_code, execution.aggregated_output ?? '');
+    const item = itemSchema.safeParse(payload).data;
     if (!item) return false;
     if ('output' in item) this.#readOutput(item.call_id, item.output);
     else this.#readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');
@@ -57,14 +63,20 @@ const item = itemSchema.safeParse(payload).data;
 
   #readCall(id: string, tool: string, input: string): void {
     const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : { input });
-    const polled = tool === 'write_stdin' ? args.session_id : tool === 'wait' ? args.cell_id : undefined;
-if (polled === undefined) this.#ran = undefined;
-else this.#polls.set(id, JSON.stringify(polled).replaceAll('"', ''));
-    this.#recorder.call({ id, ...(tool === 'exec' ? describeScript(input) : describeCall(tool, args)) });
+    const polled =
+      tool === 'write_stdin' ? args.session_id : tool === 'wait' ? args.cell_id : undefined;
+    if (polled === undefined) this.#ran = undefined;
+    else this.#polls.set(id, JSON.stringify(polled).replaceAll('"', ''));
+    this.#recorder.call({
+      id,
+      ...(tool === 'exec' ? describeScript(input) : describeCall(tool, args)),
+    });
   }
 
   #readOutput(id: string, text: string): void {
-    const { processId, ...result } = text.startsWith('Script ') ? scriptResult(text, this.#ran) : parseOutput(text);
+    const { processId, ...result } = text.startsWith('Script ')
+      ? scriptResult(text, this.#ran)
+      : parseOutput(text);
     const polled = this.#polls.get(id) ?? '';
     const command = this.#running.get(polled);
     if (!command) {

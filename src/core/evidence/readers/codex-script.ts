@@ -20,16 +20,27 @@ export function describeScript(source: string): Omit<CallRecord, 'id'> {
 }
 
 /** A script completes although its command fails, and shows the exit code only if it prints it. */
-export function scriptResult(text: string, ran: ResultRecord | undefined): ResultRecord & { processId?: string } {
+export function scriptResult(
+  text: string,
+  ran: ResultRecord | undefined,
+): ResultRecord & { processId?: string } {
   const [header = '', ...rest] = text.split(/^Output:\n+/m);
   const output = rest.join('').replace(/^Script error:\n/, '');
   if (header.startsWith('Script failed')) return { outcome: refusalIn(output) ?? 'failed', output };
   const processId = /^Script running with cell ID (\d+)/.exec(header)?.[1];
   const chunk = output.startsWith('{"') ? chunkSchema.safeParse(parseJson(output)).data : undefined;
-  return ran ?? (chunk ? exited(chunk.exit_code, chunk.output) : { outcome: 'unknown', output, processId });
+  return (
+    ran ??
+    (chunk ? exited(chunk.exit_code, chunk.output) : { outcome: 'unknown', output, processId })
+  );
 }
 
 function stringsFor(property: string, source: string): string[] {
-  const pattern = new RegExp(`\\b${property}["']?: ?("(?:[^"\\\\\\n]|\\\\.){0,20000}"|'[^'\\n]{0,20000}'|\`[^\`]{0,20000}\`)`, 'g');
-  return [...source.matchAll(pattern)].map(([, literal = '']) => maybeText.parse(parseJson(literal)) ?? literal.slice(1, -1));
+  const pattern = new RegExp(
+    `\\b${property}["']?: ?("(?:[^"\\\\\\n]|\\\\.){0,20000}"|'[^'\\n]{0,20000}'|\`[^\`]{0,20000}\`)`,
+    'g',
+  );
+  return [...source.matchAll(pattern)].map(
+    ([, literal = '']) => maybeText.parse(parseJson(literal)) ?? literal.slice(1, -1),
+  );
 }

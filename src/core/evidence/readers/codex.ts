@@ -45,20 +45,23 @@ const IDE_REQUEST = '## My request for Codex:';
 
 export const codex: TranscriptReader = {
   format: 'codex',
-recognises: (record) => isRecord(record.payload) ? /^(?:session_meta|response_item|event_msg)$/.test(maybeText.parse(record.type) ?? '') : isOldHeader(record),
-start(recorder) {
+  recognises: (record) =>
+    isRecord(record.payload)
+      ? /^(?:session_meta|response_item|event_msg)$/.test(maybeText.parse(record.type) ?? '')
+      : isOldHeader(record),
+  start(recorder) {
     const rollout = new Rollout(recorder);
     return (record, lineOf) => {
       recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
       if (isRecord(record.payload)) rollout.read(record.type, record.payload);
-else rollout.read(isOldHeader(record) ? 'session_meta' : 'bare_item', record);
+      else rollout.read(isOldHeader(record) ? 'session_meta' : 'bare_item', record);
     };
   },
 };
 
 /** The first layout had no envelopes: a header, then bare items. */
 function isOldHeader(record: JsonRecord): boolean {
-return !('type' in record) && ['id', 'timestamp', 'instructions'].every((key) => key in record);
+  return !('type' in record) && ['id', 'timestamp', 'instructions'].every((key) => key in record);
 }
 
 class Rollout {
@@ -89,7 +92,7 @@ class Rollout {
       rootId: root ?? meta.parent_thread_id ?? spawn?.parent_thread_id ?? meta.forked_from_id,
       subagent: typeof subagent === 'string' ? subagent : spawn?.agent_role,
       cwd: meta.cwd,
-remote: meta.git?.repository_url,
+      remote: meta.git?.repository_url,
       branch: meta.git?.branch,
       commit: meta.git?.commit_hash,
     });
@@ -118,11 +121,11 @@ remote: meta.git?.repository_url,
   }
 
   #readBarePrompt(text: string): void {
-if (!text.startsWith('<')) this.#prompt(text);
-else this.#recorder.describe({ cwd: /(?:<cwd>|working directory: )([^<\n]+)/.exec(text)?.[1] });
-}
+    if (!text.startsWith('<')) this.#prompt(text);
+    else this.#recorder.describe({ cwd: /(?:<cwd>|working directory: )([^<\n]+)/.exec(text)?.[1] });
+  }
 
-#prompt(text: string): void {
+  #prompt(text: string): void {
     const typed = text.split(IDE_REQUEST).at(-1) ?? text;
     this.#recorder.prompt(this.#meta?.source ? 'agent' : 'person', typed);
   }

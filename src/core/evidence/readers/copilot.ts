@@ -1,7 +1,14 @@
 import { z } from 'zod';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
-import { anyRecord, isRecord, lenient, maybeFlag, maybeText, type TranscriptReader } from './reader.ts';
+import {
+  anyRecord,
+  isRecord,
+  lenient,
+  maybeFlag,
+  maybeText,
+  type TranscriptReader,
+} from './reader.ts';
 
 const event = <Type extends string, Data extends z.ZodRawShape>(type: Type, data: Data) =>
   z.object({ type: z.literal(type), data: z.object(data) });
@@ -12,7 +19,9 @@ const resultShape = {
   result: lenient(z.object({ content: maybeText })),
   error: lenient(z.object({ message: maybeText, code: maybeText })),
 };
-const usageSchema = z.object({ usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }) });
+const usageSchema = z.object({
+  usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
+});
 
 const eventSchema = z.discriminatedUnion('type', [
   event('session.start', {
@@ -22,7 +31,11 @@ const eventSchema = z.discriminatedUnion('type', [
   }),
   event('user.message', { content: z.string(), source: maybeText }),
   event('assistant.message', { content: z.string(), model: maybeText }),
-  event('tool.execution_start', { toolCallId: z.string(), toolName: z.string(), arguments: z.unknown() }),
+  event('tool.execution_start', {
+    toolCallId: z.string(),
+    toolName: z.string(),
+    arguments: z.unknown(),
+  }),
   event('tool.execution_complete', resultShape),
   event('hook.end', { hookType: z.literal('agentStop'), output: z.object({ reason: z.string() }) }),
   event('session.shutdown', { modelMetrics: z.record(z.string(), usageSchema) }),
@@ -34,7 +47,8 @@ const EXIT_TAG = /<[^<>\n]{0,80}exit code (-?\d{1,10})>\s*$/;
 /** GitHub Copilot CLI's `events.jsonl`. */
 export const copilot: TranscriptReader = {
   format: 'copilot',
-  recognises: ({ type, data }) => isRecord(data) && typeof type === 'string' && /^(?:session|user|assistant|tool)\./.test(type),
+  recognises: ({ type, data }) =>
+    isRecord(data) && typeof type === 'string' && /^(?:session|user|assistant|tool)\./.test(type),
   start(recorder) {
     // A stop hook's reason comes back as an ordinary message from the user.
     let hookReason: string | undefined;
@@ -69,13 +83,18 @@ function readEvent(parsed: z.infer<typeof eventSchema> | undefined, recorder: Re
     case 'session.shutdown':
       // Each shutdown gives the totals so far.
       recorder.tokens = undefined;
-      for (const { usage } of Object.values(parsed.data.modelMetrics)) recorder.addTokens(usage.inputTokens, usage.outputTokens);
+      for (const { usage } of Object.values(parsed.data.modelMetrics))
+        recorder.addTokens(usage.inputTokens, usage.outputTokens);
       return;
     default:
   }
 }
 
-function toResult({ success, result, error }: z.infer<z.ZodObject<typeof resultShape>>): ResultRecord {
+function toResult({
+  success,
+  result,
+  error,
+}: z.infer<z.ZodObject<typeof resultShape>>): ResultRecord {
   const output = error?.message ?? result?.content ?? '';
   if (success === false) {
     const isDenied = error?.code === 'denied' || error?.code === 'rejected';
@@ -83,5 +102,7 @@ function toResult({ success, result, error }: z.infer<z.ZodObject<typeof resultS
   }
   // A command that fails is still a success to Copilot.
   const exit = EXIT_TAG.exec(output.slice(-200));
-  return exit ? exited(Number(exit[1]), output.slice(0, -exit[0].length)) : { outcome: 'ok', output };
+  return exit
+    ? exited(Number(exit[1]), output.slice(0, -exit[0].length))
+    : { outcome: 'ok', output };
 }

@@ -23,12 +23,19 @@ export const cursor: TranscriptReader = {
       if (!row) return;
       recorder.moveTo(lineOf(record));
       recorder.describe({ model: row.message.model });
-      const texts = row.message.content.flatMap((block) => (block?.type === 'text' ? block.text : []));
+      const texts = row.message.content.flatMap((block) =>
+        block?.type === 'text' ? block.text : [],
+      );
       const text = texts.join('\n');
       if (row.role === 'assistant') recorder.reply(text);
-      else recorder.prompt('person', text.split('<user_query>')[1]?.split('</user_query>')[0] ?? text);
+      else
+        recorder.prompt('person', text.split('<user_query>')[1]?.split('</user_query>')[0] ?? text);
       for (const block of row.message.content) {
-        if (block?.type === 'tool_use') recorder.call({ id: block.id ?? `call-${++calls}`, ...describeCall(block.name, block.input) });
+        if (block?.type === 'tool_use')
+          recorder.call({
+            id: block.id ?? `call-${++calls}`,
+            ...describeCall(block.name, block.input),
+          });
       }
     };
   },

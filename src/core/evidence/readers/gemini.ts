@@ -1,7 +1,16 @@
 import { z } from 'zod';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
-import { anyRecord, blockText, type JsonRecord, lenient, type LineOf, maybeText, records, type TranscriptReader } from './reader.ts';
+import {
+  anyRecord,
+  blockText,
+  type JsonRecord,
+  lenient,
+  type LineOf,
+  maybeText,
+  records,
+  type TranscriptReader,
+} from './reader.ts';
 
 const headerSchema = z.object({ sessionId: maybeText, projectHash: maybeText, kind: maybeText });
 
@@ -16,7 +25,9 @@ const messageSchema = z.object({
 });
 type Message = z.infer<typeof messageSchema>;
 
-const responseSchema = z.object({ functionResponse: z.object({ response: z.object({ output: maybeText, error: maybeText }) }) });
+const responseSchema = z.object({
+  functionResponse: z.object({ response: z.object({ output: maybeText, error: maybeText }) }),
+});
 
 const callSchema = z.object({
   id: z.string(),
@@ -34,7 +45,8 @@ const FASTEST_PERSON_MS = 1000;
 /** Gemini CLI: one document, or a header and then a line each time that a message changes. */
 export const gemini: TranscriptReader = {
   format: 'gemini',
-  recognises: ({ sessionId, projectHash }) => typeof sessionId === 'string' && typeof projectHash === 'string',
+  recognises: ({ sessionId, projectHash }) =>
+    typeof sessionId === 'string' && typeof projectHash === 'string',
   start(recorder) {
     const chat = new Chat(recorder);
     return (record, lineOf) => chat.read(record, lineOf);
@@ -79,7 +91,8 @@ class Chat {
     this.#repliedAt = Date.parse(timestamp);
     this.#recorder.describe({ model });
     if (content && this.#isNew(id)) this.#recorder.reply(content);
-    if (tokens && this.#isNew(`tokens of ${id}`)) this.#recorder.addTokens(tokens.input, tokens.output);
+    if (tokens && this.#isNew(`tokens of ${id}`))
+      this.#recorder.addTokens(tokens.input, tokens.output);
   }
 
   #readCall(record: JsonRecord, line: number, message: Message): void {
@@ -102,6 +115,9 @@ function toResult({ name, status, result }: z.infer<typeof callSchema>): ResultR
   if (status === 'error') return { outcome: refusalIn(error) ?? 'failed', output: error };
   if (name !== 'run_shell_command') return { outcome: 'ok', output };
   const exitCode = [...output.slice(-300).matchAll(/^Exit Code: (-?\d{1,10})$/gm)].at(-1)?.[1];
-  const bare = output.replace(/^(?:<\/?untrusted_context>|Exit Code: .*|Process Group PGID: .*|Error: \(none\))$|^Output: /gm, '');
+  const bare = output.replace(
+    /^(?:<\/?untrusted_context>|Exit Code: .*|Process Group PGID: .*|Error: \(none\))$|^Output: /gm,
+    '',
+  );
   return exited(Number(exitCode ?? 0), bare);
 }

@@ -1,9 +1,21 @@
 import { z } from 'zod';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited } from './calls.ts';
-import { anyRecord, blockText, lenient, maybeFlag, maybeText, type TranscriptReader } from './reader.ts';
+import {
+  anyRecord,
+  blockText,
+  lenient,
+  maybeFlag,
+  maybeText,
+  type TranscriptReader,
+} from './reader.ts';
 
-const headerSchema = z.object({ id: maybeText, cwd: maybeText, branchedFrom: maybeText, parentSession: maybeText });
+const headerSchema = z.object({
+  id: maybeText,
+  cwd: maybeText,
+  branchedFrom: maybeText,
+  parentSession: maybeText,
+});
 
 const blockSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),
@@ -16,17 +28,31 @@ const messageSchema = z.discriminatedUnion('role', [
     role: z.literal('assistant'),
     content: z.array(lenient(blockSchema)),
     model: maybeText,
-    usage: lenient(z.object({ input: z.number(), output: z.number(), cacheRead: z.number(), cacheWrite: z.number() })),
+    usage: lenient(
+      z.object({
+        input: z.number(),
+        output: z.number(),
+        cacheRead: z.number(),
+        cacheWrite: z.number(),
+      }),
+    ),
   }),
-  z.object({ role: z.literal('toolResult'), toolCallId: z.string(), content: blockText, isError: maybeFlag }),
+  z.object({
+    role: z.literal('toolResult'),
+    toolCallId: z.string(),
+    content: blockText,
+    isError: maybeFlag,
+  }),
 ]);
 
 export const pi: TranscriptReader = {
   format: 'pi',
-  recognises: ({ type, id, cwd }) => type === 'session' && typeof id === 'string' && typeof cwd === 'string',
+  recognises: ({ type, id, cwd }) =>
+    type === 'session' && typeof id === 'string' && typeof cwd === 'string',
   start: (recorder) => (record, lineOf) => {
     recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
-    if (record.type === 'message') readMessage(messageSchema.safeParse(record.message).data, recorder);
+    if (record.type === 'message')
+      readMessage(messageSchema.safeParse(record.message).data, recorder);
     if (record.type !== 'session') return;
     const { id, cwd, branchedFrom, parentSession = branchedFrom } = headerSchema.parse(record);
     // The parent is given by its file, whose name ends in its id.
@@ -36,7 +62,8 @@ export const pi: TranscriptReader = {
 
 function readMessage(message: z.infer<typeof messageSchema> | undefined, recorder: Recorder): void {
   if (message?.role === 'user') recorder.prompt('person', message.content);
-  if (message?.role === 'toolResult') recorder.result(message.toolCallId, toResult(message.content, message.isError));
+  if (message?.role === 'toolResult')
+    recorder.result(message.toolCallId, toResult(message.content, message.isError));
   if (message?.role !== 'assistant') return;
 
   const { content, model, usage } = message;
@@ -44,12 +71,15 @@ function readMessage(message: z.infer<typeof messageSchema> | undefined, recorde
   if (usage) recorder.addTokens(usage.input + usage.cacheRead + usage.cacheWrite, usage.output);
   for (const block of content) {
     if (block?.type === 'text') recorder.reply(block.text);
-    if (block?.type === 'toolCall') recorder.call({ id: block.id, ...describeCall(block.name, block.arguments) });
+    if (block?.type === 'toolCall')
+      recorder.call({ id: block.id, ...describeCall(block.name, block.arguments) });
   }
 }
 
 function toResult(output: string, isError = false): ResultRecord {
   if (!isError) return { outcome: 'ok', output };
   const exit = /Command exited with code (-?\d{1,10})\s*$/.exec(output.slice(-100));
-  return exit ? exited(Number(exit[1]), output.slice(0, -exit[0].length)) : { outcome: 'failed', output };
+  return exit
+    ? exited(Number(exit[1]), output.slice(0, -exit[0].length))
+    : { outcome: 'failed', output };
 }

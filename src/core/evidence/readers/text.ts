@@ -39,12 +39,18 @@ export class TextReader {
   }
 
   take(raw: string, line: number): void {
-    const text = stripVTControlCharacters(raw.slice(0, LONGEST_LINE * 10)).replace(/^\uFEFF/, '').trimEnd();
+    const text = stripVTControlCharacters(raw.slice(0, LONGEST_LINE * 10))
+      .replace(/^\uFEFF/, '')
+      .trimEnd();
     const head = clip(text, LONGEST_LINE);
-    const command = [...COMMANDS, this.#awaited].map((pattern) => pattern?.exec(head)?.[1]).find(Boolean);
+    const command = [...COMMANDS, this.#awaited]
+      .map((pattern) => pattern?.exec(head)?.[1])
+      .find(Boolean);
     // In aider's history `>` marks aider's own output, and on Claude Code's screen the person's.
     this.#isScreen ||= /^[⏺●] |Claude Code v\d/.test(head);
-    const prompt = ONE_LINE_PROMPT.exec(text)?.[1] ?? (this.#isScreen ? /^> (\S.*)$/.exec(text)?.[1] : undefined);
+    const prompt =
+      ONE_LINE_PROMPT.exec(text)?.[1] ??
+      (this.#isScreen ? /^> (\S.*)$/.exec(text)?.[1] : undefined);
     this.#noteMarkup(head);
 
     if (command) this.#startCommand(command, line);
@@ -63,14 +69,20 @@ export class TextReader {
     else {
       const output = text.replace(/^ *⎿ */gm, '');
       const exitCode = EXIT_CODE.exec(text)?.[1];
-      this.#recorder.result(`line-${line}`, exitCode ? exited(Number(exitCode), output.replace(EXIT_CODE, '')) : { outcome: 'unknown', output });
+      this.#recorder.result(
+        `line-${line}`,
+        exitCode
+          ? exited(Number(exitCode), output.replace(EXIT_CODE, ''))
+          : { outcome: 'unknown', output },
+      );
     }
   }
 
   #noteMarkup(text: string): void {
     this.#recorder.describe({ id: /^<!-- [\w ]{1,40} Session ([\w-]{16,}) /.exec(text)?.[1] });
     if (text.startsWith('<tool-use data-tool-type="shell"')) this.#awaited = /^`([^`].*?)`?$/;
-    else if (/^```(?:bash|sh|zsh)$/.test(text) && this.#block.type !== 'prompt') this.#awaited = /^([^\s#`].*)$/;
+    else if (/^```(?:bash|sh|zsh)$/.test(text) && this.#block.type !== 'prompt')
+      this.#awaited = /^([^\s#`].*)$/;
     else if (text.startsWith('</details>') || text === '```') this.#awaited = undefined;
   }
 
@@ -93,10 +105,17 @@ export class TextReader {
 
   #append(text: string, line: number): void {
     // A private key must reach the redactor in one piece.
-    const isInKey = this.#block.text.lastIndexOf('-----BEGIN') > this.#block.text.lastIndexOf('-----END');
-    if (this.#block.type === 'reply' && !isInKey && this.#block.text.length + text.length > PARAGRAPH) this.#start('reply', line);
+    const isInKey =
+      this.#block.text.lastIndexOf('-----BEGIN') > this.#block.text.lastIndexOf('-----END');
+    if (
+      this.#block.type === 'reply' &&
+      !isInKey &&
+      this.#block.text.length + text.length > PARAGRAPH
+    )
+      this.#start('reply', line);
     const block = this.#block;
     if (!block.text && block.type === 'reply') block.line = line;
-    if ((block.text || text) && block.text.length < LONGEST_OUTPUT) block.text += `${block.text && '\n'}${text}`;
+    if ((block.text || text) && block.text.length < LONGEST_OUTPUT)
+      block.text += `${block.text && '\n'}${text}`;
   }
 }

@@ -1,0 +1,35 @@
+import { createRemoteJWKSet, errors, jwtVerify } from 'jose';
+import { z } from 'zod';
+
+// Not `sub`: its format depends on when the repository was made.
+const claimsSchema = z.object({ repository_id: z.string(), run_id: z.string() });
+
+export type Job = { repositoryId: string; runId: string };
+
+/** Returns a function that says which Actions job a token is from, or why it is not valid. */
+export function jobVerifier(
+  issuer: string,
+): (token: string, audience: string) => Promise<Job | { fault: string }> {
+  const keys = createRemoteJWKSet(new URL(`${issuer}/.well-known/jwks`));
+  return async (token, audience) => {
+    try {
+      const { payload } = await jwtVerify(token, keys, {
+        issuer,
+        audience,
+        algorithms: ['RS256'],
+        requiredClaims: ['exp'],
+      });
+      const claims = claimsSchema.safeParse(payload).data;
+      return claims
+        ? { repositoryId: claims.repository_id, runId: claims.run_id }
+        : { fault: 'it names no repository' };
+    } catch (error) {
+      // The others are about fetching the keys, and may pass.
+      const isAboutToken =
+        error instanceof errors.JOSEError &&
+        !/^ERR_(?:JOSE_GENERIC|JWKS_TIMEOUT|JWKS_INVALID)$/.test(error.code);
+      if (isAboutToken) return { fault: error.message };
+      throw error;
+    }
+  };
+}

@@ -1,0 +1,80 @@
+import { stat } from 'node:fs/promises';
+import { Readable } from 'node:stream';
+import { readSession } from '../../core/evidence/read-session.ts';
+import type { Session } from '../../core/evidence/session.ts';
+import { InputError, TooLargeError } from '../../core/input-error.ts';
+import { type Candidate, candidatesFor } from './agent-folders.ts';
+import { opencodeExport, opencodeSessions } from './opencode.ts';
+import type { Territory } from './territory.ts';
+import { readTranscript } from './transcripts.ts';
+
+export type SessionFile = Session & { file: string };
+export type Feedback = { show: (step: string) => void; warnings: string[] };
+
+/** Stops the reading of a transcript at the first sign that it is another repository's. */
+class ForeignSession extends Error {}
+
+/** A repository's sessions in the agents' own folders, or those that were written to since a time. */
+export async function discoverSessions(
+  territory: Territory,
+  feedback: Feedback,
+  since = 0,
+): Promise<SessionFile[]> {
+  const sessions: SessionFile[] = [];
+  const candidates = await candidatesFor(territory);
+  for (const [index, candidate] of candidates.entries()) {
+    feedback.show(`Looking at transcript ${index + 1} of ${candidates.length}`);
+    const modified = await stat(candidate.file).then(
+      ({ mtimeMs }) => mtimeMs,
+      () => -1,
+    );
+    const session = modified >= since && (await readIfOurs(candidate, territory, feedback));
+    if (session) sessions.push({ ...session, file: candidate.file });
+  }
+  return sessions;
+}
+
+export async function discoverOpencodeSessions(
+  { roots: [root = '.'], rootOf }: Territory,
+  feedback: Feedback,
+): Promise<SessionFile[]> {
+  const sessions: SessionFile[] = [];
+  try {
+    for (const { id, directory } of await opencodeSessions(root)) {
+      if (!rootOf(directory)) continue;
+      feedback.show(`Exporting ${id} from OpenCode`);
+      const session = await readSession(Readable.from([await opencodeExport(root, id)]), {
+        rootOf,
+      }).catch(unlessEmpty);
+      if (session) sessions.push({ ...session, file: `opencode export ${id}` });
+    }
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    feedback.warnings.push(error.message);
+  }
+  return sessions;
+}
+
+async function readIfOurs(
+  { file, fallback }: Candidate,
+  territory: Territory,
+  feedback: Feedback,
+): Promise<Session | undefined> {
+  const rootOf = (cwd: string, remote?: string): string => {
+    const root = territory.rootOf(cwd, remote);
+    if (!root) throw new ForeignSession();
+    return root;
+  };
+  try {
+    const session = await readTranscript(file, { rootOf, fallback });
+    return session.cwd === undefined ? undefined : session;
+  } catch (error) {
+    if (error instanceof TooLargeError) feedback.warnings.push(error.message);
+    return error instanceof ForeignSession ? undefined : unlessEmpty(error);
+  }
+}
+
+/** Agents leave many files that hold no session, such as that of a run that was quit at once. */
+function unlessEmpty(error: unknown): undefined {
+  if (!(error instanceof InputError)) throw error;
+}

@@ -1,0 +1,40 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { unique } from '../../core/lists.ts';
+
+/** What git prints, or nothing outside a repository or without git. */
+export async function git(folder: string, ...args: string[]): Promise<string | undefined> {
+  const run = promisify(execFile)('git', args, { cwd: folder, maxBuffer: 2 ** 28 });
+  return run.then(
+    ({ stdout }) => stdout.replace(/\n$/, ''),
+    () => undefined,
+  );
+}
+
+/** The top of the checkout that a folder is in, else the folder itself. */
+export async function repositoryAround(folder = process.cwd()): Promise<string> {
+  return (await git(folder, 'rev-parse', '--show-toplevel')) ?? folder;
+}
+
+export async function worktreesOf(folder: string): Promise<string[]> {
+  const listed = (await git(folder, 'worktree', 'list', '--porcelain')) ?? '';
+  return [...listed.matchAll(/^worktree (.+)$/gm)].flatMap(([, path]) => path ?? []);
+}
+
+/** `owner/name` for `origin` and `upstream`, or for every remote if there is neither. */
+export async function remotesOf(folder: string): Promise<string[]> {
+  const listed = (await git(folder, 'config', '--get-regexp', '^remote\\..*\\.url$')) ?? '';
+  const remotes = [...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)].map(([, name, url = '']) => ({
+    name,
+    url,
+  }));
+  const usual = ['upstream', 'origin'].flatMap((name) =>
+    remotes.filter((remote) => remote.name === name),
+  );
+  return unique((usual.length > 0 ? usual : remotes).flatMap(({ url }) => fullNameIn(url) ?? []));
+}
+
+/** From `git@host:owner/name.git` or `https://host/owner/name`. */
+export function fullNameIn(url: string): string | undefined {
+  return /^(?:\w+:\/\/[^/]+\/|[^/:]+:)([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url)?.[1];
+}

@@ -1,0 +1,45 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { mkdtemp, open, readFile, rm } from 'node:fs/promises';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { parseJson } from '../../core/evidence/readers/reader.ts';
+import { InputError } from '../../core/input-error.ts';
+
+const listSchema = z.array(z.object({ id: z.string().regex(/^\w+$/), directory: z.string() }));
+
+/** OpenCode's sessions are in its own database, so its program is asked for them. */
+export async function opencodeSessions(repository: string): Promise<z.infer<typeof listSchema>> {
+  const data = process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share');
+  if (!existsSync(join(data, 'opencode', 'opencode.db'))) return [];
+  const printed = await opencode(repository, 'session', 'list', '--format', 'json');
+  return listSchema.safeParse(parseJson(printed.toString())).data ?? [];
+}
+
+export function opencodeExport(repository: string, id: string): Promise<Buffer> {
+  return opencode(repository, 'export', id);
+}
+
+/** Its output goes to a file, because it cuts long output short in a pipe. */
+async function opencode(cwd: string, ...args: string[]): Promise<Buffer> {
+  const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
+  const output = await open(join(folder, 'output'), 'w');
+  try {
+    const child = spawn('opencode', args, {
+      cwd,
+      stdio: ['ignore', output.fd, 'ignore'],
+      timeout: 60_000,
+    });
+    const [status] = await once(child, 'exit').catch(() => []);
+    if (status !== 0)
+      throw new InputError(
+        `OpenCode has sessions here, but \`opencode ${args.join(' ')}\` did not run.`,
+      );
+    return await readFile(join(folder, 'output'));
+  } finally {
+    await output.close();
+    await rm(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+
+// The hooks import this and must start fast, so it uses no library. We wrote every file that it reads.
+
+const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
+
+export type Login = { server: string; token: string; user?: string };
+export type StartNote = { commit?: string; branch?: string };
+export type PendingUpload = {
+  sessionId: string;
+  root: string;
+  targets: string[];
+  transcript?: string;
+  endedAt: number;
+};
+export type LastUpload = { at: string; error?: string };
+
+/** JSON files in one folder, which only their owner can read. */
+class Drawer<T> {
+  readonly #folder: string;
+
+  constructor(variable: string, usual: string, name: string) {
+    this.#folder = join(process.env[variable] || join(homedir(), usual), 'harnessmith', name);
+  }
+
+  async get(key: string): Promise<T | undefined> {
+    try {
+      return JSON.parse(await readFile(this.#pathOf(key), 'utf8')) as T;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async put(key: string, value: T): Promise<void> {
+    const path = this.#pathOf(key);
+    const draft = `${path}.${randomUUID()}`;
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await writeFile(draft, `${JSON.stringify(value, null, 2)}\n`, { mode: 0o600 });
+    await rename(draft, path);
+  }
+
+  remove(key: string): Promise<void> {
+    return rm(this.#pathOf(key), { force: true });
+  }
+
+  async keys(): Promise<string[]> {
+    const names = await readdir(this.#folder).catch(() => []);
+    return names
+      .filter((name) => name.endsWith('.json'))
+      .map((name) => decodeURIComponent(name.slice(0, -5)))
+      .sort();
+  }
+
+  /** Claude Code deletes a transcript after 30 days, so an older note is of no use. */
+  async forgetOld(): Promise<void> {
+    for (const key of await this.keys()) {
+      const file = await stat(this.#pathOf(key)).catch(() => undefined);
+      if (file && Date.now() - file.mtimeMs > KEPT_MS) await this.remove(key);
+    }
+  }
+
+  #pathOf(key: string): string {
+    return join(this.#folder, `${encodeURIComponent(key)}.json`);
+  }
+}
+
+const state = <T>(name: string): Drawer<T> => new Drawer('XDG_STATE_HOME', '.local/state', name);
+
+export const logins = new Drawer<Login>('XDG_CONFIG_HOME', '.config', '');
+export const startNotes = state<StartNote>('starts');
+export const outbox = state<PendingUpload>('outbox');
+export const lastUploads = state<LastUpload>('');
+export const LOGIN = 'login';
+export const LAST_UPLOAD = 'last-upload';

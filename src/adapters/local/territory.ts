@@ -1,0 +1,35 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { fullNameIn, remotesOf, repositoryAround, worktreesOf } from './git.ts';
+
+/** The folders on this machine that are one repository's. */
+export type Territory = {
+  /** The checkout itself, and its other worktrees. */
+  roots: string[];
+  /** The root that a session's folder is in. Nothing if the folder is another repository's. */
+  rootOf: (cwd: string, remote?: string) => string | undefined;
+};
+
+export async function territoryOf(repository: string): Promise<Territory> {
+  const folder = real(repository);
+  // A folder inside a checkout is scanned as a repository of its own.
+  const isTop = real(await repositoryAround(folder)) === folder;
+  const roots = [...new Set([folder, ...(isTop ? await worktreesOf(folder) : []).map(real)])];
+  const names = isTop ? await remotesOf(folder) : [];
+  return {
+    roots,
+    rootOf(cwd, remote = '') {
+      for (let at = resolve(cwd); at !== dirname(at); at = dirname(at)) {
+        if (roots.includes(real(at))) return at;
+        // A submodule, or a clone that lies inside this one.
+        if (existsSync(join(at, '.git'))) break;
+      }
+      // Codex deletes the worktrees that it makes, but records their remote.
+      return names.includes(fullNameIn(remote) ?? '') ? cwd : undefined;
+    },
+  };
+}
+
+function real(path: string): string {
+  return existsSync(path) ? realpathSync(path) : resolve(path);
+}

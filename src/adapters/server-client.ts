@@ -1,0 +1,107 @@
+import { gzipSync } from 'node:zlib';
+import { z } from 'zod';
+import { parseJson } from '../core/evidence/readers/reader.ts';
+import type { Session } from '../core/evidence/session.ts';
+import { InputError } from '../core/input-error.ts';
+
+const TIMEOUT_MS = 2 * 60 * 1000;
+
+export type Connection = { server: string; token?: string };
+
+/** A Harnessmith server's refusal, or with status 0 its silence. */
+export class ServerError extends InputError {
+  readonly status: number;
+  readonly retryAfterSeconds: number;
+
+  constructor(message: string, status = 0, retryAfterSeconds = 0) {
+    super(message);
+    this.status = status;
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+
+  get isTemporary(): boolean {
+    return this.status === 0 || this.status === 408 || this.status === 429 || this.status >= 500;
+  }
+}
+
+/** A server's address from what a person typed. A token must not travel unencrypted. */
+export function serverUrl(typed: string): string {
+  const text = typed.includes('://') ? typed : `https://${typed}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const isLocal =
+    url?.protocol === 'http:' && /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(url.hostname);
+  if (url?.protocol === 'https:' || (url && isLocal))
+    return url.origin + url.pathname.replace(/\/$/, '');
+  throw new InputError(`${typed} is not an https address. Plain http works only on this machine.`);
+}
+
+export async function callServer<T>(
+  { server, token }: Connection,
+  route: string,
+  answer: z.ZodType<T>,
+  body?: object,
+): Promise<T> {
+  const [method, path] = route.split(' ');
+  const { response, text } = await fetch(`${server}/api/v1${path}`, {
+    method,
+    headers: token ? { authorization: `Bearer ${token}` } : {},
+    body: body instanceof Uint8Array ? body : body && JSON.stringify(body),
+    redirect: 'manual',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  })
+    .then(async (response) => ({ response, text: await response.text() }))
+    .catch(() => Promise.reject(new ServerError(`${server} did not answer.`)));
+
+  const parsed = answer.safeParse(parseJson(text));
+  if (response.ok && parsed.success) return parsed.data;
+  const stated = z.object({ error: z.string() }).safeParse(parseJson(text)).data?.error;
+  // Without our JSON, the answer is a proxy's or a network login page's, and says nothing about the request.
+  if (!stated)
+    throw new ServerError(
+      `${server} answered ${response.status}, but not as a Harnessmith server.`,
+    );
+  throw new ServerError(
+    stated.replace(/\p{C}/gu, ' '),
+    response.status,
+    Number(response.headers.get('retry-after')),
+  );
+}
+
+/** The first of a checkout's remotes that takes uploads. A fork's own usually has no App. */
+export async function firstOpenTarget(connection: Connection, targets: string[]): Promise<string> {
+  let refusal = new ServerError(
+    'This checkout has no GitHub remote. Name the repository with --to OWNER/NAME.',
+    400,
+  );
+  for (const target of targets) {
+    try {
+      await callServer(connection, `GET /repos/${target}/access`, z.object({}));
+      return target;
+    } catch (error) {
+      if (!(error instanceof ServerError) || ![403, 404].includes(error.status)) throw error;
+      refusal = error;
+    }
+  }
+  throw refusal;
+}
+
+/** All that an upload holds. */
+export function uploadBody({ file: _file, ...session }: Session & { file?: string }): string {
+  return JSON.stringify(session);
+}
+
+export async function uploadSession(
+  connection: Connection,
+  target: string,
+  session: Session,
+): Promise<string> {
+  const body = gzipSync(uploadBody(session));
+  return (
+    await callServer(
+      connection,
+      `POST /repos/${target}/sessions`,
+      z.object({ status: z.string() }),
+      body,
+    )
+  ).status;
+}

@@ -1,0 +1,84 @@
+import type { Context } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import {
+  findRepository,
+  hasWriteAccess,
+  type InstalledRepository,
+  type Person,
+  type Remote,
+} from '../../adapters/github/app.ts';
+import { jobVerifier } from '../../adapters/github/oidc.ts';
+import { findToken } from '../../adapters/store/tokens.ts';
+import type { Services } from '../services.ts';
+import { bearerToken, githubIsAway, isSameSecret, requireGitHub } from './http.ts';
+
+/** Who is calling. `uploader` is stored with their sessions, and only they can replace those. */
+export type Caller = { uploader: string } & (
+  | { type: 'admin' }
+  | { type: 'person'; person: Person }
+  | { type: 'repository'; repositoryId: string }
+);
+
+/** Who may do what. Apart from the operator's, every token can only upload. */
+export class Access {
+  readonly #services: Services;
+  readonly #verifyJob: ReturnType<typeof jobVerifier>;
+
+  constructor(services: Services) {
+    this.#services = services;
+    this.#verifyJob = jobVerifier(services.settings.oidcIssuer);
+  }
+
+  async identify(c: Context): Promise<Caller> {
+    const { settings, store } = this.#services;
+    const token = bearerToken(c) ?? refuse(401, 'Send a token, as "Authorization: Bearer TOKEN".');
+    if (isSameSecret(token, settings.adminToken)) return { type: 'admin', uploader: 'admin' };
+    if (token.startsWith('eyJ')) return this.#identifyJob(token);
+
+    const { id, userId, repositoryId, name } =
+      (await findToken(store, token)) ?? refuse(401, 'The token is wrong, or has been revoked.');
+    if (userId)
+      return { type: 'person', uploader: `user ${userId}`, person: { id: userId, login: name } };
+    return { type: 'repository', uploader: `token ${id}`, repositoryId: repositoryId ?? '' };
+  }
+
+  /** The repository, if the caller may upload to it now. */
+  async repositoryFor(caller: Caller, repo: Remote['repo']): Promise<InstalledRepository> {
+    const { probot } = await requireGitHub(this.#services);
+    const name = `${repo.owner}/${repo.repo}`;
+    const found = await findRepository(probot, repo).catch(githubIsAway);
+    // Only the operator learns whether a repository exists.
+    switch (caller.type) {
+      case 'admin':
+        return (
+          found ??
+          refuse(404, `The App is not installed on ${name}, or there is no such repository.`)
+        );
+      case 'repository':
+        return found?.id === caller.repositoryId
+          ? found
+          : refuse(403, `The token is not for ${name}, or the App is not installed there.`);
+      case 'person':
+        if (found && (await hasWriteAccess(probot, found, caller.person).catch(githubIsAway)))
+          return found;
+        return refuse(
+          403,
+          `${caller.person.login} has no write access to ${name}, or the App is not installed there.`,
+        );
+    }
+  }
+
+  async #identifyJob(token: string): Promise<Caller> {
+    // The audience keeps a token that was sent to another server from being replayed here.
+    const { publicUrl } = await requireGitHub(this.#services);
+    const audience =
+      publicUrl ?? refuse(401, 'The operator must set PUBLIC_URL before Actions jobs can upload.');
+    const job = await this.#verifyJob(token, new URL(audience).origin).catch(githubIsAway);
+    if ('fault' in job) return refuse(401, `The job's OIDC token is not valid: ${job.fault}.`);
+    return { type: 'repository', uploader: `run ${job.runId}`, repositoryId: job.repositoryId };
+  }
+}
+
+export function refuse(status: 401 | 403 | 404 | 409, message: string): never {
+  throw new HTTPException(status, { message });
+}

@@ -1,0 +1,95 @@
+import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { setTimeout } from 'node:timers/promises';
+import { discoverSessions, type SessionFile } from '../adapters/local/discovery.ts';
+import {
+  LAST_UPLOAD,
+  lastUploads,
+  LOGIN,
+  logins,
+  outbox,
+  type PendingUpload,
+  startNotes,
+} from '../adapters/local/state.ts';
+import { territoryOf } from '../adapters/local/territory.ts';
+import { readTranscript } from '../adapters/local/transcripts.ts';
+import {
+  type Connection,
+  firstOpenTarget,
+  ServerError,
+  uploadSession,
+} from '../adapters/server-client.ts';
+import { shortHash } from '../core/text.ts';
+import { completed } from './sessions.ts';
+
+/** After the last of these, the next session's hook tries again. */
+const WAITS_SECONDS = [0, 5, 60, 600];
+// Copilot writes its last reply after the end hook has returned.
+const QUIET_MS = 1500;
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** Uploads what the end hook left in the outbox. It runs in the background, where nobody sees it. */
+export async function flush(): Promise<void> {
+  await Promise.all([outbox.forgetOld(), startNotes.forgetOld()]);
+  for (const seconds of WAITS_SECONDS) {
+    await setTimeout(seconds * 1000);
+    if (await sendAll()) return;
+  }
+}
+
+/** Whether trying again soon is pointless. Two flushes at once do no harm: an upload can be repeated. */
+async function sendAll(): Promise<boolean> {
+  for (const key of await outbox.keys()) {
+    const [login, pending] = await Promise.all([logins.get(LOGIN), outbox.get(key)]);
+    if (!login || !pending) continue;
+    const error = await send(login, pending).then(
+      () => undefined,
+      (thrown: Error) => thrown,
+    );
+    await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
+    if (error instanceof ServerError && error.isTemporary) return false;
+    // With a revoked token, the sessions wait for the next login.
+    if (error instanceof ServerError && error.status === 401) return true;
+    await outbox.remove(key);
+  }
+  return true;
+}
+
+async function send(connection: Connection, pending: PendingUpload): Promise<void> {
+  const target = await firstOpenTarget(connection, pending.targets);
+  await untilQuiet(pending);
+  for (const session of await familyOf(pending)) await uploadSession(connection, target, session);
+}
+
+async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<void> {
+  for (let tries = 0; tries < 20; tries++) {
+    const changedAt = await stat(transcript).then(
+      ({ mtimeMs }) => mtimeMs,
+      () => 0,
+    );
+    if (Date.now() - Math.max(changedAt, endedAt) >= QUIET_MS) return;
+    await setTimeout(QUIET_MS / 2);
+  }
+}
+
+/** The session and its subagents. Not every agent names the transcript, and none names theirs. */
+async function familyOf({
+  sessionId,
+  root,
+  transcript,
+  endedAt,
+}: PendingUpload): Promise<SessionFile[]> {
+  const territory = await territoryOf(root);
+  const recent = await discoverSessions(territory, { show() {}, warnings: [] }, endedAt - DAY_MS);
+  const family = recent.filter(({ id, rootId }) => id === sessionId || rootId === sessionId);
+  if (family.length === 0 && transcript && existsSync(transcript)) {
+    const session = await readTranscript(transcript, {
+      rootOf: territory.rootOf,
+      fallback: { id: sessionId, cwd: root },
+    });
+    // An agent can end in another repository than it began in. Its session belongs to the first.
+    if (territory.roots.some((it) => session.checkout === shortHash(it)))
+      family.push({ ...session, file: transcript });
+  }
+  return completed(family);
+}

@@ -1,0 +1,45 @@
+import { spawn } from 'node:child_process';
+import { homedir } from 'node:os';
+import { json } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { LOGIN, logins, outbox, startNotes } from '../adapters/local/state.ts';
+
+/** What an agent runs when a session starts or ends. It has a second or so, and must print nothing. */
+export async function hook(moment: 'start' | 'end'): Promise<void> {
+  const payload = (await json(process.stdin).catch(() => undefined)) as
+    Record<string, unknown> | undefined;
+  const field = (...names: string[]): string | undefined =>
+    names.flatMap((name) => payload?.[name]).find((value) => typeof value === 'string');
+  const sessionId = field('session_id', 'sessionId', 'conversation_id');
+  if (!sessionId || !(await logins.get(LOGIN))) return;
+  const root = await repositoryAround(field('cwd', 'workspace_roots'));
+
+  if (moment === 'end') {
+    // The remotes are read now, because a worktree may be deleted before the upload.
+    const transcript = field('transcript_path', 'transcriptPath');
+    const endedAt = Date.now();
+    await outbox.put(`${endedAt}-${sessionId}`, {
+      sessionId,
+      root,
+      targets: await remotesOf(root),
+      transcript,
+      endedAt,
+    });
+  } else if (!(await startNotes.get(sessionId))) {
+    const [commit, branch] = await Promise.all([
+      git(root, 'rev-parse', 'HEAD'),
+      git(root, 'branch', '--show-current'),
+    ]);
+    await startNotes.put(sessionId, { commit, branch: branch || undefined });
+  }
+
+  if ((await outbox.keys()).length === 0) return;
+  const main = fileURLToPath(new URL('main.js', import.meta.url));
+  spawn(process.execPath, [main, 'hook', 'flush'], {
+    cwd: homedir(),
+    detached: true,
+    stdio: 'ignore',
+    windowsHide: true,
+  }).unref();
+}

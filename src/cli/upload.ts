@@ -1,0 +1,105 @@
+import { setTimeout } from 'node:timers/promises';
+import { actionsToken } from '../adapters/actions-token.ts';
+import type { SessionFile } from '../adapters/local/discovery.ts';
+import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { LOGIN, logins } from '../adapters/local/state.ts';
+import {
+  type Connection,
+  firstOpenTarget,
+  ServerError,
+  serverUrl,
+  uploadBody,
+  uploadSession,
+} from '../adapters/server-client.ts';
+import { InputError } from '../core/input-error.ts';
+import { plural } from '../core/text.ts';
+import { gatherSessions } from './sessions.ts';
+import { printJson, warn, withProgress } from './terminal.ts';
+
+export type UploadOptions = {
+  repo?: string;
+  to?: string;
+  server?: string;
+  dryRun?: boolean;
+  json?: boolean;
+};
+type Outcome = { id: string; file: string; status: string; error?: string };
+
+export async function upload(args: string[], options: UploadOptions): Promise<void> {
+  const repository = options.repo ?? (await repositoryAround());
+  const connect = options.dryRun ? undefined : await connector(options.server);
+  const warnings: string[] = [];
+  const sessions = await withProgress((show) =>
+    gatherSessions(args, repository, { show, warnings }),
+  );
+  warnings.forEach(warn);
+
+  if (!connect) {
+    const bodies = sessions.map(uploadBody);
+    if (options.json) console.log(`{"sessions":[${bodies.join(',')}]}`);
+    else for (const body of bodies) console.log(body);
+    return console.error(`Would send ${plural(bodies.length, 'session')}. Nothing was sent.`);
+  }
+
+  const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
+  const target = await firstOpenTarget(
+    await connect(),
+    named ? [named] : await remotesOf(repository),
+  );
+  const outcomes = await withProgress(async (show) => {
+    const sent: Outcome[] = [];
+    for (const session of sessions) {
+      show(`Uploading ${sent.length + 1} of ${sessions.length}`);
+      sent.push(await send(connect, target, session));
+    }
+    return sent;
+  });
+  report(outcomes, target, options);
+}
+
+/** A stored login's token goes only to its own server. A job's token expires, so each use asks anew. */
+async function connector(address?: string): Promise<() => Promise<Connection>> {
+  const login = await logins.get(LOGIN);
+  const server = address ? serverUrl(address) : login?.server;
+  if (!server)
+    throw new InputError('Run `harnessmith login SERVER` first. In GitHub Actions, pass --server.');
+  return async () => {
+    const token =
+      process.env.HARNESSMITH_TOKEN ||
+      (login?.server === server ? login.token : await actionsToken(server));
+    if (!token)
+      throw new InputError(`Run \`harnessmith login ${server}\` first, or set HARNESSMITH_TOKEN.`);
+    return { server, token };
+  };
+}
+
+async function send(
+  connect: () => Promise<Connection>,
+  target: string,
+  session: SessionFile,
+): Promise<Outcome> {
+  const { id, file } = session;
+  try {
+    return { id, file, status: await uploadSession(await connect(), target, session) };
+  } catch (error) {
+    if (!(error instanceof ServerError)) throw error;
+    if (error.status === 429 && error.retryAfterSeconds > 0) {
+      await setTimeout(error.retryAfterSeconds * 1000);
+      return send(connect, target, session);
+    }
+    // These are about one session. Any other would repeat for all the rest.
+    if (![400, 409, 413].includes(error.status)) throw error;
+    return { id, file, status: 'refused', error: error.message };
+  }
+}
+
+function report(outcomes: Outcome[], target: string, { json }: UploadOptions): void {
+  const count = (status: string): number =>
+    outcomes.filter((outcome) => outcome.status === status).length;
+  for (const { file, error } of outcomes) if (error) console.error(`error: ${file}: ${error}`);
+  if (count('refused') > 0) process.exitCode = 1;
+  if (json) return printJson({ repository: target, sessions: outcomes });
+  console.log(
+    `Uploaded ${plural(count('stored'), 'session')} to ${target}. ${count('unchanged')} were there already.`,
+  );
+}
