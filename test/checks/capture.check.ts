@@ -43,7 +43,7 @@ test.each(AGENTS)('a %s session is stored when it ends', async (agent) => {
   expect(sessions).toMatchObject([{ format: agent, commit, branch: 'main', skippedCount: 0 }]);
   expect(sessions[0].events).toMatchObject([
     { type: 'prompt', author: 'person', text: 'Commit a note.' },
-    { type: 'call', kind: 'edit', paths: ['notes.txt'] },
+    { type: 'call', kind: 'edit', outcome: 'ok', paths: ['notes.txt'] },
     { type: 'call', kind: 'shell', command, outcome: 'ok' },
     { type: 'reply', text: 'Committed.' },
   ]);

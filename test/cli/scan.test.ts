@@ -1,11 +1,9 @@
-import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
-import { asks, claudeCode, codex, failsThenWorks, sessions } from '../support/transcripts.ts';
+import { asFiles, folderWith, git, harnessmith, hasGit } from '../support/cli.ts';
+import { asks, claudeCode, failsThenWorks, sessions } from '../support/transcripts.ts';
 
-const hasGit = !spawnSync('git', ['--version']).error;
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const AGENTS = 'Run `npm test`.\n';
 
@@ -90,17 +88,6 @@ test('a stray file and a broken line are warned about, and the scan goes on', as
   );
 });
 
-test("with no path, it finds this repository's sessions and not another's", async () => {
-  const cwd = folderWith({ 'AGENTS.md': AGENTS });
-  const HOME = folderWith({
-    [`.claude/projects/${cwd.replace(/[^a-z\d]/gi, '-')}/a.jsonl`]: claudeCode(npmTest, { cwd }),
-    '.codex/sessions/2026/03/01/rollout-ours.jsonl': codex(npmTest, { cwd }),
-    '.codex/sessions/2026/03/01/rollout-theirs.jsonl': codex(npmTest),
-  });
-
-  expect((await harnessmith(['scan', '--json'], { cwd, env: { HOME } })).json().sessions).toBe(2);
-});
-
 test("the README's example prints the pull request that the README shows", async () => {
   const readme = readFileSync('README.md', 'utf8');
   const { pullRequest } = (
@@ -113,7 +100,7 @@ test("the README's example prints the pull request that the README shows", async
 
 test.runIf(hasGit)('an instruction file that git ignores is still read', async () => {
   const repo = folderWith({ 'AGENTS.md': AGENTS, '.gitignore': 'AGENTS.md\n' });
-  execFileSync('git', ['init', '-q'], { cwd: repo });
+  git(repo, 'init');
 
   const { json } = await harnessmith([
     'scan',

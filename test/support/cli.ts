@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -16,6 +16,28 @@ export function folderWith(files = {}) {
     if (typeof file.link === 'string') symlinkSync(file.link, join(folder, name));
     else writeFileSync(join(folder, name), file);
   }
+  return folder;
+}
+
+export const hasGit = !spawnSync('git', ['--version']).error;
+
+export function git(cwd, ...args) {
+  const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid'];
+  const env = { PATH: process.env.PATH };
+  return execFileSync('git', [...identity, ...args], {
+    cwd,
+    env,
+    encoding: 'utf8',
+    stdio: 'pipe',
+  }).trim();
+}
+
+/** A git repository with one commit, cloned from `owner/name`. */
+export function checkoutOf({ owner, name }, files = {}) {
+  const folder = folderWith(files);
+  git(folder, 'init', '-b', 'main');
+  git(folder, 'commit', '--allow-empty', '-m', 'Start');
+  git(folder, 'remote', 'add', 'origin', `git@github.example:${owner}/${name}.git`);
   return folder;
 }
 

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
+import { SignJWT } from 'jose';
 
 export const INSTALLATION_ID = 77;
 const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
@@ -18,6 +19,9 @@ export class FakeGitHub {
   repositories = [];
   /** Every request that has a body, as `{ route, body }`. */
   writes = [];
+  /** Who has agreed to the device flow's code: `{ id, login }`. */
+  person;
+  isDeviceFlowEnabled = true;
   #tokens = new Set();
   #faults = [];
   #server;
@@ -26,6 +30,7 @@ export class FakeGitHub {
     const app = new Hono()
       .use((c, next) => this.#recordAndFail(c, next))
       .route('/', this.#appRoutes())
+      .route('/', this.#identityRoutes())
       .route('/repos/:owner/:name', this.#repositoryRoutes())
       .route('/repositories/:id', this.#repositoryRoutes())
       .onError((error, c) => c.json({ message: error.message }, error.status ?? 500));
@@ -85,6 +90,43 @@ export class FakeGitHub {
       });
   }
 
+  /** An Actions job's OIDC token. */
+  jobToken(claims, key = privateKey) {
+    const expiry = Math.floor(Date.now() / 1000) + 300;
+    return new SignJWT({ iss: this.url, exp: expiry, run_id: '1', ...claims })
+      .setProtectedHeader({ alg: 'RS256' })
+      .sign(key);
+  }
+
+  #identityRoutes() {
+    const polled = new Set();
+    return new Hono()
+      .get('/app', (c) => (requireAppToken(c), c.json({ client_id: 'client' })))
+      .post('/login/device/code', async (c) => {
+        found((await c.req.json()).client_id === 'client');
+        if (!this.isDeviceFlowEnabled) return c.json({ error: 'device_flow_disabled' }, 400);
+        return c.json({
+          device_code: randomUUID(),
+          user_code: 'ABCD-1234',
+          verification_uri: `${this.url}/login/device`,
+          interval: 0,
+        });
+      })
+      .post('/login/oauth/access_token', async (c) => {
+        const isFirstPoll = polled.size < polled.add((await c.req.json()).device_code).size;
+        if (isFirstPoll) return c.json({ error: 'authorization_pending' });
+        return c.json(this.person ? { access_token: 'ghu_person' } : { error: 'access_denied' });
+      })
+      .get('/user', (c) => c.json(found(tokenOf(c) === 'ghu_person' && this.person)))
+      .get('/.well-known/jwks', (c) => c.json({ keys: [publicKey.export({ format: 'jwk' })] }))
+      .get('/job-token/:repository_id', async (c) => {
+        found(tokenOf(c) === 'runner');
+        return c.json({
+          value: await this.jobToken({ ...c.req.param(), aud: c.req.query('audience') }),
+        });
+      });
+  }
+
   #repositoryRoutes() {
     return new Hono()
       .use(async (c, next) => {
@@ -93,6 +135,10 @@ export class FakeGitHub {
         await next();
       })
       .get('/', (c) => c.json(c.var.repo))
+      .get('/collaborators/:login/permission', (c) => {
+        const { id = 0, permission = 'read' } = c.var.repo.permissions[c.req.param('login')] ?? {};
+        return c.json({ permission, user: { id } });
+      })
       .route('/git', gitRoutes)
       .route('/pulls', pullRoutes);
   }

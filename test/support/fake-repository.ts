@@ -11,6 +11,8 @@ export class FakeRepository {
   objects = new Map();
   branches = new Map();
   pulls = [];
+  /** By login. Anyone else can read. */
+  permissions = {};
 
   constructor(files) {
     this.push(files);

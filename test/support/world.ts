@@ -34,24 +34,32 @@ class World {
   }
 
   async restart() {
-    await this.server?.close();
+    await this.pause();
     const settings = readSettings({
       APP_ID: String(APP.id),
       PRIVATE_KEY: APP.pem,
       WEBHOOK_SECRET: APP.webhook_secret,
       GITHUB_API_URL: this.github.url,
+      OIDC_ISSUER: this.github.url,
       ADMIN_TOKEN,
-      PORT: '0',
+      // A restart keeps the address, as clients expect.
+      PORT: this.server ? new URL(this.server.url).port : '0',
       LOG_LEVEL: process.env.TEST_LOG_LEVEL ?? 'silent',
       ...this.storage.variables,
       ...this.variables,
     });
     this.server = await startServer({ ...settings, timing: this.timing });
     this.store = this.server.services.store;
+    this.isRunning = true;
+  }
+
+  async pause() {
+    if (this.isRunning) await this.server.close();
+    this.isRunning = false;
   }
 
   async stop() {
-    await this.server.close();
+    await this.pause();
     await this.storage.remove();
     this.github.stop();
   }
@@ -68,6 +76,16 @@ class World {
       (await sessionsToCritique(this.store)).length === 0 &&
       (await repositoriesToReconcile(this.store, new Date(0))).length === 0;
     return vi.waitUntil(isIdle, { timeout: 30_000, interval: 25 });
+  }
+
+  api(route, token, body) {
+    const [method, path] = route.split(' ');
+    const headers = { authorization: `Bearer ${token}` };
+    return fetch(`${this.server.url}/api/v1${path}`, {
+      method,
+      headers,
+      body: body && JSON.stringify(body),
+    });
   }
 
   deliver(event, payload, secret = APP.webhook_secret) {
@@ -102,6 +120,12 @@ class Installed extends FakeRepository {
       if (response.status !== 202) throw new Error(`The upload failed: ${await response.text()}`);
     }
     await this.#world.settled();
+  }
+
+  async issueToken() {
+    return (
+      await this.#world.api(`POST /repos/${this.owner}/${this.name}/tokens`, ADMIN_TOKEN)
+    ).json();
   }
 
   rows(table) {

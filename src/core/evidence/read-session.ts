@@ -36,6 +36,7 @@ export async function readSession(
   const textReader = new TextReader(recorder);
   let first: string | undefined;
   let textLines = 0;
+  let isBinary = false;
 
   const lineCount = await forEachLine(chunks, (raw, line) => {
     const text = raw.trim();
@@ -43,6 +44,7 @@ export async function readSession(
     if (first === undefined) return;
     const mayBeText = !json.isRecognised && !startsAsJson(first);
     if (mayBeText) textReader.take(raw, line);
+    isBinary ||= line <= MOST_LEADING_LINES && /\0|\uFFFD{3}/.test(raw);
     if (mayBeText && text && !json.isInDocument) textLines++;
     if (textLines <= MOST_LEADING_LINES) json.take(text, line);
   });
@@ -53,8 +55,7 @@ export async function readSession(
     throw new InputError(
       'This is not a transcript: it is JSON of no agent that Harnessmith knows.',
     );
-  if (!session && /\0|\uFFFD.*\uFFFD/.test(first))
-    throw new InputError('This is not a transcript: it is not text.');
+  if (!session && isBinary) throw new InputError('This is not a transcript: it is not text.');
   if (!session) {
     textReader.finish();
     session = recorder.finish('text', lineCount);

@@ -1,7 +1,7 @@
 import { findNodeAtLocation } from 'jsonc-parser';
 import { appendToList, parseSettings } from './json-edit.ts';
 
-export type Moment = 'start' | 'end';
+type Moment = 'start' | 'end';
 export type Hook = { moment: Moment; command: string; seconds: number };
 
 /** Where an agent's hooks are configured, and how it spells them. */

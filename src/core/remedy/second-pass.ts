@@ -27,10 +27,11 @@ type Answer = z.infer<typeof answerSchema>;
 
 /** Whether the model could improve on code's verdict. It cannot make a minor weakness's fix certain. */
 export function needsSecondPass(weakness: Weakness): boolean {
-  return (
-    weakness.verdict === 'change' ||
-    (Boolean(weakness.mayHaveFix) && severityOf(weakness) !== 'minor')
-  );
+  // The model may have seen why, where a detector saw only a flaky test.
+  const isExplained = countSources(weakness.findings.filter(isModels)) >= THRESHOLD;
+  const isPromising =
+    isExplained || (weakness.verdict !== 'change' && weakness.mayHaveFix === true);
+  return weakness.verdict === 'change' || (isPromising && severityOf(weakness) !== 'minor');
 }
 
 /** Asks the model what gap in the harness allowed a weakness, and for the one edit that closes it. */

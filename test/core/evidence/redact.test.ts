@@ -1,21 +1,33 @@
 import { expect, test } from 'vitest';
 import { redact } from '../../../src/core/evidence/redact.ts';
+import { HARMLESS, SECRETS } from '../../support/secrets.ts';
+import { asks, claudeCode, fails, read, uses } from '../../support/transcripts.ts';
 
-test.each([
-  [`token ghp_${'a1B2'.repeat(9)}`, 'token [redacted]'],
-  ['postgres://app:hunter2@db/shop', 'postgres://[redacted]@db/shop'],
-  ['Authorization: Bearer abcdef0123456789', 'Authorization: Bearer [redacted]'],
-  ['DB_PASSWORD=hunter2 make', 'DB_PASSWORD=[redacted] make'],
-  ['-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY----- ok', '[redacted] ok'],
-  ['mail dev@example.com', 'mail [e-mail]'],
-  [String.raw`/home/dev/x /Users/dev/y C:\Users\dev\z`, String.raw`~/x ~/y ~\z`],
-])('%j is redacted', (text, expected) => {
-  expect(redact(text)).toBe(expected);
+test.each(Object.entries(SECRETS))(
+  'removes a %s, and a second pass changes nothing',
+  (_kind, [text, secret]) => {
+    const redacted = redact(`before ${text}\nafter`);
+
+    expect(redacted).not.toContain(secret);
+    expect(redacted).toMatch(/^before [^]*\nafter$/);
+    expect(redact(redacted)).toBe(redacted);
+  },
+);
+
+test.each(HARMLESS)('%j survives', (text) => {
+  expect(redact(text)).toBe(text);
 });
 
-test.each([
-  'git@github.com:acme/shop.git',
-  'npm i zod@4.1.0',
-  'DB_PASSWORD=$PASSWORD',
-  'src/home/page.ts',
-])('%j survives', (text) => expect(redact(text)).toBe(text));
+test('a secret is removed also where the text is cut, coloured, or an argument of its own', async () => {
+  const [key] = SECRETS['GitHub token'];
+  const acrossTheCut = Array.from({ length: 9 }, (_, n) =>
+    asks(`${'x '.repeat(980 + n * 2)}${key} ${'y '.repeat(9000)}`),
+  );
+  const steps = [
+    ...acrossTheCut,
+    fails('env', `error: \x1b[1m${key.slice(0, 9)}\x1b[0m${key.slice(9)}`),
+    uses('login', { password: 'opensesame' }),
+  ];
+
+  expect(JSON.stringify(await read(claudeCode(steps)))).not.toMatch(/ghp_|opensesame/);
+});

@@ -26,6 +26,8 @@ const executionSchema = z.object({
   aggregated_output: maybeText,
 });
 
+const patchedSchema = z.object({ type: z.literal('FileChange'), status: z.literal('completed') });
+
 const jsonOutputSchema = z.object({
   output: z.string(),
   metadata: z.object({ exit_code: z.number() }),
@@ -54,6 +56,8 @@ export class CodexCalls {
       payload.type === 'item_completed' && executionSchema.safeParse(payload.item).data;
     if (execution && !this.#ran?.exitCode)
       this.#ran = exited(execution.exit_code, execution.aggregated_output ?? '');
+    if (payload.type === 'item_completed' && patchedSchema.safeParse(payload.item).success)
+      this.#ran ??= { outcome: 'ok', output: '' };
     const item = itemSchema.safeParse(payload).data;
     if (!item) return false;
     if ('output' in item) this.#readOutput(item.call_id, item.output);

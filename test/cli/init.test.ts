@@ -1,0 +1,48 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith, harnessmith } from '../support/cli.ts';
+import { asks, codex } from '../support/transcripts.ts';
+
+test('init wires the agents in use, and doctor says what was and is missing', async () => {
+  const cwd = folderWith({
+    'AGENTS.md': 'Be brief.\n',
+    'CLAUDE.md': 'Hello.\n',
+    'opencode.json': '{}',
+  });
+  const options = {
+    cwd,
+    env: { HOME: folderWith({ '.codex/sessions/a.jsonl': codex([asks('Hi')], { cwd }) }) },
+  };
+  const problems = async () =>
+    (await harnessmith(['doctor', '--json'], options))
+      .json()
+      .checks.flatMap(({ status, message }) => (status === 'problem' ? message : []));
+  expect(await problems()).toEqual(
+    expect.arrayContaining([
+      expect.stringContaining('not logged in'),
+      'Codex lacks the hooks. Run `harnessmith init`.',
+    ]),
+  );
+
+  expect((await harnessmith(['init'], options)).stdout).toMatch(
+    /Claude Code: added[^]*Codex: added[^]*OpenCode: it runs no hook/,
+  );
+
+  expect(readFileSync(join(cwd, '.codex/hooks.json'), 'utf8')).toContain('harnessmith hook end');
+  expect(existsSync(join(cwd, '.gemini'))).toBe(false);
+  expect((await harnessmith(['init'], options)).stdout).not.toContain('added');
+  expect((await problems()).filter((message) => /Claude|Codex/.test(message))).toEqual([
+    'Claude Code never loads AGENTS.md. Put the line `@AGENTS.md` in CLAUDE.md.',
+  ]);
+});
+
+test('one broken settings file stops init before anything is written', async () => {
+  const cwd = folderWith({ 'CLAUDE.md': '', '.gemini/settings.json': '{ oops' });
+
+  expect(await harnessmith(['init'], { cwd })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('.gemini/settings.json: Line 1'),
+  });
+  expect(existsSync(join(cwd, '.claude'))).toBe(false);
+});
