@@ -7,10 +7,10 @@ import { firstOpenTarget } from '../adapters/server-client.ts';
 import { AGENT_NAMES, type Format } from '../core/evidence/session.ts';
 import { type Harness, realPath } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
-import { WIRING } from '../core/harness/wiring.ts';
+import { isHooked, WIRING } from '../core/harness/wiring.ts';
 import { InputError } from '../core/input-error.ts';
 import { plural } from '../core/text.ts';
-import { agentsInUse, isHooked, wiredSettings } from './agents.ts';
+import { agentsInUse, wiredSettings } from './agents.ts';
 import { paint, printJson, wrap } from './terminal.ts';
 
 type Check = { status: 'ok' | 'problem' | 'note'; message: string };
@@ -22,7 +22,7 @@ const COLOURS = { ok: 'green', problem: 'red', note: 'yellow' } as const;
 export async function doctor(options: { repo?: string; json?: boolean }): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
-  const agents = await agentsInUse(repository);
+  const agents = await agentsInUse(repository, harness);
   const checks = [
     checkPath(),
     await checkLogin(repository).catch(asProblem),
@@ -32,7 +32,7 @@ export async function doctor(options: { repo?: string; json?: boolean }): Promis
     checks.push(problem('No agent shows in this repository. Run `harnessmith init --agent NAME`.'));
   for (const agent of agents)
     checks.push(
-      await checkHooks(repository, agent).catch(asProblem),
+      await checkHooks(harness, agent).catch(asProblem),
       ...checkInstructions(repository, agent, harness),
     );
 
@@ -86,11 +86,11 @@ async function checkUploads(): Promise<Check[]> {
   return [last.error ? note(`${what} failed: ${last.error}`) : ok(`${what} worked.`), ...checks];
 }
 
-async function checkHooks(repository: string, agent: Format): Promise<Check> {
+async function checkHooks(harness: Harness, agent: Format): Promise<Check> {
   const name = AGENT_NAMES[agent];
   if (!isHooked(agent))
     return note(`${name} runs no hook commands. Send its sessions with \`harnessmith upload\`.`);
-  if (await wiredSettings(repository, agent))
+  if (wiredSettings(harness, agent))
     return problem(`${name} lacks the hooks. Run \`harnessmith init\`.`);
   return ok(
     `${name} has the hooks, in ${WIRING[agent].path}.${agent === 'codex' ? ' Each person must approve them in Codex.' : ''}`,

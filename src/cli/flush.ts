@@ -48,8 +48,8 @@ async function sendAll(): Promise<boolean> {
     );
     await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
     if (error instanceof ServerError && error.isTemporary) return false;
-    // With a revoked token, the sessions wait for the next login.
-    if (error instanceof ServerError && error.status === 401) return true;
+    // After a new login, or once the App is installed, it may go through. The outbox forgets it in the end.
+    if (error instanceof ServerError && [401, 403].includes(error.status)) continue;
     await outbox.remove(key);
   }
   return true;
@@ -58,7 +58,16 @@ async function sendAll(): Promise<boolean> {
 async function send(connection: Connection, pending: PendingUpload): Promise<void> {
   const target = await firstOpenTarget(connection, pending.targets);
   await untilQuiet(pending);
-  for (const session of await familyOf(pending)) await uploadSession(connection, target, session);
+  const family = await familyOf(pending);
+  if (family.length === 0)
+    throw new Error(`No transcript of session ${pending.sessionId} was found.`);
+  const results = await Promise.allSettled(
+    family.map((session) => uploadSession(connection, target, session)),
+  );
+  const errors = results.flatMap((result) =>
+    result.status === 'rejected' ? [result.reason as ServerError] : [],
+  );
+  if (errors.length > 0) throw errors.find(({ isTemporary }) => isTemporary) ?? errors[0];
 }
 
 async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<void> {
@@ -80,7 +89,11 @@ async function familyOf({
   endedAt,
 }: PendingUpload): Promise<SessionFile[]> {
   const territory = await territoryOf(root);
-  const recent = await discoverSessions(territory, { show() {}, warnings: [] }, endedAt - DAY_MS);
+  const recent = await discoverSessions(
+    territory,
+    { show() {}, warnings: [] },
+    ((await startNotes.get(sessionId))?.at ?? endedAt) - DAY_MS,
+  );
   const family = recent.filter(({ id, rootId }) => id === sessionId || rootId === sessionId);
   if (family.length === 0 && transcript && existsSync(transcript)) {
     const session = await readTranscript(transcript, {

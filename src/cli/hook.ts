@@ -13,25 +13,33 @@ export async function hook(moment: 'start' | 'end'): Promise<void> {
     names.flatMap((name) => payload?.[name]).find((value) => typeof value === 'string');
   const sessionId = field('session_id', 'sessionId', 'conversation_id');
   if (!sessionId || !(await logins.get(LOGIN))) return;
-  const root = await repositoryAround(field('cwd', 'workspace_roots'));
+  // By the end, the agent may have left the repository, or deleted its worktree.
+  const start = await startNotes.get(sessionId);
+  const root = start?.root ?? (await repositoryAround(field('cwd', 'workspace_roots')));
+  const targets = start?.targets ?? (await remotesOf(root));
 
   if (moment === 'end') {
-    // The remotes are read now, because a worktree may be deleted before the upload.
     const transcript = field('transcript_path', 'transcriptPath');
     const endedAt = Date.now();
     await outbox.put(`${endedAt}-${sessionId}`, {
       sessionId,
       root,
-      targets: await remotesOf(root),
+      targets,
       transcript,
       endedAt,
     });
-  } else if (!(await startNotes.get(sessionId))) {
+  } else if (!start) {
     const [commit, branch] = await Promise.all([
       git(root, 'rev-parse', 'HEAD'),
       git(root, 'branch', '--show-current'),
     ]);
-    await startNotes.put(sessionId, { commit, branch: branch || undefined });
+    await startNotes.put(sessionId, {
+      commit,
+      branch: branch || undefined,
+      root,
+      targets,
+      at: Date.now(),
+    });
   }
 
   if ((await outbox.keys()).length === 0) return;

@@ -1,35 +1,35 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { requireFolder } from '../adapters/local/checkout.ts';
+import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import { AGENT_NAMES, type Format } from '../core/evidence/session.ts';
-import { HOOKED_AGENTS, WIRING } from '../core/harness/wiring.ts';
+import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
 import { InputError } from '../core/input-error.ts';
-import { agentsInUse, isHooked, wiredSettings } from './agents.ts';
+import { agentsInUse, wiredSettings } from './agents.ts';
 
 export type InitOptions = { repo?: string; agent?: Format[] };
 
 export async function init(options: InitOptions): Promise<void> {
-  const repository = await requireFolder(options.repo ?? (await repositoryAround()));
-  const agents = options.agent ?? (await agentsInUse(repository));
+  const repository = options.repo ?? (await repositoryAround());
+  const harness = await loadCheckout(repository);
+  const agents = options.agent ?? (await agentsInUse(repository, harness));
   if (agents.length === 0)
     throw new InputError(
       `No agent shows in this repository. Name them with --agent: ${HOOKED_AGENTS.join(', ')}.`,
     );
 
-  // Every file is checked before any is written.
-  const plans = await Promise.all(
-    agents
-      .filter(isHooked)
-      .map(async (agent) => ({ agent, text: await wiredSettings(repository, agent) })),
+  const plans = agents
+    .filter(isHooked)
+    .map((agent) => ({ agent, text: wiredSettings(harness, agent) }));
+  const files = new Map<string, string>(
+    plans.flatMap(({ agent, text }) => (text ? [[WIRING[agent].path, text]] : [])),
   );
+  if (harness.tree.has(RULES_PATH) && !harness.tree.has(GUARD_PATH))
+    files.set(GUARD_PATH, harness.guard);
+  await writeFiles(repository, files);
+
+  if (files.has(GUARD_PATH)) console.log(`Added ${GUARD_PATH}, which enforces ${RULES_PATH}`);
   for (const { agent, text } of plans) {
     const { path } = WIRING[agent];
-    if (text !== undefined) {
-      await mkdir(dirname(join(repository, path)), { recursive: true });
-      await writeFile(join(repository, path), text);
-    }
     console.log(
       `${AGENT_NAMES[agent]}: ${text === undefined ? 'the hooks are already in' : 'added the hooks to'} ${path}`,
     );

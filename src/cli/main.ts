@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../core/input-error.ts';
+import type { BacktestOptions } from './backtest.ts';
 import type { InitOptions } from './init.ts';
 import type { ScanOptions } from './scan.ts';
 import type { TokenOptions } from './token.ts';
@@ -53,6 +54,38 @@ program
   .addOption(json)
   .action(async (file: string, options: { json?: boolean }) => {
     await (await import('./inspect.ts')).inspect(file, options);
+  });
+
+program
+  .command('check')
+  .description("check the repository's hook rules, and run their examples")
+  .addOption(repo)
+  .addOption(json)
+  .action(async (options: { repo?: string; json?: boolean }) =>
+    (await import('./check.ts')).check(options),
+  );
+
+program
+  .command('backtest')
+  .description("try hook rules on past sessions (default: the repository's rules)")
+  .addArgument(sessions)
+  .option('--block <command>', 'try a rule that blocks this command')
+  .option(
+    '--unless <word>',
+    'an exception to --block; may be repeated',
+    (word: string, words: string[] = []) => [...words, word],
+  )
+  .addOption(
+    new Option('--rule <json|file>', 'try this rule, or file of rules').conflicts([
+      'block',
+      'unless',
+    ]),
+  )
+  .addOption(repo)
+  .addOption(json)
+  .action(async (args: string[], options: BacktestOptions, command: Command) => {
+    if (options.unless && !options.block) command.error('error: --unless needs --block');
+    await (await import('./backtest.ts')).backtest(args, options);
   });
 
 program

@@ -1,9 +1,11 @@
 import type { SessionFile } from '../adapters/local/discovery.ts';
+import { RULES_PATH } from '../core/harness/wiring.ts';
 import { uniqueBy } from '../core/lists.ts';
 import {
   type Audience,
   describePullRequest,
   type PullRequestText,
+  titleOf,
 } from '../core/report/pull-request.ts';
 import { duration, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
@@ -81,10 +83,7 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
 function weaknessAsText(weakness: Weakness, files: Map<string, string>): string {
   const { verdict, title, sources } = weakness;
   const indent = ' '.repeat(8);
-  const next =
-    weakness.verdict === 'change'
-      ? `${weakness.change.edit.path}: ${weakness.change.headline}.`
-      : weakness.reason;
+  const next = weakness.verdict === 'change' ? `${titleOf(weakness.change)}.` : weakness.reason;
   const examples = uniqueBy(weakness.findings, ({ session }) => session.rootId).slice(-1);
   return [
     paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
@@ -101,9 +100,11 @@ function weaknessAsText(weakness: Weakness, files: Map<string, string>): string 
 }
 
 function pullRequestAsText({ title, body, diff }: PullRequestText & { diff: string }): string {
+  // A hook's whole diff holds the guard, which is too long to show.
+  const isHook = diff.includes(`+++ b/${RULES_PATH}`);
   const paragraphs = body.split('\n\n').flatMap((paragraph) => {
-    if (paragraph.startsWith('```'))
-      return diff.trimEnd().split('\n').map(paintDiffLine).join('\n');
+    const shown = isHook ? paragraph.split('\n').slice(1, -1) : diff.trimEnd().split('\n');
+    if (paragraph.startsWith('```')) return shown.map(paintDiffLine).join('\n');
     if (paragraph.startsWith('</details')) return [];
     if (paragraph.startsWith('<details')) return paint('bold', paragraph.replace(/<[^>]+>/g, ''));
     if (paragraph.startsWith('|')) return tableAsText(paragraph);

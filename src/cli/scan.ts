@@ -1,5 +1,5 @@
 import type { Usage } from '../adapters/anthropic.ts';
-import { loadCheckout, writeEdit } from '../adapters/local/checkout.ts';
+import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
@@ -7,6 +7,7 @@ import { inWindow } from '../core/cluster/window.ts';
 import { type Critique, critique } from '../core/critique/critic.ts';
 import { detect } from '../core/critique/detect.ts';
 
+import { editedFiles } from '../core/harness/files.ts';
 import { InputError } from '../core/input-error.ts';
 import { unique } from '../core/lists.ts';
 import type { Model } from '../core/model.ts';
@@ -59,7 +60,12 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
   for (const warning of unique(warnings)) warn(warning);
   const change = options.apply ? result.weaknesses[0]?.change : undefined;
-  if (change) await writeEdit(repository, change.edit);
+  if (change) {
+    // A scan with the model is slow, so the files are read again.
+    const files = editedFiles(change.edit, await loadCheckout(repository));
+    if (!files) throw new InputError(`${change.edit.path} changed during the scan. Scan again.`);
+    await writeFiles(repository, files);
+  }
   if (options.json) printJson({ ...scanAsJson(result), applied: Boolean(change) });
   else console.log(scanAsText(result, Boolean(change)));
 }

@@ -6,9 +6,11 @@ import { stepsOf } from './critique/failures.ts';
 import { BY_MODEL, type Finding } from './critique/finding.ts';
 import type { Session } from './evidence/session.ts';
 import type { Harness } from './harness/harness.ts';
+import { overbroadRules } from './hooks/overbroad-rules.ts';
+import { skippedChecks } from './hooks/skipped-checks.ts';
 import { unique } from './lists.ts';
 import { type Model, ModelError, orModelError } from './model.ts';
-import { judge } from './remedy/judge.ts';
+import { judge, judgeLead } from './remedy/judge.ts';
 import { needsSecondPass, secondPass } from './remedy/second-pass.ts';
 import type { Weakness } from './weakness.ts';
 
@@ -42,7 +44,9 @@ export type Analysis = {
 export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
   const { sessions, harness, knownCauses = [], settledCauses = [] } = evidence;
   const inFamily = familiesOf(sessions);
-  const findings = evidence.findings.map((it) => ({ ...it, session: inFamily(it.session) }));
+  const withFamilies = (all: Finding[]): Finding[] =>
+    all.map((it) => ({ ...it, session: inFamily(it.session) }));
+  const findings = withFamilies(evidence.findings);
   const { newCauses, modelErrors } = await learnCauses(
     findings,
     { knownCauses, settledCauses },
@@ -50,17 +54,24 @@ export async function analyse(evidence: Evidence, model?: Model): Promise<Analys
   );
 
   const sessionCount = unique(evidence.origins.map((origin) => inFamily(origin).rootId)).length;
-  const surroundings = { harness, steps: sessions.flatMap(stepsOf) };
-  const weaknesses = clusterFindings(findings, [...knownCauses, ...newCauses])
-    .filter((cluster) => recurs(cluster, sessionCount))
-    .flatMap((cluster) => judge(cluster, surroundings) ?? [])
-    .sort(byMerit);
+  const surroundings = { harness, sessions, steps: sessions.flatMap(stepsOf) };
+  const weaknesses: Weakness[] = [];
+  for (const cluster of clusterFindings(findings, [...knownCauses, ...newCauses])) {
+    const weakness = recurs(cluster, sessionCount) && (await judge(cluster, surroundings));
+    if (weakness) weaknesses.push(weakness);
+  }
+  for (const lead of [...(await skippedChecks(surroundings)), ...overbroadRules(surroundings)]) {
+    const [cluster] = clusterFindings(withFamilies(lead.findings), []);
+    if (cluster && recurs(cluster, sessionCount))
+      weaknesses.push(judgeLead(cluster, lead, surroundings));
+  }
+  weaknesses.sort(byMerit);
 
   const isOpen = ({ causes }: Weakness): boolean =>
     !causes.some((it) => settledCauses.includes(it));
   const candidates = weaknesses.filter(needsSecondPass).filter(isOpen).slice(0, SECOND_PASSES);
   for (const weakness of candidates) {
-    const verdict = model && (await orModelError(secondPass(weakness, harness, model)));
+    const verdict = model && (await orModelError(secondPass(weakness, surroundings, model)));
     if (verdict instanceof ModelError) modelErrors.push(verdict);
     else if (verdict) Object.assign(weakness, { change: undefined }, verdict);
   }

@@ -1,6 +1,7 @@
 import type { Cluster } from './cluster/cluster.ts';
 import type { Diagnosis } from './critique/detector.ts';
-import type { Edit } from './harness/edit.ts';
+import type { Edit } from './harness/files.ts';
+import type { TestedRule } from './hooks/rules-file.ts';
 
 /** How many independent sessions make a weakness worth acting on. */
 export const THRESHOLD = 3;
@@ -14,6 +15,16 @@ export type Change = {
   diff: string;
   addedTokens: number;
   warnings: string[];
+  proof?: Proof;
+};
+
+/** A hook rule's backtest, and what comes with the rule. */
+export type Proof = {
+  sessions: number;
+  hits: number;
+  passed: number;
+  replaces?: TestedRule;
+  bringsGuard: boolean;
 };
 
 export type Verdict =

@@ -45,6 +45,11 @@ describe.runIf(hasGit)('with no argument', () => {
         cwd: '/gone',
         git: { repository_url: 'https://github.example/acme/docs' },
       }),
+      '.codex/sessions/2026/d.jsonl': codex(hello, {
+        cwd,
+        git: { repository_url: 'git@other.example:acme/shop.git' },
+      }),
+      '.claude/projects/e/deleted-clone.jsonl': claudeCode(hello, { cwd: `${cwd}/tmp/clone` }),
       '.copilot/session-state/x/events.jsonl': at(cwd, 'copilot events', 'copilot'),
       '.pi/agent/sessions/x/a.jsonl': at(cwd, 'pi log', 'pi'),
       [`.gemini/tmp/${createHash('sha256').update(cwd).digest('hex')}/chats/a.json`]: at(

@@ -70,7 +70,7 @@ test('a change that lost its line while GitHub was failing makes way for the nex
     await repo.send(transcript);
   await vi.waitUntil(() => faults.at(-1).hasHappened, 20_000);
 
-  repo.push({ 'AGENTS.md': 'Run `pnpm test`.\n' });
+  repo.push({ 'AGENTS.md': 'Run `pnpm test`.\n' }, { date: '2026-12-01T00:00:00Z' });
   await repo.upload(sessions(1, python));
 
   expect(repo.proposedFiles()['AGENTS.md']).toContain('python3');

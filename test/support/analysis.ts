@@ -4,23 +4,25 @@ import { loadHarness } from '../../src/core/harness/harness.ts';
 import { read } from './transcripts.ts';
 
 /** A file is its text, or `{ link: target }`. */
-export function harnessOf(files) {
+export function harnessOf(files, writtenAt = '2020-01-01T00:00:00Z') {
   const isLink = (path) => typeof files[path] !== 'string';
   return loadHarness({
     entries: Object.keys(files).map((path) => ({ path, isLink: isLink(path) })),
+    guard: '// The guard',
+    versionsOf: async (path) => [{ at: writtenAt, read: async () => files[path] }],
     read: async (path) => (isLink(path) ? files[path].link : files[path]),
   });
 }
 
 /** What the core makes of some transcripts in a repository with some files. */
-export async function weaknessesIn(transcripts, files = {}, model?) {
+export async function weaknessesIn(transcripts, files = {}, model?, writtenAt?) {
   const sessions = await Promise.all(transcripts.map(read));
   const evidence = {
     origins: sessions,
     sessions,
     findings: sessions.flatMap(detect),
 
-    harness: await harnessOf(files),
+    harness: await harnessOf(files, writtenAt),
   };
   return (await analyse(evidence, model)).weaknesses;
 }

@@ -139,6 +139,14 @@ export class FakeGitHub {
         const { id = 0, permission = 'read' } = c.var.repo.permissions[c.req.param('login')] ?? {};
         return c.json({ permission, user: { id } });
       })
+      .get('/commits', (c) => c.json(c.var.repo.history(c.req.query('sha'), c.req.query('path'))))
+      .get('/contents/:path{.+}', (c) =>
+        c.json({
+          content: Buffer.from(
+            found(c.var.repo.files(c.req.query('ref'))[c.req.param('path')]),
+          ).toString('base64'),
+        }),
+      )
       .route('/git', gitRoutes)
       .route('/pulls', pullRoutes);
   }
@@ -176,7 +184,12 @@ const gitRoutes = new Hono()
     const { tree, base_tree } = await c.req.json();
     return c.json({ sha: c.var.repo.putTree(tree, base_tree) }, 201);
   })
-  .post('/commits', async (c) => c.json({ sha: c.var.repo.put(await c.req.json()) }, 201))
+  .post('/commits', async (c) =>
+    c.json(
+      { sha: c.var.repo.put({ ...(await c.req.json()), date: new Date().toISOString() }) },
+      201,
+    ),
+  )
   .post('/refs', async (c) => {
     const { ref, sha } = await c.req.json();
     const branch = ref.replace('refs/heads/', '');

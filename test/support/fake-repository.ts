@@ -32,7 +32,7 @@ export class FakeRepository {
   }
 
   /** A person's commit. */
-  push(files, branch = 'main') {
+  push(files, { branch = 'main', date = '2026-01-01T00:00:00Z' } = {}) {
     const parent = this.branches.get(branch);
     const entries = Object.entries(files).map(([path, file]) =>
       typeof file.link === 'string'
@@ -40,11 +40,27 @@ export class FakeRepository {
         : { path, mode: '100644', content: file },
     );
     const tree = this.putTree(entries, this.objects.get(parent)?.tree);
-    this.branches.set(branch, this.put({ message: 'Edit', tree, parents: parent ? [parent] : [] }));
+    this.branches.set(
+      branch,
+      this.put({ message: 'Edit', date, tree, parents: parent ? [parent] : [] }),
+    );
   }
 
-  files(branch = 'main') {
-    const tree = this.objects.get(this.objects.get(this.branches.get(branch)).tree);
+  /** The commits that changed a path, newest first. */
+  history(sha, path) {
+    const {
+      parents: [parent],
+      date,
+    } = this.objects.get(sha);
+    const hasChanged = this.files(sha)[path] !== (parent && this.files(parent)[path]);
+    return [
+      ...(hasChanged ? [{ sha, commit: { committer: { date } } }] : []),
+      ...(parent ? this.history(parent, path) : []),
+    ];
+  }
+
+  files(ref = 'main') {
+    const tree = this.objects.get(this.objects.get(this.branches.get(ref) ?? ref).tree);
     const texts = Object.entries(tree).map(([path, { sha }]) => [
       path,
       this.objects.get(sha).content,

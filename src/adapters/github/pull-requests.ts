@@ -30,12 +30,12 @@ export async function findPullRequest(
 export async function ensurePullRequest(
   base: Snapshot,
   proposal: Proposal,
-  newText: string,
+  files: Map<string, string>,
 ): Promise<PullRequest> {
   const { branch, title, body } = proposal;
   const existing = await findPullRequest(base, branch);
   if (existing) return existing;
-  await ensureBranch(base, proposal, newText);
+  await ensureBranch(base, proposal, files);
   const request = { ...base.repo, head: branch, base: base.branch, title, body };
   const { data } = await base.octokit.rest.pulls.create(request);
   return { number: data.number, state: 'open' };
@@ -51,18 +51,24 @@ export async function updateDescription(
 
 async function ensureBranch(
   base: Snapshot,
-  { branch, title, edit }: Proposal,
-  content: string,
+  { branch, title }: Proposal,
+  files: Map<string, string>,
 ): Promise<void> {
   const { repo } = base;
   const { git } = base.octokit.rest;
   if (await unlessMissing(git.getRef({ ...repo, ref: `heads/${branch}` }))) return;
 
-  const mode = base.modes.get(edit.path) === '100755' ? '100755' : '100644';
+  const modeOf = (path: string): '100755' | '100644' =>
+    base.modes.get(path) === '100755' ? '100755' : '100644';
   const tree = await git.createTree({
     ...repo,
     base_tree: base.tree,
-    tree: [{ path: edit.path, mode, type: 'blob', content }],
+    tree: [...files].map(([path, content]) => ({
+      path,
+      mode: modeOf(path),
+      type: 'blob',
+      content,
+    })),
   });
   // GitHub signs an App's commit only when the request names no author.
   const commit = await git.createCommit({

@@ -1,6 +1,12 @@
 import type { Probot } from 'probot';
 import { z } from 'zod';
-import { type Harness, loadHarness, MAX_INSTRUCTION_BYTES } from '../../core/harness/harness.ts';
+import {
+  type Harness,
+  loadHarness,
+  MAX_INSTRUCTION_BYTES,
+  type Version,
+} from '../../core/harness/harness.ts';
+import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
 import { type InstalledRepository, type Remote, unlessMissing } from './app.ts';
 
@@ -48,6 +54,8 @@ export async function takeSnapshot(
 
   const harness = await loadHarness({
     entries: [...blobs.values()].map(({ path, mode }) => ({ path, isLink: mode === LINK_MODE })),
+    guard: await guardSource(),
+    versionsOf: (path) => versionsOf({ octokit, repo }, commit, path),
     async read(path) {
       const blob = blobs.get(path);
       if (!blob || (blob.size ?? 0) > MAX_INSTRUCTION_BYTES) return undefined;
@@ -57,6 +65,23 @@ export async function takeSnapshot(
   });
   const modes = new Map([...blobs].map(([path, { mode }]) => [path, mode]));
   return { octokit, repo, isPublic: !details.private, branch, commit, tree, modes, harness };
+}
+
+/** A line that is older than these hundred commits is dated to the oldest of them, which is safe. */
+async function versionsOf(
+  { octokit, repo }: Remote,
+  sha: string,
+  path: string,
+): Promise<Version[]> {
+  const { repos } = octokit.rest;
+  const { data: commits } = await repos.listCommits({ ...repo, sha, path, per_page: 100 });
+  return commits.map(({ sha: ref, commit }) => ({
+    at: commit.committer?.date ?? '',
+    async read() {
+      const data = (await unlessMissing(repos.getContent({ ...repo, path, ref })))?.data;
+      return data && 'content' in data ? Buffer.from(data.content, 'base64').toString() : undefined;
+    },
+  }));
 }
 
 type Blob = { path: string; mode: string; sha: string; size?: number };

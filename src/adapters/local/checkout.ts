@@ -1,16 +1,18 @@
-import { lstat, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { lstat, mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
 
-import { applyEdit, type Edit } from '../../core/harness/edit.ts';
 import {
   type FileSource,
   type Harness,
   loadHarness,
   MAX_INSTRUCTION_BYTES,
+  type Version,
 } from '../../core/harness/harness.ts';
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
+import { SETTINGS_FILES } from '../../core/harness/wiring.ts';
 import { InputError } from '../../core/input-error.ts';
 import { unique } from '../../core/lists.ts';
+import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
 import { git } from './git.ts';
 
@@ -24,6 +26,8 @@ export async function loadCheckout(folder: string): Promise<Harness> {
   await requireFolder(folder);
   return loadHarness({
     entries: await listFiles(folder),
+    guard: await guardSource(),
+    versionsOf: (path) => versionsOf(folder, path),
     async read(name) {
       const path = join(folder, name);
       const file = await lstat(path);
@@ -34,20 +38,31 @@ export async function loadCheckout(folder: string): Promise<Harness> {
   });
 }
 
-export async function writeEdit(folder: string, edit: Edit): Promise<void> {
-  const path = join(folder, edit.path);
-  const exists = await lstat(path).catch(() => undefined);
-  if (exists && !exists.isFile()) throw new InputError(`${path} is not a plain file.`);
-  const text = applyEdit(edit, exists && (await readFile(path, 'utf8')));
-  if (text === undefined) throw new InputError(`${path} changed during the scan. Scan again.`);
-  await writeFile(path, text);
+export async function writeFiles(folder: string, files: Map<string, string>): Promise<void> {
+  for (const name of files.keys()) {
+    const file = await lstat(join(folder, name)).catch(() => undefined);
+    if (file && !file.isFile())
+      throw new InputError(`${name} is not a plain file, so nothing was written.`);
+  }
+  for (const [name, text] of files) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), text);
+  }
+}
+
+async function versionsOf(folder: string, path: string): Promise<Version[]> {
+  const log = (await git(folder, 'log', '--first-parent', '--format=%H %cI', '--', path)) ?? '';
+  return [...log.matchAll(/^(\w+) (.+)$/gm)].map(([, commit, at = '']) => ({
+    at,
+    read: () => git(folder, 'show', `${commit}:./${path}`),
+  }));
 }
 
 async function listFiles(folder: string): Promise<FileSource['entries']> {
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   // An agent loads an instruction file that git ignores all the same.
   const paths = listed
-    ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES])
+    ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES, ...SETTINGS_FILES])
     : await walk(folder);
   const entries = await Promise.all(
     paths.map(async (path) => {

@@ -23,6 +23,11 @@ export async function worktreesOf(folder: string): Promise<string[]> {
 
 /** `owner/name` for `origin` and `upstream`, or for every remote if there is neither. */
 export async function remotesOf(folder: string): Promise<string[]> {
+  return unique((await addressesOf(folder)).map((address) => address.replace(/^[^/]+\//, '')));
+}
+
+/** The same as `host/owner/name`. */
+export async function addressesOf(folder: string): Promise<string[]> {
   const listed = (await git(folder, 'config', '--get-regexp', '^remote\\..*\\.url$')) ?? '';
   const remotes = [...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)].map(([, name, url = '']) => ({
     name,
@@ -31,10 +36,13 @@ export async function remotesOf(folder: string): Promise<string[]> {
   const usual = ['upstream', 'origin'].flatMap((name) =>
     remotes.filter((remote) => remote.name === name),
   );
-  return unique((usual.length > 0 ? usual : remotes).flatMap(({ url }) => fullNameIn(url) ?? []));
+  return unique((usual.length > 0 ? usual : remotes).flatMap(({ url }) => addressIn(url) ?? []));
 }
 
 /** From `git@host:owner/name.git` or `https://host/owner/name`. */
-export function fullNameIn(url: string): string | undefined {
-  return /^(?:\w+:\/\/[^/]+\/|[^/:]+:)([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url)?.[1];
+export function addressIn(url: string): string | undefined {
+  const [, host, name] =
+    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url) ??
+    [];
+  return name && `${host}/${name}`;
 }

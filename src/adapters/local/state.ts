@@ -8,7 +8,13 @@ import { dirname, join } from 'node:path';
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
 
 export type Login = { server: string; token: string; user?: string };
-export type StartNote = { commit?: string; branch?: string };
+export type StartNote = {
+  commit?: string;
+  branch?: string;
+  root: string;
+  targets: string[];
+  at: number;
+};
 export type PendingUpload = {
   sessionId: string;
   root: string;

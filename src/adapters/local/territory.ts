@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { fullNameIn, remotesOf, repositoryAround, worktreesOf } from './git.ts';
+import { addressesOf, addressIn, repositoryAround, worktreesOf } from './git.ts';
 
 /** The folders on this machine that are one repository's. */
 export type Territory = {
@@ -15,17 +15,22 @@ export async function territoryOf(repository: string): Promise<Territory> {
   // A folder inside a checkout is scanned as a repository of its own.
   const isTop = real(await repositoryAround(folder)) === folder;
   const roots = [...new Set([folder, ...(isTop ? await worktreesOf(folder) : []).map(real)])];
-  const names = isTop ? await remotesOf(folder) : [];
+  const addresses = isTop ? await addressesOf(folder) : [];
   return {
     roots,
     rootOf(cwd, remote = '') {
+      const address = addressIn(remote);
+      const isOurRemote = address !== undefined && addresses.includes(address);
+      if (address && addresses.length > 0 && !isOurRemote) return undefined;
+      // A subfolder that is gone may have been a clone of something else.
+      if (!existsSync(cwd) && !roots.includes(resolve(cwd))) return isOurRemote ? cwd : undefined;
       for (let at = resolve(cwd); at !== dirname(at); at = dirname(at)) {
         if (roots.includes(real(at))) return at;
         // A submodule, or a clone that lies inside this one.
         if (existsSync(join(at, '.git'))) break;
       }
       // Codex deletes the worktrees that it makes, but records their remote.
-      return names.includes(fullNameIn(remote) ?? '') ? cwd : undefined;
+      return isOurRemote ? cwd : undefined;
     },
   };
 }

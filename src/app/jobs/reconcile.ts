@@ -43,7 +43,7 @@ async function apply(
   switch (action.type) {
     case 'open': {
       await saveProposal(store, id, proposal);
-      const pullRequest = await ensurePullRequest(snapshot, proposal, action.newText);
+      const pullRequest = await ensurePullRequest(snapshot, proposal, action.files);
       return saveProposal(store, id, { ...proposal, ...pullRequest });
     }
     case 'describe':

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { TAG } from '../../guard/rules.ts';
 import { isMarkedFailed, type Session, type SessionEvent } from '../evidence/session.ts';
 import { type Model, ModelError, modelText, orModelError, tagged } from '../model.ts';
 import { clip, oneLine, shortHash } from '../text.ts';
@@ -78,6 +79,8 @@ function verified(claim: Claim, session: Session): Finding | undefined {
   const description = modelText(claim.cause, 300);
   const holdsQuote = (text: string): boolean => oneLine(text).includes(quote);
   const event = session.events.find((it) => it.line === claim.line && textsOf(it).some(holdsQuote));
+  // Our own guard's refusal is no evidence against the agent.
+  if (event && textsOf(event).some((text) => text.includes(TAG))) return undefined;
   if (!event || !description || quote.length < SHORTEST_QUOTE) return undefined;
 
   const call = event.type === 'call' ? event : undefined;

@@ -1,4 +1,6 @@
+import type { Session } from '../evidence/session.ts';
 import type { Harness } from '../harness/harness.ts';
+import type { RuleDraft } from '../hooks/hook-change.ts';
 import { commonest, groupBy, type NonEmpty } from '../lists.ts';
 import type { Failure, Step } from './failures.ts';
 import { countSources, type Finding } from './finding.ts';
@@ -31,6 +33,8 @@ export type Advice = {
   keywords: string[];
   /** The program that the rule turns to. The harness may forbid it. */
   cure?: string;
+  /** The same as a hook rule, for when prose has failed or is not needed. */
+  hook?: RuleDraft;
 };
 
 export type Diagnosis = {
@@ -43,7 +47,7 @@ export type Diagnosis = {
 } & ({ advice: Advice } | { advice?: undefined; tell: string; mayHaveFix?: boolean });
 
 /** What a diagnosis may be checked against. */
-export type Surroundings = { harness: Harness; steps: Step[] };
+export type Surroundings = { harness: Harness; sessions: Session[]; steps: Step[] };
 
 /** A new detector is one file of this shape, and one entry in the list in `detect.ts`. */
 export type Detector = {

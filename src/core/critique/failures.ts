@@ -1,3 +1,4 @@
+import { TAG } from '../../guard/rules.ts';
 import { ERROR_KINDS, errorKind, type ErrorKind } from '../evidence/error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from '../evidence/session.ts';
 import { type Segment, splitCommand } from '../shell.ts';
@@ -50,7 +51,8 @@ export function failuresIn(session: Session): Failure[] {
   return steps.flatMap((step, index) => {
     const { call } = step;
     if (call.kind === 'edit' && !step.hasFailed) for (const path of call.paths) edited.add(path);
-    if (!step.hasFailed) return [];
+    // A call that our own guard refused is a rule at work, not a new mistake.
+    if (!step.hasFailed || (call.outcome === 'blocked' && call.output?.includes(TAG))) return [];
     const error = bestError(step, noise);
     if (error === undefined) return [];
     const suspects = suspectsOf(step, error);

@@ -66,7 +66,7 @@ export async function readSession(
 }
 
 function startsAsJson(line: string): boolean {
-  return /^(?:\{|\[\s*(?:[{\]]|$))/.test(line);
+  return /^(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))/.test(line);
 }
 
 /** JSON Lines, or one pretty-printed document. */

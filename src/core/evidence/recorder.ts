@@ -1,3 +1,4 @@
+import { TAG } from '../../guard/rules.ts';
 import { TooLargeError } from '../input-error.ts';
 import { unique } from '../lists.ts';
 import { oneLine, plural, shortHash } from '../text.ts';
@@ -26,7 +27,12 @@ export const KEPT = {
 };
 
 /** What an agent writes to a file, and what it says about a call. */
-const UNKEPT_ARGUMENT = /content|text$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
+const UNKEPT_ARGUMENT =
+  /content|text$|^(?:data|body|value)$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
+
+const ID_EVENTS = 10;
+const openingOf = (event: SessionEvent): string =>
+  `${event.line} ${event.type === 'call' ? [event.command, ...event.paths].join() : event.text}`;
 
 const DETAILS = ['id', 'rootId', 'subagent', 'model', 'branch', 'commit', 'checkout'] as const;
 type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', string>>;
@@ -97,6 +103,8 @@ export class Recorder {
   }
 
   prompt(author: Prompt['author'], raw: string): void {
+    // Some agents record our guard's reason as if a person had typed it.
+    if (raw.trimStart().startsWith(TAG)) return;
     const text = this.#scrub.text(raw, KEPT.prompt);
     if (text) this.#add({ type: 'prompt', ...this.#place, author, text });
   }
@@ -150,7 +158,8 @@ export class Recorder {
     this.describe(this.#circumstances.fallback ?? {});
     const { id: statedId, rootId, ...details } = this.#details;
     // Without an id of its own, a session is known by how it starts, which a longer copy shares.
-    const id = statedId ?? shortHash(JSON.stringify(this.#events.slice(0, 10)), 16);
+    const id =
+      statedId ?? shortHash(this.#events.slice(0, ID_EVENTS).map(openingOf).join('\n'), 16);
     const times = this.#events.flatMap(({ at }) => at ?? []).sort();
     return {
       harnessmithSession: 1,

@@ -18,47 +18,75 @@ const VENDOR_KEYS = [
   /eyJ[\w-]{8,4000}\.[\w-]{8,8000}\.[\w-]{0,2000}/, // JSON Web Tokens
 ];
 
-const SECRET_WORD =
-  '(?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|signing|encryption|account|master)[_-]?key)';
-const SECRET_NAME = new RegExp(`${SECRET_WORD}$|^(?:authorization|cookie|auth)$`, 'i');
-const QUOTED = String.raw`\\?"[^"$\n][^"\n]{0,2000}"|'[^'\n]{1,2000}'`;
-// `$OTHER`, `<placeholder>`, a number or a switch is no secret.
-const BARE = String.raw`(?![$<[{(=]|(?:\d{1,5}|true|false|null)\b)[^\s"'\x60;&|]{1,2000}`;
+// A name that ends in one of these holds a secret. In capitals, more words count: STRIPE_KEY.
+const SECRET_WORD = String.raw`secret(?:_key_base)?|token|passw(?:or)?d|passphrase|credentials?|[_.-]pass|pwd|(?:api|access|private|secret|signing|encryption|account|master|subscription|client)[_-]?key(?:-data)?`;
+const CAPITAL_NAME = /(?:SECRET|TOKEN|PASSW(?:OR)?D|CREDENTIAL)_|_(?:KEY|AUTH|DSN|PAT|SALT)$/;
+const SECRET_NAME = new RegExp(`(?:${SECRET_WORD})$|^(?:authorization|cookie|_?auth)$`, 'i');
+const NOT_A_SECRET_NAME =
+  /^(?:PWD|OLDPWD|(?:PRIMARY|FOREIGN|SORT|CACHE|PARTITION)_KEY)$|_(?:FILE|PATH|NAME|TYPE|URL|TTL|LIMIT|COUNT)$/;
+
+const SUSPECT_NAME =
+  /(?<![\w$-])[\w-]{0,60}?(?:secret|token|pass|pwd|credential|key|auth|dsn|pat|salt)[\w-]{0,30}/gi;
+/** After a name: what gives it a value (`=`, `: `, `'] = `, ` => `, `: string = `, `>`), and the value. */
+const VALUE =
+  /(\\?["']?\]?(?:: string)? {0,3}(?::-|:=|=>|[:=>]) {0,20}| )(\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|[^\s"'`;&|<]{1,8000})/y;
+// $OTHER, <placeholder>, a number or a switch
+const NO_VALUE = /^\\?["']?(?:[$<[{(=-].*|\d{1,6}|true|false|null|none)\\?["']?,?$/is;
+// In code and prose, what follows `token:` or `token = ` is mostly a name, a call or a word.
+const WORD_OR_CODE = /^[a-z_]+[\w.]*[([,)]|^[a-z_.:]+[,.:]?$/i;
+
+function redactAssignments(text: string): string {
+  let [result, done] = ['', 0];
+  for (const { 0: name, index } of text.matchAll(SUSPECT_NAME)) {
+    VALUE.lastIndex = index + name.length;
+    const [, sign = '', value = ''] = (index >= done && VALUE.exec(text)) || [];
+    if (!value || !isSecret(name, sign, value)) continue;
+    result += text.slice(done, index) + name + sign + (isQuoted(value) ? `"${SECRET}"` : SECRET);
+    done = VALUE.lastIndex;
+  }
+  return result + text.slice(done);
+}
+
+function isSecret(name: string, sign: string, value: string): boolean {
+  const isSecretName =
+    (SECRET_NAME.test(name) || CAPITAL_NAME.test(name)) && !NOT_A_SECRET_NAME.test(name);
+  if (!isSecretName || NO_VALUE.test(value)) return false;
+  if (sign !== ' ')
+    return (
+      isQuoted(value) ||
+      !WORD_OR_CODE.test(value) ||
+      (/^(?:=|:-|>)$/.test(sign) && !/[([,)]/.test(value))
+    );
+  // After a bare space: a flag's value, SQL's PASSWORD '…', or a mix of letters and digits.
+  return (
+    name.startsWith('--') ||
+    (isQuoted(value) && /^password$/i.test(name)) ||
+    /^(?=.*\d)(?=.*[a-z])[\w+/=!@#%^*~-]{8,}$/i.test(value)
+  );
+}
+
+function isQuoted(value: string): boolean {
+  return /^\\?["']/.test(value);
+}
 
 /** In each of these, the first group is the label that stays, and the rest is the secret. */
 const LABELLED = [
-  // DB_PASSWORD=…, STRIPE_KEY: …
-  new RegExp(
-    String.raw`((?:(?:SECRET|TOKEN|PASSW(?:OR)?D|CREDENTIAL|APIKEY)[A-Z\d_]{0,40}|_(?:KEY|PASS|PWD|AUTH|DSN|PAT|SALT))(?:=|: ))(?:${QUOTED}|${BARE})`,
-    'g',
-  ),
-  // "password": "…", apiKey = '…'
-  new RegExp(
-    String.raw`(${SECRET_WORD}\\?["']? {0,3}[:=]{1,2} {0,3}\\?["'])(?![$<[{])[^\s"'\\]{4,2000}(?=\\?["'])`,
-    'gi',
-  ),
-  // password=…, _authToken=…, but not the argument in f(token=token)
-  new RegExp(String.raw`(${SECRET_WORD}=)(?![a-z_.]{1,60}[,()])${BARE}`, 'gi'),
-  // aws_secret_access_key = …, password: …, if it has a digit and so is no name in code
-  new RegExp(
-    String.raw`(${SECRET_WORD}(?: = |: | is ))(?=[^\s(]{0,100}\d)[\w+/=!@#%^*~-]{6,2000}(?![\w.(<])`,
-    'gi',
-  ),
-  new RegExp(String.raw`(--[a-z-]{0,20}${SECRET_WORD} )(?!-)(?:${QUOTED}|${BARE})`, 'gi'),
-  /(\b(?:Bearer|Authorization["']?: ["']?(?:Basic|token|Digest|ApiKey)) )(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
-  /(\b(?:authorization: (?:bearer |basic |token )?|(?:set-)?cookie: |x-[a-z-]{0,30}(?:key|token|secret): ))(?!bearer |basic |token |[$<[]|string\b)[^"'\n]{8,4000}/gi,
+  /(\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|token|Digest|ApiKey)) )(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
+  /(\b(?:authorization: ?(?:bearer|basic|token) |(?:set-)?cookie: ))(?![$<[]|string\b)[^"'\n]{8,4000}/gi,
   // https://user:password@host, https://token@host
-  /(:\/\/)(?:[^\s/:@]{0,200}:[^\s/]{1,500}|[\w-]{20,200})(?=@)/g,
-  /([?&](?:sig|signature|key|code|auth|x-amz-(?:signature|credential)|x-goog-signature)=)[^\s&"']{12,2000}/gi,
+  /(:\/\/)(?:[^\s/:@]{0,200}:(?!\d{1,5}\/)[^\s]{1,500}|[\w-]{20,200})(?=@)/g,
+  /([?&](?:sig|signature|key|code|x-amz-signature|x-goog-signature)=)[^\s&"']{12,2000}/gi,
   /(hooks\.slack\.com\/\w{1,20}\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]{20,300}/g,
   /(\bcurl\b[^\n]{0,300}? (?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"'$]{1,200}/g,
-  /(\b(?:mysql\w{0,6}\b[^\n]{0,200}? -p|(?:sshpass|docker login\b[^\n]{0,200}?) -p ))[^\s$]{1,200}/g,
+  /(\b(?:mysql\w{0,6}\b[^\n;&|]{0,200}? -p|(?:sshpass|docker login\b[^\n;&|]{0,200}?) -p |redis-cli\b[^\n;&|]{0,200}? -a ))[^\s$]{1,200}/g,
+  // Kubernetes puts a variable's name and its value on two lines.
+  /(name: \w{0,40}(?:SECRET|TOKEN|PASSWORD|KEY)\s{1,40}value: )[^\n]{1,2000}/g,
 ];
 
 const RULES: [pattern: RegExp, replacement: string][] = [
-  // A PEM block, also one whose end was cut off
+  // A PEM block, also one whose end was cut off, and one in base64
   [
-    /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|[^]{0,16000})/g,
+    /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|(?:\s|\\n){0,9}[\w+/=]{20}[\w+/=\s\\]{0,16000})|\bLS0tLS1CRUdJTi[\w+/=]{40,16000}/g,
     SECRET,
   ],
   [
@@ -69,14 +97,19 @@ const RULES: [pattern: RegExp, replacement: string][] = [
     SECRET,
   ],
   ...LABELLED.map((pattern): [RegExp, string] => [pattern, `$1${SECRET}`]),
-  // Not git@host:repo, or the picture logo@2x.png
+  // Not git@host:repo, or a version or a picture: react@18.2.0.patch, logo@2x.png
   [
-    /(?<![\w.+-])(?!git@)[\w.+-]{1,64}@(?!\dx\.)(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/gi,
+    /(?<![\p{L}\w.+-])(?!git@)[\p{L}\w.+-]{1,64}(?:@|%40)(?!\d{1,3}[x.])(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/giu,
     '[e-mail]',
   ],
-  // /home/ann, /Users/ann, /c/Users/ann, C:\Users\Ann Lee\
+  // C:\Users\Ann Lee\, /c/Users/ann, /var/home/ann, \\wsl$\Ubuntu\home\ann
   [
-    /(?<![\w.])(?:(?:\/mnt)?\/[a-z](?=\/Users)|[A-Z]:)?[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:[\p{L}\d]{1,30} [\p{L}\d]{1,30}(?=\\)|[\p{L}\w.-]{1,64})/gu,
+    /(?:\b[a-z]:|(?:\/mnt)?\/[a-z]|\/var|\/mnt\/\w{1,30}|wsl\S{1,40}?)[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:\p{L}{1,30} \p{L}{1,30}(?=[\\/])|[\p{L}\w.-]{1,64})/giu,
+    '~',
+  ],
+  // /home/ann where a path starts, but not app/(site)/home/page.tsx or GET /home/index
+  [
+    /(?<=^|[\s"'`=:,;([<>]|:\/\/|\s-[A-Za-z]|\\n)(?<!(?:GET|POST) )\/(?:Users|home)\/[\p{L}\w.-]{1,64}|%2F(?:Users|home)%2F[\w.-]{1,64}/gu,
     '~',
   ],
   // The same in a folder that an agent names after a path: -Users-ann-shop
@@ -85,7 +118,11 @@ const RULES: [pattern: RegExp, replacement: string][] = [
 
 /** Text without secrets, e-mail addresses or home folders. */
 export function redact(text: string): string {
-  return RULES.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), text);
+  const known = RULES.reduce(
+    (rest, [pattern, replacement]) => rest.replace(pattern, replacement),
+    text,
+  );
+  return redactAssignments(known);
 }
 
 /** The value of a named argument. `password` makes a secret of whatever it holds. */

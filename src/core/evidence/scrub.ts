@@ -21,7 +21,9 @@ export class Scrubber {
 
   text(text: string, limit: number): string {
     const kept = clipMiddle(text, limit + REDACTION_MARGIN);
-    const printable = stripVTControlCharacters(kept).replace(CONTROL_CHARACTERS, '');
+    const printable = stripVTControlCharacters(kept)
+      .replace(/\r(?!\n)/g, '\n')
+      .replace(CONTROL_CHARACTERS, '');
     const relative = this.#root ? printable.replace(this.#root, () => ROOT) : printable;
     return clipMiddle(redact(relative).toWellFormed().trim(), limit);
   }

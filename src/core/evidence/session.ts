@@ -104,5 +104,7 @@ export function isMarkedFailed({ outcome }: Call): boolean {
 
 /** Of two copies of one session, the later is the larger. */
 export function sizeOf(session: Session): number {
+  // Text has a result for every command from the start, so there the lines tell.
+  if (session.format === 'text') return session.lineCount;
   return session.events.length + callsOf(session).filter(({ resultLine }) => resultLine).length;
 }

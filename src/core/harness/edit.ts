@@ -1,14 +1,14 @@
 import { type Line, outline } from './outline.ts';
 
-/** Stored with its proposal, and applied to whatever the file holds by then. */
-export type Edit =
+/** A change to one line of an instruction file. */
+export type LineEdit =
   | { kind: 'amend'; path: string; line: number; before: string; after: string }
   | { kind: 'add'; path: string; rule: string; withinBytes?: number };
 
 const RULES_HEADING = '## Project-local rules';
 
 /** The file's new text, in which every other byte is as it was, or nothing if the edit has no place. */
-export function applyEdit(edit: Edit, text = ''): string | undefined {
+export function applyEdit(edit: LineEdit, text = ''): string | undefined {
   return edit.kind === 'amend' ? amend(edit, text) : add(edit, text);
 }
 
@@ -23,7 +23,7 @@ export function rulesSection(lines: Line[]): Line[] {
   return lines.slice(start, end === -1 ? undefined : end);
 }
 
-function amend(edit: Extract<Edit, { kind: 'amend' }>, text: string): string | undefined {
+function amend(edit: Extract<LineEdit, { kind: 'amend' }>, text: string): string | undefined {
   const distance = ({ number }: Line): number => Math.abs(number - edit.line);
   const [line] = outline(text)
     .filter((candidate) => candidate.text === edit.before)
@@ -32,7 +32,7 @@ function amend(edit: Extract<Edit, { kind: 'amend' }>, text: string): string | u
   return text.slice(0, line.offset) + edit.after + text.slice(endOf(line));
 }
 
-function add(edit: Extract<Edit, { kind: 'add' }>, text: string): string | undefined {
+function add(edit: Extract<LineEdit, { kind: 'add' }>, text: string): string | undefined {
   const bullet = `- ${edit.rule}`;
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const lines = outline(text);

@@ -6,16 +6,22 @@ export type Harness = {
   /** By real path: a symbolic link is in `links`, and its target is here. */
   files: Map<string, string>;
   links: Map<string, string>;
-  /** The agents' settings files, where their hooks are. */
+  /** The agents' settings, our rules, and the files that define the repository's commands. */
   settings: Map<string, string>;
   tree: Set<string>;
-};
+} & Pick<FileSource, 'versionsOf' | 'guard'>;
+
+export type Version = { at: string; read: () => Promise<string | undefined> };
 
 /** A checkout or a commit on GitHub. */
 export type FileSource = {
   entries: { path: string; isLink: boolean }[];
   /** A file's text or a link's target. Nothing for a file that is not UTF-8 or is far too large. */
   read: (path: string) => Promise<string | undefined>;
+  /** The commits that changed a file, newest first. */
+  versionsOf: (path: string) => Promise<Version[]>;
+  /** The guard that a first hook would bring. */
+  guard: string;
 };
 
 export const MAX_INSTRUCTION_BYTES = 256 * 1024;
@@ -23,16 +29,29 @@ export const MAX_INSTRUCTION_BYTES = 256 * 1024;
 const MAX_LINES = 10_000;
 const MAX_FILES = 100;
 
+const TASK_FILES = ['package.json', 'Makefile', 'justfile', 'Justfile', 'mise.toml', '.mise.toml'];
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
   /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
 const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples?)\//;
 
 /** Reads the instruction files, and whatever they link to or import. */
-export async function loadHarness({ entries, read }: FileSource): Promise<Harness> {
+export async function loadHarness({
+  entries,
+  read,
+  versionsOf,
+  guard,
+}: FileSource): Promise<Harness> {
   const tree = new Set(entries.map(({ path }) => path));
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
-  const harness: Harness = { files: new Map(), links: new Map(), settings: new Map(), tree };
+  const harness: Harness = {
+    files: new Map(),
+    links: new Map(),
+    settings: new Map(),
+    tree,
+    versionsOf,
+    guard,
+  };
   const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
 
   // A set's iterator also visits what is added on the way.
@@ -46,7 +65,9 @@ export async function loadHarness({ entries, read }: FileSource): Promise<Harnes
       if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
     }
   }
-  for (const path of SETTINGS_FILES.filter((it) => tree.has(it) && !linkPaths.has(it))) {
+  for (const path of [...SETTINGS_FILES, ...TASK_FILES].filter(
+    (it) => tree.has(it) && !linkPaths.has(it),
+  )) {
     const text = await read(path);
     if (text !== undefined) harness.settings.set(path, text);
   }

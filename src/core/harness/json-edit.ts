@@ -40,9 +40,13 @@ export function appendToList(text: string, path: string[], item: object): string
   return text.slice(0, at) + (last ? ',' : '') + block + closing + text.slice(at);
 }
 
-export function parseSettings(text: string): Node {
+/** Agents allow comments and trailing commas in their settings. The guard, which is strict, does not. */
+export function parseSettings(text: string, { isStrict = false } = {}): Node {
   const errors: ParseError[] = [];
-  const root = parseTree(text.replace(/^\uFEFF/, ' '), errors, { allowTrailingComma: true });
+  const root = parseTree(text.replace(/^\uFEFF/, ' '), errors, {
+    allowTrailingComma: !isStrict,
+    disallowComments: isStrict,
+  });
   const [fault] = errors;
   if (root && !fault) return root;
   const line = text.slice(0, fault?.offset).split('\n').length;

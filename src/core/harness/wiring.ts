@@ -1,41 +1,62 @@
 import { findNodeAtLocation } from 'jsonc-parser';
+import type { Format } from '../evidence/session.ts';
 import { appendToList, parseSettings } from './json-edit.ts';
 
-type Moment = 'start' | 'end';
-export type Hook = { moment: Moment; command: string; seconds: number };
+export const RULES_PATH = '.harnessmith/rules.json';
+export const GUARD_PATH = '.harnessmith/guard.cjs';
+
+type Moment = 'start' | 'end' | 'pre' | 'post' | 'stop';
+type Hook = { moment: Moment; command: string; seconds: number };
 
 /** Where an agent's hooks are configured, and how it spells them. */
 type Wiring = {
   path: string;
   empty: string;
-  events: Record<Moment, string>;
-  entry: (hook: Hook) => object;
+  events: Record<Moment, string[]>;
+  /** The tools that run a command or edit a file. */
+  tools?: string;
+  /** The guard's path, from wherever the agent runs its hooks. */
+  guard: string;
+  entry: (hook: Hook, matcher?: string) => object;
 };
 
 const nested =
-  (timeUnit: number) =>
-  ({ command, seconds }: Hook) => ({
+  (timeUnit: number): Wiring['entry'] =>
+  ({ command, seconds }, matcher) => ({
+    matcher,
     hooks: [{ type: 'command', command, timeout: seconds * timeUnit }],
   });
 const VERSIONED = '{\n  "version": 1\n}\n';
+const SESSION = { start: ['SessionStart'], end: ['SessionEnd'] };
+const CAMEL_CASE = { start: ['sessionStart'], end: ['sessionEnd'], pre: ['preToolUse'] };
 
 export const WIRING = {
   'claude-code': {
     path: '.claude/settings.json',
     empty: '{}\n',
-    events: { start: 'SessionStart', end: 'SessionEnd' },
+    events: {
+      ...SESSION,
+      pre: ['PreToolUse'],
+      post: ['PostToolUse', 'PostToolUseFailure'],
+      stop: ['Stop'],
+    },
+    tools: 'Bash|PowerShell|Edit|MultiEdit|NotebookEdit|Write',
+    guard: `"$CLAUDE_PROJECT_DIR/${GUARD_PATH}"`,
     entry: nested(1),
   },
   codex: {
     path: '.codex/hooks.json',
     empty: '{}\n',
-    events: { start: 'SessionStart', end: 'SessionEnd' },
+    events: { ...SESSION, pre: ['PreToolUse'], post: ['PostToolUse'], stop: ['Stop'] },
+    tools: 'Bash|apply_patch',
+    guard: `"$(git rev-parse --show-toplevel)/${GUARD_PATH}"`,
     entry: nested(1),
   },
   copilot: {
     path: '.github/hooks/harnessmith.json',
     empty: VERSIONED,
-    events: { start: 'sessionStart', end: 'sessionEnd' },
+    events: { ...CAMEL_CASE, post: ['postToolUse'], stop: ['agentStop'] },
+    guard: GUARD_PATH,
     entry: ({ command, seconds }) => ({
       type: 'command',
       bash: command,
@@ -46,21 +67,56 @@ export const WIRING = {
   gemini: {
     path: '.gemini/settings.json',
     empty: '{}\n',
-    events: { start: 'SessionStart', end: 'SessionEnd' },
+    events: { ...SESSION, pre: ['BeforeTool'], post: ['AfterTool'], stop: ['AfterAgent'] },
+    tools: 'run_shell_command|write_file|replace',
+    // Gemini CLI puts in a path that is quoted already.
+    guard: `$GEMINI_PROJECT_DIR/${GUARD_PATH}`,
     entry: nested(1000),
   },
   cursor: {
     path: '.cursor/hooks.json',
     empty: VERSIONED,
-    events: { start: 'sessionStart', end: 'sessionEnd' },
-    entry: ({ command, seconds }) => ({ command, timeout: seconds }),
+    events: { ...CAMEL_CASE, post: ['postToolUse', 'postToolUseFailure'], stop: ['stop'] },
+    tools: 'Shell|Write|Delete',
+    guard: GUARD_PATH,
+    entry: ({ command, seconds }, matcher) => ({ command, matcher, timeout: seconds }),
   },
 } satisfies Record<string, Wiring>;
 
 /** The agents that run commands as hooks. OpenCode and pi take plug-ins instead. */
 export type HookedAgent = keyof typeof WIRING;
 export const HOOKED_AGENTS = Object.keys(WIRING) as HookedAgent[];
-export const SETTINGS_FILES = HOOKED_AGENTS.map((agent) => WIRING[agent].path);
+export const SETTINGS_FILES = [RULES_PATH, ...HOOKED_AGENTS.map((agent) => WIRING[agent].path)];
+
+export function isHooked(agent: Format): agent is HookedAgent {
+  return agent in WIRING;
+}
+
+const SIGNS: [Format, RegExp][] = [
+  ['claude-code', /^(?:\.claude\/|CLAUDE\.md$)/],
+  ['codex', /^\.codex\//],
+  ['copilot', /^\.github\/(?:copilot-instructions\.md$|hooks\/)/],
+  ['gemini', /^(?:\.gemini\/|GEMINI\.md$)/],
+  ['cursor', /^\.cursor(?:\/|rules$)/],
+  ['opencode', /^(?:\.opencode\/|opencode\.jsonc?$)/],
+  ['pi', /^\.pi\//],
+];
+
+/** The agents that have files of their own in a repository. */
+export function agentsWithFiles(tree: Set<string>): Format[] {
+  return SIGNS.filter(([, sign]) => [...tree].some((path) => sign.test(path))).map(
+    ([agent]) => agent,
+  );
+}
+
+/** Without `exit 0`, a machine that lacks Node would have Copilot and Gemini CLI refuse every call. */
+export function guardHooks(agent: HookedAgent): Hook[] {
+  return (['pre', 'post', 'stop'] as const).map((moment) => ({
+    moment,
+    command: `node ${WIRING[agent].guard} ${agent} ${moment}; exit 0`,
+    seconds: 30,
+  }));
+}
 
 /** `exit 0` keeps it silent for a teammate who has not installed the CLI. Codex allows 3 s at most. */
 export const CAPTURE_HOOKS: Hook[] = (['start', 'end'] as const).map((moment) => ({
@@ -74,14 +130,21 @@ export const CAPTURE_HOOKS: Hook[] = (['start', 'end'] as const).map((moment) =>
  * hook that changes position.
  */
 export function withHooks(agent: HookedAgent, hooks: Hook[], settings = ''): string {
-  const { empty, events, entry }: Wiring = WIRING[agent];
-  return hooks.reduce(
-    (text, hook) => {
-      const path = ['hooks', events[hook.moment]];
+  const { empty, events, entry, tools }: Wiring = WIRING[agent];
+  const placed = hooks.flatMap((hook) => events[hook.moment].map((event) => ({ hook, event })));
+  return placed.reduce(
+    (text, { hook, event }) => {
+      const path = ['hooks', event];
       const list = findNodeAtLocation(parseSettings(text), path);
       const core = JSON.stringify(hook.command.split(/ 2>|;/)[0]).slice(1, -1);
       const isThere = list && text.slice(list.offset, list.offset + list.length).includes(core);
-      return isThere ? text : appendToList(text, path, entry(hook));
+      return isThere
+        ? text
+        : appendToList(
+            text,
+            path,
+            entry(hook, hook.moment === 'pre' || hook.moment === 'post' ? tools : undefined),
+          );
     },
     settings.trim() ? settings : empty,
   );

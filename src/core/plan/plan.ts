@@ -1,4 +1,4 @@
-import { applyEdit, type Edit } from '../harness/edit.ts';
+import { type Edit, editedFiles } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import {
   type Audience,
@@ -35,7 +35,7 @@ export type RepositoryFacts = {
 };
 
 export type Action =
-  | { type: 'open'; proposal: Proposal; newText: string }
+  | { type: 'open'; proposal: Proposal; files: Map<string, string> }
   | { type: 'describe'; proposal: Proposal; number: number }
   | { type: 'record'; proposal: Proposal }
   | { type: 'discard'; proposal: Proposal };
@@ -85,11 +85,9 @@ function propose(weakness: Weakness, audience: Audience): Proposal | undefined {
   return { ...text, branch, causes, edit: change.edit, state: 'opening' };
 }
 
-function open(proposal: Proposal, { files }: Harness): Action {
-  const newText = applyEdit(proposal.edit, files.get(proposal.edit.path));
-  return newText === undefined
-    ? { type: 'discard', proposal }
-    : { type: 'open', proposal, newText };
+function open(proposal: Proposal, harness: Harness): Action {
+  const files = editedFiles(proposal.edit, harness);
+  return files ? { type: 'open', proposal, files } : { type: 'discard', proposal };
 }
 
 function refreshDescription(current: Proposal, candidates: Proposal[]): Action[] {
@@ -114,5 +112,13 @@ function isSameEdit(a: Edit, b: Edit): boolean {
 }
 
 function wordingOf(edit: Edit): string {
+  // A rule's examples change as evidence arrives, and the rule stays the same.
+  if (edit.kind === 'hook')
+    return Object.entries(edit.rule)
+      .filter(([name, value]) => name !== 'examples' && value)
+      .map(String)
+      .concat(edit.agents)
+      .sort()
+      .join();
   return `${edit.path} ${edit.kind === 'add' ? edit.rule : edit.after}`;
 }

@@ -1,5 +1,5 @@
 import type { Culprit } from '../critique/detector.ts';
-import type { Edit } from '../harness/edit.ts';
+import type { LineEdit } from '../harness/edit.ts';
 import { type Line, outline } from '../harness/outline.ts';
 import { without } from '../lists.ts';
 import { escapeRegExp } from '../text.ts';
@@ -17,22 +17,25 @@ const LONGEST_LINE = 2000;
 export type Place = { path: string; line: Line };
 
 /** The lines of some instruction files that an agent takes as instructions. */
-export function linesIn(files: Map<string, string>): Place[] {
+export function linesIn(
+  files: Map<string, string>,
+  kinds: Line['kind'][] = ['prose', 'code'],
+): Place[] {
   return [...files].flatMap(([path, text]) =>
     outline(text)
-      .filter(({ kind }) => kind === 'prose' || kind === 'code')
+      .filter(({ kind }) => kinds.includes(kind))
       .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
       .map((line) => ({ path, line })),
   );
 }
 
 /** The lines that cause a mistake, the likeliest first, each with its mended text if there is one. */
-export function blame(culprits: Culprit[], places: Place[]): (Place & { edit?: Edit })[] {
+export function blame(culprits: Culprit[], places: Place[]): (Place & { edit?: LineEdit })[] {
   const suspects = places.flatMap(({ path, line }) => {
     const culprit = culprits.find((it) => offsetOf(it, line) !== undefined);
     if (!culprit) return [];
     const after = mended(line, culprit);
-    const edit: Edit | undefined = after
+    const edit: LineEdit | undefined = after
       ? { kind: 'amend', path, line: line.number, before: line.text, after }
       : undefined;
     return { path, line, edit };

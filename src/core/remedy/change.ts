@@ -1,8 +1,9 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { estimateTokenCount } from 'tokenx';
 import type { Cluster } from '../cluster/cluster.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
-import { applyEdit, type Edit } from '../harness/edit.ts';
+import { diffOf } from '../harness/diff.ts';
+import type { LineEdit } from '../harness/edit.ts';
+import { editedFiles } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
@@ -10,10 +11,8 @@ import { unique } from '../lists.ts';
 import type { Change, Verdict } from '../weakness.ts';
 import { faultOf } from './limits.ts';
 
-const DIFF_OPTIONS = { context: 2, headerOptions: FILE_HEADERS_ONLY };
-
 /** The edit that adds a rule where the affected agents will read it. */
-export function addRule(rule: string, cluster: Cluster, harness: Harness): Edit {
+export function addRule(rule: string, cluster: Cluster, harness: Harness): LineEdit {
   const formats = cluster.findings.map(({ session }) => session.format);
   const path = subagentFile(cluster, harness) ?? fileForRule(formats, harness);
   const isReadByCodex = filesLoadedBy('codex', harness).includes(path);
@@ -30,14 +29,13 @@ export function filesAffecting(cluster: Cluster, harness: Harness): Map<string, 
 
 /** Every change passes through here, whoever worded it. */
 export function checkedChange(
-  draft: Omit<Change, 'diff' | 'addedTokens'>,
+  draft: Omit<Change, 'diff' | 'addedTokens'> & { edit: LineEdit },
   cluster: Cluster,
   harness: Harness,
 ): Verdict {
-  const { edit } = draft;
+  const edit: LineEdit = draft.edit;
   const oldText = harness.files.get(edit.path);
-  const isUnreadable = oldText === undefined && harness.tree.has(edit.path);
-  const newText = isUnreadable ? undefined : applyEdit(edit, oldText);
+  const newText = editedFiles(edit, harness)?.get(edit.path);
   if (newText === undefined) {
     const place =
       edit.kind === 'amend'
@@ -48,16 +46,7 @@ export function checkedChange(
   const fault = faultOf(edit, newText, harness);
   if (fault) return { verdict: 'tell', reason: `The only change found would ${fault}.` };
 
-  const oldName = oldText === undefined ? '/dev/null' : `a/${edit.path}`;
-  const diff = createTwoFilesPatch(
-    oldName,
-    `b/${edit.path}`,
-    oldText ?? '',
-    newText,
-    undefined,
-    undefined,
-    DIFF_OPTIONS,
-  );
+  const diff = diffOf(edit.path, oldText, newText);
   const addedTokens = estimateTokenCount(newText) - estimateTokenCount(oldText ?? '');
   const warnings = [...draft.warnings, ...warningsFor(edit, cluster, harness)];
   return { verdict: 'change', change: { ...draft, diff, addedTokens, warnings } };
@@ -69,7 +58,7 @@ function subagentFile({ findings }: Cluster, harness: Harness): string | undefin
   return name && others.length === 0 ? definitionOf(name, harness) : undefined;
 }
 
-function warningsFor(edit: Edit, cluster: Cluster, harness: Harness): string[] {
+function warningsFor(edit: LineEdit, cluster: Cluster, harness: Harness): string[] {
   const origins = cluster.findings.map(({ session }) => session);
   const block =
     edit.kind === 'amend' &&

@@ -4,13 +4,24 @@ import type { Advice, Diagnosis, Surroundings } from '../critique/detector.ts';
 import { repeatedError } from '../critique/detectors/repeated-error.ts';
 import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import type { Harness } from '../harness/harness.ts';
+import { sessionsUnder } from '../harness/history.ts';
+import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
+import type { Lead } from '../hooks/lead.ts';
 import type { NonEmpty } from '../lists.ts';
 import { THRESHOLD, type Verdict, type Weakness } from '../weakness.ts';
 import { blame, lineForbidding, linesIn, lineWith, type Place } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 
+const TOO_FEW: Verdict = {
+  verdict: 'wait',
+  reason: `It takes ${THRESHOLD} independent sessions to act.`,
+};
+
 /** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */
-export function judge(cluster: Cluster, surroundings: Surroundings): Weakness | undefined {
+export async function judge(
+  cluster: Cluster,
+  surroundings: Surroundings,
+): Promise<Weakness | undefined> {
   const diagnosis = diagnose(cluster.findings, surroundings);
   if (diagnosis === 'dropped') return undefined;
   const { title, subject, successes } = diagnosis ?? { title: cluster.findings[0].description };
@@ -19,8 +30,17 @@ export function judge(cluster: Cluster, surroundings: Surroundings): Weakness | 
     title,
     subject,
     successes,
-    ...verdictOn(cluster, diagnosis, surroundings.harness),
+    ...(await verdictOn(cluster, diagnosis, surroundings)),
   };
+}
+
+export function judgeLead(
+  cluster: Cluster,
+  { title, hook }: Lead,
+  surroundings: Surroundings,
+): Weakness {
+  const verdict = cluster.sources < THRESHOLD ? TOO_FEW : checkedHook(hook, cluster, surroundings);
+  return { ...cluster, title, ...verdict };
 }
 
 /** Each detector that contributed gets its turn, the one that saw most sessions first. */
@@ -40,57 +60,105 @@ function diagnose(all: Finding[], surroundings: Surroundings): Diagnosis | 'drop
   return undefined;
 }
 
-function verdictOn(cluster: Cluster, diagnosis: Diagnosis | undefined, harness: Harness): Verdict {
-  if (cluster.sources < THRESHOLD) {
-    return { verdict: 'wait', reason: `It takes ${THRESHOLD} independent sessions to act.` };
-  }
+async function verdictOn(
+  cluster: Cluster,
+  diagnosis: Diagnosis | undefined,
+  surroundings: Surroundings,
+): Promise<Verdict> {
+  if (cluster.sources < THRESHOLD) return TOO_FEW;
   if (!diagnosis) return { verdict: 'wait', reason: 'No fix is known.', mayHaveFix: true };
-  if (diagnosis.advice) return followAdvice(diagnosis.advice, cluster, harness);
+  if (diagnosis.advice) return followAdvice(diagnosis.advice, cluster, surroundings);
   return { verdict: 'tell', reason: diagnosis.tell, mayHaveFix: diagnosis.mayHaveFix };
 }
 
-function followAdvice(advice: Advice, cluster: Cluster, harness: Harness): Verdict {
-  const { headline, culprits = [], keywords, rule } = advice;
+/** Mend the line at fault; else enforce a line that is ignored; else automate; else add a line. */
+async function followAdvice(
+  advice: Advice,
+  cluster: Cluster,
+  surroundings: Surroundings,
+): Promise<Verdict> {
+  const { harness } = surroundings;
+  const { headline, keywords, rule, hook, cure } = advice;
   const loaded = linesIn(filesAffecting(cluster, harness));
-  const everywhere = blame(culprits, linesIn(harness.files));
-  const [cause] = blame(culprits, loaded);
-  // A skill or a command is read on demand, so it is blamed only when no loaded file is.
-  const blamed = cause ?? everywhere.find(({ path }) => path.startsWith('.'));
-  const existing = lineWith(keywords, loaded);
-  const ban = advice.cure && lineForbidding(advice.cure, loaded);
+  const ban = cure && lineForbidding(cure, loaded);
   if (ban) return { verdict: 'tell', reason: `${where(ban)} forbids what agents then do instead.` };
 
-  if (blamed && !(existing && existing.line.text.includes(rule.slice(1, -1)))) {
-    const { edit, line } = blamed;
-    if (!edit)
-      return {
-        verdict: 'tell',
-        reason: `${where(blamed)} asks for it, and nothing shows what it should say.`,
-        mayHaveFix: true,
-      };
-    const copies = everywhere.filter(
-      (it) => it.line.text.trim() === line.text.trim() && where(it) !== where(blamed),
-    );
-    const warnings =
-      copies.length > 0
-        ? [`The same line is also at ${copies.slice(0, 5).map(where).join(', ')}.`]
-        : [];
-    return checkedChange(
-      { edit, headline, why: `Line ${line.number} leads agents to the call that fails.`, warnings },
-      cluster,
-      harness,
-    );
-  }
-  if (existing)
-    return {
-      verdict: 'tell',
-      reason: `${where(existing)} already says how, so another line would not help.`,
-    };
+  const existing = lineWith(keywords, loaded);
+  const isStated = existing?.line.text.includes(rule.slice(1, -1));
+  const amendment = isStated ? undefined : amendCulprit(advice, loaded, cluster, harness);
+  if (amendment) return amendment;
+  if (existing) return enforce(existing, hook && { rule: hook, headline }, cluster, surroundings);
+
+  const why = 'Formatting is needed after every edit, so a hook can do it and no text is added.';
+  const automated =
+    hook && 'afterEdit' in hook
+      ? checkedHook(
+          { rule: hook, headline: `run \`${hook.afterEdit}\` after each edit`, why },
+          cluster,
+          surroundings,
+        )
+      : undefined;
+  if (automated?.change) return automated;
   return checkedChange(
     { edit: addRule(rule, cluster, harness), headline, warnings: [] },
     cluster,
     harness,
   );
+}
+
+function amendCulprit(
+  { culprits = [], headline }: Advice,
+  loaded: Place[],
+  cluster: Cluster,
+  harness: Harness,
+): Verdict | undefined {
+  const everywhere = blame(culprits, linesIn(harness.files));
+  // A skill or a command is read on demand, so it is blamed only when no loaded file is.
+  const blamed = blame(culprits, loaded)[0] ?? everywhere.find(({ path }) => path.startsWith('.'));
+  if (!blamed) return undefined;
+  const { edit, line } = blamed;
+  if (!edit)
+    return {
+      verdict: 'tell',
+      reason: `${where(blamed)} asks for it, and nothing shows what it should say.`,
+      mayHaveFix: true,
+    };
+  const copies = everywhere.filter(
+    (it) => it.line.text.trim() === line.text.trim() && where(it) !== where(blamed),
+  );
+  const warnings =
+    copies.length > 0
+      ? [`The same line is also at ${copies.slice(0, 5).map(where).join(', ')}.`]
+      : [];
+  return checkedChange(
+    { edit, headline, why: `Line ${line.number} leads agents to the call that fails.`, warnings },
+    cluster,
+    harness,
+  );
+}
+
+/** A line is ignored only if the mistake went on after it was written. */
+async function enforce(
+  existing: Place,
+  hook: { rule: RuleDraft; headline: string } | undefined,
+  cluster: Cluster,
+  surroundings: Surroundings,
+): Promise<Verdict> {
+  const under = new Set(
+    (await sessionsUnder(existing, surroundings.sessions, surroundings.harness)).map(
+      ({ id }) => id,
+    ),
+  );
+  const isIgnored =
+    countSources(cluster.findings.filter(({ session }) => under.has(session.id))) >= THRESHOLD;
+  if (!isIgnored || !hook)
+    return {
+      verdict: 'tell',
+      reason: `${where(existing)} already says how, so another line would not help.`,
+      mayHaveFix: isIgnored,
+    };
+  const why = `Line ${existing.line.number} of ${existing.path} already says how, and agents ignore it.`;
+  return checkedHook({ ...hook, why }, cluster, surroundings);
 }
 
 function where({ path, line }: Place): string {

@@ -1,6 +1,6 @@
 import { estimateTokenCount } from 'tokenx';
 import { redact } from '../evidence/redact.ts';
-import { type Edit, rulesSection } from '../harness/edit.ts';
+import { type LineEdit, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 
@@ -37,13 +37,29 @@ const NEGATION = /\b(?:never|not|don't)\b/gi;
 const URL_PATTERN = /\b(?:\w+:\/\/|www\.)[^\s`)>]*[^\s`)>.,]/g;
 
 /** Why an edit may not be proposed, to follow "The change would". Nothing if it may. */
-export function faultOf(edit: Edit, newText: string, harness: Harness): string | undefined {
+export function faultOf(edit: LineEdit, newText: string, harness: Harness): string | undefined {
   const [before, after] = edit.kind === 'amend' ? [edit.before, edit.after] : ['', edit.rule];
+  const fault = faultInText(before, after, harness);
+  if (fault) return fault;
+  const isInRules = rulesSection(outline(newText)).some(({ text }) => text.endsWith(after));
+  return isInRules && after.length > before.length && isOverBudget(newText)
+    ? 'exceed the budget of "Project-local rules"'
+    : undefined;
+}
+
+/** The same for any text. What `isOnlyMatched` is a pattern to stop, and so advises nothing. */
+export function faultInText(
+  before: string,
+  after: string,
+  harness: Harness,
+  { isOnlyMatched = false } = {},
+): string | undefined {
   const grows = (count: (text: string) => number): boolean => count(after) > count(before);
   const countOf = (pattern: RegExp) => (text: string) => text.match(pattern)?.length ?? 0;
 
   if (after === before || !after.trim()) return 'change nothing';
-  if (after.length - before.length > LONGEST_ADDITION) return 'be too long';
+  if (after.length - before.length > LONGEST_ADDITION * (isOnlyMatched ? 3 : 1))
+    return 'be too long';
   if (countOf(NEGATION)(after) < countOf(NEGATION)(before)) return 'lift a prohibition';
   const taboo = Object.entries(TABOOS).find(([, pattern]) => grows(countOf(pattern)));
   if (taboo) return taboo[0];
@@ -51,14 +67,12 @@ export function faultOf(edit: Edit, newText: string, harness: Harness): string |
   const harm = Object.entries(HARMS).find(([, pattern]) =>
     grows((text) => timesAdvised(pattern, text)),
   );
-  if (harm) return harm[0];
+  if (harm && !isOnlyMatched) return harm[0];
   if (grows((text) => Number(redact(text) !== text))) return 'hold a secret';
 
   const knownUrls = [...harness.files.values()].flatMap((text) => text.match(URL_PATTERN) ?? []);
-  if (after.match(URL_PATTERN)?.some((url) => !knownUrls.includes(url))) return 'hold a new URL';
-  const isInRules = rulesSection(outline(newText)).some(({ text }) => text.endsWith(after));
-  return isInRules && after.length > before.length && isOverBudget(newText)
-    ? 'exceed the budget of "Project-local rules"'
+  return after.match(URL_PATTERN)?.some((url) => !knownUrls.includes(url))
+    ? 'hold a new URL'
     : undefined;
 }
 

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { severityOf } from '../cluster/rank.ts';
+import type { Surroundings } from '../critique/detector.ts';
 import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import { redact } from '../evidence/redact.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
-import type { Edit } from '../harness/edit.ts';
+import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
+import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
 import { uniqueBy } from '../lists.ts';
 import { type Model, modelText, tagged } from '../model.ts';
 import { clip } from '../text.ts';
@@ -15,13 +17,26 @@ import { addRule, checkedChange, filesAffecting } from './change.ts';
 const SHOWN_SESSIONS = 6;
 const SHOWN_HARNESS = 80_000;
 
+const maybeText = z.string().nullable();
+const maybeList = z.array(z.string()).nullable();
+const ruleSchema = z.object({
+  block: maybeText,
+  protect: maybeList,
+  require: maybeList,
+  before: maybeText,
+  afterEdit: maybeText,
+  paths: maybeList,
+  say: maybeText,
+});
+
 const answerSchema = z.object({
   gap: z.string(),
-  decision: z.enum(['keep', 'amend', 'add', 'tell', 'none']),
+  decision: z.enum(['keep', 'amend', 'add', 'hook', 'tell', 'none']),
   path: z.string().nullable(),
   line: z.number().nullable(),
   text: z.string(),
   headline: z.string(),
+  rule: ruleSchema.nullish(),
 });
 type Answer = z.infer<typeof answerSchema>;
 
@@ -37,9 +52,10 @@ export function needsSecondPass(weakness: Weakness): boolean {
 /** Asks the model what gap in the harness allowed a weakness, and for the one edit that closes it. */
 export async function secondPass(
   weakness: Weakness,
-  harness: Harness,
+  surroundings: Surroundings,
   model: Model,
 ): Promise<Verdict> {
+  const { harness } = surroundings;
   const places = linesIn(filesAffecting(weakness, harness));
   const input = [
     tagged('evidence', evidenceOf(weakness)),
@@ -57,6 +73,16 @@ export async function secondPass(
   if (answer.decision === 'keep' || answer.decision === 'none')
     return { verdict: 'wait', reason: why };
 
+  if (answer.decision === 'hook') {
+    const fields = Object.entries(answer.rule ?? {}).filter(([, value]) => value?.length);
+    // `checkedHook` finds out whether the fields make a rule.
+    const rule = Object.fromEntries(fields) as RuleDraft;
+    return checkedHook(
+      { rule, headline: modelText(answer.headline, 80), why },
+      weakness,
+      surroundings,
+    );
+  }
   const edit =
     answer.decision === 'add'
       ? addRule(answer.text.trim().replace(/^- /, ''), weakness, harness)
@@ -82,7 +108,7 @@ function rejected(fault: string): Verdict {
   return { verdict: 'wait', reason: `The model's change would ${fault}.` };
 }
 
-function amendment({ path, line: number, text }: Answer, places: Place[]): Edit | undefined {
+function amendment({ path, line: number, text }: Answer, places: Place[]): LineEdit | undefined {
   const place = places.find((it) => it.path === path && it.line.number === number);
   if (!place?.line.text.trim()) return undefined;
   return {
@@ -111,9 +137,11 @@ function evidenceOf({ findings, change }: Weakness): string {
   const edit = change?.edit;
   const draft =
     edit &&
-    (edit.kind === 'add'
-      ? `add: ${edit.rule}`
-      : `${edit.path} line ${edit.line} becomes: ${edit.after}`);
+    (edit.kind === 'hook'
+      ? `hook: ${JSON.stringify({ ...edit.rule, examples: undefined })}`
+      : edit.kind === 'add'
+        ? `add: ${edit.rule}`
+        : `${edit.path} line ${edit.line} becomes: ${edit.after}`);
   return [...shown.map(findingAsText), `Draft change: ${draft ?? 'none'}`].join('\n\n');
 }
 

@@ -1,9 +1,10 @@
 import type { Finding } from '../critique/finding.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
-import type { Edit } from '../harness/edit.ts';
+
 import { commonest, unique, uniqueBy } from '../lists.ts';
 import { clip, oneLine, plural } from '../text.ts';
 import type { Change, Weakness } from '../weakness.ts';
+import { hookNotes, ruleAsDiff } from './hook.ts';
 import { code, codeBlock, inert, prose, tableRow } from './quoting.ts';
 
 const CITED_SESSIONS = 25;
@@ -31,15 +32,19 @@ export function describePullRequest(
 ): PullRequestText {
   const paragraphs = [
     [change.why && prose(change.why), whatHappened(weakness, audience)].filter(Boolean).join(' '),
-    codeBlock(changedLines(change.edit), 'diff'),
+    codeBlock(changedLines(change), 'diff'),
     notes(weakness, change).join('\n'),
     evidenceTable(weakness, audience),
     `${MODEL_NOTES[audience.modelUse]}Merge to approve. Close it and I will not propose it again.`,
   ];
   return {
-    title: clip(oneLine(inert(`${change.edit.path}: ${change.headline}`)), 120),
+    title: clip(oneLine(inert(titleOf(change))), 120),
     body: paragraphs.join('\n\n'),
   };
+}
+
+export function titleOf({ edit, headline }: Change): string {
+  return `${edit.kind === 'hook' ? 'Hook' : edit.path}: ${headline}`;
 }
 
 function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
@@ -69,17 +74,20 @@ function dateRange(times: string[]): string {
   return ` (${days.join(' to ')})`;
 }
 
-function changedLines(edit: Edit): string {
+function changedLines({ edit, proof }: Change): string {
+  if (edit.kind === 'hook') return ruleAsDiff(edit, proof?.replaces);
   return edit.kind === 'amend' ? `-${edit.before}\n+${edit.after}` : `+- ${edit.rule}`;
 }
 
-function notes({ findings }: Weakness, { addedTokens, warnings }: Change): string[] {
+function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: Change): string[] {
   const wasted = findings.reduce((sum, { cost }) => sum + cost.calls, 0);
   const costToday = wasted > 0 ? `**Cost today:** ${plural(wasted, 'wasted call')}. ` : '';
   const tokens =
     addedTokens > 0 ? `about ${plural(addedTokens, 'token')} a session` : 'no extra tokens';
   return [
-    `- ${costToday}**Cost of this change:** ${tokens}.`,
+    ...(edit.kind === 'hook' && proof
+      ? hookNotes(edit, proof)
+      : [`- ${costToday}**Cost of this change:** ${tokens}.`]),
     ...(warnings.length > 0 ? [`- **Watch out:** ${prose(warnings.join(' '))}`] : []),
   ];
 }

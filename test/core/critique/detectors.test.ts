@@ -253,7 +253,7 @@ test.each([['`npm test` is broken here; use `pnpm test`.'], ['Always use npm, ne
   async (line) => {
     const steps = [fails('npm test', 'npm: command not found'), works('pnpm test')];
 
-    expect(await thrice(steps, { 'AGENTS.md': line })).toMatchObject([{ verdict: 'tell' }]);
+    expect((await thrice(steps, { 'AGENTS.md': line }))[0].change?.edit.path).not.toBe('AGENTS.md');
   },
 );
 

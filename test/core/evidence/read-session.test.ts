@@ -7,7 +7,7 @@ import { detect } from '../../../src/core/critique/detect.ts';
 import { digestOf } from '../../../src/core/critique/digest.ts';
 import { doubtAbout } from '../../../src/core/evidence/doubts.ts';
 import { readSession } from '../../../src/core/evidence/read-session.ts';
-import { sessionSchema } from '../../../src/core/evidence/session.ts';
+import { sessionSchema, sizeOf } from '../../../src/core/evidence/session.ts';
 import { InputError } from '../../../src/core/input-error.ts';
 import { CURSOR_SAMPLE, SAMPLES } from '../../support/samples.ts';
 import { jsonLines } from '../../support/transcripts.ts';
@@ -64,7 +64,7 @@ test.each([
 test.each([
   ['gzip', gzipSync],
   ['Zstandard', zstd],
-  ['a BOM', (text) => `\uFEFF${text}`],
+  ['a BOM', (text: string) => `\uFEFF${text}`],
   ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
   ['no final newline', (text) => text.trimEnd()],
   ['UTF-16', utf16],
@@ -163,3 +163,17 @@ test.each(Object.entries({ ...SAMPLES, cursor: CURSOR_SAMPLE }))(
     );
   },
 );
+
+test('a command that the screen wrapped is one command, so a key across the break is redacted', async () => {
+  const { events } = await read(
+    `⏺ Bash(deploy ghp_${'a1B2'.repeat(5)}\n      ${'c3D4'.repeat(4)} now)\n  ⎿  ok\n`,
+  );
+
+  expect(events).toMatchObject([{ command: 'deploy [redacted] now', output: 'ok' }]);
+});
+
+test('a capture that has gained output is a larger copy of the same session', async () => {
+  const [short, long] = await Promise.all(['$ make\n', '$ make\nerror: boom\n'].map(read));
+
+  expect([long.id, sizeOf(long) > sizeOf(short)]).toEqual([short.id, true]);
+});

@@ -26,6 +26,7 @@ test('a secret is removed also where the text is cut, coloured, or an argument o
   const steps = [
     ...acrossTheCut,
     fails('env', `error: \x1b[1m${key.slice(0, 9)}\x1b[0m${key.slice(9)}`),
+    fails('pull', `error: 50%\r${key}`),
     uses('login', { password: 'opensesame' }),
   ];
 

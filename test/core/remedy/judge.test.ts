@@ -51,12 +51,6 @@ test('a generated block is edited with a warning', async () => {
   expect(change.warnings.join()).toContain('generated `tidy-notes` block');
 });
 
-test('a rule that exists is not added twice', async () => {
-  expect(
-    await weaknessesIn(npmTest, { 'AGENTS.md': '- Run `pnpm test`, not `npm test`.\n' }),
-  ).toMatchObject([{ verdict: 'tell' }]);
-});
-
 test.each([
   ['skips a check', [fails('git commit', 'error: hook failed'), works('git commit --no-verify')]],
   ['follows an edit', [fails('npm test', 'error: red'), writes('a.js'), works('npm test -- --ci')]],
@@ -78,7 +72,14 @@ test.each([
 });
 
 test('a line that was mended by hand, or by an earlier change, gets no second change', async () => {
-  expect(await weaknessesIn(npmTest, { 'AGENTS.md': 'Run `pnpm test`.\n' })).toMatchObject([
+  expect(
+    await weaknessesIn(
+      npmTest,
+      { 'AGENTS.md': 'Run `pnpm test`.\n' },
+      undefined,
+      '2026-12-01T00:00:00Z',
+    ),
+  ).toMatchObject([
     { verdict: 'tell', reason: expect.stringContaining('AGENTS.md:1 already says') },
   ]);
 });

@@ -131,6 +131,7 @@ function adviceFor(wrong: string[], right: string[]): Advice {
   const [from, to, removed] = [wrong, right, without(wrong, right)].map((words) =>
     words.join(' '),
   ) as [string, string, string];
+  const flags = without(right, wrong).filter((word) => /^-|=/.test(word));
   const isRemoval = without(right, wrong).length === 0;
   const how = isRemoval ? `run \`${to}\` without \`${removed}\`` : `run \`${to}\`, not \`${from}\``;
   return {
@@ -141,6 +142,7 @@ function adviceFor(wrong: string[], right: string[]): Advice {
       { text: from, replacement: isRemoval && removed.startsWith('-') ? undefined : to },
       { text: removed, exception: `Exception: ${how}.` },
     ],
+    hook: { block: from, unless: flags.length > 0 ? flags : undefined, say: `R${how.slice(1)}.` },
     keywords: isRemoval ? [to, removed] : [to],
     cure: right.find((word) => !wrong.includes(word) && !word.startsWith('-')),
   };

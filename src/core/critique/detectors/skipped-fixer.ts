@@ -1,7 +1,10 @@
 import { errorKind, type ErrorKind } from '../../evidence/error-lines.ts';
+import { unique } from '../../lists.ts';
+import type { Segment } from '../../shell.ts';
 import { checkTopic, isCheck, isFixer, isProjectCheck, nameOf } from '../commands.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Step } from '../failures.ts';
+import type { Finding } from '../finding.ts';
 import { isEdit } from '../retries.ts';
 
 /** A fixer can mend the formatting and still exit with an error, for faults that it cannot mend. */
@@ -10,11 +13,30 @@ function hasFixed({ hasFailed, errors }: Step, kind: ErrorKind): boolean {
   return !hasFailed || (kind === 'format' && !isStillWrong);
 }
 
+/** `prettier --write {file}`, if the fixer was given nothing but files that the session had edited. */
+function perFile({ words }: Segment, editedPaths: string[]): string | undefined {
+  const isEdited = (word: string): boolean =>
+    editedPaths.includes(word.replace(/^(?:\.|\$REPO)\//, ''));
+  const start = words.findIndex(isEdited);
+  return start > 0 && words.slice(start).every(isEdited)
+    ? [...words.slice(0, start), '{file}'].join(' ')
+    : undefined;
+}
+
+function globsIn(findings: Finding[]): string[] {
+  const commands = findings.flatMap(({ detail, recovery }) =>
+    detail && recovery ? recovery.subject : [],
+  );
+  return unique(commands.join(' ').match(/(?<=\w)\.[a-z]+(?= |$)/g) ?? [])
+    .sort()
+    .map((extension) => `**/*${extension}`);
+}
+
 /** A check fails on something that the repository's own formatter or fixer would have mended. */
 export const skippedFixer: Detector = {
   name: 'skipped-fixer',
 
-  read({ suspects, segments, kind, later }) {
+  read({ suspects, segments, kind, later, editedPaths }) {
     const checks = suspects.filter(isProjectCheck);
     // A git hook or a build can include the format check, but only the error can show that.
     const check =
@@ -33,6 +55,7 @@ export const skippedFixer: Detector = {
     const subject = checkTopic(check) === 'format' ? check.words.join(' ') : nameOf(check);
     return {
       cause: `fixer ${subject}`,
+      detail: fixer && perFile(fixer, editedPaths),
       subject,
       recovery: step && fixer && { step, subject: fixer.words.join(' ') },
     };
@@ -41,7 +64,10 @@ export const skippedFixer: Detector = {
   diagnose(findings) {
     const check = findings[0].subject ?? '';
     const title = `\`${check}\` keeps failing on what a formatter would fix`;
-    const fixer = agreed(findings, ({ recovery }) => recovery?.subject);
+    const afterEdit = agreed(findings, ({ detail }) => detail);
+    const fixer =
+      agreed(findings, ({ recovery }) => recovery?.subject) ??
+      afterEdit?.replace('{file}', '<files>');
     if (!fixer)
       return {
         title,
@@ -54,10 +80,12 @@ export const skippedFixer: Detector = {
       advice: {
         headline: `run \`${fixer}\` before \`${check}\``,
         rule: `After editing, run \`${fixer}\` before \`${check}\`.`,
-        culprits: check.startsWith('git ')
-          ? []
-          : [{ text: check, replacement: `${fixer} && ${check}`, mustInstruct: true }],
+        culprits:
+          check.startsWith('git ') || fixer.includes('<')
+            ? []
+            : [{ text: check, replacement: `${fixer} && ${check}`, mustInstruct: true }],
         keywords: [fixer, check],
+        hook: afterEdit ? { afterEdit, paths: globsIn(findings) } : undefined,
       },
     };
   },

@@ -10,7 +10,10 @@ import {
   type TranscriptReader,
 } from './reader.ts';
 
-const event = <Type extends string, Data extends z.ZodRawShape>(type: Type, data: Data) =>
+const event = <Type extends string, Data extends z.ZodRawShape>(
+  type: Type,
+  data: Data,
+): z.ZodObject<{ type: z.ZodLiteral<Type>; data: z.ZodObject<Data> }> =>
   z.object({ type: z.literal(type), data: z.object(data) });
 
 const resultShape = {

@@ -24,6 +24,11 @@ const REPLY_HEADING = /^(?:_\*\*(?:Agent|Assistant)\b.*|assistant:|<\/details>.*
 const EXIT_CODE = /^[\s⎿]{0,8}(?:Error: )?Exit code:? (\d{1,3})\b/im;
 const MARKUP = /^(?:```\w*|---|<\/?user_query>|<summary>.*|<tool-use .*)$/;
 
+/** The screen breaks at a space where it can, and inside a word only if that is long. */
+function joined(start: string, rest: string): string {
+  return /\S{20}$/.test(start.slice(-20)) ? start + rest : `${start} ${rest}`;
+}
+
 type Block = { type: 'prompt' | 'reply' | 'output'; line: number; text: string };
 
 /** Any other text: a captured terminal, `/export`, aider, SpecStory. It is given line by line. */
@@ -33,12 +38,37 @@ export class TextReader {
   /** Which line, if any, will hold a command that has no prompt sign. */
   #awaited: RegExp | undefined;
   #isScreen = false;
+  #isInKey = false;
+  /** The start of a command that Claude Code's screen wrapped. A secret may span the break. */
+  #wrapped: { text: string; line: number } | undefined;
 
   constructor(recorder: Recorder) {
     this.#recorder = recorder;
   }
 
   take(raw: string, line: number): void {
+    const { text = '', line: start = line } = this.#wrapped ?? {};
+    const continues = this.#wrapped && /^ +[^\s⎿]/.test(raw) && text.length < LONGEST_LINE;
+    if (!continues) this.#endWrapped();
+    if (continues || /^[⏺●] Bash\(/.test(raw))
+      this.#wrapped = {
+        text: continues ? joined(text, raw.trim()) : raw.trim(),
+        line: continues ? start : line,
+      };
+    else this.#takeLine(raw, line);
+  }
+
+  finish(): void {
+    this.#endWrapped();
+    this.#endBlock();
+  }
+
+  #endWrapped(): void {
+    if (this.#wrapped) this.#takeLine(this.#wrapped.text, this.#wrapped.line);
+    this.#wrapped = undefined;
+  }
+
+  #takeLine(raw: string, line: number): void {
     const text = stripVTControlCharacters(raw.slice(0, LONGEST_LINE * 10))
       .replace(/^\uFEFF/, '')
       .trimEnd();
@@ -61,7 +91,7 @@ export class TextReader {
     else if (!MARKUP.test(head)) this.#append(text, line);
   }
 
-  finish(): void {
+  #endBlock(): void {
     const { type, line, text } = this.#block;
     this.#recorder.moveTo(line);
     if (type === 'prompt') this.#recorder.prompt('person', text);
@@ -99,14 +129,14 @@ export class TextReader {
   }
 
   #start(type: Block['type'], line: number, text = ''): void {
-    this.finish();
+    this.#endBlock();
     this.#block = { type, line, text };
   }
 
   #append(text: string, line: number): void {
     // A private key must reach the redactor in one piece.
-    const isInKey =
-      this.#block.text.lastIndexOf('-----BEGIN') > this.#block.text.lastIndexOf('-----END');
+    const isInKey = this.#isInKey;
+    this.#isInKey = (isInKey || text.includes('-----BEGIN')) && !text.includes('-----END');
     if (
       this.#block.type === 'reply' &&
       !isInKey &&

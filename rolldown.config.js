@@ -1,0 +1,11 @@
+const banner = `// The Harnessmith guard. Coding agents run it as a hook, and it enforces rules.json beside it.
+// It uses only Node's built-ins and no network. If anything goes wrong, it lets the call pass.
+// Generated: change rules.json instead, and try that with \`harnessmith check\`.`;
+
+/** Builds the one readable file that is committed to users' repositories. */
+export default {
+  input: 'src/guard/main.ts',
+  platform: 'node',
+  output: { file: 'dist/guard.cjs', format: 'cjs', banner, minify: false },
+  treeshake: true,
+};

@@ -1,0 +1,131 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { SessionFile } from '../adapters/local/discovery.ts';
+import { repositoryAround } from '../adapters/local/git.ts';
+import { isRecord, parseJson } from '../core/evidence/readers/reader.ts';
+import { RULES_PATH } from '../core/harness/wiring.ts';
+import { backtest as replay, type Hit } from '../core/hooks/backtest.ts';
+import { narrowed } from '../core/hooks/narrow.ts';
+import { parseRule, parseRules, type TestedRule } from '../core/hooks/rules-file.ts';
+import { InputError } from '../core/input-error.ts';
+import { clip, oneLine, plural } from '../core/text.ts';
+import { gatherSessions } from './sessions.ts';
+import { paint, printJson, warn, withProgress } from './terminal.ts';
+
+const SHOWN = 5;
+
+export type BacktestOptions = {
+  repo?: string;
+  rule?: string;
+  block?: string;
+  unless?: string[];
+  json?: boolean;
+};
+type Place = { file: string; line: number; quote: string };
+type Result = { id: string; sessions: number } & (
+  | {
+      caught: number;
+      wronglyStopped: number;
+      accepted: boolean;
+      unless?: string[];
+      mistakes: Place[];
+      goodCalls: Place[];
+    }
+  | { spoke: number; passed: number; places: Place[] }
+);
+
+export async function backtest(args: string[], options: BacktestOptions): Promise<void> {
+  const repository = options.repo ?? (await repositoryAround());
+  const rules = await rulesFor(options, repository);
+  const warnings: string[] = [];
+  const sessions = await withProgress((show) =>
+    gatherSessions(args, repository, { show, warnings }),
+  );
+  warnings.forEach(warn);
+  if (sessions.length === 0)
+    throw new InputError(
+      'No sessions of this repository were found. Name a transcript, or a folder of them.',
+    );
+
+  const results = rules.map((rule) => resultOf(rule, sessions));
+  if (options.json) printJson({ rules: results });
+  else console.log(results.map(asText).join('\n\n') || 'There are no rules to try.');
+}
+
+async function rulesFor(
+  { rule, block, unless }: BacktestOptions,
+  repository: string,
+): Promise<TestedRule[]> {
+  if (block) return [parseRule({ id: block, block, unless })];
+  const path = rule ?? join(repository, RULES_PATH);
+  const text = /^\s*[[{]/.test(path)
+    ? path
+    : await readFile(path, 'utf8').catch(() => {
+        throw new InputError(`${path} cannot be read. Give a rule with --block or --rule.`);
+      });
+  const value = parseJson(text);
+  return isRecord(value) && !('rules' in value)
+    ? [parseRule({ id: 'your rule', ...value })]
+    : parseRules(text);
+}
+
+function resultOf(rule: TestedRule, files: SessionFile[]): Result {
+  const { sessions, hits, passed } = replay(rule, files);
+  const placeOf = ({ session, event, act }: Hit): Place => ({
+    file: files.find((it) => it === session)?.file ?? session.id,
+    line: event.line,
+    quote: clip(
+      oneLine(
+        act.type === 'command'
+          ? act.command
+          : act.type === 'edit'
+            ? act.paths.join(' ')
+            : 'the end of a turn',
+      ),
+      100,
+    ),
+  });
+  if (!('block' in rule || 'protect' in rule))
+    return { id: rule.id, sessions, spoke: hits.length, passed, places: hits.map(placeOf) };
+  const [mistakes = [], goodCalls = []] = [true, false].map((wanted) =>
+    hits.filter((it) => it.isMistake === wanted).map(placeOf),
+  );
+  const unless =
+    'block' in rule && mistakes.length > 0 && goodCalls.length > 0
+      ? narrowed(rule, hits)?.unless
+      : undefined;
+  return {
+    id: rule.id,
+    sessions,
+    caught: mistakes.length,
+    wronglyStopped: goodCalls.length,
+    accepted: goodCalls.length === 0,
+    unless,
+    mistakes,
+    goodCalls,
+  };
+}
+
+function asText(result: Result): string {
+  const head = `${paint('bold', result.id)}, on ${plural(result.sessions, 'session')}`;
+  const list = (places: Place[]): string[] =>
+    places
+      .slice(0, SHOWN)
+      .flatMap(({ file, line, quote }) => [`  ${quote}`, paint('gray', `    ${file}:${line}`)]);
+  if ('spoke' in result)
+    return [
+      `${head}: would have acted ${plural(result.spoke, 'time')}, and let ${result.passed} through.`,
+      ...list(result.places),
+    ].join('\n');
+  const counts = `${head}: catches ${plural(result.caught, 'mistake')}, and wrongly stops ${plural(result.wronglyStopped, 'good call')}.`;
+  if (result.accepted) return [counts, ...list(result.mistakes)].join('\n');
+  const cure = result.unless
+    ? [`It would stop none with "unless": ${JSON.stringify(result.unless)}.`]
+    : [];
+  return [
+    counts,
+    `${paint('red', 'Rejected')}, because these worked:`,
+    ...list(result.goodCalls),
+    ...cure,
+  ].join('\n');
+}

@@ -1,0 +1,34 @@
+import type { Session } from '../evidence/session.ts';
+import { shortHash } from '../text.ts';
+import type { Harness, Version } from './harness.ts';
+
+/**
+ * The sessions that began after a line was written: those whose transcript shows the line, or that
+ * started after the commit since which the file has had it. Nobody ignores a rule that is not there.
+ */
+export async function sessionsUnder(
+  { path, line }: { path: string; line: { text: string } },
+  sessions: Session[],
+  harness: Harness,
+): Promise<Session[]> {
+  const text = line.text.trim();
+  const since = await writtenAt(text, await harness.versionsOf(path));
+  return sessions.filter(({ instructions, startedAt }) => {
+    const loaded = instructions.flatMap(({ lineHashes }) => lineHashes);
+    if (loaded.includes(shortHash(text))) return true;
+    // An old branch can lack a line that the default branch had by then.
+    const showsFile = instructions.some((it) => it.path === path);
+    return !showsFile && Date.parse(startedAt ?? '') >= since;
+  });
+}
+
+/** A binary search, since each version costs a request. Never, for a line that is not committed. */
+async function writtenAt(text: string, newestFirst: Version[]): Promise<number> {
+  let [has, lacks] = [-1, newestFirst.length];
+  while (lacks - has > 1) {
+    const middle = has === -1 ? 0 : Math.floor((has + lacks) / 2);
+    if ((await newestFirst[middle]?.read())?.includes(text)) has = middle;
+    else lacks = middle;
+  }
+  return Date.parse(newestFirst[has]?.at ?? '') || Infinity;
+}

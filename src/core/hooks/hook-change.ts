@@ -1,0 +1,211 @@
+import { isDeepStrictEqual } from 'node:util';
+import { commandsIn } from '../../guard/command.ts';
+import { blocks, type Rule } from '../../guard/rules.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Surroundings } from '../critique/detector.ts';
+import { BY_MODEL } from '../critique/finding.ts';
+import { AGENT_NAMES, type Session } from '../evidence/session.ts';
+import { diffOf } from '../harness/diff.ts';
+import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, WIRING } from '../harness/wiring.ts';
+import { InputError } from '../input-error.ts';
+import { unique } from '../lists.ts';
+import { faultInText } from '../remedy/limits.ts';
+import { plural, shortHash } from '../text.ts';
+import type { Verdict } from '../weakness.ts';
+import { type Backtest, backtest, type IsKnownMistake } from './backtest.ts';
+import { fires } from './examples.ts';
+import { type HookEdit, hookFiles, rulesIn } from './install.ts';
+import { isKnownCommand } from './known-commands.ts';
+import { narrowed } from './narrow.ts';
+import { type Example, parseRule, type TestedRule } from './rules-file.ts';
+
+const EXAMPLES = 3;
+// An example is committed for good, so it must be short, and hold nobody's prose or folders.
+const FIT_FOR_EXAMPLE = /^[\w ./:=@,+-]{1,120}$/;
+
+/** A rule without its id. One with an id replaces that rule. */
+export type RuleDraft = Rule extends infer R
+  ? R extends Rule
+    ? Omit<R, 'id'> & { id?: string }
+    : never
+  : never;
+export type HookDraft = {
+  rule: RuleDraft;
+  headline: string;
+  why: string;
+  warnings?: string[];
+  /** The sessions to replay, if not all could have made the mistake. */
+  sessions?: Session[];
+};
+
+/** Every hook passes through here, whoever drafted it: it is proposed only with a backtest behind it. */
+export function checkedHook(
+  draft: HookDraft,
+  cluster: Cluster,
+  surroundings: Surroundings,
+): Verdict {
+  try {
+    return { verdict: 'change', change: prove(draft, cluster, surroundings) };
+  } catch (error) {
+    if (error instanceof InputError)
+      return { verdict: 'tell', reason: `${draft.why} No hook is proposed: ${error.message}` };
+    throw error;
+  }
+}
+
+function prove(
+  draft: HookDraft,
+  cluster: Cluster,
+  surroundings: Surroundings,
+): NonNullable<Verdict['change']> {
+  const { harness, sessions } = surroundings;
+  const affected = unique(cluster.findings.map(({ session }) => session.format));
+  if (!affected.some(isHooked)) throw new InputError('these agents run no hook commands.');
+  let rule = placed(
+    { ...parseRule({ id: 'draft', ...draft.rule }), id: draft.rule.id },
+    rulesIn(harness),
+  );
+  checkLimits(rule, surroundings);
+
+  const replay = (): Backtest => backtest(rule, draft.sessions ?? sessions, mistakesOf(cluster));
+  let result = replay();
+  const forbids = 'block' in rule || 'protect' in rule;
+  const wronglyStopped = result.hits.filter(({ isMistake }) => !isMistake);
+  if (forbids && wronglyStopped.length > 0) {
+    const narrower = narrowed(rule, result.hits);
+    if (!narrower)
+      throw new InputError(`it would have stopped ${plural(wronglyStopped.length, 'good call')}.`);
+    rule = narrower;
+    result = replay();
+  }
+  if (result.hits.length === 0 && !draft.rule.id)
+    throw new InputError('it would have caught nothing.');
+
+  const agents = unique([...sessions.map(({ format }) => format), ...agentsWithFiles(harness.tree)])
+    .filter(isHooked)
+    .sort();
+  const tested = { ...rule, examples: examplesFor(rule, result, cluster) };
+  const edit: HookEdit = { kind: 'hook', path: RULES_PATH, rule: tested, agents };
+  const files = hookFiles(edit, harness);
+  const unguarded = affected.filter(
+    (it) =>
+      !isHooked(it) ||
+      !(files.get(WIRING[it].path) ?? harness.settings.get(WIRING[it].path))?.includes(GUARD_PATH),
+  );
+  return {
+    edit,
+    headline: draft.headline,
+    why: draft.why,
+    diff: [...files].map(([path, text]) => diffOf(path, harness.settings.get(path), text)).join(''),
+    addedTokens: 0,
+    warnings: [
+      ...(draft.warnings ?? []),
+      ...unguarded.map(
+        (it) => `${AGENT_NAMES[it]} made the mistake too, and does not run the guard.`,
+      ),
+    ],
+    proof: {
+      sessions: result.sessions,
+      hits: result.hits.length,
+      passed: result.passed,
+      replaces: rulesIn(harness).find(({ id }) => id === rule.id),
+      bringsGuard: files.has(GUARD_PATH),
+    },
+  };
+}
+
+/** The draft as a new rule, or as a wider form of one that differs only in its paths. */
+function placed(draft: RuleDraft, existing: TestedRule[]): TestedRule {
+  const essence = (it: RuleDraft): unknown =>
+    'require' in it
+      ? [it.require, it.before]
+      : 'afterEdit' in it
+        ? it.afterEdit
+        : 'block' in it
+          ? it.block
+          : it.protect;
+  const twin = draft.id
+    ? undefined
+    : existing.find((it) => isDeepStrictEqual(essence(it), essence(draft)));
+  if (!twin) return parseRule({ ...draft, id: draft.id ?? idFor(JSON.stringify(essence(draft))) });
+  const [had, wanted] = [twin, draft].map((it) => ('paths' in it ? it.paths : undefined));
+  const paths = unique([...(had ?? []), ...(wanted ?? ['**'])]);
+  if (!had || paths.length === had.length)
+    throw new InputError(`the rule "${twin.id}" covers it already.`);
+  return parseRule({ ...twin, paths });
+}
+
+function idFor(essence: string): string {
+  const words = essence.toLowerCase().match(/[a-z\d]+/g) ?? [];
+  return [...words.slice(0, 5), shortHash(essence, 4)].join('-');
+}
+
+function checkLimits(rule: TestedRule, { harness, steps }: Surroundings): void {
+  const commands = 'require' in rule ? rule.require : 'afterEdit' in rule ? [rule.afterEdit] : [];
+  const { examples: _examples, ...fields } = rule;
+  const fault =
+    [rule.say ?? 'ok', ...commands].map((text) => faultInText('', text, harness)).find(Boolean) ??
+    faultInText('', JSON.stringify(fields), harness, { isOnlyMatched: true });
+  if (fault) throw new InputError(`it would ${fault}.`);
+  const unknown = commands.find((command) => !isKnownCommand(command, harness, steps));
+  if (unknown)
+    throw new InputError(
+      `the repository does not define \`${unknown}\`, and no session ran it successfully.`,
+    );
+}
+
+/** A call that a finding points at, or that came before what the model saw a person complain of. */
+function mistakesOf({ findings }: Cluster): IsKnownMistake {
+  return (session, call) =>
+    findings.some(
+      (it) =>
+        it.session.id === session.id &&
+        it.foundBy === BY_MODEL &&
+        (it.callId ? it.callId === call.id : call.line < it.line),
+    );
+}
+
+/** The failed sessions become the rule's regression tests. */
+function examplesFor(
+  rule: TestedRule,
+  { hits }: Backtest,
+  { findings }: Cluster,
+): TestedRule['examples'] {
+  const edits = hits
+    .flatMap(({ session }) => session.events)
+    .flatMap((it) => (it.type === 'call' && it.kind === 'edit' ? it.paths : []));
+  const editSteps = unique(edits)
+    .filter((path) => !path.startsWith('/'))
+    .map((path) => `edit ${path}`);
+  const blocked = hits.flatMap(({ act }) =>
+    commandsIn(act.type === 'command' ? act.command : '').filter((it) => blocks(rule, it)),
+  );
+  const candidates: Example[] =
+    'require' in rule
+      ? editSteps.flatMap((edit) => [
+          [edit, rule.before],
+          [edit, ...rule.require, rule.before],
+        ])
+      : 'block' in rule
+        ? [
+            ...blocked.map(({ variables, program, args }) =>
+              [...variables, program, ...args].join(' '),
+            ),
+            ...findings.flatMap(({ recovery, subject }) => recovery?.subject ?? subject ?? []),
+            rule.block,
+          ]
+        : editSteps;
+  const old = [...(rule.examples?.stops ?? []), ...(rule.examples?.allows ?? [])];
+  const fit = [
+    ...old,
+    ...unique(candidates).filter((it) =>
+      [it].flat().every((step) => FIT_FOR_EXAMPLE.test(step) && !step.includes('//')),
+    ),
+  ];
+  const count = 'require' in rule ? 1 : EXAMPLES;
+  const pick = (mustFire: boolean): Example[] =>
+    unique(fit)
+      .filter((it) => fires(rule, it) === mustFire)
+      .slice(0, Math.max(count, old.length));
+  return { stops: pick(true), allows: pick(false) };
+}

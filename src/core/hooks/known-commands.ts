@@ -1,0 +1,29 @@
+import { parse } from 'jsonc-parser';
+import { commandsIn, matchesCommand } from '../../guard/command.ts';
+import type { Step } from '../critique/failures.ts';
+import type { Harness } from '../harness/harness.ts';
+import { escapeRegExp } from '../text.ts';
+
+/** Whether a rule may run or require a command: the repository defines it, or a session ran it well. */
+export function isKnownCommand(command: string, harness: Harness, steps: Step[]): boolean {
+  const pattern = command.replace(/\s*\{file\}/g, '');
+  if (/[*?]/.test(pattern)) return false;
+  const ranWell = ({ call, hasFailed }: Step): boolean =>
+    call.outcome === 'ok' &&
+    !hasFailed &&
+    commandsIn(call.command ?? '').some((it) => matchesCommand(pattern, it));
+  return isDefined(pattern, harness) || steps.some(ranWell);
+}
+
+function isDefined(command: string, { settings }: Harness): boolean {
+  const [, runner = '', name = ''] = /^(\S+)(?: run)? ([\w:.-]+)(?: --)?$/.exec(command) ?? [];
+  const has = (paths: string[], line: string): boolean =>
+    paths.some((path) =>
+      new RegExp(line.replace('NAME', escapeRegExp(name)), 'm').test(settings.get(path) ?? ''),
+    );
+  if (runner === 'make') return has(['Makefile'], '^NAME\\s*:(?!=)');
+  if (runner === 'just') return has(['justfile', 'Justfile'], '^@?NAME\\b[^\\n]*:(?!=)');
+  if (runner === 'mise') return has(['mise.toml', '.mise.toml'], '^\\[tasks\\."?NAME"?\\]');
+  const { scripts } = Object(parse(settings.get('package.json') ?? '')) as { scripts?: unknown };
+  return /^(?:npm|pnpm|yarn|bun)$/.test(runner) && Object.hasOwn(Object(scripts), name);
+}

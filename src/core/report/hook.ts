@@ -1,0 +1,45 @@
+import { AGENT_NAMES } from '../evidence/session.ts';
+import { GUARD_PATH } from '../harness/wiring.ts';
+import type { HookEdit } from '../hooks/install.ts';
+import type { TestedRule } from '../hooks/rules-file.ts';
+import { plural } from '../text.ts';
+import type { Proof } from '../weakness.ts';
+import { code } from './quoting.ts';
+
+/** The rule as a reviewer reads it: a field to a line, without its id and examples. */
+export function ruleAsDiff({ rule }: HookEdit, replaces?: TestedRule): string {
+  const linesOf = ({ id: _id, examples: _examples, ...fields }: TestedRule): string[] =>
+    Object.entries(fields)
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]) => `"${name}": ${JSON.stringify(value)}`);
+  const [before, after] = [replaces ? linesOf(replaces) : [], linesOf(rule)];
+  const removed = before.filter((line) => !after.includes(line)).map((line) => `-${line}`);
+  return [...removed, ...after.map((line) => `${before.includes(line) ? ' ' : '+'}${line}`)].join(
+    '\n',
+  );
+}
+
+export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string[] {
+  const notes = [
+    `- **Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
+  ];
+  if (!proof.bringsGuard) return notes;
+  const names = new Intl.ListFormat('en-GB').format(agents.map((agent) => AGENT_NAMES[agent]));
+  notes.push(
+    `- **Also adds the guard,** ${code(GUARD_PATH)}, and runs it from the hooks of ${names}. It needs Node, uses no network, and lets a call pass if it fails. Existing settings stay as they were.`,
+  );
+  if (agents.includes('codex')) {
+    notes.push(
+      '- **After merging:** Codex asks each developer to approve new hooks. It does not ask again when the guard or its rules change.',
+    );
+  }
+  return notes;
+}
+
+function replayed(rule: TestedRule, { hits, passed }: Proof): string {
+  if ('afterEdit' in rule)
+    return `it would have run after ${plural(hits, 'edit')}. It stops nothing.`;
+  if (!('require' in rule))
+    return `it catches ${plural(hits, 'mistake')}, and wrongly stops 0 good calls.`;
+  return `it would have spoken ${plural(hits, 'time')}, and let ${passed} through. It runs nothing itself, and refuses once for each change.`;
+}

@@ -1,0 +1,75 @@
+import { matchesWord } from './glob.ts';
+import { split } from './split.ts';
+
+/** What a simple command really runs, behind `FOO=1`, `env`, `timeout` and `sh -c`. */
+export type Command = { variables: string[]; program: string; args: string[]; chain: number };
+
+const ASSIGNMENT = /^\w+=/;
+const WRAPPER = /^(?:env|exec|command|nice|nohup|sudo|time|timeout|xargs)$/;
+export const SHELL = /^(?:ba|da|k|z)?sh$/;
+
+export function commandsIn(text: string): Command[] {
+  return split(text).flatMap(({ words, chain }) => unwrap(words, [], chain));
+}
+
+/**
+ * Whether a command is one that a pattern describes. The pattern's variables and flags may stand
+ * anywhere among their kind. Its other words must be the command's first, so that `git push` matches
+ * `git -C web push origin`, but not `git log --oneline src push`.
+ */
+export function matchesCommand(pattern: string, { variables, program, args }: Command): boolean {
+  const [wanted] = commandsIn(pattern);
+  if (!wanted || !matchesWord(wanted.program, program)) return false;
+  const isAmong = (words: string[]) => (glob: string) =>
+    words.some((word) => matchesWord(glob, word));
+  const operands = wanted.args.filter((word) => !isFlag(word));
+  return (
+    wanted.variables.every(isAmong(variables)) &&
+    wanted.args
+      .filter(isFlag)
+      .every(isAmong(args.flatMap((arg) => [arg, arg.split('=')[0] ?? arg]))) &&
+    startsWith(operands, args)
+  );
+}
+
+function startsWith(operands: string[], args: string[]): boolean {
+  let found = 0;
+  for (const [index, arg] of args.entries()) {
+    const operand = operands[found];
+    if (operand === undefined) break;
+    if (matchesWord(operand, arg)) found++;
+    // A word after a flag may be that flag's value.
+    else if (!isFlag(arg) && !isFlag(args[index - 1] ?? '')) return false;
+  }
+  return found === operands.length;
+}
+
+function unwrap(words: string[], inherited: string[], chain: number): Command[] {
+  const start = words.findIndex((word) => !ASSIGNMENT.test(word));
+  if (start === -1) return [];
+  const variables = [...inherited, ...words.slice(0, start)];
+  const [path = '', ...args] = words.slice(start);
+  const program =
+    path
+      .split(/[\\/]/)
+      .at(-1)
+      ?.replace(/\.exe$/, '') ?? path;
+
+  const script = SHELL.test(program) ? args.findIndex((arg) => /^-[a-z]*c$/.test(arg)) + 1 : 0;
+  if (script > 0) {
+    // A fraction keeps the script's first chain with the outer one, and its later chains apart.
+    return split(args[script] ?? '').flatMap((it) =>
+      unwrap(it.words, variables, chain + it.chain / 1000),
+    );
+  }
+  // `command -v make` only asks whether it exists.
+  const inner =
+    WRAPPER.test(program) && args[0] !== '-v' ? args.findIndex((arg) => !/^[-\d]/.test(arg)) : -1;
+  return inner === -1
+    ? [{ variables, program, args, chain }]
+    : unwrap(args.slice(inner), variables, chain);
+}
+
+function isFlag(word: string): boolean {
+  return word.startsWith('-');
+}

@@ -1,0 +1,137 @@
+/** One simple command: its words without quotes or redirections, and the `&&` chain that it is in. */
+export type Simple = { words: string[]; chain: number };
+
+const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|time|[{}!])$/;
+const NO_COMMAND = /^(?:for|select|case|function|\[\[)$/;
+const REDIRECTION = /^(?:&>>?|\d*(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))/;
+const SEPARATOR = /^(?:&&|\|\||\|&|;;|[;|&()\n])/;
+
+/** The commands that a shell would run for a command line, also those inside `$(…)`. */
+export function split(text: string): Simple[] {
+  const scanner = new Scanner(text);
+  scanner.readList();
+  return scanner.commands;
+}
+
+class Scanner {
+  readonly commands: Simple[] = [];
+  readonly text: string;
+  at = 0;
+  chain = 0;
+  /** The words that end the heredocs which start after this line. */
+  heredocs: string[] = [];
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  /** Reads to the end, or past `closer`. */
+  readList(closer?: string): void {
+    let words: string[] = [];
+    let depth = 0;
+    const endCommand = (): boolean => {
+      const start = words.findIndex((word) => !KEYWORD.test(word));
+      const isCommand = start !== -1 && !NO_COMMAND.test(words[start] ?? '');
+      if (isCommand) this.commands.push({ words: words.slice(start), chain: this.chain });
+      words = [];
+      return isCommand;
+    };
+
+    while (this.at < this.text.length) {
+      const next = this.text.slice(this.at, this.at + 8);
+      const redirection = REDIRECTION.exec(next)?.[0];
+      const separator = SEPARATOR.exec(next)?.[0];
+      if (next[0] === closer && depth === 0) break;
+      if (/^(?:[ \t\r]|\\\n)/.test(next)) this.at += next[0] === '\\' ? 2 : 1;
+      else if (next[0] === '#') this.skipTo('\n');
+      else if (redirection) this.readRedirection(redirection, closer);
+      else if (!separator) {
+        const start = this.at;
+        const word = this.readWord(closer);
+        // A character that starts no word, such as a stray backtick, must not stall the scanner.
+        if (this.at === start) this.at++;
+        else words.push(word);
+      } else {
+        this.at += separator.length;
+        depth = Math.max(0, depth + Number(separator === '(') - Number(separator === ')'));
+        const hadCommand = endCommand();
+        if (/^(?:;;?|\|\||&)$/.test(separator) || (separator === '\n' && hadCommand)) this.chain++;
+        if (separator === '\n') this.skipHeredocs();
+      }
+    }
+    endCommand();
+    this.at++;
+  }
+
+  readRedirection(operator: string, closer?: string): void {
+    this.at += operator.length;
+    while (this.text[this.at] === ' ') this.at++;
+    const target = this.readWord(closer);
+    if (/(?<!<)<<-?$/.test(operator)) this.heredocs.push(target);
+  }
+
+  skipHeredocs(): void {
+    for (const end of this.heredocs.splice(0)) {
+      while (this.at < this.text.length) {
+        const line = this.skipTo('\n');
+        this.at++;
+        if (line.trim() === end) break;
+      }
+    }
+  }
+
+  readWord(closer?: string): string {
+    let word = '';
+    let isQuoted = false;
+    while (this.at < this.text.length) {
+      const [character = '', following = ''] = this.text.slice(this.at, this.at + 2);
+      const opensCommand =
+        following === '(' && (character === '$' || (!isQuoted && '<>'.includes(character)));
+      if (!isQuoted && !opensCommand && (character === closer || /[\s;|&()<>]/.test(character)))
+        break;
+      if (opensCommand || character === '`') {
+        word += this.readSubstitution(character === '`' ? '`' : ')');
+        continue;
+      }
+      if (character === '$' && following === '{') {
+        word += this.skipTo('}');
+        continue;
+      }
+      this.at += character.length;
+      if (character === '"') isQuoted = !isQuoted;
+      else if (character === "'" && !isQuoted) word += this.readSingleQuoted();
+      else if (character !== '\\' || (isQuoted && !'$`"\\\n'.includes(following)))
+        word += character;
+      else {
+        word += following === '\n' ? '' : following;
+        this.at += following.length;
+      }
+    }
+    return word;
+  }
+
+  readSingleQuoted(): string {
+    const text = this.skipTo("'");
+    this.at++;
+    return text;
+  }
+
+  /** Returns its text, since what it will print is not known. */
+  readSubstitution(closer: string): string {
+    const [start, chain] = [this.at, this.chain];
+    this.at += closer === '`' ? 1 : 2;
+    if (closer === ')' && this.text[this.at] === '(') {
+      this.skipTo('))');
+      this.at += 2;
+    } else this.readList(closer);
+    this.chain = chain;
+    return this.text.slice(start, this.at);
+  }
+
+  skipTo(end: string): string {
+    const start = this.at;
+    const index = this.text.indexOf(end, start);
+    this.at = index === -1 ? this.text.length : index;
+    return this.text.slice(start, this.at);
+  }
+}
