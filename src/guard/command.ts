@@ -6,7 +6,7 @@ export type Command = { variables: string[]; program: string; args: string[]; ch
 
 const ASSIGNMENT = /^\w+=/;
 const WRAPPER = /^(?:env|exec|command|nice|nohup|sudo|time|timeout|xargs)$/;
-export const SHELL = /^(?:ba|da|k|z)?sh$/;
+const SHELL = /^(?:ba|da|k|z)?sh$/;
 
 export function commandsIn(text: string): Command[] {
   return split(text).flatMap(({ words, chain }) => unwrap(words, [], chain));

@@ -4,6 +4,7 @@ export type Simple = { words: string[]; chain: number };
 const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|time|[{}!])$/;
 const NO_COMMAND = /^(?:for|select|case|function|\[\[)$/;
 const REDIRECTION = /^(?:&>>?|\d*(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))/;
+const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
 const SEPARATOR = /^(?:&&|\|\||\|&|;;|[;|&()\n])/;
 
 /** The commands that a shell would run for a command line, also those inside `$(…)`. */
@@ -53,6 +54,8 @@ class Scanner {
         else words.push(word);
       } else {
         this.at += separator.length;
+        // A bracket that closes nothing ends a pattern of `case`.
+        if (separator === ')' && depth === 0) words = [];
         depth = Math.max(0, depth + Number(separator === '(') - Number(separator === ')'));
         const hadCommand = endCommand();
         if (/^(?:;;?|\|\||&)$/.test(separator) || (separator === '\n' && hadCommand)) this.chain++;
@@ -98,7 +101,8 @@ class Scanner {
         continue;
       }
       this.at += character.length;
-      if (character === '"') isQuoted = !isQuoted;
+      if (character === '$' && following === "'" && !isQuoted) word += this.readEscaped();
+      else if (character === '"') isQuoted = !isQuoted;
       else if (character === "'" && !isQuoted) word += this.readSingleQuoted();
       else if (character !== '\\' || (isQuoted && !'$`"\\\n'.includes(following)))
         word += character;
@@ -112,6 +116,18 @@ class Scanner {
 
   readSingleQuoted(): string {
     const text = this.skipTo("'");
+    this.at++;
+    return text;
+  }
+
+  /** `$'…'`, in which a backslash can escape the quote. */
+  readEscaped(): string {
+    let text = '';
+    for (this.at++; this.at < this.text.length && this.text[this.at] !== "'"; this.at++) {
+      const character = this.text[this.at] ?? '';
+      const escaped = character === '\\' ? (this.text[++this.at] ?? '') : undefined;
+      text += escaped === undefined ? character : (ESCAPES[escaped] ?? escaped);
+    }
     this.at++;
     return text;
   }

@@ -57,7 +57,7 @@ test.each(AGENTS)('the generated hooks hold in %s', async (agent) => {
     false,
     true,
   ]);
-  expect(told).toContain('[harnessmith] Run `pnpm test`, not `npm test`.');
+  expect(told).toContain('[harnessmith] Run `pnpm test`, not `npm test`');
   expect(told).toContain('[harnessmith] Run `node check.js --check` before you commit');
   expect(git('log', '--format=%s').split('\n')).toEqual(['second', 'Start']);
   expect(readFileSync(join(cwd, 'new.js'), 'utf8')).toBe('x\n// formatted\n');

@@ -27,6 +27,7 @@ test.each([
   'GOOS=windows go test -c',
   'GOOS=windows go test -exec=true',
   'GOOS=windows go vet test',
+  String.raw`echo $'it\'s; GOOS=windows go test'`,
   `git commit -m "a && GOOS=windows go test"`,
   `echo 'x; GOOS=windows go test' # ; GOOS=windows go test`,
   `git commit -m "$(cat <<'EOF'\nIt's fixed :)\nGOOS=windows go test\nEOF\n)"`,

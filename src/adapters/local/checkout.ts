@@ -16,7 +16,7 @@ import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
 import { git } from './git.ts';
 
-export async function requireFolder(folder: string): Promise<string> {
+async function requireFolder(folder: string): Promise<string> {
   const found = await stat(folder).catch(() => undefined);
   if (!found?.isDirectory()) throw new InputError(`${folder} is not a folder. Check --repo.`);
   return folder;

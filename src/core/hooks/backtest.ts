@@ -14,7 +14,7 @@ import { failuresIn } from '../critique/failures.ts';
 import { type Call, isMarkedFailed, type Session, type SessionEvent } from '../evidence/session.ts';
 import { compareText, groupBy } from '../lists.ts';
 
-export const REPLAYED_SESSIONS = 200;
+const REPLAYED_SESSIONS = 200;
 
 /** A moment at which a rule would have spoken. */
 export type Hit = {

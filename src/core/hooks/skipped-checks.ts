@@ -1,13 +1,14 @@
 import { posix } from 'node:path';
-import type { Rule } from '../../guard/rules.ts';
+
 import { checkTopic } from '../critique/commands.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
 import type { Session, SessionEvent } from '../evidence/session.ts';
 import { sessionsUnder } from '../harness/history.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
-import { unique, uniqueBy } from '../lists.ts';
+import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
 import { splitCommand } from '../shell.ts';
+import { THRESHOLD } from '../weakness.ts';
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';
 import type { Lead } from './lead.ts';
@@ -16,6 +17,8 @@ import { type Requirement, requirementsIn } from './requirements.ts';
 const PROSE_FILE = /^(?:|\.mdx?|\.txt|\.rst|\.adoc)$/;
 const WAIVER =
   /\b(?:skip|don'?t (?:run|bother)|do not run|no need to|without)\b[^.]{0,40}\b(?:lint|test|check|format|build)/i;
+
+type Skipped = Requirement & { sessions: Session[]; skips: Hit[] };
 
 /** Checks that the harness requires, and that commits skipped although the rule was already written. */
 export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]> {
@@ -27,47 +30,61 @@ export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]>
   );
 
   const leads: Lead[] = [];
-  for (const requirement of uniqueBy(
-    requirements,
-    ({ command, before }) => `${command} ${before}`,
-  )) {
-    const readers = sessions.filter(({ format }) =>
-      filesLoadedBy(format, harness).includes(requirement.path),
+  // One checklist is one rule, and so one pull request.
+  for (const checklist of groupBy(
+    uniqueBy(requirements, (it) => it.command + it.before),
+    ({ before }) => before,
+  ).values()) {
+    const skipped: Skipped[] = [];
+    for (const requirement of checklist) {
+      const readers = sessions.filter(({ format }) =>
+        filesLoadedBy(format, harness).includes(requirement.path),
+      );
+      const under = await sessionsUnder(requirement, readers, harness);
+      skipped.push({ ...requirement, sessions: under, skips: skipsOf(requirement, under) });
+    }
+    const habits = skipped.filter(
+      ({ skips }) => unique(skips.map(({ session }) => session.rootId)).length >= THRESHOLD,
     );
-    const lead = leadFor(
-      requirement,
-      readers.length > 0 ? await sessionsUnder(requirement, readers, harness) : [],
-    );
-    if (lead) leads.push(lead);
+    const [first, ...others] =
+      habits.length > 0 ? habits : skipped.filter(({ skips }) => skips.length > 0).slice(0, 1);
+    if (first) leads.push(leadFor([first, ...others]));
   }
   return leads;
 }
 
-function leadFor(requirement: Requirement, sessions: Session[]): Lead | undefined {
-  const { command, before, path, line } = requirement;
-  const gate = (events: SessionEvent[]): Rule & { require: string[] } => ({
-    id: '',
-    require: [command],
-    before,
-    paths: codeGlobs(events),
-  });
-  const skips = backtest(gate(sessions.flatMap(({ events }) => events)), sessions).hits.filter(
-    (hit) => isSkip(hit, command),
+function skipsOf({ command, before }: Requirement, sessions: Session[]): Hit[] {
+  const paths = codeGlobs(sessions.flatMap(({ events }) => events));
+  return backtest({ id: '', require: [command], before, paths }, sessions).hits.filter((hit) =>
+    isSkip(hit, command),
   );
-  if (skips.length === 0) return undefined;
+}
 
-  const { id: _id, ...rule } = gate(skips.flatMap(editsBehind));
+function leadFor(checks: NonEmpty<Skipped>): Lead {
+  const [{ before, path, line, sessions }] = checks;
+  const skips = uniqueBy(
+    checks.flatMap((it) => it.skips),
+    ({ event }) => event,
+  );
+  const require = checks.map(({ command }) => command);
+  const list = (type: 'conjunction' | 'disjunction'): string =>
+    new Intl.ListFormat('en-GB', { type }).format(require.map((it) => `\`${it}\``));
   const waived = skips.filter(wasWaived).length;
   const action = before.slice('git '.length);
   const hook: HookDraft = {
-    rule: { ...rule, say: `Run \`${command}\` before you ${action}, as ${path} asks.` },
-    headline: `ask for \`${command}\` before a ${action}`,
-    why: `Line ${line.number} of ${path} already requires \`${command}\`, so this adds a hook and no text.`,
-    sessions,
+    rule: {
+      require,
+      before,
+      paths: codeGlobs(skips.flatMap(editsBehind)),
+      say: `Run ${list('conjunction')} before you ${action}, as ${path} asks.`,
+    },
+    headline: `ask for ${list('conjunction')} before a ${action}`,
+    why: `${path} already requires this, at line ${line.number}, so this adds a hook and no text.`,
+    sessions: sessions.filter((session) => checks.every((it) => it.sessions.includes(session))),
     warnings: waived > 0 ? [`Before ${waived} of these, a person had said to skip a check.`] : [],
   };
-  const title = `Agents ${action} without running \`${command}\` after their last edit`;
-  return { title, hook, findings: skips.map((hit) => toFinding(hit, requirement, title)) };
+  const title = `Agents ${action} without running ${list('disjunction')} after their last edit`;
+  return { title, hook, findings: skips.map((hit) => toFinding(hit, before, title)) };
 }
 
 /** One glob for each kind of source file that was edited. Prose needs no lint. */
@@ -119,22 +136,21 @@ function wasWaived({ session, event }: Hit): boolean {
   );
 }
 
-function toFinding(
-  { session, event }: Hit,
-  { command, before }: Requirement,
-  description: string,
-): Finding {
+function toFinding({ session, event }: Hit, before: string, description: string): Finding {
   return {
     foundBy: 'skipped-check',
-    cause: `skipped ${command} before ${before}`,
+    cause: `skipped checks before ${before}`,
     description,
     severity: 'moderate',
     session: originOf(session),
     line: event.line,
     at: event.at,
-    callId: event.type === 'call' ? `${event.id} ${command}` : undefined,
+    callId: event.type === 'call' ? event.id : undefined,
     // The rest of the call is the commit's message, which may hold a person's words.
-    quote: event.type === 'call' && event.command?.includes(before) ? before : 'git',
+    quote:
+      (event.type === 'call' &&
+        /\bgit (?:-\S+ \S+ )*(?:commit|push)/.exec(event.command ?? '')?.[0]) ||
+      'git',
     speaker: 'tool',
     cost: { calls: 0, ms: 0, interventions: 0 },
   };
