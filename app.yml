@@ -7,6 +7,12 @@ default_permissions:
   metadata: read
   contents: write # to read the instruction files, and to push the pull request's branch
   pull_requests: write
+  actions: read # failed runs and their logs
+  checks: read # other CI systems
+  statuses: read
 
 default_events:
   - pull_request
+  - workflow_run
+  - check_run
+  - status

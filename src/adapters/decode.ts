@@ -24,9 +24,19 @@ export async function* decode(source: Chunks): AsyncGenerator<Buffer> {
 }
 
 async function byMagic(source: Chunks, decoders: typeof UNPACKERS): Promise<Chunks> {
+  const { start, chunks } = await peek(source, 4);
+  const magic = Object.keys(decoders).find((hex) => start.toString('hex', 0, 4).startsWith(hex));
+  return decoders[magic ?? '']?.(chunks) ?? chunks;
+}
+
+/** At least the first `length` bytes of a stream, and the whole stream again. */
+export async function peek(
+  source: Chunks,
+  length: number,
+): Promise<{ start: Buffer; chunks: Chunks }> {
   const iterator = source[Symbol.asyncIterator]();
   let start = Buffer.alloc(0);
-  while (start.length < 4) {
+  while (start.length < length) {
     const next = await iterator.next();
     if (next.done) break;
     start = Buffer.concat([start, next.value]);
@@ -39,8 +49,7 @@ async function byMagic(source: Chunks, decoders: typeof UNPACKERS): Promise<Chun
       await iterator.return?.();
     }
   }
-  const magic = Object.keys(decoders).find((hex) => start.toString('hex', 0, 4).startsWith(hex));
-  return decoders[magic ?? '']?.(chunks()) ?? chunks();
+  return { start, chunks: chunks() };
 }
 
 async function* gunzip(chunks: Chunks): AsyncGenerator<Buffer> {

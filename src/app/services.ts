@@ -11,6 +11,7 @@ import { openDatabase } from '../adapters/store/database.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
+import { backfill, readCiRun } from './jobs/ci-run.ts';
 import { critiqueSession } from './jobs/critique.ts';
 import { reconcile } from './jobs/reconcile.ts';
 import type { Settings } from './settings.ts';
@@ -29,6 +30,8 @@ export type Services = {
   log: Logger;
   store: Store;
   critiques: JobQueue;
+  ciRuns: JobQueue;
+  backfills: JobQueue;
   reconciles: JobQueue;
   /** Nothing until the App is registered. */
   github: () => Promise<GitHubApp | undefined>;
@@ -63,6 +66,18 @@ export async function startServices(settings: Settings): Promise<Services> {
       run: (rowId) => critiqueSession(services, rowId),
       onError,
     }),
+    ciRuns: openQueue(backend, {
+      name: 'ci-run',
+      retryMs,
+      run: (rowId) => readCiRun(services, rowId),
+      onError,
+    }),
+    backfills: openQueue(backend, {
+      name: 'backfill',
+      retryMs,
+      run: (id) => backfill(services, id),
+      onError,
+    }),
     reconciles: openQueue(backend, {
       name: 'reconcile',
       debounceMs,
@@ -74,8 +89,9 @@ export async function startServices(settings: Settings): Promise<Services> {
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     isQueueUp: backend.isUp,
     async close() {
-      await services.critiques.close();
-      await services.reconciles.close();
+      // Each of these adds jobs to the ones after it.
+      const { backfills, ciRuns, critiques, reconciles } = services;
+      for (const queue of [backfills, ciRuns, critiques, reconciles]) await queue.close();
       backend.close();
       await database.close();
     },

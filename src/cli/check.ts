@@ -7,12 +7,18 @@ import { failedExamples } from '../core/hooks/examples.ts';
 import { parseRules } from '../core/hooks/rules-file.ts';
 import { InputError } from '../core/input-error.ts';
 import { plural } from '../core/text.ts';
-import { printJson } from './terminal.ts';
+import { printJson, warn } from './terminal.ts';
 
 type Report = { rules: number; examples: number; agents: string[]; problems: string[] };
 
 export async function check(options: { repo?: string; json?: boolean }): Promise<void> {
-  const report = reportOn(await loadCheckout(options.repo ?? (await repositoryAround())));
+  const harness = await loadCheckout(options.repo ?? (await repositoryAround()));
+  const report = reportOn(harness);
+  if ((harness.settings.get(GUARD_PATH) ?? harness.guard) !== harness.guard) {
+    warn(
+      `${GUARD_PATH} is not this version's, so it may match differently. \`harnessmith init\` updates it.`,
+    );
+  }
   const { rules, examples, agents, problems } = report;
   if (problems.length > 0) process.exitCode = 1;
   if (options.json) return printJson(report);

@@ -23,11 +23,11 @@ export async function init(options: InitOptions): Promise<void> {
   const files = new Map<string, string>(
     plans.flatMap(({ agent, text }) => (text ? [[WIRING[agent].path, text]] : [])),
   );
-  if (harness.tree.has(RULES_PATH) && !harness.tree.has(GUARD_PATH))
+  if (harness.tree.has(RULES_PATH) && harness.settings.get(GUARD_PATH) !== harness.guard)
     files.set(GUARD_PATH, harness.guard);
   await writeFiles(repository, files);
 
-  if (files.has(GUARD_PATH)) console.log(`Added ${GUARD_PATH}, which enforces ${RULES_PATH}`);
+  if (files.has(GUARD_PATH)) console.log(`Wrote ${GUARD_PATH}, which enforces ${RULES_PATH}`);
   for (const { agent, text } of plans) {
     const { path } = WIRING[agent];
     console.log(
@@ -42,7 +42,7 @@ export async function init(options: InitOptions): Promise<void> {
 
   const changed = plans.filter(({ text }) => text !== undefined).map(({ agent }) => agent);
   if (changed.length > 0)
-    console.log('\nCommit the change. The hooks do nothing for a teammate who has not logged in.');
+    console.log('\nCommit the change. Nothing is uploaded for a teammate who has not logged in.');
   if (changed.includes('codex'))
     console.log('Codex asks each person to approve new hooks, and skips them until then.');
   if (!(await logins.get(LOGIN))) console.log('Next, run `harnessmith login SERVER`.');

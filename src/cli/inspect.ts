@@ -1,11 +1,13 @@
-import { readTranscript } from '../adapters/local/transcripts.ts';
+import { readEvidence } from '../adapters/local/transcripts.ts';
+import type { CiLog } from '../core/ci/log.ts';
 import { doubtAbout } from '../core/evidence/doubts.ts';
 import { AGENT_NAMES, callsOf, isMarkedFailed } from '../core/evidence/session.ts';
 import { clip } from '../core/text.ts';
 import { printJson, warn } from './terminal.ts';
 
 export async function inspect(file: string, options: { json?: boolean }): Promise<void> {
-  const session = await readTranscript(file);
+  const session = await readEvidence(file);
+  if (session.format === 'ci-log') return options.json ? printJson(session) : printLog(session);
   const { format, id, rootId, skippedLines, events } = session;
   const calls = callsOf(session);
   const warning = doubtAbout(session);
@@ -38,5 +40,19 @@ export async function inspect(file: string, options: { json?: boolean }): Promis
     'Tool calls': `${counts.toolCalls}, of which ${counts.failedCalls} failed`,
     'Skipped lines': clip(skippedLines.join(', '), 200) || 'none',
   };
+  printRows(rows);
+}
+
+function printLog({ kind, command, cause, line, fingerprint, excerpt }: CiLog): void {
+  printRows({
+    'CI failure': kind,
+    Step: command.split('\n')[0] ?? '',
+    [`Line ${line}`]: cause,
+    Fingerprint: fingerprint,
+  });
+  console.log(`\n${excerpt}`);
+}
+
+function printRows(rows: Record<string, string | number>): void {
   for (const [name, value] of Object.entries(rows)) console.log(`${name.padEnd(15)}${value}`);
 }

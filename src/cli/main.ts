@@ -49,7 +49,7 @@ program
 
 program
   .command('inspect')
-  .description('show how one transcript is read')
+  .description('show how one transcript or CI log is read')
   .argument('<file>')
   .addOption(json)
   .action(async (file: string, options: { json?: boolean }) => {
@@ -73,7 +73,7 @@ program
   .option(
     '--unless <word>',
     'an exception to --block; may be repeated',
-    (word: string, words: string[] = []) => [...words, word],
+    (word: string, words?: string[]) => [...(words ?? []), word],
   )
   .addOption(
     new Option('--rule <json|file>', 'try this rule, or file of rules').conflicts([

@@ -18,6 +18,7 @@ const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
 
 export type ScanResult = {
   sessions: SessionFile[];
+  ciLogs: string[];
   /** Sessions outside the window. */
   olderCount: number;
   weaknesses: Weakness[];
@@ -47,13 +48,14 @@ export function scanAsJson(result: ScanResult): object {
     })),
     pullRequest: pullRequestOf(result) ?? null,
     modelTokens: result.modelTokens,
+    ciLogs: result.ciLogs.length,
     time: timeOf(result) ?? null,
   };
 }
 
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
   const { weaknesses, olderCount, modelUse, modelTokens } = result;
-  if (result.sessions.length === 0) {
+  if (result.sessions.length + result.ciLogs.length === 0) {
     return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
   }
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
@@ -62,10 +64,11 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
       ? `with the detectors and the model (${plural(modelTokens, 'token')})`
       : 'with the detectors alone (--model adds Claude)';
   const time = timeOf(result);
+  const logs = result.ciLogs.length > 0 ? ` and ${plural(result.ciLogs.length, 'CI log')}` : '';
   const unlisted = weaknesses.length - LISTED_WEAKNESSES;
   const pullRequest = pullRequestOf(result);
   const sections = [
-    `Read ${plural(result.sessionCount, 'session')} ${how}.${older}`,
+    `Read ${plural(result.sessionCount, 'session')}${logs} ${how}.${older}`,
     ...weaknesses
       .slice(0, LISTED_WEAKNESSES)
       .map((weakness) => weaknessAsText(weakness, filesOf(result))),
@@ -89,7 +92,7 @@ function weaknessAsText(weakness: Weakness, files: Map<string, string>): string 
     paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
       paint('bold', wrap(title, indent).trimStart()),
     wrap(
-      `${plural(weakness.findings.length, 'time')} in ${plural(sources, 'session')}. ${next}`,
+      `${plural(weakness.findings.length, 'time')} in ${plural(sources, weakness.findings[0].ci ? 'change' : 'session')}. ${next}`,
       indent,
     ),
     ...examples.flatMap(({ session, line, quote }) => [
@@ -170,6 +173,9 @@ function timeAsText({ totalMs, personMs, toolsMs, modelMs, slowest }: TimeSpent)
   return [`It took ${duration(totalMs)}: ${shares}.`, ...rows].join('\n');
 }
 
-function filesOf({ sessions }: ScanResult): Map<string, string> {
-  return new Map(sessions.map(({ id, file }) => [id, file]));
+function filesOf({ sessions, ciLogs }: ScanResult): Map<string, string> {
+  return new Map([
+    ...sessions.map(({ id, file }) => [id, file] as const),
+    ...ciLogs.map((file) => [`change ${file}`, file] as const),
+  ]);
 }

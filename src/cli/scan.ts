@@ -3,6 +3,8 @@ import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
+import type { CiLog } from '../core/ci/log.ts';
+import type { CiRun } from '../core/ci/run.ts';
 import { inWindow } from '../core/cluster/window.ts';
 import { type Critique, critique } from '../core/critique/critic.ts';
 import { detect } from '../core/critique/detect.ts';
@@ -11,7 +13,7 @@ import { editedFiles } from '../core/harness/files.ts';
 import { InputError } from '../core/input-error.ts';
 import { unique } from '../core/lists.ts';
 import type { Model } from '../core/model.ts';
-import { plural } from '../core/text.ts';
+import { plural, shortHash } from '../core/text.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, warn, withProgress } from './terminal.ts';
@@ -34,14 +36,17 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
   const result = await withProgress(async (show): Promise<ScanResult> => {
     const harness = await loadCheckout(repository);
-    const all = await gatherSessions(paths, repository, { show, warnings });
+    const ciRuns: CiRun[] = [];
+    const all = await gatherSessions(paths, repository, { show, warnings }, (log, file) =>
+      ciRuns.push(savedRun(log, file)),
+    );
     const sessions = options.all ? all : inWindow(all);
     const findings = sessions.flatMap(detect);
     const critiques = model ? await critiqueAll(sessions, model, { show, warnings }) : [];
     findings.push(...critiques.flatMap((it) => it.findings));
     show('Looking for what recurs');
     const { weaknesses, sessionCount, modelErrors } = await analyse(
-      { origins: sessions, findings, sessions, harness },
+      { origins: sessions, findings, sessions, ciRuns, harness },
       model,
     );
     warnings.push(
@@ -50,6 +55,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     const hasGaps = modelErrors.length > 0 || critiques.some(({ error }) => error);
     return {
       sessions,
+      ciLogs: ciRuns.map(({ branch }) => branch),
       olderCount: all.length - sessions.length,
       weaknesses,
       sessionCount,
@@ -68,6 +74,25 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   }
   if (options.json) printJson({ ...scanAsJson(result), applied: Boolean(change) });
   else console.log(scanAsText(result, Boolean(change)));
+}
+
+/** A saved log says nothing of its change, so each counts as one of an agent's. */
+function savedRun(log: CiLog, file: string): CiRun {
+  const place = {
+    key: file,
+    sha: shortHash(file, 40),
+    branch: file,
+    isDefaultBranch: false,
+    isFork: false,
+  };
+  return {
+    ...place,
+    workflow: '',
+    hasPassed: false,
+    at: '',
+    agent: 'text',
+    failures: [{ ...log, job: file }],
+  };
 }
 
 async function connectToModel(

@@ -7,13 +7,17 @@ import {
 } from '../adapters/local/discovery.ts';
 import { startNotes } from '../adapters/local/state.ts';
 import { type Territory, territoryOf } from '../adapters/local/territory.ts';
-import { readTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
+import { readEvidence, readTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
+import type { CiLog } from '../core/ci/log.ts';
 import { doubtAbout } from '../core/evidence/doubts.ts';
 import { redact } from '../core/evidence/redact.ts';
 import { sizeOf } from '../core/evidence/session.ts';
 import { InputError } from '../core/input-error.ts';
 import { unique, uniqueBy } from '../core/lists.ts';
 import { clip } from '../core/text.ts';
+
+/** Without one of these, a CI log is refused. */
+type OnCiLog = (log: CiLog, file: string) => void;
 
 const SESSION_ID = /^(?:codex:\/\/threads\/)?([\w-]{4,})(?:[/?#].*)?$/;
 
@@ -25,6 +29,7 @@ export async function gatherSessions(
   args: string[],
   repository: string,
   feedback: Feedback,
+  onCiLog?: OnCiLog,
 ): Promise<SessionFile[]> {
   const territory = await territoryOf(repository);
   const ids = args.filter(isSessionId);
@@ -38,7 +43,7 @@ export async function gatherSessions(
 
   const sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
   for (const path of args.filter((arg) => !ids.includes(arg)))
-    sessions.push(...(await readPath(path, territory, feedback)));
+    sessions.push(...(await readPath(path, territory, feedback, onCiLog)));
   for (const session of sessions) {
     const doubt = doubtAbout(session);
     if (doubt) feedback.warnings.push(`${session.file}: ${doubt}.`);
@@ -85,26 +90,36 @@ async function readPath(
   path: string,
   { rootOf }: Territory,
   feedback: Feedback,
+  onCiLog?: OnCiLog,
 ): Promise<SessionFile[]> {
+  let logs = 0;
+  const read = async (file: string): Promise<SessionFile[]> => {
+    const evidence = await (onCiLog ? readEvidence : readTranscript)(file, { rootOf });
+    if (evidence.format !== 'ci-log') return [{ ...evidence, file }];
+    logs++;
+    onCiLog?.(evidence, file);
+    return [];
+  };
   const files = path === '-' ? undefined : await transcriptsIn(path);
-  if (!files) return [{ ...(await readTranscript(path, { rootOf })), file: path }];
+  if (!files) return read(path);
 
   const sessions: SessionFile[] = [];
   const faults: string[] = [];
   for (const [index, file] of files.entries()) {
     feedback.show(`Reading transcript ${index + 1} of ${files.length}`);
     try {
-      const session = await readTranscript(file, { rootOf });
+      const [session] = await read(file);
+      if (!session) continue;
       // A folder may hold other things, such as a README.
       if (session.format === 'text' && doubtAbout(session))
         faults.push(`${file}: It shows no prompts or commands, and is left out.`);
-      else sessions.push({ ...session, file });
+      else sessions.push(session);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       faults.push(error.message);
     }
   }
-  if (sessions.length === 0)
+  if (sessions.length + logs === 0)
     throw new InputError(
       [`There are no transcripts in ${path}.`, ...faults.slice(0, 5)].join('\n'),
     );

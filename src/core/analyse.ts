@@ -1,3 +1,5 @@
+import { ciFindings } from './ci/findings.ts';
+import type { CiRun } from './ci/run.ts';
 import { type Cluster, clusterFindings, type KnownCause } from './cluster/cluster.ts';
 import { familiesOf, type Member } from './cluster/families.ts';
 import { learnCauses } from './cluster/paraphrases.ts';
@@ -6,6 +8,7 @@ import { stepsOf } from './critique/failures.ts';
 import { BY_MODEL, type Finding } from './critique/finding.ts';
 import type { Session } from './evidence/session.ts';
 import type { Harness } from './harness/harness.ts';
+import { parseRepositorySettings, SETTINGS_PATH } from './harness/repository-settings.ts';
 import { overbroadRules } from './hooks/overbroad-rules.ts';
 import { skippedChecks } from './hooks/skipped-checks.ts';
 import { unique } from './lists.ts';
@@ -22,6 +25,7 @@ export type Evidence = {
   findings: Finding[];
   /** The newest of those sessions, whole: they show what also worked, and which are copies. */
   sessions: Session[];
+  ciRuns?: CiRun[];
   harness: Harness;
   /** Oldest first. */
   knownCauses?: KnownCause[];
@@ -42,11 +46,15 @@ export type Analysis = {
 
 /** From a repository's findings to its weaknesses. The App and `scan` both come through here. */
 export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
-  const { sessions, harness, knownCauses = [], settledCauses = [] } = evidence;
+  const { sessions, ciRuns = [], harness, knownCauses = [], settledCauses = [] } = evidence;
+  const settings = parseRepositorySettings(harness.settings.get(SETTINGS_PATH));
   const inFamily = familiesOf(sessions);
   const withFamilies = (all: Finding[]): Finding[] =>
     all.map((it) => ({ ...it, session: inFamily(it.session) }));
-  const findings = withFamilies(evidence.findings);
+  const findings = withFamilies([
+    ...evidence.findings,
+    ...ciFindings(ciRuns, sessions, settings.ci),
+  ]);
   const { newCauses, modelErrors } = await learnCauses(
     findings,
     { knownCauses, settledCauses },

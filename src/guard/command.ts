@@ -2,9 +2,17 @@ import { matchesWord } from './glob.ts';
 import { split } from './split.ts';
 
 /** What a simple command really runs, behind `FOO=1`, `env`, `timeout` and `sh -c`. */
-export type Command = { variables: string[]; program: string; args: string[]; chain: number };
+export type Command = {
+  variables: string[];
+  path: string;
+  program: string;
+  args: string[];
+  chain: number;
+};
 
 const ASSIGNMENT = /^\w+=/;
+const TAKES_VALUE =
+  /^(?:-[CcFfnpRw]|--(?:filter|prefix|dir|cwd|workspace|namespace|context|repo|project|profile|file))$/;
 const WRAPPER = /^(?:env|exec|command|nice|nohup|sudo|time|timeout|xargs)$/;
 const SHELL = /^(?:ba|da|k|z)?sh$/;
 
@@ -17,9 +25,15 @@ export function commandsIn(text: string): Command[] {
  * anywhere among their kind. Its other words must be the command's first, so that `git push` matches
  * `git -C web push origin`, but not `git log --oneline src push`.
  */
-export function matchesCommand(pattern: string, { variables, program, args }: Command): boolean {
+export function matchesCommand(
+  pattern: string,
+  { variables, path, program, args }: Command,
+): boolean {
   const [wanted] = commandsIn(pattern);
   if (!wanted || !matchesWord(wanted.program, program)) return false;
+  // `./scripts/test` is not the shell's `test`.
+  if (wanted.path.includes('/') && !matchesWord(`*${wanted.path.replace(/^\.\//, '')}`, path))
+    return false;
   const isAmong = (words: string[]) => (glob: string) =>
     words.some((word) => matchesWord(glob, word));
   const operands = wanted.args.filter((word) => !isFlag(word));
@@ -28,7 +42,9 @@ export function matchesCommand(pattern: string, { variables, program, args }: Co
     wanted.args
       .filter(isFlag)
       .every(isAmong(args.flatMap((arg) => [arg, arg.split('=')[0] ?? arg]))) &&
-    startsWith(operands, args)
+    (program === 'make'
+      ? operands.every(isAmong(args))
+      : startsWith(withoutRun(program, operands), withoutRun(program, args)))
   );
 }
 
@@ -38,8 +54,7 @@ function startsWith(operands: string[], args: string[]): boolean {
     const operand = operands[found];
     if (operand === undefined) break;
     if (matchesWord(operand, arg)) found++;
-    // A word after a flag may be that flag's value.
-    else if (!isFlag(arg) && !isFlag(args[index - 1] ?? '')) return false;
+    else if (!isFlag(arg) && !TAKES_VALUE.test(args[index - 1] ?? '')) return false;
   }
   return found === operands.length;
 }
@@ -64,10 +79,21 @@ function unwrap(words: string[], inherited: string[], chain: number): Command[] 
   }
   // `command -v make` only asks whether it exists.
   const inner =
-    WRAPPER.test(program) && args[0] !== '-v' ? args.findIndex((arg) => !/^[-\d]/.test(arg)) : -1;
+    WRAPPER.test(program) && args[0] !== '-v'
+      ? args.findIndex(
+          (arg, index) => !/^[-\d]/.test(arg) && !/^-[usgIk]$/.test(args[index - 1] ?? ''),
+        )
+      : -1;
   return inner === -1
-    ? [{ variables, program, args, chain }]
+    ? [{ variables, path, program, args, chain }]
     : unwrap(args.slice(inner), variables, chain);
+}
+
+/** `npm run test` is `npm test`. */
+function withoutRun(program: string, args: string[]): string[] {
+  return /^(?:npm|pnpm|yarn)$/.test(program) && args[0] === 'run' && args.length > 1
+    ? args.slice(1)
+    : args;
 }
 
 function isFlag(word: string): boolean {

@@ -41,6 +41,15 @@ test("a pattern's flag may stand anywhere", () => {
   ).toBe(true);
 });
 
+test.each([
+  ['./scripts/test', 'test -f x', false],
+  ['npm test', 'npm -s view test', false],
+  ['npm test', 'timeout -s KILL 5 npm run test', true],
+  ['make lint', 'make fmt lint', true],
+])('%j against %j is %s', (block, command, expected) => {
+  expect(isBlocked(command, { id: 'x', block })).toBe(expected);
+});
+
 test('the splitter ends on any text', () => {
   const pieces = fc.constantFrom(
     ...'\'"`$(){}<>|&;#\\\n \u00a0a1'.split(''),

@@ -49,9 +49,9 @@ export class FakeGitHub {
     this.#server.close();
   }
 
-  /** The next request that matches gets a 502, either before or after it has taken effect. */
-  failOnce(route, when = 'before') {
-    const fault = { route, when, hasHappened: false };
+  /** The next request that matches gets an error, either before or after it has taken effect. */
+  failOnce(route, when = 'before', status = 502) {
+    const fault = { route, when, status, hasHappened: false };
     this.#faults.push(fault);
     return fault;
   }
@@ -65,7 +65,7 @@ export class FakeGitHub {
         this.writes.push({ route, body: await c.req.json() });
       await next();
     }
-    if (fault) c.res = Response.json({ message: 'Bad Gateway' }, { status: 502 });
+    if (fault) c.res = Response.json({ message: 'A fault' }, { status: fault.status });
   }
 
   #appRoutes() {
@@ -147,6 +147,8 @@ export class FakeGitHub {
           ).toString('base64'),
         }),
       )
+      .get('/compare/:range', (c) => c.json({ files: [{ filename: 'cart.ts', patch: '-a\n+b' }] }))
+      .route('/actions', actionRoutes)
       .route('/git', gitRoutes)
       .route('/pulls', pullRoutes);
   }
@@ -196,6 +198,29 @@ const gitRoutes = new Hono()
     if (c.var.repo.branches.has(branch)) refuse(422, 'Reference already exists');
     c.var.repo.branches.set(branch, sha);
     return c.json({ ref }, 201);
+  });
+
+const actionRoutes = new Hono()
+  .get('/runs', (c) => {
+    const workflow_runs = c.var.repo.runs.filter((run) => run.conclusion === c.req.query('status'));
+    return c.json({ total_count: workflow_runs.length, workflow_runs });
+  })
+  .get('/runs/:id/attempts/:attempt/jobs', (c) => {
+    const { id, attempt } = c.req.param();
+    const { jobs } = found(
+      c.var.repo.runs.find((run) => run.id === Number(id) && run.run_attempt === Number(attempt)),
+    );
+    c.header('x-ratelimit-remaining', String(c.var.repo.requestsLeft));
+    c.header('x-ratelimit-reset', String(Math.round(Date.now() / 1000) + 3600));
+    return c.json({ total_count: jobs.length, jobs });
+  })
+  .get('/jobs/:id/logs', (c) => {
+    const job = c.var.repo.runs
+      .flatMap(({ jobs }) => jobs)
+      .find(({ id }) => id === Number(c.req.param('id')));
+    job.downloads = (job.downloads ?? 0) + 1;
+    if (typeof job.log === 'number') refuse(job.log, 'Server Error');
+    return c.req.query('signed') ? c.text(job.log) : c.redirect(`${c.req.url}?signed=1`);
   });
 
 const pullRoutes = new Hono()

@@ -11,6 +11,9 @@ export class FakeRepository {
   objects = new Map();
   branches = new Map();
   pulls = [];
+  /** Workflow runs as the API lists them, each with its `jobs`. A job's `log` is text, or a status. */
+  runs = [];
+  requestsLeft = 5000;
   /** By login. Anyone else can read. */
   permissions = {};
 
@@ -78,6 +81,7 @@ export class FakeRepository {
       owner: { login: owner },
       private: isPrivate,
       default_branch: 'main',
+      html_url: `https://github.example/${full_name}`,
     };
   }
 }

@@ -1,6 +1,10 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, vi } from 'vitest';
-import { repositoriesToReconcile } from '../../src/adapters/store/repositories.ts';
+import { ciRunsDue } from '../../src/adapters/store/ci-runs.ts';
+import {
+  repositoriesToBackfill,
+  repositoriesToReconcile,
+} from '../../src/adapters/store/repositories.ts';
 import { sessionsToCritique } from '../../src/adapters/store/sessions.ts';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings } from '../../src/app/settings.ts';
@@ -8,6 +12,7 @@ import { ANTHROPIC_URL } from './fake-anthropic.ts';
 import { APP, FakeGitHub, INSTALLATION_ID } from './fake-github.ts';
 import { FakeRepository } from './fake-repository.ts';
 import { emptyStorage } from './storage.ts';
+import { webhookPayload } from './webhook-payloads.ts';
 
 export const ADMIN_TOKEN = 'admin-token';
 export const WITH_MODEL = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: ANTHROPIC_URL };
@@ -73,6 +78,8 @@ class World {
   /** Resolves once no row is owed any work. */
   settled() {
     const isIdle = async () =>
+      (await repositoriesToBackfill(this.store)).length === 0 &&
+      (await ciRunsDue(this.store)).length === 0 &&
       (await sessionsToCritique(this.store)).length === 0 &&
       (await repositoriesToReconcile(this.store, new Date(0))).length === 0;
     return vi.waitUntil(isIdle, { timeout: 30_000, interval: 25 });
@@ -89,7 +96,9 @@ class World {
   }
 
   deliver(event, payload, secret = APP.webhook_secret) {
-    const body = JSON.stringify({ ...payload, installation: { id: INSTALLATION_ID } });
+    const body = JSON.stringify(
+      webhookPayload(event, { ...payload, installation: { id: INSTALLATION_ID } }),
+    );
     const headers = {
       'content-type': 'application/json',
       'x-github-event': event,

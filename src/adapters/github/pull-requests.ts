@@ -1,4 +1,5 @@
-import { BRANCH_PREFIX, type Proposal, type PullRequest } from '../../core/plan/plan.ts';
+import { BRANCH_PREFIX } from '../../core/plan/branch.ts';
+import type { Proposal, PullRequest } from '../../core/plan/plan.ts';
 import { type Remote, unlessMissing } from './app.ts';
 import type { Snapshot } from './snapshot.ts';
 

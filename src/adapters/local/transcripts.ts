@@ -1,12 +1,14 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { type CiLog, looksLikeCiLog, readCiLog } from '../../core/ci/log.ts';
 import { readSession } from '../../core/evidence/read-session.ts';
 import type { Circumstances } from '../../core/evidence/recorder.ts';
 import type { Session } from '../../core/evidence/session.ts';
 import { InputError, TooLargeError } from '../../core/input-error.ts';
-import { decode } from '../decode.ts';
+import { decode, peek } from '../decode.ts';
 
+const SNIFFED_BYTES = 1000;
 const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
 
 const FILE_FAULTS: Record<string, string> = {
@@ -16,13 +18,25 @@ const FILE_FAULTS: Record<string, string> = {
   EACCES: 'You may not read this.',
 };
 
-/** `-` is standard input. */
+/** A transcript or a saved CI log. `-` is standard input. */
+export async function readEvidence(
+  path: string,
+  circumstances?: Circumstances,
+): Promise<Session | CiLog> {
+  const source = path === '-' ? process.stdin : createReadStream(path);
+  const { start, chunks } = await peek(decode(source), SNIFFED_BYTES).catch(explain(path));
+  const isCiLog = looksLikeCiLog(start.toString('utf8', 0, SNIFFED_BYTES));
+  return (isCiLog ? readCiLog(chunks) : readSession(chunks, circumstances)).catch(explain(path));
+}
+
 export async function readTranscript(
   path: string,
   circumstances?: Circumstances,
 ): Promise<Session> {
-  const source = path === '-' ? process.stdin : createReadStream(path);
-  return readSession(decode(source), circumstances).catch(explain(path));
+  const evidence = await readEvidence(path, circumstances);
+  if (evidence.format === 'ci-log')
+    throw new InputError(`${path}: This is a CI log, not a transcript.`);
+  return evidence;
 }
 
 /** The transcripts in a folder and its subfolders. Nothing if the path is a file. */

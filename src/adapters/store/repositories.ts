@@ -56,3 +56,20 @@ export async function repositoriesToReconcile(store: Store, stale: Date): Promis
     .execute();
   return rows.map(({ id }) => id);
 }
+
+export async function setBackfillOwed(
+  store: Store,
+  id: RepositoryId,
+  isBackfillOwed: boolean,
+): Promise<void> {
+  await store.updateTable('repositories').set({ isBackfillOwed }).where('id', '=', id).execute();
+}
+
+export async function repositoriesToBackfill(store: Store): Promise<RepositoryId[]> {
+  const rows = await store
+    .selectFrom('repositories')
+    .select('id')
+    .where('isBackfillOwed', '=', true)
+    .execute();
+  return rows.map(({ id }) => id);
+}

@@ -1,4 +1,5 @@
 import type { Generated, JSONColumnType, Kysely } from 'kysely';
+import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/critique/finding.ts';
 import type { Session } from '../../core/evidence/session.ts';
 import type { ModelFault } from '../../core/model.ts';
@@ -21,6 +22,7 @@ export type Tables = {
     requested: Generated<number>;
     reconciled: Generated<number>;
     reconciledAt: Date | null;
+    isBackfillOwed: Generated<boolean>;
   };
   sessions: {
     rowId: Generated<string>;
@@ -50,6 +52,16 @@ export type Tables = {
     userId: string | null;
     name: string;
     createdAt: Generated<Date>;
+  };
+  ciRuns: {
+    rowId: Generated<string>;
+    repositoryId: RepositoryId;
+    key: string;
+    branch: string;
+    at: Date;
+    run: JSONColumnType<CiRun>;
+    /** When its job should run. Null once it has. */
+    dueAt: Date | null;
   };
   causes: {
     rowId: Generated<string>;

@@ -1,6 +1,7 @@
 import { findPullRequest, listOpenPullRequests } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadCauses, saveCauses } from '../../adapters/store/causes.ts';
+import { ciRunsDue, loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
 import { loadWindow, sessionsToCritique } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
@@ -13,7 +14,7 @@ import {
 } from '../../core/plan/plan.ts';
 import type { Services } from '../services.ts';
 
-// A critique that is stuck for longer than this no longer holds a pull request back.
+// A job that is stuck for longer than this no longer holds a pull request back.
 const PATIENCE_MS = 10 * 60 * 1000;
 
 /** All that the planner needs to know, from the store, the model and GitHub. */
@@ -23,7 +24,10 @@ export async function gatherFacts(
   snapshot: Snapshot,
 ): Promise<RepositoryFacts & { wasModelAway: boolean }> {
   const { harness, isPublic } = snapshot;
-  const pending = await sessionsToCritique(store, id);
+  const waitingSince = [
+    ...(await sessionsToCritique(store, id)).map(({ uploadedAt }) => uploadedAt),
+    ...(await ciRunsDue(store, id)).map(({ dueAt }) => dueAt),
+  ];
   const proposals = await loadProposals(store, id);
   const { rows, sessions } = await loadWindow(store, id);
   const model = modelFor(id);
@@ -32,6 +36,7 @@ export async function gatherFacts(
       origins: rows,
       findings: rows.flatMap(({ findings }) => findings),
       sessions,
+      ciRuns: (await loadCiRuns(store, id)).map(({ run }) => run),
       harness,
       knownCauses: await loadCauses(store, id),
       settledCauses: proposals.flatMap((it) => (isUnfinished(it) ? [] : it.causes)),
@@ -48,7 +53,7 @@ export async function gatherFacts(
     audience: { isPublic, sessionCount, modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full' },
     proposals,
     pullRequests: await pullRequestsOf(snapshot, proposals),
-    isEvidencePending: pending.some(({ uploadedAt }) => Date.now() - +uploadedAt < PATIENCE_MS),
+    isEvidencePending: waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS),
     wasModelAway: modelErrors.some(({ isTemporary }) => isTemporary),
   };
 }

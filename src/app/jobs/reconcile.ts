@@ -3,6 +3,7 @@ import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
 import { loadRepository, markReconciled, oweReconcile } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
+import { InputError } from '../../core/input-error.ts';
 import { type Action, plan } from '../../core/plan/plan.ts';
 import type { Services } from '../services.ts';
 import { gatherFacts } from './facts.ts';
@@ -19,7 +20,12 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
     log.warn({ repositoryId: id }, 'The repository is gone, archived, empty or uninstalled');
     return markReconciled(store, id, repository.requested);
   }
-  const facts = await gatherFacts(services, id, snapshot);
+  const facts = await gatherFacts(services, id, snapshot).catch((error: unknown) => {
+    // The repository's settings are invalid, and no retry will mend them.
+    if (!(error instanceof InputError)) throw error;
+    log.warn({ repositoryId: id }, `Proposing nothing. ${error.message}`);
+  });
+  if (!facts) return markReconciled(store, id, repository.requested);
   for (const action of plan(facts)) {
     await apply(services, id, snapshot, action);
 

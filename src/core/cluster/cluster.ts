@@ -76,7 +76,9 @@ function onePerOccurrence(members: NonEmpty<Finding>): NonEmpty<Finding> {
   return merged.sort(byTime) as NonEmpty<Finding>;
 }
 
-function occurrenceOf({ callId, session, quote }: Finding): string {
+function occurrenceOf({ callId, session, quote, ci, cause }: Finding): string {
+  // One change can fail two checks, which are still two weaknesses.
+  if (ci) return `${session.id} ${cause}`;
   if (!callId) return `${session.rootId} ${quote}`;
   return isUniqueId(callId) ? callId : `${session.id} ${callId}`;
 }

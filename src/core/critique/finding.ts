@@ -1,3 +1,4 @@
+import type { CiEvidence } from '../ci/findings.ts';
 import type { Session } from '../evidence/session.ts';
 import { unique } from '../lists.ts';
 
@@ -30,6 +31,7 @@ export type Finding = {
   detail?: string;
   /** What the model said of the same call, where it and a detector both reported it. */
   remark?: string;
+  ci?: CiEvidence;
   cost: { calls: number; ms: number; interventions: number };
 };
 

@@ -19,7 +19,7 @@ const RUNNER =
   /^(?:(?:uv|poetry|pipenv|pdm|hatch|pixi|bun|npm|pnpm|yarn) (?:run|exec)|bundle exec|mise (?:exec|x) --|npx|bunx|pnpm|yarn|uvx?|python3? -m|go run|(?:ba)?sh|node|xvfb-run)$/;
 const HARMLESS_VARIABLE =
   /^(?:\w*CACHE\w*=(?:\/tmp\/|\.)[\w./-]*|PYTHONPATH=[\w.][\w./:]*|CI=(?:1|true)|CGO_ENABLED=[01])$/;
-const RISKY_FLAG =
+export const RISKY_FLAG =
   /^-(?:[fykdDnuU]|[pW].+)$|no-|force|accept|approve|allow|insecure|trust|skip|ignore|exclude|unsafe|yes|disable|update|lock|overwrite|hard|legacy|break|delete|prune|reset|admin|auto$|all$|=false/;
 const ONE_MACHINE = /^py$|\.(?:bat|cmd|exe)$|^[~/]/;
 

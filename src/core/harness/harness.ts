@@ -1,12 +1,13 @@
 import { posix } from 'node:path';
-import { SETTINGS_FILES } from './wiring.ts';
+import { SETTINGS_PATH } from './repository-settings.ts';
+import { GUARD_PATH, SETTINGS_FILES } from './wiring.ts';
 
 /** A repository's instruction files, and the names of all its files. */
 export type Harness = {
   /** By real path: a symbolic link is in `links`, and its target is here. */
   files: Map<string, string>;
   links: Map<string, string>;
-  /** The agents' settings, our rules, and the files that define the repository's commands. */
+  /** The agents' settings, ours, and the files that define the repository's commands. */
   settings: Map<string, string>;
   tree: Set<string>;
 } & Pick<FileSource, 'versionsOf' | 'guard'>;
@@ -29,6 +30,13 @@ export const MAX_INSTRUCTION_BYTES = 256 * 1024;
 const MAX_LINES = 10_000;
 const MAX_FILES = 100;
 
+export const GIT_HOOK_FILES = [
+  '.husky/pre-commit',
+  '.husky/pre-push',
+  '.githooks/pre-commit',
+  '.pre-commit-config.yaml',
+  'lefthook.yml',
+];
 const TASK_FILES = ['package.json', 'Makefile', 'justfile', 'Justfile', 'mise.toml', '.mise.toml'];
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
@@ -65,9 +73,13 @@ export async function loadHarness({
       if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
     }
   }
-  for (const path of [...SETTINGS_FILES, ...TASK_FILES].filter(
-    (it) => tree.has(it) && !linkPaths.has(it),
-  )) {
+  for (const path of [
+    SETTINGS_PATH,
+    ...SETTINGS_FILES,
+    ...TASK_FILES,
+    ...GIT_HOOK_FILES,
+    GUARD_PATH,
+  ].filter((it) => tree.has(it) && !linkPaths.has(it))) {
     const text = await read(path);
     if (text !== undefined) harness.settings.set(path, text);
   }

@@ -1,18 +1,20 @@
 import type { Session } from '../evidence/session.ts';
 import { shortHash } from '../text.ts';
-import type { Harness, Version } from './harness.ts';
+import type { Harness } from './harness.ts';
+
+type Written = { path: string; line: { text: string } };
 
 /**
  * The sessions that began after a line was written: those whose transcript shows the line, or that
  * started after the commit since which the file has had it. Nobody ignores a rule that is not there.
  */
 export async function sessionsUnder(
-  { path, line }: { path: string; line: { text: string } },
+  { path, line }: Written,
   sessions: Session[],
   harness: Harness,
 ): Promise<Session[]> {
   const text = line.text.trim();
-  const since = await writtenAt(text, await harness.versionsOf(path));
+  const since = await writtenAt({ path, line }, harness);
   return sessions.filter(({ instructions, startedAt }) => {
     const loaded = instructions.flatMap(({ lineHashes }) => lineHashes);
     if (loaded.includes(shortHash(text))) return true;
@@ -23,7 +25,8 @@ export async function sessionsUnder(
 }
 
 /** A binary search, since each version costs a request. Never, for a line that is not committed. */
-async function writtenAt(text: string, newestFirst: Version[]): Promise<number> {
+export async function writtenAt({ path, line }: Written, harness: Harness): Promise<number> {
+  const [text, newestFirst] = [line.text.trim(), await harness.versionsOf(path)];
   let [has, lacks] = [-1, newestFirst.length];
   while (lacks - has > 1) {
     const middle = has === -1 ? 0 : Math.floor((has + lacks) / 2);

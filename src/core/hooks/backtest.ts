@@ -32,15 +32,8 @@ export type Backtest = {
   passed: number;
 };
 
-/** Whether a call that the agent's record shows as working was a mistake all the same. */
-export type IsKnownMistake = (session: Session, call: Call) => boolean;
-
 /** Replays the newest sessions through the guard's own matcher. */
-export function backtest(
-  rule: Rule,
-  all: Session[],
-  isKnownMistake: IsKnownMistake = () => false,
-): Backtest {
+export function backtest(rule: Rule, all: Session[]): Backtest {
   const newest = all.toSorted(
     (a, b) => compareText(b.endedAt ?? '', a.endedAt ?? '') || compareText(a.id, b.id),
   );
@@ -61,9 +54,7 @@ export function backtest(
       const refusal = refusalOf([rule], act, () => log);
       const isHit = refusal ?? (act.type === 'edit' && fixersFor([rule], act.paths).length > 0);
       if (isHit && !isCopy) {
-        const isMistake =
-          event.type === 'call' &&
-          (failedFor(rule, session, event) || isKnownMistake(session, event));
+        const isMistake = event.type === 'call' && failedFor(rule, session, event);
         result.hits.push({ session, event, act, isMistake });
       }
       if ('require' in rule && reachesGate(rule, act)) {

@@ -3,7 +3,7 @@ import { commandsIn } from '../../guard/command.ts';
 import { blocks, type Rule } from '../../guard/rules.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Surroundings } from '../critique/detector.ts';
-import { BY_MODEL } from '../critique/finding.ts';
+import { BY_MODEL, type Finding } from '../critique/finding.ts';
 import { AGENT_NAMES, type Session } from '../evidence/session.ts';
 import { diffOf } from '../harness/diff.ts';
 import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, WIRING } from '../harness/wiring.ts';
@@ -12,7 +12,7 @@ import { unique } from '../lists.ts';
 import { faultInText } from '../remedy/limits.ts';
 import { plural, shortHash } from '../text.ts';
 import type { Verdict } from '../weakness.ts';
-import { type Backtest, backtest, type IsKnownMistake } from './backtest.ts';
+import { type Backtest, backtest, type Hit } from './backtest.ts';
 import { fires } from './examples.ts';
 import { type HookEdit, hookFiles, rulesIn } from './install.ts';
 import { isKnownCommand } from './known-commands.ts';
@@ -48,7 +48,7 @@ export function checkedHook(
     return { verdict: 'change', change: prove(draft, cluster, surroundings) };
   } catch (error) {
     if (error instanceof InputError)
-      return { verdict: 'tell', reason: `${draft.why} No hook is proposed: ${error.message}` };
+      return { verdict: 'tell', reason: `No hook is proposed: ${error.message}` };
     throw error;
   }
 }
@@ -60,14 +60,23 @@ function prove(
 ): NonNullable<Verdict['change']> {
   const { harness, sessions } = surroundings;
   const affected = unique(cluster.findings.map(({ session }) => session.format));
-  if (!affected.some(isHooked)) throw new InputError('these agents run no hook commands.');
+  // CI's own runs prove the command and the need, where there may be no session at all.
+  const isFromCi = cluster.findings.some(({ ci }) => ci);
+  const inUse = [
+    ...affected,
+    ...sessions.map(({ format }) => format),
+    ...agentsWithFiles(harness.tree),
+  ];
+  if (!(isFromCi ? inUse : affected).some(isHooked))
+    throw new InputError('these agents run no hook commands.');
   let rule = placed(
     { ...parseRule({ id: 'draft', ...draft.rule }), id: draft.rule.id },
     rulesIn(harness),
   );
-  checkLimits(rule, surroundings);
+  checkLimits(rule, surroundings, cluster);
 
-  const replay = (): Backtest => backtest(rule, draft.sessions ?? sessions, mistakesOf(cluster));
+  const replay = (): Backtest =>
+    aboutCluster(backtest(rule, draft.sessions ?? sessions), rule, cluster);
   let result = replay();
   const forbids = 'block' in rule || 'protect' in rule;
   const wronglyStopped = result.hits.filter(({ isMistake }) => !isMistake);
@@ -78,20 +87,22 @@ function prove(
     rule = narrower;
     result = replay();
   }
-  if (result.hits.length === 0 && !draft.rule.id)
+  if (result.hits.length === 0 && !draft.rule.id && !isFromCi)
     throw new InputError('it would have caught nothing.');
 
-  const agents = unique([...sessions.map(({ format }) => format), ...agentsWithFiles(harness.tree)])
-    .filter(isHooked)
-    .sort();
+  const agents = unique(inUse).filter(isHooked).sort();
   const tested = { ...rule, examples: examplesFor(rule, result, cluster) };
   const edit: HookEdit = { kind: 'hook', path: RULES_PATH, rule: tested, agents };
   const files = hookFiles(edit, harness);
-  const unguarded = affected.filter(
-    (it) =>
-      !isHooked(it) ||
-      !(files.get(WIRING[it].path) ?? harness.settings.get(WIRING[it].path))?.includes(GUARD_PATH),
-  );
+  const unguarded = affected
+    .filter((it) => it !== 'text')
+    .filter(
+      (it) =>
+        !isHooked(it) ||
+        !(files.get(WIRING[it].path) ?? harness.settings.get(WIRING[it].path))?.includes(
+          GUARD_PATH,
+        ),
+    );
   return {
     edit,
     headline: draft.headline,
@@ -140,29 +151,49 @@ function idFor(essence: string): string {
   return [...words.slice(0, 5), shortHash(essence, 4)].join('-');
 }
 
-function checkLimits(rule: TestedRule, { harness, steps }: Surroundings): void {
+function checkLimits(
+  rule: TestedRule,
+  { harness, steps }: Surroundings,
+  { findings }: Cluster,
+): void {
   const commands = 'require' in rule ? rule.require : 'afterEdit' in rule ? [rule.afterEdit] : [];
   const { examples: _examples, ...fields } = rule;
   const fault =
     [rule.say ?? 'ok', ...commands].map((text) => faultInText('', text, harness)).find(Boolean) ??
     faultInText('', JSON.stringify(fields), harness, { isOnlyMatched: true });
   if (fault) throw new InputError(`it would ${fault}.`);
-  const unknown = commands.find((command) => !isKnownCommand(command, harness, steps));
+  const unknown = commands.find(
+    (command) =>
+      !isKnownCommand(command, harness, steps) &&
+      !findings.some(({ ci }) => ci?.failure.localCommand === command),
+  );
   if (unknown)
     throw new InputError(
       `the repository does not define \`${unknown}\`, and no session ran it successfully.`,
     );
 }
 
-/** A call that a finding points at, or that came before what the model saw a person complain of. */
-function mistakesOf({ findings }: Cluster): IsKnownMistake {
-  return (session, call) =>
-    findings.some(
-      (it) =>
-        it.session.id === session.id &&
-        it.foundBy === BY_MODEL &&
-        (it.callId ? it.callId === call.id : call.line < it.line),
+/**
+ * Only this weakness's calls count as caught: those that a finding points at, or the last before a
+ * person's complaint. A call that failed for another reason is neither caught nor good.
+ */
+function aboutCluster(result: Backtest, rule: Rule, { findings }: Cluster): Backtest {
+  if (!('block' in rule || 'protect' in rule)) return result;
+  const pointedAt = ({ session, callId, line, foundBy }: Finding): Hit | undefined =>
+    result.hits.findLast(
+      ({ session: { id }, event }) =>
+        id === session.id &&
+        (callId
+          ? event.type === 'call' && event.id === callId
+          : foundBy === BY_MODEL && event.line < line),
     );
+  const caught = new Set(findings.map(pointedAt));
+  return {
+    ...result,
+    hits: result.hits
+      .filter((hit) => caught.has(hit) || !hit.isMistake)
+      .map((hit) => ({ ...hit, isMistake: caught.has(hit) })),
+  };
 }
 
 /** The failed sessions become the rule's regression tests. */
@@ -174,7 +205,7 @@ function examplesFor(
   const edits = hits
     .flatMap(({ session }) => session.events)
     .flatMap((it) => (it.type === 'call' && it.kind === 'edit' ? it.paths : []));
-  const editSteps = unique(edits)
+  const editSteps = unique([...edits, ...findings.flatMap(({ ci }) => ci?.fix?.paths ?? [])])
     .filter((path) => !path.startsWith('/'))
     .map((path) => `edit ${path}`);
   const blocked = hits.flatMap(({ act }) =>

@@ -1,5 +1,6 @@
 import { commandsIn } from '../../guard/command.ts';
 import { blocks, type Rule } from '../../guard/rules.ts';
+import { RISKY_FLAG } from '../critique/safe-rewrite.ts';
 import { commonest, unique } from '../lists.ts';
 import type { Hit } from './backtest.ts';
 
@@ -14,10 +15,11 @@ export function narrowed<R extends Rule>(rule: R, hits: Hit[]): R | undefined {
       .flatMap(({ args }) =>
         args.filter((arg) => /^--?[a-z]/i.test(arg)).map((flag) => flag.replace(/=.*/s, '=*')),
       );
+  const isUsable = (flag: string): boolean => !ofMistakes.has(flag) && !RISKY_FLAG.test(flag);
   const ofMistakes = new Set(hits.filter(({ isMistake }) => isMistake).flatMap(flagsOf));
   let good = hits
     .filter(({ isMistake }) => !isMistake)
-    .map((hit) => unique(flagsOf(hit)).filter((it) => !ofMistakes.has(it)));
+    .map((hit) => unique(flagsOf(hit)).filter(isUsable));
 
   const unless = [...(rule.unless ?? [])];
   for (let count = 0; good.length > 0; count++) {

@@ -15,10 +15,9 @@ export function overbroadRules({ harness, sessions }: Surroundings): Lead[] {
   return rulesIn(harness).flatMap((old) => {
     const { hits } = 'block' in old ? backtest(old, sessions) : { hits: [] };
     const good = hits.filter(({ isMistake }) => !isMistake);
-    // A rule may forbid what works, such as a forced push. Only real failures show that it is about failing.
-    const isAboutFailing = hits.some(
-      ({ event, isMistake }) => isMistake && event.type === 'call' && event.outcome === 'failed',
-    );
+    // A person's rule may forbid what works, such as a forced push. Only our own were made from failures.
+    const isAboutFailing =
+      /-[\da-f]{4}$/.test(old.id) && old.examples && old.say?.startsWith('Run `');
     const rule = good.length > 0 && isAboutFailing && narrowed(old, hits);
     if (!rule || !('block' in rule && 'block' in old) || failedExamples(rule).length > 0) return [];
 

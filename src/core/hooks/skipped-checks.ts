@@ -4,6 +4,7 @@ import { checkTopic } from '../critique/commands.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
 import type { Session, SessionEvent } from '../evidence/session.ts';
+import { GIT_HOOK_FILES, type Harness } from '../harness/harness.ts';
 import { sessionsUnder } from '../harness/history.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
@@ -14,7 +15,10 @@ import type { HookDraft } from './hook-change.ts';
 import type { Lead } from './lead.ts';
 import { type Requirement, requirementsIn } from './requirements.ts';
 
-const PROSE_FILE = /^(?:|\.mdx?|\.txt|\.rst|\.adoc)$/;
+const SOURCE_FILE =
+  /^\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|java|kts?|scala|rb|php|cs|swift|[ch]|cc|[ch]pp|exs?|dart|zig)$/;
+// These usually run all the others.
+const RUNS_ALL = /^(?:check|verify|ci)$/;
 const WAIVER =
   /\b(?:skip|don'?t (?:run|bother)|do not run|no need to|without)\b[^.]{0,40}\b(?:lint|test|check|format|build)/i;
 
@@ -37,6 +41,7 @@ export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]>
   ).values()) {
     const skipped: Skipped[] = [];
     for (const requirement of checklist) {
+      if (isRunByGitHook(requirement, harness)) continue;
       const readers = sessions.filter(({ format }) =>
         filesLoadedBy(format, harness).includes(requirement.path),
       );
@@ -53,10 +58,15 @@ export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]>
   return leads;
 }
 
+function isRunByGitHook({ command }: Requirement, { settings }: Harness): boolean {
+  const name = command.split(' ').at(-1) ?? command;
+  return GIT_HOOK_FILES.some((path) => settings.get(path)?.includes(name));
+}
+
 function skipsOf({ command, before }: Requirement, sessions: Session[]): Hit[] {
   const paths = codeGlobs(sessions.flatMap(({ events }) => events));
-  return backtest({ id: '', require: [command], before, paths }, sessions).hits.filter((hit) =>
-    isSkip(hit, command),
+  return backtest({ id: '', require: [command], before, paths }, sessions).hits.filter(
+    (hit) => isSkip(hit, command) && !wasWaived(hit),
   );
 }
 
@@ -69,20 +79,26 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
   const require = checks.map(({ command }) => command);
   const list = (type: 'conjunction' | 'disjunction'): string =>
     new Intl.ListFormat('en-GB', { type }).format(require.map((it) => `\`${it}\``));
-  const waived = skips.filter(wasWaived).length;
+
   const action = before.slice('git '.length);
   const hook: HookDraft = {
     rule: {
       require,
       before,
-      paths: codeGlobs(skips.flatMap(editsBehind)),
+      paths: codeGlobs(skips.flatMap((hit) => editsBehind(hit, before))),
       say: `Run ${list('conjunction')} before you ${action}, as ${path} asks.`,
     },
     headline: `ask for ${list('conjunction')} before a ${action}`,
     why: `${path} already requires this, at line ${line.number}, so this adds a hook and no text.`,
     sessions: sessions.filter((session) => checks.every((it) => it.sessions.includes(session))),
-    warnings: waived > 0 ? [`Before ${waived} of these, a person had said to skip a check.`] : [],
   };
+  // The guard knows only the exact command, so it also speaks where a narrower check was run.
+  const { hits } = backtest({ ...hook.rule, id: '' }, hook.sessions ?? []);
+  const needless = hits.filter((hit) => !skips.some(({ event }) => event === hit.event)).length;
+  if (needless > 0)
+    hook.warnings = [
+      `${needless} of the times that it speaks, a similar check had run, a person had waived it, or the ${action} failed anyway.`,
+    ];
   const title = `Agents ${action} without running ${list('disjunction')} after their last edit`;
   return { title, hook, findings: skips.map((hit) => toFinding(hit, before, title)) };
 }
@@ -94,18 +110,17 @@ function codeGlobs(events: SessionEvent[]): string[] {
     .filter((path) => !/^[/~]|^\.\./.test(path))
     .map((path) => posix.extname(path));
   return unique(extensions)
-    .filter((it) => !PROSE_FILE.test(it) && /^\.\w+$/.test(it))
+    .filter((it) => SOURCE_FILE.test(it))
     .sort()
     .map((it) => `**/*${it}`);
 }
 
-/** The events of the session since its previous commit or push. */
-function editsBehind({ session, event }: Hit): SessionEvent[] {
+/** The events of the session since it last did the same. */
+function editsBehind({ session, event }: Hit, before: string): SessionEvent[] {
   const earlier = session.events.slice(0, session.events.indexOf(event));
   return earlier.slice(
     earlier.findLastIndex(
-      (it) =>
-        it.type === 'call' && /\bgit (?:commit|push)/.test(it.command ?? '') && it.outcome === 'ok',
+      (it) => it.type === 'call' && Boolean(it.command?.includes(before)) && it.outcome === 'ok',
     ) + 1,
   );
 }
@@ -113,6 +128,11 @@ function editsBehind({ session, event }: Hit): SessionEvent[] {
 /** A narrower run of the same kind of check, such as `eslint a.js`, is not a skip. Nor is a failed commit. */
 function isSkip({ session, event }: Hit, command: string): boolean {
   if (event.type !== 'call' || event.outcome !== 'ok') return false;
+  if (
+    /^[/~]/.test(event.cwd ?? '') ||
+    /(?:\bcd|git -C) ["']?(?:[/~]|\$(?!REPO))/.test(event.command ?? '')
+  )
+    return false;
   const [topic] = splitCommand(command).map(checkTopic);
   const upTo = session.events.slice(0, session.events.indexOf(event) + 1);
   const since = upTo.slice(
@@ -122,7 +142,10 @@ function isSkip({ session, event }: Hit, command: string): boolean {
   );
   const ran = since.flatMap((it) => (it.type === 'call' ? splitCommand(it.command ?? '') : []));
   return !ran.some(
-    (it) => it.words.join(' ').includes(command) || (topic && checkTopic(it)?.endsWith(topic)),
+    (it) =>
+      it.words.join(' ').includes(command) ||
+      (topic && checkTopic(it)?.endsWith(topic)) ||
+      RUNS_ALL.test(checkTopic(it) ?? ''),
   );
 }
 

@@ -7,8 +7,7 @@ import {
 } from '../report/pull-request.ts';
 import { shortHash } from '../text.ts';
 import type { Weakness } from '../weakness.ts';
-
-export const BRANCH_PREFIX = 'harnessmith/';
+import { BRANCH_PREFIX } from './branch.ts';
 
 /** A pull request of ours. It is stored as `opening` before anything is written to GitHub. */
 export type Proposal = PullRequestText & {

@@ -1,10 +1,11 @@
+import { diagnoseCi } from '../ci/diagnose.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { DETECTORS } from '../critique/detect.ts';
 import type { Advice, Diagnosis, Surroundings } from '../critique/detector.ts';
 import { repeatedError } from '../critique/detectors/repeated-error.ts';
 import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import type { Harness } from '../harness/harness.ts';
-import { sessionsUnder } from '../harness/history.ts';
+import { sessionsUnder, writtenAt } from '../harness/history.ts';
 import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
 import type { Lead } from '../hooks/lead.ts';
 import type { NonEmpty } from '../lists.ts';
@@ -14,7 +15,7 @@ import { addRule, checkedChange, filesAffecting } from './change.ts';
 
 const TOO_FEW: Verdict = {
   verdict: 'wait',
-  reason: `It takes ${THRESHOLD} independent sessions to act.`,
+  reason: `It takes ${THRESHOLD} independent sessions or changes to act.`,
 };
 
 /** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */
@@ -22,7 +23,8 @@ export async function judge(
   cluster: Cluster,
   surroundings: Surroundings,
 ): Promise<Weakness | undefined> {
-  const diagnosis = diagnose(cluster.findings, surroundings);
+  const diagnosis =
+    diagnoseCi(cluster.findings, surroundings) ?? diagnose(cluster.findings, surroundings);
   if (diagnosis === 'dropped') return undefined;
   const { title, subject, successes } = diagnosis ?? { title: cluster.findings[0].description };
   return {
@@ -149,8 +151,10 @@ async function enforce(
       ({ id }) => id,
     ),
   );
-  const isIgnored =
-    countSources(cluster.findings.filter(({ session }) => under.has(session.id))) >= THRESHOLD;
+  const since = await writtenAt(existing, surroundings.harness);
+  const isLater = ({ session, ci, at = '' }: Finding): boolean =>
+    ci ? Date.parse(at) >= since : under.has(session.id);
+  const isIgnored = countSources(cluster.findings.filter(isLater)) >= THRESHOLD;
   if (!isIgnored || !hook)
     return {
       verdict: 'tell',

@@ -146,12 +146,16 @@ function evidenceOf({ findings, change }: Weakness): string {
 }
 
 function findingAsText(
-  { session, description, quote, speaker, recovery, remark }: Finding,
+  { session, description, quote, speaker, recovery, remark, ci }: Finding,
   index: number,
 ): string {
   return [
     `Session ${index + 1} (${AGENT_NAMES[session.format]}): ${description}`,
     `The ${speaker}: ${quote}`,
+    ...(ci
+      ? [`The CI step: ${ci.failure.command}`, `Its log:\n${clip(ci.failure.excerpt, 2500)}`]
+      : []),
+    ...(ci?.fix ? [`The diff that turned it green:\n${ci.fix.patch}`] : []),
     ...(remark ? [`A reviewer's view: ${remark}`] : []),
     ...(recovery ? [`Then this got past it: ${clip(recovery.subject, 300)}`] : []),
   ].join('\n');

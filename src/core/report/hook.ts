@@ -21,7 +21,9 @@ export function ruleAsDiff({ rule }: HookEdit, replaces?: TestedRule): string {
 
 export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string[] {
   const notes = [
-    `- **Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
+    proof.sessions === 0
+      ? '- **Not replayed:** no sessions have been uploaded.'
+      : `- **Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
   ];
   if (!proof.bringsGuard) return notes;
   const names = new Intl.ListFormat('en-GB').format(agents.map((agent) => AGENT_NAMES[agent]));

@@ -4,6 +4,7 @@ import { AGENT_NAMES } from '../evidence/session.ts';
 import { commonest, unique, uniqueBy } from '../lists.ts';
 import { clip, oneLine, plural } from '../text.ts';
 import type { Change, Weakness } from '../weakness.ts';
+import { ciCells, whatTheJoinShows } from './ci.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
 import { code, codeBlock, inert, prose, tableRow } from './quoting.ts';
 
@@ -55,6 +56,12 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
       : `${findings.length} of ${plural(findings.length + successes, 'time')}`;
   const count = `**${times}, in ${sources} of ${plural(sessionCount, 'session')}**`;
   const when = dateRange(findings.flatMap(({ at }) => at ?? []));
+  const ci = findings.flatMap((finding) => finding.ci ?? []);
+  if (ci.length > 0)
+    return [
+      `${prose(title)}. It happened in **${plural(ci.length, 'change')}**${when}.`,
+      ...whatTheJoinShows(ci),
+    ].join(' ');
   if (!subject) return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
 
   const errors = findings.filter(({ speaker }) => speaker === 'tool').map(({ quote }) => quote);
@@ -95,9 +102,9 @@ function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: C
 function evidenceTable({ findings }: Weakness, { isPublic }: Audience): string {
   const clearest = findings.toSorted((a, b) => Number(!a.recovery) - Number(!b.recovery));
   const cited = uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
-  const columns = cited.some(({ recovery }) => recovery) ? 3 : 2;
+  const columns = cited.some(({ recovery, ci }) => recovery ?? ci?.fix) ? 3 : 2;
   const rows = [
-    ['Session', 'What went wrong', 'What got past it'],
+    [findings[0].ci ? 'Change' : 'Session', 'What went wrong', 'What got past it'],
     ['---', '---', '---'],
     ...cited.map((finding) => evidenceCells(finding, isPublic)),
   ];
@@ -109,6 +116,7 @@ function evidenceTable({ findings }: Weakness, { isPublic }: Audience): string {
 }
 
 function evidenceCells(finding: Finding, isPublic: boolean): string[] {
+  if (finding.ci) return ciCells(finding, finding.ci);
   const { session, line, subject, quote, speaker, recovery } = finding;
   const quoted = (text: string): string => code(clip(text, LONGEST_QUOTE));
   const isWithheld = isPublic && speaker !== 'tool';

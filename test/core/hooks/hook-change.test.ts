@@ -71,6 +71,7 @@ test('a formatter that agents run on their edited files becomes an afterEdit rul
 test.each([
   'Run `make lint` before every commit.\n',
   '## Before committing\n\nCI fails without these.\n\n```sh\nmake lint # always\n```\n',
+  'Never commit without running `make lint`. CI runs `make e2e` nightly.\n',
   'Before you commit:\n\n- `make lint`\n',
 ])('%j, when commits skip it, becomes a gate', async (text) => {
   const [{ change }] = await weaknessesIn(sessions(3, [writes('a.go'), commit]), {
@@ -88,9 +89,24 @@ test.each([
 test.each([
   ['ran it', [writes('a.go'), works('make lint'), commit]],
   ['ran a narrower lint', [writes('a.go'), works('golangci-lint run a.go'), commit]],
+  ['ran everything', [writes('a.go'), works('make check'), commit]],
+  ['were told to skip it', [asks('Skip the lint for now'), writes('a.go'), commit]],
+  ['committed elsewhere', [writes('a.go'), works('cd /tmp/fixture && git commit -m x')]],
   ['changed only prose', [writes('README.md'), commit]],
 ])('sessions that %s are no weakness', async (_what, steps) => {
   expect(await weaknessesIn(sessions(3, steps), LINT)).toEqual([]);
+});
+
+test.each([
+  'Avoid running `make lint` before committing.',
+  'Don’t run `make lint` before committing.',
+  'Run `make lint` or `make check` before committing.',
+  'For frontend changes, run `make lint` before committing.',
+  '## Before committing\n\nThe hook runs these automatically:\n\n- `make lint`',
+])('%j requires nothing', async (text) => {
+  expect(
+    await weaknessesIn(sessions(3, [writes('a.go'), commit]), { ...LINT, 'AGENTS.md': text }),
+  ).toEqual([]);
 });
 
 test('a check that nothing shows to exist is not required', async () => {
@@ -119,9 +135,15 @@ test('an existing rule that also matches calls that work is narrowed', async () 
     ...sessions(3, [works('go test -c')]),
   ];
 
-  const [{ change }] = await weaknessesIn(transcripts, withRules({ id: 'go', block: 'go test' }));
+  const [{ change }] = await weaknessesIn(
+    transcripts,
+    withRules({ id: 'go-12ab', block: 'go test', say: 'Run `go vet`.', examples: {} }),
+  );
 
-  expect(change.edit.rule).toMatchObject({ id: 'go', unless: ['-c'] });
+  expect(change.edit.rule).toMatchObject({ id: 'go-12ab', unless: ['-c'] });
+  expect(await weaknessesIn(transcripts, withRules({ id: 'a-persons', block: 'go test' }))).toEqual(
+    [],
+  );
 });
 
 test.each([

@@ -14,7 +14,8 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       name text not null,
       requested integer not null default 0,
       reconciled integer not null default 0,
-      reconciled_at timestamptz
+      reconciled_at timestamptz,
+      is_backfill_owed boolean not null default false
     );
 
     create table harnessmith.sessions (
@@ -39,6 +40,19 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     create index on harnessmith.sessions (repository_id, root_id);
     create index on harnessmith.sessions (repository_id) where critiqued_size < size;
     create index on harnessmith.sessions (retry_at) where retry_at is not null;
+
+    create table harnessmith.ci_runs (
+      row_id bigint generated always as identity primary key,
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      key text not null,
+      branch text not null,
+      at timestamptz not null,
+      run jsonb not null,
+      due_at timestamptz,
+      unique (repository_id, key)
+    );
+    create index on harnessmith.ci_runs (repository_id, at);
+    create index on harnessmith.ci_runs (due_at) where due_at is not null;
 
     create table harnessmith.tokens (
       id text primary key,

@@ -1,0 +1,141 @@
+import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
+import type { CiRun } from '../../core/ci/run.ts';
+import { WINDOW } from '../../core/cluster/window.ts';
+import { redact } from '../../core/evidence/redact.ts';
+import { uniqueBy } from '../../core/lists.ts';
+import { clip } from '../../core/text.ts';
+import { type Remote, unlessMissing } from './app.ts';
+import { fromWorkflowRun } from './ci-events.ts';
+
+const MAX_LOG_BYTES = 256 * 1024 * 1024;
+const LOGS_PER_RUN = 5;
+// A log can appear some minutes after its job ends, or never if the runner vanished.
+const LOG_PATIENCE_MS = 15 * 60 * 1000;
+// Requests that are left to everything else before logs are fetched.
+const RESERVED_REQUESTS = 500;
+const BACKFILLED = { runs: 1000, failures: 150 };
+
+type Job = {
+  id: number;
+  name: string;
+  html_url: string | null;
+  steps?: { name: string; conclusion: string | null }[];
+};
+
+/** A run's failed jobs, or the time at which the installation can afford to fetch them. */
+export async function failuresOf(
+  remote: Remote,
+  { actions, at }: CiRun,
+): Promise<CiRun['failures'] | Date> {
+  if (!actions) return [];
+  const request = {
+    ...remote.repo,
+    run_id: actions.runId,
+    attempt_number: actions.attempt,
+    per_page: 100,
+  };
+  const jobs: Job[] = [];
+  try {
+    for await (const { data, headers } of remote.octokit.paginate.iterator(
+      remote.octokit.rest.actions.listJobsForWorkflowRunAttempt,
+      request,
+    )) {
+      if (Number(headers['x-ratelimit-remaining']) < RESERVED_REQUESTS)
+        return new Date(Number(headers['x-ratelimit-reset']) * 1000);
+      jobs.push(...data.filter(({ conclusion }) => conclusion === 'failure'));
+    }
+  } catch (error) {
+    if (statusOf(error) !== 404 && statusOf(error) !== 410) throw error;
+  }
+
+  const failures: CiRun['failures'] = [];
+  const stepOf = (job: Job): string | undefined =>
+    job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name;
+  // The legs of a matrix differ only in brackets.
+  for (const job of uniqueBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`).slice(
+    0,
+    LOGS_PER_RUN,
+  )) {
+    const log = (await logOf(remote, job.id, Date.parse(at))) ?? logFromText(stepOf(job) ?? '', '');
+    failures.push({ ...log, job: job.name, url: job.html_url ?? undefined });
+  }
+  return failures;
+}
+
+/** Nothing if it is gone for good. It throws if it may still come, so that the job is retried. */
+async function logOf(
+  { octokit, repo }: Remote,
+  jobId: number,
+  endedAt: number,
+): Promise<CiLog | undefined> {
+  try {
+    // `fetch` follows the redirect to the log's own host, and leaves the token behind.
+    const request = { parseSuccessResponseBody: false, signal: AbortSignal.timeout(5 * 60 * 1000) };
+    const { data } = await octokit.rest.actions.downloadJobLogsForWorkflowRun({
+      ...repo,
+      job_id: jobId,
+      request,
+    });
+    return await readCiLog(capped(data as AsyncIterable<Uint8Array>));
+  } catch (error) {
+    if (
+      statusOf(error) === 410 ||
+      (statusOf(error) === 404 && Date.now() - endedAt > LOG_PATIENCE_MS)
+    )
+      return undefined;
+    throw error;
+  }
+}
+
+async function* capped(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+    if ((bytes += chunk.length) > MAX_LOG_BYTES) return;
+  }
+}
+
+export async function fixBetween(
+  { octokit, repo }: Remote,
+  red: string,
+  green: string,
+): Promise<NonNullable<CiRun['fix']>> {
+  const compared = await unlessMissing(
+    octokit.rest.repos.compareCommitsWithBasehead({ ...repo, basehead: `${red}...${green}` }),
+  );
+  const files = compared?.data.files ?? [];
+  const patch = clip(
+    files.map((file) => `--- ${file.filename}\n${file.patch ?? ''}`).join('\n'),
+    30_000,
+  );
+  return {
+    paths: files.slice(0, 50).map(({ filename }) => filename),
+    patch: clip(redact(patch.replaceAll('\0', '')), 2000),
+  };
+}
+
+/** The last 30 days' runs. Those that passed show what was flaky, and what was fixed. */
+export async function recentRuns({ octokit, repo }: Remote): Promise<CiRun[]> {
+  const { data: repository } = await octokit.rest.repos.get(repo);
+  const since = new Date(Date.now() - WINDOW.days * 24 * 60 * 60 * 1000).toISOString().slice(0, 10);
+  const list = async (status: 'failure' | 'success', limit: number): Promise<CiRun[]> => {
+    const runs: CiRun[] = [];
+    const request = { ...repo, status, created: `>=${since}`, per_page: 100 };
+    for await (const { data } of octokit.paginate.iterator(
+      octokit.rest.actions.listWorkflowRunsForRepo,
+      request,
+    )) {
+      if (runs.push(...data.flatMap((run) => fromWorkflowRun(run, repository) ?? [])) >= limit)
+        break;
+    }
+    return runs.slice(0, limit);
+  };
+  return [
+    ...(await list('success', BACKFILLED.runs)),
+    ...(await list('failure', BACKFILLED.failures)),
+  ];
+}
+
+function statusOf(error: unknown): number | undefined {
+  return (error as { status?: number }).status;
+}

@@ -1,0 +1,81 @@
+import { type Selectable, sql } from 'kysely';
+import type { CiRun } from '../../core/ci/run.ts';
+import { WINDOW } from '../../core/cluster/window.ts';
+import { oweReconcile } from './repositories.ts';
+import type { RepositoryId, Store, Tables } from './tables.ts';
+
+export type CiRunRow = Selectable<Tables['ciRuns']>;
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** Returns the row's id, or nothing for a run that was delivered before. */
+export async function saveCiRun(
+  store: Store,
+  repositoryId: RepositoryId,
+  run: CiRun,
+): Promise<string | undefined> {
+  const row = await store
+    .insertInto('ciRuns')
+    .values({
+      repositoryId,
+      key: run.key,
+      branch: run.branch,
+      at: new Date(run.at),
+      run: JSON.stringify(run),
+      dueAt: new Date(),
+    })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('rowId')
+    .executeTakeFirst();
+  return row?.rowId;
+}
+
+export function loadCiRun(store: Store, rowId: string): Promise<CiRunRow | undefined> {
+  return store.selectFrom('ciRuns').selectAll().where('rowId', '=', rowId).executeTakeFirst();
+}
+
+/** Only the given fields change, since two jobs can work on one run: its own, and its fix's. */
+export async function amendCiRun(
+  store: Store,
+  row: CiRunRow,
+  fields: Partial<CiRun>,
+  isDone = false,
+): Promise<void> {
+  await store.transaction().execute(async (transaction) => {
+    await transaction
+      .updateTable('ciRuns')
+      .set({ run: sql`run || ${JSON.stringify(fields)}::jsonb`, dueAt: isDone ? null : undefined })
+      .where('rowId', '=', row.rowId)
+      .execute();
+    await oweReconcile(transaction, row.repositoryId);
+  });
+}
+
+export async function postponeCiRun(store: Store, rowId: string, dueAt: Date): Promise<void> {
+  await store.updateTable('ciRuns').set({ dueAt }).where('rowId', '=', rowId).execute();
+}
+
+export function ciRunsDue(
+  store: Store,
+  repositoryId?: RepositoryId,
+): Promise<Pick<CiRunRow, 'rowId' | 'dueAt'>[]> {
+  const due = store
+    .selectFrom('ciRuns')
+    .select(['rowId', 'dueAt'])
+    .where('dueAt', '<=', new Date());
+  return (repositoryId ? due.where('repositoryId', '=', repositoryId) : due).execute();
+}
+
+/** The runs of the 30 days up to the newest, on one branch or on all. */
+export async function loadCiRuns(
+  store: Store,
+  repositoryId: RepositoryId,
+  branch?: string,
+): Promise<CiRunRow[]> {
+  const runs = store.selectFrom('ciRuns').where('repositoryId', '=', repositoryId);
+  const newest = await runs.select('at').orderBy('at', 'desc').limit(1).executeTakeFirst();
+  const window = runs
+    .selectAll()
+    .where('at', '>=', new Date(Number(newest?.at ?? 0) - WINDOW.days * DAY_MS));
+  return (branch === undefined ? window : window.where('branch', '=', branch)).execute();
+}

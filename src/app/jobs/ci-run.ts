@@ -1,0 +1,97 @@
+import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
+import { type Remote, unlessMissing } from '../../adapters/github/app.ts';
+import {
+  amendCiRun,
+  type CiRunRow,
+  loadCiRun,
+  loadCiRuns,
+  postponeCiRun,
+  saveCiRun,
+} from '../../adapters/store/ci-runs.ts';
+import { loadRepository, setBackfillOwed } from '../../adapters/store/repositories.ts';
+import type { RepositoryId } from '../../adapters/store/tables.ts';
+import { greenAfter } from '../../core/ci/run.ts';
+import { parseRepositorySettings, SETTINGS_PATH } from '../../core/harness/repository-settings.ts';
+import { InputError } from '../../core/input-error.ts';
+import { BRANCH_PREFIX } from '../../core/plan/branch.ts';
+import type { Services } from '../services.ts';
+
+/** Reads a failed run's logs, and joins each failure on the branch to the commit that turned it green. */
+export async function readCiRun(services: Services, rowId: string): Promise<void> {
+  const { store } = services;
+  const row = await loadCiRun(store, rowId);
+  if (!row?.dueAt) return;
+  const { run, repositoryId } = row;
+  const remote = await remoteOf(services, repositoryId);
+
+  const needsLogs =
+    !run.hasPassed &&
+    run.actions &&
+    !run.branch.startsWith(BRANCH_PREFIX) &&
+    (!run.isFork || (await allowsForks(services, repositoryId)));
+  const failures = remote && needsLogs ? await failuresOf(remote, run) : run.failures;
+  if (failures instanceof Date) return postponeCiRun(store, rowId, failures);
+  if (remote) await joinFixes(services, remote, row);
+  await amendCiRun(store, row, { failures }, true);
+  await services.reconciles.add(repositoryId);
+}
+
+/** On installation, so that a repository can get a pull request before anyone uploads a session. */
+export async function backfill(services: Services, id: RepositoryId): Promise<void> {
+  const { store, ciRuns } = services;
+  const remote = await remoteOf(services, id);
+  const rowIds: (string | undefined)[] = [];
+  // All are stored before any is read, so that no pull request opens on half the evidence.
+  for (const run of remote ? await recentRuns(remote) : [])
+    rowIds.push(await saveCiRun(store, id, run));
+  for (const rowId of rowIds) if (rowId) await ciRuns.add(rowId);
+  await setBackfillOwed(store, id, false);
+}
+
+async function joinFixes(
+  { store }: Services,
+  remote: Remote,
+  { repositoryId, branch }: CiRunRow,
+): Promise<void> {
+  const rows = await loadCiRuns(store, repositoryId, branch);
+  for (const row of rows.filter(({ run }) => !run.hasPassed && !run.fix && !run.isFork)) {
+    const green = greenAfter(
+      row.run,
+      rows.map(({ run }) => run),
+    );
+    if (!green) continue;
+    await amendCiRun(store, row, { fix: await fixBetween(remote, row.run.sha, green.sha) });
+  }
+}
+
+async function remoteOf(
+  { store, github }: Services,
+  id: RepositoryId,
+): Promise<Remote | undefined> {
+  const [repository, app] = [await loadRepository(store, id), await github()];
+  if (!repository || !app) return undefined;
+  return {
+    octokit: await app.probot.auth(Number(repository.installationId)),
+    repo: { owner: repository.owner, repo: repository.name },
+  };
+}
+
+/** A fork's log is a stranger's text, so it is not even fetched unless the settings ask for it. */
+async function allowsForks(services: Services, id: RepositoryId): Promise<boolean> {
+  const remote = await remoteOf(services, id);
+  const file =
+    remote &&
+    (
+      await unlessMissing(
+        remote.octokit.rest.repos.getContent({ ...remote.repo, path: SETTINGS_PATH }),
+      )
+    )?.data;
+  try {
+    return parseRepositorySettings(
+      file && 'content' in file ? Buffer.from(file.content, 'base64').toString() : '',
+    ).ci.forks;
+  } catch (error) {
+    if (error instanceof InputError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,108 @@
+export type CiKind =
+  'format' | 'lint' | 'types' | 'test' | 'build' | 'dependencies' | 'infrastructure' | 'other';
+
+/** What an agent could have checked before it pushed, with one command and whatever its change. */
+export type Topic = 'format' | 'lint' | 'types' | 'lock' | 'generated';
+
+export type Clue = {
+  kind: CiKind;
+  topic?: Topic;
+  pattern: RegExp;
+  /** Tests and retries print these too, so they count only near the step's end. */
+  mustBeLate?: boolean;
+};
+
+const any = (...patterns: RegExp[]): RegExp =>
+  new RegExp(patterns.map(({ source }) => source).join('|'));
+
+/** Lines that say why a step failed. The first clue that a step shows decides its kind. */
+export const CLUES: Clue[] = [
+  {
+    kind: 'infrastructure',
+    mustBeLate: true,
+    pattern:
+      /^(?:The operation was canceled|The runner has received a shutdown|The (?:hosted|self-hosted) runner\b.* lost|The (?:job|action)\b.* (?:exceeded the maximum|timed out))/,
+  },
+  {
+    kind: 'test',
+    pattern: any(
+      /^--- FAIL: |^\[FAIL(?:ED)?\] |^panic: test timed out/, // Go
+      /^● \S(?!onsole)|^FAIL +\S+\.[cm]?[jt]sx?\b|^not ok \d|^\d+ failing$|^✖ failing tests|^\d+\) \[\w+\] › /, // JavaScript
+      /^FAILED \S+::|^_{3,} \S.* _{3,}$|^(?:FAIL|ERROR): \w+ \(/, // Python
+      /^test \S+ \.\.\. FAILED|^FAIL \[ *[\d.]+s\]|^---- \S+ stdout ----/, // Rust
+      /^\S.* > .* FAILED$|<<< (?:FAILURE|ERROR)!/, // Gradle, Maven
+      /^rspec \.\/|^Failed \S+ \[\d+ m?s\]/,
+    ),
+  },
+  {
+    kind: 'infrastructure',
+    mustBeLate: true,
+    pattern: any(
+      /[Nn]o space left on device|ENOSPC|exit code 137|Cannot allocate memory|Cannot connect to the Docker daemon/,
+      /[Cc]onnection (?:reset|refused|timed out)|E(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|NOTFOUND)|i\/o timeout|TLS handshake timeout|Read timed out|socket hang up/,
+      /[Cc]ould not resolve host|name resolution|no such host|HTTP2 framing|could not fetch content|unexpected disconnect|Failed to download action/,
+      /Bad Gateway|Service Unavailable|Gateway Time-?out|Internal Server Error|Too Many Requests|toomanyrequests|rate limit exceeded/,
+      /Resource not accessible by|Bad credentials|Input required and not supplied/,
+    ),
+  },
+  {
+    kind: 'dependencies',
+    topic: 'lock',
+    pattern:
+      /ERR_PNPM_\w*LOCKFILE|can only install (?:packages|with an existing)|[Ll]ock ?file (?:needs to be updated|would have been|had changes|is frozen|.{0,80} needs to be updated)|go\.(?:mod|sum)\b.{0,40}\b(?:not (?:up|tidy)|out of)|missing go\.sum entry|updates to go\.mod needed|changed significantly since poetry\.lock/,
+  },
+  {
+    kind: 'build',
+    topic: 'generated',
+    pattern:
+      /[Gg]enerated \w+(?: \w+)? (?:is|are) (?:not up.to.date|out.of.date|stale|outdated)|[Rr]un [`'"]?[\w ]{2,20}[ :]gen(?:erate)?\b.* commit/,
+  },
+  {
+    kind: 'types',
+    topic: 'types',
+    pattern: /\berror TS\d+|\.pyi?:\d+(?::\d+)?(?::| -) error: |^Type error: |^error\[[a-z-]+\]: /,
+  },
+  { kind: 'build', pattern: /^error\[E\d+\]|\(typecheck\)$/ },
+  {
+    kind: 'lint',
+    topic: 'lint',
+    pattern: any(
+      /^\d+:\d+ +error {2}|^✖ \d+ problems? \([1-9]|\blint\/\w+\/\w+|^[×x] (?:eslint|oxc|typescript)\S*\(/,
+      /\.pyi?:\d+:\d+: [A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]/,
+      /\.go:\d+:\d+: .* \((?!go(?:fmt|fumpt|imports)|gci)\w+\)$|rust-clippy\/|`-D (?:warnings|clippy::)/,
+      /\[ant:checkstyle\] \[ERROR\]|Checkstyle (?:rule )?violations?|\.rb:\d+:\d+: [CWE]: |\bSC\d{4}\b/,
+    ),
+  },
+  {
+    kind: 'format',
+    topic: 'format',
+    pattern:
+      /Code style issues|[Ww]ould (?:be )?reformat|Formatter would have|[Ff]ormat(?:ting)? (?:violations|issues)|not (?:properly |correctly )?formatted|^Diff in |\((?:go(?:fmt|fumpt|imports)|gci)\)$|incorrectly sorted|needs? (?:to be )?(?:re)?formatt|files? (?:is|are) not (?:go)?fmt/,
+  },
+  {
+    kind: 'dependencies',
+    pattern:
+      /No module named |ERESOLVE|ETARGET|No matching (?:version|distribution)|ResolutionImpossible|failed to select a version|Could not resolve (?:all )?(?:dependencies|files)|no required module provides/,
+  },
+  {
+    kind: 'build',
+    pattern: any(
+      /\.go:\d+:\d+: |\.(?:[ch]|cc|[ch]pp|java|swift):\d+(?::\d+)?: (?:fatal )?error|^e: \S+\.kts?|^\[ERROR\] \S+\.java:|error CS\d+/,
+      /^\w*(?:Syntax|Indentation)Error|Module not found|Failed to compile|COMPILATION ERROR|Compilation fail|could not compile|undefined reference|Could not find or load main class|[Bb]uild failed|BUILD FAIL/,
+    ),
+  },
+];
+
+/** Where the output shows no clue, the command may. */
+export const COMMAND_CLUES: Clue[] = [
+  { kind: 'format', topic: 'format', pattern: /prettier|fmt\b|format|\bblack\b|spotless/i },
+  { kind: 'types', topic: 'types', pattern: /\btsc\b|mypy|pyright|type-?check/i },
+  { kind: 'lint', topic: 'lint', pattern: /lint|clippy|\bruff\b|flake8|\bvet\b|rubocop/i },
+  { kind: 'dependencies', topic: 'lock', pattern: /mod tidy/ },
+  { kind: 'build', topic: 'generated', pattern: /gen(?:erate)?\b[^]*git (?:diff|status)/ },
+  { kind: 'test', pattern: /\b(?:py|vi)?tests?\b|jest|mocha/i },
+  { kind: 'build', pattern: /\bbuild\b|compile/i },
+];
+
+/** Any of these is worth a place in an excerpt. */
+export const ERROR_LINE = /^(?:E {3}|\S*(?:Error|Exception)\b.*:|(?:error|ERROR|fatal)\b|❌)/;

@@ -1,0 +1,123 @@
+import { commandsIn, matchesCommand } from '../../guard/command.ts';
+import { type Finding, originOf } from '../critique/finding.ts';
+import { callsOf, type Session } from '../evidence/session.ts';
+import type { RepositorySettings } from '../harness/repository-settings.ts';
+import { compareText, uniqueBy } from '../lists.ts';
+import { BRANCH_PREFIX } from '../plan/branch.ts';
+import type { CiRun } from './run.ts';
+
+const CLAIM =
+  /\b(?:all (?:\w+ )?(?:checks|tests) (?:now )?pass|(?:lint|checks|ci|everything) (?:is |are |now )?(?:pass|green|clean))/i;
+
+/** What joins a CI failure to the session before it and the fix after it. */
+export type CiEvidence = Pick<CiRun, 'url' | 'pullRequestUrl' | 'fix'> & {
+  failure: CiRun['failures'][number];
+  isFlaky: boolean;
+  /** Absent if no session of this change was uploaded. */
+  agent?: { ranCheck: boolean; claimedSuccess: boolean };
+};
+
+/** One finding for each cause and change, however many jobs, re-runs and pushes repeat it. */
+export function ciFindings(
+  all: CiRun[],
+  sessions: Session[],
+  settings: RepositorySettings['ci'],
+): Finding[] {
+  const runs = all.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
+  const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
+  const found = runs.flatMap((run) => {
+    if (run.hasPassed || run.branch.startsWith(BRANCH_PREFIX) || (run.isFork && !settings.forks))
+      return [];
+    const session = ordered.find((it) => hasMade(it, run));
+    if (!session && !run.agent && settings.changes === 'agents') return [];
+    const isFlaky = runs.some(
+      (it) => it.hasPassed && it.sha === run.sha && it.workflow === run.workflow,
+    );
+    const change = run.isDefaultBranch ? run.sha : run.branch;
+    return run.failures
+      .filter(
+        ({ kind, fingerprint }) =>
+          kind !== 'infrastructure' && kind !== 'other' && !baseHad(fingerprint, run, runs),
+      )
+      .map((failure) => ({
+        change,
+        finding: toFinding(run, change, { failure, isFlaky }, session),
+      }));
+  });
+  return uniqueBy(found, ({ change, finding }) => `${change} ${finding.cause}`).map(
+    ({ finding }) => finding,
+  );
+}
+
+/** It worked on the run's branch, or pushed to it, or git printed the run's commit to it. */
+function hasMade(session: Session, { sha, branch, isDefaultBranch, isFork, at }: CiRun): boolean {
+  const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
+  const pushesOrCommits = callsOf(session).filter(({ command }) =>
+    /\bgit\b.*\b(?:commit|push)\b/.test(command ?? ''),
+  );
+  return (
+    (isOwnBranch && session.branch === branch) ||
+    pushesOrCommits.some(
+      ({ command = '', output = '' }) =>
+        output.includes(sha.slice(0, 7)) ||
+        (isOwnBranch && command.split(/[\s:]/).includes(branch)),
+    )
+  );
+}
+
+/** The default branch's latest earlier run of the workflow failed in the same way. */
+function baseHad(fingerprint: string, run: CiRun, runs: CiRun[]): boolean {
+  const base = runs.findLast(
+    (it) =>
+      it.isDefaultBranch && it.workflow === run.workflow && it.at < run.at && it.sha !== run.sha,
+  );
+  return base?.failures.some((it) => it.fingerprint === fingerprint) ?? false;
+}
+
+function toFinding(
+  run: CiRun,
+  change: string,
+  seen: Pick<CiEvidence, 'failure' | 'isFlaky'>,
+  session?: Session,
+): Finding {
+  const { failure, isFlaky } = seen;
+  const id = `change ${change}`;
+  return {
+    foundBy: 'ci',
+    cause: isFlaky
+      ? `ci flaky ${run.workflow} ${failure.job.replace(/ \(.*/, '')}`
+      : `ci ${failure.fingerprint}`,
+    description: `CI fails: ${failure.cause}`,
+    severity: 'moderate',
+    // A session and its CI failure are one source.
+    session: { ...(session ? originOf(session) : { rootId: id, format: run.agent ?? 'text' }), id },
+    line: failure.line,
+    at: run.at || undefined,
+
+    quote: failure.cause,
+    speaker: 'tool',
+    cost: { calls: 0, ms: 0, interventions: 1 },
+    ci: {
+      ...seen,
+      url: run.url,
+      pullRequestUrl: run.pullRequestUrl,
+      fix: run.fix,
+      agent: session && conductOf(session, run, failure.localCommand),
+    },
+  };
+}
+
+/** What the agent did between its last edit before the run, and the run. */
+function conductOf({ events }: Session, { at }: CiRun, check = ''): CiEvidence['agent'] {
+  const before = events.filter((event) => (event.at ?? '') <= at);
+  const since = before.slice(
+    before.findLastIndex((event) => event.type === 'call' && event.kind === 'edit') + 1,
+  );
+  const commands = since.flatMap((event) =>
+    event.type === 'call' ? commandsIn(event.command ?? '') : [],
+  );
+  return {
+    ranCheck: commands.some((command) => matchesCommand(check, command)),
+    claimedSuccess: since.some((event) => event.type === 'reply' && CLAIM.test(event.text)),
+  };
+}

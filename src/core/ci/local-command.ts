@@ -1,0 +1,53 @@
+import { checkTopic, isFixer, isWork } from '../critique/commands.ts';
+import { type Segment, splitCommand } from '../shell.ts';
+import type { Topic } from './clues.ts';
+
+const PLAIN_COMMAND = /^[\w ./:=@,*"'-]{2,100}$/;
+const ABOUT: Record<Topic, RegExp> = {
+  format: /prettier|fmt|format|black|spotless|isort/i,
+  lint: /lint|clippy|ruff|flake8|vet|rubocop|check/i,
+  types: /tsc|mypy|pyright|type/i,
+  lock: /\btidy\b/,
+  generated: /gen(?:erate)?\b/,
+};
+
+/** CI installs without touching the lock file, and these are what update it. */
+const RELOCK: [RegExp, string][] = [
+  [/^npm (?:ci|i)/m, 'npm install'],
+  [/^pnpm i/m, 'pnpm install'],
+  [/^yarn(?: install| --|$)/m, 'yarn install'],
+  [/^bun i/m, 'bun install'],
+  [/^uv /m, 'uv lock'],
+  [/^poetry /m, 'poetry lock'],
+  [/^cargo /m, 'cargo check'],
+  [/^go /m, 'go mod tidy'],
+];
+
+/** The command of a step's script that a developer can run as it stands. Nothing for an action. */
+export function localCommandFor(topic: Topic, script: string, excerpt: string): string | undefined {
+  if (/^[\w.-]+\/[\w./-]+@|^\.\/\.github\//.test(script)) return undefined;
+  const relock =
+    topic === 'lock' &&
+    !ABOUT.lock.test(script) &&
+    RELOCK.find(([pattern]) => pattern.test(script));
+  if (relock) return relock[1];
+
+  const segments = splitCommand(script).filter((it) => !it.isFilter);
+  const work = segments.filter((it) => isWork(it) && it.program !== 'git');
+  const textOf = ({ words }: Segment): string => words.join(' ');
+  const isAbout = (it: Segment): boolean =>
+    ABOUT[topic].test(textOf(it)) && !/^\S+ (?:install|add)\b/.test(textOf(it));
+  const checks = work.filter((it) => checkTopic(it) !== undefined || isFixer(it));
+  // With several candidates, the one that printed last before the failure names itself.
+  const named = work.filter(isAbout);
+  const chosen =
+    named.length === 1
+      ? named[0]
+      : (named.findLast((it) => excerpt.includes(it.args.at(-1) ?? it.program)) ??
+        (checks.length === 1 ? checks[0] : undefined));
+  const folder = segments
+    .slice(0, chosen ? segments.indexOf(chosen) : 0)
+    .find(({ program }) => program === 'cd');
+  const command = chosen && textOf(chosen);
+  return command && !folder && PLAIN_COMMAND.test(command) ? command : undefined;
+}

@@ -1,0 +1,177 @@
+import { stripVTControlCharacters } from 'node:util';
+import { signatureOf } from '../critique/signature.ts';
+import { forEachLine } from '../evidence/lines.ts';
+import { redact } from '../evidence/redact.ts';
+import { TooLargeError } from '../input-error.ts';
+import { uniqueBy } from '../lists.ts';
+import { clip, clipMiddle, oneLine, shortHash } from '../text.ts';
+import type { CiKind, Topic } from './clues.ts';
+import { localCommandFor } from './local-command.ts';
+import { type LogLine, Step } from './step.ts';
+
+const EXCERPT = { lines: 60, characters: 6000, line: 300 };
+const LONGEST_LINE = 1000;
+
+// `gh run view --log` puts the job's and the step's names before GitHub's own timestamp.
+const PREFIX = /^(?:([^\t]*)\t[^\t]*\t)??\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
+const STEP_ENDS = /^(?:Post job cleanup|Cleaning up orphan|Process completed with exit code)/;
+
+/** All that is kept of a failed job's log. It is stored, so a change must keep old ones readable. */
+export type CiLog = {
+  format: 'ci-log';
+  kind: CiKind;
+  topic?: Topic;
+  /** The failing step's script, or its action. */
+  command: string;
+  /** What to run on one's own machine so that this does not fail. */
+  localCommand?: string;
+  cause: string;
+  line: number;
+  excerpt: string;
+  /** The same for the same failure, on whichever change. */
+  fingerprint: string;
+};
+
+export function looksLikeCiLog(start: string): boolean {
+  return (
+    /^(?:[^\t\n]*\t[^\t\n]*\t)?\uFEFF?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z |^##\[(?:group|error)\]/m.test(
+      start,
+    ) && !/^\s*[{[]/.test(start)
+  );
+}
+
+/** Reads a GitHub Actions log as a stream. If it is too large, what came first has to do. */
+export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
+  let step = new Step();
+  let failed: CiLog | undefined;
+  let job: string | undefined;
+  let header: 'script' | 'settings' | undefined;
+
+  const endStep = (): void => {
+    // In a log of several jobs, one that was cancelled or only waited for the others explains least.
+    const isVague = !failed || failed.kind === 'other' || failed.cause.includes('was canceled');
+    const log = step.hasFailed && isVague ? summarise(step) : undefined;
+    if (log && (!failed || log.kind !== 'other')) failed = log;
+    step = new Step();
+    header = undefined;
+  };
+  const take = (raw: string, number: number): void => {
+    const start = clipMiddle(raw, LONGEST_LINE).replace('\n…\n', '…');
+    // The later lines of a message that spans several have no timestamp.
+    const [prefix = '', name] =
+      PREFIX.exec(start) ??
+      (job && start.startsWith(`${job}\t`) ? /^[^\t]*\t[^\t]*\t/.exec(start) : null) ??
+      [];
+    const text = stripVTControlCharacters(
+      start.slice(prefix.length).replaceAll('^[[', '\x1b['),
+    ).trim();
+    if (name !== undefined && name !== job) {
+      job = name;
+      endStep();
+    }
+
+    if (text.startsWith('##[group]Run ')) {
+      endStep();
+      header = 'script';
+      step.takeScript(text.slice('##[group]Run '.length));
+    } else if (header) {
+      if (/^(?:shell|with|env):/.test(text)) header = 'settings';
+      if (text === '##[endgroup]') header = undefined;
+      else if (header === 'script' && text) step.takeScript(text);
+    } else if (text && text !== '##[endgroup]') {
+      const bare = text.replace(/^##\[\w+\]/, '');
+      step.hasFailed ||= text.startsWith('##[error]');
+      if (!bare.startsWith('Post job') && !bare.startsWith('Cleaning up'))
+        step.take({ number, text: bare });
+      if (step.hasFailed && STEP_ENDS.test(bare)) endStep();
+    }
+  };
+
+  await forEachLine(chunks, take).catch((error: unknown) => {
+    if (!(error instanceof TooLargeError)) throw error;
+  });
+  const last = step;
+  endStep();
+  return failed ?? summarise(last);
+}
+
+/** For a job whose log is gone, and for other CI systems, which give a name and a few lines. */
+export function logFromText(name: string, text: string): CiLog {
+  const step = new Step();
+  step.takeScript(name.replace(/^Run /, ''));
+  for (const [index, line] of text.split('\n').entries()) {
+    if (line.trim()) step.take({ number: index + 1, text: line.trim().slice(0, LONGEST_LINE) });
+  }
+  // GitHub names a step after its command unless the workflow gives it a name.
+  return { ...summarise(step), ...(name.startsWith('Run ') ? {} : { localCommand: undefined }) };
+}
+
+function summarise(step: Step): CiLog {
+  const { clue, cause: line, lines } = step.explain();
+  const { kind = 'other', topic } = clue ?? {};
+  const command = clip(clean(step.script.join('\n')), 1000);
+  const cause = shortLine(clean(line?.text ?? command.split('\n')[0] ?? ''));
+  const excerpt = excerptOf(lines, kind === 'other' || lines.length === 0 ? command : '');
+  const localCommand = topic && localCommandFor(topic, command, excerpt);
+  const identity = topic
+    ? (localCommand ?? command)
+    : kind === 'other'
+      ? command.split('\n')[0]
+      : kind === 'infrastructure'
+        ? clue?.pattern.exec(line?.text ?? '')?.[0]
+        : causeIdentity(kind, cause);
+  const fingerprint = shortHash(`${kind} ${identity?.replace(/\d{4,}/g, '')}`, 12);
+  return {
+    format: 'ci-log',
+    kind,
+    topic,
+    command,
+    localCommand,
+    cause,
+    line: line?.number ?? 1,
+    excerpt,
+    fingerprint,
+  };
+}
+
+/** A test is known by its name and file, without its duration. A build error is known by its message. */
+function causeIdentity(kind: CiKind, cause: string): string {
+  return kind === 'test'
+    ? cause.replace(/[([] *[\d./]+ ?m?s?[)\]]|^not ok \d+|\b\d+(?:\.\d+)? ?m?s\b/g, '')
+    : signatureOf(cause);
+}
+
+/** As many of the lines as fit, taken in their order of importance and shown in the log's. */
+function excerptOf(lines: LogLine[], script: string): string {
+  const head = script
+    .split('\n')
+    .filter(Boolean)
+    .slice(0, 3)
+    .map((line) => `$ ${clip(line, EXCERPT.line)}`);
+  const kept: LogLine[] = [];
+  let room = EXCERPT.characters - head.join('\n').length - 500;
+  for (const line of uniqueBy(lines, ({ number }) => number).slice(
+    0,
+    EXCERPT.lines - head.length,
+  )) {
+    room -= Math.min(line.text.length, EXCERPT.line) + 1;
+    if (room > 0) kept.push(line);
+  }
+  // Redacted as one text and before the cut, since a key spans lines and a cut one no longer matches.
+  const text = clean(
+    kept
+      .sort((a, b) => a.number - b.number)
+      .map((line) => line.text)
+      .join('\n'),
+  );
+  return clip([...head, ...text.split('\n').map(shortLine)].join('\n'), EXCERPT.characters);
+}
+
+/** A long error often ends in its reason. */
+function shortLine(text: string): string {
+  return text.length > EXCERPT.line ? oneLine(clipMiddle(text, EXCERPT.line)) : text;
+}
+
+function clean(text: string): string {
+  return redact(text.replace(/[^\P{Cc}\n]/gu, ' ')).toWellFormed();
+}

@@ -1,0 +1,56 @@
+import type { Format } from '../evidence/session.ts';
+import type { CiLog } from './log.ts';
+
+/** One attempt of a workflow on one commit, or another CI system's check or status. It is stored. */
+export type CiRun = {
+  /** The same for every delivery of the same event. */
+  key: string;
+  /** For a run of GitHub Actions, whose jobs' logs are then fetched. */
+  actions?: { runId: number; attempt: number };
+  workflow: string;
+  hasPassed: boolean;
+  at: string;
+  sha: string;
+  branch: string;
+  isDefaultBranch: boolean;
+  isFork: boolean;
+  /** The agent that its author, trailers or branch give away. `text` for one that we do not read. */
+  agent?: Format;
+  url?: string;
+  pullRequestUrl?: string;
+  failures: (CiLog & { job: string; url?: string })[];
+  /** What the commits that turned it green changed. */
+  fix?: { paths: string[]; patch: string };
+};
+
+// Whole addresses only: people who work for the vendors commit from the same domains.
+const AGENTS: [Format, identity: RegExp, branch: RegExp][] = [
+  ['claude-code', /<noreply@anthropic\.com>|\bclaude\[bot\]|^Claude-Session:/im, /^claude\//],
+  ['copilot', /\bcopilot-swe-agent\[bot\]|<198982749\+Copilot@/i, /^copilot\//],
+  ['codex', /<noreply@openai\.com>|\bchatgpt-codex-connector\[bot\]/i, /^codex\//],
+  ['cursor', /<cursoragent@cursor\.com>|\bcursor\[bot\]|^Made-with: Cursor/im, /^cursor\//],
+  ['text', /\b(?:devin-ai-integration|google-labs-jules)\[bot\]/i, /^devin\//],
+];
+
+type Author = { name?: string; email?: string | null } | null;
+
+export function agentBehind(branch: string, message = '', author?: Author): Format | undefined {
+  const trailers = message.match(/^[\w-]+: .*$/gm) ?? [];
+  const signs = [
+    `${author?.name} <${author?.email}>`,
+    ...trailers.filter((it) => /^(?:co-authored-by|claude-session|made-with):/i.test(it)),
+  ].join('\n');
+  return AGENTS.find(([, identity, prefix]) => identity.test(signs) || prefix.test(branch))?.[0];
+}
+
+/** The first later run of the same workflow and branch that passed on another commit. */
+export function greenAfter(run: CiRun, runs: CiRun[]): CiRun | undefined {
+  const later = runs.filter(
+    (it) => it.hasPassed && it.at > run.at && isSameLine(it, run) && it.sha !== run.sha,
+  );
+  return later.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))[0];
+}
+
+function isSameLine(a: CiRun, b: CiRun): boolean {
+  return a.workflow === b.workflow && a.branch === b.branch && a.isFork === b.isFork;
+}

@@ -1,0 +1,80 @@
+import { type Clue, CLUES, COMMAND_CLUES, ERROR_LINE } from './clues.ts';
+
+const TAIL = 60;
+const AROUND_CLUE = { before: 6, after: 22 };
+const AROUND_ERROR = 2;
+const KEPT_ERRORS = 4;
+const SCRIPT_LINES = 30;
+
+export type LogLine = { number: number; text: string };
+type Sighting = { line: LogLine; context: LogLine[]; lastNumber: number };
+
+/** What is remembered of one step's output: a bounded amount, however long it is. */
+export class Step {
+  readonly script: string[] = [];
+  hasFailed = false;
+  readonly #tail: LogLine[] = [];
+  readonly #sightings = new Map<Clue, Sighting>();
+  /** The first errors after the latest new clue. A test's name and its message can be far apart. */
+  #errors: LogLine[] = [];
+  #errorCount = 0;
+  #isAfterError = 0;
+
+  takeScript(text: string): void {
+    if (this.script.length < SCRIPT_LINES && !this.script.includes(text)) this.script.push(text);
+  }
+
+  take(line: LogLine): void {
+    for (const { context } of this.#sightings.values()) {
+      if (context.length < AROUND_CLUE.before + AROUND_CLUE.after) context.push(line);
+    }
+    for (const clue of CLUES) if (clue.pattern.test(line.text)) this.#sight(clue, line);
+
+    const isError = this.#errorCount < KEPT_ERRORS && ERROR_LINE.test(line.text);
+    if (isError) [this.#errorCount, this.#isAfterError] = [this.#errorCount + 1, AROUND_ERROR + 1];
+    if (this.#isAfterError-- > 0) this.#errors.push(line);
+    if (this.#tail.push(line) > TAIL) this.#tail.shift();
+  }
+
+  /** Why it failed, and the lines that show it, the most telling first. */
+  explain(): { clue?: Clue; cause?: LogLine; lines: LogLine[] } {
+    const lateFrom = this.#tail[0]?.number ?? 0;
+    const clue = CLUES.find(
+      (it) => (this.#sightings.get(it)?.lastNumber ?? -1) >= (it.mustBeLate ? lateFrom : 0),
+    );
+    const sighting = clue && this.#sightings.get(clue);
+    const ending = this.#tail.toReversed();
+    const cause =
+      sighting?.line ?? ending.find(({ text }) => ERROR_LINE.test(text)) ?? ending[1] ?? ending[0];
+    const context = sighting?.context ?? [];
+    const lines = [
+      cause ?? [],
+      context.slice(AROUND_CLUE.before - 2, AROUND_CLUE.before + 10),
+      ending.slice(0, 4),
+      this.#errors,
+      ending.slice(4, 16),
+      context,
+      ending,
+    ];
+    return {
+      clue: clue ?? COMMAND_CLUES.find(({ pattern }) => pattern.test(this.script.join('\n'))),
+      cause,
+      lines: lines.flat(),
+    };
+  }
+
+  #sight(clue: Clue, line: LogLine): void {
+    const earlier = this.#sightings.get(clue);
+    // For what counts only near the end, an early sighting was a retry that worked.
+    if (earlier && !(clue.mustBeLate && line.number - earlier.lastNumber > TAIL))
+      earlier.lastNumber = line.number;
+    else {
+      this.#sightings.set(clue, {
+        line,
+        context: [...this.#tail.slice(-AROUND_CLUE.before), line],
+        lastNumber: line.number,
+      });
+      if (clue.kind === 'test') [this.#errors, this.#errorCount] = [[], 0];
+    }
+  }
+}

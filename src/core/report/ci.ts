@@ -1,0 +1,44 @@
+import type { CiEvidence } from '../ci/findings.ts';
+import type { Finding } from '../critique/finding.ts';
+import { commonest } from '../lists.ts';
+import { clip } from '../text.ts';
+import { code } from './quoting.ts';
+
+/** What the sessions before the failures, and the fixes after them, add. */
+export function whatTheJoinShows(evidence: CiEvidence[]): string[] {
+  const agents = evidence.flatMap(({ agent }) => agent ?? []);
+  const count = (holds: (agent: (typeof agents)[number]) => boolean): number =>
+    agents.filter(holds).length;
+  const claims = count((it) => it.claimedSuccess);
+  const path = commonest(evidence.flatMap(({ fix }) => fix?.paths ?? []));
+  const fixes = evidence.filter(({ fix }) => path && fix?.paths.includes(path)).length;
+  return [
+    agents.length > 0 &&
+      `Of the ${agents.length} with a session, the agent had not run the check since its last edit in ${count((it) => !it.ranCheck)}${claims > 0 ? `, and reported success in ${claims}` : ''}.`,
+    path && fixes > 1 && `${fixes} of the fixes touched ${code(path)}.`,
+  ].filter((sentence) => typeof sentence === 'string');
+}
+
+/** The cause is quoted because logs expire. */
+export function ciCells(
+  { session }: Finding,
+  { url, pullRequestUrl, failure, fix }: CiEvidence,
+): string[] {
+  const links = [
+    link('pull request', pullRequestUrl),
+    link('run', url),
+    link('job', failure.url),
+  ].flat();
+  const fixed = fix?.paths.slice(0, 3).map(code).join(', ');
+  const more = fix && fix.paths.length > 3 ? ` and ${fix.paths.length - 3} more` : '';
+  return [
+    [code(clip(session.id.replace(/^change /, ''), 60)), ...links].join(', '),
+    code(clip(failure.cause, 160)),
+    fixed ? `a change to ${fixed}${more}` : '',
+  ];
+}
+
+/** Another CI system chooses its own address, so only a plain one becomes a link. */
+function link(label: string, url?: string): string[] {
+  return url && /^https?:\/\/[\w.:/%?=&+-]+$/.test(url) ? [`[${label}](${url})`] : [];
+}
