@@ -106,3 +106,9 @@ export const COMMAND_CLUES: Clue[] = [
 
 /** Any of these is worth a place in an excerpt. */
 export const ERROR_LINE = /^(?:E {3}|\S*(?:Error|Exception)\b.*:|(?:error|ERROR|fatal)\b|❌)/;
+
+/** Runners print these after any failure, so they tell no two failures apart. */
+export const EXIT_REPORT = any(
+  /\b(?:[Cc]ommand failed|Process completed|exited) with (?:exit )?code \d|^exit status \d/,
+  /^info Visit |^npm (?:error|ERR!) |ELIFECYCLE|^make(?:\[\d+\])?: (?:\*\*\*|Leaving)/,
+);

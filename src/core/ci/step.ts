@@ -1,4 +1,4 @@
-import { type Clue, CLUES, COMMAND_CLUES, ERROR_LINE } from './clues.ts';
+import { type Clue, CLUES, COMMAND_CLUES, ERROR_LINE, EXIT_REPORT } from './clues.ts';
 
 const TAIL = 60;
 const AROUND_CLUE = { before: 6, after: 22 };
@@ -44,8 +44,12 @@ export class Step {
     );
     const sighting = clue && this.#sightings.get(clue);
     const ending = this.#tail.toReversed();
+    const telling = ending.filter(({ text }) => !EXIT_REPORT.test(text));
     const cause =
-      sighting?.line ?? ending.find(({ text }) => ERROR_LINE.test(text)) ?? ending[1] ?? ending[0];
+      sighting?.line ??
+      telling.find(({ text }) => ERROR_LINE.test(text)) ??
+      telling[0] ??
+      ending[0];
     const context = sighting?.context ?? [];
     const lines = [
       cause ?? [],

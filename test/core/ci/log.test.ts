@@ -75,3 +75,14 @@ test('inspect and scan take saved logs, raw or as `gh run view --log` prints the
     '+- Run `npm run format:check` before you push',
   );
 });
+
+test("a runner's report of the exit status is not the cause, so unrelated failures stay apart", async () => {
+  const [a, b] = await Promise.all(
+    ['the cart is empty', 'the tax is wrong'].map((text) =>
+      read(jobLog('yarn test', `${text}\nerror Command failed with exit code 1.`)),
+    ),
+  );
+
+  expect([a.cause, b.cause]).toEqual(['the cart is empty', 'the tax is wrong']);
+  expect(a.fingerprint).not.toBe(b.fingerprint);
+});
