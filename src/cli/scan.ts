@@ -76,11 +76,11 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   else console.log(scanAsText(result, Boolean(change)));
 }
 
-/** A saved log says nothing of its change, so each counts as one of an agent's. */
+/** A saved log counts as an agent's change. Logs that fetched the same thing are one change. */
 function savedRun(log: CiLog, file: string): CiRun {
   const place = {
     key: file,
-    sha: shortHash(file, 40),
+    sha: shortHash(log.checkout ?? file, 40),
     branch: file,
     isDefaultBranch: false,
     isFork: false,

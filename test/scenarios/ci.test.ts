@@ -67,6 +67,27 @@ test.each([
     (repo) => [addRun(repo, 'main', [unformatted()]), ...threeRuns(repo)],
   ],
   [
+    'what the base branch shows a moment later',
+    (repo) => [...threeRuns(repo), addRun(repo, 'main', [unformatted()])].reverse(),
+  ],
+  [
+    'one commit under three names',
+    (repo) => threeRuns(repo, unformatted(), { head_sha: 'a'.repeat(40) }),
+  ],
+  [
+    'a pull request in the merge queue',
+    (repo) =>
+      ['claude/a', 'gh-readonly-queue/main/pr-1-a', 'gh-readonly-queue/main/pr-1-b'].map((branch) =>
+        addRun(repo, branch, [unformatted()], {
+          head_commit: {
+            message: 'Work',
+            author: { name: 'Claude', email: 'noreply@anthropic.com' },
+          },
+        }),
+      ),
+  ],
+  ['logs that are all gone', (repo) => threeRuns(repo, 410)],
+  [
     'unrelated test failures',
     (repo) =>
       BRANCHES.map((branch) => addRun(repo, branch, [jobLog('npm test', `not ok 1 - ${branch}`)])),
@@ -83,6 +104,14 @@ test.each([
   const repo = world.installOn(FILES);
 
   await deliver(repo, runsOf(repo));
+
+  expect(repo.pulls).toEqual([]);
+});
+
+test('a script that only a subfolder has gives none', async () => {
+  const repo = world.installOn({ ...FILES, 'package.json': '{}', 'web/package.json': '{}' });
+
+  await deliver(repo, threeRuns(repo));
 
   expect(repo.pulls).toEqual([]);
 });

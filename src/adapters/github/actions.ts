@@ -56,7 +56,10 @@ export async function failuresOf(
     0,
     LOGS_PER_RUN,
   )) {
-    const log = (await logOf(remote, job.id, Date.parse(at))) ?? logFromText(stepOf(job) ?? '', '');
+    const log = (await logOf(remote, job.id, Date.parse(at))) ?? {
+      ...logFromText(stepOf(job) ?? '', ''),
+      isLogGone: true,
+    };
     failures.push({ ...log, job: job.name, url: job.html_url ?? undefined });
   }
   return failures;

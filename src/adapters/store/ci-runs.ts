@@ -55,15 +55,8 @@ export async function postponeCiRun(store: Store, rowId: string, dueAt: Date): P
   await store.updateTable('ciRuns').set({ dueAt }).where('rowId', '=', rowId).execute();
 }
 
-export function ciRunsDue(
-  store: Store,
-  repositoryId?: RepositoryId,
-): Promise<Pick<CiRunRow, 'rowId' | 'dueAt'>[]> {
-  const due = store
-    .selectFrom('ciRuns')
-    .select(['rowId', 'dueAt'])
-    .where('dueAt', '<=', new Date());
-  return (repositoryId ? due.where('repositoryId', '=', repositoryId) : due).execute();
+export function ciRunsDue(store: Store): Promise<Pick<CiRunRow, 'rowId'>[]> {
+  return store.selectFrom('ciRuns').select('rowId').where('dueAt', '<=', new Date()).execute();
 }
 
 /** The runs of the 30 days up to the newest, on one branch or on all. */

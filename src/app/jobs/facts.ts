@@ -1,7 +1,7 @@
 import { findPullRequest, listOpenPullRequests } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadCauses, saveCauses } from '../../adapters/store/causes.ts';
-import { ciRunsDue, loadCiRuns } from '../../adapters/store/ci-runs.ts';
+import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
 import { loadWindow, sessionsToCritique } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
@@ -24,9 +24,10 @@ export async function gatherFacts(
   snapshot: Snapshot,
 ): Promise<RepositoryFacts & { wasModelAway: boolean }> {
   const { harness, isPublic } = snapshot;
+  const ciRuns = await loadCiRuns(store, id);
   const waitingSince = [
     ...(await sessionsToCritique(store, id)).map(({ uploadedAt }) => uploadedAt),
-    ...(await ciRunsDue(store, id)).map(({ dueAt }) => dueAt),
+    ...ciRuns.flatMap(({ dueAt }) => dueAt ?? []),
   ];
   const proposals = await loadProposals(store, id);
   const { rows, sessions } = await loadWindow(store, id);
@@ -36,7 +37,7 @@ export async function gatherFacts(
       origins: rows,
       findings: rows.flatMap(({ findings }) => findings),
       sessions,
-      ciRuns: (await loadCiRuns(store, id)).map(({ run }) => run),
+      ciRuns: ciRuns.map(({ run }) => run),
       harness,
       knownCauses: await loadCauses(store, id),
       settledCauses: proposals.flatMap((it) => (isUnfinished(it) ? [] : it.causes)),

@@ -10,6 +10,8 @@ export type Clue = {
   pattern: RegExp;
   /** Tests and retries print these too, so they count only near the step's end. */
   mustBeLate?: boolean;
+  /** For a line that several tools print: what the step's script must name. */
+  inScript?: RegExp;
 };
 
 const any = (...patterns: RegExp[]): RegExp =>
@@ -27,13 +29,14 @@ export const CLUES: Clue[] = [
     kind: 'test',
     pattern: any(
       /^--- FAIL: |^\[FAIL(?:ED)?\] |^panic: test timed out/, // Go
-      /^● \S(?!onsole)|^FAIL +\S+\.[cm]?[jt]sx?\b|^not ok \d|^\d+ failing$|^✖ failing tests|^\d+\) \[\w+\] › /, // JavaScript
+      /^● \S(?!onsole)|^FAIL +\S+\.[cm]?[jt]sx? > |^not ok \d|^\d+ failing$|^✖ failing tests|^\d+\) \[\w+\] › /, // JavaScript
       /^FAILED \S+::|^_{3,} \S.* _{3,}$|^(?:FAIL|ERROR): \w+ \(/, // Python
       /^test \S+ \.\.\. FAILED|^FAIL \[ *[\d.]+s\]|^---- \S+ stdout ----/, // Rust
       /^\S.* > .* FAILED$|<<< (?:FAILURE|ERROR)!/, // Gradle, Maven
       /^rspec \.\/|^Failed \S+ \[\d+ m?s\]/,
     ),
   },
+  { kind: 'test', pattern: /^FAIL +\S+\.[cm]?[jt]sx?\b/ },
   {
     kind: 'infrastructure',
     mustBeLate: true,
@@ -42,6 +45,7 @@ export const CLUES: Clue[] = [
       /[Cc]onnection (?:reset|refused|timed out)|E(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|NOTFOUND)|i\/o timeout|TLS handshake timeout|Read timed out|socket hang up/,
       /[Cc]ould not resolve host|name resolution|no such host|HTTP2 framing|could not fetch content|unexpected disconnect|Failed to download action/,
       /Bad Gateway|Service Unavailable|Gateway Time-?out|Internal Server Error|Too Many Requests|toomanyrequests|rate limit exceeded/,
+      /UnknownHostException|operation timed out|\bcode E(?:429|50\d)\b|\bgot 50\d\b|heap out of memory/,
       /Resource not accessible by|Bad credentials|Input required and not supplied/,
     ),
   },
@@ -60,8 +64,9 @@ export const CLUES: Clue[] = [
   {
     kind: 'types',
     topic: 'types',
-    pattern: /\berror TS\d+|\.pyi?:\d+(?::\d+)?(?::| -) error: |^Type error: |^error\[[a-z-]+\]: /,
+    pattern: /\berror TS\d+|\.pyi?:\d+(?::\d+)?(?::| -) error: |^Type error: /,
   },
+  { kind: 'types', topic: 'types', pattern: /^error\[[a-z-]+\]: /, inScript: /\bty\b|type/ },
   { kind: 'build', pattern: /^error\[E\d+\]|\(typecheck\)$/ },
   {
     kind: 'lint',
@@ -79,6 +84,8 @@ export const CLUES: Clue[] = [
     pattern:
       /Code style issues|[Ww]ould (?:be )?reformat|Formatter would have|[Ff]ormat(?:ting)? (?:violations|issues)|not (?:properly |correctly )?formatted|^Diff in |\((?:go(?:fmt|fumpt|imports)|gci)\)$|incorrectly sorted|needs? (?:to be )?(?:re)?formatt|files? (?:is|are) not (?:go)?fmt/,
   },
+  { kind: 'lint', topic: 'lint', pattern: /\.go:\d+:\d+: /, inScript: /\bgo vet\b/ },
+  { kind: 'lint', topic: 'lint', pattern: /^- hook id: / },
   {
     kind: 'dependencies',
     pattern:
@@ -88,8 +95,13 @@ export const CLUES: Clue[] = [
     kind: 'build',
     pattern: any(
       /\.go:\d+:\d+: |\.(?:[ch]|cc|[ch]pp|java|swift):\d+(?::\d+)?: (?:fatal )?error|^e: \S+\.kts?|^\[ERROR\] \S+\.java:|error CS\d+/,
-      /^\w*(?:Syntax|Indentation)Error|Module not found|Failed to compile|COMPILATION ERROR|Compilation fail|could not compile|undefined reference|Could not find or load main class|[Bb]uild failed|BUILD FAIL/,
+      /^\w*(?:Syntax|Indentation)Error|Module not found|undefined reference|Could not find or load main class|^Execution failed for task/,
     ),
+  },
+  {
+    kind: 'build',
+    pattern:
+      /Failed to compile|COMPILATION ERROR|Compilation fail|could not compile|[Bb]uild failed|BUILD FAIL/,
   },
 ];
 
@@ -106,6 +118,12 @@ export const COMMAND_CLUES: Clue[] = [
 
 /** Any of these is worth a place in an excerpt. */
 export const ERROR_LINE = /^(?:E {3}|\S*(?:Error|Exception)\b.*:|(?:error|ERROR|fatal)\b|❌)/;
+
+/** A step that shows one of these, and no clue, may have died before its check ran. */
+export const CRASH = any(
+  ERROR_LINE,
+  /^npm (?:error|ERR!) code E|: (?:command )?not found$|^(?:Fatal|FATAL)\b/,
+);
 
 /** Runners print these after any failure, so they tell no two failures apart. */
 export const EXIT_REPORT = any(

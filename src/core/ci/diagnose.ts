@@ -3,6 +3,7 @@ import type { Finding } from '../critique/finding.ts';
 import { requirementsIn } from '../hooks/requirements.ts';
 import { clip } from '../text.ts';
 import type { Topic } from './clues.ts';
+import { needsAFolder } from './local-command.ts';
 
 const NAMES: Record<Topic, string> = {
   format: 'format check',
@@ -39,6 +40,10 @@ export function diagnoseCi(findings: Finding[], { harness }: Surroundings): Diag
       tell: 'The step shows no plain command that an agent could run first.',
       mayHaveFix: true,
     };
+  if (needsAFolder(command, harness))
+    return { title, tell: 'CI runs it in a folder that its log does not name.' };
+  if (evidence.every(({ failure }) => failure.isLogGone))
+    return { title, tell: 'The logs are gone, so nothing shows why the step failed.' };
   if (evidence.filter(({ agent }) => agent?.ranCheck).length * 2 > evidence.length) {
     return {
       title,

@@ -3,7 +3,8 @@ import { type Finding, originOf } from '../critique/finding.ts';
 import { callsOf, type Session } from '../evidence/session.ts';
 import type { RepositorySettings } from '../harness/repository-settings.ts';
 import { compareText, uniqueBy } from '../lists.ts';
-import { BRANCH_PREFIX } from '../plan/branch.ts';
+
+import { isChange, isOwnFailure, passedOnRerun } from './fault.ts';
 import type { CiRun } from './run.ts';
 
 const CLAIM =
@@ -26,25 +27,21 @@ export function ciFindings(
   const runs = all.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
   const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
   const found = runs.flatMap((run) => {
-    if (run.hasPassed || run.branch.startsWith(BRANCH_PREFIX) || (run.isFork && !settings.forks))
-      return [];
+    if (run.hasPassed || !isChange(run) || (run.isFork && !settings.forks)) return [];
     const session = ordered.find((it) => hasMade(it, run));
     if (!session && !run.agent && settings.changes === 'agents') return [];
-    const isFlaky = runs.some(
-      (it) => it.hasPassed && it.sha === run.sha && it.workflow === run.workflow,
-    );
+    const isFlaky = passedOnRerun(run, runs);
     const change = run.isDefaultBranch ? run.sha : run.branch;
     return run.failures
-      .filter(
-        ({ kind, fingerprint }) =>
-          kind !== 'infrastructure' && kind !== 'other' && !baseHad(fingerprint, run, runs),
-      )
+      .filter((failure) => isOwnFailure(failure, run, runs))
       .map((failure) => ({
         change,
+        sha: run.sha,
         finding: toFinding(run, change, { failure, isFlaky }, session),
       }));
   });
-  return uniqueBy(found, ({ change, finding }) => `${change} ${finding.cause}`).map(
+  const perCommit = uniqueBy(found, ({ sha, finding }) => `${sha} ${finding.cause}`);
+  return uniqueBy(perCommit, ({ change, finding }) => `${change} ${finding.cause}`).map(
     ({ finding }) => finding,
   );
 }
@@ -63,15 +60,6 @@ function hasMade(session: Session, { sha, branch, isDefaultBranch, isFork, at }:
         (isOwnBranch && command.split(/[\s:]/).includes(branch)),
     )
   );
-}
-
-/** The default branch's latest earlier run of the workflow failed in the same way. */
-function baseHad(fingerprint: string, run: CiRun, runs: CiRun[]): boolean {
-  const base = runs.findLast(
-    (it) =>
-      it.isDefaultBranch && it.workflow === run.workflow && it.at < run.at && it.sha !== run.sha,
-  );
-  return base?.failures.some((it) => it.fingerprint === fingerprint) ?? false;
 }
 
 function toFinding(

@@ -1,11 +1,12 @@
 import { checkTopic, isFixer, isWork } from '../critique/commands.ts';
+import type { Harness } from '../harness/harness.ts';
 import { type Segment, splitCommand } from '../shell.ts';
 import type { Topic } from './clues.ts';
 
 const PLAIN_COMMAND = /^[\w ./:=@,*"'-]{2,100}$/;
 const ABOUT: Record<Topic, RegExp> = {
   format: /prettier|fmt|format|black|spotless|isort/i,
-  lint: /lint|clippy|ruff|flake8|vet|rubocop|check/i,
+  lint: /lint|clippy|ruff|flake8|vet|rubocop|pre-commit|check/i,
   types: /tsc|mypy|pyright|type/i,
   lock: /\btidy\b/,
   generated: /gen(?:erate)?\b/,
@@ -50,4 +51,22 @@ export function localCommandFor(topic: Topic, script: string, excerpt: string): 
     .find(({ program }) => program === 'cd');
   const command = chosen && textOf(chosen);
   return command && !folder && PLAIN_COMMAND.test(command) ? command : undefined;
+}
+
+const MANIFESTS: [RegExp, string][] = [
+  [/^(?:npm|npx|pnpm|yarn|bun) /, 'package.json'],
+  [/^cargo /, 'Cargo.toml'],
+  [/^go /, 'go.mod'],
+  [/^(?:uv|poetry) /, 'pyproject.toml'],
+  [/^make /, 'Makefile'],
+  [/^mvn /, 'pom.xml'],
+  [/^\.\/gradlew /, 'gradlew'],
+];
+
+/** A log does not show a step's `working-directory`, but the tree can give it away. */
+export function needsAFolder(command: string, { tree, settings }: Harness): boolean {
+  const manifest = MANIFESTS.find(([pattern]) => pattern.test(command))?.[1];
+  if (!manifest || ![...tree].some((path) => path.endsWith(`/${manifest}`))) return false;
+  const script = /^(?:npm|pnpm|yarn|bun) run ([\w:.-]+)$/.exec(command)?.[1];
+  return script ? !settings.get(manifest)?.includes(`"${script}"`) : !tree.has(manifest);
 }

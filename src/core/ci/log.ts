@@ -14,6 +14,7 @@ const LONGEST_LINE = 1000;
 
 // `gh run view --log` puts the job's and the step's names before GitHub's own timestamp.
 const PREFIX = /^(?:([^\t]*)\t[^\t]*\t)??\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
+const FETCH = /^\[command\]\S*git .*\bfetch .* \+([0-9a-f]{40}):refs\/remotes\/(pull\/\d+)?/;
 const STEP_ENDS = /^(?:Post job cleanup|Cleaning up orphan|Process completed with exit code)/;
 
 /** All that is kept of a failed job's log. It is stored, so a change must keep old ones readable. */
@@ -30,6 +31,8 @@ export type CiLog = {
   excerpt: string;
   /** The same for the same failure, on whichever change. */
   fingerprint: string;
+  /** The pull request or commit that the job fetched. */
+  checkout?: string;
 };
 
 export function looksLikeCiLog(start: string): boolean {
@@ -45,6 +48,7 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
   let step = new Step();
   let failed: CiLog | undefined;
   let job: string | undefined;
+  let checkout: string | undefined;
   let header: 'script' | 'settings' | undefined;
 
   const endStep = (): void => {
@@ -80,6 +84,8 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
       else if (header === 'script' && text) step.takeScript(text);
     } else if (text && text !== '##[endgroup]') {
       const bare = text.replace(/^##\[\w+\]/, '');
+      const fetched = checkout ? null : FETCH.exec(bare);
+      if (fetched) checkout = fetched[2] ?? fetched[1];
       step.hasFailed ||= text.startsWith('##[error]');
       if (!bare.startsWith('Post job') && !bare.startsWith('Cleaning up'))
         step.take({ number, text: bare });
@@ -92,7 +98,7 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
   });
   const last = step;
   endStep();
-  return failed ?? summarise(last);
+  return { ...(failed ?? summarise(last)), checkout };
 }
 
 /** For a job whose log is gone, and for other CI systems, which give a name and a few lines. */
@@ -102,8 +108,12 @@ export function logFromText(name: string, text: string): CiLog {
   for (const [index, line] of text.split('\n').entries()) {
     if (line.trim()) step.take({ number: index + 1, text: line.trim().slice(0, LONGEST_LINE) });
   }
+  const log = summarise(step);
+  // "Your tests failed" is the same for every failure, and so is a step's name.
+  const isVague = !log.topic && !step.explain().isShown;
   // GitHub names a step after its command unless the workflow gives it a name.
-  return { ...summarise(step), ...(name.startsWith('Run ') ? {} : { localCommand: undefined }) };
+  const localCommand = name.startsWith('Run ') ? log.localCommand : undefined;
+  return { ...log, kind: isVague ? 'other' : log.kind, localCommand };
 }
 
 function summarise(step: Step): CiLog {

@@ -18,7 +18,7 @@ export type CiRun = {
   agent?: Format;
   url?: string;
   pullRequestUrl?: string;
-  failures: (CiLog & { job: string; url?: string })[];
+  failures: (CiLog & { job: string; url?: string; isLogGone?: boolean })[];
   /** What the commits that turned it green changed. */
   fix?: { paths: string[]; patch: string };
 };

@@ -1,4 +1,4 @@
-import { type Clue, CLUES, COMMAND_CLUES, ERROR_LINE, EXIT_REPORT } from './clues.ts';
+import { type Clue, CLUES, COMMAND_CLUES, CRASH, ERROR_LINE, EXIT_REPORT } from './clues.ts';
 
 const TAIL = 60;
 const AROUND_CLUE = { before: 6, after: 22 };
@@ -37,10 +37,13 @@ export class Step {
   }
 
   /** Why it failed, and the lines that show it, the most telling first. */
-  explain(): { clue?: Clue; cause?: LogLine; lines: LogLine[] } {
+  explain(): { clue?: Clue; isShown: boolean; cause?: LogLine; lines: LogLine[] } {
     const lateFrom = this.#tail[0]?.number ?? 0;
+    const script = this.script.join('\n');
     const clue = CLUES.find(
-      (it) => (this.#sightings.get(it)?.lastNumber ?? -1) >= (it.mustBeLate ? lateFrom : 0),
+      (it) =>
+        (it.inScript?.test(script) ?? true) &&
+        (this.#sightings.get(it)?.lastNumber ?? -1) >= (it.mustBeLate ? lateFrom : 0),
     );
     const sighting = clue && this.#sightings.get(clue);
     const ending = this.#tail.toReversed();
@@ -60,8 +63,13 @@ export class Step {
       context,
       ending,
     ];
+    const guess = COMMAND_CLUES.find(({ pattern }) => pattern.test(script));
+    const hasCrashed = ending.some(
+      ({ text }) => CRASH.test(text) && !/^error Command failed/.test(text),
+    );
     return {
-      clue: clue ?? COMMAND_CLUES.find(({ pattern }) => pattern.test(this.script.join('\n'))),
+      clue: clue ?? (guess && hasCrashed ? { ...guess, topic: undefined } : guess),
+      isShown: clue !== undefined,
       cause,
       lines: lines.flat(),
     };

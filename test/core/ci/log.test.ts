@@ -31,6 +31,17 @@ test.each([
   ],
   ['mvn verify', '[ERROR] testB  Time elapsed: 0.1 s  <<< FAILURE!', 'test', undefined],
   ['golangci/golangci-lint-action@v8', 'a.go:1:1: x is unused (unused)', 'lint', undefined],
+  [
+    './gradlew spotlessCheck',
+    'java.net.UnknownHostException: example.com',
+    'infrastructure',
+    undefined,
+  ],
+  ['npm run lint', 'sh: 1: eslint: not found', 'lint', undefined],
+  ['npm run lint\nnpm test', 'AssertionError: 1 == 2', 'lint', undefined],
+  ['cargo deny check', 'error[vulnerability]: bad crate', 'other', undefined],
+  ['go vet ./...', './a.go:1:2: unreachable code', 'lint', 'go vet ./...'],
+  ['pre-commit run -a', 'black....Failed\n- hook id: black', 'lint', 'pre-commit run -a'],
   ['docker pull node', 'toomanyrequests: slow down', 'infrastructure', undefined],
 ])('`%s` that prints %j is %s', async (command, output, kind, localCommand) => {
   const log = await read(jobLog(command, output));
@@ -85,4 +96,19 @@ test("a runner's report of the exit status is not the cause, so unrelated failur
 
   expect([a.cause, b.cause]).toEqual(['the cart is empty', 'the tax is wrong']);
   expect(a.fingerprint).not.toBe(b.fingerprint);
+});
+
+test.each([
+  ['mvn verify', '[ERROR] COMPILATION ERROR :', '[ERROR] /a/Cart.java:[1,2] cannot find symbol'],
+  ['npm test', 'FAIL src/app.test.ts', '● the cart sums'],
+])('`%s`: the banner %j is not the cause', async (command, banner, cause) => {
+  expect((await read(jobLog(command, `${banner}\n${cause}`))).cause).toBe(cause);
+});
+
+test('saved logs of one pull request are one change', async () => {
+  const fetch = (digit) =>
+    `2026-03-01T10:00:00.0000000Z [command]/usr/bin/git fetch origin +${digit.repeat(40)}:refs/remotes/pull/7/merge\n`;
+  const cwd = folderWith(asFiles(['1', '2', '3'].map((digit) => fetch(digit) + unformatted())));
+
+  expect((await harnessmith(['scan', '.', '--json'], { cwd })).json().pullRequest).toBeNull();
 });

@@ -1,0 +1,49 @@
+import { BRANCH_PREFIX } from '../plan/branch.ts';
+import type { CiLog } from './log.ts';
+import { type CiRun, greenAfter } from './run.ts';
+
+const HOUR_MS = 60 * 60 * 1000;
+// A branch can fail before the base's own run ends, and goes on failing until it takes the base's fix.
+const AROUND_RED_BASE = { before: HOUR_MS, after: 24 * HOUR_MS };
+
+/** Not our own branch, nor a merge queue's copy of a pull request that is counted by itself. */
+export function isChange({ branch }: CiRun): boolean {
+  return !branch.startsWith(BRANCH_PREFIX) && !branch.startsWith('gh-readonly-queue/');
+}
+
+/** Another event's run of the same commit is no re-run: a pull request's tests the merge. */
+export function passedOnRerun(run: CiRun, runs: CiRun[]): boolean {
+  return runs.some(
+    (it) =>
+      it.hasPassed &&
+      it.at > run.at &&
+      it.sha === run.sha &&
+      it.workflow === run.workflow &&
+      it.actions?.runId === run.actions?.runId,
+  );
+}
+
+/** Whether a failure comes from the run's own change. `runs` are oldest first. */
+export function isOwnFailure(failure: CiLog, run: CiRun, runs: CiRun[]): boolean {
+  if (!isTelling(failure)) return false;
+  const others = runs.filter((it) => it.workflow === run.workflow && it.sha !== run.sha);
+  const hadIt = (it?: CiRun): boolean =>
+    it?.failures.some(({ fingerprint }) => fingerprint === failure.fingerprint) ?? false;
+  const base = others.findLast(
+    (it) => it.isDefaultBranch && it.at < run.at && (it.hasPassed || it.failures.some(isTelling)),
+  );
+  if (hadIt(base)) return false;
+
+  return !others.filter(hadIt).some((it) => {
+    const since = Date.parse(run.at) - Date.parse(it.at);
+    if (since < -AROUND_RED_BASE.before || since > AROUND_RED_BASE.after) return false;
+    // On the default branch, it may be the merge of a branch that was still red.
+    return run.isDefaultBranch
+      ? !it.isDefaultBranch && since > 0 && !greenAfter(it, runs)
+      : it.isDefaultBranch;
+  });
+}
+
+function isTelling({ kind }: CiLog): boolean {
+  return kind !== 'infrastructure' && kind !== 'other';
+}
