@@ -65,7 +65,7 @@ export class Step {
     ];
     const guess = COMMAND_CLUES.find(({ pattern }) => pattern.test(script));
     const hasCrashed = ending.some(
-      ({ text }) => CRASH.test(text) && !/^error Command failed/.test(text),
+      ({ text }) => CRASH.test(text) && !text.startsWith('error Command failed'),
     );
     return {
       clue: clue ?? (guess && hasCrashed ? { ...guess, topic: undefined } : guess),
