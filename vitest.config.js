@@ -10,7 +10,8 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [
-      project('tests', { include: ['test/**/*.test.ts'] }),
+      // No test mocks a module, so the files share their imports, which saves a third of the time.
+      project('tests', { include: ['test/**/*.test.ts'], isolate: false }),
       // These drive other people's programs, so only .ci/run includes them.
       project('checks', { include: ['test/checks/*.check.ts'] }),
     ],
