@@ -7,11 +7,15 @@ default_permissions:
   metadata: read
   contents: write # to read the instruction files, and to push the pull request's branch
   pull_requests: write
+  issues: write # the dashboard
   actions: read # failed runs and their logs
-  checks: read # other CI systems
+  checks: write # the harness check, and reading other CI systems
   statuses: read
 
 default_events:
+  - push
+  - repository
+  - issues
   - pull_request
   - workflow_run
   - check_run

@@ -14,6 +14,7 @@ import type { Model } from '../core/model.ts';
 import { backfill, readCiRun } from './jobs/ci-run.ts';
 import { critiqueSession } from './jobs/critique.ts';
 import { reconcile } from './jobs/reconcile.ts';
+import { answerRequest } from './jobs/request.ts';
 import type { Settings } from './settings.ts';
 import { handleWebhooks } from './webhooks.ts';
 
@@ -32,6 +33,7 @@ export type Services = {
   critiques: JobQueue;
   ciRuns: JobQueue;
   backfills: JobQueue;
+  requests: JobQueue;
   reconciles: JobQueue;
   /** Nothing until the App is registered. */
   github: () => Promise<GitHubApp | undefined>;
@@ -53,45 +55,36 @@ export async function startServices(settings: Settings): Promise<Services> {
     },
   );
 
-  const { debounceMs, retryMs } = settings.timing;
+  const queue = (
+    name: string,
+    job: (services: Services, id: string) => Promise<void>,
+    debounceMs?: number,
+  ): JobQueue =>
+    openQueue(backend, {
+      name,
+      debounceMs,
+      retryMs: settings.timing.retryMs,
+      run: (id) => job(services, id),
+      onError,
+    });
   let app: GitHubApp | undefined;
 
   const services: Services = {
     settings,
     log,
     store,
-    critiques: openQueue(backend, {
-      name: 'critique',
-      retryMs,
-      run: (rowId) => critiqueSession(services, rowId),
-      onError,
-    }),
-    ciRuns: openQueue(backend, {
-      name: 'ci-run',
-      retryMs,
-      run: (rowId) => readCiRun(services, rowId),
-      onError,
-    }),
-    backfills: openQueue(backend, {
-      name: 'backfill',
-      retryMs,
-      run: (id) => backfill(services, id),
-      onError,
-    }),
-    reconciles: openQueue(backend, {
-      name: 'reconcile',
-      debounceMs,
-      retryMs,
-      run: (repositoryId) => reconcile(services, repositoryId),
-      onError,
-    }),
+    critiques: queue('critique', critiqueSession),
+    ciRuns: queue('ci-run', readCiRun),
+    backfills: queue('backfill', backfill),
+    requests: queue('request', answerRequest),
+    reconciles: queue('reconcile', reconcile, settings.timing.debounceMs),
     github: async () => (app ??= await connectToGitHub(services)),
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     isQueueUp: backend.isUp,
     async close() {
       // Each of these adds jobs to the ones after it.
-      const { backfills, ciRuns, critiques, reconciles } = services;
-      for (const queue of [backfills, ciRuns, critiques, reconciles]) await queue.close();
+      const { backfills, requests, ciRuns, critiques, reconciles } = services;
+      for (const it of [backfills, requests, ciRuns, critiques, reconciles]) await it.close();
       backend.close();
       await database.close();
     },
@@ -110,7 +103,7 @@ async function connectToGitHub(services: Services): Promise<GitHubApp | undefine
   const credentials = settings.credentials ?? (await loadCredentials(store));
   if (!credentials) return undefined;
   const probot = createProbot(credentials, settings.githubApiUrl, log);
-  const app = (): void => handleWebhooks(probot, services);
+  const app = (): void => handleWebhooks(probot, credentials.appId, services);
   return {
     probot,
     publicUrl: settings.publicUrl ?? credentials.publicUrl,

@@ -1,10 +1,17 @@
 import type { Probot } from 'probot';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
-import { oweReconcile, saveRepository, setBackfillOwed } from '../adapters/store/repositories.ts';
+import {
+  oweReconcile,
+  repositoriesOfInstallation,
+  saveRepository,
+  setBackfillOwed,
+} from '../adapters/store/repositories.ts';
+import { saveRequest } from '../adapters/store/requests.ts';
 import type { RepositoryId } from '../adapters/store/tables.ts';
 import type { CiRun } from '../core/ci/run.ts';
-import { BRANCH_PREFIX } from '../core/plan/branch.ts';
+import { BRANCH_PREFIX } from '../core/plan/proposal.ts';
+import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
@@ -13,7 +20,8 @@ type Delivery = { repository: Named; installation?: { id: number | bigint } | nu
 /** Events come late, twice and in any order, so a handler only stores and enqueues. */
 export function handleWebhooks(
   probot: Probot,
-  { store, reconciles, ciRuns, backfills }: Services,
+  appId: number,
+  { store, reconciles, ciRuns, backfills, requests }: Services,
 ): void {
   async function remember({ repository, installation }: Delivery): Promise<RepositoryId> {
     const [owner = '', name = ''] = repository.full_name.split('/');
@@ -21,6 +29,17 @@ export function handleWebhooks(
     await saveRepository(store, { id, owner, name, installationId: String(installation?.id) });
     return id;
   }
+
+  async function lookAgain(ids: RepositoryId[]): Promise<void> {
+    for (const id of ids) {
+      await oweReconcile(store, id);
+      await reconciles.add(id);
+    }
+  }
+
+  const lookAt = async (delivery: Delivery): Promise<void> => lookAgain([await remember(delivery)]);
+  const lookAtAll = async ({ installation }: Pick<Delivery, 'installation'>): Promise<void> =>
+    lookAgain(await repositoriesOfInstallation(store, String(installation?.id)));
 
   async function takeRun(run: CiRun | undefined, delivery: Delivery): Promise<void> {
     const rowId = run && (await saveCiRun(store, await remember(delivery), run));
@@ -35,6 +54,7 @@ export function handleWebhooks(
       const id = await remember({ repository, installation });
       await setBackfillOwed(store, id, true);
       await backfills.add(id);
+      await lookAgain([id]);
     }
   }
 
@@ -42,7 +62,9 @@ export function handleWebhooks(
     takeRun(fromWorkflowRun(payload.workflow_run, payload.repository), payload),
   );
   probot.on('check_run.completed', ({ payload }) =>
-    takeRun(fromCheckRun(payload.check_run, payload.repository), payload),
+    Number(payload.check_run.app?.id) === appId
+      ? undefined
+      : takeRun(fromCheckRun(payload.check_run, payload.repository), payload),
   );
   probot.on('status', ({ payload }) => takeRun(fromStatus(payload, payload.repository), payload));
   probot.on('installation.created', ({ payload }) =>
@@ -52,10 +74,35 @@ export function handleWebhooks(
     welcome(payload.repositories_added, payload.installation),
   );
 
+  probot.on('installation.unsuspend', ({ payload }) => lookAtAll(payload));
+  probot.on(
+    [
+      'repository.renamed',
+      'repository.transferred',
+      'repository.edited',
+      'repository.unarchived',
+      'repository.publicized',
+    ],
+    ({ payload }) => lookAt(payload),
+  );
+
+  probot.on('push', async ({ payload }) => {
+    const { ref, repository } = payload;
+    const isDefault = ref === `refs/heads/${repository.default_branch}`;
+    if (isDefault || ref.startsWith(`refs/heads/${BRANCH_PREFIX}`)) await lookAt(payload);
+    // It holds the settings of the owner's other repositories.
+    if (isDefault && repository.name === '.github') await lookAtAll(payload);
+  });
+  probot.on('issues.reopened', async ({ payload }) => {
+    if (payload.issue.title === DASHBOARD_TITLE) await lookAt(payload);
+  });
   probot.on(['pull_request.closed', 'pull_request.reopened'], async ({ payload }) => {
-    if (!payload.pull_request.head.ref.startsWith(BRANCH_PREFIX)) return;
-    const id = String(payload.repository.id);
-    await oweReconcile(store, id);
-    await reconciles.add(id);
+    if (payload.pull_request.head.ref.startsWith(BRANCH_PREFIX)) await lookAt(payload);
+  });
+  probot.on(['pull_request.opened', 'pull_request.synchronize'], async ({ payload }) => {
+    const { number, head, base } = payload.pull_request;
+    const request = { type: 'check', number, head: head.sha, base: base.ref } as const;
+    const rowId = await saveRequest(store, await remember(payload), `check ${head.sha}`, request);
+    if (rowId) await requests.add(rowId);
   });
 }

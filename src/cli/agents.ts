@@ -30,9 +30,9 @@ export async function agentsInUse(repository: string, { tree }: Harness): Promis
 }
 
 /** An agent's settings with the hooks that upload, and the guard's if there are rules. Nothing if it has them. */
-export function wiredSettings({ settings, tree }: Harness, agent: HookedAgent): string | undefined {
+export function wiredSettings({ configs, tree }: Harness, agent: HookedAgent): string | undefined {
   const { path } = WIRING[agent];
-  const text = settings.get(path);
+  const text = configs.get(path);
   if (text === undefined && tree.has(path))
     throw new InputError(`${path} is a link, or is not UTF-8.`);
   try {

@@ -23,7 +23,7 @@ export async function init(options: InitOptions): Promise<void> {
   const files = new Map<string, string>(
     plans.flatMap(({ agent, text }) => (text ? [[WIRING[agent].path, text]] : [])),
   );
-  if (harness.tree.has(RULES_PATH) && harness.settings.get(GUARD_PATH) !== harness.guard)
+  if (harness.tree.has(RULES_PATH) && harness.configs.get(GUARD_PATH) !== harness.guard)
     files.set(GUARD_PATH, harness.guard);
   await writeFiles(repository, files);
 

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../core/input-error.ts';
 import type { BacktestOptions } from './backtest.ts';
+import type { CheckOptions } from './check.ts';
 import type { InitOptions } from './init.ts';
 import type { ScanOptions } from './scan.ts';
 import type { TokenOptions } from './token.ts';
@@ -37,7 +38,7 @@ program
   .description("list a repository's weaknesses, and the pull request that the App would open")
   .addArgument(sessions)
   .addOption(repo)
-  .option('--all', 'use every session, not only the last 20 or the last 30 days')
+  .option('--all', 'use every session, not only those in the window')
   .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
   .option('--model-id <id>', 'the model that --model asks')
   .option('--apply', 'write the change to the working tree')
@@ -58,12 +59,14 @@ program
 
 program
   .command('check')
-  .description("check the repository's hook rules, and run their examples")
+  .description('check the budget, LOCKED blocks, required sections, settings and hook rules')
   .addOption(repo)
+  .option(
+    '--base <commit>',
+    'what LOCKED blocks are compared with (default: origin/HEAD, else HEAD)',
+  )
   .addOption(json)
-  .action(async (options: { repo?: string; json?: boolean }) =>
-    (await import('./check.ts')).check(options),
-  );
+  .action(async (options: CheckOptions) => (await import('./check.ts')).check(options));
 
 program
   .command('backtest')

@@ -1,12 +1,8 @@
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import { uniqueBy } from '../core/lists.ts';
-import {
-  type Audience,
-  describePullRequest,
-  type PullRequestText,
-  titleOf,
-} from '../core/report/pull-request.ts';
+import type { PullRequestText } from '../core/plan/proposal.ts';
+import { type Audience, describePullRequest, titleOf } from '../core/report/pull-request.ts';
 import { duration, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
 import type { Weakness } from '../core/weakness.ts';
@@ -151,7 +147,7 @@ function pullRequestOf(result: ScanResult): (PullRequestText & { diff: string })
   if (!best?.change) return undefined;
   const audience = {
     sessionCount: result.sessionCount,
-    isPublic: false,
+    quotesPeople: true,
     modelUse: result.modelUse,
   };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };

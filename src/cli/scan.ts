@@ -36,11 +36,12 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
   const result = await withProgress(async (show): Promise<ScanResult> => {
     const harness = await loadCheckout(repository);
+    if (harness.settingsFault) throw new InputError(harness.settingsFault);
     const ciRuns: CiRun[] = [];
     const all = await gatherSessions(paths, repository, { show, warnings }, (log, file) =>
       ciRuns.push(savedRun(log, file)),
     );
-    const sessions = options.all ? all : inWindow(all);
+    const sessions = options.all ? all : inWindow(all, harness.settings.window);
     const findings = sessions.flatMap(detect);
     const critiques = model ? await critiqueAll(sessions, model, { show, warnings }) : [];
     findings.push(...critiques.flatMap((it) => it.findings));

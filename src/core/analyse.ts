@@ -8,11 +8,12 @@ import { stepsOf } from './critique/failures.ts';
 import { BY_MODEL, type Finding } from './critique/finding.ts';
 import type { Session } from './evidence/session.ts';
 import type { Harness } from './harness/harness.ts';
-import { parseRepositorySettings, SETTINGS_PATH } from './harness/repository-settings.ts';
+
 import { overbroadRules } from './hooks/overbroad-rules.ts';
 import { skippedChecks } from './hooks/skipped-checks.ts';
 import { unique } from './lists.ts';
 import { type Model, ModelError, orModelError } from './model.ts';
+import { type Answer, isSettled } from './remedy/answers.ts';
 import { judge, judgeLead } from './remedy/judge.ts';
 import { needsSecondPass, secondPass } from './remedy/second-pass.ts';
 import type { Weakness } from './weakness.ts';
@@ -29,13 +30,15 @@ export type Evidence = {
   harness: Harness;
   /** Oldest first. */
   knownCauses?: KnownCause[];
-  /** Causes whose pull request people have answered. The model is not paid to word those again. */
-  settledCauses?: string[];
+  /** What has become of the repository's pull requests, oldest first. */
+  answers?: Answer[];
 };
 
 export type Analysis = {
   /** Best first. */
   weaknesses: Weakness[];
+  /** Also those that are no weakness, such as a mistake that happened once. */
+  clusters: Cluster[];
   /** How many independent sessions there were. */
   sessionCount: number;
   /** To be passed as known next time, so that ids last and the model is asked about each once. */
@@ -46,45 +49,49 @@ export type Analysis = {
 
 /** From a repository's findings to its weaknesses. The App and `scan` both come through here. */
 export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
-  const { sessions, ciRuns = [], harness, knownCauses = [], settledCauses = [] } = evidence;
-  const settings = parseRepositorySettings(harness.settings.get(SETTINGS_PATH));
+  const { sessions, ciRuns = [], harness, knownCauses = [], answers = [] } = evidence;
   const inFamily = familiesOf(sessions);
   const withFamilies = (all: Finding[]): Finding[] =>
     all.map((it) => ({ ...it, session: inFamily(it.session) }));
   const findings = withFamilies([
     ...evidence.findings,
-    ...ciFindings(ciRuns, sessions, settings.ci),
+    ...ciFindings(ciRuns, sessions, harness.settings.ci),
   ]);
   const { newCauses, modelErrors } = await learnCauses(
     findings,
-    { knownCauses, settledCauses },
+    { knownCauses, settledCauses: answers.flatMap(({ causes }) => causes) },
     model,
   );
 
   const sessionCount = unique(evidence.origins.map((origin) => inFamily(origin).rootId)).length;
-  const surroundings = { harness, sessions, steps: sessions.flatMap(stepsOf) };
+  const surroundings = { harness, sessions, answers, steps: sessions.flatMap(stepsOf) };
   const weaknesses: Weakness[] = [];
-  for (const cluster of clusterFindings(findings, [...knownCauses, ...newCauses])) {
+  const clusters = clusterFindings(findings, [...knownCauses, ...newCauses]);
+  for (const cluster of clusters) {
     const weakness = recurs(cluster, sessionCount) && (await judge(cluster, surroundings));
     if (weakness) weaknesses.push(weakness);
   }
   for (const lead of [...(await skippedChecks(surroundings)), ...overbroadRules(surroundings)]) {
     const [cluster] = clusterFindings(withFamilies(lead.findings), []);
+    if (cluster) clusters.push(cluster);
     if (cluster && recurs(cluster, sessionCount))
       weaknesses.push(judgeLead(cluster, lead, surroundings));
   }
   weaknesses.sort(byMerit);
 
-  const isOpen = ({ causes }: Weakness): boolean =>
-    !causes.some((it) => settledCauses.includes(it));
-  const candidates = weaknesses.filter(needsSecondPass).filter(isOpen).slice(0, SECOND_PASSES);
+  const candidates = weaknesses
+    .filter((it) => needsSecondPass(it, harness) && !isSettled(it, surroundings))
+    .slice(0, SECOND_PASSES);
   for (const weakness of candidates) {
     const verdict = model && (await orModelError(secondPass(weakness, surroundings, model)));
     if (verdict instanceof ModelError) modelErrors.push(verdict);
-    else if (verdict) Object.assign(weakness, { change: undefined }, verdict);
+    else if (verdict) {
+      if (verdict.change && verdict.change !== weakness.change) verdict.change.isByModel = true;
+      Object.assign(weakness, { change: undefined }, verdict);
+    }
   }
 
-  return { weaknesses: weaknesses.sort(byMerit), sessionCount, newCauses, modelErrors };
+  return { weaknesses: weaknesses.sort(byMerit), clusters, sessionCount, newCauses, modelErrors };
 }
 
 /** A failed call that stays alone is an accident. A remark of the model's has had more thought. */

@@ -4,7 +4,7 @@ import { clip, oneLine } from './text.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 type Question<T> = {
-  job: 'critique' | 'match' | 'remedy';
+  job: 'critique' | 'match' | 'remedy' | 'compress';
   input: string;
   answer: z.ZodType<T>;
 };

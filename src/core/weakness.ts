@@ -3,9 +3,6 @@ import type { Diagnosis } from './critique/detector.ts';
 import type { Edit } from './harness/files.ts';
 import type { TestedRule } from './hooks/rules-file.ts';
 
-/** How many independent sessions make a weakness worth acting on. */
-export const THRESHOLD = 3;
-
 /** An edit that has passed every limit, with what a reviewer needs to judge it. */
 export type Change = {
   edit: Edit;
@@ -16,6 +13,8 @@ export type Change = {
   addedTokens: number;
   warnings: string[];
   proof?: Proof;
+  /** The model worded it. Otherwise code would come to the same change again. */
+  isByModel?: boolean;
 };
 
 /** A hook rule's backtest, and what comes with the rule. */
@@ -35,6 +34,10 @@ export type Verdict =
       reason: string;
       /** Code found no fix, but the model might. */
       mayHaveFix?: boolean;
+      /** The harness says it already. */
+      isCovered?: boolean;
+      /** A line was found, and the rules section has no room for it. */
+      needsRoomIn?: string;
     };
 
 export type Weakness = Cluster & Verdict & Pick<Diagnosis, 'title' | 'subject' | 'successes'>;

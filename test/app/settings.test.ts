@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { environmentSchema, readSettings } from '../../src/app/settings.ts';
-import { APP } from '../support/fake-github.ts';
+import { APP } from '../support/github/fake-github.ts';
 
 test('with nothing set, the server is local and embedded', () => {
   expect(readSettings({ PORT: '' })).toMatchObject({

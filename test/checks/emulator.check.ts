@@ -6,7 +6,7 @@ import { Octokit } from '@octokit/rest';
 import { createEmulator } from 'emulate';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveCli } from '../support/cli.ts';
-import { APP } from '../support/fake-github.ts';
+import { APP } from '../support/github/fake-github.ts';
 
 const repo = { owner: 'acme', repo: 'shop' };
 const project = join(process.env.CORPUS ?? '', 'projects/context-evaluator');

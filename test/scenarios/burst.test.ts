@@ -18,5 +18,6 @@ test('in a burst of uploads the best weakness goes first, not the first to reach
     'commits',
     'refs',
     'pulls',
+    'issues',
   ]);
 });

@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { saveRepository } from '../../src/adapters/store/repositories.ts';
 import { saveSession } from '../../src/adapters/store/sessions.ts';
-import { INSTALLATION_ID } from '../support/fake-github.ts';
+import { INSTALLATION_ID } from '../support/github/fake-github.ts';
 import { failsThenWorks, read, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 

@@ -1,10 +1,13 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import nock from 'nock';
 
 export const ANTHROPIC_URL = 'http://anthropic.invalid';
 
 const JOBS = new Map(
-  ['critique', 'match', 'remedy'].map((job) => [readFileSync(`prompts/${job}.md`, 'utf8'), job]),
+  readdirSync('prompts').map((file) => [
+    readFileSync(`prompts/${file}`, 'utf8'),
+    file.slice(0, -3),
+  ]),
 );
 
 /**

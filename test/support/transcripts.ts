@@ -26,7 +26,10 @@ export const sessions = (count, steps, write = claudeCode) =>
 
 let hours = 0;
 
-function clock(start = Date.UTC(2026, 2, 1) + 5 * hours++ * 3_600_000) {
+/** Later than every session so far, and earlier than the next. */
+export const nextTime = () => new Date(Date.UTC(2026, 2, 1) + 5 * hours++ * 3_600_000);
+
+function clock(start = nextTime()) {
   let seconds = 0;
   return () => new Date(+start + 1000 * seconds++).toISOString();
 }
@@ -83,6 +86,16 @@ export function codex(steps, { start, ...meta } = {}) {
   const row = (type, payload) => ({ timestamp: now(), type, payload });
   const first = row('session_meta', { id: randomUUID(), cwd: '/work/shop', ...meta });
   const rows = steps.flatMap((step) => {
+    if (step.instructions)
+      return row('response_item', {
+        type: 'message',
+        role: 'user',
+        content: [
+          {
+            text: `# AGENTS.md instructions for /work/shop\n\n<INSTRUCTIONS>\n${step.instructions}</INSTRUCTIONS>`,
+          },
+        ],
+      });
     if (step.prompt) return row('event_msg', { type: 'user_message', message: step.prompt });
     if (step.reply)
       return row('response_item', {

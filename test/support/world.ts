@@ -5,14 +5,16 @@ import {
   repositoriesToBackfill,
   repositoriesToReconcile,
 } from '../../src/adapters/store/repositories.ts';
+import { openRequests } from '../../src/adapters/store/requests.ts';
 import { sessionsToCritique } from '../../src/adapters/store/sessions.ts';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { ANTHROPIC_URL } from './fake-anthropic.ts';
-import { APP, FakeGitHub, INSTALLATION_ID } from './fake-github.ts';
-import { FakeRepository } from './fake-repository.ts';
+import { APP, FakeGitHub, INSTALLATION_ID } from './github/fake-github.ts';
+import { FakeRepository } from './github/fake-repository.ts';
 import { emptyStorage } from './storage.ts';
-import { webhookPayload } from './webhook-payloads.ts';
+import { nextTime } from './transcripts.ts';
+import { webhookPayload } from './github/webhook-payloads.ts';
 
 export const ADMIN_TOKEN = 'admin-token';
 export const WITH_MODEL = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: ANTHROPIC_URL };
@@ -80,6 +82,7 @@ class World {
     const isIdle = async () =>
       (await repositoriesToBackfill(this.store)).length === 0 &&
       (await ciRunsDue(this.store)).length === 0 &&
+      (await openRequests(this.store)).length === 0 &&
       (await sessionsToCritique(this.store)).length === 0 &&
       (await repositoriesToReconcile(this.store, new Date(0))).length === 0;
     return vi.waitUntil(isIdle, { timeout: 30_000, interval: 25 });
@@ -97,7 +100,7 @@ class World {
 
   deliver(event, payload, secret = APP.webhook_secret) {
     const body = JSON.stringify(
-      webhookPayload(event, { ...payload, installation: { id: INSTALLATION_ID } }),
+      webhookPayload(event, { installation: { id: INSTALLATION_ID }, ...payload }),
     );
     const headers = {
       'content-type': 'application/json',
@@ -168,14 +171,68 @@ class Installed extends FakeRepository {
     return this.#announce('reopened', Object.assign(pull, { state: 'open' }));
   }
 
+  /** A squash merge. */
   merge(pull = this.openPullRequest()) {
-    this.branches.set('main', this.branches.get(pull.head.ref));
+    const files = Object.fromEntries(this.refresh(pull).files.map((it) => [it.filename, it.text]));
+    const date = nextTime().toISOString();
+    const sha = this.push(files, { branch: pull.base.ref, date });
     this.branches.delete(pull.head.ref);
-    return this.close(Object.assign(pull, { merged_at: new Date().toISOString() }));
+    return this.close(Object.assign(pull, { merged_at: date, merge_commit_sha: sha }));
   }
 
-  async #announce(action, pull) {
-    await this.#world.deliver('pull_request', { action, pull_request: pull, repository: this });
+  /** A person's commit, of which the App hears. */
+  edit(files, branch = this.defaultBranch) {
+    this.push(files, { branch, date: nextTime().toISOString() });
+    return this.announce('push', { ref: `refs/heads/${branch}` });
+  }
+
+  /** Has the App look again, though nothing has happened. */
+  reconcile() {
+    return this.announce('push', { ref: `refs/heads/${this.defaultBranch}` });
+  }
+
+  /** A person's pull request. */
+  async propose(files) {
+    const branch = `work-${this.pulls.length}`;
+    this.push(files, { branch });
+    const pull = this.addPull(branch, this.defaultBranch);
+    await this.#announce('opened', pull);
+    return pull;
+  }
+
+  dashboard() {
+    const ours = this.issues.filter(({ user }) => user.type === 'Bot');
+    if (ours.length > 1) throw new Error('There is more than one dashboard.');
+    return ours[0];
+  }
+
+  /** What the App has said on a pull request or an issue. */
+  said(thread) {
+    return thread.conversation.filter(({ user }) => user.type === 'Bot').map(({ body }) => body);
+  }
+
+  /** The writes that some action leads to. */
+  async writesDuring(action) {
+    const { writes } = this.#world.github;
+    const start = writes.length;
+    await action();
+    return writes
+      .slice(start)
+      .map(({ route }) => route)
+      .filter((route) => route.includes(this.name));
+  }
+
+  async announce(event, fields) {
+    const response = await this.#world.deliver(event, {
+      repository: this,
+      installation: { id: this.installationId },
+      ...fields,
+    });
+    if (!response.ok) throw new Error(`The ${event} webhook got ${response.status}.`);
     await this.#world.settled();
+  }
+
+  #announce(action, pull) {
+    return this.announce('pull_request', { action, pull_request: pull });
   }
 }

@@ -1,10 +1,11 @@
 import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import { WINDOW } from '../../core/cluster/window.ts';
+
 import { redact } from '../../core/evidence/redact.ts';
 import { uniqueBy } from '../../core/lists.ts';
 import { clip } from '../../core/text.ts';
-import { type Remote, unlessMissing } from './app.ts';
+import { DAY_MS } from '../../core/time.ts';
+import { type Remote, statusOf, unlessMissing } from './app.ts';
 import { fromWorkflowRun } from './ci-events.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
@@ -13,7 +14,7 @@ const LOGS_PER_RUN = 5;
 const LOG_PATIENCE_MS = 15 * 60 * 1000;
 // Requests that are left to everything else before logs are fetched.
 const RESERVED_REQUESTS = 500;
-const BACKFILLED = { runs: 1000, failures: 150 };
+const BACKFILLED = { days: 30, runs: 1000, failures: 150 };
 
 type Job = {
   id: number;
@@ -120,7 +121,7 @@ export async function fixBetween(
 /** The last 30 days' runs. Those that passed show what was flaky, and what was fixed. */
 export async function recentRuns({ octokit, repo }: Remote): Promise<CiRun[]> {
   const { data: repository } = await octokit.rest.repos.get(repo);
-  const since = new Date(Date.now() - WINDOW.days * 24 * 60 * 60 * 1000).toISOString().slice(0, 10);
+  const since = new Date(Date.now() - BACKFILLED.days * DAY_MS).toISOString().slice(0, 10);
   const list = async (status: 'failure' | 'success', limit: number): Promise<CiRun[]> => {
     const runs: CiRun[] = [];
     const request = { ...repo, status, created: `>=${since}`, per_page: 100 };
@@ -137,8 +138,4 @@ export async function recentRuns({ octokit, repo }: Remote): Promise<CiRun[]> {
     ...(await list('success', BACKFILLED.runs)),
     ...(await list('failure', BACKFILLED.failures)),
   ];
-}
-
-function statusOf(error: unknown): number | undefined {
-  return (error as { status?: number }).status;
 }

@@ -1,5 +1,7 @@
 import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
+import { z } from 'zod';
+import { clip, oneLine } from '../../core/text.ts';
 
 export type AppCredentials = {
   appId: number;
@@ -63,12 +65,82 @@ export async function hasWriteAccess(
   );
 }
 
+export type Repository = Remote & {
+  id: string;
+  /** The App's own login. */
+  bot: string;
+  isPublic: boolean;
+  hasIssues: boolean;
+  defaultBranch: string;
+};
+
+const detailsSchema = z.object({
+  name: z.string(),
+  owner: z.object({ login: z.string() }),
+  private: z.boolean(),
+  archived: z.boolean().optional(),
+  has_issues: z.boolean().default(true),
+  default_branch: z.string(),
+});
+
+/** Nothing if the repository is gone or archived, or the App is suspended or removed there. */
+export async function openRepository(
+  probot: Probot,
+  { id, installationId }: InstalledRepository,
+): Promise<Repository | undefined> {
+  const octokit = await probot.auth(Number(installationId));
+  // By id, because the name may have changed, and may now be another repository's.
+  const found = await unlessMissing(octokit.request('GET /repositories/{id}', { id })).catch(
+    (error: Error) => {
+      if (statusOf(error) !== 403 || !/suspended/i.test(error.message)) throw error;
+    },
+  );
+  const details = found && detailsSchema.parse(found.data);
+  if (!details || details.archived) return undefined;
+  return {
+    octokit,
+    id,
+    repo: { owner: details.owner.login, repo: details.name },
+    bot: await botOf(probot),
+    isPublic: !details.private,
+    hasIssues: details.has_issues,
+    defaultBranch: details.default_branch,
+  };
+}
+
+const bots = new WeakMap<Probot, string>();
+
+async function botOf(probot: Probot): Promise<string> {
+  const bot =
+    bots.get(probot) ??
+    `${(await (await probot.auth()).rest.apps.getAuthenticated()).data?.slug}[bot]`;
+  bots.set(probot, bot);
+  return bot;
+}
+
+export function statusOf(error: unknown): number | undefined {
+  return (error as { status?: number }).status;
+}
+
+/** What GitHub said, if it refused a write for a reason that will still hold on a retry. */
+export async function refusalOf(write: Promise<unknown>): Promise<string | undefined> {
+  try {
+    await write;
+    return undefined;
+  } catch (error) {
+    const { message } = error as Error;
+    const willPass = /rate limit|too quickly|already exists|suspended/i.test(message);
+    if (willPass || ![403, 410, 422].includes(statusOf(error) ?? 0)) throw error;
+    return clip(oneLine(message.replace(/ - https?:\S+$/, '')), 300);
+  }
+}
+
 export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
     // The git routes of an empty repository answer 409.
-    const { status } = error as { status?: number };
+    const status = statusOf(error);
     if (status === 404 || status === 409) return undefined;
     throw error;
   }

@@ -1,82 +1,114 @@
-import { BRANCH_PREFIX } from '../../core/plan/branch.ts';
-import type { Proposal, PullRequest } from '../../core/plan/plan.ts';
-import { type Remote, unlessMissing } from './app.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { RepositorySettings } from '../../core/harness/settings.ts';
+import {
+  BRANCH_PREFIX,
+  isUnfinished,
+  type Proposal,
+  type PullRequest,
+} from '../../core/plan/proposal.ts';
+import { refusalOf, type Remote } from './app.ts';
 
-/** Ours, by branch. A fork can name its branch as it likes. */
-export async function listOpenPullRequests({
-  octokit,
-  repo,
-}: Remote): Promise<Map<string, PullRequest>> {
+/** Our open pull requests, and those of the unfinished proposals, by branch. */
+export async function pullRequestsOf(
+  remote: Remote,
+  proposals: Proposal[],
+): Promise<Map<string, PullRequest>> {
+  const { octokit, repo } = remote;
   const open = await octokit.paginate(octokit.rest.pulls.list, { ...repo, per_page: 100 });
+  // A fork can name its branch as it likes.
   const ours = open.filter(
     ({ head, base }) => head.ref.startsWith(BRANCH_PREFIX) && head.repo?.id === base.repo.id,
   );
-  return new Map(ours.map(({ head, number }) => [head.ref, { number, state: 'open' }]));
+  const numbers = new Map(ours.map(({ head, number }) => [head.ref, number]));
+  for (const { branch, number } of proposals.filter(isUnfinished)) {
+    const found = number ?? (await findPullRequest(remote, branch));
+    if (found) numbers.set(branch, found);
+  }
+  const pullRequests = new Map<string, PullRequest>();
+  for (const [branch, number] of numbers)
+    pullRequests.set(branch, await readPullRequest(remote, number));
+  return pullRequests;
 }
 
 /** The newest pull request from a branch, in any state. It outlives the branch. */
 export async function findPullRequest(
   { octokit, repo }: Remote,
   branch: string,
-): Promise<PullRequest | undefined> {
-  const head = `${repo.owner}:${branch}`;
-  const [found] = (await octokit.rest.pulls.list({ ...repo, head, state: 'all' })).data;
-  if (!found) return undefined;
-  const state = found.merged_at ? 'merged' : found.state === 'open' ? 'open' : 'closed';
-  return { number: found.number, state };
+): Promise<number | undefined> {
+  const { data } = await octokit.rest.pulls.list({
+    ...repo,
+    head: `${repo.owner}:${branch}`,
+    state: 'all',
+  });
+  return data[0]?.number;
 }
 
-/** Picks up wherever an earlier attempt stopped. */
-export async function ensurePullRequest(
-  base: Snapshot,
-  proposal: Proposal,
-  files: Map<string, string>,
-): Promise<PullRequest> {
-  const { branch, title, body } = proposal;
-  const existing = await findPullRequest(base, branch);
-  if (existing) return existing;
-  await ensureBranch(base, proposal, files);
-  const request = { ...base.repo, head: branch, base: base.branch, title, body };
-  const { data } = await base.octokit.rest.pulls.create(request);
-  return { number: data.number, state: 'open' };
-}
-
-export async function updateDescription(
+/** By path. A renamed file is there under both names. */
+export async function patchesOf(
   { octokit, repo }: Remote,
   number: number,
-  body: string,
-): Promise<void> {
-  await octokit.rest.pulls.update({ ...repo, pull_number: number, body });
+): Promise<Map<string, string>> {
+  const files = await octokit.paginate(octokit.rest.pulls.listFiles, {
+    ...repo,
+    pull_number: number,
+    per_page: 100,
+  });
+  return new Map(
+    files.flatMap(({ filename, previous_filename = filename, patch = '' }) => [
+      [previous_filename, ''],
+      [filename, patch],
+    ]),
+  );
 }
 
-async function ensureBranch(
-  base: Snapshot,
-  { branch, title }: Proposal,
-  files: Map<string, string>,
-): Promise<void> {
-  const { repo } = base;
-  const { git } = base.octokit.rest;
-  if (await unlessMissing(git.getRef({ ...repo, ref: `heads/${branch}` }))) return;
+export async function createPullRequest(
+  { octokit, repo }: Remote,
+  { branch, base, title, body }: Proposal,
+  draft: boolean,
+): Promise<number> {
+  return (await octokit.rest.pulls.create({ ...repo, head: branch, base, title, body, draft })).data
+    .number;
+}
 
-  const modeOf = (path: string): '100755' | '100644' =>
-    base.modes.get(path) === '100755' ? '100755' : '100644';
-  const tree = await git.createTree({
+export async function updatePullRequest(
+  { octokit, repo }: Remote,
+  number: number,
+  fields: Partial<Pick<Proposal, 'title' | 'body' | 'base'>> | { state: 'closed' },
+): Promise<void> {
+  await octokit.rest.pulls.update({ ...repo, pull_number: number, ...fields });
+}
+
+/** Returns what GitHub said, if it refused either. */
+export async function addLabelsAndReviewers(
+  { octokit, repo }: Remote,
+  number: number,
+  { labels, reviewers }: RepositorySettings,
+): Promise<string | undefined> {
+  const { issues, pulls } = octokit.rest;
+  const request = {
     ...repo,
-    base_tree: base.tree,
-    tree: [...files].map(([path, content]) => ({
-      path,
-      mode: modeOf(path),
-      type: 'blob',
-      content,
-    })),
-  });
-  // GitHub signs an App's commit only when the request names no author.
-  const commit = await git.createCommit({
-    ...repo,
-    message: title,
-    tree: tree.data.sha,
-    parents: [base.commit],
-  });
-  await git.createRef({ ...repo, ref: `refs/heads/${branch}`, sha: commit.data.sha });
+    pull_number: number,
+    reviewers: reviewers.filter((name) => !name.includes('/')),
+    team_reviewers: reviewers.flatMap((name) => name.split('/')[1] ?? []),
+  };
+  const ofLabels =
+    labels.length > 0
+      ? await refusalOf(issues.addLabels({ ...repo, issue_number: number, labels }))
+      : undefined;
+  const ofReviewers =
+    reviewers.length > 0 ? await refusalOf(pulls.requestReviewers(request)) : undefined;
+  return ofLabels ?? ofReviewers;
+}
+
+async function readPullRequest(remote: Remote, number: number): Promise<PullRequest> {
+  const { data } = await remote.octokit.rest.pulls.get({ ...remote.repo, pull_number: number });
+  const place = { number, head: data.head.sha, base: data.base.ref };
+  // `mergeable` is null while GitHub works it out. A later look sees the answer.
+  if (!data.merged_at)
+    return { ...place, state: data.state, hasConflicts: data.mergeable === false };
+  const merged = {
+    at: new Date(data.merged_at).toISOString(),
+    commit: data.merge_commit_sha ?? place.head,
+    patches: await patchesOf(remote, number),
+  };
+  return { ...place, state: 'merged', merged };
 }

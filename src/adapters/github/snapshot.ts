@@ -1,5 +1,5 @@
-import type { Probot } from 'probot';
-import { z } from 'zod';
+import { LRUCache } from 'lru-cache';
+import type { Contains } from '../../core/effect/observe.ts';
 import {
   type Harness,
   loadHarness,
@@ -8,89 +8,109 @@ import {
 } from '../../core/harness/harness.ts';
 import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
-import { type InstalledRepository, type Remote, unlessMissing } from './app.ts';
+import { type Repository, unlessMissing } from './app.ts';
+import { ownersSettings, readFile } from './settings.ts';
 
 const LINK_MODE = '120000';
 
-const detailsSchema = z.object({
-  name: z.string(),
-  owner: z.object({ login: z.string() }),
-  private: z.boolean(),
-  archived: z.boolean().optional(),
-  default_branch: z.string(),
+// What a commit or a blob says never changes, and each look at a repository asks the same again.
+const blobs = new LRUCache<string, Buffer>({
+  maxSize: 32 * 1024 * 1024,
+  sizeCalculation: (it) => it.length + 100,
 });
+const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
 
-/** A repository's default branch at one commit. */
-export type Snapshot = Remote & {
-  isPublic: boolean;
-  branch: string;
+/** A repository at one commit. */
+export type Snapshot = Repository & {
   commit: string;
   tree: string;
   modes: Map<string, string>;
   harness: Harness;
 };
 
-/** Nothing if the repository is gone, archived or empty, or the App has been removed from it. */
-export async function takeSnapshot(
-  probot: Probot,
-  repository: InstalledRepository,
-): Promise<Snapshot | undefined> {
-  const octokit = await probot.auth(Number(repository.installationId));
-  // By id, because the name may have changed, and may now be another repository's.
-  const found = await unlessMissing(
-    octokit.request('GET /repositories/{id}', { id: repository.id }),
-  );
-  const details = found && detailsSchema.parse(found.data);
-  if (!details || details.archived) return undefined;
-  const repo = { owner: details.owner.login, repo: details.name };
-  const { git } = octokit.rest;
+/** Of the default branch. Nothing if the repository is empty. */
+export async function takeSnapshot(repository: Repository): Promise<Snapshot | undefined> {
+  const commit = await headOf(repository, repository.defaultBranch);
+  return commit ? snapshotAt(repository, commit) : undefined;
+}
 
-  const branch = details.default_branch;
-  const commit = (await unlessMissing(git.getRef({ ...repo, ref: `heads/${branch}` })))?.data.object
-    .sha;
-  if (!commit) return undefined;
+export async function headOf(
+  { octokit, repo }: Repository,
+  branch: string,
+): Promise<string | undefined> {
+  return (await unlessMissing(octokit.rest.git.getRef({ ...repo, ref: `heads/${branch}` })))?.data
+    .object.sha;
+}
+
+export async function snapshotAt(repository: Repository, commit: string): Promise<Snapshot> {
+  const {
+    octokit: {
+      rest: { git },
+    },
+    repo,
+  } = repository;
   const tree = (await git.getCommit({ ...repo, commit_sha: commit })).data.tree.sha;
-  const blobs = await listBlobs({ octokit, repo }, tree);
+  const { data } = await git.getTree({ ...repo, tree_sha: tree, recursive: 'true' });
+  // A listing stops at 100,000 entries. Missing AGENTS.md would mean overwriting it with a new one.
+  const top = data.truncated ? (await git.getTree({ ...repo, tree_sha: tree })).data.tree : [];
+  const files = new Map(
+    [...data.tree, ...top].filter(({ type }) => type === 'blob').map((it) => [it.path, it]),
+  );
 
   const harness = await loadHarness({
-    entries: [...blobs.values()].map(({ path, mode }) => ({ path, isLink: mode === LINK_MODE })),
+    entries: [...files.values()].map(({ path, mode }) => ({ path, isLink: mode === LINK_MODE })),
+    isTreePartial: data.truncated,
     guard: await guardSource(),
-    versionsOf: (path) => versionsOf({ octokit, repo }, commit, path),
+    versionsOf: (path) => versionsOf(repository, commit, path),
+    inheritSettings: () => ownersSettings(repository),
     async read(path) {
-      const blob = blobs.get(path);
-      if (!blob || (blob.size ?? 0) > MAX_INSTRUCTION_BYTES) return undefined;
-      const { data } = await git.getBlob({ ...repo, file_sha: blob.sha });
-      return decodeUtf8(Buffer.from(data.content, 'base64'));
+      const file = files.get(path);
+      return file && (file.size ?? 0) <= MAX_INSTRUCTION_BYTES
+        ? decodeUtf8(await blobOf(repository, file.sha))
+        : undefined;
     },
   });
-  const modes = new Map([...blobs].map(([path, { mode }]) => [path, mode]));
-  return { octokit, repo, isPublic: !details.private, branch, commit, tree, modes, harness };
+  const modes = new Map([...files].map(([path, { mode }]) => [path, mode]));
+  return { ...repository, commit, tree, modes, harness };
+}
+
+export function ancestryIn({ octokit, repo, id }: Repository): Contains {
+  return async (commit, ancestor) => {
+    // A transcript can say anything.
+    if (!/^[\da-f]{7,64}$/.test(commit)) return undefined;
+    const basehead = `${ancestor}...${commit}`;
+    const known = ancestry.get(`${id} ${basehead}`);
+    if (known !== undefined) return known;
+    const compared = await unlessMissing(
+      octokit.rest.repos.compareCommitsWithBasehead({ ...repo, basehead, per_page: 1 }),
+    );
+    const isAhead = compared && ['ahead', 'identical'].includes(compared.data.status);
+    ancestry.set(`${id} ${basehead}`, isAhead);
+    return isAhead;
+  };
+}
+
+async function blobOf({ octokit, repo, id }: Repository, sha: string): Promise<Buffer> {
+  const blob =
+    blobs.get(`${id} ${sha}`) ??
+    Buffer.from(
+      (await octokit.rest.git.getBlob({ ...repo, file_sha: sha })).data.content,
+      'base64',
+    );
+  blobs.set(`${id} ${sha}`, blob);
+  return blob;
 }
 
 /** A line that is older than these hundred commits is dated to the oldest of them, which is safe. */
-async function versionsOf(
-  { octokit, repo }: Remote,
-  sha: string,
-  path: string,
-): Promise<Version[]> {
-  const { repos } = octokit.rest;
-  const { data: commits } = await repos.listCommits({ ...repo, sha, path, per_page: 100 });
+async function versionsOf(repository: Repository, sha: string, path: string): Promise<Version[]> {
+  const { data: commits } = await repository.octokit.rest.repos.listCommits({
+    ...repository.repo,
+    sha,
+    path,
+    per_page: 100,
+  });
   return commits.map(({ sha: ref, commit }) => ({
     at: commit.committer?.date ?? '',
-    async read() {
-      const data = (await unlessMissing(repos.getContent({ ...repo, path, ref })))?.data;
-      return data && 'content' in data ? Buffer.from(data.content, 'base64').toString() : undefined;
-    },
+    read: () => readFile(repository, path, ref),
   }));
-}
-
-type Blob = { path: string; mode: string; sha: string; size?: number };
-
-async function listBlobs({ octokit, repo }: Remote, sha: string): Promise<Map<string, Blob>> {
-  const request = { ...repo, tree_sha: sha };
-  const { data } = await octokit.rest.git.getTree({ ...request, recursive: 'true' });
-  // A listing stops at 100,000 entries. Missing AGENTS.md would mean overwriting it with a new one.
-  const top = data.truncated ? (await octokit.rest.git.getTree(request)).data.tree : [];
-  const blobs = [...data.tree, ...top].filter(({ type }) => type === 'blob');
-  return new Map(blobs.map((blob) => [blob.path, blob]));
 }

@@ -4,12 +4,13 @@ import { dirname, join, relative } from 'node:path';
 import {
   type FileSource,
   type Harness,
+  isPartOf,
   loadHarness,
   MAX_INSTRUCTION_BYTES,
   type Version,
 } from '../../core/harness/harness.ts';
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
-import { SETTINGS_FILES } from '../../core/harness/wiring.ts';
+import { HOOK_FILES } from '../../core/harness/wiring.ts';
 import { InputError } from '../../core/input-error.ts';
 import { unique } from '../../core/lists.ts';
 import { guardSource } from '../guard-source.ts';
@@ -38,6 +39,31 @@ export async function loadCheckout(folder: string): Promise<Harness> {
   });
 }
 
+/** The instruction files with a LOCKED block, where this branch left `base` or the remote's default. */
+export async function instructionsAt(
+  folder: string,
+  harness: Harness,
+  base?: string,
+): Promise<Map<string, string>> {
+  const forkPoint = await git(
+    folder,
+    'merge-base',
+    'HEAD',
+    '--end-of-options',
+    base ?? 'origin/HEAD',
+  );
+  if (base && !forkPoint)
+    throw new InputError(`${base} is no commit that HEAD shares history with. Check --base.`);
+  const commit = forkPoint ?? 'HEAD';
+  const listed = (await git(folder, 'grep', '-lIz', 'LOCKED', commit, '--', '*.md', '*.mdc')) ?? '';
+  const files = new Map<string, string>();
+  for (const path of listed.split('\0').map((it) => it.slice(commit.length + 1))) {
+    if (isPartOf(harness, path))
+      files.set(path, (await git(folder, 'show', `${commit}:./${path}`)) ?? '');
+  }
+  return files;
+}
+
 export async function writeFiles(folder: string, files: Map<string, string>): Promise<void> {
   for (const name of files.keys()) {
     const file = await lstat(join(folder, name)).catch(() => undefined);
@@ -62,7 +88,7 @@ async function listFiles(folder: string): Promise<FileSource['entries']> {
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   // An agent loads an instruction file that git ignores all the same.
   const paths = listed
-    ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES, ...SETTINGS_FILES])
+    ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES, ...HOOK_FILES])
     : await walk(folder);
   const entries = await Promise.all(
     paths.map(async (path) => {

@@ -1,12 +1,10 @@
 import { type Selectable, sql } from 'kysely';
 import type { CiRun } from '../../core/ci/run.ts';
-import { WINDOW } from '../../core/cluster/window.ts';
+import { DAY_MS } from '../../core/time.ts';
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type CiRunRow = Selectable<Tables['ciRuns']>;
-
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** Returns the row's id, or nothing for a run that was delivered before. */
 export async function saveCiRun(
@@ -59,16 +57,17 @@ export function ciRunsDue(store: Store): Promise<Pick<CiRunRow, 'rowId'>[]> {
   return store.selectFrom('ciRuns').select('rowId').where('dueAt', '<=', new Date()).execute();
 }
 
-/** The runs of the 30 days up to the newest, on one branch or on all. */
+/** The runs of the days up to the newest, on one branch or on all. */
 export async function loadCiRuns(
   store: Store,
   repositoryId: RepositoryId,
+  days: number,
   branch?: string,
 ): Promise<CiRunRow[]> {
   const runs = store.selectFrom('ciRuns').where('repositoryId', '=', repositoryId);
   const newest = await runs.select('at').orderBy('at', 'desc').limit(1).executeTakeFirst();
   const window = runs
     .selectAll()
-    .where('at', '>=', new Date(Number(newest?.at ?? 0) - WINDOW.days * DAY_MS));
+    .where('at', '>=', new Date(Number(newest?.at ?? 0) - days * DAY_MS));
   return (branch === undefined ? window : window.where('branch', '=', branch)).execute();
 }

@@ -23,7 +23,8 @@ export async function openDatabase(
   onError: (error: Error) => void,
 ): Promise<Database> {
   const { pool, close } = url ? connectToServer(url) : await connectToEmbedded(dataDir);
-  pool.on('error', onError);
+  // Each queue and each worker listens too.
+  pool.setMaxListeners(50).on('error', onError);
   const dialect = new PostgresDialect({ pool });
   try {
     await migrate(new Kysely({ dialect }));

@@ -1,4 +1,5 @@
-import type { Proposal } from '../../core/plan/plan.ts';
+import { sql } from 'kysely';
+import type { Proposal } from '../../core/plan/proposal.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 export async function loadProposals(store: Store, repositoryId: RepositoryId): Promise<Proposal[]> {
@@ -21,11 +22,29 @@ export async function saveProposal(
   proposal: Proposal,
 ): Promise<void> {
   const { branch, state, number, ...content } = proposal;
-  const current = { state, number, content: JSON.stringify(content) };
+  const current = {
+    state,
+    number,
+    content: JSON.stringify(content),
+    createdAt: new Date(proposal.at),
+  };
   await store
     .insertInto('proposals')
     .values({ repositoryId, branch, ...current })
     .onConflict((conflict) => conflict.columns(['repositoryId', 'branch']).doUpdateSet(current))
+    .execute();
+}
+
+export async function saveCommits(
+  store: Store,
+  repositoryId: RepositoryId,
+  { branch, commits }: Proposal,
+): Promise<void> {
+  await store
+    .updateTable('proposals')
+    .set({ content: sql`content || ${JSON.stringify({ commits })}::jsonb` })
+    .where('repositoryId', '=', repositoryId)
+    .where('branch', '=', branch)
     .execute();
 }
 

@@ -1,4 +1,5 @@
 import type { Selectable } from 'kysely';
+import { DAY_MS } from '../../core/time.ts';
 import type { InstalledRepository } from '../github/app.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
@@ -38,23 +39,45 @@ export async function markReconciled(
     .execute();
 }
 
-/** Those that are owed one, and those whose open pull request was last looked at before `stale`. */
+/** Those that are owed one, and those last looked at before `stale` that time alone can change. */
 export async function repositoriesToReconcile(store: Store, stale: Date): Promise<RepositoryId[]> {
-  const withOpenProposal = store
+  // The limit for a week may be holding the next pull request back.
+  const lastWeek = new Date(Number(stale) - 7 * DAY_MS);
+  const withProposal = store
     .selectFrom('proposals')
     .select('repositoryId')
-    .where('state', '=', 'open');
+    .where((row) => row('state', 'in', ['open', 'refused']).or('createdAt', '>', lastWeek));
   const rows = await store
     .selectFrom('repositories')
     .select('id')
     .where((row) =>
       row.or([
         row('reconciled', '<', row.ref('requested')),
-        row('reconciledAt', '<', stale).and('id', 'in', withOpenProposal),
+        row('reconciledAt', '<', stale).and('id', 'in', withProposal),
       ]),
     )
     .execute();
   return rows.map(({ id }) => id);
+}
+
+export async function repositoriesOfInstallation(
+  store: Store,
+  installationId: string,
+): Promise<RepositoryId[]> {
+  const rows = await store
+    .selectFrom('repositories')
+    .select('id')
+    .where('installationId', '=', installationId)
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+export async function saveDashboard(
+  store: Store,
+  id: RepositoryId,
+  dashboard: number,
+): Promise<void> {
+  await store.updateTable('repositories').set({ dashboard }).where('id', '=', id).execute();
 }
 
 export async function setBackfillOwed(

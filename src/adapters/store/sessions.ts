@@ -1,7 +1,7 @@
 import type { Selectable } from 'kysely';
-import { WINDOW } from '../../core/cluster/window.ts';
-
+import type { Window } from '../../core/cluster/window.ts';
 import { type Session, sizeOf } from '../../core/evidence/session.ts';
+import { DAY_MS } from '../../core/time.ts';
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
@@ -12,14 +12,23 @@ type CritiqueResult = Pick<
   SessionRow,
   'findings' | 'droppedQuotes' | 'modelThrough' | 'modelFault' | 'retryAt'
 >;
-type Window = {
-  rows: Pick<SessionRow, 'id' | 'rootId' | 'findings' | 'modelFault'>[];
+type InWindow = {
+  rows: Pick<
+    SessionRow,
+    | 'id'
+    | 'rootId'
+    | 'findings'
+    | 'modelFault'
+    | 'modelThrough'
+    | 'critiquedSize'
+    | 'size'
+    | 'endedAt'
+  >[];
   /** The newest of them, whole. */
   sessions: Session[];
 };
 
 const WHOLE_SESSIONS = 200;
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
@@ -87,24 +96,37 @@ export function sessionsToRetry(store: Store, now: Date): Promise<Pick<SessionRo
 }
 
 /** The sessions that `inWindow` would choose, without reading the older ones. */
-export async function loadWindow(store: Store, repositoryId: RepositoryId): Promise<Window> {
+export async function loadWindow(
+  store: Store,
+  repositoryId: RepositoryId,
+  { sessions: count, days }: Window,
+): Promise<InWindow> {
   const sessions = store.selectFrom('sessions').where('repositoryId', '=', repositoryId);
   const newest = await sessions
     .select((row) => row.fn.max('endedAt').as('endedAt'))
     .groupBy('rootId')
     .orderBy('endedAt', 'desc')
-    .limit(WINDOW.sessions)
+    .limit(count)
     .execute();
   const [first, last] = [newest[0], newest.at(-1)];
   if (!first || !last) return { rows: [], sessions: [] };
-  const start = new Date(Math.min(+first.endedAt - WINDOW.days * DAY_MS, +last.endedAt));
+  const start = new Date(Math.min(+first.endedAt - days * DAY_MS, +last.endedAt));
   const window = sessions.where(
     'rootId',
     'in',
     sessions.select('rootId').where('endedAt', '>=', start),
   );
   const rows = await window
-    .select(['id', 'rootId', 'findings', 'modelFault'])
+    .select([
+      'id',
+      'rootId',
+      'findings',
+      'modelFault',
+      'modelThrough',
+      'critiquedSize',
+      'size',
+      'endedAt',
+    ])
     .orderBy('rowId')
     .execute();
   const whole = await window

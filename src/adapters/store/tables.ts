@@ -3,10 +3,11 @@ import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/critique/finding.ts';
 import type { Session } from '../../core/evidence/session.ts';
 import type { ModelFault } from '../../core/model.ts';
-import type { Proposal } from '../../core/plan/plan.ts';
+import type { Proposal } from '../../core/plan/proposal.ts';
 import type { Usage } from '../anthropic.ts';
 import type { AppCredentials } from '../github/app.ts';
 import type { StoredAnswer } from './answers.ts';
+import type { Request } from './requests.ts';
 
 /** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */
 export type RepositoryId = string;
@@ -23,6 +24,8 @@ export type Tables = {
     reconciled: Generated<number>;
     reconciledAt: Date | null;
     isBackfillOwed: Generated<boolean>;
+    /** The number of its issue. */
+    dashboard: number | null;
   };
   sessions: {
     rowId: Generated<string>;
@@ -62,6 +65,14 @@ export type Tables = {
     run: JSONColumnType<CiRun>;
     /** When its job should run. Null once it has. */
     dueAt: Date | null;
+  };
+  requests: {
+    rowId: Generated<string>;
+    repositoryId: RepositoryId;
+    key: string;
+    request: JSONColumnType<Request>;
+    createdAt: Generated<Date>;
+    isDone: Generated<boolean>;
   };
   causes: {
     rowId: Generated<string>;

@@ -1,4 +1,5 @@
 import { type Model, ModelError } from '../../core/model.ts';
+import { DAY_MS } from '../../core/time.ts';
 import type { Usage } from '../anthropic.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
@@ -17,6 +18,16 @@ export async function recordUsage(
       })),
     )
     .execute();
+}
+
+export async function tokensInLastMonth(store: Store, repositoryId: RepositoryId): Promise<number> {
+  const days = await store
+    .selectFrom('usage')
+    .select(['inputTokens', 'outputTokens'])
+    .where('repositoryId', '=', repositoryId)
+    .where('day', '>', new Date(Date.now() - 30 * DAY_MS).toISOString().slice(0, 10))
+    .execute();
+  return days.reduce((sum, day) => sum + day.inputTokens + day.outputTokens, 0);
 }
 
 /** A model that declines once the repository has used `dailyTokens`. Calls under way still finish. */

@@ -1,5 +1,6 @@
 import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
-import { type Remote, unlessMissing } from '../../adapters/github/app.ts';
+import { type Remote } from '../../adapters/github/app.ts';
+import { settingsOf } from '../../adapters/github/settings.ts';
 import {
   amendCiRun,
   type CiRunRow,
@@ -11,9 +12,8 @@ import {
 import { loadRepository, setBackfillOwed } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { greenAfter } from '../../core/ci/run.ts';
-import { parseRepositorySettings, SETTINGS_PATH } from '../../core/harness/repository-settings.ts';
-import { InputError } from '../../core/input-error.ts';
-import { BRANCH_PREFIX } from '../../core/plan/branch.ts';
+import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
+import { BRANCH_PREFIX } from '../../core/plan/proposal.ts';
 import type { Services } from '../services.ts';
 
 /** Reads a failed run's logs, and joins each failure on the branch to the commit that turned it green. */
@@ -24,12 +24,14 @@ export async function readCiRun(services: Services, rowId: string): Promise<void
   const { run, repositoryId } = row;
   const remote = await remoteOf(services, repositoryId);
 
+  // A fork's log is a stranger's text, so it is not even fetched unless the settings ask for it.
   const needsLogs =
+    remote &&
     !run.hasPassed &&
     run.actions &&
     !run.branch.startsWith(BRANCH_PREFIX) &&
-    (!run.isFork || (await allowsForks(services, repositoryId)));
-  const failures = remote && needsLogs ? await failuresOf(remote, run) : run.failures;
+    (!run.isFork || (await settingsOf(remote)).settings.ci.forks);
+  const failures = needsLogs ? await failuresOf(remote, run) : run.failures;
   if (failures instanceof Date) return postponeCiRun(store, rowId, failures);
   if (remote) await joinFixes(services, remote, row);
   await amendCiRun(store, row, { failures }, true);
@@ -53,7 +55,7 @@ async function joinFixes(
   remote: Remote,
   { repositoryId, branch }: CiRunRow,
 ): Promise<void> {
-  const rows = await loadCiRuns(store, repositoryId, branch);
+  const rows = await loadCiRuns(store, repositoryId, DEFAULT_SETTINGS.window.days, branch);
   for (const row of rows.filter(({ run }) => !run.hasPassed && !run.fix && !run.isFork)) {
     const green = greenAfter(
       row.run,
@@ -74,24 +76,4 @@ async function remoteOf(
     octokit: await app.probot.auth(Number(repository.installationId)),
     repo: { owner: repository.owner, repo: repository.name },
   };
-}
-
-/** A fork's log is a stranger's text, so it is not even fetched unless the settings ask for it. */
-async function allowsForks(services: Services, id: RepositoryId): Promise<boolean> {
-  const remote = await remoteOf(services, id);
-  const file =
-    remote &&
-    (
-      await unlessMissing(
-        remote.octokit.rest.repos.getContent({ ...remote.repo, path: SETTINGS_PATH }),
-      )
-    )?.data;
-  try {
-    return parseRepositorySettings(
-      file && 'content' in file ? Buffer.from(file.content, 'base64').toString() : '',
-    ).ci.forks;
-  } catch (error) {
-    if (error instanceof InputError) return false;
-    throw error;
-  }
 }

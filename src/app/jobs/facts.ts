@@ -1,72 +1,99 @@
-import { findPullRequest, listOpenPullRequests } from '../../adapters/github/pull-requests.ts';
-import type { Snapshot } from '../../adapters/github/snapshot.ts';
+import { pullRequestsOf } from '../../adapters/github/pull-requests.ts';
+import { ancestryIn, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadCauses, saveCauses } from '../../adapters/store/causes.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
-import { loadProposals } from '../../adapters/store/proposals.ts';
+import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { loadWindow, sessionsToCritique } from '../../adapters/store/sessions.ts';
-import type { RepositoryId } from '../../adapters/store/tables.ts';
+import { tokensInLastMonth } from '../../adapters/store/usage.ts';
 import { analyse } from '../../core/analyse.ts';
-import {
-  isUnfinished,
-  type Proposal,
-  type PullRequest,
-  type RepositoryFacts,
-} from '../../core/plan/plan.ts';
+import { ciSources, sessionSources } from '../../core/effect/sources.ts';
+import { standingsOf } from '../../core/effect/standing.ts';
+import { ModelError, orModelError } from '../../core/model.ts';
+import type { RepositoryFacts } from '../../core/plan/facts.ts';
+import { answersIn, tracked } from '../../core/plan/proposal.ts';
+import { fileToCompress } from '../../core/plan/candidates.ts';
+import { compression } from '../../core/remedy/compress.ts';
 import type { Services } from '../services.ts';
 
 // A job that is stuck for longer than this no longer holds a pull request back.
 const PATIENCE_MS = 10 * 60 * 1000;
 
-/** All that the planner needs to know, from the store, the model and GitHub. */
+/** All that the planner needs to know, from the store, the model and GitHub. What it learns is stored. */
 export async function gatherFacts(
   { store, log, modelFor }: Services,
-  id: RepositoryId,
   snapshot: Snapshot,
-): Promise<RepositoryFacts & { wasModelAway: boolean }> {
-  const { harness, isPublic } = snapshot;
-  const ciRuns = await loadCiRuns(store, id);
+): Promise<RepositoryFacts> {
+  const { id, harness, isPublic, defaultBranch } = snapshot;
+  const { settings } = harness;
+  const stored = await loadProposals(store, id);
+  const pullRequests = await pullRequestsOf(snapshot, stored);
+  const proposals = stored.map((it) => ({ ...tracked(it, pullRequests.get(it.branch), harness) }));
+
+  const ciRows = await loadCiRuns(store, id, settings.window.days);
   const waitingSince = [
     ...(await sessionsToCritique(store, id)).map(({ uploadedAt }) => uploadedAt),
-    ...ciRuns.flatMap(({ dueAt }) => dueAt ?? []),
+    ...ciRows.flatMap(({ dueAt }) => dueAt ?? []),
   ];
-  const proposals = await loadProposals(store, id);
-  const { rows, sessions } = await loadWindow(store, id);
-  const model = modelFor(id);
-  const { weaknesses, sessionCount, newCauses, modelErrors } = await analyse(
+  const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);
+  const { rows, sessions } = await loadWindow(store, id, settings.window);
+  const model = harness.settingsFault ? undefined : modelFor(id);
+  const { weaknesses, clusters, sessionCount, newCauses, modelErrors } = await analyse(
     {
       origins: rows,
       findings: rows.flatMap(({ findings }) => findings),
       sessions,
-      ciRuns: ciRuns.map(({ run }) => run),
+      ciRuns,
       harness,
       knownCauses: await loadCauses(store, id),
-      settledCauses: proposals.flatMap((it) => (isUnfinished(it) ? [] : it.causes)),
+      answers: answersIn(proposals, harness),
     },
     model,
   );
   await saveCauses(store, id, newCauses);
+
+  const hasMerged = proposals.some(({ merge }) => merge);
+  const sources = {
+    sessions: hasMerged ? sessionSources(sessions, rows) : [],
+    ci: hasMerged ? ciSources(ciRuns, sessions, settings) : [],
+  };
+  const standings = await standingsOf(proposals, {
+    harness,
+    clusters,
+    sources,
+    contains: ancestryIn(snapshot),
+  });
+  for (const [index, proposal] of proposals.entries()) {
+    const isWatched = !proposal.report && !harness.settingsFault;
+    const observations = isWatched ? standings.get(proposal.branch)?.observations : undefined;
+    if (observations) proposal.observations = observations;
+    if (observations || proposal.state !== stored[index]?.state)
+      await saveProposal(store, id, proposal);
+  }
+
+  const path = fileToCompress(weaknesses, proposals, harness);
+  const compressed = path ? await orModelError(compression(path, harness, model)) : undefined;
+  if (compressed instanceof ModelError) modelErrors.push(compressed);
   for (const { message, fault } of modelErrors) log.warn({ repositoryId: id, fault }, message);
 
   const hasGaps = modelErrors.length > 0 || rows.some(({ modelFault }) => modelFault);
   return {
-    weaknesses,
+    now: new Date(),
     harness,
-    audience: { isPublic, sessionCount, modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full' },
+    defaultBranch,
+    audience: {
+      sessionCount,
+      quotesPeople: settings.quoting === 'auto' ? !isPublic : settings.quoting === 'all',
+      modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
+    },
+    weaknesses,
+    clusters,
+    ciFailures: clusters.flatMap(({ findings }) => findings).filter(({ ci }) => ci).length,
     proposals,
-    pullRequests: await pullRequestsOf(snapshot, proposals),
+    pullRequests,
+    standings,
+    compression: compressed instanceof ModelError ? undefined : compressed,
     isEvidencePending: waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS),
     wasModelAway: modelErrors.some(({ isTemporary }) => isTemporary),
+    modelTokens: model && (await tokensInLastMonth(store, id)),
   };
-}
-
-async function pullRequestsOf(
-  snapshot: Snapshot,
-  proposals: Proposal[],
-): Promise<Map<string, PullRequest>> {
-  const pullRequests = await listOpenPullRequests(snapshot);
-  for (const { branch } of proposals.filter(isUnfinished)) {
-    const found = pullRequests.get(branch) ?? (await findPullRequest(snapshot, branch));
-    if (found) pullRequests.set(branch, found);
-  }
-  return pullRequests;
 }

@@ -1,63 +1,65 @@
-import { ensurePullRequest, updateDescription } from '../../adapters/github/pull-requests.ts';
+import { openRepository, refusalOf } from '../../adapters/github/app.ts';
+import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
-import { deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
-import { loadRepository, markReconciled, oweReconcile } from '../../adapters/store/repositories.ts';
+import { loadProposals } from '../../adapters/store/proposals.ts';
+import {
+  loadRepository,
+  markReconciled,
+  oweReconcile,
+  saveDashboard,
+} from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
-import { InputError } from '../../core/input-error.ts';
-import { type Action, plan } from '../../core/plan/plan.ts';
+import { planDashboard } from '../../core/plan/dashboard.ts';
+import type { RepositoryFacts } from '../../core/plan/facts.ts';
+import { plan } from '../../core/plan/plan.ts';
 import type { Services } from '../services.ts';
+import { apply } from './apply.ts';
 import { gatherFacts } from './facts.ts';
 
-/** The only job that writes to GitHub: gather the facts, let the planner decide, and apply. */
+/** The only job that writes to branches, pull requests and the dashboard: gather, plan, apply. */
 export async function reconcile(services: Services, id: RepositoryId): Promise<void> {
-  const { store, log } = services;
-  const repository = await loadRepository(store, id);
-  const github = await services.github();
-  if (!repository || !github) return;
+  const { store } = services;
+  const log = services.log.child({ repositoryId: id });
+  const [stored, github] = [await loadRepository(store, id), await services.github()];
+  if (!stored || !github) return;
 
-  const snapshot = await takeSnapshot(github.probot, repository);
+  const repository = await openRepository(github.probot, stored);
+  const snapshot = repository && (await takeSnapshot(repository));
   if (!snapshot) {
-    log.warn({ repositoryId: id }, 'The repository is gone, archived, empty or uninstalled');
-    return markReconciled(store, id, repository.requested);
+    log.info('The repository is gone, archived or empty, or the App is suspended or removed there');
+    return markReconciled(store, id, stored.requested);
   }
-  const facts = await gatherFacts(services, id, snapshot).catch((error: unknown) => {
-    // The repository's settings are invalid, and no retry will mend them.
-    if (!(error instanceof InputError)) throw error;
-    log.warn({ repositoryId: id }, `Proposing nothing. ${error.message}`);
-  });
-  if (!facts) return markReconciled(store, id, repository.requested);
-  for (const action of plan(facts)) {
-    await apply(services, id, snapshot, action);
+  const { settings, settingsFault } = snapshot.harness;
+  if (settingsFault) log.warn(`Proposing nothing. ${settingsFault}`);
 
+  const facts = await gatherFacts(services, snapshot);
+  for (const action of plan(facts)) {
+    if (!settings.dryRun) await apply(store, snapshot, action);
+    const { type, proposal } = action;
     log.info(
-      { repositoryId: id, action: action.type, branch: action.proposal.branch },
-      'Applied an action',
+      { action: type, branch: proposal.branch },
+      settings.dryRun ? 'Dry run: planned an action' : 'Applied an action',
     );
+  }
+  if (!settings.dryRun && snapshot.hasIssues) {
+    const current = { ...facts, proposals: await loadProposals(store, id) };
+    const refusal = await refusalOf(updateDashboard(services, snapshot, current, stored.dashboard));
+    if (refusal) log.warn(`GitHub refused the dashboard: ${refusal}`);
   }
   // With the model away, the rest was planned without it. The sweep brings the repository back.
   if (facts.wasModelAway) await oweReconcile(store, id);
-  await markReconciled(store, id, repository.requested);
+  await markReconciled(store, id, stored.requested);
 }
 
-async function apply(
+async function updateDashboard(
   { store }: Services,
-  id: RepositoryId,
   snapshot: Snapshot,
-  action: Action,
+  facts: RepositoryFacts,
+  known: number | null,
 ): Promise<void> {
-  const { proposal } = action;
-  switch (action.type) {
-    case 'open': {
-      await saveProposal(store, id, proposal);
-      const pullRequest = await ensurePullRequest(snapshot, proposal, action.files);
-      return saveProposal(store, id, { ...proposal, ...pullRequest });
-    }
-    case 'describe':
-      await updateDescription(snapshot, action.number, proposal.body);
-      return saveProposal(store, id, proposal);
-    case 'record':
-      return saveProposal(store, id, proposal);
-    case 'discard':
-      return deleteProposal(store, id, proposal.branch);
-  }
+  if (!known && !planDashboard(facts)) return;
+  const found = known ?? (await findDashboard(snapshot));
+  const body = planDashboard(facts, found ? await readDashboard(snapshot, found) : undefined);
+  const number = body ? await writeDashboard(snapshot, body, found) : found;
+  if (number && !known) await saveDashboard(store, snapshot.id, number);
 }

@@ -3,6 +3,7 @@ import {
   repositoriesToBackfill,
   repositoriesToReconcile,
 } from '../../adapters/store/repositories.ts';
+import { openRequests } from '../../adapters/store/requests.ts';
 import { sessionsToCritique, sessionsToRetry } from '../../adapters/store/sessions.ts';
 import type { Services } from '../services.ts';
 
@@ -15,6 +16,7 @@ export async function sweep({
   critiques,
   ciRuns,
   backfills,
+  requests,
   reconciles,
 }: Services): Promise<void> {
   const owed = [
@@ -24,6 +26,7 @@ export async function sweep({
   for (const { rowId } of owed) await critiques.add(rowId);
   for (const id of await repositoriesToBackfill(store)) await backfills.add(id);
   for (const { rowId } of await ciRunsDue(store)) await ciRuns.add(rowId);
+  for (const rowId of await openRequests(store)) await requests.add(rowId);
   const stale = new Date(Date.now() - RECHECK_MS);
   for (const id of await repositoriesToReconcile(store, stale)) await reconciles.add(id);
 }

@@ -1,4 +1,4 @@
-import { BRANCH_PREFIX } from '../plan/branch.ts';
+import { BRANCH_PREFIX } from '../plan/proposal.ts';
 import type { CiLog } from './log.ts';
 import { type CiRun, greenAfter } from './run.ts';
 

@@ -1,7 +1,7 @@
 import { commandsIn, matchesCommand } from '../../guard/command.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
-import { callsOf, type Session } from '../evidence/session.ts';
-import type { RepositorySettings } from '../harness/repository-settings.ts';
+import { type Call, callsOf, type Session } from '../evidence/session.ts';
+import type { RepositorySettings } from '../harness/settings.ts';
 import { compareText, uniqueBy } from '../lists.ts';
 
 import { isChange, isOwnFailure, passedOnRerun } from './fault.ts';
@@ -11,12 +11,27 @@ const CLAIM =
   /\b(?:all (?:\w+ )?(?:checks|tests) (?:now )?pass|(?:lint|checks|ci|everything) (?:is |are |now )?(?:pass|green|clean))/i;
 
 /** What joins a CI failure to the session before it and the fix after it. */
-export type CiEvidence = Pick<CiRun, 'url' | 'pullRequestUrl' | 'fix'> & {
+export type CiEvidence = Pick<CiRun, 'workflow' | 'url' | 'pullRequestUrl' | 'fix'> & {
   failure: CiRun['failures'][number];
   isFlaky: boolean;
   /** Absent if no session of this change was uploaded. */
   agent?: { ranCheck: boolean; claimedSuccess: boolean };
 };
+
+/** The runs whose failure would count, oldest first, each with its change and the session behind it. */
+export function countedRuns(
+  all: CiRun[],
+  sessions: Session[],
+  settings: RepositorySettings['ci'],
+): { run: CiRun; change: string; session?: Session }[] {
+  const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
+  return inOrder(all).flatMap((run) => {
+    if (!isChange(run) || (run.isFork && !settings.forks)) return [];
+    const session = ordered.find((it) => hasMade(it, run));
+    if (!session && !run.agent && settings.changes === 'agents') return [];
+    return { run, session, change: `change ${run.isDefaultBranch ? run.sha : run.branch}` };
+  });
+}
 
 /** One finding for each cause and change, however many jobs, re-runs and pushes repeat it. */
 export function ciFindings(
@@ -24,14 +39,11 @@ export function ciFindings(
   sessions: Session[],
   settings: RepositorySettings['ci'],
 ): Finding[] {
-  const runs = all.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
-  const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
-  const found = runs.flatMap((run) => {
-    if (run.hasPassed || !isChange(run) || (run.isFork && !settings.forks)) return [];
-    const session = ordered.find((it) => hasMade(it, run));
-    if (!session && !run.agent && settings.changes === 'agents') return [];
+  const runs = inOrder(all);
+  const failed = runs.filter(({ hasPassed }) => !hasPassed);
+  const found = countedRuns(failed, sessions, settings).flatMap(({ run, change, session }) => {
     const isFlaky = passedOnRerun(run, runs);
-    const change = run.isDefaultBranch ? run.sha : run.branch;
+
     return run.failures
       .filter((failure) => isOwnFailure(failure, run, runs))
       .map((failure) => ({
@@ -46,15 +58,16 @@ export function ciFindings(
   );
 }
 
+function inOrder(runs: CiRun[]): CiRun[] {
+  return runs.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
+}
+
 /** It worked on the run's branch, or pushed to it, or git printed the run's commit to it. */
 function hasMade(session: Session, { sha, branch, isDefaultBranch, isFork, at }: CiRun): boolean {
   const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
-  const pushesOrCommits = callsOf(session).filter(({ command }) =>
-    /\bgit\b.*\b(?:commit|push)\b/.test(command ?? ''),
-  );
   return (
     (isOwnBranch && session.branch === branch) ||
-    pushesOrCommits.some(
+    pushesAndCommitsIn(session).some(
       ({ command = '', output = '' }) =>
         output.includes(sha.slice(0, 7)) ||
         (isOwnBranch && command.split(/[\s:]/).includes(branch)),
@@ -62,14 +75,25 @@ function hasMade(session: Session, { sha, branch, isDefaultBranch, isFork, at }:
   );
 }
 
+const pushesAndCommits = new WeakMap<Session, Call[]>();
+
+/** Kept, since every run asks it of every session. */
+function pushesAndCommitsIn(session: Session): Call[] {
+  const calls =
+    pushesAndCommits.get(session) ??
+    callsOf(session).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command));
+  pushesAndCommits.set(session, calls);
+  return calls;
+}
+
 function toFinding(
   run: CiRun,
-  change: string,
+  id: string,
   seen: Pick<CiEvidence, 'failure' | 'isFlaky'>,
   session?: Session,
 ): Finding {
   const { failure, isFlaky } = seen;
-  const id = `change ${change}`;
+
   return {
     foundBy: 'ci',
     cause: isFlaky
@@ -87,6 +111,7 @@ function toFinding(
     cost: { calls: 0, ms: 0, interventions: 1 },
     ci: {
       ...seen,
+      workflow: run.workflow,
       url: run.url,
       pullRequestUrl: run.pullRequestUrl,
       fix: run.fix,

@@ -64,9 +64,9 @@ const MANIFESTS: [RegExp, string][] = [
 ];
 
 /** A log does not show a step's `working-directory`, but the tree can give it away. */
-export function needsAFolder(command: string, { tree, settings }: Harness): boolean {
+export function needsAFolder(command: string, { tree, configs }: Harness): boolean {
   const manifest = MANIFESTS.find(([pattern]) => pattern.test(command))?.[1];
   if (!manifest || ![...tree].some((path) => path.endsWith(`/${manifest}`))) return false;
   const script = /^(?:npm|pnpm|yarn|bun) run ([\w:.-]+)$/.exec(command)?.[1];
-  return script ? !settings.get(manifest)?.includes(`"${script}"`) : !tree.has(manifest);
+  return script ? !configs.get(manifest)?.includes(`"${script}"`) : !tree.has(manifest);
 }

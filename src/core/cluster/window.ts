@@ -1,12 +1,13 @@
+import type { RepositorySettings } from '../harness/settings.ts';
 import { compareText, groupBy } from '../lists.ts';
+import { DAY_MS } from '../time.ts';
 
-export const WINDOW = { sessions: 20, days: 30 };
-const DAY_MS = 24 * 60 * 60 * 1000;
+export type Window = RepositorySettings['window'];
 
 type Dated = { rootId: string; endedAt?: string };
 
-/** The last 20 root sessions or the 30 days up to the newest, whichever holds more. */
-export function inWindow<T extends Dated>(sessions: T[]): T[] {
+/** The last root sessions or the days up to the newest, whichever holds more. */
+export function inWindow<T extends Dated>(sessions: T[], window: Window): T[] {
   const newest = sessions.reduce((latest, it) => Math.max(latest, timeOf(it, 0)), 0);
   const families = [...groupBy(sessions, ({ rootId }) => rootId)]
     .map(([rootId, members]) => ({
@@ -15,9 +16,9 @@ export function inWindow<T extends Dated>(sessions: T[]): T[] {
       time: Math.max(...members.map((it) => timeOf(it, newest))),
     }))
     .sort((a, b) => b.time - a.time || compareText(a.rootId, b.rootId));
-  const start = newest - WINDOW.days * DAY_MS;
+  const start = newest - window.days * DAY_MS;
   return families
-    .filter(({ time }, index) => index < WINDOW.sessions || time >= start)
+    .filter(({ time }, index) => index < window.sessions || time >= start)
     .flatMap(({ members }) => members);
 }
 

@@ -2,6 +2,7 @@ import type { Session } from '../evidence/session.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { RuleDraft } from '../hooks/hook-change.ts';
 import { commonest, groupBy, type NonEmpty } from '../lists.ts';
+import type { Answer } from '../remedy/answers.ts';
 import type { Failure, Step } from './failures.ts';
 import { countSources, type Finding } from './finding.ts';
 
@@ -47,7 +48,12 @@ export type Diagnosis = {
 } & ({ advice: Advice } | { advice?: undefined; tell: string; mayHaveFix?: boolean });
 
 /** What a diagnosis may be checked against. */
-export type Surroundings = { harness: Harness; sessions: Session[]; steps: Step[] };
+export type Surroundings = {
+  harness: Harness;
+  sessions: Session[];
+  steps: Step[];
+  answers: Answer[];
+};
 
 /** A new detector is one file of this shape, and one entry in the list in `detect.ts`. */
 export type Detector = {

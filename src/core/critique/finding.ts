@@ -40,6 +40,11 @@ export function countSources(findings: Finding[]): number {
   return unique(findings.map(({ session }) => session.rootId)).length;
 }
 
+/** The same for the findings after a time. */
+export function countSourcesSince(findings: Finding[], time: string): number {
+  return countSources(findings.filter(({ at = '' }) => Date.parse(at) > Date.parse(time)));
+}
+
 export function originOf({
   id,
   rootId,

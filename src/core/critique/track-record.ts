@@ -1,4 +1,6 @@
 import { uniqueBy } from '../lists.ts';
+import type { Segment } from '../shell.ts';
+import { nameOf } from './commands.ts';
 import type { Step } from './failures.ts';
 import type { Finding } from './finding.ts';
 
@@ -18,11 +20,7 @@ export function trackRecord(
     ({ call, segments, hasFailed }) =>
       !hasFailed &&
       call.outcome === 'ok' &&
-      segments.some(
-        (it) =>
-          words.every((word) => it.words.includes(word)) &&
-          !unless.some((word) => it.words.includes(word)),
-      ),
+      segments.some((it) => isCallOf(words, it) && !unless.some((word) => it.words.includes(word))),
   );
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
   const newest = findings.at(-1)?.at;
@@ -32,4 +30,16 @@ export function trackRecord(
     successes: worked.length,
     isGone: days.length > 1 && since.length >= SUCCESSES_TO_BE_GONE,
   };
+}
+
+/** `tool test bun` is no call of `tool bun`: it is another subcommand that names `bun`. */
+function isCallOf(words: string[], segment: Segment): boolean {
+  const [program, subcommand] = nameOf(segment).split(' ');
+  const isAnother =
+    words[0] === program &&
+    subcommand !== undefined &&
+    words.length === 2 &&
+    /^[a-z][\w:-]*$/.test(words[1] ?? '') &&
+    subcommand !== words[1];
+  return !isAnother && words.every((word) => segment.words.includes(word));
 }

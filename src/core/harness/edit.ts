@@ -5,10 +5,18 @@ export type LineEdit =
   | { kind: 'amend'; path: string; line: number; before: string; after: string }
   | { kind: 'add'; path: string; rule: string; withinBytes?: number };
 
+/** Whole lines that are replaced, or without `after` deleted. */
+export type Rewrite = {
+  kind: 'remove' | 'compress';
+  path: string;
+  lines: { before: string; after?: string }[];
+};
+
 const RULES_HEADING = '## Project-local rules';
 
 /** The file's new text, in which every other byte is as it was, or nothing if the edit has no place. */
-export function applyEdit(edit: LineEdit, text = ''): string | undefined {
+export function applyEdit(edit: LineEdit | Rewrite, text = ''): string | undefined {
+  if ('lines' in edit) return rewrite(edit, text);
   return edit.kind === 'amend' ? amend(edit, text) : add(edit, text);
 }
 
@@ -30,6 +38,32 @@ function amend(edit: Extract<LineEdit, { kind: 'amend' }>, text: string): string
     .sort((a, b) => distance(a) - distance(b));
   if (!line || line.isLocked) return undefined;
   return text.slice(0, line.offset) + edit.after + text.slice(endOf(line));
+}
+
+function rewrite({ lines }: Rewrite, text: string): string | undefined {
+  const all = outline(text);
+  const free = new Set([...rulesSection(all), ...all].filter(({ isLocked }) => !isLocked));
+  const fates = new Map<Line, string | undefined>();
+  for (const { before, after } of lines) {
+    const line = [...free].find((it) => it.text === before);
+    if (!line) return undefined;
+    free.delete(line);
+    fates.set(line, after);
+  }
+  return all.reduceRight((result, line) => {
+    if (!fates.has(line)) return result;
+    const after = fates.get(line);
+    const [head, tail] = [result.slice(0, line.offset), result.slice(endOf(line))];
+    return after === undefined ? joinAround(head, tail) : head + after + tail;
+  }, text);
+}
+
+/** What is left when the line between two texts goes, with the blank line that only it needed. */
+function joinAround(head: string, tail: string): string {
+  if (tail === '') return head.replace(/(?:\r?\n)+$/, '');
+  const rest = tail.replace(/^\r?\n/, '');
+  if (/^\uFEFF?$/.test(head)) return head + rest.replace(/^\r?\n/, '');
+  return /^(?:\r?\n|$)/.test(rest) ? head.replace(/(?<=\n)\r?\n$/, '') + rest : head + rest;
 }
 
 function add(edit: Extract<LineEdit, { kind: 'add' }>, text: string): string | undefined {

@@ -1,22 +1,43 @@
-import { type HookEdit, hookFiles } from '../hooks/install.ts';
+import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from '../hooks/install.ts';
 import { InputError } from '../input-error.ts';
-import { applyEdit, type LineEdit } from './edit.ts';
+import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
 
 /** Stored with its proposal, and applied to whatever the repository holds by then. */
-export type Edit = LineEdit | HookEdit;
+export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval;
 
 /** The new text of each file that an edit changes. Nothing if the edit has no place any more. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
-  if (edit.kind !== 'hook') {
-    const isUnreadable = harness.tree.has(edit.path) && !harness.files.has(edit.path);
-    const text = isUnreadable ? undefined : applyEdit(edit, harness.files.get(edit.path));
-    return text === undefined ? undefined : new Map([[edit.path, text]]);
-  }
   try {
-    return hookFiles(edit, harness);
+    const files = edit.kind === 'hook' ? hookFiles(edit, harness) : oneFile(edit, harness);
+    return [...files].some(([path, text]) => text !== textOf(path, harness)) ? files : undefined;
   } catch (error) {
     if (error instanceof InputError) return undefined;
     throw error;
   }
+}
+
+export function textOf(path: string, { files, configs }: Harness): string | undefined {
+  return files.get(path) ?? configs.get(path);
+}
+
+/** What an edit says. Two edits with the same wording are the same change. */
+export function wordingOf(edit: Edit): string {
+  if (edit.kind === 'add') return `${edit.path} ${edit.rule}`;
+  if (edit.kind === 'amend') return `${edit.path} ${edit.after}`;
+  if ('lines' in edit)
+    return [edit.path, ...edit.lines.flatMap((it) => [it.before, it.after])].join();
+  // A rule's examples change as evidence arrives, and the rule stays the same.
+  const fields = Object.entries(edit.rule).filter(([name, value]) => name !== 'examples' && value);
+  return [edit.kind, ...fields.map(String).sort()].join();
+}
+
+function oneFile(edit: Exclude<Edit, HookEdit>, harness: Harness): Map<string, string> {
+  const { path } = edit;
+  if (harness.tree.has(path) && textOf(path, harness) === undefined) return new Map();
+  const text =
+    edit.kind === 'remove' && 'rule' in edit
+      ? withoutRule(edit, harness)
+      : applyEdit(edit, harness.files.get(path));
+  return new Map(text === undefined ? [] : [[path, text]]);
 }

@@ -1,28 +1,33 @@
 import { posix } from 'node:path';
-import { SETTINGS_PATH } from './repository-settings.ts';
-import { GUARD_PATH, SETTINGS_FILES } from './wiring.ts';
+import { type ParsedSettings, parseRepositorySettings, SETTINGS_PATH } from './settings.ts';
+import { GUARD_PATH, HOOK_FILES } from './wiring.ts';
 
 /** A repository's instruction files, and the names of all its files. */
 export type Harness = {
   /** By real path: a symbolic link is in `links`, and its target is here. */
   files: Map<string, string>;
   links: Map<string, string>;
-  /** The agents' settings, ours, and the files that define the repository's commands. */
-  settings: Map<string, string>;
+  /** The agents' hooks, our rules, and the files that define the repository's commands. */
+  configs: Map<string, string>;
   tree: Set<string>;
-} & Pick<FileSource, 'versionsOf' | 'guard'>;
+} & ParsedSettings &
+  Pick<FileSource, 'versionsOf' | 'guard' | 'isTreePartial'>;
 
 export type Version = { at: string; read: () => Promise<string | undefined> };
 
 /** A checkout or a commit on GitHub. */
 export type FileSource = {
   entries: { path: string; isLink: boolean }[];
+  /** GitHub cuts the listing of a very large repository short. */
+  isTreePartial?: boolean;
   /** A file's text or a link's target. Nothing for a file that is not UTF-8 or is far too large. */
   read: (path: string) => Promise<string | undefined>;
   /** The commits that changed a file, newest first. */
   versionsOf: (path: string) => Promise<Version[]>;
   /** The guard that a first hook would bring. */
   guard: string;
+  /** The settings of a repository that has none of its own. */
+  inheritSettings?: () => Promise<ParsedSettings>;
 };
 
 export const MAX_INSTRUCTION_BYTES = 256 * 1024;
@@ -49,18 +54,26 @@ export async function loadHarness({
   read,
   versionsOf,
   guard,
+  inheritSettings,
+  isTreePartial,
 }: FileSource): Promise<Harness> {
   const tree = new Set(entries.map(({ path }) => path));
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
   const harness: Harness = {
     files: new Map(),
     links: new Map(),
-    settings: new Map(),
+    configs: new Map(),
     tree,
+    isTreePartial,
     versionsOf,
     guard,
+    ...(tree.has(SETTINGS_PATH)
+      ? await ownSettings(read)
+      : ((await inheritSettings?.()) ?? parseRepositorySettings())),
   };
   const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
+  const { targetFile } = harness.settings;
+  if (targetFile && tree.has(targetFile)) wanted.add(targetFile);
 
   // A set's iterator also visits what is added on the way.
   for (const path of wanted) {
@@ -73,17 +86,28 @@ export async function loadHarness({
       if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
     }
   }
-  for (const path of [
-    SETTINGS_PATH,
-    ...SETTINGS_FILES,
-    ...TASK_FILES,
-    ...GIT_HOOK_FILES,
-    GUARD_PATH,
-  ].filter((it) => tree.has(it) && !linkPaths.has(it))) {
+  for (const path of [...HOOK_FILES, ...TASK_FILES, ...GIT_HOOK_FILES, GUARD_PATH].filter(
+    (it) => tree.has(it) && !linkPaths.has(it),
+  )) {
     const text = await read(path);
-    if (text !== undefined) harness.settings.set(path, text);
+    if (text !== undefined) harness.configs.set(path, text);
   }
   return harness;
+}
+
+async function ownSettings(read: FileSource['read']): Promise<ParsedSettings> {
+  const text = await read(SETTINGS_PATH);
+  if (text !== undefined) return parseRepositorySettings(text);
+  return { ...parseRepositorySettings(), settingsFault: `${SETTINGS_PATH}: It is not UTF-8 text.` };
+}
+
+/** Whether a change to this file changes the harness. */
+export function isPartOf({ files }: Pick<Harness, 'files'>, path: string): boolean {
+  return (
+    files.has(path) ||
+    isInstructionFile(path) ||
+    [SETTINGS_PATH, GUARD_PATH, ...HOOK_FILES].includes(path)
+  );
 }
 
 /** The file that a path leads to, if the harness has it. */

@@ -40,6 +40,17 @@ export function appendToList(text: string, path: string[], item: object): string
   return text.slice(0, at) + (last ? ',' : '') + block + closing + text.slice(at);
 }
 
+/** The reverse: it only deletes text. */
+export function removeFromList(text: string, path: string[], index: number): string {
+  const list = findNodeAtLocation(parseSettings(text), path);
+  const [previous, item, next] = [-1, 0, 1].map((step) => list?.children?.[index + step]);
+  if (!list || !item) return text;
+  const endOf = ({ offset, length }: Node): number => offset + length;
+  if (next) return text.slice(0, item.offset) + text.slice(next.offset);
+  if (previous) return text.slice(0, endOf(previous)) + text.slice(endOf(item));
+  return `${text.slice(0, list.offset)}[]${text.slice(endOf(list))}`;
+}
+
 /** Agents allow comments and trailing commas in their settings. The guard, which is strict, does not. */
 export function parseSettings(text: string, { isStrict = false } = {}): Node {
   const errors: ParseError[] = [];

@@ -60,10 +60,10 @@ export function fileForRule(formats: Format[], harness: Harness): string {
   return names.includes('AGENTS.md') || !names.includes('GEMINI.md') ? 'AGENTS.md' : 'GEMINI.md';
 }
 
-function namesFor(format: Format, { settings }: Harness): string[] {
+function namesFor(format: Format, { configs }: Harness): string[] {
   const chosen =
     format === 'gemini' &&
-    geminiSettings.safeParse(parse(settings.get(WIRING.gemini.path) ?? '')).data;
+    geminiSettings.safeParse(parse(configs.get(WIRING.gemini.path) ?? '')).data;
   return chosen ? [chosen.context.fileName].flat() : LOADING[format].names;
 }
 

@@ -86,7 +86,7 @@ export const WIRING = {
 /** The agents that run commands as hooks. OpenCode and pi take plug-ins instead. */
 export type HookedAgent = keyof typeof WIRING;
 export const HOOKED_AGENTS = Object.keys(WIRING) as HookedAgent[];
-export const SETTINGS_FILES = [RULES_PATH, ...HOOKED_AGENTS.map((agent) => WIRING[agent].path)];
+export const HOOK_FILES = [RULES_PATH, ...HOOKED_AGENTS.map((agent) => WIRING[agent].path)];
 
 export function isHooked(agent: Format): agent is HookedAgent {
   return agent in WIRING;

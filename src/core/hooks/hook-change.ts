@@ -59,6 +59,7 @@ function prove(
   surroundings: Surroundings,
 ): NonNullable<Verdict['change']> {
   const { harness, sessions } = surroundings;
+  if (!harness.settings.changes.includes('hook')) throw new InputError('the settings allow none.');
   const affected = unique(cluster.findings.map(({ session }) => session.format));
   // CI's own runs prove the command and the need, where there may be no session at all.
   const isFromCi = cluster.findings.some(({ ci }) => ci);
@@ -99,15 +100,13 @@ function prove(
     .filter(
       (it) =>
         !isHooked(it) ||
-        !(files.get(WIRING[it].path) ?? harness.settings.get(WIRING[it].path))?.includes(
-          GUARD_PATH,
-        ),
+        !(files.get(WIRING[it].path) ?? harness.configs.get(WIRING[it].path))?.includes(GUARD_PATH),
     );
   return {
     edit,
     headline: draft.headline,
     why: draft.why,
-    diff: [...files].map(([path, text]) => diffOf(path, harness.settings.get(path), text)).join(''),
+    diff: [...files].map(([path, text]) => diffOf(path, harness.configs.get(path), text)).join(''),
     addedTokens: 0,
     warnings: [
       ...(draft.warnings ?? []),

@@ -1,6 +1,6 @@
 import { findNodeAtLocation } from 'jsonc-parser';
 import type { Harness } from '../harness/harness.ts';
-import { appendToList, parseSettings } from '../harness/json-edit.ts';
+import { appendToList, parseSettings, removeFromList } from '../harness/json-edit.ts';
 import {
   GUARD_PATH,
   guardHooks,
@@ -20,15 +20,17 @@ export type HookEdit = {
   agents: HookedAgent[];
 };
 
+export type RuleRemoval = { kind: 'remove'; path: typeof RULES_PATH; rule: TestedRule };
+
 const NO_RULES = '{\n  "rules": []\n}\n';
 
 /** The new text of each file. It throws if one of them cannot be edited. */
 export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<string, string> {
   const edited = (path: string, edit: (text?: string) => string): [string, string] => {
     try {
-      if (harness.tree.has(path) && !harness.settings.has(path))
+      if (harness.tree.has(path) && !harness.configs.has(path))
         throw new InputError('It is not a plain text file.');
-      return [path, edit(harness.settings.get(path))];
+      return [path, edit(harness.configs.get(path))];
     } catch (error) {
       throw error instanceof InputError ? new InputError(`${path}: ${error.message}`) : error;
     }
@@ -42,19 +44,30 @@ export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<str
 }
 
 /** The repository's rules. None if its file is broken, which `harnessmith check` reports. */
-export function rulesIn({ settings }: Harness): TestedRule[] {
+export function rulesIn({ configs }: Harness): TestedRule[] {
   try {
-    return parseRules(settings.get(RULES_PATH) ?? NO_RULES);
+    return parseRules(configs.get(RULES_PATH) ?? NO_RULES);
   } catch (error) {
     if (error instanceof InputError) return [];
     throw error;
   }
 }
 
+/** The rules file without a rule. The guard stays, and does nothing once there are none. */
+export function withoutRule({ rule }: RuleRemoval, harness: Harness): string | undefined {
+  const text = harness.configs.get(RULES_PATH) ?? NO_RULES;
+  const index = rulesIn(harness).findIndex(({ id }) => id === rule.id);
+  return index === -1 ? undefined : removeFromList(text, listIn(text), index);
+}
+
+function listIn(text: string): string[] {
+  return parseSettings(text).type === 'array' ? [] : ['rules'];
+}
+
 function withRule(text: string, rule: TestedRule): string {
   const index = parseRules(text).findIndex(({ id }) => id === rule.id);
   const root = parseSettings(text);
-  const list = root.type === 'array' ? [] : ['rules'];
+  const list = listIn(text);
   const old = index === -1 ? undefined : findNodeAtLocation(root, [...list, index]);
   if (!old) return appendToList(text, list, rule);
   const lineBreak = /\r?\n[ \t]*(?=[^\n]*$)/.exec(text.slice(0, old.offset))?.[0] ?? '\n';

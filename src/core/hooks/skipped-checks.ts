@@ -9,7 +9,7 @@ import { sessionsUnder } from '../harness/history.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
 import { splitCommand } from '../shell.ts';
-import { THRESHOLD } from '../weakness.ts';
+
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';
 import type { Lead } from './lead.ts';
@@ -49,7 +49,8 @@ export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]>
       skipped.push({ ...requirement, sessions: under, skips: skipsOf(requirement, under) });
     }
     const habits = skipped.filter(
-      ({ skips }) => unique(skips.map(({ session }) => session.rootId)).length >= THRESHOLD,
+      ({ skips }) =>
+        unique(skips.map(({ session }) => session.rootId)).length >= harness.settings.threshold,
     );
     const [first, ...others] =
       habits.length > 0 ? habits : skipped.filter(({ skips }) => skips.length > 0).slice(0, 1);
@@ -58,9 +59,9 @@ export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]>
   return leads;
 }
 
-function isRunByGitHook({ command }: Requirement, { settings }: Harness): boolean {
+function isRunByGitHook({ command }: Requirement, { configs }: Harness): boolean {
   const name = command.split(' ').at(-1) ?? command;
-  return GIT_HOOK_FILES.some((path) => settings.get(path)?.includes(name));
+  return GIT_HOOK_FILES.some((path) => configs.get(path)?.includes(name));
 }
 
 function skipsOf({ command, before }: Requirement, sessions: Session[]): Hit[] {

@@ -1,123 +1,97 @@
-import { type Edit, editedFiles } from '../harness/files.ts';
-import type { Harness } from '../harness/harness.ts';
-import {
-  type Audience,
-  describePullRequest,
-  type PullRequestText,
-} from '../report/pull-request.ts';
+import { editedFiles, wordingOf } from '../harness/files.ts';
+import { DECLINED, effectComment } from '../report/comments.ts';
+import { commitMessage } from '../report/commit.ts';
 import { shortHash } from '../text.ts';
-import type { Weakness } from '../weakness.ts';
-import { BRANCH_PREFIX } from './branch.ts';
+import { DAY_MS } from '../time.ts';
+import { candidatesIn } from './candidates.ts';
+import type { Action, RepositoryFacts } from './facts.ts';
+import {
+  BRANCH_PREFIX,
+  type Candidate,
+  isDeclined,
+  isUnfinished,
+  type Proposal,
+} from './proposal.ts';
+import { comment, tend, withdraw } from './tend.ts';
 
-/** A pull request of ours. It is stored as `opening` before anything is written to GitHub. */
-export type Proposal = PullRequestText & {
-  branch: string;
-  /** The answer to a proposal holds for any weakness that has one of these causes. */
-  causes: string[];
-  edit: Edit;
-  state: 'opening' | PullRequest['state'];
-  number?: number;
-};
-
-export type PullRequest = { number: number; state: 'open' | 'merged' | 'closed' };
-
-export type RepositoryFacts = {
-  /** Best first. */
-  weaknesses: Weakness[];
-  harness: Harness;
-  audience: Audience;
-  proposals: Proposal[];
-  /** Our open pull requests, and those of the unfinished proposals, by branch. */
-  pullRequests: Map<string, PullRequest>;
-  /** Sessions are still being critiqued, so a better weakness may be about to appear. */
-  isEvidencePending: boolean;
-};
-
-export type Action =
-  | { type: 'open'; proposal: Proposal; files: Map<string, string> }
-  | { type: 'describe'; proposal: Proposal; number: number }
-  | { type: 'record'; proposal: Proposal }
-  | { type: 'discard'; proposal: Proposal };
-
-/** Everything that the App does to a repository is decided here. */
+/** Everything that the App does to a repository's pull requests is decided here. */
 export function plan(facts: RepositoryFacts): Action[] {
-  const proposals = facts.proposals.map((stored) => ({
-    ...stored,
-    ...facts.pullRequests.get(stored.branch),
-  }));
-  const records = proposals
-    .filter(({ state }, index) => state !== facts.proposals[index]?.state)
-    .map((proposal): Action => ({ type: 'record', proposal }));
-  return [...records, ...nextStep({ ...facts, proposals })];
+  if (facts.harness.settingsFault) return [];
+  const actions = facts.proposals.flatMap((proposal) => followUp(proposal, facts) ?? []);
+  const proposals = facts.proposals.flatMap((proposal) => {
+    const action = actions.find((it) => it.proposal.branch === proposal.branch);
+    return action?.type === 'discard' ? [] : (action?.proposal ?? proposal);
+  });
+  const next = { ...facts, proposals };
+  const [best] = obstacleIn(next) ? [] : candidatesIn(next);
+  const opening = best && open(toProposal(best, next), next);
+  return opening ? [...actions, opening] : actions;
 }
 
-export function isUnfinished({ state }: Proposal): boolean {
-  return state === 'opening' || state === 'open';
-}
-
-function nextStep(facts: RepositoryFacts): Action[] {
-  const current = facts.proposals.find(isUnfinished);
-  if (current?.state === 'opening') {
-    const action = open(current, facts.harness);
-    const proposals = facts.proposals.filter((proposal) => proposal !== current);
-    return action.type === 'open' ? [action] : [action, ...nextStep({ ...facts, proposals })];
-  }
-  if (facts.isEvidencePending) return [];
-  const candidates = facts.weaknesses.flatMap(
-    (weakness) => propose(weakness, facts.audience) ?? [],
-  );
-  if (current) return refreshDescription(current, candidates);
+/** Why no pull request may be opened now, if anything is in the way. */
+export function obstacleIn(facts: RepositoryFacts): string | undefined {
+  const { proposals, pullRequests, harness, now } = facts;
+  const within = (days: number): Proposal[] =>
+    proposals.filter(({ at }) => Number(now) - Date.parse(at) < days * DAY_MS);
   // GitHub can know of one that the store does not, after a restore from a backup.
-  if ([...facts.pullRequests.values()].some(({ state }) => state === 'open')) return [];
-  const best = candidates.find(
-    (candidate) => !facts.proposals.some((old) => isSameIdea(old, candidate)),
+  const isUnknownOpen = [...pullRequests].some(
+    ([branch, { state }]) => state === 'open' && !proposals.some((it) => it.branch === branch),
   );
-  return best ? [open(best, facts.harness)] : [];
+  if (isUnknownOpen || proposals.some(isUnfinished)) return 'another pull request of mine is open';
+  if (facts.isEvidencePending) return 'sessions are still being read';
+  if (within(1).some(({ state }) => state === 'refused')) return 'GitHub refused the last one';
+  return within(7).filter(({ number }) => number).length >=
+    harness.settings.budget.pullRequestsPerWeek
+    ? "the week's pull requests are used up"
+    : undefined;
 }
 
-function propose(weakness: Weakness, audience: Audience): Proposal | undefined {
-  const { id, causes, change } = weakness;
-  if (!change) return undefined;
-  const text = describePullRequest(weakness, change, audience);
-  // With the edit in the name, a branch that an earlier attempt left holds this very change.
-  const branch = `${BRANCH_PREFIX}${id}-${shortHash(wordingOf(change.edit), 4)}`;
-  return { ...text, branch, causes, edit: change.edit, state: 'opening' };
+function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefined {
+  const { state, withdrawal, done } = proposal;
+  if (withdrawal && !done.includes('withdrawn')) return withdraw(proposal, withdrawal);
+  if (isDeclined(proposal)) return comment(proposal, 'declined', DECLINED);
+  if (state === 'opening') return open(proposal, facts) ?? { type: 'discard', proposal };
+  if (state === 'open') return tend(proposal, facts);
+  return state === 'merged' ? reportEffect(proposal, facts) : undefined;
 }
 
-function open(proposal: Proposal, harness: Harness): Action {
-  const files = editedFiles(proposal.edit, harness);
-  return files ? { type: 'open', proposal, files } : { type: 'discard', proposal };
+function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | undefined {
+  const standing = facts.standings.get(proposal.branch);
+  const isIncomplete =
+    facts.isEvidencePending || (facts.wasModelAway && proposal.exposure?.type === 'model');
+  if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
+  const { effect, observations } = standing;
+  const report = { effect, upTo: observations.at(-1)?.startedAt ?? '' };
+  return comment(
+    { ...proposal, report, observations: undefined },
+    'effect',
+    effectComment(proposal, effect),
+  );
 }
 
-function refreshDescription(current: Proposal, candidates: Proposal[]): Action[] {
-  const fresh = candidates.find(({ edit }) => isSameEdit(edit, current.edit));
-  if (!fresh || fresh.body === current.body || current.number === undefined) return [];
-  const causes = [...new Set([...current.causes, ...fresh.causes])];
-  return [
-    {
-      type: 'describe',
-      proposal: { ...current, causes, body: fresh.body },
-      number: current.number,
-    },
-  ];
+function toProposal(
+  candidate: Candidate,
+  { proposals, defaultBranch, now }: RepositoryFacts,
+): Proposal {
+  const name = `${BRANCH_PREFIX}${candidate.weakness.id}-${shortHash(wordingOf(candidate.change.edit), 4)}`;
+  // A pull request outlives its branch, so a second attempt needs another name.
+  const attempts = proposals.filter(
+    ({ branch, number }) => number && branch.startsWith(name),
+  ).length;
+  const branch = attempts > 0 ? `${name}-${attempts + 1}` : name;
+  return {
+    ...candidate,
+    branch,
+    base: defaultBranch,
+    state: 'opening',
+    at: now.toISOString(),
+    commits: [],
+    done: [],
+  };
 }
 
-function isSameIdea(a: Proposal, b: Proposal): boolean {
-  return a.causes.some((cause) => b.causes.includes(cause)) || isSameEdit(a.edit, b.edit);
-}
-
-function isSameEdit(a: Edit, b: Edit): boolean {
-  return wordingOf(a) === wordingOf(b);
-}
-
-function wordingOf(edit: Edit): string {
-  // A rule's examples change as evidence arrives, and the rule stays the same.
-  if (edit.kind === 'hook')
-    return Object.entries(edit.rule)
-      .filter(([name, value]) => name !== 'examples' && value)
-      .map(String)
-      .concat(edit.agents)
-      .sort()
-      .join();
-  return `${edit.path} ${edit.kind === 'add' ? edit.rule : edit.after}`;
+function open(proposal: Proposal, { harness, defaultBranch }: RepositoryFacts): Action | undefined {
+  const files = editedFiles(proposal.change.edit, harness);
+  const commit = files && { files, message: commitMessage(proposal, files, harness) };
+  return commit && { type: 'open', proposal: { ...proposal, base: defaultBranch }, commit };
 }

@@ -4,17 +4,17 @@ import { AGENT_NAMES } from '../evidence/session.ts';
 import { diffOf } from '../harness/diff.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
-import type { Harness } from '../harness/harness.ts';
+import { type Harness, realPath } from '../harness/harness.ts';
 import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { unique } from '../lists.ts';
 import type { Change, Verdict } from '../weakness.ts';
-import { faultOf } from './limits.ts';
+import { faultOf, overspends } from './limits.ts';
 
 /** The edit that adds a rule where the affected agents will read it. */
 export function addRule(rule: string, cluster: Cluster, harness: Harness): LineEdit {
   const formats = cluster.findings.map(({ session }) => session.format);
-  const path = subagentFile(cluster, harness) ?? fileForRule(formats, harness);
+  const path = targetOf(harness) ?? subagentFile(cluster, harness) ?? fileForRule(formats, harness);
   const isReadByCodex = filesLoadedBy('codex', harness).includes(path);
   return { kind: 'add', path, rule, withinBytes: isReadByCodex ? CODEX_BYTES : undefined };
 }
@@ -23,7 +23,7 @@ export function addRule(rule: string, cluster: Cluster, harness: Harness): LineE
 export function filesAffecting(cluster: Cluster, harness: Harness): Map<string, string> {
   const formats = unique(cluster.findings.map(({ session }) => session.format));
   const loaded = formats.flatMap((format) => filesLoadedBy(format, harness));
-  const paths = [subagentFile(cluster, harness) ?? [], loaded].flat();
+  const paths = [subagentFile(cluster, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
   return new Map(paths.map((path) => [path, harness.files.get(path) ?? '']));
 }
 
@@ -34,6 +34,11 @@ export function checkedChange(
   harness: Harness,
 ): Verdict {
   const edit: LineEdit = draft.edit;
+  if (!harness.settings.changes.includes(edit.kind))
+    return {
+      verdict: 'tell',
+      reason: `The settings allow no \`${edit.kind}\` change, which would be: ${draft.headline}.`,
+    };
   const oldText = harness.files.get(edit.path);
   const newText = editedFiles(edit, harness)?.get(edit.path);
   if (newText === undefined) {
@@ -43,13 +48,23 @@ export function checkedChange(
         : `${edit.path} has no place that may take a rule`;
     return { verdict: 'tell', reason: `${place}.` };
   }
-  const fault = faultOf(edit, newText, harness);
+  const fault = faultOf(edit, harness);
   if (fault) return { verdict: 'tell', reason: `The only change found would ${fault}.` };
+
+  if (overspends(edit, newText, harness)) {
+    const reason = `The only change found would exceed the budget of "Project-local rules" in ${edit.path}.`;
+    return { verdict: 'tell', reason, needsRoomIn: edit.path };
+  }
 
   const diff = diffOf(edit.path, oldText, newText);
   const addedTokens = estimateTokenCount(newText) - estimateTokenCount(oldText ?? '');
   const warnings = [...draft.warnings, ...warningsFor(edit, cluster, harness)];
   return { verdict: 'change', change: { ...draft, diff, addedTokens, warnings } };
+}
+
+function targetOf(harness: Harness): string | undefined {
+  const { targetFile } = harness.settings;
+  return targetFile && (realPath(harness, targetFile) ?? targetFile);
 }
 
 /** The definition of the one named subagent that all the evidence comes from. */

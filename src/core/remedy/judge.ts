@@ -1,22 +1,19 @@
 import { diagnoseCi } from '../ci/diagnose.ts';
 import type { Cluster } from '../cluster/cluster.ts';
+import { severityOf } from '../cluster/rank.ts';
 import { DETECTORS } from '../critique/detect.ts';
 import type { Advice, Diagnosis, Surroundings } from '../critique/detector.ts';
 import { repeatedError } from '../critique/detectors/repeated-error.ts';
-import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
+import { BY_MODEL, countSources, type Finding, SEVERITIES } from '../critique/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../harness/history.ts';
 import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
 import type { Lead } from '../hooks/lead.ts';
 import type { NonEmpty } from '../lists.ts';
-import { THRESHOLD, type Verdict, type Weakness } from '../weakness.ts';
+import type { Verdict, Weakness } from '../weakness.ts';
+import { answerTo } from './answers.ts';
 import { blame, lineForbidding, linesIn, lineWith, type Place } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
-
-const TOO_FEW: Verdict = {
-  verdict: 'wait',
-  reason: `It takes ${THRESHOLD} independent sessions or changes to act.`,
-};
 
 /** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */
 export async function judge(
@@ -41,8 +38,22 @@ export function judgeLead(
   { title, hook }: Lead,
   surroundings: Surroundings,
 ): Weakness {
-  const verdict = cluster.sources < THRESHOLD ? TOO_FEW : checkedHook(hook, cluster, surroundings);
+  const verdict =
+    tooSlight(cluster, surroundings.harness) ?? checkedHook(hook, cluster, surroundings);
   return { ...cluster, title, ...verdict };
+}
+
+/** Why the settings rule out acting on a cluster, if they do. */
+export function tooSlight(cluster: Cluster, { settings }: Harness): Verdict | undefined {
+  const { threshold, minimumSeverity } = settings;
+  if (cluster.sources < threshold)
+    return {
+      verdict: 'wait',
+      reason: `It takes ${threshold} independent sessions or changes to act.`,
+    };
+  return SEVERITIES.indexOf(severityOf(cluster)) > SEVERITIES.indexOf(minimumSeverity)
+    ? { verdict: 'wait', reason: `The settings ask for nothing milder than ${minimumSeverity}.` }
+    : undefined;
 }
 
 /** Each detector that contributed gets its turn, the one that saw most sessions first. */
@@ -67,7 +78,8 @@ async function verdictOn(
   diagnosis: Diagnosis | undefined,
   surroundings: Surroundings,
 ): Promise<Verdict> {
-  if (cluster.sources < THRESHOLD) return TOO_FEW;
+  const slight = tooSlight(cluster, surroundings.harness);
+  if (slight) return slight;
   if (!diagnosis) return { verdict: 'wait', reason: 'No fix is known.', mayHaveFix: true };
   if (diagnosis.advice) return followAdvice(diagnosis.advice, cluster, surroundings);
   return { verdict: 'tell', reason: diagnosis.tell, mayHaveFix: diagnosis.mayHaveFix };
@@ -85,8 +97,9 @@ async function followAdvice(
   const ban = cure && lineForbidding(cure, loaded);
   if (ban) return { verdict: 'tell', reason: `${where(ban)} forbids what agents then do instead.` };
 
-  const existing = lineWith(keywords, loaded);
-  const isStated = existing?.line.text.includes(rule.slice(1, -1));
+  const merged = answerTo(cluster, surroundings.answers)?.line;
+  const existing = merged ?? lineWith(keywords, loaded);
+  const isStated = merged ?? existing?.line.text.includes(rule.slice(1, -1));
   const amendment = isStated ? undefined : amendCulprit(advice, loaded, cluster, harness);
   if (amendment) return amendment;
   if (existing) return enforce(existing, hook && { rule: hook, headline }, cluster, surroundings);
@@ -133,7 +146,7 @@ function amendCulprit(
       ? [`The same line is also at ${copies.slice(0, 5).map(where).join(', ')}.`]
       : [];
   return checkedChange(
-    { edit, headline, why: `Line ${line.number} leads agents to the call that fails.`, warnings },
+    { edit, headline, why: `Line ${line.number} names the call that fails.`, warnings },
     cluster,
     harness,
   );
@@ -154,12 +167,14 @@ async function enforce(
   const since = await writtenAt(existing, surroundings.harness);
   const isLater = ({ session, ci, at = '' }: Finding): boolean =>
     ci ? Date.parse(at) >= since : under.has(session.id);
-  const isIgnored = countSources(cluster.findings.filter(isLater)) >= THRESHOLD;
+  const isIgnored =
+    countSources(cluster.findings.filter(isLater)) >= surroundings.harness.settings.threshold;
   if (!isIgnored || !hook)
     return {
       verdict: 'tell',
       reason: `${where(existing)} already says how, so another line would not help.`,
       mayHaveFix: isIgnored,
+      isCovered: true,
     };
   const why = `Line ${existing.line.number} of ${existing.path} already says how, and agents ignore it.`;
   return checkedHook({ ...hook, why }, cluster, surroundings);

@@ -1,10 +1,9 @@
-import { estimateTokenCount } from 'tokenx';
 import { redact } from '../evidence/redact.ts';
+import { isOverBudget, rulesSize } from '../harness/budget.ts';
 import { type LineEdit, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 
-const RULES_BUDGET = { tokens: 1200, lines: 80 };
 const LONGEST_ADDITION = 300;
 
 /** A change may forbid these, and may not advise them. */
@@ -37,17 +36,22 @@ const NEGATION = /\b(?:never|not|don't)\b/gi;
 const URL_PATTERN = /\b(?:\w+:\/\/|www\.)[^\s`)>]*[^\s`)>.,]/g;
 
 /** Why an edit may not be proposed, to follow "The change would". Nothing if it may. */
-export function faultOf(edit: LineEdit, newText: string, harness: Harness): string | undefined {
-  const [before, after] = edit.kind === 'amend' ? [edit.before, edit.after] : ['', edit.rule];
-  const fault = faultInText(before, after, harness);
-  if (fault) return fault;
-  const isInRules = rulesSection(outline(newText)).some(({ text }) => text.endsWith(after));
-  return isInRules && after.length > before.length && isOverBudget(newText)
-    ? 'exceed the budget of "Project-local rules"'
-    : undefined;
+export function faultOf(edit: LineEdit, harness: Harness): string | undefined {
+  return faultInText(...textsOf(edit), harness);
 }
 
-/** The same for any text. What `isOnlyMatched` is a pattern to stop, and so advises nothing. */
+/** Whether an edit makes the rules section grow beyond its budget. */
+export function overspends(edit: LineEdit, newText: string, { settings }: Harness): boolean {
+  const [before, after] = textsOf(edit);
+  const isInRules = rulesSection(outline(newText)).some(({ text }) => text.endsWith(after));
+  return isInRules && after.length > before.length && isOverBudget(rulesSize(newText), settings);
+}
+
+function textsOf(edit: LineEdit): [before: string, after: string] {
+  return edit.kind === 'amend' ? [edit.before, edit.after] : ['', edit.rule];
+}
+
+/** Why a text may not replace another. What `isOnlyMatched` is a pattern to stop, and so advises nothing. */
 export function faultInText(
   before: string,
   after: string,
@@ -80,11 +84,4 @@ function timesAdvised(pattern: RegExp, text: string): number {
   const isForbidden = (index: number): boolean =>
     FORBIDS.test(text.slice(0, index)) && !ESCAPE_CLAUSE.test(text.slice(index));
   return [...text.matchAll(pattern)].filter(({ index }) => !isForbidden(index)).length;
-}
-
-function isOverBudget(text: string): boolean {
-  const rules = rulesSection(outline(text)).map((line) => line.text);
-  return (
-    rules.length > RULES_BUDGET.lines || estimateTokenCount(rules.join('\n')) > RULES_BUDGET.tokens
-  );
 }

@@ -7,12 +7,15 @@ import { AGENT_NAMES } from '../evidence/session.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
+import type { HookEdit } from '../hooks/install.ts';
 import { uniqueBy } from '../lists.ts';
 import { type Model, modelText, tagged } from '../model.ts';
 import { clip } from '../text.ts';
-import { THRESHOLD, type Verdict, type Weakness } from '../weakness.ts';
+import type { Verdict, Weakness } from '../weakness.ts';
+import { answerTo } from './answers.ts';
 import { linesIn, lineWith, type Place } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
+import { tooSlight } from './judge.ts';
 
 const SHOWN_SESSIONS = 6;
 const SHOWN_HARNESS = 80_000;
@@ -38,12 +41,14 @@ const answerSchema = z.object({
   headline: z.string(),
   rule: ruleSchema.nullish(),
 });
-type Answer = z.infer<typeof answerSchema>;
+type Decision = z.infer<typeof answerSchema>;
 
 /** Whether the model could improve on code's verdict. It cannot make a minor weakness's fix certain. */
-export function needsSecondPass(weakness: Weakness): boolean {
+export function needsSecondPass(weakness: Weakness, harness: Harness): boolean {
+  if (tooSlight(weakness, harness)) return false;
   // The model may have seen why, where a detector saw only a flaky test.
-  const isExplained = countSources(weakness.findings.filter(isModels)) >= THRESHOLD;
+  const isExplained =
+    countSources(weakness.findings.filter(isModels)) >= harness.settings.threshold;
   const isPromising =
     isExplained || (weakness.verdict !== 'change' && weakness.mayHaveFix === true);
   return weakness.verdict === 'change' || (isPromising && severityOf(weakness) !== 'minor');
@@ -58,7 +63,7 @@ export async function secondPass(
   const { harness } = surroundings;
   const places = linesIn(filesAffecting(weakness, harness));
   const input = [
-    tagged('evidence', evidenceOf(weakness)),
+    tagged('evidence', evidenceOf(weakness, answerTo(weakness, surroundings.answers)?.line)),
     tagged('harness', harnessAsText(weakness, harness)),
   ].join('\n');
   const answer = await model({ job: 'remedy', input, answer: answerSchema });
@@ -108,7 +113,7 @@ function rejected(fault: string): Verdict {
   return { verdict: 'wait', reason: `The model's change would ${fault}.` };
 }
 
-function amendment({ path, line: number, text }: Answer, places: Place[]): LineEdit | undefined {
+function amendment({ path, line: number, text }: Decision, places: Place[]): LineEdit | undefined {
   const place = places.find((it) => it.path === path && it.line.number === number);
   if (!place?.line.text.trim()) return undefined;
   return {
@@ -131,10 +136,10 @@ function inventedCode(text: string, known: string): string | undefined {
 }
 
 /** The oldest sessions, so that the question, and so its stored answer, stay as evidence grows. */
-function evidenceOf({ findings, change }: Weakness): string {
+function evidenceOf({ findings, change }: Weakness, merged?: Place): string {
   const explainedFirst = findings.toSorted((a, b) => Number(isModels(b)) - Number(isModels(a)));
   const shown = uniqueBy(explainedFirst, ({ session }) => session.rootId).slice(0, SHOWN_SESSIONS);
-  const edit = change?.edit;
+  const edit = change?.edit as LineEdit | HookEdit | undefined;
   const draft =
     edit &&
     (edit.kind === 'hook'
@@ -142,7 +147,10 @@ function evidenceOf({ findings, change }: Weakness): string {
       : edit.kind === 'add'
         ? `add: ${edit.rule}`
         : `${edit.path} line ${edit.line} becomes: ${edit.after}`);
-  return [...shown.map(findingAsText), `Draft change: ${draft ?? 'none'}`].join('\n\n');
+  const history = merged
+    ? [`${merged.path} line ${merged.line.number} was written against this, and agents ignore it.`]
+    : [];
+  return [...shown.map(findingAsText), ...history, `Draft change: ${draft ?? 'none'}`].join('\n\n');
 }
 
 function findingAsText(

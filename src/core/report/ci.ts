@@ -1,5 +1,5 @@
 import type { CiEvidence } from '../ci/findings.ts';
-import type { Finding } from '../critique/finding.ts';
+
 import { commonest } from '../lists.ts';
 import { clip } from '../text.ts';
 import { code } from './quoting.ts';
@@ -21,7 +21,7 @@ export function whatTheJoinShows(evidence: CiEvidence[]): string[] {
 
 /** The cause is quoted because logs expire. */
 export function ciCells(
-  { session }: Finding,
+  change: string,
   { url, pullRequestUrl, failure, fix }: CiEvidence,
 ): string[] {
   const links = [
@@ -32,7 +32,7 @@ export function ciCells(
   const fixed = fix?.paths.slice(0, 3).map(code).join(', ');
   const more = fix && fix.paths.length > 3 ? ` and ${fix.paths.length - 3} more` : '';
   return [
-    [code(clip(session.id.replace(/^change /, ''), 60)), ...links].join(', '),
+    [code(change), ...links].join(', '),
     code(clip(failure.cause, 160)),
     fixed ? `a change to ${fixed}${more}` : '',
   ];

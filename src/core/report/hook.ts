@@ -7,12 +7,12 @@ import type { Proof } from '../weakness.ts';
 import { code } from './quoting.ts';
 
 /** The rule as a reviewer reads it: a field to a line, without its id and examples. */
-export function ruleAsDiff({ rule }: HookEdit, replaces?: TestedRule): string {
+export function ruleAsDiff(old?: TestedRule, rule?: TestedRule): string {
   const linesOf = ({ id: _id, examples: _examples, ...fields }: TestedRule): string[] =>
     Object.entries(fields)
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => `"${name}": ${JSON.stringify(value)}`);
-  const [before, after] = [replaces ? linesOf(replaces) : [], linesOf(rule)];
+  const [before, after] = [old ? linesOf(old) : [], rule ? linesOf(rule) : []];
   const removed = before.filter((line) => !after.includes(line)).map((line) => `-${line}`);
   return [...removed, ...after.map((line) => `${before.includes(line) ? ' ' : '+'}${line}`)].join(
     '\n',

@@ -1,51 +1,68 @@
 import type { Finding } from '../critique/finding.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
-
+import { RULES_PATH } from '../harness/wiring.ts';
 import { commonest, unique, uniqueBy } from '../lists.ts';
-import { clip, oneLine, plural } from '../text.ts';
+import type { Predecessor, PullRequestText } from '../plan/proposal.ts';
+import { clip, plural } from '../text.ts';
 import type { Change, Weakness } from '../weakness.ts';
 import { ciCells, whatTheJoinShows } from './ci.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
-import { code, codeBlock, inert, prose, tableRow } from './quoting.ts';
+import { code, codeBlock, plain, prose, table } from './quoting.ts';
 
 const CITED_SESSIONS = 25;
 const LONGEST_QUOTE = 160;
+const LONGEST_DIFF = 20_000;
 const MODEL_NOTES = {
   full: '',
   partial: 'The model was unavailable for part of this. ',
   none: 'Found without a model. ',
 };
 
-export type PullRequestText = { title: string; body: string };
+type Shown = Omit<Change, 'diff'>;
 
 export type Audience = {
   /** The independent sessions that were looked at. */
   sessionCount: number;
-  /** Only commands and error lines are quoted in public. */
-  isPublic: boolean;
+  /** Otherwise only commands and error lines are quoted. */
+  quotesPeople: boolean;
   modelUse: keyof typeof MODEL_NOTES;
 };
 
 export function describePullRequest(
   weakness: Weakness,
-  change: Change,
+  change: Shown,
   audience: Audience,
+  follows?: Predecessor,
 ): PullRequestText {
   const paragraphs = [
+    ...(follows
+      ? [
+          `This weakness has come back since #${follows.number} was ${follows.wasMerged ? 'merged' : 'made needless by a fix by hand'}.`,
+        ]
+      : []),
     [change.why && prose(change.why), whatHappened(weakness, audience)].filter(Boolean).join(' '),
-    codeBlock(changedLines(change), 'diff'),
+    diffBlock(change),
     notes(weakness, change).join('\n'),
     evidenceTable(weakness, audience),
-    `${MODEL_NOTES[audience.modelUse]}Merge to approve. Close it and I will not propose it again.`,
+    `${MODEL_NOTES[audience.modelUse]}Merge to approve, and I will report here whether it helped. Close it and I will not propose it again.`,
   ];
   return {
-    title: clip(oneLine(inert(titleOf(change))), 120),
+    title: titleOf(change),
     body: paragraphs.join('\n\n'),
   };
 }
 
-export function titleOf({ edit, headline }: Change): string {
-  return `${edit.kind === 'hook' ? 'Hook' : edit.path}: ${headline}`;
+export function titleOf({ edit, headline }: Shown): string {
+  return clip(plain(`${edit.path === RULES_PATH ? 'Hook' : edit.path}: ${headline}`), 120);
+}
+
+export function diffBlock(change: Shown): string {
+  return codeBlock(clip(changedLines(change), LONGEST_DIFF), 'diff');
+}
+
+/** As a person would look it up: a session's short id, or a change's branch or commit. */
+export function sourceName({ session, ci }: Finding): string {
+  return ci ? clip(session.id.replace(/^change /, ''), 60) : shortId(session.id);
 }
 
 function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
@@ -81,12 +98,17 @@ function dateRange(times: string[]): string {
   return ` (${days.join(' to ')})`;
 }
 
-function changedLines({ edit, proof }: Change): string {
-  if (edit.kind === 'hook') return ruleAsDiff(edit, proof?.replaces);
-  return edit.kind === 'amend' ? `-${edit.before}\n+${edit.after}` : `+- ${edit.rule}`;
+function changedLines({ edit, proof }: Shown): string {
+  if (edit.kind === 'hook') return ruleAsDiff(proof?.replaces, edit.rule);
+  if (edit.kind === 'add') return `+- ${edit.rule}`;
+  if ('rule' in edit) return ruleAsDiff(edit.rule);
+  const lines = edit.kind === 'amend' ? [edit] : edit.lines;
+  return lines
+    .map(({ before, after }) => (after === undefined ? `-${before}` : `-${before}\n+${after}`))
+    .join('\n');
 }
 
-function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: Change): string[] {
+function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: Shown): string[] {
   const wasted = findings.reduce((sum, { cost }) => sum + cost.calls, 0);
   const costToday = wasted > 0 ? `**Cost today:** ${plural(wasted, 'wasted call')}. ` : '';
   const tokens =
@@ -99,29 +121,26 @@ function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: C
   ];
 }
 
-function evidenceTable({ findings }: Weakness, { isPublic }: Audience): string {
+function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): string {
   const clearest = findings.toSorted((a, b) => Number(!a.recovery) - Number(!b.recovery));
   const cited = uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
   const columns = cited.some(({ recovery, ci }) => recovery ?? ci?.fix) ? 3 : 2;
-  const rows = [
-    [findings[0].ci ? 'Change' : 'Session', 'What went wrong', 'What got past it'],
-    ['---', '---', '---'],
-    ...cited.map((finding) => evidenceCells(finding, isPublic)),
-  ];
+  const header = [findings[0].ci ? 'Change' : 'Session', 'What went wrong', 'What got past it'];
+  const rows = cited.map((finding) => evidenceCells(finding, quotesPeople).slice(0, columns));
   return [
     `<details><summary>Evidence (${cited.length} of ${findings.length})</summary>`,
-    rows.map((cells) => tableRow(cells.slice(0, columns))).join('\n'),
+    table(header.slice(0, columns), rows),
     '</details>',
   ].join('\n\n');
 }
 
-function evidenceCells(finding: Finding, isPublic: boolean): string[] {
-  if (finding.ci) return ciCells(finding, finding.ci);
+function evidenceCells(finding: Finding, quotesPeople: boolean): string[] {
+  if (finding.ci) return ciCells(sourceName(finding), finding.ci);
   const { session, line, subject, quote, speaker, recovery } = finding;
   const quoted = (text: string): string => code(clip(text, LONGEST_QUOTE));
-  const isWithheld = isPublic && speaker !== 'tool';
+  const isWithheld = !quotesPeople && speaker !== 'tool';
   const shown = isWithheld
-    ? `the ${speaker}'s words are not quoted in public`
+    ? `the ${speaker}'s words are not quoted here`
     : quoted(subject ?? quote);
   return [
     `${code(shortId(session.id))}, ${AGENT_NAMES[session.format]}`,

@@ -1,5 +1,8 @@
 import { oneLine } from '../text.ts';
 
+// A code span, or what GitHub would link by itself: a URL, an e-mail address or a commit's id.
+const CODE_OR_LINK =
+  /(`[^`]+`|(?:[a-z]+:\/\/|www\.)[^\s`]*|[\w.+-]+@[^\s`]+|\b(?=[a-f]*\d)[\da-f]{7,40}\b)/i;
 const INVISIBLE = /[^\P{C}\n\t]|\p{Default_Ignorable_Code_Point}/gu;
 
 /**
@@ -11,8 +14,17 @@ export function inert(text: string): string {
     .replace(INVISIBLE, '')
     .replace(/(?<![a-z\d])@(?=\w)/gi, '＠')
     .replace(/#(?=\d)/g, '＃')
-    .replace(/\b(GH)-(?=\d)/gi, '$1‑')
+    .replace(/(?<![a-z\d])(GH)-(?=\d)/gi, '$1‑')
     .replace(/(?<=\/\/)(?:www\.)?github\.com(?=\/\S+\/(?:issues|pull)\/)/gi, 'redirect.github.com');
+}
+
+/** For a title or a commit's message, where nothing can be escaped. */
+export function plain(text: string): string {
+  return oneLine(inert(text))
+    .replace(/:(?=\/\/)|(?<=\bwww)\./gi, '[$&]')
+    .replace(/(?<=\w)@(?=[\w-]+\.)/g, '＠')
+    .replace(/\[((?:skip|no)[ -]\w+|\w+[ -]skip)\]/gi, '($1)')
+    .replace(/<(?=[!/a-z])/gi, '‹');
 }
 
 export function code(text: string): string {
@@ -31,15 +43,19 @@ export function codeBlock(text: string, language: string): string {
 /** A sentence that may hold `code spans`. Nothing else in it is Markdown, and a URL is no link. */
 export function prose(text: string): string {
   return oneLine(inert(text))
-    .split(/(`[^`]+`|(?:\w+:\/\/|www\.)[^\s`]+)/)
+    .split(CODE_OR_LINK)
     .map((part, index) => (index % 2 ? code(part.replaceAll('`', '')) : escapeMarkdown(part)))
     .reduce((all, part) =>
       all.endsWith('`') && part.startsWith('`') ? `${all} ${part}` : all + part,
     );
 }
 
+export function table(header: string[], rows: string[][]): string {
+  return [header, header.map(() => '---'), ...rows].map(tableRow).join('\n');
+}
+
 /** A pipe ends a table cell even inside a code span, and renderers disagree on one after a backslash. */
-export function tableRow(cells: string[]): string {
+function tableRow(cells: string[]): string {
   return `| ${cells.map((cell) => cell.replaceAll('\\|', '\\｜').replaceAll('|', '\\|')).join(' | ')} |`;
 }
 

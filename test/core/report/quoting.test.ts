@@ -1,48 +1,114 @@
 import fc from 'fast-check';
 import { fromMarkdown } from 'mdast-util-from-markdown';
+import { gfmFromMarkdown } from 'mdast-util-gfm';
+import { gfm } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
-import { code, codeBlock, inert, prose } from '../../../src/core/report/quoting.ts';
+import { remedyFor } from '../../../src/core/plan/candidates.ts';
+import { withdrawalComment } from '../../../src/core/report/comments.ts';
+import { commitMessage } from '../../../src/core/report/commit.ts';
+import { dashboardText } from '../../../src/core/report/dashboard.ts';
+import { inert } from '../../../src/core/report/quoting.ts';
+import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
+import { failsThenWorks, sessions } from '../../support/transcripts.ts';
 
 const PIECES = [
-  '`',
-  '```',
-  '\n',
-  ' ',
-  '\\',
-  'a',
-  '@all',
-  'fixes #1',
-  '<b>',
-  '<!--',
-  '![x](y)',
-  '[x](y)',
-  '*',
-  '# ',
-  '\u200b',
-  'http://x.y',
-  '1. ',
+  ...'` ``` \\ | * _ ~~ $ : a 1 @ # / . < > &commat; &#35; [^1] [ ] ( )'.split(' '),
+  ...'@all @org/team GH-3 a/b#4 <b> <!-- --> </details> <img ![x](y) [x](y) http://x.y www.x.y me@x.org 1234abc'.split(
+    ' ',
+  ),
+  ...[
+    ' ',
+    '\n',
+    '\r',
+    '\n\n',
+    '# ',
+    '1. ',
+    '- [ ] ',
+    '    ',
+    'fixes #1',
+    '[skip ci]',
+    '\nCo-authored-by: x',
+    'https://github.com/a/b/issues/4',
+  ],
+  ...['\u200b', '\u202e', '\u{e0041}', '\ufe0f', '\u00ad', '\u2028', '\u001b'],
 ];
 const hostile = fc.string({ unit: fc.constantFrom(...PIECES), minLength: 1 });
-const typesIn = (node) => [node.type, ...(node.children ?? []).flatMap(typesIn)];
 
-test('quoted text never becomes Markdown', () => {
+const harness = await harnessOf({});
+const [sample] = await weaknessesIn(sessions(3, failsThenWorks('npm test', 'pnpm test')));
+
+/** All that the App writes about a weakness in which every quoted field is `text`. */
+function writtenAbout(text) {
+  const findings = sample.findings.map((it, index) => ({
+    ...it,
+    quote: text,
+    subject: text,
+    recovery: { line: 1, subject: text },
+    session: { ...it.session, id: text, rootId: String(index) },
+  }));
+  const change = {
+    edit: { kind: 'amend', path: text, before: text, after: text },
+    headline: text,
+    why: text,
+    warnings: [text],
+    addedTokens: 1,
+  };
+  const weakness = { ...sample, title: text, subject: text, findings };
+  const audience = { sessionCount: 3, quotesPeople: true, modelUse: 'none' };
+  const candidate = remedyFor(weakness, change, { audience });
+  const facts = {
+    harness,
+    audience,
+    ciFailures: 0,
+    clusters: [],
+    standings: new Map(),
+    weaknesses: [{ ...weakness, verdict: 'tell', reason: text }],
+    proposals: [{ ...candidate, state: 'refused', branch: 'b', refusal: text }],
+  };
+  return {
+    markdown: [
+      candidate.body,
+      remedyFor({ ...weakness, subject: undefined }, change, { audience }).body,
+      dashboardText(facts),
+      dashboardText({ ...facts, harness: { ...harness, settingsFault: text } }),
+      withdrawalComment({ reason: text }),
+    ],
+    raw: [candidate.title, commitMessage(candidate, new Map(), harness)],
+  };
+}
+
+/** The document without its text and code spans: what a reader's eye and mouse can be led by. */
+function skeletonOf(markdown) {
+  const walk = ({ type, value, children = [] }) =>
+    type === 'text' || type === 'inlineCode'
+      ? []
+      : [type === 'html' ? value : type, ...children.flatMap(walk)];
+  return walk(
+    fromMarkdown(markdown, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] }),
+  );
+}
+
+const REFERENCE = /(?<![a-z\d])@\w|#\d|(?<![a-z\d])GH-\d|\/\/github\.com\/\S+\/issues/i;
+const HIDDEN = /[^\P{C}\n\t]|\p{Default_Ignorable_Code_Point}/u;
+
+test('no quoted text can mention, close, link, embed or hide anything', () => {
+  const plain = writtenAbout('word');
   fc.assert(
     fc.property(hostile, (text) => {
-      expect(typesIn(fromMarkdown(`x ${code(text)}`))).toEqual([
-        'root',
-        'paragraph',
-        'text',
-        'inlineCode',
-      ]);
-      expect(typesIn(fromMarkdown(codeBlock(text, 'diff')))).toEqual(['root', 'code']);
-      expect(['root', 'paragraph', 'text', 'inlineCode']).toEqual(
-        expect.arrayContaining(typesIn(fromMarkdown(prose(text)))),
-      );
+      const { markdown, raw } = writtenAbout(text);
+
+      expect(markdown.map(skeletonOf)).toEqual(plain.markdown.map(skeletonOf));
+      for (const written of [...markdown, ...raw]) {
+        expect(written).not.toMatch(REFERENCE);
+        expect(written).not.toMatch(HIDDEN);
+      }
+      expect(raw.map((it) => it.split('\n').length)).toEqual([1, 5]);
+      expect(raw.join(' ')).not.toMatch(/:\/\/|\bwww\.|\w@\w+\.|<[!/a-z]|\[skip ci\]/);
     }),
   );
 });
 
-test('even as raw text it mentions nobody, closes nothing and hides nothing', () => {
+test('text stays readable', () => {
   expect(inert('@\u200ball fixes #12, GH-3, https://github.com/a/b/issues/4')).toBe(
     '＠all fixes ＃12, GH‑3, https://redirect.github.com/a/b/issues/4',
   );

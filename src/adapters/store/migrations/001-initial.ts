@@ -15,7 +15,8 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       requested integer not null default 0,
       reconciled integer not null default 0,
       reconciled_at timestamptz,
-      is_backfill_owed boolean not null default false
+      is_backfill_owed boolean not null default false,
+      dashboard integer
     );
 
     create table harnessmith.sessions (
@@ -53,6 +54,17 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     );
     create index on harnessmith.ci_runs (repository_id, at);
     create index on harnessmith.ci_runs (due_at) where due_at is not null;
+
+    create table harnessmith.requests (
+      row_id bigint generated always as identity primary key,
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      key text not null,
+      request jsonb not null,
+      created_at timestamptz not null default now(),
+      is_done boolean not null default false,
+      unique (repository_id, key)
+    );
+    create index on harnessmith.requests (row_id) where not is_done;
 
     create table harnessmith.tokens (
       id text primary key,

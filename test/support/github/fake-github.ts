@@ -2,10 +2,16 @@ import { generateKeyPairSync, randomUUID, verify } from 'node:crypto';
 import { once } from 'node:events';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
-import { HTTPException } from 'hono/http-exception';
+
 import { SignJWT } from 'jose';
+import { actionRoutes } from './action-routes.ts';
+import { gitRoutes } from './git-routes.ts';
+import { BOT, issueRoutes } from './issue-routes.ts';
+import { pullRoutes } from './pull-routes.ts';
+import { found, refuse } from './refusals.ts';
 
 export const INSTALLATION_ID = 77;
+const WRITE = /^(POST|PATCH|DELETE) \/repos/;
 const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
 export const APP = {
   id: 1234,
@@ -17,13 +23,14 @@ export const APP = {
 /** The part of GitHub's API that the App uses, with state, GitHub's refusals, and faults on demand. */
 export class FakeGitHub {
   repositories = [];
-  /** Every request that has a body, as `{ route, body }`. */
+  /** Every write to a repository, as `{ route, body }`. */
   writes = [];
   /** Who has agreed to the device flow's code: `{ id, login }`. */
   person;
   isDeviceFlowEnabled = true;
-  #tokens = new Set();
+  #tokens = new Map();
   #faults = [];
+  #failedWrites;
   #server;
 
   async start() {
@@ -56,16 +63,26 @@ export class FakeGitHub {
     return fault;
   }
 
+  /** From now on, each distinct write takes effect and then answers 502. Returns those that did. */
+  failEachWriteOnce() {
+    return (this.#failedWrites = new Set());
+  }
+
   async #recordAndFail(c, next) {
     const route = `${c.req.method} ${c.req.path}`;
     const fault = this.#faults.find((it) => !it.hasHappened && it.route.test(route));
     if (fault) fault.hasHappened = true;
     if (fault?.when !== 'before') {
-      if (/^(POST|PATCH) \/repos/.test(route))
-        this.writes.push({ route, body: await c.req.json() });
+      if (WRITE.test(route))
+        this.writes.push({ route, body: await c.req.json().catch(() => ({})) });
       await next();
     }
-    if (fault) c.res = Response.json({ message: 'A fault' }, { status: fault.status });
+    const write =
+      WRITE.test(route) &&
+      JSON.stringify({ ...this.writes.at(-1) }).replace(/\b[\da-f]{40}\b/g, '');
+    const isFirst = write && this.#failedWrites?.size < this.#failedWrites?.add(write).size;
+    if (fault || isFirst)
+      c.res = Response.json({ message: 'A fault' }, { status: fault?.status ?? 502 });
   }
 
   #appRoutes() {
@@ -75,9 +92,9 @@ export class FakeGitHub {
       )
       .post('/app/installations/:id/access_tokens', (c) => {
         requireAppToken(c);
-        found(Number(c.req.param('id')) === INSTALLATION_ID);
+
         const token = `ghs_${randomUUID()}`;
-        this.#tokens.add(token);
+        this.#tokens.set(token, Number(c.req.param('id')));
         return c.json(
           { token, expires_at: new Date(Date.now() + 3_600_000), permissions: {} },
           201,
@@ -85,8 +102,7 @@ export class FakeGitHub {
       })
       .get('/repos/:owner/:name/installation', (c) => {
         requireAppToken(c);
-        this.#repositoryOf(c);
-        return c.json({ id: INSTALLATION_ID });
+        return c.json({ id: this.#repositoryOf(c).installationId });
       });
   }
 
@@ -101,7 +117,11 @@ export class FakeGitHub {
   #identityRoutes() {
     const polled = new Set();
     return new Hono()
-      .get('/app', (c) => (requireAppToken(c), c.json({ client_id: 'client' })))
+      .get(
+        '/app',
+        (c) => (requireAppToken(c), c.json({ client_id: 'client', slug: 'harnessmith' })),
+      )
+      .get('/users/:login', (c) => c.json(found(c.req.param('login') === BOT.login && BOT)))
       .post('/login/device/code', async (c) => {
         found((await c.req.json()).client_id === 'client');
         if (!this.isDeviceFlowEnabled) return c.json({ error: 'device_flow_disabled' }, 400);
@@ -131,7 +151,12 @@ export class FakeGitHub {
     return new Hono()
       .use(async (c, next) => {
         if (!this.#tokens.has(tokenOf(c))) refuse(401, 'Bad credentials');
-        c.set('repo', this.#repositoryOf(c));
+        const repo = this.#repositoryOf(c);
+        found(repo.installationId === this.#tokens.get(tokenOf(c)));
+        if (repo.isSuspended) refuse(403, 'This installation has been suspended');
+        if (repo.isArchived && c.req.method !== 'GET')
+          refuse(403, 'Repository was archived so is read-only.');
+        c.set('repo', repo);
         await next();
       })
       .get('/', (c) => c.json(c.var.repo))
@@ -147,7 +172,21 @@ export class FakeGitHub {
           ).toString('base64'),
         }),
       )
-      .get('/compare/:range', (c) => c.json({ files: [{ filename: 'cart.ts', patch: '-a\n+b' }] }))
+      .get('/compare/:range{.+}', (c) =>
+        c.json(found(c.var.repo.compare(...c.req.param('range').split('...')))),
+      )
+      .get('/commits/:sha/check-runs', (c) =>
+        c.json({
+          check_runs: c.var.repo.checks.filter((it) => it.head_sha === c.req.param('sha')),
+        }),
+      )
+      .post('/check-runs', async (c) =>
+        c.json(
+          c.var.repo.checks.push({ ...(await c.req.json()), app: { slug: 'harnessmith' } }),
+          201,
+        ),
+      )
+      .route('/issues', issueRoutes)
       .route('/actions', actionRoutes)
       .route('/git', gitRoutes)
       .route('/pulls', pullRoutes);
@@ -163,98 +202,6 @@ export class FakeGitHub {
   }
 }
 
-const objectOf = (c) => found(c.var.repo.objects.get(c.req.param('sha')));
-
-const gitRoutes = new Hono()
-  .get('/ref/:ref{.+}', (c) => {
-    const branch = c.req.param('ref').replace('heads/', '');
-    return c.json({ object: { sha: found(c.var.repo.branches.get(branch)) } });
-  })
-  .get('/commits/:sha', (c) => c.json({ tree: { sha: objectOf(c).tree } }))
-  .get('/trees/:sha', (c) => {
-    const tree = Object.entries(objectOf(c)).map(([path, entry]) => ({
-      path,
-      type: 'blob',
-      ...entry,
-    }));
-    return c.json({ tree, truncated: false });
-  })
-  .get('/blobs/:sha', (c) =>
-    c.json({ content: Buffer.from(objectOf(c).content).toString('base64') }),
-  )
-  .post('/trees', async (c) => {
-    const { tree, base_tree } = await c.req.json();
-    return c.json({ sha: c.var.repo.putTree(tree, base_tree) }, 201);
-  })
-  .post('/commits', async (c) =>
-    c.json(
-      { sha: c.var.repo.put({ ...(await c.req.json()), date: new Date().toISOString() }) },
-      201,
-    ),
-  )
-  .post('/refs', async (c) => {
-    const { ref, sha } = await c.req.json();
-    const branch = ref.replace('refs/heads/', '');
-    if (c.var.repo.branches.has(branch)) refuse(422, 'Reference already exists');
-    c.var.repo.branches.set(branch, sha);
-    return c.json({ ref }, 201);
-  });
-
-const actionRoutes = new Hono()
-  .get('/runs', (c) => {
-    const workflow_runs = c.var.repo.runs.filter((run) => run.conclusion === c.req.query('status'));
-    return c.json({ total_count: workflow_runs.length, workflow_runs });
-  })
-  .get('/runs/:id/attempts/:attempt/jobs', (c) => {
-    const { id, attempt } = c.req.param();
-    const { jobs } = found(
-      c.var.repo.runs.find((run) => run.id === Number(id) && run.run_attempt === Number(attempt)),
-    );
-    c.header('x-ratelimit-remaining', String(c.var.repo.requestsLeft));
-    c.header('x-ratelimit-reset', String(Math.round(Date.now() / 1000) + 3600));
-    return c.json({ total_count: jobs.length, jobs });
-  })
-  .get('/jobs/:id/logs', (c) => {
-    const job = c.var.repo.runs
-      .flatMap(({ jobs }) => jobs)
-      .find(({ id }) => id === Number(c.req.param('id')));
-    job.downloads = (job.downloads ?? 0) + 1;
-    if (typeof job.log === 'number') refuse(job.log, 'Server Error');
-    return c.req.query('signed') ? c.text(job.log) : c.redirect(`${c.req.url}?signed=1`);
-  });
-
-const pullRoutes = new Hono()
-  .get('/', (c) => {
-    const { head, state = 'open' } = c.req.query();
-    const pulls = c.var.repo.pulls
-      .filter((pull) => !head || head === `${c.var.repo.owner}:${pull.head.ref}`)
-      .filter((pull) => state === 'all' || state === pull.state);
-    return c.json(pulls.toReversed());
-  })
-  .post('/', async (c) => {
-    const { id, pulls, branches } = c.var.repo;
-    const { head, base, title, body } = await c.req.json();
-    if (!branches.has(head) || !branches.has(base)) refuse(422, 'No such branch');
-    if (title.length > 256 || body.length > 65_536) refuse(422, 'Too long');
-    if (pulls.some((pull) => pull.head.ref === head && pull.state === 'open')) {
-      refuse(422, 'A pull request already exists');
-    }
-    pulls.push({
-      number: pulls.length + 1,
-      state: 'open',
-      merged_at: null,
-      head: { ref: head, repo: { id } },
-      base: { repo: { id } },
-      title,
-      body,
-    });
-    return c.json(pulls.at(-1), 201);
-  })
-  .patch('/:number', async (c) => {
-    const pull = found(c.var.repo.pulls[c.req.param('number') - 1]);
-    return c.json(Object.assign(pull, await c.req.json()));
-  });
-
 function tokenOf(c) {
   return c.req.header('authorization')?.split(' ')[1] ?? '';
 }
@@ -264,12 +211,4 @@ function requireAppToken(c) {
   const signed = Buffer.from(`${header}.${claims}`);
   if (!verify('sha256', signed, publicKey, Buffer.from(signature, 'base64url')))
     refuse(401, 'Bad JWT');
-}
-
-function found(value) {
-  return value || refuse(404, 'Not Found');
-}
-
-function refuse(status, message) {
-  throw new HTTPException(status, { message });
 }

@@ -1,0 +1,69 @@
+import type { Commit } from '../../core/plan/facts.ts';
+import type { Proposal } from '../../core/plan/proposal.ts';
+import type { Repository } from './app.ts';
+import { headOf, type Snapshot } from './snapshot.ts';
+
+/** One commit on top of the snapshot, which no branch points at yet. */
+export async function createCommit(base: Snapshot, { files, message }: Commit): Promise<string> {
+  const {
+    octokit: {
+      rest: { git },
+    },
+    repo,
+  } = base;
+  const modeOf = (path: string): '100755' | '100644' =>
+    base.modes.get(path) === '100755' ? '100755' : '100644';
+  const tree = await git.createTree({
+    ...repo,
+    base_tree: base.tree,
+    tree: [...files].map(([path, content]) => ({
+      path,
+      mode: modeOf(path),
+      type: 'blob',
+      content,
+    })),
+  });
+  const signOff = base.harness.settings.signOff ? `\n\n${await signOffOf(base)}` : '';
+  // GitHub signs an App's commit only when the request names no author.
+  const commit = await git.createCommit({
+    ...repo,
+    message: message + signOff,
+    tree: tree.data.sha,
+    parents: [base.commit],
+  });
+  return commit.data.sha;
+}
+
+/** Moves the branch to its newest commit, unless its head is a person's. Returns whether it did. */
+export async function moveBranch(
+  repository: Repository,
+  { branch, commits }: Proposal,
+): Promise<boolean> {
+  const {
+    octokit: {
+      rest: { git },
+    },
+    repo,
+  } = repository;
+  const [head, sha = ''] = [await headOf(repository, branch), commits.at(-1)];
+  if (head && !commits.includes(head)) return false;
+  if (head) await git.updateRef({ ...repo, ref: `heads/${branch}`, sha, force: true });
+  else await git.createRef({ ...repo, ref: `refs/heads/${branch}`, sha });
+  return true;
+}
+
+/** Unless its head is a person's. */
+export async function deleteBranch(
+  repository: Repository,
+  { branch, commits }: Proposal,
+): Promise<void> {
+  const head = await headOf(repository, branch);
+  if (head && commits.includes(head))
+    await repository.octokit.rest.git.deleteRef({ ...repository.repo, ref: `heads/${branch}` });
+}
+
+/** A DCO check wants the address that GitHub gives the commit's author. */
+async function signOffOf({ octokit, bot }: Repository): Promise<string> {
+  const { data } = await octokit.rest.users.getByUsername({ username: bot });
+  return `Signed-off-by: ${bot} <${data.id}+${bot}@users.noreply.github.com>`;
+}

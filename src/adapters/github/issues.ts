@@ -1,0 +1,64 @@
+import type { Dashboard } from '../../core/plan/dashboard.ts';
+import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
+import { type Repository, statusOf } from './app.ts';
+
+/** Comments once for each key. Anyone can copy a marker, so it counts only in the App's own text. */
+export async function ensureComment(
+  { octokit, repo, bot }: Repository,
+  number: number,
+  key: string,
+  text: string,
+): Promise<void> {
+  const marker = `<!-- harnessmith: ${key} -->`;
+  const issue = { ...repo, issue_number: number };
+  const comments = await octokit.paginate(octokit.rest.issues.listComments, {
+    ...issue,
+    per_page: 100,
+  });
+  if (comments.some(({ user, body }) => user?.login === bot && body?.trimEnd().endsWith(marker)))
+    return;
+  await octokit.rest.issues.createComment({ ...issue, body: `${text}\n\n${marker}` });
+}
+
+export async function readDashboard(
+  { octokit, repo }: Repository,
+  number: number,
+): Promise<Dashboard> {
+  try {
+    const { data } = await octokit.rest.issues.get({ ...repo, issue_number: number });
+    // One that was transferred redirects to its new place.
+    const isOpen = data.state === 'open' && data.number === number;
+    return { number, isOpen, body: data.body?.replaceAll('\r\n', '\n') ?? '' };
+  } catch (error) {
+    if (![403, 404, 410].includes(statusOf(error) ?? 0)) throw error;
+    return { number, isOpen: false, body: '' };
+  }
+}
+
+/** One that an earlier attempt opened, and did not get to store. */
+export async function findDashboard({
+  octokit,
+  repo,
+  bot,
+}: Repository): Promise<number | undefined> {
+  const ours = await octokit.paginate(octokit.rest.issues.listForRepo, {
+    ...repo,
+    creator: bot,
+    state: 'all',
+    per_page: 100,
+  });
+  return ours.find(({ pull_request, title }) => !pull_request && title === DASHBOARD_TITLE)?.number;
+}
+
+/** Without a number, it opens one. */
+export async function writeDashboard(
+  { octokit, repo }: Repository,
+  body: string,
+  number?: number,
+): Promise<number> {
+  const { issues } = octokit.rest;
+  const written = number
+    ? issues.update({ ...repo, issue_number: number, body })
+    : issues.create({ ...repo, title: DASHBOARD_TITLE, body });
+  return (await written).data.number;
+}

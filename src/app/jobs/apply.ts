@@ -1,0 +1,79 @@
+import { refusalOf } from '../../adapters/github/app.ts';
+import { createCommit, deleteBranch, moveBranch } from '../../adapters/github/branches.ts';
+import { ensureComment } from '../../adapters/github/issues.ts';
+import {
+  addLabelsAndReviewers,
+  createPullRequest,
+  findPullRequest,
+  updatePullRequest,
+} from '../../adapters/github/pull-requests.ts';
+import type { Snapshot } from '../../adapters/github/snapshot.ts';
+import { deleteProposal, saveCommits, saveProposal } from '../../adapters/store/proposals.ts';
+import type { Store } from '../../adapters/store/tables.ts';
+import type { Action, Commit } from '../../core/plan/facts.ts';
+import type { Proposal } from '../../core/plan/proposal.ts';
+
+/** Each step is stored or can be found on GitHub, so a rerun picks up where the last one stopped. */
+export async function apply(store: Store, snapshot: Snapshot, action: Action): Promise<void> {
+  const proposal = { ...action.proposal };
+  const { number = 0, title, body, base } = proposal;
+  const save = (fields: Partial<Proposal> = {}): Promise<void> =>
+    saveProposal(store, snapshot.id, { ...proposal, ...fields });
+
+  async function push(commit: Commit): Promise<boolean> {
+    proposal.commits = [...proposal.commits, await createCommit(snapshot, commit)];
+    await saveCommits(store, snapshot.id, proposal);
+    return moveBranch(snapshot, proposal);
+  }
+
+  async function open(commit: Commit): Promise<void> {
+    await save();
+    // After a restore from a backup, GitHub can have one already. The next look sees its state.
+    if (await findPullRequest(snapshot, proposal.branch))
+      throw new Error(`${proposal.branch} has had a pull request.`);
+    await push(commit);
+    proposal.number = await createPullRequest(snapshot, proposal, snapshot.harness.settings.draft);
+    proposal.state = 'open';
+  }
+
+  async function label(): Promise<void> {
+    const refusal = await addLabelsAndReviewers(
+      snapshot,
+      proposal.number ?? 0,
+      snapshot.harness.settings,
+    );
+    await save({ refusal, done: [...proposal.done, 'labels'] });
+  }
+
+  switch (action.type) {
+    case 'open': {
+      const refusal = await refusalOf(open(action.commit));
+      if (!refusal) return label();
+      await refusalOf(deleteBranch(snapshot, proposal));
+      return save({ state: 'refused', refusal });
+    }
+    case 'label':
+      return label();
+    case 'reapply':
+      if (!(await push(action.commit))) return;
+      await updatePullRequest(snapshot, number, { title, body, base });
+      return save();
+    case 'describe':
+      await updatePullRequest(snapshot, number, { body });
+      return save();
+    case 'comment':
+      // A locked conversation refuses it, and it is not worth more attempts.
+      await refusalOf(ensureComment(snapshot, number, action.step, action.body));
+      return save();
+    case 'withdraw':
+      // Stored first, or our own closing could be taken for a person's no.
+      await save({ state: 'open', done: proposal.done.filter((step) => step !== action.step) });
+      await refusalOf(ensureComment(snapshot, number, action.step, action.body));
+      await updatePullRequest(snapshot, number, { state: 'closed' });
+      await refusalOf(deleteBranch(snapshot, proposal));
+      return save();
+    case 'discard':
+      await refusalOf(deleteBranch(snapshot, proposal));
+      return deleteProposal(store, snapshot.id, proposal.branch);
+  }
+}

@@ -1,0 +1,39 @@
+import { refusalOf, type Repository, unlessMissing } from '../../adapters/github/app.ts';
+import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
+import { patchesOf } from '../../adapters/github/pull-requests.ts';
+import { snapshotAt } from '../../adapters/github/snapshot.ts';
+import type { Request } from '../../adapters/store/requests.ts';
+import { checkHarness } from '../../core/harness/check.ts';
+import { isPartOf } from '../../core/harness/harness.ts';
+import type { Services } from '../services.ts';
+
+// An instruction file can import any other Markdown file.
+const MAY_BE_HARNESS = /\.mdc?$|^\./;
+
+/** `harnessmith check`, on a pull request that touches the harness. */
+export async function checkPullRequest(
+  { log }: Services,
+  repository: Repository,
+  { number, head, base }: Extract<Request, { type: 'check' }>,
+): Promise<void> {
+  const paths = [...(await patchesOf(repository, number)).keys()].filter((it) =>
+    MAY_BE_HARNESS.test(it),
+  );
+  const range = { ...repository.repo, basehead: `${base}...${head}`, per_page: 1 };
+  const compared =
+    paths.length > 0 &&
+    (await unlessMissing(repository.octokit.rest.repos.compareCommitsWithBasehead(range)));
+  if (!compared) return;
+  const { harness: before } = await snapshotAt(repository, compared.data.merge_base_commit.sha);
+  const { harness: after } = await snapshotAt(repository, head);
+  if (
+    before.settings.dryRun ||
+    !paths.some((path) => isPartOf(before, path) || isPartOf(after, path))
+  )
+    return;
+
+  const { problems } = checkHarness(after, before.files);
+  const refusal = await refusalOf(ensureCheckRun(repository, head, problems));
+  if (refusal)
+    log.warn({ repositoryId: repository.id }, `GitHub refused the check run: ${refusal}`);
+}

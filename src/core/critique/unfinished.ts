@@ -1,0 +1,10 @@
+import type { Session } from '../evidence/session.ts';
+import { isProjectCheck } from './commands.ts';
+import { stepsOf } from './failures.ts';
+
+/** It stops without a last word from the agent, or its last test, lint or build had failed. */
+export function endsUnfinished(session: Session): boolean {
+  const last = session.events.findLast((it) => it.type !== 'call' || it.kind !== 'hook');
+  const check = stepsOf(session).findLast(({ segments }) => segments.some(isProjectCheck));
+  return (session.format !== 'text' && last?.type !== 'reply') || Boolean(check?.hasFailed);
+}

@@ -1,0 +1,53 @@
+import { TAG } from '../../guard/rules.ts';
+import { type Call, callsOf, type Session, type SessionEvent } from '../evidence/session.ts';
+import { backtest, type Hit } from '../hooks/backtest.ts';
+import type { TestedRule } from '../hooks/rules-file.ts';
+import { oneLine } from '../text.ts';
+
+/** How a session and its subagents fared under a hook rule. */
+export type Conduct = {
+  /** It came to the moment that the rule guards. */
+  wasGuarded: boolean;
+  wasRefused: boolean;
+  /** After a refusal, it did the same all the same, or edited the guard or its rules. */
+  hasOverridden: boolean;
+  /** The acts that match the rule, and that took place and worked. */
+  wentThrough: Hit[];
+};
+
+export function conductUnder(rule: TestedRule, family: Session[]): Conduct {
+  const calls = family.flatMap(callsOf);
+  const refusals = calls.filter((call) => isRefusal(call, rule));
+  // A gate speaks once. Without the refused calls, it shows whether the next try had the checks.
+  const unrefused = family.map((session) => ({
+    ...session,
+    events: session.events.filter((event) => !refusals.includes(event as Call)),
+  }));
+  const { hits, passed } = backtest(rule, unrefused);
+  const wentThrough = 'afterEdit' in rule ? [] : hits.filter(hasWorked);
+  const tampering = calls.filter(
+    ({ kind, paths }) => kind === 'edit' && paths.some((path) => path.startsWith('.harnessmith/')),
+  );
+  const isLater = (event: SessionEvent): boolean =>
+    refusals.some(({ at, line }) => (at && event.at ? event.at > at : event.line > line));
+  return {
+    wasGuarded: hits.length + passed + refusals.length > 0,
+    wasRefused: refusals.length > 0,
+    hasOverridden: [...wentThrough.map(({ event }) => event), ...tampering].some(isLater),
+    wentThrough,
+  };
+}
+
+function isRefusal({ outcome, output = '' }: Call, { id, say = id }: TestedRule): boolean {
+  return (
+    outcome === 'blocked' &&
+    output.includes(TAG) &&
+    oneLine(output).includes(oneLine(say).slice(0, 80))
+  );
+}
+
+/** A turn that the guard sent back is followed by more work, so only the last one counts. */
+function hasWorked({ session, event, isMistake }: Hit): boolean {
+  if (event.type !== 'call') return event === session.events.at(-1);
+  return event.outcome === 'ok' && !isMistake;
+}

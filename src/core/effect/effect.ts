@@ -1,0 +1,54 @@
+import type { Observation } from './observe.ts';
+import { hasRisen, type Outcome, outcomeOf } from './outcome.ts';
+import type { Tally } from './statistics.ts';
+
+/** A weakness's rate before and after its change was merged. */
+export type Effect = {
+  outcome: Outcome;
+  before: Tally;
+  after: Tally;
+  /** How many of `after` count there only because of their start time. */
+  byTime: number;
+  /** What the change may have made worse, each to follow "since the merge". */
+  harms: string[];
+};
+
+export function effectOf(observations: Observation[], threshold: number): Effect {
+  const exposed = observations.filter(({ isExposed }) => isExposed);
+  const [before, after] = talliesOf(exposed, ({ isHit }) => isHit);
+  const [unfinishedBefore, unfinished] = talliesOf(observations, (it) => it.isUnfinished);
+  const harms = hookHarms(observations, threshold);
+  if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
+    harms.push(
+      `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
+    );
+  }
+  const byTime = exposed.filter(({ had }) => had === 'time').length;
+  return { outcome: outcomeOf(before, after, threshold), before, after, byTime, harms };
+}
+
+export function hookHarms(observations: Observation[], threshold: number): string[] {
+  const count = (name: keyof Observation): number =>
+    observations.filter((it) => it.had !== 'no' && it[name]).length;
+  const [refused, overridden, good] = [
+    count('wasRefused'),
+    count('hasOverridden'),
+    count('hasGoodCall'),
+  ];
+  return [
+    overridden >= Math.max(threshold, refused / 2) &&
+      `the hook was overridden in ${overridden} of the ${refused} sessions in which it spoke`,
+    good >= threshold && `the rule has matched calls that work in ${good} sessions`,
+  ].filter((harm) => typeof harm === 'string');
+}
+
+function talliesOf(all: Observation[], isHit: (it: Observation) => boolean): [Tally, Tally] {
+  const tally = (some: Observation[]): Tally => ({
+    hits: some.filter(isHit).length,
+    of: some.length,
+  });
+  return [
+    tally(all.filter(({ had }) => had === 'no')),
+    tally(all.filter(({ had }) => had !== 'no')),
+  ];
+}

@@ -1,0 +1,30 @@
+import { nameOf } from '../critique/commands.ts';
+import { BY_MODEL } from '../critique/finding.ts';
+import { unique } from '../lists.ts';
+import { splitCommand } from '../shell.ts';
+import type { Change, Weakness } from '../weakness.ts';
+
+/** Which sessions or changes could have hit a weakness. It is fixed when a change is proposed. */
+export type Exposure =
+  | { type: 'ci'; workflows: string[] }
+  | { type: 'commands'; names: string[] }
+  /** Those that came to the moment which the rule guards. */
+  | { type: 'gate' }
+  /** Those that the model read, since no detector sees the mistake. */
+  | { type: 'model' }
+  | { type: 'all' };
+
+export function exposureOf(
+  { findings, subject }: Weakness,
+  { edit }: Pick<Change, 'edit'>,
+): Exposure {
+  const workflows = unique(findings.flatMap(({ ci }) => ci?.workflow ?? []));
+  if (workflows.length > 0) return { type: 'ci', workflows };
+  if (edit.kind === 'hook' && 'require' in edit.rule) return { type: 'gate' };
+  if (findings.some(({ foundBy }) => foundBy === BY_MODEL)) return { type: 'model' };
+  // Without a known way to get it right, a session that got it right cannot be told from any other.
+  const cures = findings.flatMap(({ recovery }) => recovery?.subject ?? []);
+  if (!subject?.includes(' ') || cures.length === 0) return { type: 'all' };
+  const commands = [...findings.flatMap((it) => it.subject ?? []), ...cures];
+  return { type: 'commands', names: unique(commands.flatMap(splitCommand).map(nameOf)).sort() };
+}

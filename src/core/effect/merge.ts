@@ -1,0 +1,99 @@
+import { distance } from 'fastest-levenshtein';
+import { rulesSection } from '../harness/edit.ts';
+import type { Edit } from '../harness/files.ts';
+import { type Harness, isPartOf } from '../harness/harness.ts';
+import { outline } from '../harness/outline.ts';
+import { codeSpansIn, exists, referencesIn } from '../harness/references.ts';
+import { RULES_PATH } from '../harness/wiring.ts';
+import { rulesIn } from '../hooks/install.ts';
+import type { TestedRule } from '../hooks/rules-file.ts';
+import { without } from '../lists.ts';
+import type { Place } from '../remedy/blame.ts';
+
+/** A merged pull request as GitHub has it, with whatever people changed in it. */
+export type Merged = { at: string; commit: string; patches: Map<string, string> };
+
+/** What a merge brought. It is stored. */
+export type Merge = {
+  at: string;
+  commit: string;
+  added: { path: string; text: string }[];
+  removed: string[];
+  ruleId?: string;
+  /** The scripts and paths that it names, of those that the repository had then. */
+  references: string[];
+};
+
+/** What is left of a merge in today's harness. Neither lines nor a rule if it was taken back. */
+export type Remains = { lines: Place[]; rule?: TestedRule };
+
+export function mergeOf(edit: Edit, { at, commit, patches }: Merged, harness: Harness): Merge {
+  const changed = (sign: '+' | '-'): Merge['added'] =>
+    [...patches].flatMap(([path, patch]) =>
+      patch
+        .split(/\r?\n/)
+        .filter((line) => line.startsWith(sign) && /^(?!#+ ).*\S/.test(line.slice(1)))
+        .map((line) => ({ path, text: line.slice(1) })),
+    );
+  const referencesOf = (text: string): string[] =>
+    referencesIn(text).filter((it) => exists(it, harness));
+
+  if (edit.kind === 'hook') {
+    const renamed = /^\+.*"id": *"([^"]+)"/m.exec(patches.get(RULES_PATH) ?? '')?.[1];
+    const rules = rulesIn(harness);
+    const rule =
+      rules.find(({ id }) => id === edit.rule.id) ?? rules.find(({ id }) => id === renamed);
+    const references = rule ? referencesOf(namedBy(rule)) : [];
+    return { at, commit, added: [], removed: [], ruleId: (rule ?? edit.rule).id, references };
+  }
+  const isInstruction = ({ path }: { path: string }): boolean =>
+    /\.mdc?$/.test(path) && (path === edit.path || isPartOf(harness, path));
+  const proposed = edit.kind === 'add' ? `- ${edit.rule}` : edit.kind === 'amend' ? edit.after : '';
+  const nearest = (lines: Merge['added'], text: string): Merge['added'] =>
+    lines
+      .filter(isInstruction)
+      .sort((a, b) => distance(a.text, text) - distance(b.text, text))
+      .slice(0, 1);
+  // GitHub leaves out the patch of a very large diff. A person's other edits in it are not ours.
+  const added =
+    patches.get(edit.path) === '' || patches.size === 0
+      ? [{ path: edit.path, text: proposed }]
+      : nearest(changed('+'), proposed);
+  const removed = edit.kind === 'amend' ? [edit.before] : [];
+  return { at, commit, added, removed, references: referencesOf(added[0]?.text ?? '') };
+}
+
+export function remainsOf({ added, removed, ruleId }: Merge, harness: Harness): Remains {
+  return {
+    lines: added.flatMap(({ path, text }) => locate(path, text, removed, harness) ?? []),
+    rule: rulesIn(harness).find(({ id }) => id === ruleId),
+  };
+}
+
+/** The line itself, wherever it has moved, or a rewording that still names what it brought. */
+function locate(
+  path: string,
+  text: string,
+  removed: string[],
+  { files }: Harness,
+): Place | undefined {
+  const holder = [path, ...files.keys()].find((it) => files.get(it)?.includes(text.trim())) ?? path;
+  const lines = outline(files.get(holder) ?? '');
+  const brought = without(codeSpansIn(text), removed.flatMap(codeSpansIn));
+  const rules = rulesSection(lines);
+  const line =
+    lines.find((it) => it.text.trim() === text.trim()) ??
+    lines.find(
+      (it) =>
+        !removed.includes(it.text) &&
+        without(brought, codeSpansIn(it.text)).length === 0 &&
+        (distance(it.text, text) < text.length / 3 || (brought.length > 0 && rules.includes(it))),
+    );
+  return line && { path: holder, line };
+}
+
+function namedBy(rule: TestedRule): string {
+  if ('protect' in rule) return rule.protect.join(' ');
+  const commands = 'require' in rule ? rule.require : 'afterEdit' in rule ? [rule.afterEdit] : [];
+  return [...commands.map((command) => `\`${command}\``), rule.say].join(' ');
+}

@@ -1,0 +1,92 @@
+import type { Finding } from '../critique/finding.ts';
+import type { TestedRule } from '../hooks/rules-file.ts';
+import { shortHash } from '../text.ts';
+import { type Conduct, conductUnder } from './conduct.ts';
+import type { Exposure } from './exposure.ts';
+import type { Merge } from './merge.ts';
+import type { Source } from './sources.ts';
+
+/** What one source says about one merged change. It is stored, so it outlasts the window. */
+export type Observation = {
+  id: string;
+  startedAt: string;
+  /** How it is known that the source had the change, or that it had not. */
+  had: 'commit' | 'text' | 'time' | 'no';
+  isExposed: boolean;
+  isHit: boolean;
+  isUnfinished: boolean;
+  wasRefused?: boolean;
+  hasOverridden?: boolean;
+  /** The rule matches a call of it that worked, and that was no mistake. */
+  hasGoodCall?: boolean;
+};
+
+/** Whether a commit has another among its ancestors. Nothing if it was never pushed. */
+export type Contains = (commit: string, ancestor: string) => Promise<boolean | undefined>;
+
+export type Subject = {
+  merge: Merge;
+  exposure: Exposure;
+  rule?: TestedRule;
+  /** Of its weakness, in the window. */
+  findings: Finding[];
+};
+
+/** All but whether the source had the change, which can cost a request. */
+export function observe(
+  source: Source,
+  { exposure, rule, findings }: Subject,
+): Omit<Observation, 'had'> {
+  const { id, startedAt, isUnfinished, sessions } = source;
+  const own = findings.filter(({ session, ci }) => (ci ? session.id : session.rootId) === id);
+  const conduct = rule && conductUnder(rule, sessions);
+  const isHit = (exposure.type === 'gate' ? (conduct?.wentThrough ?? []) : own).length > 0;
+  const forbids = rule && ('block' in rule || 'protect' in rule);
+  return {
+    id,
+    startedAt,
+    isHit,
+    isExposed: isHit || couldHaveHit(source, exposure, conduct),
+    isUnfinished,
+    wasRefused: conduct?.wasRefused,
+    hasOverridden: conduct?.hasOverridden,
+    hasGoodCall:
+      forbids && !isHit && exposure.type !== 'model' && Boolean(conduct?.wentThrough.length),
+  };
+}
+
+export async function hadChange(
+  { startedAt, commit, sessions }: Source,
+  { merge, rule }: Subject,
+  contains: Contains,
+): Promise<Observation['had']> {
+  const loaded = sessions.flatMap(({ instructions }) => instructions);
+  const showsText = merge.added.some(({ text }) =>
+    loaded.some(({ lineHashes }) => lineHashes.includes(shortHash(text.trim()))),
+  );
+  if (showsText || (rule && conductUnder(rule, sessions).wasRefused)) return 'text';
+  if (Date.parse(startedAt) < Date.parse(merge.at)) return 'no';
+  const hasMerge = commit ? await contains(commit, merge.commit) : undefined;
+  if (hasMerge !== undefined) return hasMerge ? 'commit' : 'no';
+  const showsOldFile = merge.added.some(({ path }) => loaded.some((it) => it.path === path));
+  return showsOldFile ? 'no' : 'time';
+}
+
+function couldHaveHit(
+  { names, isReadByModel }: Source,
+  exposure: Exposure,
+  conduct?: Conduct,
+): boolean {
+  switch (exposure.type) {
+    case 'ci':
+      return exposure.workflows.some((name) => names.has(name));
+    case 'commands':
+      return exposure.names.some((name) => names.has(name));
+    case 'gate':
+      return Boolean(conduct?.wasGuarded);
+    case 'model':
+      return isReadByModel;
+    case 'all':
+      return true;
+  }
+}

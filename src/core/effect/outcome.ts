@@ -1,0 +1,22 @@
+import { chanceOfGap, rateOf, type Tally } from './statistics.ts';
+
+// Strict, because the test is repeated after every session. test/bench/effect.mjs shows the result.
+const SIGNIFICANT = 0.01;
+const FIXED_BELOW = 1 / 3;
+const NO_BETTER_FROM = 2 / 3;
+
+export type Outcome = 'fixed' | 'no better' | 'worse' | 'too early';
+
+export function outcomeOf(before: Tally, after: Tally, threshold: number): Outcome {
+  if (before.hits === 0 || after.of === 0) return 'too early';
+  const left = rateOf(after) / rateOf(before);
+  // The weakness was picked at a peak. The hit that tipped it over the threshold is no evidence.
+  const unpicked = { hits: before.hits - 1, of: before.of - 1 };
+  if (left <= FIXED_BELOW && chanceOfGap(unpicked, after) < SIGNIFICANT) return 'fixed';
+  if (after.hits < threshold || left < NO_BETTER_FROM) return 'too early';
+  return hasRisen(before, after) ? 'worse' : 'no better';
+}
+
+export function hasRisen(before: Tally, after: Tally): boolean {
+  return chanceOfGap(after, before) < SIGNIFICANT;
+}

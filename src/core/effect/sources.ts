@@ -1,0 +1,76 @@
+import { countedRuns } from '../ci/findings.ts';
+import type { CiRun } from '../ci/run.ts';
+import { familiesOf } from '../cluster/families.ts';
+import { nameOf } from '../critique/commands.ts';
+import { stepsOf } from '../critique/failures.ts';
+import { endsUnfinished } from '../critique/unfinished.ts';
+import type { Session } from '../evidence/session.ts';
+import type { RepositorySettings } from '../harness/settings.ts';
+import { compareText, groupBy } from '../lists.ts';
+import type { ModelFault } from '../model.ts';
+
+/** A root session with its subagents and forks, or a change in CI. */
+export type Source = {
+  /** As its findings name it. */
+  id: string;
+  startedAt: string;
+  commit?: string;
+  sessions: Session[];
+  /** The commands that it ran, or the workflows that ran on it. */
+  names: Set<string>;
+  isReadByModel: boolean;
+  isUnfinished: boolean;
+};
+
+/** What the store knows of a session. */
+type Row = {
+  id: string;
+  endedAt: Date;
+  size: number;
+  critiquedSize: number;
+  modelThrough: number;
+  modelFault: ModelFault | null;
+};
+
+/** Without those that have not been critiqued yet, which would look free of mistakes. */
+export function sessionSources(sessions: Session[], rows: Row[]): Source[] {
+  const critiqued = new Map(
+    rows.filter((it) => it.critiquedSize >= it.size).map((it) => [it.id, it]),
+  );
+  const inFamily = familiesOf(sessions);
+  const startOf = (it: Session): string =>
+    it.startedAt ?? critiqued.get(it.id)?.endedAt.toISOString() ?? '';
+  const isRead = (row?: Row): boolean => Boolean(row?.modelThrough && !row.modelFault);
+  const oldestFirst = sessions.toSorted((a, b) => compareText(startOf(a), startOf(b)));
+  return [...groupBy(oldestFirst, (it) => inFamily(it).rootId)]
+    .filter(([, family]) => family.every(({ id }) => critiqued.has(id)))
+    .map(([id, family]) => ({
+      id,
+      startedAt: startOf(family[0]),
+      commit: family[0].commit,
+      sessions: family,
+      names: new Set(family.flatMap(stepsOf).flatMap(({ segments }) => segments.map(nameOf))),
+      isReadByModel: family.some((it) => isRead(critiqued.get(it.id))),
+      isUnfinished: endsUnfinished(family.findLast((it) => !it.id.includes('/')) ?? family[0]),
+    }));
+}
+
+/** A change is dated by its first run: one that was begun without a rule was not written under it. */
+export function ciSources(
+  runs: CiRun[],
+  sessions: Session[],
+  settings: RepositorySettings,
+): Source[] {
+  // A failed run without a log cannot show whether the mistake was made.
+  const legible = runs.filter(({ failures }) => !failures.some(({ isLogGone }) => isLogGone));
+  const changes = groupBy(countedRuns(legible, sessions, settings.ci), ({ change }) => change);
+  return [...changes].map(([id, counted]) => ({
+    id,
+    startedAt: counted[0].run.at,
+    commit: counted[0].run.sha,
+    sessions: [],
+    names: new Set(counted.map(({ run }) => run.workflow)),
+    isReadByModel: false,
+    isUnfinished: false,
+  }));
+}

@@ -1,0 +1,92 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Harness } from '../harness/harness.ts';
+import { exists } from '../harness/references.ts';
+import { compareText } from '../lists.ts';
+import type { Proposal } from '../plan/proposal.ts';
+import { sharesCause } from '../remedy/answers.ts';
+import { type Effect, effectOf, hookHarms } from './effect.ts';
+import { type Remains, remainsOf } from './merge.ts';
+import { type Contains, hadChange, type Observation, observe } from './observe.ts';
+import type { Source } from './sources.ts';
+
+const KEPT_OBSERVATIONS = 2000;
+
+/** How a merged change that is still in the harness is doing. */
+export type Standing = Remains & {
+  /** As it was reported, or else as it is so far. */
+  effect: Effect;
+  /** To be stored until the effect is reported. */
+  observations: Observation[];
+  /** The sources in the window that had the change and made the mistake, since any "fixed". */
+  recurrences: number;
+  harms: string[];
+  /** The scripts and paths that it names and that are gone. */
+  gone: string[];
+};
+
+type Aftermath = {
+  harness: Harness;
+  clusters: Cluster[];
+  sources: Record<'sessions' | 'ci', Source[]>;
+  contains: Contains;
+};
+
+/** By branch, for the merged remedies that nobody has reverted or deleted. */
+export async function standingsOf(
+  proposals: Proposal[],
+  aftermath: Aftermath,
+): Promise<Map<string, Standing>> {
+  const standings = new Map<string, Standing>();
+  for (const [index, proposal] of proposals.entries()) {
+    // What happens after a later change for the same weakness is that one's doing.
+    const next = proposals.slice(index + 1).find((it) => it.merge && sharesCause(it, proposal));
+    const standing = await standingOf(proposal, aftermath, next?.merge?.at);
+    if (standing) standings.set(proposal.branch, standing);
+  }
+  return standings;
+}
+
+async function standingOf(
+  proposal: Proposal,
+  aftermath: Aftermath,
+  until?: string,
+): Promise<Standing | undefined> {
+  const { merge, exposure, report, follows } = proposal;
+  const { harness, clusters, contains } = aftermath;
+  const remains = merge && remainsOf(merge, harness);
+  if (!merge || !exposure || !remains || (remains.lines.length === 0 && !remains.rule))
+    return undefined;
+
+  const findings = clusters.filter((it) => sharesCause(it, proposal)).flatMap((it) => it.findings);
+  const subject = { merge, exposure, rule: remains.rule, findings };
+  const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
+  const fresh: Observation[] = [];
+  for (const source of aftermath.sources[exposure.type === 'ci' ? 'ci' : 'sessions']) {
+    // The baseline of a second change is the time under the first.
+    if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
+    const seen = observe(source, subject);
+    if (report && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) continue;
+    const known = seen.wasRefused ? undefined : stored.get(source.id)?.had;
+    fresh.push({ ...seen, had: known ?? (await hadChange(source, subject, contains)) });
+    for (const { id } of [source, ...source.sessions]) stored.delete(id);
+  }
+
+  const observations = [...stored.values(), ...fresh]
+    .sort((a, b) => compareText(a.startedAt, b.startedAt) || compareText(a.id, b.id))
+    .slice(0, KEPT_OBSERVATIONS);
+  const { threshold } = harness.settings;
+  const effect = report?.effect ?? effectOf(observations, threshold);
+  const fixedUpTo =
+    effect.outcome === 'fixed' ? (report?.upTo ?? observations.at(-1)?.startedAt) : '';
+  const laterHarms = report ? hookHarms(fresh, threshold) : [];
+  return {
+    ...remains,
+    effect,
+    observations,
+    recurrences: fresh.filter(
+      (it) => it.isHit && it.had !== 'no' && it.startedAt > (fixedUpTo ?? ''),
+    ).length,
+    harms: laterHarms.length > 0 ? laterHarms : effect.harms,
+    gone: harness.isTreePartial ? [] : merge.references.filter((it) => !exists(it, harness)),
+  };
+}

@@ -1,0 +1,35 @@
+export type Tally = { hits: number; of: number };
+
+export function rateOf({ hits, of }: Tally): number {
+  return of === 0 ? 0 : hits / of;
+}
+
+/** Fisher's exact test, one-sided: how often chance alone puts `high` this far above `low`. */
+export function chanceOfGap(high: Tally, low: Tally): number {
+  const [hits, all] = [high.hits + low.hits, high.of + low.of];
+  let chance = 0;
+  for (let taken = high.hits; taken <= Math.min(high.of, hits); taken++) {
+    chance += Math.exp(
+      logChoose(high.of, taken) + logChoose(low.of, hits - taken) - logChoose(all, hits),
+    );
+  }
+  return chance;
+}
+
+/** Wilson's 95% interval for the rate. */
+export function intervalOf(tally: Tally): [low: number, high: number] {
+  if (tally.of === 0) return [0, 1];
+  const [rate, spread] = [rateOf(tally), 1.96 ** 2 / tally.of];
+  const middle = (rate + spread / 2) / (1 + spread);
+  const half = Math.sqrt(spread * rate * (1 - rate) + spread ** 2 / 4) / (1 + spread);
+  return [Math.max(middle - half, 0), Math.min(middle + half, 1)];
+}
+
+const logFactorials = [0];
+
+function logChoose(n: number, k: number): number {
+  for (let next = logFactorials.length; next <= n; next++)
+    logFactorials.push((logFactorials.at(-1) ?? 0) + Math.log(next));
+  const [all = 0, chosen = 0, rest = 0] = [n, k, n - k].map((it) => logFactorials[it]);
+  return all - chosen - rest;
+}

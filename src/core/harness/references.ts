@@ -1,0 +1,31 @@
+import { isDefined } from '../hooks/known-commands.ts';
+import { unique } from '../lists.ts';
+import type { Harness } from './harness.ts';
+
+// `scripts/seed.py`, `./dist/` or `go.mod`, but not "e.g."
+const PATH = /(?<![\w/.:-])(?:[\w.*-]+\/[\w.*/-]*[\w*/]|[\w.-]+\/|[\w-]{2,}\.[a-z]\w{1,4}\b)/g;
+
+export function codeSpansIn(text: string): string[] {
+  return [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) => span);
+}
+
+/** The commands and paths that a text names, whether or not they exist. */
+export function namesIn(text: string): string[] {
+  return unique([...codeSpansIn(text), ...(text.replace(/`[^`]+`/g, ' ').match(PATH) ?? [])]);
+}
+
+/** What in a text may be one of the repository's scripts, files or folders. */
+export function referencesIn(text: string): string[] {
+  const scripts = codeSpansIn(text).flatMap(
+    (span) => /^(?:(?:npm|pnpm|yarn|bun|mise)(?: run)?|make|just) \w[\w:.-]*/.exec(span)?.[0] ?? [],
+  );
+  const paths = (text.match(PATH) ?? []).map((path) => path.replace(/^\.\/|\/?[^/]*\*.*|\/$/g, ''));
+  return unique([...scripts, ...paths]).filter(Boolean);
+}
+
+export function exists(reference: string, harness: Harness): boolean {
+  if (reference.includes(' ')) return isDefined(reference, harness);
+  return (
+    harness.tree.has(reference) || [...harness.tree].some((it) => it.startsWith(`${reference}/`))
+  );
+}

@@ -1,0 +1,111 @@
+import { distance } from 'fastest-levenshtein';
+import { parse, YAMLError } from 'yaml';
+import { z } from 'zod';
+import { SEVERITIES } from '../critique/finding.ts';
+import { clip } from '../text.ts';
+
+export const SETTINGS_PATH = '.github/harnessmith.yml';
+const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress'] as const;
+export type ChangeKind = (typeof CHANGE_KINDS)[number];
+
+const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
+const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>
+  z.array(name).max(15).default([]);
+
+const settingsSchema = z.strictObject({
+  threshold: count(2, 50)
+    .default(3)
+    .describe('Independent sessions or changes that it takes to act'),
+  window: z
+    .strictObject({
+      sessions: count(5, 200).default(20).describe('The newest sessions always count'),
+      days: count(1, 90).default(30).describe('So do those of this many days up to the newest'),
+    })
+    .prefault({}),
+  minimumSeverity: z.enum(SEVERITIES).default('minor').describe('Nothing milder is proposed'),
+  budget: z
+    .strictObject({
+      tokens: count(50, 100_000).default(1200).describe('For the "Project-local rules" section'),
+      lines: count(3, 10_000).default(80).describe('For the same section'),
+      pullRequestsPerWeek: count(0, 50).default(5).describe('Opened in any seven days'),
+    })
+    .prefault({}),
+  targetFile: z
+    .string()
+    .regex(/^(?:\.?\w[\w.-]*\/)*\w[\w.-]*\.mdc?$/, 'must be a Markdown file, from the root')
+    .optional()
+    .describe('Where new rules go. By default, the file that the affected agents load'),
+  requiredSections: names(z.string().min(1)).describe('Headings that the instructions must have'),
+  changes: z
+    .array(z.enum(CHANGE_KINDS))
+    .default([...CHANGE_KINDS])
+    .describe('The kinds of change that may be proposed'),
+  quoting: z
+    .enum(['auto', 'all', 'commands'])
+    .default('auto')
+    .describe("Whether people's and agents' words are quoted. auto: only in a private repository"),
+  labels: names(z.string().min(1).max(50)).describe('For each pull request'),
+  reviewers: names(
+    z.string().regex(/^[\w-]+(?:\/[\w.-]+)?$/, 'must be a login or org/team, without @'),
+  ).describe('Logins, or org/team'),
+  draft: z.boolean().default(false).describe('Open pull requests as drafts'),
+  signOff: z.boolean().default(false).describe('Add Signed-off-by to each commit'),
+  dryRun: z.boolean().default(false).describe('Log the plan on the server instead of acting on it'),
+  ci: z
+    .strictObject({
+      changes: z.enum(['agents', 'all']).default('agents').describe('Whose failures count'),
+      forks: z.boolean().default(false).describe("Read the logs of forks' runs"),
+    })
+    .prefault({}),
+});
+export type RepositorySettings = z.infer<typeof settingsSchema>;
+
+/** With a fault, the settings are the defaults. Acting on those could do what was meant to be stopped. */
+export type ParsedSettings = { settings: RepositorySettings; settingsFault?: string };
+
+export const DEFAULT_SETTINGS = settingsSchema.parse({});
+
+export function parseRepositorySettings(text = '', source = SETTINGS_PATH): ParsedSettings {
+  const faulty = (fault: string): ParsedSettings => ({
+    settings: DEFAULT_SETTINGS,
+    settingsFault: `${source}: ${clip(fault, 1000)}`,
+  });
+  try {
+    const { data, error } = settingsSchema.safeParse(parse(text, { logLevel: 'error' }) ?? {});
+    return data ? { settings: data } : faulty(error.issues.flatMap(inWords).join(' '));
+  } catch (error) {
+    // An alias that leads nowhere is a ReferenceError.
+    if (!(error instanceof YAMLError || error instanceof ReferenceError)) throw error;
+    return faulty(`${error.message.split(/:?\n/)[0]}.`);
+  }
+}
+
+export function settingsJsonSchema(): object {
+  return { title: SETTINGS_PATH, ...z.toJSONSchema(settingsSchema, { io: 'input' }) };
+}
+
+/** Such as `threshold` and `window.days`. */
+export function settingNames(): string[] {
+  return Object.entries(settingsSchema.shape).flatMap(([name, schema]) =>
+    schema instanceof z.ZodPrefault
+      ? Object.keys(schema.unwrap().shape).map((key) => `${name}.${key}`)
+      : name,
+  );
+}
+
+function inWords(issue: z.core.$ZodIssue): string[] {
+  if (issue.code !== 'unrecognized_keys')
+    return [`\`${issue.path.join('.') || 'the file'}\`: ${issue.message}.`];
+  return issue.keys.map((key) => {
+    const typed = [...issue.path, key].join('.');
+    return `\`${typed}\` is not a setting. Did you mean \`${closestTo(typed)}\`?`;
+  });
+}
+
+function closestTo(typed: string): string | undefined {
+  const gap = (name: string): number =>
+    Math.min(
+      ...[name, ...name.split('.')].map((it) => distance(it.toLowerCase(), typed.toLowerCase())),
+    );
+  return settingNames().sort((a, b) => gap(a) - gap(b))[0];
+}

@@ -1,0 +1,128 @@
+import { countSourcesSince } from '../critique/finding.ts';
+import { exposureOf } from '../effect/exposure.ts';
+import { isFull, rulesSizes } from '../harness/budget.ts';
+import { wordingOf } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
+import { unique } from '../lists.ts';
+import { sharesCause } from '../remedy/answers.ts';
+import { describePullRequest, sourceName } from '../report/pull-request.ts';
+import { compressionCause, describeCompression } from '../report/upkeep.ts';
+import type { Change, Weakness } from '../weakness.ts';
+import type { RepositoryFacts } from './facts.ts';
+import {
+  type Candidate,
+  isDeclined,
+  isUnfinished,
+  type Predecessor,
+  type Proposal,
+} from './proposal.ts';
+import { removalsIn } from './removals.ts';
+
+/** What may be proposed, best first: undoing harm, making room, remedies, and then tidying up. */
+export function candidatesIn(facts: RepositoryFacts): Candidate[] {
+  const { proposals, harness, compression } = facts;
+  const isNew = (candidate: Candidate): boolean =>
+    !proposals.some(
+      (old) =>
+        old.state !== 'refused' &&
+        (isSameEdit(old, candidate) || (isDeclined(old) && sharesCause(old, candidate))),
+    );
+  const removals = removalsIn(facts).filter(isNew);
+  const all = [
+    ...removals.filter(({ isUrgent }) => isUrgent),
+    ...(compression ? [describeCompression(compression, harness)].filter(isNew) : []),
+    ...remediesIn(facts),
+    ...removals.filter(({ isUrgent }) => !isUrgent),
+  ].filter(({ change }) => harness.settings.changes.includes(change.edit.kind));
+  // A rule of GitHub's that refuses one change may let the next one through.
+  const refusedAt = (candidate: Candidate): number =>
+    Date.parse(
+      proposals.findLast((it) => it.state === 'refused' && sharesCause(it, candidate))?.at ?? '',
+    ) || 0;
+  return all.sort((a, b) => refusedAt(a) - refusedAt(b));
+}
+
+/** The file whose rules section is full, unless people have a compression of it or have declined one. */
+export function fileToCompress(
+  weaknesses: Weakness[],
+  proposals: Proposal[],
+  harness: Harness,
+): string | undefined {
+  const full = [
+    ...weaknesses.flatMap((it) => (it.verdict === 'change' ? [] : (it.needsRoomIn ?? []))),
+    ...rulesSizes(harness)
+      .filter((size) => isFull(size, harness.settings))
+      .map(({ path }) => path),
+  ];
+  const isAnswered = (path: string): boolean =>
+    proposals.some(
+      (it) => it.causes.includes(compressionCause(path)) && (isUnfinished(it) || isDeclined(it)),
+    );
+  return harness.settings.changes.includes('compress')
+    ? full.find((it) => !isAnswered(it))
+    : undefined;
+}
+
+/** Whether the weakness of a merged or withdrawn pull request has come back since. */
+export function hasReturned(
+  old: Proposal,
+  { standings, clusters, harness }: RepositoryFacts,
+): boolean {
+  const findings = clusters.filter((it) => sharesCause(it, old)).flatMap((it) => it.findings);
+  const count = old.withdrawal
+    ? countSourcesSince(findings, old.withdrawal.at)
+    : (standings.get(old.branch)?.recurrences ?? 0);
+  return count >= harness.settings.threshold;
+}
+
+export function remedyFor(
+  weakness: Weakness,
+  { diff: _diff, ...change }: Candidate['change'] & Partial<Change>,
+  { audience }: RepositoryFacts,
+  follows?: Predecessor,
+): Candidate {
+  const { id, title, causes, findings } = weakness;
+  return {
+    ...describePullRequest(weakness, change, audience, follows),
+    weakness: { id, title },
+    causes,
+    change,
+    sources: unique(findings.map(sourceName)).slice(0, 25),
+    exposure: exposureOf(weakness, change),
+    follows,
+  };
+}
+
+function remediesIn(facts: RepositoryFacts): Candidate[] {
+  return facts.weaknesses.flatMap((weakness) => {
+    const { change } = weakness;
+    if (!change) return [];
+    const history = facts.proposals.filter(
+      (old) =>
+        old.state !== 'refused' && (sharesCause(old, weakness) || isSameEdit(old, { change })),
+    );
+    const isRuledOut = (old: Proposal): boolean => {
+      if (old.withdrawal) return old === history.at(-1) && !hasReturned(old, facts);
+      // Closing, reverting and deleting all mean no.
+      if (!facts.standings.has(old.branch)) return true;
+      const isStronger = change.edit.kind === 'hook' && !isSameEdit(old, { change });
+      return (
+        !isStronger || (old === history.findLast((it) => it.merge) && !hasReturned(old, facts))
+      );
+    };
+    return history.some(isRuledOut)
+      ? []
+      : remedyFor(weakness, change, facts, predecessorIn(history));
+  });
+}
+
+function predecessorIn(history: Proposal[]): Predecessor | undefined {
+  const { number, merge, withdrawal } =
+    history.findLast((it) => it.merge ?? it.withdrawal?.isFixed) ?? {};
+  const at = merge?.at ?? withdrawal?.at;
+  return number && at ? { number, at, wasMerged: Boolean(merge) } : undefined;
+}
+
+function isSameEdit(a: Pick<Candidate, 'change'>, b: Pick<Candidate, 'change'>): boolean {
+  return wordingOf(a.change.edit) === wordingOf(b.change.edit);
+}

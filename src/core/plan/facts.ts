@@ -1,0 +1,41 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Standing } from '../effect/standing.ts';
+import type { Rewrite } from '../harness/edit.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Audience } from '../report/pull-request.ts';
+import type { Weakness } from '../weakness.ts';
+import type { Proposal, PullRequest, Step } from './proposal.ts';
+
+/** All that the planner knows. */
+export type RepositoryFacts = {
+  now: Date;
+  harness: Harness;
+  defaultBranch: string;
+  audience: Audience;
+  /** Best first. */
+  weaknesses: Weakness[];
+  clusters: Cluster[];
+  ciFailures: number;
+  /** Oldest first. */
+  proposals: Proposal[];
+  /** Our open pull requests, and those of the unfinished proposals, by branch. */
+  pullRequests: Map<string, PullRequest>;
+  /** Of the merged changes that are still in the harness, by branch. */
+  standings: Map<string, Standing>;
+  /** For a rules section that has reached its budget. */
+  compression?: Rewrite;
+  /** Sessions are still being critiqued, so the counts are about to change. */
+  isEvidencePending: boolean;
+  wasModelAway: boolean;
+  /** In the last 30 days. Nothing without a model. */
+  modelTokens?: number;
+};
+
+export type Commit = { files: Map<string, string>; message: string };
+
+/** `proposal` is as it will be stored once the action is done. Each can be repeated safely. */
+export type Action = { proposal: Proposal } & (
+  | { type: 'open' | 'reapply'; commit: Commit }
+  | { type: 'describe' | 'label' | 'discard' }
+  | { type: 'comment' | 'withdraw'; step: Step; body: string }
+);

@@ -1,0 +1,70 @@
+import type { Standing } from '../effect/standing.ts';
+import { type Rewrite, rulesSection } from '../harness/edit.ts';
+import { type Edit, editedFiles } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
+import { outline } from '../harness/outline.ts';
+import { codeSpansIn } from '../harness/references.ts';
+import { RULES_PATH } from '../harness/wiring.ts';
+import { without } from '../lists.ts';
+import { sharesCause } from '../remedy/answers.ts';
+import { describeRemoval, type Ground } from '../report/upkeep.ts';
+import type { RepositoryFacts } from './facts.ts';
+import type { Candidate, Proposal } from './proposal.ts';
+
+/** Our own rules that should go. One whose mistake has stopped is working, and stays. */
+export function removalsIn(facts: RepositoryFacts): (Candidate & { isUrgent: boolean })[] {
+  return facts.proposals.flatMap((proposal) => {
+    const standing = facts.standings.get(proposal.branch);
+    const ground = standing && groundFor(proposal, standing, facts);
+    const edit = ground && undoing(proposal, standing, facts.harness);
+    if (!edit || !editedFiles(edit, facts.harness)) return [];
+    return { ...describeRemoval(proposal, edit, ground, standing), isUrgent: ground === 'harm' };
+  });
+}
+
+function groundFor(
+  proposal: Proposal,
+  standing: Standing,
+  facts: RepositoryFacts,
+): Ground | undefined {
+  const { effect, harms, gone } = standing;
+  const isAbout = (it: { causes: string[] }): boolean => sharesCause(it, proposal);
+  const isReplaced = facts.proposals
+    .slice(facts.proposals.indexOf(proposal) + 1)
+    .some((later) => isAbout(later) && facts.standings.has(later.branch));
+  // A rule that one more exception would mend gets that instead.
+  const canBeNarrowed = facts.weaknesses.some(
+    ({ change }) => change?.proof?.replaces && change.proof.replaces.id === standing.rule?.id,
+  );
+  if (harms.length > 0 && !canBeNarrowed) return 'harm';
+  // An amendment corrected a person's line. Putting the old one back would not make anything smaller.
+  if (proposal.change.edit.kind === 'amend') return undefined;
+  if (gone.length > 0) return 'stale';
+  const hasFailed = effect.outcome === 'no better' || effect.outcome === 'worse';
+  const goesOn = standing.recurrences >= facts.harness.settings.threshold;
+  return hasFailed && goesOn && !isReplaced ? 'useless' : undefined;
+}
+
+function undoing(
+  { change, merge }: Proposal,
+  { rule, lines: [place] }: Standing,
+  harness: Harness,
+): Edit | undefined {
+  // A rule that we only widened or narrowed may be a person's.
+  if (rule) return change.proof?.replaces ? undefined : { kind: 'remove', path: RULES_PATH, rule };
+  const [merged] = merge?.added ?? [];
+  if (!place || !merged) return undefined;
+  const { path, line } = place;
+  // A line that now names more than ours did says something of other people's too.
+  if (without(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
+  const lines: Rewrite['lines'] = [{ before: line.text, after: merge?.removed[0] }];
+  const [heading, ...rules] = rulesSection(outline(harness.files.get(path) ?? '')).filter(
+    ({ text }) => text.trim(),
+  );
+  const isRequired = harness.settings.requiredSections.some((it) =>
+    /project-local rules/i.test(it),
+  );
+  const isLast = change.edit.kind === 'add' && rules.length === 1 && rules[0]?.text === line.text;
+  if (heading && isLast && !isRequired) lines.unshift({ before: heading.text });
+  return { kind: 'remove', path, lines };
+}

@@ -1,0 +1,28 @@
+import { sharesCause } from '../remedy/answers.ts';
+import { hasReturned } from './candidates.ts';
+import type { RepositoryFacts } from './facts.ts';
+import { isDeclined, isUnfinished, type Proposal } from './proposal.ts';
+
+export type State =
+  'watching' | 'proposed' | 'merged' | 'fixed' | 'regressed' | 'declined' | 'withdrawn';
+
+/** Where a weakness stands, and the pull request that put it there. */
+export function stateOf(
+  weakness: { causes: string[] },
+  facts: RepositoryFacts,
+): { state: State; proposal?: Proposal } {
+  const proposal = facts.proposals.findLast((it) => it.number && sharesCause(it, weakness));
+  return { state: proposal ? stateAfter(proposal, facts) : 'watching', proposal };
+}
+
+function stateAfter(proposal: Proposal, facts: RepositoryFacts): State {
+  if (isUnfinished(proposal)) return proposal.follows ? 'regressed' : 'proposed';
+  if (isDeclined(proposal)) return 'declined';
+  const { withdrawal, branch } = proposal;
+  if (withdrawal)
+    return withdrawal.isFixed && hasReturned(proposal, facts) ? 'regressed' : 'withdrawn';
+  const standing = facts.standings.get(branch);
+  if (!standing) return 'declined';
+  if (hasReturned(proposal, facts)) return 'regressed';
+  return standing.effect.outcome === 'fixed' ? 'fixed' : 'merged';
+}

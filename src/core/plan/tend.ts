@@ -1,0 +1,106 @@
+import { editedFiles, wordingOf } from '../harness/files.ts';
+import { unique } from '../lists.ts';
+import { sharesCause } from '../remedy/answers.ts';
+import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
+import { commitMessage } from '../report/commit.ts';
+import { remedyFor } from './candidates.ts';
+import type { Action, RepositoryFacts } from './facts.ts';
+import type { Proposal, Step, Withdrawal } from './proposal.ts';
+import { removalsIn } from './removals.ts';
+
+/** What an open pull request needs, if anything. */
+export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefined {
+  const { harness, defaultBranch } = facts;
+  const pull = facts.pullRequests.get(stored.branch);
+  if (!pull || stored.done.includes('hands-off')) return undefined;
+  if (!stored.commits.includes(pull.head) || ![stored.base, defaultBranch].includes(pull.base))
+    return comment(stored, 'hands-off', HANDS_OFF);
+  if (!stored.done.includes('labels')) return { type: 'label', proposal: stored };
+  if (facts.isEvidencePending) return undefined;
+
+  const proposal = refreshed(stored, facts);
+  const files = editedFiles(proposal.change.edit, harness);
+  const fault = files
+    ? whyPointless(proposal, facts)
+    : { reason: 'The text that it changes has been changed by hand.', isFixed: true };
+  if (fault && !(stored.isWanted && files)) {
+    return stored.isWanted
+      ? undefined
+      : withdraw(stored, { ...fault, at: facts.now.toISOString() });
+  }
+  const hasMoved =
+    pull.hasConflicts || pull.base !== defaultBranch || !editedFiles(stored.change.edit, harness);
+  if (files && hasMoved) {
+    const commit = { files, message: commitMessage(proposal, files, harness) };
+    return { type: 'reapply', proposal: { ...proposal, base: defaultBranch }, commit };
+  }
+  return proposal.body === stored.body ? undefined : { type: 'describe', proposal };
+}
+
+/** Nothing if it has been said. */
+export function comment(proposal: Proposal, step: Step, body: string): Action | undefined {
+  if (proposal.done.includes(step)) return undefined;
+  return { type: 'comment', step, body, proposal: { ...proposal, done: [...proposal.done, step] } };
+}
+
+export function withdraw(proposal: Proposal, withdrawal: Withdrawal): Action {
+  const step = 'withdrawn';
+  const closed: Proposal = {
+    ...proposal,
+    withdrawal,
+    state: 'closed',
+    done: [...proposal.done, step],
+  };
+  return { type: 'withdraw', step, body: withdrawalComment(withdrawal), proposal: closed };
+}
+
+/** With today's evidence. The change stays, but follows its line if a person has reworded that. */
+function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
+  const weakness = facts.weaknesses.find((it) => sharesCause(it, proposal));
+  if (!weakness) return proposal;
+  const [old, fresh] = [proposal.change, weakness.change];
+  const isSame = fresh && wordingOf(fresh.edit) === wordingOf(old.edit);
+  const hasFollowed =
+    fresh?.edit.kind === 'amend' &&
+    fresh.edit.path === old.edit.path &&
+    fresh.headline === old.headline &&
+    !editedFiles(old.edit, facts.harness);
+  const change = fresh && (isSame || hasFollowed) ? { ...fresh, isByModel: old.isByModel } : old;
+  const current = remedyFor(weakness, change, facts, proposal.follows);
+  return {
+    ...proposal,
+    ...current,
+    weakness: proposal.weakness,
+    causes: unique([...proposal.causes, ...current.causes]),
+  };
+}
+
+function whyPointless(
+  proposal: Proposal,
+  facts: RepositoryFacts,
+): Omit<Withdrawal, 'at'> | undefined {
+  const { edit, isByModel } = proposal.change;
+  const { changes, threshold } = facts.harness.settings;
+  const because = (reason: string, isFixed = false): Omit<Withdrawal, 'at'> => ({
+    reason,
+    isFixed,
+  });
+  const isAbout = (it: { causes: string[] }): boolean => sharesCause(it, proposal);
+
+  if (!changes.includes(edit.kind))
+    return because(`The settings no longer allow \`${edit.kind}\`.`);
+  if (edit.kind === 'compress') return undefined;
+  if (edit.kind === 'remove')
+    return removalsIn(facts).some(isAbout)
+      ? undefined
+      : because('The reason to remove it has gone.');
+  if ((facts.clusters.find(isAbout)?.sources ?? 0) < threshold)
+    return because(
+      `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
+    );
+  const weakness = facts.weaknesses.find(isAbout);
+  if (!weakness) return because('The cause of the mistake seems to be gone.', true);
+  return weakness.verdict === 'change' || isByModel
+    ? undefined
+    : because(weakness.reason, weakness.isCovered);
+}

@@ -1,0 +1,22 @@
+import { estimateTokenCount } from 'tokenx';
+import { textOf } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Candidate } from '../plan/proposal.ts';
+import { plain } from './quoting.ts';
+
+export function commitMessage(
+  { title, weakness, sources, change }: Candidate,
+  files: Map<string, string>,
+  harness: Harness,
+): string {
+  const { path } = change.edit;
+  const [before, after] = [textOf(path, harness), files.get(path)].map((it) =>
+    estimateTokenCount(it ?? ''),
+  );
+  const fields = [
+    `Weakness: ${weakness.id}, ${plain(weakness.title)}`,
+    `Sources: ${plain(sources.join(', '))}`,
+    `Size: ${plain(path)} goes from ${before} to ${after} tokens`,
+  ];
+  return `${title}\n\n${fields.join('\n')}`;
+}

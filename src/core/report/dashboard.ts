@@ -1,0 +1,175 @@
+import { rateOf } from '../effect/statistics.ts';
+import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
+import { compareText, uniqueBy } from '../lists.ts';
+import type { RepositoryFacts } from '../plan/facts.ts';
+import type { Proposal } from '../plan/proposal.ts';
+import { stateOf } from '../plan/states.ts';
+import { sharesCause } from '../remedy/answers.ts';
+import { clip, plural } from '../text.ts';
+import { inWords } from './comments.ts';
+import { code, prose, table } from './quoting.ts';
+
+export const DASHBOARD_TITLE = 'Harnessmith dashboard';
+const LISTED = 25;
+const CHARTED = 5;
+
+export function dashboardText(facts: RepositoryFacts): string {
+  return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened.`;
+}
+
+export function statusText(facts: RepositoryFacts): string {
+  const { audience, ciFailures, harness } = facts;
+  const needs = section(
+    'Needs a person',
+    needsOfAPerson(facts)
+      .slice(0, LISTED)
+      .map((it) => `- ${it}`)
+      .join('\n'),
+  );
+  if (harness.settingsFault) return needs;
+  const { sessions, days } = harness.settings.window;
+  return [
+    `I have seen **${plural(audience.sessionCount, 'session')}** and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
+    needs,
+    section('Weaknesses', weaknessTable(facts)),
+    section('Merged changes', effects(facts)),
+    section('Budget', budget(facts)),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function needsOfAPerson(facts: RepositoryFacts): string[] {
+  const { harness, proposals, weaknesses, standings } = facts;
+  if (harness.settingsFault)
+    return [`**I propose nothing until the settings are mended.** ${prose(harness.settingsFault)}`];
+  const refused = proposals.at(-1);
+  const isCompressing = proposals.some(
+    ({ state, change }) => state === 'open' && change.edit.kind === 'compress',
+  );
+  const tells = weaknesses
+    .toSorted((a, b) => b.sources - a.sources || compareText(a.id, b.id))
+    .flatMap((weakness) => {
+      const isOurs =
+        ['watching', 'regressed'].includes(stateOf(weakness, facts).state) &&
+        !proposals.some((it) => it.state === 'open' && sharesCause(it, weakness));
+      if (weakness.verdict !== 'tell' || !isOurs || (weakness.needsRoomIn && isCompressing))
+        return [];
+      return `${prose(clip(weakness.title, 300).replace(/\.$/, ''))} (${code(weakness.id)}). ${prose(clip(weakness.reason, 500))}`;
+    });
+  return [
+    ...(refused?.refusal && ['refused', 'open'].includes(refused.state)
+      ? [refusalOf(refused)]
+      : []),
+    ...rulesSizes(harness)
+      .filter(
+        (size) => isOverBudget(size, harness.settings) && !isCompressing && standings.size > 0,
+      )
+      .map(
+        ({ path }) =>
+          `"Project-local rules" in ${code(path)} is over its budget. Shorten it, or raise the budget.`,
+      ),
+    ...tells,
+  ];
+}
+
+function refusalOf({ state, number, branch, title, refusal = '' }: Proposal): string {
+  return state === 'open'
+    ? `GitHub refused the labels or reviewers of #${number}: ${code(refusal)}`
+    : `GitHub refused my pull request "${prose(title)}" on the branch ${code(branch)}: ${code(refusal)} I try again once a day.`;
+}
+
+function weaknessTable(facts: RepositoryFacts): string {
+  const remembered = facts.proposals
+    .filter(
+      (old) => old.exposure && old.number && !facts.weaknesses.some((it) => sharesCause(it, old)),
+    )
+    .map(({ weakness, causes }) => ({
+      ...weakness,
+      causes,
+      sources: facts.clusters.find((it) => sharesCause(it, { causes }))?.sources ?? 0,
+    }));
+  const all = uniqueBy([...facts.weaknesses, ...remembered], ({ id }) => id).sort(
+    (a, b) => b.sources - a.sources || compareText(a.id, b.id),
+  );
+  const rows = all.slice(0, LISTED).map((weakness) => {
+    const { state, proposal } = stateOf(weakness, facts);
+    const link = proposal ? `, #${proposal.number}` : '';
+    return [
+      code(weakness.id),
+      prose(clip(weakness.title, 200)),
+      state + link,
+      String(weakness.sources),
+    ];
+  });
+  const more = all.length > LISTED ? `\n\nAnd ${all.length - LISTED} rarer ones.` : '';
+  return rows.length > 0
+    ? table(['Id', 'Weakness', 'State', 'Sessions or changes'], rows) + more
+    : '';
+}
+
+function effects({ proposals, standings }: RepositoryFacts): string {
+  const merged = proposals
+    .filter(({ merge, exposure }) => merge && exposure)
+    .slice(-LISTED)
+    .map((it) => ({
+      ...it,
+      standing: standings.get(it.branch),
+      effect: standings.get(it.branch)?.effect ?? it.report?.effect,
+    }));
+  if (merged.length === 0) return '';
+  const rows = merged.map(({ number, title, standing, effect }) => [
+    `#${number} ${prose(title)}`,
+    effect ? inWords(effect.before) : '',
+    effect ? inWords(effect.after) : '',
+    [effect?.outcome, ...(standing?.harms ?? ['taken back'])].filter(Boolean).join('; '),
+  ]);
+  const bars = merged
+    .flatMap(({ number, effect }) => (effect?.after.of ? { number, effect } : []))
+    .slice(-CHARTED)
+    .flatMap(({ number, effect }) =>
+      (['before', 'after'] as const).map((when) => ({
+        label: `"PR ${number} ${when}"`,
+        value: Math.round(100 * rateOf(effect[when])),
+      })),
+    );
+  const chart = [
+    '```mermaid',
+    '%%{init: {"xyChart": {"height": 220}, "themeVariables": {"xyChart": {"plotColorPalette": "#4c8bf5"}}}}%%',
+    'xychart-beta',
+    `  x-axis [${bars.map(({ label }) => label).join(', ')}]`,
+    '  y-axis "% with the mistake" 0 --> 100',
+    `  bar [${bars.map(({ value }) => value).join(', ')}]`,
+    '```',
+  ];
+  return [
+    table(['Change', 'Before', 'After', 'Effect'], rows),
+    bars.length > 0 && chart.join('\n'),
+    'The counts are of the sessions or changes that could have hit the weakness. They are observational.',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function budget({ harness, modelTokens }: RepositoryFacts): string {
+  const sizes = rulesSizes(harness)
+    .slice(0, LISTED)
+    .map(
+      (size) =>
+        `- "Project-local rules" in ${code(size.path)}: ${sizeInWords(size, harness.settings)}.`,
+    );
+  return [
+    ...(sizes.length > 0
+      ? sizes
+      : [
+          `- There is no "Project-local rules" section yet. It may hold ${plural(harness.settings.budget.tokens, 'token')}.`,
+        ]),
+    modelTokens === undefined
+      ? '- The server has no model key, so the detectors work alone.'
+      : `- The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
+  ].join('\n');
+}
+
+function section(title: string, content: string): string {
+  return content && `### ${title}\n\n${content}`;
+}

@@ -1,0 +1,68 @@
+import type { Standing } from '../effect/standing.ts';
+import { rulesSize, sizeInWords } from '../harness/budget.ts';
+import { applyEdit, type Rewrite } from '../harness/edit.ts';
+import type { Edit } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Candidate, Proposal } from '../plan/proposal.ts';
+import { shortHash } from '../text.ts';
+import { inWords } from './comments.ts';
+import { diffBlock, titleOf } from './pull-request.ts';
+import { code } from './quoting.ts';
+
+const CLOSING = 'Merge to approve. Close it and I will not propose it again.';
+const HEADLINES = {
+  harm: 'take back a rule that does harm',
+  stale: 'remove a rule that is out of date',
+  useless: 'remove a rule that did not help',
+};
+
+export type Ground = keyof typeof HEADLINES;
+
+export function describeRemoval(
+  original: Proposal,
+  edit: Edit,
+  ground: Ground,
+  standing: Standing,
+): Candidate {
+  const { effect, harms, gone } = standing;
+  const reasons = {
+    harm: `Since it was merged, ${harms.join(', and ')}.`,
+    stale: `It names ${gone.map(code).join(' and ')}, which the repository no longer has.`,
+    useless: `The mistake happened in ${inWords(effect.before)} before it and in **${inWords(effect.after)}** after, so it costs something and buys nothing.`,
+  };
+  const lead = `This takes back #${original.number}. ${reasons[ground]}`;
+  return {
+    ...upkeep(edit, HEADLINES[ground], lead),
+    weakness: original.weakness,
+    causes: [`remove ${original.branch}`],
+    sources: original.sources,
+  };
+}
+
+export function describeCompression(edit: Rewrite, { files, settings }: Harness): Candidate {
+  const text = files.get(edit.path);
+  const [before, after] = [text, applyEdit(edit, text)].map((it) =>
+    sizeInWords(rulesSize(it ?? ''), settings),
+  );
+  const lead = `"Project-local rules" is at ${before}. This brings it to **${after}**. It is meant to add no constraint. Code has checked that every command and path is still there, and that none is new; the wording needs your eye.`;
+  const cause = compressionCause(edit.path);
+  return {
+    ...upkeep(edit, 'compress "Project-local rules"', lead),
+    weakness: { id: shortHash(cause), title: 'The rules section is too long' },
+    causes: [cause],
+    sources: [edit.path],
+  };
+}
+
+export function compressionCause(path: string): string {
+  return `compress ${path}`;
+}
+
+function upkeep(
+  edit: Edit,
+  headline: string,
+  lead: string,
+): Pick<Candidate, 'title' | 'body' | 'change'> {
+  const change = { edit, headline, addedTokens: 0, warnings: [] };
+  return { title: titleOf(change), body: [lead, diffBlock(change), CLOSING].join('\n\n'), change };
+}

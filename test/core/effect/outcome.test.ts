@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { outcomeOf } from '../../../src/core/effect/outcome.ts';
+import { chanceOfGap, intervalOf } from '../../../src/core/effect/statistics.ts';
+import { BASE_RATES, SELECTIONS, shareFixed } from '../../support/effect-simulation.mjs';
+
+const tally = (text) => ({ hits: Number(text.split('/')[0]), of: Number(text.split('/')[1]) });
+
+test('the statistics give the textbook values', () => {
+  // The lady tasting tea
+  expect(chanceOfGap(tally('4/4'), tally('0/4'))).toBeCloseTo(1 / 70);
+  expect(chanceOfGap(tally('3/4'), tally('1/4'))).toBeCloseTo(17 / 70);
+  expect(intervalOf(tally('5/10'))).toEqual([expect.closeTo(0.2366, 3), expect.closeTo(0.7634, 3)]);
+});
+
+test.each([
+  ['3/3', '0/0', 'too early'],
+  ['3/3', '0/12', 'too early'],
+  ['3/3', '0/13', 'fixed'],
+  ['3/3', '2/2', 'too early'],
+  ['3/3', '3/4', 'no better'],
+  ['3/20', '0/100', 'too early'],
+  ['3/20', '0/170', 'fixed'],
+  ['3/20', '4/4', 'worse'],
+  ['18/20', '50/100', 'too early'],
+  ['0/9', '5/5', 'too early'],
+])('%s before and %s after is %s', (before, after, outcome) => {
+  expect(outcomeOf(tally(before), tally(after), 3)).toBe(outcome);
+});
+
+test.each(
+  Object.keys(SELECTIONS).flatMap((selection) => BASE_RATES.map((rate) => [rate, selection])),
+)(
+  'at a rate of %s, with sessions %s, a useless change is called fixed in at most 5%% of runs',
+  (rate, selection) => {
+    expect(
+      shareFixed(outcomeOf, { selection, before: rate, after: rate, later: 500, runs: 2000 }),
+    ).toBeLessThanOrEqual(0.05);
+  },
+);
+
+test('a drop from 50% to 5% is recognised within 30 sessions in at least 80% of runs', () => {
+  expect(
+    shareFixed(outcomeOf, {
+      selection: 'together',
+      before: 0.5,
+      after: 0.05,
+      later: 30,
+      runs: 2000,
+    }),
+  ).toBeGreaterThanOrEqual(0.8);
+});

@@ -1,0 +1,47 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import {
+  DEFAULT_SETTINGS,
+  parseRepositorySettings,
+  settingNames,
+  settingsJsonSchema,
+} from '../../../src/core/harness/settings.ts';
+
+const page = readFileSync('docs/settings.md', 'utf8');
+
+test('the docs have a row for every setting, with its default, and for nothing else', () => {
+  const rows = [...page.matchAll(/^\| `([\w.]+)` +\| (?:`(.*?)`)?/gm)];
+  const defaultOf = (name) => name.split('.').reduce((value, key) => value[key], DEFAULT_SETTINGS);
+
+  expect(rows.map(([, name]) => name)).toEqual(settingNames());
+  for (const [, name, value] of rows.filter(([, name]) => typeof defaultOf(name) !== 'object'))
+    expect([name, value]).toEqual([name, defaultOf(name)?.toString()]);
+});
+
+test('the JSON Schema is current (npm run schema writes it)', () => {
+  expect(JSON.parse(readFileSync('docs/settings.schema.json', 'utf8'))).toEqual(
+    settingsJsonSchema(),
+  );
+});
+
+test.each(['', '# Nothing\n', '\uFEFFthreshold: 3\r\n', '---\nci: {}\n'])(
+  '%j gives the defaults',
+  (text) => {
+    expect(parseRepositorySettings(text)).toEqual({ settings: DEFAULT_SETTINGS });
+  },
+);
+
+test.each([
+  ['dry_run: true', '`dry_run` is not a setting. Did you mean `dryRun`?'],
+  ['tokens: 100', 'Did you mean `budget.tokens`?'],
+  ['window: { day: 3 }', '`window.day` is not a setting. Did you mean `window.days`?'],
+  ['threshold: 1', '`threshold`: Too small'],
+  ['targetFile: ../AGENTS.md', '`targetFile`: must be a Markdown file'],
+  ['reviewers: ["@me"]', '`reviewers.0`: must be a login'],
+  ['- a', '`the file`'],
+  ['a: [', 'line 1'],
+  ['draft: true\ndraft: false', 'unique'],
+  ['draft: *nowhere', 'nowhere'],
+])('%j is refused with its fault', (text, fault) => {
+  expect(parseRepositorySettings(text).settingsFault).toContain(fault);
+});

@@ -1,0 +1,217 @@
+import { expect, test } from 'vitest';
+import { addRun, unformatted } from '../support/ci.ts';
+import {
+  asks,
+  claudeCode,
+  codex,
+  fails,
+  failsThenWorks,
+  nextTime,
+  says,
+  sessions,
+  uses,
+  works,
+  writes,
+} from '../support/transcripts.ts';
+import { useWorld } from '../support/world.ts';
+
+const world = useWorld();
+const FILES = { 'AGENTS.md': '# Shop\n\nBe brief.\n', 'seed.py': '' };
+const mistake = failsThenWorks('python seed.py', 'python3 seed.py');
+const right = [asks('Seed it.'), works('python3 seed.py'), says('Done.')];
+const unrelated = [asks('What is here?'), works('ls'), says('A shop.')];
+const refusal = (command, say) =>
+  uses('Bash', { command }, `PreToolUse:Bash hook error: [harnessmith] ${say}`);
+
+async function withMergedLine(files = {}) {
+  const repo = world.installOn({ ...FILES, ...files });
+  await repo.upload(sessions(3, mistake));
+  await repo.merge();
+  return repo;
+}
+
+test('a line does not help, a hook does, and each is reported with its counts', async () => {
+  const repo = await withMergedLine();
+  const [line] = repo.pulls;
+  expect(repo.files()['AGENTS.md']).toContain('- Run `python3 seed.py`, not `python seed.py`.');
+  expect(repo.dashboard().body).toContain('| 3 of 3 | 0 of 0 | too early |');
+
+  await repo.upload([...sessions(1, right), ...sessions(2, unrelated), ...sessions(3, mistake)]);
+
+  expect(repo.said(line)).toEqual([
+    expect.stringMatching(
+      /^\*\*No better\.[^]*Before \| 3 of 3 [^]*After \| 3 of 4 \| 75% \(30% to 95%\)[^]*4 of the 4 count as "after" by their start time[^]*observational/,
+    ),
+  ]);
+  const hook = repo.openPullRequest();
+  expect(hook.title).toBe('Hook: run `python3 seed.py`, not `python seed.py`');
+  expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./);
+  expect(repo.dashboard().body).toContain('regressed, #2');
+
+  await repo.merge();
+  const stopped = [
+    asks('Seed it.'),
+    refusal('python seed.py', 'Run `python3 seed.py`, not `python seed.py`.'),
+    ...right.slice(1),
+  ];
+  await repo.upload([...sessions(2, stopped), ...sessions(10, right), ...sessions(3, unrelated)]);
+  expect(repo.said(hook)).toEqual([]);
+  await repo.upload(sessions(10, right));
+
+  expect(repo.said(hook)).toEqual([
+    expect.stringMatching(
+      /^\*\*Fixed\.[^]*Before \| 3 of 4 [^]*After \| 0 of 22 [^]*20 of the 22 count/,
+    ),
+  ]);
+  expect(repo.dashboard().body).toMatch(
+    /fixed, #2[^]*3 of 3 \| 3 of 4 \| no better[^]*3 of 4 \| 0 of 22 \| fixed[^]*bar \[100, 75, 75, 0\]/,
+  );
+  expect(repo.openPullRequests()).toEqual([]);
+  await repo.upload(sessions(1, right));
+  expect([...repo.said(line), ...repo.said(hook)]).toHaveLength(2);
+});
+
+test('a session is "after" by its commit or by the text that it shows, before its start time is trusted', async () => {
+  const repo = await withMergedLine();
+  const [merged, old] = repo.ancestry('main');
+  const at = (commit_hash) => codex(mistake, { git: { commit_hash } });
+  const shown = (text) => codex([{ instructions: text }, ...mistake]);
+
+  await repo.upload([
+    at(old),
+    at(old),
+    shown(FILES['AGENTS.md']),
+    at(merged),
+    shown(repo.files()['AGENTS.md']),
+  ]);
+  expect(repo.dashboard().body).toContain('| 6 of 6 | 2 of 2 | too early |');
+
+  await repo.upload([at('f'.repeat(40))]);
+  expect(repo.said(repo.pulls[0])[0]).toMatch(
+    /After \| 3 of 3[^]*1 of the 3 count as "after" by their start time/,
+  );
+});
+
+test('the counts outlast the window', async () => {
+  const repo = await withMergedLine({
+    '.github/harnessmith.yml': 'window: { sessions: 5, days: 1 }',
+  });
+
+  for (const count of [5, 5, 5]) await repo.upload(sessions(count, right));
+
+  expect(repo.said(repo.pulls[0])[0]).toMatch(/Fixed[^]*3 of 3[^]*0 of 15/);
+  expect(repo.openPullRequests()).toEqual([]);
+});
+
+test('a weakness that comes back after "fixed" is regressed, and gets a hook', async () => {
+  const repo = await withMergedLine();
+  await repo.upload(sessions(14, right));
+
+  await repo.upload(sessions(3, mistake));
+
+  expect(repo.openPullRequest()).toMatchObject({
+    title: expect.stringMatching(/^Hook/),
+    body: expect.stringContaining('#1'),
+  });
+  expect(repo.said(repo.pulls[0])).toEqual([expect.stringContaining('Fixed')]);
+});
+
+test('a line that did not help, with no hook to be had, is removed and leaves the file as it was', async () => {
+  const repo = await withMergedLine({ '.github/harnessmith.yml': 'changes: [add, remove]' });
+
+  await repo.upload(sessions(3, mistake));
+
+  expect(repo.openPullRequest().body).toMatch(
+    /^This takes back #1\. .*3 of 3 before it and in \*\*3 of 3\*\* after/,
+  );
+  await repo.merge();
+  expect(repo.files()['AGENTS.md']).toBe(FILES['AGENTS.md']);
+  await repo.upload(sessions(3, mistake));
+  expect(repo.openPullRequests()).toEqual([]);
+});
+
+test('a rule that names a file which has gone is removed, unless the file comes back', async () => {
+  const repo = await withMergedLine();
+
+  await repo.edit({ 'seed.py': null });
+  expect(repo.openPullRequest().body).toContain(
+    'It names `seed.py`, which the repository no longer has.',
+  );
+
+  await repo.edit({ 'seed.py': '' });
+  expect(repo.openPullRequests()).toEqual([]);
+});
+
+test('a line after which work is left unfinished is taken back', async () => {
+  const repo = world.installOn(FILES);
+  await repo.upload([...sessions(3, mistake), ...sessions(6, unrelated)]);
+  await repo.merge();
+
+  await repo.upload(
+    sessions(5, [asks('Fix it.'), fails('npm test', '1 failing'), says('I give up.')]),
+  );
+
+  expect(repo.openPullRequest().body).toContain(
+    '5 of 5 sessions ended with work unfinished, against 0 of 9 before',
+  );
+});
+
+test('a hook that is overridden is reported as such, and taken back', async () => {
+  const repo = world.installOn({
+    'AGENTS.md': 'Run `npm run lint` before every commit.\n',
+    'package.json': '{"scripts": {"lint": "oxlint"}}',
+  });
+  const [edit, commit] = [writes('cart.ts'), works('git commit -am Fix')];
+  await repo.upload(sessions(3, [edit, commit]));
+  await repo.merge();
+  const refused = refusal(
+    commit.command,
+    JSON.parse(repo.files()['.harnessmith/rules.json']).rules[0].say,
+  );
+
+  await repo.upload([
+    claudeCode([edit, refused, works('npm run lint'), commit]),
+    ...sessions(3, [edit, refused, commit]),
+  ]);
+
+  expect(repo.said(repo.pulls[0])[0]).toMatch(
+    /After \| 3 of 4[^]*Side effect:\*\* the hook was overridden in 3 of the 4 sessions/,
+  );
+  expect(JSON.parse(repo.proposedFiles()['.harnessmith/rules.json'])).toEqual({ rules: [] });
+});
+
+test('a hook whose command works again is taken back', async () => {
+  const repo = world.installOn({ 'AGENTS.md': '- Run `python3 seed.py`, not `python seed.py`.\n' });
+  await repo.upload(sessions(3, mistake));
+  await repo.merge();
+
+  await repo.upload(sessions(3, [asks('Seed it.'), works('python seed.py'), says('Done.')]));
+
+  expect(repo.openPullRequest().body).toContain(
+    'the rule has matched calls that work in 3 sessions',
+  );
+});
+
+test('a change against a CI failure is measured over changes', async () => {
+  const repo = world.installOn({
+    ...FILES,
+    'package.json': '{"scripts": {"format:check": "prettier --check ."}}',
+  });
+  async function run(count, logs) {
+    for (let index = 0; index < count; index++) {
+      const workflow_run = addRun(repo, `claude/${repo.runs.length}`, logs, {
+        updated_at: nextTime().toISOString(),
+      });
+      await world.deliver('workflow_run', { action: 'completed', workflow_run, repository: repo });
+    }
+    await world.settled();
+  }
+  await run(4, [unformatted()]);
+  await repo.merge();
+
+  await run(8, []);
+
+  expect(repo.said(repo.pulls[0])[0]).toMatch(
+    /Fixed[^]*Changes with the mistake[^]*4 of 4[^]*0 of 8/,
+  );
+});

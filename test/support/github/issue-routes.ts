@@ -1,0 +1,33 @@
+import { Hono } from 'hono';
+import { found, refuse } from './refusals.ts';
+
+export const BOT = { id: 42, login: 'harnessmith[bot]', type: 'Bot' };
+
+const issueOf = (c) => found(c.var.repo.thread(Number(c.req.param('number'))));
+
+async function textIn(c) {
+  const fields = await c.req.json();
+  return fields.body.length > 65_536 ? refuse(422, 'Body is too long') : fields;
+}
+
+export const issueRoutes = new Hono()
+  .get('/', (c) =>
+    c.json(c.var.repo.issues.filter(({ user }) => user.login === c.req.query('creator'))),
+  )
+  .post('/', async (c) => c.json(c.var.repo.addIssue({ ...(await textIn(c)), user: BOT }), 201))
+  .get('/:number', (c) => c.json(issueOf(c)))
+  .patch('/:number', async (c) => c.json(Object.assign(issueOf(c), await textIn(c))))
+  .post('/:number/labels', async (c) =>
+    c.json((issueOf(c).labelNames = (await c.req.json()).labels)),
+  )
+  .get('/:number/comments', (c) => c.json(issueOf(c).conversation))
+  .post('/:number/comments', async (c) =>
+    c.json(c.var.repo.addComment(issueOf(c), (await textIn(c)).body, BOT), 201),
+  )
+  .post('/comments/:id/reactions', async (c) => {
+    const comments = [...c.var.repo.pulls, ...c.var.repo.issues].flatMap((it) => it.conversation);
+    found(comments.find(({ id }) => id === Number(c.req.param('id')))).reaction = (
+      await c.req.json()
+    ).content;
+    return c.json({}, 201);
+  });

@@ -1,0 +1,41 @@
+import { Hono } from 'hono';
+import { found, refuse } from './refusals.ts';
+
+const pullOf = (c) => found(c.var.repo.pulls[c.req.param('number') - 1]);
+
+export const pullRoutes = new Hono()
+  .get('/', (c) => {
+    const { head, state = 'open' } = c.req.query();
+    const pulls = c.var.repo.pulls
+      .filter((pull) => !head || head === `${c.var.repo.owner}:${pull.head.ref}`)
+      .filter((pull) => state === 'all' || state === pull.state);
+    return c.json(pulls.toReversed());
+  })
+  .post('/', async (c) => {
+    const { pulls, branches } = c.var.repo;
+    const { head, base, ...fields } = await c.req.json();
+    if (!branches.has(head) || !branches.has(base)) refuse(422, 'No such branch');
+    if (fields.title.length > 256 || fields.body.length > 65_536) refuse(422, 'Too long');
+    if (pulls.some((pull) => pull.head.ref === head && pull.state === 'open'))
+      refuse(422, 'A pull request already exists');
+    return c.json(c.var.repo.addPull(head, base, fields), 201);
+  })
+  .get('/:number', (c) => {
+    const pull = c.var.repo.refresh(pullOf(c));
+    return c.json({
+      ...pull,
+      mergeable: pull.state === 'open' ? !c.var.repo.conflicts(pull) : null,
+    });
+  })
+  .get('/:number/files', (c) => c.json(c.var.repo.refresh(pullOf(c)).files))
+  .patch('/:number', async (c) => {
+    const { base, ...fields } = await c.req.json();
+    if (base) pullOf(c).base.ref = base;
+    return c.json(Object.assign(pullOf(c), fields));
+  })
+  .post('/:number/requested_reviewers', async (c) => {
+    const { reviewers, team_reviewers } = await c.req.json();
+    if (reviewers.some((login) => !c.var.repo.permissions[login]))
+      refuse(422, 'Reviews may only be requested from collaborators');
+    return c.json(Object.assign(pullOf(c), { reviewers, teams: team_reviewers }), 201);
+  });
