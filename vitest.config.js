@@ -6,7 +6,8 @@ export default defineConfig({
   test: {
     globalSetup: 'test/support/database-template.ts',
     setupFiles: 'test/support/setup.ts',
-    maxWorkers: 2,
+    // A scenario spends a third of its time waiting for the queue.
+    maxWorkers: 3,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [

@@ -18,7 +18,7 @@ async function pullRequestFor(path, text, sessions) {
     slug: 'harnessmith',
     name: 'Harnessmith',
     private_key: APP.pem,
-    permissions: { metadata: 'read', contents: 'write', pull_requests: 'write' },
+    permissions: { metadata: 'read', contents: 'write', pull_requests: 'write', issues: 'write' },
     installations: [{ installation_id: 1, account: repo.owner, repository_selection: 'all' }],
   };
   const github = {

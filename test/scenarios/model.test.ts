@@ -148,3 +148,56 @@ test('when the model refuses, the detectors carry on alone', async () => {
 
   expect(repo.openPullRequest().title).toContain('pnpm test');
 });
+
+test('when the rules section is full, the next pull request compresses it and the one after adds the line', async () => {
+  const rules = [
+    'Please always remember to run `make lint` first of all.',
+    'Please also remember to run `make docs` afterwards.',
+  ];
+  const requests = fakeAnthropic({
+    critique: () => ({ findings: [] }),
+    remedy: () => ({ gap: '', decision: 'keep', path: null, line: null, text: '', headline: '' }),
+    compress: () => ({ rules: [{ from: [1, 2], text: 'Run `make lint`, then `make docs`.' }] }),
+  });
+  const section = (...lines) => `## Project-local rules\n\n- ${lines.join('\n- ')}\n`;
+  const repo = world.installOn({
+    'AGENTS.md': section(...rules),
+    '.github/harnessmith.yml': 'budget: { lines: 4 }',
+  });
+
+  await repo.upload(sessions(3, failsThenWorks('python seed.py', 'python3 seed.py')));
+  expect(repo.proposedFiles()['AGENTS.md']).toBe(section('Run `make lint`, then `make docs`.'));
+
+  const asked = requests.length;
+  await repo.edit({ 'AGENTS.md': `# Shop\n\n${section(...rules)}` });
+  expect(requests).toHaveLength(asked);
+
+  await repo.merge();
+  expect(repo.proposedFiles()['AGENTS.md']).toMatch(/make docs`.\n- Run `python3 seed.py`/);
+});
+
+test('a conflict is resolved without asking the model again', async () => {
+  const text = 'Seed with `python3 seed.py`.';
+  const requests = fakeAnthropic({
+    critique: () => ({ findings: [] }),
+    remedy: () => ({
+      gap: 'It is not said.',
+      decision: 'add',
+      path: null,
+      line: null,
+      text,
+      headline: 'seed',
+    }),
+  });
+  const repo = world.installOn({ 'AGENTS.md': '# Shop\n' });
+  await repo.upload(sessions(3, failsThenWorks('python seed.py', 'python3 seed.py')));
+  const asked = requests.length;
+
+  await repo.edit({ 'AGENTS.md': '# Store\n' });
+
+  expect(repo.proposedFiles()['AGENTS.md']).toMatch(/^# Store[^]*Seed with/);
+  expect(requests).toHaveLength(asked);
+  expect(repo.dashboard().body).toContain(
+    `The model has used ${(1100 * asked).toLocaleString('en-US')} tokens`,
+  );
+});

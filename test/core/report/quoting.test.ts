@@ -105,6 +105,7 @@ test('no quoted text can mention, close, link, embed or hide anything', () => {
       expect(raw.map((it) => it.split('\n').length)).toEqual([1, 5]);
       expect(raw.join(' ')).not.toMatch(/:\/\/|\bwww\.|\w@\w+\.|<[!/a-z]|\[skip ci\]/);
     }),
+    { numRuns: 100 },
   );
 });
 
