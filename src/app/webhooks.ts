@@ -1,6 +1,7 @@
 import type { Probot } from 'probot';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
+import { reopenProposal } from '../adapters/store/proposals.ts';
 import {
   oweReconcile,
   repositoriesOfInstallation,
@@ -97,7 +98,10 @@ export function handleWebhooks(
     if (payload.issue.title === DASHBOARD_TITLE) await lookAt(payload);
   });
   probot.on(['pull_request.closed', 'pull_request.reopened'], async ({ payload }) => {
-    if (payload.pull_request.head.ref.startsWith(BRANCH_PREFIX)) await lookAt(payload);
+    const { head, number, merged_at } = payload.pull_request;
+    if (!head.ref.startsWith(BRANCH_PREFIX)) return;
+    if (merged_at) await reopenProposal(store, String(payload.repository.id), number);
+    await lookAt(payload);
   });
   probot.on(['pull_request.opened', 'pull_request.synchronize'], async ({ payload }) => {
     const { number, head, base } = payload.pull_request;

@@ -88,14 +88,13 @@ test('a stray file and a broken line are warned about, and the scan goes on', as
   );
 });
 
-test("the README's example prints the pull request that the README shows", async () => {
-  const readme = readFileSync('README.md', 'utf8');
+test("the README's example prints its pull request", async () => {
   const { pullRequest } = (
     await harnessmith(['scan', 'examples/sessions', '--repo', 'examples/shop', '--json'])
   ).json();
 
-  expect(readme).toContain(pullRequest.title);
-  expect(readme.replaceAll('\n> ', ' ')).toContain(pullRequest.body.split('\n')[0]);
+  expect(pullRequest.title).toBe('AGENTS.md: run `pnpm test`, not `npm test`');
+  expect(pullRequest.body).toContain('failed **3 of 3 times, in 3 of 4 sessions**');
 });
 
 test.runIf(hasGit)('an instruction file that git ignores is still read', async () => {

@@ -36,11 +36,11 @@ test('a line does not help, a hook does, and each is reported with its counts', 
   expect(repo.files()['AGENTS.md']).toContain('- Run `python3 seed.py`, not `python seed.py`.');
   expect(repo.dashboard().body).toContain('| 3 of 3 | 0 of 0 | too early |');
 
-  await repo.upload([...sessions(1, right), ...sessions(2, unrelated), ...sessions(3, mistake)]);
+  await repo.upload([...sessions(1, right), ...sessions(2, unrelated), ...sessions(4, mistake)]);
 
   expect(repo.said(line)).toEqual([
     expect.stringMatching(
-      /^\*\*No better\.[^]*Before \| 3 of 3 [^]*After \| 3 of 4 \| 75% \(30% to 95%\)[^]*4 of the 4 count as "after" by their start time[^]*observational/,
+      /^\*\*No better\.[^]*Before \| 3 of 3 [^]*After \| 4 of 5 \| 80% \(38% to 96%\)[^]*5 of the 5 count as "after" by their start time[^]*observational/,
     ),
   ]);
   const hook = repo.openPullRequest();
@@ -54,17 +54,17 @@ test('a line does not help, a hook does, and each is reported with its counts', 
     refusal('python seed.py', 'Run `python3 seed.py`, not `python seed.py`.'),
     ...right.slice(1),
   ];
-  await repo.upload([...sessions(2, stopped), ...sessions(10, right), ...sessions(3, unrelated)]);
+  await repo.upload([...sessions(2, stopped), ...sessions(2, right), ...sessions(3, unrelated)]);
   expect(repo.said(hook)).toEqual([]);
-  await repo.upload(sessions(10, right));
+  await repo.upload(sessions(7, right));
 
   expect(repo.said(hook)).toEqual([
     expect.stringMatching(
-      /^\*\*Fixed\.[^]*Before \| 3 of 4 [^]*After \| 0 of 22 [^]*20 of the 22 count/,
+      /^\*\*Fixed\.[^]*Before \| 4 of 5 [^]*After \| 0 of 11 [^]*9 of the 11 count/,
     ),
   ]);
   expect(repo.dashboard().body).toMatch(
-    /fixed, #2[^]*3 of 3 \| 3 of 4 \| no better[^]*3 of 4 \| 0 of 22 \| fixed[^]*bar \[100, 75, 75, 0\]/,
+    /fixed, #2[^]*3 of 3 \| 4 of 5 \| no better[^]*4 of 5 \| 0 of 11 \| fixed[^]*bar \[100, 80, 80, 0\]/,
   );
   expect(repo.openPullRequests()).toEqual([]);
   await repo.upload(sessions(1, right));
@@ -86,9 +86,10 @@ test('a session is "after" by its commit or by the text that it shows, before it
   ]);
   expect(repo.dashboard().body).toContain('| 6 of 6 | 2 of 2 | too early |');
 
-  await repo.upload([at('f'.repeat(40))]);
+  await repo.edit({ 'AGENTS.md': repo.files()['AGENTS.md'].replace('- Run', '- Always run') });
+  await repo.upload([shown(repo.files()['AGENTS.md']), at('f'.repeat(40))]);
   expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /After \| 3 of 3[^]*1 of the 3 count as "after" by their start time/,
+    /After \| 4 of 4[^]*1 of the 4 count as "after" by their start time/,
   );
 });
 
@@ -97,17 +98,19 @@ test('the counts outlast the window', async () => {
     '.github/harnessmith.yml': 'window: { sessions: 5, days: 1 }',
   });
 
-  for (const count of [5, 5, 5]) await repo.upload(sessions(count, right));
+  for (const count of [5, 5, 3]) await repo.upload(sessions(count, right));
 
-  expect(repo.said(repo.pulls[0])[0]).toMatch(/Fixed[^]*3 of 3[^]*0 of 15/);
+  expect(repo.said(repo.pulls[0])[0]).toMatch(/Fixed[^]*3 of 3[^]*0 of 13/);
   expect(repo.openPullRequests()).toEqual([]);
 });
 
 test('a weakness that comes back after "fixed" is regressed, and gets a hook', async () => {
   const repo = await withMergedLine();
-  await repo.upload(sessions(14, right));
+  await repo.upload(sessions(13, right));
+  await repo.upload([...sessions(7, right), ...sessions(3, mistake)]);
+  expect(repo.dashboard().body).toContain('fixed, #1');
 
-  await repo.upload(sessions(3, mistake));
+  await repo.upload(sessions(1, mistake));
 
   expect(repo.openPullRequest()).toMatchObject({
     title: expect.stringMatching(/^Hook/),
@@ -140,20 +143,25 @@ test('a rule that names a file which has gone is removed, unless the file comes 
 
   await repo.edit({ 'seed.py': '' });
   expect(repo.openPullRequests()).toEqual([]);
+
+  await repo.edit({ 'seed.py': null });
+  await repo.merge();
+  expect(repo.dashboard().body).toContain('removed, #1');
 });
 
-test('a line after which work is left unfinished is taken back', async () => {
+test('more unfinished work is shown as a side effect, and removes nothing', async () => {
   const repo = world.installOn(FILES);
-  await repo.upload([...sessions(3, mistake), ...sessions(6, unrelated)]);
+  await repo.upload([...sessions(3, mistake), ...sessions(4, right)]);
   await repo.merge();
 
   await repo.upload(
-    sessions(5, [asks('Fix it.'), fails('npm test', '1 failing'), says('I give up.')]),
+    sessions(4, [...right.slice(0, 2), fails('npm test', '1 failing'), says('I give up.')]),
   );
 
-  expect(repo.openPullRequest().body).toContain(
-    '5 of 5 sessions ended with work unfinished, against 0 of 9 before',
+  expect(repo.dashboard().body).toContain(
+    '4 of 4 sessions ended with work unfinished, against 0 of 7 before',
   );
+  expect(repo.openPullRequests()).toEqual([]);
 });
 
 test('a hook that is overridden is reported as such, and taken back', async () => {
@@ -171,11 +179,11 @@ test('a hook that is overridden is reported as such, and taken back', async () =
 
   await repo.upload([
     claudeCode([edit, refused, works('npm run lint'), commit]),
-    ...sessions(3, [edit, refused, commit]),
+    ...sessions(4, [edit, refused, commit]),
   ]);
 
   expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /After \| 3 of 4[^]*Side effect:\*\* the hook was overridden in 3 of the 4 sessions/,
+    /After \| 4 of 5[^]*side effect:\*\* the hook was overridden in 4 of the 5 sessions/,
   );
   expect(JSON.parse(repo.proposedFiles()['.harnessmith/rules.json'])).toEqual({ rules: [] });
 });
@@ -209,9 +217,9 @@ test('a change against a CI failure is measured over changes', async () => {
   await run(4, [unformatted()]);
   await repo.merge();
 
-  await run(8, []);
+  await run(7, []);
 
   expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /Fixed[^]*Changes with the mistake[^]*4 of 4[^]*0 of 8/,
+    /Fixed[^]*Changes with the mistake[^]*4 of 4[^]*0 of 7/,
   );
 });

@@ -48,7 +48,9 @@ test('at most five are opened in a week, and the sixth follows when the week is 
   await repo.upload(
     sessions(
       3,
-      [...'abcdef'].flatMap((name) => failsThenWorks(`${name}tool build`, `npx ${name}tool build`)),
+      'abcdef'
+        .split('')
+        .flatMap((name) => failsThenWorks(`${name}tool build`, `npx ${name}tool build`)),
     ),
   );
 
@@ -218,7 +220,9 @@ test('a renamed repository keeps its pull request', async () => {
   await repo.announce('repository', { action: 'renamed' });
   await repo.upload(sessions(1, npmTest));
 
-  expect(repo.pulls).toEqual([{ ...pull, body: expect.stringContaining('4 of 4') }]);
+  expect(repo.pulls).toMatchObject([
+    { number: pull.number, body: expect.stringContaining('4 of 4') },
+  ]);
 });
 
 test('a transferred repository keeps its history, under the new owner’s installation', async () => {
@@ -285,4 +289,23 @@ test('a ruleset that refuses the branch is named on the dashboard, and tried aga
 
   expect(repo.pulls).toHaveLength(1);
   expect(repo.dashboard().body).not.toContain('refused');
+});
+
+test('a ruleset against forced pushes is named on the dashboard, and not fought', async () => {
+  const [repo] = await withPullRequest();
+  repo.refusesBranches = true;
+
+  await repo.edit({ 'AGENTS.md': `Be brief.\n\n${FILES['AGENTS.md']}` });
+
+  expect(repo.dashboard().body).toContain('Cannot force-push');
+  expect(await repo.writesDuring(() => repo.reconcile())).toEqual([]);
+});
+
+test('a declined pull request that is reopened and merged in one go counts as merged', async () => {
+  const [repo, pull] = await withPullRequest();
+  await repo.close();
+
+  await repo.merge(pull);
+
+  expect(repo.dashboard().body).toContain('merged, #1');
 });

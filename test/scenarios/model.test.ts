@@ -176,7 +176,7 @@ test('when the rules section is full, the next pull request compresses it and th
   expect(repo.proposedFiles()['AGENTS.md']).toMatch(/make docs`.\n- Run `python3 seed.py`/);
 });
 
-test('a conflict is resolved without asking the model again', async () => {
+test("the model's line survives a conflict with no new question, and not a fix by hand", async () => {
   const text = 'Seed with `python3 seed.py`.';
   const requests = fakeAnthropic({
     critique: () => ({ findings: [] }),
@@ -200,4 +200,7 @@ test('a conflict is resolved without asking the model again', async () => {
   expect(repo.dashboard().body).toContain(
     `The model has used ${(1100 * asked).toLocaleString('en-US')} tokens`,
   );
+
+  await repo.edit({ 'AGENTS.md': 'To seed, run `python3 seed.py`.\n' });
+  expect(repo.openPullRequests()).toEqual([]);
 });

@@ -17,10 +17,13 @@ export const SELECTIONS = {
   },
 };
 
-/** The share of runs that report "fixed". The App looks after every session, and reports once. */
-export function shareFixed(outcomeOf, { selection, before, after, later, runs, threshold = 3 }) {
+/** The share of runs that report a `counted` outcome. The App looks after every session, and reports once. */
+export function shareReported(
+  outcomeOf,
+  { selection, before, after, later, runs, threshold = 3, counted = ['fixed'] },
+) {
   const random = seeded(20261225);
-  let fixed = 0;
+  let count = 0;
   for (let run = 0; run < runs; run++) {
     const baseline = SELECTIONS[selection](() => Number(random() < before), threshold);
     let outcome = 'too early';
@@ -28,9 +31,9 @@ export function shareFixed(outcomeOf, { selection, before, after, later, runs, t
       hits += Number(random() < after);
       outcome = outcomeOf(baseline, { hits, of }, threshold);
     }
-    fixed += Number(outcome === 'fixed');
+    count += Number(counted.includes(outcome));
   }
-  return fixed / runs;
+  return count / runs;
 }
 
 function sum(numbers) {

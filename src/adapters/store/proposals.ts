@@ -35,14 +35,30 @@ export async function saveProposal(
     .execute();
 }
 
-export async function saveCommits(
+/** A closed one is not looked at again, so it has to be told of a merge. */
+export async function reopenProposal(
   store: Store,
   repositoryId: RepositoryId,
-  { branch, commits }: Proposal,
+  number: number,
 ): Promise<void> {
   await store
     .updateTable('proposals')
-    .set({ content: sql`content || ${JSON.stringify({ commits })}::jsonb` })
+    .set({ state: 'open' })
+    .where('repositoryId', '=', repositoryId)
+    .where('number', '=', number)
+    .where('state', '=', 'closed')
+    .execute();
+}
+
+export async function amendProposal(
+  store: Store,
+  repositoryId: RepositoryId,
+  branch: string,
+  fields: Pick<Partial<Proposal>, 'commits' | 'refusal' | 'isFrozen'>,
+): Promise<void> {
+  await store
+    .updateTable('proposals')
+    .set({ content: sql`content || ${JSON.stringify(fields)}::jsonb` })
     .where('repositoryId', '=', repositoryId)
     .where('branch', '=', branch)
     .execute();

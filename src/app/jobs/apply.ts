@@ -8,7 +8,7 @@ import {
   updatePullRequest,
 } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
-import { deleteProposal, saveCommits, saveProposal } from '../../adapters/store/proposals.ts';
+import { amendProposal, deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
 import type { Store } from '../../adapters/store/tables.ts';
 import type { Action, Commit } from '../../core/plan/facts.ts';
 import type { Proposal } from '../../core/plan/proposal.ts';
@@ -22,7 +22,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
 
   async function push(commit: Commit): Promise<boolean> {
     proposal.commits = [...proposal.commits, await createCommit(snapshot, commit)];
-    await saveCommits(store, snapshot.id, proposal);
+    await amendProposal(store, snapshot.id, proposal.branch, { commits: proposal.commits });
     return moveBranch(snapshot, proposal);
   }
 
@@ -34,6 +34,12 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
     await push(commit);
     proposal.number = await createPullRequest(snapshot, proposal, snapshot.harness.settings.draft);
     proposal.state = 'open';
+  }
+
+  async function reapply(commit: Commit): Promise<void> {
+    if (!(await push(commit))) return;
+    await updatePullRequest(snapshot, number, { title, body, base });
+    await save();
   }
 
   async function label(): Promise<void> {
@@ -54,10 +60,12 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
     }
     case 'label':
       return label();
-    case 'reapply':
-      if (!(await push(action.commit))) return;
-      await updatePullRequest(snapshot, number, { title, body, base });
-      return save();
+    case 'reapply': {
+      const refusal = await refusalOf(reapply(action.commit));
+      return refusal
+        ? amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true })
+        : undefined;
+    }
     case 'describe':
       await updatePullRequest(snapshot, number, { body });
       return save();

@@ -9,22 +9,23 @@ export type Effect = {
   after: Tally;
   /** How many of `after` count there only because of their start time. */
   byTime: number;
-  /** What the change may have made worse, each to follow "since the merge". */
-  harms: string[];
+  /** What else may have got worse. */
+  sideEffects: string[];
 };
 
 export function effectOf(observations: Observation[], threshold: number): Effect {
   const exposed = observations.filter(({ isExposed }) => isExposed);
   const [before, after] = talliesOf(exposed, ({ isHit }) => isHit);
-  const [unfinishedBefore, unfinished] = talliesOf(observations, (it) => it.isUnfinished);
-  const harms = hookHarms(observations, threshold);
+  const [unfinishedBefore, unfinished] = talliesOf(exposed, (it) => it.isUnfinished);
+  const sideEffects = hookHarms(observations, threshold);
   if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
-    harms.push(
+    // Anything can cause this, so it is reported and is no ground for a removal.
+    sideEffects.push(
       `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
     );
   }
   const byTime = exposed.filter(({ had }) => had === 'time').length;
-  return { outcome: outcomeOf(before, after, threshold), before, after, byTime, harms };
+  return { outcome: outcomeOf(before, after, threshold), before, after, byTime, sideEffects };
 }
 
 export function hookHarms(observations: Observation[], threshold: number): string[] {

@@ -1,9 +1,9 @@
 import type { Finding } from '../critique/finding.ts';
-import type { TestedRule } from '../hooks/rules-file.ts';
+
 import { shortHash } from '../text.ts';
 import { type Conduct, conductUnder } from './conduct.ts';
 import type { Exposure } from './exposure.ts';
-import type { Merge } from './merge.ts';
+import type { Merge, Remains } from './merge.ts';
 import type { Source } from './sources.ts';
 
 /** What one source says about one merged change. It is stored, so it outlasts the window. */
@@ -24,10 +24,9 @@ export type Observation = {
 /** Whether a commit has another among its ancestors. Nothing if it was never pushed. */
 export type Contains = (commit: string, ancestor: string) => Promise<boolean | undefined>;
 
-export type Subject = {
+export type Subject = Remains & {
   merge: Merge;
   exposure: Exposure;
-  rule?: TestedRule;
   /** Of its weakness, in the window. */
   findings: Finding[];
 };
@@ -57,11 +56,11 @@ export function observe(
 
 export async function hadChange(
   { startedAt, commit, sessions }: Source,
-  { merge, rule }: Subject,
+  { merge, lines, rule }: Subject,
   contains: Contains,
 ): Promise<Observation['had']> {
   const loaded = sessions.flatMap(({ instructions }) => instructions);
-  const showsText = merge.added.some(({ text }) =>
+  const showsText = [...merge.added, ...lines.map(({ line }) => line)].some(({ text }) =>
     loaded.some(({ lineHashes }) => lineHashes.includes(shortHash(text.trim()))),
   );
   if (showsText || (rule && conductUnder(rule, sessions).wasRefused)) return 'text';

@@ -1,4 +1,4 @@
-import { chanceOfGap, rateOf, type Tally } from './statistics.ts';
+import { chanceOfGap, intervalOf, rateOf, type Tally } from './statistics.ts';
 
 // Strict, because the test is repeated after every session. test/bench/effect.mjs shows the result.
 const SIGNIFICANT = 0.01;
@@ -12,9 +12,14 @@ export function outcomeOf(before: Tally, after: Tally, threshold: number): Outco
   const left = rateOf(after) / rateOf(before);
   // The weakness was picked at a peak. The hit that tipped it over the threshold is no evidence.
   const unpicked = { hits: before.hits - 1, of: before.of - 1 };
-  if (left <= FIXED_BELOW && chanceOfGap(unpicked, after) < SIGNIFICANT) return 'fixed';
-  if (after.hits < threshold || left < NO_BETTER_FROM) return 'too early';
+  if (isRare(rateOf(after), before) && chanceOfGap(unpicked, after) < SIGNIFICANT) return 'fixed';
+  const mayYetBeFixed = isRare(intervalOf(after)[0], before);
+  if (after.hits < threshold || left < NO_BETTER_FROM || mayYetBeFixed) return 'too early';
   return hasRisen(before, after) ? 'worse' : 'no better';
+}
+
+export function isRare(rate: number, before: Tally): boolean {
+  return rate <= FIXED_BELOW * rateOf(before);
 }
 
 export function hasRisen(before: Tally, after: Tally): boolean {

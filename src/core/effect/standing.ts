@@ -7,9 +7,11 @@ import { sharesCause } from '../remedy/answers.ts';
 import { type Effect, effectOf, hookHarms } from './effect.ts';
 import { type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';
+import { isRare } from './outcome.ts';
 import type { Source } from './sources.ts';
 
 const KEPT_OBSERVATIONS = 2000;
+const RECENT = 20;
 
 /** How a merged change that is still in the harness is doing. */
 export type Standing = Remains & {
@@ -58,16 +60,23 @@ async function standingOf(
     return undefined;
 
   const findings = clusters.filter((it) => sharesCause(it, proposal)).flatMap((it) => it.findings);
-  const subject = { merge, exposure, rule: remains.rule, findings };
+  const subject = { ...remains, merge, exposure, findings };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
   const fresh: Observation[] = [];
+  const sinceReport: boolean[] = [];
   for (const source of aftermath.sources[exposure.type === 'ci' ? 'ci' : 'sessions']) {
     // The baseline of a second change is the time under the first.
     if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
     const seen = observe(source, subject);
-    if (report && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) continue;
+    const isNews = report && seen.isExposed && source.startedAt > report.upTo;
+    if (report && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) {
+      if (isNews) sinceReport.push(false);
+      continue;
+    }
     const known = seen.wasRefused ? undefined : stored.get(source.id)?.had;
-    fresh.push({ ...seen, had: known ?? (await hadChange(source, subject, contains)) });
+    const had = known ?? (await hadChange(source, subject, contains));
+    fresh.push({ ...seen, had });
+    if (isNews && had !== 'no') sinceReport.push(seen.isHit);
     for (const { id } of [source, ...source.sessions]) stored.delete(id);
   }
 
@@ -76,17 +85,19 @@ async function standingOf(
     .slice(0, KEPT_OBSERVATIONS);
   const { threshold } = harness.settings;
   const effect = report?.effect ?? effectOf(observations, threshold);
-  const fixedUpTo =
-    effect.outcome === 'fixed' ? (report?.upTo ?? observations.at(-1)?.startedAt) : '';
-  const laterHarms = report ? hookHarms(fresh, threshold) : [];
+  // What is left of a fixed weakness adds up in a busy repository, and is no regression.
+  const recent = sinceReport.slice(-RECENT);
+  const recentHits = recent.filter(Boolean).length;
+  const hitsSinceFixed = isRare(recentHits / recent.length, effect.before) ? 0 : recentHits;
   return {
     ...remains,
     effect,
     observations,
-    recurrences: fresh.filter(
-      (it) => it.isHit && it.had !== 'no' && it.startedAt > (fixedUpTo ?? ''),
-    ).length,
-    harms: laterHarms.length > 0 ? laterHarms : effect.harms,
+    recurrences:
+      effect.outcome === 'fixed'
+        ? hitsSinceFixed
+        : fresh.filter((it) => it.isHit && it.had !== 'no').length,
+    harms: hookHarms(fresh, threshold),
     gone: harness.isTreePartial ? [] : merge.references.filter((it) => !exists(it, harness)),
   };
 }

@@ -6,7 +6,6 @@ import { clip } from '../text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
 const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress'] as const;
-export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>

@@ -1,7 +1,7 @@
 import { countSourcesSince } from '../critique/finding.ts';
 import { exposureOf } from '../effect/exposure.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
-import { wordingOf } from '../harness/files.ts';
+import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { unique } from '../lists.ts';
 import { sharesCause } from '../remedy/answers.ts';
@@ -25,6 +25,7 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
     !proposals.some(
       (old) =>
         old.state !== 'refused' &&
+        !old.withdrawal &&
         (isSameEdit(old, candidate) || (isDeclined(old) && sharesCause(old, candidate))),
     );
   const removals = removalsIn(facts).filter(isNew);
@@ -49,14 +50,21 @@ export function fileToCompress(
   harness: Harness,
 ): string | undefined {
   const full = [
-    ...weaknesses.flatMap((it) => (it.verdict === 'change' ? [] : (it.needsRoomIn ?? []))),
+    ...weaknesses
+      .filter((it) => !proposals.some((old) => !old.withdrawal && sharesCause(old, it)))
+      .flatMap((it) => (it.verdict === 'change' ? [] : (it.needsRoomIn ?? []))),
     ...rulesSizes(harness)
       .filter((size) => isFull(size, harness.settings))
       .map(({ path }) => path),
   ];
+  // It would apply again only if its lines are back.
+  const isReverted = ({ merge, change }: Proposal): boolean =>
+    Boolean(merge && editedFiles(change.edit, harness));
   const isAnswered = (path: string): boolean =>
     proposals.some(
-      (it) => it.causes.includes(compressionCause(path)) && (isUnfinished(it) || isDeclined(it)),
+      (it) =>
+        it.causes.includes(compressionCause(path)) &&
+        (isUnfinished(it) || isDeclined(it) || isReverted(it)),
     );
   return harness.settings.changes.includes('compress')
     ? full.find((it) => !isAnswered(it))

@@ -1,4 +1,5 @@
 import { editedFiles, wordingOf } from '../harness/files.ts';
+import { sharesCause } from '../remedy/answers.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { shortHash } from '../text.ts';
@@ -52,6 +53,11 @@ function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefine
   if (isDeclined(proposal)) return comment(proposal, 'declined', DECLINED);
   if (state === 'opening') return open(proposal, facts) ?? { type: 'discard', proposal };
   if (state === 'open') return tend(proposal, facts);
+  if (state === 'refused') {
+    const isStillWanted =
+      facts.isEvidencePending || candidatesIn(facts).some((it) => sharesCause(it, proposal));
+    return isStillWanted ? undefined : { type: 'discard', proposal };
+  }
   return state === 'merged' ? reportEffect(proposal, facts) : undefined;
 }
 
@@ -85,7 +91,7 @@ function toProposal(
     base: defaultBranch,
     state: 'opening',
     at: now.toISOString(),
-    commits: [],
+    commits: proposals.find((it) => it.branch === branch)?.commits ?? [],
     done: [],
   };
 }

@@ -43,8 +43,10 @@ export type Proposal = Candidate & {
   /** Each is stored before the branch moves to it. Any other head is a person's. */
   commits: string[];
   done: Step[];
-  /** What GitHub said when it refused the pull request, or its labels or reviewers. */
+  /** What GitHub said when it refused the pull request, or a later write to it. */
   refusal?: string;
+  /** A ruleset forbids forced pushes, so the branch stays as it is. */
+  isFrozen?: boolean;
   withdrawal?: Withdrawal;
   /** A person wants it, so it is never withdrawn. */
   isWanted?: boolean;
@@ -90,9 +92,11 @@ export function tracked(
 }
 
 export function answersIn(proposals: Proposal[], harness: Harness): Answer[] {
-  return proposals.map(({ causes, merge, withdrawal }) => {
-    const remains = merge && remainsOf(merge, harness);
-    const [line] = remains?.lines ?? [];
-    return { causes, line, at: line || remains?.rule ? merge?.at : withdrawal?.at };
-  });
+  return proposals
+    .filter(({ state }) => state !== 'refused')
+    .map(({ causes, merge, withdrawal }) => {
+      const remains = merge && remainsOf(merge, harness);
+      const [line] = remains?.lines ?? [];
+      return { causes, line, at: line || remains?.rule ? merge?.at : withdrawal?.at };
+    });
 }

@@ -42,7 +42,7 @@ function groundFor(
   if (gone.length > 0) return 'stale';
   const hasFailed = effect.outcome === 'no better' || effect.outcome === 'worse';
   const goesOn = standing.recurrences >= facts.harness.settings.threshold;
-  return hasFailed && goesOn && !isReplaced ? 'useless' : undefined;
+  return hasFailed && goesOn && !isReplaced && !facts.wasModelAway ? 'useless' : undefined;
 }
 
 function undoing(
@@ -57,14 +57,14 @@ function undoing(
   const { path, line } = place;
   // A line that now names more than ours did says something of other people's too.
   if (without(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
-  const lines: Rewrite['lines'] = [{ before: line.text, after: merge?.removed[0] }];
+  const lines: Rewrite['lines'] = [{ before: line.text }];
   const [heading, ...rules] = rulesSection(outline(harness.files.get(path) ?? '')).filter(
     ({ text }) => text.trim(),
   );
   const isRequired = harness.settings.requiredSections.some((it) =>
     /project-local rules/i.test(it),
   );
-  const isLast = change.edit.kind === 'add' && rules.length === 1 && rules[0]?.text === line.text;
+  const isLast = rules.length === 1 && rules[0]?.text === line.text;
   if (heading && isLast && !isRequired) lines.unshift({ before: heading.text });
   return { kind: 'remove', path, lines };
 }

@@ -1,10 +1,11 @@
 import { sharesCause } from '../remedy/answers.ts';
+import { removalCause } from '../report/upkeep.ts';
 import { hasReturned } from './candidates.ts';
 import type { RepositoryFacts } from './facts.ts';
 import { isDeclined, isUnfinished, type Proposal } from './proposal.ts';
 
 export type State =
-  'watching' | 'proposed' | 'merged' | 'fixed' | 'regressed' | 'declined' | 'withdrawn';
+  'watching' | 'proposed' | 'merged' | 'fixed' | 'regressed' | 'declined' | 'withdrawn' | 'removed';
 
 /** Where a weakness stands, and the pull request that put it there. */
 export function stateOf(
@@ -22,7 +23,12 @@ function stateAfter(proposal: Proposal, facts: RepositoryFacts): State {
   if (withdrawal)
     return withdrawal.isFixed && hasReturned(proposal, facts) ? 'regressed' : 'withdrawn';
   const standing = facts.standings.get(branch);
-  if (!standing) return 'declined';
+  if (!standing)
+    return facts.proposals.some(
+      ({ merge, causes }) => merge && causes.includes(removalCause(branch)),
+    )
+      ? 'removed'
+      : 'declined';
   if (hasReturned(proposal, facts)) return 'regressed';
   return standing.effect.outcome === 'fixed' ? 'fixed' : 'merged';
 }

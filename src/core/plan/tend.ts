@@ -31,6 +31,7 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
   const hasMoved =
     pull.hasConflicts || pull.base !== defaultBranch || !editedFiles(stored.change.edit, harness);
   if (files && hasMoved) {
+    if (stored.isFrozen) return undefined;
     const commit = { files, message: commitMessage(proposal, files, harness) };
     return { type: 'reapply', proposal: { ...proposal, base: defaultBranch }, commit };
   }
@@ -100,7 +101,8 @@ function whyPointless(
     );
   const weakness = facts.weaknesses.find(isAbout);
   if (!weakness) return because('The cause of the mistake seems to be gone.', true);
-  return weakness.verdict === 'change' || isByModel
-    ? undefined
-    : because(weakness.reason, weakness.isCovered);
+  if (weakness.verdict === 'change') return undefined;
+  // Code's verdict says nothing against the model's change, unless that would now repeat a line.
+  const isRepeat = edit.kind === 'add' && weakness.isCovered;
+  return isByModel && !isRepeat ? undefined : because(weakness.reason, weakness.isCovered);
 }

@@ -5,6 +5,7 @@ import { applyEdit, type Rewrite, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 import { namesIn } from '../harness/references.ts';
+import { keywordsIn } from '../keywords.ts';
 import { groupBy, unique, without } from '../lists.ts';
 import { type Model, tagged } from '../model.ts';
 import { oneLine } from '../text.ts';
@@ -52,7 +53,7 @@ export async function compression(
   return kept <= 1 - LEAST_GAIN ? edit : undefined;
 }
 
-/** Every command and path survives, none is new, and what was forbidden is forbidden still. */
+/** Every command and path survives, none is new, and each stays on its side of a "never". */
 export function saysTheSame(olds: string[], text: string, harness: Harness): boolean {
   const before = olds.join(' ');
   const [had, has] = [olds.flatMap(namesIn), namesIn(text)];
@@ -67,11 +68,25 @@ export function saysTheSame(olds: string[], text: string, harness: Harness): boo
     // A new sentence could be a new constraint.
     sentencesIn(text).length <= olds.flatMap(sentencesIn).length &&
     isSame(had, has) &&
+    olds.every((old) => survives(old, text)) &&
     isSame(olds.flatMap(negatedIn), negatedIn(text)) &&
     NEGATION.test(before) === NEGATION.test(text) &&
     // Two prohibitions may become one sentence with one "never".
     (!fault || (fault === 'lift a prohibition' && !faultInText('', text, harness)))
   );
+}
+
+/** A rule's names are still in their order. One without names keeps half of its words. */
+function survives(rule: string, text: string): boolean {
+  const names = namesIn(rule);
+  if (names.length > 0)
+    return (
+      namesIn(text)
+        .filter((it) => names.includes(it))
+        .join() === names.join()
+    );
+  const words = keywordsIn(rule);
+  return without(words, keywordsIn(text)).length <= words.length / 2;
 }
 
 function sentencesIn(rule: string): string[] {

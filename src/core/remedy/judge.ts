@@ -146,7 +146,7 @@ function amendCulprit(
       ? [`The same line is also at ${copies.slice(0, 5).map(where).join(', ')}.`]
       : [];
   return checkedChange(
-    { edit, headline, why: `Line ${line.number} names the call that fails.`, warnings },
+    { edit, headline, why: `Line ${line.number} names what fails.`, warnings },
     cluster,
     harness,
   );

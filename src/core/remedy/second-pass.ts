@@ -97,7 +97,11 @@ export async function secondPass(
   if (invented)
     return rejected('name a command or path that neither the evidence nor the repository has');
   const keywords = answer.text.match(/[\w-]{4,}/g) ?? [];
-  if (edit.kind === 'add' && lineWith(keywords, places)) return rejected('repeat a line');
+  if (
+    edit.kind === 'add' &&
+    ((weakness.verdict !== 'change' && weakness.isCovered) || lineWith(keywords, places))
+  )
+    return rejected('repeat a line');
   return checkedChange(
     { edit, headline: modelText(answer.headline, 80), why, warnings: [] },
     weakness,

@@ -17,11 +17,11 @@ const HEADLINES = {
 };
 
 export function withdrawalComment({ reason }: Withdrawal): string {
-  return `I am withdrawing this. ${prose(reason)} If the mistake comes back, so will I.`;
+  return `I am withdrawing this. ${prose(reason)} I will propose it again if new evidence calls for it.`;
 }
 
 export function effectComment({ exposure }: Proposal, effect: Effect): string {
-  const { outcome, before, after, byTime, harms } = effect;
+  const { outcome, before, after, byTime, sideEffects } = effect;
   const sources = exposure?.type === 'ci' ? 'Changes' : 'Sessions';
   const row = (name: string, tally: Tally): string[] => [
     name,
@@ -40,7 +40,7 @@ export function effectComment({ exposure }: Proposal, effect: Effect): string {
       ['', `${sources} with the mistake`, 'Rate (95% interval)'],
       [row('Before', before), row('After', after)],
     ),
-    ...harms.map((harm) => `**Side effect:** ${harm}.`),
+    ...sideEffects.map((it) => `**Possible side effect:** ${it}.`),
     caveats.filter(Boolean).join(' '),
   ].join('\n\n');
 }
@@ -49,6 +49,6 @@ export function inWords({ hits, of }: Tally): string {
   return `${hits} of ${of}`;
 }
 
-export function percent(rate: number): string {
+function percent(rate: number): string {
   return `${Math.round(100 * rate)}%`;
 }

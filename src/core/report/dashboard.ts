@@ -1,6 +1,6 @@
 import { rateOf } from '../effect/statistics.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
-import { compareText, uniqueBy } from '../lists.ts';
+import { compareText, unique, uniqueBy } from '../lists.ts';
 import type { RepositoryFacts } from '../plan/facts.ts';
 import type { Proposal } from '../plan/proposal.ts';
 import { stateOf } from '../plan/states.ts';
@@ -75,7 +75,7 @@ export function needsOfAPerson(facts: RepositoryFacts): string[] {
 
 function refusalOf({ state, number, branch, title, refusal = '' }: Proposal): string {
   return state === 'open'
-    ? `GitHub refused the labels or reviewers of #${number}: ${code(refusal)}`
+    ? `GitHub refused something that I wanted to write to #${number}: ${code(refusal)}`
     : `GitHub refused my pull request "${prose(title)}" on the branch ${code(branch)}: ${code(refusal)} I try again once a day.`;
 }
 
@@ -122,7 +122,13 @@ function effects({ proposals, standings }: RepositoryFacts): string {
     `#${number} ${prose(title)}`,
     effect ? inWords(effect.before) : '',
     effect ? inWords(effect.after) : '',
-    [effect?.outcome, ...(standing?.harms ?? ['taken back'])].filter(Boolean).join('; '),
+    unique([
+      effect?.outcome,
+      ...(effect?.sideEffects ?? []),
+      ...(standing?.harms ?? ['taken back']),
+    ])
+      .filter(Boolean)
+      .join('; '),
   ]);
   const bars = merged
     .flatMap(({ number, effect }) => (effect?.after.of ? { number, effect } : []))
@@ -135,10 +141,11 @@ function effects({ proposals, standings }: RepositoryFacts): string {
     );
   const chart = [
     '```mermaid',
-    '%%{init: {"xyChart": {"height": 220}, "themeVariables": {"xyChart": {"plotColorPalette": "#4c8bf5"}}}}%%',
+    '%%{init: {"xyChart": {"height": 260}, "themeVariables": {"xyChart": {"plotColorPalette": "#4c8bf5"}}}}%%',
     'xychart-beta',
+    '  title "Share with the mistake, in %"',
     `  x-axis [${bars.map(({ label }) => label).join(', ')}]`,
-    '  y-axis "% with the mistake" 0 --> 100',
+    '  y-axis 0 --> 100',
     `  bar [${bars.map(({ value }) => value).join(', ')}]`,
     '```',
   ];

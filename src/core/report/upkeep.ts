@@ -34,7 +34,7 @@ export function describeRemoval(
   return {
     ...upkeep(edit, HEADLINES[ground], lead),
     weakness: original.weakness,
-    causes: [`remove ${original.branch}`],
+    causes: [removalCause(original.branch)],
     sources: original.sources,
   };
 }
@@ -52,6 +52,10 @@ export function describeCompression(edit: Rewrite, { files, settings }: Harness)
     causes: [cause],
     sources: [edit.path],
   };
+}
+
+export function removalCause(branch: string): string {
+  return `remove ${branch}`;
 }
 
 export function compressionCause(path: string): string {

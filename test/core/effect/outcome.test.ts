@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { outcomeOf } from '../../../src/core/effect/outcome.ts';
 import { chanceOfGap, intervalOf } from '../../../src/core/effect/statistics.ts';
-import { BASE_RATES, SELECTIONS, shareFixed } from '../../support/effect-simulation.mjs';
+import { BASE_RATES, SELECTIONS, shareReported } from '../../support/effect-simulation.mjs';
 
 const tally = (text) => ({ hits: Number(text.split('/')[0]), of: Number(text.split('/')[1]) });
 
@@ -17,7 +17,8 @@ test.each([
   ['3/3', '0/12', 'too early'],
   ['3/3', '0/13', 'fixed'],
   ['3/3', '2/2', 'too early'],
-  ['3/3', '3/4', 'no better'],
+  ['3/3', '3/3', 'no better'],
+  ['10/20', '3/9', 'too early'],
   ['3/20', '0/100', 'too early'],
   ['3/20', '0/170', 'fixed'],
   ['3/20', '4/4', 'worse'],
@@ -33,14 +34,14 @@ test.each(
   'at a rate of %s, with sessions %s, a useless change is called fixed in at most 5%% of runs',
   (rate, selection) => {
     expect(
-      shareFixed(outcomeOf, { selection, before: rate, after: rate, later: 500, runs: 2000 }),
+      shareReported(outcomeOf, { selection, before: rate, after: rate, later: 500, runs: 2000 }),
     ).toBeLessThanOrEqual(0.05);
   },
 );
 
 test('a drop from 50% to 5% is recognised within 30 sessions in at least 80% of runs', () => {
   expect(
-    shareFixed(outcomeOf, {
+    shareReported(outcomeOf, {
       selection: 'together',
       before: 0.5,
       after: 0.05,

@@ -23,6 +23,14 @@ test.each([
   expect(saysTheSame(OLD, text, await harnessOf({}))).toBe(isSame);
 });
 
+test.each([
+  [['Never commit secrets.', 'Do not push to main.'], 'Never commit secrets.'],
+  [['Never edit the generated files.', 'Always write tests for new code.'], 'Never write tests.'],
+  [['Always run `make gen` before `make test`.'], 'Run `make test` before `make gen`.'],
+])('%j is not %j', async (olds, text) => {
+  expect(saysTheSame(olds, text, await harnessOf({}))).toBe(false);
+});
+
 test('a group that fails the check stays as it was, and locked or wrapped rules are not shown', async () => {
   const kept = [
     'Always use the script in `bin/x` for this.',

@@ -51,6 +51,7 @@ export const gitRoutes = new Hono()
     ];
     if (!force && !c.var.repo.ancestry(sha).includes(head))
       refuse(422, 'Update is not a fast forward');
+    if (c.var.repo.refusesBranches) refuse(422, 'Cannot force-push to this branch');
     c.var.repo.branches.set(branchOf(c), sha);
     return c.json({});
   })
