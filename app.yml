@@ -7,7 +7,7 @@ default_permissions:
   metadata: read
   contents: write # to read the instruction files, and to push the pull request's branch
   pull_requests: write
-  issues: write # the dashboard
+  issues: write # the dashboard, and replies to commands
   actions: read # failed runs and their logs
   checks: write # the harness check, and reading other CI systems
   statuses: read
@@ -16,6 +16,7 @@ default_events:
   - push
   - repository
   - issues
+  - issue_comment
   - pull_request
   - workflow_run
   - check_run

@@ -8,7 +8,7 @@ unprivileged() { if [ "$(id -u)" = 0 ]; then (cd / && runuser -u postgres -- "$@
 install_packages() {
   [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u)" = installed ] && return
   as_root apt-get update -qq
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" >/dev/null
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
 free_port() {

@@ -8,6 +8,7 @@ import { type JobQueue, openBackend, openQueue } from '../adapters/queue.ts';
 import { withStoredAnswers } from '../adapters/store/answers.ts';
 import { loadCredentials } from '../adapters/store/credentials.ts';
 import { openDatabase } from '../adapters/store/database.ts';
+import { oweReconcile } from '../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
@@ -35,6 +36,8 @@ export type Services = {
   backfills: JobQueue;
   requests: JobQueue;
   reconciles: JobQueue;
+  /** Owes a repository a reconcile, and queues it. */
+  lookAgain: (repositoryId: RepositoryId) => Promise<void>;
   /** Nothing until the App is registered. */
   github: () => Promise<GitHubApp | undefined>;
   /** Nothing without a key. */
@@ -78,6 +81,10 @@ export async function startServices(settings: Settings): Promise<Services> {
     backfills: queue('backfill', backfill),
     requests: queue('request', answerRequest),
     reconciles: queue('reconcile', reconcile, settings.timing.debounceMs),
+    async lookAgain(repositoryId) {
+      await oweReconcile(store, repositoryId);
+      await services.reconciles.add(repositoryId);
+    },
     github: async () => (app ??= await connectToGitHub(services)),
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     isQueueUp: backend.isUp,

@@ -34,6 +34,7 @@ export const environmentSchema = z.object({
   HOST: z.string().default('127.0.0.1'),
   PORT: z.coerce.number('must be a port number').int().min(0).max(65535).default(3000),
   ADMIN_TOKEN: z.string().optional(),
+  METRICS_TOKEN: z.string().optional(),
   PUBLIC_URL: webUrl.optional(),
   OIDC_ISSUER: webUrl.default('https://token.actions.githubusercontent.com'),
   UPLOADS_PER_MINUTE: z.coerce.number('must be a number').int().positive().default(300),
@@ -52,6 +53,7 @@ export type Settings = {
   host: string;
   port: number;
   adminToken?: string;
+  metricsToken?: string;
   publicUrl?: string;
   oidcIssuer: string;
   uploadsPerMinute: number;
@@ -81,6 +83,7 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
     host: env.HOST,
     port: env.PORT,
     adminToken: env.ADMIN_TOKEN,
+    metricsToken: env.METRICS_TOKEN,
     publicUrl: env.PUBLIC_URL,
     oidcIssuer: env.OIDC_ISSUER,
     uploadsPerMinute: env.UPLOADS_PER_MINUTE,

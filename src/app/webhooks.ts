@@ -3,16 +3,17 @@ import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
 import { reopenProposal } from '../adapters/store/proposals.ts';
 import {
-  oweReconcile,
   repositoriesOfInstallation,
   saveRepository,
   setBackfillOwed,
 } from '../adapters/store/repositories.ts';
-import { saveRequest } from '../adapters/store/requests.ts';
+import { type Request, saveRequest } from '../adapters/store/requests.ts';
 import type { RepositoryId } from '../adapters/store/tables.ts';
 import type { CiRun } from '../core/ci/run.ts';
+import { redact } from '../core/evidence/redact.ts';
 import { BRANCH_PREFIX } from '../core/plan/proposal.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
+import { commandIn } from '../core/retro/command.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
@@ -22,7 +23,7 @@ type Delivery = { repository: Named; installation?: { id: number | bigint } | nu
 export function handleWebhooks(
   probot: Probot,
   appId: number,
-  { store, reconciles, ciRuns, backfills, requests }: Services,
+  { store, lookAgain, ciRuns, backfills, requests }: Services,
 ): void {
   async function remember({ repository, installation }: Delivery): Promise<RepositoryId> {
     const [owner = '', name = ''] = repository.full_name.split('/');
@@ -31,20 +32,20 @@ export function handleWebhooks(
     return id;
   }
 
-  async function lookAgain(ids: RepositoryId[]): Promise<void> {
-    for (const id of ids) {
-      await oweReconcile(store, id);
-      await reconciles.add(id);
-    }
-  }
-
-  const lookAt = async (delivery: Delivery): Promise<void> => lookAgain([await remember(delivery)]);
-  const lookAtAll = async ({ installation }: Pick<Delivery, 'installation'>): Promise<void> =>
-    lookAgain(await repositoriesOfInstallation(store, String(installation?.id)));
+  const lookAt = async (delivery: Delivery): Promise<void> => lookAgain(await remember(delivery));
+  const lookAtAll = async ({ installation }: Pick<Delivery, 'installation'>): Promise<void> => {
+    for (const id of await repositoriesOfInstallation(store, String(installation?.id)))
+      await lookAgain(id);
+  };
 
   async function takeRun(run: CiRun | undefined, delivery: Delivery): Promise<void> {
     const rowId = run && (await saveCiRun(store, await remember(delivery), run));
     if (rowId) await ciRuns.add(rowId);
+  }
+
+  async function takeRequest(key: string, request: Request, delivery: Delivery): Promise<void> {
+    const rowId = await saveRequest(store, await remember(delivery), key, request);
+    if (rowId) await requests.add(rowId);
   }
 
   async function welcome(
@@ -55,7 +56,7 @@ export function handleWebhooks(
       const id = await remember({ repository, installation });
       await setBackfillOwed(store, id, true);
       await backfills.add(id);
-      await lookAgain([id]);
+      await lookAgain(id);
     }
   }
 
@@ -105,8 +106,26 @@ export function handleWebhooks(
   });
   probot.on(['pull_request.opened', 'pull_request.synchronize'], async ({ payload }) => {
     const { number, head, base } = payload.pull_request;
-    const request = { type: 'check', number, head: head.sha, base: base.ref } as const;
-    const rowId = await saveRequest(store, await remember(payload), `check ${head.sha}`, request);
-    if (rowId) await requests.add(rowId);
+    await takeRequest(
+      `check ${head.sha}`,
+      { type: 'check', number, head: head.sha, base: base.ref },
+      payload,
+    );
+  });
+  probot.on('issue_comment.created', async ({ payload }) => {
+    const {
+      comment: { id, user, body },
+      issue,
+    } = payload;
+    if (user?.type !== 'User') return;
+    const command = commandIn(redact(body.replaceAll('\0', '').toWellFormed()));
+    const place = {
+      number: issue.number,
+      isPullRequest: Boolean(issue.pull_request),
+      commentId: Number(id),
+    };
+    const author = { id: String(user.id), login: user.login };
+    if (command)
+      await takeRequest(`comment ${id}`, { type: 'command', ...place, author, command }, payload);
   });
 }

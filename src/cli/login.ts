@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Login, LOGIN, logins, outbox } from '../adapters/local/state.ts';
+import { type Login, LOGIN, logins, outbox, READ_LOGIN } from '../adapters/local/state.ts';
 import { callServer, ServerError, serverUrl } from '../adapters/server-client.ts';
 import { InputError } from '../core/input-error.ts';
 import { warn } from './terminal.ts';
@@ -20,41 +20,51 @@ const pollSchema = z.union([
   z.object({ status: z.enum(['pending', 'slow-down']) }),
 ]);
 
-export async function login(address: string, options: { withToken?: boolean }): Promise<void> {
+export async function login(
+  address: string,
+  options: { withToken?: boolean; read?: boolean },
+): Promise<void> {
   const server = serverUrl(address);
   const current = options.withToken
     ? { server, token: await tokenFromInput() }
-    : await throughGitHub(server);
-  const previous = await logins.get(LOGIN);
-  await logins.put(LOGIN, current);
+    : await throughGitHub(server, options.read);
+  const slot = options.read ? READ_LOGIN : LOGIN;
+  const previous = await logins.get(slot);
+  await logins.put(slot, current);
   if (previous && previous.token !== current.token) {
     await revoke(previous).catch((error: Error) =>
       warn(`The earlier token was not revoked: ${error.message}`),
     );
   }
-  if (previous && previous.server !== server) await emptyOutbox();
+  if (previous && previous.server !== server && !options.read) await emptyOutbox();
   console.log(
-    `Logged in to ${server}${'user' in current ? ` as ${current.user}` : ''}. The token can only upload.`,
+    `Logged in to ${server}${'user' in current ? ` as ${current.user}` : ''}. The token can only ${options.read ? 'read' : 'upload'}.`,
   );
 }
 
 export async function logout(options: { force?: boolean }): Promise<void> {
-  const current = await logins.get(LOGIN);
-  if (!current) return console.log('You are not logged in.');
+  const slots = (await logins.keys()).filter((key) => key === LOGIN || key === READ_LOGIN);
+  if (slots.length === 0) console.log('You are not logged in.');
+  for (const slot of slots) await leave(slot, options);
+}
+
+async function leave(slot: string, options: { force?: boolean }): Promise<void> {
+  const current = await logins.get(slot);
+  if (!current) return logins.remove(slot);
   const wasRevoked = await revoke(current).catch((error: Error) => {
     if (options.force) return false;
     throw new InputError(
       `${error.message} The token is still valid. Try again, or forget it with --force.`,
     );
   });
-  await logins.remove(LOGIN);
-  await emptyOutbox();
+  await logins.remove(slot);
+  if (slot === LOGIN) await emptyOutbox();
   console.log(
-    `Logged out of ${current.server}. The token is ${wasRevoked ? 'revoked' : 'forgotten here, but was not revoked'}.`,
+    `Logged out of ${current.server}. The ${slot === LOGIN ? '' : 'reading '}token is ${wasRevoked ? 'revoked' : 'forgotten here, but was not revoked'}.`,
   );
 }
 
-async function throughGitHub(server: string): Promise<Login> {
+async function throughGitHub(server: string, read?: boolean): Promise<Login> {
   const start = await callServer({ server }, 'POST /login', startSchema);
   console.log(`Open ${start.url} and enter the code ${start.userCode}`);
   let seconds = start.intervalSeconds;
@@ -62,6 +72,7 @@ async function throughGitHub(server: string): Promise<Login> {
     await setTimeout(seconds * 1000);
     const answer = await callServer({ server }, 'POST /login/token', pollSchema, {
       deviceCode: start.deviceCode,
+      read,
     }).catch((error: unknown) => {
       if (error instanceof ServerError && error.isTemporary)
         return { status: 'slow-down' as const };

@@ -5,6 +5,7 @@ import { InputError } from '../core/input-error.ts';
 import type { BacktestOptions } from './backtest.ts';
 import type { CheckOptions } from './check.ts';
 import type { InitOptions } from './init.ts';
+import type { QueryOptions } from './query.ts';
 import type { ScanOptions } from './scan.ts';
 import type { TokenOptions } from './token.ts';
 import type { UploadOptions } from './upload.ts';
@@ -17,6 +18,7 @@ const sessions = new Argument(
 );
 const repo = new Option('--repo <dir>', 'the repository (default: the current one)');
 const json = new Option('--json', 'print one JSON object');
+const since = new Option('--since <time>', 'such as 12h, 7d or 2026-03-01');
 const server = new Option('--server <url>', "the server (default: your login's)");
 const fullName = new Argument('<owner/name>').argParser(parseFullName);
 
@@ -91,12 +93,77 @@ program
     await (await import('./backtest.ts')).backtest(args, options);
   });
 
+function historyCommand(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addOption(repo)
+    .option(
+      '--remote',
+      "ask the server, after `login --read`, instead of reading this machine's sessions",
+    )
+    .option(
+      '--to <owner/name>',
+      "with --remote, the repository on GitHub (default: the checkout's remote)",
+      parseFullName,
+    );
+}
+
+historyCommand('retro', 'say what went wrong twice or more and what to do, or answer a question')
+  .argument(
+    '[words...]',
+    'a question, a session id, or `since 7d`; also transcripts to read, or - for a pasted terminal',
+  )
+  .addOption(since)
+  .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
+  .option('--model-id <id>', 'the model that --model asks')
+  .addOption(json)
+  .action(async (words: string[], options: QueryOptions) =>
+    (await import('./query.ts')).retro(words, options),
+  );
+
+historyCommand('show', 'show a cited line of a session in its context')
+  .argument('<session[:line]>')
+  .addArgument(sessions)
+  .addOption(json)
+  .action(async (citation: string, paths: string[], options: QueryOptions) =>
+    (await import('./query.ts')).show(citation, paths, options),
+  );
+
+for (const [name, description, ...options] of [
+  ['audit', 'say whether the instructions, hooks and permissions work'],
+  ['corrections', 'list what people keep correcting, and whether a rule covers it'],
+  ['status', "show each weakness's state, and the budget"],
+  [
+    'sessions',
+    'list sessions, newest first',
+    since,
+    new Option('--search <text>', 'only those that hold this text'),
+  ],
+  ['tools', 'show calls, error and denial rates and durations for each tool', since],
+] as const) {
+  const command = historyCommand(name, description).addArgument(sessions);
+  for (const option of [...options, json]) command.addOption(option);
+  command.action(async (paths: string[], given: QueryOptions) =>
+    (await import('./query.ts')).query(name, paths, given),
+  );
+}
+
+historyCommand('mcp', 'serve those queries to an agent, read-only, on standard input and output')
+  .addArgument(sessions)
+  .action(async (paths: string[], options: QueryOptions) =>
+    (await import('./mcp.ts')).mcp(paths, options, version),
+  );
+
 program
   .command('login')
   .description('connect this machine to a Harnessmith server, through GitHub')
   .argument('<server>')
   .option('--with-token', "read a repository's token from standard input instead")
-  .action(async (address: string, options: { withToken?: boolean }) =>
+  .addOption(
+    new Option('--read', 'get a second token, for reading the history').conflicts('withToken'),
+  )
+  .action(async (address: string, options: { withToken?: boolean; read?: boolean }) =>
     (await import('./login.ts')).login(address, options),
   );
 

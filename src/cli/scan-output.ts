@@ -3,7 +3,7 @@ import { RULES_PATH } from '../core/harness/wiring.ts';
 import { uniqueBy } from '../core/lists.ts';
 import type { PullRequestText } from '../core/plan/proposal.ts';
 import { type Audience, describePullRequest, titleOf } from '../core/report/pull-request.ts';
-import { duration, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
+import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
 import type { Weakness } from '../core/weakness.ts';
 
@@ -68,7 +68,7 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
     ...weaknesses
       .slice(0, LISTED_WEAKNESSES)
       .map((weakness) => weaknessAsText(weakness, filesOf(result))),
-    time && timeAsText(time),
+    time && wrap(`It took ${duration(time.totalMs)}: ${timeInWords(time)}`),
     unlisted > 0 && `--json lists ${unlisted} more.`,
     pullRequest ? pullRequestAsText(pullRequest) : 'Nothing is worth changing in the harness.',
     pullRequest &&
@@ -155,18 +155,7 @@ function pullRequestOf(result: ScanResult): (PullRequestText & { diff: string })
 
 /** Only for a scan of one session. */
 function timeOf({ sessions, sessionCount }: ScanResult): TimeSpent | undefined {
-  const root = sessions.find(({ id, rootId }) => id === rootId) ?? sessions[0];
-  return root && sessionCount === 1 ? timeSpentIn(root) : undefined;
-}
-
-function timeAsText({ totalMs, personMs, toolsMs, modelMs, slowest }: TimeSpent): string {
-  const shares = `${duration(toolsMs)} in tools, ${duration(modelMs)} in the model, ${duration(personMs)} waiting for a person`;
-  const rows = slowest
-    .filter(({ ms }) => ms >= 1000)
-    .map(
-      ({ name, calls, ms }) => `${duration(ms).padStart(8)}  ${name} (${plural(calls, 'call')})`,
-    );
-  return [`It took ${duration(totalMs)}: ${shares}.`, ...rows].join('\n');
+  return sessionCount === 1 ? timeSpentIn(sessions) : undefined;
 }
 
 function filesOf({ sessions, ciLogs }: ScanResult): Map<string, string> {

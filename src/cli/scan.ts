@@ -1,19 +1,20 @@
 import type { Usage } from '../adapters/anthropic.ts';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
-import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
+
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { inWindow } from '../core/cluster/window.ts';
-import { type Critique, critique } from '../core/critique/critic.ts';
+
 import { detect } from '../core/critique/detect.ts';
 
 import { editedFiles } from '../core/harness/files.ts';
 import { InputError } from '../core/input-error.ts';
 import { unique } from '../core/lists.ts';
-import type { Model } from '../core/model.ts';
-import { plural, shortHash } from '../core/text.ts';
+
+import { shortHash } from '../core/text.ts';
+import { connectToModel, critiqueAll } from './model.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, warn, withProgress } from './terminal.ts';
@@ -94,36 +95,4 @@ function savedRun(log: CiLog, file: string): CiRun {
     agent: 'text',
     failures: [{ ...log, job: file }],
   };
-}
-
-async function connectToModel(
-  modelId: string | undefined,
-  onUsage: (usage: Usage) => unknown,
-): Promise<Model> {
-  const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl } = process.env;
-  if (!apiKey) throw new InputError('--model needs a key in ANTHROPIC_API_KEY.');
-  const { anthropicModel } = await import('../adapters/anthropic.ts');
-  return anthropicModel({ apiKey, baseUrl: baseUrl || undefined, modelId }, onUsage);
-}
-
-async function critiqueAll(
-  sessions: SessionFile[],
-  model: Model,
-  { show, warnings }: Feedback,
-): Promise<Critique[]> {
-  const critiques: Critique[] = [];
-  for (const [index, session] of sessions.entries()) {
-    show(`Asking the model about session ${index + 1} of ${sessions.length}`);
-    const answer = await critique(session, model);
-    if (answer.error?.fault === 'unauthorised') throw new InputError(answer.error.message);
-    if (answer.error)
-      warnings.push(`${session.file}: ${answer.error.message} It did not read all of this.`);
-    critiques.push(answer);
-    if (answer.droppedQuotes > 0) {
-      warnings.push(
-        `${session.file}: dropped ${plural(answer.droppedQuotes, 'finding')} with a quote that is not there.`,
-      );
-    }
-  }
-  return critiques;
 }

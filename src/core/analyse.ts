@@ -13,8 +13,9 @@ import { overbroadRules } from './hooks/overbroad-rules.ts';
 import { skippedChecks } from './hooks/skipped-checks.ts';
 import { unique } from './lists.ts';
 import { type Model, ModelError, orModelError } from './model.ts';
+import { isWanted } from './plan/wishes.ts';
 import { type Answer, isSettled } from './remedy/answers.ts';
-import { judge, judgeLead } from './remedy/judge.ts';
+import { judge, judgeLead, tooSlight } from './remedy/judge.ts';
 import { needsSecondPass, secondPass } from './remedy/second-pass.ts';
 import type { Weakness } from './weakness.ts';
 
@@ -32,6 +33,10 @@ export type Evidence = {
   knownCauses?: KnownCause[];
   /** What has become of the repository's pull requests, oldest first. */
   answers?: Answer[];
+  /** Ids that get a change, from code or the model, even below the threshold. */
+  wanted?: string[];
+  /** For a retrospective: code drafts a change for every cluster, even for a single finding. */
+  draftsAll?: boolean;
 };
 
 export type Analysis = {
@@ -64,23 +69,28 @@ export async function analyse(evidence: Evidence, model?: Model): Promise<Analys
   );
 
   const sessionCount = unique(evidence.origins.map((origin) => inFamily(origin).rootId)).length;
-  const surroundings = { harness, sessions, answers, steps: sessions.flatMap(stepsOf) };
+  const isAskedFor = (id: string): boolean =>
+    Boolean(evidence.draftsAll) || isWanted(id, evidence.wanted ?? []);
+  const isListed = (cluster: Cluster): boolean =>
+    isAskedFor(cluster.id) || recurs(cluster, sessionCount);
+  const surroundings = { harness, sessions, answers, isAskedFor, steps: sessions.flatMap(stepsOf) };
   const weaknesses: Weakness[] = [];
   const clusters = clusterFindings(findings, [...knownCauses, ...newCauses]);
   for (const cluster of clusters) {
-    const weakness = recurs(cluster, sessionCount) && (await judge(cluster, surroundings));
+    const weakness = isListed(cluster) && (await judge(cluster, surroundings));
     if (weakness) weaknesses.push(weakness);
   }
   for (const lead of [...(await skippedChecks(surroundings)), ...overbroadRules(surroundings)]) {
     const [cluster] = clusterFindings(withFamilies(lead.findings), []);
     if (cluster) clusters.push(cluster);
-    if (cluster && recurs(cluster, sessionCount))
-      weaknesses.push(judgeLead(cluster, lead, surroundings));
+    if (cluster && isListed(cluster)) weaknesses.push(judgeLead(cluster, lead, surroundings));
   }
   weaknesses.sort(byMerit);
 
   const candidates = weaknesses
-    .filter((it) => needsSecondPass(it, harness) && !isSettled(it, surroundings))
+    .filter((it) => needsSecondPass(it, harness) && !tooSlight(it, surroundings))
+    .filter((it) => isAskedFor(it.id) || !isSettled(it, surroundings))
+    .sort((a, b) => Number(isAskedFor(b.id)) - Number(isAskedFor(a.id)))
     .slice(0, SECOND_PASSES);
   for (const weakness of candidates) {
     const verdict = model && (await orModelError(secondPass(weakness, surroundings, model)));

@@ -4,13 +4,15 @@ import { clip, oneLine } from './text.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 type Question<T> = {
-  job: 'critique' | 'match' | 'remedy' | 'compress';
+  job: 'critique' | 'match' | 'remedy' | 'compress' | 'retro' | 'revise';
   input: string;
   answer: z.ZodType<T>;
 };
 
 /** Resolves to an answer of the right shape, or rejects with a `ModelError`. */
 export type Model = <T>(question: Question<T>) => Promise<T>;
+
+const SHOWN_HARNESS = 80_000;
 
 const FAULTS = {
   refused: { isTemporary: false, message: 'The model refused to answer' },
@@ -53,6 +55,22 @@ export function modelText(text: string, limit: number): string {
 
 /** Marks text as data for the model. The text cannot close its own tag. */
 export function tagged(tag: string, text: string): string {
-  const inert = text.replace(/<(?=\s*\/?\s*(?:session|evidence|harness|known|new)\b)/gi, '‹');
+  const inert = text.replace(
+    /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark)\b)/gi,
+    '‹',
+  );
   return `<${tag}>\n${inert}\n</${tag}>`;
+}
+
+/** Instruction files as the model reads them, with line numbers. */
+export function filesAsText(files: Map<string, string>): string {
+  const texts = [...files].map(([path, text]) => {
+    const lines = text
+      .split(/\r?\n/)
+      .flatMap((line, index) => (line.trim() ? `${index + 1}| ${line}` : []));
+    return [`=== ${path}`, ...lines].join('\n');
+  });
+  const all =
+    redact(texts.join('\n')) || 'The repository has no instruction file that these agents load.';
+  return all.length > SHOWN_HARNESS ? `${clip(all, SHOWN_HARNESS)}\n(The rest is cut.)` : all;
 }

@@ -26,7 +26,10 @@ export type Proof = {
   bringsGuard: boolean;
 };
 
-export type Verdict =
+export type Verdict = {
+  /** The `path:line` of a rule that covers it, and that agents ignore. */
+  ignoredAt?: string;
+} & (
   | { verdict: 'change'; change: Change }
   | {
       verdict: 'tell' | 'wait';
@@ -38,6 +41,7 @@ export type Verdict =
       isCovered?: boolean;
       /** A line was found, and the rules section has no room for it. */
       needsRoomIn?: string;
-    };
+    }
+);
 
 export type Weakness = Cluster & Verdict & Pick<Diagnosis, 'title' | 'subject' | 'successes'>;

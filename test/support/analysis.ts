@@ -26,3 +26,17 @@ export async function weaknessesIn(transcripts, files = {}, model?, writtenAt?) 
   };
   return (await analyse(evidence, model)).weaknesses;
 }
+
+/** What the queries read, for some transcripts in a repository with some files. */
+export async function historyOf(transcripts, files = {}, fields = {}) {
+  return {
+    now: new Date(),
+    harness: await harnessOf(files),
+    sessions: await Promise.all(transcripts.map(read)),
+    findingsOf: async (sessions) => sessions.flatMap(detect),
+    quotesPeople: true,
+    unseen: ['the rest'],
+    retrospectives: [],
+    ...fields,
+  };
+}

@@ -18,6 +18,7 @@ import { webhookPayload } from './github/webhook-payloads.ts';
 
 export const ADMIN_TOKEN = 'admin-token';
 export const WITH_MODEL = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: ANTHROPIC_URL };
+export const MAINTAINER = { id: 500, login: 'maintainer', type: 'User' };
 export const UNREGISTERED = { APP_ID: '', PRIVATE_KEY: '', WEBHOOK_SECRET: '' };
 
 /** The real server, queue and store beside a fake GitHub, shared by the tests of one file. */
@@ -119,6 +120,7 @@ class Installed extends FakeRepository {
   constructor(world, files) {
     super(files);
     this.#world = world;
+    this.permissions[MAINTAINER.login] = { id: MAINTAINER.id, permission: 'write' };
   }
 
   send(body, token = ADMIN_TOKEN) {
@@ -198,6 +200,27 @@ class Installed extends FakeRepository {
     const pull = this.addPull(branch, this.defaultBranch);
     await this.#announce('opened', pull);
     return pull;
+  }
+
+  /** Someone's comment. Returns the App's reply, and fails if there is more than one. */
+  async ask(body, { on = this.#issue(), by = MAINTAINER, action = 'created' } = {}) {
+    const before = this.said(on).length;
+    this.lastComment = this.addComment(on, body, by);
+    await this.deliverComment(on, this.lastComment, action);
+    const [reply, ...more] = this.said(on).slice(before);
+    if (more.length > 0) throw new Error('There is more than one reply.');
+    return reply?.replace(/\n\n<!--.*-->$/, '');
+  }
+
+  deliverComment(thread, comment, action = 'created') {
+    const issue = { number: thread.number, pull_request: thread.head && {} };
+    return this.announce('issue_comment', { action, issue, comment });
+  }
+
+  #issue() {
+    return (
+      this.issues.find(({ user }) => user === MAINTAINER) ?? this.addIssue({ user: MAINTAINER })
+    );
   }
 
   dashboard() {

@@ -49,14 +49,16 @@ export async function findRepository(
   return { id: String(data.id), installationId, owner: data.owner.login, name: data.name };
 }
 
-/** Being able to read a public repository proves nothing, so this asks for write access. */
-export async function hasWriteAccess(
+export async function remoteOf(
   probot: Probot,
-  repository: InstalledRepository,
-  person: Person,
-): Promise<boolean> {
-  const octokit = await probot.auth(Number(repository.installationId));
-  const request = { owner: repository.owner, repo: repository.name, username: person.login };
+  { installationId, owner, name }: InstalledRepository,
+): Promise<Remote> {
+  return { octokit: await probot.auth(Number(installationId)), repo: { owner, repo: name } };
+}
+
+/** Being able to read a public repository proves nothing, so this asks for write access. */
+export async function hasWriteAccess({ octokit, repo }: Remote, person: Person): Promise<boolean> {
+  const request = { ...repo, username: person.login };
   const found = await unlessMissing(octokit.rest.repos.getCollaboratorPermissionLevel(request));
   // A login that its owner gave up can be taken by someone else.
   return (

@@ -1,4 +1,5 @@
 import type { Dashboard } from '../../core/plan/dashboard.ts';
+import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import { type Repository, statusOf } from './app.ts';
 
@@ -17,7 +18,15 @@ export async function ensureComment(
   });
   if (comments.some(({ user, body }) => user?.login === bot && body?.trimEnd().endsWith(marker)))
     return;
-  await octokit.rest.issues.createComment({ ...issue, body: `${text}\n\n${marker}` });
+  await octokit.rest.issues.createComment({ ...issue, body: `${fitted(text)}\n\n${marker}` });
+}
+
+export async function acknowledge({ octokit, repo }: Repository, commentId: number): Promise<void> {
+  await octokit.rest.reactions.createForIssueComment({
+    ...repo,
+    comment_id: commentId,
+    content: 'eyes',
+  });
 }
 
 export async function readDashboard(

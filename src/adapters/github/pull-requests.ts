@@ -5,6 +5,7 @@ import {
   type Proposal,
   type PullRequest,
 } from '../../core/plan/proposal.ts';
+import type { Change } from '../../core/retro/scope.ts';
 import { refusalOf, type Remote } from './app.ts';
 
 /** Our open pull requests, and those of the unfinished proposals, by branch. */
@@ -58,6 +59,26 @@ export async function patchesOf(
       [filename, patch],
     ]),
   );
+}
+
+/** Anyone's pull request, as a retrospective needs it. */
+export async function changeIn({ octokit, repo }: Remote, number: number): Promise<Change> {
+  const request = { ...repo, pull_number: number };
+  const {
+    data: { head, base, body, closed_at },
+  } = await octokit.rest.pulls.get(request);
+  const commits = await octokit.paginate(octokit.rest.pulls.listCommits, {
+    ...request,
+    per_page: 100,
+  });
+  return {
+    branch: head.ref,
+    commits: [head.sha, ...commits.map(({ sha }) => sha)],
+    text: [body, ...commits.map(({ commit }) => commit.message)].join('\n'),
+    isFork: head.repo?.id !== base.repo.id,
+    isDefaultBranch: head.ref === base.repo.default_branch,
+    at: new Date(closed_at ?? Date.now()).toISOString(),
+  };
 }
 
 export async function createPullRequest(

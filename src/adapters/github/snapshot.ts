@@ -74,6 +74,13 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
   return { ...repository, commit, tree, modes, harness };
 }
 
+export function quotesPeopleIn({
+  isPublic,
+  harness: { settings, settingsFault },
+}: Snapshot): boolean {
+  return !settingsFault && (settings.quoting === 'auto' ? !isPublic : settings.quoting === 'all');
+}
+
 export function ancestryIn({ octokit, repo, id }: Repository): Contains {
   return async (commit, ancestor) => {
     // A transcript can say anything.

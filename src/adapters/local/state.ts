@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import type { Retrospective } from '../../core/retro/retrospective.ts';
 
 // The hooks import this and must start fast, so it uses no library. We wrote every file that it reads.
 
@@ -79,5 +80,8 @@ export const logins = new Drawer<Login>('XDG_CONFIG_HOME', '.config', '');
 export const startNotes = state<StartNote>('starts');
 export const outbox = state<PendingUpload>('outbox');
 export const lastUploads = state<LastUpload>('');
+export const retrospectives = state<Retrospective[]>('retrospectives');
 export const LOGIN = 'login';
+/** Kept apart, so that the hooks never hold it. */
+export const READ_LOGIN = 'read-login';
 export const LAST_UPLOAD = 'last-upload';

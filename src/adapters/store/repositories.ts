@@ -1,4 +1,6 @@
 import type { Selectable } from 'kysely';
+import type { Trends } from '../../core/history/trends.ts';
+import type { Wishes } from '../../core/plan/wishes.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { InstalledRepository } from '../github/app.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
@@ -70,6 +72,25 @@ export async function repositoriesOfInstallation(
     .where('installationId', '=', installationId)
     .execute();
   return rows.map(({ id }) => id);
+}
+
+export async function saveOverview(
+  store: Store,
+  id: RepositoryId,
+  { wishes, status, trends }: { wishes: Wishes; status: string; trends?: Trends },
+): Promise<void> {
+  const fields = {
+    wishes: JSON.stringify(wishes),
+    status,
+    trends: trends ? JSON.stringify(trends) : null,
+  };
+  await store.updateTable('repositories').set(fields).where('id', '=', id).execute();
+}
+
+export function loadTrends(
+  store: Store,
+): Promise<{ id: RepositoryId; owner: string; name: string; trends: Trends | null }[]> {
+  return store.selectFrom('repositories').select(['id', 'owner', 'name', 'trends']).execute();
 }
 
 export async function saveDashboard(

@@ -1,8 +1,21 @@
 import type { Selectable } from 'kysely';
+import { isOrder, type Order } from '../../core/plan/orders.ts';
+import type { Command } from '../../core/retro/command.ts';
+import type { Person } from '../github/app.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 /** Something that a person's action on GitHub asks for, and that gets one answer. */
-export type Request = { type: 'check'; number: number; head: string; base: string };
+export type Request =
+  { type: 'check'; number: number; head: string; base: string } | CommandRequest;
+
+export type CommandRequest = {
+  type: 'command';
+  number: number;
+  isPullRequest: boolean;
+  commentId: number;
+  author: Person;
+  command: Command;
+};
 
 export type RequestRow = Selectable<Tables['requests']>;
 
@@ -26,8 +39,37 @@ export function loadRequest(store: Store, rowId: string): Promise<RequestRow | u
   return store.selectFrom('requests').selectAll().where('rowId', '=', rowId).executeTakeFirst();
 }
 
-export async function finishRequest(store: Store, rowId: string): Promise<void> {
-  await store.updateTable('requests').set({ isDone: true }).where('rowId', '=', rowId).execute();
+export async function updateRequest(
+  store: Store,
+  rowId: string,
+  fields: Partial<Pick<RequestRow, 'attempts' | 'isAccepted' | 'reply' | 'isDone'>>,
+): Promise<void> {
+  await store.updateTable('requests').set(fields).where('rowId', '=', rowId).execute();
+}
+
+export async function deleteRequest(store: Store, rowId: string): Promise<void> {
+  await store.deleteFrom('requests').where('rowId', '=', rowId).execute();
+}
+
+/** Those that wait for the planner, oldest first. */
+export async function waitingOrders(
+  store: Store,
+  repositoryId: RepositoryId,
+): Promise<(Order & { rowId: string })[]> {
+  const rows = await store
+    .selectFrom('requests')
+    .select(['rowId', 'key', 'request'])
+    .where('repositoryId', '=', repositoryId)
+    .where('isDone', '=', false)
+    .where('isAccepted', '=', true)
+    .where('reply', 'is', null)
+    .orderBy('rowId')
+    .execute();
+  return rows.flatMap(({ rowId, key, request }) =>
+    request.type === 'command' && isOrder(request.command)
+      ? { rowId, key, number: request.number, command: request.command }
+      : [],
+  );
 }
 
 export async function openRequests(store: Store): Promise<string[]> {

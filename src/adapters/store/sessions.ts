@@ -1,34 +1,15 @@
 import type { Selectable } from 'kysely';
-import type { Window } from '../../core/cluster/window.ts';
+
 import { type Session, sizeOf } from '../../core/evidence/session.ts';
-import { DAY_MS } from '../../core/time.ts';
+
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type SessionRow = Selectable<Tables['sessions']>;
 type Upload = { repositoryId: RepositoryId; uploader: string; session: Session };
 
-type CritiqueResult = Pick<
-  SessionRow,
-  'findings' | 'droppedQuotes' | 'modelThrough' | 'modelFault' | 'retryAt'
->;
-type InWindow = {
-  rows: Pick<
-    SessionRow,
-    | 'id'
-    | 'rootId'
-    | 'findings'
-    | 'modelFault'
-    | 'modelThrough'
-    | 'critiquedSize'
-    | 'size'
-    | 'endedAt'
-  >[];
-  /** The newest of them, whole. */
-  sessions: Session[];
-};
-
-const WHOLE_SESSIONS = 200;
+type CritiqueResult = Pick<SessionRow, 'findings'> &
+  Partial<Pick<SessionRow, 'droppedQuotes' | 'modelThrough' | 'modelFault' | 'retryAt'>>;
 
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
@@ -65,6 +46,19 @@ export function loadSession(store: Store, rowId: string): Promise<SessionRow | u
   return store.selectFrom('sessions').selectAll().where('rowId', '=', rowId).executeTakeFirst();
 }
 
+export function findSessionRow(
+  store: Store,
+  repositoryId: RepositoryId,
+  id: string,
+): Promise<SessionRow | undefined> {
+  return store
+    .selectFrom('sessions')
+    .selectAll()
+    .where('repositoryId', '=', repositoryId)
+    .where('id', '=', id)
+    .executeTakeFirst();
+}
+
 export async function saveCritique(
   store: Store,
   row: SessionRow,
@@ -93,46 +87,4 @@ export function sessionsToCritique(
 
 export function sessionsToRetry(store: Store, now: Date): Promise<Pick<SessionRow, 'rowId'>[]> {
   return store.selectFrom('sessions').select('rowId').where('retryAt', '<=', now).execute();
-}
-
-/** The sessions that `inWindow` would choose, without reading the older ones. */
-export async function loadWindow(
-  store: Store,
-  repositoryId: RepositoryId,
-  { sessions: count, days }: Window,
-): Promise<InWindow> {
-  const sessions = store.selectFrom('sessions').where('repositoryId', '=', repositoryId);
-  const newest = await sessions
-    .select((row) => row.fn.max('endedAt').as('endedAt'))
-    .groupBy('rootId')
-    .orderBy('endedAt', 'desc')
-    .limit(count)
-    .execute();
-  const [first, last] = [newest[0], newest.at(-1)];
-  if (!first || !last) return { rows: [], sessions: [] };
-  const start = new Date(Math.min(+first.endedAt - days * DAY_MS, +last.endedAt));
-  const window = sessions.where(
-    'rootId',
-    'in',
-    sessions.select('rootId').where('endedAt', '>=', start),
-  );
-  const rows = await window
-    .select([
-      'id',
-      'rootId',
-      'findings',
-      'modelFault',
-      'modelThrough',
-      'critiquedSize',
-      'size',
-      'endedAt',
-    ])
-    .orderBy('rowId')
-    .execute();
-  const whole = await window
-    .select('session')
-    .orderBy('endedAt', 'desc')
-    .limit(WHOLE_SESSIONS)
-    .execute();
-  return { rows, sessions: whole.map(({ session }) => session) };
 }

@@ -2,8 +2,11 @@ import type { Generated, JSONColumnType, Kysely } from 'kysely';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/critique/finding.ts';
 import type { Session } from '../../core/evidence/session.ts';
+import type { Trends } from '../../core/history/trends.ts';
 import type { ModelFault } from '../../core/model.ts';
 import type { Proposal } from '../../core/plan/proposal.ts';
+import type { Wishes } from '../../core/plan/wishes.ts';
+import type { Retrospective } from '../../core/retro/retrospective.ts';
 import type { Usage } from '../anthropic.ts';
 import type { AppCredentials } from '../github/app.ts';
 import type { StoredAnswer } from './answers.ts';
@@ -26,6 +29,10 @@ export type Tables = {
     isBackfillOwed: Generated<boolean>;
     /** The number of its issue. */
     dashboard: number | null;
+    wishes: JSONColumnType<Wishes | null, string | undefined>;
+    /** As of the last reconcile. */
+    status: string | null;
+    trends: JSONColumnType<Trends | null, string | null | undefined, string | null>;
   };
   sessions: {
     rowId: Generated<string>;
@@ -53,6 +60,8 @@ export type Tables = {
     hash: string;
     repositoryId: RepositoryId | null;
     userId: string | null;
+    /** Such a token cannot upload. */
+    canRead: Generated<boolean>;
     name: string;
     createdAt: Generated<Date>;
   };
@@ -72,7 +81,18 @@ export type Tables = {
     key: string;
     request: JSONColumnType<Request>;
     createdAt: Generated<Date>;
+    attempts: Generated<number>;
+    /** Its author may command the App. */
+    isAccepted: Generated<boolean>;
+    /** Stored before it is posted. */
+    reply: string | null;
     isDone: Generated<boolean>;
+  };
+  retrospectives: {
+    repositoryId: RepositoryId;
+    key: string;
+    at: Date;
+    content: JSONColumnType<Retrospective>;
   };
   causes: {
     rowId: Generated<string>;

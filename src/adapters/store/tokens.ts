@@ -4,7 +4,9 @@ import { shortHash } from '../../core/text.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type TokenRow = Selectable<Tables['tokens']>;
-type Holder = { name: string } & ({ repositoryId: RepositoryId } | { userId: string });
+type Holder = { name: string } & (
+  { repositoryId: RepositoryId } | { userId: string; canRead: boolean }
+);
 
 /** The only time that the token itself exists on the server. */
 export async function issueToken(

@@ -1,5 +1,5 @@
 import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
-import { type Remote } from '../../adapters/github/app.ts';
+import { type Remote, remoteOf } from '../../adapters/github/app.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import {
   amendCiRun,
@@ -22,7 +22,7 @@ export async function readCiRun(services: Services, rowId: string): Promise<void
   const row = await loadCiRun(store, rowId);
   if (!row?.dueAt) return;
   const { run, repositoryId } = row;
-  const remote = await remoteOf(services, repositoryId);
+  const remote = await remoteFor(services, repositoryId);
 
   // A fork's log is a stranger's text, so it is not even fetched unless the settings ask for it.
   const needsLogs =
@@ -41,7 +41,7 @@ export async function readCiRun(services: Services, rowId: string): Promise<void
 /** On installation, so that a repository can get a pull request before anyone uploads a session. */
 export async function backfill(services: Services, id: RepositoryId): Promise<void> {
   const { store, ciRuns } = services;
-  const remote = await remoteOf(services, id);
+  const remote = await remoteFor(services, id);
   const rowIds: (string | undefined)[] = [];
   // All are stored before any is read, so that no pull request opens on half the evidence.
   for (const run of remote ? await recentRuns(remote) : [])
@@ -66,14 +66,10 @@ async function joinFixes(
   }
 }
 
-async function remoteOf(
+async function remoteFor(
   { store, github }: Services,
   id: RepositoryId,
 ): Promise<Remote | undefined> {
   const [repository, app] = [await loadRepository(store, id), await github()];
-  if (!repository || !app) return undefined;
-  return {
-    octokit: await app.probot.auth(Number(repository.installationId)),
-    repo: { owner: repository.owner, repo: repository.name },
-  };
+  return repository && app && remoteOf(app.probot, repository);
 }

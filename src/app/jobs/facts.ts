@@ -1,17 +1,21 @@
 import { pullRequestsOf } from '../../adapters/github/pull-requests.ts';
-import { ancestryIn, type Snapshot } from '../../adapters/github/snapshot.ts';
+import { ancestryIn, quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadCauses, saveCauses } from '../../adapters/store/causes.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
-import { loadWindow, sessionsToCritique } from '../../adapters/store/sessions.ts';
+import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
+import { sessionsToCritique } from '../../adapters/store/sessions.ts';
 import { tokensInLastMonth } from '../../adapters/store/usage.ts';
+import { loadWindow } from '../../adapters/store/window.ts';
 import { analyse } from '../../core/analyse.ts';
 import { ciSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
+import { type Trends, trendsIn } from '../../core/history/trends.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
 import { answersIn, tracked } from '../../core/plan/proposal.ts';
 import { fileToCompress } from '../../core/plan/candidates.ts';
+import type { Wishes } from '../../core/plan/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
 import type { Services } from '../services.ts';
 
@@ -22,8 +26,9 @@ const PATIENCE_MS = 10 * 60 * 1000;
 export async function gatherFacts(
   { store, log, modelFor }: Services,
   snapshot: Snapshot,
-): Promise<RepositoryFacts> {
-  const { id, harness, isPublic, defaultBranch } = snapshot;
+  wishes: Wishes,
+): Promise<RepositoryFacts & { trends?: Trends }> {
+  const { id, harness, defaultBranch } = snapshot;
   const { settings } = harness;
   const stored = await loadProposals(store, id);
   const pullRequests = await pullRequestsOf(snapshot, stored);
@@ -46,6 +51,7 @@ export async function gatherFacts(
       harness,
       knownCauses: await loadCauses(store, id),
       answers: answersIn(proposals, harness),
+      wanted: wishes.wanted,
     },
     model,
   );
@@ -70,11 +76,12 @@ export async function gatherFacts(
       await saveProposal(store, id, proposal);
   }
 
-  const path = fileToCompress(weaknesses, proposals, harness);
+  const path = fileToCompress(weaknesses, proposals, harness, wishes);
   const compressed = path ? await orModelError(compression(path, harness, model)) : undefined;
   if (compressed instanceof ModelError) modelErrors.push(compressed);
   for (const { message, fault } of modelErrors) log.warn({ repositoryId: id, fault }, message);
 
+  const newest = rows.reduce((latest, { endedAt }) => Math.max(latest, Number(endedAt)), 0);
   const hasGaps = modelErrors.length > 0 || rows.some(({ modelFault }) => modelFault);
   return {
     now: new Date(),
@@ -82,12 +89,14 @@ export async function gatherFacts(
     defaultBranch,
     audience: {
       sessionCount,
-      quotesPeople: settings.quoting === 'auto' ? !isPublic : settings.quoting === 'all',
+      quotesPeople: quotesPeopleIn(snapshot),
       modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
     },
     weaknesses,
     clusters,
-    ciFailures: clusters.flatMap(({ findings }) => findings).filter(({ ci }) => ci).length,
+    wishes,
+    tasks: (await loadRetrospectives(store, id)).flatMap(({ task }) => task ?? []).reverse(),
+    trends: newest > 0 ? trendsIn(sessions, new Date(newest).toISOString()) : undefined,
     proposals,
     pullRequests,
     standings,

@@ -7,11 +7,20 @@ import {
   markReconciled,
   oweReconcile,
   saveDashboard,
+  saveOverview,
 } from '../../adapters/store/repositories.ts';
+import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
+import { InputError } from '../../core/input-error.ts';
+import { type Model, ModelError } from '../../core/model.ts';
 import { planDashboard } from '../../core/plan/dashboard.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
+import { type Order, replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
+import { NO_WISHES, type Revision } from '../../core/plan/wishes.ts';
+import { revised } from '../../core/remedy/revise.ts';
+import { dryRunText, statusText } from '../../core/report/dashboard.ts';
+import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';
 import { apply } from './apply.ts';
 import { gatherFacts } from './facts.ts';
@@ -32,23 +41,72 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   const { settings, settingsFault } = snapshot.harness;
   if (settingsFault) log.warn(`Proposing nothing. ${settingsFault}`);
 
-  const facts = await gatherFacts(services, snapshot);
-  for (const action of plan(facts)) {
+  // One order at a time, so that each is answered from the state that it led to.
+  const [order, ...laterOrders] = await waitingOrders(store, id);
+  const wishes = stored.wishes ?? NO_WISHES;
+  const facts = await gatherFacts(
+    services,
+    snapshot,
+    settingsFault ? wishes : withWanted(wishes, order),
+  );
+  if (!settingsFault) facts.wishes = withMuted(facts, order);
+  const revision = order && (await revisionFor(order, facts, services.modelFor(id)));
+  if (typeof revision !== 'string') facts.revision = revision;
+
+  const actions = plan(facts);
+  for (const action of actions) {
     if (!settings.dryRun) await apply(store, snapshot, action);
-    const { type, proposal } = action;
     log.info(
-      { action: type, branch: proposal.branch },
+      { action: action.type, branch: action.proposal.branch },
       settings.dryRun ? 'Dry run: planned an action' : 'Applied an action',
     );
   }
+
+  const after = { ...facts, proposals: await loadProposals(store, id) };
+  const status = statusText(after) + (settings.dryRun ? dryRunText(actions) : '');
+  await saveOverview(store, id, {
+    status,
+    trends: facts.trends,
+    wishes: settingsFault ? wishes : wishesLeft(after),
+  });
+  if (order) {
+    await updateRequest(store, order.rowId, {
+      reply: typeof revision === 'string' ? revision : replyTo(order, after),
+    });
+    await services.requests.add(order.rowId);
+  }
   if (!settings.dryRun && snapshot.hasIssues) {
-    const current = { ...facts, proposals: await loadProposals(store, id) };
-    const refusal = await refusalOf(updateDashboard(services, snapshot, current, stored.dashboard));
+    const refusal = await refusalOf(updateDashboard(services, snapshot, after, stored.dashboard));
     if (refusal) log.warn(`GitHub refused the dashboard: ${refusal}`);
   }
+  if (laterOrders.length > 0) await services.lookAgain(id);
   // With the model away, the rest was planned without it. The sweep brings the repository back.
   if (facts.wasModelAway) await oweReconcile(store, id);
   await markReconciled(store, id, stored.requested);
+}
+
+/** The new wording that an order asks for, or why there is none. */
+async function revisionFor(
+  { command, number, key }: Order,
+  { proposals, harness }: RepositoryFacts,
+  model?: Model,
+): Promise<Revision | string | undefined> {
+  const proposal = proposals.find((it) => it.number === number && it.state === 'open');
+  if (command.name !== 'revise' || proposal?.revisedFor === key) return undefined;
+  if (!proposal) return 'That works only on an open pull request of mine.';
+  if (harness.settings.dryRun)
+    return 'The settings ask for a dry run, so I have left it as it was.';
+  try {
+    return {
+      branch: proposal.branch,
+      key,
+      change: await revised(proposal.change, command.text, harness, model),
+    };
+  } catch (error) {
+    if (error instanceof ModelError) return `${error.message} I have left it as it was.`;
+    if (error instanceof InputError) return prose(error.message);
+    throw error;
+  }
 }
 
 async function updateDashboard(

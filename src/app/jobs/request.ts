@@ -1,8 +1,9 @@
 import { openRepository } from '../../adapters/github/app.ts';
 import { loadRepository } from '../../adapters/store/repositories.ts';
-import { finishRequest, loadRequest } from '../../adapters/store/requests.ts';
+import { loadRequest, updateRequest } from '../../adapters/store/requests.ts';
 import type { Services } from '../services.ts';
 import { checkPullRequest } from './check.ts';
+import { answerCommand } from './command.ts';
 
 export async function answerRequest(services: Services, rowId: string): Promise<void> {
   const { store } = services;
@@ -10,6 +11,9 @@ export async function answerRequest(services: Services, rowId: string): Promise<
   if (!row || row.isDone) return;
   const [stored, github] = [await loadRepository(store, row.repositoryId), await services.github()];
   const repository = stored && github && (await openRepository(github.probot, stored));
-  if (repository) await checkPullRequest(services, repository, row.request);
-  await finishRequest(store, rowId);
+  const { request } = row;
+  if (repository && request.type === 'command')
+    return answerCommand(services, repository, { ...row, request });
+  if (repository && request.type === 'check') await checkPullRequest(services, repository, request);
+  await updateRequest(store, rowId, { isDone: true });
 }

@@ -6,6 +6,7 @@ import {
   type InstalledRepository,
   type Person,
   type Remote,
+  remoteOf,
 } from '../../adapters/github/app.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
 import { findToken } from '../../adapters/store/tokens.ts';
@@ -15,11 +16,11 @@ import { bearerToken, githubIsAway, isSameSecret, requireGitHub } from './http.t
 /** Who is calling. `uploader` is stored with their sessions, and only they can replace those. */
 export type Caller = { uploader: string } & (
   | { type: 'admin' }
-  | { type: 'person'; person: Person }
+  | { type: 'person'; person: Person; canRead: boolean }
   | { type: 'repository'; repositoryId: string }
 );
 
-/** Who may do what. Apart from the operator's, every token can only upload. */
+/** Who may do what. Apart from the operator's, a token can either upload or read. */
 export class Access {
   readonly #services: Services;
   readonly #verifyJob: ReturnType<typeof jobVerifier>;
@@ -35,14 +36,19 @@ export class Access {
     if (isSameSecret(token, settings.adminToken)) return { type: 'admin', uploader: 'admin' };
     if (token.startsWith('eyJ')) return this.#identifyJob(token);
 
-    const { id, userId, repositoryId, name } =
+    const { id, userId, repositoryId, name, canRead } =
       (await findToken(store, token)) ?? refuse(401, 'The token is wrong, or has been revoked.');
     if (userId)
-      return { type: 'person', uploader: `user ${userId}`, person: { id: userId, login: name } };
+      return {
+        type: 'person',
+        uploader: `user ${userId}`,
+        person: { id: userId, login: name },
+        canRead,
+      };
     return { type: 'repository', uploader: `token ${id}`, repositoryId: repositoryId ?? '' };
   }
 
-  /** The repository, if the caller may upload to it now. */
+  /** The repository, if the caller may reach it now. */
   async repositoryFor(caller: Caller, repo: Remote['repo']): Promise<InstalledRepository> {
     const { probot } = await requireGitHub(this.#services);
     const name = `${repo.owner}/${repo.repo}`;
@@ -59,7 +65,12 @@ export class Access {
           ? found
           : refuse(403, `The token is not for ${name}, or the App is not installed there.`);
       case 'person':
-        if (found && (await hasWriteAccess(probot, found, caller.person).catch(githubIsAway)))
+        if (
+          found &&
+          (await remoteOf(probot, found)
+            .then((remote) => hasWriteAccess(remote, caller.person))
+            .catch(githubIsAway))
+        )
           return found;
         return refuse(
           403,

@@ -17,7 +17,7 @@ import {
 // A login polls 12 times a minute, and everyone behind one proxy shares an address.
 const REQUESTS_PER_MINUTE = 120;
 
-/** GitHub's device flow, which ends in an upload-only token of ours. */
+/** GitHub's device flow, which ends in a token of ours that can either upload or read. */
 export function loginRoutes(services: Services): Hono<NodeEnv> {
   const { store, settings } = services;
   const limit = rateLimit(REQUESTS_PER_MINUTE);
@@ -37,10 +37,17 @@ export function loginRoutes(services: Services): Hono<NodeEnv> {
   return new Hono<NodeEnv>()
     .post('/login', async (c) => c.json(await withFlow(c, (it) => it.start())))
     .post('/login/token', smallBody, async (c) => {
-      const { deviceCode } = await jsonBody(c, z.object({ deviceCode: z.string() }));
+      const { deviceCode, read } = await jsonBody(
+        c,
+        z.object({ deviceCode: z.string(), read: z.boolean().default(false) }),
+      );
       const person = await withFlow(c, (it) => it.poll(deviceCode));
       if (typeof person === 'string') return c.json({ status: person });
-      const { token } = await issueToken(store, { userId: person.id, name: person.login });
+      const { token } = await issueToken(store, {
+        userId: person.id,
+        name: person.login,
+        canRead: read,
+      });
       return c.json({ status: 'done', token, login: person.login });
     })
     .delete('/login', async (c) => {

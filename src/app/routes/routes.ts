@@ -6,8 +6,10 @@ import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
 import { InputError, TooLargeError } from '../../core/input-error.ts';
 import type { Services } from '../services.ts';
 import { Access } from './access.ts';
+import { historyRoutes } from './history.ts';
 import { type NodeEnv, requireGitHub } from './http.ts';
 import { loginRoutes } from './login.ts';
+import { metricsRoutes } from './metrics.ts';
 import { setupRoutes } from './setup.ts';
 import { tokenRoutes } from './tokens.ts';
 import { uploadRoutes } from './uploads.ts';
@@ -29,6 +31,8 @@ export function routes(services: Services, setupKey: string): Hono<NodeEnv> {
     .route('/api/v1', uploadRoutes(services, access))
     .route('/api/v1', loginRoutes(services))
     .route('/api/v1', tokenRoutes(services, access))
+    .route('/api/v1', historyRoutes(services, access))
+    .route('/', metricsRoutes(services))
     .route('/', setupRoutes(services, setupKey))
     .notFound((c) => c.json({ error: `There is no route ${c.req.method} ${c.req.path}.` }, 404))
     .onError((error, c) => {

@@ -20,11 +20,12 @@ export function uploadRoutes(
       const caller = await access.identify(c);
       await limit(c, caller.uploader);
       await access.repositoryFor(caller, c.req.param());
-      return c.json({ upload: true });
+      return c.json({ upload: caller.type !== 'person' || !caller.canRead });
     })
     .post('/repos/:owner/:repo/sessions', async (c) => {
       const caller = await access.identify(c);
       await limit(c, caller.uploader);
+      if (caller.type === 'person' && caller.canRead) refuse(403, 'That token can only read.');
       if (Number(c.req.header('content-length')) > MAX_TRANSCRIPT_BYTES)
         throw tooLarge('The transcript', MAX_TRANSCRIPT_BYTES);
       const repository = await access.repositoryFor(caller, c.req.param());

@@ -63,7 +63,16 @@ function inOrder(runs: CiRun[]): CiRun[] {
 }
 
 /** It worked on the run's branch, or pushed to it, or git printed the run's commit to it. */
-function hasMade(session: Session, { sha, branch, isDefaultBranch, isFork, at }: CiRun): boolean {
+export function hasMade(
+  session: Session,
+  {
+    sha,
+    branch,
+    isDefaultBranch,
+    isFork,
+    at,
+  }: Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at'>,
+): boolean {
   const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
   return (
     (isOwnBranch && session.branch === branch) ||

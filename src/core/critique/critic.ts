@@ -41,14 +41,18 @@ export type Critique = {
 };
 
 /** Asks the model what went wrong, from event number `from` on, and checks each of its quotes. */
-export async function critique(session: Session, model: Model, from = 0): Promise<Critique> {
+export async function critique(
+  session: Session,
+  model: Model,
+  from = 0,
+  remark?: string,
+): Promise<Critique> {
   const result: Critique = { findings: [], droppedQuotes: 0, through: from };
-  if (!isWorthReading(session)) return result;
+  if (!remark && !isWorthReading(session)) return result;
 
   for (const { text, through } of digestOf(session.events, from)) {
-    const answer = await orModelError(
-      model({ job: 'critique', input: tagged('session', text), answer: answerSchema }),
-    );
+    const input = tagged('session', text) + (remark ? `\n${tagged('remark', remark)}` : '');
+    const answer = await orModelError(model({ job: 'critique', input, answer: answerSchema }));
     if (answer instanceof ModelError) {
       result.error = answer;
       if (answer.isTemporary) break;

@@ -53,6 +53,8 @@ export type Surroundings = {
   sessions: Session[];
   steps: Step[];
   answers: Answer[];
+  /** Whether a person has asked for a weakness's change, however slight the evidence. */
+  isAskedFor: (id: string) => boolean;
 };
 
 /** A new detector is one file of this shape, and one entry in the list in `detect.ts`. */

@@ -1,10 +1,11 @@
 import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from '../hooks/install.ts';
 import { InputError } from '../input-error.ts';
+import type { AgentDefinition } from '../remedy/agent-definition.ts';
 import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
 
 /** Stored with its proposal, and applied to whatever the repository holds by then. */
-export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval;
+export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition;
 
 /** The new text of each file that an edit changes. Nothing if the edit has no place any more. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
@@ -23,6 +24,7 @@ export function textOf(path: string, { files, configs }: Harness): string | unde
 
 /** What an edit says. Two edits with the same wording are the same change. */
 export function wordingOf(edit: Edit): string {
+  if (edit.kind === 'agent') return `${edit.path} ${edit.text}`;
   if (edit.kind === 'add') return `${edit.path} ${edit.rule}`;
   if (edit.kind === 'amend') return `${edit.path} ${edit.after}`;
   if ('lines' in edit)
@@ -34,6 +36,7 @@ export function wordingOf(edit: Edit): string {
 
 function oneFile(edit: Exclude<Edit, HookEdit>, harness: Harness): Map<string, string> {
   const { path } = edit;
+  if (edit.kind === 'agent') return new Map(harness.tree.has(path) ? [] : [[path, edit.text]]);
   if (harness.tree.has(path) && textOf(path, harness) === undefined) return new Map();
   const text =
     edit.kind === 'remove' && 'rule' in edit

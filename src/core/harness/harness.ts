@@ -86,9 +86,13 @@ export async function loadHarness({
       if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
     }
   }
-  for (const path of [...HOOK_FILES, ...TASK_FILES, ...GIT_HOOK_FILES, GUARD_PATH].filter(
-    (it) => tree.has(it) && !linkPaths.has(it),
-  )) {
+  for (const path of [
+    ...HOOK_FILES,
+    ...TASK_FILES,
+    ...GIT_HOOK_FILES,
+    '.gitignore',
+    GUARD_PATH,
+  ].filter((it) => tree.has(it) && !linkPaths.has(it))) {
     const text = await read(path);
     if (text !== undefined) harness.configs.set(path, text);
   }

@@ -5,7 +5,7 @@ import { SEVERITIES } from '../critique/finding.ts';
 import { clip } from '../text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
-const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress'] as const;
+const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress', 'agent'] as const;
 
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>
@@ -43,6 +43,10 @@ const settingsSchema = z.strictObject({
     .enum(['auto', 'all', 'commands'])
     .default('auto')
     .describe("Whether people's and agents' words are quoted. auto: only in a private repository"),
+  history: z
+    .enum(['own', 'team'])
+    .default('own')
+    .describe('Whose sessions `login --read` opens to a person with write access'),
   labels: names(z.string().min(1).max(50)).describe('For each pull request'),
   reviewers: names(
     z.string().regex(/^[\w-]+(?:\/[\w.-]+)?$/, 'must be a login or org/team, without @'),

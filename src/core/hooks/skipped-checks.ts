@@ -8,6 +8,7 @@ import { GIT_HOOK_FILES, type Harness } from '../harness/harness.ts';
 import { sessionsUnder } from '../harness/history.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
+import { placeOf } from '../remedy/blame.ts';
 import { splitCommand } from '../shell.ts';
 
 import { backtest, type Hit } from './backtest.ts';
@@ -101,7 +102,12 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
       `${needless} of the times that it speaks, a similar check had run, a person had waived it, or the ${action} failed anyway.`,
     ];
   const title = `Agents ${action} without running ${list('disjunction')} after their last edit`;
-  return { title, hook, findings: skips.map((hit) => toFinding(hit, before, title)) };
+  return {
+    title,
+    hook,
+    ignoredAt: placeOf({ path, line }),
+    findings: skips.map((hit) => toFinding(hit, before, title)),
+  };
 }
 
 /** One glob for each kind of source file that was edited. Prose needs no lint. */

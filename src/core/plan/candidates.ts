@@ -3,12 +3,12 @@ import { exposureOf } from '../effect/exposure.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import { unique } from '../lists.ts';
+import { unique, uniqueBy } from '../lists.ts';
 import { sharesCause } from '../remedy/answers.ts';
-import { describePullRequest, sourceName } from '../report/pull-request.ts';
-import { compressionCause, describeCompression } from '../report/upkeep.ts';
+import { citationsIn, describePullRequest, sourceName } from '../report/pull-request.ts';
+import { compressionCause, describeAgent, describeCompression } from '../report/upkeep.ts';
 import type { Change, Weakness } from '../weakness.ts';
-import type { RepositoryFacts } from './facts.ts';
+import type { Overview, RepositoryFacts } from './facts.ts';
 import {
   type Candidate,
   isDeclined,
@@ -17,10 +17,12 @@ import {
   type Proposal,
 } from './proposal.ts';
 import { removalsIn } from './removals.ts';
+import { COMPRESSION, isMuted, isWanted, type Wishes } from './wishes.ts';
 
-/** What may be proposed, best first: undoing harm, making room, remedies, and then tidying up. */
+/** What may be proposed, best first: what was asked for, undoing harm, making room, remedies, and then tidying up. */
 export function candidatesIn(facts: RepositoryFacts): Candidate[] {
-  const { proposals, harness, compression } = facts;
+  const { proposals, harness, compression, wishes, tasks, audience } = facts;
+  const wantsCompression = wishes.wanted.includes(COMPRESSION);
   const isNew = (candidate: Candidate): boolean =>
     !proposals.some(
       (old) =>
@@ -31,16 +33,30 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
   const removals = removalsIn(facts).filter(isNew);
   const all = [
     ...removals.filter(({ isUrgent }) => isUrgent),
-    ...(compression ? [describeCompression(compression, harness)].filter(isNew) : []),
+    ...(compression
+      ? [{ ...describeCompression(compression, harness), isWanted: wantsCompression }]
+      : []
+    ).filter((it) => it.isWanted || isNew(it)),
+    ...uniqueBy(tasks, ({ id }) => id)
+      .filter(({ id }) => isWanted(id, wishes.wanted))
+      .map((it) => describeAgent(it, audience)),
     ...remediesIn(facts),
     ...removals.filter(({ isUrgent }) => !isUrgent),
-  ].filter(({ change }) => harness.settings.changes.includes(change.edit.kind));
+  ].filter(
+    (it) =>
+      harness.settings.changes.includes(it.change.edit.kind) &&
+      editedFiles(it.change.edit, harness) &&
+      !isMuted(it, wishes) &&
+      !proposals.some((old) => isUnfinished(old) && sharesCause(old, it)),
+  );
   // A rule of GitHub's that refuses one change may let the next one through.
   const refusedAt = (candidate: Candidate): number =>
     Date.parse(
       proposals.findLast((it) => it.state === 'refused' && sharesCause(it, candidate))?.at ?? '',
     ) || 0;
-  return all.sort((a, b) => refusedAt(a) - refusedAt(b));
+  return all.sort(
+    (a, b) => Number(!a.isWanted) - Number(!b.isWanted) || refusedAt(a) - refusedAt(b),
+  );
 }
 
 /** The file whose rules section is full, unless people have a compression of it or have declined one. */
@@ -48,10 +64,17 @@ export function fileToCompress(
   weaknesses: Weakness[],
   proposals: Proposal[],
   harness: Harness,
+  wishes: Wishes,
 ): string | undefined {
+  if (!harness.settings.changes.includes('compress')) return undefined;
+  if (wishes.wanted.includes(COMPRESSION))
+    return rulesSizes(harness).sort((a, b) => b.tokens - a.tokens)[0]?.path;
   const full = [
     ...weaknesses
-      .filter((it) => !proposals.some((old) => !old.withdrawal && sharesCause(old, it)))
+      .filter(
+        (it) =>
+          !isMuted(it, wishes) && !proposals.some((old) => !old.withdrawal && sharesCause(old, it)),
+      )
       .flatMap((it) => (it.verdict === 'change' ? [] : (it.needsRoomIn ?? []))),
     ...rulesSizes(harness)
       .filter((size) => isFull(size, harness.settings))
@@ -66,16 +89,11 @@ export function fileToCompress(
         it.causes.includes(compressionCause(path)) &&
         (isUnfinished(it) || isDeclined(it) || isReverted(it)),
     );
-  return harness.settings.changes.includes('compress')
-    ? full.find((it) => !isAnswered(it))
-    : undefined;
+  return full.find((it) => !isAnswered(it));
 }
 
 /** Whether the weakness of a merged or withdrawn pull request has come back since. */
-export function hasReturned(
-  old: Proposal,
-  { standings, clusters, harness }: RepositoryFacts,
-): boolean {
+export function hasReturned(old: Proposal, { standings, clusters, harness }: Overview): boolean {
   const findings = clusters.filter((it) => sharesCause(it, old)).flatMap((it) => it.findings);
   const count = old.withdrawal
     ? countSourcesSince(findings, old.withdrawal.at)
@@ -97,6 +115,7 @@ export function remedyFor(
     change,
     sources: unique(findings.map(sourceName)).slice(0, 25),
     exposure: exposureOf(weakness, change),
+    citations: citationsIn(weakness, audience),
     follows,
   };
 }
@@ -105,9 +124,18 @@ function remediesIn(facts: RepositoryFacts): Candidate[] {
   return facts.weaknesses.flatMap((weakness) => {
     const { change } = weakness;
     if (!change) return [];
-    const history = facts.proposals.filter(
+    const all = facts.proposals.filter(
       (old) =>
         old.state !== 'refused' && (sharesCause(old, weakness) || isSameEdit(old, { change })),
+    );
+    if (isWanted(weakness.id, facts.wishes.wanted))
+      return { ...remedyFor(weakness, change, facts, predecessorIn(all)), isWanted: true };
+    // Asking for it undid any earlier no.
+    const history = all.slice(
+      Math.max(
+        all.findLastIndex((old) => old.isWanted),
+        0,
+      ),
     );
     const isRuledOut = (old: Proposal): boolean => {
       if (old.withdrawal) return old === history.at(-1) && !hasReturned(old, facts);

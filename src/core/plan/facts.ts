@@ -3,8 +3,10 @@ import type { Standing } from '../effect/standing.ts';
 import type { Rewrite } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Audience } from '../report/pull-request.ts';
+import type { Task } from '../retro/explain.ts';
 import type { Weakness } from '../weakness.ts';
 import type { Proposal, PullRequest, Step } from './proposal.ts';
+import type { Revision, Wishes } from './wishes.ts';
 
 /** All that the planner knows. */
 export type RepositoryFacts = {
@@ -15,7 +17,7 @@ export type RepositoryFacts = {
   /** Best first. */
   weaknesses: Weakness[];
   clusters: Cluster[];
-  ciFailures: number;
+
   /** Oldest first. */
   proposals: Proposal[];
   /** Our open pull requests, and those of the unfinished proposals, by branch. */
@@ -24,12 +26,29 @@ export type RepositoryFacts = {
   standings: Map<string, Standing>;
   /** For a rules section that has reached its budget. */
   compression?: Rewrite;
+  wishes: Wishes;
+  /** Those that retrospectives have named, newest first. */
+  tasks: Task[];
+  revision?: Revision;
   /** Sessions are still being critiqued, so the counts are about to change. */
   isEvidencePending: boolean;
   wasModelAway: boolean;
   /** In the last 30 days. Nothing without a model. */
   modelTokens?: number;
 };
+
+/** As much of them as a checkout has too. */
+export type Overview = Pick<
+  RepositoryFacts,
+  | 'harness'
+  | 'audience'
+  | 'weaknesses'
+  | 'clusters'
+  | 'proposals'
+  | 'standings'
+  | 'wishes'
+  | 'modelTokens'
+>;
 
 export type Commit = { files: Map<string, string>; message: string };
 

@@ -24,13 +24,13 @@ export function plan(facts: RepositoryFacts): Action[] {
     return action?.type === 'discard' ? [] : (action?.proposal ?? proposal);
   });
   const next = { ...facts, proposals };
-  const [best] = obstacleIn(next) ? [] : candidatesIn(next);
-  const opening = best && open(toProposal(best, next), next);
+  const [best] = candidatesIn(next);
+  const opening = best && !obstacleIn(next, best.isWanted) && open(toProposal(best, next), next);
   return opening ? [...actions, opening] : actions;
 }
 
 /** Why no pull request may be opened now, if anything is in the way. */
-export function obstacleIn(facts: RepositoryFacts): string | undefined {
+export function obstacleIn(facts: RepositoryFacts, isWanted = false): string | undefined {
   const { proposals, pullRequests, harness, now } = facts;
   const within = (days: number): Proposal[] =>
     proposals.filter(({ at }) => Number(now) - Date.parse(at) < days * DAY_MS);
@@ -38,9 +38,12 @@ export function obstacleIn(facts: RepositoryFacts): string | undefined {
   const isUnknownOpen = [...pullRequests].some(
     ([branch, { state }]) => state === 'open' && !proposals.some((it) => it.branch === branch),
   );
-  if (isUnknownOpen || proposals.some(isUnfinished)) return 'another pull request of mine is open';
-  if (facts.isEvidencePending) return 'sessions are still being read';
+  const current = proposals.find(isUnfinished);
+  if (isUnknownOpen || current)
+    return `I keep one pull request open at a time, and ${current?.number ? `#${current.number}` : 'another'} is`;
   if (within(1).some(({ state }) => state === 'refused')) return 'GitHub refused the last one';
+  if (isWanted) return undefined;
+  if (facts.isEvidencePending) return 'sessions are still being read';
   return within(7).filter(({ number }) => number).length >=
     harness.settings.budget.pullRequestsPerWeek
     ? "the week's pull requests are used up"

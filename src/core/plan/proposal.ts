@@ -4,6 +4,7 @@ import { type Merge, type Merged, mergeOf, remainsOf } from '../effect/merge.ts'
 import type { Observation } from '../effect/observe.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Answer } from '../remedy/answers.ts';
+import type { Citation } from '../report/citations.ts';
 import type { Change } from '../weakness.ts';
 
 /** Every branch of ours starts with this. */
@@ -22,6 +23,9 @@ export type Candidate = PullRequestText & {
   /** A removal or a compression has none, and no effect is measured. */
   exposure?: Exposure;
   follows?: Predecessor;
+  citations: Citation[];
+  /** A person has asked for it or reopened it, so it needs no more evidence. */
+  isWanted?: boolean;
 };
 
 /** The pull request after which a weakness came back. */
@@ -48,8 +52,8 @@ export type Proposal = Candidate & {
   /** A ruleset forbids forced pushes, so the branch stays as it is. */
   isFrozen?: boolean;
   withdrawal?: Withdrawal;
-  /** A person wants it, so it is never withdrawn. */
-  isWanted?: boolean;
+  /** The comment for which it was last reworded. */
+  revisedFor?: string;
   merge?: Merge;
   observations?: Observation[];
   /** `upTo` is the start of the newest source that it counted. */

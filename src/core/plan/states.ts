@@ -1,22 +1,32 @@
 import { sharesCause } from '../remedy/answers.ts';
 import { removalCause } from '../report/upkeep.ts';
 import { hasReturned } from './candidates.ts';
-import type { RepositoryFacts } from './facts.ts';
+import type { Overview } from './facts.ts';
 import { isDeclined, isUnfinished, type Proposal } from './proposal.ts';
+import { isMuted } from './wishes.ts';
 
 export type State =
-  'watching' | 'proposed' | 'merged' | 'fixed' | 'regressed' | 'declined' | 'withdrawn' | 'removed';
+  | 'watching'
+  | 'proposed'
+  | 'merged'
+  | 'fixed'
+  | 'regressed'
+  | 'declined'
+  | 'withdrawn'
+  | 'removed'
+  | 'muted';
 
 /** Where a weakness stands, and the pull request that put it there. */
 export function stateOf(
   weakness: { causes: string[] },
-  facts: RepositoryFacts,
+  facts: Overview,
 ): { state: State; proposal?: Proposal } {
   const proposal = facts.proposals.findLast((it) => it.number && sharesCause(it, weakness));
+  if (isMuted(weakness, facts.wishes)) return { state: 'muted', proposal };
   return { state: proposal ? stateAfter(proposal, facts) : 'watching', proposal };
 }
 
-function stateAfter(proposal: Proposal, facts: RepositoryFacts): State {
+function stateAfter(proposal: Proposal, facts: Overview): State {
   if (isUnfinished(proposal)) return proposal.follows ? 'regressed' : 'proposed';
   if (isDeclined(proposal)) return 'declined';
   const { withdrawal, branch } = proposal;

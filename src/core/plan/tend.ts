@@ -3,10 +3,12 @@ import { unique } from '../lists.ts';
 import { sharesCause } from '../remedy/answers.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
+import { diffBlock, titleOf } from '../report/pull-request.ts';
 import { remedyFor } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import type { Proposal, Step, Withdrawal } from './proposal.ts';
 import { removalsIn } from './removals.ts';
+import { isMuted, type Revision } from './wishes.ts';
 
 /** What an open pull request needs, if anything. */
 export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefined {
@@ -16,20 +18,25 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
   if (!stored.commits.includes(pull.head) || ![stored.base, defaultBranch].includes(pull.base))
     return comment(stored, 'hands-off', HANDS_OFF);
   if (!stored.done.includes('labels')) return { type: 'label', proposal: stored };
-  if (facts.isEvidencePending) return undefined;
+  const at = facts.now.toISOString();
+  if (isMuted(stored, facts.wishes))
+    return withdraw(stored, { at, reason: 'You have muted it.', isFixed: false });
+  const revision = facts.revision?.branch === stored.branch ? facts.revision : undefined;
+  if (facts.isEvidencePending && !revision) return undefined;
 
-  const proposal = refreshed(stored, facts);
+  const proposal = refreshed(revision ? reworded(stored, revision) : stored, facts);
   const files = editedFiles(proposal.change.edit, harness);
   const fault = files
-    ? whyPointless(proposal, facts)
+    ? !stored.isWanted && whyPointless(proposal, facts)
     : { reason: 'The text that it changes has been changed by hand.', isFixed: true };
-  if (fault && !(stored.isWanted && files)) {
-    return stored.isWanted
-      ? undefined
-      : withdraw(stored, { ...fault, at: facts.now.toISOString() });
-  }
+  // A person who has reopened it is not contradicted.
+  if (fault)
+    return stored.done.includes('withdrawn') ? undefined : withdraw(stored, { ...fault, at });
   const hasMoved =
-    pull.hasConflicts || pull.base !== defaultBranch || !editedFiles(stored.change.edit, harness);
+    revision ||
+    pull.hasConflicts ||
+    pull.base !== defaultBranch ||
+    !editedFiles(stored.change.edit, harness);
   if (files && hasMoved) {
     if (stored.isFrozen) return undefined;
     const commit = { files, message: commitMessage(proposal, files, harness) };
@@ -53,6 +60,11 @@ export function withdraw(proposal: Proposal, withdrawal: Withdrawal): Action {
     done: [...proposal.done, step],
   };
   return { type: 'withdraw', step, body: withdrawalComment(withdrawal), proposal: closed };
+}
+
+function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
+  const body = proposal.body.replace(diffBlock(proposal.change), () => diffBlock(change));
+  return { ...proposal, change, title: titleOf(change), body, revisedFor: key };
 }
 
 /** With today's evidence. The change stays, but follows its line if a person has reworded that. */

@@ -16,6 +16,10 @@ const LONGEST_LINE = 2000;
 
 export type Place = { path: string; line: Line };
 
+export function placeOf({ path, line }: Place): string {
+  return `${path}:${line.number}`;
+}
+
 /** The lines of some instruction files that an agent takes as instructions. */
 export function linesIn(
   files: Map<string, string>,

@@ -12,7 +12,7 @@ import type { Lead } from '../hooks/lead.ts';
 import type { NonEmpty } from '../lists.ts';
 import type { Verdict, Weakness } from '../weakness.ts';
 import { answerTo } from './answers.ts';
-import { blame, lineForbidding, linesIn, lineWith, type Place } from './blame.ts';
+import { blame, lineForbidding, linesIn, lineWith, type Place, placeOf } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 
 /** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */
@@ -35,17 +35,20 @@ export async function judge(
 
 export function judgeLead(
   cluster: Cluster,
-  { title, hook }: Lead,
+  { title, hook, ignoredAt }: Lead,
   surroundings: Surroundings,
 ): Weakness {
-  const verdict =
-    tooSlight(cluster, surroundings.harness) ?? checkedHook(hook, cluster, surroundings);
-  return { ...cluster, title, ...verdict };
+  const verdict = tooSlight(cluster, surroundings) ?? checkedHook(hook, cluster, surroundings);
+  return { ...cluster, title, ignoredAt, ...verdict };
 }
 
 /** Why the settings rule out acting on a cluster, if they do. */
-export function tooSlight(cluster: Cluster, { settings }: Harness): Verdict | undefined {
-  const { threshold, minimumSeverity } = settings;
+export function tooSlight(
+  cluster: Cluster,
+  { harness, isAskedFor }: Surroundings,
+): Verdict | undefined {
+  if (isAskedFor(cluster.id)) return undefined;
+  const { threshold, minimumSeverity } = harness.settings;
   if (cluster.sources < threshold)
     return {
       verdict: 'wait',
@@ -78,7 +81,7 @@ async function verdictOn(
   diagnosis: Diagnosis | undefined,
   surroundings: Surroundings,
 ): Promise<Verdict> {
-  const slight = tooSlight(cluster, surroundings.harness);
+  const slight = tooSlight(cluster, surroundings);
   if (slight) return slight;
   if (!diagnosis) return { verdict: 'wait', reason: 'No fix is known.', mayHaveFix: true };
   if (diagnosis.advice) return followAdvice(diagnosis.advice, cluster, surroundings);
@@ -95,7 +98,8 @@ async function followAdvice(
   const { headline, keywords, rule, hook, cure } = advice;
   const loaded = linesIn(filesAffecting(cluster, harness));
   const ban = cure && lineForbidding(cure, loaded);
-  if (ban) return { verdict: 'tell', reason: `${where(ban)} forbids what agents then do instead.` };
+  if (ban)
+    return { verdict: 'tell', reason: `${placeOf(ban)} forbids what agents then do instead.` };
 
   const merged = answerTo(cluster, surroundings.answers)?.line;
   const existing = merged ?? lineWith(keywords, loaded);
@@ -135,15 +139,15 @@ function amendCulprit(
   if (!edit)
     return {
       verdict: 'tell',
-      reason: `${where(blamed)} asks for it, and nothing shows what it should say.`,
+      reason: `${placeOf(blamed)} asks for it, and nothing shows what it should say.`,
       mayHaveFix: true,
     };
   const copies = everywhere.filter(
-    (it) => it.line.text.trim() === line.text.trim() && where(it) !== where(blamed),
+    (it) => it.line.text.trim() === line.text.trim() && placeOf(it) !== placeOf(blamed),
   );
   const warnings =
     copies.length > 0
-      ? [`The same line is also at ${copies.slice(0, 5).map(where).join(', ')}.`]
+      ? [`The same line is also at ${copies.slice(0, 5).map(placeOf).join(', ')}.`]
       : [];
   return checkedChange(
     { edit, headline, why: `Line ${line.number} names what fails.`, warnings },
@@ -169,17 +173,15 @@ async function enforce(
     ci ? Date.parse(at) >= since : under.has(session.id);
   const isIgnored =
     countSources(cluster.findings.filter(isLater)) >= surroundings.harness.settings.threshold;
+  const ignoredAt = isIgnored ? placeOf(existing) : undefined;
   if (!isIgnored || !hook)
     return {
       verdict: 'tell',
-      reason: `${where(existing)} already says how, so another line would not help.`,
+      reason: `${placeOf(existing)} already says how, so another line would not help.`,
       mayHaveFix: isIgnored,
       isCovered: true,
+      ignoredAt,
     };
   const why = `Line ${existing.line.number} of ${existing.path} already says how, and agents ignore it.`;
-  return checkedHook({ ...hook, why }, cluster, surroundings);
-}
-
-function where({ path, line }: Place): string {
-  return `${path}:${line.number}`;
+  return { ...checkedHook({ ...hook, why }, cluster, surroundings), ignoredAt };
 }

@@ -85,3 +85,13 @@ function timesAdvised(pattern: RegExp, text: string): number {
     FORBIDS.test(text.slice(0, index)) && !ESCAPE_CLAUSE.test(text.slice(index));
   return [...text.matchAll(pattern)].filter(({ index }) => !isForbidden(index)).length;
 }
+
+/** A word in backticks that the model cannot have read anywhere. */
+export function inventedCode(text: string, known: string): string | undefined {
+  const spans = [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) =>
+    span.replace(/<[^>]*>/g, ' '),
+  );
+  return spans
+    .flatMap((span) => span.match(/[\w./:-]{2,}\w/g) ?? [])
+    .find((word) => !known.includes(word));
+}

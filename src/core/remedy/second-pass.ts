@@ -2,23 +2,22 @@ import { z } from 'zod';
 import { severityOf } from '../cluster/rank.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
-import { redact } from '../evidence/redact.ts';
+
 import { AGENT_NAMES } from '../evidence/session.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
 import type { HookEdit } from '../hooks/install.ts';
 import { uniqueBy } from '../lists.ts';
-import { type Model, modelText, tagged } from '../model.ts';
+import { filesAsText, type Model, modelText, tagged } from '../model.ts';
 import { clip } from '../text.ts';
 import type { Verdict, Weakness } from '../weakness.ts';
 import { answerTo } from './answers.ts';
 import { linesIn, lineWith, type Place } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
-import { tooSlight } from './judge.ts';
+import { inventedCode } from './limits.ts';
 
 const SHOWN_SESSIONS = 6;
-const SHOWN_HARNESS = 80_000;
 
 const maybeText = z.string().nullable();
 const maybeList = z.array(z.string()).nullable();
@@ -45,10 +44,10 @@ type Decision = z.infer<typeof answerSchema>;
 
 /** Whether the model could improve on code's verdict. It cannot make a minor weakness's fix certain. */
 export function needsSecondPass(weakness: Weakness, harness: Harness): boolean {
-  if (tooSlight(weakness, harness)) return false;
   // The model may have seen why, where a detector saw only a flaky test.
   const isExplained =
-    countSources(weakness.findings.filter(isModels)) >= harness.settings.threshold;
+    countSources(weakness.findings.filter(isModels)) >=
+    Math.min(harness.settings.threshold, weakness.sources);
   const isPromising =
     isExplained || (weakness.verdict !== 'change' && weakness.mayHaveFix === true);
   return weakness.verdict === 'change' || (isPromising && severityOf(weakness) !== 'minor');
@@ -64,7 +63,7 @@ export async function secondPass(
   const places = linesIn(filesAffecting(weakness, harness));
   const input = [
     tagged('evidence', evidenceOf(weakness, answerTo(weakness, surroundings.answers)?.line)),
-    tagged('harness', harnessAsText(weakness, harness)),
+    tagged('harness', filesAsText(filesAffecting(weakness, harness))),
   ].join('\n');
   const answer = await model({ job: 'remedy', input, answer: answerSchema });
 
@@ -129,16 +128,6 @@ function amendment({ path, line: number, text }: Decision, places: Place[]): Lin
   };
 }
 
-/** A word in backticks that the model cannot have read anywhere. */
-function inventedCode(text: string, known: string): string | undefined {
-  const spans = [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) =>
-    span.replace(/<[^>]*>/g, ' '),
-  );
-  return spans
-    .flatMap((span) => span.match(/[\w./:-]{2,}\w/g) ?? [])
-    .find((word) => !known.includes(word));
-}
-
 /** The oldest sessions, so that the question, and so its stored answer, stay as evidence grows. */
 function evidenceOf({ findings, change }: Weakness, merged?: Place): string {
   const explainedFirst = findings.toSorted((a, b) => Number(isModels(b)) - Number(isModels(a)));
@@ -171,16 +160,4 @@ function findingAsText(
     ...(remark ? [`A reviewer's view: ${remark}`] : []),
     ...(recovery ? [`Then this got past it: ${clip(recovery.subject, 300)}`] : []),
   ].join('\n');
-}
-
-function harnessAsText(weakness: Weakness, harness: Harness): string {
-  const files = [...filesAffecting(weakness, harness)].map(([path, text]) => {
-    const lines = text
-      .split(/\r?\n/)
-      .flatMap((line, index) => (line.trim() ? `${index + 1}| ${line}` : []));
-    return [`=== ${path}`, ...lines].join('\n');
-  });
-  const all =
-    redact(files.join('\n')) || 'The repository has no instruction file that these agents load.';
-  return all.length > SHOWN_HARNESS ? `${clip(all, SHOWN_HARNESS)}\n(The rest is cut.)` : all;
 }

@@ -1,7 +1,11 @@
 import type { Effect } from '../effect/effect.ts';
 import { intervalOf, rateOf, type Tally } from '../effect/statistics.ts';
 import type { Proposal, Withdrawal } from '../plan/proposal.ts';
-import { prose, table } from './quoting.ts';
+import { USAGE } from '../retro/command.ts';
+import { clip, plural } from '../text.ts';
+import { code, prose, table } from './quoting.ts';
+
+const LONGEST_COMMENT = 65_000;
 
 export const DECLINED =
   'I take this as a no, and will not propose it again. To undo that, reopen this pull request.';
@@ -17,7 +21,7 @@ const HEADLINES = {
 };
 
 export function withdrawalComment({ reason }: Withdrawal): string {
-  return `I am withdrawing this. ${prose(reason)} I will propose it again if new evidence calls for it.`;
+  return `I am withdrawing this. ${prose(reason)} `;
 }
 
 export function effectComment({ exposure }: Proposal, effect: Effect): string {
@@ -45,10 +49,33 @@ export function effectComment({ exposure }: Proposal, effect: Effect): string {
   ].join('\n\n');
 }
 
+/** Cut between two lines to what GitHub takes, keeping the last paragraph, which says what it rests on. */
+export function fitted(text: string): string {
+  if (text.length <= LONGEST_COMMENT) return text;
+  const last = clip(text.slice(text.lastIndexOf('\n\n') + 2), 2000);
+  const head = text.slice(0, Math.max(text.lastIndexOf('\n', LONGEST_COMMENT - 3000), 0));
+  const closing = (head.match(/^<\/?details>/gm)?.length ?? 0) % 2 ? ['</details>'] : [];
+  const cut = plural(text.slice(head.length).split('\n').filter(Boolean).length - 1, 'more line');
+  return [
+    head,
+    ...closing,
+    `**${cut} did not fit in a comment.** The \`harnessmith\` command prints them all.`,
+    last,
+  ].join('\n\n');
+}
+
+export function helpComment(fault?: string): string {
+  const rows = Object.values(USAGE).map(([usage, meaning]) => [
+    code(`/harnessmith ${usage}`),
+    meaning,
+  ]);
+  return [fault && prose(fault), table(['Comment', 'Answer'], rows)].filter(Boolean).join('\n\n');
+}
+
 export function inWords({ hits, of }: Tally): string {
   return `${hits} of ${of}`;
 }
 
-function percent(rate: number): string {
+export function percent(rate: number): string {
   return `${Math.round(100 * rate)}%`;
 }

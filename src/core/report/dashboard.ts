@@ -1,24 +1,25 @@
 import { rateOf } from '../effect/statistics.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import { compareText, unique, uniqueBy } from '../lists.ts';
-import type { RepositoryFacts } from '../plan/facts.ts';
+import type { Action, Overview } from '../plan/facts.ts';
 import type { Proposal } from '../plan/proposal.ts';
 import { stateOf } from '../plan/states.ts';
 import { sharesCause } from '../remedy/answers.ts';
 import { clip, plural } from '../text.ts';
 import { inWords } from './comments.ts';
-import { code, prose, table } from './quoting.ts';
+import { code, prose, sentence, table } from './quoting.ts';
 
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
 const LISTED = 25;
 const CHARTED = 5;
 
-export function dashboardText(facts: RepositoryFacts): string {
-  return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened.`;
+export function dashboardText(facts: Overview): string {
+  return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened. Comment \`/harnessmith help\` for what you can ask.`;
 }
 
-export function statusText(facts: RepositoryFacts): string {
-  const { audience, ciFailures, harness } = facts;
+export function statusText(facts: Overview): string {
+  const { audience, clusters, harness } = facts;
+  const ciFailures = clusters.flatMap(({ findings }) => findings).filter(({ ci }) => ci).length;
   const needs = section(
     'Needs a person',
     needsOfAPerson(facts)
@@ -39,7 +40,12 @@ export function statusText(facts: RepositoryFacts): string {
     .join('\n\n');
 }
 
-export function needsOfAPerson(facts: RepositoryFacts): string[] {
+export function dryRunText(actions: Action[]): string {
+  const steps = actions.map(({ type, proposal }) => `- ${type}: ${prose(proposal.title)}`);
+  return `\n\n${section('This is a dry run. The plan', steps.join('\n') || 'Nothing.')}`;
+}
+
+export function needsOfAPerson(facts: Overview): string[] {
   const { harness, proposals, weaknesses, standings } = facts;
   if (harness.settingsFault)
     return [`**I propose nothing until the settings are mended.** ${prose(harness.settingsFault)}`];
@@ -55,7 +61,7 @@ export function needsOfAPerson(facts: RepositoryFacts): string[] {
         !proposals.some((it) => it.state === 'open' && sharesCause(it, weakness));
       if (weakness.verdict !== 'tell' || !isOurs || (weakness.needsRoomIn && isCompressing))
         return [];
-      return `${prose(clip(weakness.title, 300).replace(/\.$/, ''))} (${code(weakness.id)}). ${prose(clip(weakness.reason, 500))}`;
+      return `${sentence(clip(weakness.title, 300))} (${code(weakness.id)}) ${prose(clip(weakness.reason, 500))}`;
     });
   return [
     ...(refused?.refusal && ['refused', 'open'].includes(refused.state)
@@ -79,7 +85,7 @@ function refusalOf({ state, number, branch, title, refusal = '' }: Proposal): st
     : `GitHub refused my pull request "${prose(title)}" on the branch ${code(branch)}: ${code(refusal)} I try again once a day.`;
 }
 
-function weaknessTable(facts: RepositoryFacts): string {
+function weaknessTable(facts: Overview): string {
   const remembered = facts.proposals
     .filter(
       (old) => old.exposure && old.number && !facts.weaknesses.some((it) => sharesCause(it, old)),
@@ -108,7 +114,7 @@ function weaknessTable(facts: RepositoryFacts): string {
     : '';
 }
 
-function effects({ proposals, standings }: RepositoryFacts): string {
+function effects({ proposals, standings }: Overview): string {
   const merged = proposals
     .filter(({ merge, exposure }) => merge && exposure)
     .slice(-LISTED)
@@ -158,7 +164,7 @@ function effects({ proposals, standings }: RepositoryFacts): string {
     .join('\n\n');
 }
 
-function budget({ harness, modelTokens }: RepositoryFacts): string {
+function budget({ harness, modelTokens }: Overview): string {
   const sizes = rulesSizes(harness)
     .slice(0, LISTED)
     .map(
@@ -172,7 +178,7 @@ function budget({ harness, modelTokens }: RepositoryFacts): string {
           `- There is no "Project-local rules" section yet. It may hold ${plural(harness.settings.budget.tokens, 'token')}.`,
         ]),
     modelTokens === undefined
-      ? '- The server has no model key, so the detectors work alone.'
+      ? '- No model is in use, so the detectors work alone.'
       : `- The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
   ].join('\n');
 }

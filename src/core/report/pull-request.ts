@@ -1,13 +1,15 @@
 import type { Finding } from '../critique/finding.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import { commonest, unique, uniqueBy } from '../lists.ts';
+import { commonest, uniqueBy } from '../lists.ts';
 import type { Predecessor, PullRequestText } from '../plan/proposal.ts';
 import { clip, plural } from '../text.ts';
 import type { Change, Weakness } from '../weakness.ts';
 import { ciCells, whatTheJoinShows } from './ci.ts';
+import { type Citation, citationOf, quotable, shortId } from './citations.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
 import { code, codeBlock, plain, prose, table } from './quoting.ts';
+import { dateRange } from './time.ts';
 
 const CITED_SESSIONS = 25;
 const LONGEST_QUOTE = 160;
@@ -90,17 +92,10 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
   return `${code(subject)} failed ${count}${when}, ${how} ${code(clip(error, LONGEST_QUOTE))}.${cure}`;
 }
 
-function dateRange(times: string[]): string {
-  const [first, last] = [times[0], times.at(-1)];
-  if (!first || !last) return '';
-  const format = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });
-  const days = unique([first, last].map((time) => format.format(new Date(time))));
-  return ` (${days.join(' to ')})`;
-}
-
 function changedLines({ edit, proof }: Shown): string {
   if (edit.kind === 'hook') return ruleAsDiff(proof?.replaces, edit.rule);
   if (edit.kind === 'add') return `+- ${edit.rule}`;
+  if (edit.kind === 'agent') return edit.text.trimEnd().replace(/^/gm, '+');
   if ('rule' in edit) return ruleAsDiff(edit.rule);
   const lines = edit.kind === 'amend' ? [edit] : edit.lines;
   return lines
@@ -121,9 +116,18 @@ function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: S
   ];
 }
 
-function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): string {
+/** What the description quotes. */
+export function citationsIn({ findings }: Weakness, { quotesPeople }: Audience): Citation[] {
+  return quotable(citedOf(findings).map(citationOf), quotesPeople);
+}
+
+function citedOf(findings: Finding[]): Finding[] {
   const clearest = findings.toSorted((a, b) => Number(!a.recovery) - Number(!b.recovery));
-  const cited = uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
+  return uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
+}
+
+function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): string {
+  const cited = citedOf(findings);
   const columns = cited.some(({ recovery, ci }) => recovery ?? ci?.fix) ? 3 : 2;
   const header = [findings[0].ci ? 'Change' : 'Session', 'What went wrong', 'What got past it'];
   const rows = cited.map((finding) => evidenceCells(finding, quotesPeople).slice(0, columns));
@@ -147,14 +151,4 @@ function evidenceCells(finding: Finding, quotesPeople: boolean): string[] {
     `line ${line}: ${shown}`,
     recovery ? `line ${recovery.line}: ${quoted(recovery.subject)}` : '',
   ];
-}
-
-/** A prefix that finds the session's file. A version 7 UUID starts with the time, so it needs more. */
-function shortId(id: string): string {
-  const length = (part: string): number =>
-    /^\w{8}-\w{4}-7/.test(part) ? 13 : /^\w{8}-\w{4}-/.test(part) ? 8 : 30;
-  return id
-    .split('/')
-    .map((part) => part.slice(0, length(part)))
-    .join('/');
 }

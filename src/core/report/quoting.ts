@@ -50,6 +50,11 @@ export function prose(text: string): string {
     );
 }
 
+/** The same, with one full stop. */
+export function sentence(text: string): string {
+  return prose(text.trim().replace(/[.:]*(?<![?!])$/, '.'));
+}
+
 export function table(header: string[], rows: string[][]): string {
   return [header, header.map(() => '---'), ...rows].map(tableRow).join('\n');
 }

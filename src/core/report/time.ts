@@ -1,7 +1,9 @@
 import { isWork, nameOf } from '../critique/commands.ts';
 import { type Call, callsOf, type Session } from '../evidence/session.ts';
-import { groupBy } from '../lists.ts';
+import { groupBy, unique } from '../lists.ts';
 import { splitCommand } from '../shell.ts';
+import { plural } from '../text.ts';
+import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 5;
 
@@ -16,23 +18,27 @@ export type TimeSpent = {
   slowest: { name: string; calls: number; ms: number }[];
 };
 
-/** Where a session's time went. Nothing if its transcript has no times. */
-export function timeSpentIn(session: Session): TimeSpent | undefined {
+/** Where some sessions' time went. Nothing if their transcripts have no times. */
+export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
   const spent = { personMs: 0, toolsMs: 0, modelMs: 0 };
-  let clock: number | undefined;
-  for (const event of session.events) {
-    if (!event.at) continue;
-    const start = Date.parse(event.at);
-    const isPerson = event.type === 'prompt' && event.author === 'person';
-    spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
-    // Calls can run side by side, and that time passes only once.
-    const from = Math.max(clock ?? start, start);
-    clock = Math.max(from, start + (event.type === 'call' ? (event.durationMs ?? 0) : 0));
-    spent.toolsMs += clock - from;
+  // A subagent's time is its parent's call.
+  const roots = sessions.filter(({ id }) => !sessions.some((it) => id.startsWith(`${it.id}/`)));
+  for (const { events } of roots) {
+    let clock: number | undefined;
+    for (const event of events) {
+      if (!event.at) continue;
+      const start = Date.parse(event.at);
+      const isPerson = event.type === 'prompt' && event.author === 'person';
+      spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
+      // Calls can run side by side, and that time passes only once.
+      const from = Math.max(clock ?? start, start);
+      clock = Math.max(from, start + (event.type === 'call' ? (event.durationMs ?? 0) : 0));
+      spent.toolsMs += clock - from;
+    }
   }
-  if (clock === undefined) return undefined;
+  if (!roots.some(({ events }) => events.some(({ at }) => at))) return undefined;
 
-  const timed = callsOf(session).filter(({ tool }) => tool !== 'write_stdin');
+  const timed = roots.flatMap(callsOf).filter(({ tool }) => tool !== 'write_stdin');
   const slowest = [...groupBy(timed, labelOf)]
     .map(([name, calls]) => ({
       name,
@@ -47,7 +53,24 @@ export function timeSpentIn(session: Session): TimeSpent | undefined {
   };
 }
 
+export function timeInWords({ personMs, toolsMs, modelMs, slowest }: TimeSpent): string {
+  const named = slowest
+    .filter(({ ms }) => ms >= 1000)
+    .map(({ name, calls, ms }) => `${code(name)} ${duration(ms)} (${plural(calls, 'call')})`);
+  const shares = `${duration(toolsMs)} in tools, ${duration(modelMs)} in the model, ${duration(personMs)} waiting for a person.`;
+  return named.length > 0 ? `${shares} The slowest: ${named.join(', ')}.` : shares;
+}
+
+export function dateRange(times: string[]): string {
+  const [first, last] = [times[0], times.at(-1)];
+  if (!first || !last) return '';
+  const format = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });
+  const days = unique([first, last].map((time) => format.format(new Date(time))));
+  return ` (${days.join(' to ')})`;
+}
+
 export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 90_000) return `${Math.round(ms / 1000)} s`;
   return ms < 5_400_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
 }

@@ -3,10 +3,15 @@ import { rulesSize, sizeInWords } from '../harness/budget.ts';
 import { applyEdit, type Rewrite } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
+import { unique } from '../lists.ts';
 import type { Candidate, Proposal } from '../plan/proposal.ts';
-import { shortHash } from '../text.ts';
+import { taskCause } from '../plan/wishes.ts';
+import { agentDefinition } from '../remedy/agent-definition.ts';
+import type { Task } from '../retro/explain.ts';
+import { plural, shortHash } from '../text.ts';
+import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
-import { diffBlock, titleOf } from './pull-request.ts';
+import { type Audience, diffBlock, titleOf } from './pull-request.ts';
 import { code } from './quoting.ts';
 
 const CLOSING = 'Merge to approve. Close it and I will not propose it again.';
@@ -54,6 +59,22 @@ export function describeCompression(edit: Rewrite, { files, settings }: Harness)
   };
 }
 
+export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate {
+  const { id, name, description, citations } = task;
+  const sources = unique(citations.map(({ session }) => shortId(session)));
+  const quotes = citations
+    .slice(0, 5)
+    .map((it) => `- ${cite(it, quotesPeople && it.quote !== '')}`);
+  const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${quotes.join('\n')}`;
+  return {
+    ...upkeep(agentDefinition(task), `define the agent \`${name}\``, lead),
+    weakness: { id, title: description },
+    causes: [taskCause(task)],
+    sources,
+    isWanted: true,
+  };
+}
+
 export function removalCause(branch: string): string {
   return `remove ${branch}`;
 }
@@ -66,7 +87,12 @@ function upkeep(
   edit: Edit,
   headline: string,
   lead: string,
-): Pick<Candidate, 'title' | 'body' | 'change'> {
+): Pick<Candidate, 'title' | 'body' | 'change' | 'citations'> {
   const change = { edit, headline, addedTokens: 0, warnings: [] };
-  return { title: titleOf(change), body: [lead, diffBlock(change), CLOSING].join('\n\n'), change };
+  return {
+    title: titleOf(change),
+    body: [lead, diffBlock(change), CLOSING].join('\n\n'),
+    change,
+    citations: [],
+  };
 }

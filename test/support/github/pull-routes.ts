@@ -27,6 +27,9 @@ export const pullRoutes = new Hono()
       mergeable: pull.state === 'open' ? !c.var.repo.conflicts(pull) : null,
     });
   })
+  .get('/:number/commits', (c) =>
+    c.json([{ sha: pullOf(c).head.sha, commit: { message: 'Edit' } }]),
+  )
   .get('/:number/files', (c) => c.json(c.var.repo.refresh(pullOf(c)).files))
   .patch('/:number', async (c) => {
     const { base, ...fields } = await c.req.json();

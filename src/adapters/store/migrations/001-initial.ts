@@ -16,7 +16,10 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       reconciled integer not null default 0,
       reconciled_at timestamptz,
       is_backfill_owed boolean not null default false,
-      dashboard integer
+      dashboard integer,
+      wishes jsonb,
+      status text,
+      trends jsonb
     );
 
     create table harnessmith.sessions (
@@ -61,16 +64,28 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       key text not null,
       request jsonb not null,
       created_at timestamptz not null default now(),
+      attempts integer not null default 0,
+      is_accepted boolean not null default false,
+      reply text,
       is_done boolean not null default false,
       unique (repository_id, key)
     );
     create index on harnessmith.requests (row_id) where not is_done;
+
+    create table harnessmith.retrospectives (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      key text not null,
+      at timestamptz not null,
+      content jsonb not null,
+      primary key (repository_id, key)
+    );
 
     create table harnessmith.tokens (
       id text primary key,
       hash text not null unique,
       repository_id bigint references harnessmith.repositories on delete cascade,
       user_id bigint,
+      can_read boolean not null default false,
       name text not null,
       created_at timestamptz not null default now(),
       check ((repository_id is null) <> (user_id is null))

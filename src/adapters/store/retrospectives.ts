@@ -1,0 +1,34 @@
+import type { Retrospective } from '../../core/retro/retrospective.ts';
+import type { RepositoryId, Store } from './tables.ts';
+
+const REMEMBERED = 100;
+
+/** `key` names the comment that asked, so that a rerun replaces its own. */
+export async function saveRetrospective(
+  store: Store,
+  repositoryId: RepositoryId,
+  key: string,
+  retrospective: Retrospective,
+): Promise<void> {
+  const current = { at: new Date(retrospective.at), content: JSON.stringify(retrospective) };
+  await store
+    .insertInto('retrospectives')
+    .values({ repositoryId, key, ...current })
+    .onConflict((conflict) => conflict.columns(['repositoryId', 'key']).doUpdateSet(current))
+    .execute();
+}
+
+/** The latest, oldest first. */
+export async function loadRetrospectives(
+  store: Store,
+  repositoryId: RepositoryId,
+): Promise<Retrospective[]> {
+  const rows = await store
+    .selectFrom('retrospectives')
+    .select('content')
+    .where('repositoryId', '=', repositoryId)
+    .orderBy('at', 'desc')
+    .limit(REMEMBERED)
+    .execute();
+  return rows.map(({ content }) => content).reverse();
+}

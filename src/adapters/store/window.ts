@@ -1,0 +1,85 @@
+import { type SelectQueryBuilder, sql } from 'kysely';
+import type { Window } from '../../core/cluster/window.ts';
+import type { Session } from '../../core/evidence/session.ts';
+import { DAY_MS } from '../../core/time.ts';
+import type { SessionRow } from './sessions.ts';
+import type { RepositoryId, Store, Tables } from './tables.ts';
+
+export const WHOLE_SESSIONS = 200;
+
+const FIELDS = [
+  'id',
+  'rootId',
+  'findings',
+  'modelFault',
+  'modelThrough',
+  'critiquedSize',
+  'size',
+  'endedAt',
+] as const;
+type Rows = SelectQueryBuilder<Tables, 'sessions', object>;
+
+export type Loaded = {
+  rows: Pick<SessionRow, (typeof FIELDS)[number]>[];
+  /** The newest of them, whole. */
+  sessions: Session[];
+};
+
+export type Filter = { session?: string; since?: Date; search?: string; branch?: string };
+
+/** The sessions that `inWindow` would choose, without reading the older ones. */
+export async function loadWindow(
+  store: Store,
+  repositoryId: RepositoryId,
+  window: Window,
+  uploader?: string,
+): Promise<Loaded> {
+  const sessions = sessionsOf(store, repositoryId, uploader);
+  const newest = await sessions
+    .select((row) => row.fn.max('endedAt').as('endedAt'))
+    .groupBy('rootId')
+    .orderBy('endedAt', 'desc')
+    .limit(window.sessions)
+    .execute();
+  const [first, last] = [newest[0], newest.at(-1)];
+  if (!first || !last) return { rows: [], sessions: [] };
+  const start = new Date(Math.min(+first.endedAt - window.days * DAY_MS, +last.endedAt));
+  return loadFamilies(sessions, sessions.where('endedAt', '>=', start));
+}
+
+/** Those that fit every part of a filter, in or out of the window. */
+export function loadMatching(
+  store: Store,
+  repositoryId: RepositoryId,
+  { session, since, search, branch }: Filter,
+  uploader?: string,
+): Promise<Loaded> {
+  const sessions = sessionsOf(store, repositoryId, uploader);
+  let matching = sessions;
+  if (session) matching = matching.where(sql<boolean>`starts_with(id, ${session.split('/')[0]})`);
+  if (since) matching = matching.where('endedAt', '>=', since);
+  if (branch) matching = matching.where(sql`session->>'branch'`, '=', branch);
+  if (search)
+    matching = matching.where(
+      sql`strpos(lower(session::text), lower(${JSON.stringify(search).slice(1, -1)}))`,
+      '>',
+      0,
+    );
+  return loadFamilies(sessions, matching);
+}
+
+function sessionsOf(store: Store, repositoryId: RepositoryId, uploader?: string): Rows {
+  const all = store.selectFrom('sessions').where('repositoryId', '=', repositoryId);
+  return uploader ? all.where('uploader', '=', uploader) : all;
+}
+
+async function loadFamilies(all: Rows, some: Rows): Promise<Loaded> {
+  const families = all.where('rootId', 'in', some.select('rootId'));
+  const rows = await families.select(FIELDS).orderBy('rowId').execute();
+  const whole = await families
+    .select('session')
+    .orderBy('endedAt', 'desc')
+    .limit(WHOLE_SESSIONS)
+    .execute();
+  return { rows, sessions: whole.map(({ session }) => session) };
+}

@@ -1,0 +1,77 @@
+import { quotesPeopleIn, type Snapshot } from '../adapters/github/snapshot.ts';
+import { loadCauses } from '../adapters/store/causes.ts';
+import { loadCiRuns } from '../adapters/store/ci-runs.ts';
+import { loadProposals } from '../adapters/store/proposals.ts';
+import { loadRepository } from '../adapters/store/repositories.ts';
+import { loadRetrospectives } from '../adapters/store/retrospectives.ts';
+import type { Store } from '../adapters/store/tables.ts';
+import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/window.ts';
+import { detect } from '../core/critique/detect.ts';
+import { type History, type Selection, timeOf } from '../core/history/history.ts';
+import { uniqueBy } from '../core/lists.ts';
+import { plural } from '../core/text.ts';
+
+/** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
+export function loadHistory(
+  store: Store,
+  snapshot: Snapshot,
+  selection: Selection,
+  uploader?: string,
+): Promise<History> {
+  const { id, harness, commit } = snapshot;
+  const { window } = harness.settings;
+  const now = new Date();
+  const filter = {
+    ...selection,
+    since: selection.since ? timeOf(selection.since, now) : undefined,
+  };
+
+  return store
+    .transaction()
+    .setAccessMode('read only')
+    .execute(async (transaction) => {
+      const parts = [await loadWindow(transaction, id, window, uploader)];
+      if (Object.values(selection).some(Boolean))
+        parts.push(await loadMatching(transaction, id, filter, uploader));
+      const rows = new Map(parts.flatMap((it) => it.rows).map((row) => [row.id, row]));
+      const sessions = uniqueBy(
+        parts.flatMap((it) => it.sessions),
+        (it) => it.id,
+      );
+      const [proposals, retrospectives] = [
+        await loadProposals(transaction, id),
+        await loadRetrospectives(transaction, id),
+      ];
+      const unread = [...rows.values()].filter(({ modelFault }) => modelFault).length;
+      const unseen = [
+        uploader ? "other people's sessions" : 'sessions that were not uploaded',
+        rows.size > sessions.length && `more than the newest ${WHOLE_SESSIONS} transcripts`,
+        unread > 0 && `the model's critique of ${plural(unread, 'session')}`,
+      ];
+      return {
+        now,
+        harness,
+        commit,
+        sessions,
+        ciRuns: (await loadCiRuns(transaction, id, window.days)).map(({ run }) => run),
+        knownCauses: await loadCauses(transaction, id),
+        // One that has only just arrived has no stored findings yet.
+        findingsOf: async (some) =>
+          some.flatMap((session) => {
+            const row = rows.get(session.id);
+            return row?.critiquedSize ? row.findings : detect(session);
+          }),
+        quotesPeople: quotesPeopleIn(snapshot),
+        unseen: unseen.filter((it) => typeof it === 'string'),
+        retrospectives,
+        app: {
+          proposals,
+          citations: uniqueBy(
+            [...proposals, ...retrospectives].flatMap(({ citations }) => citations),
+            (it) => `${it.session} ${it.line}`,
+          ),
+          status: (await loadRepository(transaction, id))?.status ?? undefined,
+        },
+      };
+    });
+}

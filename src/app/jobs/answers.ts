@@ -1,0 +1,104 @@
+import { Readable } from 'node:stream';
+import { changeIn } from '../../adapters/github/pull-requests.ts';
+import type { Snapshot } from '../../adapters/github/snapshot.ts';
+import type { CommandRequest } from '../../adapters/store/requests.ts';
+import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
+import { findSessionRow, saveCritique, saveSession } from '../../adapters/store/sessions.ts';
+import { critique } from '../../core/critique/critic.ts';
+import { readSession } from '../../core/evidence/read-session.ts';
+import { findSession, noSuchSession } from '../../core/history/history.ts';
+import { QUERIES } from '../../core/history/queries.ts';
+import { citationOf, cite } from '../../core/report/citations.ts';
+import { sentence } from '../../core/report/quoting.ts';
+import type { Command } from '../../core/retro/command.ts';
+import { retrospective } from '../../core/retro/retrospective.ts';
+import { loadHistory } from '../history.ts';
+import type { Services } from '../services.ts';
+
+const LOW_RATING = 2;
+
+type Asked<Name extends Command['name']> = Omit<CommandRequest, 'command'> & {
+  command: Extract<Command, { name: Name }>;
+};
+
+/** The reply to a command that writes nothing else to GitHub. */
+export async function answerOf(
+  services: Services,
+  snapshot: Snapshot,
+  request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status'>,
+  key: string,
+): Promise<string> {
+  const { command } = request;
+  if (command.name === 'retro') return retro(services, snapshot, { ...request, command }, key);
+  if (command.name === 'rate') return rate(services, snapshot, command);
+  const history = await loadHistory(services.store, snapshot, {});
+  return (await QUERIES[command.name].run(history, {})).text;
+}
+
+async function retro(
+  { store, critiques, modelFor }: Services,
+  snapshot: Snapshot,
+  request: Asked<'retro'>,
+  key: string,
+): Promise<string> {
+  const { question, since, paste } = request.command;
+  const pasted = paste ? await readSession(Readable.from([Buffer.from(paste)])) : undefined;
+  if (pasted) {
+    const saved = await saveSession(store, {
+      repositoryId: snapshot.id,
+      uploader: `user ${request.author.id}`,
+      session: pasted,
+    });
+    if (saved.status === 'stored') await critiques.add(saved.rowId);
+  }
+  const session = pasted?.id ?? request.command.session;
+
+  const isAboutChange = request.isPullRequest && !session && !since;
+  const pullRequest = isAboutChange ? await changeIn(snapshot, request.number) : undefined;
+
+  const history = await loadHistory(store, snapshot, {
+    session,
+    since,
+    branch: pullRequest?.branch,
+  });
+  const subject = { question, since, session, pullRequest, isPaste: Boolean(pasted) };
+  const { text, data } = await retrospective({ ...history, model: modelFor(snapshot.id) }, subject);
+  await saveRetrospective(store, snapshot.id, key, data);
+  return text;
+}
+
+/** The rating itself is kept with its request. */
+async function rate(
+  { store, modelFor, lookAgain }: Services,
+  snapshot: Snapshot,
+  { session: typed, rating, remark }: Asked<'rate'>['command'],
+): Promise<string> {
+  const { sessions, quotesPeople } = await loadHistory(store, snapshot, { session: typed });
+  const session = findSession(typed, sessions);
+  if (!session) throw noSuchSession(typed);
+  const noted = `I have noted ${rating} of 5.`;
+  const model = modelFor(snapshot.id);
+  if (rating > LOW_RATING) return noted;
+  if (!model) return `${noted} The server has no model key, so there is no new critique.`;
+
+  const { findings, error } = await critique(session, model, 0, `${rating} of 5. ${remark}`);
+  const row = await findSessionRow(store, snapshot.id, session.id);
+  const fresh = findings.filter(({ line }) => !row?.findings.some((it) => it.line === line));
+  if (row && fresh.length > 0) {
+    await saveCritique(
+      store,
+      { ...row, size: row.critiquedSize },
+      { findings: [...row.findings, ...fresh] },
+    );
+    await lookAgain(snapshot.id);
+  }
+  if (error && findings.length === 0)
+    return `${noted} ${error.message} Rate it again later for a new critique.`;
+  if (findings.length === 0)
+    return `${noted} I read the session again with your remark, and found nothing in the record to bear it out.`;
+  const items = findings.map(
+    (it) =>
+      `- ${sentence(it.description)}${fresh.includes(it) ? '' : ' I had that already.'} ${cite(citationOf(it), quotesPeople)}`,
+  );
+  return `${noted} I read the session again with your remark, and found:\n\n${items.join('\n')}`;
+}

@@ -1,0 +1,78 @@
+import {
+  hasWriteAccess,
+  refusalOf,
+  type Repository,
+  unlessMissing,
+} from '../../adapters/github/app.ts';
+import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
+import { takeSnapshot } from '../../adapters/github/snapshot.ts';
+import {
+  type CommandRequest,
+  deleteRequest,
+  type RequestRow,
+  updateRequest,
+} from '../../adapters/store/requests.ts';
+import { InputError } from '../../core/input-error.ts';
+import { isOrder } from '../../core/plan/orders.ts';
+import { helpComment } from '../../core/report/comments.ts';
+import { prose } from '../../core/report/quoting.ts';
+import type { Services } from '../services.ts';
+import { answerOf } from './answers.ts';
+
+const ATTEMPTS = 3;
+const PATIENCE_MS = 15 * 60 * 1000;
+const FAILED = "I could not finish that. The server's log says why. Please ask again later.";
+
+type Row = RequestRow & { request: CommandRequest };
+
+/** Acknowledges a comment's command and gives it one reply. A stranger's gets neither. */
+export async function answerCommand(
+  services: Services,
+  repository: Repository,
+  row: Row,
+): Promise<void> {
+  const { store, log } = services;
+  const { rowId, key, request } = row;
+  if (!row.isAccepted) {
+    if (!(await hasWriteAccess(repository, request.author))) return deleteRequest(store, rowId);
+    // The comment may be gone, or its conversation locked.
+    await refusalOf(unlessMissing(acknowledge(repository, request.commentId)));
+    await updateRequest(store, rowId, { isAccepted: true });
+  }
+  const reply = row.reply ?? (await replyOrFailure(services, repository, row));
+  if (reply === undefined) return;
+  await updateRequest(store, rowId, { reply });
+  const refusal = await refusalOf(
+    unlessMissing(ensureComment(repository, request.number, key, reply)),
+  );
+  if (refusal) log.warn({ repositoryId: repository.id }, `GitHub refused a reply: ${refusal}`);
+  await updateRequest(store, rowId, { isDone: true });
+}
+
+/** Nothing while the reconcile job has yet to carry it out. That job then queues this one again. */
+async function replyOrFailure(
+  services: Services,
+  repository: Repository,
+  row: Row,
+): Promise<string | undefined> {
+  const { command } = row.request;
+  if (command.name === 'help') return helpComment(command.fault);
+  // Counted first, so that a command which kills the process ends too.
+  if (row.attempts >= ATTEMPTS) return FAILED;
+  await updateRequest(services.store, row.rowId, { attempts: row.attempts + 1 });
+
+  const snapshot = await takeSnapshot(repository);
+  if (!snapshot) return 'The repository is empty, so there is no harness to look at.';
+  if (isOrder(command)) {
+    if (Date.now() - Number(row.createdAt) > PATIENCE_MS && row.isAccepted) return FAILED;
+    await updateRequest(services.store, row.rowId, { attempts: 0 });
+    await services.lookAgain(repository.id);
+    return undefined;
+  }
+  try {
+    return await answerOf(services, snapshot, { ...row.request, command }, row.key);
+  } catch (error) {
+    if (error instanceof InputError) return prose(error.message);
+    throw error;
+  }
+}

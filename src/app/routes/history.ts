@@ -1,0 +1,53 @@
+import { Hono } from 'hono';
+import { openRepository } from '../../adapters/github/app.ts';
+import { takeSnapshot } from '../../adapters/github/snapshot.ts';
+import type { Selection } from '../../core/history/history.ts';
+import { QUERIES, type QueryName } from '../../core/history/queries.ts';
+import { loadHistory } from '../history.ts';
+import type { Services } from '../services.ts';
+import { type Access, refuse } from './access.ts';
+import {
+  githubIsAway,
+  jsonBody,
+  type NodeEnv,
+  rateLimit,
+  requireGitHub,
+  smallBody,
+} from './http.ts';
+
+const QUERIES_PER_MINUTE = 60;
+
+/** For `login --read`. It asks no model and stores nothing. */
+export function historyRoutes(services: Services, access: Access): Hono<NodeEnv> {
+  const limit = rateLimit(QUERIES_PER_MINUTE);
+
+  return new Hono<NodeEnv>().post('/repos/:owner/:repo/history/:query', smallBody, async (c) => {
+    const { query: name, ...repo } = c.req.param();
+    const caller = await access.identify(c);
+    if (caller.type !== 'person' || !caller.canRead)
+      refuse(403, 'That token cannot read. Run `harnessmith login --read`.');
+    await limit(c, caller.uploader);
+    if (!Object.hasOwn(QUERIES, name))
+      refuse(404, `The queries are ${Object.keys(QUERIES).join(', ')}.`);
+    const query = QUERIES[name as QueryName];
+    const input = await jsonBody(c, query.input);
+
+    const { probot } = await requireGitHub(services);
+    const repository = await openRepository(probot, await access.repositoryFor(caller, repo)).catch(
+      githubIsAway,
+    );
+    const snapshot =
+      (repository && (await takeSnapshot(repository).catch(githubIsAway))) ??
+      refuse(409, 'The repository is empty or archived.');
+    const uploader = snapshot.harness.settings.history === 'team' ? undefined : caller.uploader;
+    const { session, since, search } = input as Selection;
+    const history = await loadHistory(
+      services.store,
+      snapshot,
+      { session, since, search },
+      uploader,
+    );
+    // A terminal is not a public place.
+    return c.json(await query.run({ ...history, quotesPeople: true }, input));
+  });
+}

@@ -1,0 +1,74 @@
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { loadCheckout } from '../adapters/local/checkout.ts';
+import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
+import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { logins, READ_LOGIN, retrospectives } from '../adapters/local/state.ts';
+import { callServer, firstOpenTarget } from '../adapters/server-client.ts';
+import { learnCauses } from '../core/cluster/paraphrases.ts';
+import { detect } from '../core/critique/detect.ts';
+import type { History, Reply } from '../core/history/history.ts';
+import type { QueryName } from '../core/history/queries.ts';
+import { InputError } from '../core/input-error.ts';
+import { shortHash } from '../core/text.ts';
+import { connectToModel, critiqueAll } from './model.ts';
+import { gatherSessions } from './sessions.ts';
+
+export type HistoryOptions = {
+  repo?: string;
+  remote?: boolean;
+  to?: string;
+  model?: boolean;
+  modelId?: string;
+};
+
+/** A checkout's history, and the key under which its retrospectives are kept. */
+export async function localHistory(
+  paths: string[],
+  options: HistoryOptions,
+  feedback: Feedback,
+): Promise<History & { key: string }> {
+  if (options.to) throw new InputError('--to needs --remote.');
+  const repository = options.repo ?? (await repositoryAround());
+  const harness = await loadCheckout(repository);
+  const model = options.model ? await connectToModel(options.modelId, () => {}) : undefined;
+  const key = shortHash(resolve(repository), 16);
+  const knownCauses: NonNullable<History['knownCauses']> = [];
+  return {
+    key,
+    harness,
+    model,
+    knownCauses,
+    now: new Date(),
+    commit: await git(repository, 'rev-parse', 'HEAD'),
+    sessions: await gatherSessions(paths, repository, feedback),
+    async findingsOf(sessions) {
+      const critiques = model ? await critiqueAll(sessions as SessionFile[], model, feedback) : [];
+      const findings = [...sessions.flatMap(detect), ...critiques.flatMap((it) => it.findings)];
+      knownCauses.push(
+        ...(await learnCauses(findings, { knownCauses, settledCauses: [] }, model)).newCauses,
+      );
+      return findings;
+    },
+    quotesPeople: true,
+    unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],
+    retrospectives: (await retrospectives.get(key)) ?? [],
+  };
+}
+
+export async function askServer(
+  name: QueryName,
+  input: object,
+  paths: string[],
+  options: HistoryOptions,
+): Promise<Reply> {
+  if (paths.length > 0 || options.model)
+    throw new InputError('--remote takes no transcripts and no --model.');
+  const login = await logins.get(READ_LOGIN);
+  if (!login) throw new InputError('Run `harnessmith login SERVER --read` first.');
+  const targets = options.to
+    ? [options.to]
+    : await remotesOf(options.repo ?? (await repositoryAround()));
+  const route = `POST /repos/${await firstOpenTarget(login, targets)}/history/${name}`;
+  return callServer(login, route, z.object({ text: z.string(), data: z.looseObject({}) }), input);
+}

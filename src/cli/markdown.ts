@@ -1,0 +1,58 @@
+import { paint, wrap } from './terminal.ts';
+
+/** The Markdown of our own replies, for a terminal. */
+export function markdownAsText(markdown: string): string {
+  const blocks =
+    markdown.replace(/[^\P{Cc}\n\t]/gu, '').match(/^(`{3,}).*\n[^]*?\n\1$|.+(?:\n.+)*/gm) ?? [];
+  return blocks
+    .flatMap((block) => {
+      if (/^(?:<\/?details|```mermaid)/.test(block)) return [];
+      if (block.startsWith('```')) return block.split('\n').slice(1, -1).join('\n');
+      if (block.startsWith('#')) return paint('bold', block.replace(/^#+ /, ''));
+      if (block.startsWith('|')) return tableAsText(block);
+      return block
+        .split('\n')
+        .map((line) => {
+          const marker = /^ *(?:- |\d+\. )?/.exec(line)?.[0] ?? '';
+          return (
+            marker +
+            wrap(unescaped(line.slice(marker.length)), ' '.repeat(marker.length)).trimStart()
+          );
+        })
+        .join('\n');
+    })
+    .join('\n\n');
+}
+
+function tableAsText(table: string): string {
+  const rows = table
+    .split('\n')
+    .toSpliced(1, 1)
+    .map((row) =>
+      row
+        .slice(2, -2)
+        .split(' | ')
+        .map((cell) =>
+          unescaped(cell)
+            .replaceAll('\\|', '|')
+            .replace(/^`([^`]*)`$/, '$1'),
+        ),
+    );
+  const widths =
+    rows[0]?.map((_cell, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
+  const lines = rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+  return [paint('bold', lines[0] ?? ''), ...lines.slice(1)].join('\n');
+}
+
+/** Without emphasis and escapes. A code span stays as it is. */
+function unescaped(text: string): string {
+  return text.replace(
+    /\\(\W|_)|(`+).+?\2|\*\*/g,
+    (all, escaped?: string, fence?: string) => escaped ?? (fence ? all : ''),
+  );
+}

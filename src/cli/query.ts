@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { retrospectives } from '../adapters/local/state.ts';
+import type { Reply } from '../core/history/history.ts';
+import { QUERIES, type QueryName } from '../core/history/queries.ts';
+import { unique } from '../core/lists.ts';
+import { retroRequestIn } from '../core/retro/command.ts';
+import { retrospective } from '../core/retro/retrospective.ts';
+import { askServer, type HistoryOptions, localHistory } from './history.ts';
+import { markdownAsText } from './markdown.ts';
+import { printJson, warn, withProgress } from './terminal.ts';
+
+const KEPT_RETROSPECTIVES = 20;
+
+export type QueryOptions = HistoryOptions & { since?: string; search?: string; json?: boolean };
+type Local = Awaited<ReturnType<typeof localHistory>>;
+
+export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
+  const input = { since: options.since, search: options.search || undefined };
+  return answer(name, input, paths, options, (history) => QUERIES[name].run(history, input));
+}
+
+export function show(citation: string, paths: string[], options: QueryOptions): Promise<void> {
+  const [, session = citation, line] = /^(.+):(\d{1,9})$/.exec(citation) ?? [];
+  const input = { session, line: Number(line) || undefined };
+  // `scan` cites a file, and the App an id.
+  const isFile = !options.remote && existsSync(session);
+  return answer('show', input, isFile ? [session] : paths, options, (history) =>
+    QUERIES.show.run(history, { ...input, session: isFile ? history.sessions[0]?.id : session }),
+  );
+}
+
+export function retro(words: string[], options: QueryOptions): Promise<void> {
+  // In a question, "test" is a word even if there is such a folder.
+  const paths = words.filter(
+    (it) => it === '-' || (existsSync(it) && (words.length === 1 || /[/.]/.test(it))),
+  );
+  const request = retroRequestIn(words.filter((it) => !paths.includes(it)).join(' '));
+  const input = { ...request, since: options.since ?? request.since };
+  return answer('retro', input, paths, options, async (history) => {
+    const isPaste =
+      paths.includes('-') && history.sessions.every(({ format }) => format === 'text');
+    const reply = await retrospective(history, { ...input, isPaste });
+    await retrospectives.put(
+      history.key,
+      [...history.retrospectives, reply.data].slice(-KEPT_RETROSPECTIVES),
+    );
+    return reply;
+  });
+}
+
+async function answer(
+  name: QueryName,
+  input: object,
+  paths: string[],
+  options: QueryOptions,
+  locally: (history: Local) => Promise<Reply>,
+): Promise<void> {
+  const warnings: string[] = [];
+  const { text, data } = await withProgress(async (step) =>
+    options.remote
+      ? askServer(name, input, paths, options)
+      : locally(await localHistory(paths, options, { show: step, warnings })),
+  );
+  unique(warnings).forEach(warn);
+  if (options.json) printJson({ ...data, text });
+  else console.log(markdownAsText(text));
+}

@@ -1,0 +1,45 @@
+import type { Finding } from '../critique/finding.ts';
+import { clip, oneLine } from '../text.ts';
+import { code } from './quoting.ts';
+
+const LONGEST_QUOTE = 160;
+
+/** Text that stands at a line of a session. Code makes these, never the model. */
+export type Citation = Pick<Finding, 'line' | 'quote' | 'speaker'> & { session: string };
+
+export function citationOf({ session, line, subject, quote, speaker }: Finding): Citation {
+  return {
+    session: session.id,
+    line,
+    speaker,
+    quote:
+      subject && speaker === 'tool' && subject !== quote
+        ? `${clip(oneLine(subject), 60)} → ${quote}`
+        : quote,
+  };
+}
+
+/** Those that may be shown, and so kept. */
+export function quotable(citations: Citation[], quotesPeople: boolean): Citation[] {
+  return citations.filter(({ speaker }) => quotesPeople || speaker === 'tool');
+}
+
+export function cite({ session, line, quote, speaker }: Citation, quotesPeople: boolean): string {
+  const place = code(
+    session.startsWith('change ')
+      ? `CI on ${clip(session.slice(7), 60)}`
+      : `${shortId(session)}:${line}`,
+  );
+  const isShown = quotesPeople || speaker === 'tool';
+  return `${place} ${isShown ? code(clip(oneLine(quote), LONGEST_QUOTE)) : `(the ${speaker}'s words are not quoted here)`}`;
+}
+
+/** A prefix that finds the session's file. A version 7 UUID starts with the time, so it needs more. */
+export function shortId(id: string): string {
+  const length = (part: string): number =>
+    /^\w{8}-\w{4}-7/.test(part) ? 13 : /^\w{8}-\w{4}-/.test(part) ? 8 : 30;
+  return id
+    .split('/')
+    .map((part) => part.slice(0, length(part)))
+    .join('/');
+}

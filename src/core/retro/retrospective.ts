@@ -1,0 +1,205 @@
+import { analyse } from '../analyse.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { countSources, countSourcesSince, type Finding } from '../critique/finding.ts';
+import type { Session } from '../evidence/session.ts';
+import { countIndependent, type History, recentSessions, type Reply } from '../history/history.ts';
+import { at, errorsIn } from '../history/moments.ts';
+import { keywordsIn } from '../keywords.ts';
+import { unique, uniqueBy } from '../lists.ts';
+import { ModelError, orModelError } from '../model.ts';
+import { answersIn } from '../plan/proposal.ts';
+import { sharesCause } from '../remedy/answers.ts';
+import { type Citation, citationOf, quotable } from '../report/citations.ts';
+import { retrospectiveText } from '../report/retrospective.ts';
+import type { Weakness } from '../weakness.ts';
+import { explain, type Explanation, type Item, type Task } from './explain.ts';
+import { draw, type Drawn } from './question.ts';
+import { type Scope, scopeOf, type Subject } from './scope.ts';
+
+const SHOWN = { weaknesses: 5, quotes: 4, drawn: 40, tasks: 30 };
+const USUAL_QUESTION = 'What went wrong more than once, why, and what should change?';
+
+/** It is stored, so that a later one can say what recurred. */
+export type Retrospective = {
+  at: string;
+  question?: string;
+  sessions: string[];
+  /** Of the harness that it read. */
+  commit?: string;
+  weaknesses: Pick<Weakness, 'id' | 'title' | 'causes'>[];
+  citations: Citation[];
+  task?: Task;
+  text: string;
+};
+
+/** A weakness, with those of its findings that are in the scope. */
+export type Repeat = { weakness: Weakness; findings: Finding[] };
+
+/** All that a retrospective has found, before it is put into words. */
+export type Review = {
+  scope: Scope;
+  repeats: Repeat[];
+  /** Those beyond the first few. */
+  unlisted: number;
+  drawn?: Drawn;
+  explanation?: Explanation;
+  modelError?: ModelError;
+  earlier?: {
+    at: string;
+    newSessions: number;
+    weaknesses: { title: string; recurrences: number }[];
+  };
+};
+
+/** `isPaste`: the session is a pasted terminal block, in which one failure is the whole point. */
+export async function retrospective(
+  history: History,
+  subject: Subject & { isPaste?: boolean },
+): Promise<Reply & { data: Retrospective }> {
+  const { harness, model, quotesPeople, now } = history;
+  const { question, isPaste } = subject;
+  const scope = scopeOf(history, subject);
+  // The rest of the window says more about each cause and its cure.
+  const sessions = unique([...recentSessions(history), ...scope.sessions]);
+  const { weaknesses, clusters } = await analyse({
+    ...history,
+    origins: sessions,
+    sessions,
+    findings: await history.findingsOf(sessions),
+    answers: answersIn(history.app?.proposals ?? [], harness),
+    draftsAll: true,
+  });
+
+  const drawn = isPaste
+    ? pasted(scope.sessions)
+    : question
+      ? draw(question, scope.sessions, harness)
+      : undefined;
+  const all = weaknesses
+    .map((weakness) => ({ weakness, findings: weakness.findings.filter((it) => isIn(scope, it)) }))
+    .filter(
+      (it) => it.findings.length >= (isPaste ? 1 : 2) && (isPaste || !drawn || isAbout(drawn, it)),
+    )
+    .sort((a, b) => weightOf(b) - weightOf(a));
+  const repeats = all.slice(0, SHOWN.weaknesses);
+  const items = itemsFor(repeats, drawn, scope.sessions);
+  const context = { sessions: scope.sessions, harness, quotesPeople };
+  const asked =
+    question ??
+    (isPaste ? 'Why did this fail, and how could the harness prevent it?' : USUAL_QUESTION);
+  const result =
+    model && items.length > 0
+      ? await orModelError(explain(asked, items, context, model))
+      : undefined;
+  const [explanation, modelError] = result instanceof ModelError ? [undefined, result] : [result];
+
+  const review = {
+    scope,
+    repeats,
+    unlisted: all.length - repeats.length,
+    drawn,
+    explanation,
+    modelError,
+    earlier: sinceEarlier(history, sessions, clusters),
+  };
+  const { text, citations } = retrospectiveText(review, history);
+  const data = {
+    at: now.toISOString(),
+    question,
+    sessions: scope.sessions.map(({ id }) => id),
+    commit: history.commit,
+    weaknesses: repeats.map(({ weakness: { id, title, causes } }) => ({ id, title, causes })),
+    citations: quotable(citations, quotesPeople),
+    task: explanation?.task && {
+      ...explanation.task,
+      citations: explanation.task.citations.map((it) => ({
+        ...it,
+        quote: quotesPeople ? it.quote : '',
+      })),
+    },
+    text,
+  };
+  return { text, data };
+}
+
+function isIn({ sessions, ciRuns }: Scope, { session, ci }: Finding): boolean {
+  return ci
+    ? ciRuns.some(({ url }) => url === ci.url)
+    : sessions.some(({ id }) => id === session.id);
+}
+
+function isAbout({ keywords, citations, kind }: Drawn, { weakness, findings }: Repeat): boolean {
+  const words = keywordsIn(weakness.title);
+  const isDrawn = ({ session, line }: Finding): boolean =>
+    citations.some((it) => it.session === session.id && Math.abs(it.line - line) <= 1);
+  return keywords.length > 0 && kind === 'failed call'
+    ? keywords.some((it) => words.includes(it))
+    : findings.some(isDrawn);
+}
+
+/** Something can be done about it, and then how often it happened. */
+function weightOf({ weakness, findings }: Repeat): number {
+  return countSources(findings) * (weakness.change ? 2 : weakness.verdict === 'tell' ? 1 : 0.5);
+}
+
+function pasted(sessions: Session[]): Drawn {
+  return { kind: 'failed call', keywords: [], citations: sessions.flatMap(errorsIn) };
+}
+
+function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session[]): Item[] {
+  const ofRepeats = repeats.flatMap(({ weakness, findings }) =>
+    findings.slice(0, SHOWN.quotes).map((it) => ({
+      label: weakness.title + (it.recovery ? `. Then this worked: ${it.recovery.subject}` : ''),
+      citation: citationOf(it),
+    })),
+  );
+  const prompts = sessions.flatMap((session) => {
+    const { events, format } = session;
+    // Plain text may show no commands at all, so the model reads it as it stands.
+    const first = drawn
+      ? format === 'text'
+        ? events.slice(0, SHOWN.drawn)
+        : []
+      : events.filter((it) => it.type === 'prompt' && it.author === 'person').slice(0, 1);
+    return first.flatMap((it) =>
+      it.type === 'call'
+        ? []
+        : { label: drawn ? 'Pasted text' : 'Task', citation: at(session, it, it.text, 'person') },
+    );
+  });
+  const ofQuestion =
+    drawn?.citations
+      .slice(-SHOWN.drawn)
+      .map((citation) => ({ label: `A ${drawn.kind}`, citation })) ?? [];
+  return uniqueBy(
+    [...ofRepeats, ...ofQuestion, ...prompts.slice(0, SHOWN.tasks)],
+    ({ citation }) => `${citation.session} ${citation.line}`,
+  );
+}
+
+function sinceEarlier(
+  { retrospectives }: History,
+  sessions: Session[],
+  clusters: Cluster[],
+): Review['earlier'] {
+  const withFindings = retrospectives.filter(({ weaknesses }) => weaknesses.length > 0);
+  const isLater =
+    (time: string) =>
+    ({ endedAt = '' }: Session) =>
+      endedAt > time;
+  // Asking twice in a row must not hide the one that there is news about.
+  const last = withFindings.findLast((it) => sessions.some(isLater(it.at))) ?? withFindings.at(-1);
+  if (!last) return undefined;
+  const weaknesses = last.weaknesses.map((old) => ({
+    title: old.title,
+    recurrences: countSourcesSince(
+      clusters.filter((it) => sharesCause(it, old)).flatMap(({ findings }) => findings),
+      last.at,
+    ),
+  }));
+  return {
+    at: last.at,
+    newSessions: countIndependent(sessions.filter(isLater(last.at))),
+    weaknesses,
+  };
+}

@@ -1,0 +1,74 @@
+import { hasMade } from '../ci/findings.ts';
+import type { CiRun } from '../ci/run.ts';
+import type { Session } from '../evidence/session.ts';
+import {
+  findSession,
+  type History,
+  noSuchSession,
+  recentSessions,
+  timeOf,
+  withRelatives,
+} from '../history/history.ts';
+import type { RetroRequest } from './command.ts';
+
+/** The pull request on which a retrospective is asked for. */
+export type Change = {
+  branch: string;
+  commits: string[];
+  text: string;
+  isFork: boolean;
+  isDefaultBranch: boolean;
+  at: string;
+};
+
+export type Subject = RetroRequest & { pullRequest?: Change };
+
+/** What a retrospective is about. */
+export type Scope = { sessions: Session[]; ciRuns: CiRun[]; name: string };
+
+export function scopeOf(
+  history: History,
+  { session, since, question, pullRequest }: Subject,
+): Scope {
+  const { sessions: all, ciRuns = [], now } = history;
+  if (session) {
+    const found = findSession(session, all);
+    if (!found) throw noSuchSession(session);
+    const sessions = withRelatives([found], all);
+    return {
+      sessions,
+      ciRuns: ciRuns.filter((run) => sessions.some((it) => hasMade(it, run))),
+      name: 'this session',
+    };
+  }
+  if (since || !pullRequest) {
+    const start = since ? timeOf(since, now).toISOString() : '';
+    return {
+      sessions: recentSessions(history, since),
+      ciRuns: ciRuns.filter(({ at }) => at >= start),
+      name: since ? 'that time' : 'the recent sessions',
+    };
+  }
+
+  const { branch, commits, text, isFork, isDefaultBranch } = pullRequest;
+  const namedIn = (words: string): Session[] =>
+    all.filter(({ id }) => id.length >= 20 && words.includes(id));
+  const own = [
+    ...namedIn(text),
+    ...all.filter((it) => commits.some((sha) => hasMade(it, { ...pullRequest, sha }))),
+  ];
+  if (question && own.length === 0) return scopeOf(history, {});
+  // A handover names the session before it.
+  const prompts = own.flatMap(({ events }) =>
+    events.flatMap((it) => (it.type === 'prompt' ? it.text : [])),
+  );
+  return {
+    sessions: withRelatives([...own, ...namedIn(prompts.join(' '))], all),
+    ciRuns: ciRuns.filter(
+      (run) =>
+        commits.includes(run.sha) ||
+        (run.branch === branch && !isFork && !run.isFork && !isDefaultBranch),
+    ),
+    name: 'this pull request',
+  };
+}

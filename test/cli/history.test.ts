@@ -1,0 +1,83 @@
+import { join, resolve } from 'node:path';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { expect, onTestFinished, test } from 'vitest';
+import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
+import { claudeCode, failsThenWorks } from '../support/transcripts.ts';
+
+function place() {
+  const transcripts = ['aaa111', 'bbb222', 'ccc333'].map((sessionId) =>
+    claudeCode(failsThenWorks('npm test', 'pnpm test'), { sessionId }),
+  );
+  return {
+    folder: folderWith(asFiles(transcripts)),
+    cwd: folderWith({ 'AGENTS.md': 'Run `npm test`.\n' }),
+    env: { HOME: folderWith() },
+  };
+}
+
+test('retro cites a line that show opens, and remembers itself', async () => {
+  const { folder, ...options } = place();
+
+  const { stdout } = await harnessmith(['retro', folder], options);
+
+  expect(stdout).toMatch(
+    /^1 change to the harness is worth making\. It is in `AGENTS.md`: run `pnpm test`/,
+  );
+  const [, citation] = /`(\w+:\d+)`/.exec(stdout);
+  expect((await harnessmith(['show', citation, folder], options)).stdout).toMatch(
+    /person: Fix the checkout bug.\n> +2 +Bash \(failed at 3\): npm test\n/,
+  );
+  expect(
+    (await harnessmith(['retro', 'why', 'do', 'tests', 'fail?', folder, '--json'], options)).json(),
+  ).toMatchObject({
+    question: 'why do tests fail?',
+    text: expect.stringContaining('Since the last retrospective'),
+  });
+});
+
+test.each([
+  [(folder) => ['show', `${join(folder, '0.jsonl')}:99`], 'has only 6 lines'],
+  [(folder) => ['tools', folder, '--since', 'ever'], '`ever` is no time'],
+  [() => ['audit', '--remote'], 'login SERVER --read'],
+])('bad input is named (%#)', async (args, message) => {
+  const { folder, ...options } = place();
+
+  expect(await harnessmith(args(folder), options)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test("the MCP SDK's client finds a session and opens it", async () => {
+  const { folder, ...options } = place();
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(
+    new StdioClientTransport({
+      command: process.execPath,
+      args: [resolve('dist/cli/main.js'), 'mcp', folder],
+      ...options,
+    }),
+  );
+  onTestFinished(() => client.close());
+  const call = (name, input) => client.callTool({ name, arguments: input });
+
+  const { tools } = await client.listTools();
+
+  expect(tools.map(({ name }) => name)).toEqual([
+    'sessions',
+    'show',
+    'tools',
+    'retro',
+    'corrections',
+    'audit',
+    'status',
+  ]);
+  expect(tools.every(({ annotations }) => annotations.readOnlyHint)).toBe(true);
+  expect((await call('sessions', { search: 'not found' })).content[0].text).toContain('`bbb222:2`');
+  expect((await call('show', { session: 'bbb', line: 2 })).content[0].text).toContain(
+    'npm: command not found',
+  );
+  expect((await call('status', {})).content[0].text).toContain('**3 sessions**');
+  expect(await call('show', { session: 'zzz' })).toMatchObject({ isError: true });
+});
