@@ -15,4 +15,7 @@ USER node
 ENV NODE_ENV=production HOST=0.0.0.0 DATA_DIR=/data
 VOLUME /data
 EXPOSE 3000
-CMD ["node", "dist/cli/main.js", "serve"]
+HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
+  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.PORT || 3000}/healthz`).then((it) => process.exit(it.ok ? 0 : 1))"]
+ENTRYPOINT ["node", "dist/cli/main.js"]
+CMD ["serve"]

@@ -1,4 +1,9 @@
+import { setFlagsFromString } from 'node:v8';
 import { defineConfig } from 'vitest/config';
+
+// Optimising PGlite's WebAssembly takes more time than it saves in a test.
+const QUICK_WASM = '--liftoff-only';
+setFlagsFromString(QUICK_WASM);
 
 const project = (name, files) => ({ extends: true, test: { name, ...files } });
 
@@ -12,9 +17,11 @@ export default defineConfig({
     hookTimeout: 60_000,
     projects: [
       // No test mocks a module, so the files share their imports, which saves a third of the time.
-      project('tests', { include: ['test/**/*.test.ts'], isolate: false }),
+      project('tests', { include: ['test/**/*.test.ts'], isolate: false, execArgv: [QUICK_WASM] }),
       // These drive other people's programs, so only .ci/run includes them.
       project('checks', { include: ['test/checks/*.check.ts'] }),
+      // These take minutes and print figures. .ci/drill gives them their servers.
+      project('drills', { include: ['test/drills/*.drill.ts'], testTimeout: 30 * 60_000 }),
     ],
   },
 });

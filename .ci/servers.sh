@@ -25,11 +25,16 @@ start_servers() {
   unprivileged "$postgres_bin/initdb" -D "$servers/pg" -U test -A trust -E UTF8 --no-locale >/dev/null
   unprivileged "$postgres_bin/pg_ctl" -D "$servers/pg" -l "$servers/pg.log" -s -w start \
     -o "-p $postgres_port -k $servers -c listen_addresses=127.0.0.1"
+  restart_postgres="$(declare -f unprivileged); unprivileged $postgres_bin/pg_ctl -D $servers/pg -l $servers/pg.log -s -w -m immediate restart"
   redis-server --bind 127.0.0.1 --port "$redis_port" --dir "$servers" --appendonly yes >/dev/null &
   redis_pid=$!
 
   postgres_url=postgres://test@127.0.0.1:$postgres_port/postgres
   redis_url=redis://127.0.0.1:$redis_port
+}
+
+on_servers() {
+  TEST_DATABASE_URL=$postgres_url TEST_REDIS_URL=$redis_url TEST_POSTGRES_RESTART=$restart_postgres "$@"
 }
 
 stop_servers() {

@@ -2,7 +2,9 @@ import {
   type BackendFactory,
   createPostgresBackend,
   createRedisBackend,
+  DelayedError,
   type IQueueBackend,
+  type Job,
   type JobsOptions,
   Queue,
   runMigrations,
@@ -13,8 +15,9 @@ import type pg from 'pg';
 import { InputError } from '../core/input-error.ts';
 
 const ATTEMPTS = 6;
+const LOWEST_PRIORITY = 1_000_000;
 // The job of a killed worker runs again after about 20 s. BullMQ's own timers make that a minute.
-const WORKER = { concurrency: 4, lockDuration: 15_000, stalledInterval: 5000 };
+const WORKER = { concurrency: 4, lockDuration: 15_000, stalledInterval: 5000, maxStalledCount: 3 };
 
 type OnError = (error: Error) => void;
 
@@ -64,56 +67,88 @@ async function openRedis(url: string, onError: OnError): Promise<Backend> {
 
 export type JobQueue = {
   /**
-   * At most one job for an id runs at a time, and at most one more waits. A failure is only
-   * reported: the row still owes the work, so the sweep will add it again.
+   * At most one job for an id waits. It goes behind those with a smaller `backlog`, and with `postpones`
+   * a waiting one starts its delay anew. A failure is only reported: the sweep will add it again.
    */
-  add: (id: string) => Promise<void>;
+  add: (id: string, options?: { backlog?: number; postpones?: boolean }) => Promise<void>;
+  count: () => Promise<Record<'waiting' | 'active' | 'delayed', number>>;
   close: () => Promise<void>;
 };
 
-export type QueueOptions = {
+type QueueOptions = {
   name: string;
-  /** A job starts once its id has not been added for this long. */
-  debounceMs?: number;
+  delayMs: number;
   /** The first wait after a failure. Each later one is twice as long. */
   retryMs: number;
-  run: (id: string) => Promise<void>;
   onError: OnError;
 };
 
-/** A queue of jobs that hold nothing but a row's id, and the worker that runs them. */
-export function openQueue(backend: Backend, options: QueueOptions): JobQueue {
-  const { name, debounceMs, retryMs, run, onError } = options;
-  const jobOptions: JobsOptions = {
-    delay: debounceMs,
+/** A queue of jobs that hold nothing but a row's id. */
+export function openQueue(
+  backend: Backend,
+  { name, delayMs, retryMs, onError }: QueueOptions,
+): JobQueue {
+  const queue = new Queue(name, { connection: backend.producer }, backend.factory).on(
+    'error',
+    onError,
+  );
+  const usual: JobsOptions = {
+    delay: delayMs,
     attempts: ATTEMPTS,
     backoff: { type: 'exponential', delay: retryMs },
     removeOnComplete: true,
-    removeOnFail: { count: 1000 },
+    removeOnFail: true,
   };
-  const queue = new Queue(name, { connection: backend.producer }, backend.factory);
-  const process = ({ data }: { data: { id: string } }): Promise<void> => run(data.id);
+  return {
+    async add(id, { backlog = 0, postpones = false } = {}) {
+      const deduplication = { id: `${name}-${id}`, keepLastIfActive: true, reschedule: postpones };
+      const priority = Math.min(Math.max(backlog - 1, 0), LOWEST_PRIORITY);
+      await queue.add(name, { id }, { ...usual, deduplication, priority }).catch(onError);
+    },
+    async count() {
+      const {
+        waiting = 0,
+        prioritized = 0,
+        active = 0,
+        delayed = 0,
+      } = await queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed');
+      return { waiting: waiting + prioritized, active, delayed };
+    },
+    close: () => queue.close(),
+  };
+}
+
+export type Handler = {
+  /** With a time as its result, the job runs again then, and has used up no attempt. */
+  run: (id: string, waitedMs: number) => Promise<Date | undefined>;
+  /** After the last attempt, or when the job keeps killing its worker. */
+  onGivenUp: (id: string, error: Error) => Promise<void>;
+};
+
+/** Returns a function that stops it, once the jobs that have started are done. */
+export function startWorker(
+  backend: Backend,
+  name: string,
+  { run, onGivenUp }: Handler,
+  onError: OnError,
+): () => Promise<void> {
+  async function process(
+    job: Pick<Job<{ id: string }>, 'data' | 'timestamp' | 'moveToDelayed'>,
+    token?: string,
+  ): Promise<void> {
+    const later = await run(job.data.id, Date.now() - job.timestamp);
+    if (!later) return;
+    await job.moveToDelayed(Number(later), token);
+    throw new DelayedError();
+  }
   const worker = new Worker(
     name,
     process,
     { connection: backend.consumer, ...WORKER },
     backend.factory,
   );
-  queue.on('error', onError);
-  worker.on('error', onError).on('failed', (_job, error) => onError(error));
-
-  return {
-    async add(id) {
-      const deduplication = {
-        id: `${name}-${id}`,
-        keepLastIfActive: true,
-        reschedule: Boolean(debounceMs),
-      };
-      await queue.add(name, { id }, { ...jobOptions, deduplication }).catch(onError);
-    },
-    async close() {
-      await worker.close(!backend.isUp());
-      await queue.close();
-    },
-  };
+  worker.on('error', onError).on('failed', (job, error) => {
+    if (job?.finishedOn) onGivenUp(job.data.id, error).catch(onError);
+  });
+  return () => worker.close(!backend.isUp());
 }

@@ -9,6 +9,7 @@ import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/wind
 import { detect } from '../core/critique/detect.ts';
 import { type History, type Selection, timeOf } from '../core/history/history.ts';
 import { uniqueBy } from '../core/lists.ts';
+import { NO_WISHES } from '../core/plan/wishes.ts';
 import { plural } from '../core/text.ts';
 
 /** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
@@ -42,10 +43,12 @@ export function loadHistory(
         await loadProposals(transaction, id),
         await loadRetrospectives(transaction, id),
       ];
+      const stored = await loadRepository(transaction, id);
       const unread = [...rows.values()].filter(({ modelFault }) => modelFault).length;
       const unseen = [
         uploader ? "other people's sessions" : 'sessions that were not uploaded',
-        rows.size > sessions.length && `more than the newest ${WHOLE_SESSIONS} transcripts`,
+        rows.size > sessions.length &&
+          `${plural(rows.size - sessions.length, 'transcript')} that have expired, or are beyond the newest ${WHOLE_SESSIONS}`,
         unread > 0 && `the model's critique of ${plural(unread, 'session')}`,
       ];
       return {
@@ -63,14 +66,16 @@ export function loadHistory(
           }),
         quotesPeople: quotesPeopleIn(snapshot),
         unseen: unseen.filter((it) => typeof it === 'string'),
-        retrospectives,
+        // Some of the sessions cannot show that something has not recurred.
+        retrospectives: uploader ? [] : retrospectives,
         app: {
           proposals,
           citations: uniqueBy(
             [...proposals, ...retrospectives].flatMap(({ citations }) => citations),
             (it) => `${it.session} ${it.line}`,
           ),
-          status: (await loadRepository(transaction, id))?.status ?? undefined,
+          status: stored?.status ?? undefined,
+          wishes: stored?.wishes ?? NO_WISHES,
         },
       };
     });

@@ -1,9 +1,10 @@
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
+import { loadApp } from '../adapters/store/github-app.ts';
 import { InputError } from '../core/input-error.ts';
 import { sweep } from './jobs/sweep.ts';
 import { routes } from './routes/routes.ts';
@@ -20,38 +21,44 @@ export type RunningServer = {
 };
 
 export async function startServer(settings: Settings): Promise<RunningServer> {
-  const { host, port, timing } = settings;
+  const { host, port, role } = settings;
   const services = await startServices(settings);
-  const setupKey = randomBytes(24).toString('hex');
-  const listener = getRequestListener(routes(services, setupKey).fetch, {
+  const { setupKey } = await loadApp(services.store);
+  const listener = getRequestListener(routes(services).fetch, {
     overrideGlobalObjects: false,
   });
-  const server = createServer((request, response) => void listener(request, response));
+  const server = createServer((request, response) => {
+    // A connection that is kept alive would hold a drain up.
+    response.once('finish', () => server.listening || server.closeIdleConnections());
+    void listener(request, response);
+  });
   await once(server.listen(port, host), 'listening').catch(async (error: Error) => {
     await services.close();
     throw new InputError(`Cannot listen (${error.message}). Check HOST and PORT.`);
   });
 
-  const runSweep = (): Promise<void> =>
-    sweep(services).catch((error: unknown) =>
-      services.log.error({ err: error }, 'The sweep failed'),
-    );
-  let sweeping = runSweep();
-  const timer = setInterval(() => {
-    sweeping = sweeping.then(runSweep);
-  }, timing.sweepMs);
+  const stopping = new AbortController();
+  const sweeping = role === 'web' ? undefined : keepSweeping(services, stopping.signal);
 
   const url = urlOf(server.address() as AddressInfo);
   return {
     url,
-    setupUrl: (await services.github()) ? undefined : `${url}/setup?key=${setupKey}`,
+    setupUrl:
+      role === 'worker' || (await services.github()) ? undefined : `${url}/setup?key=${setupKey}`,
     services,
     async close() {
-      clearInterval(timer);
+      stopping.abort();
       await Promise.all([promisify(server.close.bind(server))(), sweeping]);
       await services.close();
     },
   };
+}
+
+async function keepSweeping(services: Services, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    await sweep(services);
+    await setTimeout(services.settings.timing.sweepMs, undefined, { signal }).catch(() => {});
+  }
 }
 
 function urlOf({ address, family, port }: AddressInfo): string {

@@ -1,41 +1,39 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type Logger, pino } from 'pino';
-import { createNodeMiddleware, type Probot } from 'probot';
+import type { Probot } from 'probot';
 import { anthropicModel } from '../adapters/anthropic.ts';
 import { createProbot } from '../adapters/github/app.ts';
-import { WEBHOOK_PATH } from '../adapters/github/manifest.ts';
-import { type JobQueue, openBackend, openQueue } from '../adapters/queue.ts';
+import { type JobQueue, openBackend, openQueue, startWorker } from '../adapters/queue.ts';
 import { withStoredAnswers } from '../adapters/store/answers.ts';
-import { loadCredentials } from '../adapters/store/credentials.ts';
+import { backlogOf } from '../adapters/store/backlog.ts';
 import { openDatabase } from '../adapters/store/database.ts';
+import { loadApp } from '../adapters/store/github-app.ts';
+import { advisoryLocks, type Exclusively } from '../adapters/store/locks.ts';
 import { oweReconcile } from '../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
-import { backfill, readCiRun } from './jobs/ci-run.ts';
-import { critiqueSession } from './jobs/critique.ts';
-import { reconcile } from './jobs/reconcile.ts';
-import { answerRequest } from './jobs/request.ts';
+import { handleEvents } from './events.ts';
+import { handlerFor, type JobName, JOBS } from './jobs/jobs.ts';
+import { createMetrics, type Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
-import { handleWebhooks } from './webhooks.ts';
 
-export type GitHubApp = {
-  probot: Probot;
-  /** Where people reach this server, if that is known. */
-  publicUrl?: string;
-  receiveWebhook: (request: IncomingMessage, response: ServerResponse) => unknown;
-};
+// Events that never pause put a reconcile off for no longer than this.
+const LONGEST_DEBOUNCE_MS = 60_000;
+const TABLES = { critique: 'sessions', ci: 'ciRuns', request: 'requests' } as const;
+
+/** `publicUrl` is where people reach this server, if that is known. */
+export type GitHubApp = { probot: Probot; publicUrl?: string };
 
 /** What routes and jobs work with. */
 export type Services = {
   settings: Settings;
   log: Logger;
+  metrics: Metrics;
   store: Store;
-  critiques: JobQueue;
-  ciRuns: JobQueue;
-  backfills: JobQueue;
-  requests: JobQueue;
-  reconciles: JobQueue;
+  exclusively: Exclusively;
+  queues: Record<JobName, JobQueue>;
+  /** Queues a row's job, behind those of quieter repositories. */
+  enqueue: (name: keyof typeof TABLES, repositoryId: RepositoryId, rowId: string) => Promise<void>;
   /** Owes a repository a reconcile, and queues it. */
   lookAgain: (repositoryId: RepositoryId) => Promise<void>;
   /** Nothing until the App is registered. */
@@ -43,6 +41,7 @@ export type Services = {
   /** Nothing without a key. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
   isQueueUp: () => boolean;
+  /** Finishes the jobs that have started. */
   close: () => Promise<void>;
 };
 
@@ -57,45 +56,52 @@ export async function startServices(settings: Settings): Promise<Services> {
       throw error;
     },
   );
-
-  const queue = (
-    name: string,
-    job: (services: Services, id: string) => Promise<void>,
-    debounceMs?: number,
-  ): JobQueue =>
-    openQueue(backend, {
+  const locks = advisoryLocks(pool);
+  const { debounceMs, retryMs } = settings.timing;
+  const names = Object.keys(JOBS) as JobName[];
+  const queues = Object.fromEntries(
+    names.map((name) => [
       name,
-      debounceMs,
-      retryMs: settings.timing.retryMs,
-      run: (id) => job(services, id),
-      onError,
-    });
+      openQueue(backend, {
+        name,
+        retryMs,
+        onError,
+        delayMs: name === 'reconcile' ? debounceMs : 0,
+      }),
+    ]),
+  ) as Services['queues'];
   let app: GitHubApp | undefined;
 
   const services: Services = {
     settings,
     log,
+    metrics: createMetrics(),
     store,
-    critiques: queue('critique', critiqueSession),
-    ciRuns: queue('ci-run', readCiRun),
-    backfills: queue('backfill', backfill),
-    requests: queue('request', answerRequest),
-    reconciles: queue('reconcile', reconcile, settings.timing.debounceMs),
+    exclusively: locks.exclusively,
+    queues,
+    async enqueue(name, repositoryId, rowId) {
+      await queues[name].add(rowId, {
+        backlog: await backlogOf(store, TABLES[name], repositoryId),
+      });
+    },
     async lookAgain(repositoryId) {
-      await oweReconcile(store, repositoryId);
-      await services.reconciles.add(repositoryId);
+      const owedMs = Date.now() - Number(await oweReconcile(store, repositoryId));
+      await queues.reconcile.add(repositoryId, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
     },
     github: async () => (app ??= await connectToGitHub(services)),
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     isQueueUp: backend.isUp,
     async close() {
-      // Each of these adds jobs to the ones after it.
-      const { backfills, requests, ciRuns, critiques, reconciles } = services;
-      for (const it of [backfills, requests, ciRuns, critiques, reconciles]) await it.close();
+      await Promise.all(workers.map((stop) => stop()));
+      await Promise.all(Object.values(queues).map((queue) => queue.close()));
       backend.close();
+      await locks.close();
       await database.close();
     },
   };
+  const workers = (settings.role === 'web' ? [] : names).map((name) =>
+    startWorker(backend, name, handlerFor(name, services), onError),
+  );
   return services;
 }
 
@@ -107,15 +113,16 @@ function modelFor({ settings, store }: Services, id: RepositoryId): Model | unde
 
 async function connectToGitHub(services: Services): Promise<GitHubApp | undefined> {
   const { settings, store, log } = services;
-  const credentials = settings.credentials ?? (await loadCredentials(store));
+  const stored = await loadApp(store);
+  const credentials = settings.credentials ?? stored.credentials;
   if (!credentials) return undefined;
-  const probot = createProbot(credentials, settings.githubApiUrl, log);
-  const app = (): void => handleWebhooks(probot, credentials.appId, services);
-  return {
-    probot,
-    publicUrl: settings.publicUrl ?? credentials.publicUrl,
-    receiveWebhook: await createNodeMiddleware(app, { probot, webhooksPath: WEBHOOK_PATH }),
-  };
+  const probot = createProbot(credentials, {
+    baseUrl: settings.githubApiUrl,
+    log,
+    pauseMs: settings.timing.retryMs / 10,
+  });
+  await probot.load(() => handleEvents(probot, credentials.appId, services));
+  return { probot, publicUrl: settings.publicUrl ?? stored.publicUrl ?? undefined };
 }
 
 function createLog(level: string): Logger {

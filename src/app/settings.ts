@@ -4,6 +4,8 @@ import type { ModelSettings } from '../adapters/anthropic.ts';
 import type { AppCredentials } from '../adapters/github/app.ts';
 import { InputError } from '../core/input-error.ts';
 
+const whole = (least: number, most: number): z.ZodCoercedNumber =>
+  z.coerce.number('must be a number').int().min(least).max(most);
 const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 
 /** Hosts that cannot hold a line break in a variable write it as `\n`, or the whole key in base64. */
@@ -21,7 +23,7 @@ export const environmentSchema = z.object({
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_BASE_URL: webUrl.optional(),
   MODEL_ID: z.string().optional(),
-  DAILY_TOKEN_BUDGET: z.coerce.number('must be a number').int().min(0).max(1e9).default(2_000_000),
+  DAILY_TOKEN_BUDGET: whole(0, 1e9).default(2_000_000),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(?:ql)?:\/\//, 'must start with postgres://')
@@ -30,6 +32,10 @@ export const environmentSchema = z.object({
     .string()
     .regex(/^rediss?:\/\//, 'must start with redis:// or rediss://')
     .optional(),
+  ROLE: z.enum(['web', 'worker', 'both']).default('both'),
+  RETENTION_DAYS: whole(1, 36_500).default(90),
+  UNINSTALL_GRACE_DAYS: whole(0, 36_500).default(30),
+  SWEEP_SECONDS: whole(1, 86_400).default(300),
   DATA_DIR: z.string().default('.data'),
   HOST: z.string().default('127.0.0.1'),
   PORT: z.coerce.number('must be a port number').int().min(0).max(65535).default(3000),
@@ -37,12 +43,15 @@ export const environmentSchema = z.object({
   METRICS_TOKEN: z.string().optional(),
   PUBLIC_URL: webUrl.optional(),
   OIDC_ISSUER: webUrl.default('https://token.actions.githubusercontent.com'),
-  UPLOADS_PER_MINUTE: z.coerce.number('must be a number').int().positive().default(300),
+  UPLOADS_PER_MINUTE: whole(1, 1e9).default(300),
   LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
 });
 type Environment = z.infer<typeof environmentSchema>;
 
 export type Settings = {
+  role: Environment['ROLE'];
+  retentionDays: number;
+  graceDays: number;
   credentials?: AppCredentials;
   githubApiUrl: string;
   model?: ModelSettings;
@@ -72,8 +81,16 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
   if (env.REDIS_URL && !env.DATABASE_URL) {
     throw new InputError('REDIS_URL is set without DATABASE_URL. Set both, or neither.');
   }
+  if (env.ROLE !== 'both' && !env.DATABASE_URL) {
+    throw new InputError(
+      'ROLE needs DATABASE_URL, since the embedded store serves one process only.',
+    );
+  }
   const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl, MODEL_ID: modelId } = env;
   return {
+    role: env.ROLE,
+    retentionDays: env.RETENTION_DAYS,
+    graceDays: env.UNINSTALL_GRACE_DAYS,
     credentials: credentialsOf(env),
     githubApiUrl: env.GITHUB_API_URL.replace(/\/$/, ''),
     model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
@@ -88,7 +105,7 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
     oidcIssuer: env.OIDC_ISSUER,
     uploadsPerMinute: env.UPLOADS_PER_MINUTE,
     logLevel: env.LOG_LEVEL,
-    timing: { debounceMs: 5000, retryMs: 2000, sweepMs: 5 * 60 * 1000 },
+    timing: { debounceMs: 5000, retryMs: 2000, sweepMs: env.SWEEP_SECONDS * 1000 },
   };
 }
 

@@ -4,7 +4,7 @@ import { loadCheckout } from '../adapters/local/checkout.ts';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { logins, READ_LOGIN, retrospectives } from '../adapters/local/state.ts';
-import { callServer, firstOpenTarget } from '../adapters/server-client.ts';
+import { callServer, type Connection, firstOpenTarget } from '../adapters/server-client.ts';
 import { learnCauses } from '../core/cluster/paraphrases.ts';
 import { detect } from '../core/critique/detect.ts';
 import type { History, Reply } from '../core/history/history.ts';
@@ -64,11 +64,23 @@ export async function askServer(
 ): Promise<Reply> {
   if (paths.length > 0 || options.model)
     throw new InputError('--remote takes no transcripts and no --model.');
+  const login = await readingLogin();
+  const route = `POST /repos/${await targetOf(login, options)}/history/${name}`;
+  return callServer(login, route, z.object({ text: z.string(), data: z.looseObject({}) }), input);
+}
+
+export async function readingLogin(): Promise<Connection> {
   const login = await logins.get(READ_LOGIN);
   if (!login) throw new InputError('Run `harnessmith login SERVER --read` first.');
-  const targets = options.to
-    ? [options.to]
-    : await remotesOf(options.repo ?? (await repositoryAround()));
-  const route = `POST /repos/${await firstOpenTarget(login, targets)}/history/${name}`;
-  return callServer(login, route, z.object({ text: z.string(), data: z.looseObject({}) }), input);
+  return login;
+}
+
+export async function targetOf(
+  connection: Connection,
+  { to, repo }: HistoryOptions,
+): Promise<string> {
+  return firstOpenTarget(
+    connection,
+    to ? [to] : await remotesOf(repo ?? (await repositoryAround())),
+  );
 }

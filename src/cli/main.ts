@@ -4,7 +4,9 @@ import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 
 import { InputError } from '../core/input-error.ts';
 import type { BacktestOptions } from './backtest.ts';
 import type { CheckOptions } from './check.ts';
+import type { ForgetOptions } from './forget.ts';
 import type { InitOptions } from './init.ts';
+import type { OperatorOptions } from './operator.ts';
 import type { QueryOptions } from './query.ts';
 import type { ScanOptions } from './scan.ts';
 import type { TokenOptions } from './token.ts';
@@ -20,6 +22,10 @@ const repo = new Option('--repo <dir>', 'the repository (default: the current on
 const json = new Option('--json', 'print one JSON object');
 const since = new Option('--since <time>', 'such as 12h, 7d or 2026-03-01');
 const server = new Option('--server <url>', "the server (default: your login's)");
+const to = new Option(
+  '--to <owner/name>',
+  "the repository on GitHub (default: the checkout's remote)",
+).argParser(parseFullName);
 const fullName = new Argument('<owner/name>').argParser(parseFullName);
 
 function parseFullName(text: string): string {
@@ -102,11 +108,7 @@ function historyCommand(name: string, description: string): Command {
       '--remote',
       "ask the server, after `login --read`, instead of reading this machine's sessions",
     )
-    .option(
-      '--to <owner/name>',
-      "with --remote, the repository on GitHub (default: the checkout's remote)",
-      parseFullName,
-    );
+    .addOption(to);
 }
 
 historyCommand('retro', 'say what went wrong twice or more and what to do, or answer a question')
@@ -202,11 +204,7 @@ program
   .description('redact sessions and send them to the server')
   .addArgument(sessions)
   .addOption(repo)
-  .option(
-    '--to <owner/name>',
-    "the repository on GitHub (default: the checkout's remote)",
-    parseFullName,
-  )
+  .addOption(to)
   .addOption(server)
   .option('--dry-run', 'print exactly what would be sent, and send nothing')
   .addOption(json)
@@ -253,9 +251,47 @@ token
   );
 
 program
+  .command('forget')
+  .description(
+    'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN',
+  )
+  .argument('<session>', 'its id, or a unique prefix')
+  .addOption(repo)
+  .addOption(to)
+  .addOption(server)
+  .addOption(json)
+  .action(async (id: string, options: ForgetOptions) =>
+    (await import('./forget.ts')).forget(id, options),
+  );
+
+const jobs = program
+  .command('jobs')
+  .description('see and retry the jobs that keep failing, with ADMIN_TOKEN');
+jobs
+  .command('list', { isDefault: true })
+  .addOption(server)
+  .addOption(json)
+  .action(async (options: OperatorOptions) => (await import('./jobs.ts')).list(options));
+jobs
+  .command('retry')
+  .argument('[job]', 'default: all that are parked')
+  .addOption(server)
+  .addOption(json)
+  .action(async (job: string | undefined, options: OperatorOptions) =>
+    (await import('./jobs.ts')).retry(job, options),
+  );
+
+program
   .command('serve')
   .description('run the GitHub App, with its settings from the environment')
-  .action(async () => (await import('./serve.ts')).serve());
+  .addOption(
+    new Option('--role <role>', 'what this process does (default: ROLE, or both)').choices([
+      'web',
+      'worker',
+      'both',
+    ]),
+  )
+  .action(async (options: { role?: string }) => (await import('./serve.ts')).serve(options));
 
 // A reader such as `head` may close the pipe before everything is written.
 process.stdout.on('error', (error: NodeJS.ErrnoException) =>

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { retrospectives } from '../adapters/local/state.ts';
 import type { Reply } from '../core/history/history.ts';
 import { QUERIES, type QueryName } from '../core/history/queries.ts';
+import { InputError } from '../core/input-error.ts';
 import { unique } from '../core/lists.ts';
 import { retroRequestIn } from '../core/retro/command.ts';
 import { retrospective } from '../core/retro/retrospective.ts';
@@ -34,6 +35,10 @@ export function retro(words: string[], options: QueryOptions): Promise<void> {
   const paths = words.filter(
     (it) => it === '-' || (existsSync(it) && (words.length === 1 || /[/.]/.test(it))),
   );
+  const mistyped = words.find(
+    (it) => !paths.includes(it) && /^(?:\.{0,2}\/\S+|\S+\.jsonl?)$/.test(it),
+  );
+  if (mistyped) throw new InputError(`${mistyped}: There is no such file or folder.`);
   const request = retroRequestIn(words.filter((it) => !paths.includes(it)).join(' '));
   const input = { ...request, since: options.since ?? request.since };
   return answer('retro', input, paths, options, async (history) => {

@@ -1,8 +1,8 @@
 import { startServer } from '../app/server.ts';
 import { readSettings } from '../app/settings.ts';
 
-export async function serve(): Promise<void> {
-  const settings = readSettings(process.env);
+export async function serve({ role = process.env.ROLE }: { role?: string }): Promise<void> {
+  const settings = readSettings({ ...process.env, ROLE: role });
   const server = await startServer(settings);
   const stopped = new Promise((resolve) =>
     process.once('SIGINT', resolve).once('SIGTERM', resolve),
@@ -13,5 +13,8 @@ export async function serve(): Promise<void> {
   if (!settings.model) console.log('ANTHROPIC_API_KEY is not set, so the detectors work alone.');
 
   await stopped;
+  console.log(
+    'Finishing the requests and jobs that have started. A second signal ends it at once.',
+  );
   await server.close();
 }

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { LOGIN, logins } from '../adapters/local/state.ts';
-import { callServer, type Connection, serverUrl } from '../adapters/server-client.ts';
-import { InputError } from '../core/input-error.ts';
+import { callServer } from '../adapters/server-client.ts';
+import { asOperator, type OperatorOptions } from './operator.ts';
 import { printJson } from './terminal.ts';
 
-export type TokenOptions = { server?: string; name?: string; json?: boolean };
+export type TokenOptions = OperatorOptions & { name?: string };
 
 const listSchema = z.object({
   tokens: z.array(z.object({ id: z.string(), name: z.string(), createdAt: z.string() })),
@@ -38,12 +37,4 @@ export async function revoke(repository: string, id: string, options: TokenOptio
   const route = `DELETE /repos/${repository}/tokens/${encodeURIComponent(id)}`;
   await callServer(await asOperator(options), route, z.object({}));
   console.log(`Token ${id} is revoked.`);
-}
-
-async function asOperator(options: TokenOptions): Promise<Connection> {
-  const token = process.env.ADMIN_TOKEN;
-  const address = options.server ?? (await logins.get(LOGIN))?.server;
-  if (!token) throw new InputError("Set ADMIN_TOKEN to the server's.");
-  if (!address) throw new InputError('Name the server with --server.');
-  return { server: serverUrl(address), token };
 }

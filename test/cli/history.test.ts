@@ -25,6 +25,9 @@ test('retro cites a line that show opens, and remembers itself', async () => {
     /^1 change to the harness is worth making\. It is in `AGENTS.md`: run `pnpm test`/,
   );
   const [, citation] = /`(\w+:\d+)`/.exec(stdout);
+  expect((await harnessmith(['retro', folder], options)).stdout).toContain(
+    'Since the last retrospective',
+  );
   expect((await harnessmith(['show', citation, folder], options)).stdout).toMatch(
     /person: Fix the checkout bug.\n> +2 +Bash \(failed at 3\): npm test\n/,
   );
@@ -32,7 +35,7 @@ test('retro cites a line that show opens, and remembers itself', async () => {
     (await harnessmith(['retro', 'why', 'do', 'tests', 'fail?', folder, '--json'], options)).json(),
   ).toMatchObject({
     question: 'why do tests fail?',
-    text: expect.stringContaining('Since the last retrospective'),
+    sessions: { length: 3 },
   });
 });
 

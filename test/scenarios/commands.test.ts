@@ -53,7 +53,7 @@ test('strangers, bots, edits and quotes get nothing, and nothing of theirs is ke
 
 test('a command that keeps failing gets one reply that says so', async () => {
   const repo = world.installOn(FILES);
-  for (let count = 0; count < 3; count++) world.github.failOnce(/GET .*\/git\/trees/);
+  for (let count = 0; count < 12; count++) world.github.failOnce(/GET .*\/git\/trees/);
 
   expect(await repo.ask('/harnessmith audit')).toContain('I could not finish that');
 });
@@ -79,9 +79,9 @@ test('retro on an issue changes nothing, is stored, and the next one says what r
     { content: { commit: repo.branches.get('main'), sessions: { length: 4 }, text: reply } },
   ]);
 
-  await repo.upload([claudeCode(npmTest, { start: Date.now() + 1000 })]);
+  await repo.upload([claudeCode(npmTest, { start: Date.now() + 100 })]);
   const later = await repo.ask('/retro since 1d');
-  expect(later).toMatch(/`pnpm test`\. \*\*It recurred\*\* in 1\./);
+  expect(later).toMatch(/`pnpm test`\. \*\*It recurred\*\* in 1 of them/);
   expect(later).toMatch(/`python3 seed.py`\. It has not recurred[^]*I drew on 1 session /);
 });
 
@@ -108,6 +108,7 @@ test('retro on a pull request draws on its sessions, their subagents and predece
     /`python seed.py` fails.*2 times in 2 sessions[^]*I drew on 2 sessions .* and 1 CI run\./,
   );
   expect(reply).not.toContain('npm test');
+  expect(await repo.ask('/retro why did CI fail?', { on })).toContain('format:check');
   expect(await repo.ask('/retro 0a0a0a0a')).toContain('I drew on 1 session ');
   expect(await repo.ask('/retro 9999')).toContain('There is no session `9999`');
 });
@@ -189,6 +190,9 @@ test('mute withdraws the pull request and keeps the weakness quiet, until it is 
     expect.stringContaining('muted, #1'),
   ]);
 
+  expect(await repo.ask('/retro', { on: repo.pulls[0] })).toMatch(
+    /^\*\*Nothing is worth[^]*You have muted it[^]*3 sessions/,
+  );
   expect(await repo.ask(`/harnessmith propose ${id}`)).toBe('It is open as #2.');
 });
 

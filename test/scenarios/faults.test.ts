@@ -35,7 +35,7 @@ test.each([
 
 test('an upload during a GitHub outage is refused, so that the client tries again', async () => {
   const repo = world.installOn(FILES);
-  world.github.failOnce(/GET .*\/installation/);
+  for (let count = 0; count < 4; count++) world.github.failOnce(/GET .*\/installation/);
 
   const response = await repo.send(sessions(1, npmTest)[0]);
 

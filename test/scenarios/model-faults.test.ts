@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { sweep } from '../../src/app/jobs/sweep.ts';
+
 import { allTheSame, fakeAnthropic, lineOf } from '../support/fake-anthropic.ts';
 import {
   asks,
@@ -73,7 +73,7 @@ test.each([429, 529])(
       .set({ retryAt: new Date(0) })
       .where('rowId', '=', (await row()).rowId)
       .execute();
-    await sweep(world.server.services);
+    await world.sweep();
 
     await vi.waitFor(
       async () =>

@@ -21,11 +21,16 @@ export function fakeAnthropic(answers) {
     .persist()
     .post('/v1/messages')
     .reply((_uri, body) => {
-      const request = { job: JOBS.get(body.system), input: body.messages[0].content, body };
+      const { request, response } = answerTo(body, answers);
       requests.push(request);
-      return responseTo(answers[request.job](request.input));
+      return response;
     });
   return requests;
+}
+
+export function answerTo(body, answers) {
+  const request = { job: JOBS.get(body.system), input: body.messages[0].content, body };
+  return { request, response: responseTo(answers[request.job](request.input)) };
 }
 
 function responseTo(answer) {

@@ -1,12 +1,6 @@
-import { createHmac, randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
 import { afterAll, beforeAll, vi } from 'vitest';
-import { ciRunsDue } from '../../src/adapters/store/ci-runs.ts';
-import {
-  repositoriesToBackfill,
-  repositoriesToReconcile,
-} from '../../src/adapters/store/repositories.ts';
-import { openRequests } from '../../src/adapters/store/requests.ts';
-import { sessionsToCritique } from '../../src/adapters/store/sessions.ts';
+import { sweep } from '../../src/app/jobs/sweep.ts';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { ANTHROPIC_URL } from './fake-anthropic.ts';
@@ -80,13 +74,15 @@ class World {
 
   /** Resolves once no row is owed any work. */
   settled() {
-    const isIdle = async () =>
-      (await repositoriesToBackfill(this.store)).length === 0 &&
-      (await ciRunsDue(this.store)).length === 0 &&
-      (await openRequests(this.store)).length === 0 &&
-      (await sessionsToCritique(this.store)).length === 0 &&
-      (await repositoriesToReconcile(this.store, new Date(0))).length === 0;
-    return vi.waitUntil(isIdle, { timeout: 30_000, interval: 25 });
+    const owed = sql`
+      select from harnessmith.repositories where is_backfill_owed or reconciled < requested
+      union all select from harnessmith.sessions where critiqued_size < size
+      union all select from harnessmith.ci_runs where due_at <= now()
+      union all select from harnessmith.requests where not is_done`;
+    return vi.waitUntil(async () => (await owed.execute(this.store)).rows.length === 0, {
+      timeout: 30_000,
+      interval: 40,
+    });
   }
 
   api(route, token, body) {
@@ -99,17 +95,13 @@ class World {
     });
   }
 
-  deliver(event, payload, secret = APP.webhook_secret) {
-    const body = JSON.stringify(
-      webhookPayload(event, { installation: { id: INSTALLATION_ID }, ...payload }),
-    );
-    const headers = {
-      'content-type': 'application/json',
-      'x-github-event': event,
-      'x-github-delivery': randomUUID(),
-      'x-hub-signature-256': `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`,
-    };
-    return fetch(`${this.server.url}/api/github/webhooks`, { method: 'POST', headers, body });
+  deliver(event, fields, secret) {
+    const payload = webhookPayload(event, { installation: { id: INSTALLATION_ID }, ...fields });
+    return this.github.deliver(this.server.url, event, payload, { secret });
+  }
+
+  sweep() {
+    return sweep(this.server.services);
   }
 }
 

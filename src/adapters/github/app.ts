@@ -2,13 +2,12 @@ import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import { z } from 'zod';
 import { clip, oneLine } from '../../core/text.ts';
+import { patientFetch, rateLimitEnd } from './patience.ts';
 
 export type AppCredentials = {
   appId: number;
   privateKey: string;
   webhookSecret: string;
-  /** The server's address, as the operator gave it on the set-up page. */
-  publicUrl?: string;
 };
 
 export type InstalledRepository = {
@@ -23,16 +22,26 @@ export type Person = { id: string; login: string };
 /** One repository, reached with its installation's token. */
 export type Remote = { octokit: ProbotOctokit; repo: { owner: string; repo: string } };
 
-export function createProbot(credentials: AppCredentials, baseUrl: string, log: Logger): Probot {
-  const { appId, privateKey, webhookSecret: secret } = credentials;
+export function createProbot(
+  { appId, privateKey, webhookSecret: secret }: AppCredentials,
+  { baseUrl, log, pauseMs }: { baseUrl: string; log: Logger; pauseMs: number },
+): Probot {
   // Left on, these plugins repeat a POST that may have worked, and wait out a rate limit while
-  // holding a worker. A failed job is retried from the start instead, with fresh facts.
+  // holding a worker. The job is run again from the start instead, with fresh facts.
   const Octokit = ProbotOctokit.defaults((options: object) => ({
     ...options,
     retry: { enabled: false },
     throttle: { enabled: false },
   }));
-  return new Probot({ appId, privateKey, secret, baseUrl, log, Octokit });
+  return new Probot({
+    appId,
+    privateKey,
+    secret,
+    baseUrl,
+    log,
+    Octokit,
+    request: { fetch: patientFetch(pauseMs) },
+  });
 }
 
 /** Nothing if the repository does not exist or the App is not installed on it. */
@@ -93,8 +102,8 @@ export async function openRepository(
   const octokit = await probot.auth(Number(installationId));
   // By id, because the name may have changed, and may now be another repository's.
   const found = await unlessMissing(octokit.request('GET /repositories/{id}', { id })).catch(
-    (error: Error) => {
-      if (statusOf(error) !== 403 || !/suspended/i.test(error.message)) throw error;
+    (error: unknown) => {
+      if (!isSuspension(error)) throw error;
     },
   );
   const details = found && detailsSchema.parse(found.data);
@@ -108,6 +117,26 @@ export async function openRepository(
     hasIssues: details.has_issues,
     defaultBranch: details.default_branch,
   };
+}
+
+/** The repository is deleted, or the App is no longer installed on it. */
+export async function isGone(
+  probot: Probot,
+  { id, installationId }: InstalledRepository,
+): Promise<boolean> {
+  const octokit = await probot.auth(Number(installationId));
+  return octokit.request('GET /repositories/{id}', { id }).then(
+    () => false,
+    (error: unknown) => {
+      if (statusOf(error) === 404) return true;
+      if (isSuspension(error)) return false;
+      throw error;
+    },
+  );
+}
+
+function isSuspension(error: unknown): boolean {
+  return statusOf(error) === 403 && /suspended/i.test((error as Error).message);
 }
 
 const bots = new WeakMap<Probot, string>();
@@ -131,7 +160,7 @@ export async function refusalOf(write: Promise<unknown>): Promise<string | undef
     return undefined;
   } catch (error) {
     const { message } = error as Error;
-    const willPass = /rate limit|too quickly|already exists|suspended/i.test(message);
+    const willPass = rateLimitEnd(error) ?? /too quickly|already exists|suspended/i.test(message);
     if (willPass || ![403, 410, 422].includes(statusOf(error) ?? 0)) throw error;
     return clip(oneLine(message.replace(/ - https?:\S+$/, '')), 300);
   }

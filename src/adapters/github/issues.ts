@@ -2,6 +2,7 @@ import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import { type Repository, statusOf } from './app.ts';
+import { rateLimitEnd } from './patience.ts';
 
 /** Comments once for each key. Anyone can copy a marker, so it counts only in the App's own text. */
 export async function ensureComment(
@@ -39,7 +40,7 @@ export async function readDashboard(
     const isOpen = data.state === 'open' && data.number === number;
     return { number, isOpen, body: data.body?.replaceAll('\r\n', '\n') ?? '' };
   } catch (error) {
-    if (![403, 404, 410].includes(statusOf(error) ?? 0)) throw error;
+    if (rateLimitEnd(error) || ![403, 404, 410].includes(statusOf(error) ?? 0)) throw error;
     return { number, isOpen: false, body: '' };
   }
 }

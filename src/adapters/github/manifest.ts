@@ -5,12 +5,22 @@ import type { AppCredentials } from './app.ts';
 
 export const WEBHOOK_PATH = '/api/github/webhooks';
 
+export type Manifest = {
+  default_permissions: Record<string, string>;
+  url: string;
+  hook_attributes: { url: string };
+  redirect_url: string;
+};
+
 /** `app.yml`, completed with this server's addresses. */
-export async function appManifest(publicUrl: string, redirectUrl: string): Promise<object> {
+export async function appManifest(
+  { publicUrl, proxyUrl }: { publicUrl: string; proxyUrl: string },
+  redirectUrl: string,
+): Promise<Manifest> {
   const manifest = parse(
     await readFile(new URL('../../../app.yml', import.meta.url), 'utf8'),
-  ) as object;
-  const webhookUrl = publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
+  ) as Pick<Manifest, 'default_permissions'>;
+  const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
   return {
     ...manifest,
     url: publicUrl,
@@ -33,7 +43,7 @@ export function registrationUrl(apiUrl: string, organisation: string, state: str
 export async function completeRegistration(
   apiUrl: string,
   code: string,
-): Promise<{ credentials: AppCredentials; installUrl: string }> {
+): Promise<{ credentials: AppCredentials; installUrl: string; settingsUrl: string }> {
   const { data } = await new Octokit({ baseUrl: apiUrl }).rest.apps.createFromManifest({ code });
   if (!data.webhook_secret) throw new Error('GitHub registered the App without a webhook secret.');
   const credentials = {
@@ -41,5 +51,11 @@ export async function completeRegistration(
     privateKey: data.pem,
     webhookSecret: data.webhook_secret,
   };
-  return { credentials, installUrl: `${data.html_url}/installations/new` };
+  const { login = '', type } = Object(data.owner) as { login?: string; type?: string };
+  const account = type === 'Organization' ? `/organizations/${login}` : '';
+  return {
+    credentials,
+    installUrl: `${data.html_url}/installations/new`,
+    settingsUrl: `${websiteOf(apiUrl)}${account}/settings/apps/${data.slug}`,
+  };
 }

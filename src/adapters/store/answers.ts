@@ -25,7 +25,7 @@ export function withStoredAnswers(model: Model, store: Store, repositoryId: Repo
       result instanceof ModelError ? { fault: result.fault } : { json: JSON.stringify(result) };
     await store
       .insertInto('answers')
-      .values({ repositoryId, question, answer: JSON.stringify(answer) })
+      .values({ repositoryId, question, job: asked.job, answer: JSON.stringify(answer) })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     if (result instanceof ModelError) throw result;

@@ -16,6 +16,8 @@ export type Database = {
 type Connection = Omit<Database, 'store'>;
 
 const SEARCH_PATH = 'bullmq';
+// Without Redis, each worker keeps one to listen on.
+const CONNECTIONS = 20;
 
 /** Postgres at `url`, or without one an embedded Postgres in `dataDir`. Either is migrated. */
 export async function openDatabase(
@@ -38,7 +40,14 @@ export async function openDatabase(
 }
 
 function connectToServer(connectionString: string): Connection {
-  const pool = new pg.Pool({ connectionString, options: `-c search_path=${SEARCH_PATH}` });
+  const pool = new pg.Pool({
+    connectionString,
+    options: `-c search_path=${SEARCH_PATH}`,
+    max: CONNECTIONS,
+    connectionTimeoutMillis: 30_000,
+  });
+  // A connection that breaks while it is lent out would end the process. Its next query fails anyway.
+  pool.on('connect', (client) => client.on('error', () => {}));
   return { pool, close: () => pool.end() };
 }
 

@@ -21,12 +21,21 @@ export function loadRepository(
   return store.selectFrom('repositories').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
-export async function oweReconcile(store: Store, id: RepositoryId): Promise<void> {
-  await store
+/** Returns since when one has been owed. */
+export async function oweReconcile(
+  store: Store,
+  id: RepositoryId,
+): Promise<Date | null | undefined> {
+  const row = await store
     .updateTable('repositories')
-    .set((row) => ({ requested: row('requested', '+', 1) }))
+    .set((it) => ({
+      requested: it('requested', '+', 1),
+      owedSince: it.fn.coalesce('owedSince', it.val(new Date())),
+    }))
     .where('id', '=', id)
-    .execute();
+    .returning('owedSince')
+    .executeTakeFirst();
+  return row?.owedSince;
 }
 
 export async function markReconciled(
@@ -36,7 +45,7 @@ export async function markReconciled(
 ): Promise<void> {
   await store
     .updateTable('repositories')
-    .set({ reconciled: request, reconciledAt: new Date() })
+    .set({ reconciled: request, reconciledAt: new Date(), owedSince: null })
     .where('id', '=', id)
     .execute();
 }
@@ -90,7 +99,11 @@ export async function saveOverview(
 export function loadTrends(
   store: Store,
 ): Promise<{ id: RepositoryId; owner: string; name: string; trends: Trends | null }[]> {
-  return store.selectFrom('repositories').select(['id', 'owner', 'name', 'trends']).execute();
+  return store
+    .selectFrom('repositories')
+    .select(['id', 'owner', 'name', 'trends'])
+    .where('removedAt', 'is', null)
+    .execute();
 }
 
 export async function saveDashboard(
@@ -116,4 +129,36 @@ export async function repositoriesToBackfill(store: Store): Promise<RepositoryId
     .where('isBackfillOwed', '=', true)
     .execute();
   return rows.map(({ id }) => id);
+}
+
+/** News about an installation that the repository has left is ignored. */
+export async function markRemoved(
+  store: Store,
+  { id, installationId }: Pick<InstalledRepository, 'id' | 'installationId'>,
+  isRemoved = true,
+): Promise<void> {
+  await store
+    .updateTable('repositories')
+    .set((it) => ({
+      removedAt: isRemoved ? it.fn.coalesce('removedAt', it.val(new Date())) : null,
+    }))
+    .where('id', '=', id)
+    .where('installationId', '=', installationId)
+    .execute();
+}
+
+export function repositoriesRemovedBefore(
+  store: Store,
+  time: Date,
+): Promise<InstalledRepository[]> {
+  return store
+    .selectFrom('repositories')
+    .select(['id', 'installationId', 'owner', 'name'])
+    .where('removedAt', '<=', time)
+    .execute();
+}
+
+/** Every other table follows it. */
+export async function deleteRepository(store: Store, id: RepositoryId): Promise<void> {
+  await store.deleteFrom('repositories').where('id', '=', id).execute();
 }

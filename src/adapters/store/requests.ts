@@ -1,4 +1,4 @@
-import type { Selectable } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import { isOrder, type Order } from '../../core/plan/orders.ts';
 import type { Command } from '../../core/retro/command.ts';
 import type { Person } from '../github/app.ts';
@@ -42,7 +42,7 @@ export function loadRequest(store: Store, rowId: string): Promise<RequestRow | u
 export async function updateRequest(
   store: Store,
   rowId: string,
-  fields: Partial<Pick<RequestRow, 'attempts' | 'isAccepted' | 'reply' | 'isDone'>>,
+  fields: Partial<Pick<RequestRow, 'attempts' | 'isAccepted' | 'reply'>>,
 ): Promise<void> {
   await store.updateTable('requests').set(fields).where('rowId', '=', rowId).execute();
 }
@@ -72,11 +72,19 @@ export async function waitingOrders(
   );
 }
 
-export async function openRequests(store: Store): Promise<string[]> {
-  const rows = await store
+export function openRequests(store: Store): Promise<Pick<RequestRow, 'rowId' | 'repositoryId'>[]> {
+  return store
     .selectFrom('requests')
-    .select('rowId')
+    .select(['rowId', 'repositoryId'])
     .where('isDone', '=', false)
     .execute();
-  return rows.map(({ rowId }) => rowId);
+}
+
+/** A paste is kept as a session, and the reply on GitHub. */
+export async function finishRequest(store: Store, rowId: string): Promise<void> {
+  await store
+    .updateTable('requests')
+    .set({ isDone: true, reply: null, request: sql`request #- '{command,paste}'` })
+    .where('rowId', '=', rowId)
+    .execute();
 }

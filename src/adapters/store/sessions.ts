@@ -1,4 +1,4 @@
-import type { Selectable } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 
 import { type Session, sizeOf } from '../../core/evidence/session.ts';
 
@@ -59,6 +59,21 @@ export function findSessionRow(
     .executeTakeFirst();
 }
 
+/** Those whose id starts as a typed one does, also if they have expired. */
+export function sessionsStartingWith(
+  store: Store,
+  repositoryId: RepositoryId,
+  typed: string,
+): Promise<Pick<SessionRow, 'id' | 'uploader'>[]> {
+  return store
+    .selectFrom('sessions')
+    .select(['id', 'uploader'])
+    .where('repositoryId', '=', repositoryId)
+    .where(sql<boolean>`starts_with(id, ${typed.split('/')[0]})`)
+    .orderBy('id')
+    .execute();
+}
+
 export async function saveCritique(
   store: Store,
   row: SessionRow,
@@ -77,14 +92,21 @@ export async function saveCritique(
 export function sessionsToCritique(
   store: Store,
   repositoryId?: RepositoryId,
-): Promise<Pick<SessionRow, 'rowId' | 'uploadedAt'>[]> {
+): Promise<Pick<SessionRow, 'rowId' | 'repositoryId' | 'uploadedAt'>[]> {
   const owed = store
     .selectFrom('sessions')
-    .select(['rowId', 'uploadedAt'])
+    .select(['rowId', 'repositoryId', 'uploadedAt'])
     .whereRef('critiquedSize', '<', 'size');
   return (repositoryId ? owed.where('repositoryId', '=', repositoryId) : owed).execute();
 }
 
-export function sessionsToRetry(store: Store, now: Date): Promise<Pick<SessionRow, 'rowId'>[]> {
-  return store.selectFrom('sessions').select('rowId').where('retryAt', '<=', now).execute();
+export function sessionsToRetry(
+  store: Store,
+  now: Date,
+): Promise<Pick<SessionRow, 'rowId' | 'repositoryId'>[]> {
+  return store
+    .selectFrom('sessions')
+    .select(['rowId', 'repositoryId'])
+    .where('retryAt', '<=', now)
+    .execute();
 }

@@ -16,7 +16,15 @@ import type { Request } from './requests.ts';
 export type RepositoryId = string;
 
 export type Tables = {
-  githubApp: { singleton: Generated<boolean>; credentials: JSONColumnType<AppCredentials> };
+  githubApp: {
+    singleton: Generated<boolean>;
+    setupKey: string;
+    /** As the operator gave it on the set-up page. */
+    publicUrl: string | null;
+    credentials: JSONColumnType<AppCredentials | null, string | undefined>;
+    deliveriesCheckedAt: Date | null;
+  };
+  failures: { job: string; rounds: number; error: string; at: Date };
   repositories: {
     id: RepositoryId;
     installationId: string;
@@ -26,6 +34,9 @@ export type Tables = {
     requested: Generated<number>;
     reconciled: Generated<number>;
     reconciledAt: Date | null;
+    owedSince: Date | null;
+    /** When the App was uninstalled, or the repository deleted. */
+    removedAt: Date | null;
     isBackfillOwed: Generated<boolean>;
     /** The number of its issue. */
     dashboard: number | null;
@@ -42,7 +53,8 @@ export type Tables = {
     uploader: string;
     uploadedAt: Date;
     endedAt: Date;
-    session: JSONColumnType<Session>;
+    /** Null once it has expired. */
+    session: JSONColumnType<Session | null, string, string | null>;
     /** Grows with the session. A critique is owed while `critiquedSize` is behind. */
     size: number;
     critiquedSize: Generated<number>;
@@ -74,6 +86,7 @@ export type Tables = {
     run: JSONColumnType<CiRun>;
     /** When its job should run. Null once it has. */
     dueAt: Date | null;
+    createdAt: Generated<Date>;
   };
   requests: {
     rowId: Generated<string>;
@@ -101,7 +114,13 @@ export type Tables = {
     description: string;
     sameAs: string | null;
   };
-  answers: { repositoryId: RepositoryId; question: string; answer: JSONColumnType<StoredAnswer> };
+  answers: {
+    repositoryId: RepositoryId;
+    question: string;
+    job: string;
+    answer: JSONColumnType<StoredAnswer>;
+    createdAt: Generated<Date>;
+  };
   usage: { repositoryId: RepositoryId; day: string } & Usage;
   proposals: {
     repositoryId: RepositoryId;

@@ -1,6 +1,7 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
 import type { Window } from '../../core/cluster/window.ts';
 import type { Session } from '../../core/evidence/session.ts';
+import { uniqueBy } from '../../core/lists.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { SessionRow } from './sessions.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
@@ -21,7 +22,7 @@ type Rows = SelectQueryBuilder<Tables, 'sessions', object>;
 
 export type Loaded = {
   rows: Pick<SessionRow, (typeof FIELDS)[number]>[];
-  /** The newest of them, whole. */
+  /** The newest of them, whole, unless they have expired. */
   sessions: Session[];
 };
 
@@ -35,12 +36,23 @@ export async function loadWindow(
   uploader?: string,
 ): Promise<Loaded> {
   const sessions = sessionsOf(store, repositoryId, uploader);
-  const newest = await sessions
-    .select((row) => row.fn.max('endedAt').as('endedAt'))
-    .groupBy('rootId')
-    .orderBy('endedAt', 'desc')
-    .limit(window.sessions)
-    .execute();
+  // Sorting roots by their newest session would read every row. This reads the index from its end.
+  let newest: Pick<SessionRow, 'rootId' | 'endedAt'>[] = [];
+  for (
+    let limit = window.sessions, isAll = false;
+    !isAll && newest.length < window.sessions;
+    limit *= 8
+  ) {
+    const rows = await sessions
+      .select(['rootId', 'endedAt'])
+      .orderBy('endedAt', 'desc')
+      .limit(limit)
+      .execute();
+    [newest, isAll] = [
+      uniqueBy(rows, ({ rootId }) => rootId).slice(0, window.sessions),
+      rows.length < limit,
+    ];
+  }
   const [first, last] = [newest[0], newest.at(-1)];
   if (!first || !last) return { rows: [], sessions: [] };
   const start = new Date(Math.min(+first.endedAt - window.days * DAY_MS, +last.endedAt));
@@ -74,12 +86,13 @@ function sessionsOf(store: Store, repositoryId: RepositoryId, uploader?: string)
 }
 
 async function loadFamilies(all: Rows, some: Rows): Promise<Loaded> {
-  const families = all.where('rootId', 'in', some.select('rootId'));
+  const roots = (await some.select('rootId').distinct().execute()).map(({ rootId }) => rootId);
+  const families = all.where(sql<boolean>`root_id = any(${roots}::text[])`);
   const rows = await families.select(FIELDS).orderBy('rowId').execute();
   const whole = await families
     .select('session')
     .orderBy('endedAt', 'desc')
     .limit(WHOLE_SESSIONS)
     .execute();
-  return { rows, sessions: whole.map(({ session }) => session) };
+  return { rows, sessions: whole.flatMap(({ session }) => session ?? []) };
 }

@@ -36,7 +36,7 @@ export async function answerOf(
 }
 
 async function retro(
-  { store, critiques, modelFor }: Services,
+  { store, enqueue, modelFor }: Services,
   snapshot: Snapshot,
   request: Asked<'retro'>,
   key: string,
@@ -49,7 +49,7 @@ async function retro(
       uploader: `user ${request.author.id}`,
       session: pasted,
     });
-    if (saved.status === 'stored') await critiques.add(saved.rowId);
+    if (saved.status === 'stored') await enqueue('critique', snapshot.id, saved.rowId);
   }
   const session = pasted?.id ?? request.command.session;
 

@@ -35,18 +35,19 @@ export async function readCiRun(services: Services, rowId: string): Promise<void
   if (failures instanceof Date) return postponeCiRun(store, rowId, failures);
   if (remote) await joinFixes(services, remote, row);
   await amendCiRun(store, row, { failures }, true);
-  await services.reconciles.add(repositoryId);
+  await services.lookAgain(repositoryId);
 }
 
 /** On installation, so that a repository can get a pull request before anyone uploads a session. */
 export async function backfill(services: Services, id: RepositoryId): Promise<void> {
-  const { store, ciRuns } = services;
+  const { store, queues } = services;
   const remote = await remoteFor(services, id);
   const rowIds: (string | undefined)[] = [];
   // All are stored before any is read, so that no pull request opens on half the evidence.
   for (const run of remote ? await recentRuns(remote) : [])
     rowIds.push(await saveCiRun(store, id, run));
-  for (const rowId of rowIds) if (rowId) await ciRuns.add(rowId);
+  for (const [backlog, rowId] of rowIds.entries())
+    if (rowId) await queues.ci.add(rowId, { backlog });
   await setBackfillOwed(store, id, false);
 }
 
@@ -71,5 +72,5 @@ async function remoteFor(
   id: RepositoryId,
 ): Promise<Remote | undefined> {
   const [repository, app] = [await loadRepository(store, id), await github()];
-  return repository && app && remoteOf(app.probot, repository);
+  return repository && !repository.removedAt && app ? remoteOf(app.probot, repository) : undefined;
 }

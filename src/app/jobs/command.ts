@@ -5,10 +5,12 @@ import {
   unlessMissing,
 } from '../../adapters/github/app.ts';
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
+import { rateLimitEnd } from '../../adapters/github/patience.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import {
   type CommandRequest,
   deleteRequest,
+  finishRequest,
   type RequestRow,
   updateRequest,
 } from '../../adapters/store/requests.ts';
@@ -39,14 +41,19 @@ export async function answerCommand(
     await refusalOf(unlessMissing(acknowledge(repository, request.commentId)));
     await updateRequest(store, rowId, { isAccepted: true });
   }
-  const reply = row.reply ?? (await replyOrFailure(services, repository, row));
+  const reply =
+    row.reply ??
+    (await replyOrFailure(services, repository, row).catch(async (error: unknown) => {
+      if (rateLimitEnd(error)) await updateRequest(store, rowId, { attempts: row.attempts });
+      throw error;
+    }));
   if (reply === undefined) return;
   await updateRequest(store, rowId, { reply });
   const refusal = await refusalOf(
     unlessMissing(ensureComment(repository, request.number, key, reply)),
   );
   if (refusal) log.warn({ repositoryId: repository.id }, `GitHub refused a reply: ${refusal}`);
-  await updateRequest(store, rowId, { isDone: true });
+  await finishRequest(store, rowId);
 }
 
 /** Nothing while the reconcile job has yet to carry it out. That job then queues this one again. */

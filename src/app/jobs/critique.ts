@@ -2,15 +2,20 @@ import { loadSession, saveCritique } from '../../adapters/store/sessions.ts';
 import { critique } from '../../core/critique/critic.ts';
 import { detect } from '../../core/critique/detect.ts';
 import { BY_MODEL } from '../../core/critique/finding.ts';
+import type { ModelFault } from '../../core/model.ts';
 import type { Services } from '../services.ts';
 
-const MODEL_RETRY_MS = 30 * 60 * 1000;
+// After a rate limit or an outage, the next sweep is soon enough. These last longer.
+const WAITS_MS: Partial<Record<ModelFault, number>> = {
+  budget: 1_800_000,
+  unauthorised: 1_800_000,
+};
 
 /** Runs the detectors on a whole session, and the model on the part that it has not read yet. */
 export async function critiqueSession(services: Services, rowId: string): Promise<void> {
   const { store, log } = services;
   const row = await loadSession(store, rowId);
-  if (!row || (row.critiquedSize === row.size && !row.retryAt)) return;
+  if (!row?.session || (row.critiquedSize === row.size && !row.retryAt)) return;
 
   const model = services.modelFor(row.repositoryId);
   const answer = model && (await critique(row.session, model, row.modelThrough));
@@ -25,7 +30,7 @@ export async function critiqueSession(services: Services, rowId: string): Promis
     modelThrough: through,
     // A part that the model could never read stays on record. A fault that has passed does not.
     modelFault: error?.fault ?? (row.retryAt ? null : row.modelFault),
-    retryAt: error?.isTemporary ? new Date(Date.now() + MODEL_RETRY_MS) : null,
+    retryAt: error?.isTemporary ? new Date(Date.now() + (WAITS_MS[error.fault] ?? 0)) : null,
   });
-  await services.reconciles.add(row.repositoryId);
+  await services.lookAgain(row.repositoryId);
 }

@@ -1,10 +1,11 @@
-import { openRepository, refusalOf } from '../../adapters/github/app.ts';
+import { isGone, openRepository, refusalOf } from '../../adapters/github/app.ts';
 import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
 import {
   loadRepository,
   markReconciled,
+  markRemoved,
   oweReconcile,
   saveDashboard,
   saveOverview,
@@ -33,6 +34,8 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   if (!stored || !github) return;
 
   const repository = await openRepository(github.probot, stored);
+  if (!repository || stored.removedAt)
+    await markRemoved(store, stored, !repository && (await isGone(github.probot, stored)));
   const snapshot = repository && (await takeSnapshot(repository));
   if (!snapshot) {
     log.info('The repository is gone, archived or empty, or the App is suspended or removed there');
@@ -73,7 +76,7 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
     await updateRequest(store, order.rowId, {
       reply: typeof revision === 'string' ? revision : replyTo(order, after),
     });
-    await services.requests.add(order.rowId);
+    await services.queues.request.add(order.rowId);
   }
   if (!settings.dryRun && snapshot.hasIssues) {
     const refusal = await refusalOf(updateDashboard(services, snapshot, after, stored.dashboard));

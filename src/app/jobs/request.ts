@@ -1,6 +1,6 @@
 import { openRepository } from '../../adapters/github/app.ts';
 import { loadRepository } from '../../adapters/store/repositories.ts';
-import { loadRequest, updateRequest } from '../../adapters/store/requests.ts';
+import { finishRequest, loadRequest } from '../../adapters/store/requests.ts';
 import type { Services } from '../services.ts';
 import { checkPullRequest } from './check.ts';
 import { answerCommand } from './command.ts';
@@ -15,5 +15,5 @@ export async function answerRequest(services: Services, rowId: string): Promise<
   if (repository && request.type === 'command')
     return answerCommand(services, repository, { ...row, request });
   if (repository && request.type === 'check') await checkPullRequest(services, repository, request);
-  await updateRequest(store, rowId, { isDone: true });
+  await finishRequest(store, rowId);
 }

@@ -1,32 +1,89 @@
+import { isGone } from '../../adapters/github/app.ts';
+import { redeliverFailures } from '../../adapters/github/deliveries.ts';
 import { ciRunsDue } from '../../adapters/store/ci-runs.ts';
+import { parkedJobs } from '../../adapters/store/failures.ts';
+import { loadApp, updateApp } from '../../adapters/store/github-app.ts';
 import {
+  deleteRepository,
+  markRemoved,
+  repositoriesRemovedBefore,
   repositoriesToBackfill,
   repositoriesToReconcile,
 } from '../../adapters/store/repositories.ts';
 import { openRequests } from '../../adapters/store/requests.ts';
+import { expire } from '../../adapters/store/retention.ts';
 import { sessionsToCritique, sessionsToRetry } from '../../adapters/store/sessions.ts';
+import type { RepositoryId } from '../../adapters/store/tables.ts';
+import { groupBy } from '../../core/lists.ts';
+import { DAY_MS } from '../../core/time.ts';
 import type { Services } from '../services.ts';
+import type { JobName } from './jobs.ts';
 
-// GitHub never resends a webhook, so an open pull request is looked at this often without one.
-const RECHECK_MS = 60 * 60 * 1000;
+// An open pull request is looked at this often, even if nothing is heard of it.
+const RECHECK_MS = DAY_MS / 24;
+// GitHub keeps deliveries for three days, and lists a new one with some delay.
+const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
+
+/** One process sweeps at a time. A part that fails does not hold up the others. */
+export async function sweep(services: Services): Promise<void> {
+  const { log, store, settings } = services;
+  const parts = [requeue, redeliver, purge, () => expire(store, daysAgo(settings.retentionDays))];
+  const report = (error: unknown): void => log.error({ err: error }, 'The sweep failed');
+  await services
+    .exclusively('sweep', async () => {
+      for (const part of parts) await part(services).catch(report);
+    })
+    .catch(report);
+}
 
 /** The rows are the truth. Whatever work they still owe is queued again, in case its job was lost. */
-export async function sweep({
-  store,
-  critiques,
-  ciRuns,
-  backfills,
-  requests,
-  reconciles,
-}: Services): Promise<void> {
-  const owed = [
-    ...(await sessionsToCritique(store)),
-    ...(await sessionsToRetry(store, new Date())),
-  ];
-  for (const { rowId } of owed) await critiques.add(rowId);
-  for (const id of await repositoriesToBackfill(store)) await backfills.add(id);
-  for (const { rowId } of await ciRunsDue(store)) await ciRuns.add(rowId);
-  for (const rowId of await openRequests(store)) await requests.add(rowId);
-  const stale = new Date(Date.now() - RECHECK_MS);
-  for (const id of await repositoriesToReconcile(store, stale)) await reconciles.add(id);
+async function requeue({ store, queues }: Services): Promise<void> {
+  const alone = (ids: RepositoryId[]): { rowId: string; repositoryId: RepositoryId }[] =>
+    ids.map((id) => ({ rowId: id, repositoryId: id }));
+  const owed: Record<JobName, ReturnType<typeof alone>> = {
+    backfill: alone(await repositoriesToBackfill(store)),
+    request: await openRequests(store),
+    ci: await ciRunsDue(store),
+    critique: [...(await sessionsToCritique(store)), ...(await sessionsToRetry(store, new Date()))],
+    reconcile: alone(await repositoriesToReconcile(store, new Date(Date.now() - RECHECK_MS))),
+  };
+  // A long outage parks jobs that are sound, so each gets another round once a day.
+  const parked = new Set(
+    (await parkedJobs(store)).filter(({ at }) => at > daysAgo(1)).map(({ job }) => job),
+  );
+  for (const [name, rows] of Object.entries(owed)) {
+    for (const own of groupBy(rows, ({ repositoryId }) => repositoryId).values()) {
+      for (const [backlog, { rowId }] of own.entries())
+        if (!parked.has(`${name}-${rowId}`)) await queues[name as JobName].add(rowId, { backlog });
+    }
+  }
+}
+
+async function redeliver({ store, github, log }: Services): Promise<void> {
+  const [app, now] = [await github(), new Date()];
+  if (!app) return;
+  const checkedAt = Number((await loadApp(store)).deliveriesCheckedAt);
+  const since = Math.max(checkedAt - DELIVERIES.overlapMs, Number(now) - DELIVERIES.keptMs);
+  const count = await redeliverFailures(app.probot, new Date(since));
+  await updateApp(store, { deliveriesCheckedAt: now });
+  if (count > 0) log.info({ count }, 'Asked GitHub to deliver failed webhooks again');
+}
+
+/** GitHub is asked first, since the news of a reinstallation can be lost. */
+async function purge({ store, github, settings, log }: Services): Promise<void> {
+  const app = await github();
+  if (!app) return;
+  for (const repository of await repositoriesRemovedBefore(store, daysAgo(settings.graceDays))) {
+    if (await isGone(app.probot, repository)) {
+      await deleteRepository(store, repository.id);
+      log.info(
+        { repositoryId: repository.id },
+        'Deleted the data of a repository that no longer has the App',
+      );
+    } else await markRemoved(store, repository, false);
+  }
+}
+
+function daysAgo(days: number): Date {
+  return new Date(Date.now() - days * DAY_MS);
 }

@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
-import type { Context } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
@@ -47,12 +47,18 @@ export function rateLimit(perMinute: number): (c: Context, key: string) => Promi
   };
 }
 
-export const smallBody = bodyLimit({
-  maxSize: 10_000,
-  onError() {
-    throw new HTTPException(413, { message: 'The request is larger than the limit of 10 kB.' });
-  },
-});
+export function bodyOfAtMost(kilobytes: number): MiddlewareHandler {
+  return bodyLimit({
+    maxSize: kilobytes * 1024,
+    onError() {
+      throw new HTTPException(413, {
+        message: `The request is larger than the limit of ${kilobytes} kB.`,
+      });
+    },
+  });
+}
+
+export const smallBody = bodyOfAtMost(10);
 
 export async function jsonBody<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
   const { data, error } = schema.safeParse(parseJson(await c.req.text()) ?? {});

@@ -1,29 +1,85 @@
-import { html } from 'hono/html';
+import { html, raw } from 'hono/html';
+import { type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
 
 type Html = ReturnType<typeof html>;
+type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string };
 
-export function startPage(): Html {
+const STEPS = ['Address', 'Create the App', 'Start using it'];
+const STYLE = `
+  :root { color-scheme: light dark; --accent: #1f6feb; --line: #8884; --faint: #8881; }
+  body { max-width: 40rem; margin: 3rem auto; padding: 0 1.25rem; font: 1rem/1.55 system-ui, sans-serif; }
+  header { font-weight: 700; letter-spacing: 0.02em; }
+  nav { display: flex; gap: 0.5rem; margin: 1rem 0 2rem; font-size: 0.85rem; }
+  nav span { flex: 1; padding-top: 0.4rem; border-top: 4px solid var(--line); }
+  nav [aria-current] { border-color: var(--accent); font-weight: 600; }
+  h1 { font-size: 1.6rem; line-height: 1.2; }
+  label { display: block; margin-top: 1.4rem; font-weight: 600; }
+  small { display: block; margin: 0.1rem 0 0.4rem; opacity: 0.8; font-weight: 400; }
+  input { box-sizing: border-box; width: 100%; padding: 0.55rem 0.7rem; border: 1px solid #888a; border-radius: 6px; font: inherit; font-weight: 400; }
+  button { margin-top: 1.6rem; padding: 0.6rem 1.3rem; border: 0; border-radius: 6px; background: var(--accent); color: white; font: inherit; font-weight: 600; cursor: pointer; }
+  pre { padding: 0.7rem; border-radius: 6px; background: var(--faint); white-space: pre-wrap; }
+  code, pre { font-size: 0.85rem; overflow-wrap: anywhere; }
+  li { margin-bottom: 1rem; }
+  table { width: 100%; border-collapse: collapse; }
+  td { padding: 0.35rem 0; border-bottom: 1px solid var(--line); }
+  [role='alert'] { padding: 0.7rem 1rem; border-left: 4px solid #d1242f; background: #d1242f18; }`;
+
+export function startPage({ publicUrl, proxyUrl, organisation }: Typed, fault?: string): Html {
+  const forward = `npx smee-client --url PROXY --target http://127.0.0.1:3000${WEBHOOK_PATH}`;
   return page(
-    'Register your GitHub App',
-    html`<form method="post">
-      <label>
-        This server's public address, where GitHub will send webhooks
-        <input name="publicUrl" type="url" placeholder="https://harnessmith.example.com" required />
-      </label>
-      <label>
-        The organisation that will own the App (empty for your own account)
-        <input name="organisation" />
-      </label>
-      <button>Next</button>
-    </form>`,
+    0,
+    'Where is this server?',
+    html`${fault && html`<p role="alert">${fault}</p>`}
+      <p>
+        Harnessmith runs as a GitHub App of your own. These pages register it, and keep its
+        credentials in this server's database.
+      </p>
+      <form method="post">
+        <label
+          >Address <small>Where your team and GitHub reach this server.</small>
+          <input
+            name="publicUrl"
+            type="url"
+            value="${publicUrl}"
+            placeholder="https://harnessmith.example.com"
+            required
+        /></label>
+        <label
+          >Webhook proxy (optional)
+          <small
+            >If GitHub cannot reach that address, start a channel at a proxy such as smee.io, and
+            keep this running: <code>${forward}</code></small
+          >
+          <input name="proxyUrl" type="url" value="${proxyUrl}"
+        /></label>
+        <label
+          >Organisation (optional)
+          <small>It will own the App. Leave it empty for your own account.</small>
+          <input name="organisation" value="${organisation}"
+        /></label>
+        <button>Next</button>
+      </form>`,
   );
 }
 
-export function confirmPage(action: string, manifest: object): Html {
+export function confirmPage(action: string, manifest: Manifest): Html {
+  const rows = Object.entries(manifest.default_permissions).map(
+    ([name, level]) =>
+      html`<tr>
+        <td>${name.replace('_', ' ')}</td>
+        <td>${level}</td>
+      </tr>`,
+  );
   return page(
+    1,
     'Create the App on GitHub',
-    html`<p>GitHub will ask you for a name, create this App, and send you back here.</p>
-      <pre>${JSON.stringify(manifest, null, 2)}</pre>
+    html`<p>
+        GitHub will ask you for a name, and send you back here. Webhooks will go to
+        <code>${manifest.hook_attributes.url}</code>. The App asks for these permissions:
+      </p>
+      <table>
+        ${rows}
+      </table>
       <form method="post" action="${action}">
         <input type="hidden" name="manifest" value="${JSON.stringify(manifest)}" />
         <button>Continue to GitHub</button>
@@ -31,49 +87,55 @@ export function confirmPage(action: string, manifest: object): Html {
   );
 }
 
-export function donePage(installUrl: string): Html {
+export function donePage(
+  { installUrl, settingsUrl }: { installUrl: string; settingsUrl: string },
+  publicUrl: string,
+): Html {
+  const connect = `harnessmith login ${publicUrl}\nharnessmith init`;
   return page(
+    2,
     'The App is registered',
-    html`<p>Its credentials are in this server's database, and the set-up page is now closed.</p>
-      <p>Next, <a href="${installUrl}">install it on your repositories</a>.</p>
-      <p>
-        So that people can log in, also tick <b>Enable Device Flow</b> in the App's settings on
-        GitHub.
-      </p>`,
+    html`<p>Its credentials survive a restart. This page does not open again, so do these now:</p>
+      <ol>
+        <li>
+          In <a href="${settingsUrl}" target="_blank">the App's settings</a>, tick
+          <b>Enable Device Flow</b>. People cannot log in without it.
+        </li>
+        <li>
+          <a href="${installUrl}" target="_blank">Install it on your repositories</a>. It starts on
+          their CI failures at once.
+        </li>
+        <li>
+          Connect the agents. In a checkout, each person runs the first line, and one person commits
+          what the second writes:
+          <pre>${connect}</pre>
+        </li>
+      </ol>
+      <p>It stays silent until one mistake shows three times.</p>`,
   );
 }
 
-function page(title: string, content: Html): Html {
+export function faultPage(message: string): Html {
+  return page(-1, 'The set-up cannot go on', html`<p role="alert">${message}</p>`);
+}
+
+function page(step: number, title: string, content: Html): Html {
+  const steps = STEPS.map(
+    (name, index) =>
+      html`<span ${index === step ? raw('aria-current="step"') : ''}>${index + 1}. ${name}</span>`,
+  );
   return html`<!doctype html>
     <html lang="en">
       <meta charset="utf-8" />
       <meta name="viewport" content="width=device-width" />
       <meta name="referrer" content="same-origin" />
       <title>Harnessmith: ${title}</title>
-      <style>
-        body {
-          max-width: 40rem;
-          margin: 3rem auto;
-          padding: 0 1rem;
-          font: 1rem/1.5 system-ui;
-        }
-        label,
-        input {
-          display: block;
-          box-sizing: border-box;
-          width: 100%;
-          margin-bottom: 1rem;
-        }
-        input,
-        button {
-          padding: 0.5rem 0.75rem;
-          font: inherit;
-        }
-        pre {
-          white-space: pre-wrap;
-        }
-      </style>
-      <h1>${title}</h1>
-      ${content}
+      ${raw(`<style>${STYLE}</style>`)}
+      <header>Harnessmith</header>
+      <nav>${steps}</nav>
+      <main>
+        <h1>${title}</h1>
+        ${content}
+      </main>
     </html>`;
 }

@@ -1,5 +1,4 @@
 import { Hono } from 'hono';
-
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import {
@@ -7,21 +6,37 @@ import {
   completeRegistration,
   registrationUrl,
 } from '../../adapters/github/manifest.ts';
-import { saveCredentials } from '../../adapters/store/credentials.ts';
-import { InputError } from '../../core/input-error.ts';
+import { loadApp, saveCredentials, updateApp } from '../../adapters/store/github-app.ts';
+
 import type { Services } from '../services.ts';
 import { isSameSecret, type NodeEnv, smallBody } from './http.ts';
-import { confirmPage, donePage, startPage } from './setup-pages.ts';
+import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
 
-const formSchema = z.object({
-  publicUrl: z.url({ protocol: /^https?$/ }),
-  organisation: z.string().trim().default(''),
+const field = z.string().trim().catch('');
+const typedSchema = z.object({ publicUrl: field, proxyUrl: field, organisation: field });
+
+const address = z.url({
+  protocol: /^https?$/,
+  error: 'An address must start with https:// or http://.',
 });
+const formSchema = z
+  .object({
+    publicUrl: address,
+    proxyUrl: z.union([z.literal(''), address], 'The proxy must start with https:// or http://.'),
+    organisation: z
+      .string()
+      .regex(/^[\w-]*$/, "Give the organisation's name as it stands in its address on GitHub."),
+  })
+  .refine(
+    ({ publicUrl, proxyUrl }) =>
+      proxyUrl || !/^https?:\/\/(?:localhost|127\.|\[::1\])/.test(publicUrl),
+    'GitHub cannot send webhooks to this machine. Give a public address, or a webhook proxy as well.',
+  );
 
-/** Registers the App through GitHub's manifest flow. Only the operator has seen `key`. */
-export function setupRoutes(services: Services, key: string): Hono<NodeEnv> {
+/** Registers the App through GitHub's manifest flow. Only the operator has seen its key. */
+export function setupRoutes(services: Services): Hono<NodeEnv> {
   const { store, settings } = services;
-  let publicUrl: string | undefined;
+  const key = async (): Promise<string> => (await loadApp(store)).setupKey;
 
   return new Hono<NodeEnv>()
     .basePath('/setup')
@@ -30,34 +45,46 @@ export function setupRoutes(services: Services, key: string): Hono<NodeEnv> {
         throw new HTTPException(410, { message: 'The App is registered already.' });
       }
       // GitHub hands the key back as `state`.
-      if (!isSameSecret(c.req.query('key') ?? c.req.query('state'), key)) {
+      if (!isSameSecret(c.req.query('key') ?? c.req.query('state'), await key())) {
         throw new HTTPException(403, {
           message: 'Open the set-up address that the server printed.',
         });
       }
       c.header('Cache-Control', 'no-store');
+      c.header(
+        'Content-Security-Policy',
+        "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+      );
       await next();
     })
-    .get('/', (c) => c.html(startPage()))
+    .get('/', (c) => c.html(startPage({ publicUrl: settings.publicUrl })))
     .post('/', async (c) => {
-      const form = formSchema.safeParse(await c.req.parseBody()).data;
-      if (!form) throw new InputError('The public address must be an http or https URL.');
+      const typed = typedSchema.parse(await c.req.parseBody());
+      const { data: form, error } = formSchema.safeParse(typed);
+      if (!form) return c.html(startPage(typed, error.issues[0]?.message), 400);
       // Behind a proxy, only the browser knows the address by which it reaches this server.
       const origin = z.url().catch(new URL(c.req.url).origin).parse(c.req.header('origin'));
-      const manifest = await appManifest(form.publicUrl, `${origin}/setup/done`);
-      publicUrl = form.publicUrl;
+      const manifest = await appManifest(form, `${origin}/setup/done`);
+      await updateApp(store, { publicUrl: form.publicUrl });
       return c.html(
-        confirmPage(registrationUrl(settings.githubApiUrl, form.organisation, key), manifest),
+        confirmPage(
+          registrationUrl(settings.githubApiUrl, form.organisation, await key()),
+          manifest,
+        ),
       );
     })
     .get('/done', async (c) => {
       const registration = completeRegistration(settings.githubApiUrl, c.req.query('code') ?? '');
-      const { credentials, installUrl } = await registration.catch((cause: unknown) => {
+      const { credentials, ...links } = await registration.catch((cause: unknown) => {
         const message =
           'GitHub did not accept the code, which lasts an hour. Start the set-up again.';
         throw new HTTPException(400, { message, cause });
       });
-      await saveCredentials(store, { ...credentials, publicUrl });
-      return c.html(donePage(installUrl));
+      await saveCredentials(store, credentials);
+      return c.html(donePage(links, (await loadApp(store)).publicUrl ?? ''));
+    })
+    .onError((error, c) => {
+      if (!(error instanceof HTTPException)) throw error;
+      return c.html(faultPage(error.message), error.status);
     });
 }

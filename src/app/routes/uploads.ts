@@ -1,16 +1,18 @@
 import { Hono } from 'hono';
-import { decode } from '../../adapters/decode.ts';
+
 import { saveRepository } from '../../adapters/store/repositories.ts';
-import { saveSession } from '../../adapters/store/sessions.ts';
+import { forgetSessions } from '../../adapters/store/retention.ts';
+import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions.ts';
+import { readUpload } from '../../adapters/upload-reader.ts';
 import { doubtAbout } from '../../core/evidence/doubts.ts';
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/evidence/lines.ts';
-import { readSession } from '../../core/evidence/read-session.ts';
+import { findSession } from '../../core/history/history.ts';
 import type { Services } from '../services.ts';
 import { type Access, refuse } from './access.ts';
 import { type NodeEnv, rateLimit } from './http.ts';
 
 export function uploadRoutes(
-  { store, critiques, settings }: Services,
+  { store, enqueue, lookAgain, settings }: Services,
   access: Access,
 ): Hono<NodeEnv> {
   const limit = rateLimit(settings.uploadsPerMinute);
@@ -22,6 +24,24 @@ export function uploadRoutes(
       await access.repositoryFor(caller, c.req.param());
       return c.json({ upload: caller.type !== 'person' || !caller.canRead });
     })
+    .delete('/repos/:owner/:repo/sessions/:id', async (c) => {
+      const { id: typed, ...repo } = c.req.param();
+      const caller = await access.identify(c);
+      await limit(c, caller.uploader);
+      const isAdmin = caller.type === 'admin';
+      if (!isAdmin && !(caller.type === 'person' && caller.canRead))
+        refuse(403, 'That token can only upload. Run `harnessmith login --read`.');
+      const repository = await access.repositoryFor(caller, repo);
+      const own = (await sessionsStartingWith(store, repository.id, typed)).filter(
+        ({ uploader }) => isAdmin || uploader === caller.uploader,
+      );
+      const { id } =
+        findSession(typed, own) ?? refuse(404, 'There is no such session that you may delete.');
+      const deleted = [id, ...own.map((it) => it.id).filter((it) => it.startsWith(`${id}/`))];
+      await forgetSessions(store, repository.id, deleted);
+      await lookAgain(repository.id);
+      return c.json({ deleted });
+    })
     .post('/repos/:owner/:repo/sessions', async (c) => {
       const caller = await access.identify(c);
       await limit(c, caller.uploader);
@@ -30,9 +50,7 @@ export function uploadRoutes(
         throw tooLarge('The transcript', MAX_TRANSCRIPT_BYTES);
       const repository = await access.repositoryFor(caller, c.req.param());
       // Destroying the request on a reader's error would cut the connection before our answer.
-      const session = await readSession(
-        decode(c.env.incoming.iterator({ destroyOnReturn: false })),
-      );
+      const session = await readUpload(c.env.incoming.iterator({ destroyOnReturn: false }));
 
       await saveRepository(store, repository);
       const saved = await saveSession(store, {
@@ -42,7 +60,7 @@ export function uploadRoutes(
       });
       if (saved.status === 'taken')
         refuse(409, 'Someone else uploaded this session, and only they can replace it.');
-      if (saved.status === 'stored') await critiques.add(saved.rowId);
+      if (saved.status === 'stored') await enqueue('critique', repository.id, saved.rowId);
       const { id, format, skippedLines, skippedCount } = session;
       return c.json(
         {

@@ -68,6 +68,9 @@ export async function audit(history: History): Promise<Reply> {
       ? `**${plural(found.flatMap(({ items }) => items).length, 'thing')} in the set-up ${found.flatMap(({ items }) => items).length === 1 ? 'needs' : 'need'} a look:** ${found.map(({ title, items }) => `${lower(title)} (${items.length})`).join(', ')}.`
       : '**I found nothing wrong with the set-up.**';
   const models = modelsIn(sessions);
+  const missing = weaknesses.filter(
+    ({ change, ignoredAt }) => change && change.edit.kind !== 'amend' && !ignoredAt,
+  ).length;
   const rows = models.map((it) => [
     code(it.model),
     String(it.sessions),
@@ -76,7 +79,10 @@ export async function audit(history: History): Promise<Reply> {
     ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
   ]);
   const text = [
-    lead,
+    lead +
+      (missing > 0
+        ? ` Apart from that, it lacks ${plural(missing, 'rule')}, which \`retro\` names.`
+        : ''),
     ...found.map(({ title, items }) => `### ${title}\n\n${folded(items)}`),
     rows.length > 0 &&
       `### By model\n\n${table(['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'], rows)}`,

@@ -10,7 +10,7 @@ import { code, sentence } from '../report/quoting.ts';
 import { clip, plural } from '../text.ts';
 import { basisOf, countIndependent, type History, recentSessions, type Reply } from './history.ts';
 import { loadedLines, ORDER } from './instructions.ts';
-import { followUpsIn } from './moments.ts';
+import { followUpsIn, withoutCopies } from './moments.ts';
 
 const LISTED = 8;
 
@@ -74,15 +74,12 @@ async function themesIn(history: History, sessions: Session[]): Promise<Theme[]>
     keywords: sharedWords(findings.map(({ description }) => description)),
   }));
   const byWords: Theme[] = [];
-  const seen = new Set<string>();
-  for (const session of sessions) {
+  for (const session of withoutCopies(sessions)) {
     for (const { line, correction } of followUpsIn(session)) {
-      // A resumed session repeats its history.
-      const key = session.events.find((it) => it.line === line)?.at ?? `${session.id} ${line}`;
       const isKnown = found.some(
         (it) => it.session.id === session.id && Math.abs(it.line - line) <= 1,
       );
-      if (!correction || isKnown || seen.size === seen.add(key).size) continue;
+      if (!correction || isKnown) continue;
       const words = keywordsIn(correction.quote);
       const theme = byWords.find(({ keywords }) => areAlike(keywords, words));
       if (theme)

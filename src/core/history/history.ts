@@ -7,6 +7,7 @@ import { InputError } from '../input-error.ts';
 import { unique } from '../lists.ts';
 import type { Model } from '../model.ts';
 import type { Proposal } from '../plan/proposal.ts';
+import type { Wishes } from '../plan/wishes.ts';
 import type { Citation } from '../report/citations.ts';
 import { dateRange } from '../report/time.ts';
 import type { Retrospective } from '../retro/retrospective.ts';
@@ -26,7 +27,7 @@ export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'knownC
   /** Oldest first. */
   retrospectives: Retrospective[];
   /** Only the server has these. */
-  app?: { proposals: Proposal[]; citations: Citation[]; status?: string };
+  app?: { proposals: Proposal[]; wishes: Wishes; citations: Citation[]; status?: string };
 };
 
 /** Which sessions a query needs beyond the window. */

@@ -11,6 +11,15 @@ const CORRECTION =
 // A longer prompt is a new task, or pasted text.
 const LONGEST_CORRECTION = 600;
 
+/** A fork or a resumed session repeats earlier events, at their old times. */
+export function withoutCopies(sessions: Session[]): Session[] {
+  const seen = new Set<string>();
+  const isNew = (event: SessionEvent): boolean =>
+    !event.at ||
+    seen.size < seen.add(`${event.at} ${event.type === 'call' ? event.id : event.text}`).size;
+  return sessions.map((session) => ({ ...session, events: session.events.filter(isNew) }));
+}
+
 /** The turns that the agent ended, each with the question that it put to a person, if it did. */
 export function turnsIn(session: Session): { question?: Citation }[] {
   if (session.id.includes('/') || session.format === 'text') return [];

@@ -59,6 +59,10 @@ export function listSessions(
     all.length > LISTED
       ? `\n\nThese are the newest ${LISTED} of ${all.length}. A search or a time narrows them.`
       : '';
+  const reach =
+    history.app && !search && !since
+      ? '\n\nThese are in the window. A search or a time reaches further.'
+      : '';
   const text =
     rows.length > 0
       ? table(
@@ -66,7 +70,7 @@ export function listSessions(
           cells,
         )
       : 'No session was found.';
-  return { text: text + more, data: { total: all.length, sessions: rows } };
+  return { text: text + (more || reach), data: { total: all.length, sessions: rows } };
 }
 
 /** A citation with the events around it, or the start of a session. */

@@ -1,7 +1,7 @@
 import { endsUnfinished } from '../critique/unfinished.ts';
 import type { Tally } from '../effect/statistics.ts';
 import type { Session } from '../evidence/session.ts';
-import { followUpsIn, turnsIn } from './moments.ts';
+import { followUpsIn, turnsIn, withoutCopies } from './moments.ts';
 import { countCalls, distinctSteps } from './tools.ts';
 
 /** What each trend counts, and out of what. */
@@ -27,12 +27,13 @@ export function trendsIn(sessions: Session[], observedAt: string): Trends {
     hits: items.filter(isHit).length,
     of: items.length,
   });
+  const own = withoutCopies(sessions);
   const { calls, known, errors, denials } = countCalls(distinctSteps(sessions));
   return {
     observedAt,
     tallies: {
-      corrections: tally(sessions.flatMap(followUpsIn), ({ correction }) => correction),
-      owner_questions: tally(sessions.flatMap(turnsIn), ({ question }) => question),
+      corrections: tally(own.flatMap(followUpsIn), ({ correction }) => correction),
+      owner_questions: tally(own.flatMap(turnsIn), ({ question }) => question),
       tool_errors: { hits: errors, of: known },
       denials: { hits: denials, of: calls },
       unfinished_subagents: tally(

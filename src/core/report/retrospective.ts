@@ -1,8 +1,9 @@
 import { countSources } from '../critique/finding.ts';
-import { basisOf, countIndependent, type History } from '../history/history.ts';
+import { basisOf, countIndependent, type History, recentSessions } from '../history/history.ts';
 
 import { uniqueBy } from '../lists.ts';
 import { isDeclined } from '../plan/proposal.ts';
+import { isMuted, NO_WISHES } from '../plan/wishes.ts';
 import { sharesCause } from '../remedy/answers.ts';
 import { placeOf } from '../remedy/blame.ts';
 import type { Drawn } from '../retro/question.ts';
@@ -68,34 +69,52 @@ export function retrospectiveText(
     task &&
       `### A recurring kind of task\n\n${sentence(task.description)} ${history.app ? `${code(`/harnessmith propose ${task.id}`)} proposes an agent for it, ${code(task.name)}.` : `An agent could take it: ${code(task.name)}.`}${quotes(task.citations, QUOTES.ofPoint, '')}`,
     earlier && earlierInWords(earlier),
-    basisOf(history, scope.sessions, unseen, scope.ciRuns.length),
+    basisOf(
+      history,
+      scope.sessions,
+      [...(scope.unseen ? [scope.unseen] : []), ...unseen],
+      scope.ciRuns.length,
+    ),
   ];
   return { text: sections.filter(Boolean).join('\n\n'), citations };
 }
 
-function leadOf(review: Review, { harness }: History): string {
-  const { scope, repeats, drawn } = review;
+function leadOf(review: Review, history: History): string {
+  const { scope, drawn, question, isPaste } = review;
   if (scope.sessions.length + scope.ciRuns.length === 0)
-    return `**I have no sessions or CI runs of ${scope.name}.**`;
-  if (drawn?.authority && drawn.citations.length > 0) return authorityInWords(drawn);
-  const changes = repeats.flatMap(({ weakness }) =>
-    weakness.sources >= harness.settings.threshold ? (weakness.change ?? []) : [],
+    return `**I have nothing to go on:** no session or CI run belongs to ${prose(scope.name)}.`;
+  const repeats = review.repeats.filter(
+    ({ weakness }) => !isMuted(weakness, history.app?.wishes ?? NO_WISHES),
   );
-  const [[best], [first]] = [changes, repeats];
-  if (best && first) {
-    const cause = drawn
-      ? `**${sentence(first.weakness.title)}**`
-      : `**${plural(changes.length, 'change')} to the harness ${changes.length === 1 ? 'is' : 'are'} worth making.**`;
-    return `${cause} ${changes.length > 1 ? 'First, ' : 'It is '}${changeInWords(best)}`;
+  const ripe = repeats.flatMap(({ weakness }) =>
+    weakness.sources >= history.harness.settings.threshold ? (weakness.change ?? []) : [],
+  );
+  const first = repeats[0]?.weakness;
+  if (!drawn) {
+    const note = question
+      ? ' Your words did not narrow the evidence, so this covers all of it.'
+      : '';
+    if (ripe[0])
+      return `**${plural(ripe.length, 'change')} to the harness ${ripe.length > 1 ? 'are' : 'is'} worth making.** ${ripe.length > 1 ? 'First,' : 'It is'} ${changeInWords(ripe[0])}${note}`;
+    if (!first)
+      return `**Nothing is worth changing:** I saw nothing new go wrong twice in ${prose(scope.name)}.${note}`;
+    return `**Nothing is worth changing in the harness${repeats.some(({ weakness }) => weakness.change) ? ' yet' : ''}.** The main thing that recurs: ${sentence(first.title)}${note}`;
   }
-  if (first && drawn) return `**${sentence(first.weakness.title)}**`;
+
+  const [top] = drawn.citations;
+  if (top && drawn.authority) return authorityInWords(drawn);
+  if (top && drawn.kind === 'slow call')
+    return `**The slowest call** was ${cite(top, history.quotesPeople)}.`;
   if (first)
-    return `**Nothing is worth changing in the harness${repeats.some(({ weakness }) => weakness.change) ? ' yet' : ''}.** The main thing that recurs: ${sentence(first.weakness.title)}`;
-  if (!drawn)
-    return `**Nothing is worth changing:** I saw nothing go wrong twice in ${scope.name}.`;
-  return drawn.citations.length > 0
-    ? '**The record shows it, but no cause that a rule would remove.**'
-    : `**The record does not show that:** I found no ${drawn.kind} that fits.`;
+    return `**${sentence(first.title)}**${first.change ? ` The change is ${changeInWords(first.change)}` : ''}`;
+  if (top) return '**It happens, but the detectors know of no common cause.** The cases are below.';
+  if (isPaste)
+    return '**I recognised no failed command in it.** Paste the prompt lines too, such as `$ npm test`.';
+  const among =
+    drawn.total > 0
+      ? ` Of the ${drawn.total} that there are, none has a word like ${drawn.keywords.map(code).join(' or ')}.`
+      : '';
+  return `**The record does not show that:** I found no such ${drawn.kind}.${among}`;
 }
 
 function authorityInWords({ authority = [] }: Drawn): string {
@@ -126,7 +145,9 @@ function repeatInWords({ weakness, findings }: Repeat, history: History): string
   return `${sentence(weakness.title)} **${count}** (${code(weakness.id)}). ${nextStep(weakness, history)}`;
 }
 
-function nextStep(weakness: Repeat['weakness'], { app, harness }: History): string {
+function nextStep(weakness: Repeat['weakness'], record: History): string {
+  const { app, harness } = record;
+  if (app && isMuted(weakness, app.wishes)) return 'You have muted it.';
   const proposal = app?.proposals.findLast(
     (it) => it.number && !it.withdrawal && sharesCause(it, weakness),
   );
@@ -138,7 +159,11 @@ function nextStep(weakness: Repeat['weakness'], { app, harness }: History): stri
   const { why } = weakness.change;
   const action = `${why ? `${sentence(why)} ` : ''}The change is ${changeInWords(weakness.change)}`;
   const { threshold } = harness.settings;
-  const offer = app ? `${code(`/harnessmith propose ${weakness.id}`)} opens it.` : '';
+  const recent = recentSessions(record);
+  const isInWindow = weakness.findings.some(
+    ({ ci, session }) => ci ?? recent.some(({ id }) => id === session.id),
+  );
+  const offer = app && isInWindow ? `${code(`/harnessmith propose ${weakness.id}`)} opens it.` : '';
   const caution =
     weakness.sources < threshold ? `That is below the threshold of ${threshold}.` : '';
   return [action, history ?? `${caution} ${offer}`.trim()].filter(Boolean).join(' ');
@@ -154,7 +179,7 @@ function earlierInWords({ at, newSessions, weaknesses }: NonNullable<Review['ear
     return `${title}\n\nThere are no new sessions, so it is too early to say what recurred.`;
   const lines = weaknesses.map(
     ({ title: what, recurrences }) =>
-      `- ${sentence(what)} ${recurrences > 0 ? `**It recurred** in ${recurrences}.` : 'It has not recurred.'}`,
+      `- ${sentence(what)} ${recurrences > 0 ? `**It recurred** in ${recurrences} of them.` : 'It has not recurred.'}`,
   );
   return `${title}\n\nIn ${plural(newSessions, 'new session')}:\n\n${lines.join('\n')}`;
 }

@@ -29,7 +29,9 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
       if (!event.at) continue;
       const start = Date.parse(event.at);
       const isPerson = event.type === 'prompt' && event.author === 'person';
-      spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
+      // Before another agent's prompt, this one was idle.
+      if (isPerson || event.type !== 'prompt')
+        spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
       // Calls can run side by side, and that time passes only once.
       const from = Math.max(clock ?? start, start);
       clock = Math.max(from, start + (event.type === 'call' ? (event.durationMs ?? 0) : 0));

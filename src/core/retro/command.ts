@@ -34,31 +34,36 @@ export type Command =
   /** `fault` says what was wrong with the command that was typed. */
   | { name: 'help'; fault?: string };
 
-const TRIGGER = /^\/\s?(?:harnessmith|(?=retro(?:\s|$)))(?:(?<=\/\s?)|\s+|$)/i;
-// An id has a digit. A link has a UUID, or ends in an id.
+const NAMED = String.raw`/\s?(?:harnessmith|retro)[.,:?!]?(?:\s|$)`;
+const OUR_NAME = /^\/\s?(?:harnessmith[.,:?!]?\s*)?/i;
+const QUOTING_TAG = /<(\/?)(?:blockquote|code|pre)\b/gi;
+// An id has a digit. A link has a UUID, or ends in a long id.
 const SESSION =
-  /^(?:\S*\/([\da-f]{8}-[\da-f-]{27})\S*|\w+:\/\/\S*\/([\w-]+)\/?|((?=\S*\d)[\w-]{4,}(?:\/[\w-]+)?)(?::\d+)?)$/i;
+  /^(?:\S*\/([\da-f]{8}-[\da-f-]{27})\S*|\w+:\/\/\S*\/([\w-]{16,})\/?|((?=\S*\d)[\w-]{4,}(?:\/[\w-]+)?)(?::\d+)?)$/i;
+// `since 2026-03-01`, `7d`, `last 2 weeks`, `last week`
+const SINCE =
+  /^(?:(?:since |last |past )*(\d+ ?(?:[hdw]|(?:hour|day|week)s?))|(?:since )?(?:last|past|this) (day|week)|since (\S+?))[,:]?(?: |$)(.*)/i;
 
 /** The first line of a paragraph that starts with our name. A quote, a list or code is never one. */
 export function commandIn(comment: string): Command | undefined {
-  if (!/\/\s?(?:harnessmith|retro)/i.test(comment)) return undefined;
+  if (!new RegExp(NAMED, 'i').test(comment)) return undefined;
   const text = comment.replace(/^\uFEFF/, '');
   const blocks = fromMarkdown(text).children;
-  const paste = blocks.flatMap((block) => (block.type === 'code' ? block.value : [])).join('\n');
-  for (const block of blocks) {
+  for (const [place, block] of blocks.entries()) {
     for (const [index, node] of block.type === 'paragraph' ? block.children.entries() : []) {
-      if (node.type !== 'text') continue;
       const [start = 0, end = 0] = [node.position?.start.offset, node.position?.end.offset];
-      const startsLine = index === 0 || /\n\s*$/.test(text.slice(0, start));
-      const found = new RegExp(
-        `(?<=${startsLine ? '^|' : ''}\\n)[^\\S\\n]*(?=/\\s?(?:harnessmith|retro)(?:\\s|$))`,
-        'i',
-      ).exec(text.slice(start, end));
-      if (found)
-        return parse(
-          oneLine(text.slice(start + found.index, block.position?.end.offset)).replace(TRIGGER, ''),
-          paste,
+      const before = text.slice(0, start);
+      const startsLine = index === 0 || /\n\s*$/.test(before.slice(-80));
+      const found =
+        node.type === 'text' &&
+        new RegExp(`(?<=${startsLine ? '^|' : ''}\\n)[^\\S\\n]*(?=${NAMED})`, 'i').exec(
+          text.slice(start, end),
         );
+      if (!found || [...before.replace(/`[^`]*`/g, '').matchAll(QUOTING_TAG)].at(-1)?.[1] === '')
+        continue;
+      const [line = ''] = text.slice(start + found.index).split('\n');
+      const paste = blocks.slice(place).flatMap((it) => (it.type === 'code' ? it.value : []));
+      return parse(oneLine(line).replace(OUR_NAME, ''), paste.join('\n'));
     }
   }
   return undefined;
@@ -66,11 +71,14 @@ export function commandIn(comment: string): Command | undefined {
 
 /** What follows `retro`, in a comment or on the command line. */
 export function retroRequestIn(text: string): RetroRequest {
-  const session = sessionIn(text);
-  if (session) return { session };
-  const [, since, rest = text] =
-    /^since\s+(\d+ (?:hour|day|week)s?|\S+?)[,:]?(?:\s+|$)(.*)/is.exec(text) ?? [];
-  return { since, question: clip(rest, 2000) || undefined };
+  const question = (rest: string): string | undefined => clip(rest, 2000) || undefined;
+  const [, count, unit, other, rest] = SINCE.exec(text) ?? [];
+  if (rest !== undefined) return { since: count ?? other ?? `1 ${unit}`, question: question(rest) };
+  const [first = '', ...words] = text.split(' ');
+  // A question may start with a word such as "sha256".
+  const session =
+    words.length === 0 || first.length >= 8 ? sessionIn(first.replace(/[,:]$/, '')) : undefined;
+  return session ? { session, question: question(words.join(' ')) } : { question: question(text) };
 }
 
 function parse(line: string, paste: string): Command {

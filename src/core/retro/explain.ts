@@ -10,7 +10,7 @@ import { faultInText, inventedCode } from '../remedy/limits.ts';
 import type { Citation } from '../report/citations.ts';
 import { shortHash } from '../text.ts';
 
-const COPIED_WORDS = 6;
+const COPIED_WORDS = 4;
 // "in 7 sessions", "three times", "40%"
 const COUNT =
   /\b(?:\d+|two|three|four|five|six|seven|eight|nine|ten) (?:of\b|times|sessions|calls|runs)|\d ?%/i;
@@ -74,7 +74,7 @@ export async function explain(
     const isSound =
       !COUNT.test(text) &&
       !inventedCode(text, known) &&
-      !phrasesIn(text).some((it) => withheld.includes(it));
+      !withheld.some((phrase) => ` ${wordsIn(text).join(' ')} `.includes(` ${phrase} `));
     return isSound ? modelText(text, 400) : '';
   };
   const advice = (text: string): string => (faultInText('', text, harness) ? '' : checked(text));
@@ -120,9 +120,18 @@ export async function explain(
   };
 }
 
+/** Each run of a few words, or all of a short text. */
 function phrasesIn(text: string): string[] {
-  const words = text.toLowerCase().match(/[\p{L}\d]+/gu) ?? [];
+  const words = wordsIn(text);
+  const length = Math.max(Math.min(words.length, COPIED_WORDS), 2);
   return words
-    .slice(COPIED_WORDS - 1)
-    .map((_word, index) => words.slice(index, index + COPIED_WORDS).join(' '));
+    .slice(length - 1)
+    .map((_word, index) => words.slice(index, index + length).join(' '));
+}
+
+function wordsIn(text: string): string[] {
+  const segments = [
+    ...new Intl.Segmenter('en', { granularity: 'word' }).segment(text.toLowerCase()),
+  ];
+  return segments.filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment);
 }

@@ -11,36 +11,39 @@ import { duration } from '../report/time.ts';
 import { splitCommand } from '../shell.ts';
 
 const SLOW_MS = 30_000;
+const FILLERS =
+  keywordsIn(`session claude codex people person developer team happen most last week lately recent repo repository run running call
+ command work improve change better learn fix think tell know look everything anything something`);
 // In each, the act is the group: "never force push", "pushing needs approval", "push without asking".
 const STANCES = {
   forbids: [
-    /\b(?:never|do not|don['’]t|must not|(?<!not |n['’]t |never )ask (?:\w+ ){0,2}before(?: you)?) (?!ask|wait|stop|forget|skip|hesitate)(\S+(?: \S+)?)/gi,
+    /(?:(?<=^[\s\d.-]*|[.,;:] |\b(?:and|but|you|agents?) )(?:never|do not|don['’]t|must not)|\b(?<!not |n['’]t |never )ask (?:\w+ ){0,2}before(?: you)?) (?!ask|wait|stop|forget|skip|hesitate)(\S+(?: \S+)?)/gi,
     /(\S+(?: \S+)?) (?:only (?:when|if|after) (?:\w+ ){0,2}(?:ask|told|approv)|(?:needs|requires) (?:\w+ )?(?:approval|permission))/gi,
   ],
   grants: [
-    /\b(?:you may|(?<!\w )always|you must(?! not)|feel free to|are allowed to|(?:not|n['’]t|never|no need to) (?:ask|wait|stop) (?:\w+ ){0,2}before(?: you)?) (?!ask)(\S+(?: \S+)?)/gi,
+    /\b(?:you may|(?<=^[\s\d.-]*|[.;] )always|you must(?! not)|feel free to|are allowed to|(?:not|n['’]t|never|no need to) (?:ask|wait|stop) (?:\w+ ){0,2}before(?: you)?) (?!ask)(\S+(?: \S+)?)/gi,
     /\b(\S+(?: \S+){0,3}) without (?:asking|approval|permission|confirm)/gi,
   ],
 };
 
-type Lens = { name: string; cue: RegExp; draw: (session: Session) => Citation[] };
+type Lens = { name: string; cue: RegExp; draw: (sessions: Session[]) => Citation[] };
 
-/** The first whose cue is in a question decides which moments are drawn. */
+/** Of those whose cue is in a question, the first that finds something decides. */
 const LENSES: Lens[] = [
   {
     name: 'question to a person',
     cue: /\b(?:ask\w*|questions?|confirm\w*|check(?:ing)? in)\b/gi,
-    draw: (it) => turnsIn(it).flatMap(({ question }) => question ?? []),
+    draw: (all) => all.flatMap(turnsIn).flatMap(({ question }) => question ?? []),
   },
   {
     name: 'denied call',
     cue: /\b(?:den(?:y|ied|ials?)|permissions?|refus\w+|reject\w*)\b/gi,
-    draw: denialsIn,
+    draw: (all) => all.flatMap(denialsIn),
   },
   {
     name: 'correction',
     cue: /\b(?:correct(?:ing|ed|ions?)|push(?:ed|ing)? back|complain\w*)\b/gi,
-    draw: (it) => followUpsIn(it).flatMap(({ correction }) => correction ?? []),
+    draw: (all) => all.flatMap(followUpsIn).flatMap(({ correction }) => correction ?? []),
   },
   {
     name: 'slow call',
@@ -50,13 +53,13 @@ const LENSES: Lens[] = [
   {
     name: 'failed call',
     cue: /\b(?:fail\w*|errors?|br(?:eak\w*|oken?)|(?:go\w*|went) wrong|crash\w*)\b/gi,
-    draw: errorsIn,
+    draw: (all) => all.flatMap(errorsIn),
   },
 ];
 const ANYTHING: Lens = {
   name: 'mention',
   cue: /$^/g,
-  draw: (it) => [...errorsIn(it), ...mentionsIn(it)],
+  draw: (all) => [...all.flatMap(errorsIn), ...all.flatMap(mentionsIn)],
 };
 
 /** What the record holds about a question. */
@@ -64,39 +67,50 @@ export type Drawn = {
   /** What each citation is, such as "failed call". */
   kind: string;
   keywords: string[];
-  /** The closest first. */
+  /** Those that fit the keywords best, out of `total`. */
   citations: Citation[];
+  total: number;
   /** For questions to a person: what the harness says about the act that they ask about. */
   authority?: { place: Place; stance: 'grants' | 'forbids' }[];
 };
 
-export function draw(question: string, sessions: Session[], harness: Harness): Drawn {
-  const lens = LENSES.find(({ cue }) => question.match(cue)) ?? ANYTHING;
-  const all = uniqueBy(
-    sessions.flatMap(lens.draw),
-    ({ session, line }) => `${session} ${line}`,
-  ).map((it) => ({ it, words: keywordsIn(it.quote) }));
-  const keywords = without(
-    keywordsIn(question.replace(lens.cue, '')),
-    keywordsIn(
-      'session sessions claude codex happen most last week repo repository run running call calls command work',
-    ),
+/** Nothing if no word of the question narrows anything down. */
+export function draw(question: string, sessions: Session[], harness: Harness): Drawn | undefined {
+  const cued = LENSES.filter(({ cue }) => question.match(cue));
+  const tries = (cued.length > 0 ? cued : [ANYTHING]).map((lens) =>
+    through(lens, question, sessions),
   );
-  const scored = all.map(({ it, words }) => ({
-    it,
-    score: keywords.filter((word) => words.includes(word)).length,
-  }));
-  const best = scored.reduce(
-    (most, { score }) => Math.max(most, score),
-    keywords.length > 0 || lens === ANYTHING ? 1 : 0,
-  );
-  const citations = scored.filter(({ score }) => score === best).map(({ it }) => it);
+  const drawn = tries.find(({ citations }) => citations.length > 0) ?? tries[0];
+  if (
+    !drawn ||
+    (cued.length === 0 && (drawn.keywords.length === 0 || drawn.citations.length === 0))
+  )
+    return undefined;
+  return drawn.kind === LENSES[0]?.name
+    ? { ...drawn, authority: authorityOn(drawn.keywords, loadedLines(sessions, harness)) }
+    : drawn;
+}
+
+/** How many of the keywords a text has. "linter" finds "lint", and "permission" finds "permitted". */
+export function matchesIn(text: string, keywords: string[]): number {
+  const words = keywordsIn(text);
+  const isAlike = (a: string, b: string): boolean =>
+    a === b || (b.length >= 4 && a.startsWith(b.slice(0, 5)));
+  return keywords.filter((keyword) =>
+    words.some((it) => isAlike(it, keyword) || isAlike(keyword, it)),
+  ).length;
+}
+
+function through(lens: Lens, question: string, sessions: Session[]): Drawn {
+  const keywords = without(keywordsIn(question.replace(lens.cue, '')), FILLERS);
+  const all = uniqueBy(lens.draw(sessions), ({ session, line }) => `${session} ${line}`);
+  const scores = all.map(({ quote }) => matchesIn(quote, keywords));
+  const best = scores.reduce((most, score) => Math.max(most, score), Math.min(keywords.length, 1));
   return {
     kind: lens.name,
     keywords,
-    citations,
-    authority:
-      lens === LENSES[0] ? authorityOn(keywords, loadedLines(sessions, harness)) : undefined,
+    total: all.length,
+    citations: all.filter((_it, index) => scores[index] === best),
   };
 }
 
@@ -114,11 +128,16 @@ function authorityOn(keywords: string[], places: Place[]): Drawn['authority'] {
   });
 }
 
-function slowCallsIn(session: Session): Citation[] {
-  return callsOf(session)
-    .filter(({ durationMs = 0 }) => durationMs >= SLOW_MS)
-    .map((call) =>
-      at(session, call, `${call.command ?? call.tool} (${duration(call.durationMs ?? 0)})`, 'tool'),
+/** The slowest first. */
+function slowCallsIn(sessions: Session[]): Citation[] {
+  return sessions
+    .flatMap((session) =>
+      callsOf(session).map((call) => ({ session, call, ms: call.durationMs ?? 0 })),
+    )
+    .filter(({ ms }) => ms >= SLOW_MS)
+    .sort((a, b) => b.ms - a.ms)
+    .map(({ session, call, ms }) =>
+      at(session, call, `${duration(ms)}: ${call.command ?? call.tool}`, 'tool'),
     );
 }
 

@@ -4,7 +4,7 @@ import { countSources, countSourcesSince, type Finding } from '../critique/findi
 import type { Session } from '../evidence/session.ts';
 import { countIndependent, type History, recentSessions, type Reply } from '../history/history.ts';
 import { at, errorsIn } from '../history/moments.ts';
-import { keywordsIn } from '../keywords.ts';
+
 import { unique, uniqueBy } from '../lists.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { answersIn } from '../plan/proposal.ts';
@@ -13,7 +13,7 @@ import { type Citation, citationOf, quotable } from '../report/citations.ts';
 import { retrospectiveText } from '../report/retrospective.ts';
 import type { Weakness } from '../weakness.ts';
 import { explain, type Explanation, type Item, type Task } from './explain.ts';
-import { draw, type Drawn } from './question.ts';
+import { draw, type Drawn, matchesIn } from './question.ts';
 import { type Scope, scopeOf, type Subject } from './scope.ts';
 
 const SHOWN = { weaknesses: 5, quotes: 4, drawn: 40, tasks: 30 };
@@ -37,6 +37,8 @@ export type Repeat = { weakness: Weakness; findings: Finding[] };
 
 /** All that a retrospective has found, before it is put into words. */
 export type Review = {
+  question?: string;
+  isPaste?: boolean;
   scope: Scope;
   repeats: Repeat[];
   /** Those beyond the first few. */
@@ -78,7 +80,9 @@ export async function retrospective(
   const all = weaknesses
     .map((weakness) => ({ weakness, findings: weakness.findings.filter((it) => isIn(scope, it)) }))
     .filter(
-      (it) => it.findings.length >= (isPaste ? 1 : 2) && (isPaste || !drawn || isAbout(drawn, it)),
+      (it) =>
+        it.findings.length >= (isPaste || (drawn && subject.pullRequest) ? 1 : 2) &&
+        (isPaste || !drawn || isAbout(drawn, it)),
     )
     .sort((a, b) => weightOf(b) - weightOf(a));
   const repeats = all.slice(0, SHOWN.weaknesses);
@@ -94,13 +98,15 @@ export async function retrospective(
   const [explanation, modelError] = result instanceof ModelError ? [undefined, result] : [result];
 
   const review = {
+    question,
+    isPaste,
     scope,
     repeats,
     unlisted: all.length - repeats.length,
     drawn,
     explanation,
     modelError,
-    earlier: sinceEarlier(history, sessions, clusters),
+    earlier: drawn ? undefined : sinceEarlier(history, sessions, clusters),
   };
   const { text, citations } = retrospectiveText(review, history);
   const data = {
@@ -129,12 +135,10 @@ function isIn({ sessions, ciRuns }: Scope, { session, ci }: Finding): boolean {
 }
 
 function isAbout({ keywords, citations, kind }: Drawn, { weakness, findings }: Repeat): boolean {
-  const words = keywordsIn(weakness.title);
   const isDrawn = ({ session, line }: Finding): boolean =>
     citations.some((it) => it.session === session.id && Math.abs(it.line - line) <= 1);
-  return keywords.length > 0 && kind === 'failed call'
-    ? keywords.some((it) => words.includes(it))
-    : findings.some(isDrawn);
+  if (kind !== 'failed call') return findings.some(isDrawn);
+  return keywords.length === 0 || matchesIn(weakness.title, keywords) > 0 || findings.some(isDrawn);
 }
 
 /** Something can be done about it, and then how often it happened. */
@@ -143,7 +147,8 @@ function weightOf({ weakness, findings }: Repeat): number {
 }
 
 function pasted(sessions: Session[]): Drawn {
-  return { kind: 'failed call', keywords: [], citations: sessions.flatMap(errorsIn) };
+  const citations = sessions.flatMap(errorsIn);
+  return { kind: 'failed call', keywords: [], citations, total: citations.length };
 }
 
 function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session[]): Item[] {
@@ -169,7 +174,7 @@ function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session
   });
   const ofQuestion =
     drawn?.citations
-      .slice(-SHOWN.drawn)
+      .slice(0, SHOWN.drawn)
       .map((citation) => ({ label: `A ${drawn.kind}`, citation })) ?? [];
   return uniqueBy(
     [...ofRepeats, ...ofQuestion, ...prompts.slice(0, SHOWN.tasks)],

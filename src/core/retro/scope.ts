@@ -9,6 +9,7 @@ import {
   timeOf,
   withRelatives,
 } from '../history/history.ts';
+import { shortId } from '../report/citations.ts';
 import type { RetroRequest } from './command.ts';
 
 /** The pull request on which a retrospective is asked for. */
@@ -24,7 +25,13 @@ export type Change = {
 export type Subject = RetroRequest & { pullRequest?: Change };
 
 /** What a retrospective is about. */
-export type Scope = { sessions: Session[]; ciRuns: CiRun[]; name: string };
+export type Scope = {
+  sessions: Session[];
+  ciRuns: CiRun[];
+  name: string;
+  /** What was asked about, if the scope had to be another. */
+  unseen?: string;
+};
 
 export function scopeOf(
   history: History,
@@ -38,7 +45,7 @@ export function scopeOf(
     return {
       sessions,
       ciRuns: ciRuns.filter((run) => sessions.some((it) => hasMade(it, run))),
-      name: 'this session',
+      name: `session ${shortId(found.id)}`,
     };
   }
   if (since || !pullRequest) {
@@ -53,22 +60,30 @@ export function scopeOf(
   const { branch, commits, text, isFork, isDefaultBranch } = pullRequest;
   const namedIn = (words: string): Session[] =>
     all.filter(({ id }) => id.length >= 20 && words.includes(id));
+  const cited =
+    history.app?.proposals.find((it) => it.branch === branch && !isFork)?.citations ?? [];
   const own = [
     ...namedIn(text),
+    ...all.filter(({ id }) => cited.some((it) => it.session === id)),
     ...all.filter((it) => commits.some((sha) => hasMade(it, { ...pullRequest, sha }))),
   ];
-  if (question && own.length === 0) return scopeOf(history, {});
+  const ownRuns = ciRuns.filter(
+    (run) =>
+      commits.includes(run.sha) ||
+      (run.branch === branch && !isFork && !run.isFork && !isDefaultBranch),
+  );
+  if (question && own.length === 0 && ownRuns.every(({ hasPassed }) => hasPassed))
+    return {
+      ...scopeOf(history, {}),
+      unseen: 'any session of this pull request, so this is about the recent ones',
+    };
   // A handover names the session before it.
   const prompts = own.flatMap(({ events }) =>
     events.flatMap((it) => (it.type === 'prompt' ? it.text : [])),
   );
   return {
     sessions: withRelatives([...own, ...namedIn(prompts.join(' '))], all),
-    ciRuns: ciRuns.filter(
-      (run) =>
-        commits.includes(run.sha) ||
-        (run.branch === branch && !isFork && !run.isFork && !isDefaultBranch),
-    ),
+    ciRuns: ownRuns,
     name: 'this pull request',
   };
 }

@@ -57,7 +57,7 @@ function writtenAbout(text) {
   const facts = {
     harness,
     audience,
-    ciFailures: 0,
+    wishes: { muted: [] },
     clusters: [],
     standings: new Map(),
     weaknesses: [{ ...weakness, verdict: 'tell', reason: text }],

@@ -34,6 +34,7 @@ test.each([
   ['Never push without asking.', /^\*\*They seem right to ask/],
   ['Ask me before pushing.', /^\*\*They seem right to ask/],
   ['Always push when done.\nDo not push.', /seems to say both/],
+  ['The tool is safe, since it never alters push history.', /no line in the harness/],
   ['Never log the push token.', /no line in the harness that lets them/],
 ])('a question to the owner is judged beside %j', async (rule, lead) => {
   const other = claudeCode([asks('Go.'), says('Which colour do you want?')]);
@@ -60,6 +61,13 @@ test('a question draws its own evidence, or says that there is none', async () =
   );
 });
 
+test.each([
+  ['what should we improve?', /worth making.*did not narrow/],
+  ['why do the testers fail?', /^\*\*`npm test` fails/],
+])('%s is answered without a model', async (question, lead) => {
+  expect((await retro(sessions(3, mistake), {}, { question })).text).toMatch(lead);
+});
+
 test("the model's words are dropped where code cannot vouch for them", async () => {
   const point = (cause, action = '', items = [1]) => ({ cause, action, items });
   const model = async () => ({
@@ -72,10 +80,7 @@ test("the model's words are dropped where code cannot vouch for them", async () 
     ],
     task: { name: 'fix', description: 'Fix things.', steps: ['Look.'], items: [1] },
   });
-  const transcripts = sessions(3, [
-    asks('Please mend the checkout total today.'),
-    ...mistake.slice(1),
-  ]);
+  const transcripts = sessions(3, [asks('Checkout total today!'), ...mistake.slice(1)]);
 
   const { text, data } = await retro(transcripts, {}, {}, { model, quotesPeople: false });
 

@@ -1,4 +1,4 @@
-import { generateKeyPairSync, randomUUID, verify } from 'node:crypto';
+import { createHmac, generateKeyPairSync, randomUUID, verify } from 'node:crypto';
 import { once } from 'node:events';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
@@ -17,6 +17,8 @@ export const APP = {
   id: 1234,
   pem: privateKey.export({ type: 'pkcs8', format: 'pem' }),
   webhook_secret: 'webhook-secret',
+  slug: 'harnessmith',
+  owner: { login: 'acme', type: 'Organization' },
   html_url: 'https://github.example/apps/harnessmith',
 };
 
@@ -28,6 +30,10 @@ export class FakeGitHub {
   /** Who has agreed to the device flow's code: `{ id, login }`. */
   person;
   isDeviceFlowEnabled = true;
+  /** Newest first. `resend` delivers one again. */
+  deliveries = [];
+  /** Asked for each request. It may return a fault, as `{ when }`. */
+  flakiness = () => undefined;
   #tokens = new Map();
   #faults = [];
   #failedWrites;
@@ -57,8 +63,8 @@ export class FakeGitHub {
   }
 
   /** The next request that matches gets an error, either before or after it has taken effect. */
-  failOnce(route, when = 'before', status = 502) {
-    const fault = { route, when, status, hasHappened: false };
+  failOnce(route, when = 'before', status = 502, headers = {}) {
+    const fault = { route, when, status, headers, hasHappened: false };
     this.#faults.push(fault);
     return fault;
   }
@@ -70,7 +76,8 @@ export class FakeGitHub {
 
   async #recordAndFail(c, next) {
     const route = `${c.req.method} ${c.req.path}`;
-    const fault = this.#faults.find((it) => !it.hasHappened && it.route.test(route));
+    const fault =
+      this.#faults.find((it) => !it.hasHappened && it.route.test(route)) ?? this.flakiness(route);
     if (fault) fault.hasHappened = true;
     if (fault?.when !== 'before') {
       if (WRITE.test(route))
@@ -82,14 +89,27 @@ export class FakeGitHub {
       JSON.stringify({ ...this.writes.at(-1) }).replace(/\b[\da-f]{40}\b/g, '');
     const isFirst = write && this.#failedWrites?.size < this.#failedWrites?.add(write).size;
     if (fault || isFirst)
-      c.res = Response.json({ message: 'A fault' }, { status: fault?.status ?? 502 });
+      c.res = Response.json(
+        { message: 'A fault' },
+        { status: fault?.status ?? 502, headers: fault?.headers },
+      );
   }
 
   #appRoutes() {
     return new Hono()
+      .post('/organizations/:name/settings/apps/new', async (c) => {
+        this.manifest = JSON.parse((await c.req.parseBody()).manifest);
+        return c.redirect(`${this.manifest.redirect_url}?code=good&state=${c.req.query('state')}`);
+      })
       .post('/app-manifests/:code/conversions', (c) =>
         c.json(found(c.req.param('code') === 'good' && APP), 201),
       )
+      .get('/app/hook/deliveries', (c) => (requireAppToken(c), c.json(this.deliveries)))
+      .post('/app/hook/deliveries/:id/attempts', (c) => {
+        requireAppToken(c);
+        void found(this.deliveries.find(({ id }) => id === Number(c.req.param('id')))).resend();
+        return c.json({}, 202);
+      })
       .post('/app/installations/:id/access_tokens', (c) => {
         requireAppToken(c);
 
@@ -104,6 +124,31 @@ export class FakeGitHub {
         requireAppToken(c);
         return c.json({ id: this.#repositoryOf(c).installationId });
       });
+  }
+
+  /** Sends a webhook once, and keeps a record of how that went. Nothing if there was no answer. */
+  async deliver(url, event, payload, { secret = APP.webhook_secret, guid = randomUUID() } = {}) {
+    const body = JSON.stringify(payload);
+    const headers = {
+      'content-type': 'application/json',
+      'x-github-event': event,
+      'x-github-delivery': guid,
+      'x-hub-signature-256': `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`,
+    };
+    const response = await fetch(`${url}/api/github/webhooks`, {
+      method: 'POST',
+      headers,
+      body,
+    }).catch(() => undefined);
+    const resend = () => this.deliver(url, event, payload, { secret, guid });
+    this.deliveries.unshift({
+      id: this.deliveries.length + 1,
+      guid,
+      status_code: response?.status ?? 0,
+      delivered_at: new Date(),
+      resend,
+    });
+    return response;
   }
 
   /** An Actions job's OIDC token. */

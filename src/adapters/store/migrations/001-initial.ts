@@ -4,7 +4,10 @@ export async function up(db: Kysely<unknown>): Promise<void> {
   await sql`
     create table harnessmith.github_app (
       singleton boolean primary key default true check (singleton),
-      credentials jsonb not null
+      setup_key text not null,
+      public_url text,
+      credentials jsonb,
+      deliveries_checked_at timestamptz
     );
 
     create table harnessmith.repositories (
@@ -15,6 +18,8 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       requested integer not null default 0,
       reconciled integer not null default 0,
       reconciled_at timestamptz,
+      owed_since timestamptz,
+      removed_at timestamptz,
       is_backfill_owed boolean not null default false,
       dashboard integer,
       wishes jsonb,
@@ -30,7 +35,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       uploader text not null,
       uploaded_at timestamptz not null,
       ended_at timestamptz not null,
-      session jsonb not null,
+      session jsonb,
       size integer not null,
       critiqued_size integer not null default 0,
       findings jsonb not null default '[]',
@@ -44,6 +49,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     create index on harnessmith.sessions (repository_id, root_id);
     create index on harnessmith.sessions (repository_id) where critiqued_size < size;
     create index on harnessmith.sessions (retry_at) where retry_at is not null;
+    create index on harnessmith.sessions (uploaded_at) where session is not null;
 
     create table harnessmith.ci_runs (
       row_id bigint generated always as identity primary key,
@@ -53,10 +59,11 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       at timestamptz not null,
       run jsonb not null,
       due_at timestamptz,
+      created_at timestamptz not null default now(),
       unique (repository_id, key)
     );
     create index on harnessmith.ci_runs (repository_id, at);
-    create index on harnessmith.ci_runs (due_at) where due_at is not null;
+    create index on harnessmith.ci_runs (repository_id) where due_at is not null;
 
     create table harnessmith.requests (
       row_id bigint generated always as identity primary key,
@@ -70,7 +77,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       is_done boolean not null default false,
       unique (repository_id, key)
     );
-    create index on harnessmith.requests (row_id) where not is_done;
+    create index on harnessmith.requests (repository_id) where not is_done;
 
     create table harnessmith.retrospectives (
       repository_id bigint not null references harnessmith.repositories on delete cascade,
@@ -103,8 +110,17 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     create table harnessmith.answers (
       repository_id bigint not null references harnessmith.repositories on delete cascade,
       question text not null,
+      job text not null,
       answer jsonb not null,
+      created_at timestamptz not null default now(),
       primary key (repository_id, question)
+    );
+
+    create table harnessmith.failures (
+      job text primary key,
+      rounds integer not null,
+      error text not null,
+      at timestamptz not null
     );
 
     create table harnessmith.usage (

@@ -20,10 +20,10 @@ type Named = { id: number | bigint; full_name: string };
 type Delivery = { repository: Named; installation?: { id: number | bigint } | null };
 
 /** Events come late, twice and in any order, so a handler only stores and enqueues. */
-export function handleWebhooks(
+export function handleEvents(
   probot: Probot,
   appId: number,
-  { store, lookAgain, ciRuns, backfills, requests }: Services,
+  { store, lookAgain, enqueue, queues }: Services,
 ): void {
   async function remember({ repository, installation }: Delivery): Promise<RepositoryId> {
     const [owner = '', name = ''] = repository.full_name.split('/');
@@ -39,13 +39,16 @@ export function handleWebhooks(
   };
 
   async function takeRun(run: CiRun | undefined, delivery: Delivery): Promise<void> {
-    const rowId = run && (await saveCiRun(store, await remember(delivery), run));
-    if (rowId) await ciRuns.add(rowId);
+    if (!run) return;
+    const id = await remember(delivery);
+    const rowId = await saveCiRun(store, id, run);
+    if (rowId) await enqueue('ci', id, rowId);
   }
 
   async function takeRequest(key: string, request: Request, delivery: Delivery): Promise<void> {
-    const rowId = await saveRequest(store, await remember(delivery), key, request);
-    if (rowId) await requests.add(rowId);
+    const id = await remember(delivery);
+    const rowId = await saveRequest(store, id, key, request);
+    if (rowId) await enqueue('request', id, rowId);
   }
 
   async function welcome(
@@ -55,7 +58,7 @@ export function handleWebhooks(
     for (const repository of repositories) {
       const id = await remember({ repository, installation });
       await setBackfillOwed(store, id, true);
-      await backfills.add(id);
+      await queues.backfill.add(id);
       await lookAgain(id);
     }
   }
@@ -76,13 +79,20 @@ export function handleWebhooks(
     welcome(payload.repositories_added, payload.installation),
   );
 
-  probot.on('installation.unsuspend', ({ payload }) => lookAtAll(payload));
+  // The look finds the App gone, and starts the grace period.
+  probot.on(['installation.unsuspend', 'installation.deleted'], ({ payload }) =>
+    lookAtAll(payload),
+  );
+  probot.on('installation_repositories.removed', async ({ payload }) => {
+    for (const { id } of payload.repositories_removed) await lookAgain(String(id));
+  });
   probot.on(
     [
       'repository.renamed',
       'repository.transferred',
       'repository.edited',
       'repository.unarchived',
+      'repository.deleted',
       'repository.publicized',
     ],
     ({ payload }) => lookAt(payload),

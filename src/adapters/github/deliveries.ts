@@ -1,0 +1,28 @@
+import type { Probot } from 'probot';
+import { groupBy } from '../../core/lists.ts';
+import { refusalOf, unlessMissing } from './app.ts';
+
+const MOST_DELIVERIES = 10_000;
+
+/** GitHub never resends a webhook by itself. Returns how many it was asked to. */
+export async function redeliverFailures(probot: Probot, since: Date): Promise<number> {
+  const octokit = await probot.auth();
+  const { apps } = octokit.rest;
+  let seen = 0;
+  const newestFirst = await unlessMissing(
+    octokit.paginate(apps.listWebhookDeliveries, { per_page: 100 }, ({ data }, stop) => {
+      const recent = data.filter(({ delivered_at }) => new Date(delivered_at) >= since);
+      if (recent.length < data.length || (seen += data.length) >= MOST_DELIVERIES) stop();
+      return recent;
+    }),
+  );
+  // A time-out has the status 0. What we refused with a 4xx, we would refuse again.
+  const failed = [...groupBy(newestFirst ?? [], ({ guid }) => guid).values()].filter((attempts) =>
+    attempts.every(
+      ({ status_code: status }) => !status || status >= 500 || status === 404 || status === 408,
+    ),
+  );
+  for (const [{ id }] of failed.reverse())
+    await refusalOf(unlessMissing(apps.redeliverWebhookDelivery({ delivery_id: id })));
+  return failed.length;
+}

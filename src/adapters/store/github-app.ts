@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import type { Selectable } from 'kysely';
+import type { AppCredentials } from '../github/app.ts';
+import type { Store, Tables } from './tables.ts';
+
+type AppRow = Selectable<Tables['githubApp']>;
+
+/** The one row about the App itself. Every process must agree on the set-up page's key, so it is here. */
+export async function loadApp(store: Store): Promise<AppRow> {
+  const row = await store.selectFrom('githubApp').selectAll().executeTakeFirst();
+  if (row) return row;
+  await store
+    .insertInto('githubApp')
+    .values({ setupKey: randomBytes(24).toString('hex') })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return loadApp(store);
+}
+
+export async function updateApp(
+  store: Store,
+  fields: Partial<Pick<AppRow, 'publicUrl' | 'deliveriesCheckedAt'>>,
+): Promise<void> {
+  await store.updateTable('githubApp').set(fields).execute();
+}
+
+/** The first to be saved stay. */
+export async function saveCredentials(store: Store, credentials: AppCredentials): Promise<void> {
+  await store
+    .updateTable('githubApp')
+    .set({ credentials: JSON.stringify(credentials) })
+    .where('credentials', 'is', null)
+    .execute();
+}

@@ -1,0 +1,50 @@
+import type pg from 'pg';
+
+/** Runs `work` unless another job with that name is running, in any process. Returns whether it ran. */
+export type Exclusively = (name: string, work: () => Promise<void>) => Promise<boolean>;
+
+/**
+ * The queue runs a job once at a time too, but forgets that when Redis is wiped. These are Postgres's
+ * advisory locks, on one connection for the whole process, so a killed process frees them at once.
+ */
+export function advisoryLocks(pool: pg.Pool): {
+  exclusively: Exclusively;
+  close: () => Promise<void>;
+} {
+  // A connection may take its own lock twice.
+  const held = new Set<string>();
+  let connection: Promise<pg.PoolClient> | undefined;
+
+  async function close(): Promise<void> {
+    const closing = connection;
+    connection = undefined;
+    (await closing?.catch(() => undefined))?.release(true);
+  }
+
+  async function call(method: string, name: string): Promise<boolean> {
+    const current = (connection ??= pool.connect());
+    try {
+      const { rows } = await (
+        await current
+      ).query<{ ok: boolean }>(`select ${method}(hashtextextended($1, 0)) as ok`, [name]);
+      return rows[0]?.ok === true;
+    } catch (error) {
+      if (connection === current) await close();
+      throw error;
+    }
+  }
+
+  const exclusively: Exclusively = async (name, work) => {
+    if (held.has(name)) return false;
+    held.add(name);
+    try {
+      if (!(await call('pg_try_advisory_lock', name))) return false;
+      // If unlocking fails, the connection is closed, which unlocks too.
+      await work().finally(() => call('pg_advisory_unlock', name).catch(() => false));
+      return true;
+    } finally {
+      held.delete(name);
+    }
+  };
+  return { exclusively, close };
+}

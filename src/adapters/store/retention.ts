@@ -1,0 +1,76 @@
+import { sql } from 'kysely';
+import { loadProposals, saveProposal } from './proposals.ts';
+import type { RepositoryId, Store } from './tables.ts';
+
+const BATCH = 500;
+
+/** What was uploaded before a time goes. A session's findings stay, without people's and agents' words. */
+export async function expire(store: Store, before: Date): Promise<void> {
+  const expired = store
+    .selectFrom('sessions')
+    .select(['rowId', 'findings'])
+    .where('uploadedAt', '<', before)
+    .where('session', 'is not', null)
+    .limit(BATCH);
+  for (let rows; (rows = await expired.execute()).length > 0;) {
+    for (const { rowId, findings } of rows) {
+      const kept = findings.map((it) =>
+        it.speaker === 'tool' ? it : { ...it, quote: '(expired)' },
+      );
+      await store
+        .updateTable('sessions')
+        .set({
+          session: null,
+          findings: JSON.stringify(kept),
+          critiquedSize: sql`size`,
+          retryAt: null,
+        })
+        .where('rowId', '=', rowId)
+        .where('uploadedAt', '<', before)
+        .execute();
+    }
+  }
+  await store
+    .deleteFrom('ciRuns')
+    .where('at', '<', before)
+    .where('createdAt', '<', before)
+    .execute();
+  await store.deleteFrom('answers').where('createdAt', '<', before).execute();
+  await store.deleteFrom('requests').where('createdAt', '<', before).execute();
+  await store.deleteFrom('failures').where('at', '<', before).execute();
+}
+
+/** Some sessions, and every copy of their text: findings, citations and the model's stored answers. */
+export async function forgetSessions(
+  store: Store,
+  repositoryId: RepositoryId,
+  ids: string[],
+): Promise<void> {
+  await store.transaction().execute(async (transaction) => {
+    await transaction
+      .deleteFrom('sessions')
+      .where('repositoryId', '=', repositoryId)
+      .where('id', 'in', ids)
+      .execute();
+    await transaction
+      .deleteFrom('answers')
+      .where('repositoryId', '=', repositoryId)
+      .where('job', 'in', ['critique', 'retro'])
+      .execute();
+    for (const session of ids) {
+      const citing = JSON.stringify({ citations: [{ session }] });
+      await transaction
+        .deleteFrom('retrospectives')
+        .where('repositoryId', '=', repositoryId)
+        .where(sql<boolean>`content @> ${citing}::jsonb`)
+        .execute();
+    }
+    for (const proposal of await loadProposals(transaction, repositoryId)) {
+      const citations = proposal.citations.filter(({ session }) => !ids.includes(session));
+      // An open one's description is then written anew. One that is yet to be opened still needs its own.
+      const body = proposal.number ? '' : proposal.body;
+      if (citations.length < proposal.citations.length)
+        await saveProposal(transaction, repositoryId, { ...proposal, citations, body });
+    }
+  });
+}

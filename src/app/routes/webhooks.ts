@@ -1,0 +1,39 @@
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import type { Probot } from 'probot';
+import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
+import { isRecord, parseJson } from '../../core/evidence/readers/reader.ts';
+import { InputError } from '../../core/input-error.ts';
+import type { Services } from '../services.ts';
+import { bodyOfAtMost, type NodeEnv, requireGitHub } from './http.ts';
+
+// GitHub sends none that is larger.
+const LARGEST_KB = 25 * 1024;
+
+/** Not Probot's middleware, which buffers without a limit, shows errors, and says 202 after nine seconds. */
+export function webhookRoutes(services: Services): Hono<NodeEnv> {
+  return new Hono<NodeEnv>().post(WEBHOOK_PATH, bodyOfAtMost(LARGEST_KB), async (c) => {
+    const { probot } = await requireGitHub(services);
+    const {
+      'x-github-event': name,
+      'x-github-delivery': id,
+      'x-hub-signature-256': signature,
+    } = c.req.header();
+    if (!name || !id || !signature)
+      throw new InputError("GitHub's event, delivery or signature header is missing.");
+    const text = await c.req.text();
+    if (!text || !(await probot.webhooks.verify(text, signature)))
+      throw new InputError('The signature does not match the webhook secret.');
+    const payload = parseJson(text);
+    if (!isRecord(payload))
+      throw new InputError(
+        "The body is not JSON. Set the webhook's content type to application/json.",
+      );
+
+    await probot.receive({ id, name, payload } as Parameters<Probot['receive']>[0]).catch(() => {
+      // Probot has logged it, and the sweep will have it delivered again.
+      throw new HTTPException(500, { message: 'The event could not be stored.' });
+    });
+    return c.json({ status: 'ok' });
+  });
+}

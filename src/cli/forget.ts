@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import { callServer } from '../adapters/server-client.ts';
+import { plural } from '../core/text.ts';
+import { readingLogin, targetOf } from './history.ts';
+import { asOperator, type OperatorOptions } from './operator.ts';
+import { printJson } from './terminal.ts';
+
+export type ForgetOptions = OperatorOptions & { repo?: string; to?: string };
+
+export async function forget(session: string, options: ForgetOptions): Promise<void> {
+  const connection =
+    process.env.ADMIN_TOKEN || options.server ? await asOperator(options) : await readingLogin();
+  const route = `DELETE /repos/${await targetOf(connection, options)}/sessions/${encodeURIComponent(session)}`;
+  const { deleted } = await callServer(
+    connection,
+    route,
+    z.object({ deleted: z.array(z.string()) }),
+  );
+  if (options.json) return printJson({ deleted });
+  const subagents = deleted.length > 1 ? ` and ${plural(deleted.length - 1, 'subagent')}` : '';
+  console.log(
+    `Deleted ${deleted[0]}${subagents} from the server. What has been quoted on GitHub stays there.`,
+  );
+}
