@@ -5,7 +5,8 @@ import { redact } from '../../core/evidence/redact.ts';
 import { uniqueBy } from '../../core/lists.ts';
 import { clip } from '../../core/text.ts';
 import { DAY_MS } from '../../core/time.ts';
-import { type Remote, statusOf, unlessMissing } from './app.ts';
+import type { Remote } from './app.ts';
+import { statusOf, unlessMissing } from './errors.ts';
 import { fromWorkflowRun } from './ci-events.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;

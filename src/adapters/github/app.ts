@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import { z } from 'zod';
-import { clip, oneLine } from '../../core/text.ts';
-import { patientFetch, rateLimitEnd } from './patience.ts';
+import { isSuspension, statusOf, unlessMissing } from './errors.ts';
+import { patientFetch } from './fetch.ts';
 
 export type AppCredentials = {
   appId: number;
@@ -135,10 +135,6 @@ export async function isGone(
   );
 }
 
-function isSuspension(error: unknown): boolean {
-  return statusOf(error) === 403 && /suspended/i.test((error as Error).message);
-}
-
 const bots = new WeakMap<Probot, string>();
 
 async function botOf(probot: Probot): Promise<string> {
@@ -147,32 +143,4 @@ async function botOf(probot: Probot): Promise<string> {
     `${(await (await probot.auth()).rest.apps.getAuthenticated()).data?.slug}[bot]`;
   bots.set(probot, bot);
   return bot;
-}
-
-export function statusOf(error: unknown): number | undefined {
-  return (error as { status?: number }).status;
-}
-
-/** What GitHub said, if it refused a write for a reason that will still hold on a retry. */
-export async function refusalOf(write: Promise<unknown>): Promise<string | undefined> {
-  try {
-    await write;
-    return undefined;
-  } catch (error) {
-    const { message } = error as Error;
-    const willPass = rateLimitEnd(error) ?? /too quickly|already exists|suspended/i.test(message);
-    if (willPass || ![403, 410, 422].includes(statusOf(error) ?? 0)) throw error;
-    return clip(oneLine(message.replace(/ - https?:\S+$/, '')), 300);
-  }
-}
-
-export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    // The git routes of an empty repository answer 409.
-    const status = statusOf(error);
-    if (status === 404 || status === 409) return undefined;
-    throw error;
-  }
 }

@@ -1,6 +1,6 @@
 import type { Probot } from 'probot';
 import { groupBy } from '../../core/lists.ts';
-import { refusalOf, unlessMissing } from './app.ts';
+import { refusalOf, unlessMissing } from './errors.ts';
 
 const MOST_DELIVERIES = 10_000;
 

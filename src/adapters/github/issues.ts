@@ -1,8 +1,8 @@
 import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import { type Repository, statusOf } from './app.ts';
-import { rateLimitEnd } from './patience.ts';
+import type { Repository } from './app.ts';
+import { rateLimitEnd, statusOf } from './errors.ts';
 
 /** Comments once for each key. Anyone can copy a marker, so it counts only in the App's own text. */
 export async function ensureComment(

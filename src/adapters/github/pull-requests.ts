@@ -6,7 +6,8 @@ import {
   type PullRequest,
 } from '../../core/plan/proposal.ts';
 import type { Change } from '../../core/retro/scope.ts';
-import { refusalOf, type Remote } from './app.ts';
+import type { Remote } from './app.ts';
+import { refusalOf } from './errors.ts';
 
 /** Our open pull requests, and those of the unfinished proposals, by branch. */
 export async function pullRequestsOf(

@@ -3,7 +3,8 @@ import {
   parseRepositorySettings,
   SETTINGS_PATH,
 } from '../../core/harness/settings.ts';
-import { type Remote, unlessMissing } from './app.ts';
+import type { Remote } from './app.ts';
+import { unlessMissing } from './errors.ts';
 
 /** For a job that needs nothing else of the repository. */
 export async function settingsOf(remote: Remote): Promise<ParsedSettings> {

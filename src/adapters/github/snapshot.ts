@@ -8,7 +8,8 @@ import {
 } from '../../core/harness/harness.ts';
 import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
-import { type Repository, unlessMissing } from './app.ts';
+import type { Repository } from './app.ts';
+import { unlessMissing } from './errors.ts';
 import { ownersSettings, readFile } from './settings.ts';
 
 const LINK_MODE = '120000';

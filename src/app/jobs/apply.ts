@@ -1,4 +1,4 @@
-import { refusalOf } from '../../adapters/github/app.ts';
+import { refusalOf } from '../../adapters/github/errors.ts';
 import { createCommit, deleteBranch, moveBranch } from '../../adapters/github/branches.ts';
 import { ensureComment } from '../../adapters/github/issues.ts';
 import {

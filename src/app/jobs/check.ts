@@ -1,4 +1,5 @@
-import { refusalOf, type Repository, unlessMissing } from '../../adapters/github/app.ts';
+import type { Repository } from '../../adapters/github/app.ts';
+import { refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
 import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
 import { patchesOf } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';

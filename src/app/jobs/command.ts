@@ -1,11 +1,6 @@
-import {
-  hasWriteAccess,
-  refusalOf,
-  type Repository,
-  unlessMissing,
-} from '../../adapters/github/app.ts';
+import { hasWriteAccess, type Repository } from '../../adapters/github/app.ts';
+import { rateLimitEnd, refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
-import { rateLimitEnd } from '../../adapters/github/patience.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import {
   type CommandRequest,

@@ -1,4 +1,4 @@
-import { rateLimitEnd } from '../../adapters/github/patience.ts';
+import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
 import { clearFailure, recordFailure } from '../../adapters/store/failures.ts';
 import type { Services } from '../services.ts';

@@ -1,4 +1,5 @@
-import { isGone, openRepository, refusalOf } from '../../adapters/github/app.ts';
+import { isGone, openRepository } from '../../adapters/github/app.ts';
+import { refusalOf } from '../../adapters/github/errors.ts';
 import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';

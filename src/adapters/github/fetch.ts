@@ -27,32 +27,3 @@ export function patientFetch(
     }
   };
 }
-
-/** When to ask again, if an error is one of GitHub's rate limits. */
-export function rateLimitEnd(error: unknown): Date | undefined {
-  const {
-    status,
-    message = '',
-    response,
-  } = error as {
-    status?: number;
-    message?: string;
-    response?: { headers: Record<string, string | undefined> };
-  };
-  const {
-    'retry-after': seconds,
-    'x-ratelimit-remaining': remaining,
-    'x-ratelimit-reset': reset,
-  } = response?.headers ?? {};
-  if (
-    status !== 429 &&
-    !(status === 403 && (seconds || remaining === '0' || /rate limit/i.test(message)))
-  )
-    return undefined;
-  const end = seconds
-    ? Date.now() + Number(seconds) * 1000
-    : remaining === '0'
-      ? Number(reset) * 1000
-      : NaN;
-  return new Date(Math.max(end || Date.now() + 60_000, Date.now() + 1000));
-}

@@ -1,0 +1,66 @@
+import { Option, type Command } from 'commander';
+import type { BacktestOptions } from '../backtest.ts';
+import type { CheckOptions } from '../check.ts';
+import type { ScanOptions } from '../scan.ts';
+import { json, repo, sessions } from './options.ts';
+
+/** These need no server. */
+export function addCheckoutCommands(program: Command): void {
+  program
+    .command('scan')
+    .description("list a repository's weaknesses, and the pull request that the App would open")
+    .addArgument(sessions)
+    .addOption(repo)
+    .option('--all', 'use every session, not only those in the window')
+    .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
+    .option('--model-id <id>', 'the model that --model asks')
+    .option('--apply', 'write the change to the working tree')
+    .addOption(json)
+    .action(async (paths: string[], options: ScanOptions, command: Command) => {
+      if (options.modelId && !options.model) command.error('error: --model-id needs --model');
+      await (await import('../scan.ts')).scan(paths, options);
+    });
+
+  program
+    .command('inspect')
+    .description('show how one transcript or CI log is read')
+    .argument('<file>')
+    .addOption(json)
+    .action(async (file: string, options: { json?: boolean }) => {
+      await (await import('../inspect.ts')).inspect(file, options);
+    });
+
+  program
+    .command('check')
+    .description('check the budget, LOCKED blocks, required sections, settings and hook rules')
+    .addOption(repo)
+    .option(
+      '--base <commit>',
+      'what LOCKED blocks are compared with (default: origin/HEAD, else HEAD)',
+    )
+    .addOption(json)
+    .action(async (options: CheckOptions) => (await import('../check.ts')).check(options));
+
+  program
+    .command('backtest')
+    .description("try hook rules on past sessions (default: the repository's rules)")
+    .addArgument(sessions)
+    .option('--block <command>', 'try a rule that blocks this command')
+    .option(
+      '--unless <word>',
+      'an exception to --block; may be repeated',
+      (word: string, words?: string[]) => [...(words ?? []), word],
+    )
+    .addOption(
+      new Option('--rule <json|file>', 'try this rule, or file of rules').conflicts([
+        'block',
+        'unless',
+      ]),
+    )
+    .addOption(repo)
+    .addOption(json)
+    .action(async (args: string[], options: BacktestOptions, command: Command) => {
+      if (options.unless && !options.block) command.error('error: --unless needs --block');
+      await (await import('../backtest.ts')).backtest(args, options);
+    });
+}

@@ -1,0 +1,20 @@
+import { Argument, InvalidArgumentError, Option } from 'commander';
+
+export const sessions = new Argument(
+  '[sessions...]',
+  "files, folders, ids, codex:// links, or - for standard input (default: all of this repository's)",
+);
+export const repo = new Option('--repo <dir>', 'the repository (default: the current one)');
+export const json = new Option('--json', 'print one JSON object');
+export const since = new Option('--since <time>', 'such as 12h, 7d or 2026-03-01');
+export const server = new Option('--server <url>', "the server (default: your login's)");
+export const to = new Option(
+  '--to <owner/name>',
+  "the repository on GitHub (default: the checkout's remote)",
+).argParser(parseFullName);
+export const fullName = new Argument('<owner/name>').argParser(parseFullName);
+
+function parseFullName(text: string): string {
+  if (/^\w[\w.-]*\/[\w.-]*\w[\w.-]*$/.test(text)) return text;
+  throw new InvalidArgumentError('It must look like acme/shop.');
+}
