@@ -21,6 +21,18 @@ export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, NonEmpt
   return groups;
 }
 
+/** Computes the value for each key once. With a `WeakMap`, it is forgotten with its key. */
+export function remembering<K, V>(
+  compute: (key: K) => V,
+  known: { get: (key: K) => V | undefined; set: (key: K, value: V) => unknown } = new Map(),
+): (key: K) => V {
+  return (key) => {
+    let value = known.get(key);
+    if (value === undefined) known.set(key, (value = compute(key)));
+    return value;
+  };
+}
+
 /** Code-point order, which unlike `localeCompare` is the same on every machine. */
 export function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);

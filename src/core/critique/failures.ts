@@ -1,6 +1,7 @@
 import { TAG } from '../../guard/rules.ts';
 import { ERROR_KINDS, errorKind, type ErrorKind } from '../evidence/error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from '../evidence/session.ts';
+import { remembering } from '../lists.ts';
 import { type Segment, splitCommand } from '../shell.ts';
 import { isProbe, isWork, showsText } from './commands.ts';
 import { signatureOf } from './signature.ts';
@@ -31,6 +32,9 @@ export type Failure = Step & {
   wasInterrupted: boolean;
 };
 
+// Detectors, backtests and reports all ask for the same steps, and parsing a command is slow.
+const toStep = remembering(readStep, new WeakMap<Call, Step>());
+
 export function stepsOf(session: Session): Step[] {
   // Polling a running command is not another attempt at anything.
   return callsOf(session)
@@ -43,7 +47,9 @@ export function failuresIn(session: Session): Failure[] {
   const steps = stepsOf(session);
   // What a passing run prints too, such as the log of a test that throws on purpose, explains nothing.
   const noise = new Set(
-    steps.filter(hasPassedForCertain).flatMap(({ errors }) => errors.map(signatureOf)),
+    steps
+      .filter((step) => step.errors.length > 0 && hasPassedForCertain(step))
+      .flatMap(({ errors }) => errors.map(signatureOf)),
   );
   const answered = callsThatPeopleAnswered(session);
   const edited = new Set<string>();
@@ -58,7 +64,10 @@ export function failuresIn(session: Session): Failure[] {
     const suspects = suspectsOf(step, error);
     if (suspects[0] && isProbe(suspects[0])) return [];
     return {
-      ...step,
+      call,
+      segments: step.segments,
+      errors: step.errors,
+      hasFailed: true,
       error,
       kind: errorKind(error) ?? 'summary',
       signature: signatureOf(error),
@@ -70,7 +79,8 @@ export function failuresIn(session: Session): Failure[] {
   });
 }
 
-function toStep(call: Call): Step {
+function readStep(call: Call): Step {
+  if (call.errors.length === 0) return new QuietStep(call);
   const segments = splitCommand(call.command ?? '');
   const isTrusted =
     call.kind !== 'shell' ||
@@ -80,6 +90,23 @@ function toStep(call: Call): Step {
     call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
   const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));
   return { call, segments, errors, hasFailed };
+}
+
+/** Most calls print no error, and then only few questions need their command parsed. */
+class QuietStep implements Step {
+  readonly call: Call;
+  readonly errors: string[] = [];
+  readonly hasFailed: boolean;
+  #segments: Segment[] | undefined;
+
+  constructor(call: Call) {
+    this.call = call;
+    this.hasFailed = isMarkedFailed(call);
+  }
+
+  get segments(): Segment[] {
+    return (this.#segments ??= this.call.command ? splitCommand(this.call.command) : []);
+  }
 }
 
 /** The exit code is the last segment's, so after a pipe, `;` or line break an earlier one is lost. */

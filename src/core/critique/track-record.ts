@@ -17,10 +17,14 @@ export function trackRecord(
   steps: Step[],
 ): { successes: number; isGone: boolean } {
   const matching = steps.filter(
-    ({ call, segments, hasFailed }) =>
-      !hasFailed &&
-      call.outcome === 'ok' &&
-      segments.some((it) => isCallOf(words, it) && !unless.some((word) => it.words.includes(word))),
+    (step) =>
+      !step.hasFailed &&
+      step.call.outcome === 'ok' &&
+      // This spares parsing the commands that cannot match.
+      words.every((word) => step.call.command?.includes(word)) &&
+      step.segments.some(
+        (it) => isCallOf(words, it) && !unless.some((word) => it.words.includes(word)),
+      ),
   );
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
   const newest = findings.at(-1)?.at;
@@ -34,6 +38,7 @@ export function trackRecord(
 
 /** `tool test bun` is no call of `tool bun`: it is another subcommand that names `bun`. */
 function isCallOf(words: string[], segment: Segment): boolean {
+  if (!words.every((word) => segment.words.includes(word))) return false;
   const [program, subcommand] = nameOf(segment).split(' ');
   const isAnother =
     words[0] === program &&
@@ -41,5 +46,5 @@ function isCallOf(words: string[], segment: Segment): boolean {
     words.length === 2 &&
     /^[a-z][\w:-]*$/.test(words[1] ?? '') &&
     subcommand !== words[1];
-  return !isAnother && words.every((word) => segment.words.includes(word));
+  return !isAnother;
 }
