@@ -4,7 +4,7 @@ import { unique } from '../lists.ts';
 import { oneLine, plural, shortHash } from '../text.ts';
 import { errorLines } from './error-lines.ts';
 import { redactNamed } from './redact.ts';
-import { Scrubber } from './scrub.ts';
+import { LONGEST_NAME, Scrubber } from './scrub.ts';
 import {
   type Call,
   type Format,
@@ -23,12 +23,16 @@ export const KEPT = {
   failedOutput: 1200,
   output: 300,
   error: 300,
-  name: 200,
+  name: LONGEST_NAME,
 };
 
 /** What an agent writes to a file, and what it says about a call. */
 const UNKEPT_ARGUMENT =
   /content|text$|^(?:data|body|value)$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
+
+// What the slow `toISOString` would give back unchanged, on a day that every month has
+const NORMAL_TIME =
+  /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
 const ID_EVENTS = 10;
 const openingOf = (event: SessionEvent): string =>
@@ -62,7 +66,8 @@ export class Recorder {
   #skippedCount = 0;
   readonly #circumstances: Circumstances;
   #scrub: Scrubber;
-  #place: { line: number; at?: string } = { line: 1 };
+  #line = 1;
+  #time: string | number | undefined;
 
   constructor(circumstances: Circumstances) {
     this.#circumstances = circumstances;
@@ -72,9 +77,8 @@ export class Recorder {
 
   /** Moves to the record that the following reports come from. */
   moveTo(line: number, time?: string | number): void {
-    const date = new Date(time ?? NaN);
-    const isPlausible = date.getUTCFullYear() >= 2000 && date.getUTCFullYear() < 3000;
-    this.#place = { line, at: isPlausible ? date.toISOString() : undefined };
+    this.#line = line;
+    this.#time = time;
   }
 
   /** The first value given for each detail stands. */
@@ -106,12 +110,13 @@ export class Recorder {
     // Some agents record our guard's reason as if a person had typed it.
     if (raw.trimStart().startsWith(TAG)) return;
     const text = this.#scrub.text(raw, KEPT.prompt);
-    if (text) this.#add({ type: 'prompt', ...this.#place, author, text });
+    if (text)
+      this.#add({ type: 'prompt', line: this.#line, at: isoTime(this.#time), author, text });
   }
 
   reply(raw: string): void {
     const text = this.#scrub.text(raw, KEPT.reply);
-    if (text) this.#add({ type: 'reply', ...this.#place, text });
+    if (text) this.#add({ type: 'reply', line: this.#line, at: isoTime(this.#time), text });
   }
 
   /** A call that is reported again, as agents do when they rewrite history, is kept once. */
@@ -119,9 +124,10 @@ export class Recorder {
     if (this.#calls.has(id)) return;
     const call: Call = {
       type: 'call',
-      ...this.#place,
-      id: this.#scrub.text(id, KEPT.name) || `line-${this.#place.line}`,
-      tool: this.#scrub.text(tool, KEPT.name),
+      line: this.#line,
+      at: isoTime(this.#time),
+      id: this.#scrub.text(id, KEPT.name) || `line-${this.#line}`,
+      tool: this.#scrub.name(tool),
       kind,
       command: command && this.#scrub.text(command, KEPT.command),
       paths: unique(paths.map((path) => this.#scrub.path(path))),
@@ -137,10 +143,10 @@ export class Recorder {
   result(id: string, { outcome, exitCode, output, started }: ResultRecord): void {
     const call = this.#calls.get(id);
     if (!call) return;
-    const { line, at } = this.#place;
+    const at = isoTime(this.#time);
     call.outcome = outcome;
     call.exitCode = exitCode;
-    call.resultLine = line;
+    call.resultLine = this.#line;
     if (started) call.started = this.#scrub.text(started, KEPT.name);
     if (at && call.at) call.durationMs = Math.max(0, Date.parse(at) - Date.parse(call.at));
 
@@ -191,9 +197,22 @@ export class Recorder {
     const kept = Object.entries(args)
       .filter(([name, value]) => !UNKEPT_ARGUMENT.test(name) && typeof value !== 'object')
       .filter(([, value]) => value !== undefined)
-      .map(([name, value]) =>
-        [name, redactNamed(name, String(value))].map((it) => this.#scrub.text(it, KEPT.name)),
-      );
-    return Object.fromEntries(kept) as Call['args'];
+      .map(([name, value]): [string, string] => {
+        const text = redactNamed(name, String(value));
+        const isShort = text.length <= KEPT.name;
+        return [
+          this.#scrub.name(name),
+          isShort ? this.#scrub.name(text) : this.#scrub.text(text, KEPT.name),
+        ];
+      });
+    return Object.fromEntries(kept);
   }
+}
+
+/** Nothing if the time is not plausible. */
+function isoTime(time: string | number | undefined): string | undefined {
+  if (typeof time === 'string' && NORMAL_TIME.test(time)) return time;
+  const date = new Date(time ?? NaN);
+  const isPlausible = date.getUTCFullYear() >= 2000 && date.getUTCFullYear() < 3000;
+  return isPlausible ? date.toISOString() : undefined;
 }

@@ -25,6 +25,8 @@ const SECRET_NAME = new RegExp(`(?:${SECRET_WORD})$|^(?:authorization|cookie|_?a
 const NOT_A_SECRET_NAME =
   /^(?:PWD|OLDPWD|(?:PRIMARY|FOREIGN|SORT|CACHE|PARTITION)_KEY)$|_(?:FILE|PATH|NAME|TYPE|URL|TTL|LIMIT|COUNT)$/;
 
+// Each secret's name has one of these, which are far quicker to look for than a whole name.
+const NAME_CUE = /secret|token|pass|pwd|credential|key|auth|_(?:dsn|pat|salt)/i;
 const SUSPECT_NAME =
   /(?<![\w$-])[\w-]{0,60}?(?:secret|token|pass|pwd|credential|key|auth|dsn|pat|salt)[\w-]{0,30}/gi;
 /** After a name: what gives it a value (`=`, `: `, `'] = `, ` => `, `: string = `, `>`), and the value. */
@@ -36,6 +38,7 @@ const NO_VALUE = /^\\?["']?(?:[$<[{(=-].*|\d{1,6}|true|false|null|none)\\?["']?,
 const WORD_OR_CODE = /^[a-z_]+[\w.]*[([,)]|^[a-z_.:]+[,.:]?$/i;
 
 function redactAssignments(text: string): string {
+  if (!NAME_CUE.test(text)) return text;
   let [result, done] = ['', 0];
   for (const { 0: name, index } of text.matchAll(SUSPECT_NAME)) {
     VALUE.lastIndex = index + name.length;
@@ -83,7 +86,10 @@ const LABELLED = [
   /(name: \w{0,40}(?:SECRET|TOKEN|PASSWORD|KEY)\s{1,40}value: )[^\n]{1,2000}/g,
 ];
 
-const RULES: [pattern: RegExp, replacement: string][] = [
+const HOME_CUE = /(?:[\\/-]|%2F)(?:Users|home)/iu;
+
+/** A cue is a part of every match. It spares a pattern that would be tried at each character. */
+const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
   // A PEM block, also one whose end was cut off, and one in base64
   [
     /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|(?:\s|\\n){0,9}[\w+/=]{20}[\w+/=\s\\]{0,16000})|\bLS0tLS1CRUdJTi[\w+/=]{40,16000}/g,
@@ -101,28 +107,39 @@ const RULES: [pattern: RegExp, replacement: string][] = [
   [
     /(?<![\p{L}\w.+-])(?!git@)[\p{L}\w.+-]{1,64}(?:@|%40)(?!\d{1,3}[x.])(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/giu,
     '[e-mail]',
+    /@[a-z\d-]{1,63}\.|%40/iu,
   ],
   // C:\Users\Ann Lee\, /c/Users/ann, /var/home/ann, \\wsl$\Ubuntu\home\ann
   [
     /(?:\b[a-z]:|(?:\/mnt)?\/[a-z]|\/var|\/mnt\/\w{1,30}|wsl\S{1,40}?)[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:\p{L}{1,30} \p{L}{1,30}(?=[\\/])|[\p{L}\w.-]{1,64})/giu,
     '~',
+    HOME_CUE,
   ],
   // /home/ann where a path starts, but not app/(site)/home/page.tsx or GET /home/index
   [
     /(?<=^|[\s"'`=:,;([<>]|:\/\/|\s-[A-Za-z]|\\n)(?<!(?:GET|POST) )\/(?:Users|home)\/[\p{L}\w.-]{1,64}|%2F(?:Users|home)%2F[\w.-]{1,64}/gu,
     '~',
+    HOME_CUE,
   ],
   // The same in a folder that an agent names after a path: -Users-ann-shop
-  [/(?<=[\\/](?:-|[A-Z]-)?)-(?:Users|home)-[\w.]{1,64}/g, '-~'],
+  [/(?<=[\\/](?:-|[A-Z]-)?)-(?:Users|home)-[\w.]{1,64}/g, '-~', HOME_CUE],
 ];
 
 /** Text without secrets, e-mail addresses or home folders. */
 export function redact(text: string): string {
-  const known = RULES.reduce(
-    (rest, [pattern, replacement]) => rest.replace(pattern, replacement),
-    text,
-  );
-  return redactAssignments(known);
+  let rest = text;
+  for (const [pattern, replacement, cue = pattern] of RULES) {
+    if (rest.search(cue) !== -1) rest = rest.replace(pattern, replacement);
+  }
+  return redactAssignments(rest);
+}
+
+/**
+ * Only a PEM block and a Kubernetes variable do, so other text can be redacted line by line. A new
+ * pattern that can match a line break must be added here.
+ */
+export function secretMaySpanLines(text: string): boolean {
+  return text.includes('PRIVATE KEY') || /(?:SECRET|TOKEN|PASSWORD|KEY)\s{1,40}value: /.test(text);
 }
 
 /** The value of a named argument. `password` makes a secret of whatever it holds. */

@@ -1,11 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
+import { remembering } from '../lists.ts';
 import { clipMiddle, escapeRegExp } from '../text.ts';
-import { redact } from './redact.ts';
+import { redact, secretMaySpanLines } from './redact.ts';
 
 /** Stands for the session's checkout in commands and output, so that they compare across machines. */
 export const ROOT = '$REPO';
 
-// A secret that is cut in two no longer matches its pattern, so this much more is redacted than kept.
+export const LONGEST_NAME = 200;
+
+// A secret that is cut in two no longer matches its pattern, so where text cannot be cut between
+// lines, this much more is redacted than kept.
 const REDACTION_MARGIN = 32_000;
 
 // Postgres refuses NUL, and a terminal obeys the rest.
@@ -20,19 +24,43 @@ export class Scrubber {
   }
 
   text(text: string, limit: number): string {
-    const kept = clipMiddle(text, limit + REDACTION_MARGIN);
-    const printable = stripVTControlCharacters(kept)
-      .replace(/\r(?!\n)/g, '\n')
-      .replace(CONTROL_CHARACTERS, '');
-    const relative = this.#root ? printable.replace(this.#root, () => ROOT) : printable;
-    return clipMiddle(redact(relative).toWellFormed().trim(), limit);
+    const whole = printable(clipMiddle(text, limit + REDACTION_MARGIN));
+    return clipMiddle(this.#redactEnds(whole, limit) ?? this.#redact(whole).trim(), limit);
   }
 
+  /** For the few texts that a session repeats at every call, such as the names of its tools. */
+  readonly name = remembering((name: string): string => this.text(name, LONGEST_NAME));
+
   /** A path relative to the repository where it is inside it, with forward slashes. */
-  path(path: string): string {
+  readonly path = remembering((path: string): string => {
     const scrubbed = this.text(path.replace(/^file:\/\//, ''), 300).replaceAll('\\', '/');
     return scrubbed === ROOT ? '.' : scrubbed.replace(`${ROOT}/`, '');
+  });
+
+  #redact(text: string): string {
+    return redact(this.#root ? text.replace(this.#root, () => ROOT) : text).toWellFormed();
   }
+
+  /** The first and last lines, if clipping them gives the same as clipping the whole would. */
+  #redactEnds(text: string, limit: number): string | undefined {
+    if (text.length <= limit || secretMaySpanLines(text)) return undefined;
+    // Redaction shortens text, so the lines that were taken can turn out too few.
+    for (let reach = Math.ceil(limit * 0.6); ; reach *= 2) {
+      const headEnd = text.indexOf('\n', reach);
+      const tailStart = text.lastIndexOf('\n', text.length - reach);
+      if (headEnd === -1 || tailStart <= headEnd) return undefined;
+      const head = this.#redact(text.slice(0, headEnd)).trim();
+      const tail = this.#redact(text.slice(tailStart)).trim();
+      if (Math.min(head.length, tail.length) > limit / 2) return head + tail;
+    }
+  }
+}
+
+function printable(text: string): string {
+  if (text.search(CONTROL_CHARACTERS) === -1) return text;
+  return stripVTControlCharacters(text)
+    .replace(/\r(?!\n)/g, '\n')
+    .replace(CONTROL_CHARACTERS, '');
 }
 
 /** On Windows one folder is written `D:\repo`, `D:/repo`, `/d/repo` and `/mnt/d/repo`. */
