@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { groupBy, unique } from '../lists.ts';
+import { groupBy } from '../lists.ts';
 
 /** What an error line is about, from the most telling kind to the least. */
 const KINDS = {
@@ -25,6 +25,14 @@ const KINDS = {
 export type ErrorKind = keyof typeof KINDS;
 export const ERROR_KINDS = Object.keys(KINDS) as ErrorKind[];
 
+// Few lines are errors, and one pass over a line rules out all the kinds.
+const ANY_KIND = new RegExp(
+  Object.values(KINDS)
+    .map(({ source }) => source)
+    .join('|'),
+  'i',
+);
+
 // Source code in a frame, a diff or search results, a stack frame, a passing test, or a warning
 const NOT_AN_ERROR =
   /^(?:>? ?\d+(?: +\d+)? *[|│:\t-]|[+│|$>#*/]\s|\/\/|at |[✓✔√]|\(pass\)|ok\s|PASS\b|--- PASS|=== RUN|(?:npm )?warn|hint:|throw |\S+\.\w+[:-]\d+[:-](?:\t|\s\s|[a-z]{2}))/i;
@@ -44,11 +52,15 @@ export function errorPhrase(line: string, kind: ErrorKind): string {
 
 /** The lines of a call's output that look like errors: of each kind, the first and last few. */
 export function errorLines(output: string): string[] {
-  const lines = output
-    .split(/[\r\n]/)
-    .filter((line) => line.length <= LONGEST_ERROR)
-    .map((line) => stripVTControlCharacters(line).trim());
-  const errors = unique(lines).filter((line) => !NOT_AN_ERROR.test(line) && errorKind(line));
+  const isColoured = output.includes('\x1b') || output.includes('\x9b');
+  const found = new Set<string>();
+  for (const raw of output.replaceAll('\r', '\n').split('\n')) {
+    if (raw.length > LONGEST_ERROR) continue;
+    const line = (isColoured ? stripVTControlCharacters(raw) : raw).trim();
+    if (!NOT_AN_ERROR.test(line) && ANY_KIND.test(line)) found.add(line);
+  }
+  if (found.size === 0) return [];
+  const errors = [...found];
   const kept = [...groupBy(errors, errorKind).values()].flatMap((group) => [
     ...group.slice(0, KEPT_AT_EACH_END),
     ...group.slice(-KEPT_AT_EACH_END),

@@ -34,10 +34,14 @@ export async function forEachLine(
     if (totalBytes > MAX_TRANSCRIPT_BYTES) throw tooLarge('The transcript', MAX_TRANSCRIPT_BYTES);
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1) {
-      extendLine(chunk.subarray(start, end));
-      endLine();
+      if (lineBytes === 0 && end - start <= MAX_LINE_BYTES) {
+        take(chunk.toString('utf8', start, end), ++line);
+      } else {
+        extendLine(chunk.subarray(start, end));
+        endLine();
+      }
     }
-    extendLine(chunk.subarray(start));
+    if (start < chunk.length) extendLine(chunk.subarray(start));
   }
   if (lineBytes > 0) endLine();
   return line;

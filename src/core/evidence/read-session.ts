@@ -34,24 +34,25 @@ export async function readSession(
   const json = new JsonReading(new Recorder(circumstances));
   const recorder = new Recorder(circumstances);
   const textReader = new TextReader(recorder);
-  let first: string | undefined;
+  /** How the first line that is not blank starts. */
+  let isJson: boolean | undefined;
   let textLines = 0;
   let isBinary = false;
 
   const lineCount = await forEachLine(chunks, (raw, line) => {
     const text = raw.trim();
-    if (text) first ??= text.slice(0, 200);
-    if (first === undefined) return;
-    const mayBeText = !json.isRecognised && !startsAsJson(first);
+    if (text) isJson ??= startsAsJson(text.slice(0, 200));
+    if (isJson === undefined) return;
+    const mayBeText = !json.isRecognised && !isJson;
     if (mayBeText) textReader.take(raw, line);
     isBinary ||= line <= MOST_LEADING_LINES && /\0|\uFFFD{3}/.test(raw);
     if (mayBeText && text && !json.isInDocument) textLines++;
     if (textLines <= MOST_LEADING_LINES) json.take(text, line);
   });
 
-  if (first === undefined) throw new InputError('The transcript is empty.');
+  if (isJson === undefined) throw new InputError('The transcript is empty.');
   let session = json.finish(lineCount);
-  if (!session && startsAsJson(first))
+  if (!session && isJson)
     throw new InputError(
       'This is not a transcript: it is JSON of no agent that Harnessmith knows.',
     );
@@ -116,7 +117,7 @@ class JsonReading {
 
   /** Whether the value was a record, or a list of them. */
   #takeValue(value: unknown, lineOf: LineOf): boolean {
-    const records = [value].flat().filter(isRecord);
+    const records = (Array.isArray(value) ? value : [value]).filter(isRecord);
     for (const record of records) {
       if (!this.#reader && isUploadedSession(record)) this.#uploaded = readUploadedSession(record);
       const found = !this.#reader && READERS.find(({ recognises }) => recognises(record));

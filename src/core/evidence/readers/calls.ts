@@ -50,10 +50,13 @@ export function describeCall(tool: string, input: JsonRecord): Omit<CallRecord, 
   return { tool, kind, paths: paths.filter((path) => typeof path === 'string') };
 }
 
+const wordsSchema = z.array(z.string());
+
 /** A command is a string, or a list such as `["bash", "-lc", "ls"]`. */
 function commandLine(command: unknown): string | undefined {
-  const words = z.array(z.string()).safeParse(command).data;
-  if (!words) return maybeText.parse(command);
+  if (typeof command === 'string') return command;
+  const words = wordsSchema.safeParse(command).data;
+  if (!words) return undefined;
   const isScript = words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? '');
   return isScript ? words[2] : words.join(' ');
 }

@@ -8,6 +8,7 @@ import {
   maybeFlag,
   maybeNumber,
   maybeText,
+  parserByType,
   type TranscriptReader,
 } from './reader.ts';
 
@@ -72,6 +73,7 @@ const rowSchema = z.object({
   ),
 });
 type Row = z.infer<typeof rowSchema>;
+const parseRow = parserByType(rowSchema);
 
 /** Text in the user role that Claude Code wrote itself. */
 const INJECTED =
@@ -86,7 +88,7 @@ export const claudeCode: TranscriptReader = {
     const seen = new Set<string>();
     const countTokens = tokenCounter(recorder);
     return (record, lineOf) => {
-      const row = rowSchema.safeParse(record).data;
+      const row = parseRow(record);
       if (!row || (row.uuid && seen.has(row.uuid))) return;
       if (row.uuid) seen.add(row.uuid);
       recorder.moveTo(lineOf(record), row.timestamp);

@@ -3,7 +3,14 @@ import { clipMiddle } from '../../text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
 import { describeScript, scriptResult } from './codex-script.ts';
-import { anyRecord, blockText, type JsonRecord, maybeText, parseJson } from './reader.ts';
+import {
+  anyRecord,
+  blockText,
+  type JsonRecord,
+  maybeText,
+  parseJson,
+  parserByType,
+} from './reader.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
   z.object({
@@ -19,6 +26,7 @@ const itemSchema = z.discriminatedUnion('type', [
     output: blockText,
   }),
 ]);
+const parseItem = parserByType(itemSchema);
 
 const executionSchema = z.object({
   type: z.literal('CommandExecution'),
@@ -58,7 +66,7 @@ export class CodexCalls {
       this.#ran = exited(execution.exit_code, execution.aggregated_output ?? '');
     if (payload.type === 'item_completed' && patchedSchema.safeParse(payload.item).success)
       this.#ran ??= { outcome: 'ok', output: '' };
-    const item = itemSchema.safeParse(payload).data;
+    const item = parseItem(payload);
     if (!item) return false;
     if ('output' in item) this.#readOutput(item.call_id, item.output);
     else this.#readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');

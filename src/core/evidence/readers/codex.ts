@@ -7,6 +7,7 @@ import {
   type JsonRecord,
   lenient,
   maybeText,
+  parserByType,
   type TranscriptReader,
 } from './reader.ts';
 
@@ -40,6 +41,7 @@ const messageSchema = z.discriminatedUnion('type', [
     }),
   }),
 ]);
+const parseMessage = parserByType(messageSchema);
 
 const IDE_REQUEST = '## My request for Codex:';
 
@@ -99,7 +101,7 @@ class Rollout {
   }
 
   #readMessage(payload: JsonRecord, isBare: boolean): void {
-    const message = messageSchema.safeParse(payload).data;
+    const message = parseMessage(payload);
     switch (message?.type) {
       case 'user_message':
         return this.#prompt(message.message);

@@ -10,6 +10,7 @@ import {
   maybeFlag,
   maybeNumber,
   maybeText,
+  parserByType,
   records,
   type TranscriptReader,
 } from './reader.ts';
@@ -48,6 +49,7 @@ const partSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string(), synthetic: maybeFlag }),
   toolSchema,
 ]);
+const parsePart = parserByType(partSchema);
 
 /** What `opencode export` prints: one document for the whole session. */
 export const opencode: TranscriptReader = {
@@ -73,7 +75,7 @@ function readMessage(message: JsonRecord, { recorder, lineOf, isSubagent }: Cont
 
   const typed: string[] = [];
   for (const record of records(message.parts)) {
-    const part = partSchema.safeParse(record).data;
+    const part = parsePart(record);
     if (part?.type === 'tool') readTool(part, lineOf(record), recorder);
     else if (part && role === 'user') typed.push(part.synthetic ? '' : part.text);
     else if (part) {

@@ -35,6 +35,20 @@ export const blockText = z
   ])
   .catch('');
 
+/**
+ * Parses the records whose `type` a schema names. Most records are of other types, and zod takes
+ * longer to describe why it refuses one than to accept one.
+ */
+export function parserByType<T>(schema: z.ZodType<T>): (record: JsonRecord) => T | undefined {
+  const types: ReadonlySet<unknown> | undefined = schema._zod.propValues?.type;
+  let compiled: z.ZodType<T> | undefined;
+  return (record) => {
+    if (types?.has(record.type) === false) return undefined;
+    compiled ??= z.compile(schema);
+    return compiled.safeParse(record).data;
+  };
+}
+
 export function isRecord(value: unknown): value is JsonRecord {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
