@@ -35,11 +35,11 @@ export async function peek(
   length: number,
 ): Promise<{ start: Buffer; chunks: Chunks }> {
   const iterator = source[Symbol.asyncIterator]();
-  let start = Buffer.alloc(0);
+  let start: Buffer = Buffer.alloc(0);
   while (start.length < length) {
     const next = await iterator.next();
     if (next.done) break;
-    start = Buffer.concat([start, next.value]);
+    start = start.length === 0 ? next.value : Buffer.concat([start, next.value]);
   }
   async function* chunks(): AsyncGenerator<Buffer> {
     try {

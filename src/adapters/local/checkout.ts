@@ -1,3 +1,4 @@
+import { lstatSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 
@@ -90,14 +91,15 @@ async function listFiles(folder: string): Promise<FileSource['entries']> {
   const paths = listed
     ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES, ...HOOK_FILES])
     : await walk(folder);
-  const entries = await Promise.all(
-    paths.map(async (path) => {
+  return paths.flatMap((path) => {
+    try {
+      // For thousands of files, a promise for each costs several times as much as the call.
+      return { path, isLink: lstatSync(join(folder, path)).isSymbolicLink() };
+    } catch {
       // Git also lists a tracked file that has been deleted.
-      const file = await lstat(join(folder, path)).catch(() => undefined);
-      return file ? [{ path, isLink: file.isSymbolicLink() }] : [];
-    }),
-  );
-  return entries.flat();
+      return [];
+    }
+  });
 }
 
 async function walk(folder: string): Promise<string[]> {

@@ -8,6 +8,8 @@ import type { Session } from '../../core/evidence/session.ts';
 import { InputError, TooLargeError } from '../../core/input-error.ts';
 import { decode, peek } from '../decode.ts';
 
+// Each read is a round trip to another thread, which at the default size costs more than the read.
+const CHUNK_BYTES = 512 * 1024;
 const SNIFFED_BYTES = 1000;
 const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
 
@@ -23,7 +25,8 @@ export async function readEvidence(
   path: string,
   circumstances?: Circumstances,
 ): Promise<Session | CiLog> {
-  const source = path === '-' ? process.stdin : createReadStream(path);
+  const source =
+    path === '-' ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
   const { start, chunks } = await peek(decode(source), SNIFFED_BYTES).catch(explain(path));
   const isCiLog = looksLikeCiLog(start.toString('utf8', 0, SNIFFED_BYTES));
   return (isCiLog ? readCiLog(chunks) : readSession(chunks, circumstances)).catch(explain(path));
