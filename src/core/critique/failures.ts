@@ -63,6 +63,7 @@ export function failuresIn(session: Session): Failure[] {
     if (error === undefined) return [];
     const suspects = suspectsOf(step, error);
     if (suspects[0] && isProbe(suspects[0])) return [];
+    const editedCount = edited.size;
     return {
       call,
       segments: step.segments,
@@ -72,7 +73,10 @@ export function failuresIn(session: Session): Failure[] {
       kind: errorKind(error) ?? 'summary',
       signature: signatureOf(error),
       suspects,
-      editedPaths: [...edited],
+      // A copy for each failure would fill the memory in a long session.
+      get editedPaths() {
+        return [...edited].slice(0, editedCount);
+      },
       later: steps.slice(index + 1, index + 1 + LOOK_AHEAD),
       wasInterrupted: answered.has(call),
     };
