@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { InputError } from '../core/input-error.ts';
+
 import { addCheckoutCommands } from './usage/checkout.ts';
 import { addConnectionCommands } from './usage/connection.ts';
 import { addHistoryCommands } from './usage/history.ts';
@@ -32,6 +32,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
+    const { InputError } = await import('../core/input-error.ts');
     console.error(error instanceof InputError ? `error: ${error.message}` : error);
     process.exitCode = 1;
   }

@@ -1,6 +1,6 @@
 import type { Probot } from 'probot';
 import { groupBy } from '../../core/lists.ts';
-import { refusalOf, unlessMissing } from './errors.ts';
+import { rateLimitEnd, refusalOf, unlessMissing } from './errors.ts';
 
 const MOST_DELIVERIES = 10_000;
 
@@ -22,7 +22,14 @@ export async function redeliverFailures(probot: Probot, since: Date): Promise<nu
       ({ status_code: status }) => !status || status >= 500 || status === 404 || status === 408,
     ),
   );
-  for (const [{ id }] of failed.reverse())
-    await refusalOf(unlessMissing(apps.redeliverWebhookDelivery({ delivery_id: id })));
+  // One request that fails must not hold up the others. The caller then looks at the same time again.
+  const errors: unknown[] = [];
+  for (const [{ id }] of failed.reverse()) {
+    const request = refusalOf(unlessMissing(apps.redeliverWebhookDelivery({ delivery_id: id })));
+    await request.catch((error: unknown) =>
+      rateLimitEnd(error) ? Promise.reject(error) : errors.push(error),
+    );
+  }
+  if (errors.length > 0) throw errors[0];
   return failed.length;
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { clipMiddle } from '../text.ts';
@@ -26,12 +27,11 @@ const MARKER_NOISE = /\b(?:begin|start|end)\b|\bv\d\S*|\b\w+:\S+(?<!:start|:end)
 // The parser is slow on some very long lines, and how a line starts and ends is all that decides its kind.
 const PARSED_OF_A_LINE = 200;
 
-let last = { text: '', lines: [] as Line[] };
+const outlines = new LRUCache<string, Line[]>({ max: 32, memoMethod: parse });
 
-/** Each weakness asks about the same file, so the latest answer is kept. Callers must not change it. */
+/** Each weakness asks about the same files, so the latest answers are kept. Callers must not change them. */
 export function outline(text: string): Line[] {
-  if (text !== last.text) last = { text, lines: parse(text) };
-  return last.lines;
+  return outlines.memo(text);
 }
 
 function parse(text: string): Line[] {
