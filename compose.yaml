@@ -1,6 +1,7 @@
 # Put ADMIN_TOKEN and POSTGRES_PASSWORD (letters and digits) in .env, with any other settings.
 x-harnessmith: &harnessmith
   build: .
+  init: true
   restart: unless-stopped
   # A job that is waiting for the model can take minutes to finish.
   stop_grace_period: 5m

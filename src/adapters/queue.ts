@@ -102,7 +102,7 @@ export function openQueue(
   return {
     async add(id, { backlog = 0, postpones = false } = {}) {
       const deduplication = { id: `${name}-${id}`, keepLastIfActive: true, reschedule: postpones };
-      const priority = Math.min(Math.max(backlog - 1, 0), LOWEST_PRIORITY);
+      const priority = Math.min(Math.max(backlog, 0), LOWEST_PRIORITY);
       await queue.add(name, { id }, { ...usual, deduplication, priority }).catch(onError);
     },
     async count() {

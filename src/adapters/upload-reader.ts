@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { constants, getPriority, setPriority } from 'node:os';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
@@ -11,7 +12,7 @@ import { decode, peek } from './decode.ts';
 // Less than this is read faster than a thread starts.
 const SMALL_BYTES = 512 * 1024;
 const THREAD = 'upload-reader';
-const threads = new Semaphore(2);
+const threads = new Semaphore(8);
 
 type Outcome = { json: string } | { fault: string; isTooLarge: boolean };
 
@@ -20,6 +21,7 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Session> 
   const { start, chunks } = await peek(decode(body), SMALL_BYTES);
   if (start.length < SMALL_BYTES) return readSession(chunks);
   return threads.runExclusive(async () => {
+    // A thread cannot load TypeScript, so this is the built file, also in a test.
     const worker = new Worker(new URL('../../dist/adapters/upload-reader.js', import.meta.url), {
       stdin: true,
       workerData: THREAD,
@@ -38,6 +40,9 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Session> 
 }
 
 if (!isMainThread && workerData === THREAD) {
+  // On Linux a priority is one thread's. Elsewhere it would be the whole server's.
+  if (process.platform === 'linux')
+    setPriority(Math.max(getPriority(), constants.priority.PRIORITY_LOW));
   const outcome = await readSession(process.stdin.iterator({ destroyOnReturn: false })).then(
     (session): Outcome => ({ json: JSON.stringify(session) }),
     (error: unknown): Outcome => {

@@ -11,6 +11,9 @@ import { routes } from './routes/routes.ts';
 import { type Services, startServices } from './services.ts';
 import type { Settings } from './settings.ts';
 
+// Node's five minutes are too few for the largest transcript on a slow line.
+const UPLOAD_TIMEOUT_MS = 30 * 60 * 1000;
+
 export type RunningServer = {
   url: string;
   /** Present while the App is not registered. Whoever has it can register one. */
@@ -27,7 +30,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   const listener = getRequestListener(routes(services).fetch, {
     overrideGlobalObjects: false,
   });
-  const server = createServer((request, response) => {
+  const server = createServer({ requestTimeout: UPLOAD_TIMEOUT_MS }, (request, response) => {
     // A connection that is kept alive would hold a drain up.
     response.once('finish', () => server.listening || server.closeIdleConnections());
     void listener(request, response);
@@ -48,7 +51,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     services,
     async close() {
       stopping.abort();
-      await Promise.all([promisify(server.close.bind(server))(), sweeping]);
+      await Promise.all([promisify(server.close.bind(server))(), services.stopWorking(), sweeping]);
       await services.close();
     },
   };

@@ -13,7 +13,8 @@ import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
 import { handleEvents } from './events.ts';
-import { handlerFor, type JobName, JOBS } from './jobs/jobs.ts';
+import { handlerFor, JOBS } from './jobs/jobs.ts';
+import type { JobName } from './jobs/names.ts';
 import { createMetrics, type Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
 
@@ -41,7 +42,8 @@ export type Services = {
   /** Nothing without a key. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
   isQueueUp: () => boolean;
-  /** Finishes the jobs that have started. */
+  /** Takes no more jobs, and finishes those that have started. */
+  stopWorking: () => Promise<unknown>;
   close: () => Promise<void>;
 };
 
@@ -81,7 +83,7 @@ export async function startServices(settings: Settings): Promise<Services> {
     queues,
     async enqueue(name, repositoryId, rowId) {
       await queues[name].add(rowId, {
-        backlog: await backlogOf(store, TABLES[name], repositoryId),
+        backlog: (await backlogOf(store, TABLES[name], repositoryId)) - 1,
       });
     },
     async lookAgain(repositoryId) {
@@ -91,8 +93,9 @@ export async function startServices(settings: Settings): Promise<Services> {
     github: async () => (app ??= await connectToGitHub(services)),
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     isQueueUp: backend.isUp,
+    stopWorking: () => Promise.all(workers.map((stop) => stop())),
     async close() {
-      await Promise.all(workers.map((stop) => stop()));
+      await services.stopWorking();
       await Promise.all(Object.values(queues).map((queue) => queue.close()));
       backend.close();
       await locks.close();
@@ -116,9 +119,11 @@ async function connectToGitHub(services: Services): Promise<GitHubApp | undefine
   const stored = await loadApp(store);
   const credentials = settings.credentials ?? stored.credentials;
   if (!credentials) return undefined;
+  // At the debug level, Probot would log whole comments and requests.
+  const quieter = log.child({}, { level: log.isLevelEnabled('debug') ? 'info' : log.level });
   const probot = createProbot(credentials, {
     baseUrl: settings.githubApiUrl,
-    log,
+    log: quieter,
     pauseMs: settings.timing.retryMs / 10,
   });
   await probot.load(() => handleEvents(probot, credentials.appId, services));

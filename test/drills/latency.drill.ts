@@ -1,5 +1,6 @@
 // How long a webhook waits for its answer, at 100 a second, while a 100 MB upload is being read.
 import { execFile } from 'node:child_process';
+import { setPriority } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -31,7 +32,9 @@ test.each([
     await storage.remove();
   });
   await Promise.all(daemons.map((it) => it.start()));
-  const [{ url }] = daemons;
+  const [{ url }, worker] = daemons;
+  // A worker would have cores of its own. Here it gets what the others leave.
+  if (worker) setPriority(worker.child.pid, 19);
   const repositories = Array.from({ length: 20 }, () => new FakeRepository({ 'AGENTS.md': '' }));
   github.repositories.push(...repositories);
   const payloads = repositories.map((repository) =>

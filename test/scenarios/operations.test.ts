@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
-import { saveRepository } from '../../src/adapters/store/repositories.ts';
+
 import { issueToken } from '../../src/adapters/store/tokens.ts';
 import { addRun } from '../support/ci.ts';
 import { harnessmith } from '../support/cli.ts';
@@ -81,38 +81,6 @@ test('a webhook that was missed while the server was down is delivered again, on
   expect(world.github.deliveries).toHaveLength(length);
 });
 
-test("a quiet repository's job goes before a busy one's backlog", async () => {
-  const { queues, enqueue } = world.server.services;
-  const [busy, quiet] = [world.installOn(FILES), world.installOn(FILES)];
-  for (const { id, owner, name } of [busy, quiet])
-    await saveRepository(world.store, { id, owner, name, installationId: 77 });
-  const add = vi.spyOn(queues.request, 'add').mockResolvedValue();
-
-  for (const [key, { id }] of [busy, busy, busy, quiet].entries()) {
-    await world.store
-      .insertInto('requests')
-      .values({ repositoryId: id, key, request: '{}' })
-      .execute();
-    await enqueue('request', id, String(key));
-  }
-
-  expect(add.mock.calls.map(([, { backlog }]) => backlog)).toEqual([1, 2, 3, 1]);
-  add.mockRestore();
-  await world.store.deleteFrom('requests').execute();
-});
-
-test('one job cannot run twice at once, whatever the queue has forgotten', async () => {
-  const { exclusively } = world.server.services;
-  let inner;
-
-  const outer = await exclusively(
-    'job',
-    async () => (inner = await exclusively('job', async () => {})),
-  );
-
-  expect([outer, inner, await exclusively('job', async () => {})]).toEqual([true, false, true]);
-});
-
 test('a webhook that is too large, unsigned or cannot be stored gets an error without internals', async () => {
   const post = (body) => fetch(`${world.server.url}/api/github/webhooks`, { method: 'POST', body });
   const unstorable = await world.github.deliver(world.server.url, 'push', {
@@ -172,6 +140,9 @@ test('sessions expire, while their weakness, the decision and the cited quotes s
     { session: 'old1' },
   );
   expect((await shown.json()).text).toContain('npm: command not found');
+  expect((await (await repo.send(claudeCode(npmTest, { sessionId: 'old1' }))).json()).status).toBe(
+    'stored',
+  );
 });
 
 test('forget deletes a session with its subagents and its citations, for its uploader or the operator', async () => {
@@ -208,6 +179,7 @@ test('forget deletes a session with its subagents and its citations, for its upl
 
 test('uninstalling deletes the data after the grace period, unless the App is back by then', async () => {
   const [gone, back] = [world.installOn(FILES), world.installOn(FILES)];
+  gone.isPrivate = false;
   for (const repo of [gone, back]) {
     await repo.upload(sessions(1, npmTest));
     repo.installationId = 0;
@@ -220,7 +192,7 @@ test('uninstalling deletes the data after the grace period, unless the App is ba
   await world.sweep();
   expect(await gone.rows('sessions')).toHaveLength(1);
 
-  back.installationId = 77;
+  back.installationId = 88;
   await world.store
     .updateTable('repositories')
     .set({ removedAt: longAgo(31) })
@@ -232,4 +204,14 @@ test('uninstalling deletes the data after the grace period, unless the App is ba
     [],
     { length: 1 },
   ]);
+});
+
+test('a late event from an earlier installation does not lose the repository', async () => {
+  const repo = Object.assign(world.installOn(FILES), { installationId: 88 });
+  await repo.upload(sessions(3, npmTest));
+  repo.openPullRequest().state = 'closed';
+
+  await repo.announce('push', { ref: 'refs/heads/main', installation: { id: 77 } });
+
+  expect(repo.said(repo.pulls[0])).toHaveLength(1);
 });

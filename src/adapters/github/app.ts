@@ -119,20 +119,32 @@ export async function openRepository(
   };
 }
 
-/** The repository is deleted, or the App is no longer installed on it. */
-export async function isGone(
+/**
+ * A repository's name and installation today. Nothing if it is deleted or no longer has the App. Being
+ * able to read it proves nothing, since an installation's token can read any public repository.
+ */
+export async function locate(
   probot: Probot,
-  { id, installationId }: InstalledRepository,
-): Promise<boolean> {
-  const octokit = await probot.auth(Number(installationId));
-  return octokit.request('GET /repositories/{id}', { id }).then(
-    () => false,
-    (error: unknown) => {
-      if (statusOf(error) === 404) return true;
-      if (isSuspension(error)) return false;
-      throw error;
-    },
-  );
+  { id, installationId, owner, name }: InstalledRepository,
+): Promise<InstalledRepository | undefined> {
+  try {
+    const named = await findRepository(probot, { owner, repo: name });
+    if (named?.id === id) return named;
+    // It may have been renamed. The token of an installation that is gone gets 401.
+    const octokit = await probot.auth(Number(installationId));
+    const details = detailsSchema.parse(
+      (await octokit.request('GET /repositories/{id}', { id })).data,
+    );
+    return await findRepository(probot, { owner: details.owner.login, repo: details.name });
+  } catch (error) {
+    if (isSuspension(error)) return { id, installationId, owner, name };
+    if (
+      statusOf(error) === 404 ||
+      (statusOf(error) === 401 && /bad credentials/i.test((error as Error).message))
+    )
+      return undefined;
+    throw error;
+  }
 }
 
 const bots = new WeakMap<Probot, string>();

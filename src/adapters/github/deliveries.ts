@@ -1,6 +1,6 @@
 import type { Probot } from 'probot';
 import { groupBy } from '../../core/lists.ts';
-import { rateLimitEnd, refusalOf, unlessMissing } from './errors.ts';
+import { rateLimitEnd, statusOf, unlessMissing } from './errors.ts';
 
 const MOST_DELIVERIES = 10_000;
 
@@ -25,10 +25,10 @@ export async function redeliverFailures(probot: Probot, since: Date): Promise<nu
   // One request that fails must not hold up the others. The caller then looks at the same time again.
   const errors: unknown[] = [];
   for (const [{ id }] of failed.reverse()) {
-    const request = refusalOf(unlessMissing(apps.redeliverWebhookDelivery({ delivery_id: id })));
-    await request.catch((error: unknown) =>
-      rateLimitEnd(error) ? Promise.reject(error) : errors.push(error),
-    );
+    await apps.redeliverWebhookDelivery({ delivery_id: id }).catch((error: unknown) => {
+      if (rateLimitEnd(error)) throw error;
+      if ((statusOf(error) ?? 500) >= 500) errors.push(error);
+    });
   }
   if (errors.length > 0) throw errors[0];
   return failed.length;

@@ -8,7 +8,6 @@ const ROUNDS_TO_PARK = 5;
 
 export type FailureRow = Selectable<Tables['failures']>;
 
-/** `job` is its queue's name and its id, such as `reconcile-123`. */
 export async function recordFailure(store: Store, job: string, { message }: Error): Promise<void> {
   const current = { error: clip(redact(message.replaceAll('\0', '')), 300), at: new Date() };
   await store
@@ -20,6 +19,12 @@ export async function recordFailure(store: Store, job: string, { message }: Erro
         .doUpdateSet((row) => ({ ...current, rounds: row('failures.rounds', '+', 1) })),
     )
     .execute();
+}
+
+export async function hasFailed(store: Store, job: string): Promise<boolean> {
+  return Boolean(
+    await store.selectFrom('failures').select('job').where('job', '=', job).executeTakeFirst(),
+  );
 }
 
 export async function clearFailure(store: Store, job: string): Promise<void> {

@@ -7,6 +7,15 @@ import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export async function saveRepository(store: Store, repository: InstalledRepository): Promise<void> {
   const { id, ...current } = repository;
+  // Most calls change nothing, and a write would wait for the jobs that hold the row.
+  if (
+    await store
+      .selectFrom('repositories')
+      .select('id')
+      .where((row) => row.and(repository))
+      .executeTakeFirst()
+  )
+    return;
   await store
     .insertInto('repositories')
     .values({ id, ...current })
@@ -65,6 +74,8 @@ export async function repositoriesToReconcile(store: Store, stale: Date): Promis
       row.or([
         row('reconciled', '<', row.ref('requested')),
         row('reconciledAt', '<', stale).and('id', 'in', withProposal),
+        // The news of an uninstallation can be lost.
+        row('reconciledAt', '<', new Date(Number(stale) - DAY_MS)).and('removedAt', 'is', null),
       ]),
     )
     .execute();
@@ -131,19 +142,17 @@ export async function repositoriesToBackfill(store: Store): Promise<RepositoryId
   return rows.map(({ id }) => id);
 }
 
-/** News about an installation that the repository has left is ignored. */
-export async function markRemoved(
+/** The grace period runs from the first time that it was seen to be removed. */
+export async function setRemoved(
   store: Store,
-  { id, installationId }: Pick<InstalledRepository, 'id' | 'installationId'>,
-  isRemoved = true,
+  id: RepositoryId,
+  isRemoved: boolean,
 ): Promise<void> {
   await store
     .updateTable('repositories')
-    .set((it) => ({
-      removedAt: isRemoved ? it.fn.coalesce('removedAt', it.val(new Date())) : null,
-    }))
+    .set({ removedAt: isRemoved ? new Date() : null })
     .where('id', '=', id)
-    .where('installationId', '=', installationId)
+    .where('removedAt', isRemoved ? 'is' : 'is not', null)
     .execute();
 }
 
@@ -158,7 +167,7 @@ export function repositoriesRemovedBefore(
     .execute();
 }
 
-/** Every other table follows it. */
+/** All of its rows in other tables follow it. */
 export async function deleteRepository(store: Store, id: RepositoryId): Promise<void> {
   await store.deleteFrom('repositories').where('id', '=', id).execute();
 }

@@ -1,4 +1,6 @@
 import { sql } from 'kysely';
+import { without } from '../../core/lists.ts';
+import { shortId } from '../../core/report/citations.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
@@ -40,7 +42,7 @@ export async function expire(store: Store, before: Date): Promise<void> {
   await store.deleteFrom('failures').where('at', '<', before).execute();
 }
 
-/** Some sessions, and every copy of their text: findings, citations and the model's stored answers. */
+/** Some sessions, with their findings, their citations, and the model's answers that may quote them. */
 export async function forgetSessions(
   store: Store,
   repositoryId: RepositoryId,
@@ -55,14 +57,14 @@ export async function forgetSessions(
     await transaction
       .deleteFrom('answers')
       .where('repositoryId', '=', repositoryId)
-      .where('job', 'in', ['critique', 'retro'])
+      .where('job', 'in', ['critique', 'retro', 'remedy'])
       .execute();
     for (const session of ids) {
       const citing = JSON.stringify({ citations: [{ session }] });
       await transaction
         .deleteFrom('retrospectives')
         .where('repositoryId', '=', repositoryId)
-        .where(sql<boolean>`content @> ${citing}::jsonb`)
+        .where(sql<boolean>`(content @> ${citing}::jsonb or content->'task' @> ${citing}::jsonb)`)
         .execute();
     }
     for (const proposal of await loadProposals(transaction, repositoryId)) {
@@ -70,7 +72,12 @@ export async function forgetSessions(
       // An open one's description is then written anew. One that is yet to be opened still needs its own.
       const body = proposal.number ? '' : proposal.body;
       if (citations.length < proposal.citations.length)
-        await saveProposal(transaction, repositoryId, { ...proposal, citations, body });
+        await saveProposal(transaction, repositoryId, {
+          ...proposal,
+          citations,
+          body,
+          sources: without(proposal.sources, ids.map(shortId)),
+        });
     }
   });
 }

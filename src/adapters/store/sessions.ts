@@ -13,7 +13,7 @@ type CritiqueResult = Pick<SessionRow, 'findings'> &
 
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
-/** A longer copy replaces a shorter one, unless someone else uploaded that. */
+/** A longer copy replaces a shorter or an expired one, unless someone else uploaded that. */
 export async function saveSession(store: Store, upload: Upload): Promise<Saved> {
   const { repositoryId, uploader, session } = upload;
   const uploadedAt = new Date();
@@ -27,7 +27,7 @@ export async function saveSession(store: Store, upload: Upload): Promise<Saved> 
       conflict
         .columns(['repositoryId', 'id'])
         .doUpdateSet(copy)
-        .where('sessions.size', '<', copy.size)
+        .where((row) => row('sessions.size', '<', copy.size).or('sessions.session', 'is', null))
         .where('sessions.uploader', '=', uploader),
     )
     .returning('rowId')

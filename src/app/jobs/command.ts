@@ -2,6 +2,7 @@ import { hasWriteAccess, type Repository } from '../../adapters/github/app.ts';
 import { rateLimitEnd, refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
+import { hasFailed } from '../../adapters/store/failures.ts';
 import {
   type CommandRequest,
   deleteRequest,
@@ -14,7 +15,8 @@ import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';
-import { answerOf } from './answers.ts';
+import { jobKey } from './names.ts';
+import { answerOf } from './replies.ts';
 
 const ATTEMPTS = 3;
 const PATIENCE_MS = 15 * 60 * 1000;
@@ -66,7 +68,9 @@ async function replyOrFailure(
   const snapshot = await takeSnapshot(repository);
   if (!snapshot) return 'The repository is empty, so there is no harness to look at.';
   if (isOrder(command)) {
-    if (Date.now() - Number(row.createdAt) > PATIENCE_MS && row.isAccepted) return FAILED;
+    const isOverdue = row.isAccepted && Date.now() - Number(row.createdAt) > PATIENCE_MS;
+    if (isOverdue && (await hasFailed(services.store, jobKey('reconcile', repository.id))))
+      return FAILED;
     await updateRequest(services.store, row.rowId, { attempts: 0 });
     await services.lookAgain(repository.id);
     return undefined;

@@ -2,6 +2,7 @@ import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
 import { clearFailure, recordFailure } from '../../adapters/store/failures.ts';
 import type { Services } from '../services.ts';
+import { jobKey, type JobName } from './names.ts';
 import { backfill, readCiRun } from './ci-run.ts';
 import { critiqueSession } from './critique.ts';
 import { reconcile } from './reconcile.ts';
@@ -14,16 +15,18 @@ export const JOBS = {
   ci: readCiRun,
   critique: critiqueSession,
   reconcile,
-} satisfies Record<string, (services: Services, id: string) => Promise<void>>;
-
-export type JobName = keyof typeof JOBS;
+} satisfies Record<JobName, (services: Services, id: string) => Promise<void>>;
 
 /** What every job gets: a lock, patience with rate limits, a record of its failures, and metrics. */
 export function handlerFor(name: JobName, services: Services): Handler {
   const { store, log, metrics, exclusively, settings } = services;
+  const delays = new Map<string, Date>();
   return {
     async run(id, waitedMs) {
-      const job = `${name}-${id}`;
+      const job = jobKey(name, id);
+      // A new event brings a delayed job forward, and GitHub must not be asked before its time.
+      if (Number(delays.get(id)) > Date.now()) return delays.get(id);
+      delays.delete(id);
       const stop = metrics.jobSeconds.startTimer({ queue: name });
       metrics.jobWaitSeconds.observe({ queue: name }, waitedMs / 1000);
       try {
@@ -36,10 +39,11 @@ export function handlerFor(name: JobName, services: Services): Handler {
         const until = rateLimitEnd(error);
         stop({ outcome: until ? 'delayed' : 'failed' });
         log.warn({ job, err: error, until }, until ? 'A rate limit delays a job' : 'A job failed');
-        if (until) return until;
-        throw error;
+        if (!until) throw error;
+        delays.set(id, until);
+        return until;
       }
     },
-    onGivenUp: (id, error) => recordFailure(store, `${name}-${id}`, error),
+    onGivenUp: (id, error) => recordFailure(store, jobKey(name, id), error),
   };
 }

@@ -1,4 +1,4 @@
-import { isGone, openRepository } from '../../adapters/github/app.ts';
+import { openRepository } from '../../adapters/github/app.ts';
 import { refusalOf } from '../../adapters/github/errors.ts';
 import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
@@ -6,7 +6,6 @@ import { loadProposals } from '../../adapters/store/proposals.ts';
 import {
   loadRepository,
   markReconciled,
-  markRemoved,
   oweReconcile,
   saveDashboard,
   saveOverview,
@@ -26,6 +25,7 @@ import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';
 import { apply } from './apply.ts';
 import { gatherFacts } from './facts.ts';
+import { confirmInstallation } from './installation.ts';
 
 /** The only job that writes to branches, pull requests and the dashboard: gather, plan, apply. */
 export async function reconcile(services: Services, id: RepositoryId): Promise<void> {
@@ -34,9 +34,8 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   const [stored, github] = [await loadRepository(store, id), await services.github()];
   if (!stored || !github) return;
 
-  const repository = await openRepository(github.probot, stored);
-  if (!repository || stored.removedAt)
-    await markRemoved(store, stored, !repository && (await isGone(github.probot, stored)));
+  const installed = await confirmInstallation(store, github.probot, stored);
+  const repository = installed && (await openRepository(github.probot, installed));
   const snapshot = repository && (await takeSnapshot(repository));
   if (!snapshot) {
     log.info('The repository is gone, archived or empty, or the App is suspended or removed there');

@@ -1,11 +1,9 @@
-import { isGone } from '../../adapters/github/app.ts';
 import { redeliverFailures } from '../../adapters/github/deliveries.ts';
 import { ciRunsDue } from '../../adapters/store/ci-runs.ts';
 import { parkedJobs } from '../../adapters/store/failures.ts';
 import { loadApp, updateApp } from '../../adapters/store/github-app.ts';
 import {
   deleteRepository,
-  markRemoved,
   repositoriesRemovedBefore,
   repositoriesToBackfill,
   repositoriesToReconcile,
@@ -17,7 +15,8 @@ import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { groupBy } from '../../core/lists.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { Services } from '../services.ts';
-import type { JobName } from './jobs.ts';
+import { confirmInstallation } from './installation.ts';
+import { jobKey, type JobName } from './names.ts';
 
 // An open pull request is looked at this often, even if nothing is heard of it.
 const RECHECK_MS = DAY_MS / 24;
@@ -54,7 +53,8 @@ async function requeue({ store, queues }: Services): Promise<void> {
   for (const [name, rows] of Object.entries(owed)) {
     for (const own of groupBy(rows, ({ repositoryId }) => repositoryId).values()) {
       for (const [backlog, { rowId }] of own.entries())
-        if (!parked.has(`${name}-${rowId}`)) await queues[name as JobName].add(rowId, { backlog });
+        if (!parked.has(jobKey(name as JobName, rowId)))
+          await queues[name as JobName].add(rowId, { backlog });
     }
   }
 }
@@ -69,18 +69,16 @@ async function redeliver({ store, github, log }: Services): Promise<void> {
   if (count > 0) log.info({ count }, 'Asked GitHub to deliver failed webhooks again');
 }
 
-/** GitHub is asked first, since the news of a reinstallation can be lost. */
 async function purge({ store, github, settings, log }: Services): Promise<void> {
   const app = await github();
   if (!app) return;
   for (const repository of await repositoriesRemovedBefore(store, daysAgo(settings.graceDays))) {
-    if (await isGone(app.probot, repository)) {
-      await deleteRepository(store, repository.id);
-      log.info(
-        { repositoryId: repository.id },
-        'Deleted the data of a repository that no longer has the App',
-      );
-    } else await markRemoved(store, repository, false);
+    if (await confirmInstallation(store, app.probot, repository)) continue;
+    await deleteRepository(store, repository.id);
+    log.info(
+      { repositoryId: repository.id },
+      'Deleted the data of a repository that no longer has the App',
+    );
   }
 }
 

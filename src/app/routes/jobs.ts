@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
 import { clearFailure, parkedJobs } from '../../adapters/store/failures.ts';
-import type { JobName } from '../jobs/jobs.ts';
+import { parseJobKey } from '../jobs/names.ts';
 import type { Services } from '../services.ts';
 import { type Access, refuse } from './access.ts';
 import { jsonBody, type NodeEnv, smallBody } from './http.ts';
@@ -22,9 +22,9 @@ export function jobRoutes({ store, queues }: Services, access: Access): Hono<Nod
         .filter((job) => job === (asked.job ?? job));
       if (asked.job && jobs.length === 0) refuse(404, 'No such job is parked.');
       for (const job of jobs) {
-        const [name, id = ''] = job.split('-');
+        const { name, id } = parseJobKey(job);
         await clearFailure(store, job);
-        await queues[name as JobName].add(id);
+        await queues[name].add(id);
       }
       return c.json({ retried: jobs });
     });

@@ -11,7 +11,7 @@ import { jobRoutes } from './jobs.ts';
 import { loginRoutes } from './login.ts';
 import { setupRoutes } from './setup.ts';
 import { tokenRoutes } from './tokens.ts';
-import { uploadRoutes } from './uploads.ts';
+import { sessionRoutes } from './sessions.ts';
 import { webhookRoutes } from './webhooks.ts';
 
 export function routes(services: Services): Hono<NodeEnv> {
@@ -37,7 +37,7 @@ export function routes(services: Services): Hono<NodeEnv> {
   if (settings.role === 'worker') return app;
 
   const access = new Access(services);
-  for (const api of [uploadRoutes, historyRoutes, loginRoutes, tokenRoutes, jobRoutes])
+  for (const api of [sessionRoutes, historyRoutes, loginRoutes, tokenRoutes, jobRoutes])
     app.route('/api/v1', api(services, access));
   return app.route('/', webhookRoutes(services)).route('/', setupRoutes(services));
 }

@@ -122,7 +122,7 @@ export class FakeGitHub {
       })
       .get('/repos/:owner/:name/installation', (c) => {
         requireAppToken(c);
-        return c.json({ id: this.#repositoryOf(c).installationId });
+        return c.json({ id: found(this.#repositoryOf(c).installationId) });
       });
   }
 
@@ -197,7 +197,10 @@ export class FakeGitHub {
       .use(async (c, next) => {
         if (!this.#tokens.has(tokenOf(c))) refuse(401, 'Bad credentials');
         const repo = this.#repositoryOf(c);
-        found(repo.installationId === this.#tokens.get(tokenOf(c)));
+        found(
+          repo.installationId === this.#tokens.get(tokenOf(c)) ||
+            (!repo.isPrivate && c.req.method === 'GET'),
+        );
         if (repo.isSuspended) refuse(403, 'This installation has been suspended');
         if (repo.isArchived && c.req.method !== 'GET')
           refuse(403, 'Repository was archived so is read-only.');

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { Hono } from 'hono';
 
 import { saveRepository } from '../../adapters/store/repositories.ts';
@@ -7,12 +8,13 @@ import { readUpload } from '../../adapters/upload-reader.ts';
 import { doubtAbout } from '../../core/evidence/doubts.ts';
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/evidence/lines.ts';
 import { findSession } from '../../core/history/history.ts';
+import { jobKey } from '../jobs/names.ts';
 import type { Services } from '../services.ts';
 import { type Access, refuse } from './access.ts';
 import { type NodeEnv, rateLimit } from './http.ts';
 
-export function uploadRoutes(
-  { store, enqueue, lookAgain, settings }: Services,
+export function sessionRoutes(
+  { store, enqueue, exclusively, lookAgain, settings }: Services,
   access: Access,
 ): Hono<NodeEnv> {
   const limit = rateLimit(settings.uploadsPerMinute);
@@ -38,7 +40,16 @@ export function uploadRoutes(
       const { id } =
         findSession(typed, own) ?? refuse(404, 'There is no such session that you may delete.');
       const deleted = [id, ...own.map((it) => it.id).filter((it) => it.startsWith(`${id}/`))];
-      await forgetSessions(store, repository.id, deleted);
+      // A reconcile that is under way would write its citations back.
+      const forget = (): Promise<void> => forgetSessions(store, repository.id, deleted);
+      for (
+        let tries = 1;
+        !(await exclusively(jobKey('reconcile', repository.id), forget));
+        tries++
+      ) {
+        if (tries === 40) refuse(409, 'The repository is being looked at. Try again in a minute.');
+        await setTimeout(250);
+      }
       await lookAgain(repository.id);
       return c.json({ deleted });
     })
