@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
@@ -25,10 +26,17 @@ export function handleEvents(
   appId: number,
   { store, lookAgain, enqueue, queues }: Services,
 ): void {
+  // A burst of events names the same repository, and each round trip to the store delays an answer.
+  const remembered = new LRUCache<string, true>({ max: 10_000, ttl: 10_000 });
+
   async function remember({ repository, installation }: Delivery): Promise<RepositoryId> {
     const [owner = '', name = ''] = repository.full_name.split('/');
     const id = String(repository.id);
-    await saveRepository(store, { id, owner, name, installationId: String(installation?.id) });
+    const installationId = String(installation?.id);
+    const key = [id, owner, name, installationId].join();
+    if (remembered.has(key)) return id;
+    await saveRepository(store, { id, owner, name, installationId });
+    remembered.set(key, true);
     return id;
   }
 

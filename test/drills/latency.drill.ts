@@ -2,12 +2,12 @@
 import { execFile } from 'node:child_process';
 import { setPriority } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
+
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { addRun } from '../support/ci.ts';
 import { folderWith } from '../support/cli.ts';
-import { FakeGitHub, INSTALLATION_ID } from '../support/github/fake-github.ts';
+import { APP, FakeGitHub, INSTALLATION_ID } from '../support/github/fake-github.ts';
 import { FakeRepository } from '../support/github/fake-repository.ts';
 import { webhookPayload } from '../support/github/webhook-payloads.ts';
 import { embedded, emptyStorage } from '../support/storage.ts';
@@ -15,7 +15,7 @@ import { claudeCode, works } from '../support/transcripts.ts';
 import { ADMIN_TOKEN } from '../support/world.ts';
 import { Daemon } from './daemon.ts';
 
-const SECONDS = { warmUp: 5, measured: 20 };
+const SECONDS = { warmUp: 10, measured: 30 };
 
 test.each([
   ['a web process beside a worker', ['web', 'worker'], emptyStorage],
@@ -52,28 +52,24 @@ test.each([
   const transcript = claudeCode(
     Array.from({ length: 5400 }, (_, index) => works(`go test ./part${index}`, output)),
   );
-  const file = join(folderWith({ 'large.jsonl': transcript }), 'large.jsonl');
+  const folder = folderWith({
+    'large.jsonl': transcript,
+    'payloads.json': JSON.stringify(payloads),
+  });
+  const file = join(folder, 'large.jsonl');
 
-  let sent = 0;
-  /** Each is timed from when it was due, so a stall counts for every webhook that it holds up. */
-  async function load(seconds) {
-    const [start, answers] = [performance.now(), []];
-    for (let index = 0; index < 100 * seconds; index++) {
-      const due = start + 10 * index;
-      if (due > performance.now()) await setTimeout(due - performance.now());
-      const payload = payloads[++sent % payloads.length];
-      const workflow_run = { ...payload.workflow_run, id: sent, head_branch: `work-${sent}` };
-      answers.push(
-        github
-          .deliver(url, 'workflow_run', { ...payload, workflow_run })
-          .then((response) => ({ status: response?.status, ms: performance.now() - due })),
-      );
-    }
-    return Promise.all(answers);
-  }
-  await load(SECONDS.warmUp);
+  const load = (seconds, first) =>
+    promisify(execFile)(process.execPath, [
+      'test/drills/send-webhooks.mjs',
+      url,
+      APP.webhook_secret,
+      join(folder, 'payloads.json'),
+      seconds,
+      first,
+    ]).then(({ stdout }) => JSON.parse(stdout));
+  await load(SECONDS.warmUp, 0);
   let [isLoaded, uploads] = [true, 0];
-  const measuring = load(SECONDS.measured).finally(() => (isLoaded = false));
+  const measuring = load(SECONDS.measured, 1e6).finally(() => (isLoaded = false));
   const curl = [
     '-sS',
     '--fail-with-body',
