@@ -4,8 +4,9 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { Semaphore } from 'async-mutex';
+import { doubtAbout } from '../core/evidence/doubts.ts';
 import { readSession } from '../core/evidence/read-session.ts';
-import type { Session } from '../core/evidence/session.ts';
+import { type Session, sizeOf } from '../core/evidence/session.ts';
 import { InputError, TooLargeError } from '../core/input-error.ts';
 import { decode, peek } from './decode.ts';
 
@@ -14,12 +15,18 @@ const SMALL_BYTES = 512 * 1024;
 const THREAD = 'upload-reader';
 const threads = new Semaphore(8);
 
-type Outcome = { json: string } | { fault: string; isTooLarge: boolean };
+/** A session as it is stored. Parsing a large one again would stall the server. */
+export type Upload = Pick<
+  Session,
+  'id' | 'rootId' | 'endedAt' | 'format' | 'skippedLines' | 'skippedCount'
+> & { size: number; json: string; warning?: string };
+
+type Outcome = Upload | { fault: string; isTooLarge: boolean };
 
 /** A large transcript is read in a thread of its own, so that webhooks do not wait for it. */
-export async function readUpload(body: AsyncIterable<Buffer>): Promise<Session> {
+export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
   const { start, chunks } = await peek(decode(body), SMALL_BYTES);
-  if (start.length < SMALL_BYTES) return readSession(chunks);
+  if (start.length < SMALL_BYTES) return toUpload(await readSession(chunks));
   return threads.runExclusive(async () => {
     // A thread cannot load TypeScript, so this is the built file, also in a test.
     const worker = new Worker(new URL('../../dist/adapters/upload-reader.js', import.meta.url), {
@@ -34,9 +41,24 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Session> 
       answered,
       Promise.resolve(sent).then(() => answered),
     ]).finally(() => worker.terminate());
-    if ('json' in outcome) return JSON.parse(outcome.json) as Session;
+    if ('json' in outcome) return outcome;
     throw new (outcome.isTooLarge ? TooLargeError : InputError)(outcome.fault);
   });
+}
+
+function toUpload(session: Session): Upload {
+  const { id, rootId, endedAt, format, skippedLines, skippedCount } = session;
+  return {
+    id,
+    rootId,
+    endedAt,
+    format,
+    skippedLines,
+    skippedCount,
+    size: sizeOf(session),
+    json: JSON.stringify(session),
+    warning: doubtAbout(session),
+  };
 }
 
 if (!isMainThread && workerData === THREAD) {
@@ -44,7 +66,7 @@ if (!isMainThread && workerData === THREAD) {
   if (process.platform === 'linux')
     setPriority(Math.max(getPriority(), constants.priority.PRIORITY_LOW));
   const outcome = await readSession(process.stdin.iterator({ destroyOnReturn: false })).then(
-    (session): Outcome => ({ json: JSON.stringify(session) }),
+    toUpload,
     (error: unknown): Outcome => {
       if (!(error instanceof InputError)) throw error;
       return { fault: error.message, isTooLarge: error instanceof TooLargeError };

@@ -1,8 +1,10 @@
+import { Readable } from 'node:stream';
 import { expect, test, vi } from 'vitest';
 import { saveRepository } from '../../src/adapters/store/repositories.ts';
 import { saveSession } from '../../src/adapters/store/sessions.ts';
+import { readUpload } from '../../src/adapters/upload-reader.ts';
 import { INSTALLATION_ID } from '../support/github/fake-github.ts';
-import { failsThenWorks, read, sessions } from '../support/transcripts.ts';
+import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 
 const world = useWorld();
@@ -52,7 +54,7 @@ test('sessions that were stored but never queued are picked up after a restart',
     await saveSession(world.store, {
       repositoryId: id,
       uploader: 'admin',
-      session: await read(transcript),
+      session: await readUpload(Readable.from([Buffer.from(transcript)])),
     });
   }
 

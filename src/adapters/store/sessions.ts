@@ -1,12 +1,11 @@
 import { type Selectable, sql } from 'kysely';
 
-import { type Session, sizeOf } from '../../core/evidence/session.ts';
+import type { Upload } from '../upload-reader.ts';
 
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type SessionRow = Selectable<Tables['sessions']>;
-type Upload = { repositoryId: RepositoryId; uploader: string; session: Session };
 
 type CritiqueResult = Pick<SessionRow, 'findings'> &
   Partial<Pick<SessionRow, 'droppedQuotes' | 'modelThrough' | 'modelFault' | 'retryAt'>>;
@@ -14,12 +13,18 @@ type CritiqueResult = Pick<SessionRow, 'findings'> &
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
 /** A longer copy replaces a shorter or an expired one, unless someone else uploaded that. */
-export async function saveSession(store: Store, upload: Upload): Promise<Saved> {
-  const { repositoryId, uploader, session } = upload;
+export async function saveSession(
+  store: Store,
+  {
+    repositoryId,
+    uploader,
+    session,
+  }: { repositoryId: RepositoryId; uploader: string; session: Upload },
+): Promise<Saved> {
   const uploadedAt = new Date();
   // A clock that runs ahead must not push everyone else's sessions out of the window.
   const endedAt = new Date(Math.min(Date.parse(session.endedAt ?? '') || Infinity, +uploadedAt));
-  const copy = { uploadedAt, endedAt, session: JSON.stringify(session), size: sizeOf(session) };
+  const copy = { uploadedAt, endedAt, session: session.json, size: session.size };
   const row = await store
     .insertInto('sessions')
     .values({ repositoryId, id: session.id, rootId: session.rootId, uploader, ...copy })

@@ -4,8 +4,9 @@ import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import type { CommandRequest } from '../../adapters/store/requests.ts';
 import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
 import { findSessionRow, saveCritique, saveSession } from '../../adapters/store/sessions.ts';
+import { readUpload } from '../../adapters/upload-reader.ts';
 import { critique } from '../../core/critique/critic.ts';
-import { readSession } from '../../core/evidence/read-session.ts';
+
 import { findSession, noSuchSession } from '../../core/history/history.ts';
 import { QUERIES } from '../../core/history/queries.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
@@ -42,7 +43,7 @@ async function retro(
   key: string,
 ): Promise<string> {
   const { question, since, paste } = request.command;
-  const pasted = paste ? await readSession(Readable.from([Buffer.from(paste)])) : undefined;
+  const pasted = paste ? await readUpload(Readable.from([Buffer.from(paste)])) : undefined;
   if (pasted) {
     const saved = await saveSession(store, {
       repositoryId: snapshot.id,

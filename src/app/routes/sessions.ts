@@ -5,7 +5,7 @@ import { saveRepository } from '../../adapters/store/repositories.ts';
 import { forgetSessions } from '../../adapters/store/retention.ts';
 import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
-import { doubtAbout } from '../../core/evidence/doubts.ts';
+
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/evidence/lines.ts';
 import { findSession } from '../../core/history/history.ts';
 import { jobKey } from '../jobs/names.ts';
@@ -72,7 +72,7 @@ export function sessionRoutes(
       if (saved.status === 'taken')
         refuse(409, 'Someone else uploaded this session, and only they can replace it.');
       if (saved.status === 'stored') await enqueue('critique', repository.id, saved.rowId);
-      const { id, format, skippedLines, skippedCount } = session;
+      const { id, format, skippedLines, skippedCount, warning } = session;
       return c.json(
         {
           id,
@@ -80,7 +80,7 @@ export function sessionRoutes(
           status: saved.status,
           skippedLines,
           skippedCount,
-          warning: doubtAbout(session),
+          warning,
         },
         202,
       );
