@@ -29,7 +29,8 @@ const deliveries = Array.from({ length: 100 * Number(seconds) }, (_, index) => {
 
 // Let the making of those settle.
 await setTimeout(500);
-const [start, answers] = [performance.now(), []];
+const start = performance.now();
+const answers = [];
 for (const [index, { body, headers }] of deliveries.entries()) {
   // Each is timed from when it was due, so a stall counts for every webhook that it holds up.
   const due = start + 10 * index;

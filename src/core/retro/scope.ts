@@ -53,7 +53,7 @@ export function scopeOf(
     return {
       sessions: recentSessions(history, since),
       ciRuns: ciRuns.filter(({ at }) => at >= start),
-      name: since ? 'that time' : 'the recent sessions',
+      name: since ? 'that time' : 'the window',
     };
   }
 
