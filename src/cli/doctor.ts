@@ -55,9 +55,7 @@ function checkPath(): Check {
   );
   return isThere
     ? ok('`harnessmith` is on the PATH.')
-    : problem(
-        '`harnessmith` is not on the PATH, so the hooks cannot run it. Run `npm link` in its folder.',
-      );
+    : problem('`harnessmith` is not on the PATH, so the hooks cannot run it. Install it globally.');
 }
 
 async function checkLogin(repository: string): Promise<Check> {
