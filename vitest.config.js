@@ -5,6 +5,9 @@ import { defineConfig } from 'vitest/config';
 const QUICK_WASM = '--liftoff-only';
 setFlagsFromString(QUICK_WASM);
 
+// No test mocks a module, so the files share their imports, which saves a third of the time.
+const QUICK = { isolate: false, execArgv: [QUICK_WASM] };
+
 const project = (name, files) => ({ extends: true, test: { name, ...files } });
 
 export default defineConfig({
@@ -16,8 +19,9 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [
-      // No test mocks a module, so the files share their imports, which saves a third of the time.
-      project('tests', { include: ['test/**/*.test.ts'], isolate: false, execArgv: [QUICK_WASM] }),
+      project('tests', { include: ['test/**/*.test.ts'], exclude: ['test/stories'], ...QUICK }),
+      // The long scenarios, which would double the time of `npm test`.
+      project('stories', { include: ['test/stories/*.test.ts'], ...QUICK }),
       // These drive other people's programs, so only .ci/run includes them.
       project('checks', { include: ['test/checks/*.check.ts'] }),
       // These take minutes and print figures. .ci/drill gives them their servers.

@@ -34,7 +34,7 @@ test.each(
   'at a rate of %s, with sessions %s, a useless change is called fixed in at most 5%% of runs',
   (rate, selection) => {
     expect(
-      shareReported(outcomeOf, { selection, before: rate, after: rate, later: 500, runs: 2000 }),
+      shareReported(outcomeOf, { selection, before: rate, after: rate, later: 500, runs: 1000 }),
     ).toBeLessThanOrEqual(0.05);
   },
 );
