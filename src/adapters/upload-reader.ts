@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { constants, getPriority, setPriority } from 'node:os';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
@@ -62,9 +61,6 @@ function toUpload(session: Session): Upload {
 }
 
 if (!isMainThread && workerData === THREAD) {
-  // On Linux a priority is one thread's. Elsewhere it would be the whole server's.
-  if (process.platform === 'linux')
-    setPriority(Math.max(getPriority(), constants.priority.PRIORITY_LOW));
   const outcome = await readSession(process.stdin.iterator({ destroyOnReturn: false })).then(
     toUpload,
     (error: unknown): Outcome => {
