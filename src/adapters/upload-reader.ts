@@ -34,12 +34,17 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
       execArgv: [],
     });
     const answered = once(worker, 'message') as Promise<[Outcome]>;
-    const sent = worker.stdin && pipeline(Readable.from(chunks), worker.stdin);
+    const source = Readable.from(chunks);
+    const sent = worker.stdin && pipeline(source, worker.stdin);
     // The thread may refuse it before all is sent, and sending may fail before the thread answers.
     const [outcome] = await Promise.race([
       answered,
       Promise.resolve(sent).then(() => answered),
-    ]).finally(() => worker.terminate());
+    ]).finally(() => {
+      // Letting go of the body lets the server drain it, and keep the connection.
+      source.destroy();
+      return worker.terminate();
+    });
     if ('json' in outcome) return outcome;
     throw new (outcome.isTooLarge ? TooLargeError : InputError)(outcome.fault);
   });
