@@ -39,7 +39,9 @@ check_installs() {
   git -C "$folder/source" init -q
   git -C "$folder/source" add .
   git -C "$folder/source" -c user.name=CI -c user.email=ci@example.invalid commit -qm Snapshot
-  npm install --global --install-links --prefix "$folder/cloned" "${quietly[@]}" "git+file://$folder/source"
-  try_installed "$folder/cloned/bin/harnessmith"
+  mkdir "$folder/project"
+  echo '{}' >"$folder/project/package.json"
+  (cd "$folder/project" && npm install "${quietly[@]}" "git+file://$folder/source")
+  try_installed "$folder/project/node_modules/.bin/harnessmith"
   rm -rf "$folder"
 }
