@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { parseJson } from '../core/evidence/readers/reader.ts';
+import { parseJson } from '../core/json.ts';
 import type { Session } from '../core/evidence/session.ts';
 import { InputError } from '../core/input-error.ts';
 

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
-import { isRecord, parseJson } from '../core/evidence/readers/reader.ts';
+import { isRecord, parseJson } from '../core/json.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import { backtest as replay, type Hit } from '../core/hooks/backtest.ts';
 import { narrowed } from '../core/hooks/narrow.ts';

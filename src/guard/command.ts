@@ -29,6 +29,8 @@ export function matchesCommand(
   pattern: string,
   { variables, path, program, args }: Command,
 ): boolean {
+  // This spares parsing the pattern for nearly every command.
+  if (!pattern.includes(program) && !/[*?"'\\]/.test(pattern)) return false;
   const [wanted] = commandsIn(pattern);
   if (!wanted || !matchesWord(wanted.program, program)) return false;
   // `./scripts/test` is not the shell's `test`.

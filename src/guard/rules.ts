@@ -55,9 +55,9 @@ export function blocks(rule: Rule, command: Command): boolean {
 
 /** What to log about an act that has happened. */
 export function entriesFor(rules: Rule[], act: Act): Entry[] {
-  const commands = act.type === 'command' ? commandsIn(act.command) : [];
-  return rules.flatMap((rule): Entry[] => {
-    if (!('require' in rule)) return [];
+  const gates = rules.filter((rule) => 'require' in rule);
+  const commands = act.type === 'command' && gates.length > 0 ? commandsIn(act.command) : [];
+  return gates.flatMap((rule): Entry[] => {
     if (act.type === 'edit')
       return touches(rule.paths ?? ['**'], act.paths) ? [['edited', rule.id]] : [];
     return rule.require.flatMap((check): Entry[] => {

@@ -1,10 +1,24 @@
-/** One simple command: its words without quotes or redirections, and the `&&` chain that it is in. */
-export type Simple = { words: string[]; chain: number };
+/** One simple command of a command line: `a && b | c` has three. */
+export type Simple = {
+  /** Without quotes or redirections. */
+  words: string[];
+  /** The same words with their quotes. */
+  written: string[];
+  /** The `&&` chain that it is in. */
+  chain: number;
+  /** It reads the command before it through a pipe, as `tail` usually does. */
+  isFilter: boolean;
+  /** It stands inside `$(…)`. */
+  isNested: boolean;
+};
 
 const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|time|[{}!])$/;
 const NO_COMMAND = /^(?:for|select|case|function|\[\[)$/;
 const REDIRECTION = /^(?:&>>?|\d*(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))/;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
+// Runs of characters that mean nothing to the shell, outside double quotes and inside them
+const PLAIN = /[^\s;|&()<>$`"'\\]+/y;
+const PLAIN_IN_QUOTES = /[^$`"\\]+/y;
 const SEPARATOR = /^(?:&&|\|\||\|&|;;|[;|&()\n])/;
 
 /** The commands that a shell would run for a command line, also those inside `$(…)`. */
@@ -29,16 +43,26 @@ class Scanner {
   /** Reads to the end, or past `closer`. */
   readList(closer?: string): void {
     let words: string[] = [];
+    let written: string[] = [];
+    let isFilter = false;
     let depth = 0;
     const endCommand = (): boolean => {
       const start = words.findIndex((word) => !KEYWORD.test(word));
       const isCommand = start !== -1 && !NO_COMMAND.test(words[start] ?? '');
-      if (isCommand) this.commands.push({ words: words.slice(start), chain: this.chain });
-      words = [];
+      if (isCommand)
+        this.commands.push({
+          words: words.slice(start),
+          written: written.slice(start),
+          chain: this.chain,
+          isFilter,
+          isNested: closer !== undefined,
+        });
+      [words, written] = [[], []];
       return isCommand;
     };
 
     while (this.at < this.text.length) {
+      while (this.text[this.at] === ' ') this.at++;
       const next = this.text.slice(this.at, this.at + 8);
       const redirection = REDIRECTION.exec(next)?.[0];
       const separator = SEPARATOR.exec(next)?.[0];
@@ -51,13 +75,17 @@ class Scanner {
         const word = this.readWord(closer);
         // A character that starts no word, such as a stray backtick, must not stall the scanner.
         if (this.at === start) this.at++;
-        else words.push(word);
+        else {
+          words.push(word);
+          written.push(this.text.slice(start, this.at));
+        }
       } else {
         this.at += separator.length;
         // A bracket that closes nothing ends a pattern of `case`.
         if (separator === ')' && depth === 0) words = [];
         depth = Math.max(0, depth + Number(separator === '(') - Number(separator === ')'));
         const hadCommand = endCommand();
+        if (hadCommand || separator !== '\n') isFilter = /^\|&?$/.test(separator);
         if (/^(?:;;?|\|\||&)$/.test(separator) || (separator === '\n' && hadCommand)) this.chain++;
         if (separator === '\n') this.skipHeredocs();
       }
@@ -87,7 +115,10 @@ class Scanner {
     let word = '';
     let isQuoted = false;
     while (this.at < this.text.length) {
-      const [character = '', following = ''] = this.text.slice(this.at, this.at + 2);
+      word += this.readPlain(isQuoted ? PLAIN_IN_QUOTES : PLAIN);
+      const character = this.text[this.at];
+      const following = this.text[this.at + 1] ?? '';
+      if (!character) break;
       const opensCommand =
         following === '(' && (character === '$' || (!isQuoted && '<>'.includes(character)));
       if (!isQuoted && !opensCommand && (character === closer || /[\s;|&()<>]/.test(character)))
@@ -100,7 +131,7 @@ class Scanner {
         word += this.skipTo('}');
         continue;
       }
-      this.at += character.length;
+      this.at++;
       if (character === '$' && following === "'" && !isQuoted) word += this.readEscaped();
       else if (character === '"') isQuoted = !isQuoted;
       else if (character === "'" && !isQuoted) word += this.readSingleQuoted();
@@ -112,6 +143,12 @@ class Scanner {
       }
     }
     return word;
+  }
+
+  readPlain(run: RegExp): string {
+    const start = (run.lastIndex = this.at);
+    if (run.test(this.text)) this.at = run.lastIndex;
+    return this.text.slice(start, this.at);
   }
 
   readSingleQuoted(): string {

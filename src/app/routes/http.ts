@@ -5,7 +5,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
 import type { z } from 'zod';
-import { parseJson } from '../../core/evidence/readers/reader.ts';
+import { parseJson } from '../../core/json.ts';
 import { InputError } from '../../core/input-error.ts';
 import type { GitHubApp, Services } from '../services.ts';
 

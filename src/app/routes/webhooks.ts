@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { Probot } from 'probot';
 import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
-import { isRecord, parseJson } from '../../core/evidence/readers/reader.ts';
+import { isRecord, parseJson } from '../../core/json.ts';
 import { InputError } from '../../core/input-error.ts';
 import type { Services } from '../services.ts';
 import { bodyOfAtMost, type NodeEnv, requireGitHub } from './http.ts';

@@ -1,4 +1,4 @@
-import { checkTopic, isFixer, isWork } from '../critique/commands.ts';
+import { checkTopic, isFixer, isWork } from '../commands.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Segment, splitCommand } from '../shell.ts';
 import type { Topic } from './clues.ts';

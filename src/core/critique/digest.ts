@@ -1,7 +1,6 @@
 import { type Call, isMarkedFailed, type SessionEvent } from '../evidence/session.ts';
-import { splitCommand } from '../shell.ts';
 import { clipMiddle, oneLine, plural } from '../text.ts';
-import { isWork } from './commands.ts';
+import { onlyLooks } from '../commands.ts';
 
 /** About 15,000 tokens. A longer session becomes several parts. */
 const PART_LENGTH = 55_000;
@@ -65,7 +64,7 @@ function* entriesOf(events: SessionEvent[], from: number): Generator<DigestPart>
 /** A read or a search that worked, or a poll of a running command. */
 function isLook(event: SessionEvent): event is Call & { outcome: 'ok' } {
   if (event.type !== 'call' || event.outcome !== 'ok') return false;
-  if (event.kind === 'shell') return !splitCommand(event.command ?? '').some(isWork);
+  if (event.kind === 'shell') return onlyLooks(event.command ?? '');
   return event.kind === 'read' || event.kind === 'search' || event.tool === 'write_stdin';
 }
 

@@ -3,7 +3,7 @@ import { ERROR_KINDS, errorKind, type ErrorKind } from '../evidence/error-lines.
 import { type Call, callsOf, isMarkedFailed, type Session } from '../evidence/session.ts';
 import { remembering } from '../lists.ts';
 import { type Segment, splitCommand } from '../shell.ts';
-import { isProbe, isWork, showsText } from './commands.ts';
+import { isProbe, isWork, showsText } from '../commands.ts';
 import { signatureOf } from './signature.ts';
 
 const LOOK_AHEAD = 15;

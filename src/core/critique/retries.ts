@@ -1,8 +1,8 @@
 import { distance } from 'fastest-levenshtein';
 import { errorKind } from '../evidence/error-lines.ts';
-import { without } from '../lists.ts';
+import { remembering, without } from '../lists.ts';
 import type { Segment } from '../shell.ts';
-import { checkTopic, isCheck, isProbe, isViewer, nameOf } from './commands.ts';
+import { checkTopic, isCheck, isProbe, isViewer, nameOf } from '../commands.ts';
 import type { Failure, Step } from './failures.ts';
 import { isSameFamily } from './safe-rewrite.ts';
 import { signatureOf } from './signature.ts';
@@ -22,8 +22,10 @@ export type Retry = {
   isPastError: boolean;
 };
 
-/** The tries that follow a failure, up to the first that gets past its error. */
-export function retriesOf(failure: Failure): Retry[] {
+/** The tries that follow a failure, up to the first that gets past its error. Most detectors ask. */
+export const retriesOf = remembering(findRetries, new WeakMap<Failure, Retry[]>());
+
+function findRetries(failure: Failure): Retry[] {
   const retries: Retry[] = [];
   for (const [index, step] of failure.later.entries()) {
     const [closest] = pairsIn(failure, step).sort((a, b) => changeIn(a) - changeIn(b));

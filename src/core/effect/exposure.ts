@@ -1,4 +1,4 @@
-import { nameOf } from '../critique/commands.ts';
+import { nameOf } from '../commands.ts';
 import { BY_MODEL } from '../critique/finding.ts';
 import { unique } from '../lists.ts';
 import { splitCommand } from '../shell.ts';

@@ -1,7 +1,7 @@
 import { countedRuns } from '../ci/findings.ts';
 import type { CiRun } from '../ci/run.ts';
 import { familiesOf } from '../cluster/families.ts';
-import { nameOf } from '../critique/commands.ts';
+import { nameOf } from '../commands.ts';
 import { stepsOf } from '../critique/failures.ts';
 import { endsUnfinished } from '../critique/unfinished.ts';
 import type { Session } from '../evidence/session.ts';

@@ -1,5 +1,6 @@
 import { visit } from 'jsonc-parser';
-import type { JsonRecord, LineOf } from './readers/reader.ts';
+import type { JsonRecord } from '../json.ts';
+import type { LineOf } from './readers/reader.ts';
 
 export type JsonDocument = { root: unknown; lineOf: LineOf; brokenLine?: number };
 

@@ -37,6 +37,9 @@ const ANY_KIND = new RegExp(
 const NOT_AN_ERROR =
   /^(?:>? ?\d+(?: +\d+)? *[|│:\t-]|[+│|$>#*/]\s|\/\/|at |[✓✔√]|\(pass\)|ok\s|PASS\b|--- PASS|=== RUN|(?:npm )?warn|hint:|throw |\S+\.\w+[:-]\d+[:-](?:\t|\s\s|[a-z]{2}))/i;
 
+// Programs and shells open their complaints with their own name: "cat: a.txt: No such file"
+const SIGNED_LINE = /^ *(?:\S*\/)?(?:[a-z-]+|\(eval\)):.*/gm;
+
 const KEPT_AT_EACH_END = 2;
 const LONGEST_ERROR = 2000;
 
@@ -48,6 +51,11 @@ export function errorKind(line: string): ErrorKind | undefined {
 /** The words of a line that make it that kind of error. */
 export function errorPhrase(line: string, kind: ErrorKind): string {
   return KINDS[kind].exec(line)?.[0].toLowerCase() ?? '';
+}
+
+/** What a program that shows files said itself. In the files' text, anything may look like an error. */
+export function complaintsIn(output: string): string {
+  return errorLines(output.match(SIGNED_LINE)?.join('\n') ?? '').join('\n');
 }
 
 /** The lines of a call's output that look like errors: of each kind, the first and last few. */

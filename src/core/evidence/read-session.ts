@@ -8,13 +8,8 @@ import { cursor } from './readers/cursor.ts';
 import { gemini } from './readers/gemini.ts';
 import { opencode } from './readers/opencode.ts';
 import { pi } from './readers/pi.ts';
-import {
-  isRecord,
-  type LineOf,
-  parseJson,
-  type TakeRecord,
-  type TranscriptReader,
-} from './readers/reader.ts';
+import { isRecord, parseJson } from '../json.ts';
+import { type LineOf, type TakeRecord, type TranscriptReader } from './readers/reader.ts';
 import { TextReader } from './readers/text.ts';
 import { type Circumstances, Recorder } from './recorder.ts';
 import type { Format, Session } from './session.ts';

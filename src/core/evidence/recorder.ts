@@ -1,8 +1,9 @@
 import { TAG } from '../../guard/rules.ts';
+import { onlyLooks } from '../commands.ts';
 import { TooLargeError } from '../input-error.ts';
 import { unique } from '../lists.ts';
 import { oneLine, plural, shortHash } from '../text.ts';
-import { errorLines } from './error-lines.ts';
+import { complaintsIn, errorLines } from './error-lines.ts';
 import { redactNamed } from './redact.ts';
 import { LONGEST_NAME, Scrubber } from './scrub.ts';
 import {
@@ -152,8 +153,10 @@ export class Recorder {
 
     const wentWrong = outcome !== 'ok' && outcome !== 'unknown';
     if (!wentWrong && call.kind !== 'shell') return;
-    call.errors = errorLines(output).map((error) => oneLine(this.#scrub.text(error, KEPT.error)));
-    call.output = this.#scrub.text(output, wentWrong ? KEPT.failedOutput : KEPT.output);
+    // What `cat` or `rg` shows is no more kept than what the agent's own tool for reading shows.
+    const said = outcome === 'ok' && onlyLooks(call.command ?? '') ? complaintsIn(output) : output;
+    call.errors = errorLines(said).map((error) => oneLine(this.#scrub.text(error, KEPT.error)));
+    call.output = this.#scrub.text(said, wentWrong ? KEPT.failedOutput : KEPT.output);
   }
 
   skip(line: number): void {

@@ -24,6 +24,7 @@ export class Scrubber {
   }
 
   text(text: string, limit: number): string {
+    if (!text) return '';
     const whole = printable(clipMiddle(text, limit + REDACTION_MARGIN));
     return clipMiddle(this.#redactEnds(whole, limit) ?? this.#redact(whole).trim(), limit);
   }

@@ -1,5 +1,5 @@
 import { InputError } from '../input-error.ts';
-import type { JsonRecord } from './readers/reader.ts';
+import type { JsonRecord } from '../json.ts';
 import { KEPT } from './recorder.ts';
 import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';

@@ -31,7 +31,7 @@ export type FileSource = {
 };
 
 export const MAX_INSTRUCTION_BYTES = 256 * 1024;
-// Real files run to a thousand. The Markdown parser takes seconds over many more.
+// Real files run to a thousand.
 const MAX_LINES = 10_000;
 const MAX_FILES = 100;
 
@@ -126,7 +126,7 @@ export function realPath({ files, links }: Harness, path: string): string | unde
 
 /** The files that `@path/to/file.md` pulls in. */
 export function importsOf(path: string, text: string): string[] {
-  const imports = text.matchAll(/(?<=^|\s)@([\w./-]+\.md)\b/g);
+  const imports = text.matchAll(/@(?<!\S@)([\w./-]+\.md)\b/g);
   return [...imports].map(([, target = '']) => resolveFrom(path, target));
 }
 

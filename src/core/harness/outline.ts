@@ -1,7 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Nodes } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { clipMiddle } from '../text.ts';
+import { blocksIn } from '../markdown.ts';
 
 /** One line of an instruction file, and what surrounds it. */
 export type Line = {
@@ -24,8 +22,12 @@ const MARKER = /^\s*<!--(.{1,200})-->\s*$/;
 const END_MARKER = /^\s*\/|\bend\b/i;
 const MARKER_NOISE = /\b(?:begin|start|end)\b|\bv\d\S*|\b\w+:\S+(?<!:start|:end)(?=\s)/gi;
 
-// The parser is slow on some very long lines, and how a line starts and ends is all that decides its kind.
-const PARSED_OF_A_LINE = 200;
+const KINDS: Record<string, Line['kind']> = {
+  fence: 'code',
+  code_block: 'code',
+  html_block: 'html',
+  heading_open: 'heading',
+};
 
 const outlines = new LRUCache<string, Line[]>({ max: 32, memoMethod: parse });
 
@@ -38,12 +40,13 @@ function parse(text: string): Line[] {
   const bom = text.startsWith('\uFEFF') ? 1 : 0;
   const lines = splitLines(text, bom);
   // A lone carriage return would end a line for the parser but not for git.
-  const root = fromMarkdown(
-    lines.map((line) => clipMiddle(line.text, PARSED_OF_A_LINE).replace(/[\r\n]/g, ' ')).join('\n'),
-  );
-  markKinds(root, lines);
-  for (const node of root.children) {
-    const end = node.type === 'list' && linesOf(node, lines).findLast((line) => line.text.trim());
+  const blocks = blocksIn(lines.map((line) => line.text.replaceAll('\r', ' ')).join('\n'));
+  for (const { type, level, map } of blocks) {
+    const covered = map ? lines.slice(...map) : [];
+    const kind = KINDS[type];
+    if (kind) for (const line of covered) line.kind = kind;
+    const isList = level === 0 && type.endsWith('_list_open');
+    const end = isList && covered.findLast((line) => line.text.trim());
     if (end) end.endsList = true;
   }
   markLocked(lines);
@@ -56,22 +59,17 @@ function splitLines(text: string, start: number): Line[] {
   if (rows.at(-1) === '') rows.pop();
   let next = start;
   return rows.map((row, index) => {
-    const place = { number: index + 1, text: row.replace(/\r$/, ''), offset: next };
+    const offset = next;
     next += row.length + 1;
-    return { ...place, kind: 'prose', endsList: false, isLocked: false };
+    return {
+      number: index + 1,
+      text: row.replace(/\r$/, ''),
+      offset,
+      kind: 'prose',
+      endsList: false,
+      isLocked: false,
+    };
   });
-}
-
-function linesOf({ position }: Nodes, lines: Line[]): Line[] {
-  return position ? lines.slice(position.start.line - 1, position.end.line) : [];
-}
-
-function markKinds(node: Nodes, lines: Line[]): void {
-  if (node.type === 'code' || node.type === 'html' || node.type === 'heading') {
-    for (const line of linesOf(node, lines)) line.kind = node.type;
-  } else if ('children' in node && node.type !== 'paragraph') {
-    for (const child of node.children) markKinds(child, lines);
-  }
 }
 
 /** A lock that is never closed lasts to the end of the file. */

@@ -1,5 +1,5 @@
 import { analyse } from '../analyse.ts';
-import { isWork, nameOf } from '../critique/commands.ts';
+import { isWork, nameOf } from '../commands.ts';
 import { conductUnder } from '../effect/conduct.ts';
 import { AGENT_NAMES, type Session } from '../evidence/session.ts';
 import { checkHarness } from '../harness/check.ts';

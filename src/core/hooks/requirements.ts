@@ -1,4 +1,4 @@
-import { isCheck, isFixer } from '../critique/commands.ts';
+import { isCheck, isFixer } from '../commands.ts';
 import { linesIn, type Place } from '../remedy/blame.ts';
 import { splitCommand } from '../shell.ts';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 
-import { checkTopic } from '../critique/commands.ts';
+import { checkTopic } from '../commands.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
 import type { Session, SessionEvent } from '../evidence/session.ts';

@@ -1,4 +1,4 @@
-import { isWork, nameOf } from '../critique/commands.ts';
+import { isWork, nameOf } from '../commands.ts';
 import { type Call, callsOf, type Session } from '../evidence/session.ts';
 import { groupBy, unique } from '../lists.ts';
 import { splitCommand } from '../shell.ts';

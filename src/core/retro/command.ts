@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { fromMarkdown } from 'mdast-util-from-markdown';
+import { blocksIn, spansIn } from '../markdown.ts';
 import { clip, oneLine } from '../text.ts';
 
 export const USAGE = {
@@ -34,7 +34,7 @@ export type Command =
   /** `fault` says what was wrong with the command that was typed. */
   | { name: 'help'; fault?: string };
 
-const NAMED = String.raw`/\s?(?:harnessmith|retro)[.,:?!]?(?:\s|$)`;
+const NAMED = /^\/\s?(?:harnessmith|retro)[.,:?!]?(?:\s|$)/i;
 const OUR_NAME = /^\/\s?(?:harnessmith[.,:?!]?\s*)?/i;
 const QUOTING_TAG = /<(\/?)(?:blockquote|code|pre)\b/gi;
 // An id has a digit. A link has a UUID, or ends in a long id.
@@ -46,27 +46,39 @@ const SINCE =
 
 /** The first line of a paragraph that starts with our name. A quote, a list or code is never one. */
 export function commandIn(comment: string): Command | undefined {
-  if (!new RegExp(NAMED, 'i').test(comment)) return undefined;
   const text = comment.replace(/^\uFEFF/, '');
-  const blocks = fromMarkdown(text).children;
-  for (const [place, block] of blocks.entries()) {
-    for (const [index, node] of block.type === 'paragraph' ? block.children.entries() : []) {
-      const [start = 0, end = 0] = [node.position?.start.offset, node.position?.end.offset];
-      const before = text.slice(0, start);
-      const startsLine = index === 0 || /\n\s*$/.test(before.slice(-80));
-      const found =
-        node.type === 'text' &&
-        new RegExp(`(?<=${startsLine ? '^|' : ''}\\n)[^\\S\\n]*(?=${NAMED})`, 'i').exec(
-          text.slice(start, end),
-        );
-      if (!found || [...before.replace(/`[^`]*`/g, '').matchAll(QUOTING_TAG)].at(-1)?.[1] === '')
-        continue;
-      const [line = ''] = text.slice(start + found.index).split('\n');
-      const paste = blocks.slice(place).flatMap((it) => (it.type === 'code' ? it.value : []));
-      return parse(oneLine(line).replace(OUR_NAME, ''), paste.join('\n'));
-    }
+  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
+  const blocks = lines.some((line) => NAMED.test(line)) ? blocksIn(text) : [];
+  for (const [place, { type, level, map }] of blocks.entries()) {
+    if (type !== 'paragraph_open' || level > 0 || !map) continue;
+    const paragraph = lines.slice(...map);
+    const openings = openingsOf(paragraph).filter((it) => NAMED.test(it));
+    const index = paragraph.findIndex(
+      (line) => NAMED.test(line) && openings.some((it) => line.startsWith(it)),
+    );
+    const line = paragraph[index];
+    if (!line || endsInQuotingTag(lines.slice(0, map[0] + index).join('\n'))) continue;
+    const code = blocks.slice(place).filter((it) => it.level === 0 && it.tag === 'code');
+    return parse(
+      oneLine(line).replace(OUR_NAME, ''),
+      code.map(({ content }) => content.replace(/\n$/, '')).join('\n'),
+    );
   }
   return undefined;
+}
+
+/** The plain text that lines start with. A line inside a code span, a link or emphasis has none. */
+function openingsOf(paragraph: string[]): string[] {
+  return spansIn(paragraph.join('\n'))
+    .filter(
+      ({ type, level }, index, all) =>
+        type === 'text' && level === 0 && (all[index - 1]?.tag ?? 'br') === 'br',
+    )
+    .map(({ content }) => content);
+}
+
+function endsInQuotingTag(text: string): boolean {
+  return [...text.replace(/`[^`]*`/g, '').matchAll(QUOTING_TAG)].at(-1)?.[1] === '';
 }
 
 /** What follows `retro`, in a comment or on the command line. */

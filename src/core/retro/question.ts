@@ -1,4 +1,4 @@
-import { isWork, nameOf } from '../critique/commands.ts';
+import { isWork, nameOf } from '../commands.ts';
 import { callsOf, type Session } from '../evidence/session.ts';
 import type { Harness } from '../harness/harness.ts';
 import { loadedLines } from '../history/instructions.ts';

@@ -3,14 +3,8 @@ import { clipMiddle } from '../../text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
 import { describeScript, scriptResult } from './codex-script.ts';
-import {
-  anyRecord,
-  blockText,
-  type JsonRecord,
-  maybeText,
-  parseJson,
-  parserByType,
-} from './reader.ts';
+import { type JsonRecord, parseJson } from '../../json.ts';
+import { anyRecord, blockText, maybeText, parserByType } from './reader.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
   z.object({

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
-import { maybeText, parseJson } from './reader.ts';
+import { parseJson } from '../../json.ts';
+import { maybeText } from './reader.ts';
 
 // In code mode Codex has one tool, `exec`, whose input is JavaScript that calls the others:
 // text(await tools.exec_command({ cmd: "ls", workdir: "/repo" }))

@@ -1,14 +1,8 @@
 import { z } from 'zod';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
-import {
-  anyRecord,
-  isRecord,
-  lenient,
-  maybeFlag,
-  maybeText,
-  type TranscriptReader,
-} from './reader.ts';
+import { isRecord } from '../../json.ts';
+import { anyRecord, lenient, maybeFlag, maybeText, type TranscriptReader } from './reader.ts';
 
 const event = <Type extends string, Data extends z.ZodRawShape>(
   type: Type,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { describeCall } from './calls.ts';
-import { anyRecord, isRecord, lenient, maybeText, type TranscriptReader } from './reader.ts';
+import { isRecord } from '../../json.ts';
+import { anyRecord, lenient, maybeText, type TranscriptReader } from './reader.ts';
 
 const blockSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
+import { type JsonRecord } from '../../json.ts';
 import {
   anyRecord,
   blockText,
-  type JsonRecord,
   lenient,
   type LineOf,
   maybeText,

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import type { Recorder } from '../recorder.ts';
 import { describeCall, refusalIn } from './calls.ts';
+import { isRecord, type JsonRecord } from '../../json.ts';
 import {
   anyRecord,
-  isRecord,
-  type JsonRecord,
   lenient,
   type LineOf,
   maybeFlag,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { isRecord, type JsonRecord } from '../../json.ts';
 import type { Recorder } from '../recorder.ts';
 import type { Format } from '../session.ts';
 
-export type JsonRecord = Record<string, unknown>;
 /** The source line of a record, or of an object inside it. */
 export type LineOf = (value: object) => number;
 export type TakeRecord = (record: JsonRecord, lineOf: LineOf) => void;
@@ -49,19 +49,7 @@ export function parserByType<T>(schema: z.ZodType<T>): (record: JsonRecord) => T
   };
 }
 
-export function isRecord(value: unknown): value is JsonRecord {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** The records in a list. They are the same objects, so `LineOf` still knows them. */
 export function records(list: unknown): JsonRecord[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

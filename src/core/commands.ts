@@ -1,4 +1,4 @@
-import type { Segment } from '../shell.ts';
+import { type Segment, splitCommand } from './shell.ts';
 
 const words = (list: string): Set<string> => new Set(list.split(' '));
 
@@ -10,7 +10,7 @@ const VIEWING_SUBCOMMAND =
   /^(?:git (?:log|diff|show|status|blame|grep|branch|remote|rev-\w+|ls-\w+)|gh \w+ (?:view|list|diff|checks)|gh api|\w+ logs)\b/;
 const LISTERS = /^(?:echo|printf|ls|pwd|wc|find|git status|sed -i|(?:grep|rg) -\w*[nlcq])/;
 /** They only prepare the shell for the real command. */
-const SCAFFOLDING = words('cd pushd popd export set source . sleep true mkdir');
+const SCAFFOLDING = words('cd pushd popd export set source . sleep true mkdir read');
 const PROBES = words('which where type command hash test [');
 const PROBING_FLAG = /^(?:--help|--version|-h|--dry-run|help|version)$/;
 
@@ -41,6 +41,12 @@ export function isProbe({ program, args }: Segment): boolean {
 /** It does the work of its command line, unlike `cd` before it or `tail` after it. */
 export function isWork(segment: Segment): boolean {
   return !SCAFFOLDING.has(segment.program) && !isViewer(segment);
+}
+
+/** A whole command line does no work: it reads, searches or lists. */
+export function onlyLooks(commandLine: string): boolean {
+  const segments = splitCommand(commandLine);
+  return segments.length > 0 && !segments.some(isWork);
 }
 
 /** It tests, lints or builds, so failing on unfinished work is its job. */

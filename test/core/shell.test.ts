@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest';
+import { splitCommand } from '../../src/core/shell.ts';
+
+test.each([
+  ['cd web && npm test 2>&1 | tail -5', ['cd web', 'npm test', '| tail -5']],
+  ['make |\n  tee log\nls', ['make', '| tee log', 'ls']],
+  ['a || b |& c', ['a', 'b', '| c']],
+  [
+    'git commit -m "$(cat <<EOF\nfix; it\nEOF\n)"',
+    ['git commit -m "$(cat <<EOF\nfix; it\nEOF\n)"'],
+  ],
+  ['BASE=$(git merge-base a b); make', ['make']],
+  ['env CI=1 make', ['CI=1 make']],
+  ['for f in *; do wc "$f"; done', ['wc "$f"']],
+  ['$('.repeat(50_000), []],
+])('command %# has its segments as they were written', (command, expected) => {
+  const segments = splitCommand(command);
+  expect(segments.map((it) => (it.isFilter ? '| ' : '') + it.words.join(' '))).toEqual(expected);
+});
+
+test('a segment names its program without the folder, and its arguments without quotes', () => {
+  expect(splitCommand(`A="1 2" ./bin/tool.exe 'a b' c`)).toMatchObject([
+    { path: './bin/tool.exe', program: 'tool', args: ['a b', 'c'] },
+  ]);
+});
