@@ -1,14 +1,41 @@
 import { visit } from 'jsonc-parser';
-import type { JsonRecord } from '../json.ts';
+import { type JsonRecord, parseJson } from '../json.ts';
 import type { LineOf } from './readers/reader.ts';
+
+const DEEPEST_COUNTED = 100;
 
 export type JsonDocument = { root: unknown; lineOf: LineOf; brokenLine?: number };
 
-/**
- * Parses pretty-printed JSON, noting the line of each object's `id`, or else of its start. What
- * comes before a cut is kept, because piped exports often end early.
- */
-export function parseDocument(text: string, firstLine: number): JsonDocument {
+/** Parses pretty-printed JSON, noting the line of each object's `id`, or else of its start. */
+export function parseDocument(lines: string[], firstLine: number): JsonDocument {
+  const text = lines.join('\n');
+  const lastLine = firstLine + lines.findLastIndex(Boolean);
+  return counted(text, firstLine, lastLine) ?? scanned(text, firstLine);
+}
+
+/** Agents give each value a line, so that counting, which is far quicker, finds it. Nothing for another layout. */
+function counted(text: string, firstLine: number, lastLine: number): JsonDocument | undefined {
+  const root = parseJson(text);
+  const lines = new Map<unknown, number>();
+  let line = firstLine;
+  const count = (value: unknown, depth: number): void => {
+    if (typeof value !== 'object' || value === null || depth > DEEPEST_COUNTED) return;
+    const entries = Object.entries(value);
+    lines.set(value, line);
+    for (const [key, child] of entries) {
+      line++;
+      if (key === 'id') lines.set(value, line);
+      count(child, depth + 1);
+    }
+    if (entries.length > 0) line++;
+  };
+  count(root, 0);
+  if (root === undefined || line !== lastLine) return undefined;
+  return { root, lineOf: (value) => lines.get(value) ?? firstLine };
+}
+
+/** What comes before a cut is kept, because piped exports often end early. */
+function scanned(text: string, firstLine: number): JsonDocument {
   const lines = new WeakMap<object, number>();
   const top: unknown[] = [];
   const open: (unknown[] | JsonRecord)[] = [top];

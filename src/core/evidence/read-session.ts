@@ -99,7 +99,7 @@ class JsonReading {
   finish(lineCount: number): Session | undefined {
     if (this.#document) {
       const { root, lineOf, brokenLine } = parseDocument(
-        this.#document.lines.join('\n'),
+        this.#document.lines,
         this.#document.firstLine,
       );
       this.#takeValue(root, lineOf);

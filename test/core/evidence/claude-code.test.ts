@@ -120,3 +120,20 @@ test('an error is kept from the middle of output that is cut', async () => {
   expect(call.errors).toEqual(['error: no linker']);
   expect(call.output.length).toBeLessThanOrEqual(1200);
 });
+
+test('of a command that only shows files, nothing is kept but its own complaints', async () => {
+  const shown = 'Error: ENOENT is thrown here\nsed: b.ts: No such file or directory\nconst a = 1;';
+
+  const session = await read(
+    claudeCode([
+      works('cd src && sed -n 1,9p a.ts b.ts | head', shown),
+      works('make | head', shown),
+    ]),
+  );
+
+  const complaint = 'sed: b.ts: No such file or directory';
+  expect(callsOf(session)).toMatchObject([
+    { output: complaint, errors: [complaint] },
+    { output: shown, errors: ['Error: ENOENT is thrown here', complaint] },
+  ]);
+});
