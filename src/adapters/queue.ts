@@ -11,11 +11,14 @@ import {
   Worker,
 } from 'bullmq';
 import { Redis } from 'ioredis';
+import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
 import { InputError } from '../core/input-error.ts';
 
 const ATTEMPTS = 6;
 const LOWEST_PRIORITY = 1_000_000;
+// For this long, each job that a repository adds puts its next one further back.
+const BUSY_MS = 60_000;
 // The job of a killed worker runs again after about 20 s. BullMQ's own timers make that a minute.
 const WORKER = { concurrency: 4, lockDuration: 15_000, stalledInterval: 5000, maxStalledCount: 3 };
 
@@ -67,10 +70,10 @@ async function openRedis(url: string, onError: OnError): Promise<Backend> {
 
 export type JobQueue = {
   /**
-   * At most one job for an id waits. It goes behind those with a smaller `backlog`, and with `postpones`
-   * a waiting one starts its delay anew. A failure is only reported: the sweep will add it again.
+   * At most one job for an id waits. With `repositoryId`, it goes behind those of quieter repositories.
+   * With `postpones`, a waiting one starts its delay anew. A failure is only reported: the sweep will add it again.
    */
-  add: (id: string, options?: { backlog?: number; postpones?: boolean }) => Promise<void>;
+  add: (id: string, options?: { repositoryId?: string; postpones?: boolean }) => Promise<void>;
   count: () => Promise<Record<'waiting' | 'active' | 'delayed', number>>;
   close: () => Promise<void>;
 };
@@ -99,10 +102,12 @@ export function openQueue(
     removeOnComplete: true,
     removeOnFail: true,
   };
+  const recent = new LRUCache<string, number>({ max: 10_000, ttl: BUSY_MS, noUpdateTTL: true });
   return {
-    async add(id, { backlog = 0, postpones = false } = {}) {
+    async add(id, { repositoryId, postpones = false } = {}) {
       const deduplication = { id: `${name}-${id}`, keepLastIfActive: true, reschedule: postpones };
-      const priority = Math.min(Math.max(backlog, 0), LOWEST_PRIORITY);
+      const priority = repositoryId ? (recent.get(repositoryId) ?? 0) : 0;
+      if (repositoryId) recent.set(repositoryId, Math.min(priority + 1, LOWEST_PRIORITY));
       await queue.add(name, { id }, { ...usual, deduplication, priority }).catch(onError);
     },
     async count() {

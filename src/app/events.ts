@@ -24,7 +24,7 @@ type Delivery = { repository: Named; installation?: { id: number | bigint } | nu
 export function handleEvents(
   probot: Probot,
   appId: number,
-  { store, lookAgain, enqueue, queues }: Services,
+  { store, lookAgain, queues }: Services,
 ): void {
   // A burst of events names the same repository, and each round trip to the store delays an answer.
   const remembered = new LRUCache<string, true>({ max: 10_000, ttl: 10_000 });
@@ -48,15 +48,15 @@ export function handleEvents(
 
   async function takeRun(run: CiRun | undefined, delivery: Delivery): Promise<void> {
     if (!run) return;
-    const id = await remember(delivery);
-    const rowId = await saveCiRun(store, id, run);
-    if (rowId) await enqueue('ci', id, rowId);
+    const repositoryId = await remember(delivery);
+    const rowId = await saveCiRun(store, repositoryId, run);
+    if (rowId) await queues.ci.add(rowId, { repositoryId });
   }
 
   async function takeRequest(key: string, request: Request, delivery: Delivery): Promise<void> {
-    const id = await remember(delivery);
-    const rowId = await saveRequest(store, id, key, request);
-    if (rowId) await enqueue('request', id, rowId);
+    const repositoryId = await remember(delivery);
+    const rowId = await saveRequest(store, repositoryId, key, request);
+    if (rowId) await queues.request.add(rowId, { repositoryId });
   }
 
   async function welcome(

@@ -3,24 +3,22 @@ import type { Probot } from 'probot';
 import { anthropicModel } from '../adapters/anthropic.ts';
 import { createProbot } from '../adapters/github/app.ts';
 import { type JobQueue, openBackend, openQueue, startWorker } from '../adapters/queue.ts';
-import { withStoredAnswers } from '../adapters/store/answers.ts';
-import { backlogOf } from '../adapters/store/backlog.ts';
 import { openDatabase } from '../adapters/store/database.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { advisoryLocks, type Exclusively } from '../adapters/store/locks.ts';
+import { withStoredAnswers } from '../adapters/store/model-answers.ts';
 import { oweReconcile } from '../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
 import { handleEvents } from './events.ts';
-import { handlerFor, JOBS } from './jobs/jobs.ts';
-import type { JobName } from './jobs/names.ts';
+import { handlerFor } from './jobs/jobs.ts';
+import { JOB_NAMES, type JobName } from './jobs/names.ts';
 import { createMetrics, type Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
 
 // Events that never pause put a reconcile off for no longer than this.
 const LONGEST_DEBOUNCE_MS = 60_000;
-const TABLES = { critique: 'sessions', ci: 'ciRuns', request: 'requests' } as const;
 
 /** `publicUrl` is where people reach this server, if that is known. */
 export type GitHubApp = { probot: Probot; publicUrl?: string };
@@ -33,8 +31,6 @@ export type Services = {
   store: Store;
   exclusively: Exclusively;
   queues: Record<JobName, JobQueue>;
-  /** Queues a row's job, behind those of quieter repositories. */
-  enqueue: (name: keyof typeof TABLES, repositoryId: RepositoryId, rowId: string) => Promise<void>;
   /** Owes a repository a reconcile, and queues it. */
   lookAgain: (repositoryId: RepositoryId) => Promise<void>;
   /** Nothing until the App is registered. */
@@ -60,9 +56,9 @@ export async function startServices(settings: Settings): Promise<Services> {
   );
   const locks = advisoryLocks(pool);
   const { debounceMs, retryMs } = settings.timing;
-  const names = Object.keys(JOBS) as JobName[];
+
   const queues = Object.fromEntries(
-    names.map((name) => [
+    JOB_NAMES.map((name) => [
       name,
       openQueue(backend, {
         name,
@@ -81,11 +77,6 @@ export async function startServices(settings: Settings): Promise<Services> {
     store,
     exclusively: locks.exclusively,
     queues,
-    async enqueue(name, repositoryId, rowId) {
-      await queues[name].add(rowId, {
-        backlog: (await backlogOf(store, TABLES[name], repositoryId)) - 1,
-      });
-    },
     async lookAgain(repositoryId) {
       const owedMs = Date.now() - Number(await oweReconcile(store, repositoryId));
       await queues.reconcile.add(repositoryId, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
@@ -102,7 +93,7 @@ export async function startServices(settings: Settings): Promise<Services> {
       await database.close();
     },
   };
-  const workers = (settings.role === 'web' ? [] : names).map((name) =>
+  const workers = (settings.role === 'web' ? [] : JOB_NAMES).map((name) =>
     startWorker(backend, name, handlerFor(name, services), onError),
   );
   return services;

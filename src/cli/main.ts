@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-
 import { addCheckoutCommands } from './usage/checkout.ts';
 import { addConnectionCommands } from './usage/connection.ts';
 import { addHistoryCommands } from './usage/history.ts';

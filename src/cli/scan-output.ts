@@ -6,7 +6,6 @@ import { type Audience, describePullRequest, titleOf } from '../core/report/pull
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
 import type { Weakness } from '../core/weakness.ts';
-
 import { paint, wrap } from './terminal.ts';
 
 const LISTED_WEAKNESSES = 10;

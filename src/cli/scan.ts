@@ -1,18 +1,14 @@
 import type { Usage } from '../adapters/anthropic.ts';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
-
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { inWindow } from '../core/cluster/window.ts';
-
 import { detect } from '../core/critique/detect.ts';
-
 import { editedFiles } from '../core/harness/files.ts';
 import { InputError } from '../core/input-error.ts';
 import { unique } from '../core/lists.ts';
-
 import { shortHash } from '../core/text.ts';
 import { connectToModel, critiqueAll } from './model.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';

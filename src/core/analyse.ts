@@ -8,7 +8,6 @@ import { stepsOf } from './critique/failures.ts';
 import { BY_MODEL, type Finding } from './critique/finding.ts';
 import type { Session } from './evidence/session.ts';
 import type { Harness } from './harness/harness.ts';
-
 import { overbroadRules } from './hooks/overbroad-rules.ts';
 import { skippedChecks } from './hooks/skipped-checks.ts';
 import { unique } from './lists.ts';

@@ -2,7 +2,6 @@
 import { execFile } from 'node:child_process';
 import { setPriority } from 'node:os';
 import { join } from 'node:path';
-
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { addRun } from '../support/ci.ts';

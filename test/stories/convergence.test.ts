@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 

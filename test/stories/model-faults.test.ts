@@ -1,5 +1,4 @@
 import { expect, test, vi } from 'vitest';
-
 import { allTheSame, fakeAnthropic, lineOf } from '../support/fake-anthropic.ts';
 import {
   asks,

@@ -1,6 +1,5 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
-
 import { issueToken } from '../../src/adapters/store/tokens.ts';
 import { addRun } from '../support/ci.ts';
 import { harnessmith } from '../support/cli.ts';

@@ -6,9 +6,9 @@ import { readSettings } from '../../src/app/settings.ts';
 import { ANTHROPIC_URL } from './fake-anthropic.ts';
 import { APP, FakeGitHub, INSTALLATION_ID } from './github/fake-github.ts';
 import { FakeRepository } from './github/fake-repository.ts';
+import { webhookPayload } from './github/webhook-payloads.ts';
 import { emptyStorage } from './storage.ts';
 import { nextTime } from './transcripts.ts';
-import { webhookPayload } from './github/webhook-payloads.ts';
 
 export const ADMIN_TOKEN = 'admin-token';
 export const WITH_MODEL = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: ANTHROPIC_URL };

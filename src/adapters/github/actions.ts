@@ -1,13 +1,12 @@
 import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-
 import { redact } from '../../core/evidence/redact.ts';
 import { uniqueBy } from '../../core/lists.ts';
 import { clip } from '../../core/text.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { Remote } from './app.ts';
-import { statusOf, unlessMissing } from './errors.ts';
 import { fromWorkflowRun } from './ci-events.ts';
+import { statusOf, unlessMissing } from './errors.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;

@@ -1,7 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-
 import {
   type FileSource,
   type Harness,

@@ -1,7 +1,5 @@
 import { type Selectable, sql } from 'kysely';
-
 import type { Upload } from '../upload-reader.ts';
-
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 

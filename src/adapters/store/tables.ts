@@ -9,7 +9,7 @@ import type { Wishes } from '../../core/plan/wishes.ts';
 import type { Retrospective } from '../../core/retro/retrospective.ts';
 import type { Usage } from '../anthropic.ts';
 import type { AppCredentials } from '../github/app.ts';
-import type { StoredAnswer } from './answers.ts';
+import type { StoredAnswer } from './model-answers.ts';
 import type { Request } from './requests.ts';
 
 /** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */

@@ -1,5 +1,5 @@
-import { refusalOf } from '../../adapters/github/errors.ts';
 import { createCommit, deleteBranch, moveBranch } from '../../adapters/github/branches.ts';
+import { refusalOf } from '../../adapters/github/errors.ts';
 import { ensureComment } from '../../adapters/github/issues.ts';
 import {
   addLabelsAndReviewers,

@@ -1,6 +1,6 @@
 import type { Repository } from '../../adapters/github/app.ts';
-import { refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
 import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
+import { refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
 import { patchesOf } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';
 import type { Request } from '../../adapters/store/requests.ts';

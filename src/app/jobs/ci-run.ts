@@ -46,8 +46,7 @@ export async function backfill(services: Services, id: RepositoryId): Promise<vo
   // All are stored before any is read, so that no pull request opens on half the evidence.
   for (const run of remote ? await recentRuns(remote) : [])
     rowIds.push(await saveCiRun(store, id, run));
-  for (const [backlog, rowId] of rowIds.entries())
-    if (rowId) await queues.ci.add(rowId, { backlog });
+  for (const rowId of rowIds) if (rowId) await queues.ci.add(rowId, { repositoryId: id });
   await setBackfillOwed(store, id, false);
 }
 

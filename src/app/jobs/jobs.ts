@@ -2,14 +2,14 @@ import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
 import { clearFailure, recordFailure } from '../../adapters/store/failures.ts';
 import type { Services } from '../services.ts';
-import { jobKey, type JobName } from './names.ts';
 import { backfill, readCiRun } from './ci-run.ts';
 import { critiqueSession } from './critique.ts';
+import { jobKey, type JobName } from './names.ts';
 import { reconcile } from './reconcile.ts';
 import { answerRequest } from './request.ts';
 
-/** A queue for each. A job gets the id of a row, and can run twice. */
-export const JOBS = {
+/** A job gets the id of a row, and can run twice. */
+const JOBS = {
   backfill,
   request: answerRequest,
   ci: readCiRun,

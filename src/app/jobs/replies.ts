@@ -6,7 +6,6 @@ import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
 import { findSessionRow, saveCritique, saveSession } from '../../adapters/store/sessions.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
 import { critique } from '../../core/critique/critic.ts';
-
 import { findSession, noSuchSession } from '../../core/history/history.ts';
 import { QUERIES } from '../../core/history/queries.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
@@ -37,7 +36,7 @@ export async function answerOf(
 }
 
 async function retro(
-  { store, enqueue, modelFor }: Services,
+  { store, queues, modelFor }: Services,
   snapshot: Snapshot,
   request: Asked<'retro'>,
   key: string,
@@ -50,7 +49,8 @@ async function retro(
       uploader: `user ${request.author.id}`,
       session: pasted,
     });
-    if (saved.status === 'stored') await enqueue('critique', snapshot.id, saved.rowId);
+    if (saved.status === 'stored')
+      await queues.critique.add(saved.rowId, { repositoryId: snapshot.id });
   }
   const session = pasted?.id ?? request.command.session;
 

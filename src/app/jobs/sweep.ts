@@ -12,16 +12,17 @@ import { openRequests } from '../../adapters/store/requests.ts';
 import { expire } from '../../adapters/store/retention.ts';
 import { sessionsToCritique, sessionsToRetry } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
-import { groupBy } from '../../core/lists.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { Services } from '../services.ts';
 import { confirmInstallation } from './installation.ts';
-import { jobKey, type JobName } from './names.ts';
+import { JOB_NAMES, jobKey, type JobName } from './names.ts';
 
 // An open pull request is looked at this often, even if nothing is heard of it.
 const RECHECK_MS = DAY_MS / 24;
 // GitHub keeps deliveries for three days, and lists a new one with some delay.
 const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
+
+type Owed = { rowId: string; repositoryId?: RepositoryId };
 
 /** One process sweeps at a time. A part that fails does not hold up the others. */
 export async function sweep(services: Services): Promise<void> {
@@ -37,25 +38,21 @@ export async function sweep(services: Services): Promise<void> {
 
 /** The rows are the truth. Whatever work they still owe is queued again, in case its job was lost. */
 async function requeue({ store, queues }: Services): Promise<void> {
-  const alone = (ids: RepositoryId[]): { rowId: string; repositoryId: RepositoryId }[] =>
-    ids.map((id) => ({ rowId: id, repositoryId: id }));
-  const owed: Record<JobName, ReturnType<typeof alone>> = {
-    backfill: alone(await repositoriesToBackfill(store)),
+  const withIds = (ids: RepositoryId[]): Owed[] => ids.map((rowId) => ({ rowId }));
+  const owed: Record<JobName, Owed[]> = {
+    backfill: withIds(await repositoriesToBackfill(store)),
     request: await openRequests(store),
     ci: await ciRunsDue(store),
     critique: [...(await sessionsToCritique(store)), ...(await sessionsToRetry(store, new Date()))],
-    reconcile: alone(await repositoriesToReconcile(store, new Date(Date.now() - RECHECK_MS))),
+    reconcile: withIds(await repositoriesToReconcile(store, new Date(Date.now() - RECHECK_MS))),
   };
   // A long outage parks jobs that are sound, so each gets another round once a day.
   const parked = new Set(
     (await parkedJobs(store)).filter(({ at }) => at > daysAgo(1)).map(({ job }) => job),
   );
-  for (const [name, rows] of Object.entries(owed)) {
-    for (const own of groupBy(rows, ({ repositoryId }) => repositoryId).values()) {
-      for (const [backlog, { rowId }] of own.entries())
-        if (!parked.has(jobKey(name as JobName, rowId)))
-          await queues[name as JobName].add(rowId, { backlog });
-    }
+  for (const name of JOB_NAMES) {
+    for (const { rowId, repositoryId } of owed[name])
+      if (!parked.has(jobKey(name, rowId))) await queues[name].add(rowId, { repositoryId });
   }
 }
 

@@ -1,5 +1,4 @@
 import type { Context } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import {
   findRepository,
   hasWriteAccess,
@@ -11,7 +10,7 @@ import {
 import { jobVerifier } from '../../adapters/github/oidc.ts';
 import { findToken } from '../../adapters/store/tokens.ts';
 import type { Services } from '../services.ts';
-import { bearerToken, githubIsAway, isSameSecret, requireGitHub } from './http.ts';
+import { bearerToken, githubIsAway, isSameSecret, refuse, requireGitHub } from './http.ts';
 
 /** Who is calling. `uploader` is stored with their sessions, and only they can replace those. */
 export type Caller = { uploader: string } & (
@@ -88,8 +87,4 @@ export class Access {
     if ('fault' in job) return refuse(401, `The job's OIDC token is not valid: ${job.fault}.`);
     return { type: 'repository', uploader: `run ${job.runId}`, repositoryId: job.repositoryId };
   }
-}
-
-export function refuse(status: 401 | 403 | 404 | 409, message: string): never {
-  throw new HTTPException(status, { message });
 }

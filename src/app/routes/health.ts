@@ -2,8 +2,7 @@ import { Hono } from 'hono';
 import { sql } from 'kysely';
 import { scrape } from '../metrics.ts';
 import type { Services } from '../services.ts';
-import { refuse } from './access.ts';
-import { bearerToken, isSameSecret, type NodeEnv } from './http.ts';
+import { bearerToken, isSameSecret, type NodeEnv, refuse } from './http.ts';
 
 /** A worker serves these too. */
 export function healthRoutes(services: Services): Hono<NodeEnv> {

@@ -5,12 +5,13 @@ import type { Selection } from '../../core/history/history.ts';
 import { QUERIES, type QueryName } from '../../core/history/queries.ts';
 import { loadHistory } from '../history.ts';
 import type { Services } from '../services.ts';
-import { type Access, refuse } from './access.ts';
+import { type Access } from './access.ts';
 import {
   githubIsAway,
   jsonBody,
   type NodeEnv,
   rateLimit,
+  refuse,
   requireGitHub,
   smallBody,
 } from './http.ts';

@@ -3,13 +3,18 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
 import type { z } from 'zod';
-import { parseJson } from '../../core/json.ts';
 import { InputError } from '../../core/input-error.ts';
+import { parseJson } from '../../core/json.ts';
 import type { GitHubApp, Services } from '../services.ts';
 
 export type NodeEnv = { Bindings: HttpBindings };
+
+export function refuse(status: ContentfulStatusCode, message: string, cause?: unknown): never {
+  throw new HTTPException(status, { message, cause });
+}
 
 export function isSameSecret(given: string | undefined, secret: string | undefined): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
@@ -17,11 +22,13 @@ export function isSameSecret(given: string | undefined, secret: string | undefin
 }
 
 export async function requireGitHub(services: Services): Promise<GitHubApp> {
-  const github = await services.github();
-  if (github) return github;
-  const message =
-    'The GitHub App is not registered yet. Open the set-up address that the server printed.';
-  throw new HTTPException(503, { message });
+  return (
+    (await services.github()) ??
+    refuse(
+      503,
+      'The GitHub App is not registered yet. Open the set-up address that the server printed.',
+    )
+  );
 }
 
 export function bearerToken(c: Context): string | undefined {
@@ -30,7 +37,7 @@ export function bearerToken(c: Context): string | undefined {
 
 /** For `.catch`: GitHub's trouble is no fault of the caller's, and may pass. */
 export function githubIsAway(cause: unknown): never {
-  throw new HTTPException(502, { message: 'GitHub did not answer. Try again.', cause });
+  refuse(502, 'GitHub did not answer. Try again.', cause);
 }
 
 /** Returns a function that refuses each key's requests beyond a number a minute, in this process. */
@@ -40,22 +47,20 @@ export function rateLimit(perMinute: number): (c: Context, key: string) => Promi
     await limiter.consume(key).catch(({ msBeforeNext }: RateLimiterRes) => {
       const seconds = Math.ceil(msBeforeNext / 1000);
       c.header('Retry-After', String(seconds));
-      throw new HTTPException(429, {
-        message: `The limit is ${perMinute} requests a minute. Try again in ${seconds} s.`,
-      });
+      refuse(429, `The limit is ${perMinute} requests a minute. Try again in ${seconds} s.`);
     });
   };
 }
 
 export function bodyOfAtMost(kilobytes: number): MiddlewareHandler {
-  return bodyLimit({
-    maxSize: kilobytes * 1024,
-    onError() {
-      throw new HTTPException(413, {
-        message: `The request is larger than the limit of ${kilobytes} kB.`,
-      });
-    },
+  const maxSize = kilobytes * 1024;
+  const counting = bodyLimit({
+    maxSize,
+    onError: () => refuse(413, `The request is larger than the limit of ${kilobytes} kB.`),
   });
+  // Node holds a body to its stated length. Counting makes a web stream of it, which is slow.
+  return (c, next) =>
+    Number(c.req.header('content-length')) <= maxSize ? next() : counting(c, next);
 }
 
 export const smallBody = bodyOfAtMost(10);

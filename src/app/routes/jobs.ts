@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { clearFailure, parkedJobs } from '../../adapters/store/failures.ts';
 import { parseJobKey } from '../jobs/names.ts';
 import type { Services } from '../services.ts';
-import { type Access, refuse } from './access.ts';
-import { jsonBody, type NodeEnv, smallBody } from './http.ts';
+import { type Access } from './access.ts';
+import { jsonBody, type NodeEnv, refuse, smallBody } from './http.ts';
 
 /** The operator's: the jobs that keep failing. */
 export function jobRoutes({ store, queues }: Services, access: Access): Hono<NodeEnv> {

@@ -9,9 +9,9 @@ import { historyRoutes } from './history.ts';
 import type { NodeEnv } from './http.ts';
 import { jobRoutes } from './jobs.ts';
 import { loginRoutes } from './login.ts';
+import { sessionRoutes } from './sessions.ts';
 import { setupRoutes } from './setup.ts';
 import { tokenRoutes } from './tokens.ts';
-import { sessionRoutes } from './sessions.ts';
 import { webhookRoutes } from './webhooks.ts';
 
 export function routes(services: Services): Hono<NodeEnv> {

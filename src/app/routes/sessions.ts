@@ -1,20 +1,18 @@
 import { setTimeout } from 'node:timers/promises';
 import { Hono } from 'hono';
-
 import { saveRepository } from '../../adapters/store/repositories.ts';
 import { forgetSessions } from '../../adapters/store/retention.ts';
 import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
-
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/evidence/lines.ts';
 import { findSession } from '../../core/history/history.ts';
 import { jobKey } from '../jobs/names.ts';
 import type { Services } from '../services.ts';
-import { type Access, refuse } from './access.ts';
-import { type NodeEnv, rateLimit } from './http.ts';
+import { type Access } from './access.ts';
+import { type NodeEnv, rateLimit, refuse } from './http.ts';
 
 export function sessionRoutes(
-  { store, enqueue, exclusively, lookAgain, settings }: Services,
+  { store, queues, exclusively, lookAgain, settings }: Services,
   access: Access,
 ): Hono<NodeEnv> {
   const limit = rateLimit(settings.uploadsPerMinute);
@@ -71,7 +69,8 @@ export function sessionRoutes(
       });
       if (saved.status === 'taken')
         refuse(409, 'Someone else uploaded this session, and only they can replace it.');
-      if (saved.status === 'stored') await enqueue('critique', repository.id, saved.rowId);
+      if (saved.status === 'stored')
+        await queues.critique.add(saved.rowId, { repositoryId: repository.id });
       const { id, format, skippedLines, skippedCount, warning } = session;
       return c.json(
         {

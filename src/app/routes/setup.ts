@@ -7,9 +7,8 @@ import {
   registrationUrl,
 } from '../../adapters/github/manifest.ts';
 import { loadApp, saveCredentials, updateApp } from '../../adapters/store/github-app.ts';
-
 import type { Services } from '../services.ts';
-import { isSameSecret, type NodeEnv, smallBody } from './http.ts';
+import { isSameSecret, type NodeEnv, refuse, smallBody } from './http.ts';
 import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
 
 const field = z.string().trim().catch('');
@@ -42,13 +41,11 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
     .basePath('/setup')
     .use(smallBody, async (c, next) => {
       if (await services.github()) {
-        throw new HTTPException(410, { message: 'The App is registered already.' });
+        refuse(410, 'The App is registered already.');
       }
       // GitHub hands the key back as `state`.
       if (!isSameSecret(c.req.query('key') ?? c.req.query('state'), await key())) {
-        throw new HTTPException(403, {
-          message: 'Open the set-up address that the server printed.',
-        });
+        refuse(403, 'Open the set-up address that the server printed.');
       }
       c.header('Cache-Control', 'no-store');
       c.header(
@@ -76,9 +73,11 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
     .get('/done', async (c) => {
       const registration = completeRegistration(settings.githubApiUrl, c.req.query('code') ?? '');
       const { credentials, ...links } = await registration.catch((cause: unknown) => {
-        const message =
-          'GitHub did not accept the code, which lasts an hour. Start the set-up again.';
-        throw new HTTPException(400, { message, cause });
+        return refuse(
+          400,
+          'GitHub did not accept the code, which lasts an hour. Start the set-up again.',
+          cause,
+        );
       });
       await saveCredentials(store, credentials);
       return c.html(donePage(links, (await loadApp(store)).publicUrl ?? ''));

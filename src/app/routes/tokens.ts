@@ -4,8 +4,8 @@ import { saveRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { deleteToken, issueToken, listTokens } from '../../adapters/store/tokens.ts';
 import type { Services } from '../services.ts';
-import { type Access, refuse } from './access.ts';
-import { jsonBody, type NodeEnv, smallBody } from './http.ts';
+import { type Access } from './access.ts';
+import { jsonBody, type NodeEnv, refuse, smallBody } from './http.ts';
 
 const PATH = '/repos/:owner/:repo/tokens';
 const issueSchema = z.object({

@@ -1,11 +1,10 @@
 import { Hono } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import type { Probot } from 'probot';
 import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
-import { isRecord, parseJson } from '../../core/json.ts';
 import { InputError } from '../../core/input-error.ts';
+import { isRecord, parseJson } from '../../core/json.ts';
 import type { Services } from '../services.ts';
-import { bodyOfAtMost, type NodeEnv, requireGitHub } from './http.ts';
+import { bodyOfAtMost, type NodeEnv, refuse, requireGitHub } from './http.ts';
 
 // GitHub sends none that is larger.
 const LARGEST_KB = 25 * 1024;
@@ -32,7 +31,7 @@ export function webhookRoutes(services: Services): Hono<NodeEnv> {
 
     await probot.receive({ id, name, payload } as Parameters<Probot['receive']>[0]).catch(() => {
       // Probot has logged it, and the sweep will have it delivered again.
-      throw new HTTPException(500, { message: 'The event could not be stored.' });
+      refuse(500, 'The event could not be stored.');
     });
     return c.json({ status: 'ok' });
   });

@@ -3,7 +3,6 @@ import { type Finding, originOf } from '../critique/finding.ts';
 import { type Call, callsOf, type Session } from '../evidence/session.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import { compareText, uniqueBy } from '../lists.ts';
-
 import { isChange, isOwnFailure, passedOnRerun } from './fault.ts';
 import type { CiRun } from './run.ts';
 

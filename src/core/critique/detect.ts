@@ -1,7 +1,7 @@
+import { checkTopic, nameOf } from '../commands.ts';
 import { errorPhrase } from '../evidence/error-lines.ts';
 import type { Session } from '../evidence/session.ts';
 import { clip, oneLine } from '../text.ts';
-import { checkTopic, nameOf } from '../commands.ts';
 import type { Detector, Reading } from './detector.ts';
 import { denial } from './detectors/denial.ts';
 import { flakyCheck } from './detectors/flaky-check.ts';

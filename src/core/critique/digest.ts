@@ -1,6 +1,6 @@
+import { onlyLooks } from '../commands.ts';
 import { type Call, isMarkedFailed, type SessionEvent } from '../evidence/session.ts';
 import { clipMiddle, oneLine, plural } from '../text.ts';
-import { onlyLooks } from '../commands.ts';
 
 /** About 15,000 tokens. A longer session becomes several parts. */
 const PART_LENGTH = 55_000;

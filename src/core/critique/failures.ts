@@ -1,9 +1,9 @@
 import { TAG } from '../../guard/rules.ts';
+import { isProbe, isWork, showsText } from '../commands.ts';
 import { ERROR_KINDS, errorKind, type ErrorKind } from '../evidence/error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from '../evidence/session.ts';
 import { remembering } from '../lists.ts';
 import { type Segment, splitCommand } from '../shell.ts';
-import { isProbe, isWork, showsText } from '../commands.ts';
 import { signatureOf } from './signature.ts';
 
 const LOOK_AHEAD = 15;

@@ -1,5 +1,4 @@
 import type { Finding } from '../critique/finding.ts';
-
 import { shortHash } from '../text.ts';
 import { type Conduct, conductUnder } from './conduct.ts';
 import type { Exposure } from './exposure.ts';

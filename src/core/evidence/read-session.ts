@@ -1,4 +1,5 @@
 import { InputError } from '../input-error.ts';
+import { isRecord, parseJson } from '../json.ts';
 import { parseDocument } from './document.ts';
 import { forEachLine, MAX_LINE_BYTES, tooLarge } from './lines.ts';
 import { claudeCode } from './readers/claude-code.ts';
@@ -8,7 +9,6 @@ import { cursor } from './readers/cursor.ts';
 import { gemini } from './readers/gemini.ts';
 import { opencode } from './readers/opencode.ts';
 import { pi } from './readers/pi.ts';
-import { isRecord, parseJson } from '../json.ts';
 import { type LineOf, type TakeRecord, type TranscriptReader } from './readers/reader.ts';
 import { TextReader } from './readers/text.ts';
 import { type Circumstances, Recorder } from './recorder.ts';

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-
 import { checkTopic } from '../commands.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
@@ -10,7 +9,6 @@ import { filesLoadedBy } from '../harness/loading.ts';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
 import { placeOf } from '../remedy/blame.ts';
 import { splitCommand } from '../shell.ts';
-
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';
 import type { Lead } from './lead.ts';

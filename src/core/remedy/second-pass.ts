@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { severityOf } from '../cluster/rank.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
-
 import { AGENT_NAMES } from '../evidence/session.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';

@@ -1,5 +1,4 @@
 import type { CiEvidence } from '../ci/findings.ts';
-
 import { commonest } from '../lists.ts';
 import { clip } from '../text.ts';
 import { code } from './quoting.ts';

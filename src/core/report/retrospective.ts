@@ -1,6 +1,5 @@
 import { countSources } from '../critique/finding.ts';
 import { basisOf, countIndependent, type History, recentSessions } from '../history/history.ts';
-
 import { uniqueBy } from '../lists.ts';
 import { isDeclined } from '../plan/proposal.ts';
 import { isMuted, NO_WISHES } from '../plan/wishes.ts';

@@ -4,7 +4,6 @@ import { countSources, countSourcesSince, type Finding } from '../critique/findi
 import type { Session } from '../evidence/session.ts';
 import { countIndependent, type History, recentSessions, type Reply } from '../history/history.ts';
 import { at, errorsIn } from '../history/moments.ts';
-
 import { unique, uniqueBy } from '../lists.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { answersIn } from '../plan/proposal.ts';

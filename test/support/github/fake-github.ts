@@ -2,7 +2,6 @@ import { createHmac, generateKeyPairSync, randomUUID, verify } from 'node:crypto
 import { once } from 'node:events';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
-
 import { SignJWT } from 'jose';
 import { actionRoutes } from './action-routes.ts';
 import { gitRoutes } from './git-routes.ts';

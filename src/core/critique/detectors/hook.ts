@@ -1,7 +1,7 @@
+import { nameOf } from '../../commands.ts';
 import { errorKind } from '../../evidence/error-lines.ts';
 import type { Session } from '../../evidence/session.ts';
 import { oneLine } from '../../text.ts';
-import { nameOf } from '../../commands.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Failure } from '../failures.ts';
 import { signatureOf } from '../signature.ts';

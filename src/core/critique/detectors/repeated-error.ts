@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
+import { isCheck, isViewer, nameOf } from '../../commands.ts';
 import { errorKind } from '../../evidence/error-lines.ts';
 import { commonest } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
 import { clip } from '../../text.ts';
-import { isCheck, isViewer, nameOf } from '../../commands.ts';
 import type { Detector } from '../detector.ts';
 import type { Failure } from '../failures.ts';
 import type { Finding } from '../finding.ts';

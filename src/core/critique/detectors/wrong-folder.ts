@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { isWork, nameOf } from '../../commands.ts';
 import { ROOT } from '../../evidence/scrub.ts';
 import type { Segment } from '../../shell.ts';
-import { isWork, nameOf } from '../../commands.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Failure, Step } from '../failures.ts';
 import { recoveryOf } from '../retries.ts';

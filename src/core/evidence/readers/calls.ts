@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { type JsonRecord } from '../../json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import type { Call } from '../session.ts';
-import { type JsonRecord } from '../../json.ts';
 import { maybeText } from './reader.ts';
 
 // Agents name the same few tools differently, but no two give one name different meanings.

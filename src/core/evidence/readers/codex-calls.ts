@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { type JsonRecord, parseJson } from '../../json.ts';
 import { clipMiddle } from '../../text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
 import { describeScript, scriptResult } from './codex-script.ts';
-import { type JsonRecord, parseJson } from '../../json.ts';
 import { anyRecord, blockText, maybeText, parserByType } from './reader.ts';
 
 const itemSchema = z.discriminatedUnion('type', [

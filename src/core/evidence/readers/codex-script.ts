@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { parseJson } from '../../json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
-import { parseJson } from '../../json.ts';
 import { maybeText } from './reader.ts';
 
 // In code mode Codex has one tool, `exec`, whose input is JavaScript that calls the others:

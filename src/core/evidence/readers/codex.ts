@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { isRecord, type JsonRecord } from '../../json.ts';
 import type { Recorder } from '../recorder.ts';
 import { CodexCalls } from './codex-calls.ts';
-import { isRecord, type JsonRecord } from '../../json.ts';
 import { blockText, lenient, maybeText, parserByType, type TranscriptReader } from './reader.ts';
 
 const spawnSchema = z.object({ parent_thread_id: maybeText, agent_role: maybeText });

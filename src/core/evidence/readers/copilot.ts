@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { isRecord } from '../../json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
-import { isRecord } from '../../json.ts';
 import { anyRecord, lenient, maybeFlag, maybeText, type TranscriptReader } from './reader.ts';
 
 const event = <Type extends string, Data extends z.ZodRawShape>(

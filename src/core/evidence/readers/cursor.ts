@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { describeCall } from './calls.ts';
 import { isRecord } from '../../json.ts';
+import { describeCall } from './calls.ts';
 import { anyRecord, lenient, maybeText, type TranscriptReader } from './reader.ts';
 
 const blockSchema = z.discriminatedUnion('type', [

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { isRecord, type JsonRecord } from '../../json.ts';
 import type { Recorder } from '../recorder.ts';
 import { describeCall, refusalIn } from './calls.ts';
-import { isRecord, type JsonRecord } from '../../json.ts';
 import {
   anyRecord,
   lenient,
