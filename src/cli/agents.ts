@@ -12,9 +12,10 @@ import {
   withHooks,
 } from '../core/harness/wiring.ts';
 import { InputError } from '../core/input-error.ts';
+import { DAY_MS } from '../core/time.ts';
 import { withProgress } from './terminal.ts';
 
-const RECENT_MS = 90 * 24 * 60 * 60 * 1000;
+const RECENT_MS = 90 * DAY_MS;
 
 /** The agents that have files in the repository, or recent sessions of it on this machine. */
 export async function agentsInUse(repository: string, { tree }: Harness): Promise<Format[]> {

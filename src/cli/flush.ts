@@ -20,13 +20,13 @@ import {
   uploadSession,
 } from '../adapters/server-client.ts';
 import { shortHash } from '../core/text.ts';
+import { DAY_MS } from '../core/time.ts';
 import { completed } from './sessions.ts';
 
 /** After the last of these, the next session's hook tries again. */
 const WAITS_SECONDS = [0, 5, 60, 600];
 // Copilot writes its last reply after the end hook has returned.
 const QUIET_MS = 1500;
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** Uploads what the end hook left in the outbox. It runs in the background, where nobody sees it. */
 export async function flush(): Promise<void> {

@@ -1,3 +1,4 @@
+import { programAt } from '../guard/command.ts';
 import { type Simple, split } from '../guard/split.ts';
 
 /** One simple command as the agent typed it. Unlike the guard, this looks behind no wrapper. */
@@ -6,7 +7,7 @@ export type Segment = Pick<Simple, 'isFilter'> & {
   words: string[];
   /** The program as it was called. */
   path: string;
-  /** Without folder or `.exe`. */
+
   program: string;
   /** Without their quotes. */
   args: string[];
@@ -31,7 +32,7 @@ function toSegment({ words, written, isFilter }: Simple): Segment | [] {
   return {
     words: written.slice(first),
     path,
-    program: path.replace(/^.*[\\/]|\.exe$/gs, ''),
+    program: programAt(path),
     args: words.slice(start + 1),
     isFilter,
   };

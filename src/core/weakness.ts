@@ -45,3 +45,7 @@ export type Verdict = {
 );
 
 export type Weakness = Cluster & Verdict & Pick<Diagnosis, 'title' | 'subject' | 'successes'>;
+
+export function sharesCause(a: { causes: string[] }, b: { causes: string[] }): boolean {
+  return a.causes.some((cause) => b.causes.includes(cause));
+}

@@ -50,6 +50,11 @@ export function matchesCommand(
   );
 }
 
+/** Without its folder or `.exe`. */
+export function programAt(path: string): string {
+  return path.replace(/^.*[\\/]|\.exe$/gs, '');
+}
+
 function startsWith(operands: string[], args: string[]): boolean {
   let found = 0;
   for (const [index, arg] of args.entries()) {
@@ -66,11 +71,7 @@ function unwrap(words: string[], inherited: string[], chain: number): Command[] 
   if (start === -1) return [];
   const variables = [...inherited, ...words.slice(0, start)];
   const [path = '', ...args] = words.slice(start);
-  const program =
-    path
-      .split(/[\\/]/)
-      .at(-1)
-      ?.replace(/\.exe$/, '') ?? path;
+  const program = programAt(path);
 
   const script = SHELL.test(program) ? args.findIndex((arg) => /^-[a-z]*c$/.test(arg)) + 1 : 0;
   if (script > 0) {

@@ -6,7 +6,7 @@ export type Payload = Record<string, unknown>;
 const SHELL_TOOL = /^(?:bash|powershell|shell|run_shell_command)$/i;
 const EDIT_TOOL =
   /^(?:(?:multi|notebook)?edit|write(?:_file)?|create|delete|(?:str)?replace|apply_patch)$/i;
-const PATCH_HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
+export const PATCH_HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 // How Copilot and Gemini CLI end the output of a command that failed. Codex gives no sign.
 const FAILURE = /(?:exit code [1-9]\d*>\s*$|^Exit Code: [1-9])/m;
 

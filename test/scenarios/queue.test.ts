@@ -1,25 +1,20 @@
 import { afterAll, expect, test, vi } from 'vitest';
 import { openBackend, openQueue, startWorker } from '../../src/adapters/queue.ts';
-import { backlogOf } from '../../src/adapters/store/backlog.ts';
 import { openDatabase } from '../../src/adapters/store/database.ts';
 import { advisoryLocks } from '../../src/adapters/store/locks.ts';
-import { saveRepository } from '../../src/adapters/store/repositories.ts';
-import { saveRequest } from '../../src/adapters/store/requests.ts';
 import { emptyStorage } from '../support/storage.ts';
 
 const storage = await emptyStorage();
 const { DATABASE_URL: url, DATA_DIR: dataDir, REDIS_URL: redisUrl } = storage.variables;
 const onError = console.error;
-const { store, pool, close } = await openDatabase({ url, dataDir }, onError);
+const { pool, close } = await openDatabase({ url, dataDir }, onError);
 afterAll(() => close().then(storage.remove));
 
 test("a quiet repository's job goes before a busy one's backlog", async () => {
   const backend = await openBackend({ redisUrl, pool }, onError);
   const queue = openQueue(backend, { name: 'test', delayMs: 0, retryMs: 1, onError });
   for (const [key, id] of [...Array(20).fill('1'), '2'].entries()) {
-    await saveRepository(store, { id, installationId: '1', owner: 'acme', name: id });
-    await saveRequest(store, id, String(key), {});
-    await queue.add(`${id}.${key}`, { backlog: await backlogOf(store, 'requests', id) });
+    await queue.add(`${id}.${key}`, { repositoryId: id });
   }
 
   const order = [];

@@ -5,7 +5,7 @@ import {
   type Proposal,
   type PullRequest,
 } from '../../core/plan/proposal.ts';
-import type { Change } from '../../core/retro/scope.ts';
+import type { PullRequestWork } from '../../core/retro/scope.ts';
 import type { Remote } from './app.ts';
 import { refusalOf } from './errors.ts';
 
@@ -63,7 +63,7 @@ export async function patchesOf(
 }
 
 /** Anyone's pull request, as a retrospective needs it. */
-export async function changeIn({ octokit, repo }: Remote, number: number): Promise<Change> {
+export async function workIn({ octokit, repo }: Remote, number: number): Promise<PullRequestWork> {
   const request = { ...repo, pull_number: number };
   const {
     data: { head, base, body, closed_at },

@@ -3,10 +3,11 @@ import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/p
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Retrospective } from '../../core/retro/retrospective.ts';
+import { DAY_MS } from '../../core/time.ts';
 
 // The hooks import this and must start fast, so it uses no library. We wrote every file that it reads.
 
-const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
+const KEPT_MS = 30 * DAY_MS;
 
 export type Login = { server: string; token: string; user?: string };
 export type StartNote = {

@@ -71,12 +71,12 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       return save();
     case 'comment':
       // A locked conversation refuses it, and it is not worth more attempts.
-      await refusalOf(ensureComment(snapshot, number, action.step, action.body));
+      await refusalOf(ensureComment(snapshot, number, action.milestone, action.body));
       return save();
     case 'withdraw':
       // Stored first, or our own closing could be taken for a person's no.
-      await save({ state: 'open', done: proposal.done.filter((step) => step !== action.step) });
-      await refusalOf(ensureComment(snapshot, number, action.step, action.body));
+      await save({ state: 'open', done: proposal.done.filter((it) => it !== action.milestone) });
+      await refusalOf(ensureComment(snapshot, number, action.milestone, action.body));
       await updatePullRequest(snapshot, number, { state: 'closed' });
       await refusalOf(deleteBranch(snapshot, proposal));
       return save();

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { changeIn } from '../../adapters/github/pull-requests.ts';
+import { workIn } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import type { CommandRequest } from '../../adapters/store/requests.ts';
 import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
@@ -55,7 +55,7 @@ async function retro(
   const session = pasted?.id ?? request.command.session;
 
   const isAboutChange = request.isPullRequest && !session && !since;
-  const pullRequest = isAboutChange ? await changeIn(snapshot, request.number) : undefined;
+  const pullRequest = isAboutChange ? await workIn(snapshot, request.number) : undefined;
 
   const history = await loadHistory(store, snapshot, {
     session,

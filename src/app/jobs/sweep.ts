@@ -12,13 +12,13 @@ import { openRequests } from '../../adapters/store/requests.ts';
 import { expire } from '../../adapters/store/retention.ts';
 import { sessionsToCritique, sessionsToRetry } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
-import { DAY_MS } from '../../core/time.ts';
+import { DAY_MS, HOUR_MS } from '../../core/time.ts';
 import type { Services } from '../services.ts';
 import { confirmInstallation } from './installation.ts';
 import { JOB_NAMES, jobKey, type JobName } from './names.ts';
 
 // An open pull request is looked at this often, even if nothing is heard of it.
-const RECHECK_MS = DAY_MS / 24;
+const RECHECK_MS = HOUR_MS;
 // GitHub keeps deliveries for three days, and lists a new one with some delay.
 const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
 

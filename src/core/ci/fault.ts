@@ -1,10 +1,10 @@
 import { BRANCH_PREFIX } from '../plan/proposal.ts';
+import { DAY_MS, HOUR_MS } from '../time.ts';
 import type { CiLog } from './log.ts';
 import { type CiRun, greenAfter } from './run.ts';
 
-const HOUR_MS = 60 * 60 * 1000;
 // A branch can fail before the base's own run ends, and goes on failing until it takes the base's fix.
-const AROUND_RED_BASE = { before: HOUR_MS, after: 24 * HOUR_MS };
+const AROUND_RED_BASE = { before: HOUR_MS, after: DAY_MS };
 
 /** Not our own branch, nor a merge queue's copy of a pull request that is counted by itself. */
 export function isChange({ branch }: CiRun): boolean {

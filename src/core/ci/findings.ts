@@ -2,7 +2,7 @@ import { commandsIn, matchesCommand } from '../../guard/command.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
 import { type Call, callsOf, type Session } from '../evidence/session.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
-import { compareText, uniqueBy } from '../lists.ts';
+import { compareText, remembering, uniqueBy } from '../lists.ts';
 import { isChange, isOwnFailure, passedOnRerun } from './fault.ts';
 import type { CiRun } from './run.ts';
 
@@ -83,16 +83,12 @@ export function hasMade(
   );
 }
 
-const pushesAndCommits = new WeakMap<Session, Call[]>();
-
 /** Kept, since every run asks it of every session. */
-function pushesAndCommitsIn(session: Session): Call[] {
-  const calls =
-    pushesAndCommits.get(session) ??
-    callsOf(session).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command));
-  pushesAndCommits.set(session, calls);
-  return calls;
-}
+const pushesAndCommitsIn = remembering(
+  (session: Session) =>
+    callsOf(session).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command)),
+  new WeakMap<Session, Call[]>(),
+);
 
 function toFinding(
   run: CiRun,

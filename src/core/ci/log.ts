@@ -7,7 +7,7 @@ import { uniqueBy } from '../lists.ts';
 import { clip, clipMiddle, oneLine, shortHash } from '../text.ts';
 import type { CiKind, Topic } from './clues.ts';
 import { localCommandFor } from './local-command.ts';
-import { type LogLine, Step } from './step.ts';
+import { type LogLine, CiStep } from './step.ts';
 
 const EXCERPT = { lines: 60, characters: 6000, line: 300 };
 const LONGEST_LINE = 1000;
@@ -45,7 +45,7 @@ export function looksLikeCiLog(start: string): boolean {
 
 /** Reads a GitHub Actions log as a stream. If it is too large, what came first has to do. */
 export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
-  let step = new Step();
+  let step = new CiStep();
   let failed: CiLog | undefined;
   let job: string | undefined;
   let checkout: string | undefined;
@@ -56,7 +56,7 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
     const isVague = !failed || failed.kind === 'other' || failed.cause.includes('was canceled');
     const log = step.hasFailed && isVague ? summarise(step) : undefined;
     if (log && (!failed || log.kind !== 'other')) failed = log;
-    step = new Step();
+    step = new CiStep();
     header = undefined;
   };
   const take = (raw: string, number: number): void => {
@@ -103,7 +103,7 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
 
 /** For a job whose log is gone, and for other CI systems, which give a name and a few lines. */
 export function logFromText(name: string, text: string): CiLog {
-  const step = new Step();
+  const step = new CiStep();
   step.takeScript(name.replace(/^Run /, ''));
   for (const [index, line] of text.split('\n').entries()) {
     if (line.trim()) step.take({ number: index + 1, text: line.trim().slice(0, LONGEST_LINE) });
@@ -116,7 +116,7 @@ export function logFromText(name: string, text: string): CiLog {
   return { ...log, kind: isVague ? 'other' : log.kind, localCommand };
 }
 
-function summarise(step: Step): CiLog {
+function summarise(step: CiStep): CiLog {
   const { clue, cause: line, lines } = step.explain();
   const { kind = 'other', topic } = clue ?? {};
   const command = clip(clean(step.script.join('\n')), 1000);

@@ -10,7 +10,7 @@ export type LogLine = { number: number; text: string };
 type Sighting = { line: LogLine; context: LogLine[]; lastNumber: number };
 
 /** What is remembered of one step's output: a bounded amount, however long it is. */
-export class Step {
+export class CiStep {
   readonly script: string[] = [];
   hasFailed = false;
   readonly #tail: LogLine[] = [];

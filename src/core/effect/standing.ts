@@ -3,7 +3,7 @@ import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
 import { compareText } from '../lists.ts';
 import type { Proposal } from '../plan/proposal.ts';
-import { sharesCause } from '../remedy/answers.ts';
+import { sharesCause } from '../weakness.ts';
 import { type Effect, effectOf, hookHarms } from './effect.ts';
 import { type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';

@@ -6,7 +6,7 @@ import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
 import { type Harness, realPath } from './harness.ts';
 import { filesLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
-import { GUARD_PATH, HOOKED_AGENTS, RULES_PATH, WIRING } from './wiring.ts';
+import { GUARD_PATH, HOOKED_AGENTS, RULES_PATH, runsGuard } from './wiring.ts';
 
 export type CheckReport = { rules: number; examples: number; agents: string[]; problems: string[] };
 
@@ -73,9 +73,9 @@ function missingSections(harness: Harness): string[] {
 }
 
 function checkRules({ configs, tree }: Harness): CheckReport {
-  const agents = HOOKED_AGENTS.filter((agent) =>
-    configs.get(WIRING[agent].path)?.includes(GUARD_PATH),
-  ).map((it) => AGENT_NAMES[it]);
+  const agents = HOOKED_AGENTS.filter((agent) => runsGuard(agent, configs)).map(
+    (it) => AGENT_NAMES[it],
+  );
   try {
     const rules = parseRules(configs.get(RULES_PATH) ?? '[]');
     const problems = rules.flatMap((rule) =>

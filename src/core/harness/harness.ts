@@ -124,6 +124,16 @@ export function realPath({ files, links }: Harness, path: string): string | unde
   return undefined;
 }
 
+export function textsAt(paths: string[], { files }: Harness): Map<string, string> {
+  return new Map(paths.map((path) => [path, files.get(path) ?? '']));
+}
+
+/** Whether the repository has such a file or folder. */
+export function hasPath(path: string, { tree }: Harness): boolean {
+  const folder = path.replace(/\/?$/, '/');
+  return tree.has(path) || [...tree].some((other) => other.startsWith(folder));
+}
+
 /** The files that `@path/to/file.md` pulls in. */
 export function importsOf(path: string, text: string): string[] {
   const imports = text.matchAll(/@(?<!\S@)([\w./-]+\.md)\b/g);

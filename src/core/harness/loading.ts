@@ -2,7 +2,7 @@ import { parse } from 'jsonc-parser';
 import { z } from 'zod';
 import type { Format } from '../evidence/session.ts';
 import { commonest, unique } from '../lists.ts';
-import { type Harness, importsOf, realPath } from './harness.ts';
+import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
 import { WIRING } from './wiring.ts';
 
 /** Codex reads no further into its instructions. */
@@ -45,6 +45,14 @@ export function filesLoadedBy(format: Format, harness: Harness): string[] {
     }
   }
   return [...loaded];
+}
+
+/** The same for several agents, with each file's text. */
+export function textsLoadedBy(formats: Format[], harness: Harness): Map<string, string> {
+  return textsAt(
+    formats.flatMap((format) => filesLoadedBy(format, harness)),
+    harness,
+  );
 }
 
 /** Where a new rule reaches most of the given sessions. The file may not exist yet. */

@@ -1,6 +1,6 @@
 import { isDefined } from '../hooks/known-commands.ts';
 import { unique } from '../lists.ts';
-import type { Harness } from './harness.ts';
+import { type Harness, hasPath } from './harness.ts';
 
 // `scripts/seed.py`, `./dist/` or `go.mod`, but not "e.g."
 const PATH = /(?<![\w/.:-])(?:[\w.*-]+\/[\w.*/-]*[\w*/]|[\w.-]+\/|[\w-]{2,}\.[a-z]\w{1,4}\b)/g;
@@ -24,8 +24,5 @@ export function referencesIn(text: string): string[] {
 }
 
 export function exists(reference: string, harness: Harness): boolean {
-  if (reference.includes(' ')) return isDefined(reference, harness);
-  return (
-    harness.tree.has(reference) || [...harness.tree].some((it) => it.startsWith(`${reference}/`))
-  );
+  return reference.includes(' ') ? isDefined(reference, harness) : hasPath(reference, harness);
 }

@@ -92,6 +92,11 @@ export function isHooked(agent: Format): agent is HookedAgent {
   return agent in WIRING;
 }
 
+/** `configs` holds the text of the agents' settings, by path. */
+export function runsGuard(agent: Format, configs: Map<string, string>): boolean {
+  return isHooked(agent) && Boolean(configs.get(WIRING[agent].path)?.includes(GUARD_PATH));
+}
+
 const SIGNS: [Format, RegExp][] = [
   ['claude-code', /^(?:\.claude\/|CLAUDE\.md$)/],
   ['codex', /^\.codex\//],

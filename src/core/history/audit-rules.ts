@@ -2,12 +2,12 @@ import { posix } from 'node:path';
 import ignore from 'ignore';
 import { AGENT_NAMES, type Session } from '../evidence/session.ts';
 import { type Harness, realPath } from '../harness/harness.ts';
-import { CODEX_BYTES, filesLoadedBy } from '../harness/loading.ts';
+import { CODEX_BYTES, textsLoadedBy } from '../harness/loading.ts';
+import { linesIn, type Place, placeOf } from '../harness/places.ts';
 import { codeSpansIn, exists, referencesIn } from '../harness/references.ts';
 import { groupBy, unique, uniqueBy } from '../lists.ts';
-import { linesIn, type Place, placeOf } from '../remedy/blame.ts';
 import { code } from '../report/quoting.ts';
-import { clip, oneLine, plural } from '../text.ts';
+import { clip, listed, oneLine, plural } from '../text.ts';
 import { agentsIn, loadedFiles, loadedLines, ORDER } from './instructions.ts';
 
 // Each of these is sure rather than complete, since a maintainer has to look at every line of it.
@@ -124,7 +124,7 @@ export function contradictoryRules(sessions: Session[], harness: Harness): strin
 export function unloadedRules(sessions: Session[], harness: Harness): string[] {
   const agents = agentsIn(sessions, harness);
   if (agents.includes('text')) return [];
-  const names = new Intl.ListFormat('en-GB').format(agents.map((it) => AGENT_NAMES[it]));
+  const names = listed(agents.map((it) => AGENT_NAMES[it]));
   const loaded = loadedFiles(sessions, harness);
   const shown = new Set(
     sessions.flatMap(({ instructions }) => instructions.map(({ path }) => path)),
@@ -154,7 +154,5 @@ export function unloadedRules(sessions: Session[], harness: Harness): string[] {
 }
 
 function linesOf(format: Session['format'], harness: Harness): Place[] {
-  return linesIn(
-    new Map(filesLoadedBy(format, harness).map((path) => [path, harness.files.get(path) ?? ''])),
-  );
+  return linesIn(textsLoadedBy([format], harness));
 }

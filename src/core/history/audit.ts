@@ -1,21 +1,26 @@
-import { analyse } from '../analyse.ts';
 import { isWork, nameOf } from '../commands.ts';
 import { conductUnder } from '../effect/conduct.ts';
 import { AGENT_NAMES, type Session } from '../evidence/session.ts';
 import { checkHarness } from '../harness/check.ts';
 import type { Harness } from '../harness/harness.ts';
-import { GUARD_PATH, isHooked, WIRING } from '../harness/wiring.ts';
+import { runsGuard, WIRING } from '../harness/wiring.ts';
 import { rulesIn } from '../hooks/install.ts';
 import { groupBy, unique } from '../lists.ts';
-import { cite } from '../report/citations.ts';
+import { citationAt, cite } from '../report/citations.ts';
 import { percent } from '../report/comments.ts';
 import { code, prose, table } from '../report/quoting.ts';
 import { plural } from '../text.ts';
 import type { Weakness } from '../weakness.ts';
 import { contradictoryRules, duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
-import { basisOf, countIndependent, type History, recentSessions, type Reply } from './history.ts';
+import {
+  analysisOf,
+  basisOf,
+  countIndependent,
+  type History,
+  recentSessions,
+  type Reply,
+} from './history.ts';
 import { agentsIn } from './instructions.ts';
-import { at } from './moments.ts';
 import { countCalls, distinctSteps } from './tools.ts';
 
 const UNFOLDED = 5;
@@ -37,8 +42,7 @@ type Problems = Record<keyof typeof TITLES, string[]>;
 export async function audit(history: History): Promise<Reply> {
   const { harness } = history;
   const sessions = recentSessions(history);
-  const findings = await history.findingsOf(sessions);
-  const { weaknesses } = await analyse({ ...history, origins: sessions, sessions, findings });
+  const { weaknesses } = await analysisOf(history, sessions);
   const problems: Problems = {
     invalid: checkHarness(harness, new Map()).problems.map(prose),
     misleading: weaknesses.flatMap((it) =>
@@ -62,10 +66,11 @@ export async function audit(history: History): Promise<Reply> {
     items: problems[key as keyof Problems],
   }));
   const found = sections.filter(({ items }) => items.length > 0);
-  const lower = (title: string): string => title.toLowerCase();
+  const count = found.flatMap(({ items }) => items).length;
+  const kinds = found.map(({ title, items }) => `${title.toLowerCase()} (${items.length})`);
   const lead =
     found.length > 0
-      ? `**${plural(found.flatMap(({ items }) => items).length, 'thing')} in the set-up ${found.flatMap(({ items }) => items).length === 1 ? 'needs' : 'need'} a look:** ${found.map(({ title, items }) => `${lower(title)} (${items.length})`).join(', ')}.`
+      ? `**${plural(count, 'thing')} in the set-up ${count === 1 ? 'needs' : 'need'} a look:** ${kinds.join(', ')}.`
       : '**I found nothing wrong with the set-up.**';
   const models = modelsIn(sessions);
   const missing = weaknesses.filter(
@@ -115,7 +120,7 @@ function crashingHooks(sessions: Session[]): string[] {
   );
   return [...groupBy(crashes, ({ call }) => call.command ?? call.tool)].map(([name, all]) => {
     const [{ session, call }] = all;
-    return `${code(name)} crashed ${plural(all.length, 'time')}: ${cite(at(session, call, call.errors[0] ?? call.output ?? '', 'tool'), false)}`;
+    return `${code(name)} crashed ${plural(all.length, 'time')}: ${cite(citationAt(session, call, call.errors[0] ?? call.output ?? '', 'tool'), false)}`;
   });
 }
 
@@ -136,10 +141,7 @@ function silentHooks(sessions: Session[], harness: Harness): string[] {
       .map((script) => `${code(path)} runs ${code(script)}, which the repository does not have.`),
   );
   const unguarded = agentsIn(sessions, harness).filter(
-    (agent) =>
-      rules.length > 0 &&
-      agent !== 'text' &&
-      !(isHooked(agent) && harness.configs.get(WIRING[agent].path)?.includes(GUARD_PATH)),
+    (agent) => rules.length > 0 && agent !== 'text' && !runsGuard(agent, harness.configs),
   );
   const idle = rules.filter(
     (rule) => sessions.length > 0 && !conductUnder(rule, sessions).wasGuarded,

@@ -1,4 +1,4 @@
-import type { Evidence } from '../analyse.ts';
+import { analyse, type Analysis, type Evidence } from '../analyse.ts';
 import { familiesOf } from '../cluster/families.ts';
 import { inWindow } from '../cluster/window.ts';
 import type { Finding } from '../critique/finding.ts';
@@ -12,7 +12,7 @@ import type { Citation } from '../report/citations.ts';
 import { dateRange } from '../report/time.ts';
 import type { Retrospective } from '../retro/retrospective.ts';
 import { clip, plural } from '../text.ts';
-import { DAY_MS } from '../time.ts';
+import { DAY_MS, HOUR_MS } from '../time.ts';
 
 /** A repository's record, from a checkout or from the store. Every query is a function of it. */
 export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'knownCauses'> & {
@@ -36,7 +36,7 @@ export type Selection = { session?: string; since?: string; search?: string; bra
 /** What a query returns: Markdown for people, and the same as data. */
 export type Reply = { text: string; data: object };
 
-const UNITS = { h: DAY_MS / 24, d: DAY_MS, w: 7 * DAY_MS };
+const UNITS = { h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
 
 /** From `7d`, `12 hours` or `2026-03-01`. */
 export function timeOf(since: string, now: Date): Date {
@@ -56,6 +56,16 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
   if (!since) return inWindow(sessions, harness.settings.window);
   const start = timeOf(since, now).toISOString();
   return sessions.filter(({ endedAt = '' }) => endedAt >= start);
+}
+
+/** What the detectors and the stored findings make of some of its sessions. It asks no second pass. */
+export async function analysisOf(
+  history: History,
+  sessions: Session[],
+  more?: Pick<Evidence, 'answers' | 'draftsAll'>,
+): Promise<Analysis> {
+  const findings = await history.findingsOf(sessions);
+  return analyse({ ...history, origins: sessions, sessions, findings, ...more });
 }
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */

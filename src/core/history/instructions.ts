@@ -1,9 +1,9 @@
 import type { Format, Session } from '../evidence/session.ts';
 import type { Harness } from '../harness/harness.ts';
-import { filesLoadedBy } from '../harness/loading.ts';
+import { textsLoadedBy } from '../harness/loading.ts';
+import { linesIn, type Place } from '../harness/places.ts';
 import { agentsWithFiles } from '../harness/wiring.ts';
 import { unique } from '../lists.ts';
-import { linesIn, type Place } from '../remedy/blame.ts';
 
 /** A line that tells agents to do something, or not to. */
 export const ORDER =
@@ -20,8 +20,7 @@ export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
 
 /** The instruction files that those agents load in every session. */
 export function loadedFiles(sessions: Session[], harness: Harness): Map<string, string> {
-  const paths = agentsIn(sessions, harness).flatMap((format) => filesLoadedBy(format, harness));
-  return new Map(paths.map((path) => [path, harness.files.get(path) ?? '']));
+  return textsLoadedBy(agentsIn(sessions, harness), harness);
 }
 
 export function loadedLines(sessions: Session[], harness: Harness): Place[] {

@@ -1,7 +1,7 @@
 import { argumentsOf } from '../critique/digest.ts';
 import { failuresIn } from '../critique/failures.ts';
 import { callsOf, type Session, type SessionEvent } from '../evidence/session.ts';
-import type { Citation } from '../report/citations.ts';
+import { type Citation, citationAt } from '../report/citations.ts';
 import { clip, oneLine } from '../text.ts';
 
 const ASKING_TOOL = /^(?:AskUserQuestion|request_user_input|ask_user|question)$/i;
@@ -27,14 +27,19 @@ export function turnsIn(session: Session): { question?: Citation }[] {
     if (event.type === 'call')
       return ASKING_TOOL.test(event.tool)
         ? {
-            question: at(session, event, argumentsOf(event) || event.output || event.tool, 'agent'),
+            question: citationAt(
+              session,
+              event,
+              argumentsOf(event) || event.output || event.tool,
+              'agent',
+            ),
           }
         : [];
     if (event.type !== 'reply' || (events[index + 1]?.type ?? 'prompt') !== 'prompt') return [];
     const asked = /(?:[^.!?\n]|[.!?](?=\S))+\?(?=[\s*_)]*$)/.exec(
       event.text.trim().slice(-300),
     )?.[0];
-    return { question: asked ? at(session, event, asked, 'agent') : undefined };
+    return { question: asked ? citationAt(session, event, asked, 'agent') : undefined };
   });
 }
 
@@ -49,14 +54,16 @@ export function followUpsIn(session: Session): { line: number; correction?: Cita
     if (reason)
       return {
         line: event.line,
-        correction: reason.trim().endsWith('?') ? undefined : at(session, event, reason, 'person'),
+        correction: reason.trim().endsWith('?')
+          ? undefined
+          : citationAt(session, event, reason, 'person'),
       };
     if (event.type !== 'prompt' || event.author !== 'person') return [];
     const isCorrection =
       event.text.length <= LONGEST_CORRECTION && CORRECTION.test(event.text.trim());
     return {
       line: event.line,
-      correction: isCorrection ? at(session, event, event.text, 'person') : undefined,
+      correction: isCorrection ? citationAt(session, event, event.text, 'person') : undefined,
     };
   });
 }
@@ -64,7 +71,7 @@ export function followUpsIn(session: Session): { line: number; correction?: Cita
 export function denialsIn(session: Session): Citation[] {
   const denied = callsOf(session).filter(({ outcome }) => outcome === 'denied');
   return denied.map((call) =>
-    at(session, call, call.command ?? `${call.tool} ${call.paths.join(' ')}`, 'tool'),
+    citationAt(session, call, call.command ?? `${call.tool} ${call.paths.join(' ')}`, 'tool'),
   );
 }
 
@@ -72,15 +79,6 @@ export function errorsIn(session: Session): Citation[] {
   return failuresIn(session)
     .filter(({ call }) => call.outcome !== 'denied' && call.kind !== 'other')
     .map(({ call, error }) =>
-      at(session, call, `${clip(oneLine(argumentsOf(call)), 60)} → ${error}`, 'tool'),
+      citationAt(session, call, `${clip(oneLine(argumentsOf(call)), 60)} → ${error}`, 'tool'),
     );
-}
-
-export function at(
-  { id }: Session,
-  { line }: SessionEvent,
-  text: string,
-  speaker: Citation['speaker'],
-): Citation {
-  return { session: id, line, quote: clip(oneLine(text), 300), speaker };
 }

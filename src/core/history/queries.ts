@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { analyse } from '../analyse.ts';
 import { NO_WISHES } from '../plan/wishes.ts';
 import { statusText } from '../report/dashboard.ts';
 import { retrospective } from '../retro/retrospective.ts';
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
-import { type History, recentSessions, type Reply } from './history.ts';
+import { analysisOf, type History, recentSessions, type Reply } from './history.ts';
 import { listSessions, show } from './sessions.ts';
 import { tools } from './tools.ts';
 
@@ -72,14 +71,7 @@ async function status(history: History): Promise<Reply> {
 }
 
 async function localStatus(history: History): Promise<string> {
-  const sessions = recentSessions(history);
-  const findings = await history.findingsOf(sessions);
-  const { weaknesses, clusters, sessionCount } = await analyse({
-    ...history,
-    origins: sessions,
-    sessions,
-    findings,
-  });
+  const { weaknesses, clusters, sessionCount } = await analysisOf(history, recentSessions(history));
   const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
   return statusText({
     harness: history.harness,

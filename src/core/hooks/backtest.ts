@@ -12,7 +12,7 @@ import {
 import { isUniqueId } from '../cluster/families.ts';
 import { failuresIn } from '../critique/failures.ts';
 import { type Call, isMarkedFailed, type Session, type SessionEvent } from '../evidence/session.ts';
-import { compareText, groupBy } from '../lists.ts';
+import { compareText, groupBy, remembering } from '../lists.ts';
 
 const REPLAYED_SESSIONS = 200;
 
@@ -108,14 +108,11 @@ function failedFor(rule: Rule, session: Session, call: Call): boolean {
   );
 }
 
-const suspects = new WeakMap<Session, Map<Call, string[]>>();
-
-function failuresOf(session: Session): Map<Call, string[]> {
-  const known =
-    suspects.get(session) ??
+/** For each failed call, the commands in it that may be the one that failed. */
+const failuresOf = remembering(
+  (session: Session) =>
     new Map(
       failuresIn(session).map((it) => [it.call, it.suspects.map(({ words }) => words.join(' '))]),
-    );
-  suspects.set(session, known);
-  return known;
-}
+    ),
+  new WeakMap<Session, Map<Call, string[]>>(),
+);

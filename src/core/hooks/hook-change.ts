@@ -1,27 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import { commandsIn } from '../../guard/command.ts';
-import { blocks, type Rule } from '../../guard/rules.ts';
+import type { Rule } from '../../guard/rules.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { BY_MODEL, type Finding } from '../critique/finding.ts';
 import { AGENT_NAMES, type Session } from '../evidence/session.ts';
 import { diffOf } from '../harness/diff.ts';
-import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, WIRING } from '../harness/wiring.ts';
+import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, runsGuard } from '../harness/wiring.ts';
 import { InputError } from '../input-error.ts';
 import { unique } from '../lists.ts';
 import { faultInText } from '../remedy/limits.ts';
 import { plural, shortHash } from '../text.ts';
 import type { Verdict } from '../weakness.ts';
 import { type Backtest, backtest, type Hit } from './backtest.ts';
-import { fires } from './examples.ts';
+import { examplesFor } from './examples.ts';
 import { type HookEdit, hookFiles, rulesIn } from './install.ts';
 import { isKnownCommand } from './known-commands.ts';
 import { narrowed } from './narrow.ts';
-import { type Example, parseRule, type TestedRule } from './rules-file.ts';
-
-const EXAMPLES = 3;
-// An example is committed for good, so it must be short, and hold nobody's prose or folders.
-const FIT_FOR_EXAMPLE = /^[\w ./:=@,+-]{1,120}$/;
+import { parseRule, type TestedRule } from './rules-file.ts';
 
 /** A rule without its id. One with an id replaces that rule. */
 export type RuleDraft = Rule extends infer R
@@ -95,13 +90,8 @@ function prove(
   const tested = { ...rule, examples: examplesFor(rule, result, cluster) };
   const edit: HookEdit = { kind: 'hook', path: RULES_PATH, rule: tested, agents };
   const files = hookFiles(edit, harness);
-  const unguarded = affected
-    .filter((it) => it !== 'text')
-    .filter(
-      (it) =>
-        !isHooked(it) ||
-        !(files.get(WIRING[it].path) ?? harness.configs.get(WIRING[it].path))?.includes(GUARD_PATH),
-    );
+  const configs = new Map([...harness.configs, ...files]);
+  const unguarded = affected.filter((it) => it !== 'text' && !runsGuard(it, configs));
   return {
     edit,
     headline: draft.headline,
@@ -193,49 +183,4 @@ function aboutCluster(result: Backtest, rule: Rule, { findings }: Cluster): Back
       .filter((hit) => caught.has(hit) || !hit.isMistake)
       .map((hit) => ({ ...hit, isMistake: caught.has(hit) })),
   };
-}
-
-/** The failed sessions become the rule's regression tests. */
-function examplesFor(
-  rule: TestedRule,
-  { hits }: Backtest,
-  { findings }: Cluster,
-): TestedRule['examples'] {
-  const edits = hits
-    .flatMap(({ session }) => session.events)
-    .flatMap((it) => (it.type === 'call' && it.kind === 'edit' ? it.paths : []));
-  const editSteps = unique([...edits, ...findings.flatMap(({ ci }) => ci?.fix?.paths ?? [])])
-    .filter((path) => !path.startsWith('/'))
-    .map((path) => `edit ${path}`);
-  const blocked = hits.flatMap(({ act }) =>
-    commandsIn(act.type === 'command' ? act.command : '').filter((it) => blocks(rule, it)),
-  );
-  const candidates: Example[] =
-    'require' in rule
-      ? editSteps.flatMap((edit) => [
-          [edit, rule.before],
-          [edit, ...rule.require, rule.before],
-        ])
-      : 'block' in rule
-        ? [
-            ...blocked.map(({ variables, program, args }) =>
-              [...variables, program, ...args].join(' '),
-            ),
-            ...findings.flatMap(({ recovery, subject }) => recovery?.subject ?? subject ?? []),
-            rule.block,
-          ]
-        : editSteps;
-  const old = [...(rule.examples?.stops ?? []), ...(rule.examples?.allows ?? [])];
-  const fit = [
-    ...old,
-    ...unique(candidates).filter((it) =>
-      [it].flat().every((step) => FIT_FOR_EXAMPLE.test(step) && !step.includes('//')),
-    ),
-  ];
-  const count = 'require' in rule ? 1 : EXAMPLES;
-  const pick = (mustFire: boolean): Example[] =>
-    unique(fit)
-      .filter((it) => fires(rule, it) === mustFire)
-      .slice(0, Math.max(count, old.length));
-  return { stops: pick(true), allows: pick(false) };
 }

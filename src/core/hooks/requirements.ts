@@ -1,5 +1,5 @@
 import { isCheck, isFixer } from '../commands.ts';
-import { linesIn, type Place } from '../remedy/blame.ts';
+import { linesIn, type Place } from '../harness/places.ts';
 import { splitCommand } from '../shell.ts';
 
 /** A check that the harness requires before a commit or a push. */

@@ -4,11 +4,12 @@ import type { Surroundings } from '../critique/detector.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
 import type { Session, SessionEvent } from '../evidence/session.ts';
 import { GIT_HOOK_FILES, type Harness } from '../harness/harness.ts';
-import { sessionsUnder } from '../harness/history.ts';
-import { filesLoadedBy } from '../harness/loading.ts';
+import { sessionsUnder } from '../harness/line-age.ts';
+import { filesLoadedBy, textsLoadedBy } from '../harness/loading.ts';
+import { placeOf } from '../harness/places.ts';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
-import { placeOf } from '../remedy/blame.ts';
 import { splitCommand } from '../shell.ts';
+import { listed } from '../text.ts';
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';
 import type { Lead } from './lead.ts';
@@ -27,10 +28,7 @@ type Skipped = Requirement & { sessions: Session[]; skips: Hit[] };
 export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]> {
   const { harness, sessions } = surroundings;
   const formats = unique(sessions.map(({ format }) => format)).sort();
-  const paths = formats.flatMap((format) => filesLoadedBy(format, harness));
-  const requirements = requirementsIn(
-    new Map(paths.map((path) => [path, harness.files.get(path) ?? ''])),
-  );
+  const requirements = requirementsIn(textsLoadedBy(formats, harness));
 
   const leads: Lead[] = [];
   // One checklist is one rule, and so one pull request.
@@ -77,8 +75,7 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
     ({ event }) => event,
   );
   const require = checks.map(({ command }) => command);
-  const list = (type: 'conjunction' | 'disjunction'): string =>
-    new Intl.ListFormat('en-GB', { type }).format(require.map((it) => `\`${it}\``));
+  const named = require.map((it) => `\`${it}\``);
 
   const action = before.slice('git '.length);
   const hook: HookDraft = {
@@ -86,9 +83,9 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
       require,
       before,
       paths: codeGlobs(skips.flatMap((hit) => editsBehind(hit, before))),
-      say: `Run ${list('conjunction')} before you ${action}, as ${path} asks.`,
+      say: `Run ${listed(named)} before you ${action}, as ${path} asks.`,
     },
-    headline: `ask for ${list('conjunction')} before a ${action}`,
+    headline: `ask for ${listed(named)} before a ${action}`,
     why: `${path} already requires this, at line ${line.number}, so this adds a hook and no text.`,
     sessions: sessions.filter((session) => checks.every((it) => it.sessions.includes(session))),
   };
@@ -99,7 +96,7 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
     hook.warnings = [
       `${needless} of the times that it speaks, a similar check had run, a person had waived it, or the ${action} failed anyway.`,
     ];
-  const title = `Agents ${action} without running ${list('disjunction')} after their last edit`;
+  const title = `Agents ${action} without running ${listed(named, 'disjunction')} after their last edit`;
   return {
     title,
     hook,

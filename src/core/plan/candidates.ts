@@ -4,10 +4,9 @@ import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { unique, uniqueBy } from '../lists.ts';
-import { sharesCause } from '../remedy/answers.ts';
 import { citationsIn, describePullRequest, sourceName } from '../report/pull-request.ts';
 import { compressionCause, describeAgent, describeCompression } from '../report/upkeep.ts';
-import type { Change, Weakness } from '../weakness.ts';
+import { type Change, sharesCause, type Weakness } from '../weakness.ts';
 import type { Overview, RepositoryFacts } from './facts.ts';
 import {
   type Candidate,

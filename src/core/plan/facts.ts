@@ -5,7 +5,7 @@ import type { Harness } from '../harness/harness.ts';
 import type { Audience } from '../report/pull-request.ts';
 import type { Task } from '../retro/explain.ts';
 import type { Weakness } from '../weakness.ts';
-import type { Proposal, PullRequest, Step } from './proposal.ts';
+import type { Proposal, PullRequest, Milestone } from './proposal.ts';
 import type { Revision, Wishes } from './wishes.ts';
 
 /** All that the planner knows. */
@@ -56,5 +56,5 @@ export type Commit = { files: Map<string, string>; message: string };
 export type Action = { proposal: Proposal } & (
   | { type: 'open' | 'reapply'; commit: Commit }
   | { type: 'describe' | 'label' | 'discard' }
-  | { type: 'comment' | 'withdraw'; step: Step; body: string }
+  | { type: 'comment' | 'withdraw'; milestone: Milestone; body: string }
 );

@@ -1,6 +1,6 @@
-import { sharesCause } from '../remedy/answers.ts';
 import { code, sentence } from '../report/quoting.ts';
 import type { Command } from '../retro/command.ts';
+import { sharesCause } from '../weakness.ts';
 import { candidatesIn } from './candidates.ts';
 import type { RepositoryFacts } from './facts.ts';
 import { obstacleIn } from './plan.ts';

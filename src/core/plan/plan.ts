@@ -1,9 +1,9 @@
 import { editedFiles, wordingOf } from '../harness/files.ts';
-import { sharesCause } from '../remedy/answers.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { shortHash } from '../text.ts';
 import { DAY_MS } from '../time.ts';
+import { sharesCause } from '../weakness.ts';
 import { candidatesIn } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import {

@@ -34,7 +34,7 @@ export type Predecessor = { number: number; at: string; wasMerged: boolean };
 export type Withdrawal = { at: string; reason: string; isFixed: boolean };
 
 /** What is written once to a pull request. */
-export type Step = 'labels' | 'declined' | 'hands-off' | 'withdrawn' | 'effect';
+export type Milestone = 'labels' | 'declined' | 'hands-off' | 'withdrawn' | 'effect';
 
 /** A pull request of ours. It is stored as `opening` before anything is written to GitHub. */
 export type Proposal = Candidate & {
@@ -46,7 +46,7 @@ export type Proposal = Candidate & {
   number?: number;
   /** Each is stored before the branch moves to it. Any other head is a person's. */
   commits: string[];
-  done: Step[];
+  done: Milestone[];
   /** What GitHub said when it refused the pull request, or a later write to it. */
   refusal?: string;
   /** A ruleset forbids forced pushes, so the branch stays as it is. */

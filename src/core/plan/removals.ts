@@ -6,8 +6,8 @@ import { outline } from '../harness/outline.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import { without } from '../lists.ts';
-import { sharesCause } from '../remedy/answers.ts';
 import { describeRemoval, type Ground } from '../report/upkeep.ts';
+import { sharesCause } from '../weakness.ts';
 import type { RepositoryFacts } from './facts.ts';
 import type { Candidate, Proposal } from './proposal.ts';
 

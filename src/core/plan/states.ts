@@ -1,5 +1,5 @@
-import { sharesCause } from '../remedy/answers.ts';
 import { removalCause } from '../report/upkeep.ts';
+import { sharesCause } from '../weakness.ts';
 import { hasReturned } from './candidates.ts';
 import type { Overview } from './facts.ts';
 import { isDeclined, isUnfinished, type Proposal } from './proposal.ts';

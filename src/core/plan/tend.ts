@@ -1,12 +1,12 @@
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { unique } from '../lists.ts';
-import { sharesCause } from '../remedy/answers.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { diffBlock, titleOf } from '../report/pull-request.ts';
+import { sharesCause } from '../weakness.ts';
 import { remedyFor } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
-import type { Proposal, Step, Withdrawal } from './proposal.ts';
+import type { Proposal, Milestone, Withdrawal } from './proposal.ts';
 import { removalsIn } from './removals.ts';
 import { isMuted, type Revision } from './wishes.ts';
 
@@ -46,20 +46,29 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
 }
 
 /** Nothing if it has been said. */
-export function comment(proposal: Proposal, step: Step, body: string): Action | undefined {
-  if (proposal.done.includes(step)) return undefined;
-  return { type: 'comment', step, body, proposal: { ...proposal, done: [...proposal.done, step] } };
+export function comment(
+  proposal: Proposal,
+  milestone: Milestone,
+  body: string,
+): Action | undefined {
+  if (proposal.done.includes(milestone)) return undefined;
+  return {
+    type: 'comment',
+    milestone,
+    body,
+    proposal: { ...proposal, done: [...proposal.done, milestone] },
+  };
 }
 
 export function withdraw(proposal: Proposal, withdrawal: Withdrawal): Action {
-  const step = 'withdrawn';
+  const milestone = 'withdrawn';
   const closed: Proposal = {
     ...proposal,
     withdrawal,
     state: 'closed',
-    done: [...proposal.done, step],
+    done: [...proposal.done, milestone],
   };
-  return { type: 'withdraw', step, body: withdrawalComment(withdrawal), proposal: closed };
+  return { type: 'withdraw', milestone, body: withdrawalComment(withdrawal), proposal: closed };
 }
 
 function reworded(proposal: Proposal, { change, key }: Revision): Proposal {

@@ -1,6 +1,5 @@
-import { sharesCause } from '../remedy/answers.ts';
 import type { Task } from '../retro/explain.ts';
-import type { Change } from '../weakness.ts';
+import { type Change, sharesCause } from '../weakness.ts';
 
 /** What people have asked for in comments. It is stored. */
 export type Wishes = {

@@ -1,7 +1,8 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { countSourcesSince } from '../critique/finding.ts';
-import type { Place } from './blame.ts';
+import type { Place } from '../harness/places.ts';
+import { sharesCause } from '../weakness.ts';
 
 /** What became of a pull request, as far as the next remedy needs to know. */
 export type Answer = {
@@ -11,10 +12,6 @@ export type Answer = {
   /** The line that it brought. */
   line?: Place;
 };
-
-export function sharesCause(a: { causes: string[] }, b: { causes: string[] }): boolean {
-  return a.causes.some((cause) => b.causes.includes(cause));
-}
 
 export function answerTo(cluster: Cluster, answers: Answer[]): Answer | undefined {
   return answers.findLast((answer) => sharesCause(answer, cluster));

@@ -1,6 +1,7 @@
 import type { Culprit } from '../critique/detector.ts';
 import type { LineEdit } from '../harness/edit.ts';
-import { type Line, outline } from '../harness/outline.ts';
+import type { Line } from '../harness/outline.ts';
+import type { Place } from '../harness/places.ts';
 import { without } from '../lists.ts';
 import { escapeRegExp } from '../text.ts';
 
@@ -12,27 +13,6 @@ const PROHIBITION =
 
 const STARTS_COMMAND =
   /(?:^[\s$>*-]*|`|(?:&&|[;|:]|(?:^|[^\w ] ?|\b(?:[Aa]lways|then|to|and) )[Rr]un) )$/;
-const LONGEST_LINE = 2000;
-
-export type Place = { path: string; line: Line };
-
-export function placeOf({ path, line }: Place): string {
-  return `${path}:${line.number}`;
-}
-
-/** The lines of some instruction files that an agent takes as instructions. */
-export function linesIn(
-  files: Map<string, string>,
-  kinds: Line['kind'][] = ['prose', 'code'],
-): Place[] {
-  return [...files].flatMap(([path, text]) =>
-    outline(text)
-      .filter(({ kind }) => kinds.includes(kind))
-      .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
-      .map((line) => ({ path, line })),
-  );
-}
-
 /** The lines that cause a mistake, the likeliest first, each with its mended text if there is one. */
 export function blame(culprits: Culprit[], places: Place[]): (Place & { edit?: LineEdit })[] {
   const suspects = places.flatMap(({ path, line }) => {

@@ -4,7 +4,7 @@ import { AGENT_NAMES } from '../evidence/session.ts';
 import { diffOf } from '../harness/diff.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
-import { type Harness, realPath } from '../harness/harness.ts';
+import { type Harness, realPath, textsAt } from '../harness/harness.ts';
 import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { unique } from '../lists.ts';
@@ -24,7 +24,7 @@ export function filesAffecting(cluster: Cluster, harness: Harness): Map<string, 
   const formats = unique(cluster.findings.map(({ session }) => session.format));
   const loaded = formats.flatMap((format) => filesLoadedBy(format, harness));
   const paths = [subagentFile(cluster, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
-  return new Map(paths.map((path) => [path, harness.files.get(path) ?? '']));
+  return textsAt(paths, harness);
 }
 
 /** Every change passes through here, whoever worded it. */

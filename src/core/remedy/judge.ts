@@ -6,13 +6,14 @@ import type { Advice, Diagnosis, Surroundings } from '../critique/detector.ts';
 import { repeatedError } from '../critique/detectors/repeated-error.ts';
 import { BY_MODEL, countSources, type Finding, SEVERITIES } from '../critique/finding.ts';
 import type { Harness } from '../harness/harness.ts';
-import { sessionsUnder, writtenAt } from '../harness/history.ts';
+import { sessionsUnder, writtenAt } from '../harness/line-age.ts';
+import { linesIn, type Place, placeOf } from '../harness/places.ts';
 import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
 import type { Lead } from '../hooks/lead.ts';
 import type { NonEmpty } from '../lists.ts';
 import type { Verdict, Weakness } from '../weakness.ts';
 import { answerTo } from './answers.ts';
-import { blame, lineForbidding, linesIn, lineWith, type Place, placeOf } from './blame.ts';
+import { blame, lineForbidding, lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 
 /** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */

@@ -5,6 +5,7 @@ import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
 import { AGENT_NAMES } from '../evidence/session.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
+import { linesIn, type Place } from '../harness/places.ts';
 import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
 import type { HookEdit } from '../hooks/install.ts';
 import { uniqueBy } from '../lists.ts';
@@ -12,7 +13,7 @@ import { filesAsText, type Model, modelText, tagged } from '../model.ts';
 import { clip } from '../text.ts';
 import type { Verdict, Weakness } from '../weakness.ts';
 import { answerTo } from './answers.ts';
-import { linesIn, lineWith, type Place } from './blame.ts';
+import { lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 import { inventedCode } from './limits.ts';
 

@@ -1,4 +1,5 @@
 import type { Finding } from '../critique/finding.ts';
+import type { Session, SessionEvent } from '../evidence/session.ts';
 import { clip, oneLine } from '../text.ts';
 import { code } from './quoting.ts';
 
@@ -17,6 +18,15 @@ export function citationOf({ session, line, subject, quote, speaker }: Finding):
         ? `${clip(oneLine(subject), 60)} → ${quote}`
         : quote,
   };
+}
+
+export function citationAt(
+  { id }: Session,
+  { line }: SessionEvent,
+  text: string,
+  speaker: Citation['speaker'],
+): Citation {
+  return { session: id, line, quote: clip(oneLine(text), 300), speaker };
 }
 
 /** Those that may be shown, and so kept. */

@@ -21,7 +21,7 @@ const HEADLINES = {
 };
 
 export function withdrawalComment({ reason }: Withdrawal): string {
-  return `I am withdrawing this. ${prose(reason)} `;
+  return `I am withdrawing this. ${prose(reason)}`;
 }
 
 export function effectComment({ exposure }: Proposal, effect: Effect): string {

@@ -4,8 +4,8 @@ import { compareText, unique, uniqueBy } from '../lists.ts';
 import type { Action, Overview } from '../plan/facts.ts';
 import type { Proposal } from '../plan/proposal.ts';
 import { stateOf } from '../plan/states.ts';
-import { sharesCause } from '../remedy/answers.ts';
 import { clip, plural } from '../text.ts';
+import { sharesCause } from '../weakness.ts';
 import { inWords } from './comments.ts';
 import { code, prose, sentence, table } from './quoting.ts';
 

@@ -2,7 +2,7 @@ import { AGENT_NAMES } from '../evidence/session.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
 import type { HookEdit } from '../hooks/install.ts';
 import type { TestedRule } from '../hooks/rules-file.ts';
-import { plural } from '../text.ts';
+import { listed, plural } from '../text.ts';
 import type { Proof } from '../weakness.ts';
 import { code } from './quoting.ts';
 
@@ -26,7 +26,7 @@ export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string[] {
       : `- **Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
   ];
   if (!proof.bringsGuard) return notes;
-  const names = new Intl.ListFormat('en-GB').format(agents.map((agent) => AGENT_NAMES[agent]));
+  const names = listed(agents.map((agent) => AGENT_NAMES[agent]));
   notes.push(
     `- **Also adds the guard,** ${code(GUARD_PATH)}, and runs it from the hooks of ${names}. It needs Node, uses no network, and lets a call pass if it fails. Existing settings stay as they were.`,
   );

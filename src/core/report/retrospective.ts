@@ -1,14 +1,13 @@
 import { countSources } from '../critique/finding.ts';
+import { placeOf } from '../harness/places.ts';
 import { basisOf, countIndependent, type History, recentSessions } from '../history/history.ts';
 import { uniqueBy } from '../lists.ts';
 import { isDeclined } from '../plan/proposal.ts';
 import { isMuted, NO_WISHES } from '../plan/wishes.ts';
-import { sharesCause } from '../remedy/answers.ts';
-import { placeOf } from '../remedy/blame.ts';
 import type { Drawn } from '../retro/question.ts';
 import type { Repeat, Review } from '../retro/retrospective.ts';
 import { clip, plural } from '../text.ts';
-import type { Change } from '../weakness.ts';
+import { type Change, sharesCause } from '../weakness.ts';
 import { type Citation, citationOf, cite } from './citations.ts';
 import { code, prose, sentence } from './quoting.ts';
 import { dateRange, timeInWords, timeSpentIn } from './time.ts';

@@ -1,12 +1,12 @@
 import { isWork, nameOf } from '../commands.ts';
 import { callsOf, type Session } from '../evidence/session.ts';
 import type { Harness } from '../harness/harness.ts';
+import type { Place } from '../harness/places.ts';
 import { loadedLines } from '../history/instructions.ts';
-import { at, denialsIn, errorsIn, followUpsIn, turnsIn } from '../history/moments.ts';
+import { denialsIn, errorsIn, followUpsIn, turnsIn } from '../history/moments.ts';
 import { keywordsIn } from '../keywords.ts';
 import { uniqueBy, without } from '../lists.ts';
-import type { Place } from '../remedy/blame.ts';
-import type { Citation } from '../report/citations.ts';
+import { type Citation, citationAt } from '../report/citations.ts';
 import { duration } from '../report/time.ts';
 import { splitCommand } from '../shell.ts';
 
@@ -25,6 +25,9 @@ const STANCES = {
     /\b(\S+(?: \S+){0,3}) without (?:asking|approval|permission|confirm)/gi,
   ],
 };
+
+// "Never push to main" says nothing about pushing a branch.
+const ONE_BRANCH = /\b(?:to|on|into|onto) (?:the )?(main|master|trunk|default)\b/i;
 
 type Lens = { name: string; cue: RegExp; draw: (sessions: Session[]) => Citation[] };
 
@@ -121,6 +124,8 @@ function authorityOn(keywords: string[], places: Place[]): Drawn['authority'] {
     );
   return places.flatMap((place) => {
     const text = place.line.text.replace(/[*`_]/g, '');
+    const branch = ONE_BRANCH.exec(text)?.[1];
+    if (branch && matchesIn(branch, keywords) === 0) return [];
     const stance = (['forbids', 'grants'] as const).find((it) =>
       STANCES[it].some((pattern) => isAbout(pattern, text)),
     );
@@ -137,18 +142,18 @@ function slowCallsIn(sessions: Session[]): Citation[] {
     .filter(({ ms }) => ms >= SLOW_MS)
     .sort((a, b) => b.ms - a.ms)
     .map(({ session, call, ms }) =>
-      at(session, call, `${duration(ms)}: ${call.command ?? call.tool}`, 'tool'),
+      citationAt(session, call, `${duration(ms)}: ${call.command ?? call.tool}`, 'tool'),
     );
 }
 
 function mentionsIn(session: Session): Citation[] {
   return session.events.flatMap((event) => {
-    if (event.type === 'prompt') return at(session, event, event.text, event.author);
+    if (event.type === 'prompt') return citationAt(session, event, event.text, event.author);
     const work =
       event.type === 'call' &&
       splitCommand(event.command ?? '')
         .filter(isWork)
         .map(nameOf);
-    return work && work.length > 0 ? at(session, event, work.join(', '), 'tool') : [];
+    return work && work.length > 0 ? citationAt(session, event, work.join(', '), 'tool') : [];
   });
 }

@@ -1,16 +1,20 @@
-import { analyse } from '../analyse.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { countSources, countSourcesSince, type Finding } from '../critique/finding.ts';
 import type { Session } from '../evidence/session.ts';
-import { countIndependent, type History, recentSessions, type Reply } from '../history/history.ts';
-import { at, errorsIn } from '../history/moments.ts';
+import {
+  analysisOf,
+  countIndependent,
+  type History,
+  recentSessions,
+  type Reply,
+} from '../history/history.ts';
+import { errorsIn } from '../history/moments.ts';
 import { unique, uniqueBy } from '../lists.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { answersIn } from '../plan/proposal.ts';
-import { sharesCause } from '../remedy/answers.ts';
-import { type Citation, citationOf, quotable } from '../report/citations.ts';
+import { type Citation, citationAt, citationOf, quotable } from '../report/citations.ts';
 import { retrospectiveText } from '../report/retrospective.ts';
-import type { Weakness } from '../weakness.ts';
+import { sharesCause, type Weakness } from '../weakness.ts';
 import { explain, type Explanation, type Item, type Task } from './explain.ts';
 import { draw, type Drawn, matchesIn } from './question.ts';
 import { type Scope, scopeOf, type Subject } from './scope.ts';
@@ -62,11 +66,7 @@ export async function retrospective(
   const scope = scopeOf(history, subject);
   // The rest of the window says more about each cause and its cure.
   const sessions = unique([...recentSessions(history), ...scope.sessions]);
-  const { weaknesses, clusters } = await analyse({
-    ...history,
-    origins: sessions,
-    sessions,
-    findings: await history.findingsOf(sessions),
+  const { weaknesses, clusters } = await analysisOf(history, sessions, {
     answers: answersIn(history.app?.proposals ?? [], harness),
     draftsAll: true,
   });
@@ -168,7 +168,10 @@ function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session
     return first.flatMap((it) =>
       it.type === 'call'
         ? []
-        : { label: drawn ? 'Pasted text' : 'Task', citation: at(session, it, it.text, 'person') },
+        : {
+            label: drawn ? 'Pasted text' : 'Task',
+            citation: citationAt(session, it, it.text, 'person'),
+          },
     );
   });
   const ofQuestion =

@@ -13,7 +13,7 @@ import { shortId } from '../report/citations.ts';
 import type { RetroRequest } from './command.ts';
 
 /** The pull request on which a retrospective is asked for. */
-export type Change = {
+export type PullRequestWork = {
   branch: string;
   commits: string[];
   text: string;
@@ -22,7 +22,7 @@ export type Change = {
   at: string;
 };
 
-export type Subject = RetroRequest & { pullRequest?: Change };
+export type Subject = RetroRequest & { pullRequest?: PullRequestWork };
 
 /** What a retrospective is about. */
 export type Scope = {

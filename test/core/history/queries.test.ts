@@ -8,6 +8,7 @@ import {
   codex,
   fails,
   failsThenWorks,
+  jsonLines,
   says,
   sessions,
   uses,
@@ -18,6 +19,19 @@ const denied = (command) =>
   uses('Bash', { command }, "The user doesn't want to proceed with this tool use.");
 const ask = async (name, transcripts, files = {}, input = {}, fields = {}) =>
   QUERIES[name].run(await historyOf(transcripts, files, fields), input);
+
+test('an audit names a hook that crashes without holding a call up', async () => {
+  const attachment = {
+    type: 'hook_non_blocking_error',
+    hookName: 'Stop',
+    stderr: 'Error: no config',
+  };
+  const crash = jsonLines([{ type: 'attachment', sessionId: 's', uuid: 'u', attachment }]);
+
+  const { data } = await ask('audit', [claudeCode([asks('Go.')], { sessionId: 's' }) + crash]);
+
+  expect(data.problems.crashing).toEqual(['`Stop` crashed 1 time: `s:2` `Error: no config`']);
+});
 
 test('an audit finds each kind of fault, and leaves what is in order alone', async () => {
   const rule = '- Always keep the changelog in step with the code.';

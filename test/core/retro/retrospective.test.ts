@@ -35,6 +35,7 @@ test.each([
   ['Ask me before pushing.', /^\*\*They seem right to ask/],
   ['Always push when done.\nDo not push.', /seems to say both/],
   ['The tool is safe, since it never alters push history.', /no line in the harness/],
+  ['Never push directly to `main`.', /no line in the harness/],
   ['Never log the push token.', /no line in the harness that lets them/],
 ])('a question to the owner is judged beside %j', async (rule, lead) => {
   const other = claudeCode([asks('Go.'), says('Which colour do you want?')]);

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { ROOT } from '../../evidence/scrub.ts';
-import type { Harness } from '../../harness/harness.ts';
+import { hasPath } from '../../harness/harness.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Failure, Step } from '../failures.ts';
 import { isSimilar } from '../retries.ts';
@@ -29,13 +29,13 @@ export const missingPath: Detector = {
 
   diagnose(findings, { harness }) {
     const path = findings[0].subject ?? '';
-    if (exists(path, harness)) return 'dropped';
+    if (hasPath(path, harness)) return 'dropped';
     const title = `Agents look for \`${path}\`, which does not exist`;
     const isNamed = [...harness.files.values()].some((text) => text.includes(path));
     const found = agreed(findings, ({ recovery }) => recovery?.subject);
     const namesakes = isNamed ? [...harness.tree].filter((other) => isRespelled(path, other)) : [];
     const right =
-      found && exists(found, harness) ? found : namesakes.length === 1 ? namesakes[0] : undefined;
+      found && hasPath(found, harness) ? found : namesakes.length === 1 ? namesakes[0] : undefined;
     if (right) {
       const how = `\`${right}\`, not \`${path}\``;
       const culprits = [{ text: path, replacement: right }];
@@ -106,9 +106,4 @@ function isSameFile(wrong: string, right: string): boolean {
 function isRespelled(wrong: string, right: string): boolean {
   const [a, b] = [posix.parse(wrong), posix.parse(right)];
   return a.dir === b.dir && a.name === b.name && isSimilar(a.ext, b.ext);
-}
-
-function exists(path: string, { tree }: Harness): boolean {
-  const folder = path.replace(/\/?$/, '/');
-  return tree.has(path) || [...tree].some((other) => other.startsWith(folder));
 }

@@ -1,14 +1,16 @@
 import { posix } from 'node:path';
 import { isCheck, isViewer, nameOf } from '../../commands.ts';
 import { errorKind } from '../../evidence/error-lines.ts';
+import { hasPath } from '../../harness/harness.ts';
 import { commonest } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
 import { clip } from '../../text.ts';
+import { HOUR_MS } from '../../time.ts';
 import type { Detector } from '../detector.ts';
 import type { Failure } from '../failures.ts';
 import type { Finding } from '../finding.ts';
 
-const INCIDENT_MS = 3 * 60 * 60 * 1000;
+const INCIDENT_MS = 3 * HOUR_MS;
 // The top two folders of a path in the repository: $REPO/tmp/clones/…
 const FOLDER = /\$REPO\/([\w.-]+\/[\w.-]+)\//;
 const BUILT = /^(?:node_modules|dist|out|build|target|vendor|\.venv)\//;
@@ -41,7 +43,7 @@ export const repeatedError: Detector = {
     const name = commonest(findings.map(commandOf));
     if (cause.startsWith(STRAY)) {
       const folder = `${cause.slice(STRAY.length)}/`;
-      if ([...harness.tree].some((path) => path.startsWith(folder))) return 'dropped';
+      if (hasPath(folder, harness)) return 'dropped';
       return {
         title: `\`${name}\` fails on files in \`${folder}\`, which are not the repository's`,
         tell: 'The check should leave that folder out. An instruction would teach agents to ignore it.',

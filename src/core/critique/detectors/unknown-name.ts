@@ -1,6 +1,7 @@
 import { isViewer, nameOf } from '../../commands.ts';
 import { unique } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
+import { listed } from '../../text.ts';
 import { agreed, type Detector, type Diagnosis } from '../detector.ts';
 import type { Finding } from '../finding.ts';
 import { trackRecord } from '../track-record.ts';
@@ -71,7 +72,7 @@ function unknownSkill(name: string, meant?: string): Diagnosis {
 }
 
 function unknownWord(owners: string[], what: string, name: string, meant?: string): Diagnosis {
-  const who = new Intl.ListFormat('en-GB').format(owners.map((owner) => `\`${owner}\``));
+  const who = listed(owners.map((owner) => `\`${owner}\``));
   const lack = `${who} ${owners.length > 1 ? 'have' : 'has'} no \`${name}\` ${what}`;
   return {
     title: lack,

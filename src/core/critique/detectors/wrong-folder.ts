@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { isWork, nameOf } from '../../commands.ts';
 import { ROOT } from '../../evidence/scrub.ts';
+import { hasPath } from '../../harness/harness.ts';
 import type { Segment } from '../../shell.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Failure, Step } from '../failures.ts';
@@ -47,7 +48,7 @@ export const wrongFolder: Detector = {
     }
     const folder = agreed(findings, ({ detail }) => detail);
     const program = findings[0].cause.split(' ').at(-1) ?? '';
-    if (![...harness.tree].some((path) => path.startsWith(`${folder}/`))) return 'dropped';
+    if (!hasPath(`${folder}/`, harness)) return 'dropped';
     const worksInRoot = (step: Step): boolean =>
       !step.hasFailed &&
       step.segments.some((it) => it.program === program && folderOf(step, it) === '.');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PATCH_HEADER } from '../../../guard/dialects.ts';
 import { type JsonRecord } from '../../json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import type { Call } from '../session.ts';
@@ -28,7 +29,6 @@ const PATH_ARGUMENTS = [
   'target_file',
   'path',
 ];
-const PATCH_HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 
 /** What a call does, from its tool's name and its arguments. */
 export function describeCall(tool: string, input: JsonRecord): Omit<CallRecord, 'id'> {
