@@ -25,7 +25,8 @@ export type Refusal = { rule: Rule; reason: string; entries: Entry[] };
 
 /** The first rule that refuses an act which is about to happen. `log` is only read for a gate. */
 export function refusalOf(rules: Rule[], act: Act, log: () => Entry[]): Refusal | undefined {
-  const commands = act.type === 'command' ? commandsIn(act.command) : [];
+  const isWatched = rules.some((rule) => 'block' in rule || 'require' in rule);
+  const commands = act.type === 'command' && isWatched ? commandsIn(act.command) : [];
   for (const rule of rules) {
     const missing = 'require' in rule ? missingChecks(rule, act, commands, log) : [];
     if (missing.length > 0) {

@@ -8,9 +8,12 @@ import { escapeRegExp } from '../text.ts';
 export function isKnownCommand(command: string, harness: Harness, steps: Step[]): boolean {
   const pattern = command.replace(/\s*\{file\}/g, '');
   if (/[*?]/.test(pattern)) return false;
+  const program = commandsIn(pattern)[0]?.program ?? '';
   const ranWell = ({ call, hasFailed }: Step): boolean =>
     call.outcome === 'ok' &&
     !hasFailed &&
+    // This spares parsing the commands that cannot match.
+    Boolean(call.command?.includes(program)) &&
     commandsIn(call.command ?? '').some((it) => matchesCommand(pattern, it));
   return isDefined(pattern, harness) || steps.some(ranWell);
 }
