@@ -17,8 +17,8 @@ import { InputError } from '../core/input-error.ts';
 
 const ATTEMPTS = 6;
 const LOWEST_PRIORITY = 1_000_000;
-// For this long, each job that a repository adds puts its next one further back.
-const BUSY_MS = 60_000;
+// Counting a repository's backlog for every job would slow each webhook down.
+const RECOUNT_MS = 10_000;
 // The job of a killed worker runs again after about 20 s. BullMQ's own timers make that a minute.
 const WORKER = { concurrency: 4, lockDuration: 15_000, stalledInterval: 5000, maxStalledCount: 3 };
 
@@ -83,13 +83,15 @@ type QueueOptions = {
   delayMs: number;
   /** The first wait after a failure. Each later one is twice as long. */
   retryMs: number;
+  /** How many of these jobs a repository is owed, with the one that is being added. */
+  backlogOf: (repositoryId: string) => Promise<number>;
   onError: OnError;
 };
 
 /** A queue of jobs that hold nothing but a row's id. */
 export function openQueue(
   backend: Backend,
-  { name, delayMs, retryMs, onError }: QueueOptions,
+  { name, delayMs, retryMs, backlogOf, onError }: QueueOptions,
 ): JobQueue {
   const queue = new Queue(name, { connection: backend.producer }, backend.factory).on(
     'error',
@@ -102,12 +104,20 @@ export function openQueue(
     removeOnComplete: true,
     removeOnFail: true,
   };
-  const recent = new LRUCache<string, number>({ max: 10_000, ttl: BUSY_MS, noUpdateTTL: true });
+  const backlogs = new LRUCache<string, Promise<{ ahead: number }>>({
+    max: 10_000,
+    ttl: RECOUNT_MS,
+    memoMethod: (repositoryId) =>
+      backlogOf(repositoryId).then(
+        (count) => ({ ahead: Math.max(count - 1, 0) }),
+        () => ({ ahead: 0 }),
+      ),
+  });
   return {
     async add(id, { repositoryId, postpones = false } = {}) {
       const deduplication = { id: `${name}-${id}`, keepLastIfActive: true, reschedule: postpones };
-      const priority = repositoryId ? (recent.get(repositoryId) ?? 0) : 0;
-      if (repositoryId) recent.set(repositoryId, Math.min(priority + 1, LOWEST_PRIORITY));
+      const ahead = repositoryId ? (await backlogs.memo(repositoryId)).ahead++ : 0;
+      const priority = Math.min(ahead, LOWEST_PRIORITY);
       await queue.add(name, { id }, { ...usual, deduplication, priority }).catch(onError);
     },
     async count() {

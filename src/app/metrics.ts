@@ -1,5 +1,5 @@
 import { Gauge, Histogram, Registry } from 'prom-client';
-import { parkedJobs } from '../adapters/store/failures.ts';
+import { parkedJobs } from '../adapters/store/job-failures.ts';
 import { loadTrends } from '../adapters/store/repositories.ts';
 import { TRENDS } from '../core/history/trends.ts';
 import type { Services } from './services.ts';

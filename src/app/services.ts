@@ -7,13 +7,13 @@ import { openDatabase } from '../adapters/store/database.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { advisoryLocks, type Exclusively } from '../adapters/store/locks.ts';
 import { withStoredAnswers } from '../adapters/store/model-answers.ts';
+import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
 import { oweReconcile } from '../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
 import { handleEvents } from './events.ts';
 import { handlerFor } from './jobs/jobs.ts';
-import { JOB_NAMES, type JobName } from './jobs/names.ts';
 import { createMetrics, type Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
 
@@ -56,7 +56,6 @@ export async function startServices(settings: Settings): Promise<Services> {
   );
   const locks = advisoryLocks(pool);
   const { debounceMs, retryMs } = settings.timing;
-
   const queues = Object.fromEntries(
     JOB_NAMES.map((name) => [
       name,
@@ -64,6 +63,7 @@ export async function startServices(settings: Settings): Promise<Services> {
         name,
         retryMs,
         onError,
+        backlogOf: async (id) => (await owedJobs(store, name, id)).length,
         delayMs: name === 'reconcile' ? debounceMs : 0,
       }),
     ]),

@@ -6,7 +6,13 @@ import { printJson } from './terminal.ts';
 
 const listSchema = z.object({
   jobs: z.array(
-    z.object({ job: z.string(), rounds: z.number(), error: z.string(), at: z.string() }),
+    z.object({
+      job: z.string(),
+      repositoryId: z.string(),
+      rounds: z.number(),
+      error: z.string(),
+      at: z.string(),
+    }),
   ),
 });
 

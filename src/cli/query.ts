@@ -44,7 +44,10 @@ export function retro(words: string[], options: QueryOptions): Promise<void> {
   return answer('retro', input, paths, options, async (history) => {
     const isPaste =
       paths.includes('-') && history.sessions.every(({ format }) => format === 'text');
-    const reply = await retrospective(history, { ...input, isPaste });
+    // An id without a digit looks like a question.
+    const named = history.sessions.find(({ id }) => id === input.question);
+    const subject = named ? { session: named.id } : input;
+    const reply = await retrospective(history, { ...subject, isPaste });
     await retrospectives.put(
       history.key,
       [...history.retrospectives, reply.data].slice(-KEPT_RETROSPECTIVES),

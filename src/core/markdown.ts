@@ -1,7 +1,7 @@
 import MarkdownIt, { type Token } from 'markdown-it';
 
-// Without `text_join`, an escape is a token of its own, so a `text` token is as it was written.
-const parser = new MarkdownIt('commonmark').disable(['inline', 'text_join']);
+// At the preset's depth of 20, a list of ten levels would hide the rest of its file.
+const parser = new MarkdownIt('commonmark', { maxNesting: 100 }).disable('inline');
 
 /** The blocks of a text in order, nested ones too. `map` gives each one's range of lines. */
 export function blocksIn(text: string): Token[] {

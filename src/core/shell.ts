@@ -7,19 +7,13 @@ export type Segment = Pick<Simple, 'isFilter'> & {
   words: string[];
   /** The program as it was called. */
   path: string;
-
   program: string;
   /** Without their quotes. */
   args: string[];
 };
 
 export function splitCommand(command: string): Segment[] {
-  try {
-    return split(command).flatMap((simple) => (simple.isNested ? [] : toSegment(simple)));
-  } catch {
-    // Absurdly deep nesting overflows the stack. Nothing can be learned from such a command.
-    return [];
-  }
+  return split(command).flatMap((simple) => (simple.isNested ? [] : toSegment(simple)));
 }
 
 /** Nothing if it only sets variables. */

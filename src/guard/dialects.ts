@@ -29,7 +29,7 @@ export function actOf(payload: Payload): Act | undefined {
 }
 
 /** The answer that makes an agent hold back and shows the reason to its model. */
-export function refusalIn(agent: string, act: Act, reason: string): object {
+export function refusalPayload(agent: string, act: Act, reason: string): object {
   if (act.type === 'stop')
     return agent === 'cursor' ? { followup_message: reason } : { decision: 'block', reason };
   const denial = { permissionDecision: 'deny', permissionDecisionReason: reason };

@@ -1,7 +1,7 @@
 import type * as ChildProcess from 'node:child_process';
 import { existsSync, readFileSync, realpathSync, writeSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { actOf, type Payload, refusalIn, textIn } from './dialects.ts';
+import { actOf, type Payload, refusalPayload, textIn } from './dialects.ts';
 import { Log } from './log.ts';
 import { type Act, entriesFor, fixersFor, refusalOf, type Rule } from './rules.ts';
 
@@ -33,7 +33,7 @@ function main([agent = '', moment = '']: string[]): void {
   if (!refusal) return;
   // If this write fails, the gate stays silent. Otherwise it would refuse for ever.
   log.append(refusal.entries);
-  writeSync(1, JSON.stringify(refusalIn(agent, act, refusal.reason)));
+  writeSync(1, JSON.stringify(refusalPayload(agent, act, refusal.reason)));
 }
 
 function isSecondCall(): boolean {

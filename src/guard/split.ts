@@ -19,6 +19,9 @@ const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
 // Runs of characters that mean nothing to the shell, outside double quotes and inside them
 const PLAIN = /[^\s;|&()<>$`"'\\]+/y;
 const PLAIN_IN_QUOTES = /[^$`"\\]+/y;
+// Deeper `$(…)` would overflow the stack, and is no command that anyone runs.
+const DEEPEST = 50;
+const ARITHMETIC = /\(\([^()]*\)\)/y;
 const SEPARATOR = /^(?:&&|\|\||\|&|;;|[;|&()\n])/;
 
 /** The commands that a shell would run for a command line, also those inside `$(…)`. */
@@ -33,6 +36,7 @@ class Scanner {
   readonly text: string;
   at = 0;
   chain = 0;
+  nesting = 0;
   /** The words that end the heredocs which start after this line. */
   heredocs: string[] = [];
 
@@ -47,7 +51,9 @@ class Scanner {
     let isFilter = false;
     let depth = 0;
     const endCommand = (): boolean => {
-      const start = words.findIndex((word) => !KEYWORD.test(word));
+      const start = words.findIndex(
+        (word, index) => !KEYWORD.test(word) && !(word === '-p' && words[index - 1] === 'time'),
+      );
       const isCommand = start !== -1 && !NO_COMMAND.test(words[start] ?? '');
       if (isCommand)
         this.commands.push({
@@ -69,6 +75,10 @@ class Scanner {
       if (next[0] === closer && depth === 0) break;
       if (/^(?:[ \t\r]|\\\n)/.test(next)) this.at += next[0] === '\\' ? 2 : 1;
       else if (next[0] === '#') this.skipTo('\n');
+      else if (separator === '(' && this.readRun(ARITHMETIC)) continue;
+      // Inside `[[ … ]]`, `&&` and brackets are part of the test.
+      else if (separator && separator !== '\n' && words.includes('[[') && !words.includes(']]'))
+        this.at += separator.length;
       else if (redirection) this.readRedirection(redirection, closer);
       else if (!separator) {
         const start = this.at;
@@ -115,10 +125,16 @@ class Scanner {
     let word = '';
     let isQuoted = false;
     while (this.at < this.text.length) {
-      word += this.readPlain(isQuoted ? PLAIN_IN_QUOTES : PLAIN);
+      word += this.readRun(isQuoted ? PLAIN_IN_QUOTES : PLAIN);
       const character = this.text[this.at];
       const following = this.text[this.at + 1] ?? '';
       if (!character) break;
+      // An array: `names=(a b)`
+      if (character === '(' && !isQuoted && /^\w+\+?=$/.test(word)) {
+        word += `${this.skipTo(')')})`;
+        this.at++;
+        continue;
+      }
       const opensCommand =
         following === '(' && (character === '$' || (!isQuoted && '<>'.includes(character)));
       if (!isQuoted && !opensCommand && (character === closer || /[\s;|&()<>]/.test(character)))
@@ -145,7 +161,7 @@ class Scanner {
     return word;
   }
 
-  readPlain(run: RegExp): string {
+  readRun(run: RegExp): string {
     const start = (run.lastIndex = this.at);
     if (run.test(this.text)) this.at = run.lastIndex;
     return this.text.slice(start, this.at);
@@ -176,7 +192,12 @@ class Scanner {
     if (closer === ')' && this.text[this.at] === '(') {
       this.skipTo('))');
       this.at += 2;
-    } else this.readList(closer);
+    } else if (this.nesting === DEEPEST) this.at = this.text.length;
+    else {
+      this.nesting++;
+      this.readList(closer);
+      this.nesting--;
+    }
     this.chain = chain;
     return this.text.slice(start, this.at);
   }

@@ -35,7 +35,7 @@ test('retro cites a line that show opens, and remembers itself', async () => {
     (await harnessmith(['retro', 'why', 'do', 'tests', 'fail?', folder, '--json'], options)).json(),
   ).toMatchObject({
     question: 'why do tests fail?',
-    sessions: { length: 3 },
+    sessionIds: { length: 3 },
   });
 });
 

@@ -10,9 +10,14 @@ test.each([
     ['git commit -m "$(cat <<EOF\nfix; it\nEOF\n)"'],
   ],
   ['BASE=$(git merge-base a b); make', ['make']],
+  ['time -p npm test', ['npm test']],
+  ['cmds=(npm install); ls', ['ls']],
+  ['[[ -f a && ( -f b ) ]] && make', ['make']],
+  ['for ((i=0; i<3; i++)); do make; done', ['make']],
+  ['((cd a && make) | tail)', ['cd a', 'make', '| tail']],
   ['env CI=1 make', ['CI=1 make']],
   ['for f in *; do wc "$f"; done', ['wc "$f"']],
-  ['$('.repeat(50_000), []],
+  ['make; x=' + '$('.repeat(50_000), ['make']],
 ])('command %# has its segments as they were written', (command, expected) => {
   const segments = splitCommand(command);
   expect(segments.map((it) => (it.isFilter ? '| ' : '') + it.words.join(' '))).toEqual(expected);

@@ -39,7 +39,7 @@ test('planted secrets are in no upload, table, log, model request or GitHub requ
   await repo.upload([1, 2, 3].map(transcript));
 
   const tables = await Promise.all(
-    ['sessions', 'causes', 'answers', 'proposals'].map((table) => repo.rows(table)),
+    ['sessions', 'causes', 'modelAnswers', 'proposals'].map((table) => repo.rows(table)),
   );
   const places = {
     upload: (

@@ -2,25 +2,34 @@ import { afterAll, expect, test, vi } from 'vitest';
 import { openBackend, openQueue, startWorker } from '../../src/adapters/queue.ts';
 import { openDatabase } from '../../src/adapters/store/database.ts';
 import { advisoryLocks } from '../../src/adapters/store/locks.ts';
+import { owedJobs } from '../../src/adapters/store/owed.ts';
+import { saveRepository } from '../../src/adapters/store/repositories.ts';
+import { saveRequest } from '../../src/adapters/store/requests.ts';
 import { emptyStorage } from '../support/storage.ts';
 
 const storage = await emptyStorage();
 const { DATABASE_URL: url, DATA_DIR: dataDir, REDIS_URL: redisUrl } = storage.variables;
 const onError = console.error;
-const { pool, close } = await openDatabase({ url, dataDir }, onError);
+const { store, pool, close } = await openDatabase({ url, dataDir }, onError);
 afterAll(() => close().then(storage.remove));
 
 test("a quiet repository's job goes before a busy one's backlog", async () => {
   const backend = await openBackend({ redisUrl, pool }, onError);
-  const queue = openQueue(backend, { name: 'test', delayMs: 0, retryMs: 1, onError });
+  const backlogOf = async (id) => (await owedJobs(store, 'request', id)).length;
+  const open = () =>
+    openQueue(backend, { name: 'test', delayMs: 0, retryMs: 1, backlogOf, onError });
+  // Each stands for another process, or a later minute, which must not start the count anew.
+  const queues = Array.from({ length: 10 }, open);
   for (const [key, id] of [...Array(20).fill('1'), '2'].entries()) {
-    await queue.add(`${id}.${key}`, { repositoryId: id });
+    await saveRepository(store, { id, installationId: '1', owner: 'acme', name: id });
+    await saveRequest(store, id, String(key), {});
+    await queues[key % 10].add(`${id}.${key}`, { repositoryId: id });
   }
 
   const order = [];
   const stop = startWorker(backend, 'test', { run: async (id) => void order.push(id) }, onError);
   await vi.waitUntil(() => order.length === 21, 20_000);
-  await Promise.all([stop(), queue.close()]);
+  await Promise.all([stop(), ...queues.map((queue) => queue.close())]);
   backend.close();
 
   expect(order.slice(0, 4)).toContain('2.20');

@@ -76,7 +76,7 @@ test('retro on an issue changes nothing, is stored, and the next one says what r
   );
   expect(repo.pulls).toEqual([]);
   expect(await repo.rows('retrospectives')).toMatchObject([
-    { content: { commit: repo.branches.get('main'), sessions: { length: 4 }, text: reply } },
+    { content: { commit: repo.branches.get('main'), sessionIds: { length: 4 }, text: reply } },
   ]);
 
   await repo.upload([claudeCode(npmTest, { start: Date.now() + 100 })]);

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
 import { issueToken } from '../../src/adapters/store/tokens.ts';
@@ -37,7 +38,7 @@ test('a job that keeps failing is parked, and the operator sees it and retries i
   const rounds = async () =>
     (
       await world.store
-        .selectFrom('failures')
+        .selectFrom('jobFailures')
         .select('rounds')
         .where('job', '=', job)
         .executeTakeFirst()
@@ -46,7 +47,7 @@ test('a job that keeps failing is parked, and the operator sees it and retries i
     route.includes(`${repo.name}/git/`) && { when: 'before', status: 401 };
   await world.deliver('push', { ref: 'refs/heads/main', repository: repo });
   await vi.waitUntil(rounds, 20_000);
-  await world.store.updateTable('failures').set({ rounds: 5 }).where('job', '=', job).execute();
+  await world.store.updateTable('jobFailures').set({ rounds: 5 }).where('job', '=', job).execute();
   world.github.flakiness = () => undefined;
 
   await world.sweep();
@@ -96,6 +97,22 @@ test('a webhook that is too large, unsigned or cannot be stored gets an error wi
     { error: 'The event could not be stored.' },
   ]);
   expect((await fetch(`${world.server.url}/readyz`)).status).toBe(200);
+});
+
+test('a body may come in chunks or be absent, and must be JSON', async () => {
+  const post = async (...chunks) => {
+    const headers = { authorization: `Bearer ${ADMIN_TOKEN}` };
+    const body = chunks.length > 0 ? Readable.from(chunks.map((it) => Buffer.from(it))) : undefined;
+    const request = { method: 'POST', headers, body, duplex: 'half' };
+    return (await fetch(`${world.server.url}/api/v1/jobs/retry`, request)).status;
+  };
+
+  expect([
+    await post('{', '}'),
+    await post(),
+    await post('{job: 1}'),
+    await post(' '.repeat(11_000)),
+  ]).toEqual([200, 200, 400, 413]);
 });
 
 test('a large upload is read like a small one, and refused like one', async () => {
@@ -163,9 +180,10 @@ test('forget deletes a session with its subagents and its citations, for its upl
   expect([
     await forget('mine1', uploader),
     await forget('gone1', reader),
+    await forget('m', reader),
     await forget('mine1', reader),
-  ]).toEqual([403, 404, 200]);
-  expect((await asOperator('forget', 'gone', '--to', `acme/${repo.name}`)).stdout).toContain(
+  ]).toEqual([403, 404, 400, 200]);
+  expect((await asOperator('forget', 'gone1', '--to', `acme/${repo.name}`)).stdout).toContain(
     'Deleted gone1 and 1 subagent',
   );
   await world.settled();

@@ -5,7 +5,7 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 /** What GitHub said, if it refused a write for a reason that will still hold on a retry. */
-export async function refusalOf(write: Promise<unknown>): Promise<string | undefined> {
+export async function whyRefused(write: Promise<unknown>): Promise<string | undefined> {
   try {
     await write;
     return undefined;

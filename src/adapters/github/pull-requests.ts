@@ -7,7 +7,7 @@ import {
 } from '../../core/plan/proposal.ts';
 import type { PullRequestWork } from '../../core/retro/scope.ts';
 import type { Remote } from './app.ts';
-import { refusalOf } from './errors.ts';
+import { whyRefused } from './errors.ts';
 
 /** Our open pull requests, and those of the unfinished proposals, by branch. */
 export async function pullRequestsOf(
@@ -114,10 +114,10 @@ export async function addLabelsAndReviewers(
   };
   const ofLabels =
     labels.length > 0
-      ? await refusalOf(issues.addLabels({ ...repo, issue_number: number, labels }))
+      ? await whyRefused(issues.addLabels({ ...repo, issue_number: number, labels }))
       : undefined;
   const ofReviewers =
-    reviewers.length > 0 ? await refusalOf(pulls.requestReviewers(request)) : undefined;
+    reviewers.length > 0 ? await whyRefused(pulls.requestReviewers(request)) : undefined;
   return ofLabels ?? ofReviewers;
 }
 

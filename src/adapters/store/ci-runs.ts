@@ -53,14 +53,6 @@ export async function postponeCiRun(store: Store, rowId: string, dueAt: Date): P
   await store.updateTable('ciRuns').set({ dueAt }).where('rowId', '=', rowId).execute();
 }
 
-export function ciRunsDue(store: Store): Promise<Pick<CiRunRow, 'rowId' | 'repositoryId'>[]> {
-  return store
-    .selectFrom('ciRuns')
-    .select(['rowId', 'repositoryId'])
-    .where('dueAt', '<=', new Date())
-    .execute();
-}
-
 /** The runs of the days up to the newest, on one branch or on all. */
 export async function loadCiRuns(
   store: Store,

@@ -10,7 +10,7 @@ export function withStoredAnswers(model: Model, store: Store, repositoryId: Repo
   return async (asked) => {
     const question = shortHash(`${asked.job}\n${asked.input}`, 32);
     const stored = await store
-      .selectFrom('answers')
+      .selectFrom('modelAnswers')
       .select('answer')
       .where('repositoryId', '=', repositoryId)
       .where('question', '=', question)
@@ -24,7 +24,7 @@ export function withStoredAnswers(model: Model, store: Store, repositoryId: Repo
     const answer: StoredAnswer =
       result instanceof ModelError ? { fault: result.fault } : { json: JSON.stringify(result) };
     await store
-      .insertInto('answers')
+      .insertInto('modelAnswers')
       .values({ repositoryId, question, job: asked.job, answer: JSON.stringify(answer) })
       .onConflict((conflict) => conflict.doNothing())
       .execute();

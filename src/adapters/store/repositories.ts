@@ -59,27 +59,26 @@ export async function markReconciled(
     .execute();
 }
 
-/** Those that are owed one, and those last looked at before `stale` that time alone can change. */
-export async function repositoriesToReconcile(store: Store, stale: Date): Promise<RepositoryId[]> {
+/** Owes a reconcile to those last looked at before `stale` that time alone can change. */
+export async function oweRechecks(store: Store, stale: Date): Promise<void> {
   // The limit for a week may be holding the next pull request back.
   const lastWeek = new Date(Number(stale) - 7 * DAY_MS);
   const withProposal = store
     .selectFrom('proposals')
     .select('repositoryId')
     .where((row) => row('state', 'in', ['open', 'refused']).or('createdAt', '>', lastWeek));
-  const rows = await store
-    .selectFrom('repositories')
-    .select('id')
+  await store
+    .updateTable('repositories')
+    .set((row) => ({ requested: row('requested', '+', 1), owedSince: new Date() }))
+    .whereRef('reconciled', '>=', 'requested')
     .where((row) =>
       row.or([
-        row('reconciled', '<', row.ref('requested')),
         row('reconciledAt', '<', stale).and('id', 'in', withProposal),
         // The news of an uninstallation can be lost.
         row('reconciledAt', '<', new Date(Number(stale) - DAY_MS)).and('removedAt', 'is', null),
       ]),
     )
     .execute();
-  return rows.map(({ id }) => id);
 }
 
 export async function repositoriesOfInstallation(
@@ -131,15 +130,6 @@ export async function setBackfillOwed(
   isBackfillOwed: boolean,
 ): Promise<void> {
   await store.updateTable('repositories').set({ isBackfillOwed }).where('id', '=', id).execute();
-}
-
-export async function repositoriesToBackfill(store: Store): Promise<RepositoryId[]> {
-  const rows = await store
-    .selectFrom('repositories')
-    .select('id')
-    .where('isBackfillOwed', '=', true)
-    .execute();
-  return rows.map(({ id }) => id);
 }
 
 /** The grace period runs from the first time that it was seen to be removed. */

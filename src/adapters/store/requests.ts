@@ -72,14 +72,6 @@ export async function waitingOrders(
   );
 }
 
-export function openRequests(store: Store): Promise<Pick<RequestRow, 'rowId' | 'repositoryId'>[]> {
-  return store
-    .selectFrom('requests')
-    .select(['rowId', 'repositoryId'])
-    .where('isDone', '=', false)
-    .execute();
-}
-
 /** A paste is kept as a session, and the reply on GitHub. */
 export async function finishRequest(store: Store, rowId: string): Promise<void> {
   await store

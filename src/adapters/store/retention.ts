@@ -37,9 +37,9 @@ export async function expire(store: Store, before: Date): Promise<void> {
     .where('at', '<', before)
     .where('createdAt', '<', before)
     .execute();
-  await store.deleteFrom('answers').where('createdAt', '<', before).execute();
+  await store.deleteFrom('modelAnswers').where('createdAt', '<', before).execute();
   await store.deleteFrom('requests').where('createdAt', '<', before).execute();
-  await store.deleteFrom('failures').where('at', '<', before).execute();
+  await store.deleteFrom('jobFailures').where('at', '<', before).execute();
 }
 
 /** Some sessions, with their findings, their citations, and the model's answers that may quote them. */
@@ -55,7 +55,7 @@ export async function forgetSessions(
       .where('id', 'in', ids)
       .execute();
     await transaction
-      .deleteFrom('answers')
+      .deleteFrom('modelAnswers')
       .where('repositoryId', '=', repositoryId)
       .where('job', 'in', ['critique', 'retro', 'remedy'])
       .execute();

@@ -92,24 +92,13 @@ export async function saveCritique(
   });
 }
 
-export function sessionsToCritique(
-  store: Store,
-  repositoryId?: RepositoryId,
-): Promise<Pick<SessionRow, 'rowId' | 'repositoryId' | 'uploadedAt'>[]> {
-  const owed = store
+/** When each session that has yet to be critiqued was uploaded. */
+export async function uncritiquedSince(store: Store, repositoryId: RepositoryId): Promise<Date[]> {
+  const rows = await store
     .selectFrom('sessions')
-    .select(['rowId', 'repositoryId', 'uploadedAt'])
-    .whereRef('critiquedSize', '<', 'size');
-  return (repositoryId ? owed.where('repositoryId', '=', repositoryId) : owed).execute();
-}
-
-export function sessionsToRetry(
-  store: Store,
-  now: Date,
-): Promise<Pick<SessionRow, 'rowId' | 'repositoryId'>[]> {
-  return store
-    .selectFrom('sessions')
-    .select(['rowId', 'repositoryId'])
-    .where('retryAt', '<=', now)
+    .select('uploadedAt')
+    .where('repositoryId', '=', repositoryId)
+    .whereRef('critiquedSize', '<', 'size')
     .execute();
+  return rows.map(({ uploadedAt }) => uploadedAt);
 }

@@ -24,7 +24,7 @@ export type Tables = {
     credentials: JSONColumnType<AppCredentials | null, string | undefined>;
     deliveriesCheckedAt: Date | null;
   };
-  failures: { job: string; rounds: number; error: string; at: Date };
+  jobFailures: { job: string; repositoryId: RepositoryId; rounds: number; error: string; at: Date };
   repositories: {
     id: RepositoryId;
     installationId: string;
@@ -114,7 +114,7 @@ export type Tables = {
     description: string;
     sameAs: string | null;
   };
-  answers: {
+  modelAnswers: {
     repositoryId: RepositoryId;
     question: string;
     job: string;

@@ -1,5 +1,5 @@
 import { createCommit, deleteBranch, moveBranch } from '../../adapters/github/branches.ts';
-import { refusalOf } from '../../adapters/github/errors.ts';
+import { whyRefused } from '../../adapters/github/errors.ts';
 import { ensureComment } from '../../adapters/github/issues.ts';
 import {
   addLabelsAndReviewers,
@@ -53,15 +53,15 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
 
   switch (action.type) {
     case 'open': {
-      const refusal = await refusalOf(open(action.commit));
+      const refusal = await whyRefused(open(action.commit));
       if (!refusal) return label();
-      await refusalOf(deleteBranch(snapshot, proposal));
+      await whyRefused(deleteBranch(snapshot, proposal));
       return save({ state: 'refused', refusal });
     }
     case 'label':
       return label();
     case 'reapply': {
-      const refusal = await refusalOf(reapply(action.commit));
+      const refusal = await whyRefused(reapply(action.commit));
       return refusal
         ? amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true })
         : undefined;
@@ -71,17 +71,17 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       return save();
     case 'comment':
       // A locked conversation refuses it, and it is not worth more attempts.
-      await refusalOf(ensureComment(snapshot, number, action.milestone, action.body));
+      await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
       return save();
     case 'withdraw':
       // Stored first, or our own closing could be taken for a person's no.
       await save({ state: 'open', done: proposal.done.filter((it) => it !== action.milestone) });
-      await refusalOf(ensureComment(snapshot, number, action.milestone, action.body));
+      await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
       await updatePullRequest(snapshot, number, { state: 'closed' });
-      await refusalOf(deleteBranch(snapshot, proposal));
+      await whyRefused(deleteBranch(snapshot, proposal));
       return save();
     case 'discard':
-      await refusalOf(deleteBranch(snapshot, proposal));
+      await whyRefused(deleteBranch(snapshot, proposal));
       return deleteProposal(store, snapshot.id, proposal.branch);
   }
 }

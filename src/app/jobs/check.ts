@@ -1,6 +1,6 @@
 import type { Repository } from '../../adapters/github/app.ts';
 import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
-import { refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
+import { whyRefused, unlessMissing } from '../../adapters/github/errors.ts';
 import { patchesOf } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';
 import type { Request } from '../../adapters/store/requests.ts';
@@ -34,7 +34,7 @@ export async function checkPullRequest(
     return;
 
   const { problems } = checkHarness(after, before.files);
-  const refusal = await refusalOf(ensureCheckRun(repository, head, problems));
+  const refusal = await whyRefused(ensureCheckRun(repository, head, problems));
   if (refusal)
     log.warn({ repositoryId: repository.id }, `GitHub refused the check run: ${refusal}`);
 }

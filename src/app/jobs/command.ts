@@ -1,8 +1,8 @@
 import { hasWriteAccess, type Repository } from '../../adapters/github/app.ts';
-import { rateLimitEnd, refusalOf, unlessMissing } from '../../adapters/github/errors.ts';
+import { rateLimitEnd, whyRefused, unlessMissing } from '../../adapters/github/errors.ts';
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
-import { hasFailed } from '../../adapters/store/failures.ts';
+import { hasFailed } from '../../adapters/store/job-failures.ts';
 import {
   type CommandRequest,
   deleteRequest,
@@ -15,7 +15,7 @@ import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';
-import { jobKey } from './names.ts';
+import { jobKey } from './job-key.ts';
 import { answerOf } from './replies.ts';
 
 const ATTEMPTS = 3;
@@ -35,7 +35,7 @@ export async function answerCommand(
   if (!row.isAccepted) {
     if (!(await hasWriteAccess(repository, request.author))) return deleteRequest(store, rowId);
     // The comment may be gone, or its conversation locked.
-    await refusalOf(unlessMissing(acknowledge(repository, request.commentId)));
+    await whyRefused(unlessMissing(acknowledge(repository, request.commentId)));
     await updateRequest(store, rowId, { isAccepted: true });
   }
   const reply =
@@ -46,7 +46,7 @@ export async function answerCommand(
     }));
   if (reply === undefined) return;
   await updateRequest(store, rowId, { reply });
-  const refusal = await refusalOf(
+  const refusal = await whyRefused(
     unlessMissing(ensureComment(repository, request.number, key, reply)),
   );
   if (refusal) log.warn({ repositoryId: repository.id }, `GitHub refused a reply: ${refusal}`);

@@ -4,7 +4,7 @@ import { loadCauses, saveCauses } from '../../adapters/store/causes.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
-import { sessionsToCritique } from '../../adapters/store/sessions.ts';
+import { uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { tokensInLastMonth } from '../../adapters/store/usage.ts';
 import { loadWindow } from '../../adapters/store/window.ts';
 import { analyse } from '../../core/analyse.ts';
@@ -36,7 +36,7 @@ export async function gatherFacts(
 
   const ciRows = await loadCiRuns(store, id, settings.window.days);
   const waitingSince = [
-    ...(await sessionsToCritique(store, id)).map(({ uploadedAt }) => uploadedAt),
+    ...(await uncritiquedSince(store, id)),
     ...ciRows.flatMap(({ dueAt }) => dueAt ?? []),
   ];
   const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);

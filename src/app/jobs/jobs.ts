@@ -1,10 +1,11 @@
 import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
-import { clearFailure, recordFailure } from '../../adapters/store/failures.ts';
+import { clearFailure, recordFailure } from '../../adapters/store/job-failures.ts';
+import { type JobName, repositoryOfJob } from '../../adapters/store/owed.ts';
 import type { Services } from '../services.ts';
 import { backfill, readCiRun } from './ci-run.ts';
 import { critiqueSession } from './critique.ts';
-import { jobKey, type JobName } from './names.ts';
+import { jobKey } from './job-key.ts';
 import { reconcile } from './reconcile.ts';
 import { answerRequest } from './request.ts';
 
@@ -44,6 +45,9 @@ export function handlerFor(name: JobName, services: Services): Handler {
         return until;
       }
     },
-    onGivenUp: (id, error) => recordFailure(store, jobKey(name, id), error),
+    async onGivenUp(id, error) {
+      const repositoryId = await repositoryOfJob(store, name, id);
+      if (repositoryId) await recordFailure(store, repositoryId, jobKey(name, id), error);
+    },
   };
 }

@@ -1,5 +1,5 @@
 import { openRepository } from '../../adapters/github/app.ts';
-import { refusalOf } from '../../adapters/github/errors.ts';
+import { whyRefused } from '../../adapters/github/errors.ts';
 import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
@@ -79,7 +79,7 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
     await services.queues.request.add(order.rowId);
   }
   if (!settings.dryRun && snapshot.hasIssues) {
-    const refusal = await refusalOf(updateDashboard(services, snapshot, after, stored.dashboard));
+    const refusal = await whyRefused(updateDashboard(services, snapshot, after, stored.dashboard));
     if (refusal) log.warn(`GitHub refused the dashboard: ${refusal}`);
   }
   if (laterOrders.length > 0) await services.lookAgain(id);

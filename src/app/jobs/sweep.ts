@@ -1,28 +1,22 @@
 import { redeliverFailures } from '../../adapters/github/deliveries.ts';
-import { ciRunsDue } from '../../adapters/store/ci-runs.ts';
-import { parkedJobs } from '../../adapters/store/failures.ts';
 import { loadApp, updateApp } from '../../adapters/store/github-app.ts';
+import { parkedJobs } from '../../adapters/store/job-failures.ts';
+import { JOB_NAMES, owedJobs } from '../../adapters/store/owed.ts';
 import {
   deleteRepository,
   repositoriesRemovedBefore,
-  repositoriesToBackfill,
-  repositoriesToReconcile,
+  oweRechecks,
 } from '../../adapters/store/repositories.ts';
-import { openRequests } from '../../adapters/store/requests.ts';
 import { expire } from '../../adapters/store/retention.ts';
-import { sessionsToCritique, sessionsToRetry } from '../../adapters/store/sessions.ts';
-import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { DAY_MS, HOUR_MS } from '../../core/time.ts';
 import type { Services } from '../services.ts';
 import { confirmInstallation } from './installation.ts';
-import { JOB_NAMES, jobKey, type JobName } from './names.ts';
+import { jobKey } from './job-key.ts';
 
 // An open pull request is looked at this often, even if nothing is heard of it.
 const RECHECK_MS = HOUR_MS;
 // GitHub keeps deliveries for three days, and lists a new one with some delay.
 const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
-
-type Owed = { rowId: string; repositoryId?: RepositoryId };
 
 /** One process sweeps at a time. A part that fails does not hold up the others. */
 export async function sweep(services: Services): Promise<void> {
@@ -38,21 +32,14 @@ export async function sweep(services: Services): Promise<void> {
 
 /** The rows are the truth. Whatever work they still owe is queued again, in case its job was lost. */
 async function requeue({ store, queues }: Services): Promise<void> {
-  const withIds = (ids: RepositoryId[]): Owed[] => ids.map((rowId) => ({ rowId }));
-  const owed: Record<JobName, Owed[]> = {
-    backfill: withIds(await repositoriesToBackfill(store)),
-    request: await openRequests(store),
-    ci: await ciRunsDue(store),
-    critique: [...(await sessionsToCritique(store)), ...(await sessionsToRetry(store, new Date()))],
-    reconcile: withIds(await repositoriesToReconcile(store, new Date(Date.now() - RECHECK_MS))),
-  };
+  await oweRechecks(store, new Date(Date.now() - RECHECK_MS));
   // A long outage parks jobs that are sound, so each gets another round once a day.
   const parked = new Set(
     (await parkedJobs(store)).filter(({ at }) => at > daysAgo(1)).map(({ job }) => job),
   );
   for (const name of JOB_NAMES) {
-    for (const { rowId, repositoryId } of owed[name])
-      if (!parked.has(jobKey(name, rowId))) await queues[name].add(rowId, { repositoryId });
+    for (const { id, repositoryId } of await owedJobs(store, name))
+      if (!parked.has(jobKey(name, id))) await queues[name].add(id, { repositoryId });
   }
 }
 

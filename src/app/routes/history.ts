@@ -5,16 +5,8 @@ import type { Selection } from '../../core/history/history.ts';
 import { QUERIES, type QueryName } from '../../core/history/queries.ts';
 import { loadHistory } from '../history.ts';
 import type { Services } from '../services.ts';
-import { type Access } from './access.ts';
-import {
-  githubIsAway,
-  jsonBody,
-  type NodeEnv,
-  rateLimit,
-  refuse,
-  requireGitHub,
-  smallBody,
-} from './http.ts';
+import type { Access } from './access.ts';
+import { githubIsAway, jsonBody, type NodeEnv, rateLimit, refuse, requireGitHub } from './http.ts';
 
 const QUERIES_PER_MINUTE = 60;
 
@@ -22,7 +14,7 @@ const QUERIES_PER_MINUTE = 60;
 export function historyRoutes(services: Services, access: Access): Hono<NodeEnv> {
   const limit = rateLimit(QUERIES_PER_MINUTE);
 
-  return new Hono<NodeEnv>().post('/repos/:owner/:repo/history/:query', smallBody, async (c) => {
+  return new Hono<NodeEnv>().post('/repos/:owner/:repo/history/:query', async (c) => {
     const { query: name, ...repo } = c.req.param();
     const caller = await access.identify(c);
     if (caller.type !== 'person' || !caller.canRead)

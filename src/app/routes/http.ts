@@ -1,7 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
-import type { Context, MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
+import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
@@ -52,21 +51,26 @@ export function rateLimit(perMinute: number): (c: Context, key: string) => Promi
   };
 }
 
-export function bodyOfAtMost(kilobytes: number): MiddlewareHandler {
-  const maxSize = kilobytes * 1024;
-  const counting = bodyLimit({
-    maxSize,
-    onError: () => refuse(413, `The request is larger than the limit of ${kilobytes} kB.`),
-  });
-  // Node holds a body to its stated length. Counting makes a web stream of it, which is slow.
-  return (c, next) =>
-    Number(c.req.header('content-length')) <= maxSize ? next() : counting(c, next);
+/** Hono's own limit makes a web stream of a body, which is slow, and fails on one that comes in chunks. */
+export async function textBody(c: Context<NodeEnv>, kilobytes = 10): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  // Destroying the request would cut the connection before our answer.
+  for await (const chunk of c.env.incoming.iterator({
+    destroyOnReturn: false,
+  }) as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > kilobytes * 1024)
+      refuse(413, `The request is larger than the limit of ${kilobytes} kB.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }
 
-export const smallBody = bodyOfAtMost(10);
-
-export async function jsonBody<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  const { data, error } = schema.safeParse(parseJson(await c.req.text()) ?? {});
+export async function jsonBody<T>(c: Context<NodeEnv>, schema: z.ZodType<T>): Promise<T> {
+  const value = parseJson((await textBody(c)).trim() || '{}');
+  if (value === undefined) throw new InputError("The request's body is not JSON.");
+  const { data, error } = schema.safeParse(value);
   if (error)
     throw new InputError(
       `The request's JSON is wrong at "${error.issues[0]?.path.join('.')}": ${error.issues[0]?.message}.`,

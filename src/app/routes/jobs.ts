@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { clearFailure, parkedJobs } from '../../adapters/store/failures.ts';
-import { parseJobKey } from '../jobs/names.ts';
+import { clearFailure, parkedJobs } from '../../adapters/store/job-failures.ts';
+import { parseJobKey } from '../jobs/job-key.ts';
 import type { Services } from '../services.ts';
-import { type Access } from './access.ts';
-import { jsonBody, type NodeEnv, refuse, smallBody } from './http.ts';
+import type { Access } from './access.ts';
+import { jsonBody, type NodeEnv, refuse } from './http.ts';
 
 /** The operator's: the jobs that keep failing. */
 export function jobRoutes({ store, queues }: Services, access: Access): Hono<NodeEnv> {
@@ -15,7 +15,7 @@ export function jobRoutes({ store, queues }: Services, access: Access): Hono<Nod
       await next();
     })
     .get('/jobs', async (c) => c.json({ jobs: await parkedJobs(store) }))
-    .post('/jobs/retry', smallBody, async (c) => {
+    .post('/jobs/retry', async (c) => {
       const asked = await jsonBody(c, z.object({ job: z.string().optional() }));
       const jobs = (await parkedJobs(store))
         .map(({ job }) => job)

@@ -11,7 +11,6 @@ import {
   type NodeEnv,
   rateLimit,
   requireGitHub,
-  smallBody,
 } from './http.ts';
 
 // A login polls 12 times a minute, and everyone behind one proxy shares an address.
@@ -36,7 +35,7 @@ export function loginRoutes(services: Services): Hono<NodeEnv> {
 
   return new Hono<NodeEnv>()
     .post('/login', async (c) => c.json(await withFlow(c, (it) => it.start())))
-    .post('/login/token', smallBody, async (c) => {
+    .post('/login/token', async (c) => {
       const { deviceCode, read } = await jsonBody(
         c,
         z.object({ deviceCode: z.string(), read: z.boolean().default(false) }),

@@ -6,10 +6,12 @@ import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions
 import { readUpload } from '../../adapters/upload-reader.ts';
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/evidence/lines.ts';
 import { findSession } from '../../core/history/history.ts';
-import { jobKey } from '../jobs/names.ts';
+import { jobKey } from '../jobs/job-key.ts';
 import type { Services } from '../services.ts';
-import { type Access } from './access.ts';
+import type { Access } from './access.ts';
 import { type NodeEnv, rateLimit, refuse } from './http.ts';
+
+const SHORTEST_PREFIX = 8;
 
 export function sessionRoutes(
   { store, queues, exclusively, lookAgain, settings }: Services,
@@ -37,6 +39,11 @@ export function sessionRoutes(
       );
       const { id } =
         findSession(typed, own) ?? refuse(404, 'There is no such session that you may delete.');
+      if (typed !== id && typed.length < SHORTEST_PREFIX)
+        refuse(
+          400,
+          `Deleting takes the whole id, or at least its first ${SHORTEST_PREFIX} characters.`,
+        );
       const deleted = [id, ...own.map((it) => it.id).filter((it) => it.startsWith(`${id}/`))];
       // A reconcile that is under way would write its citations back.
       const forget = (): Promise<void> => forgetSessions(store, repository.id, deleted);

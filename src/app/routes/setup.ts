@@ -8,7 +8,7 @@ import {
 } from '../../adapters/github/manifest.ts';
 import { loadApp, saveCredentials, updateApp } from '../../adapters/store/github-app.ts';
 import type { Services } from '../services.ts';
-import { isSameSecret, type NodeEnv, refuse, smallBody } from './http.ts';
+import { isSameSecret, type NodeEnv, refuse, textBody } from './http.ts';
 import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
 
 const field = z.string().trim().catch('');
@@ -39,7 +39,7 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
 
   return new Hono<NodeEnv>()
     .basePath('/setup')
-    .use(smallBody, async (c, next) => {
+    .use(async (c, next) => {
       if (await services.github()) {
         refuse(410, 'The App is registered already.');
       }
@@ -56,7 +56,7 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
     })
     .get('/', (c) => c.html(startPage({ publicUrl: settings.publicUrl })))
     .post('/', async (c) => {
-      const typed = typedSchema.parse(await c.req.parseBody());
+      const typed = typedSchema.parse(Object.fromEntries(new URLSearchParams(await textBody(c))));
       const { data: form, error } = formSchema.safeParse(typed);
       if (!form) return c.html(startPage(typed, error.issues[0]?.message), 400);
       // Behind a proxy, only the browser knows the address by which it reaches this server.

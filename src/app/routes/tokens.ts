@@ -4,8 +4,8 @@ import { saveRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { deleteToken, issueToken, listTokens } from '../../adapters/store/tokens.ts';
 import type { Services } from '../services.ts';
-import { type Access } from './access.ts';
-import { jsonBody, type NodeEnv, refuse, smallBody } from './http.ts';
+import type { Access } from './access.ts';
+import { jsonBody, type NodeEnv, refuse } from './http.ts';
 
 const PATH = '/repos/:owner/:repo/tokens';
 const issueSchema = z.object({
@@ -28,7 +28,7 @@ export function tokenRoutes({ store }: Services, access: Access): Hono<NodeEnv> 
 
   return new Hono<NodeEnv>()
     .get(PATH, async (c) => c.json({ tokens: await listTokens(store, await repositoryOf(c)) }))
-    .post(PATH, smallBody, async (c) => {
+    .post(PATH, async (c) => {
       const repositoryId = await repositoryOf(c);
       return c.json(
         await issueToken(store, { repositoryId, ...(await jsonBody(c, issueSchema)) }),

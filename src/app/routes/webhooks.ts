@@ -4,14 +4,15 @@ import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
 import { InputError } from '../../core/input-error.ts';
 import { isRecord, parseJson } from '../../core/json.ts';
 import type { Services } from '../services.ts';
-import { bodyOfAtMost, type NodeEnv, refuse, requireGitHub } from './http.ts';
+import { type NodeEnv, refuse, requireGitHub, textBody } from './http.ts';
 
 // GitHub sends none that is larger.
 const LARGEST_KB = 25 * 1024;
 
 /** Not Probot's middleware, which buffers without a limit, shows errors, and says 202 after nine seconds. */
 export function webhookRoutes(services: Services): Hono<NodeEnv> {
-  return new Hono<NodeEnv>().post(WEBHOOK_PATH, bodyOfAtMost(LARGEST_KB), async (c) => {
+  return new Hono<NodeEnv>().post(WEBHOOK_PATH, async (c) => {
+    const text = await textBody(c, LARGEST_KB);
     const { probot } = await requireGitHub(services);
     const {
       'x-github-event': name,
@@ -20,7 +21,7 @@ export function webhookRoutes(services: Services): Hono<NodeEnv> {
     } = c.req.header();
     if (!name || !id || !signature)
       throw new InputError("GitHub's event, delivery or signature header is missing.");
-    const text = await c.req.text();
+
     if (!text || !(await probot.webhooks.verify(text, signature)))
       throw new InputError('The signature does not match the webhook secret.');
     const payload = parseJson(text);

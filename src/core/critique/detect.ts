@@ -1,6 +1,6 @@
-import { checkTopic, nameOf } from '../commands.ts';
 import { errorPhrase } from '../evidence/error-lines.ts';
 import type { Session } from '../evidence/session.ts';
+import { checkTopic, nameOf } from '../shell-roles.ts';
 import { clip, oneLine } from '../text.ts';
 import type { Detector, Reading } from './detector.ts';
 import { denial } from './detectors/denial.ts';

@@ -1,5 +1,6 @@
-import { onlyLooks } from '../commands.ts';
+import { commandsIn } from '../../guard/command.ts';
 import { type Call, isMarkedFailed, type SessionEvent } from '../evidence/session.ts';
+import { onlyLook } from '../shell-roles.ts';
 import { clipMiddle, oneLine, plural } from '../text.ts';
 
 /** About 15,000 tokens. A longer session becomes several parts. */
@@ -64,7 +65,7 @@ function* entriesOf(events: SessionEvent[], from: number): Generator<DigestPart>
 /** A read or a search that worked, or a poll of a running command. */
 function isLook(event: SessionEvent): event is Call & { outcome: 'ok' } {
   if (event.type !== 'call' || event.outcome !== 'ok') return false;
-  if (event.kind === 'shell') return onlyLooks(event.command ?? '');
+  if (event.kind === 'shell') return onlyLook(commandsIn(event.command ?? ''));
   return event.kind === 'read' || event.kind === 'search' || event.tool === 'write_stdin';
 }
 

@@ -1,9 +1,9 @@
 import { TAG } from '../../guard/rules.ts';
-import { isProbe, isWork, showsText } from '../commands.ts';
 import { ERROR_KINDS, errorKind, type ErrorKind } from '../evidence/error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from '../evidence/session.ts';
 import { remembering } from '../lists.ts';
 import { type Segment, splitCommand } from '../shell.ts';
+import { isProbe, isSignedBy, isWork, showsText } from '../shell-roles.ts';
 import { signatureOf } from './signature.ts';
 
 const LOOK_AHEAD = 15;
@@ -125,14 +125,6 @@ function isExpected({ command = '' }: Call): boolean {
 
 function hasPassedForCertain({ call, segments }: Step): boolean {
   return call.outcome === 'ok' && !canHideFailure(call, segments);
-}
-
-/** Programs and shells open their complaints with their own name. */
-function isSignedBy(segments: Segment[], error: string): boolean {
-  const signer = /^(?:\S*\/)?([^\s:]+):/.exec(error)?.[1] ?? '';
-  return (
-    /^(?:\w*sh|\(eval\)|fatal)$/.test(signer) || segments.some(({ program }) => program === signer)
-  );
 }
 
 function bestError({ call, errors, segments }: Step, noise: Set<string>): string | undefined {

@@ -1,8 +1,8 @@
 import { distance } from 'fastest-levenshtein';
-import { checkTopic, isCheck, isProbe, isViewer, nameOf } from '../commands.ts';
 import { errorKind } from '../evidence/error-lines.ts';
 import { remembering, without } from '../lists.ts';
 import type { Segment } from '../shell.ts';
+import { checkTopic, isCheck, isProbe, isViewer, nameOf } from '../shell-roles.ts';
 import type { Failure, Step } from './failures.ts';
 import { isSameFamily } from './safe-rewrite.ts';
 import { signatureOf } from './signature.ts';

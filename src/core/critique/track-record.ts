@@ -1,6 +1,6 @@
-import { nameOf } from '../commands.ts';
 import { uniqueBy } from '../lists.ts';
 import type { Segment } from '../shell.ts';
+import { nameOf } from '../shell-roles.ts';
 import type { Step } from './failures.ts';
 import type { Finding } from './finding.ts';
 

@@ -1,5 +1,5 @@
-import { isProjectCheck } from '../commands.ts';
 import type { Session } from '../evidence/session.ts';
+import { isProjectCheck } from '../shell-roles.ts';
 import { stepsOf } from './failures.ts';
 
 /** It stops without a last word from the agent, or its last test, lint or build had failed. */

@@ -1,7 +1,7 @@
-import { nameOf } from '../commands.ts';
 import { BY_MODEL } from '../critique/finding.ts';
 import { unique } from '../lists.ts';
 import { splitCommand } from '../shell.ts';
+import { nameOf } from '../shell-roles.ts';
 import type { Change, Weakness } from '../weakness.ts';
 
 /** Which sessions or changes could have hit a weakness. It is fixed when a change is proposed. */

@@ -25,6 +25,8 @@ function counted(text: string, firstLine: number, lastLine: number): JsonDocumen
     for (const [key, child] of entries) {
       line++;
       if (key === 'id') lines.set(value, line);
+      // `JSON.parse` moves such keys to the front, so the count would be wrong.
+      if (!Array.isArray(value) && /^\d+$/.test(key)) line = NaN;
       count(child, depth + 1);
     }
     if (entries.length > 0) line++;

@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
+import { commandsIn } from '../../guard/command.ts';
 import { groupBy } from '../lists.ts';
+import { isSignedBy, onlyLook } from '../shell-roles.ts';
 
 /** What an error line is about, from the most telling kind to the least. */
 const KINDS = {
@@ -37,8 +39,8 @@ const ANY_KIND = new RegExp(
 const NOT_AN_ERROR =
   /^(?:>? ?\d+(?: +\d+)? *[|│:\t-]|[+│|$>#*/]\s|\/\/|at |[✓✔√]|\(pass\)|ok\s|PASS\b|--- PASS|=== RUN|(?:npm )?warn|hint:|throw |\S+\.\w+[:-]\d+[:-](?:\t|\s\s|[a-z]{2}))/i;
 
-// Programs and shells open their complaints with their own name: "cat: a.txt: No such file"
-const SIGNED_LINE = /^ *(?:\S*\/)?(?:[a-z-]+|\(eval\)):.*/gm;
+// A line that opens with a name, as in "/bin/cat: a.txt: No such file"
+const NAMED_LINE = /^(?:\/\S*\/)?(?:[\w-]+|\(eval\)):.*/gm;
 
 const KEPT_AT_EACH_END = 2;
 const LONGEST_ERROR = 2000;
@@ -53,9 +55,15 @@ export function errorPhrase(line: string, kind: ErrorKind): string {
   return KINDS[kind].exec(line)?.[0].toLowerCase() ?? '';
 }
 
-/** What a program that shows files said itself. In the files' text, anything may look like an error. */
-export function complaintsIn(output: string): string {
-  return errorLines(output.match(SIGNED_LINE)?.join('\n') ?? '').join('\n');
+/**
+ * What a command line that worked said itself. What `cat` or `rg` shows is a file's text, in which
+ * anything may look like an error, and which is no more kept than what the agent's own tool reads.
+ */
+export function ownOutputOf(commandLine: string, output: string): string {
+  const commands = commandsIn(commandLine);
+  if (!onlyLook(commands)) return output;
+  const signed = output.match(NAMED_LINE)?.filter((line) => isSignedBy(commands, line)) ?? [];
+  return errorLines(signed.join('\n')).join('\n');
 }
 
 /** The lines of a call's output that look like errors: of each kind, the first and last few. */

@@ -9,7 +9,7 @@ import { cursor } from './readers/cursor.ts';
 import { gemini } from './readers/gemini.ts';
 import { opencode } from './readers/opencode.ts';
 import { pi } from './readers/pi.ts';
-import { type LineOf, type TakeRecord, type TranscriptReader } from './readers/reader.ts';
+import type { LineOf, TakeRecord, TranscriptReader } from './readers/reader.ts';
 import { TextReader } from './readers/text.ts';
 import { type Circumstances, Recorder } from './recorder.ts';
 import type { Format, Session } from './session.ts';

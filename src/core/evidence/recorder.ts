@@ -1,9 +1,8 @@
 import { TAG } from '../../guard/rules.ts';
-import { onlyLooks } from '../commands.ts';
 import { TooLargeError } from '../input-error.ts';
 import { unique } from '../lists.ts';
 import { oneLine, plural, shortHash } from '../text.ts';
-import { complaintsIn, errorLines } from './error-lines.ts';
+import { errorLines, ownOutputOf } from './error-lines.ts';
 import { redactNamed } from './redact.ts';
 import { LONGEST_NAME, Scrubber } from './scrub.ts';
 import {
@@ -153,8 +152,7 @@ export class Recorder {
 
     const wentWrong = outcome !== 'ok' && outcome !== 'unknown';
     if (!wentWrong && call.kind !== 'shell') return;
-    // What `cat` or `rg` shows is no more kept than what the agent's own tool for reading shows.
-    const said = outcome === 'ok' && onlyLooks(call.command ?? '') ? complaintsIn(output) : output;
+    const said = outcome === 'ok' ? ownOutputOf(call.command ?? '', output) : output;
     call.errors = errorLines(said).map((error) => oneLine(this.#scrub.text(error, KEPT.error)));
     call.output = this.#scrub.text(said, wentWrong ? KEPT.failedOutput : KEPT.output);
   }
@@ -176,7 +174,6 @@ export class Recorder {
       id,
       rootId: rootId ?? id,
       ...details,
-
       startedAt: times[0],
       endedAt: times.at(-1),
       tokens: this.tokens,

@@ -1,4 +1,3 @@
-import { isWork, nameOf } from '../commands.ts';
 import { conductUnder } from '../effect/conduct.ts';
 import { AGENT_NAMES, type Session } from '../evidence/session.ts';
 import { checkHarness } from '../harness/check.ts';
@@ -9,6 +8,7 @@ import { groupBy, unique } from '../lists.ts';
 import { citationAt, cite } from '../report/citations.ts';
 import { percent } from '../report/comments.ts';
 import { code, prose, table } from '../report/quoting.ts';
+import { isWork, nameOf } from '../shell-roles.ts';
 import { plural } from '../text.ts';
 import type { Weakness } from '../weakness.ts';
 import { contradictoryRules, duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';

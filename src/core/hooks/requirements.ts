@@ -1,6 +1,6 @@
-import { isCheck, isFixer } from '../commands.ts';
 import { linesIn, type Place } from '../harness/places.ts';
 import { splitCommand } from '../shell.ts';
+import { isCheck, isFixer } from '../shell-roles.ts';
 
 /** A check that the harness requires before a commit or a push. */
 export type Requirement = Place & { command: string; before: 'git commit' | 'git push' };

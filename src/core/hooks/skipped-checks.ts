@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import { checkTopic } from '../commands.ts';
 import type { Surroundings } from '../critique/detector.ts';
 import { type Finding, originOf } from '../critique/finding.ts';
 import type { Session, SessionEvent } from '../evidence/session.ts';
@@ -9,6 +8,7 @@ import { filesLoadedBy, textsLoadedBy } from '../harness/loading.ts';
 import { placeOf } from '../harness/places.ts';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../lists.ts';
 import { splitCommand } from '../shell.ts';
+import { checkTopic } from '../shell-roles.ts';
 import { listed } from '../text.ts';
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';

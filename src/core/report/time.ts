@@ -1,7 +1,7 @@
-import { isWork, nameOf } from '../commands.ts';
 import { type Call, callsOf, type Session } from '../evidence/session.ts';
 import { groupBy, unique } from '../lists.ts';
 import { splitCommand } from '../shell.ts';
+import { isWork, nameOf } from '../shell-roles.ts';
 import { plural } from '../text.ts';
 import { code } from './quoting.ts';
 

@@ -52,10 +52,7 @@ export function commandIn(comment: string): Command | undefined {
   for (const [place, { type, level, map }] of blocks.entries()) {
     if (type !== 'paragraph_open' || level > 0 || !map) continue;
     const paragraph = lines.slice(...map);
-    const openings = openingsOf(paragraph).filter((it) => NAMED.test(it));
-    const index = paragraph.findIndex(
-      (line) => NAMED.test(line) && openings.some((it) => line.startsWith(it)),
-    );
+    const index = plainLinesIn(paragraph).find((it) => NAMED.test(paragraph[it] ?? '')) ?? -1;
     const line = paragraph[index];
     if (!line || endsInQuotingTag(lines.slice(0, map[0] + index).join('\n'))) continue;
     const code = blocks.slice(place).filter((it) => it.level === 0 && it.tag === 'code');
@@ -67,14 +64,15 @@ export function commandIn(comment: string): Command | undefined {
   return undefined;
 }
 
-/** The plain text that lines start with. A line inside a code span, a link or emphasis has none. */
-function openingsOf(paragraph: string[]): string[] {
-  return spansIn(paragraph.join('\n'))
+/** The indexes of the lines that start outside any code span, link or emphasis. */
+function plainLinesIn(paragraph: string[]): number[] {
+  // The parser gives no positions inside a paragraph, so each line carries its own.
+  const numbered = paragraph.map((line, index) => `\0${index} ${line}`);
+  return spansIn(numbered.join('\n'))
     .filter(
-      ({ type, level }, index, all) =>
-        type === 'text' && level === 0 && (all[index - 1]?.tag ?? 'br') === 'br',
+      ({ type, level, content }) => type === 'text' && level === 0 && content.startsWith('\0'),
     )
-    .map(({ content }) => content);
+    .map(({ content }) => parseInt(content.slice(1)));
 }
 
 function endsInQuotingTag(text: string): boolean {

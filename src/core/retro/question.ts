@@ -1,4 +1,3 @@
-import { isWork, nameOf } from '../commands.ts';
 import { callsOf, type Session } from '../evidence/session.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Place } from '../harness/places.ts';
@@ -9,6 +8,7 @@ import { uniqueBy, without } from '../lists.ts';
 import { type Citation, citationAt } from '../report/citations.ts';
 import { duration } from '../report/time.ts';
 import { splitCommand } from '../shell.ts';
+import { isWork, nameOf } from '../shell-roles.ts';
 
 const SLOW_MS = 30_000;
 const FILLERS =

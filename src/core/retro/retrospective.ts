@@ -26,7 +26,7 @@ const USUAL_QUESTION = 'What went wrong more than once, why, and what should cha
 export type Retrospective = {
   at: string;
   question?: string;
-  sessions: string[];
+  sessionIds: string[];
   /** Of the harness that it read. */
   commit?: string;
   weaknesses: Pick<Weakness, 'id' | 'title' | 'causes'>[];
@@ -111,7 +111,7 @@ export async function retrospective(
   const data = {
     at: now.toISOString(),
     question,
-    sessions: scope.sessions.map(({ id }) => id),
+    sessionIds: scope.sessions.map(({ id }) => id),
     commit: history.commit,
     weaknesses: repeats.map(({ weakness: { id, title, causes } }) => ({ id, title, causes })),
     citations: quotable(citations, quotesPeople),

@@ -121,19 +121,21 @@ test('an error is kept from the middle of output that is cut', async () => {
   expect(call.output.length).toBeLessThanOrEqual(1200);
 });
 
-test('of a command that only shows files, nothing is kept but its own complaints', async () => {
-  const shown = 'Error: ENOENT is thrown here\nsed: b.ts: No such file or directory\nconst a = 1;';
+const complaint = 'cat: b.ts: No such file or directory';
+const shown = `denied: Permission denied for Acme\n${complaint}\nconst a = 1;`;
 
-  const session = await read(
-    claudeCode([
-      works('cd src && sed -n 1,9p a.ts b.ts | head', shown),
-      works('make | head', shown),
-    ]),
-  );
+test.each([
+  ['cd src && cat a.ts b.ts | head', complaint],
+  ['test -f a.ts && cat a.ts', complaint],
+  ['find . | xargs cat', complaint],
+  ['bash -lc "cat a.ts"', complaint],
+  ['git -C web --no-pager diff', ''],
+  ['make | head', shown],
+  ['out=$(make 2>&1); echo "$out"', shown],
+  [String.raw`find . -exec python {} \;`, shown],
+  ['$('.repeat(1000), shown],
+])("command %# keeps its own output, and not a file's", async (command, output) => {
+  const session = await read(claudeCode([works(command, shown)]));
 
-  const complaint = 'sed: b.ts: No such file or directory';
-  expect(callsOf(session)).toMatchObject([
-    { output: complaint, errors: [complaint] },
-    { output: shown, errors: ['Error: ENOENT is thrown here', complaint] },
-  ]);
+  expect(callsOf(session)).toMatchObject([{ output }]);
 });

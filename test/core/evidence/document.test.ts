@@ -23,3 +23,11 @@ test.each(Object.entries(layouts))('with %s, a record is at the line of its id',
     { seed: 1, numRuns: 50 },
   );
 });
+
+test('a key that is a number does not shift the lines', () => {
+  const text = '{\n"a": {\n"id": "x"\n},\n"1": [\n0\n]\n}';
+
+  const { root, lineOf } = parseDocument(text.split('\n'), 1);
+
+  expect(lineOf(root.a)).toBe(3);
+});

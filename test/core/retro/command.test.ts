@@ -9,6 +9,7 @@ test.each([
   ['Thanks!\n/harnessmith audit', { name: 'audit' }],
   ['> quoted\n\n/harnessmith Status.', { name: 'status' }],
   ['/harnessmith', { name: 'help' }],
+  ['`a\n/harnessmith mute abc1\nb`\n/harnessmith `help`', { name: 'help' }],
   ['/retro since 7d', { since: '7d', question: undefined }],
   [
     '/retro since 2 weeks, why is `lint` slow?',

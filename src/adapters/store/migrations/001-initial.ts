@@ -107,7 +107,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       unique (repository_id, cause)
     );
 
-    create table harnessmith.answers (
+    create table harnessmith.model_answers (
       repository_id bigint not null references harnessmith.repositories on delete cascade,
       question text not null,
       job text not null,
@@ -116,8 +116,9 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       primary key (repository_id, question)
     );
 
-    create table harnessmith.failures (
+    create table harnessmith.job_failures (
       job text primary key,
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
       rounds integer not null,
       error text not null,
       at timestamptz not null

@@ -1,4 +1,4 @@
-import { isWork, nameOf } from '../../commands.ts';
+import { isWork, nameOf } from '../../shell-roles.ts';
 import type { Detector } from '../detector.ts';
 
 /** A person or a policy keeps refusing the same command or tool. */

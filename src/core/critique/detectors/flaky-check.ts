@@ -1,4 +1,4 @@
-import { checkTopic, isFixer, isProjectCheck, isWork, nameOf } from '../../commands.ts';
+import { checkTopic, isFixer, isProjectCheck, isWork, nameOf } from '../../shell-roles.ts';
 import { agreed, type Detector } from '../detector.ts';
 import { recoveryOf } from '../retries.ts';
 

@@ -1,6 +1,6 @@
-import { nameOf } from '../../commands.ts';
 import { errorKind } from '../../evidence/error-lines.ts';
 import type { Session } from '../../evidence/session.ts';
+import { nameOf } from '../../shell-roles.ts';
 import { oneLine } from '../../text.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Failure } from '../failures.ts';

@@ -1,5 +1,5 @@
-import { checkTopic, isFixer, isProbe, isWork, nameOf } from '../../commands.ts';
 import type { Segment } from '../../shell.ts';
+import { checkTopic, isFixer, isProbe, isWork, nameOf } from '../../shell-roles.ts';
 import { agreed, type Detector } from '../detector.ts';
 import { recoveryOf } from '../retries.ts';
 

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { isCheck, isViewer, nameOf } from '../../commands.ts';
 import { errorKind } from '../../evidence/error-lines.ts';
 import { hasPath } from '../../harness/harness.ts';
 import { commonest } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
+import { isCheck, isViewer, nameOf } from '../../shell-roles.ts';
 import { clip } from '../../text.ts';
 import { HOUR_MS } from '../../time.ts';
 import type { Detector } from '../detector.ts';

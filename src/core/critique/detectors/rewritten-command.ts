@@ -1,8 +1,8 @@
-import { isCheck, isViewer } from '../../commands.ts';
 import { errorKind } from '../../evidence/error-lines.ts';
 import { without } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
-import { type Advice, type Detector } from '../detector.ts';
+import { isCheck, isViewer } from '../../shell-roles.ts';
+import type { Advice, Detector } from '../detector.ts';
 import { countSources, type Finding } from '../finding.ts';
 import { recoveryOf, type Retry } from '../retries.ts';
 import { isSafeRewrite } from '../safe-rewrite.ts';

@@ -1,7 +1,7 @@
-import { isProjectCheck, nameOf } from '../../commands.ts';
 import type { Call } from '../../evidence/session.ts';
 import { commonest } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
+import { isProjectCheck, nameOf } from '../../shell-roles.ts';
 import type { Detector } from '../detector.ts';
 import { retriesOf } from '../retries.ts';
 

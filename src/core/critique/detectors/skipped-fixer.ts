@@ -1,7 +1,7 @@
-import { checkTopic, isCheck, isFixer, isProjectCheck, nameOf } from '../../commands.ts';
 import { errorKind, type ErrorKind } from '../../evidence/error-lines.ts';
 import { unique } from '../../lists.ts';
 import type { Segment } from '../../shell.ts';
+import { checkTopic, isCheck, isFixer, isProjectCheck, nameOf } from '../../shell-roles.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Step } from '../failures.ts';
 import type { Finding } from '../finding.ts';

@@ -1,6 +1,6 @@
-import { isViewer, nameOf } from '../../commands.ts';
 import { unique } from '../../lists.ts';
 import { splitCommand } from '../../shell.ts';
+import { isViewer, nameOf } from '../../shell-roles.ts';
 import { listed } from '../../text.ts';
 import { agreed, type Detector, type Diagnosis } from '../detector.ts';
 import type { Finding } from '../finding.ts';

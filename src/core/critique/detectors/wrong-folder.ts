@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { isWork, nameOf } from '../../commands.ts';
 import { ROOT } from '../../evidence/scrub.ts';
 import { hasPath } from '../../harness/harness.ts';
 import type { Segment } from '../../shell.ts';
+import { isWork, nameOf } from '../../shell-roles.ts';
 import { agreed, type Detector } from '../detector.ts';
 import type { Failure, Step } from '../failures.ts';
 import { recoveryOf } from '../retries.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { PATCH_HEADER } from '../../../guard/dialects.ts';
-import { type JsonRecord } from '../../json.ts';
+import type { JsonRecord } from '../../json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import type { Call } from '../session.ts';
 import { maybeText } from './reader.ts';

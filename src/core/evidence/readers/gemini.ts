@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type JsonRecord } from '../../json.ts';
+import type { JsonRecord } from '../../json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, exited, refusalIn } from './calls.ts';
 import {

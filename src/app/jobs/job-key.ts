@@ -1,6 +1,4 @@
-/** Each has a queue. */
-export const JOB_NAMES = ['backfill', 'request', 'ci', 'critique', 'reconcile'] as const;
-export type JobName = (typeof JOB_NAMES)[number];
+import type { JobName } from '../../adapters/store/owed.ts';
 
 /** Names a job's lock and its failures, and is what the operator sees: `reconcile-123`. */
 export function jobKey(name: JobName, id: string): string {

@@ -1,10 +1,13 @@
-import { type Segment, splitCommand } from './shell.ts';
+import type { Segment } from './shell.ts';
+
+/** What both a segment and the guard's command say. */
+type Invocation = Pick<Segment, 'path' | 'program' | 'args'>;
 
 const words = (list: string): Set<string> => new Set(list.split(' '));
 
 /** They show what exists. Their output is someone's text, and an empty answer is no mistake. */
 const VIEWERS = words(
-  'cat bat head tail less nl sed awk grep egrep rg ag find fd ls tree wc diff cmp jq yq stat file sort uniq cut tr xxd echo printf pwd ps lsof curl',
+  'cat bat head tail less nl sed awk grep egrep rg ag find fd ls tree wc diff cmp jq yq stat file sort uniq cut tr xxd echo printf pwd ps lsof curl Get-Content Get-ChildItem Select-String Select-Object',
 );
 const VIEWING_SUBCOMMAND =
   /^(?:git (?:log|diff|show|status|blame|grep|branch|remote|rev-\w+|ls-\w+)|gh \w+ (?:view|list|diff|checks)|gh api|\w+ logs)\b/;
@@ -24,8 +27,10 @@ const FIXING_NAME =
   /(?:^|[\s:_-])(?:fix|format|\w*fmt|black|isort|spotlessApply|ktlintFormat)(?:$|[\s:_-])/;
 const FIXING_FLAG = /^--(?:fix|write|apply|auto-?correct\S*)$/;
 
-export function isViewer(segment: Segment): boolean {
-  return VIEWERS.has(segment.program) || VIEWING_SUBCOMMAND.test(nameOf(segment));
+export function isViewer(segment: Invocation): boolean {
+  return (
+    VIEWERS.has(segment.program) || VIEWING_SUBCOMMAND.test(nameOf(withoutGitOptions(segment)))
+  );
 }
 
 /** It prints the text of files, logs or history, in which anything may look like an error. */
@@ -39,14 +44,23 @@ export function isProbe({ program, args }: Segment): boolean {
 }
 
 /** It does the work of its command line, unlike `cd` before it or `tail` after it. */
-export function isWork(segment: Segment): boolean {
+export function isWork(segment: Invocation): boolean {
   return !SCAFFOLDING.has(segment.program) && !isViewer(segment);
 }
 
-/** A whole command line does no work: it reads, searches or lists. */
-export function onlyLooks(commandLine: string): boolean {
-  const segments = splitCommand(commandLine);
-  return segments.length > 0 && !segments.some(isWork);
+/** All the commands of a command line read, search or list. */
+export function onlyLook(commands: Invocation[]): boolean {
+  const looks = (it: Invocation): boolean =>
+    PROBES.has(it.program) || (!isWork(it) && !it.args.some((arg) => arg.startsWith('-exec')));
+  return commands.length > 0 && commands.every(looks);
+}
+
+/** Programs and shells open their complaints with their own name. */
+export function isSignedBy(commands: Invocation[], error: string): boolean {
+  const signer = /^(?:\S*\/)?([^\s:]+):/.exec(error)?.[1] ?? '';
+  return (
+    /^(?:\w*sh|\(eval\)|fatal)$/.test(signer) || commands.some(({ program }) => program === signer)
+  );
 }
 
 /** It tests, lints or builds, so failing on unfinished work is its job. */
@@ -81,7 +95,7 @@ export function isFixer(segment: Segment): boolean {
 }
 
 /** What a person would call the command: `go test` or `npm run lint`, without files or flags. */
-export function nameOf({ path, program, args }: Segment): string {
+export function nameOf({ path, program, args }: Invocation): string {
   const name = [path === `./${program}` ? path : program];
   for (const arg of args) {
     const isComplete =
@@ -91,4 +105,14 @@ export function nameOf({ path, program, args }: Segment): string {
     name.push(arg);
   }
   return name.join(' ');
+}
+
+/** `git -C web --no-pager diff` is `git diff`. */
+function withoutGitOptions(invocation: Invocation): Invocation {
+  const { path, program, args } = invocation;
+  if (program !== 'git') return invocation;
+  const start = args.findIndex(
+    (arg, index) => !arg.startsWith('-') && !/^-[Cc]$/.test(args[index - 1] ?? ''),
+  );
+  return { path, program, args: args.slice(start) };
 }
