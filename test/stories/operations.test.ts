@@ -59,6 +59,24 @@ test('a job that keeps failing is parked, and the operator sees it and retries i
   expect(await rounds()).toBeUndefined();
 });
 
+test('the sweep looks at an open pull request again after an hour without news', async () => {
+  const repo = world.installOn(FILES);
+  await repo.upload(sessions(3, npmTest));
+  const pull = Object.assign(repo.openPullRequest(), { state: 'closed' });
+  const sweepAfter = async (minutes) => {
+    await world.store
+      .updateTable('repositories')
+      .set({ reconciledAt: longAgo(minutes / 24 / 60) })
+      .where('id', '=', String(repo.id))
+      .execute();
+    await world.sweep();
+    await world.settled();
+    return repo.said(pull).length;
+  };
+
+  expect([await sweepAfter(59), await sweepAfter(61)]).toEqual([0, 1]);
+});
+
 test('a webhook that was missed while the server was down is delivered again, once', async () => {
   const repo = world.installOn(FILES);
   await world.pause();
