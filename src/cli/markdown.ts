@@ -24,20 +24,23 @@ export function markdownAsText(markdown: string): string {
     .join('\n\n');
 }
 
-function tableAsText(table: string): string {
-  const rows = table
+/** Row by row, from the header on. */
+export function cellsOf(table: string): string[][] {
+  return table
     .split('\n')
     .toSpliced(1, 1)
     .map((row) =>
       row
         .slice(2, -2)
         .split(' | ')
-        .map((cell) =>
-          unescaped(cell)
-            .replaceAll('\\|', '|')
-            .replace(/^`([^`]*)`$/, '$1'),
-        ),
+        .map((cell) => cell.replaceAll('\\|', '|')),
     );
+}
+
+function tableAsText(table: string): string {
+  const rows = cellsOf(table).map((row) =>
+    row.map((cell) => unescaped(cell).replace(/^`([^`]*)`$/, '$1')),
+  );
   const widths =
     rows[0]?.map((_cell, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
   const lines = rows.map((row) =>

@@ -6,6 +6,7 @@ import { type Audience, describePullRequest, titleOf } from '../core/report/pull
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
 import type { Weakness } from '../core/weakness.ts';
+import { cellsOf } from './markdown.ts';
 import { paint, wrap } from './terminal.ts';
 
 const LISTED_WEAKNESSES = 10;
@@ -120,15 +121,12 @@ function pullRequestAsText({ title, body, diff }: PullRequestText & { diff: stri
 }
 
 function tableAsText(table: string): string {
-  const rows = table
-    .split('\n')
-    .slice(2)
-    .map((row) => row.slice(2, -2).split(' | '));
+  const [, ...rows] = cellsOf(table);
   const lines = rows.flatMap(([session, ...cells]) => [
     session,
     ...cells.filter(Boolean).map((cell) => `  ${cell}`),
   ]);
-  return lines.join('\n').replaceAll('\\|', '|');
+  return lines.join('\n');
 }
 
 function paintDiffLine(raw: string): string {

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
+import { recordFailure } from '../../src/adapters/store/job-failures.ts';
 import { issueToken } from '../../src/adapters/store/tokens.ts';
 import { addRun } from '../support/ci.ts';
 import { harnessmith } from '../support/cli.ts';
@@ -227,6 +228,7 @@ test('uninstalling deletes the data after the grace period, unless the App is ba
   await world.sweep();
   expect(await gone.rows('sessions')).toHaveLength(1);
 
+  await recordFailure(world.store, String(gone.id), `reconcile-${gone.id}`, new Error('A fault'));
   back.installationId = 88;
   await world.store
     .updateTable('repositories')
@@ -239,6 +241,7 @@ test('uninstalling deletes the data after the grace period, unless the App is ba
     [],
     { length: 1 },
   ]);
+  expect(await gone.rows('jobFailures')).toEqual([]);
 });
 
 test('a late event from an earlier installation does not lose the repository', async () => {

@@ -71,7 +71,7 @@ export async function audit(history: History): Promise<Reply> {
   const lead =
     found.length > 0
       ? `**${plural(count, 'thing')} in the set-up ${count === 1 ? 'needs' : 'need'} a look:** ${kinds.join(', ')}.`
-      : '**I found nothing wrong with the set-up.**';
+      : '**I found nothing wrong with what is set up.**';
   const models = modelsIn(sessions);
   const missing = weaknesses.filter(
     ({ change, ignoredAt }) => change && change.edit.kind !== 'amend' && !ignoredAt,
@@ -86,7 +86,7 @@ export async function audit(history: History): Promise<Reply> {
   const text = [
     lead +
       (missing > 0
-        ? ` Apart from that, it lacks ${plural(missing, 'rule')}, which \`retro\` names.`
+        ? ` The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`
         : ''),
     ...found.map(({ title, items }) => `### ${title}\n\n${folded(items)}`),
     rows.length > 0 &&
