@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 
 /** In a GitHub Actions job, its OIDC token for one server. */
 export async function actionsToken(server: string): Promise<string | undefined> {

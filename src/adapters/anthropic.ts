@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import Anthropic, { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import { zodOutputFormat } from '@anthropic-ai/sdk/helpers/zod';
-import { parseJson } from '../core/json.ts';
+import { parseJson } from '../core/base/json.ts';
 import { type Model, ModelError, type ModelFault } from '../core/model.ts';
 
 const DEFAULT_MODEL = 'claude-sonnet-5-6';

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { Decompress } from 'fzstd';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 
 type Chunks = AsyncIterable<Buffer>;
 

@@ -13,7 +13,7 @@ import {
 import { Redis } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 
 const ATTEMPTS = 6;
 const LOWEST_PRIORITY = 1_000_000;

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { Session } from '../core/evidence/session.ts';
-import { InputError } from '../core/input-error.ts';
-import { parseJson } from '../core/json.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { parseJson } from '../core/base/json.ts';
+import type { Session } from '../core/sessions/session.ts';
 
 const TIMEOUT_MS = 2 * 60 * 1000;
 

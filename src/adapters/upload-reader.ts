@@ -3,10 +3,10 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { Semaphore } from 'async-mutex';
-import { doubtAbout } from '../core/evidence/doubts.ts';
-import { readSession } from '../core/evidence/read-session.ts';
-import { type Session, sizeOf } from '../core/evidence/session.ts';
-import { InputError, TooLargeError } from '../core/input-error.ts';
+import { InputError, TooLargeError } from '../core/base/input-error.ts';
+import { doubtAbout } from '../core/sessions/doubts.ts';
+import { readSession } from '../core/sessions/read-session.ts';
+import { type Session, sizeOf } from '../core/sessions/session.ts';
 import { decode, peek } from './decode.ts';
 
 // Less than this is read faster than a thread starts.
@@ -20,7 +20,7 @@ export type Upload = Pick<
   'id' | 'rootId' | 'endedAt' | 'format' | 'skippedLines' | 'skippedCount'
 > & { size: number; json: string; warning?: string };
 
-type Outcome = Upload | { fault: string; isTooLarge: boolean };
+type WorkerResult = Upload | { fault: string; isTooLarge: boolean };
 
 /** A large transcript is read in a thread of its own, so that webhooks do not wait for it. */
 export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
@@ -33,7 +33,7 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
       workerData: THREAD,
       execArgv: [],
     });
-    const answered = once(worker, 'message') as Promise<[Outcome]>;
+    const answered = once(worker, 'message') as Promise<[WorkerResult]>;
     const source = Readable.from(chunks);
     const sent = worker.stdin && pipeline(source, worker.stdin);
     // The thread may refuse it before all is sent, and sending may fail before the thread answers.
@@ -68,7 +68,7 @@ function toUpload(session: Session): Upload {
 if (!isMainThread && workerData === THREAD) {
   const outcome = await readSession(process.stdin.iterator({ destroyOnReturn: false })).then(
     toUpload,
-    (error: unknown): Outcome => {
+    (error: unknown): WorkerResult => {
       if (!(error instanceof InputError)) throw error;
       return { fault: error.message, isTooLarge: error instanceof TooLargeError };
     },

@@ -8,13 +8,13 @@ import {
   saveRepository,
   setBackfillOwed,
 } from '../adapters/store/repositories.ts';
-import { type Request, saveRequest } from '../adapters/store/requests.ts';
-import type { RepositoryId } from '../adapters/store/tables.ts';
+import { saveRequest } from '../adapters/store/requests.ts';
+import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
+import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import type { CiRun } from '../core/ci/run.ts';
-import { redact } from '../core/evidence/redact.ts';
-import { BRANCH_PREFIX } from '../core/plan/proposal.ts';
+import { commandIn } from '../core/proposals/comment-command.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
-import { commandIn } from '../core/retro/command.ts';
+import { redact } from '../core/sessions/redact.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
@@ -53,7 +53,7 @@ export function handleEvents(
     if (rowId) await queues.ci.add(rowId, { repositoryId });
   }
 
-  async function takeRequest(key: string, request: Request, delivery: Delivery): Promise<void> {
+  async function takeRequest(key: string, request: UserRequest, delivery: Delivery): Promise<void> {
     const repositoryId = await remember(delivery);
     const rowId = await saveRequest(store, repositoryId, key, request);
     if (rowId) await queues.request.add(rowId, { repositoryId });

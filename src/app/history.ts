@@ -6,11 +6,11 @@ import { loadRepository } from '../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../adapters/store/retrospectives.ts';
 import type { Store } from '../adapters/store/tables.ts';
 import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/window.ts';
-import { detect } from '../core/critique/detect.ts';
-import { type History, type Selection, timeOf } from '../core/history/history.ts';
-import { uniqueBy } from '../core/lists.ts';
-import { NO_WISHES } from '../core/plan/wishes.ts';
-import { plural } from '../core/text.ts';
+import { type History, type Selection, timeOf } from '../core/ask/history.ts';
+import { uniqueBy } from '../core/base/lists.ts';
+import { plural } from '../core/base/text.ts';
+import { detect } from '../core/findings/detect.ts';
+import { NO_WISHES } from '../core/proposals/wishes.ts';
 
 /** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
 export function loadHistory(

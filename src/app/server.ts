@@ -5,11 +5,12 @@ import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
 import { loadApp } from '../adapters/store/github-app.ts';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 import { sweep } from './jobs/sweep.ts';
 import { routes } from './routes/routes.ts';
-import { type Services, startServices } from './services.ts';
+import type { Services } from './services.ts';
 import type { Settings } from './settings.ts';
+import { startServices } from './start-services.ts';
 
 // Node's five minutes are too few for the largest transcript on a slow line.
 const UPLOAD_TIMEOUT_MS = 30 * 60 * 1000;

@@ -1,24 +1,12 @@
-import { type Logger, pino } from 'pino';
+import type { Logger } from 'pino';
 import type { Probot } from 'probot';
-import { anthropicModel } from '../adapters/anthropic.ts';
-import { createProbot } from '../adapters/github/app.ts';
-import { type JobQueue, openBackend, openQueue, startWorker } from '../adapters/queue.ts';
-import { openDatabase } from '../adapters/store/database.ts';
-import { loadApp } from '../adapters/store/github-app.ts';
-import { advisoryLocks, type Exclusively } from '../adapters/store/locks.ts';
-import { withStoredAnswers } from '../adapters/store/model-answers.ts';
-import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
-import { oweReconcile } from '../adapters/store/repositories.ts';
+import type { JobQueue } from '../adapters/queue.ts';
+import type { Exclusively } from '../adapters/store/locks.ts';
+import type { JobName } from '../adapters/store/owed.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
-import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import type { Model } from '../core/model.ts';
-import { handleEvents } from './events.ts';
-import { handlerFor } from './jobs/jobs.ts';
-import { createMetrics, type Metrics } from './metrics.ts';
+import type { Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
-
-// Events that never pause put a reconcile off for no longer than this.
-const LONGEST_DEBOUNCE_MS = 60_000;
 
 /** `publicUrl` is where people reach this server, if that is known. */
 export type GitHubApp = { probot: Probot; publicUrl?: string };
@@ -42,87 +30,3 @@ export type Services = {
   stopWorking: () => Promise<unknown>;
   close: () => Promise<void>;
 };
-
-export async function startServices(settings: Settings): Promise<Services> {
-  const log = createLog(settings.logLevel);
-  const onError = (error: Error): void => log.error({ err: error }, 'Background work failed');
-  const database = await openDatabase(settings.database, onError);
-  const { store, pool } = database;
-  const backend = await openBackend({ redisUrl: settings.redisUrl, pool }, onError).catch(
-    async (error: unknown) => {
-      await database.close();
-      throw error;
-    },
-  );
-  const locks = advisoryLocks(pool);
-  const { debounceMs, retryMs } = settings.timing;
-  const queues = Object.fromEntries(
-    JOB_NAMES.map((name) => [
-      name,
-      openQueue(backend, {
-        name,
-        retryMs,
-        onError,
-        backlogOf: async (id) => (await owedJobs(store, name, id)).length,
-        delayMs: name === 'reconcile' ? debounceMs : 0,
-      }),
-    ]),
-  ) as Services['queues'];
-  let app: GitHubApp | undefined;
-
-  const services: Services = {
-    settings,
-    log,
-    metrics: createMetrics(),
-    store,
-    exclusively: locks.exclusively,
-    queues,
-    async lookAgain(repositoryId) {
-      const owedMs = Date.now() - Number(await oweReconcile(store, repositoryId));
-      await queues.reconcile.add(repositoryId, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
-    },
-    github: async () => (app ??= await connectToGitHub(services)),
-    modelFor: (repositoryId) => modelFor(services, repositoryId),
-    isQueueUp: backend.isUp,
-    stopWorking: () => Promise.all(workers.map((stop) => stop())),
-    async close() {
-      await services.stopWorking();
-      await Promise.all(Object.values(queues).map((queue) => queue.close()));
-      backend.close();
-      await locks.close();
-      await database.close();
-    },
-  };
-  const workers = (settings.role === 'web' ? [] : JOB_NAMES).map((name) =>
-    startWorker(backend, name, handlerFor(name, services), onError),
-  );
-  return services;
-}
-
-function modelFor({ settings, store }: Services, id: RepositoryId): Model | undefined {
-  if (!settings.model) return undefined;
-  const model = anthropicModel(settings.model, (usage) => recordUsage(store, id, usage));
-  return withStoredAnswers(withinBudget(model, store, id, settings.dailyTokens), store, id);
-}
-
-async function connectToGitHub(services: Services): Promise<GitHubApp | undefined> {
-  const { settings, store, log } = services;
-  const stored = await loadApp(store);
-  const credentials = settings.credentials ?? stored.credentials;
-  if (!credentials) return undefined;
-  // At the debug level, Probot would log whole comments and requests.
-  const quieter = log.child({}, { level: log.isLevelEnabled('debug') ? 'info' : log.level });
-  const probot = createProbot(credentials, {
-    baseUrl: settings.githubApiUrl,
-    log: quieter,
-    pauseMs: settings.timing.retryMs / 10,
-  });
-  await probot.load(() => handleEvents(probot, credentials.appId, services));
-  return { probot, publicUrl: settings.publicUrl ?? stored.publicUrl ?? undefined };
-}
-
-function createLog(level: string): Logger {
-  // An error's other fields can hold a request's body or a query's values, and so a session's text.
-  const serializers = { err: ({ name, message, stack }: Error) => ({ name, message, stack }) };
-  return pino({ level, serializers }, process.stderr);
-}

@@ -2,7 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import type { ModelSettings } from '../adapters/anthropic.ts';
 import type { AppCredentials } from '../adapters/github/app.ts';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 
 const whole = (least: number, most: number): z.ZodCoercedNumber =>
   z.coerce.number('must be a number').int().min(least).max(most);

@@ -1,6 +1,7 @@
 import { discoverOpencodeSessions, discoverSessions } from '../adapters/local/discovery.ts';
 import { territoryOf } from '../adapters/local/territory.ts';
-import { AGENT_NAMES, type Format } from '../core/evidence/session.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { DAY_MS } from '../core/base/time.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import {
   agentsWithFiles,
@@ -11,8 +12,7 @@ import {
   WIRING,
   withHooks,
 } from '../core/harness/wiring.ts';
-import { InputError } from '../core/input-error.ts';
-import { DAY_MS } from '../core/time.ts';
+import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { withProgress } from './terminal.ts';
 
 const RECENT_MS = 90 * DAY_MS;

@@ -2,13 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { isRecord, parseJson } from '../core/base/json.ts';
+import { clip, oneLine, plural } from '../core/base/text.ts';
+import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
-import { backtest as replay, type Hit } from '../core/hooks/backtest.ts';
-import { narrowed } from '../core/hooks/narrow.ts';
-import { parseRule, parseRules, type TestedRule } from '../core/hooks/rules-file.ts';
-import { InputError } from '../core/input-error.ts';
-import { isRecord, parseJson } from '../core/json.ts';
-import { clip, oneLine, plural } from '../core/text.ts';
+import { backtest as replay, type Hit } from '../core/remedy/hooks/backtest.ts';
+import { narrowed } from '../core/remedy/hooks/narrow.ts';
 import { gatherSessions } from './sessions.ts';
 import { paint, printJson, warn, withProgress } from './terminal.ts';
 
@@ -21,17 +21,17 @@ export type BacktestOptions = {
   unless?: string[];
   json?: boolean;
 };
-type Place = { file: string; line: number; quote: string };
+type Quoted = { file: string; line: number; quote: string };
 type Result = { id: string; sessions: number } & (
   | {
       caught: number;
       wronglyStopped: number;
       accepted: boolean;
       unless?: string[];
-      mistakes: Place[];
-      goodCalls: Place[];
+      mistakes: Quoted[];
+      goodCalls: Quoted[];
     }
-  | { spoke: number; passed: number; places: Place[] }
+  | { spoke: number; passed: number; places: Quoted[] }
 );
 
 export async function backtest(args: string[], options: BacktestOptions): Promise<void> {
@@ -71,7 +71,7 @@ async function rulesFor(
 
 function resultOf(rule: TestedRule, files: SessionFile[]): Result {
   const { sessions, hits, passed } = replay(rule, files);
-  const placeOf = ({ session, event, act }: Hit): Place => ({
+  const placeOf = ({ session, event, act }: Hit): Quoted => ({
     file: files.find((it) => it === session)?.file ?? session.id,
     line: event.line,
     quote: clip(
@@ -108,7 +108,7 @@ function resultOf(rule: TestedRule, files: SessionFile[]): Result {
 
 function asText(result: Result): string {
   const head = `${paint('bold', result.id)}, on ${plural(result.sessions, 'session')}`;
-  const list = (places: Place[]): string[] =>
+  const list = (places: Quoted[]): string[] =>
     places
       .slice(0, SHOWN)
       .flatMap(({ file, line, quote }) => [`  ${quote}`, paint('gray', `    ${file}:${line}`)]);

@@ -1,8 +1,8 @@
 import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
+import { plural } from '../core/base/text.ts';
 import { checkHarness } from '../core/harness/check.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
-import { plural } from '../core/text.ts';
 import { printJson, warn } from './terminal.ts';
 
 export type CheckOptions = { repo?: string; base?: string; json?: boolean };

@@ -4,12 +4,12 @@ import { loadCheckout } from '../adapters/local/checkout.ts';
 import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { LAST_UPLOAD, lastUploads, LOGIN, logins, outbox } from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
-import { AGENT_NAMES, type Format } from '../core/evidence/session.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { plural } from '../core/base/text.ts';
 import { type Harness, realPath } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
 import { isHooked, WIRING } from '../core/harness/wiring.ts';
-import { InputError } from '../core/input-error.ts';
-import { plural } from '../core/text.ts';
+import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, wiredSettings } from './agents.ts';
 import { paint, printJson, wrap } from './terminal.ts';
 

@@ -19,8 +19,8 @@ import {
   ServerError,
   uploadSession,
 } from '../adapters/server-client.ts';
-import { shortHash } from '../core/text.ts';
-import { DAY_MS } from '../core/time.ts';
+import { shortHash } from '../core/base/text.ts';
+import { DAY_MS } from '../core/base/time.ts';
 import { completed } from './sessions.ts';
 
 /** After the last of these, the next session's hook tries again. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { callServer } from '../adapters/server-client.ts';
-import { plural } from '../core/text.ts';
+import { plural } from '../core/base/text.ts';
 import { readingLogin, targetOf } from './history.ts';
 import { asOperator, type OperatorOptions } from './operator.ts';
 import { printJson } from './terminal.ts';

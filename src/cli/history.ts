@@ -5,12 +5,12 @@ import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { logins, READ_LOGIN, retrospectives } from '../adapters/local/state.ts';
 import { callServer, type Connection, firstOpenTarget } from '../adapters/server-client.ts';
-import { learnCauses } from '../core/cluster/paraphrases.ts';
-import { detect } from '../core/critique/detect.ts';
-import type { History, Reply } from '../core/history/history.ts';
-import type { QueryName } from '../core/history/queries.ts';
-import { InputError } from '../core/input-error.ts';
-import { shortHash } from '../core/text.ts';
+import type { History, Reply } from '../core/ask/history.ts';
+import type { QueryName } from '../core/ask/queries.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { shortHash } from '../core/base/text.ts';
+import { learnCauses } from '../core/causes/paraphrases.ts';
+import { detect } from '../core/findings/detect.ts';
 import { connectToModel, critiqueAll } from './model.ts';
 import { gatherSessions } from './sessions.ts';
 

@@ -1,9 +1,9 @@
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
-import { AGENT_NAMES, type Format } from '../core/evidence/session.ts';
+import { InputError } from '../core/base/input-error.ts';
 import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
-import { InputError } from '../core/input-error.ts';
+import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, wiredSettings } from './agents.ts';
 
 export type InitOptions = { repo?: string; agent?: Format[] };

@@ -1,8 +1,8 @@
 import { readEvidence } from '../adapters/local/transcripts.ts';
+import { clip } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
-import { doubtAbout } from '../core/evidence/doubts.ts';
-import { AGENT_NAMES, callsOf, isMarkedFailed } from '../core/evidence/session.ts';
-import { clip } from '../core/text.ts';
+import { doubtAbout } from '../core/sessions/doubts.ts';
+import { AGENT_NAMES, callsOf, isMarkedFailed } from '../core/sessions/session.ts';
 import { printJson, warn } from './terminal.ts';
 
 export async function inspect(file: string, options: { json?: boolean }): Promise<void> {

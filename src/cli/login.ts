@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Login, LOGIN, logins, outbox, READ_LOGIN } from '../adapters/local/state.ts';
 import { callServer, ServerError, serverUrl } from '../adapters/server-client.ts';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 import { warn } from './terminal.ts';
 
 // GitHub's code lasts this long.

@@ -31,7 +31,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    const { InputError } = await import('../core/input-error.ts');
+    const { InputError } = await import('../core/base/input-error.ts');
     console.error(error instanceof InputError ? `error: ${error.message}` : error);
     process.exitCode = 1;
   }

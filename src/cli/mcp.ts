@@ -1,7 +1,7 @@
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import type { History, Reply } from '../core/history/history.ts';
-import { QUERIES, type QueryName } from '../core/history/queries.ts';
+import type { History, Reply } from '../core/ask/history.ts';
+import { QUERIES, type QueryName } from '../core/ask/queries.ts';
 import { askServer, type HistoryOptions, localHistory } from './history.ts';
 
 // Reading every transcript takes seconds, and an agent asks several things in a row.

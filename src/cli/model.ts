@@ -1,9 +1,9 @@
 import type { Usage } from '../adapters/anthropic.ts';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
-import { type Critique, critique } from '../core/critique/critic.ts';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { plural } from '../core/base/text.ts';
+import { type Critique, critique } from '../core/findings/critic.ts';
 import type { Model } from '../core/model.ts';
-import { plural } from '../core/text.ts';
 
 export async function connectToModel(
   modelId: string | undefined,

@@ -1,6 +1,6 @@
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import { type Connection, serverUrl } from '../adapters/server-client.ts';
-import { InputError } from '../core/input-error.ts';
+import { InputError } from '../core/base/input-error.ts';
 
 export type OperatorOptions = { server?: string; json?: boolean };
 

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { retrospectives } from '../adapters/local/state.ts';
-import type { Reply } from '../core/history/history.ts';
-import { QUERIES, type QueryName } from '../core/history/queries.ts';
-import { InputError } from '../core/input-error.ts';
-import { unique } from '../core/lists.ts';
-import { retroRequestIn } from '../core/retro/command.ts';
-import { retrospective } from '../core/retro/retrospective.ts';
+import type { Reply } from '../core/ask/history.ts';
+import { QUERIES, type QueryName } from '../core/ask/queries.ts';
+import { retrospective } from '../core/ask/retrospective.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { unique } from '../core/base/lists.ts';
+import { retroRequestIn } from '../core/proposals/comment-command.ts';
 import { askServer, type HistoryOptions, localHistory } from './history.ts';
 import { markdownAsText } from './markdown.ts';
 import { printJson, warn, withProgress } from './terminal.ts';

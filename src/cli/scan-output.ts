@@ -1,11 +1,12 @@
 import type { SessionFile } from '../adapters/local/discovery.ts';
+import { uniqueBy } from '../core/base/lists.ts';
+import { clip, oneLine, plural } from '../core/base/text.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
-import { uniqueBy } from '../core/lists.ts';
-import type { PullRequestText } from '../core/plan/proposal.ts';
-import { type Audience, describePullRequest, titleOf } from '../core/report/pull-request.ts';
+import type { Audience } from '../core/proposals/overview.ts';
+import type { PullRequestText } from '../core/proposals/proposal.ts';
+import type { Weakness } from '../core/remedy/weakness.ts';
+import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
-import { clip, oneLine, plural } from '../core/text.ts';
-import type { Weakness } from '../core/weakness.ts';
 import { cellsOf } from './markdown.ts';
 import { paint, wrap } from './terminal.ts';
 

@@ -8,13 +8,13 @@ import {
 import { startNotes } from '../adapters/local/state.ts';
 import { type Territory, territoryOf } from '../adapters/local/territory.ts';
 import { readEvidence, readTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { unique, uniqueBy } from '../core/base/lists.ts';
+import { clip } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
-import { doubtAbout } from '../core/evidence/doubts.ts';
-import { redact } from '../core/evidence/redact.ts';
-import { sizeOf } from '../core/evidence/session.ts';
-import { InputError } from '../core/input-error.ts';
-import { unique, uniqueBy } from '../core/lists.ts';
-import { clip } from '../core/text.ts';
+import { doubtAbout } from '../core/sessions/doubts.ts';
+import { redact } from '../core/sessions/redact.ts';
+import { sizeOf } from '../core/sessions/session.ts';
 
 /** Without one of these, a CI log is refused. */
 type OnCiLog = (log: CiLog, file: string) => void;

@@ -11,8 +11,8 @@ import {
   uploadBody,
   uploadSession,
 } from '../adapters/server-client.ts';
-import { InputError } from '../core/input-error.ts';
-import { plural } from '../core/text.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { plural } from '../core/base/text.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, warn, withProgress } from './terminal.ts';
 
@@ -23,7 +23,7 @@ export type UploadOptions = {
   dryRun?: boolean;
   json?: boolean;
 };
-type Outcome = { id: string; file: string; status: string; error?: string };
+type UploadResult = { id: string; file: string; status: string; error?: string };
 
 export async function upload(args: string[], options: UploadOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
@@ -47,7 +47,7 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
     named ? [named] : await remotesOf(repository),
   );
   const outcomes = await withProgress(async (show) => {
-    const sent: Outcome[] = [];
+    const sent: UploadResult[] = [];
     for (const session of sessions) {
       show(`Uploading ${sent.length + 1} of ${sessions.length}`);
       sent.push(await send(connect, target, session));
@@ -77,7 +77,7 @@ async function send(
   connect: () => Promise<Connection>,
   target: string,
   session: SessionFile,
-): Promise<Outcome> {
+): Promise<UploadResult> {
   const { id, file } = session;
   try {
     return { id, file, status: await uploadSession(await connect(), target, session) };
@@ -93,7 +93,7 @@ async function send(
   }
 }
 
-function report(outcomes: Outcome[], target: string, { json }: UploadOptions): void {
+function report(outcomes: UploadResult[], target: string, { json }: UploadOptions): void {
   const count = (status: string): number =>
     outcomes.filter((outcome) => outcome.status === status).length;
   for (const { file, error } of outcomes) if (error) console.error(`error: ${file}: ${error}`);

@@ -1,22 +1,21 @@
-import { ciFindings } from './ci/findings.ts';
+import { unique } from './base/lists.ts';
+import { type Group, groupFindings, type KnownCause } from './causes/groups.ts';
+import { learnCauses } from './causes/paraphrases.ts';
 import type { CiRun } from './ci/run.ts';
-import { type Cluster, clusterFindings, type KnownCause } from './cluster/cluster.ts';
-import { familiesOf, type Member } from './cluster/families.ts';
-import { learnCauses } from './cluster/paraphrases.ts';
-import { byMerit } from './cluster/rank.ts';
-import { stepsOf } from './critique/failures.ts';
-import { BY_MODEL, type Finding } from './critique/finding.ts';
-import type { Session } from './evidence/session.ts';
+import { BY_MODEL, type Finding } from './findings/finding.ts';
+import { ciFindings } from './findings/from-ci.ts';
 import type { Harness } from './harness/harness.ts';
-import { overbroadRules } from './hooks/overbroad-rules.ts';
-import { skippedChecks } from './hooks/skipped-checks.ts';
-import { unique } from './lists.ts';
 import { type Model, ModelError, orModelError } from './model.ts';
-import { isWanted } from './plan/wishes.ts';
-import { type Answer, isSettled } from './remedy/answers.ts';
+import { type Decision, isSettled } from './remedy/decisions.ts';
+import { overbroadRules } from './remedy/hooks/overbroad-rules.ts';
+import { skippedChecks } from './remedy/hooks/skipped-checks.ts';
 import { judge, judgeLead, tooSlight } from './remedy/judge.ts';
+import { byMerit } from './remedy/rank.ts';
 import { needsSecondPass, secondPass } from './remedy/second-pass.ts';
-import type { Weakness } from './weakness.ts';
+import type { Weakness } from './remedy/weakness.ts';
+import { familiesOf, type Member } from './sessions/families.ts';
+import type { Session } from './sessions/session.ts';
+import { stepsOf } from './sessions/steps.ts';
 
 const SECOND_PASSES = 8;
 
@@ -31,10 +30,10 @@ export type Evidence = {
   /** Oldest first. */
   knownCauses?: KnownCause[];
   /** What has become of the repository's pull requests, oldest first. */
-  answers?: Answer[];
+  decisions?: Decision[];
   /** Ids that get a change, from code or the model, even below the threshold. */
   wanted?: string[];
-  /** For a retrospective: code drafts a change for every cluster, even for a single finding. */
+  /** For a retrospective: code drafts a change for every group, even for a single finding. */
   draftsAll?: boolean;
 };
 
@@ -42,7 +41,7 @@ export type Analysis = {
   /** Best first. */
   weaknesses: Weakness[];
   /** Also those that are no weakness, such as a mistake that happened once. */
-  clusters: Cluster[];
+  groups: Group[];
   /** How many independent sessions there were. */
   sessionCount: number;
   /** To be passed as known next time, so that ids last and the model is asked about each once. */
@@ -53,7 +52,7 @@ export type Analysis = {
 
 /** From a repository's findings to its weaknesses. The App and `scan` both come through here. */
 export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
-  const { sessions, ciRuns = [], harness, knownCauses = [], answers = [] } = evidence;
+  const { sessions, ciRuns = [], harness, knownCauses = [], decisions = [] } = evidence;
   const inFamily = familiesOf(sessions);
   const withFamilies = (all: Finding[]): Finding[] =>
     all.map((it) => ({ ...it, session: inFamily(it.session) }));
@@ -63,26 +62,31 @@ export async function analyse(evidence: Evidence, model?: Model): Promise<Analys
   ]);
   const { newCauses, modelErrors } = await learnCauses(
     findings,
-    { knownCauses, settledCauses: answers.flatMap(({ causes }) => causes) },
+    { knownCauses, settledCauses: decisions.flatMap(({ causes }) => causes) },
     model,
   );
 
   const sessionCount = unique(evidence.origins.map((origin) => inFamily(origin).rootId)).length;
   const isAskedFor = (id: string): boolean =>
-    Boolean(evidence.draftsAll) || isWanted(id, evidence.wanted ?? []);
-  const isListed = (cluster: Cluster): boolean =>
-    isAskedFor(cluster.id) || recurs(cluster, sessionCount);
-  const surroundings = { harness, sessions, answers, isAskedFor, steps: sessions.flatMap(stepsOf) };
+    Boolean(evidence.draftsAll) || (evidence.wanted ?? []).some((prefix) => id.startsWith(prefix));
+  const isListed = (group: Group): boolean => isAskedFor(group.id) || recurs(group, sessionCount);
+  const surroundings = {
+    harness,
+    sessions,
+    decisions,
+    isAskedFor,
+    steps: sessions.flatMap(stepsOf),
+  };
   const weaknesses: Weakness[] = [];
-  const clusters = clusterFindings(findings, [...knownCauses, ...newCauses]);
-  for (const cluster of clusters) {
-    const weakness = isListed(cluster) && (await judge(cluster, surroundings));
+  const groups = groupFindings(findings, [...knownCauses, ...newCauses]);
+  for (const group of groups) {
+    const weakness = isListed(group) && (await judge(group, surroundings));
     if (weakness) weaknesses.push(weakness);
   }
   for (const lead of [...(await skippedChecks(surroundings)), ...overbroadRules(surroundings)]) {
-    const [cluster] = clusterFindings(withFamilies(lead.findings), []);
-    if (cluster) clusters.push(cluster);
-    if (cluster && isListed(cluster)) weaknesses.push(judgeLead(cluster, lead, surroundings));
+    const [group] = groupFindings(withFamilies(lead.findings), []);
+    if (group) groups.push(group);
+    if (group && isListed(group)) weaknesses.push(judgeLead(group, lead, surroundings));
   }
   weaknesses.sort(byMerit);
 
@@ -100,10 +104,10 @@ export async function analyse(evidence: Evidence, model?: Model): Promise<Analys
     }
   }
 
-  return { weaknesses: weaknesses.sort(byMerit), clusters, sessionCount, newCauses, modelErrors };
+  return { weaknesses: weaknesses.sort(byMerit), groups, sessionCount, newCauses, modelErrors };
 }
 
 /** A failed call that stays alone is an accident. A remark of the model's has had more thought. */
-function recurs({ findings, sources }: Cluster, sessionCount: number): boolean {
+function recurs({ findings, sources }: Group, sessionCount: number): boolean {
   return (sessionCount === 1 ? findings.length : sources) > 1 || findings[0].foundBy === BY_MODEL;
 }

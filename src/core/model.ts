@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { redact } from './evidence/redact.ts';
-import { clip, oneLine } from './text.ts';
+import { clip, oneLine } from './base/text.ts';
+import { redact } from './sessions/redact.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 type Question<T> = {

@@ -1,7 +1,7 @@
 // How many tokens of digest the model reads for each session: node test/bench/digest-size.mjs FOLDER...
 import { estimateTokenCount } from 'tokenx';
 import { readTranscript, transcriptsIn } from '../../dist/adapters/local/transcripts.js';
-import { digestOf } from '../../dist/core/critique/digest.js';
+import { digestOf } from '../../dist/core/findings/digest.js';
 
 const BUDGET = 10_000;
 

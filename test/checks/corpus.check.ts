@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'unbash';
 import { describe, expect, test } from 'vitest';
 import { readTranscript, transcriptsIn } from '../../src/adapters/local/transcripts.ts';
-import { callsOf } from '../../src/core/evidence/session.ts';
+import { callsOf } from '../../src/core/sessions/session.ts';
 import { split } from '../../src/guard/split.ts';
 import { folderWith, harnessmith } from '../support/cli.ts';
 

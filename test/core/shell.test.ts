@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { splitCommand } from '../../src/core/shell.ts';
+import { splitCommand } from '../../src/core/shell/segments.ts';
 
 test.each([
   ['cd web && npm test 2>&1 | tail -5', ['cd web', 'npm test', '| tail -5']],

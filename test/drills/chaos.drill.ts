@@ -9,7 +9,7 @@ import { Redis } from 'ioredis';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openDatabase } from '../../src/adapters/store/database.ts';
 import { addRun, unformatted } from '../support/ci.ts';
-import { answerTo } from '../support/fake-anthropic.ts';
+import { decisionOn } from '../support/fake-anthropic.ts';
 import { FakeGitHub, INSTALLATION_ID } from '../support/github/fake-github.ts';
 import { FakeRepository } from '../support/github/fake-repository.ts';
 import { webhookPayload } from '../support/github/webhook-payloads.ts';
@@ -210,7 +210,7 @@ async function flakyModel(counts) {
   const server = createServer((request, response) => {
     void text(request).then(
       (body) => {
-        const [status, answer, headers] = answerTo(
+        const [status, answer, headers] = decisionOn(
           JSON.parse(body),
           random() < FAILING ? down : answers,
         ).response;

@@ -23,8 +23,7 @@ function withOpenPullRequest(repo) {
   const branch = 'harnessmith/e05d4e95-9ae1';
   const rule = '\n## Project-local rules\n\n- Run `python3 seed.py`, not `python seed.py`.\n';
   const head = repo.push({ 'AGENTS.md': FILES['AGENTS.md'] + rule }, { branch });
-  repo.pulls.push({ number: 1, state: 'closed', head: {}, base: {}, conversation: [] });
-  repo.addPull(branch, 'main');
+  repo.pulls[1].state = 'open';
   const content = JSON.stringify({ commits: [head], done: ['labels'] });
   return `update harnessmith.proposals set state = 'open', content = content || '${content}' where number = 2`;
 }
@@ -34,7 +33,7 @@ test("release 0.1's store opens whole: its sessions, token, decisions, effect an
 
   await repo.upload(later(1, PYTHON));
 
-  expect(repo.pulls).toEqual([]);
+  expect(repo.pulls).toHaveLength(2);
   expect(await ask('status')).toMatch(
     /\*\*7 sessions\*\* and \*\*1 CI failure\*\*[^]*declined, #2[^]*merged, #1[^]*3 of 3 \| 0 of 3 \| too early/,
   );
@@ -51,7 +50,7 @@ describe.each([
 
     await repo.upload(later(3, PYTHON));
 
-    expect(repo.pulls).toEqual([]);
+    expect(repo.pulls).toHaveLength(2);
     expect(await ask('status')).toMatch(/`e05d4e95` \|.*\| declined, #2 \| 6 \|/);
   });
 

@@ -1,5 +1,5 @@
 import { analyse } from '../../src/core/analyse.ts';
-import { detect } from '../../src/core/critique/detect.ts';
+import { detect } from '../../src/core/findings/detect.ts';
 import { loadHarness } from '../../src/core/harness/harness.ts';
 import { read } from './transcripts.ts';
 

@@ -21,14 +21,14 @@ export function fakeAnthropic(answers) {
     .persist()
     .post('/v1/messages')
     .reply((_uri, body) => {
-      const { request, response } = answerTo(body, answers);
+      const { request, response } = decisionOn(body, answers);
       requests.push(request);
       return response;
     });
   return requests;
 }
 
-export function answerTo(body, answers) {
+export function decisionOn(body, answers) {
   const request = { job: JOBS.get(body.system), input: body.messages[0].content, body };
   return { request, response: responseTo(answers[request.job](request.input)) };
 }

@@ -9,6 +9,8 @@ import { sql } from 'kysely';
 export async function upgradeFromRelease(world, files, prepare = (_repo) => '') {
   world.github.repositories.length = 0;
   const repo = Object.assign(world.installOn(files), { id: 4242, name: 'shop' });
+  for (const branch of ['harnessmith/74a89635-e8b8', 'harnessmith/e05d4e95-9ae1'])
+    repo.addPull(branch, 'main', { state: 'closed' });
   const dump = readFileSync('test/fixtures/release-0.1.sql', 'utf8');
   await sql.raw(`drop schema harnessmith cascade; ${dump}; ${prepare(repo)}`).execute(world.store);
   await world.restart();

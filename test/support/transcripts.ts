@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
-import { readSession } from '../../src/core/evidence/read-session.ts';
+import { readSession } from '../../src/core/sessions/read-session.ts';
 
 // Steps say what happened in a session. `claudeCode` and `codex` write them as that agent would.
 export const asks = (text) => ({ prompt: text });

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { lock } from 'proper-lockfile';
-import { InputError } from '../../core/input-error.ts';
+import { InputError } from '../../core/base/input-error.ts';
 
 // The lock of a killed process goes stale after this long, and a new start waits for that.
 const STALE_SECONDS = 10;

@@ -1,9 +1,9 @@
+import { uniqueBy } from '../../core/base/lists.ts';
+import { clip } from '../../core/base/text.ts';
+import { DAY_MS } from '../../core/base/time.ts';
 import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import { redact } from '../../core/evidence/redact.ts';
-import { uniqueBy } from '../../core/lists.ts';
-import { clip } from '../../core/text.ts';
-import { DAY_MS } from '../../core/time.ts';
+import { redact } from '../../core/sessions/redact.ts';
 import type { Remote } from './app.ts';
 import { fromWorkflowRun } from './ci-events.ts';
 import { statusOf, unlessMissing } from './errors.ts';

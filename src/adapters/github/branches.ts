@@ -1,5 +1,5 @@
 import type { Commit } from '../../core/plan/facts.ts';
-import type { Proposal } from '../../core/plan/proposal.ts';
+import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Repository } from './app.ts';
 import { headOf, type Snapshot } from './snapshot.ts';
 

@@ -1,5 +1,5 @@
+import { clip, plural } from '../../core/base/text.ts';
 import { prose } from '../../core/report/quoting.ts';
-import { clip, plural } from '../../core/text.ts';
 import type { Repository } from './app.ts';
 
 const NAME = 'harnessmith check';

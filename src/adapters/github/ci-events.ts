@@ -112,7 +112,7 @@ export function fromStatus(payload: unknown, repository: RepositoryPayload): CiR
   };
 }
 
-type Place = Pick<CiRun, 'branch' | 'isDefaultBranch' | 'isFork' | 'agent' | 'pullRequestUrl'>;
+type RunOrigin = Pick<CiRun, 'branch' | 'isDefaultBranch' | 'isFork' | 'agent' | 'pullRequestUrl'>;
 
 /** A commit that is on none of the repository's branches is a fork's. */
 function placeOf(
@@ -121,7 +121,7 @@ function placeOf(
   pulls: z.infer<typeof pullRequests>,
   head?: z.infer<typeof commit> | null,
   isFork = !name,
-): Place {
+): RunOrigin {
   const branch = name ?? '';
   const number = pulls?.[0]?.number;
   return {
@@ -137,7 +137,7 @@ function outcomeOf(
   name: string,
   state: string,
   text: string,
-  { isFork }: Place,
+  { isFork }: RunOrigin,
 ): Pick<CiRun, 'workflow' | 'hasPassed' | 'failures'> {
   const hasPassed = state === 'success';
   return {

@@ -1,5 +1,5 @@
 import type { Probot } from 'probot';
-import { groupBy } from '../../core/lists.ts';
+import { groupBy } from '../../core/base/lists.ts';
 import { rateLimitEnd, statusOf, unlessMissing } from './errors.ts';
 
 const MOST_DELIVERIES = 10_000;

@@ -1,7 +1,7 @@
 import { Octokit } from '@octokit/rest';
 import type { Probot } from 'probot';
 import { z } from 'zod';
-import { InputError } from '../../core/input-error.ts';
+import { InputError } from '../../core/base/input-error.ts';
 import type { Person } from './app.ts';
 import { websiteOf } from './manifest.ts';
 

@@ -1,4 +1,4 @@
-import { clip, oneLine } from '../../core/text.ts';
+import { clip, oneLine } from '../../core/base/text.ts';
 
 export function statusOf(error: unknown): number | undefined {
   return (error as { status?: number }).status;

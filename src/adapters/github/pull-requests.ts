@@ -1,11 +1,7 @@
+import type { PullRequestWork } from '../../core/ask/scope.ts';
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
-import {
-  BRANCH_PREFIX,
-  isUnfinished,
-  type Proposal,
-  type PullRequest,
-} from '../../core/plan/proposal.ts';
-import type { PullRequestWork } from '../../core/retro/scope.ts';
+import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
 import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
 

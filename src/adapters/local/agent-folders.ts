@@ -2,14 +2,17 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { shortHash } from '../../core/text.ts';
+import { shortHash } from '../../core/base/text.ts';
 import type { Territory } from './territory.ts';
 
 /** A file that may be one of a repository's sessions. Most say so themselves, by their folder. */
-export type Candidate = { file: string; fallback?: { cwd?: string; id?: string; rootId?: string } };
+export type FoundTranscript = {
+  file: string;
+  fallback?: { cwd?: string; id?: string; rootId?: string };
+};
 
 /** Where each agent keeps its transcripts. OpenCode keeps a database instead. */
-export async function candidatesFor(territory: Territory): Promise<Candidate[]> {
+export async function candidatesFor(territory: Territory): Promise<FoundTranscript[]> {
   const folder = (variable: string, ...usual: string[]): string =>
     process.env[variable] || join(homedir(), ...usual);
   const codex = folder('CODEX_HOME', '.codex');
@@ -28,8 +31,11 @@ export async function candidatesFor(territory: Territory): Promise<Candidate[]> 
 }
 
 /** A project's folder holds its path in a file, or is named by the path's hash. */
-async function geminiCandidates(home: string, { roots, rootOf }: Territory): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
+async function geminiCandidates(
+  home: string,
+  { roots, rootOf }: Territory,
+): Promise<FoundTranscript[]> {
+  const candidates: FoundTranscript[] = [];
   for (const project of await namesIn(home)) {
     const stated = await readFile(join(home, project, '.project_root'), 'utf8').catch(
       () => undefined,
@@ -48,8 +54,8 @@ async function geminiCandidates(home: string, { roots, rootOf }: Territory): Pro
   return candidates;
 }
 
-async function cursorCandidates(home: string, { rootOf }: Territory): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
+async function cursorCandidates(home: string, { rootOf }: Territory): Promise<FoundTranscript[]> {
+  const candidates: FoundTranscript[] = [];
   for (const project of await namesIn(home)) {
     // `shop-web` is both `shop/web` and its neighbour `shop-web`, so every reading must be ours.
     const folders = await foldersNamed(project);

@@ -1,6 +1,8 @@
 import { lstatSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
+import { InputError } from '../../core/base/input-error.ts';
+import { unique } from '../../core/base/lists.ts';
 import {
   type FileSource,
   type Harness,
@@ -11,8 +13,6 @@ import {
 } from '../../core/harness/harness.ts';
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
-import { InputError } from '../../core/input-error.ts';
-import { unique } from '../../core/lists.ts';
 import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
 import { git } from './git.ts';

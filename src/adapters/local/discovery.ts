@@ -1,9 +1,9 @@
 import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
-import { readSession } from '../../core/evidence/read-session.ts';
-import type { Session } from '../../core/evidence/session.ts';
-import { InputError, TooLargeError } from '../../core/input-error.ts';
-import { type Candidate, candidatesFor } from './agent-folders.ts';
+import { InputError, TooLargeError } from '../../core/base/input-error.ts';
+import { readSession } from '../../core/sessions/read-session.ts';
+import type { Session } from '../../core/sessions/session.ts';
+import { candidatesFor, type FoundTranscript } from './agent-folders.ts';
 import { opencodeExport, opencodeSessions } from './opencode.ts';
 import type { Territory } from './territory.ts';
 import { readTranscript } from './transcripts.ts';
@@ -56,7 +56,7 @@ export async function discoverOpencodeSessions(
 }
 
 async function readIfOurs(
-  { file, fallback }: Candidate,
+  { file, fallback }: FoundTranscript,
   territory: Territory,
   feedback: Feedback,
 ): Promise<Session | undefined> {

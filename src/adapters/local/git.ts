@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { unique } from '../../core/lists.ts';
+import { unique } from '../../core/base/lists.ts';
 
 /** What git prints, or nothing outside a repository or without git. */
 export async function git(folder: string, ...args: string[]): Promise<string | undefined> {

@@ -5,8 +5,8 @@ import { mkdtemp, open, readFile, rm } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { InputError } from '../../core/input-error.ts';
-import { parseJson } from '../../core/json.ts';
+import { InputError } from '../../core/base/input-error.ts';
+import { parseJson } from '../../core/base/json.ts';
 
 const listSchema = z.array(z.object({ id: z.string().regex(/^\w+$/), directory: z.string() }));
 

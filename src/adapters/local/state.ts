@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { Retrospective } from '../../core/retro/retrospective.ts';
-import { DAY_MS } from '../../core/time.ts';
+import type { Retrospective } from '../../core/ask/retrospective-record.ts';
+import { DAY_MS } from '../../core/base/time.ts';
 
 // The hooks import this and must start fast, so it uses no library. We wrote every file that it reads.
 

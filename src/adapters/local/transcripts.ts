@@ -1,11 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { type CiLog, looksLikeCiLog, readCiLog } from '../../core/ci/log.ts';
-import { readSession } from '../../core/evidence/read-session.ts';
-import type { Circumstances } from '../../core/evidence/recorder.ts';
-import type { Session } from '../../core/evidence/session.ts';
-import { InputError, TooLargeError } from '../../core/input-error.ts';
+import { readSession } from '../../core/sessions/read-session.ts';
+import type { Circumstances } from '../../core/sessions/recorder.ts';
+import type { Session } from '../../core/sessions/session.ts';
 import { decode, peek } from '../decode.ts';
 
 // Each read is a round trip to another thread, which at the default size costs more than the read.

@@ -1,4 +1,4 @@
-import type { KnownCause } from '../../core/cluster/cluster.ts';
+import type { KnownCause } from '../../core/causes/groups.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 /** Oldest first. */

@@ -1,6 +1,6 @@
 import { type Selectable, sql } from 'kysely';
+import { DAY_MS } from '../../core/base/time.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import { DAY_MS } from '../../core/time.ts';
 import { oweReconcile } from './repositories.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 

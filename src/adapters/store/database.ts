@@ -1,6 +1,6 @@
 import { CamelCasePlugin, Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
-import { InputError } from '../../core/input-error.ts';
+import { InputError } from '../../core/base/input-error.ts';
 import { openDirectory } from '../embedded/directory.ts';
 import { EmbeddedPool } from '../embedded/pool.ts';
 import { migrate, SCHEMA } from './migrate.ts';

@@ -1,6 +1,6 @@
 import type { Selectable } from 'kysely';
-import { redact } from '../../core/evidence/redact.ts';
-import { clip } from '../../core/text.ts';
+import { clip } from '../../core/base/text.ts';
+import { redact } from '../../core/sessions/redact.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 // Each round is six attempts, and the sweep starts the next.

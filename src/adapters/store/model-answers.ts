@@ -1,9 +1,6 @@
-import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';
-import { shortHash } from '../../core/text.ts';
-import type { RepositoryId, Store } from './tables.ts';
-
-/** The answer is JSON inside a string, because `jsonb` refuses some characters that JSON allows. */
-export type StoredAnswer = { json: string } | { fault: ModelFault };
+import { shortHash } from '../../core/base/text.ts';
+import { type Model, ModelError, orModelError } from '../../core/model.ts';
+import type { RepositoryId, Store, StoredAnswer } from './tables.ts';
 
 /** A model that is asked each question once, so that a rerun costs nothing and decides the same. */
 export function withStoredAnswers(model: Model, store: Store, repositoryId: RepositoryId): Model {

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Proposal } from '../../core/plan/proposal.ts';
+import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 export async function loadProposals(store: Store, repositoryId: RepositoryId): Promise<Proposal[]> {

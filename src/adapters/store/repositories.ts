@@ -1,7 +1,7 @@
 import type { Selectable } from 'kysely';
-import type { Trends } from '../../core/history/trends.ts';
-import type { Wishes } from '../../core/plan/wishes.ts';
-import { DAY_MS } from '../../core/time.ts';
+import type { Trends } from '../../core/ask/trends.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { InstalledRepository } from '../github/app.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 

@@ -1,21 +1,6 @@
 import { type Selectable, sql } from 'kysely';
 import { isOrder, type Order } from '../../core/plan/orders.ts';
-import type { Command } from '../../core/retro/command.ts';
-import type { Person } from '../github/app.ts';
-import type { RepositoryId, Store, Tables } from './tables.ts';
-
-/** Something that a person's action on GitHub asks for, and that gets one answer. */
-export type Request =
-  { type: 'check'; number: number; head: string; base: string } | CommandRequest;
-
-export type CommandRequest = {
-  type: 'command';
-  number: number;
-  isPullRequest: boolean;
-  commentId: number;
-  author: Person;
-  command: Command;
-};
+import type { RepositoryId, Store, Tables, UserRequest } from './tables.ts';
 
 export type RequestRow = Selectable<Tables['requests']>;
 
@@ -24,7 +9,7 @@ export async function saveRequest(
   store: Store,
   repositoryId: RepositoryId,
   key: string,
-  request: Request,
+  request: UserRequest,
 ): Promise<string | undefined> {
   const row = await store
     .insertInto('requests')

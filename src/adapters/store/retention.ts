@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { without } from '../../core/lists.ts';
+import { without } from '../../core/base/lists.ts';
 import { shortId } from '../../core/report/citations.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
 import type { RepositoryId, Store } from './tables.ts';

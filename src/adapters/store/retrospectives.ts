@@ -1,4 +1,4 @@
-import type { Retrospective } from '../../core/retro/retrospective.ts';
+import type { Retrospective } from '../../core/ask/retrospective-record.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 const REMEMBERED = 100;

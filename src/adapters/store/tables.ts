@@ -1,19 +1,34 @@
 import type { Generated, JSONColumnType, Kysely } from 'kysely';
+import type { Retrospective } from '../../core/ask/retrospective-record.ts';
+import type { Trends } from '../../core/ask/trends.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import type { Finding } from '../../core/critique/finding.ts';
-import type { Session } from '../../core/evidence/session.ts';
-import type { Trends } from '../../core/history/trends.ts';
+import type { Finding } from '../../core/findings/finding.ts';
 import type { ModelFault } from '../../core/model.ts';
-import type { Proposal } from '../../core/plan/proposal.ts';
-import type { Wishes } from '../../core/plan/wishes.ts';
-import type { Retrospective } from '../../core/retro/retrospective.ts';
+import type { CommentCommand } from '../../core/proposals/comment-command.ts';
+import type { Proposal } from '../../core/proposals/proposal.ts';
+import type { Wishes } from '../../core/proposals/wishes.ts';
+import type { Session } from '../../core/sessions/session.ts';
 import type { Usage } from '../anthropic.ts';
-import type { AppCredentials } from '../github/app.ts';
-import type { StoredAnswer } from './model-answers.ts';
-import type { Request } from './requests.ts';
+import type { AppCredentials, Person } from '../github/app.ts';
 
 /** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */
 export type RepositoryId = string;
+
+/** Something that a person's action on GitHub asks for, and that gets one answer. */
+export type UserRequest =
+  { type: 'check'; number: number; head: string; base: string } | CommandRequest;
+
+export type CommandRequest = {
+  type: 'command';
+  number: number;
+  isPullRequest: boolean;
+  commentId: number;
+  author: Person;
+  command: CommentCommand;
+};
+
+/** The answer is JSON inside a string, because `jsonb` refuses some characters that JSON allows. */
+export type StoredAnswer = { json: string } | { fault: ModelFault };
 
 export type Tables = {
   githubApp: {
@@ -92,7 +107,7 @@ export type Tables = {
     rowId: Generated<string>;
     repositoryId: RepositoryId;
     key: string;
-    request: JSONColumnType<Request>;
+    request: JSONColumnType<UserRequest>;
     createdAt: Generated<Date>;
     attempts: Generated<number>;
     /** Its author may command the App. */

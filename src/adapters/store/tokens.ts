@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Selectable } from 'kysely';
-import { shortHash } from '../../core/text.ts';
+import { shortHash } from '../../core/base/text.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type TokenRow = Selectable<Tables['tokens']>;

@@ -1,5 +1,5 @@
+import { DAY_MS } from '../../core/base/time.ts';
 import { type Model, ModelError } from '../../core/model.ts';
-import { DAY_MS } from '../../core/time.ts';
 import type { Usage } from '../anthropic.ts';
 import type { RepositoryId, Store } from './tables.ts';
 

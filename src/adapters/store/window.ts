@@ -1,8 +1,8 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
-import type { Window } from '../../core/cluster/window.ts';
-import type { Session } from '../../core/evidence/session.ts';
-import { uniqueBy } from '../../core/lists.ts';
-import { DAY_MS } from '../../core/time.ts';
+import { uniqueBy } from '../../core/base/lists.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import type { Session } from '../../core/sessions/session.ts';
+import type { Window } from '../../core/sessions/window.ts';
 import type { SessionRow } from './sessions.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 

@@ -11,7 +11,7 @@ import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { amendProposal, deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
 import type { Store } from '../../adapters/store/tables.ts';
 import type { Action, Commit } from '../../core/plan/facts.ts';
-import type { Proposal } from '../../core/plan/proposal.ts';
+import type { Proposal } from '../../core/proposals/proposal.ts';
 
 /** Each step is stored or can be found on GitHub, so a rerun picks up where the last one stopped. */
 export async function apply(store: Store, snapshot: Snapshot, action: Action): Promise<void> {

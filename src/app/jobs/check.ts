@@ -1,9 +1,9 @@
 import type { Repository } from '../../adapters/github/app.ts';
 import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
-import { whyRefused, unlessMissing } from '../../adapters/github/errors.ts';
+import { unlessMissing, whyRefused } from '../../adapters/github/errors.ts';
 import { patchesOf } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';
-import type { Request } from '../../adapters/store/requests.ts';
+import type { UserRequest } from '../../adapters/store/tables.ts';
 import { checkHarness } from '../../core/harness/check.ts';
 import { isPartOf } from '../../core/harness/harness.ts';
 import type { Services } from '../services.ts';
@@ -15,7 +15,7 @@ const MAY_BE_HARNESS = /\.mdc?$|^\./;
 export async function checkPullRequest(
   { log }: Services,
   repository: Repository,
-  { number, head, base }: Extract<Request, { type: 'check' }>,
+  { number, head, base }: Extract<UserRequest, { type: 'check' }>,
 ): Promise<void> {
   const paths = [...(await patchesOf(repository, number)).keys()].filter((it) =>
     MAY_BE_HARNESS.test(it),

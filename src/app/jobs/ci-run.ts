@@ -11,9 +11,9 @@ import {
 } from '../../adapters/store/ci-runs.ts';
 import { loadRepository, setBackfillOwed } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { greenAfter } from '../../core/ci/run.ts';
 import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
-import { BRANCH_PREFIX } from '../../core/plan/proposal.ts';
 import type { Services } from '../services.ts';
 
 /** Reads a failed run's logs, and joins each failure on the branch to the commit that turned it green. */

@@ -1,16 +1,16 @@
 import { hasWriteAccess, type Repository } from '../../adapters/github/app.ts';
-import { rateLimitEnd, whyRefused, unlessMissing } from '../../adapters/github/errors.ts';
+import { rateLimitEnd, unlessMissing, whyRefused } from '../../adapters/github/errors.ts';
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { hasFailed } from '../../adapters/store/job-failures.ts';
 import {
-  type CommandRequest,
   deleteRequest,
   finishRequest,
   type RequestRow,
   updateRequest,
 } from '../../adapters/store/requests.ts';
-import { InputError } from '../../core/input-error.ts';
+import type { CommandRequest } from '../../adapters/store/tables.ts';
+import { InputError } from '../../core/base/input-error.ts';
 import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';

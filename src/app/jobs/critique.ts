@@ -1,7 +1,7 @@
 import { loadSession, saveCritique } from '../../adapters/store/sessions.ts';
-import { critique } from '../../core/critique/critic.ts';
-import { detect } from '../../core/critique/detect.ts';
-import { BY_MODEL } from '../../core/critique/finding.ts';
+import { critique } from '../../core/findings/critic.ts';
+import { detect } from '../../core/findings/detect.ts';
+import { BY_MODEL } from '../../core/findings/finding.ts';
 import type { ModelFault } from '../../core/model.ts';
 import type { Services } from '../services.ts';
 

@@ -8,14 +8,14 @@ import { uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { tokensInLastMonth } from '../../adapters/store/usage.ts';
 import { loadWindow } from '../../adapters/store/window.ts';
 import { analyse } from '../../core/analyse.ts';
+import { type Trends, trendsIn } from '../../core/ask/trends.ts';
 import { ciSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
-import { type Trends, trendsIn } from '../../core/history/trends.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import { fileToCompress } from '../../core/plan/candidates.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
-import { answersIn, tracked } from '../../core/plan/proposal.ts';
-import type { Wishes } from '../../core/plan/wishes.ts';
+import { decisionsIn, tracked } from '../../core/proposals/proposal.ts';
+import type { Wishes } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
 import type { Services } from '../services.ts';
 
@@ -42,7 +42,7 @@ export async function gatherFacts(
   const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);
   const { rows, sessions } = await loadWindow(store, id, settings.window);
   const model = harness.settingsFault ? undefined : modelFor(id);
-  const { weaknesses, clusters, sessionCount, newCauses, modelErrors } = await analyse(
+  const { weaknesses, groups, sessionCount, newCauses, modelErrors } = await analyse(
     {
       origins: rows,
       findings: rows.flatMap(({ findings }) => findings),
@@ -50,7 +50,7 @@ export async function gatherFacts(
       ciRuns,
       harness,
       knownCauses: await loadCauses(store, id),
-      answers: answersIn(proposals, harness),
+      decisions: decisionsIn(proposals, harness),
       wanted: wishes.wanted,
     },
     model,
@@ -64,7 +64,7 @@ export async function gatherFacts(
   };
   const standings = await standingsOf(proposals, {
     harness,
-    clusters,
+    groups,
     sources,
     contains: ancestryIn(snapshot),
   });
@@ -93,7 +93,7 @@ export async function gatherFacts(
       modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
     },
     weaknesses,
-    clusters,
+    groups,
     wishes,
     tasks: (await loadRetrospectives(store, id)).flatMap(({ task }) => task ?? []).reverse(),
     trends: newest > 0 ? trendsIn(sessions, new Date(newest).toISOString()) : undefined,

@@ -12,14 +12,14 @@ import {
 } from '../../adapters/store/repositories.ts';
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
-import { InputError } from '../../core/input-error.ts';
+import { InputError } from '../../core/base/input-error.ts';
 import { type Model, ModelError } from '../../core/model.ts';
 import { planDashboard } from '../../core/plan/dashboard.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
 import { type Order, replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
-import { NO_WISHES, type Revision } from '../../core/plan/wishes.ts';
-import { revised } from '../../core/remedy/revise.ts';
+import { revised } from '../../core/proposals/revise.ts';
+import { NO_WISHES, type Revision } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';

@@ -1,24 +1,24 @@
 import { Readable } from 'node:stream';
 import { workIn } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
-import type { CommandRequest } from '../../adapters/store/requests.ts';
 import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
 import { findSessionRow, saveCritique, saveSession } from '../../adapters/store/sessions.ts';
+import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
-import { critique } from '../../core/critique/critic.ts';
-import { findSession, noSuchSession } from '../../core/history/history.ts';
-import { QUERIES } from '../../core/history/queries.ts';
+import { findSession, noSuchSession } from '../../core/ask/history.ts';
+import { QUERIES } from '../../core/ask/queries.ts';
+import { retrospective } from '../../core/ask/retrospective.ts';
+import { critique } from '../../core/findings/critic.ts';
+import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
 import { sentence } from '../../core/report/quoting.ts';
-import type { Command } from '../../core/retro/command.ts';
-import { retrospective } from '../../core/retro/retrospective.ts';
 import { loadHistory } from '../history.ts';
 import type { Services } from '../services.ts';
 
 const LOW_RATING = 2;
 
-type Asked<Name extends Command['name']> = Omit<CommandRequest, 'command'> & {
-  command: Extract<Command, { name: Name }>;
+type Asked<Name extends CommentCommand['name']> = Omit<CommandRequest, 'command'> & {
+  command: Extract<CommentCommand, { name: Name }>;
 };
 
 /** The reply to a command that writes nothing else to GitHub. */

@@ -4,11 +4,11 @@ import { parkedJobs } from '../../adapters/store/job-failures.ts';
 import { JOB_NAMES, owedJobs } from '../../adapters/store/owed.ts';
 import {
   deleteRepository,
-  repositoriesRemovedBefore,
   oweRechecks,
+  repositoriesRemovedBefore,
 } from '../../adapters/store/repositories.ts';
 import { expire } from '../../adapters/store/retention.ts';
-import { DAY_MS, HOUR_MS } from '../../core/time.ts';
+import { DAY_MS, HOUR_MS } from '../../core/base/time.ts';
 import type { Services } from '../services.ts';
 import { confirmInstallation } from './installation.ts';
 import { jobKey } from './job-key.ts';

@@ -1,8 +1,8 @@
 import { Hono } from 'hono';
 import { sql } from 'kysely';
-import { scrape } from '../metrics.ts';
 import type { Services } from '../services.ts';
 import { bearerToken, isSameSecret, type NodeEnv, refuse } from './http.ts';
+import { scrape } from './scrape.ts';
 
 /** A worker serves these too. */
 export function healthRoutes(services: Services): Hono<NodeEnv> {

@@ -1,8 +1,8 @@
 import { Hono } from 'hono';
 import { openRepository } from '../../adapters/github/app.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
-import type { Selection } from '../../core/history/history.ts';
-import { QUERIES, type QueryName } from '../../core/history/queries.ts';
+import type { Selection } from '../../core/ask/history.ts';
+import { QUERIES, type QueryName } from '../../core/ask/queries.ts';
 import { loadHistory } from '../history.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';

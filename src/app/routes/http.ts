@@ -5,8 +5,8 @@ import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
 import type { z } from 'zod';
-import { InputError } from '../../core/input-error.ts';
-import { parseJson } from '../../core/json.ts';
+import { InputError } from '../../core/base/input-error.ts';
+import { parseJson } from '../../core/base/json.ts';
 import type { GitHubApp, Services } from '../services.ts';
 
 export type NodeEnv = { Bindings: HttpBindings };

@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { DeviceFlow } from '../../adapters/github/device-flow.ts';
 import { deleteToken, findToken, issueToken } from '../../adapters/store/tokens.ts';
-import { InputError } from '../../core/input-error.ts';
+import { InputError } from '../../core/base/input-error.ts';
 import type { Services } from '../services.ts';
 import {
   bearerToken,

@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { routePath } from 'hono/route';
-import { InputError, TooLargeError } from '../../core/input-error.ts';
+import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import type { Services } from '../services.ts';
 import { Access } from './access.ts';
 import { healthRoutes } from './health.ts';

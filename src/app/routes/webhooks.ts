@@ -1,8 +1,8 @@
 import { Hono } from 'hono';
 import type { Probot } from 'probot';
 import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
-import { InputError } from '../../core/input-error.ts';
-import { isRecord, parseJson } from '../../core/json.ts';
+import { InputError } from '../../core/base/input-error.ts';
+import { isRecord, parseJson } from '../../core/base/json.ts';
 import type { Services } from '../services.ts';
 import { type NodeEnv, refuse, requireGitHub, textBody } from './http.ts';
 

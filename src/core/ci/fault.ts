@@ -1,5 +1,5 @@
-import { BRANCH_PREFIX } from '../plan/proposal.ts';
-import { DAY_MS, HOUR_MS } from '../time.ts';
+import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
+import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { CiLog } from './log.ts';
 import { type CiRun, greenAfter } from './run.ts';
 

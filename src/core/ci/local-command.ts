@@ -1,6 +1,6 @@
 import type { Harness } from '../harness/harness.ts';
-import { type Segment, splitCommand } from '../shell.ts';
-import { checkTopic, isFixer, isWork } from '../shell-roles.ts';
+import { checkTopic, isFixer, isWork } from '../shell/roles.ts';
+import { type Segment, splitCommand } from '../shell/segments.ts';
 import type { Topic } from './clues.ts';
 
 const PLAIN_COMMAND = /^[\w ./:=@,*"'-]{2,100}$/;

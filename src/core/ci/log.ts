@@ -1,13 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
-import { signatureOf } from '../critique/signature.ts';
-import { forEachLine } from '../evidence/lines.ts';
-import { redact } from '../evidence/redact.ts';
-import { TooLargeError } from '../input-error.ts';
-import { uniqueBy } from '../lists.ts';
-import { clip, clipMiddle, oneLine, shortHash } from '../text.ts';
+import { TooLargeError } from '../base/input-error.ts';
+import { uniqueBy } from '../base/lists.ts';
+import { clip, clipMiddle, oneLine, shortHash } from '../base/text.ts';
+import { forEachLine } from '../sessions/lines.ts';
+import { redact } from '../sessions/redact.ts';
+import { signatureOf } from '../sessions/signature.ts';
 import type { CiKind, Topic } from './clues.ts';
 import { localCommandFor } from './local-command.ts';
-import { type LogLine, CiStep } from './step.ts';
+import { CiStep, type LogLine } from './step.ts';
 
 const EXCERPT = { lines: 60, characters: 6000, line: 300 };
 const LONGEST_LINE = 1000;

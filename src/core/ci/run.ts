@@ -1,4 +1,4 @@
-import type { Format } from '../evidence/session.ts';
+import type { Format } from '../sessions/session.ts';
 import type { CiLog } from './log.ts';
 
 /** One attempt of a workflow on one commit, or another CI system's check or status. It is stored. */

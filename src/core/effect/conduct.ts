@@ -1,8 +1,8 @@
 import { TAG } from '../../guard/rules.ts';
-import { type Call, callsOf, type Session, type SessionEvent } from '../evidence/session.ts';
-import { backtest, type Hit } from '../hooks/backtest.ts';
-import type { TestedRule } from '../hooks/rules-file.ts';
-import { oneLine } from '../text.ts';
+import { oneLine } from '../base/text.ts';
+import type { TestedRule } from '../harness/rules-file.ts';
+import { backtest, type Hit } from '../remedy/hooks/backtest.ts';
+import { type Call, callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
 
 /** How a session and its subagents fared under a hook rule. */
 export type Conduct = {

@@ -1,8 +1,8 @@
-import { BY_MODEL } from '../critique/finding.ts';
-import { unique } from '../lists.ts';
-import { splitCommand } from '../shell.ts';
-import { nameOf } from '../shell-roles.ts';
-import type { Change, Weakness } from '../weakness.ts';
+import { unique } from '../base/lists.ts';
+import { BY_MODEL } from '../findings/finding.ts';
+import type { Change, Weakness } from '../remedy/weakness.ts';
+import { nameOf } from '../shell/roles.ts';
+import { splitCommand } from '../shell/segments.ts';
 
 /** Which sessions or changes could have hit a weakness. It is fixed when a change is proposed. */
 export type Exposure =

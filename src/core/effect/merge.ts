@@ -1,14 +1,14 @@
 import { distance } from 'fastest-levenshtein';
+import { without } from '../base/lists.ts';
 import { rulesSection } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
 import { type Harness, isPartOf } from '../harness/harness.ts';
+import { rulesIn } from '../harness/hook-edit.ts';
 import { outline } from '../harness/outline.ts';
 import type { Place } from '../harness/places.ts';
 import { codeSpansIn, exists, referencesIn } from '../harness/references.ts';
+import type { TestedRule } from '../harness/rules-file.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import { rulesIn } from '../hooks/install.ts';
-import type { TestedRule } from '../hooks/rules-file.ts';
-import { without } from '../lists.ts';
 
 /** A merged pull request as GitHub has it, with whatever people changed in it. */
 export type Merged = { at: string; commit: string; patches: Map<string, string> };

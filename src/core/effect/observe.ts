@@ -1,5 +1,5 @@
-import type { Finding } from '../critique/finding.ts';
-import { shortHash } from '../text.ts';
+import { shortHash } from '../base/text.ts';
+import type { Finding } from '../findings/finding.ts';
 import { type Conduct, conductUnder } from './conduct.ts';
 import type { Exposure } from './exposure.ts';
 import type { Merge, Remains } from './merge.ts';
@@ -23,7 +23,7 @@ export type Observation = {
 /** Whether a commit has another among its ancestors. Nothing if it was never pushed. */
 export type Contains = (commit: string, ancestor: string) => Promise<boolean | undefined>;
 
-export type Subject = Remains & {
+export type WatchedChange = Remains & {
   merge: Merge;
   exposure: Exposure;
   /** Of its weakness, in the window. */
@@ -33,7 +33,7 @@ export type Subject = Remains & {
 /** All but whether the source had the change, which can cost a request. */
 export function observe(
   source: Source,
-  { exposure, rule, findings }: Subject,
+  { exposure, rule, findings }: WatchedChange,
 ): Omit<Observation, 'had'> {
   const { id, startedAt, isUnfinished, sessions } = source;
   const own = findings.filter(({ session, ci }) => (ci ? session.id : session.rootId) === id);
@@ -55,7 +55,7 @@ export function observe(
 
 export async function hadChange(
   { startedAt, commit, sessions }: Source,
-  { merge, lines, rule }: Subject,
+  { merge, lines, rule }: WatchedChange,
   contains: Contains,
 ): Promise<Observation['had']> {
   const loaded = sessions.flatMap(({ instructions }) => instructions);

@@ -1,13 +1,13 @@
-import { countedRuns } from '../ci/findings.ts';
+import { compareText, groupBy } from '../base/lists.ts';
+import { countedRuns } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
-import { familiesOf } from '../cluster/families.ts';
-import { stepsOf } from '../critique/failures.ts';
-import { endsUnfinished } from '../critique/unfinished.ts';
-import type { Session } from '../evidence/session.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
-import { compareText, groupBy } from '../lists.ts';
 import type { ModelFault } from '../model.ts';
-import { nameOf } from '../shell-roles.ts';
+import { familiesOf } from '../sessions/families.ts';
+import type { Session } from '../sessions/session.ts';
+import { stepsOf } from '../sessions/steps.ts';
+import { endsUnfinished } from '../sessions/unfinished.ts';
+import { nameOf } from '../shell/roles.ts';
 
 /** A root session with its subagents and forks, or a change in CI. */
 export type Source = {

@@ -1,11 +1,10 @@
-import type { Cluster } from '../cluster/cluster.ts';
+import { compareText } from '../base/lists.ts';
+import { type Group, sharesCause } from '../causes/groups.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
-import { compareText } from '../lists.ts';
-import type { Proposal } from '../plan/proposal.ts';
-import { sharesCause } from '../weakness.ts';
 import { type Effect, effectOf, hookHarms } from './effect.ts';
-import { type Remains, remainsOf } from './merge.ts';
+import type { Exposure } from './exposure.ts';
+import { type Merge, type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';
 import { isRare } from './outcome.ts';
 import type { Source } from './sources.ts';
@@ -26,16 +25,31 @@ export type Standing = Remains & {
   gone: string[];
 };
 
+/** The part of a proposal that its effect is measured from. It is stored with the proposal. */
+export type Measured = {
+  branch: string;
+  /** The answer to a proposal holds for any weakness that has one of these causes. */
+  causes: string[];
+  /** A removal or a compression has none, and no effect is measured. */
+  exposure?: Exposure;
+  /** The earlier pull request after which the weakness came back. */
+  follows?: { at: string };
+  merge?: Merge;
+  observations?: Observation[];
+  /** `upTo` is the start of the newest source that the report counted. */
+  report?: { effect: Effect; upTo: string };
+};
+
 type Aftermath = {
   harness: Harness;
-  clusters: Cluster[];
+  groups: Group[];
   sources: Record<'sessions' | 'ci', Source[]>;
   contains: Contains;
 };
 
 /** By branch, for the merged remedies that nobody has reverted or deleted. */
 export async function standingsOf(
-  proposals: Proposal[],
+  proposals: Measured[],
   aftermath: Aftermath,
 ): Promise<Map<string, Standing>> {
   const standings = new Map<string, Standing>();
@@ -49,32 +63,32 @@ export async function standingsOf(
 }
 
 async function standingOf(
-  proposal: Proposal,
+  proposal: Measured,
   aftermath: Aftermath,
   until?: string,
 ): Promise<Standing | undefined> {
   const { merge, exposure, report, follows } = proposal;
-  const { harness, clusters, contains } = aftermath;
+  const { harness, groups, contains } = aftermath;
   const remains = merge && remainsOf(merge, harness);
   if (!merge || !exposure || !remains || (remains.lines.length === 0 && !remains.rule))
     return undefined;
 
-  const findings = clusters.filter((it) => sharesCause(it, proposal)).flatMap((it) => it.findings);
-  const subject = { ...remains, merge, exposure, findings };
+  const findings = groups.filter((it) => sharesCause(it, proposal)).flatMap((it) => it.findings);
+  const watched = { ...remains, merge, exposure, findings };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
   const fresh: Observation[] = [];
   const sinceReport: boolean[] = [];
   for (const source of aftermath.sources[exposure.type === 'ci' ? 'ci' : 'sessions']) {
     // The baseline of a second change is the time under the first.
     if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
-    const seen = observe(source, subject);
+    const seen = observe(source, watched);
     const isNews = report && seen.isExposed && source.startedAt > report.upTo;
     if (report && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) {
       if (isNews) sinceReport.push(false);
       continue;
     }
     const known = seen.wasRefused ? undefined : stored.get(source.id)?.had;
-    const had = known ?? (await hadChange(source, subject, contains));
+    const had = known ?? (await hadChange(source, watched, contains));
     fresh.push({ ...seen, had });
     if (isNews && had !== 'no') sinceReport.push(seen.isHit);
     for (const { id } of [source, ...source.sessions]) stored.delete(id);

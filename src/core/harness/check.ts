@@ -1,11 +1,11 @@
-import { AGENT_NAMES } from '../evidence/session.ts';
-import { failedExamples } from '../hooks/examples.ts';
-import { parseRules } from '../hooks/rules-file.ts';
-import { InputError } from '../input-error.ts';
+import { InputError } from '../base/input-error.ts';
+import { AGENT_NAMES } from '../sessions/session.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
 import { type Harness, realPath } from './harness.ts';
 import { filesLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
+import { failedExamples } from './rule-examples.ts';
+import { parseRules } from './rules-file.ts';
 import { GUARD_PATH, HOOKED_AGENTS, RULES_PATH, runsGuard } from './wiring.ts';
 
 export type CheckReport = { rules: number; examples: number; agents: string[]; problems: string[] };

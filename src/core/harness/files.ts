@@ -1,8 +1,10 @@
-import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from '../hooks/install.ts';
-import { InputError } from '../input-error.ts';
-import type { AgentDefinition } from '../remedy/agent-definition.ts';
+import { InputError } from '../base/input-error.ts';
 import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
+import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
+
+/** A file that is not there yet. */
+export type AgentDefinition = { kind: 'agent'; path: string; text: string };
 
 /** Stored with its proposal, and applied to whatever the repository holds by then. */
 export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition;

@@ -1,5 +1,5 @@
-import type { Session } from '../evidence/session.ts';
-import { shortHash } from '../text.ts';
+import { shortHash } from '../base/text.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Harness } from './harness.ts';
 
 type Written = { path: string; line: { text: string } };

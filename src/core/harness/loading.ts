@@ -1,7 +1,7 @@
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
-import type { Format } from '../evidence/session.ts';
-import { commonest, unique } from '../lists.ts';
+import { commonest, unique } from '../base/lists.ts';
+import type { Format } from '../sessions/session.ts';
 import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
 import { WIRING } from './wiring.ts';
 

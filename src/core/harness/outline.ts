@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { blocksIn } from '../markdown.ts';
+import { blocksIn } from '../base/markdown.ts';
 
 /** One line of an instruction file, and what surrounds it. */
 export type Line = {

@@ -1,6 +1,6 @@
-import { isDefined } from '../hooks/known-commands.ts';
-import { unique } from '../lists.ts';
+import { unique } from '../base/lists.ts';
 import { type Harness, hasPath } from './harness.ts';
+import { isDefined } from './scripts.ts';
 
 // `scripts/seed.py`, `./dist/` or `go.mod`, but not "e.g."
 const PATH = /(?<![\w/.:-])(?:[\w.*-]+\/[\w.*/-]*[\w*/]|[\w.-]+\/|[\w-]{2,}\.[a-z]\w{1,4}\b)/g;

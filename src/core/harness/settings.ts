@@ -1,8 +1,8 @@
 import { distance } from 'fastest-levenshtein';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
-import { SEVERITIES } from '../critique/finding.ts';
-import { clip } from '../text.ts';
+import { SEVERITIES } from '../base/severity.ts';
+import { clip } from '../base/text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
 const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress', 'agent'] as const;

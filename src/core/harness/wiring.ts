@@ -1,5 +1,5 @@
 import { findNodeAtLocation } from 'jsonc-parser';
-import type { Format } from '../evidence/session.ts';
+import type { Format } from '../sessions/session.ts';
 import { appendToList, parseSettings } from './json-edit.ts';
 
 export const RULES_PATH = '.harnessmith/rules.json';

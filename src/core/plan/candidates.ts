@@ -1,22 +1,24 @@
-import { countSourcesSince } from '../critique/finding.ts';
+import { unique, uniqueBy } from '../base/lists.ts';
+import { sharesCause } from '../causes/groups.ts';
 import { exposureOf } from '../effect/exposure.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import { unique, uniqueBy } from '../lists.ts';
-import { citationsIn, describePullRequest, sourceName } from '../report/pull-request.ts';
-import { compressionCause, describeAgent, describeCompression } from '../report/upkeep.ts';
-import { type Change, sharesCause, type Weakness } from '../weakness.ts';
-import type { Overview, RepositoryFacts } from './facts.ts';
 import {
   type Candidate,
+  compressionCause,
   isDeclined,
   isUnfinished,
   type Predecessor,
   type Proposal,
-} from './proposal.ts';
+} from '../proposals/proposal.ts';
+import { hasReturned } from '../proposals/states.ts';
+import { COMPRESSION, isMuted, isWanted, type Wishes } from '../proposals/wishes.ts';
+import type { Change, Weakness } from '../remedy/weakness.ts';
+import { citationsIn, describePullRequest, sourceName } from '../report/pull-request.ts';
+import { describeAgent, describeCompression } from '../report/upkeep.ts';
+import type { RepositoryFacts } from './facts.ts';
 import { removalsIn } from './removals.ts';
-import { COMPRESSION, isMuted, isWanted, type Wishes } from './wishes.ts';
 
 /** What may be proposed, best first: what was asked for, undoing harm, making room, remedies, and then tidying up. */
 export function candidatesIn(facts: RepositoryFacts): Candidate[] {
@@ -89,15 +91,6 @@ export function fileToCompress(
         (isUnfinished(it) || isDeclined(it) || isReverted(it)),
     );
   return full.find((it) => !isAnswered(it));
-}
-
-/** Whether the weakness of a merged or withdrawn pull request has come back since. */
-export function hasReturned(old: Proposal, { standings, clusters, harness }: Overview): boolean {
-  const findings = clusters.filter((it) => sharesCause(it, old)).flatMap((it) => it.findings);
-  const count = old.withdrawal
-    ? countSourcesSince(findings, old.withdrawal.at)
-    : (standings.get(old.branch)?.recurrences ?? 0);
-  return count >= harness.settings.threshold;
 }
 
 export function remedyFor(

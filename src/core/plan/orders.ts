@@ -1,11 +1,12 @@
+import { sharesCause } from '../causes/groups.ts';
+import type { CommentCommand } from '../proposals/comment-command.ts';
+import { isUnfinished } from '../proposals/proposal.ts';
+import { taskCause } from '../proposals/task.ts';
+import { COMPRESSION, isWanted, type Wishes } from '../proposals/wishes.ts';
 import { code, sentence } from '../report/quoting.ts';
-import type { Command } from '../retro/command.ts';
-import { sharesCause } from '../weakness.ts';
 import { candidatesIn } from './candidates.ts';
 import type { RepositoryFacts } from './facts.ts';
 import { obstacleIn } from './plan.ts';
-import { isUnfinished } from './proposal.ts';
-import { COMPRESSION, isWanted, taskCause, type Wishes } from './wishes.ts';
 
 /** A command that changes what the App writes, and so goes through the planner. */
 export type Order = {
@@ -13,12 +14,12 @@ export type Order = {
   key: string;
   /** Of the issue or pull request that it was given on. */
   number: number;
-  command: Extract<Command, { name: 'propose' | 'mute' | 'revise' | 'compress' }>;
+  command: Extract<CommentCommand, { name: 'propose' | 'mute' | 'revise' | 'compress' }>;
 };
 
 type Known = { id: string; title: string; causes: string[] };
 
-export function isOrder(command: Command): command is Order['command'] {
+export function isOrder(command: CommentCommand): command is Order['command'] {
   return ['propose', 'mute', 'revise', 'compress'].includes(command.name);
 }
 

@@ -1,18 +1,13 @@
+import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
+import { shortHash } from '../base/text.ts';
+import { DAY_MS } from '../base/time.ts';
+import { sharesCause } from '../causes/groups.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
+import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
-import { shortHash } from '../text.ts';
-import { DAY_MS } from '../time.ts';
-import { sharesCause } from '../weakness.ts';
 import { candidatesIn } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
-import {
-  BRANCH_PREFIX,
-  type Candidate,
-  isDeclined,
-  isUnfinished,
-  type Proposal,
-} from './proposal.ts';
 import { comment, tend, withdraw } from './tend.ts';
 
 /** Everything that the App does to a repository's pull requests is decided here. */

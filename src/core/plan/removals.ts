@@ -1,3 +1,5 @@
+import { without } from '../base/lists.ts';
+import { sharesCause } from '../causes/groups.ts';
 import type { Standing } from '../effect/standing.ts';
 import { type Rewrite, rulesSection } from '../harness/edit.ts';
 import { type Edit, editedFiles } from '../harness/files.ts';
@@ -5,11 +7,9 @@ import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import { without } from '../lists.ts';
+import type { Candidate, Proposal } from '../proposals/proposal.ts';
 import { describeRemoval, type Ground } from '../report/upkeep.ts';
-import { sharesCause } from '../weakness.ts';
 import type { RepositoryFacts } from './facts.ts';
-import type { Candidate, Proposal } from './proposal.ts';
 
 /** Our own rules that should go. One whose mistake has stopped is working, and stays. */
 export function removalsIn(facts: RepositoryFacts): (Candidate & { isUrgent: boolean })[] {

@@ -1,14 +1,14 @@
+import { unique } from '../base/lists.ts';
+import { sharesCause } from '../causes/groups.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
-import { unique } from '../lists.ts';
+import type { Milestone, Proposal, Withdrawal } from '../proposals/proposal.ts';
+import { isMuted, type Revision } from '../proposals/wishes.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { diffBlock, titleOf } from '../report/pull-request.ts';
-import { sharesCause } from '../weakness.ts';
 import { remedyFor } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
-import type { Proposal, Milestone, Withdrawal } from './proposal.ts';
 import { removalsIn } from './removals.ts';
-import { isMuted, type Revision } from './wishes.ts';
 
 /** What an open pull request needs, if anything. */
 export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefined {
@@ -116,7 +116,7 @@ function whyPointless(
     return removalsIn(facts).some(isAbout)
       ? undefined
       : because('The reason to remove it has gone.');
-  if ((facts.clusters.find(isAbout)?.sources ?? 0) < threshold)
+  if ((facts.groups.find(isAbout)?.sources ?? 0) < threshold)
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
     );

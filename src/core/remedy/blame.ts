@@ -1,9 +1,9 @@
-import type { Culprit } from '../critique/detector.ts';
+import { without } from '../base/lists.ts';
+import { escapeRegExp } from '../base/text.ts';
+import type { Culprit } from '../findings/detector.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Line } from '../harness/outline.ts';
 import type { Place } from '../harness/places.ts';
-import { without } from '../lists.ts';
-import { escapeRegExp } from '../text.ts';
 
 const DIRECTIVE =
   /\b(?:always|must|should|use|run|prefix|prefer|read|see|reference|call|invoke)\b/i;

@@ -1,36 +1,36 @@
 import { estimateTokenCount } from 'tokenx';
-import type { Cluster } from '../cluster/cluster.ts';
-import { AGENT_NAMES } from '../evidence/session.ts';
+import { unique } from '../base/lists.ts';
+import type { Group } from '../causes/groups.ts';
 import { diffOf } from '../harness/diff.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
 import { type Harness, realPath, textsAt } from '../harness/harness.ts';
 import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
-import { unique } from '../lists.ts';
-import type { Change, Verdict } from '../weakness.ts';
+import { AGENT_NAMES } from '../sessions/session.ts';
 import { faultOf, overspends } from './limits.ts';
+import type { Change, Verdict } from './weakness.ts';
 
 /** The edit that adds a rule where the affected agents will read it. */
-export function addRule(rule: string, cluster: Cluster, harness: Harness): LineEdit {
-  const formats = cluster.findings.map(({ session }) => session.format);
-  const path = targetOf(harness) ?? subagentFile(cluster, harness) ?? fileForRule(formats, harness);
+export function addRule(rule: string, group: Group, harness: Harness): LineEdit {
+  const formats = group.findings.map(({ session }) => session.format);
+  const path = targetOf(harness) ?? subagentFile(group, harness) ?? fileForRule(formats, harness);
   const isReadByCodex = filesLoadedBy('codex', harness).includes(path);
   return { kind: 'add', path, rule, withinBytes: isReadByCodex ? CODEX_BYTES : undefined };
 }
 
 /** The instruction files that the affected agents load. */
-export function filesAffecting(cluster: Cluster, harness: Harness): Map<string, string> {
-  const formats = unique(cluster.findings.map(({ session }) => session.format));
+export function filesAffecting(group: Group, harness: Harness): Map<string, string> {
+  const formats = unique(group.findings.map(({ session }) => session.format));
   const loaded = formats.flatMap((format) => filesLoadedBy(format, harness));
-  const paths = [subagentFile(cluster, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
+  const paths = [subagentFile(group, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
   return textsAt(paths, harness);
 }
 
 /** Every change passes through here, whoever worded it. */
 export function checkedChange(
   draft: Omit<Change, 'diff' | 'addedTokens'> & { edit: LineEdit },
-  cluster: Cluster,
+  group: Group,
   harness: Harness,
 ): Verdict {
   const edit: LineEdit = draft.edit;
@@ -58,7 +58,7 @@ export function checkedChange(
 
   const diff = diffOf(edit.path, oldText, newText);
   const addedTokens = estimateTokenCount(newText) - estimateTokenCount(oldText ?? '');
-  const warnings = [...draft.warnings, ...warningsFor(edit, cluster, harness)];
+  const warnings = [...draft.warnings, ...warningsFor(edit, group, harness)];
   return { verdict: 'change', change: { ...draft, diff, addedTokens, warnings } };
 }
 
@@ -68,18 +68,18 @@ function targetOf(harness: Harness): string | undefined {
 }
 
 /** The definition of the one named subagent that all the evidence comes from. */
-function subagentFile({ findings }: Cluster, harness: Harness): string | undefined {
+function subagentFile({ findings }: Group, harness: Harness): string | undefined {
   const [name, ...others] = unique(findings.map(({ session }) => session.subagent));
   return name && others.length === 0 ? definitionOf(name, harness) : undefined;
 }
 
-function warningsFor(edit: LineEdit, cluster: Cluster, harness: Harness): string[] {
-  const origins = cluster.findings.map(({ session }) => session);
+function warningsFor(edit: LineEdit, group: Group, harness: Harness): string[] {
+  const origins = group.findings.map(({ session }) => session);
   const block =
     edit.kind === 'amend' &&
     outline(harness.files.get(edit.path) ?? '')[edit.line - 1]?.generatedBlock;
   const [checkout, ...otherCheckouts] = unique(origins.map((it) => it.checkout));
-  const isNewSharedRule = edit.kind === 'add' && edit.path !== subagentFile(cluster, harness);
+  const isNewSharedRule = edit.kind === 'add' && edit.path !== subagentFile(group, harness);
   const edited = { ...harness, files: new Map([[edit.path, ''], ...harness.files]) };
   const unaware = unique(origins.map(({ format }) => format)).filter(
     (format) => isNewSharedRule && !filesLoadedBy(format, edited).includes(edit.path),

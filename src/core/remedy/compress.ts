@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { redact } from '../evidence/redact.ts';
+import { keywordsIn } from '../base/keywords.ts';
+import { groupBy, unique, without } from '../base/lists.ts';
+import { oneLine } from '../base/text.ts';
 import { rulesSize } from '../harness/budget.ts';
 import { applyEdit, type Rewrite, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 import { namesIn } from '../harness/references.ts';
-import { keywordsIn } from '../keywords.ts';
-import { groupBy, unique, without } from '../lists.ts';
 import { type Model, tagged } from '../model.ts';
-import { oneLine } from '../text.ts';
+import { redact } from '../sessions/redact.ts';
 import { faultInText } from './limits.ts';
 
 const BULLET = /^[-*+] +/;
@@ -19,7 +19,7 @@ const NEGATION = /\b(?:never|not|no|avoid|without|instead of)\b|n['’]t\b/i;
 const answerSchema = z.object({
   rules: z.array(z.object({ from: z.array(z.number()), text: z.string() })),
 });
-type Group = z.infer<typeof answerSchema>['rules'][number];
+type Merger = z.infer<typeof answerSchema>['rules'][number];
 
 /** The rules section in fewer words. Code alone can only drop repeats. Nothing if little is gained. */
 export async function compression(
@@ -107,7 +107,7 @@ function plainBullets(text: string): string[] {
     .map((line) => line.text);
 }
 
-function repeatsIn(rules: string[]): Group[] {
+function repeatsIn(rules: string[]): Merger[] {
   const numbered = rules.map((text, index) => ({ text, number: index + 1 }));
   return [...groupBy(numbered, ({ text }) => oneLine(text).replace(/\.$/, '')).values()]
     .filter((same) => same.length > 1)

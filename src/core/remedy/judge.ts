@@ -1,61 +1,63 @@
-import { diagnoseCi } from '../ci/diagnose.ts';
-import type { Cluster } from '../cluster/cluster.ts';
-import { severityOf } from '../cluster/rank.ts';
-import { DETECTORS } from '../critique/detect.ts';
-import type { Advice, Diagnosis, Surroundings } from '../critique/detector.ts';
-import { repeatedError } from '../critique/detectors/repeated-error.ts';
-import { BY_MODEL, countSources, type Finding, SEVERITIES } from '../critique/finding.ts';
+import type { NonEmpty } from '../base/lists.ts';
+import { SEVERITIES } from '../base/severity.ts';
+import type { Group } from '../causes/groups.ts';
+import { DETECTORS } from '../findings/detect.ts';
+import type { Advice, Diagnosis, Surroundings } from '../findings/detector.ts';
+import { repeatedError } from '../findings/detectors/repeated-error.ts';
+import { BY_MODEL, countSources, type Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../harness/line-age.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
-import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
-import type { Lead } from '../hooks/lead.ts';
-import type { NonEmpty } from '../lists.ts';
-import type { Verdict, Weakness } from '../weakness.ts';
-import { answerTo } from './answers.ts';
+import type { RuleDraft } from '../harness/rules-file.ts';
 import { blame, lineForbidding, lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
+import { decisionOn } from './decisions.ts';
+import { diagnoseCi } from './diagnose-ci.ts';
+import { checkedHook } from './hooks/hook-change.ts';
+import type { Lead } from './hooks/lead.ts';
+import { severityOf } from './rank.ts';
+import type { Verdict, Weakness } from './weakness.ts';
 
-/** What to do about a cluster, as far as code alone can tell. Nothing if it is noise. */
+/** What to do about a group, as far as code alone can tell. Nothing if it is noise. */
 export async function judge(
-  cluster: Cluster,
+  group: Group,
   surroundings: Surroundings,
 ): Promise<Weakness | undefined> {
   const diagnosis =
-    diagnoseCi(cluster.findings, surroundings) ?? diagnose(cluster.findings, surroundings);
+    diagnoseCi(group.findings, surroundings) ?? diagnose(group.findings, surroundings);
   if (diagnosis === 'dropped') return undefined;
-  const { title, subject, successes } = diagnosis ?? { title: cluster.findings[0].description };
+  const { title, subject, successes } = diagnosis ?? { title: group.findings[0].description };
   return {
-    ...cluster,
+    ...group,
     title,
     subject,
     successes,
-    ...(await verdictOn(cluster, diagnosis, surroundings)),
+    ...(await verdictOn(group, diagnosis, surroundings)),
   };
 }
 
 export function judgeLead(
-  cluster: Cluster,
+  group: Group,
   { title, hook, ignoredAt }: Lead,
   surroundings: Surroundings,
 ): Weakness {
-  const verdict = tooSlight(cluster, surroundings) ?? checkedHook(hook, cluster, surroundings);
-  return { ...cluster, title, ignoredAt, ...verdict };
+  const verdict = tooSlight(group, surroundings) ?? checkedHook(hook, group, surroundings);
+  return { ...group, title, ignoredAt, ...verdict };
 }
 
-/** Why the settings rule out acting on a cluster, if they do. */
+/** Why the settings rule out acting on a group, if they do. */
 export function tooSlight(
-  cluster: Cluster,
+  group: Group,
   { harness, isAskedFor }: Surroundings,
 ): Verdict | undefined {
-  if (isAskedFor(cluster.id)) return undefined;
+  if (isAskedFor(group.id)) return undefined;
   const { threshold, minimumSeverity } = harness.settings;
-  if (cluster.sources < threshold)
+  if (group.sources < threshold)
     return {
       verdict: 'wait',
       reason: `It takes ${threshold} independent sessions or changes to act.`,
     };
-  return SEVERITIES.indexOf(severityOf(cluster)) > SEVERITIES.indexOf(minimumSeverity)
+  return SEVERITIES.indexOf(severityOf(group)) > SEVERITIES.indexOf(minimumSeverity)
     ? { verdict: 'wait', reason: `The settings ask for nothing milder than ${minimumSeverity}.` }
     : undefined;
 }
@@ -78,50 +80,50 @@ function diagnose(all: Finding[], surroundings: Surroundings): Diagnosis | 'drop
 }
 
 async function verdictOn(
-  cluster: Cluster,
+  group: Group,
   diagnosis: Diagnosis | undefined,
   surroundings: Surroundings,
 ): Promise<Verdict> {
-  const slight = tooSlight(cluster, surroundings);
+  const slight = tooSlight(group, surroundings);
   if (slight) return slight;
   if (!diagnosis) return { verdict: 'wait', reason: 'No fix is known.', mayHaveFix: true };
-  if (diagnosis.advice) return followAdvice(diagnosis.advice, cluster, surroundings);
+  if (diagnosis.advice) return followAdvice(diagnosis.advice, group, surroundings);
   return { verdict: 'tell', reason: diagnosis.tell, mayHaveFix: diagnosis.mayHaveFix };
 }
 
 /** Mend the line at fault; else enforce a line that is ignored; else automate; else add a line. */
 async function followAdvice(
   advice: Advice,
-  cluster: Cluster,
+  group: Group,
   surroundings: Surroundings,
 ): Promise<Verdict> {
   const { harness } = surroundings;
   const { headline, keywords, rule, hook, cure } = advice;
-  const loaded = linesIn(filesAffecting(cluster, harness));
+  const loaded = linesIn(filesAffecting(group, harness));
   const ban = cure && lineForbidding(cure, loaded);
   if (ban)
     return { verdict: 'tell', reason: `${placeOf(ban)} forbids what agents then do instead.` };
 
-  const merged = answerTo(cluster, surroundings.answers)?.line;
+  const merged = decisionOn(group, surroundings.decisions)?.line;
   const existing = merged ?? lineWith(keywords, loaded);
   const isStated = merged ?? existing?.line.text.includes(rule.slice(1, -1));
-  const amendment = isStated ? undefined : amendCulprit(advice, loaded, cluster, harness);
+  const amendment = isStated ? undefined : amendCulprit(advice, loaded, group, harness);
   if (amendment) return amendment;
-  if (existing) return enforce(existing, hook && { rule: hook, headline }, cluster, surroundings);
+  if (existing) return enforce(existing, hook && { rule: hook, headline }, group, surroundings);
 
   const why = 'Formatting is needed after every edit, so a hook can do it and no text is added.';
   const automated =
     hook && 'afterEdit' in hook
       ? checkedHook(
           { rule: hook, headline: `run \`${hook.afterEdit}\` after each edit`, why },
-          cluster,
+          group,
           surroundings,
         )
       : undefined;
   if (automated?.change) return automated;
   return checkedChange(
-    { edit: addRule(rule, cluster, harness), headline, warnings: [] },
-    cluster,
+    { edit: addRule(rule, group, harness), headline, warnings: [] },
+    group,
     harness,
   );
 }
@@ -129,7 +131,7 @@ async function followAdvice(
 function amendCulprit(
   { culprits = [], headline }: Advice,
   loaded: Place[],
-  cluster: Cluster,
+  group: Group,
   harness: Harness,
 ): Verdict | undefined {
   const everywhere = blame(culprits, linesIn(harness.files));
@@ -152,7 +154,7 @@ function amendCulprit(
       : [];
   return checkedChange(
     { edit, headline, why: `Line ${line.number} names what fails.`, warnings },
-    cluster,
+    group,
     harness,
   );
 }
@@ -161,7 +163,7 @@ function amendCulprit(
 async function enforce(
   existing: Place,
   hook: { rule: RuleDraft; headline: string } | undefined,
-  cluster: Cluster,
+  group: Group,
   surroundings: Surroundings,
 ): Promise<Verdict> {
   const under = new Set(
@@ -173,7 +175,7 @@ async function enforce(
   const isLater = ({ session, ci, at = '' }: Finding): boolean =>
     ci ? Date.parse(at) >= since : under.has(session.id);
   const isIgnored =
-    countSources(cluster.findings.filter(isLater)) >= surroundings.harness.settings.threshold;
+    countSources(group.findings.filter(isLater)) >= surroundings.harness.settings.threshold;
   const ignoredAt = isIgnored ? placeOf(existing) : undefined;
   if (!isIgnored || !hook)
     return {
@@ -184,5 +186,5 @@ async function enforce(
       ignoredAt,
     };
   const why = `Line ${existing.line.number} of ${existing.path} already says how, and agents ignore it.`;
-  return { ...checkedHook({ ...hook, why }, cluster, surroundings), ignoredAt };
+  return { ...checkedHook({ ...hook, why }, group, surroundings), ignoredAt };
 }

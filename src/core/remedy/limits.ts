@@ -1,8 +1,8 @@
-import { redact } from '../evidence/redact.ts';
 import { isOverBudget, rulesSize } from '../harness/budget.ts';
 import { type LineEdit, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
+import { redact } from '../sessions/redact.ts';
 
 const LONGEST_ADDITION = 300;
 

@@ -1,21 +1,22 @@
 import { z } from 'zod';
-import { severityOf } from '../cluster/rank.ts';
-import type { Surroundings } from '../critique/detector.ts';
-import { BY_MODEL, countSources, type Finding } from '../critique/finding.ts';
-import { AGENT_NAMES } from '../evidence/session.ts';
+import { uniqueBy } from '../base/lists.ts';
+import { clip } from '../base/text.ts';
+import type { Surroundings } from '../findings/detector.ts';
+import { BY_MODEL, countSources, type Finding } from '../findings/finding.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
+import type { HookEdit } from '../harness/hook-edit.ts';
 import { linesIn, type Place } from '../harness/places.ts';
-import { checkedHook, type RuleDraft } from '../hooks/hook-change.ts';
-import type { HookEdit } from '../hooks/install.ts';
-import { uniqueBy } from '../lists.ts';
+import type { RuleDraft } from '../harness/rules-file.ts';
 import { filesAsText, type Model, modelText, tagged } from '../model.ts';
-import { clip } from '../text.ts';
-import type { Verdict, Weakness } from '../weakness.ts';
-import { answerTo } from './answers.ts';
+import { AGENT_NAMES } from '../sessions/session.ts';
 import { lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
+import { decisionOn } from './decisions.ts';
+import { checkedHook } from './hooks/hook-change.ts';
 import { inventedCode } from './limits.ts';
+import { severityOf } from './rank.ts';
+import type { Verdict, Weakness } from './weakness.ts';
 
 const SHOWN_SESSIONS = 6;
 
@@ -40,7 +41,7 @@ const answerSchema = z.object({
   headline: z.string(),
   rule: ruleSchema.nullish(),
 });
-type Decision = z.infer<typeof answerSchema>;
+type Remedy = z.infer<typeof answerSchema>;
 
 /** Whether the model could improve on code's verdict. It cannot make a minor weakness's fix certain. */
 export function needsSecondPass(weakness: Weakness, harness: Harness): boolean {
@@ -62,7 +63,7 @@ export async function secondPass(
   const { harness } = surroundings;
   const places = linesIn(filesAffecting(weakness, harness));
   const input = [
-    tagged('evidence', evidenceOf(weakness, answerTo(weakness, surroundings.answers)?.line)),
+    tagged('evidence', evidenceOf(weakness, decisionOn(weakness, surroundings.decisions)?.line)),
     tagged('harness', filesAsText(filesAffecting(weakness, harness))),
   ].join('\n');
   const answer = await model({ job: 'remedy', input, answer: answerSchema });
@@ -116,7 +117,7 @@ function rejected(fault: string): Verdict {
   return { verdict: 'wait', reason: `The model's change would ${fault}.` };
 }
 
-function amendment({ path, line: number, text }: Decision, places: Place[]): LineEdit | undefined {
+function amendment({ path, line: number, text }: Remedy, places: Place[]): LineEdit | undefined {
   const place = places.find((it) => it.path === path && it.line.number === number);
   if (!place?.line.text.trim()) return undefined;
   return {

@@ -1,6 +1,6 @@
-import type { CiEvidence } from '../ci/findings.ts';
-import { commonest } from '../lists.ts';
-import { clip } from '../text.ts';
+import { commonest } from '../base/lists.ts';
+import { clip } from '../base/text.ts';
+import type { CiEvidence } from '../findings/finding.ts';
 import { code } from './quoting.ts';
 
 /** What the sessions before the failures, and the fixes after them, add. */

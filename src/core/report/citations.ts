@@ -1,12 +1,9 @@
-import type { Finding } from '../critique/finding.ts';
-import type { Session, SessionEvent } from '../evidence/session.ts';
-import { clip, oneLine } from '../text.ts';
+import { clip, oneLine } from '../base/text.ts';
+import type { Citation, Finding } from '../findings/finding.ts';
+import type { Session, SessionEvent } from '../sessions/session.ts';
 import { code } from './quoting.ts';
 
 const LONGEST_QUOTE = 160;
-
-/** Text that stands at a line of a session. Code makes these, never the model. */
-export type Citation = Pick<Finding, 'line' | 'quote' | 'speaker'> & { session: string };
 
 export function citationOf({ session, line, subject, quote, speaker }: Finding): Citation {
   return {

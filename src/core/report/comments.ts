@@ -1,8 +1,8 @@
+import { clip, plural } from '../base/text.ts';
 import type { Effect } from '../effect/effect.ts';
 import { intervalOf, rateOf, type Tally } from '../effect/statistics.ts';
-import type { Proposal, Withdrawal } from '../plan/proposal.ts';
-import { USAGE } from '../retro/command.ts';
-import { clip, plural } from '../text.ts';
+import { USAGE } from '../proposals/comment-command.ts';
+import type { Proposal, Withdrawal } from '../proposals/proposal.ts';
 import { code, prose, table } from './quoting.ts';
 
 const LONGEST_COMMENT = 65_000;

@@ -1,7 +1,7 @@
 import { estimateTokenCount } from 'tokenx';
 import { textOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Candidate } from '../plan/proposal.ts';
+import type { Candidate } from '../proposals/proposal.ts';
 import { plain } from './quoting.ts';
 
 export function commitMessage(

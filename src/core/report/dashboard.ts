@@ -1,11 +1,11 @@
+import { compareText, unique, uniqueBy } from '../base/lists.ts';
+import { clip, plural } from '../base/text.ts';
+import { sharesCause } from '../causes/groups.ts';
 import { rateOf } from '../effect/statistics.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
-import { compareText, unique, uniqueBy } from '../lists.ts';
-import type { Action, Overview } from '../plan/facts.ts';
-import type { Proposal } from '../plan/proposal.ts';
-import { stateOf } from '../plan/states.ts';
-import { clip, plural } from '../text.ts';
-import { sharesCause } from '../weakness.ts';
+import type { Overview } from '../proposals/overview.ts';
+import type { Proposal } from '../proposals/proposal.ts';
+import { stateOf } from '../proposals/states.ts';
 import { inWords } from './comments.ts';
 import { code, prose, sentence, table } from './quoting.ts';
 
@@ -18,8 +18,8 @@ export function dashboardText(facts: Overview): string {
 }
 
 export function statusText(facts: Overview): string {
-  const { audience, clusters, harness } = facts;
-  const ciFailures = clusters.flatMap(({ findings }) => findings).filter(({ ci }) => ci).length;
+  const { audience, groups, harness } = facts;
+  const ciFailures = groups.flatMap(({ findings }) => findings).filter(({ ci }) => ci).length;
   const needs = section(
     'Needs a person',
     needsOfAPerson(facts)
@@ -40,7 +40,7 @@ export function statusText(facts: Overview): string {
     .join('\n\n');
 }
 
-export function dryRunText(actions: Action[]): string {
+export function dryRunText(actions: { type: string; proposal: Proposal }[]): string {
   const steps = actions.map(({ type, proposal }) => `- ${type}: ${prose(proposal.title)}`);
   return `\n\n${section('This is a dry run. The plan', steps.join('\n') || 'Nothing.')}`;
 }
@@ -93,7 +93,7 @@ function weaknessTable(facts: Overview): string {
     .map(({ weakness, causes }) => ({
       ...weakness,
       causes,
-      sources: facts.clusters.find((it) => sharesCause(it, { causes }))?.sources ?? 0,
+      sources: facts.groups.find((it) => sharesCause(it, { causes }))?.sources ?? 0,
     }));
   const all = uniqueBy([...facts.weaknesses, ...remembered], ({ id }) => id).sort(
     (a, b) => b.sources - a.sources || compareText(a.id, b.id),

@@ -1,9 +1,9 @@
-import { AGENT_NAMES } from '../evidence/session.ts';
+import { listed, plural } from '../base/text.ts';
+import type { HookEdit } from '../harness/hook-edit.ts';
+import type { TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
-import type { HookEdit } from '../hooks/install.ts';
-import type { TestedRule } from '../hooks/rules-file.ts';
-import { listed, plural } from '../text.ts';
-import type { Proof } from '../weakness.ts';
+import type { Proof } from '../remedy/weakness.ts';
+import { AGENT_NAMES } from '../sessions/session.ts';
 import { code } from './quoting.ts';
 
 /** The rule as a reviewer reads it: a field to a line, without its id and examples. */

@@ -1,12 +1,13 @@
-import type { Finding } from '../critique/finding.ts';
-import { AGENT_NAMES } from '../evidence/session.ts';
+import { commonest, uniqueBy } from '../base/lists.ts';
+import { clip, plural } from '../base/text.ts';
+import type { Citation, Finding } from '../findings/finding.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import { commonest, uniqueBy } from '../lists.ts';
-import type { Predecessor, PullRequestText } from '../plan/proposal.ts';
-import { clip, plural } from '../text.ts';
-import type { Change, Weakness } from '../weakness.ts';
+import type { Audience } from '../proposals/overview.ts';
+import type { Predecessor, PullRequestText } from '../proposals/proposal.ts';
+import type { Change, Weakness } from '../remedy/weakness.ts';
+import { AGENT_NAMES } from '../sessions/session.ts';
 import { ciCells, whatTheJoinShows } from './ci.ts';
-import { type Citation, citationOf, quotable, shortId } from './citations.ts';
+import { citationOf, quotable, shortId } from './citations.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
 import { code, codeBlock, plain, prose, table } from './quoting.ts';
 import { dateRange } from './time.ts';
@@ -21,14 +22,6 @@ const MODEL_NOTES = {
 };
 
 type Shown = Omit<Change, 'diff'>;
-
-export type Audience = {
-  /** The independent sessions that were looked at. */
-  sessionCount: number;
-  /** Otherwise only commands and error lines are quoted. */
-  quotesPeople: boolean;
-  modelUse: keyof typeof MODEL_NOTES;
-};
 
 export function describePullRequest(
   weakness: Weakness,

@@ -1,4 +1,4 @@
-import { oneLine } from '../text.ts';
+import { oneLine } from '../base/text.ts';
 
 // A code span, or what GitHub would link by itself: a URL, an e-mail address or a commit's id.
 const CODE_OR_LINK =

@@ -1,8 +1,8 @@
-import { type Call, callsOf, type Session } from '../evidence/session.ts';
-import { groupBy, unique } from '../lists.ts';
-import { splitCommand } from '../shell.ts';
-import { isWork, nameOf } from '../shell-roles.ts';
-import { plural } from '../text.ts';
+import { groupBy, unique } from '../base/lists.ts';
+import { plural } from '../base/text.ts';
+import { type Call, callsOf, type Session } from '../sessions/session.ts';
+import { isWork, nameOf } from '../shell/roles.ts';
+import { splitCommand } from '../shell/segments.ts';
 import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 5;

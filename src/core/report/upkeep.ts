@@ -1,17 +1,22 @@
+import { unique } from '../base/lists.ts';
+import { plural, shortHash } from '../base/text.ts';
 import type { Standing } from '../effect/standing.ts';
 import { rulesSize, sizeInWords } from '../harness/budget.ts';
 import { applyEdit, type Rewrite } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import { unique } from '../lists.ts';
-import type { Candidate, Proposal } from '../plan/proposal.ts';
-import { taskCause } from '../plan/wishes.ts';
-import { agentDefinition } from '../remedy/agent-definition.ts';
-import type { Task } from '../retro/explain.ts';
-import { plural, shortHash } from '../text.ts';
+import { agentDefinition } from '../proposals/agent-definition.ts';
+import type { Audience } from '../proposals/overview.ts';
+import {
+  type Candidate,
+  compressionCause,
+  type Proposal,
+  removalCause,
+} from '../proposals/proposal.ts';
+import { type Task, taskCause } from '../proposals/task.ts';
 import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
-import { type Audience, diffBlock, titleOf } from './pull-request.ts';
+import { diffBlock, titleOf } from './pull-request.ts';
 import { code } from './quoting.ts';
 
 const CLOSING = 'Merge to approve. Close it and I will not propose it again.';
@@ -73,14 +78,6 @@ export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate
     sources,
     isWanted: true,
   };
-}
-
-export function removalCause(branch: string): string {
-  return `remove ${branch}`;
-}
-
-export function compressionCause(path: string): string {
-  return `compress ${path}`;
 }
 
 function upkeep(

@@ -58,7 +58,7 @@ function writtenAbout(text) {
     harness,
     audience,
     wishes: { muted: [] },
-    clusters: [],
+    groups: [],
     standings: new Map(),
     weaknesses: [{ ...weakness, verdict: 'tell', reason: text }],
     proposals: [{ ...candidate, state: 'refused', branch: 'b', refusal: text }],

@@ -1,0 +1,201 @@
+import { groupBy, unique } from '../base/lists.ts';
+import { plural } from '../base/text.ts';
+import { conductUnder } from '../effect/conduct.ts';
+import { checkHarness } from '../harness/check.ts';
+import type { Harness } from '../harness/harness.ts';
+import { rulesIn } from '../harness/hook-edit.ts';
+import { runsGuard, WIRING } from '../harness/wiring.ts';
+import type { Weakness } from '../remedy/weakness.ts';
+import { citationAt, cite } from '../report/citations.ts';
+import { percent } from '../report/comments.ts';
+import { code, prose, table } from '../report/quoting.ts';
+import { AGENT_NAMES, type Session } from '../sessions/session.ts';
+import { isWork, nameOf } from '../shell/roles.ts';
+import { contradictoryRules, duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
+import {
+  analysisOf,
+  basisOf,
+  countIndependent,
+  type History,
+  recentSessions,
+  type Reply,
+} from './history.ts';
+import { agentsIn } from './instructions.ts';
+import { countCalls, distinctSteps } from './tools.ts';
+
+const UNFOLDED = 5;
+const TITLES = {
+  invalid: 'Failed checks',
+  misleading: 'Rules that lead to a failure',
+  ignored: 'Ignored rules',
+  contradictory: 'Contradictory rules',
+  stale: 'Stale rules',
+  duplicated: 'Duplicated rules',
+  neverLoaded: 'Rules that are never loaded',
+  crashing: 'Hooks that crash',
+  neverFiring: 'Hooks that never fire',
+  denied: 'Permissions that are always denied',
+};
+type Problems = Record<keyof typeof TITLES, string[]>;
+
+/** Whether the set-up works. It takes no model. */
+export async function audit(history: History): Promise<Reply> {
+  const { harness } = history;
+  const sessions = recentSessions(history);
+  const { weaknesses } = await analysisOf(history, sessions);
+  const problems: Problems = {
+    invalid: checkHarness(harness, new Map()).problems.map(prose),
+    misleading: weaknesses.flatMap((it) =>
+      it.change?.edit.kind === 'amend'
+        ? `${code(`${it.change.edit.path}:${it.change.edit.line}`)}: ${inWords(it)}`
+        : [],
+    ),
+    ignored: weaknesses.flatMap((it) =>
+      it.ignoredAt ? `${code(it.ignoredAt)}: ${inWords(it)}` : [],
+    ),
+    contradictory: contradictoryRules(sessions, harness),
+    stale: staleRules(sessions, harness),
+    duplicated: duplicatedRules(sessions, harness),
+    neverLoaded: unloadedRules(sessions, harness),
+    crashing: crashingHooks(sessions),
+    neverFiring: silentHooks(sessions, harness),
+    denied: alwaysDenied(sessions),
+  };
+  const sections = Object.entries(TITLES).map(([key, title]) => ({
+    title,
+    items: problems[key as keyof Problems],
+  }));
+  const found = sections.filter(({ items }) => items.length > 0);
+  const count = found.flatMap(({ items }) => items).length;
+  const kinds = found.map(({ title, items }) => `${title.toLowerCase()} (${items.length})`);
+  const lead =
+    found.length > 0
+      ? `**${plural(count, 'thing')} in the set-up ${count === 1 ? 'needs' : 'need'} a look:** ${kinds.join(', ')}.`
+      : '**I found nothing wrong with what is set up.**';
+  const models = modelsIn(sessions);
+  const missing = weaknesses.filter(
+    ({ change, ignoredAt }) => change && change.edit.kind !== 'amend' && !ignoredAt,
+  ).length;
+  const rows = models.map((it) => [
+    code(it.model),
+    String(it.sessions),
+    String(it.calls),
+    it.errorRate === null ? '' : percent(it.errorRate),
+    ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
+  ]);
+  const text = [
+    lead +
+      (missing > 0
+        ? ` The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`
+        : ''),
+    ...found.map(({ title, items }) => `### ${title}\n\n${folded(items)}`),
+    rows.length > 0 &&
+      `### By model\n\n${table(['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'], rows)}`,
+    basisOf(history, sessions, [
+      'whether a rule that names no command is followed',
+      "whether other people's hooks ran, unless they crashed",
+    ]),
+  ];
+  return {
+    text: text.filter(Boolean).join('\n\n'),
+    data: { sessions: countIndependent(sessions), problems, models },
+  };
+}
+
+function inWords({ id, title, sources, findings }: Weakness): string {
+  return `${prose(title.replace(/\.$/, ''))}, in ${plural(sources, findings[0].ci ? 'change' : 'session')} (${code(id)}).`;
+}
+
+function folded(items: string[]): string {
+  const list = (some: string[]): string => some.map((it) => `- ${it}`).join('\n');
+  if (items.length <= UNFOLDED + 1) return list(items);
+  return `${list(items.slice(0, UNFOLDED))}\n\n<details><summary>${items.length - UNFOLDED} more</summary>\n\n${list(items.slice(UNFOLDED))}\n\n</details>`;
+}
+
+function crashingHooks(sessions: Session[]): string[] {
+  const crashes = sessions.flatMap((session) =>
+    session.events.flatMap((call) =>
+      call.type === 'call' && call.kind === 'hook' ? { session, call } : [],
+    ),
+  );
+  return [...groupBy(crashes, ({ call }) => call.command ?? call.tool)].map(([name, all]) => {
+    const [{ session, call }] = all;
+    return `${code(name)} crashed ${plural(all.length, 'time')}: ${cite(citationAt(session, call, call.errors[0] ?? call.output ?? '', 'tool'), false)}`;
+  });
+}
+
+function silentHooks(sessions: Session[], harness: Harness): string[] {
+  const rules = rulesIn(harness);
+  const scripts = Object.values(WIRING).flatMap(({ path }) =>
+    unique(
+      [
+        ...(harness.configs.get(path) ?? '').matchAll(/_PROJECT_DIR\}?\\?"?\/([\w./-]+\.\w+)/g),
+      ].flatMap(([, script]) => script ?? []),
+    )
+      .filter(
+        (script) =>
+          !harness.tree.has(script) &&
+          !harness.isTreePartial &&
+          !/node_modules|dist|build|venv/.test(script),
+      )
+      .map((script) => `${code(path)} runs ${code(script)}, which the repository does not have.`),
+  );
+  const unguarded = agentsIn(sessions, harness).filter(
+    (agent) => rules.length > 0 && agent !== 'text' && !runsGuard(agent, harness.configs),
+  );
+  const idle = rules.filter(
+    (rule) => sessions.length > 0 && !conductUnder(rule, sessions).wasGuarded,
+  );
+  return [
+    ...scripts,
+    ...unguarded.map(
+      (agent) => `${AGENT_NAMES[agent]} does not run the guard, so no hook rule reaches it.`,
+    ),
+    ...idle.map(
+      ({ id }) =>
+        `The rule ${code(id)} matched nothing in these sessions. Its mistake may have stopped, or its pattern may be wrong.`,
+    ),
+  ];
+}
+
+function alwaysDenied(sessions: Session[]): string[] {
+  const uses = distinctSteps(sessions).map(({ call, segments }) => ({
+    call,
+    names: call.command ? unique(segments.filter(isWork).map(nameOf)) : [call.tool],
+  }));
+  const named = uses.flatMap(({ call, names }) => names.map((name) => ({ name, call })));
+  return [...groupBy(named, ({ name }) => name)]
+    .filter(([, all]) => all.length > 1 && all.every(({ call }) => call.outcome === 'denied'))
+    .map(
+      ([name, all]) =>
+        `${code(name)} was denied all ${all.length} times. If agents should not try it, the instructions could say so.`,
+    );
+}
+
+type ModelRow = {
+  model: string;
+  sessions: number;
+  calls: number;
+  errorRate: number | null;
+  inputTokens: number | null;
+  outputTokens: number | null;
+};
+
+function modelsIn(sessions: Session[]): ModelRow[] {
+  return [...groupBy(sessions, ({ model, format }) => model ?? `unknown (${AGENT_NAMES[format]})`)]
+    .map(([model, own]) => {
+      const { calls, known, errors } = countCalls(distinctSteps(own));
+      const counted = own.flatMap(({ tokens }) => tokens ?? []);
+      const sum = (way: 'input' | 'output'): number | null =>
+        counted.length > 0 ? counted.reduce((total, it) => total + it[way], 0) : null;
+      return {
+        model,
+        sessions: countIndependent(own),
+        calls,
+        errorRate: known > 0 ? errors / known : null,
+        inputTokens: sum('input'),
+        outputTokens: sum('output'),
+      };
+    })
+    .sort((a, b) => b.calls - a.calls);
+}

@@ -1,0 +1,85 @@
+import { clip, oneLine } from '../base/text.ts';
+import { argumentsOf } from '../findings/digest.ts';
+import { failuresIn } from '../findings/failures.ts';
+import type { Citation } from '../findings/finding.ts';
+import { citationAt } from '../report/citations.ts';
+import { callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
+
+const ASKING_TOOL = /^(?:AskUserQuestion|request_user_input|ask_user|question)$/i;
+// "No, use pnpm", "I told you to…", "why did you…", but not "no problem" or "if it is not there"
+const CORRECTION =
+  /^(?:no|nope|wait|stop|wrong)\b[,.!:]|^(?:please |and |but |no )?(?:don['’]?t|do not|never|stop|revert|undo)\b|\b(?:I (?:already |just )?(?:told|asked) you|I said|I meant|not what I|why (?:did|are|would|do)(?:n['’]?t)? you|you (?:forgot|missed|broke|skipped|ignored|didn['’]?t|did not|should(?:n['’]?t| not| have)|were supposed|keep|haven['’]?t)|that['’]?s (?:wrong|not (?:right|correct|true)))\b/i;
+// A longer prompt is a new task, or pasted text.
+const LONGEST_CORRECTION = 600;
+
+/** A fork or a resumed session repeats earlier events, at their old times. */
+export function withoutCopies(sessions: Session[]): Session[] {
+  const seen = new Set<string>();
+  const isNew = (event: SessionEvent): boolean =>
+    !event.at ||
+    seen.size < seen.add(`${event.at} ${event.type === 'call' ? event.id : event.text}`).size;
+  return sessions.map((session) => ({ ...session, events: session.events.filter(isNew) }));
+}
+
+/** The turns that the agent ended, each with the question that it put to a person, if it did. */
+export function turnsIn(session: Session): { question?: Citation }[] {
+  if (session.id.includes('/') || session.format === 'text') return [];
+  return session.events.flatMap((event, index, events) => {
+    if (event.type === 'call')
+      return ASKING_TOOL.test(event.tool)
+        ? {
+            question: citationAt(
+              session,
+              event,
+              argumentsOf(event) || event.output || event.tool,
+              'agent',
+            ),
+          }
+        : [];
+    if (event.type !== 'reply' || (events[index + 1]?.type ?? 'prompt') !== 'prompt') return [];
+    const asked = /(?:[^.!?\n]|[.!?](?=\S))+\?(?=[\s*_)]*$)/.exec(
+      event.text.trim().slice(-300),
+    )?.[0];
+    return { question: asked ? citationAt(session, event, asked, 'agent') : undefined };
+  });
+}
+
+/** What people said after the agent had started, each with a citation if its words are a correction's. */
+export function followUpsIn(session: Session): { line: number; correction?: Citation }[] {
+  const start = session.events.findIndex(({ type }) => type !== 'prompt');
+  return session.events.slice(start === -1 ? Infinity : start).flatMap((event) => {
+    const reason =
+      event.type === 'call' &&
+      event.outcome === 'denied' &&
+      /the user said:\s*(\S.*)/s.exec(event.output ?? '')?.[1];
+    if (reason)
+      return {
+        line: event.line,
+        correction: reason.trim().endsWith('?')
+          ? undefined
+          : citationAt(session, event, reason, 'person'),
+      };
+    if (event.type !== 'prompt' || event.author !== 'person') return [];
+    const isCorrection =
+      event.text.length <= LONGEST_CORRECTION && CORRECTION.test(event.text.trim());
+    return {
+      line: event.line,
+      correction: isCorrection ? citationAt(session, event, event.text, 'person') : undefined,
+    };
+  });
+}
+
+export function denialsIn(session: Session): Citation[] {
+  const denied = callsOf(session).filter(({ outcome }) => outcome === 'denied');
+  return denied.map((call) =>
+    citationAt(session, call, call.command ?? `${call.tool} ${call.paths.join(' ')}`, 'tool'),
+  );
+}
+
+export function errorsIn(session: Session): Citation[] {
+  return failuresIn(session)
+    .filter(({ call }) => call.outcome !== 'denied' && call.kind !== 'other')
+    .map(({ call, error }) =>
+      citationAt(session, call, `${clip(oneLine(argumentsOf(call)), 60)} → ${error}`, 'tool'),
+    );
+}

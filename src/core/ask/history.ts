@@ -1,0 +1,115 @@
+import { analyse, type Analysis, type Evidence } from '../analyse.ts';
+import { InputError } from '../base/input-error.ts';
+import { unique } from '../base/lists.ts';
+import { clip, plural } from '../base/text.ts';
+import { DAY_MS, HOUR_MS } from '../base/time.ts';
+import type { Citation, Finding } from '../findings/finding.ts';
+import type { Model } from '../model.ts';
+import type { Proposal } from '../proposals/proposal.ts';
+import type { Wishes } from '../proposals/wishes.ts';
+import { dateRange } from '../report/time.ts';
+import { familiesOf } from '../sessions/families.ts';
+import type { Session } from '../sessions/session.ts';
+import { inWindow } from '../sessions/window.ts';
+import type { Retrospective } from './retrospective-record.ts';
+
+/** A repository's record, from a checkout or from the store. Every query is a function of it. */
+export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'knownCauses'> & {
+  now: Date;
+  /** Of the harness. */
+  commit?: string;
+  findingsOf: (sessions: Session[]) => Promise<Finding[]>;
+  model?: Model;
+  quotesPeople: boolean;
+  /** What the reader should know is missing, each to follow "I could not see". */
+  unseen: string[];
+  /** Oldest first. */
+  retrospectives: Retrospective[];
+  /** Only the server has these. */
+  app?: { proposals: Proposal[]; wishes: Wishes; citations: Citation[]; status?: string };
+};
+
+/** Which sessions a query needs beyond the window. */
+export type Selection = { session?: string; since?: string; search?: string; branch?: string };
+
+/** What a query returns: Markdown for people, and the same as data. */
+export type Reply = { text: string; data: object };
+
+const UNITS = { h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
+
+/** From `7d`, `12 hours` or `2026-03-01`. */
+export function timeOf(since: string, now: Date): Date {
+  const [, count, unit] =
+    /^(\d{1,4}) ?([hdw])(?:ours?|ays?|eeks?)?$/.exec(since.toLowerCase()) ?? [];
+  const date = /^\d{4}-\d\d-\d\d$/.test(since) ? Date.parse(since) : NaN;
+  const time = unit ? Number(now) - Number(count) * UNITS[unit as keyof typeof UNITS] : date;
+  if (Number.isNaN(time))
+    throw new InputError(
+      `\`${clip(since, 40)}\` is no time. Give one such as \`12h\`, \`7d\`, \`2w\` or \`2026-03-01\`.`,
+    );
+  return new Date(time);
+}
+
+/** Those that ended after a time, or without one those in the window. */
+export function recentSessions({ sessions, harness, now }: History, since?: string): Session[] {
+  if (!since) return inWindow(sessions, harness.settings.window);
+  const start = timeOf(since, now).toISOString();
+  return sessions.filter(({ endedAt = '' }) => endedAt >= start);
+}
+
+/** What the detectors and the stored findings make of some of its sessions. It asks no second pass. */
+export async function analysisOf(
+  history: History,
+  sessions: Session[],
+  more?: Pick<Evidence, 'decisions' | 'draftsAll'>,
+): Promise<Analysis> {
+  const findings = await history.findingsOf(sessions);
+  return analyse({ ...history, origins: sessions, sessions, findings, ...more });
+}
+
+/** By its id, or by a prefix of each of its parts, as citations give it. */
+export function findSession<T extends { id: string }>(typed: string, sessions: T[]): T | undefined {
+  const parts = typed.split('/');
+  const fits = ({ id }: T): boolean => {
+    const own = id.split('/');
+    return (
+      own.length === parts.length && parts.every((part, index) => own[index]?.startsWith(part))
+    );
+  };
+  const matching = sessions.filter(fits);
+  const ids = unique(matching.map(({ id }) => id));
+  if (ids.length > 1 && !ids.includes(typed))
+    throw new InputError(`\`${typed}\` fits several sessions. Give more of its id.`);
+  return matching.find(({ id }) => id === typed) ?? matching[0];
+}
+
+export function noSuchSession(typed: string): InputError {
+  return new InputError(
+    `There is no session \`${clip(typed, 80)}\` that I can show you. Was it uploaded, and is it this repository's?`,
+  );
+}
+
+/** Some sessions with their subagents, their forks, and the sessions that they resume. */
+export function withRelatives(some: Session[], all: Session[]): Session[] {
+  const inFamily = familiesOf(all);
+  const roots = new Set(some.map((it) => inFamily(it).rootId));
+  return all.filter((it) => roots.has(inFamily(it).rootId));
+}
+
+export function countIndependent(sessions: Session[]): number {
+  const inFamily = familiesOf(sessions);
+  return unique(sessions.map((it) => inFamily(it).rootId)).length;
+}
+
+/** The closing line of an answer: what it drew on, and what it could not see. */
+export function basisOf(
+  history: History,
+  sessions: Session[],
+  unseen: string[] = [],
+  ciRuns = 0,
+): string {
+  const times = sessions.flatMap(({ endedAt }) => endedAt ?? []).sort();
+  const runs = ciRuns > 0 ? ` and ${plural(ciRuns, 'CI run')}` : '';
+  const gaps = [...history.unseen, ...unseen].join('; or ');
+  return `I drew on ${plural(countIndependent(sessions), 'session')}${dateRange(times)}${runs}. I could not see ${gaps}.`;
+}

@@ -1,0 +1,28 @@
+import { unique } from '../base/lists.ts';
+import type { Harness } from '../harness/harness.ts';
+import { textsLoadedBy } from '../harness/loading.ts';
+import { linesIn, type Place } from '../harness/places.ts';
+import { agentsWithFiles } from '../harness/wiring.ts';
+import type { Format, Session } from '../sessions/session.ts';
+
+/** A line that tells agents to do something, or not to. */
+export const ORDER =
+  /\b(?:always|never|must|should|do not|don['’]t|avoid|prefer|only)\b|^[\s*\d.-]*(?:run|use|keep|write|add|ask)\b/i;
+
+/** The agents of some sessions, or without any those that the repository is set up for. */
+export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
+  const formats =
+    sessions.length > 0
+      ? sessions.map(({ format }) => format)
+      : [...agentsWithFiles(tree), 'text' as const];
+  return unique(formats).sort();
+}
+
+/** The instruction files that those agents load in every session. */
+export function loadedFiles(sessions: Session[], harness: Harness): Map<string, string> {
+  return textsLoadedBy(agentsIn(sessions, harness), harness);
+}
+
+export function loadedLines(sessions: Session[], harness: Harness): Place[] {
+  return linesIn(loadedFiles(sessions, harness));
+}

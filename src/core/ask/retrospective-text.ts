@@ -1,0 +1,207 @@
+import { uniqueBy } from '../base/lists.ts';
+import { clip, plural } from '../base/text.ts';
+import { sharesCause } from '../causes/groups.ts';
+import { type Citation, countSources, type Finding } from '../findings/finding.ts';
+import { placeOf } from '../harness/places.ts';
+import { ModelError } from '../model.ts';
+import { isDeclined } from '../proposals/proposal.ts';
+import { isMuted, NO_WISHES } from '../proposals/wishes.ts';
+import type { Change, Weakness } from '../remedy/weakness.ts';
+import { citationOf, cite } from '../report/citations.ts';
+import { code, prose, sentence } from '../report/quoting.ts';
+import { dateRange, timeInWords, timeSpentIn } from '../report/time.ts';
+import type { Explanation } from './explain.ts';
+import { basisOf, countIndependent, type History, recentSessions } from './history.ts';
+import type { Drawn } from './question.ts';
+import type { Scope } from './scope.ts';
+
+const QUOTES = { ofRepeat: 2, ofPoint: 3, ofQuestion: 5 };
+
+/** A weakness, with those of its findings that are in the scope. */
+export type Repeat = { weakness: Weakness; findings: Finding[] };
+
+/** All that a retrospective has found, before it is put into words. */
+export type Review = {
+  question?: string;
+  isPaste?: boolean;
+  scope: Scope;
+  repeats: Repeat[];
+  /** Those beyond the first few. */
+  unlisted: number;
+  drawn?: Drawn;
+  explanation?: Explanation;
+  modelError?: ModelError;
+  earlier?: {
+    at: string;
+    newSessions: number;
+    weaknesses: { title: string; recurrences: number }[];
+  };
+};
+
+export function retrospectiveText(
+  review: Review,
+  history: History,
+): { text: string; citations: Citation[] } {
+  const { scope, repeats, unlisted, drawn, explanation, modelError, earlier } = review;
+  const citations: Citation[] = [];
+  /** From different sessions where there are several. */
+  function quotes(all: Citation[], count: number, indent = '   '): string {
+    const some = [...new Set([...uniqueBy(all, ({ session }) => session), ...all])].slice(0, count);
+    citations.push(...some);
+    return some.map((it) => `\n${indent}- ${cite(it, history.quotesPeople)}`).join('');
+  }
+  const numbered = (title: string, items: string[]): string | false =>
+    items.length > 0 &&
+    `### ${title}\n\n${items.map((it, index) => `${index + 1}. ${it}`).join('\n')}`;
+
+  const { points = [], task } = explanation ?? {};
+  const time = drawn && drawn.kind !== 'slow call' ? undefined : timeSpentIn(scope.sessions);
+  const unseen = modelError
+    ? [`what the model makes of it (${modelError.message.slice(0, -1)})`]
+    : history.model
+      ? []
+      : ['what only a model sees, such as a misread request'];
+  const sections = [
+    explanation?.answer ? `**${prose(explanation.answer)}**` : leadOf(review, history),
+    numbered(
+      'Root causes',
+      points.map(
+        (it) =>
+          [it.cause, it.action].filter(Boolean).map(sentence).join(' ') +
+          quotes(it.citations, QUOTES.ofPoint),
+      ),
+    ),
+    drawn &&
+      drawn.citations.length > 0 &&
+      `### What the record shows\n\n${countOf(drawn, review)}${quotes(drawn.citations, QUOTES.ofQuestion, '')}`,
+    drawn?.authority?.length &&
+      `### What the harness says\n\n${drawn.authority
+        .slice(0, 4)
+        .map(({ place }) => `- ${code(placeOf(place))} ${code(clip(place.line.text, 200))}`)
+        .join('\n')}`,
+    numbered(
+      drawn ? 'Weaknesses' : 'What went wrong twice or more',
+      repeats.map(
+        (it) => repeatInWords(it, history) + quotes(it.findings.map(citationOf), QUOTES.ofRepeat),
+      ),
+    ),
+    unlisted > 0 && `And ${unlisted} rarer.`,
+    time &&
+      `### Where the time went\n\n${timeInWords(time)} A call's time includes any wait for its approval.`,
+    task &&
+      `### A recurring kind of task\n\n${sentence(task.description)} ${history.app ? `${code(`/harnessmith propose ${task.id}`)} proposes an agent for it, ${code(task.name)}.` : `An agent could take it: ${code(task.name)}.`}${quotes(task.citations, QUOTES.ofPoint, '')}`,
+    earlier && earlierInWords(earlier),
+    basisOf(
+      history,
+      scope.sessions,
+      [...(scope.unseen ? [scope.unseen] : []), ...unseen],
+      scope.ciRuns.length,
+    ),
+  ];
+  return { text: sections.filter(Boolean).join('\n\n'), citations };
+}
+
+function leadOf(review: Review, history: History): string {
+  const { scope, drawn, question, isPaste } = review;
+  if (scope.sessions.length + scope.ciRuns.length === 0)
+    return `**I have nothing to go on:** no session or CI run belongs to ${prose(scope.name)}.`;
+  const repeats = review.repeats.filter(
+    ({ weakness }) => !isMuted(weakness, history.app?.wishes ?? NO_WISHES),
+  );
+  const ripe = repeats.flatMap(({ weakness }) =>
+    weakness.sources >= history.harness.settings.threshold ? (weakness.change ?? []) : [],
+  );
+  const first = repeats[0]?.weakness;
+  if (!drawn) {
+    const note = question
+      ? ' Your words did not narrow the evidence, so this covers all of it.'
+      : '';
+    if (ripe[0])
+      return `**${plural(ripe.length, 'change')} to the harness ${ripe.length > 1 ? 'are' : 'is'} worth making.** ${ripe.length > 1 ? 'First,' : 'It is'} ${changeInWords(ripe[0])}${note}`;
+    if (!first)
+      return `**Nothing is worth changing:** I saw nothing new go wrong twice in ${prose(scope.name)}.${note}`;
+    return `**Nothing is worth changing in the harness${repeats.some(({ weakness }) => weakness.change) ? ' yet' : ''}.** The main thing that recurs: ${sentence(first.title)}${note}`;
+  }
+
+  const [top] = drawn.citations;
+  if (top && drawn.authority) return authorityInWords(drawn);
+  if (top && drawn.kind === 'slow call')
+    return `**The slowest call** was ${cite(top, history.quotesPeople)}.`;
+  if (first)
+    return `**${sentence(first.title)}**${first.change ? ` The change is ${changeInWords(first.change)}` : ''}`;
+  if (top) return '**It happens, but the detectors know of no common cause.** The cases are below.';
+  if (isPaste)
+    return '**I recognised no failed command in it.** Paste the prompt lines too, such as `$ npm test`.';
+  const among =
+    drawn.total > 0
+      ? ` Of the ${drawn.total} that there are, none has a word like ${drawn.keywords.map(code).join(' or ')}.`
+      : '';
+  return `**The record does not show that:** I found no such ${drawn.kind}.${among}`;
+}
+
+function authorityInWords({ authority = [] }: Drawn): string {
+  const [grant, ban] = (['grants', 'forbids'] as const).map(
+    (stance) => authority.find((it) => it.stance === stance)?.place,
+  );
+  if (grant && ban)
+    return `**The harness seems to say both:** ${code(placeOf(grant))} allows it, and ${code(placeOf(ban))} does not. Agents will ask until one of them goes.`;
+  if (ban) return `**They seem right to ask:** ${code(placeOf(ban))} leaves that to a person.`;
+  if (grant)
+    return `**They seem to ask needlessly:** ${code(placeOf(grant))} already gives them the authority.`;
+  return '**I found no line in the harness that lets them go ahead.** If they may, one line that says so should stop the questions.';
+}
+
+function countOf({ kind, citations }: Drawn, { scope }: Review): string {
+  const sessions = scope.sessions.filter(({ id }) =>
+    citations.some(({ session }) => session === id),
+  );
+  const [noun = '', ...rest] = kind.split(/(?= to )/);
+  return `${plural(citations.length, noun)}${rest.join('')}, in ${countIndependent(sessions)} of ${plural(countIndependent(scope.sessions), 'session')}:\n`;
+}
+
+function repeatInWords({ weakness, findings }: Repeat, history: History): string {
+  const sources = countSources(findings);
+  const others =
+    weakness.sources > sources ? `, and in ${weakness.sources - sources} more elsewhere` : '';
+  const count = `${plural(findings.length, 'time')} in ${plural(sources, findings[0]?.ci ? 'change' : 'session')}${others}`;
+  return `${sentence(weakness.title)} **${count}** (${code(weakness.id)}). ${nextStep(weakness, history)}`;
+}
+
+function nextStep(weakness: Repeat['weakness'], record: History): string {
+  const { app, harness } = record;
+  if (app && isMuted(weakness, app.wishes)) return 'You have muted it.';
+  const proposal = app?.proposals.findLast(
+    (it) => it.number && !it.withdrawal && sharesCause(it, weakness),
+  );
+  const history =
+    proposal &&
+    `${isDeclined(proposal) ? 'You declined' : proposal.merge ? 'You merged' : 'I have proposed'} #${proposal.number}.`;
+  if (weakness.verdict !== 'change')
+    return [sentence(weakness.reason), history].filter(Boolean).join(' ');
+  const { why } = weakness.change;
+  const action = `${why ? `${sentence(why)} ` : ''}The change is ${changeInWords(weakness.change)}`;
+  const { threshold } = harness.settings;
+  const recent = recentSessions(record);
+  const isInWindow = weakness.findings.some(
+    ({ ci, session }) => ci ?? recent.some(({ id }) => id === session.id),
+  );
+  const offer = app && isInWindow ? `${code(`/harnessmith propose ${weakness.id}`)} opens it.` : '';
+  const caution =
+    weakness.sources < threshold ? `That is below the threshold of ${threshold}.` : '';
+  return [action, history ?? `${caution} ${offer}`.trim()].filter(Boolean).join(' ');
+}
+
+function changeInWords({ edit, headline }: Change): string {
+  return `${edit.kind === 'hook' ? 'a hook' : `in ${code(edit.path)}`}: ${sentence(headline)}`;
+}
+
+function earlierInWords({ at, newSessions, weaknesses }: NonNullable<Review['earlier']>): string {
+  const title = `### Since the last retrospective${dateRange([at])}`;
+  if (newSessions === 0 && weaknesses.every(({ recurrences }) => recurrences === 0))
+    return `${title}\n\nThere are no new sessions, so it is too early to say what recurred.`;
+  const lines = weaknesses.map(
+    ({ title: what, recurrences }) =>
+      `- ${sentence(what)} ${recurrences > 0 ? `**It recurred** in ${recurrences} of them.` : 'It has not recurred.'}`,
+  );
+  return `${title}\n\nIn ${plural(newSessions, 'new session')}:\n\n${lines.join('\n')}`;
+}

@@ -1,0 +1,144 @@
+import { InputError } from '../base/input-error.ts';
+import { compareText } from '../base/lists.ts';
+import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
+import { argumentsOf } from '../findings/digest.ts';
+import { shortId } from '../report/citations.ts';
+import { code, codeBlock, table } from '../report/quoting.ts';
+import {
+  AGENT_NAMES,
+  callsOf,
+  isMarkedFailed,
+  type Session,
+  type SessionEvent,
+} from '../sessions/session.ts';
+import { findSession, type History, noSuchSession, recentSessions, type Reply } from './history.ts';
+
+const LISTED = 50;
+const EVENTS = { before: 3, after: 5, fromStart: 40 };
+
+export function listSessions(
+  history: History,
+  { search, since }: { search?: string; since?: string },
+): Reply {
+  const needle = search?.toLowerCase();
+  const all = (since ? recentSessions(history, since) : history.sessions)
+    .map((session) => ({
+      session,
+      match: needle
+        ? session.events.find((it) => textOf(it).toLowerCase().includes(needle))
+        : undefined,
+    }))
+    .filter(({ match }) => match ?? !needle)
+    .sort((a, b) => compareText(b.session.endedAt ?? '', a.session.endedAt ?? ''));
+  const rows = all.slice(0, LISTED).map(({ session, match }) => {
+    const { id, format, model, branch, startedAt, endedAt, events } = session;
+    const text = oneLine(textOf(match ?? events.find(({ type }) => type === 'prompt')));
+    const start = Math.max(text.toLowerCase().indexOf(needle ?? '') - 20, 0);
+    const calls = callsOf(session);
+    return {
+      id,
+      format,
+      model,
+      branch,
+      startedAt,
+      endedAt,
+      calls: calls.length,
+      failedCalls: calls.filter(isMarkedFailed).length,
+      line: match?.line,
+      text: clip(text.slice(start).toWellFormed(), 200),
+    };
+  });
+  const cells = rows.map((it) => [
+    code(shortId(it.id) + (it.line ? `:${it.line}` : '')),
+    it.endedAt?.slice(0, 10) ?? '',
+    AGENT_NAMES[it.format],
+    `${it.failedCalls} of ${it.calls}`,
+    code(clip(it.text, 60)),
+  ]);
+  const more =
+    all.length > LISTED
+      ? `\n\nThese are the newest ${LISTED} of ${all.length}. A search or a time narrows them.`
+      : '';
+  const reach =
+    history.app && !search && !since
+      ? '\n\nThese are in the window. A search or a time reaches further.'
+      : '';
+  const text =
+    rows.length > 0
+      ? table(
+          ['Session', 'Ended', 'Agent', 'Failed calls', needle ? 'Match' : 'First prompt'],
+          cells,
+        )
+      : 'No session was found.';
+  return { text: text + (more || reach), data: { total: all.length, sessions: rows } };
+}
+
+/** A citation with the events around it, or the start of a session. */
+export function show(history: History, input: { session: string; line?: number }): Reply {
+  const { line } = input;
+  const session = findSession(input.session, history.sessions);
+  if (!session) return citedQuotes(history, input);
+  const { id, format, model, branch, events, lineCount } = session;
+  if (line && line > lineCount)
+    throw new InputError(`That session has only ${plural(lineCount, 'line')}.`);
+  const exact = events.findIndex(
+    (it) => it.line === line || (it.type === 'call' && it.resultLine === line),
+  );
+  const index =
+    exact === -1
+      ? Math.max(
+          events.findLastIndex((it) => it.line <= (line ?? 0)),
+          0,
+        )
+      : exact;
+  const shown = line
+    ? events.slice(Math.max(index - EVENTS.before, 0), index + 1 + EVENTS.after)
+    : events.slice(0, EVENTS.fromStart);
+  const entries = shown.map((event) => {
+    const isCited = line && event === events[index];
+    const text = isCited
+      ? textOf(event)
+      : clipMiddle(oneLine(textOf(event)), 240).replaceAll('\n', ' ');
+    return `${isCited ? '>' : ' '}${String(event.line).padStart(5)}  ${labelOf(event)}: ${text.replaceAll('\n', `\n${' '.repeat(8)}`)}`;
+  });
+  const next = events[events.indexOf(shown.at(-1) as SessionEvent) + 1];
+  const head = [code(id), AGENT_NAMES[format], model && code(model), branch && `on ${code(branch)}`]
+    .filter(Boolean)
+    .join(', ');
+  const more = next ? [`It goes on at ${code(`${shortId(id)}:${next.line}`)}.`] : [];
+  return {
+    text: [head, codeBlock(entries.join('\n'), ''), ...more].join('\n\n'),
+    data: { id, format, events: shown, nextLine: next?.line ?? null },
+  };
+}
+
+/** Of a session that is someone else's or has expired, only what has been cited. */
+function citedQuotes(
+  { app }: History,
+  { session, line }: { session: string; line?: number },
+): Reply {
+  const cited = (app?.citations ?? []).map((it) => ({ ...it, id: it.session }));
+  const id = findSession(session, cited)?.id;
+  const citations =
+    app?.citations.filter((it) => it.session === id && (!line || it.line === line)) ?? [];
+  if (citations.length === 0) throw noSuchSession(session);
+  const quotes = codeBlock(citations.map((it) => `${it.line}  ${it.quote}`).join('\n'), '');
+  return {
+    text: `That session is someone else's, or has expired. This is what has been cited of it.\n\n${quotes}`,
+    data: { id, citations },
+  };
+}
+
+function labelOf(event: SessionEvent): string {
+  if (event.type === 'call')
+    return `${event.tool} (${event.outcome}${event.resultLine ? ` at ${event.resultLine}` : ''})`;
+  return event.type === 'reply' ? 'agent' : event.author === 'person' ? 'person' : 'task';
+}
+
+function textOf(event: Session['events'][number] | undefined): string {
+  if (event?.type !== 'call') return event?.text ?? '';
+  const { output = '', errors } = event;
+  return [argumentsOf(event), output, ...errors.filter((it) => !output.includes(it))]
+    .filter(Boolean)
+    .join('\n');
+}

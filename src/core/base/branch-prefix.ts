@@ -1,0 +1,2 @@
+/** Every branch of ours starts with this. */
+export const BRANCH_PREFIX = 'harnessmith/';

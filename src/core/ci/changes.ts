@@ -1,0 +1,53 @@
+import { compareText, remembering } from '../base/lists.ts';
+import type { RepositorySettings } from '../harness/settings.ts';
+import { type Call, callsOf, type Session } from '../sessions/session.ts';
+import { isChange } from './fault.ts';
+import type { CiRun } from './run.ts';
+
+/** The runs whose failure would count, oldest first, each with its change and the session behind it. */
+export function countedRuns(
+  all: CiRun[],
+  sessions: Session[],
+  settings: RepositorySettings['ci'],
+): { run: CiRun; change: string; session?: Session }[] {
+  const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
+  return inOrder(all).flatMap((run) => {
+    if (!isChange(run) || (run.isFork && !settings.forks)) return [];
+    const session = ordered.find((it) => hasMade(it, run));
+    if (!session && !run.agent && settings.changes === 'agents') return [];
+    return { run, session, change: `change ${run.isDefaultBranch ? run.sha : run.branch}` };
+  });
+}
+
+export function inOrder(runs: CiRun[]): CiRun[] {
+  return runs.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
+}
+
+/** It worked on the run's branch, or pushed to it, or git printed the run's commit to it. */
+export function hasMade(
+  session: Session,
+  {
+    sha,
+    branch,
+    isDefaultBranch,
+    isFork,
+    at,
+  }: Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at'>,
+): boolean {
+  const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
+  return (
+    (isOwnBranch && session.branch === branch) ||
+    pushesAndCommitsIn(session).some(
+      ({ command = '', output = '' }) =>
+        output.includes(sha.slice(0, 7)) ||
+        (isOwnBranch && command.split(/[\s:]/).includes(branch)),
+    )
+  );
+}
+
+/** Kept, since every run asks it of every session. */
+const pushesAndCommitsIn = remembering(
+  (session: Session) =>
+    callsOf(session).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command)),
+  new WeakMap<Session, Call[]>(),
+);

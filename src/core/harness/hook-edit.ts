@@ -1,0 +1,76 @@
+import { findNodeAtLocation } from 'jsonc-parser';
+import { InputError } from '../base/input-error.ts';
+import type { Harness } from './harness.ts';
+import { appendToList, parseSettings, removeFromList } from './json-edit.ts';
+import { parseRules, type TestedRule } from './rules-file.ts';
+import {
+  GUARD_PATH,
+  guardHooks,
+  type HookedAgent,
+  RULES_PATH,
+  WIRING,
+  withHooks,
+} from './wiring.ts';
+
+/** Adds a rule, or replaces the one with its id. `agents` are wired if the guard is not there yet. */
+export type HookEdit = {
+  kind: 'hook';
+  path: typeof RULES_PATH;
+  rule: TestedRule;
+  agents: HookedAgent[];
+};
+
+export type RuleRemoval = { kind: 'remove'; path: typeof RULES_PATH; rule: TestedRule };
+
+const NO_RULES = '{\n  "rules": []\n}\n';
+
+/** The new text of each file. It throws if one of them cannot be edited. */
+export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<string, string> {
+  const edited = (path: string, edit: (text?: string) => string): [string, string] => {
+    try {
+      if (harness.tree.has(path) && !harness.configs.has(path))
+        throw new InputError('It is not a plain text file.');
+      return [path, edit(harness.configs.get(path))];
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(`${path}: ${error.message}`) : error;
+    }
+  };
+  const rules = edited(RULES_PATH, (text = NO_RULES) => withRule(text, rule));
+  if (harness.tree.has(GUARD_PATH)) return new Map([rules]);
+  const wiring = agents.map((agent) =>
+    edited(WIRING[agent].path, (text) => withHooks(agent, guardHooks(agent), text)),
+  );
+  return new Map([rules, ...wiring, [GUARD_PATH, harness.guard]]);
+}
+
+/** The repository's rules. None if its file is broken, which `harnessmith check` reports. */
+export function rulesIn({ configs }: Harness): TestedRule[] {
+  try {
+    return parseRules(configs.get(RULES_PATH) ?? NO_RULES);
+  } catch (error) {
+    if (error instanceof InputError) return [];
+    throw error;
+  }
+}
+
+/** The rules file without a rule. The guard stays, and does nothing once there are none. */
+export function withoutRule({ rule }: RuleRemoval, harness: Harness): string | undefined {
+  const text = harness.configs.get(RULES_PATH) ?? NO_RULES;
+  const index = rulesIn(harness).findIndex(({ id }) => id === rule.id);
+  return index === -1 ? undefined : removeFromList(text, listIn(text), index);
+}
+
+function listIn(text: string): string[] {
+  return parseSettings(text).type === 'array' ? [] : ['rules'];
+}
+
+function withRule(text: string, rule: TestedRule): string {
+  const index = parseRules(text).findIndex(({ id }) => id === rule.id);
+  const root = parseSettings(text);
+  const list = listIn(text);
+  const old = index === -1 ? undefined : findNodeAtLocation(root, [...list, index]);
+  if (!old) return appendToList(text, list, rule);
+  const lineBreak = /\r?\n[ \t]*(?=[^\n]*$)/.exec(text.slice(0, old.offset))?.[0] ?? '\n';
+  const json = JSON.stringify(rule, null, 2).replaceAll('\n', lineBreak);
+  return text.slice(0, old.offset) + json + text.slice(old.offset + old.length);
+}

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { commandsIn } from '../../guard/command.ts';
+import { isShellFree, type Rule } from '../../guard/rules.ts';
+import { InputError } from '../base/input-error.ts';
+import { parseSettings } from './json-edit.ts';
+
+/** A command, `edit PATH` or `stop`, or a list of those in which the last is the one judged. */
+export type Example = string | string[];
+export type TestedRule = Rule & { examples?: { stops?: Example[]; allows?: Example[] } };
+
+/** A rule without its id. One with an id replaces that rule. */
+export type RuleDraft = Rule extends infer R
+  ? R extends Rule
+    ? Omit<R, 'id'> & { id?: string }
+    : never
+  : never;
+
+const text = z.string().trim().min(1);
+const command = text.refine((it) => commandsIn(it).length === 1, 'must be one simple command');
+const globs = z
+  .array(text.regex(/^(?!\/|\.\.?\/)/, "must start from the repository's root, as src/** does"))
+  .min(1);
+const examples = z.array(z.union([text, z.array(text).min(1)])).optional();
+const common = {
+  id: text,
+  say: text.optional(),
+  examples: z.strictObject({ stops: examples, allows: examples }).optional(),
+};
+
+const KINDS = {
+  block: z.strictObject({ ...common, block: command, unless: z.array(text).optional() }),
+  protect: z.strictObject({ ...common, protect: globs }),
+  require: z.strictObject({
+    ...common,
+    require: z.array(command).min(1),
+    before: command,
+    paths: globs.optional(),
+  }),
+  afterEdit: z.strictObject({
+    ...common,
+    afterEdit: text.refine(
+      isShellFree,
+      'must be plain words for no shell, with {file} as a word of its own',
+    ),
+    paths: globs,
+  }),
+};
+
+/** `.harnessmith/rules.json`: `{ "rules": […] }`, or the list alone. */
+export function parseRules(json: string): TestedRule[] {
+  parseSettings(json, { isStrict: true });
+  const file: unknown = JSON.parse(json.replace(/^\uFEFF/, ''));
+  const list = Array.isArray(file)
+    ? file
+    : z.object({ rules: z.array(z.unknown()) }).safeParse(file).data?.rules;
+  if (!list) throw new InputError('It should hold { "rules": [ … ] }.');
+  const rules = list.map(parseRule);
+  const twin = rules.find(({ id }, index) => rules.findIndex((other) => other.id === id) < index);
+  if (twin) throw new InputError(`Two rules have the id "${twin.id}".`);
+  return rules;
+}
+
+export function parseRule(value: unknown, index = 0): TestedRule {
+  const schema = Object.entries(KINDS).find(([kind]) => kind in Object(value))?.[1];
+  if (!schema)
+    throw new InputError(`Rule ${index + 1} needs one of ${Object.keys(KINDS).join(', ')}.`);
+  const { data, error } = schema.safeParse(value);
+  if (data) return data;
+  const [issue] = error.issues;
+  throw new InputError(
+    `Rule ${index + 1}: ${[issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')}.`,
+  );
+}

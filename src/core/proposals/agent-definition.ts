@@ -1,0 +1,29 @@
+import type { AgentDefinition } from '../harness/files.ts';
+import type { Format } from '../sessions/session.ts';
+import type { Task } from './task.ts';
+
+const FOLDERS: Partial<Record<Format, string>> = {
+  gemini: '.gemini/agents',
+  opencode: '.opencode/agents',
+  cursor: '.cursor/agents',
+};
+
+/** It names no tools or model, so the agent gets what the one that starts it has, and no more. */
+export function agentDefinition({ name, description, steps, format }: Task): AgentDefinition {
+  const prompt = steps.map((step, index) => `${index + 1}. ${step}`).join('\n');
+  // A JSON string is also a string of YAML and of TOML.
+  const quoted = JSON.stringify(description);
+  if (format === 'codex') {
+    const text = `name = "${name}"\ndescription = ${quoted}\ndeveloper_instructions = ${JSON.stringify(prompt)}\n`;
+    return { kind: 'agent', path: `.codex/agents/${name}.toml`, text };
+  }
+  const path =
+    format === 'copilot'
+      ? `.github/agents/${name}.agent.md`
+      : `${FOLDERS[format] ?? '.claude/agents'}/${name}.md`;
+  return {
+    kind: 'agent',
+    path,
+    text: `---\nname: ${name}\ndescription: ${quoted}\n---\n\n${prompt}\n`,
+  };
+}

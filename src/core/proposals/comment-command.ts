@@ -1,0 +1,136 @@
+import { closest } from 'fastest-levenshtein';
+import { blocksIn, spansIn } from '../base/markdown.ts';
+import { clip, oneLine } from '../base/text.ts';
+
+export const USAGE = {
+  retro: [
+    'retro [QUESTION | SESSION | since 7d]',
+    'What went wrong twice or more, and what to do. Paste a terminal block under it to ask about that',
+  ],
+  corrections: ['corrections', 'What people keep correcting, and whether a rule covers it'],
+  audit: ['audit', 'Whether the instructions, hooks and permissions work'],
+  propose: [
+    'propose ID',
+    'Open the pull request for that weakness or task, also below the threshold or after a no',
+  ],
+  revise: ['revise TEXT', 'On a pull request of mine: reword the change'],
+  rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the session is critiqued again'],
+  mute: ['mute ID', 'Never propose that weakness. `propose` undoes it'],
+  compress: ['compress', 'Shorten "Project-local rules"'],
+  status: ['status', 'What the dashboard shows'],
+  help: ['help', 'This list'],
+} as const;
+type Name = keyof typeof USAGE;
+
+export type RetroRequest = { question?: string; session?: string; since?: string };
+
+export type CommentCommand =
+  | ({ name: 'retro'; paste?: string } & RetroRequest)
+  | { name: 'corrections' | 'audit' | 'status' }
+  | { name: 'compress' }
+  | { name: 'propose' | 'mute'; id: string }
+  | { name: 'revise'; text: string }
+  | { name: 'rate'; session: string; rating: number; remark: string }
+  /** `fault` says what was wrong with the command that was typed. */
+  | { name: 'help'; fault?: string };
+
+const NAMED = /^\/\s?(?:harnessmith|retro)[.,:?!]?(?:\s|$)/i;
+const OUR_NAME = /^\/\s?(?:harnessmith[.,:?!]?\s*)?/i;
+const QUOTING_TAG = /<(\/?)(?:blockquote|code|pre)\b/gi;
+// An id has a digit. A link has a UUID, or ends in a long id.
+const SESSION =
+  /^(?:\S*\/([\da-f]{8}-[\da-f-]{27})\S*|\w+:\/\/\S*\/([\w-]{16,})\/?|((?=\S*\d)[\w-]{4,}(?:\/[\w-]+)?)(?::\d+)?)$/i;
+// `since 2026-03-01`, `7d`, `last 2 weeks`, `last week`
+const SINCE =
+  /^(?:(?:since |last |past )*(\d+ ?(?:[hdw]|(?:hour|day|week)s?))|(?:since )?(?:last|past|this) (day|week)|since (\S+?))[,:]?(?: |$)(.*)/i;
+
+/** The first line of a paragraph that starts with our name. A quote, a list or code is never one. */
+export function commandIn(comment: string): CommentCommand | undefined {
+  const text = comment.replace(/^\uFEFF/, '');
+  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
+  const blocks = lines.some((line) => NAMED.test(line)) ? blocksIn(text) : [];
+  for (const [place, { type, level, map }] of blocks.entries()) {
+    if (type !== 'paragraph_open' || level > 0 || !map) continue;
+    const paragraph = lines.slice(...map);
+    const index = plainLinesIn(paragraph).find((it) => NAMED.test(paragraph[it] ?? '')) ?? -1;
+    const line = paragraph[index];
+    if (!line || endsInQuotingTag(lines.slice(0, map[0] + index).join('\n'))) continue;
+    const code = blocks.slice(place).filter((it) => it.level === 0 && it.tag === 'code');
+    return parse(
+      oneLine(line).replace(OUR_NAME, ''),
+      code.map(({ content }) => content.replace(/\n$/, '')).join('\n'),
+    );
+  }
+  return undefined;
+}
+
+/** The indexes of the lines that start outside any code span, link or emphasis. */
+function plainLinesIn(paragraph: string[]): number[] {
+  // The parser gives no positions inside a paragraph, so each line carries its own.
+  const numbered = paragraph.map((line, index) => `\0${index} ${line}`);
+  return spansIn(numbered.join('\n'))
+    .filter(
+      ({ type, level, content }) => type === 'text' && level === 0 && content.startsWith('\0'),
+    )
+    .map(({ content }) => parseInt(content.slice(1)));
+}
+
+function endsInQuotingTag(text: string): boolean {
+  return [...text.replace(/`[^`]*`/g, '').matchAll(QUOTING_TAG)].at(-1)?.[1] === '';
+}
+
+/** What follows `retro`, in a comment or on the command line. */
+export function retroRequestIn(text: string): RetroRequest {
+  const question = (rest: string): string | undefined => clip(rest, 2000) || undefined;
+  const [, count, unit, other, rest] = SINCE.exec(text) ?? [];
+  if (rest !== undefined) return { since: count ?? other ?? `1 ${unit}`, question: question(rest) };
+  const [first = '', ...words] = text.split(' ');
+  // A question may start with a word such as "sha256".
+  const session =
+    words.length === 0 || first.length >= 8 ? sessionIn(first.replace(/[,:]$/, '')) : undefined;
+  return session ? { session, question: question(words.join(' ')) } : { question: question(text) };
+}
+
+function parse(line: string, paste: string): CommentCommand {
+  const [typed = '', ...args] = line.split(' ');
+  const name = typed.toLowerCase().replace(/[.,:!?]$/, '');
+  const [first = '', second = ''] = args.map((arg) => arg.replace(/^`|[`.]+$/g, ''));
+  const misused = (it: Name): CommentCommand => ({
+    name: 'help',
+    fault: `That is written \`/harnessmith ${USAGE[it][0]}\`.`,
+  });
+  switch (name) {
+    case 'retro':
+      return { name, ...retroRequestIn(args.join(' ')), paste: paste.trim() ? paste : undefined };
+    case 'propose':
+    case 'mute':
+      return /^[\da-f]{4,8}$/i.test(first) ? { name, id: first.toLowerCase() } : misused(name);
+    case 'revise':
+      return first ? { name, text: clip(args.join(' '), 2000) } : misused(name);
+    case 'rate': {
+      const session = sessionIn(first) ?? first;
+      return /^[1-5](?:\/5)?[,:]?$/.test(second)
+        ? { name, session, rating: parseInt(second), remark: clip(args.slice(2).join(' '), 1000) }
+        : misused(name);
+    }
+    case 'corrections':
+    case 'audit':
+    case 'status':
+    case 'compress':
+      return { name };
+    case 'help':
+    case '':
+      return { name: 'help' };
+    default:
+      return {
+        name: 'help',
+        fault: `I do not know \`${clip(name.replaceAll('`', ''), 40)}\`. Did you mean \`${closest(name, Object.keys(USAGE))}\`?`,
+      };
+  }
+}
+
+function sessionIn(text: string): string | undefined {
+  return SESSION.exec(text.replace(/^[`<]|[`>]$/g, ''))
+    ?.slice(1)
+    .find(Boolean);
+}

@@ -1,0 +1,30 @@
+import type { Group } from '../causes/groups.ts';
+import type { Standing } from '../effect/standing.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Weakness } from '../remedy/weakness.ts';
+import type { Proposal } from './proposal.ts';
+import type { Wishes } from './wishes.ts';
+
+export type Audience = {
+  /** The independent sessions that were looked at. */
+  sessionCount: number;
+  /** Otherwise only commands and error lines are quoted. */
+  quotesPeople: boolean;
+  modelUse: 'full' | 'partial' | 'none';
+};
+
+/** What is known of a repository's weaknesses, both in the App and in a local checkout. */
+export type Overview = {
+  harness: Harness;
+  audience: Audience;
+  /** Best first. */
+  weaknesses: Weakness[];
+  groups: Group[];
+  /** Oldest first. */
+  proposals: Proposal[];
+  /** For each merged change that is still in the harness, by branch. */
+  standings: Map<string, Standing>;
+  wishes: Wishes;
+  /** Used in the last 30 days. Absent without a model. */
+  modelTokens?: number;
+};

@@ -1,0 +1,106 @@
+import type { Exposure } from '../effect/exposure.ts';
+import { type Merged, mergeOf, remainsOf } from '../effect/merge.ts';
+import type { Measured } from '../effect/standing.ts';
+import type { Citation } from '../findings/finding.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Decision } from '../remedy/decisions.ts';
+import type { Change } from '../remedy/weakness.ts';
+
+export type PullRequestText = { title: string; body: string };
+
+/** A change that could become a pull request. */
+export type Candidate = PullRequestText & {
+  weakness: { id: string; title: string };
+  /** The answer to a proposal holds for any weakness that has one of these causes. */
+  causes: string[];
+  change: Omit<Change, 'diff'>;
+  /** The sessions or changes behind it, for the commit's message. */
+  sources: string[];
+  /** A removal or a compression has none, and no effect is measured. */
+  exposure?: Exposure;
+  follows?: Predecessor;
+  citations: Citation[];
+  /** A person has asked for it or reopened it, so it needs no more evidence. */
+  isWanted?: boolean;
+};
+
+/** The pull request after which a weakness came back. */
+export type Predecessor = { number: number; at: string; wasMerged: boolean };
+
+export type Withdrawal = { at: string; reason: string; isFixed: boolean };
+
+/** What is written once to a pull request. */
+export type Milestone = 'labels' | 'declined' | 'hands-off' | 'withdrawn' | 'effect';
+
+/** A pull request of ours. It is stored as `opening` before anything is written to GitHub. */
+export type Proposal = Candidate &
+  Measured & {
+    base: string;
+    state: 'opening' | 'refused' | PullRequest['state'];
+    /** When it was opened, or refused. */
+    at: string;
+    number?: number;
+    /** Each is stored before the branch moves to it. Any other head is a person's. */
+    commits: string[];
+    done: Milestone[];
+    /** What GitHub said when it refused the pull request, or a later write to it. */
+    refusal?: string;
+    /** A ruleset forbids forced pushes, so the branch stays as it is. */
+    isFrozen?: boolean;
+    withdrawal?: Withdrawal;
+    /** The comment for which it was last reworded. */
+    revisedFor?: string;
+  };
+
+export type PullRequest = {
+  number: number;
+  state: 'open' | 'merged' | 'closed';
+  head: string;
+  base: string;
+  hasConflicts?: boolean;
+  merged?: Merged;
+};
+
+export function isUnfinished({ state }: Proposal): boolean {
+  return state === 'opening' || state === 'open';
+}
+
+export function isDeclined({ state, withdrawal }: Proposal): boolean {
+  return state === 'closed' && !withdrawal;
+}
+
+/** The proposal, with what people have done to its pull request. */
+export function tracked(
+  proposal: Proposal,
+  pull: PullRequest | undefined,
+  harness: Harness,
+): Proposal {
+  if (!pull || pull.state === proposal.state) return proposal;
+  const isReopened = proposal.state === 'closed' && pull.state === 'open';
+  return {
+    ...proposal,
+    state: pull.state,
+    number: pull.number,
+    isWanted: proposal.isWanted || isReopened,
+    withdrawal: pull.state === 'closed' ? proposal.withdrawal : undefined,
+    merge: pull.merged && mergeOf(proposal.change.edit, pull.merged, harness),
+  };
+}
+
+export function decisionsIn(proposals: Proposal[], harness: Harness): Decision[] {
+  return proposals
+    .filter(({ state }) => state !== 'refused')
+    .map(({ causes, merge, withdrawal }) => {
+      const remains = merge && remainsOf(merge, harness);
+      const [line] = remains?.lines ?? [];
+      return { causes, line, at: line || remains?.rule ? merge?.at : withdrawal?.at };
+    });
+}
+
+export function removalCause(branch: string): string {
+  return `remove ${branch}`;
+}
+
+export function compressionCause(path: string): string {
+  return `compress ${path}`;
+}

@@ -1,0 +1,52 @@
+import { sharesCause } from '../causes/groups.ts';
+import { countSourcesSince } from '../findings/finding.ts';
+import type { Overview } from './overview.ts';
+import { isDeclined, isUnfinished, type Proposal, removalCause } from './proposal.ts';
+import { isMuted } from './wishes.ts';
+
+export type State =
+  | 'watching'
+  | 'proposed'
+  | 'merged'
+  | 'fixed'
+  | 'regressed'
+  | 'declined'
+  | 'withdrawn'
+  | 'removed'
+  | 'muted';
+
+/** Where a weakness stands, and the pull request that put it there. */
+export function stateOf(
+  weakness: { causes: string[] },
+  facts: Overview,
+): { state: State; proposal?: Proposal } {
+  const proposal = facts.proposals.findLast((it) => it.number && sharesCause(it, weakness));
+  if (isMuted(weakness, facts.wishes)) return { state: 'muted', proposal };
+  return { state: proposal ? stateAfter(proposal, facts) : 'watching', proposal };
+}
+
+function stateAfter(proposal: Proposal, facts: Overview): State {
+  if (isUnfinished(proposal)) return proposal.follows ? 'regressed' : 'proposed';
+  if (isDeclined(proposal)) return 'declined';
+  const { withdrawal, branch } = proposal;
+  if (withdrawal)
+    return withdrawal.isFixed && hasReturned(proposal, facts) ? 'regressed' : 'withdrawn';
+  const standing = facts.standings.get(branch);
+  if (!standing)
+    return facts.proposals.some(
+      ({ merge, causes }) => merge && causes.includes(removalCause(branch)),
+    )
+      ? 'removed'
+      : 'declined';
+  if (hasReturned(proposal, facts)) return 'regressed';
+  return standing.effect.outcome === 'fixed' ? 'fixed' : 'merged';
+}
+
+/** Whether the weakness of a merged or withdrawn pull request has come back since. */
+export function hasReturned(old: Proposal, { standings, groups, harness }: Overview): boolean {
+  const findings = groups.filter((it) => sharesCause(it, old)).flatMap((it) => it.findings);
+  const count = old.withdrawal
+    ? countSourcesSince(findings, old.withdrawal.at)
+    : (standings.get(old.branch)?.recurrences ?? 0);
+  return count >= harness.settings.threshold;
+}

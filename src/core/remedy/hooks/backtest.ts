@@ -1,0 +1,123 @@
+import { commandsIn } from '../../../guard/command.ts';
+import {
+  type Act,
+  blocks,
+  entriesFor,
+  type Entry,
+  fixersFor,
+  reachesGate,
+  refusalOf,
+  type Rule,
+} from '../../../guard/rules.ts';
+import { compareText, groupBy, remembering } from '../../base/lists.ts';
+import { failuresIn } from '../../findings/failures.ts';
+import { isUniqueId } from '../../sessions/families.ts';
+import {
+  type Call,
+  isMarkedFailed,
+  type Session,
+  type SessionEvent,
+} from '../../sessions/session.ts';
+
+const REPLAYED_SESSIONS = 200;
+
+/** A moment at which a rule would have spoken. */
+export type Hit = {
+  session: Session;
+  event: SessionEvent;
+  act: Act;
+  /** For a `block` or `protect` rule: the call went wrong. Otherwise a good call was stopped. */
+  isMistake: boolean;
+};
+
+export type Backtest = {
+  sessions: number;
+  hits: Hit[];
+  /** How often a gate was reached after a matching edit, and let the agent through. */
+  passed: number;
+};
+
+/** Replays the newest sessions through the guard's own matcher. */
+export function backtest(rule: Rule, all: Session[]): Backtest {
+  const newest = all.toSorted(
+    (a, b) => compareText(b.endedAt ?? '', a.endedAt ?? '') || compareText(a.id, b.id),
+  );
+  // A subagent's hooks run under its parent's id, so the two share one log.
+  const families = [...groupBy(newest, ({ id }) => id.split('/')[0]).values()].slice(
+    0,
+    REPLAYED_SESSIONS,
+  );
+  const result: Backtest = { sessions: families.length, hits: [], passed: 0 };
+  const seen = new Set<string>();
+
+  for (const family of families.reverse()) {
+    const log: Entry[] = [];
+    let hasChanged = false;
+    for (const { session, event, act } of actsIn(family)) {
+      const isCopy =
+        event.type === 'call' && isUniqueId(event.id) && seen.size === seen.add(event.id).size;
+      const refusal = refusalOf([rule], act, () => log);
+      const isHit = refusal ?? (act.type === 'edit' && fixersFor([rule], act.paths).length > 0);
+      if (isHit && !isCopy) {
+        const isMistake = event.type === 'call' && failedFor(rule, session, event);
+        result.hits.push({ session, event, act, isMistake });
+      }
+      if ('require' in rule && reachesGate(rule, act)) {
+        if (!refusal && hasChanged && !isCopy) result.passed++;
+        hasChanged = false;
+      }
+      const hasRun =
+        event.type === 'call' && event.outcome !== 'denied' && event.outcome !== 'blocked';
+      const entries =
+        hasRun && !(act.type === 'edit' && isMarkedFailed(event)) ? entriesFor([rule], act) : [];
+      hasChanged ||= entries.some(([what]) => what === 'edited');
+      log.push(...(refusal?.entries ?? []), ...entries);
+    }
+  }
+  return result;
+}
+
+function actsIn(family: Session[]): Pick<Hit, 'session' | 'event' | 'act'>[] {
+  const acts = family.flatMap((session) =>
+    session.events.flatMap((event, index) => {
+      const act = actOf(event, session.events[index + 1], session);
+      return act ? { session, event, act } : [];
+    }),
+  );
+  return family.length > 1
+    ? acts.sort((a, b) => compareText(a.event.at ?? '', b.event.at ?? ''))
+    : acts;
+}
+
+function actOf(
+  event: SessionEvent,
+  next: SessionEvent | undefined,
+  { id }: Session,
+): Act | undefined {
+  if (event.type !== 'call') {
+    const endsTurn = event.type === 'reply' && (next === undefined || next.type === 'prompt');
+    return endsTurn && !id.includes('/') ? { type: 'stop' } : undefined;
+  }
+  if (event.kind === 'edit') return { type: 'edit', paths: event.paths };
+  return event.command
+    ? { type: 'command', command: event.command, hasFailed: event.outcome === 'failed' }
+    : undefined;
+}
+
+/** In `a && b`, a failure of `b` does not make `a` a mistake. */
+function failedFor(rule: Rule, session: Session, call: Call): boolean {
+  if (call.outcome === 'denied' || call.outcome === 'blocked') return true;
+  const failure = failuresOf(session).get(call);
+  return (
+    failure?.some((words) => commandsIn(words).some((command) => blocks(rule, command))) ?? false
+  );
+}
+
+/** For each failed call, the commands in it that may be the one that failed. */
+const failuresOf = remembering(
+  (session: Session) =>
+    new Map(
+      failuresIn(session).map((it) => [it.call, it.suspects.map(({ words }) => words.join(' '))]),
+    ),
+  new WeakMap<Session, Map<Call, string[]>>(),
+);

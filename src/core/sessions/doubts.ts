@@ -1,0 +1,33 @@
+import { clip, plural } from '../base/text.ts';
+import type { Session } from './session.ts';
+
+// Real transcripts give an event for every few lines, and pretty-printed ones for every few dozen.
+const MOST_LINES_PER_EVENT = {
+  'claude-code': 40,
+  codex: 40,
+  copilot: 40,
+  pi: 20,
+  cursor: 20,
+  gemini: 400,
+  opencode: 400,
+  text: Infinity,
+};
+
+/** What a person should know about how well a transcript was read. Nothing if it was read well. */
+export function doubtAbout({
+  format,
+  events,
+  lineCount,
+  skippedLines,
+  skippedCount,
+}: Session): string | undefined {
+  const skipped = `skipped ${plural(skippedCount, 'broken line')} (${clip(skippedLines.join(', '), 60)})`;
+  if (skippedCount * 2 > lineCount) return `little of it was understood: ${skipped}`;
+  if (format === 'text' && events.every(({ type }) => type === 'reply')) {
+    return 'little of it was understood: it shows no prompts or commands, so only a model can read it';
+  }
+  if (lineCount > events.length * MOST_LINES_PER_EVENT[format]) {
+    return `little of it was understood: ${plural(events.length, 'event')} in ${plural(lineCount, 'line')}`;
+  }
+  return skippedCount > 0 ? skipped : undefined;
+}

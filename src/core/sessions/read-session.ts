@@ -1,0 +1,124 @@
+import { InputError } from '../base/input-error.ts';
+import { isRecord, parseJson } from '../base/json.ts';
+import { parseDocument } from './document.ts';
+import { forEachLine, MAX_LINE_BYTES, tooLarge } from './lines.ts';
+import { claudeCode } from './readers/claude-code.ts';
+import { codex } from './readers/codex.ts';
+import { copilot } from './readers/copilot.ts';
+import { cursor } from './readers/cursor.ts';
+import { gemini } from './readers/gemini.ts';
+import { opencode } from './readers/opencode.ts';
+import { pi } from './readers/pi.ts';
+import type { LineOf, TakeRecord, TranscriptReader } from './readers/reader.ts';
+import { TextReader } from './readers/text.ts';
+import { type Circumstances, Recorder } from './recorder.ts';
+import type { Format, Session } from './session.ts';
+import { isUploadedSession, readUploadedSession } from './uploaded-session.ts';
+
+const READERS: TranscriptReader[] = [gemini, claudeCode, codex, copilot, opencode, pi, cursor];
+
+// A status line or two may come before the JSON. After more than this, JSON is only quoted.
+const MOST_LEADING_LINES = 5;
+const OPENS_DOCUMENT = /^[[{](?:.{0,200}[[{])?$/;
+
+/** Reads one transcript, or one session in our own format, as a stream. The content decides how. */
+export async function readSession(
+  chunks: AsyncIterable<Buffer>,
+  circumstances: Circumstances = {},
+): Promise<Session> {
+  const json = new JsonReading(new Recorder(circumstances));
+  const recorder = new Recorder(circumstances);
+  const textReader = new TextReader(recorder);
+  /** How the first line that is not blank starts. */
+  let isJson: boolean | undefined;
+  let textLines = 0;
+  let isBinary = false;
+
+  const lineCount = await forEachLine(chunks, (raw, line) => {
+    const text = raw.trim();
+    if (text) isJson ??= startsAsJson(text.slice(0, 200));
+    if (isJson === undefined) return;
+    const mayBeText = !json.isRecognised && !isJson;
+    if (mayBeText) textReader.take(raw, line);
+    isBinary ||= line <= MOST_LEADING_LINES && /\0|\uFFFD{3}/.test(raw);
+    if (mayBeText && text && !json.isInDocument) textLines++;
+    if (textLines <= MOST_LEADING_LINES) json.take(text, line);
+  });
+
+  if (isJson === undefined) throw new InputError('The transcript is empty.');
+  let session = json.finish(lineCount);
+  if (!session && isJson)
+    throw new InputError(
+      'This is not a transcript: it is JSON of no agent that Harnessmith knows.',
+    );
+  if (!session && isBinary) throw new InputError('This is not a transcript: it is not text.');
+  if (!session) {
+    textReader.finish();
+    session = recorder.finish('text', lineCount);
+  }
+  if (session.events.length === 0)
+    throw new InputError('The transcript holds no prompts, replies or tool calls.');
+  return session;
+}
+
+function startsAsJson(line: string): boolean {
+  return /^(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))/.test(line);
+}
+
+/** JSON Lines, or one pretty-printed document. */
+class JsonReading {
+  readonly #recorder: Recorder;
+  #reader: { format: Format; take: TakeRecord } | undefined;
+  #document: { firstLine: number; lines: string[]; length: number } | undefined;
+  #uploaded: Session | undefined;
+
+  constructor(recorder: Recorder) {
+    this.#recorder = recorder;
+  }
+
+  get isRecognised(): boolean {
+    return this.#reader !== undefined;
+  }
+
+  get isInDocument(): boolean {
+    return this.#document !== undefined;
+  }
+
+  take(text: string, line: number): void {
+    if (!this.#reader && OPENS_DOCUMENT.test(text))
+      this.#document ??= { firstLine: line, lines: [], length: 0 };
+    if (this.#document) {
+      this.#document.lines.push(text);
+      this.#document.length += text.length + 1;
+      if (this.#document.length > MAX_LINE_BYTES) throw tooLarge('A JSON document', MAX_LINE_BYTES);
+    } else if (text && !this.#takeValue(/^[[{]/.test(text) && parseJson(text), () => line)) {
+      this.#recorder.skip(line);
+    }
+  }
+
+  finish(lineCount: number): Session | undefined {
+    if (this.#document) {
+      const { root, lineOf, brokenLine } = parseDocument(
+        this.#document.lines,
+        this.#document.firstLine,
+      );
+      this.#takeValue(root, lineOf);
+      if (brokenLine) this.#recorder.skip(brokenLine);
+    }
+    return (
+      this.#uploaded ?? (this.#reader && this.#recorder.finish(this.#reader.format, lineCount))
+    );
+  }
+
+  /** Whether the value was a record, or a list of them. */
+  #takeValue(value: unknown, lineOf: LineOf): boolean {
+    const records = (Array.isArray(value) ? value : [value]).filter(isRecord);
+    for (const record of records) {
+      if (!this.#reader && isUploadedSession(record)) this.#uploaded = readUploadedSession(record);
+      const found = !this.#reader && READERS.find(({ recognises }) => recognises(record));
+      if (found) this.#reader = { format: found.format, take: found.start(this.#recorder) };
+      this.#reader?.take(record, lineOf);
+    }
+    return records.length > 0;
+  }
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { parseJson } from '../../base/json.ts';
+import type { CallRecord, ResultRecord } from '../recorder.ts';
+import { describeCall, exited, refusalIn } from './calls.ts';
+import { maybeText } from './reader.ts';
+
+// In code mode Codex has one tool, `exec`, whose input is JavaScript that calls the others:
+// text(await tools.exec_command({ cmd: "ls", workdir: "/repo" }))
+
+const chunkSchema = z.object({ exit_code: z.number(), output: z.string() });
+
+export function describeScript(source: string): Omit<CallRecord, 'id'> {
+  const commands = stringsFor('cmd', source);
+  if (commands.length > 0) {
+    const [workdir] = stringsFor('workdir', source);
+    const [sandbox_permissions] = stringsFor('sandbox_permissions', source);
+    return describeCall('exec_command', { cmd: commands.join('\n'), workdir, sandbox_permissions });
+  }
+  if (!source.includes('apply_patch')) return { tool: 'exec', kind: 'other' };
+  return describeCall('apply_patch', { input: source.replace(/\\n|(?=\*\*\* )/g, '\n') });
+}
+
+/** A script completes although its command fails, and shows the exit code only if it prints it. */
+export function scriptResult(
+  text: string,
+  ran: ResultRecord | undefined,
+): ResultRecord & { processId?: string } {
+  const [header = '', ...rest] = text.split(/^Output:\n+/m);
+  const output = rest.join('').replace(/^Script error:\n/, '');
+  if (header.startsWith('Script failed')) return { outcome: refusalIn(output) ?? 'failed', output };
+  const processId = /^Script running with cell ID (\d+)/.exec(header)?.[1];
+  const chunk = output.startsWith('{"') ? chunkSchema.safeParse(parseJson(output)).data : undefined;
+  return (
+    ran ??
+    (chunk ? exited(chunk.exit_code, chunk.output) : { outcome: 'unknown', output, processId })
+  );
+}
+
+function stringsFor(property: string, source: string): string[] {
+  const pattern = new RegExp(
+    `\\b${property}["']?: ?("(?:[^"\\\\\\n]|\\\\.){0,20000}"|'[^'\\n]{0,20000}'|\`[^\`]{0,20000}\`)`,
+    'g',
+  );
+  return [...source.matchAll(pattern)].map(
+    ([, literal = '']) => maybeText.parse(parseJson(literal)) ?? literal.slice(1, -1),
+  );
+}

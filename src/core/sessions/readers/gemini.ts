@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import type { JsonRecord } from '../../base/json.ts';
+import type { Recorder, ResultRecord } from '../recorder.ts';
+import { describeCall, exited, refusalIn } from './calls.ts';
+import {
+  anyRecord,
+  blockText,
+  lenient,
+  type LineOf,
+  maybeText,
+  records,
+  type TranscriptReader,
+} from './reader.ts';
+
+const headerSchema = z.object({ sessionId: maybeText, projectHash: maybeText, kind: maybeText });
+
+const messageSchema = z.object({
+  id: z.string(),
+  type: z.enum(['user', 'gemini']),
+  timestamp: maybeText,
+  content: blockText,
+  displayContent: blockText,
+  model: maybeText,
+  tokens: lenient(z.object({ input: z.number(), output: z.number() })),
+});
+type Message = z.infer<typeof messageSchema>;
+
+const responseSchema = z.object({
+  functionResponse: z.object({ response: z.object({ output: maybeText, error: maybeText }) }),
+});
+
+const callSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  args: anyRecord,
+  status: maybeText,
+  timestamp: maybeText,
+  result: lenient(z.array(lenient(responseSchema))),
+});
+
+const INJECTED = /^\s*(?:<session_context>|System: )/;
+// Nothing marks a stop hook's reason but that it follows the reply faster than anyone can type.
+const FASTEST_PERSON_MS = 1000;
+
+/** Gemini CLI: one document, or a header and then a line each time that a message changes. */
+export const gemini: TranscriptReader = {
+  format: 'gemini',
+  recognises: ({ sessionId, projectHash }) =>
+    typeof sessionId === 'string' && typeof projectHash === 'string',
+  start(recorder) {
+    const chat = new Chat(recorder);
+    return (record, lineOf) => chat.read(record, lineOf);
+  },
+};
+
+class Chat {
+  readonly #recorder: Recorder;
+  readonly #seen = new Set<string>();
+  #isSubagent = false;
+  #repliedAt = NaN;
+
+  constructor(recorder: Recorder) {
+    this.#recorder = recorder;
+  }
+
+  read(record: JsonRecord, lineOf: LineOf): void {
+    const { sessionId, projectHash, kind } = headerSchema.parse(record);
+    // The project's hash is the SHA-256 of its path, and so is our own mark of a checkout.
+    this.#recorder.describe({ id: sessionId, checkout: projectHash?.slice(0, 8) });
+    this.#isSubagent ||= kind === 'subagent';
+
+    const listed = records(record.messages ?? anyRecord.parse(record.$set).messages);
+    for (const candidate of [record, ...listed]) {
+      const message = messageSchema.safeParse(candidate).data;
+      if (!message) continue;
+      this.#recorder.moveTo(lineOf(candidate), message.timestamp);
+      if (message.type === 'user') this.#readPrompt(message);
+      else this.#readReply(message);
+      for (const call of records(candidate.toolCalls)) this.#readCall(call, lineOf(call), message);
+    }
+  }
+
+  #readPrompt({ id, content, displayContent, timestamp = '' }: Message): void {
+    if (!content || INJECTED.test(content) || !this.#isNew(id)) return;
+    const pause = Date.parse(timestamp) - this.#repliedAt;
+    const isMachine = this.#isSubagent || (pause > 0 && pause < FASTEST_PERSON_MS);
+    this.#recorder.prompt(isMachine ? 'agent' : 'person', displayContent || content);
+  }
+
+  #readReply({ id, content, model, tokens, timestamp = '' }: Message): void {
+    this.#repliedAt = Date.parse(timestamp);
+    this.#recorder.describe({ model });
+    if (content && this.#isNew(id)) this.#recorder.reply(content);
+    if (tokens && this.#isNew(`tokens of ${id}`))
+      this.#recorder.addTokens(tokens.input, tokens.output);
+  }
+
+  #readCall(record: JsonRecord, line: number, message: Message): void {
+    const call = callSchema.safeParse(record).data;
+    if (!call) return;
+    this.#recorder.moveTo(line, message.timestamp);
+    this.#recorder.call({ id: call.id, ...describeCall(call.name, call.args) });
+    this.#recorder.moveTo(line, call.timestamp);
+    if (call.result && this.#isNew(call.id)) this.#recorder.result(call.id, toResult(call));
+  }
+
+  #isNew(id: string): boolean {
+    return this.#seen.size < this.#seen.add(id).size;
+  }
+}
+
+function toResult({ name, status, result }: z.infer<typeof callSchema>): ResultRecord {
+  const { output = '', error = output } = result?.[0]?.functionResponse.response ?? {};
+  if (status === 'cancelled') return { outcome: 'denied', output: error };
+  if (status === 'error') return { outcome: refusalIn(error) ?? 'failed', output: error };
+  if (name !== 'run_shell_command') return { outcome: 'ok', output };
+  const exitCode = [...output.slice(-300).matchAll(/^Exit Code: (-?\d{1,10})$/gm)].at(-1)?.[1];
+  const bare = output.replace(
+    /^(?:<\/?untrusted_context>|Exit Code: .*|Process Group PGID: .*|Error: \(none\))$|^Output: /gm,
+    '',
+  );
+  return exited(Number(exitCode ?? 0), bare);
+}

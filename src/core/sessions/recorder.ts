@@ -1,0 +1,218 @@
+import { TAG } from '../../guard/rules.ts';
+import { TooLargeError } from '../base/input-error.ts';
+import { unique } from '../base/lists.ts';
+import { oneLine, plural, shortHash } from '../base/text.ts';
+import { errorLines, ownOutputOf } from './error-lines.ts';
+import { redactNamed } from './redact.ts';
+import { LONGEST_NAME, Scrubber } from './scrub.ts';
+import {
+  type Call,
+  type Format,
+  MAX_EVENTS,
+  MAX_SKIPPED_LINES,
+  type Prompt,
+  type Session,
+  type SessionEvent,
+} from './session.ts';
+
+/** How many characters of each kind of text a session keeps. */
+export const KEPT = {
+  prompt: 4000,
+  reply: 2000,
+  command: 2000,
+  failedOutput: 1200,
+  output: 300,
+  error: 300,
+  name: LONGEST_NAME,
+};
+
+/** What an agent writes to a file, and what it says about a call. */
+const UNKEPT_ARGUMENT =
+  /content|text$|^(?:data|body|value)$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
+
+// What the slow `toISOString` would give back unchanged, on a day that every month has
+const NORMAL_TIME =
+  /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
+
+const ID_EVENTS = 10;
+const openingOf = (event: SessionEvent): string =>
+  `${event.line} ${event.type === 'call' ? [event.command, ...event.paths].join() : event.text}`;
+
+const DETAILS = ['id', 'rootId', 'subagent', 'model', 'branch', 'commit', 'checkout'] as const;
+type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', string>>;
+
+/** What the machine that holds a transcript knows beyond its content. */
+export type Circumstances = {
+  /** The top of the checkout that a folder is in. By default, the folder that the session started in. */
+  rootOf?: (cwd: string, remote?: string) => string | undefined;
+  /** Used where the transcript does not say. */
+  fallback?: Details;
+};
+
+export type CallRecord = Pick<Call, 'id' | 'tool' | 'kind' | 'command' | 'cwd'> & {
+  paths?: string[];
+  args?: Record<string, unknown>;
+};
+export type ResultRecord = Pick<Call, 'outcome' | 'exitCode' | 'started'> & { output: string };
+
+/** Builds a session from what a reader reports. Every text is scrubbed on its way in. */
+export class Recorder {
+  tokens: Session['tokens'];
+  readonly #details: Details = {};
+  readonly #events: SessionEvent[] = [];
+  readonly #calls = new Map<string, Call>();
+  readonly #instructions = new Map<string, string[]>();
+  readonly #skippedLines: number[] = [];
+  #skippedCount = 0;
+  readonly #circumstances: Circumstances;
+  #scrub: Scrubber;
+  #line = 1;
+  #time: string | number | undefined;
+
+  constructor(circumstances: Circumstances) {
+    this.#circumstances = circumstances;
+    const { rootOf, fallback: { cwd } = {} } = circumstances;
+    this.#scrub = new Scrubber(cwd && (rootOf?.(cwd) ?? cwd));
+  }
+
+  /** Moves to the record that the following reports come from. */
+  moveTo(line: number, time?: string | number): void {
+    this.#line = line;
+    this.#time = time;
+  }
+
+  /** The first value given for each detail stands. */
+  describe(details: Details): void {
+    if (details.cwd && !this.#details.cwd) {
+      const root = this.#circumstances.rootOf?.(details.cwd, details.remote) ?? details.cwd;
+      this.#scrub = new Scrubber(root);
+      this.#details.cwd = this.#scrub.path(details.cwd);
+      this.#details.checkout ??= shortHash(root);
+    }
+    for (const name of DETAILS) {
+      const value = details[name];
+      if (value) this.#details[name] ??= this.#scrub.text(value, KEPT.name) || undefined;
+    }
+  }
+
+  addTokens(input: number, output: number): void {
+    const before = this.tokens ?? { input: 0, output: 0 };
+    this.tokens = { input: before.input + input, output: before.output + output };
+  }
+
+  instructions(path: string, text: string): void {
+    const lines = text.split('\n').map((line) => line.trim());
+    const hashes = unique(lines.filter(Boolean)).map((line) => shortHash(line));
+    this.#instructions.set(this.#scrub.path(path), hashes);
+  }
+
+  prompt(author: Prompt['author'], raw: string): void {
+    // Some agents record our guard's reason as if a person had typed it.
+    if (raw.trimStart().startsWith(TAG)) return;
+    const text = this.#scrub.text(raw, KEPT.prompt);
+    if (text)
+      this.#add({ type: 'prompt', line: this.#line, at: isoTime(this.#time), author, text });
+  }
+
+  reply(raw: string): void {
+    const text = this.#scrub.text(raw, KEPT.reply);
+    if (text) this.#add({ type: 'reply', line: this.#line, at: isoTime(this.#time), text });
+  }
+
+  /** A call that is reported again, as agents do when they rewrite history, is kept once. */
+  call({ id, tool, kind, command, cwd, paths = [], args = {} }: CallRecord): void {
+    if (this.#calls.has(id)) return;
+    const call: Call = {
+      type: 'call',
+      line: this.#line,
+      at: isoTime(this.#time),
+      id: this.#scrub.text(id, KEPT.name) || `line-${this.#line}`,
+      tool: this.#scrub.name(tool),
+      kind,
+      command: command && this.#scrub.text(command, KEPT.command),
+      paths: unique(paths.map((path) => this.#scrub.path(path))),
+      args: this.#shortArguments(args),
+      cwd: cwd ? this.#scrub.path(cwd) : this.#details.cwd,
+      outcome: 'unknown',
+      errors: [],
+    };
+    this.#calls.set(id, call);
+    this.#add(call);
+  }
+
+  result(id: string, { outcome, exitCode, output, started }: ResultRecord): void {
+    const call = this.#calls.get(id);
+    if (!call) return;
+    const at = isoTime(this.#time);
+    call.outcome = outcome;
+    call.exitCode = exitCode;
+    call.resultLine = this.#line;
+    if (started) call.started = this.#scrub.text(started, KEPT.name);
+    if (at && call.at) call.durationMs = Math.max(0, Date.parse(at) - Date.parse(call.at));
+
+    const wentWrong = outcome !== 'ok' && outcome !== 'unknown';
+    if (!wentWrong && call.kind !== 'shell') return;
+    const said = outcome === 'ok' ? ownOutputOf(call.command ?? '', output) : output;
+    call.errors = errorLines(said).map((error) => oneLine(this.#scrub.text(error, KEPT.error)));
+    call.output = this.#scrub.text(said, wentWrong ? KEPT.failedOutput : KEPT.output);
+  }
+
+  skip(line: number): void {
+    if (++this.#skippedCount <= MAX_SKIPPED_LINES) this.#skippedLines.push(line);
+  }
+
+  finish(format: Format, lineCount: number): Session {
+    this.describe(this.#circumstances.fallback ?? {});
+    const { id: statedId, rootId, ...details } = this.#details;
+    // Without an id of its own, a session is known by how it starts, which a longer copy shares.
+    const id =
+      statedId ?? shortHash(this.#events.slice(0, ID_EVENTS).map(openingOf).join('\n'), 16);
+    const times = this.#events.flatMap(({ at }) => at ?? []).sort();
+    return {
+      harnessmithSession: 1,
+      format,
+      id,
+      rootId: rootId ?? id,
+      ...details,
+      startedAt: times[0],
+      endedAt: times.at(-1),
+      tokens: this.tokens,
+      instructions: [...this.#instructions].map(([path, lineHashes]) => ({ path, lineHashes })),
+      events: this.#events.sort((a, b) => a.line - b.line),
+      lineCount,
+      skippedLines: this.#skippedLines,
+      skippedCount: this.#skippedCount,
+    };
+  }
+
+  #add(event: SessionEvent): void {
+    if (this.#events.push(event) > MAX_EVENTS) {
+      throw new TooLargeError(
+        `The transcript has more than the limit of ${plural(MAX_EVENTS, 'event')}.`,
+      );
+    }
+  }
+
+  #shortArguments(args: Record<string, unknown>): Call['args'] {
+    const kept = Object.entries(args)
+      .filter(([name, value]) => !UNKEPT_ARGUMENT.test(name) && typeof value !== 'object')
+      .filter(([, value]) => value !== undefined)
+      .map(([name, value]): [string, string] => {
+        const text = redactNamed(name, String(value));
+        const isShort = text.length <= KEPT.name;
+        return [
+          this.#scrub.name(name),
+          isShort ? this.#scrub.name(text) : this.#scrub.text(text, KEPT.name),
+        ];
+      });
+    return Object.fromEntries(kept);
+  }
+}
+
+/** Nothing if the time is not plausible. */
+function isoTime(time: string | number | undefined): string | undefined {
+  if (typeof time === 'string' && NORMAL_TIME.test(time)) return time;
+  const date = new Date(time ?? NaN);
+  const isPlausible = date.getUTCFullYear() >= 2000 && date.getUTCFullYear() < 3000;
+  return isPlausible ? date.toISOString() : undefined;
+}

@@ -1,0 +1,68 @@
+import { remembering } from '../base/lists.ts';
+import { isSignedBy, isWork, showsText } from '../shell/roles.ts';
+import { type Segment, splitCommand } from '../shell/segments.ts';
+import { type Call, callsOf, isMarkedFailed, type Session } from './session.ts';
+
+/** A call, with its command split and its real result worked out. */
+export type Step = {
+  call: Call;
+  segments: Segment[];
+  /** Its own error lines, without the text that it only displayed. */
+  errors: string[];
+  /** Also when a pipe hid the exit code. */
+  hasFailed: boolean;
+};
+
+// Detectors, backtests and reports all ask for the same steps, and parsing a command is slow.
+const toStep = remembering(readStep, new WeakMap<Call, Step>());
+
+export function stepsOf(session: Session): Step[] {
+  // Polling a running command is not another attempt at anything.
+  return callsOf(session)
+    .filter(({ tool }) => tool !== 'write_stdin' && tool !== 'wait')
+    .map(toStep);
+}
+
+function readStep(call: Call): Step {
+  if (call.errors.length === 0) return new QuietStep(call);
+  const segments = splitCommand(call.command ?? '');
+  const isTrusted =
+    call.kind !== 'shell' ||
+    (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
+  const errors = call.errors.filter((error) => isTrusted || isSignedBy(segments, error));
+  const isMasked =
+    call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
+  const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));
+  return { call, segments, errors, hasFailed };
+}
+
+/** Most calls print no error, and then only few questions need their command parsed. */
+class QuietStep implements Step {
+  readonly call: Call;
+  readonly errors: string[] = [];
+  readonly hasFailed: boolean;
+  #segments: Segment[] | undefined;
+
+  constructor(call: Call) {
+    this.call = call;
+    this.hasFailed = isMarkedFailed(call);
+  }
+
+  get segments(): Segment[] {
+    return (this.#segments ??= this.call.command ? splitCommand(this.call.command) : []);
+  }
+}
+
+/** The exit code is the last segment's, so after a pipe, `;` or line break an earlier one is lost. */
+function canHideFailure({ command = '' }: Call, segments: Segment[]): boolean {
+  return segments.length > command.split('&&').length;
+}
+
+/** `cmd || true` and `cmd || echo absent` say that the agent reckoned with a failure. */
+function isExpected({ command = '' }: Call): boolean {
+  return /\|\|\s*(?:true|echo|:)/.test(command);
+}
+
+export function hasPassedForCertain({ call, segments }: Step): boolean {
+  return call.outcome === 'ok' && !canHideFailure(call, segments);
+}

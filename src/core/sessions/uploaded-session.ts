@@ -1,0 +1,36 @@
+import { InputError } from '../base/input-error.ts';
+import type { JsonRecord } from '../base/json.ts';
+import { KEPT } from './recorder.ts';
+import { redactNamed } from './redact.ts';
+import { Scrubber } from './scrub.ts';
+import { type Session, sessionSchema } from './session.ts';
+
+export function isUploadedSession(record: JsonRecord): boolean {
+  return 'harnessmithSession' in record;
+}
+
+/** A session that a client made. The client is not trusted to have scrubbed it. */
+export function readUploadedSession(record: JsonRecord): Session {
+  const scrubbed = scrubEveryText(parseSession(record), new Scrubber());
+  return parseSession(scrubbed);
+}
+
+function parseSession(value: unknown): Session {
+  const { data, error } = sessionSchema.safeParse(value);
+  if (data) return data;
+  const [issue] = error.issues;
+  throw new InputError(`The session is not valid at ${issue?.path.join('.')}: ${issue?.message}.`);
+}
+
+function scrubEveryText(value: unknown, scrubber: Scrubber): unknown {
+  const scrub = (part: unknown): unknown => scrubEveryText(part, scrubber);
+  if (typeof value === 'string') return scrubber.text(value, KEPT.prompt);
+  if (Array.isArray(value)) return value.map(scrub);
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [
+      scrub(key),
+      scrub(typeof part === 'string' ? redactNamed(key, part) : part),
+    ]),
+  );
+}

@@ -1,0 +1,27 @@
+import { compareText, groupBy } from '../base/lists.ts';
+import { DAY_MS } from '../base/time.ts';
+
+export type Window = { sessions: number; days: number };
+
+type Dated = { rootId: string; endedAt?: string };
+
+/** The last root sessions or the days up to the newest, whichever holds more. */
+export function inWindow<T extends Dated>(sessions: T[], window: Window): T[] {
+  const newest = sessions.reduce((latest, it) => Math.max(latest, timeOf(it, 0)), 0);
+  const families = [...groupBy(sessions, ({ rootId }) => rootId)]
+    .map(([rootId, members]) => ({
+      rootId,
+      members,
+      time: Math.max(...members.map((it) => timeOf(it, newest))),
+    }))
+    .sort((a, b) => b.time - a.time || compareText(a.rootId, b.rootId));
+  const start = newest - window.days * DAY_MS;
+  return families
+    .filter(({ time }, index) => index < window.sessions || time >= start)
+    .flatMap(({ members }) => members);
+}
+
+/** A transcript without times is taken to be recent, as the App does by dating it at its upload. */
+function timeOf({ endedAt }: Dated, newest: number): number {
+  return endedAt ? Date.parse(endedAt) : newest;
+}
