@@ -98,17 +98,8 @@ export async function explain(
     steps.every(Boolean);
   const format = own[0]?.format;
   if (!isSound || !format || countIndependent(own) < harness.settings.threshold) return explanation;
-  return {
-    ...explanation,
-    task: {
-      id: shortHash(`task ${keywordsIn(name).join()}`),
-      name,
-      description,
-      steps,
-      citations,
-      format,
-    },
-  };
+  const id = shortHash(`task ${keywordsIn(name).join()}`);
+  return { ...explanation, task: { id, name, description, steps, citations, format } };
 }
 
 /** Each run of a few words, or all of a short text. */

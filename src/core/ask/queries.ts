@@ -64,22 +64,11 @@ export type QueryName = keyof typeof QUERIES;
 
 /** The dashboard's text. A checkout knows of no pull requests. */
 async function status(history: History): Promise<Reply> {
-  const text = history.app
-    ? (history.app.status ?? 'I have not looked at this repository yet.')
-    : await localStatus(history);
-  return { text, data: {} };
-}
-
-async function localStatus(history: History): Promise<string> {
+  if (history.app)
+    return { text: history.app.status ?? 'I have not looked at this repository yet.', data: {} };
   const { weaknesses, groups, sessionCount } = await analysisOf(history, recentSessions(history));
   const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
-  return statusText({
-    harness: history.harness,
-    audience,
-    weaknesses,
-    groups,
-    proposals: [],
-    standings: new Map(),
-    wishes: NO_WISHES,
-  });
+  const overview = { harness: history.harness, audience, weaknesses, groups };
+  const text = statusText({ ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES });
+  return { text, data: {} };
 }

@@ -85,11 +85,9 @@ export function draw(question: string, sessions: Session[], harness: Harness): D
     through(lens, question, sessions),
   );
   const drawn = tries.find(({ citations }) => citations.length > 0) ?? tries[0];
-  if (
-    !drawn ||
-    (cued.length === 0 && (drawn.keywords.length === 0 || drawn.citations.length === 0))
-  )
-    return undefined;
+  if (!drawn) return undefined;
+  const isVague = drawn.keywords.length === 0 || drawn.citations.length === 0;
+  if (cued.length === 0 && isVague) return undefined;
   return drawn.kind === LENSES[0]?.name
     ? { ...drawn, authority: authorityOn(drawn.keywords, loadedLines(sessions, harness)) }
     : drawn;

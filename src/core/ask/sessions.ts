@@ -4,13 +4,7 @@ import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
 import { argumentsOf } from '../findings/digest.ts';
 import { shortId } from '../report/citations.ts';
 import { code, codeBlock, table } from '../report/quoting.ts';
-import {
-  AGENT_NAMES,
-  callsOf,
-  isMarkedFailed,
-  type Session,
-  type SessionEvent,
-} from '../sessions/session.ts';
+import { AGENT_NAMES, callsOf, isMarkedFailed, type SessionEvent } from '../sessions/session.ts';
 import { findSession, type History, noSuchSession, recentSessions, type Reply } from './history.ts';
 
 const LISTED = 50;
@@ -63,13 +57,8 @@ export function listSessions(
     history.app && !search && !since
       ? '\n\nThese are in the window. A search or a time reaches further.'
       : '';
-  const text =
-    rows.length > 0
-      ? table(
-          ['Session', 'Ended', 'Agent', 'Failed calls', needle ? 'Match' : 'First prompt'],
-          cells,
-        )
-      : 'No session was found.';
+  const header = ['Session', 'Ended', 'Agent', 'Failed calls', needle ? 'Match' : 'First prompt'];
+  const text = rows.length > 0 ? table(header, cells) : 'No session was found.';
   return { text: text + (more || reach), data: { total: all.length, sessions: rows } };
 }
 
@@ -84,13 +73,8 @@ export function show(history: History, input: { session: string; line?: number }
   const exact = events.findIndex(
     (it) => it.line === line || (it.type === 'call' && it.resultLine === line),
   );
-  const index =
-    exact === -1
-      ? Math.max(
-          events.findLastIndex((it) => it.line <= (line ?? 0)),
-          0,
-        )
-      : exact;
+  const nearest = events.findLastIndex((it) => it.line <= (line ?? 0));
+  const index = exact === -1 ? Math.max(nearest, 0) : exact;
   const shown = line
     ? events.slice(Math.max(index - EVENTS.before, 0), index + 1 + EVENTS.after)
     : events.slice(0, EVENTS.fromStart);
@@ -135,7 +119,7 @@ function labelOf(event: SessionEvent): string {
   return event.type === 'reply' ? 'agent' : event.author === 'person' ? 'person' : 'task';
 }
 
-function textOf(event: Session['events'][number] | undefined): string {
+function textOf(event: SessionEvent | undefined): string {
   if (event?.type !== 'call') return event?.text ?? '';
   const { output = '', errors } = event;
   return [argumentsOf(event), output, ...errors.filter((it) => !output.includes(it))]

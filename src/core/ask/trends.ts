@@ -1,4 +1,4 @@
-import type { Tally } from '../effect/statistics.ts';
+import { type Tally, tallyOf } from '../effect/statistics.ts';
 import type { Session } from '../sessions/session.ts';
 import { endsUnfinished } from '../sessions/unfinished.ts';
 import { followUpsIn, turnsIn, withoutCopies } from './conversation.ts';
@@ -23,23 +23,17 @@ export const TRENDS = {
 export type Trends = { observedAt: string; tallies: Record<keyof typeof TRENDS, Tally> };
 
 export function trendsIn(sessions: Session[], observedAt: string): Trends {
-  const tally = <T>(items: T[], isHit: (item: T) => unknown): Tally => ({
-    hits: items.filter(isHit).length,
-    of: items.length,
-  });
   const own = withoutCopies(sessions);
+  const subagents = sessions.filter(({ id, subagent }) => subagent ?? id.includes('/'));
   const { calls, known, errors, denials } = countCalls(distinctSteps(sessions));
   return {
     observedAt,
     tallies: {
-      corrections: tally(own.flatMap(followUpsIn), ({ correction }) => correction),
-      owner_questions: tally(own.flatMap(turnsIn), ({ question }) => question),
+      corrections: tallyOf(own.flatMap(followUpsIn), ({ correction }) => correction),
+      owner_questions: tallyOf(own.flatMap(turnsIn), ({ question }) => question),
       tool_errors: { hits: errors, of: known },
       denials: { hits: denials, of: calls },
-      unfinished_subagents: tally(
-        sessions.filter(({ id, subagent }) => subagent ?? id.includes('/')),
-        endsUnfinished,
-      ),
+      unfinished_subagents: tallyOf(subagents, endsUnfinished),
     },
   };
 }

@@ -2,3 +2,13 @@
 export class InputError extends Error {}
 
 export class TooLargeError extends InputError {}
+
+/** The result of `work`, or its `InputError` as a value. Any other error is thrown. */
+export function orInputError<T>(work: () => T): T | InputError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}

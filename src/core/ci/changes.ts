@@ -4,6 +4,8 @@ import { type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isChange } from './fault.ts';
 import type { CiRun } from './run.ts';
 
+type Origin = Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at'>;
+
 /** The runs whose failure would count, oldest first, each with its change and the session behind it. */
 export function countedRuns(
   all: CiRun[],
@@ -24,16 +26,8 @@ export function inOrder(runs: CiRun[]): CiRun[] {
 }
 
 /** It worked on the run's branch, or pushed to it, or git printed the run's commit to it. */
-export function hasMade(
-  session: Session,
-  {
-    sha,
-    branch,
-    isDefaultBranch,
-    isFork,
-    at,
-  }: Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at'>,
-): boolean {
+export function hasMade(session: Session, run: Origin): boolean {
+  const { sha, branch, isDefaultBranch, isFork, at } = run;
   const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
   return (
     (isOwnBranch && session.branch === branch) ||

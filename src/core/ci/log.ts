@@ -160,20 +160,14 @@ function excerptOf(lines: LogLine[], script: string): string {
     .map((line) => `$ ${clip(line, EXCERPT.line)}`);
   const kept: LogLine[] = [];
   let room = EXCERPT.characters - head.join('\n').length - 500;
-  for (const line of uniqueBy(lines, ({ number }) => number).slice(
-    0,
-    EXCERPT.lines - head.length,
-  )) {
+  const distinct = uniqueBy(lines, ({ number }) => number);
+  for (const line of distinct.slice(0, EXCERPT.lines - head.length)) {
     room -= Math.min(line.text.length, EXCERPT.line) + 1;
     if (room > 0) kept.push(line);
   }
-  // Redacted as one text and before the cut, since a key spans lines and a cut one no longer matches.
-  const text = clean(
-    kept
-      .sort((a, b) => a.number - b.number)
-      .map((line) => line.text)
-      .join('\n'),
-  );
+  kept.sort((a, b) => a.number - b.number);
+  // Redacted as one text and before clipping: a key spans lines, and half a key does not match.
+  const text = clean(kept.map((line) => line.text).join('\n'));
   return clip([...head, ...text.split('\n').map(shortLine)].join('\n'), EXCERPT.characters);
 }
 

@@ -1,6 +1,6 @@
 import type { Observation } from './observe.ts';
 import { hasRisen, type Outcome, outcomeOf } from './outcome.ts';
-import type { Tally } from './statistics.ts';
+import { type Tally, tallyOf } from './statistics.ts';
 
 /** A weakness's rate before and after its change was merged. */
 export type Effect = {
@@ -15,8 +15,12 @@ export type Effect = {
 
 export function effectOf(observations: Observation[], threshold: number): Effect {
   const exposed = observations.filter(({ isExposed }) => isExposed);
-  const [before, after] = talliesOf(exposed, ({ isHit }) => isHit);
-  const [unfinishedBefore, unfinished] = talliesOf(exposed, (it) => it.isUnfinished);
+  const earlier = exposed.filter(({ had }) => had === 'no');
+  const later = exposed.filter(({ had }) => had !== 'no');
+  const before = tallyOf(earlier, ({ isHit }) => isHit);
+  const after = tallyOf(later, ({ isHit }) => isHit);
+  const unfinishedBefore = tallyOf(earlier, ({ isUnfinished }) => isUnfinished);
+  const unfinished = tallyOf(later, ({ isUnfinished }) => isUnfinished);
   const sideEffects = hookHarms(observations, threshold);
   if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
     // Anything can cause this, so it is reported and is no ground for a removal.
@@ -31,25 +35,12 @@ export function effectOf(observations: Observation[], threshold: number): Effect
 export function hookHarms(observations: Observation[], threshold: number): string[] {
   const count = (name: keyof Observation): number =>
     observations.filter((it) => it.had !== 'no' && it[name]).length;
-  const [refused, overridden, good] = [
-    count('wasRefused'),
-    count('hasOverridden'),
-    count('hasGoodCall'),
-  ];
+  const refused = count('wasRefused');
+  const overridden = count('hasOverridden');
+  const good = count('hasGoodCall');
   return [
     overridden >= Math.max(threshold, refused / 2) &&
       `the hook was overridden in ${overridden} of the ${refused} sessions in which it spoke`,
     good >= threshold && `the rule has matched calls that work in ${good} sessions`,
   ].filter((harm) => typeof harm === 'string');
-}
-
-function talliesOf(all: Observation[], isHit: (it: Observation) => boolean): [Tally, Tally] {
-  const tally = (some: Observation[]): Tally => ({
-    hits: some.filter(isHit).length,
-    of: some.length,
-  });
-  return [
-    tally(all.filter(({ had }) => had === 'no')),
-    tally(all.filter(({ had }) => had !== 'no')),
-  ];
 }

@@ -1,5 +1,9 @@
 export type Tally = { hits: number; of: number };
 
+export function tallyOf<T>(items: T[], isHit: (item: T) => unknown): Tally {
+  return { hits: items.filter(isHit).length, of: items.length };
+}
+
 export function rateOf({ hits, of }: Tally): number {
   return of === 0 ? 0 : hits / of;
 }

@@ -1,4 +1,4 @@
-import { InputError } from '../base/input-error.ts';
+import { InputError, orInputError } from '../base/input-error.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
 import { type Harness, realPath } from './harness.ts';
@@ -76,19 +76,16 @@ function checkRules({ configs, tree }: Harness): CheckReport {
   const agents = HOOKED_AGENTS.filter((agent) => runsGuard(agent, configs)).map(
     (it) => AGENT_NAMES[it],
   );
-  try {
-    const rules = parseRules(configs.get(RULES_PATH) ?? '[]');
-    const problems = rules.flatMap((rule) =>
-      failedExamples(rule).map((fault) => `${RULES_PATH}: "${rule.id}" ${fault}`),
+  const rules = orInputError(() => parseRules(configs.get(RULES_PATH) ?? '[]'));
+  if (rules instanceof InputError)
+    return { rules: 0, examples: 0, agents, problems: [`${RULES_PATH}: ${rules.message}`] };
+  const problems = rules.flatMap((rule) =>
+    failedExamples(rule).map((fault) => `${RULES_PATH}: "${rule.id}" ${fault}`),
+  );
+  if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0))
+    problems.push(
+      `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`,
     );
-    if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0))
-      problems.push(
-        `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`,
-      );
-    const examples = rules.flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
-    return { rules: rules.length, examples, agents, problems };
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    return { rules: 0, examples: 0, agents, problems: [`${RULES_PATH}: ${error.message}`] };
-  }
+  const examples = rules.flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
+  return { rules: rules.length, examples, agents, problems };
 }

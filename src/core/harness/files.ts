@@ -1,4 +1,4 @@
-import { InputError } from '../base/input-error.ts';
+import { InputError, orInputError } from '../base/input-error.ts';
 import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
 import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
@@ -11,13 +11,11 @@ export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition
 
 /** The new text of each file that an edit changes. Nothing if the edit has no place any more. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
-  try {
-    const files = edit.kind === 'hook' ? hookFiles(edit, harness) : oneFile(edit, harness);
-    return [...files].some(([path, text]) => text !== textOf(path, harness)) ? files : undefined;
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
+  const files = orInputError(() =>
+    edit.kind === 'hook' ? hookFiles(edit, harness) : oneFile(edit, harness),
+  );
+  if (files instanceof InputError) return undefined;
+  return [...files].some(([path, text]) => text !== textOf(path, harness)) ? files : undefined;
 }
 
 export function textOf(path: string, { files, configs }: Harness): string | undefined {

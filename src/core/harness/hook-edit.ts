@@ -1,5 +1,5 @@
 import { findNodeAtLocation } from 'jsonc-parser';
-import { InputError } from '../base/input-error.ts';
+import { InputError, orInputError } from '../base/input-error.ts';
 import type { Harness } from './harness.ts';
 import { appendToList, parseSettings, removeFromList } from './json-edit.ts';
 import { parseRules, type TestedRule } from './rules-file.ts';
@@ -27,13 +27,11 @@ const NO_RULES = '{\n  "rules": []\n}\n';
 /** The new text of each file. It throws if one of them cannot be edited. */
 export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<string, string> {
   const edited = (path: string, edit: (text?: string) => string): [string, string] => {
-    try {
-      if (harness.tree.has(path) && !harness.configs.has(path))
-        throw new InputError('It is not a plain text file.');
-      return [path, edit(harness.configs.get(path))];
-    } catch (error) {
-      throw error instanceof InputError ? new InputError(`${path}: ${error.message}`) : error;
-    }
+    if (harness.tree.has(path) && !harness.configs.has(path))
+      throw new InputError(`${path}: It is not a plain text file.`);
+    const text = orInputError(() => edit(harness.configs.get(path)));
+    if (text instanceof InputError) throw new InputError(`${path}: ${text.message}`);
+    return [path, text];
   };
   const rules = edited(RULES_PATH, (text = NO_RULES) => withRule(text, rule));
   if (harness.tree.has(GUARD_PATH)) return new Map([rules]);
@@ -45,12 +43,8 @@ export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<str
 
 /** The repository's rules. None if its file is broken, which `harnessmith check` reports. */
 export function rulesIn({ configs }: Harness): TestedRule[] {
-  try {
-    return parseRules(configs.get(RULES_PATH) ?? NO_RULES);
-  } catch (error) {
-    if (error instanceof InputError) return [];
-    throw error;
-  }
+  const rules = orInputError(() => parseRules(configs.get(RULES_PATH) ?? NO_RULES));
+  return rules instanceof InputError ? [] : rules;
 }
 
 /** The rules file without a rule. The guard stays, and does nothing once there are none. */

@@ -1,6 +1,7 @@
 import { isCheck, isFixer } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 import { linesIn, type Place } from './places.ts';
+import { codeSpansIn } from './references.ts';
 
 /** A check that the harness requires before a commit or a push. */
 export type Requirement = Place & { command: string; before: 'git commit' | 'git push' };
@@ -58,8 +59,7 @@ function checklistAfter(places: Place[], index: number): Place[] {
 }
 
 function commandsIn(text: string, { line }: Place): string[] {
-  const spans =
-    line.kind === 'code' ? [text] : [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) => span);
+  const spans = line.kind === 'code' ? [text] : codeSpansIn(text);
   return spans
     .filter((span) => !/```|[<[]|\b(?:watch|cd)\b/.test(span))
     .flatMap(splitCommand)

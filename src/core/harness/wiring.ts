@@ -136,21 +136,15 @@ export const CAPTURE_HOOKS: Hook[] = (['start', 'end'] as const).map((moment) =>
  */
 export function withHooks(agent: HookedAgent, hooks: Hook[], settings = ''): string {
   const { empty, events, entry, tools }: Wiring = WIRING[agent];
-  const placed = hooks.flatMap((hook) => events[hook.moment].map((event) => ({ hook, event })));
-  return placed.reduce(
-    (text, { hook, event }) => {
-      const path = ['hooks', event];
-      const list = findNodeAtLocation(parseSettings(text), path);
-      const core = JSON.stringify(hook.command.split(/ 2>|;/)[0]).slice(1, -1);
+  let text = settings.trim() ? settings : empty;
+  for (const hook of hooks) {
+    const core = JSON.stringify(hook.command.split(/ 2>|;/)[0]).slice(1, -1);
+    const matcher = hook.moment === 'pre' || hook.moment === 'post' ? tools : undefined;
+    for (const event of events[hook.moment]) {
+      const list = findNodeAtLocation(parseSettings(text), ['hooks', event]);
       const isThere = list && text.slice(list.offset, list.offset + list.length).includes(core);
-      return isThere
-        ? text
-        : appendToList(
-            text,
-            path,
-            entry(hook, hook.moment === 'pre' || hook.moment === 'post' ? tools : undefined),
-          );
-    },
-    settings.trim() ? settings : empty,
-  );
+      if (!isThere) text = appendToList(text, ['hooks', event], entry(hook, matcher));
+    }
+  }
+  return text;
 }

@@ -66,11 +66,8 @@ function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | unde
   if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
   const { effect, observations } = standing;
   const report = { effect, upTo: observations.at(-1)?.startedAt ?? '' };
-  return comment(
-    { ...proposal, report, observations: undefined },
-    'effect',
-    effectComment(proposal, effect),
-  );
+  const reported = { ...proposal, report, observations: undefined };
+  return comment(reported, 'effect', effectComment(proposal, effect));
 }
 
 function toProposal(

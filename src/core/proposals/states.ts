@@ -32,12 +32,8 @@ function stateAfter(proposal: Proposal, facts: Overview): State {
   if (withdrawal)
     return withdrawal.isFixed && hasReturned(proposal, facts) ? 'regressed' : 'withdrawn';
   const standing = facts.standings.get(branch);
-  if (!standing)
-    return facts.proposals.some(
-      ({ merge, causes }) => merge && causes.includes(removalCause(branch)),
-    )
-      ? 'removed'
-      : 'declined';
+  const isRemoval = (it: Proposal): unknown => it.merge && it.causes.includes(removalCause(branch));
+  if (!standing) return facts.proposals.some(isRemoval) ? 'removed' : 'declined';
   if (hasReturned(proposal, facts)) return 'regressed';
   return standing.effect.outcome === 'fixed' ? 'fixed' : 'merged';
 }

@@ -79,12 +79,8 @@ export function saysTheSame(olds: string[], text: string, harness: Harness): boo
 /** A rule's names are still in their order. One without names keeps half of its words. */
 function survives(rule: string, text: string): boolean {
   const names = namesIn(rule);
-  if (names.length > 0)
-    return (
-      namesIn(text)
-        .filter((it) => names.includes(it))
-        .join() === names.join()
-    );
+  const kept = namesIn(text).filter((it) => names.includes(it));
+  if (names.length > 0) return kept.join() === names.join();
   const words = keywordsIn(rule);
   return without(words, keywordsIn(text)).length <= words.length / 2;
 }

@@ -14,13 +14,8 @@ const MOST_LINES_PER_EVENT = {
 };
 
 /** What a person should know about how well a transcript was read. Nothing if it was read well. */
-export function doubtAbout({
-  format,
-  events,
-  lineCount,
-  skippedLines,
-  skippedCount,
-}: Session): string | undefined {
+export function doubtAbout(session: Session): string | undefined {
+  const { format, events, lineCount, skippedLines, skippedCount } = session;
   const skipped = `skipped ${plural(skippedCount, 'broken line')} (${clip(skippedLines.join(', '), 60)})`;
   if (skippedCount * 2 > lineCount) return `little of it was understood: ${skipped}`;
   if (format === 'text' && events.every(({ type }) => type === 'reply')) {

@@ -13,7 +13,7 @@ import type { LineOf, TakeRecord, TranscriptReader } from './readers/reader.ts';
 import { TextReader } from './readers/text.ts';
 import { type Circumstances, Recorder } from './recorder.ts';
 import type { Format, Session } from './session.ts';
-import { isUploadedSession, readUploadedSession } from './uploaded-session.ts';
+import { readUploadedSession } from './uploaded-session.ts';
 
 const READERS: TranscriptReader[] = [gemini, claudeCode, codex, copilot, opencode, pi, cursor];
 
@@ -98,10 +98,8 @@ class JsonReading {
 
   finish(lineCount: number): Session | undefined {
     if (this.#document) {
-      const { root, lineOf, brokenLine } = parseDocument(
-        this.#document.lines,
-        this.#document.firstLine,
-      );
+      const { lines, firstLine } = this.#document;
+      const { root, lineOf, brokenLine } = parseDocument(lines, firstLine);
       this.#takeValue(root, lineOf);
       if (brokenLine) this.#recorder.skip(brokenLine);
     }
@@ -114,7 +112,8 @@ class JsonReading {
   #takeValue(value: unknown, lineOf: LineOf): boolean {
     const records = (Array.isArray(value) ? value : [value]).filter(isRecord);
     for (const record of records) {
-      if (!this.#reader && isUploadedSession(record)) this.#uploaded = readUploadedSession(record);
+      if (!this.#reader && 'harnessmithSession' in record)
+        this.#uploaded = readUploadedSession(record);
       const found = !this.#reader && READERS.find(({ recognises }) => recognises(record));
       if (found) this.#reader = { format: found.format, take: found.start(this.#recorder) };
       this.#reader?.take(record, lineOf);

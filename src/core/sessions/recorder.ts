@@ -195,15 +195,13 @@ export class Recorder {
 
   #shortArguments(args: Record<string, unknown>): Call['args'] {
     const kept = Object.entries(args)
-      .filter(([name, value]) => !UNKEPT_ARGUMENT.test(name) && typeof value !== 'object')
-      .filter(([, value]) => value !== undefined)
+      .filter(([name]) => !UNKEPT_ARGUMENT.test(name))
+      .filter(([, value]) => value !== undefined && typeof value !== 'object')
       .map(([name, value]): [string, string] => {
         const text = redactNamed(name, String(value));
         const isShort = text.length <= KEPT.name;
-        return [
-          this.#scrub.name(name),
-          isShort ? this.#scrub.name(text) : this.#scrub.text(text, KEPT.name),
-        ];
+        const scrubbed = isShort ? this.#scrub.name(text) : this.#scrub.text(text, KEPT.name);
+        return [this.#scrub.name(name), scrubbed];
       });
     return Object.fromEntries(kept);
   }

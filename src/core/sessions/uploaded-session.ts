@@ -5,10 +5,6 @@ import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';
 import { type Session, sessionSchema } from './session.ts';
 
-export function isUploadedSession(record: JsonRecord): boolean {
-  return 'harnessmithSession' in record;
-}
-
 /** A session that a client made. The client is not trusted to have scrubbed it. */
 export function readUploadedSession(record: JsonRecord): Session {
   const scrubbed = scrubEveryText(parseSession(record), new Scrubber());

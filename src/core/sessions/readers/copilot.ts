@@ -16,6 +16,7 @@ const resultShape = {
   result: lenient(z.object({ content: maybeText })),
   error: lenient(z.object({ message: maybeText, code: maybeText })),
 };
+type Completion = z.infer<z.ZodObject<typeof resultShape>>;
 const usageSchema = z.object({
   usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
 });
@@ -87,11 +88,7 @@ function readEvent(parsed: z.infer<typeof eventSchema> | undefined, recorder: Re
   }
 }
 
-function toResult({
-  success,
-  result,
-  error,
-}: z.infer<z.ZodObject<typeof resultShape>>): ResultRecord {
+function toResult({ success, result, error }: Completion): ResultRecord {
   const output = error?.message ?? result?.content ?? '';
   if (success === false) {
     const isDenied = error?.code === 'denied' || error?.code === 'rejected';

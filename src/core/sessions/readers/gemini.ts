@@ -6,9 +6,9 @@ import {
   anyRecord,
   blockText,
   lenient,
-  type LineOf,
   maybeText,
   records,
+  type TakeRecord,
   type TranscriptReader,
 } from './reader.ts';
 
@@ -47,66 +47,54 @@ export const gemini: TranscriptReader = {
   format: 'gemini',
   recognises: ({ sessionId, projectHash }) =>
     typeof sessionId === 'string' && typeof projectHash === 'string',
-  start(recorder) {
-    const chat = new Chat(recorder);
-    return (record, lineOf) => chat.read(record, lineOf);
-  },
+  start,
 };
 
-class Chat {
-  readonly #recorder: Recorder;
-  readonly #seen = new Set<string>();
-  #isSubagent = false;
-  #repliedAt = NaN;
+function start(recorder: Recorder): TakeRecord {
+  const seen = new Set<string>();
+  const isNew = (id: string): boolean => seen.size < seen.add(id).size;
+  let isSubagent = false;
+  let repliedAt = NaN;
 
-  constructor(recorder: Recorder) {
-    this.#recorder = recorder;
+  function readPrompt({ id, content, displayContent, timestamp = '' }: Message): void {
+    if (!content || INJECTED.test(content) || !isNew(id)) return;
+    const pause = Date.parse(timestamp) - repliedAt;
+    const isMachine = isSubagent || (pause > 0 && pause < FASTEST_PERSON_MS);
+    recorder.prompt(isMachine ? 'agent' : 'person', displayContent || content);
   }
 
-  read(record: JsonRecord, lineOf: LineOf): void {
+  function readReply({ id, content, model, tokens, timestamp = '' }: Message): void {
+    repliedAt = Date.parse(timestamp);
+    recorder.describe({ model });
+    if (content && isNew(id)) recorder.reply(content);
+    if (tokens && isNew(`tokens of ${id}`)) recorder.addTokens(tokens.input, tokens.output);
+  }
+
+  function readCall(record: JsonRecord, line: number, message: Message): void {
+    const call = callSchema.safeParse(record).data;
+    if (!call) return;
+    recorder.moveTo(line, message.timestamp);
+    recorder.call({ id: call.id, ...describeCall(call.name, call.args) });
+    recorder.moveTo(line, call.timestamp);
+    if (call.result && isNew(call.id)) recorder.result(call.id, toResult(call));
+  }
+
+  return (record, lineOf) => {
     const { sessionId, projectHash, kind } = headerSchema.parse(record);
-    // The project's hash is the SHA-256 of its path, and so is our own mark of a checkout.
-    this.#recorder.describe({ id: sessionId, checkout: projectHash?.slice(0, 8) });
-    this.#isSubagent ||= kind === 'subagent';
+    // `projectHash` is the SHA-256 of the project's path, which is also how we name a checkout.
+    recorder.describe({ id: sessionId, checkout: projectHash?.slice(0, 8) });
+    isSubagent ||= kind === 'subagent';
 
     const listed = records(record.messages ?? anyRecord.parse(record.$set).messages);
     for (const candidate of [record, ...listed]) {
       const message = messageSchema.safeParse(candidate).data;
       if (!message) continue;
-      this.#recorder.moveTo(lineOf(candidate), message.timestamp);
-      if (message.type === 'user') this.#readPrompt(message);
-      else this.#readReply(message);
-      for (const call of records(candidate.toolCalls)) this.#readCall(call, lineOf(call), message);
+      recorder.moveTo(lineOf(candidate), message.timestamp);
+      if (message.type === 'user') readPrompt(message);
+      else readReply(message);
+      for (const call of records(candidate.toolCalls)) readCall(call, lineOf(call), message);
     }
-  }
-
-  #readPrompt({ id, content, displayContent, timestamp = '' }: Message): void {
-    if (!content || INJECTED.test(content) || !this.#isNew(id)) return;
-    const pause = Date.parse(timestamp) - this.#repliedAt;
-    const isMachine = this.#isSubagent || (pause > 0 && pause < FASTEST_PERSON_MS);
-    this.#recorder.prompt(isMachine ? 'agent' : 'person', displayContent || content);
-  }
-
-  #readReply({ id, content, model, tokens, timestamp = '' }: Message): void {
-    this.#repliedAt = Date.parse(timestamp);
-    this.#recorder.describe({ model });
-    if (content && this.#isNew(id)) this.#recorder.reply(content);
-    if (tokens && this.#isNew(`tokens of ${id}`))
-      this.#recorder.addTokens(tokens.input, tokens.output);
-  }
-
-  #readCall(record: JsonRecord, line: number, message: Message): void {
-    const call = callSchema.safeParse(record).data;
-    if (!call) return;
-    this.#recorder.moveTo(line, message.timestamp);
-    this.#recorder.call({ id: call.id, ...describeCall(call.name, call.args) });
-    this.#recorder.moveTo(line, call.timestamp);
-    if (call.result && this.#isNew(call.id)) this.#recorder.result(call.id, toResult(call));
-  }
-
-  #isNew(id: string): boolean {
-    return this.#seen.size < this.#seen.add(id).size;
-  }
+  };
 }
 
 function toResult({ name, status, result }: z.infer<typeof callSchema>): ResultRecord {
