@@ -93,10 +93,8 @@ export function openQueue(
   backend: Backend,
   { name, delayMs, retryMs, backlogOf, onError }: QueueOptions,
 ): JobQueue {
-  const queue = new Queue(name, { connection: backend.producer }, backend.factory).on(
-    'error',
-    onError,
-  );
+  const queue = new Queue(name, { connection: backend.producer }, backend.factory);
+  queue.on('error', onError);
   const usual: JobsOptions = {
     delay: delayMs,
     attempts: ATTEMPTS,
@@ -121,12 +119,8 @@ export function openQueue(
       await queue.add(name, { id }, { ...usual, deduplication, priority }).catch(onError);
     },
     async count() {
-      const {
-        waiting = 0,
-        prioritized = 0,
-        active = 0,
-        delayed = 0,
-      } = await queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed');
+      const counts = await queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed');
+      const { waiting = 0, prioritized = 0, active = 0, delayed = 0 } = counts;
       return { waiting: waiting + prioritized, active, delayed };
     },
     close: () => queue.close(),
@@ -156,12 +150,8 @@ export function startWorker(
     await job.moveToDelayed(Number(later), token);
     throw new DelayedError();
   }
-  const worker = new Worker(
-    name,
-    process,
-    { connection: backend.consumer, ...WORKER },
-    backend.factory,
-  );
+  const options = { connection: backend.consumer, ...WORKER };
+  const worker = new Worker(name, process, options, backend.factory);
   worker.on('error', onError).on('failed', (job, error) => {
     if (job?.finishedOn) onGivenUp(job.data.id, error).catch(onError);
   });

@@ -96,12 +96,6 @@ export async function uploadSession(
   session: Session,
 ): Promise<string> {
   const body = gzipSync(uploadBody(session));
-  return (
-    await callServer(
-      connection,
-      `POST /repos/${target}/sessions`,
-      z.object({ status: z.string() }),
-      body,
-    )
-  ).status;
+  const answer = z.object({ status: z.string() });
+  return (await callServer(connection, `POST /repos/${target}/sessions`, answer, body)).status;
 }

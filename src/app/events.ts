@@ -6,7 +6,7 @@ import { reopenProposal } from '../adapters/store/proposals.ts';
 import {
   repositoriesOfInstallation,
   saveRepository,
-  setBackfillOwed,
+  updateRepository,
 } from '../adapters/store/repositories.ts';
 import { saveRequest } from '../adapters/store/requests.ts';
 import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
@@ -18,7 +18,8 @@ import { redact } from '../core/sessions/redact.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
-type Delivery = { repository: Named; installation?: { id: number | bigint } | null };
+type Installed = { installation?: { id: number | bigint } | null };
+type Delivery = Installed & { repository: Named };
 
 /** Events come late, twice and in any order, so a handler only stores and enqueues. */
 export function handleEvents(
@@ -41,7 +42,7 @@ export function handleEvents(
   }
 
   const lookAt = async (delivery: Delivery): Promise<void> => lookAgain(await remember(delivery));
-  const lookAtAll = async ({ installation }: Pick<Delivery, 'installation'>): Promise<void> => {
+  const lookAtAll = async ({ installation }: Installed): Promise<void> => {
     for (const id of await repositoriesOfInstallation(store, String(installation?.id)))
       await lookAgain(id);
   };
@@ -59,13 +60,10 @@ export function handleEvents(
     if (rowId) await queues.request.add(rowId, { repositoryId });
   }
 
-  async function welcome(
-    repositories: Named[],
-    installation: Delivery['installation'],
-  ): Promise<void> {
+  async function welcome(repositories: Named[], { installation }: Installed): Promise<void> {
     for (const repository of repositories) {
       const id = await remember({ repository, installation });
-      await setBackfillOwed(store, id, true);
+      await updateRepository(store, id, { isBackfillOwed: true });
       await queues.backfill.add(id);
       await lookAgain(id);
     }
@@ -80,11 +78,9 @@ export function handleEvents(
       : takeRun(fromCheckRun(payload.check_run, payload.repository), payload),
   );
   probot.on('status', ({ payload }) => takeRun(fromStatus(payload, payload.repository), payload));
-  probot.on('installation.created', ({ payload }) =>
-    welcome(payload.repositories ?? [], payload.installation),
-  );
+  probot.on('installation.created', ({ payload }) => welcome(payload.repositories ?? [], payload));
   probot.on('installation_repositories.added', ({ payload }) =>
-    welcome(payload.repositories_added, payload.installation),
+    welcome(payload.repositories_added, payload),
   );
 
   // The look finds the App gone, and starts the grace period.
@@ -124,17 +120,12 @@ export function handleEvents(
   });
   probot.on(['pull_request.opened', 'pull_request.synchronize'], async ({ payload }) => {
     const { number, head, base } = payload.pull_request;
-    await takeRequest(
-      `check ${head.sha}`,
-      { type: 'check', number, head: head.sha, base: base.ref },
-      payload,
-    );
+    const request = { type: 'check', number, head: head.sha, base: base.ref } as const;
+    await takeRequest(`check ${head.sha}`, request, payload);
   });
   probot.on('issue_comment.created', async ({ payload }) => {
-    const {
-      comment: { id, user, body },
-      issue,
-    } = payload;
+    const { comment, issue } = payload;
+    const { id, user, body } = comment;
     if (user?.type !== 'User') return;
     const command = commandIn(redact(body.replaceAll('\0', '').toWellFormed()));
     const place = {

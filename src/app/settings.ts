@@ -1,6 +1,5 @@
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
-import type { ModelSettings } from '../adapters/anthropic.ts';
 import type { AppCredentials } from '../adapters/github/app.ts';
 import { InputError } from '../core/base/input-error.ts';
 
@@ -48,44 +47,13 @@ export const environmentSchema = z.object({
 });
 type Environment = z.infer<typeof environmentSchema>;
 
-export type Settings = {
-  role: Environment['ROLE'];
-  retentionDays: number;
-  graceDays: number;
-  credentials?: AppCredentials;
-  githubApiUrl: string;
-  model?: ModelSettings;
-  /** For each repository. */
-  dailyTokens: number;
-  database: { url?: string; dataDir: string };
-  redisUrl?: string;
-  host: string;
-  port: number;
-  adminToken?: string;
-  metricsToken?: string;
-  publicUrl?: string;
-  oidcIssuer: string;
-  uploadsPerMinute: number;
-  logLevel: string;
-  timing: { debounceMs: number; retryMs: number; sweepMs: number };
-};
-
-export function readSettings(variables: NodeJS.ProcessEnv): Settings {
-  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
-  const { data: env, error } = environmentSchema.safeParse(set);
-  if (error) {
-    throw new InputError(
-      error.issues.map(({ path, message }) => `${path.join()}: ${message}.`).join('\n'),
-    );
-  }
-  if (env.REDIS_URL && !env.DATABASE_URL) {
+const settingsSchema = environmentSchema.transform((env) => {
+  if (env.REDIS_URL && !env.DATABASE_URL)
     throw new InputError('REDIS_URL is set without DATABASE_URL. Set both, or neither.');
-  }
-  if (env.ROLE !== 'both' && !env.DATABASE_URL) {
+  if (env.ROLE !== 'both' && !env.DATABASE_URL)
     throw new InputError(
       'ROLE needs DATABASE_URL, since the embedded store serves one process only.',
     );
-  }
   const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl, MODEL_ID: modelId } = env;
   return {
     role: env.ROLE,
@@ -94,6 +62,7 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
     credentials: credentialsOf(env),
     githubApiUrl: env.GITHUB_API_URL.replace(/\/$/, ''),
     model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
+    /** For each repository. */
     dailyTokens: env.DAILY_TOKEN_BUDGET,
     database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
     redisUrl: env.REDIS_URL,
@@ -107,6 +76,15 @@ export function readSettings(variables: NodeJS.ProcessEnv): Settings {
     logLevel: env.LOG_LEVEL,
     timing: { debounceMs: 5000, retryMs: 2000, sweepMs: env.SWEEP_SECONDS * 1000 },
   };
+});
+export type Settings = z.output<typeof settingsSchema>;
+
+export function readSettings(variables: NodeJS.ProcessEnv): Settings {
+  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
+  const { data, error } = settingsSchema.safeParse(set);
+  if (data) return data;
+  const faults = error.issues.map(({ path, message }) => `${path.join()}: ${message}.`);
+  throw new InputError(faults.join('\n'));
 }
 
 function credentialsOf(env: Environment): AppCredentials | undefined {

@@ -6,7 +6,7 @@ import type { CiRun } from '../../core/ci/run.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { Remote } from './app.ts';
 import { fromWorkflowRun } from './ci-events.ts';
-import { statusOf, unlessMissing } from './errors.ts';
+import { hasStatus, unlessMissing } from './errors.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;
@@ -29,34 +29,31 @@ export async function failuresOf(
   { actions, at }: CiRun,
 ): Promise<CiRun['failures'] | Date> {
   if (!actions) return [];
+  const { octokit, repo } = remote;
+  const listJobs = octokit.rest.actions.listJobsForWorkflowRunAttempt;
   const request = {
-    ...remote.repo,
+    ...repo,
     run_id: actions.runId,
     attempt_number: actions.attempt,
     per_page: 100,
   };
   const jobs: Job[] = [];
   try {
-    for await (const { data, headers } of remote.octokit.paginate.iterator(
-      remote.octokit.rest.actions.listJobsForWorkflowRunAttempt,
-      request,
-    )) {
+    for await (const { data, headers } of octokit.paginate.iterator(listJobs, request)) {
       if (Number(headers['x-ratelimit-remaining']) < RESERVED_REQUESTS)
         return new Date(Number(headers['x-ratelimit-reset']) * 1000);
       jobs.push(...data.filter(({ conclusion }) => conclusion === 'failure'));
     }
   } catch (error) {
-    if (statusOf(error) !== 404 && statusOf(error) !== 410) throw error;
+    if (!hasStatus(error, 404, 410)) throw error;
   }
 
   const failures: CiRun['failures'] = [];
   const stepOf = (job: Job): string | undefined =>
     job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name;
   // The legs of a matrix differ only in brackets.
-  for (const job of uniqueBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`).slice(
-    0,
-    LOGS_PER_RUN,
-  )) {
+  const distinct = uniqueBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`);
+  for (const job of distinct.slice(0, LOGS_PER_RUN)) {
     const log = (await logOf(remote, job.id, Date.parse(at))) ?? {
       ...logFromText(stepOf(job) ?? '', ''),
       isLogGone: true,
@@ -82,11 +79,8 @@ async function logOf(
     });
     return await readCiLog(capped(data as AsyncIterable<Uint8Array>));
   } catch (error) {
-    if (
-      statusOf(error) === 410 ||
-      (statusOf(error) === 404 && Date.now() - endedAt > LOG_PATIENCE_MS)
-    )
-      return undefined;
+    const isOverdue = Date.now() - endedAt > LOG_PATIENCE_MS;
+    if (hasStatus(error, 410) || (hasStatus(error, 404) && isOverdue)) return undefined;
     throw error;
   }
 }
@@ -108,10 +102,8 @@ export async function fixBetween(
     octokit.rest.repos.compareCommitsWithBasehead({ ...repo, basehead: `${red}...${green}` }),
   );
   const files = compared?.data.files ?? [];
-  const patch = clip(
-    files.map((file) => `--- ${file.filename}\n${file.patch ?? ''}`).join('\n'),
-    30_000,
-  );
+  const patches = files.map((file) => `--- ${file.filename}\n${file.patch ?? ''}`);
+  const patch = clip(patches.join('\n'), 30_000);
   return {
     paths: files.slice(0, 50).map(({ filename }) => filename),
     patch: clip(redact(patch.replaceAll('\0', '')), 2000),
@@ -122,15 +114,13 @@ export async function fixBetween(
 export async function recentRuns({ octokit, repo }: Remote): Promise<CiRun[]> {
   const { data: repository } = await octokit.rest.repos.get(repo);
   const since = new Date(Date.now() - BACKFILLED.days * DAY_MS).toISOString().slice(0, 10);
+  const listRuns = octokit.rest.actions.listWorkflowRunsForRepo;
   const list = async (status: 'failure' | 'success', limit: number): Promise<CiRun[]> => {
     const runs: CiRun[] = [];
     const request = { ...repo, status, created: `>=${since}`, per_page: 100 };
-    for await (const { data } of octokit.paginate.iterator(
-      octokit.rest.actions.listWorkflowRunsForRepo,
-      request,
-    )) {
-      if (runs.push(...data.flatMap((run) => fromWorkflowRun(run, repository) ?? [])) >= limit)
-        break;
+    for await (const { data } of octokit.paginate.iterator(listRuns, request)) {
+      runs.push(...data.flatMap((run) => fromWorkflowRun(run, repository) ?? []));
+      if (runs.length >= limit) break;
     }
     return runs.slice(0, limit);
   };

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import { z } from 'zod';
-import { isSuspension, statusOf, unlessMissing } from './errors.ts';
+import { hasStatus, isSuspension, unlessMissing } from './errors.ts';
 import { patientFetch } from './fetch.ts';
 
 export type AppCredentials = {
@@ -93,6 +93,12 @@ const detailsSchema = z.object({
   has_issues: z.boolean().default(true),
   default_branch: z.string(),
 });
+type Details = z.infer<typeof detailsSchema>;
+
+/** Asks by id, because the name may have changed, and may now be another repository's. */
+async function detailsOf(octokit: ProbotOctokit, id: string): Promise<Details> {
+  return detailsSchema.parse((await octokit.request('GET /repositories/{id}', { id })).data);
+}
 
 /** Nothing if the repository is gone or archived, or the App is suspended or removed there. */
 export async function openRepository(
@@ -100,19 +106,15 @@ export async function openRepository(
   { id, installationId }: InstalledRepository,
 ): Promise<Repository | undefined> {
   const octokit = await probot.auth(Number(installationId));
-  // By id, because the name may have changed, and may now be another repository's.
-  const found = await unlessMissing(octokit.request('GET /repositories/{id}', { id })).catch(
-    (error: unknown) => {
-      if (!isSuspension(error)) throw error;
-    },
-  );
-  const details = found && detailsSchema.parse(found.data);
+  const details = await unlessMissing(detailsOf(octokit, id)).catch((error: unknown) => {
+    if (!isSuspension(error)) throw error;
+  });
   if (!details || details.archived) return undefined;
   return {
     octokit,
     id,
     repo: { owner: details.owner.login, repo: details.name },
-    bot: await botOf(probot),
+    bot: `${(await identityOf(probot))?.slug}[bot]`,
     isPublic: !details.private,
     hasIssues: details.has_issues,
     defaultBranch: details.default_branch,
@@ -131,28 +133,23 @@ export async function locate(
     const named = await findRepository(probot, { owner, repo: name });
     if (named?.id === id) return named;
     // It may have been renamed. The token of an installation that is gone gets 401.
-    const octokit = await probot.auth(Number(installationId));
-    const details = detailsSchema.parse(
-      (await octokit.request('GET /repositories/{id}', { id })).data,
-    );
+    const details = await detailsOf(await probot.auth(Number(installationId)), id);
     return await findRepository(probot, { owner: details.owner.login, repo: details.name });
   } catch (error) {
     if (isSuspension(error)) return { id, installationId, owner, name };
-    if (
-      statusOf(error) === 404 ||
-      (statusOf(error) === 401 && /bad credentials/i.test((error as Error).message))
-    )
-      return undefined;
+    const isUninstalled = hasStatus(error, 401) && /bad credentials/i.test(String(error));
+    if (hasStatus(error, 404) || isUninstalled) return undefined;
     throw error;
   }
 }
 
-const bots = new WeakMap<Probot, string>();
+type Identity = { slug?: string; client_id?: string } | null;
+const identities = new WeakMap<Probot, Identity>();
 
-async function botOf(probot: Probot): Promise<string> {
-  const bot =
-    bots.get(probot) ??
-    `${(await (await probot.auth()).rest.apps.getAuthenticated()).data?.slug}[bot]`;
-  bots.set(probot, bot);
-  return bot;
+/** The App's own name and client id. GitHub is asked once. */
+export async function identityOf(probot: Probot): Promise<Identity> {
+  const identity =
+    identities.get(probot) ?? (await (await probot.auth()).rest.apps.getAuthenticated()).data;
+  identities.set(probot, identity);
+  return identity;
 }

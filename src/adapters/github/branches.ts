@@ -5,12 +5,8 @@ import { headOf, type Snapshot } from './snapshot.ts';
 
 /** One commit on top of the snapshot, which no branch points at yet. */
 export async function createCommit(base: Snapshot, { files, message }: Commit): Promise<string> {
-  const {
-    octokit: {
-      rest: { git },
-    },
-    repo,
-  } = base;
+  const { git } = base.octokit.rest;
+  const { repo } = base;
   const modeOf = (path: string): '100755' | '100644' =>
     base.modes.get(path) === '100755' ? '100755' : '100644';
   const tree = await git.createTree({
@@ -39,12 +35,8 @@ export async function moveBranch(
   repository: Repository,
   { branch, commits }: Proposal,
 ): Promise<boolean> {
-  const {
-    octokit: {
-      rest: { git },
-    },
-    repo,
-  } = repository;
+  const { git } = repository.octokit.rest;
+  const { repo } = repository;
   const [head, sha = ''] = [await headOf(repository, branch), commits.at(-1)];
   if (head && !commits.includes(head)) return false;
   if (head) await git.updateRef({ ...repo, ref: `heads/${branch}`, sha, force: true });

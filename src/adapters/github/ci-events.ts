@@ -95,16 +95,11 @@ export function fromStatus(payload: unknown, repository: RepositoryPayload): CiR
   const status = statusSchema.safeParse(payload).data;
   if (!status) return undefined;
   const names = status.branches.map(({ name }) => name);
-  const place = placeOf(
-    repository,
-    names.find((name) => name === repository.default_branch) ?? names[0],
-    [],
-    status.commit.commit,
-  );
-  const outcome = outcomeOf(status.context, status.state, status.description ?? '', place);
+  const branch = names.find((name) => name === repository.default_branch) ?? names[0];
+  const place = placeOf(repository, branch, [], status.commit.commit);
   return {
     ...place,
-    ...outcome,
+    ...outcomeOf(status.context, status.state, status.description ?? '', place),
     key: `status ${status.id}`,
     at: new Date(status.updated_at).toISOString(),
     sha: status.sha,

@@ -2,11 +2,13 @@ import { Octokit } from '@octokit/rest';
 import type { Probot } from 'probot';
 import { z } from 'zod';
 import { InputError } from '../../core/base/input-error.ts';
-import type { Person } from './app.ts';
+import { identityOf, type Person } from './app.ts';
 import { websiteOf } from './manifest.ts';
 
 // The server runs the flow, not the CLI. GitHub's token carries the App's right to write, so it is
 // used once, to learn who the person is, and never reaches their machine or our store.
+
+const GRANT_TYPE = 'urn:ietf:params:oauth:grant-type:device_code';
 
 const startSchema = z.object({
   device_code: z.string(),
@@ -23,71 +25,47 @@ const REFUSALS: Record<string, string> = {
   expired_token: 'The code has expired. Log in again.',
 };
 
-export type DeviceCode = {
-  deviceCode: string;
-  userCode: string;
-  url: string;
-  intervalSeconds: number;
-};
+export type GitHub = { probot: Probot; apiUrl: string };
+type DeviceCode = { deviceCode: string; userCode: string; url: string; intervalSeconds: number };
 
-export class DeviceFlow {
-  readonly #probot: Probot;
-  readonly #apiUrl: string;
-  #clientId: string | undefined;
+export async function startLogin(github: GitHub): Promise<DeviceCode> {
+  const answer = await post(github, '/login/device/code', {});
+  const { data } = startSchema.safeParse(answer);
+  if (!data) throw refusal(pollSchema.parse(answer).error);
+  return {
+    deviceCode: data.device_code,
+    userCode: data.user_code,
+    url: data.verification_uri,
+    intervalSeconds: data.interval,
+  };
+}
 
-  constructor(probot: Probot, apiUrl: string) {
-    this.#probot = probot;
-    this.#apiUrl = apiUrl;
-  }
+export async function pollLogin(
+  github: GitHub,
+  deviceCode: string,
+): Promise<Person | 'pending' | 'slow-down'> {
+  const grant = { device_code: deviceCode, grant_type: GRANT_TYPE };
+  // GitHub answers 200 with an error code until the person has agreed.
+  const answer = await post(github, '/login/oauth/access_token', grant);
+  const { access_token: auth, error } = pollSchema.parse(answer);
+  if (error === 'authorization_pending') return 'pending';
+  if (error === 'slow_down') return 'slow-down';
+  if (!auth) throw refusal(error);
+  const asPerson = new Octokit({ baseUrl: github.apiUrl, auth });
+  const { data } = await asPerson.rest.users.getAuthenticated();
+  return { id: String(data.id), login: data.login };
+}
 
-  async start(): Promise<DeviceCode> {
-    const answer = await this.#post('/login/device/code', {});
-    const { data } = startSchema.safeParse(answer);
-    if (!data) throw refusal(pollSchema.parse(answer).error);
-    return {
-      deviceCode: data.device_code,
-      userCode: data.user_code,
-      url: data.verification_uri,
-      intervalSeconds: data.interval,
-    };
-  }
-
-  async poll(deviceCode: string): Promise<Person | 'pending' | 'slow-down'> {
-    const grant = {
-      device_code: deviceCode,
-      grant_type: 'urn:ietf:params:oauth:grant-type:device_code',
-    };
-    // GitHub answers 200 with an error code until the person has agreed.
-    const { access_token: auth, error } = pollSchema.parse(
-      await this.#post('/login/oauth/access_token', grant),
-    );
-    if (error === 'authorization_pending') return 'pending';
-    if (error === 'slow_down') return 'slow-down';
-    if (!auth) throw refusal(error);
-    const { data } = await new Octokit({
-      baseUrl: this.#apiUrl,
-      auth,
-    }).rest.users.getAuthenticated();
-    return { id: String(data.id), login: data.login };
-  }
-
-  async #post(path: string, fields: object): Promise<unknown> {
-    this.#clientId ??= (await (await this.#probot.auth()).rest.apps.getAuthenticated()).data
-      ?.client_id;
-    const website = new Octokit({ baseUrl: websiteOf(this.#apiUrl) });
-    const request = {
-      client_id: this.#clientId,
-      ...fields,
-      headers: { accept: 'application/json' },
-    };
-    const response = await website
-      .request(`POST ${path}`, request)
-      .catch((error: { status?: number; response?: { data: unknown } }) => {
-        if (error.status !== 400 || !error.response) throw error;
-        return error.response;
-      });
-    return response.data;
-  }
+async function post({ probot, apiUrl }: GitHub, path: string, fields: object): Promise<unknown> {
+  const clientId = (await identityOf(probot))?.client_id;
+  const request = { client_id: clientId, ...fields, headers: { accept: 'application/json' } };
+  const response = await new Octokit({ baseUrl: websiteOf(apiUrl) })
+    .request(`POST ${path}`, request)
+    .catch((error: { status?: number; response?: { data: unknown } }) => {
+      if (error.status !== 400 || !error.response) throw error;
+      return error.response;
+    });
+  return response.data;
 }
 
 function refusal(code = 'no reason given'): InputError {

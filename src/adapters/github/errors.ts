@@ -1,7 +1,18 @@
 import { clip, oneLine } from '../../core/base/text.ts';
 
+/** The fields of Octokit's `RequestError` that we read. Other errors lack them. */
+type Failure = {
+  status?: number;
+  message?: string;
+  response?: { headers: Record<string, string> };
+};
+
 export function statusOf(error: unknown): number | undefined {
-  return (error as { status?: number }).status;
+  return (error as Failure).status;
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return statuses.includes(statusOf(error) ?? 0);
 }
 
 /** What GitHub said, if it refused a write for a reason that will still hold on a retry. */
@@ -12,7 +23,7 @@ export async function whyRefused(write: Promise<unknown>): Promise<string | unde
   } catch (error) {
     const { message } = error as Error;
     const willPass = rateLimitEnd(error) ?? /too quickly|already exists|suspended/i.test(message);
-    if (willPass || ![403, 410, 422].includes(statusOf(error) ?? 0)) throw error;
+    if (willPass || !hasStatus(error, 403, 410, 422)) throw error;
     return clip(oneLine(message.replace(/ - https?:\S+$/, '')), 300);
   }
 }
@@ -22,8 +33,7 @@ export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefin
     return await request;
   } catch (error) {
     // The git routes of an empty repository answer 409.
-    const status = statusOf(error);
-    if (status === 404 || status === 409) return undefined;
+    if (hasStatus(error, 404, 409)) return undefined;
     throw error;
   }
 }
@@ -34,29 +44,13 @@ export function isSuspension(error: unknown): boolean {
 
 /** When to ask again, if an error is one of GitHub's rate limits. */
 export function rateLimitEnd(error: unknown): Date | undefined {
-  const {
-    status,
-    message = '',
-    response,
-  } = error as {
-    status?: number;
-    message?: string;
-    response?: { headers: Record<string, string | undefined> };
-  };
-  const {
-    'retry-after': seconds,
-    'x-ratelimit-remaining': remaining,
-    'x-ratelimit-reset': reset,
-  } = response?.headers ?? {};
-  if (
-    status !== 429 &&
-    !(status === 403 && (seconds || remaining === '0' || /rate limit/i.test(message)))
-  )
-    return undefined;
-  const end = seconds
-    ? Date.now() + Number(seconds) * 1000
-    : remaining === '0'
-      ? Number(reset) * 1000
-      : NaN;
+  const { status, message = '', response } = error as Failure;
+  const headers = response?.headers ?? {};
+  const seconds = headers['retry-after'];
+  const isSpent = headers['x-ratelimit-remaining'] === '0';
+  const saysSo = seconds || isSpent || /rate limit/i.test(message);
+  if (status !== 429 && !(status === 403 && saysSo)) return undefined;
+  const reset = isSpent ? Number(headers['x-ratelimit-reset']) * 1000 : NaN;
+  const end = seconds ? Date.now() + Number(seconds) * 1000 : reset;
   return new Date(Math.max(end || Date.now() + 60_000, Date.now() + 1000));
 }

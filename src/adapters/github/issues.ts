@@ -2,7 +2,7 @@ import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import type { Repository } from './app.ts';
-import { rateLimitEnd, statusOf } from './errors.ts';
+import { hasStatus, rateLimitEnd } from './errors.ts';
 
 /** Comments once for each key. Anyone can copy a marker, so it counts only in the App's own text. */
 export async function ensureComment(
@@ -40,17 +40,14 @@ export async function readDashboard(
     const isOpen = data.state === 'open' && data.number === number;
     return { number, isOpen, body: data.body?.replaceAll('\r\n', '\n') ?? '' };
   } catch (error) {
-    if (rateLimitEnd(error) || ![403, 404, 410].includes(statusOf(error) ?? 0)) throw error;
+    if (rateLimitEnd(error) || !hasStatus(error, 403, 404, 410)) throw error;
     return { number, isOpen: false, body: '' };
   }
 }
 
 /** One that an earlier attempt opened, and did not get to store. */
-export async function findDashboard({
-  octokit,
-  repo,
-  bot,
-}: Repository): Promise<number | undefined> {
+export async function findDashboard(repository: Repository): Promise<number | undefined> {
+  const { octokit, repo, bot } = repository;
   const ours = await octokit.paginate(octokit.rest.issues.listForRepo, {
     ...repo,
     creator: bot,

@@ -61,13 +61,9 @@ export async function patchesOf(
 /** Anyone's pull request, as a retrospective needs it. */
 export async function workIn({ octokit, repo }: Remote, number: number): Promise<PullRequestWork> {
   const request = { ...repo, pull_number: number };
-  const {
-    data: { head, base, body, closed_at },
-  } = await octokit.rest.pulls.get(request);
-  const commits = await octokit.paginate(octokit.rest.pulls.listCommits, {
-    ...request,
-    per_page: 100,
-  });
+  const { pulls } = octokit.rest;
+  const { head, base, body, closed_at } = (await pulls.get(request)).data;
+  const commits = await octokit.paginate(pulls.listCommits, { ...request, per_page: 100 });
   return {
     branch: head.ref,
     commits: [head.sha, ...commits.map(({ sha }) => sha)],
@@ -108,10 +104,8 @@ export async function addLabelsAndReviewers(
     reviewers: reviewers.filter((name) => !name.includes('/')),
     team_reviewers: reviewers.flatMap((name) => name.split('/')[1] ?? []),
   };
-  const ofLabels =
-    labels.length > 0
-      ? await whyRefused(issues.addLabels({ ...repo, issue_number: number, labels }))
-      : undefined;
+  const issue = { ...repo, issue_number: number, labels };
+  const ofLabels = labels.length > 0 ? await whyRefused(issues.addLabels(issue)) : undefined;
   const ofReviewers =
     reviewers.length > 0 ? await whyRefused(pulls.requestReviewers(request)) : undefined;
   return ofLabels ?? ofReviewers;

@@ -44,12 +44,8 @@ export async function headOf(
 }
 
 export async function snapshotAt(repository: Repository, commit: string): Promise<Snapshot> {
-  const {
-    octokit: {
-      rest: { git },
-    },
-    repo,
-  } = repository;
+  const { git } = repository.octokit.rest;
+  const { repo } = repository;
   const tree = (await git.getCommit({ ...repo, commit_sha: commit })).data.tree.sha;
   const { data } = await git.getTree({ ...repo, tree_sha: tree, recursive: 'true' });
   // A listing stops at 100,000 entries. Missing AGENTS.md would mean overwriting it with a new one.
@@ -99,25 +95,19 @@ export function ancestryIn({ octokit, repo, id }: Repository): Contains {
 }
 
 async function blobOf({ octokit, repo, id }: Repository, sha: string): Promise<Buffer> {
-  const blob =
-    blobs.get(`${id} ${sha}`) ??
-    Buffer.from(
-      (await octokit.rest.git.getBlob({ ...repo, file_sha: sha })).data.content,
-      'base64',
-    );
+  const known = blobs.get(`${id} ${sha}`);
+  if (known) return known;
+  const { data } = await octokit.rest.git.getBlob({ ...repo, file_sha: sha });
+  const blob = Buffer.from(data.content, 'base64');
   blobs.set(`${id} ${sha}`, blob);
   return blob;
 }
 
 /** A line that is older than these hundred commits is dated to the oldest of them, which is safe. */
 async function versionsOf(repository: Repository, sha: string, path: string): Promise<Version[]> {
-  const { data: commits } = await repository.octokit.rest.repos.listCommits({
-    ...repository.repo,
-    sha,
-    path,
-    per_page: 100,
-  });
-  return commits.map(({ sha: ref, commit }) => ({
+  const { octokit, repo } = repository;
+  const { data } = await octokit.rest.repos.listCommits({ ...repo, sha, path, per_page: 100 });
+  return data.map(({ sha: ref, commit }) => ({
     at: commit.committer?.date ?? '',
     read: () => readFile(repository, path, ref),
   }));

@@ -61,10 +61,8 @@ async function cursorCandidates(home: string, { rootOf }: Territory): Promise<Fo
     const folders = await foldersNamed(project);
     const [cwd] = folders;
     if (!cwd || !folders.every((folder) => rootOf(folder))) continue;
-    for (const file of await filesIn(
-      join(home, project, 'agent-transcripts'),
-      /\.(?:jsonl|txt)$/,
-    )) {
+    const transcripts = join(home, project, 'agent-transcripts');
+    for (const file of await filesIn(transcripts, /\.(?:jsonl|txt)$/)) {
       const rootId =
         basename(dirname(file)) === 'subagents' ? basename(dirname(dirname(file))) : undefined;
       candidates.push({

@@ -17,14 +17,9 @@ import { guardSource } from '../guard-source.ts';
 import { decodeUtf8 } from '../utf8.ts';
 import { git } from './git.ts';
 
-async function requireFolder(folder: string): Promise<string> {
+export async function loadCheckout(folder: string): Promise<Harness> {
   const found = await stat(folder).catch(() => undefined);
   if (!found?.isDirectory()) throw new InputError(`${folder} is not a folder. Check --repo.`);
-  return folder;
-}
-
-export async function loadCheckout(folder: string): Promise<Harness> {
-  await requireFolder(folder);
   return loadHarness({
     entries: await listFiles(folder),
     guard: await guardSource(),
@@ -45,13 +40,8 @@ export async function instructionsAt(
   harness: Harness,
   base?: string,
 ): Promise<Map<string, string>> {
-  const forkPoint = await git(
-    folder,
-    'merge-base',
-    'HEAD',
-    '--end-of-options',
-    base ?? 'origin/HEAD',
-  );
+  const other = base ?? 'origin/HEAD';
+  const forkPoint = await git(folder, 'merge-base', 'HEAD', '--end-of-options', other);
   if (base && !forkPoint)
     throw new InputError(`${base} is no commit that HEAD shares history with. Check --base.`);
   const commit = forkPoint ?? 'HEAD';

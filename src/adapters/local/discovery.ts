@@ -24,10 +24,7 @@ export async function discoverSessions(
   const candidates = await candidatesFor(territory);
   for (const [index, candidate] of candidates.entries()) {
     feedback.show(`Looking at transcript ${index + 1} of ${candidates.length}`);
-    const modified = await stat(candidate.file).then(
-      ({ mtimeMs }) => mtimeMs,
-      () => -1,
-    );
+    const modified = (await stat(candidate.file).catch(() => undefined))?.mtimeMs ?? -1;
     const session = modified >= since && (await readIfOurs(candidate, territory, feedback));
     if (session) sessions.push({ ...session, file: candidate.file });
   }
@@ -43,9 +40,8 @@ export async function discoverOpencodeSessions(
     for (const { id, directory } of await opencodeSessions(root)) {
       if (!rootOf(directory)) continue;
       feedback.show(`Exporting ${id} from OpenCode`);
-      const session = await readSession(Readable.from([await opencodeExport(root, id)]), {
-        rootOf,
-      }).catch(unlessEmpty);
+      const exported = Readable.from([await opencodeExport(root, id)]);
+      const session = await readSession(exported, { rootOf }).catch(unlessEmpty);
       if (session) sessions.push({ ...session, file: `opencode export ${id}` });
     }
   } catch (error) {

@@ -29,14 +29,10 @@ export async function remotesOf(folder: string): Promise<string[]> {
 /** The same as `host/owner/name`. */
 export async function addressesOf(folder: string): Promise<string[]> {
   const listed = (await git(folder, 'config', '--get-regexp', '^remote\\..*\\.url$')) ?? '';
-  const remotes = [...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)].map(([, name, url = '']) => ({
-    name,
-    url,
-  }));
-  const usual = ['upstream', 'origin'].flatMap((name) =>
-    remotes.filter((remote) => remote.name === name),
-  );
-  return unique((usual.length > 0 ? usual : remotes).flatMap(({ url }) => addressIn(url) ?? []));
+  const remotes = [...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)];
+  const usual = ['upstream', 'origin'].flatMap((it) => remotes.filter(([, name]) => name === it));
+  const chosen = usual.length > 0 ? usual : remotes;
+  return unique(chosen.flatMap(([, , url = '']) => addressIn(url) ?? []));
 }
 
 /** From `git@host:owner/name.git` or `https://host/owner/name`. */

@@ -54,10 +54,7 @@ export async function transcriptsIn(path: string): Promise<string[] | undefined>
 
 function explain(path: string): (error: NodeJS.ErrnoException) => never {
   return (error) => {
-    const fault =
-      error instanceof InputError
-        ? error.message
-        : FILE_FAULTS[(error as NodeJS.ErrnoException).code ?? ''];
+    const fault = error instanceof InputError ? error.message : FILE_FAULTS[error.code ?? ''];
     const Kind = error instanceof TooLargeError ? TooLargeError : InputError;
     throw fault ? new Kind(`${path}: ${fault}`) : error;
   };

@@ -1,21 +1,14 @@
-import type { Selectable } from 'kysely';
+import type { Selectable, Updateable } from 'kysely';
 import type { Trends } from '../../core/ask/trends.ts';
 import { DAY_MS } from '../../core/base/time.ts';
-import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { InstalledRepository } from '../github/app.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export async function saveRepository(store: Store, repository: InstalledRepository): Promise<void> {
   const { id, ...current } = repository;
   // Most calls change nothing, and a write would wait for the jobs that hold the row.
-  if (
-    await store
-      .selectFrom('repositories')
-      .select('id')
-      .where((row) => row.and(repository))
-      .executeTakeFirst()
-  )
-    return;
+  const unchanged = store.selectFrom('repositories').where((row) => row.and(repository));
+  if (await unchanged.select('id').executeTakeFirst()) return;
   await store
     .insertInto('repositories')
     .values({ id, ...current })
@@ -47,16 +40,16 @@ export async function oweReconcile(
   return row?.owedSince;
 }
 
-export async function markReconciled(
+export async function updateRepository(
   store: Store,
   id: RepositoryId,
-  request: number,
+  fields: Updateable<Tables['repositories']>,
 ): Promise<void> {
-  await store
-    .updateTable('repositories')
-    .set({ reconciled: request, reconciledAt: new Date(), owedSince: null })
-    .where('id', '=', id)
-    .execute();
+  await store.updateTable('repositories').set(fields).where('id', '=', id).execute();
+}
+
+export function markReconciled(store: Store, id: RepositoryId, reconciled: number): Promise<void> {
+  return updateRepository(store, id, { reconciled, reconciledAt: new Date(), owedSince: null });
 }
 
 /** Owes a reconcile to those last looked at before `stale` that time alone can change. */
@@ -93,19 +86,6 @@ export async function repositoriesOfInstallation(
   return rows.map(({ id }) => id);
 }
 
-export async function saveOverview(
-  store: Store,
-  id: RepositoryId,
-  { wishes, status, trends }: { wishes: Wishes; status: string; trends?: Trends },
-): Promise<void> {
-  const fields = {
-    wishes: JSON.stringify(wishes),
-    status,
-    trends: trends ? JSON.stringify(trends) : null,
-  };
-  await store.updateTable('repositories').set(fields).where('id', '=', id).execute();
-}
-
 export function loadTrends(
   store: Store,
 ): Promise<{ id: RepositoryId; owner: string; name: string; trends: Trends | null }[]> {
@@ -114,22 +94,6 @@ export function loadTrends(
     .select(['id', 'owner', 'name', 'trends'])
     .where('removedAt', 'is', null)
     .execute();
-}
-
-export async function saveDashboard(
-  store: Store,
-  id: RepositoryId,
-  dashboard: number,
-): Promise<void> {
-  await store.updateTable('repositories').set({ dashboard }).where('id', '=', id).execute();
-}
-
-export async function setBackfillOwed(
-  store: Store,
-  id: RepositoryId,
-  isBackfillOwed: boolean,
-): Promise<void> {
-  await store.updateTable('repositories').set({ isBackfillOwed }).where('id', '=', id).execute();
 }
 
 /** The grace period runs from the first time that it was seen to be removed. */

@@ -10,7 +10,7 @@ export async function recordUsage(
 ): Promise<void> {
   await store
     .insertInto('usage')
-    .values({ repositoryId, day: today(), ...usage })
+    .values({ repositoryId, day: daysAgo(0), ...usage })
     .onConflict((conflict) =>
       conflict.columns(['repositoryId', 'day']).doUpdateSet((row) => ({
         inputTokens: row('usage.inputTokens', '+', usage.inputTokens),
@@ -20,12 +20,17 @@ export async function recordUsage(
     .execute();
 }
 
-export async function tokensInLastMonth(store: Store, repositoryId: RepositoryId): Promise<number> {
+export function tokensInLastMonth(store: Store, repositoryId: RepositoryId): Promise<number> {
+  return tokensInLastDays(store, repositoryId, 30);
+}
+
+/** Today, in UTC, is the last of the `count` days. */
+async function tokensInLastDays(store: Store, id: RepositoryId, count: number): Promise<number> {
   const days = await store
     .selectFrom('usage')
     .select(['inputTokens', 'outputTokens'])
-    .where('repositoryId', '=', repositoryId)
-    .where('day', '>', new Date(Date.now() - 30 * DAY_MS).toISOString().slice(0, 10))
+    .where('repositoryId', '=', id)
+    .where('day', '>', daysAgo(count))
     .execute();
   return days.reduce((sum, day) => sum + day.inputTokens + day.outputTokens, 0);
 }
@@ -38,18 +43,12 @@ export function withinBudget(
   dailyTokens: number,
 ): Model {
   return async (question) => {
-    const used = await store
-      .selectFrom('usage')
-      .select(['inputTokens', 'outputTokens'])
-      .where('repositoryId', '=', repositoryId)
-      .where('day', '=', today())
-      .executeTakeFirst();
-    if ((used?.inputTokens ?? 0) + (used?.outputTokens ?? 0) >= dailyTokens)
-      throw new ModelError('budget');
+    const used = await tokensInLastDays(store, repositoryId, 1);
+    if (used >= dailyTokens) throw new ModelError('budget');
     return model(question);
   };
 }
 
-function today(): string {
-  return new Date().toISOString().slice(0, 10);
+function daysAgo(count: number): string {
+  return new Date(Date.now() - count * DAY_MS).toISOString().slice(0, 10);
 }

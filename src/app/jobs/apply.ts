@@ -17,6 +17,7 @@ import type { Proposal } from '../../core/proposals/proposal.ts';
 export async function apply(store: Store, snapshot: Snapshot, action: Action): Promise<void> {
   const proposal = { ...action.proposal };
   const { number = 0, title, body, base } = proposal;
+  const { settings } = snapshot.harness;
   const save = (fields: Partial<Proposal> = {}): Promise<void> =>
     saveProposal(store, snapshot.id, { ...proposal, ...fields });
 
@@ -32,7 +33,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
     if (await findPullRequest(snapshot, proposal.branch))
       throw new Error(`${proposal.branch} has had a pull request.`);
     await push(commit);
-    proposal.number = await createPullRequest(snapshot, proposal, snapshot.harness.settings.draft);
+    proposal.number = await createPullRequest(snapshot, proposal, settings.draft);
     proposal.state = 'open';
   }
 
@@ -43,11 +44,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
   }
 
   async function label(): Promise<void> {
-    const refusal = await addLabelsAndReviewers(
-      snapshot,
-      proposal.number ?? 0,
-      snapshot.harness.settings,
-    );
+    const refusal = await addLabelsAndReviewers(snapshot, proposal.number ?? 0, settings);
     await save({ refusal, done: [...proposal.done, 'labels'] });
   }
 
@@ -62,9 +59,8 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       return label();
     case 'reapply': {
       const refusal = await whyRefused(reapply(action.commit));
-      return refusal
-        ? amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true })
-        : undefined;
+      if (!refusal) return;
+      return amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true });
     }
     case 'describe':
       await updatePullRequest(snapshot, number, { body });

@@ -27,11 +27,8 @@ export async function checkPullRequest(
   if (!compared) return;
   const { harness: before } = await snapshotAt(repository, compared.data.merge_base_commit.sha);
   const { harness: after } = await snapshotAt(repository, head);
-  if (
-    before.settings.dryRun ||
-    !paths.some((path) => isPartOf(before, path) || isPartOf(after, path))
-  )
-    return;
+  const touchesHarness = paths.some((path) => isPartOf(before, path) || isPartOf(after, path));
+  if (before.settings.dryRun || !touchesHarness) return;
 
   const { problems } = checkHarness(after, before.files);
   const refusal = await whyRefused(ensureCheckRun(repository, head, problems));

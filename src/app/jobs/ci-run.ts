@@ -9,7 +9,7 @@ import {
   postponeCiRun,
   saveCiRun,
 } from '../../adapters/store/ci-runs.ts';
-import { loadRepository, setBackfillOwed } from '../../adapters/store/repositories.ts';
+import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { greenAfter } from '../../core/ci/run.ts';
@@ -47,7 +47,7 @@ export async function backfill(services: Services, id: RepositoryId): Promise<vo
   for (const run of remote ? await recentRuns(remote) : [])
     rowIds.push(await saveCiRun(store, id, run));
   for (const rowId of rowIds) if (rowId) await queues.ci.add(rowId, { repositoryId: id });
-  await setBackfillOwed(store, id, false);
+  await updateRepository(store, id, { isBackfillOwed: false });
 }
 
 async function joinFixes(
@@ -56,11 +56,9 @@ async function joinFixes(
   { repositoryId, branch }: CiRunRow,
 ): Promise<void> {
   const rows = await loadCiRuns(store, repositoryId, DEFAULT_SETTINGS.window.days, branch);
+  const runs = rows.map(({ run }) => run);
   for (const row of rows.filter(({ run }) => !run.hasPassed && !run.fix && !run.isFork)) {
-    const green = greenAfter(
-      row.run,
-      rows.map(({ run }) => run),
-    );
+    const green = greenAfter(row.run, runs);
     if (!green) continue;
     await amendCiRun(store, row, { fix: await fixBetween(remote, row.run.sha, green.sha) });
   }

@@ -7,8 +7,7 @@ import {
   loadRepository,
   markReconciled,
   oweReconcile,
-  saveDashboard,
-  saveOverview,
+  updateRepository,
 } from '../../adapters/store/repositories.ts';
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
@@ -47,11 +46,8 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   // One order at a time, so that each is answered from the state that it led to.
   const [order, ...laterOrders] = await waitingOrders(store, id);
   const wishes = stored.wishes ?? NO_WISHES;
-  const facts = await gatherFacts(
-    services,
-    snapshot,
-    settingsFault ? wishes : withWanted(wishes, order),
-  );
+  const asked = settingsFault ? wishes : withWanted(wishes, order);
+  const facts = await gatherFacts(services, snapshot, asked);
   if (!settingsFault) facts.wishes = withMuted(facts, order);
   const revision = order && (await revisionFor(order, facts, services.modelFor(id)));
   if (typeof revision !== 'string') facts.revision = revision;
@@ -67,10 +63,10 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
 
   const after = { ...facts, proposals: await loadProposals(store, id) };
   const status = statusText(after) + (settings.dryRun ? dryRunText(actions) : '');
-  await saveOverview(store, id, {
+  await updateRepository(store, id, {
     status,
-    trends: facts.trends,
-    wishes: settingsFault ? wishes : wishesLeft(after),
+    trends: facts.trends ? JSON.stringify(facts.trends) : null,
+    wishes: JSON.stringify(settingsFault ? wishes : wishesLeft(after)),
   });
   if (order) {
     await updateRequest(store, order.rowId, {
@@ -100,11 +96,8 @@ async function revisionFor(
   if (harness.settings.dryRun)
     return 'The settings ask for a dry run, so I have left it as it was.';
   try {
-    return {
-      branch: proposal.branch,
-      key,
-      change: await revised(proposal.change, command.text, harness, model),
-    };
+    const change = await revised(proposal.change, command.text, harness, model);
+    return { branch: proposal.branch, key, change };
   } catch (error) {
     if (error instanceof ModelError) return `${error.message} I have left it as it was.`;
     if (error instanceof InputError) return prose(error.message);
@@ -122,5 +115,5 @@ async function updateDashboard(
   const found = known ?? (await findDashboard(snapshot));
   const body = planDashboard(facts, found ? await readDashboard(snapshot, found) : undefined);
   const number = body ? await writeDashboard(snapshot, body, found) : found;
-  if (number && !known) await saveDashboard(store, snapshot.id, number);
+  if (number && !known) await updateRepository(store, snapshot.id, { dashboard: number });
 }

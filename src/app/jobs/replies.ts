@@ -44,13 +44,9 @@ async function retro(
   const { question, since, paste } = request.command;
   const pasted = paste ? await readUpload(Readable.from([Buffer.from(paste)])) : undefined;
   if (pasted) {
-    const saved = await saveSession(store, {
-      repositoryId: snapshot.id,
-      uploader: `user ${request.author.id}`,
-      session: pasted,
-    });
-    if (saved.status === 'stored')
-      await queues.critique.add(saved.rowId, { repositoryId: snapshot.id });
+    const [repositoryId, uploader] = [snapshot.id, `user ${request.author.id}`];
+    const saved = await saveSession(store, { repositoryId, uploader, session: pasted });
+    if (saved.status === 'stored') await queues.critique.add(saved.rowId, { repositoryId });
   }
   const session = pasted?.id ?? request.command.session;
 
@@ -86,11 +82,8 @@ async function rate(
   const row = await findSessionRow(store, snapshot.id, session.id);
   const fresh = findings.filter(({ line }) => !row?.findings.some((it) => it.line === line));
   if (row && fresh.length > 0) {
-    await saveCritique(
-      store,
-      { ...row, size: row.critiquedSize },
-      { findings: [...row.findings, ...fresh] },
-    );
+    const asCritiqued = { ...row, size: row.critiquedSize };
+    await saveCritique(store, asCritiqued, { findings: [...row.findings, ...fresh] });
     await lookAgain(snapshot.id);
   }
   if (error && findings.length === 0)

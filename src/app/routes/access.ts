@@ -37,13 +37,8 @@ export class Access {
 
     const { id, userId, repositoryId, name, canRead } =
       (await findToken(store, token)) ?? refuse(401, 'The token is wrong, or has been revoked.');
-    if (userId)
-      return {
-        type: 'person',
-        uploader: `user ${userId}`,
-        person: { id: userId, login: name },
-        canRead,
-      };
+    const person = userId && { id: userId, login: name };
+    if (person) return { type: 'person', uploader: `user ${userId}`, person, canRead };
     return { type: 'repository', uploader: `token ${id}`, repositoryId: repositoryId ?? '' };
   }
 
@@ -53,29 +48,18 @@ export class Access {
     const name = `${repo.owner}/${repo.repo}`;
     const found = await findRepository(probot, repo).catch(githubIsAway);
     // Only the operator learns whether a repository exists.
-    switch (caller.type) {
-      case 'admin':
-        return (
-          found ??
-          refuse(404, `The App is not installed on ${name}, or there is no such repository.`)
-        );
-      case 'repository':
-        return found?.id === caller.repositoryId
-          ? found
-          : refuse(403, `The token is not for ${name}, or the App is not installed there.`);
-      case 'person':
-        if (
-          found &&
-          (await remoteOf(probot, found)
-            .then((remote) => hasWriteAccess(remote, caller.person))
-            .catch(githubIsAway))
-        )
-          return found;
-        return refuse(
-          403,
-          `${caller.person.login} has no write access to ${name}, or the App is not installed there.`,
-        );
+    if (caller.type === 'admin') {
+      const missing = `The App is not installed on ${name}, or there is no such repository.`;
+      return found ?? refuse(404, missing);
     }
+    if (caller.type === 'repository') {
+      if (found?.id === caller.repositoryId) return found;
+      refuse(403, `The token is not for ${name}, or the App is not installed there.`);
+    }
+    const remote = found && (await remoteOf(probot, found).catch(githubIsAway));
+    if (remote && (await hasWriteAccess(remote, caller.person).catch(githubIsAway))) return found;
+    const { login } = caller.person;
+    refuse(403, `${login} has no write access to ${name}, or the App is not installed there.`);
   }
 
   async #identifyJob(token: string): Promise<Caller> {

@@ -25,11 +25,8 @@ export function healthRoutes(services: Services): Hono<NodeEnv> {
       return error ? c.json({ error }, 503) : c.json({ status: 'ok' });
     })
     .get('/metrics', async (c) => {
-      if (
-        ![settings.metricsToken, settings.adminToken].some((secret) =>
-          isSameSecret(bearerToken(c), secret),
-        )
-      )
+      const secrets = [settings.metricsToken, settings.adminToken];
+      if (!secrets.some((secret) => isSameSecret(bearerToken(c), secret)))
         refuse(401, 'Send METRICS_TOKEN or ADMIN_TOKEN, as "Authorization: Bearer TOKEN".');
       const registry = await scrape(services);
       return c.text(await registry.metrics(), 200, { 'Content-Type': registry.contentType });

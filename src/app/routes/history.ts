@@ -26,20 +26,15 @@ export function historyRoutes(services: Services, access: Access): Hono<NodeEnv>
     const input = await jsonBody(c, query.input);
 
     const { probot } = await requireGitHub(services);
-    const repository = await openRepository(probot, await access.repositoryFor(caller, repo)).catch(
-      githubIsAway,
-    );
+    const installed = await access.repositoryFor(caller, repo);
+    const repository = await openRepository(probot, installed).catch(githubIsAway);
     const snapshot =
       (repository && (await takeSnapshot(repository).catch(githubIsAway))) ??
       refuse(409, 'The repository is empty or archived.');
     const uploader = snapshot.harness.settings.history === 'team' ? undefined : caller.uploader;
     const { session, since, search } = input as Selection;
-    const history = await loadHistory(
-      services.store,
-      snapshot,
-      { session, since, search },
-      uploader,
-    );
+    const selection = { session, since, search };
+    const history = await loadHistory(services.store, snapshot, selection, uploader);
     // A terminal is not a public place.
     return c.json(await query.run({ ...history, quotesPeople: true }, input));
   });

@@ -51,14 +51,16 @@ export function rateLimit(perMinute: number): (c: Context, key: string) => Promi
   };
 }
 
+/** Stopping early leaves the request open: destroying it would cut the connection before we answer. */
+export function bodyOf(c: Context<NodeEnv>): AsyncIterable<Buffer> {
+  return c.env.incoming.iterator({ destroyOnReturn: false });
+}
+
 /** Hono's own limit makes a web stream of a body, which is slow, and fails on one that comes in chunks. */
 export async function textBody(c: Context<NodeEnv>, kilobytes = 10): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
-  // Destroying the request would cut the connection before our answer.
-  for await (const chunk of c.env.incoming.iterator({
-    destroyOnReturn: false,
-  }) as AsyncIterable<Buffer>) {
+  for await (const chunk of bodyOf(c)) {
     bytes += chunk.length;
     if (bytes > kilobytes * 1024)
       refuse(413, `The request is larger than the limit of ${kilobytes} kB.`);

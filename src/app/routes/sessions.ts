@@ -9,7 +9,7 @@ import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/sessions/lines.ts';
 import { jobKey } from '../jobs/job-key.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';
-import { type NodeEnv, rateLimit, refuse } from './http.ts';
+import { bodyOf, type NodeEnv, rateLimit, refuse } from './http.ts';
 
 const SHORTEST_PREFIX = 8;
 
@@ -47,11 +47,8 @@ export function sessionRoutes(
       const deleted = [id, ...own.map((it) => it.id).filter((it) => it.startsWith(`${id}/`))];
       // A reconcile that is under way would write its citations back.
       const forget = (): Promise<void> => forgetSessions(store, repository.id, deleted);
-      for (
-        let tries = 1;
-        !(await exclusively(jobKey('reconcile', repository.id), forget));
-        tries++
-      ) {
+      const lock = jobKey('reconcile', repository.id);
+      for (let tries = 1; !(await exclusively(lock, forget)); tries++) {
         if (tries === 40) refuse(409, 'The repository is being looked at. Try again in a minute.');
         await setTimeout(250);
       }
@@ -65,30 +62,15 @@ export function sessionRoutes(
       if (Number(c.req.header('content-length')) > MAX_TRANSCRIPT_BYTES)
         throw tooLarge('The transcript', MAX_TRANSCRIPT_BYTES);
       const repository = await access.repositoryFor(caller, c.req.param());
-      // Destroying the request on a reader's error would cut the connection before our answer.
-      const session = await readUpload(c.env.incoming.iterator({ destroyOnReturn: false }));
+      const session = await readUpload(bodyOf(c));
 
       await saveRepository(store, repository);
-      const saved = await saveSession(store, {
-        repositoryId: repository.id,
-        uploader: caller.uploader,
-        session,
-      });
+      const repositoryId = repository.id;
+      const saved = await saveSession(store, { repositoryId, uploader: caller.uploader, session });
       if (saved.status === 'taken')
         refuse(409, 'Someone else uploaded this session, and only they can replace it.');
-      if (saved.status === 'stored')
-        await queues.critique.add(saved.rowId, { repositoryId: repository.id });
+      if (saved.status === 'stored') await queues.critique.add(saved.rowId, { repositoryId });
       const { id, format, skippedLines, skippedCount, warning } = session;
-      return c.json(
-        {
-          id,
-          format,
-          status: saved.status,
-          skippedLines,
-          skippedCount,
-          warning,
-        },
-        202,
-      );
+      return c.json({ id, format, status: saved.status, skippedLines, skippedCount, warning }, 202);
     });
 }

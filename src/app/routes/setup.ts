@@ -63,12 +63,8 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
       const origin = z.url().catch(new URL(c.req.url).origin).parse(c.req.header('origin'));
       const manifest = await appManifest(form, `${origin}/setup/done`);
       await updateApp(store, { publicUrl: form.publicUrl });
-      return c.html(
-        confirmPage(
-          registrationUrl(settings.githubApiUrl, form.organisation, await key()),
-          manifest,
-        ),
-      );
+      const action = registrationUrl(settings.githubApiUrl, form.organisation, await key());
+      return c.html(confirmPage(action, manifest));
     })
     .get('/done', async (c) => {
       const registration = completeRegistration(settings.githubApiUrl, c.req.query('code') ?? '');

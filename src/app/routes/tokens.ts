@@ -30,10 +30,8 @@ export function tokenRoutes({ store }: Services, access: Access): Hono<NodeEnv> 
     .get(PATH, async (c) => c.json({ tokens: await listTokens(store, await repositoryOf(c)) }))
     .post(PATH, async (c) => {
       const repositoryId = await repositoryOf(c);
-      return c.json(
-        await issueToken(store, { repositoryId, ...(await jsonBody(c, issueSchema)) }),
-        201,
-      );
+      const { name } = await jsonBody(c, issueSchema);
+      return c.json(await issueToken(store, { repositoryId, name }), 201);
     })
     .delete(`${PATH}/:id`, async (c) => {
       const id = c.req.param('id');
