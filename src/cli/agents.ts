@@ -1,6 +1,6 @@
 import { discoverOpencodeSessions, discoverSessions } from '../adapters/local/discovery.ts';
 import { territoryOf } from '../adapters/local/territory.ts';
-import { InputError } from '../core/base/input-error.ts';
+import { InputError, orInputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import {
@@ -36,14 +36,8 @@ export function wiredSettings({ configs, tree }: Harness, agent: HookedAgent): s
   const text = configs.get(path);
   if (text === undefined && tree.has(path))
     throw new InputError(`${path} is a link, or is not UTF-8.`);
-  try {
-    const wired = withHooks(
-      agent,
-      [...CAPTURE_HOOKS, ...(tree.has(RULES_PATH) ? guardHooks(agent) : [])],
-      text,
-    );
-    return wired === text ? undefined : wired;
-  } catch (error) {
-    throw error instanceof InputError ? new InputError(`${path}: ${error.message}`) : error;
-  }
+  const hooks = [...CAPTURE_HOOKS, ...(tree.has(RULES_PATH) ? guardHooks(agent) : [])];
+  const wired = orInputError(() => withHooks(agent, hooks, text));
+  if (wired instanceof InputError) throw new InputError(`${path}: ${wired.message}`);
+  return wired === text ? undefined : wired;
 }

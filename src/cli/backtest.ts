@@ -10,11 +10,11 @@ import { RULES_PATH } from '../core/harness/wiring.ts';
 import { backtest as replay, type Hit } from '../core/remedy/hooks/backtest.ts';
 import { narrowed } from '../core/remedy/hooks/narrow.ts';
 import { gatherSessions } from './sessions.ts';
-import { paint, printJson, warn, withProgress } from './terminal.ts';
+import { paint, printJson, withFeedback } from './terminal.ts';
 
 const SHOWN = 5;
 
-export type BacktestOptions = {
+type BacktestOptions = {
   repo?: string;
   rule?: string;
   block?: string;
@@ -37,11 +37,7 @@ type Result = { id: string; sessions: number } & (
 export async function backtest(args: string[], options: BacktestOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const rules = await rulesFor(options, repository);
-  const warnings: string[] = [];
-  const sessions = await withProgress((show) =>
-    gatherSessions(args, repository, { show, warnings }),
-  );
-  warnings.forEach(warn);
+  const sessions = await withFeedback((feedback) => gatherSessions(args, repository, feedback));
   if (sessions.length === 0)
     throw new InputError(
       'No sessions of this repository were found. Name a transcript, or a folder of them.',
@@ -74,22 +70,12 @@ function resultOf(rule: TestedRule, files: SessionFile[]): Result {
   const placeOf = ({ session, event, act }: Hit): Quoted => ({
     file: files.find((it) => it === session)?.file ?? session.id,
     line: event.line,
-    quote: clip(
-      oneLine(
-        act.type === 'command'
-          ? act.command
-          : act.type === 'edit'
-            ? act.paths.join(' ')
-            : 'the end of a turn',
-      ),
-      100,
-    ),
+    quote: clip(oneLine(actInWords(act)), 100),
   });
   if (!('block' in rule || 'protect' in rule))
     return { id: rule.id, sessions, spoke: hits.length, passed, places: hits.map(placeOf) };
-  const [mistakes = [], goodCalls = []] = [true, false].map((wanted) =>
-    hits.filter((it) => it.isMistake === wanted).map(placeOf),
-  );
+  const mistakes = hits.filter(({ isMistake }) => isMistake).map(placeOf);
+  const goodCalls = hits.filter(({ isMistake }) => !isMistake).map(placeOf);
   const unless =
     'block' in rule && mistakes.length > 0 && goodCalls.length > 0
       ? narrowed(rule, hits)?.unless
@@ -104,6 +90,11 @@ function resultOf(rule: TestedRule, files: SessionFile[]): Result {
     mistakes,
     goodCalls,
   };
+}
+
+function actInWords(act: Hit['act']): string {
+  if (act.type === 'command') return act.command;
+  return act.type === 'edit' ? act.paths.join(' ') : 'the end of a turn';
 }
 
 function asText(result: Result): string {

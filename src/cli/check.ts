@@ -5,7 +5,7 @@ import { checkHarness } from '../core/harness/check.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
 import { printJson, warn } from './terminal.ts';
 
-export type CheckOptions = { repo?: string; base?: string; json?: boolean };
+type CheckOptions = { repo?: string; base?: string; json?: boolean };
 
 export async function check(options: CheckOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());

@@ -71,14 +71,8 @@ async function checkLogin(repository: string): Promise<Check> {
 
 async function checkUploads(): Promise<Check[]> {
   const [last, waiting] = await Promise.all([lastUploads.get(LAST_UPLOAD), outbox.keys()]);
-  const checks =
-    waiting.length > 0
-      ? [
-          note(
-            `The outbox holds ${plural(waiting.length, 'session')}. The next session's hook tries again.`,
-          ),
-        ]
-      : [];
+  const backlog = `The outbox holds ${plural(waiting.length, 'session')}. The next session's hook tries again.`;
+  const checks = waiting.length > 0 ? [note(backlog)] : [];
   if (!last) return checks;
   const what = `This machine's last background upload, at ${last.at},`;
   return [last.error ? note(`${what} failed: ${last.error}`) : ok(`${what} worked.`), ...checks];

@@ -72,28 +72,18 @@ async function send(connection: Connection, pending: PendingUpload): Promise<voi
 
 async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<void> {
   for (let tries = 0; tries < 20; tries++) {
-    const changedAt = await stat(transcript).then(
-      ({ mtimeMs }) => mtimeMs,
-      () => 0,
-    );
+    const changedAt = (await stat(transcript).catch(() => undefined))?.mtimeMs ?? 0;
     if (Date.now() - Math.max(changedAt, endedAt) >= QUIET_MS) return;
     await setTimeout(QUIET_MS / 2);
   }
 }
 
 /** The session and its subagents. Not every agent names the transcript, and none names theirs. */
-async function familyOf({
-  sessionId,
-  root,
-  transcript,
-  endedAt,
-}: PendingUpload): Promise<SessionFile[]> {
+async function familyOf(pending: PendingUpload): Promise<SessionFile[]> {
+  const { sessionId, root, transcript, endedAt } = pending;
   const territory = await territoryOf(root);
-  const recent = await discoverSessions(
-    territory,
-    { show() {}, warnings: [] },
-    ((await startNotes.get(sessionId))?.at ?? endedAt) - DAY_MS,
-  );
+  const since = ((await startNotes.get(sessionId))?.at ?? endedAt) - DAY_MS;
+  const recent = await discoverSessions(territory, { show() {}, warnings: [] }, since);
   const family = recent.filter(({ id, rootId }) => id === sessionId || rootId === sessionId);
   if (family.length === 0 && transcript && existsSync(transcript)) {
     const session = await readTranscript(transcript, {

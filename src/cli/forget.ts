@@ -5,17 +5,15 @@ import { readingLogin, targetOf } from './history.ts';
 import { asOperator, type OperatorOptions } from './operator.ts';
 import { printJson } from './terminal.ts';
 
-export type ForgetOptions = OperatorOptions & { repo?: string; to?: string };
+type ForgetOptions = OperatorOptions & { repo?: string; to?: string };
+
+const answerSchema = z.object({ deleted: z.array(z.string()) });
 
 export async function forget(session: string, options: ForgetOptions): Promise<void> {
   const connection =
     process.env.ADMIN_TOKEN || options.server ? await asOperator(options) : await readingLogin();
   const route = `DELETE /repos/${await targetOf(connection, options)}/sessions/${encodeURIComponent(session)}`;
-  const { deleted } = await callServer(
-    connection,
-    route,
-    z.object({ deleted: z.array(z.string()) }),
-  );
+  const { deleted } = await callServer(connection, route, answerSchema);
   if (options.json) return printJson({ deleted });
   const subagents = deleted.length > 1 ? ` and ${plural(deleted.length - 1, 'subagent')}` : '';
   console.log(

@@ -79,8 +79,6 @@ export async function targetOf(
   connection: Connection,
   { to, repo }: HistoryOptions,
 ): Promise<string> {
-  return firstOpenTarget(
-    connection,
-    to ? [to] : await remotesOf(repo ?? (await repositoryAround())),
-  );
+  const targets = to ? [to] : await remotesOf(repo ?? (await repositoryAround()));
+  return firstOpenTarget(connection, targets);
 }

@@ -21,13 +21,8 @@ export async function hook(moment: 'start' | 'end'): Promise<void> {
   if (moment === 'end') {
     const transcript = field('transcript_path', 'transcriptPath');
     const endedAt = Date.now();
-    await outbox.put(`${endedAt}-${sessionId}`, {
-      sessionId,
-      root,
-      targets,
-      transcript,
-      endedAt,
-    });
+    const pending = { sessionId, root, targets, transcript, endedAt };
+    await outbox.put(`${endedAt}-${sessionId}`, pending);
   } else if (!start) {
     const [commit, branch] = await Promise.all([
       git(root, 'rev-parse', 'HEAD'),

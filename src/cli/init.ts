@@ -6,9 +6,7 @@ import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, wiredSettings } from './agents.ts';
 
-export type InitOptions = { repo?: string; agent?: Format[] };
-
-export async function init(options: InitOptions): Promise<void> {
+export async function init(options: { repo?: string; agent?: Format[] }): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
   const agents = options.agent ?? (await agentsInUse(repository, harness));
@@ -17,22 +15,21 @@ export async function init(options: InitOptions): Promise<void> {
       `No agent shows in this repository. Name them with --agent: ${HOOKED_AGENTS.join(', ')}.`,
     );
 
-  const plans = agents
-    .filter(isHooked)
-    .map((agent) => ({ agent, text: wiredSettings(harness, agent) }));
-  const files = new Map<string, string>(
-    plans.flatMap(({ agent, text }) => (text ? [[WIRING[agent].path, text]] : [])),
-  );
+  const hooked = agents.filter(isHooked);
+  const files = new Map<string, string>();
+  for (const agent of hooked) {
+    const text = wiredSettings(harness, agent);
+    if (text) files.set(WIRING[agent].path, text);
+  }
+  const changed = hooked.filter((agent) => files.has(WIRING[agent].path));
   if (harness.tree.has(RULES_PATH) && harness.configs.get(GUARD_PATH) !== harness.guard)
     files.set(GUARD_PATH, harness.guard);
   await writeFiles(repository, files);
 
   if (files.has(GUARD_PATH)) console.log(`Wrote ${GUARD_PATH}, which enforces ${RULES_PATH}`);
-  for (const { agent, text } of plans) {
-    const { path } = WIRING[agent];
-    console.log(
-      `${AGENT_NAMES[agent]}: ${text === undefined ? 'the hooks are already in' : 'added the hooks to'} ${path}`,
-    );
+  for (const agent of hooked) {
+    const done = changed.includes(agent) ? 'added the hooks to' : 'the hooks are already in';
+    console.log(`${AGENT_NAMES[agent]}: ${done} ${WIRING[agent].path}`);
   }
   for (const agent of agents.filter((it) => !isHooked(it))) {
     console.log(
@@ -40,7 +37,6 @@ export async function init(options: InitOptions): Promise<void> {
     );
   }
 
-  const changed = plans.filter(({ text }) => text !== undefined).map(({ agent }) => agent);
   if (changed.length > 0)
     console.log('\nCommit the change. Nothing is uploaded for a teammate who has not logged in.');
   if (changed.includes('codex'))

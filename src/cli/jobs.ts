@@ -4,6 +4,7 @@ import { plural } from '../core/base/text.ts';
 import { asOperator, type OperatorOptions } from './operator.ts';
 import { printJson } from './terminal.ts';
 
+const retrySchema = z.object({ retried: z.array(z.string()) });
 const listSchema = z.object({
   jobs: z.array(
     z.object({
@@ -26,12 +27,9 @@ export async function list(options: OperatorOptions): Promise<void> {
 }
 
 export async function retry(job: string | undefined, options: OperatorOptions): Promise<void> {
-  const answer = await callServer(
-    await asOperator(options),
-    'POST /jobs/retry',
-    z.object({ retried: z.array(z.string()) }),
-    { job },
-  );
+  const answer = await callServer(await asOperator(options), 'POST /jobs/retry', retrySchema, {
+    job,
+  });
   if (options.json) return printJson(answer);
   console.log(`Queued ${plural(answer.retried.length, 'job')} again.`);
 }

@@ -12,7 +12,7 @@ import { printJson, warn, withProgress } from './terminal.ts';
 
 const KEPT_RETROSPECTIVES = 20;
 
-export type QueryOptions = HistoryOptions & { since?: string; search?: string; json?: boolean };
+type QueryOptions = HistoryOptions & { since?: string; search?: string; json?: boolean };
 type Local = Awaited<ReturnType<typeof localHistory>>;
 
 export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
@@ -48,10 +48,8 @@ export function retro(words: string[], options: QueryOptions): Promise<void> {
     const named = history.sessions.find(({ id }) => id === input.question);
     const subject = named ? { session: named.id } : input;
     const reply = await retrospective(history, { ...subject, isPaste });
-    await retrospectives.put(
-      history.key,
-      [...history.retrospectives, reply.data].slice(-KEPT_RETROSPECTIVES),
-    );
+    const kept = [...history.retrospectives, reply.data].slice(-KEPT_RETROSPECTIVES);
+    await retrospectives.put(history.key, kept);
     return reply;
   });
 }

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import yoctoSpinner from 'yocto-spinner';
+import type { Feedback } from '../adapters/local/discovery.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -29,6 +30,14 @@ export async function withProgress<T>(
   } finally {
     spinner?.stop();
   }
+}
+
+/** Runs `work` with a spinner, and then prints the warnings that it collected. */
+export async function withFeedback<T>(work: (feedback: Feedback) => Promise<T>): Promise<T> {
+  const warnings: string[] = [];
+  const result = await withProgress((show) => work({ show, warnings }));
+  warnings.forEach(warn);
+  return result;
 }
 
 /** Prose broken at spaces to fit the terminal, or 100 columns. */

@@ -14,9 +14,9 @@ import {
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
 import { gatherSessions } from './sessions.ts';
-import { printJson, warn, withProgress } from './terminal.ts';
+import { printJson, withFeedback, withProgress } from './terminal.ts';
 
-export type UploadOptions = {
+type UploadOptions = {
   repo?: string;
   to?: string;
   server?: string;
@@ -28,11 +28,7 @@ type UploadResult = { id: string; file: string; status: string; error?: string }
 export async function upload(args: string[], options: UploadOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const connect = options.dryRun ? undefined : await connector(options.server);
-  const warnings: string[] = [];
-  const sessions = await withProgress((show) =>
-    gatherSessions(args, repository, { show, warnings }),
-  );
-  warnings.forEach(warn);
+  const sessions = await withFeedback((feedback) => gatherSessions(args, repository, feedback));
 
   if (!connect) {
     const bodies = sessions.map(uploadBody);
@@ -42,10 +38,8 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
   }
 
   const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
-  const target = await firstOpenTarget(
-    await connect(),
-    named ? [named] : await remotesOf(repository),
-  );
+  const targets = named ? [named] : await remotesOf(repository);
+  const target = await firstOpenTarget(await connect(), targets);
   const outcomes = await withProgress(async (show) => {
     const sent: UploadResult[] = [];
     for (const session of sessions) {

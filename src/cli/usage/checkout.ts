@@ -1,6 +1,4 @@
 import { Option, type Command } from 'commander';
-import type { BacktestOptions } from '../backtest.ts';
-import type { CheckOptions } from '../check.ts';
 import type { ScanOptions } from '../scan.ts';
 import { json, repo, sessions } from './options.ts';
 
@@ -26,9 +24,7 @@ export function addCheckoutCommands(program: Command): void {
     .description('show how one transcript or CI log is read')
     .argument('<file>')
     .addOption(json)
-    .action(async (file: string, options: { json?: boolean }) => {
-      await (await import('../inspect.ts')).inspect(file, options);
-    });
+    .action(async (file, options) => (await import('../inspect.ts')).inspect(file, options));
 
   program
     .command('check')
@@ -39,7 +35,7 @@ export function addCheckoutCommands(program: Command): void {
       'what LOCKED blocks are compared with (default: origin/HEAD, else HEAD)',
     )
     .addOption(json)
-    .action(async (options: CheckOptions) => (await import('../check.ts')).check(options));
+    .action(async (options) => (await import('../check.ts')).check(options));
 
   program
     .command('backtest')
@@ -59,7 +55,7 @@ export function addCheckoutCommands(program: Command): void {
     )
     .addOption(repo)
     .addOption(json)
-    .action(async (args: string[], options: BacktestOptions, command: Command) => {
+    .action(async (args, options, command: Command) => {
       if (options.unless && !options.block) command.error('error: --unless needs --block');
       await (await import('../backtest.ts')).backtest(args, options);
     });

@@ -1,10 +1,9 @@
 import { Argument, Option, type Command } from 'commander';
-import type { ForgetOptions } from '../forget.ts';
-import type { InitOptions } from '../init.ts';
-import type { UploadOptions } from '../upload.ts';
 import { json, repo, server, sessions, to } from './options.ts';
 
-/** These get sessions to a server, and off it. */
+const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
+
+/** The commands that upload sessions to a server, or delete them there. */
 export function addConnectionCommands(program: Command): void {
   program
     .command('login')
@@ -14,39 +13,29 @@ export function addConnectionCommands(program: Command): void {
     .addOption(
       new Option('--read', 'get a second token, for reading the history').conflicts('withToken'),
     )
-    .action(async (address: string, options: { withToken?: boolean; read?: boolean }) =>
-      (await import('../login.ts')).login(address, options),
-    );
+    .action(async (address, options) => (await import('../login.ts')).login(address, options));
 
   program
     .command('logout')
     .description("revoke this machine's token")
     .option('--force', 'forget it even if the server cannot be reached')
-    .action(async (options: { force?: boolean }) => (await import('../login.ts')).logout(options));
+    .action(async (options) => (await import('../login.ts')).logout(options));
 
   program
     .command('init')
     .description("add the hooks that upload each session to the agents' settings")
     .addOption(repo)
     .addOption(
-      new Option('--agent <names...>', 'the agents (default: those in use)').choices([
-        'claude-code',
-        'codex',
-        'copilot',
-        'gemini',
-        'cursor',
-      ]),
+      new Option('--agent <names...>', 'the agents (default: those in use)').choices(AGENTS),
     )
-    .action(async (options: InitOptions) => (await import('../init.ts')).init(options));
+    .action(async (options) => (await import('../init.ts')).init(options));
 
   program
     .command('doctor')
     .description('say what is wired and what is not')
     .addOption(repo)
     .addOption(json)
-    .action(async (options: { repo?: string; json?: boolean }) =>
-      (await import('../doctor.ts')).doctor(options),
-    );
+    .action(async (options) => (await import('../doctor.ts')).doctor(options));
 
   program
     .command('upload')
@@ -57,9 +46,7 @@ export function addConnectionCommands(program: Command): void {
     .addOption(server)
     .option('--dry-run', 'print exactly what would be sent, and send nothing')
     .addOption(json)
-    .action(async (args: string[], options: UploadOptions) =>
-      (await import('../upload.ts')).upload(args, options),
-    );
+    .action(async (args, options) => (await import('../upload.ts')).upload(args, options));
 
   program
     .command('hook', { hidden: true })
@@ -80,7 +67,5 @@ export function addConnectionCommands(program: Command): void {
     .addOption(to)
     .addOption(server)
     .addOption(json)
-    .action(async (id: string, options: ForgetOptions) =>
-      (await import('../forget.ts')).forget(id, options),
-    );
+    .action(async (id, options) => (await import('../forget.ts')).forget(id, options));
 }

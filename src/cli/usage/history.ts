@@ -1,5 +1,4 @@
 import { Option, type Command } from 'commander';
-import type { QueryOptions } from '../query.ts';
 import { json, repo, sessions, since, to } from './options.ts';
 
 /** These read this machine's sessions, or the server's. */
@@ -25,16 +24,14 @@ export function addHistoryCommands(program: Command): void {
     .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
     .option('--model-id <id>', 'the model that --model asks')
     .addOption(json)
-    .action(async (words: string[], options: QueryOptions) =>
-      (await import('../query.ts')).retro(words, options),
-    );
+    .action(async (words, options) => (await import('../query.ts')).retro(words, options));
 
   historyCommand('show', 'show a cited line of a session in its context')
     .argument('<session[:line]>')
     .addArgument(sessions)
     .addOption(json)
-    .action(async (citation: string, paths: string[], options: QueryOptions) =>
-      (await import('../query.ts')).show(citation, paths, options),
+    .action(async (line, paths, options) =>
+      (await import('../query.ts')).show(line, paths, options),
     );
 
   for (const [name, description, ...options] of [
@@ -51,14 +48,12 @@ export function addHistoryCommands(program: Command): void {
   ] as const) {
     const command = historyCommand(name, description).addArgument(sessions);
     for (const option of [...options, json]) command.addOption(option);
-    command.action(async (paths: string[], given: QueryOptions) =>
-      (await import('../query.ts')).query(name, paths, given),
-    );
+    command.action(async (paths, given) => (await import('../query.ts')).query(name, paths, given));
   }
 
   historyCommand('mcp', 'serve those queries to an agent, read-only, on standard input and output')
     .addArgument(sessions)
-    .action(async (paths: string[], options: QueryOptions) =>
+    .action(async (paths, options) =>
       (await import('../mcp.ts')).mcp(paths, options, program.version() ?? ''),
     );
 }

@@ -1,21 +1,17 @@
 import { Option, type Command } from 'commander';
-import type { OperatorOptions } from '../operator.ts';
-import type { TokenOptions } from '../token.ts';
 import { fullName, json, server } from './options.ts';
 
-/** These run a server and look after it. */
+const ROLES = ['web', 'worker', 'both'];
+
+/** The commands that run a server and administer it. */
 export function addOperatorCommands(program: Command): void {
   program
     .command('serve')
     .description('run the GitHub App, with its settings from the environment')
     .addOption(
-      new Option('--role <role>', 'what this process does (default: ROLE, or both)').choices([
-        'web',
-        'worker',
-        'both',
-      ]),
+      new Option('--role <role>', 'what this process does (default: ROLE, or both)').choices(ROLES),
     )
-    .action(async (options: { role?: string }) => (await import('../serve.ts')).serve(options));
+    .action(async (options) => (await import('../serve.ts')).serve(options));
 
   const token = program
     .command('token')
@@ -26,25 +22,19 @@ export function addOperatorCommands(program: Command): void {
     .option('--name <text>', 'what it is for')
     .addOption(server)
     .addOption(json)
-    .action(async (name: string, options: TokenOptions) =>
-      (await import('../token.ts')).issue(name, options),
-    );
+    .action(async (name, options) => (await import('../token.ts')).issue(name, options));
   token
     .command('list')
     .addArgument(fullName)
     .addOption(server)
     .addOption(json)
-    .action(async (name: string, options: TokenOptions) =>
-      (await import('../token.ts')).list(name, options),
-    );
+    .action(async (name, options) => (await import('../token.ts')).list(name, options));
   token
     .command('revoke')
     .addArgument(fullName)
     .argument('<id>')
     .addOption(server)
-    .action(async (name: string, id: string, options: TokenOptions) =>
-      (await import('../token.ts')).revoke(name, id, options),
-    );
+    .action(async (name, id, options) => (await import('../token.ts')).revoke(name, id, options));
 
   const jobs = program
     .command('jobs')
@@ -53,13 +43,11 @@ export function addOperatorCommands(program: Command): void {
     .command('list', { isDefault: true })
     .addOption(server)
     .addOption(json)
-    .action(async (options: OperatorOptions) => (await import('../jobs.ts')).list(options));
+    .action(async (options) => (await import('../jobs.ts')).list(options));
   jobs
     .command('retry')
     .argument('[job]', 'default: all that are parked')
     .addOption(server)
     .addOption(json)
-    .action(async (job: string | undefined, options: OperatorOptions) =>
-      (await import('../jobs.ts')).retry(job, options),
-    );
+    .action(async (job, options) => (await import('../jobs.ts')).retry(job, options));
 }
