@@ -19,7 +19,7 @@ export type ModelSettings = { apiKey: string; baseUrl?: string; modelId?: string
 
 export type Usage = { inputTokens: number; outputTokens: number };
 
-/** `onUsage` hears of every answer, also of one that was refused or cut off, since those cost too. */
+/** `onUsage` is called for every answer, since a refused or truncated one costs tokens too. */
 export function anthropicModel(
   { apiKey, baseUrl, modelId = DEFAULT_MODEL }: ModelSettings,
   onUsage: (usage: Usage) => unknown,

@@ -8,7 +8,7 @@ type Chunks = AsyncIterable<Buffer>;
 // Four bytes of Zstandard can stand for 128 KB, so it is fed in slices that stay small unpacked.
 const ZSTD_SLICE = 1024;
 
-/** By the hexadecimal of a stream's first bytes. */
+/** Decoders, keyed by the first bytes of a stream in hexadecimal. */
 const UNPACKERS: Record<string, (chunks: Chunks) => Chunks> = {
   '1f8b': gunzip,
   '28b52ffd': unzstd,

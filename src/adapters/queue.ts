@@ -32,7 +32,7 @@ export type Backend = {
   close: () => void;
 };
 
-/** BullMQ's home: Redis at `redisUrl`, or without one the store's own Postgres. */
+/** Opens BullMQ's storage: Redis at `redisUrl`, or without one the store's own Postgres. */
 export async function openBackend(
   { redisUrl, pool }: { redisUrl?: string; pool: pg.Pool },
   onError: OnError,
@@ -70,8 +70,8 @@ async function openRedis(url: string, onError: OnError): Promise<Backend> {
 
 export type JobQueue = {
   /**
-   * At most one job for an id waits. With `repositoryId`, it goes behind those of quieter repositories.
-   * With `postpones`, a waiting one starts its delay anew. A failure is only reported: the sweep will add it again.
+   * At most one job waits per id. `repositoryId` puts it behind the jobs of quieter repositories.
+   * `postpones` restarts a waiting job's delay. A failure is only logged: the sweep retries it.
    */
   add: (id: string, options?: { repositoryId?: string; postpones?: boolean }) => Promise<void>;
   count: () => Promise<Record<'waiting' | 'active' | 'delayed', number>>;
@@ -83,7 +83,7 @@ type QueueOptions = {
   delayMs: number;
   /** The first wait after a failure. Each later one is twice as long. */
   retryMs: number;
-  /** How many of these jobs a repository is owed, with the one that is being added. */
+  /** How many jobs a repository has pending in this queue, including the one being added. */
   backlogOf: (repositoryId: string) => Promise<number>;
   onError: OnError;
 };
@@ -128,13 +128,13 @@ export function openQueue(
 }
 
 export type Handler = {
-  /** With a time as its result, the job runs again then, and has used up no attempt. */
+  /** If `run` returns a time, the job runs again then, without using up an attempt. */
   run: (id: string, waitedMs: number) => Promise<Date | undefined>;
   /** After the last attempt, or when the job keeps killing its worker. */
   onGivenUp: (id: string, error: Error) => Promise<void>;
 };
 
-/** Returns a function that stops it, once the jobs that have started are done. */
+/** Returns a function that stops the worker, once the jobs that have started are done. */
 export function startWorker(
   backend: Backend,
   name: string,

@@ -8,7 +8,7 @@ const TIMEOUT_MS = 2 * 60 * 1000;
 
 export type Connection = { server: string; token?: string };
 
-/** A Harnessmith server's refusal, or with status 0 its silence. */
+/** An error from a Harnessmith server. Status 0 means that the server did not answer. */
 export class ServerError extends InputError {
   readonly status: number;
   readonly retryAfterSeconds: number;
@@ -55,7 +55,7 @@ export async function callServer<T>(
   const parsed = answer.safeParse(parseJson(text));
   if (response.ok && parsed.success) return parsed.data;
   const stated = z.object({ error: z.string() }).safeParse(parseJson(text)).data?.error;
-  // Without our JSON, the answer is a proxy's or a network login page's, and says nothing about the request.
+  // Without our JSON error, the answer came from a proxy or a network's login page.
   if (!stated)
     throw new ServerError(
       `${server} answered ${response.status}, but not as a Harnessmith server.`,
@@ -85,7 +85,7 @@ export async function firstOpenTarget(connection: Connection, targets: string[])
   throw refusal;
 }
 
-/** All that an upload holds. */
+/** The body of an upload: the session, without its local file's path. */
 export function uploadBody({ file: _file, ...session }: Session & { file?: string }): string {
   return JSON.stringify(session);
 }

@@ -9,12 +9,12 @@ import { readSession } from '../core/sessions/read-session.ts';
 import { type Session, sizeOf } from '../core/sessions/session.ts';
 import { decode, peek } from './decode.ts';
 
-// Less than this is read faster than a thread starts.
+// A smaller upload is read in less time than a thread takes to start.
 const SMALL_BYTES = 512 * 1024;
 const THREAD = 'upload-reader';
 const threads = new Semaphore(8);
 
-/** A session as it is stored. Parsing a large one again would stall the server. */
+/** A session that is serialised already, because parsing a large one would stall the server. */
 export type Upload = Pick<
   Session,
   'id' | 'rootId' | 'endedAt' | 'format' | 'skippedLines' | 'skippedCount'
@@ -36,7 +36,7 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
     const answered = once(worker, 'message') as Promise<[WorkerResult]>;
     const source = Readable.from(chunks);
     const sent = worker.stdin && pipeline(source, worker.stdin);
-    // The thread may refuse it before all is sent, and sending may fail before the thread answers.
+    // The thread may refuse the upload early, and sending may fail before the thread answers.
     const [outcome] = await Promise.race([
       answered,
       Promise.resolve(sent).then(() => answered),

@@ -83,7 +83,7 @@ export function handleEvents(
     welcome(payload.repositories_added, payload),
   );
 
-  // The look finds the App gone, and starts the grace period.
+  // After a deletion, the reconcile finds the App gone and starts the grace period.
   probot.on(['installation.unsuspend', 'installation.deleted'], ({ payload }) =>
     lookAtAll(payload),
   );
@@ -106,7 +106,7 @@ export function handleEvents(
     const { ref, repository } = payload;
     const isDefault = ref === `refs/heads/${repository.default_branch}`;
     if (isDefault || ref.startsWith(`refs/heads/${BRANCH_PREFIX}`)) await lookAt(payload);
-    // It holds the settings of the owner's other repositories.
+    // The `.github` repository holds the settings of the owner's other repositories.
     if (isDefault && repository.name === '.github') await lookAtAll(payload);
   });
   probot.on('issues.reopened', async ({ payload }) => {

@@ -2,7 +2,7 @@ import { Histogram } from 'prom-client';
 
 const BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15, 60, 300];
 
-/** Of this process. */
+/** The timings that this process has measured. */
 export type Metrics = Record<'requestSeconds' | 'jobSeconds' | 'jobWaitSeconds', Histogram>;
 
 export function createMetrics(): Metrics {

@@ -17,7 +17,7 @@ const UPLOAD_TIMEOUT_MS = 30 * 60 * 1000;
 
 export type RunningServer = {
   url: string;
-  /** Present while the App is not registered. Whoever has it can register one. */
+  /** Present while the App is not registered. Anyone with this address can register one. */
   setupUrl?: string;
   services: Services;
   /** Finishes the requests and jobs that have started. */
@@ -32,7 +32,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     overrideGlobalObjects: false,
   });
   const server = createServer({ requestTimeout: UPLOAD_TIMEOUT_MS }, (request, response) => {
-    // A connection that is kept alive would hold a drain up.
+    // A kept-alive connection would delay a shutdown.
     response.once('finish', () => server.listening || server.closeIdleConnections());
     void listener(request, response);
   });

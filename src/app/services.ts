@@ -19,11 +19,11 @@ export type Services = {
   store: Store;
   exclusively: Exclusively;
   queues: Record<JobName, JobQueue>;
-  /** Owes a repository a reconcile, and queues it. */
+  /** Records that a repository needs a reconcile, and queues that job. */
   lookAgain: (repositoryId: RepositoryId) => Promise<void>;
-  /** Nothing until the App is registered. */
+  /** Undefined until the App is registered. */
   github: () => Promise<GitHubApp | undefined>;
-  /** Nothing without a key. */
+  /** Undefined without an Anthropic API key. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
   isQueueUp: () => boolean;
   /** Takes no more jobs, and finishes those that have started. */

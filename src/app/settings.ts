@@ -7,7 +7,7 @@ const whole = (least: number, most: number): z.ZodCoercedNumber =>
   z.coerce.number('must be a number').int().min(least).max(most);
 const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 
-/** Hosts that cannot hold a line break in a variable write it as `\n`, or the whole key in base64. */
+/** For hosts whose variables cannot hold line breaks, accepts `\n` or the whole key in base64. */
 const privateKey = z
   .string()
   .transform((key) => (key.includes('-----') ? key : Buffer.from(key, 'base64').toString()))
@@ -62,7 +62,7 @@ const settingsSchema = environmentSchema.transform((env) => {
     credentials: credentialsOf(env),
     githubApiUrl: env.GITHUB_API_URL.replace(/\/$/, ''),
     model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
-    /** For each repository. */
+    /** The token budget of each repository. */
     dailyTokens: env.DAILY_TOKEN_BUDGET,
     database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
     redisUrl: env.REDIS_URL,

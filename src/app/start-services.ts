@@ -17,7 +17,7 @@ import { createMetrics } from './metrics.ts';
 import type { GitHubApp, Services } from './services.ts';
 import type { Settings } from './settings.ts';
 
-// Events that never pause put a reconcile off for no longer than this.
+// A steady stream of events delays a reconcile by no more than this.
 const LONGEST_DEBOUNCE_MS = 60_000;
 
 export async function startServices(settings: Settings): Promise<Services> {
@@ -99,7 +99,7 @@ async function connectToGitHub(services: Services): Promise<GitHubApp | undefine
 }
 
 function createLog(level: string): Logger {
-  // An error's other fields can hold a request's body or a query's values, and so a session's text.
+  // An error's other fields can hold a request body or query values, and so a session's text.
   const serializers = { err: ({ name, message, stack }: Error) => ({ name, message, stack }) };
   return pino({ level, serializers }, process.stderr);
 }

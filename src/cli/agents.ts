@@ -30,7 +30,7 @@ export async function agentsInUse(repository: string, { tree }: Harness): Promis
   );
 }
 
-/** An agent's settings with the hooks that upload, and the guard's if there are rules. Nothing if it has them. */
+/** An agent's settings plus the upload hooks and any guard hooks. Undefined if none is missing. */
 export function wiredSettings({ configs, tree }: Harness, agent: HookedAgent): string | undefined {
   const { path } = WIRING[agent];
   const text = configs.get(path);

@@ -23,12 +23,12 @@ import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import { completed } from './sessions.ts';
 
-/** After the last of these, the next session's hook tries again. */
+/** The waits before each attempt. After the last attempt, the next session's hook tries again. */
 const WAITS_SECONDS = [0, 5, 60, 600];
 // Copilot writes its last reply after the end hook has returned.
 const QUIET_MS = 1500;
 
-/** Uploads what the end hook left in the outbox. It runs in the background, where nobody sees it. */
+/** Uploads what the end hook left in the outbox. Runs in the background, with no output. */
 export async function flush(): Promise<void> {
   await Promise.all([outbox.forgetOld(), startNotes.forgetOld()]);
   for (const seconds of WAITS_SECONDS) {
@@ -37,7 +37,7 @@ export async function flush(): Promise<void> {
   }
 }
 
-/** Whether trying again soon is pointless. Two flushes at once do no harm: an upload can be repeated. */
+/** Returns false if a retry soon may help. Concurrent flushes are safe, as uploads can repeat. */
 async function sendAll(): Promise<boolean> {
   for (const key of await outbox.keys()) {
     const [login, pending] = await Promise.all([logins.get(LOGIN), outbox.get(key)]);
@@ -48,7 +48,7 @@ async function sendAll(): Promise<boolean> {
     );
     await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
     if (error instanceof ServerError && error.isTemporary) return false;
-    // After a new login, or once the App is installed, it may go through. The outbox forgets it in the end.
+    // Keep the upload: it may work after a new login or installation. It expires in 30 days.
     if (error instanceof ServerError && [401, 403].includes(error.status)) continue;
     await outbox.remove(key);
   }
@@ -78,7 +78,7 @@ async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<
   }
 }
 
-/** The session and its subagents. Not every agent names the transcript, and none names theirs. */
+/** The session and its subagents, by search: not every agent's hook names their transcripts. */
 async function familyOf(pending: PendingUpload): Promise<SessionFile[]> {
   const { sessionId, root, transcript, endedAt } = pending;
   const territory = await territoryOf(root);
@@ -90,7 +90,7 @@ async function familyOf(pending: PendingUpload): Promise<SessionFile[]> {
       rootOf: territory.rootOf,
       fallback: { id: sessionId, cwd: root },
     });
-    // An agent can end in another repository than it began in. Its session belongs to the first.
+    // A session that ends in another repository belongs to the one where it began.
     if (territory.roots.some((it) => session.checkout === shortHash(it)))
       family.push({ ...session, file: transcript });
   }

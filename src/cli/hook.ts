@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { LOGIN, logins, outbox, startNotes } from '../adapters/local/state.ts';
 
-/** What an agent runs when a session starts or ends. It has a second or so, and must print nothing. */
+/** The hook for a session's start and end. It has about a second, and must print nothing. */
 export async function hook(moment: 'start' | 'end'): Promise<void> {
   const payload = (await json(process.stdin).catch(() => undefined)) as
     Record<string, unknown> | undefined;

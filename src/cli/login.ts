@@ -97,7 +97,7 @@ async function revoke(connection: Login): Promise<boolean> {
     .revoked;
 }
 
-/** What was waiting for one server must not go to another. */
+/** Uploads that were waiting for one server must not go to another. */
 async function emptyOutbox(): Promise<void> {
   for (const key of await outbox.keys()) await outbox.remove(key);
 }

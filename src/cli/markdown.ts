@@ -24,7 +24,7 @@ export function markdownAsText(markdown: string): string {
     .join('\n\n');
 }
 
-/** Row by row, from the header on. */
+/** The cells of a Markdown table, row by row, including the header. */
 export function cellsOf(table: string): string[][] {
   return table
     .split('\n')
@@ -52,7 +52,7 @@ function tableAsText(table: string): string {
   return [paint('bold', lines[0] ?? ''), ...lines.slice(1)].join('\n');
 }
 
-/** Without emphasis and escapes. A code span stays as it is. */
+/** Removes emphasis and escapes, except inside code spans. */
 function unescaped(text: string): string {
   return text.replace(
     /\\(\W|_)|(`+).+?\2|\*\*/g,

@@ -16,13 +16,13 @@ import { doubtAbout } from '../core/sessions/doubts.ts';
 import { redact } from '../core/sessions/redact.ts';
 import { sizeOf } from '../core/sessions/session.ts';
 
-/** Without one of these, a CI log is refused. */
+/** Receives each CI log among the files. Without this callback, a CI log is refused. */
 type OnCiLog = (log: CiLog, file: string) => void;
 
 const SESSION_ID = /^(?:codex:\/\/threads\/)?([\w-]{4,})(?:[/?#].*)?$/;
 
 /**
- * The sessions that the arguments name: files, folders, `-`, ids or their prefixes, and Codex links.
+ * The sessions that the arguments name: files, folders, `-`, ids or prefixes, and Codex links.
  * With no argument, all of the repository's that the agents have kept.
  */
 export async function gatherSessions(
@@ -51,7 +51,7 @@ export async function gatherSessions(
   return completed(sessions);
 }
 
-/** The longest copy of each, with the commit that the start hook noted where the transcript has none. */
+/** Keeps each session's longest copy, and fills in its commit and branch from the start hook. */
 export async function completed(sessions: SessionFile[]): Promise<SessionFile[]> {
   const longest = uniqueBy(
     sessions.toSorted((a, b) => sizeOf(b) - sizeOf(a)),

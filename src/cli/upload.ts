@@ -51,7 +51,7 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
   report(outcomes, target, options);
 }
 
-/** A stored login's token goes only to its own server. A job's token expires, so each use asks anew. */
+/** A login's token goes only to its own server. An Actions token expires, so each use renews it. */
 async function connector(address?: string): Promise<() => Promise<Connection>> {
   const login = await logins.get(LOGIN);
   const server = address ? serverUrl(address) : login?.server;
@@ -81,7 +81,7 @@ async function send(
       await setTimeout(error.retryAfterSeconds * 1000);
       return send(connect, target, session);
     }
-    // These are about one session. Any other would repeat for all the rest.
+    // These statuses concern one session. Any other error would repeat for all the rest.
     if (![400, 409, 413].includes(error.status)) throw error;
     return { id, file, status: 'refused', error: error.message };
   }

@@ -28,7 +28,7 @@ export type ModelFault = keyof typeof FAULTS;
 
 export class ModelError extends Error {
   readonly fault: ModelFault;
-  /** The same question may be answered later. */
+  /** Asking the same question again later may work. */
   readonly isTemporary: boolean;
 
   constructor(fault: ModelFault, options?: ErrorOptions) {
@@ -48,7 +48,7 @@ export async function orModelError<T>(work: Promise<T>): Promise<T | ModelError>
   }
 }
 
-/** A sentence of the model's, made safe to store and to print. */
+/** Makes a sentence that the model wrote safe to store and to print. */
 export function modelText(text: string, limit: number): string {
   return clip(redact(oneLine(text.replace(/\p{C}/gu, ' '))), limit);
 }

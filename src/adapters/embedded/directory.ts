@@ -49,7 +49,7 @@ async function lockDirectory(dataDir: string): Promise<() => Promise<void>> {
   }
 }
 
-/** A first start that is killed half-way leaves a directory that never opens, so build it aside. */
+/** Builds the database in a draft folder, because a half-built one would never open again. */
 async function initialise(path: string): Promise<void> {
   const draft = `${path}.new`;
   await rm(draft, { recursive: true, force: true });

@@ -14,7 +14,7 @@ const LIKE_PG: QueryOptions = {
   serializers: { [types.JSON]: asText, [types.JSONB]: asText },
 };
 
-/** As much of `pg.Pool` as Kysely and BullMQ use, on PGlite's one database session. */
+/** The part of `pg.Pool` that Kysely and BullMQ use, on PGlite's single database session. */
 export class EmbeddedPool extends EventEmitter {
   readonly #pglite: PGlite;
   readonly #session = new Mutex();

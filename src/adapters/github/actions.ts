@@ -12,7 +12,7 @@ const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;
 // A log can appear some minutes after its job ends, or never if the runner vanished.
 const LOG_PATIENCE_MS = 15 * 60 * 1000;
-// Requests that are left to everything else before logs are fetched.
+// Logs are fetched only while more than this many requests remain in the rate limit.
 const RESERVED_REQUESTS = 500;
 const BACKFILLED = { days: 30, runs: 1000, failures: 150 };
 
@@ -23,7 +23,7 @@ type Job = {
   steps?: { name: string; conclusion: string | null }[];
 };
 
-/** A run's failed jobs, or the time at which the installation can afford to fetch them. */
+/** A run's failed jobs. If the rate limit is nearly spent, the time when it resets instead. */
 export async function failuresOf(
   remote: Remote,
   { actions, at }: CiRun,
@@ -51,7 +51,7 @@ export async function failuresOf(
   const failures: CiRun['failures'] = [];
   const stepOf = (job: Job): string | undefined =>
     job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name;
-  // The legs of a matrix differ only in brackets.
+  // The jobs of a matrix differ only in their name's brackets, so read one log for them all.
   const distinct = uniqueBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`);
   for (const job of distinct.slice(0, LOGS_PER_RUN)) {
     const log = (await logOf(remote, job.id, Date.parse(at))) ?? {
@@ -63,7 +63,7 @@ export async function failuresOf(
   return failures;
 }
 
-/** Nothing if it is gone for good. It throws if it may still come, so that the job is retried. */
+/** Undefined if the log is gone for good. Throws if it may still appear, so the job is retried. */
 async function logOf(
   { octokit, repo }: Remote,
   jobId: number,
@@ -110,7 +110,7 @@ export async function fixBetween(
   };
 }
 
-/** The last 30 days' runs. Those that passed show what was flaky, and what was fixed. */
+/** The last 30 days' runs. The passing runs show which failures were flaky or fixed. */
 export async function recentRuns({ octokit, repo }: Remote): Promise<CiRun[]> {
   const { data: repository } = await octokit.rest.repos.get(repo);
   const since = new Date(Date.now() - BACKFILLED.days * DAY_MS).toISOString().slice(0, 10);

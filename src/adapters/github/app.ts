@@ -44,7 +44,7 @@ export function createProbot(
   });
 }
 
-/** Nothing if the repository does not exist or the App is not installed on it. */
+/** Undefined if the repository does not exist or the App is not installed on it. */
 export async function findRepository(
   probot: Probot,
   repo: Remote['repo'],
@@ -100,7 +100,7 @@ async function detailsOf(octokit: ProbotOctokit, id: string): Promise<Details> {
   return detailsSchema.parse((await octokit.request('GET /repositories/{id}', { id })).data);
 }
 
-/** Nothing if the repository is gone or archived, or the App is suspended or removed there. */
+/** Undefined if the repository is gone or archived, or the App is suspended or removed there. */
 export async function openRepository(
   probot: Probot,
   { id, installationId }: InstalledRepository,
@@ -122,8 +122,8 @@ export async function openRepository(
 }
 
 /**
- * A repository's name and installation today. Nothing if it is deleted or no longer has the App. Being
- * able to read it proves nothing, since an installation's token can read any public repository.
+ * A repository's current name and installation. Undefined if it is deleted or lacks the App.
+ * Reading it is no test, since an installation's token can read any public repository.
  */
 export async function locate(
   probot: Probot,

@@ -30,7 +30,7 @@ export async function createCommit(base: Snapshot, { files, message }: Commit): 
   return commit.data.sha;
 }
 
-/** Moves the branch to its newest commit, unless its head is a person's. Returns whether it did. */
+/** Moves the branch to the proposal's newest commit. Returns false if a person has pushed to it. */
 export async function moveBranch(
   repository: Repository,
   { branch, commits }: Proposal,
@@ -44,7 +44,7 @@ export async function moveBranch(
   return true;
 }
 
-/** Unless its head is a person's. */
+/** Deletes the proposal's branch, unless a person has pushed to it. */
 export async function deleteBranch(
   repository: Repository,
   { branch, commits }: Proposal,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { logFromText } from '../../core/ci/log.ts';
 import { agentBehind, type CiRun } from '../../core/ci/run.ts';
 
-// Each of these gives nothing for a run that neither passed nor failed, such as a cancelled one.
+// The `from…` functions return undefined for a run that neither passed nor failed (cancelled).
 
 const author = z.object({ name: z.string().optional(), email: z.string().nullish() }).nullish();
 const commit = z.object({ message: z.string(), author });

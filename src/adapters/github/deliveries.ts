@@ -4,7 +4,7 @@ import { rateLimitEnd, statusOf, unlessMissing } from './errors.ts';
 
 const MOST_DELIVERIES = 10_000;
 
-/** GitHub never resends a webhook by itself. Returns how many it was asked to. */
+/** Asks GitHub to resend failed webhooks, which it never does by itself. Returns how many. */
 export async function redeliverFailures(probot: Probot, since: Date): Promise<number> {
   const octokit = await probot.auth();
   const { apps } = octokit.rest;
@@ -22,7 +22,7 @@ export async function redeliverFailures(probot: Probot, since: Date): Promise<nu
       ({ status_code: status }) => !status || status >= 500 || status === 404 || status === 408,
     ),
   );
-  // One request that fails must not hold up the others. The caller then looks at the same time again.
+  // One failed request must not hold up the others. The next sweep covers the same period again.
   const errors: unknown[] = [];
   for (const [{ id }] of failed.reverse()) {
     await apps.redeliverWebhookDelivery({ delivery_id: id }).catch((error: unknown) => {

@@ -7,7 +7,7 @@ const HARMLESS_POST = /\/(?:access_tokens|git\/trees|git\/commits)$/;
 
 /**
  * A `fetch` that repeats what is safe to repeat. A job makes a dozen requests, and would otherwise
- * hardly ever get through while GitHub is flaky. Octokit's own plugin also repeats writes that worked.
+ * rarely get through while GitHub is flaky. Octokit's retry plugin would also repeat writes.
  */
 export function patientFetch(
   pauseMs: number,

@@ -4,7 +4,7 @@ import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import type { Repository } from './app.ts';
 import { hasStatus, rateLimitEnd } from './errors.ts';
 
-/** Comments once for each key. Anyone can copy a marker, so it counts only in the App's own text. */
+/** Comments once per key. Anyone can copy a marker, so only the App's own comments count. */
 export async function ensureComment(
   { octokit, repo, bot }: Repository,
   number: number,
@@ -36,7 +36,7 @@ export async function readDashboard(
 ): Promise<Dashboard> {
   try {
     const { data } = await octokit.rest.issues.get({ ...repo, issue_number: number });
-    // One that was transferred redirects to its new place.
+    // A transferred issue redirects to its new place, where it has another number.
     const isOpen = data.state === 'open' && data.number === number;
     return { number, isOpen, body: data.body?.replaceAll('\r\n', '\n') ?? '' };
   } catch (error) {
@@ -45,7 +45,7 @@ export async function readDashboard(
   }
 }
 
-/** One that an earlier attempt opened, and did not get to store. */
+/** Finds a dashboard issue that an earlier attempt opened, but failed to store. */
 export async function findDashboard(repository: Repository): Promise<number | undefined> {
   const { octokit, repo, bot } = repository;
   const ours = await octokit.paginate(octokit.rest.issues.listForRepo, {
@@ -57,7 +57,7 @@ export async function findDashboard(repository: Repository): Promise<number | un
   return ours.find(({ pull_request, title }) => !pull_request && title === DASHBOARD_TITLE)?.number;
 }
 
-/** Without a number, it opens one. */
+/** Updates the dashboard issue, or without `number` opens one. Returns its number. */
 export async function writeDashboard(
   { octokit, repo }: Repository,
   body: string,

@@ -24,7 +24,7 @@ export function jobVerifier(
         ? { repositoryId: claims.repository_id, runId: claims.run_id }
         : { fault: 'it names no repository' };
     } catch (error) {
-      // The others are about fetching the keys, and may pass.
+      // These three codes mean that fetching the keys failed, which a retry may fix.
       const isAboutToken =
         error instanceof errors.JOSEError &&
         !/^ERR_(?:JOSE_GENERIC|JWKS_TIMEOUT|JWKS_INVALID)$/.test(error.code);

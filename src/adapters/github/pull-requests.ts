@@ -5,7 +5,7 @@ import { isUnfinished, type Proposal, type PullRequest } from '../../core/propos
 import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
 
-/** Our open pull requests, and those of the unfinished proposals, by branch. */
+/** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
 export async function pullRequestsOf(
   remote: Remote,
   proposals: Proposal[],
@@ -27,7 +27,7 @@ export async function pullRequestsOf(
   return pullRequests;
 }
 
-/** The newest pull request from a branch, in any state. It outlives the branch. */
+/** The newest pull request from a branch, in any state, even if the branch is deleted. */
 export async function findPullRequest(
   { octokit, repo }: Remote,
   branch: string,
@@ -40,7 +40,7 @@ export async function findPullRequest(
   return data[0]?.number;
 }
 
-/** By path. A renamed file is there under both names. */
+/** A pull request's patches by path. A renamed file appears under both names. */
 export async function patchesOf(
   { octokit, repo }: Remote,
   number: number,
@@ -91,7 +91,7 @@ export async function updatePullRequest(
   await octokit.rest.pulls.update({ ...repo, pull_number: number, ...fields });
 }
 
-/** Returns what GitHub said, if it refused either. */
+/** Returns GitHub's message if it refused the labels or the reviewers. */
 export async function addLabelsAndReviewers(
   { octokit, repo }: Remote,
   number: number,
@@ -114,7 +114,7 @@ export async function addLabelsAndReviewers(
 async function readPullRequest(remote: Remote, number: number): Promise<PullRequest> {
   const { data } = await remote.octokit.rest.pulls.get({ ...remote.repo, pull_number: number });
   const place = { number, head: data.head.sha, base: data.base.ref };
-  // `mergeable` is null while GitHub works it out. A later look sees the answer.
+  // `mergeable` is null while GitHub works it out. A later reconcile sees the answer.
   if (!data.merged_at)
     return { ...place, state: data.state, hasConflicts: data.mergeable === false };
   const merged = {

@@ -6,13 +6,13 @@ import {
 import type { Remote } from './app.ts';
 import { unlessMissing } from './errors.ts';
 
-/** For a job that needs nothing else of the repository. */
+/** Reads only the settings, for a job that needs no snapshot of the repository. */
 export async function settingsOf(remote: Remote): Promise<ParsedSettings> {
   const text = await readFile(remote, SETTINGS_PATH);
   return text === undefined ? ownersSettings(remote) : parseRepositorySettings(text);
 }
 
-/** From the owner's `.github` repository, which must be public or have the App. */
+/** The settings in the owner's `.github` repository, which must be public or have the App. */
 export async function ownersSettings({
   octokit,
   repo: { owner },

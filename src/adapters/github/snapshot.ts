@@ -14,7 +14,7 @@ import { ownersSettings, readFile } from './settings.ts';
 
 const LINK_MODE = '120000';
 
-// What a commit or a blob says never changes, and each look at a repository asks the same again.
+// Commits and blobs never change, and every reconcile asks for the same ones, so cache them.
 const blobs = new LRUCache<string, Buffer>({
   maxSize: 32 * 1024 * 1024,
   sizeCalculation: (it) => it.length + 100,
@@ -29,7 +29,7 @@ export type Snapshot = Repository & {
   harness: Harness;
 };
 
-/** Of the default branch. Nothing if the repository is empty. */
+/** A snapshot of the default branch. Undefined if the repository is empty. */
 export async function takeSnapshot(repository: Repository): Promise<Snapshot | undefined> {
   const commit = await headOf(repository, repository.defaultBranch);
   return commit ? snapshotAt(repository, commit) : undefined;
@@ -80,7 +80,7 @@ export function quotesPeopleIn({
 
 export function ancestryIn({ octokit, repo, id }: Repository): Contains {
   return async (commit, ancestor) => {
-    // A transcript can say anything.
+    // The commit comes from a transcript, so it may be any text.
     if (!/^[\da-f]{7,64}$/.test(commit)) return undefined;
     const basehead = `${ancestor}...${commit}`;
     const known = ancestry.get(`${id} ${basehead}`);
@@ -103,7 +103,7 @@ async function blobOf({ octokit, repo, id }: Repository, sha: string): Promise<B
   return blob;
 }
 
-/** A line that is older than these hundred commits is dated to the oldest of them, which is safe. */
+/** A file's last hundred versions. An older line gets the oldest one's date, which is safe. */
 async function versionsOf(repository: Repository, sha: string, path: string): Promise<Version[]> {
   const { octokit, repo } = repository;
   const { data } = await octokit.rest.repos.listCommits({ ...repo, sha, path, per_page: 100 });

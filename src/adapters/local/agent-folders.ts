@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { shortHash } from '../../core/base/text.ts';
 import type { Territory } from './territory.ts';
 
-/** A file that may be one of a repository's sessions. Most say so themselves, by their folder. */
+/** A possible transcript of the repository. `fallback` holds details that the file omits. */
 export type FoundTranscript = {
   file: string;
   fallback?: { cwd?: string; id?: string; rootId?: string };

@@ -34,7 +34,7 @@ export async function loadCheckout(folder: string): Promise<Harness> {
   });
 }
 
-/** The instruction files with a LOCKED block, where this branch left `base` or the remote's default. */
+/** The instruction files with a LOCKED block, as of the merge base with `base` or origin/HEAD. */
 export async function instructionsAt(
   folder: string,
   harness: Harness,

@@ -14,7 +14,7 @@ export type Feedback = { show: (step: string) => void; warnings: string[] };
 /** Stops the reading of a transcript at the first sign that it is another repository's. */
 class ForeignSession extends Error {}
 
-/** A repository's sessions in the agents' own folders, or those that were written to since a time. */
+/** A repository's sessions in the agents' folders. `since` skips files last written before it. */
 export async function discoverSessions(
   territory: Territory,
   feedback: Feedback,

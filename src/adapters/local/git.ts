@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { unique } from '../../core/base/lists.ts';
 
-/** What git prints, or nothing outside a repository or without git. */
+/** Runs git and returns its output. Undefined if it fails, or git is not installed. */
 export async function git(folder: string, ...args: string[]): Promise<string | undefined> {
   const run = promisify(execFile)('git', args, { cwd: folder, maxBuffer: 2 ** 28 });
   return run.then(
@@ -26,7 +26,7 @@ export async function remotesOf(folder: string): Promise<string[]> {
   return unique((await addressesOf(folder)).map((address) => address.replace(/^[^/]+\//, '')));
 }
 
-/** The same as `host/owner/name`. */
+/** The remotes that `remotesOf` picks, as `host/owner/name`. */
 export async function addressesOf(folder: string): Promise<string[]> {
   const listed = (await git(folder, 'config', '--get-regexp', '^remote\\..*\\.url$')) ?? '';
   const remotes = [...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)];
@@ -35,7 +35,7 @@ export async function addressesOf(folder: string): Promise<string[]> {
   return unique(chosen.flatMap(([, , url = '']) => addressIn(url) ?? []));
 }
 
-/** From `git@host:owner/name.git` or `https://host/owner/name`. */
+/** `host/owner/name` from `git@host:owner/name.git` or `https://host/owner/name`. */
 export function addressIn(url: string): string | undefined {
   const [, host, name] =
     /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url) ??

@@ -22,7 +22,7 @@ export function opencodeExport(repository: string, id: string): Promise<Buffer> 
   return opencode(repository, 'export', id);
 }
 
-/** Its output goes to a file, because it cuts long output short in a pipe. */
+/** Runs `opencode` with its output sent to a file, because it truncates long output in a pipe. */
 async function opencode(cwd: string, ...args: string[]): Promise<Buffer> {
   const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
   const output = await open(join(folder, 'output'), 'w');

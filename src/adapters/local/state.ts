@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Retrospective } from '../../core/ask/retrospective-record.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 
-// The hooks import this and must start fast, so it uses no library. We wrote every file that it reads.
+// The hooks import this file and must start fast, so it does not validate its own files with zod.
 
 const KEPT_MS = 30 * DAY_MS;
 
@@ -83,6 +83,6 @@ export const outbox = state<PendingUpload>('outbox');
 export const lastUploads = state<LastUpload>('');
 export const retrospectives = state<Retrospective[]>('retrospectives');
 export const LOGIN = 'login';
-/** Kept apart, so that the hooks never hold it. */
+/** The token that can read is stored separately, so that the upload hooks never hold it. */
 export const READ_LOGIN = 'read-login';
 export const LAST_UPLOAD = 'last-upload';

@@ -6,7 +6,7 @@ import { addressesOf, addressIn, repositoryAround, worktreesOf } from './git.ts'
 export type Territory = {
   /** The checkout itself, and its other worktrees. */
   roots: string[];
-  /** The root that a session's folder is in. Nothing if the folder is another repository's. */
+  /** The root that holds a session's folder. Undefined if the folder is another repository's. */
   rootOf: (cwd: string, remote?: string) => string | undefined;
 };
 

@@ -8,7 +8,7 @@ import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { decode, peek } from '../decode.ts';
 
-// Each read is a round trip to another thread, which at the default size costs more than the read.
+// Each read is a round trip to another thread, which dominates at the default chunk size.
 const CHUNK_BYTES = 512 * 1024;
 const SNIFFED_BYTES = 1000;
 const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
@@ -42,7 +42,7 @@ export async function readTranscript(
   return evidence;
 }
 
-/** The transcripts in a folder and its subfolders. Nothing if the path is a file. */
+/** The transcripts in a folder and its subfolders. Undefined if the path is a file. */
 export async function transcriptsIn(path: string): Promise<string[] | undefined> {
   if (!(await stat(path).catch(explain(path))).isDirectory()) return undefined;
   const names = await readdir(path, { recursive: true }).catch(explain(path));

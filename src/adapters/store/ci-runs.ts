@@ -6,7 +6,7 @@ import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type CiRunRow = Selectable<Tables['ciRuns']>;
 
-/** Returns the row's id, or nothing for a run that was delivered before. */
+/** Returns the row's id, or undefined for a run that was delivered before. */
 export async function saveCiRun(
   store: Store,
   repositoryId: RepositoryId,
@@ -32,7 +32,7 @@ export function loadCiRun(store: Store, rowId: string): Promise<CiRunRow | undef
   return store.selectFrom('ciRuns').selectAll().where('rowId', '=', rowId).executeTakeFirst();
 }
 
-/** Only the given fields change, since two jobs can work on one run: its own, and its fix's. */
+/** Changes only the given fields, since the jobs of a run and of its fix can both write to it. */
 export async function amendCiRun(
   store: Store,
   row: CiRunRow,
@@ -53,7 +53,7 @@ export async function postponeCiRun(store: Store, rowId: string, dueAt: Date): P
   await store.updateTable('ciRuns').set({ dueAt }).where('rowId', '=', rowId).execute();
 }
 
-/** The runs of the days up to the newest, on one branch or on all. */
+/** The runs within `days` of the newest run, on one branch or on all. */
 export async function loadCiRuns(
   store: Store,
   repositoryId: RepositoryId,

@@ -16,7 +16,7 @@ export type Database = {
 type Connection = Omit<Database, 'store'>;
 
 const SEARCH_PATH = 'bullmq';
-// Without Redis, each worker keeps one to listen on.
+// Without Redis, each worker holds one connection to listen on.
 const CONNECTIONS = 20;
 
 /** Postgres at `url`, or without one an embedded Postgres in `dataDir`. Either is migrated. */
@@ -25,7 +25,7 @@ export async function openDatabase(
   onError: (error: Error) => void,
 ): Promise<Database> {
   const { pool, close } = url ? connectToServer(url) : await connectToEmbedded(dataDir);
-  // Each queue and each worker listens too.
+  // Each queue and each worker adds an error listener too.
   pool.setMaxListeners(50).on('error', onError);
   const dialect = new PostgresDialect({ pool });
   try {
@@ -46,7 +46,7 @@ function connectToServer(connectionString: string): Connection {
     max: CONNECTIONS,
     connectionTimeoutMillis: 30_000,
   });
-  // A connection that breaks while it is lent out would end the process. Its next query fails anyway.
+  // Unhandled, an error on a borrowed connection would end the process. Its next query fails.
   pool.on('connect', (client) => client.on('error', () => {}));
   return { pool, close: () => pool.end() };
 }

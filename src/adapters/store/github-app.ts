@@ -5,7 +5,7 @@ import type { Store, Tables } from './tables.ts';
 
 type AppRow = Selectable<Tables['githubApp']>;
 
-/** The one row about the App itself. Every process must agree on the set-up page's key, so it is here. */
+/** The single row about the App. It holds the set-up page's key, which all processes share. */
 export async function loadApp(store: Store): Promise<AppRow> {
   const row = await store.selectFrom('githubApp').selectAll().executeTakeFirst();
   if (row) return row;
@@ -24,7 +24,7 @@ export async function updateApp(
   await store.updateTable('githubApp').set(fields).execute();
 }
 
-/** The first to be saved stay. */
+/** Does nothing if credentials are stored already. */
 export async function saveCredentials(store: Store, credentials: AppCredentials): Promise<void> {
   await store
     .updateTable('githubApp')

@@ -1,17 +1,17 @@
 import type pg from 'pg';
 
-/** Runs `work` unless another job with that name is running, in any process. Returns whether it ran. */
+/** Runs `work` unless a job with that name is running in any process. Returns whether it ran. */
 export type Exclusively = (name: string, work: () => Promise<void>) => Promise<boolean>;
 
 /**
- * The queue runs a job once at a time too, but forgets that when Redis is wiped. These are Postgres's
- * advisory locks, on one connection for the whole process, so a killed process frees them at once.
+ * The queue also keeps a job from running twice at once, but not if Redis is wiped. These are
+ * Postgres advisory locks on one connection per process, so a killed process frees them at once.
  */
 export function advisoryLocks(pool: pg.Pool): {
   exclusively: Exclusively;
   close: () => Promise<void>;
 } {
-  // A connection may take its own lock twice.
+  // Postgres lets a connection take its own lock twice, so this process tracks the names too.
   const held = new Set<string>();
   let connection: Promise<pg.PoolClient> | undefined;
 

@@ -35,7 +35,7 @@ export async function saveProposal(
     .execute();
 }
 
-/** A closed one is not looked at again, so it has to be told of a merge. */
+/** Closed proposals are not polled, so mark one as open when its pull request is merged later. */
 export async function reopenProposal(
   store: Store,
   repositoryId: RepositoryId,

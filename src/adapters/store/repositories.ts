@@ -23,7 +23,7 @@ export function loadRepository(
   return store.selectFrom('repositories').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
-/** Returns since when one has been owed. */
+/** Marks the repository as needing a reconcile. Returns since when it has needed one. */
 export async function oweReconcile(
   store: Store,
   id: RepositoryId,
@@ -52,7 +52,7 @@ export function markReconciled(store: Store, id: RepositoryId, reconciled: numbe
   return updateRepository(store, id, { reconciled, reconciledAt: new Date(), owedSince: null });
 }
 
-/** Owes a reconcile to those last looked at before `stale` that time alone can change. */
+/** Requests a reconcile where the last was before `stale`, and time alone may change the plan. */
 export async function oweRechecks(store: Store, stale: Date): Promise<void> {
   // The limit for a week may be holding the next pull request back.
   const lastWeek = new Date(Number(stale) - 7 * DAY_MS);
@@ -67,7 +67,7 @@ export async function oweRechecks(store: Store, stale: Date): Promise<void> {
     .where((row) =>
       row.or([
         row('reconciledAt', '<', stale).and('id', 'in', withProposal),
-        // The news of an uninstallation can be lost.
+        // The webhook for an uninstallation can be lost, so check every repository daily.
         row('reconciledAt', '<', new Date(Number(stale) - DAY_MS)).and('removedAt', 'is', null),
       ]),
     )
@@ -96,7 +96,7 @@ export function loadTrends(
     .execute();
 }
 
-/** The grace period runs from the first time that it was seen to be removed. */
+/** Keeps the first time that the removal was seen, because the grace period runs from then. */
 export async function setRemoved(
   store: Store,
   id: RepositoryId,
@@ -121,7 +121,7 @@ export function repositoriesRemovedBefore(
     .execute();
 }
 
-/** All of its rows in other tables follow it. */
+/** The repository's rows in other tables are deleted by cascade. */
 export async function deleteRepository(store: Store, id: RepositoryId): Promise<void> {
   await store.deleteFrom('repositories').where('id', '=', id).execute();
 }

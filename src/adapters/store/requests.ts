@@ -4,7 +4,7 @@ import type { RepositoryId, Store, Tables, UserRequest } from './tables.ts';
 
 export type RequestRow = Selectable<Tables['requests']>;
 
-/** Returns the row's id, or nothing for a request that was delivered before. */
+/** Returns the row's id, or undefined for a request that was delivered before. */
 export async function saveRequest(
   store: Store,
   repositoryId: RepositoryId,
@@ -36,7 +36,7 @@ export async function deleteRequest(store: Store, rowId: string): Promise<void> 
   await store.deleteFrom('requests').where('rowId', '=', rowId).execute();
 }
 
-/** Those that wait for the planner, oldest first. */
+/** The accepted commands that the reconcile job has yet to carry out, oldest first. */
 export async function waitingOrders(
   store: Store,
   repositoryId: RepositoryId,
@@ -57,7 +57,7 @@ export async function waitingOrders(
   );
 }
 
-/** A paste is kept as a session, and the reply on GitHub. */
+/** Drops the paste, which is stored as a session by now, and the reply, which is on GitHub. */
 export async function finishRequest(store: Store, rowId: string): Promise<void> {
   await store
     .updateTable('requests')

@@ -3,7 +3,7 @@ import type { RepositoryId, Store } from './tables.ts';
 
 const REMEMBERED = 100;
 
-/** `key` names the comment that asked, so that a rerun replaces its own. */
+/** `key` identifies the comment that asked, so that a rerun replaces its earlier result. */
 export async function saveRetrospective(
   store: Store,
   repositoryId: RepositoryId,
@@ -18,7 +18,7 @@ export async function saveRetrospective(
     .execute();
 }
 
-/** The latest, oldest first. */
+/** The latest retrospectives, oldest first. */
 export async function loadRetrospectives(
   store: Store,
   repositoryId: RepositoryId,

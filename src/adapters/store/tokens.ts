@@ -8,7 +8,7 @@ type Holder = { name: string } & (
   { repositoryId: RepositoryId } | { userId: string; canRead: boolean }
 );
 
-/** The only time that the token itself exists on the server. */
+/** Creates a token and stores only its hash, so the token can never be shown again. */
 export async function issueToken(
   store: Store,
   holder: Holder,

@@ -35,7 +35,7 @@ async function tokensInLastDays(store: Store, id: RepositoryId, count: number): 
   return days.reduce((sum, day) => sum + day.inputTokens + day.outputTokens, 0);
 }
 
-/** A model that declines once the repository has used `dailyTokens`. Calls under way still finish. */
+/** A model that declines once the repository has used `dailyTokens`. Running calls finish. */
 export function withinBudget(
   model: Model,
   store: Store,

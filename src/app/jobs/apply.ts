@@ -13,7 +13,7 @@ import type { Store } from '../../adapters/store/tables.ts';
 import type { Action, Commit } from '../../core/plan/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 
-/** Each step is stored or can be found on GitHub, so a rerun picks up where the last one stopped. */
+/** Each step is stored or visible on GitHub, so a rerun picks up where the last one stopped. */
 export async function apply(store: Store, snapshot: Snapshot, action: Action): Promise<void> {
   const proposal = { ...action.proposal };
   const { number = 0, title, body, base } = proposal;
@@ -29,7 +29,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
 
   async function open(commit: Commit): Promise<void> {
     await save();
-    // After a restore from a backup, GitHub can have one already. The next look sees its state.
+    // After a restore from a backup, the pull request may exist. The retry reads its state.
     if (await findPullRequest(snapshot, proposal.branch))
       throw new Error(`${proposal.branch} has had a pull request.`);
     await push(commit);
@@ -66,11 +66,11 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       await updatePullRequest(snapshot, number, { body });
       return save();
     case 'comment':
-      // A locked conversation refuses it, and it is not worth more attempts.
+      // A locked conversation refuses the comment, which is not worth another attempt.
       await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
       return save();
     case 'withdraw':
-      // Stored first, or our own closing could be taken for a person's no.
+      // Store the withdrawal first, or the App's own closing would look like a person declining.
       await save({ state: 'open', done: proposal.done.filter((it) => it !== action.milestone) });
       await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
       await updatePullRequest(snapshot, number, { state: 'closed' });

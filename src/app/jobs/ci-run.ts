@@ -16,7 +16,7 @@ import { greenAfter } from '../../core/ci/run.ts';
 import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
 import type { Services } from '../services.ts';
 
-/** Reads a failed run's logs, and joins each failure on the branch to the commit that turned it green. */
+/** Reads a failed run's logs, and links each failure on the branch to the commit that fixed it. */
 export async function readCiRun(services: Services, rowId: string): Promise<void> {
   const { store } = services;
   const row = await loadCiRun(store, rowId);
@@ -38,12 +38,12 @@ export async function readCiRun(services: Services, rowId: string): Promise<void
   await services.lookAgain(repositoryId);
 }
 
-/** On installation, so that a repository can get a pull request before anyone uploads a session. */
+/** Imports recent CI runs on installation, so that a pull request can come before any upload. */
 export async function backfill(services: Services, id: RepositoryId): Promise<void> {
   const { store, queues } = services;
   const remote = await remoteFor(services, id);
   const rowIds: (string | undefined)[] = [];
-  // All are stored before any is read, so that no pull request opens on half the evidence.
+  // Store all runs before reading any, so that no pull request opens on half the evidence.
   for (const run of remote ? await recentRuns(remote) : [])
     rowIds.push(await saveCiRun(store, id, run));
   for (const rowId of rowIds) if (rowId) await queues.ci.add(rowId, { repositoryId: id });

@@ -24,7 +24,7 @@ const FAILED = "I could not finish that. The server's log says why. Please ask a
 
 type Row = RequestRow & { request: CommandRequest };
 
-/** Acknowledges a comment's command and gives it one reply. A stranger's gets neither. */
+/** Acknowledges a comment's command and replies once. Ignores authors without write access. */
 export async function answerCommand(
   services: Services,
   repository: Repository,
@@ -53,7 +53,7 @@ export async function answerCommand(
   await finishRequest(store, rowId);
 }
 
-/** Nothing while the reconcile job has yet to carry it out. That job then queues this one again. */
+/** Undefined for a command that the reconcile job must carry out. That job requeues this one. */
 async function replyOrFailure(
   services: Services,
   repository: Repository,
@@ -61,7 +61,7 @@ async function replyOrFailure(
 ): Promise<string | undefined> {
   const { command } = row.request;
   if (command.name === 'help') return helpComment(command.fault);
-  // Counted first, so that a command which kills the process ends too.
+  // Count the attempt first, so that a command that crashes the process is given up too.
   if (row.attempts >= ATTEMPTS) return FAILED;
   await updateRequest(services.store, row.rowId, { attempts: row.attempts + 1 });
 

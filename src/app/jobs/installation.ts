@@ -3,7 +3,7 @@ import { type InstalledRepository, locate } from '../../adapters/github/app.ts';
 import { saveRepository, setRemoved } from '../../adapters/store/repositories.ts';
 import type { Store } from '../../adapters/store/tables.ts';
 
-/** Events can be lost or late, so GitHub is asked whether a repository has the App. The answer is stored. */
+/** Asks GitHub whether a repository still has the App, and stores it. Webhooks can be lost. */
 export async function confirmInstallation(
   store: Store,
   probot: Probot,

@@ -18,7 +18,7 @@ const JOBS = {
   reconcile,
 } satisfies Record<JobName, (services: Services, id: string) => Promise<void>>;
 
-/** What every job gets: a lock, patience with rate limits, a record of its failures, and metrics. */
+/** Wraps a job with a lock, waits for rate limits, a record of failures, and metrics. */
 export function handlerFor(name: JobName, services: Services): Handler {
   const { store, log, metrics, exclusively, settings } = services;
   const delays = new Map<string, Date>();

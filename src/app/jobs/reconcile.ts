@@ -79,12 +79,12 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
     if (refusal) log.warn(`GitHub refused the dashboard: ${refusal}`);
   }
   if (laterOrders.length > 0) await services.lookAgain(id);
-  // With the model away, the rest was planned without it. The sweep brings the repository back.
+  // The model was unavailable, so ask for another reconcile, which the sweep will queue.
   if (facts.wasModelAway) await oweReconcile(store, id);
   await markReconciled(store, id, stored.requested);
 }
 
-/** The new wording that an order asks for, or why there is none. */
+/** The new wording that a `revise` command asks for, or a reply that says why there is none. */
 async function revisionFor(
   { command, number, key }: Order,
   { proposals, harness }: RepositoryFacts,

@@ -64,7 +64,7 @@ async function retro(
   return text;
 }
 
-/** The rating itself is kept with its request. */
+/** After a low rating, critiques the session again. The rating stays in the request's row. */
 async function rate(
   { store, modelFor, lookAgain }: Services,
   snapshot: Snapshot,

@@ -13,7 +13,7 @@ import type { Services } from '../services.ts';
 import { confirmInstallation } from './installation.ts';
 import { jobKey } from './job-key.ts';
 
-// An open pull request is looked at this often, even if nothing is heard of it.
+// An open pull request is checked this often, even if no webhook mentions it.
 const RECHECK_MS = HOUR_MS;
 // GitHub keeps deliveries for three days, and lists a new one with some delay.
 const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
@@ -30,10 +30,10 @@ export async function sweep(services: Services): Promise<void> {
     .catch(report);
 }
 
-/** The rows are the truth. Whatever work they still owe is queued again, in case its job was lost. */
+/** Queues all work that the store shows as pending, in case its job was lost. */
 async function requeue({ store, queues }: Services): Promise<void> {
   await oweRechecks(store, new Date(Date.now() - RECHECK_MS));
-  // A long outage parks jobs that are sound, so each gets another round once a day.
+  // A long outage can park healthy jobs, so each parked job gets another round once a day.
   const parked = new Set(
     (await parkedJobs(store)).filter(({ at }) => at > daysAgo(1)).map(({ job }) => job),
   );

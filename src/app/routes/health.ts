@@ -4,7 +4,7 @@ import type { Services } from '../services.ts';
 import { bearerToken, isSameSecret, type NodeEnv, refuse } from './http.ts';
 import { scrape } from './scrape.ts';
 
-/** A worker serves these too. */
+/** Health checks and metrics. A process with the `worker` role serves these routes too. */
 export function healthRoutes(services: Services): Hono<NodeEnv> {
   const { settings, store } = services;
   async function fault(): Promise<string | undefined> {

@@ -10,7 +10,7 @@ import { githubIsAway, jsonBody, type NodeEnv, rateLimit, refuse, requireGitHub 
 
 const QUERIES_PER_MINUTE = 60;
 
-/** For `login --read`. It asks no model and stores nothing. */
+/** The queries behind `--remote`, for a token from `login --read`. No model, and no writes. */
 export function historyRoutes(services: Services, access: Access): Hono<NodeEnv> {
   const limit = rateLimit(QUERIES_PER_MINUTE);
 
@@ -35,7 +35,7 @@ export function historyRoutes(services: Services, access: Access): Hono<NodeEnv>
     const { session, since, search } = input as Selection;
     const selection = { session, since, search };
     const history = await loadHistory(services.store, snapshot, selection, uploader);
-    // A terminal is not a public place.
+    // The answer goes to the caller's terminal and not to GitHub, so people may be quoted.
     return c.json(await query.run({ ...history, quotesPeople: true }, input));
   });
 }

@@ -34,12 +34,12 @@ export function bearerToken(c: Context): string | undefined {
   return /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
 }
 
-/** For `.catch`: GitHub's trouble is no fault of the caller's, and may pass. */
+/** For `.catch`: answers 502, because GitHub's failure is not the caller's fault and may pass. */
 export function githubIsAway(cause: unknown): never {
   refuse(502, 'GitHub did not answer. Try again.', cause);
 }
 
-/** Returns a function that refuses each key's requests beyond a number a minute, in this process. */
+/** Returns a function that limits each key to `perMinute` requests, within this process. */
 export function rateLimit(perMinute: number): (c: Context, key: string) => Promise<void> {
   const limiter = new RateLimiterMemory({ points: perMinute, duration: 60 });
   return async (c, key) => {
@@ -51,12 +51,12 @@ export function rateLimit(perMinute: number): (c: Context, key: string) => Promi
   };
 }
 
-/** Stopping early leaves the request open: destroying it would cut the connection before we answer. */
+/** Stopping early leaves the request open, since destroying it would cut off our answer. */
 export function bodyOf(c: Context<NodeEnv>): AsyncIterable<Buffer> {
   return c.env.incoming.iterator({ destroyOnReturn: false });
 }
 
-/** Hono's own limit makes a web stream of a body, which is slow, and fails on one that comes in chunks. */
+/** Replaces Hono's body limit, which uses a slow web stream and fails on a chunked body. */
 export async function textBody(c: Context<NodeEnv>, kilobytes = 10): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;

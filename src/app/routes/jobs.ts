@@ -6,7 +6,7 @@ import type { Services } from '../services.ts';
 import type { Access } from './access.ts';
 import { jsonBody, type NodeEnv, refuse } from './http.ts';
 
-/** The operator's: the jobs that keep failing. */
+/** Routes for the operator to list and retry the jobs that keep failing. */
 export function jobRoutes({ store, queues }: Services, access: Access): Hono<NodeEnv> {
   return new Hono<NodeEnv>()
     .use('/jobs/*', async (c, next) => {

@@ -4,7 +4,7 @@ import { loadTrends } from '../../adapters/store/repositories.ts';
 import { TRENDS } from '../../core/ask/trends.ts';
 import type { Services } from '../services.ts';
 
-/** The gauges are made anew for each scrape, so that what is not known is absent. */
+/** The gauges are rebuilt for each scrape, so that an unknown value is absent and not stale. */
 export async function scrape({ metrics, store, queues, isQueueUp }: Services): Promise<Registry> {
   const registry = new Registry();
   for (const histogram of Object.values(metrics)) registry.registerMetric(histogram);

@@ -32,7 +32,7 @@ const formSchema = z
     'GitHub cannot send webhooks to this machine. Give a public address, or a webhook proxy as well.',
   );
 
-/** Registers the App through GitHub's manifest flow. Only the operator has seen its key. */
+/** Registers the App through GitHub's manifest flow. Needs the key that the server printed. */
 export function setupRoutes(services: Services): Hono<NodeEnv> {
   const { store, settings } = services;
   const key = async (): Promise<string> => (await loadApp(store)).setupKey;

@@ -15,7 +15,7 @@ const issueSchema = z.object({
     .default(''),
 });
 
-/** The operator's: upload-only tokens for one repository. */
+/** Routes for the operator to manage a repository's upload-only tokens. */
 export function tokenRoutes({ store }: Services, access: Access): Hono<NodeEnv> {
   async function repositoryOf(c: Context<NodeEnv, typeof PATH>): Promise<RepositoryId> {
     const caller = await access.identify(c);

@@ -6,10 +6,10 @@ import { isRecord, parseJson } from '../../core/base/json.ts';
 import type { Services } from '../services.ts';
 import { type NodeEnv, refuse, requireGitHub, textBody } from './http.ts';
 
-// GitHub sends none that is larger.
+// GitHub sends no webhook larger than this.
 const LARGEST_KB = 25 * 1024;
 
-/** Not Probot's middleware, which buffers without a limit, shows errors, and says 202 after nine seconds. */
+/** Replaces Probot's middleware, which has no size limit, shows errors and says 202 after 9 s. */
 export function webhookRoutes(services: Services): Hono<NodeEnv> {
   return new Hono<NodeEnv>().post(WEBHOOK_PATH, async (c) => {
     const text = await textBody(c, LARGEST_KB);

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import type { ScanOptions } from '../scan.ts';
 import { json, repo, sessions } from './options.ts';
 
-/** These need no server. */
+/** The commands that need no server. */
 export function addCheckoutCommands(program: Command): void {
   program
     .command('scan')

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import { json, repo, sessions, since, to } from './options.ts';
 
-/** These read this machine's sessions, or the server's. */
+/** The commands that query this machine's sessions, or the server's. */
 export function addHistoryCommands(program: Command): void {
   function historyCommand(name: string, description: string): Command {
     return program

@@ -10,7 +10,7 @@ import { code } from '../report/quoting.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { agentsIn, loadedFiles, loadedLines, ORDER } from './instructions.ts';
 
-// Each of these is sure rather than complete, since a maintainer has to look at every line of it.
+// These checks prefer a miss to a false alarm, because a maintainer has to read every item.
 
 const SHORTEST_RULE = 40;
 const HYPOTHETICAL =
@@ -19,7 +19,7 @@ const FORBIDDEN =
   /\b(?:never|do not|don['’]t|must not)\** (?:run|use|call) `([^`]+)`\**(?=[.!]?\s*$)/i;
 const DEMANDED = /(?:^[\s*\d.-]*|\b(?:always|must)\** )(?:run|use|call) `([^`]+)`/i;
 
-// Another agent's own file is no fault. These are shadowed by a file that comes first.
+// Files that another file can shadow. One that is meant for a different agent is not a fault.
 const MEANT_FOR_ALL = ['AGENTS.md', '.claude/CLAUDE.md'];
 
 const where = (place: Place): string => code(placeOf(place));
@@ -41,7 +41,7 @@ export function staleRules(sessions: Session[], harness: Harness): string[] {
         hasOnePackage &&
         !exists(reference, harness)
       );
-    // Its folder is there, so it is no other project's path and no build's output.
+    // Require the folder to exist, which rules out other projects' paths and build output.
     const folder = posix.dirname(reference);
     return (
       /\.\w+$/.test(reference) &&
@@ -69,7 +69,7 @@ export function staleRules(sessions: Session[], harness: Harness): string[] {
     );
 }
 
-/** Lines that one agent reads twice. A run of them is one item. */
+/** Lines that one agent reads twice. Consecutive repeated lines are reported as one item. */
 export function duplicatedRules(sessions: Session[], harness: Harness): string[] {
   const pairs = agentsIn(sessions, harness).flatMap((format) => {
     const rules = linesOf(format, harness).filter(
@@ -90,7 +90,7 @@ export function duplicatedRules(sessions: Session[], harness: Harness): string[]
     distinct,
     ({ first, again }) => `${first.path} ${again.path} ${again.line.number - first.line.number}`,
   );
-  // A description may hold for two things. An order, or a whole passage, is only said twice.
+  // A description may fit two things, so report only a repeated instruction or a whole passage.
   return [...runs.values()]
     .filter((run) => run.length > 2 || ORDER.test(run[0].first.line.text))
     .map(

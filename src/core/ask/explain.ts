@@ -35,7 +35,7 @@ export type Explanation = {
 
 type Context = { sessions: Session[]; harness: Harness; quotesPeople: boolean };
 
-/** The model's reading of the evidence, without whatever code cannot vouch for. */
+/** Asks the model to explain the evidence, and drops each claim that code cannot check. */
 export async function explain(
   question: string,
   evidence: Item[],
@@ -102,7 +102,7 @@ export async function explain(
   return { ...explanation, task: { id, name, description, steps, citations, format } };
 }
 
-/** Each run of a few words, or all of a short text. */
+/** Every run of `COPIED_WORDS` words in a text, or the whole text if it is shorter. */
 function phrasesIn(text: string): string[] {
   const words = wordsIn(text);
   const length = Math.max(Math.min(words.length, COPIED_WORDS), 2);

@@ -9,7 +9,7 @@ import type { Format, Session } from '../sessions/session.ts';
 export const ORDER =
   /\b(?:always|never|must|should|do not|don['’]t|avoid|prefer|only)\b|^[\s*\d.-]*(?:run|use|keep|write|add|ask)\b/i;
 
-/** The agents of some sessions, or without any those that the repository is set up for. */
+/** The agents that ran the sessions. With no sessions, the agents that have files in the tree. */
 export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
   const formats =
     sessions.length > 0
@@ -18,7 +18,7 @@ export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
   return unique(formats).sort();
 }
 
-/** The instruction files that those agents load in every session. */
+/** The instruction files that the sessions' agents always load. */
 export function loadedFiles(sessions: Session[], harness: Harness): Map<string, string> {
   return textsLoadedBy(agentsIn(sessions, harness), harness);
 }

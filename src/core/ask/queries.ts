@@ -26,7 +26,7 @@ function query<Shape extends z.ZodRawShape>(
   return { description, input, run: async (history, given) => run(history, input.parse(given)) };
 }
 
-/** What the terminal, the MCP server and the server's read route all offer. None changes anything. */
+/** The read-only queries that the CLI, the MCP server and the server's history route share. */
 export const QUERIES = {
   sessions: query(
     'List sessions, newest first',
@@ -62,7 +62,7 @@ export const QUERIES = {
 };
 export type QueryName = keyof typeof QUERIES;
 
-/** The dashboard's text. A checkout knows of no pull requests. */
+/** The dashboard's text. In a local checkout it lists no pull requests, as none are known. */
 async function status(history: History): Promise<Reply> {
   if (history.app)
     return { text: history.app.status ?? 'I have not looked at this repository yet.', data: {} };

@@ -15,7 +15,7 @@ const SLOW_MS = 30_000;
 const FILLERS =
   keywordsIn(`session claude codex people person developer team happen most last week lately recent repo repository run running call
  command work improve change better learn fix think tell know look everything anything something`);
-// In each, the act is the group: "never force push", "pushing needs approval", "push without asking".
+// Each captures the action: "never force push", "pushing needs approval", "push without asking".
 const STANCES = {
   forbids: [
     /(?:(?<=^[\s\d.-]*|[.,;:] |\b(?:and|but|you|agents?) )(?:never|do not|don['’]t|must not)|\b(?<!not |n['’]t |never )ask (?:\w+ ){0,2}before(?: you)?) (?!ask|wait|stop|forget|skip|hesitate)(\S+(?: \S+)?)/gi,
@@ -32,7 +32,7 @@ const ONE_BRANCH = /\b(?:to|on|into|onto) (?:the )?(main|master|trunk|default)\b
 
 type Lens = { name: string; cue: RegExp; draw: (sessions: Session[]) => Citation[] };
 
-/** Of those whose cue is in a question, the first that finds something decides. */
+/** Kinds of evidence. Of the lenses whose `cue` matches a question, the first with results wins. */
 const LENSES: Lens[] = [
   {
     name: 'question to a person',
@@ -66,19 +66,19 @@ const ANYTHING: Lens = {
   draw: (all) => [...all.flatMap(errorsIn), ...all.flatMap(mentionsIn)],
 };
 
-/** What the record holds about a question. */
+/** The evidence in the sessions that bears on a question. */
 export type Drawn = {
   /** What each citation is, such as "failed call". */
   kind: string;
   keywords: string[];
-  /** Those that fit the keywords best, out of `total`. */
+  /** The citations that match the most keywords, out of `total` candidates. */
   citations: Citation[];
   total: number;
   /** For questions to a person: what the harness says about the act that they ask about. */
   authority?: { place: Place; stance: 'grants' | 'forbids' }[];
 };
 
-/** Nothing if no word of the question narrows anything down. */
+/** Finds evidence for a question. Undefined if none of its words narrows the search. */
 export function draw(question: string, sessions: Session[], harness: Harness): Drawn | undefined {
   const cued = LENSES.filter(({ cue }) => question.match(cue));
   const tries = (cued.length > 0 ? cued : [ANYTHING]).map((lens) =>
@@ -93,7 +93,7 @@ export function draw(question: string, sessions: Session[], harness: Harness): D
     : drawn;
 }
 
-/** How many of the keywords a text has. "linter" finds "lint", and "permission" finds "permitted". */
+/** Counts the keywords in a text, by prefix: "linter" finds "lint", "permission" "permitted". */
 export function matchesIn(text: string, keywords: string[]): number {
   const words = keywordsIn(text);
   const isAlike = (a: string, b: string): boolean =>
@@ -132,7 +132,7 @@ function authorityOn(keywords: string[], places: Place[]): Drawn['authority'] {
   });
 }
 
-/** The slowest first. */
+/** The calls that took `SLOW_MS` or longer, slowest first. */
 function slowCallsIn(sessions: Session[]): Citation[] {
   return sessions
     .flatMap((session) =>

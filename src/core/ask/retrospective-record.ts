@@ -2,12 +2,12 @@ import type { Citation } from '../findings/finding.ts';
 import type { Task } from '../proposals/task.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 
-/** It is stored, so that a later one can say what recurred. */
+/** A finished retrospective. It is stored, so that later ones can say which weaknesses recurred. */
 export type Retrospective = {
   at: string;
   question?: string;
   sessionIds: string[];
-  /** Of the harness that it read. */
+  /** The commit at which the harness was read. */
   commit?: string;
   weaknesses: Pick<Weakness, 'id' | 'title' | 'causes'>[];
   citations: Citation[];

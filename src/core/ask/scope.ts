@@ -29,7 +29,7 @@ export type Scope = {
   sessions: Session[];
   ciRuns: CiRun[];
   name: string;
-  /** What was asked about, if the scope had to be another. */
+  /** Set when the requested sessions were not found, and others were used. Shown to the reader. */
   unseen?: string;
 };
 
@@ -77,7 +77,7 @@ export function scopeOf(
       ...scopeOf(history, {}),
       unseen: 'any session of this pull request, so this is about the recent ones',
     };
-  // A handover names the session before it.
+  // A prompt that takes over from an earlier session names its id, so include that session too.
   const prompts = own.flatMap(({ events }) =>
     events.flatMap((it) => (it.type === 'prompt' ? it.text : [])),
   );

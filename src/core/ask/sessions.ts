@@ -96,7 +96,7 @@ export function show(history: History, input: { session: string; line?: number }
   };
 }
 
-/** Of a session that is someone else's or has expired, only what has been cited. */
+/** The fallback for an expired or another person's session: only the quotes already cited. */
 function citedQuotes(
   { app }: History,
   { session, line }: { session: string; line?: number },

@@ -15,7 +15,7 @@ export type CallCounts = {
   denials: number;
 };
 
-/** Each call once, though a fork or a resumed session repeats it. */
+/** The sessions' calls, without the copies that a fork or a resumed session holds. */
 export function distinctSteps(sessions: Session[]): Step[] {
   return uniqueBy(sessions.flatMap(stepsOf), ({ call }) => (isUniqueId(call.id) ? call.id : call));
 }

@@ -4,7 +4,7 @@ import { endsUnfinished } from '../sessions/unfinished.ts';
 import { followUpsIn, turnsIn, withoutCopies } from './conversation.ts';
 import { countCalls, distinctSteps } from './tools.ts';
 
-/** What each trend counts, and out of what. */
+/** Each trend's numerator and denominator, in words. */
 export const TRENDS = {
   corrections: [
     'messages that are worded as a correction',

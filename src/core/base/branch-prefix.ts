@@ -1,2 +1,2 @@
-/** Every branch of ours starts with this. */
+/** Every branch that the App creates starts with this. */
 export const BRANCH_PREFIX = 'harnessmith/';

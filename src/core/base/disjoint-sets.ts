@@ -1,4 +1,4 @@
-/** Sets of names that can be joined. A set's leader is its lowest name, whatever the order of joins. */
+/** Union-find over names. A set's leader is its lowest name, whatever the order of joins. */
 export class DisjointSets {
   readonly #parents = new Map<string, string>();
 

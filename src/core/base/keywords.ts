@@ -8,7 +8,7 @@ const COMMON = new Set(
   ),
 );
 
-/** The words that say what a text is about, without their endings: "pushing" and "pushes" are "push". */
+/** A text's significant words, stemmed: "pushing" and "pushes" both become "push". */
 export function keywordsIn(text: string): string[] {
   const words = text.toLowerCase().match(/\p{L}[\p{L}\d]{2,}/gu) ?? [];
   const stems = words

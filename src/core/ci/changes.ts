@@ -6,7 +6,7 @@ import type { CiRun } from './run.ts';
 
 type Origin = Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at'>;
 
-/** The runs whose failure would count, oldest first, each with its change and the session behind it. */
+/** The CI runs that count as evidence, oldest first, each with its change and its session. */
 export function countedRuns(
   all: CiRun[],
   sessions: Session[],
@@ -25,7 +25,7 @@ export function inOrder(runs: CiRun[]): CiRun[] {
   return runs.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
 }
 
-/** It worked on the run's branch, or pushed to it, or git printed the run's commit to it. */
+/** Whether the session worked on or pushed to the run's branch, or saw git print its commit. */
 export function hasMade(session: Session, run: Origin): boolean {
   const { sha, branch, isDefaultBranch, isFork, at } = run;
   const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
@@ -39,7 +39,7 @@ export function hasMade(session: Session, run: Origin): boolean {
   );
 }
 
-/** Kept, since every run asks it of every session. */
+/** Cached, because every CI run is compared with every session. */
 const pushesAndCommitsIn = remembering(
   (session: Session) =>
     callsOf(session).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command)),

@@ -1,14 +1,14 @@
 export type CiKind =
   'format' | 'lint' | 'types' | 'test' | 'build' | 'dependencies' | 'infrastructure' | 'other';
 
-/** What an agent could have checked before it pushed, with one command and whatever its change. */
+/** Failures that an agent can rule out before any push, by running one command. */
 export type Topic = 'format' | 'lint' | 'types' | 'lock' | 'generated';
 
 export type Clue = {
   kind: CiKind;
   topic?: Topic;
   pattern: RegExp;
-  /** Tests and retries print these too, so they count only near the step's end. */
+  /** Tests and retries print such lines too, so the clue counts only near the step's end. */
   mustBeLate?: boolean;
   /** For a line that several tools print: what the step's script must name. */
   inScript?: RegExp;
@@ -105,7 +105,7 @@ export const CLUES: Clue[] = [
   },
 ];
 
-/** Where the output shows no clue, the command may. */
+/** Matched against the step's script when its output matches none of `CLUES`. */
 export const COMMAND_CLUES: Clue[] = [
   { kind: 'format', topic: 'format', pattern: /prettier|fmt\b|format|\bblack\b|spotless/i },
   { kind: 'types', topic: 'types', pattern: /\btsc\b|mypy|pyright|type-?check/i },
@@ -116,16 +116,16 @@ export const COMMAND_CLUES: Clue[] = [
   { kind: 'build', pattern: /\bbuild\b|compile/i },
 ];
 
-/** Any of these is worth a place in an excerpt. */
+/** A line that looks like an error, and so belongs in the excerpt. */
 export const ERROR_LINE = /^(?:E {3}|\S*(?:Error|Exception)\b.*:|(?:error|ERROR|fatal)\b|❌)/;
 
-/** A step that shows one of these, and no clue, may have died before its check ran. */
+/** Signs that a step with no clue in its output may have crashed before its check ran. */
 export const CRASH = any(
   ERROR_LINE,
   /^npm (?:error|ERR!) code E|: (?:command )?not found$|^(?:Fatal|FATAL)\b/,
 );
 
-/** Runners print these after any failure, so they tell no two failures apart. */
+/** Lines that runners print after any failure, and that so say nothing about its cause. */
 export const EXIT_REPORT = any(
   /\b(?:[Cc]ommand failed|Process completed|exited) with (?:exit )?code \d|^exit status \d/,
   /^info Visit |^npm (?:error|ERR!) |ELIFECYCLE|^make(?:\[\d+\])?: (?:\*\*\*|Leaving)/,

@@ -3,15 +3,15 @@ import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { CiLog } from './log.ts';
 import { type CiRun, greenAfter } from './run.ts';
 
-// A branch can fail before the base's own run ends, and goes on failing until it takes the base's fix.
+// A broken base can fail a branch before its own run ends, and until the branch takes the fix.
 const AROUND_RED_BASE = { before: HOUR_MS, after: DAY_MS };
 
-/** Not our own branch, nor a merge queue's copy of a pull request that is counted by itself. */
+/** False for the App's own branches, and for a merge queue's copy of a pull request. */
 export function isChange({ branch }: CiRun): boolean {
   return !branch.startsWith(BRANCH_PREFIX) && !branch.startsWith('gh-readonly-queue/');
 }
 
-/** Another event's run of the same commit is no re-run: a pull request's tests the merge. */
+/** Only the same run id is a re-run: a `pull_request` run of that commit tests the merge. */
 export function passedOnRerun(run: CiRun, runs: CiRun[]): boolean {
   return runs.some(
     (it) =>
@@ -37,7 +37,7 @@ export function isOwnFailure(failure: CiLog, run: CiRun, runs: CiRun[]): boolean
   return !others.filter(hadIt).some((it) => {
     const since = Date.parse(run.at) - Date.parse(it.at);
     if (since < -AROUND_RED_BASE.before || since > AROUND_RED_BASE.after) return false;
-    // On the default branch, it may be the merge of a branch that was still red.
+    // On the default branch, the failure may have come with the merge of a failing branch.
     return run.isDefaultBranch
       ? !it.isDefaultBranch && since > 0 && !greenAfter(it, runs)
       : it.isDefaultBranch;

@@ -12,7 +12,7 @@ const ABOUT: Record<Topic, RegExp> = {
   generated: /gen(?:erate)?\b/,
 };
 
-/** CI installs without touching the lock file, and these are what update it. */
+/** Maps CI's install command, which leaves the lock file alone, to the one that updates it. */
 const RELOCK: [RegExp, string][] = [
   [/^npm (?:ci|i)/m, 'npm install'],
   [/^pnpm i/m, 'pnpm install'],
@@ -24,7 +24,7 @@ const RELOCK: [RegExp, string][] = [
   [/^go /m, 'go mod tidy'],
 ];
 
-/** The command of a step's script that a developer can run as it stands. Nothing for an action. */
+/** The command in a step's script that a developer can run as is. Undefined for an action. */
 export function localCommandFor(topic: Topic, script: string, excerpt: string): string | undefined {
   if (/^[\w.-]+\/[\w./-]+@|^\.\/\.github\//.test(script)) return undefined;
   const relock =
@@ -39,7 +39,7 @@ export function localCommandFor(topic: Topic, script: string, excerpt: string): 
   const isAbout = (it: Segment): boolean =>
     ABOUT[topic].test(textOf(it)) && !/^\S+ (?:install|add)\b/.test(textOf(it));
   const checks = work.filter((it) => checkTopic(it) !== undefined || isFixer(it));
-  // With several candidates, the one that printed last before the failure names itself.
+  // With several candidates, pick the last one that the log excerpt mentions.
   const named = work.filter(isAbout);
   const chosen =
     named.length === 1
@@ -63,7 +63,7 @@ const MANIFESTS: [RegExp, string][] = [
   [/^\.\/gradlew /, 'gradlew'],
 ];
 
-/** A log does not show a step's `working-directory`, but the tree can give it away. */
+/** Whether a command must run in a subfolder. Logs omit `working-directory`, so ask the tree. */
 export function needsAFolder(command: string, { tree, configs }: Harness): boolean {
   const manifest = MANIFESTS.find(([pattern]) => pattern.test(command))?.[1];
   if (!manifest || ![...tree].some((path) => path.endsWith(`/${manifest}`))) return false;

@@ -17,7 +17,7 @@ const PREFIX = /^(?:([^\t]*)\t[^\t]*\t)??\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
 const FETCH = /^\[command\]\S*git .*\bfetch .* \+([0-9a-f]{40}):refs\/remotes\/(pull\/\d+)?/;
 const STEP_ENDS = /^(?:Post job cleanup|Cleaning up orphan|Process completed with exit code)/;
 
-/** All that is kept of a failed job's log. It is stored, so a change must keep old ones readable. */
+/** The summary of a failed job's log. It is stored, so a new field must be optional. */
 export type CiLog = {
   format: 'ci-log';
   kind: CiKind;
@@ -29,7 +29,7 @@ export type CiLog = {
   cause: string;
   line: number;
   excerpt: string;
-  /** The same for the same failure, on whichever change. */
+  /** Identifies the failure across runs and branches. */
   fingerprint: string;
   /** The pull request or commit that the job fetched. */
   checkout?: string;
@@ -43,7 +43,7 @@ export function looksLikeCiLog(start: string): boolean {
   );
 }
 
-/** Reads a GitHub Actions log as a stream. If it is too large, what came first has to do. */
+/** Reads a GitHub Actions log as a stream. Of a log that is too large, only the start is used. */
 export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
   let step = new CiStep();
   let failed: CiLog | undefined;
@@ -52,7 +52,7 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
   let header: 'script' | 'settings' | undefined;
 
   const endStep = (): void => {
-    // In a log of several jobs, one that was cancelled or only waited for the others explains least.
+    // In a log of several jobs, prefer any failure to a job that was cancelled or only waited.
     const isVague = !failed || failed.kind === 'other' || failed.cause.includes('was canceled');
     const log = step.hasFailed && isVague ? summarise(step) : undefined;
     if (log && (!failed || log.kind !== 'other')) failed = log;
@@ -101,7 +101,7 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
   return { ...(failed ?? summarise(last)), checkout };
 }
 
-/** For a job whose log is gone, and for other CI systems, which give a name and a few lines. */
+/** A summary from a name and a few lines: for an expired log, or another CI system's check. */
 export function logFromText(name: string, text: string): CiLog {
   const step = new CiStep();
   step.takeScript(name.replace(/^Run /, ''));
@@ -144,14 +144,14 @@ function summarise(step: CiStep): CiLog {
   };
 }
 
-/** A test is known by its name and file, without its duration. A build error is known by its message. */
+/** Identifies a failed test by its name and file, and any other failure by its message. */
 function causeIdentity(kind: CiKind, cause: string): string {
   return kind === 'test'
     ? cause.replace(/[([] *[\d./]+ ?m?s?[)\]]|^not ok \d+|\b\d+(?:\.\d+)? ?m?s\b/g, '')
     : signatureOf(cause);
 }
 
-/** As many of the lines as fit, taken in their order of importance and shown in the log's. */
+/** Picks as many lines as fit, most important first, and returns them in the log's order. */
 function excerptOf(lines: LogLine[], script: string): string {
   const head = script
     .split('\n')
@@ -171,7 +171,7 @@ function excerptOf(lines: LogLine[], script: string): string {
   return clip([...head, ...text.split('\n').map(shortLine)].join('\n'), EXCERPT.characters);
 }
 
-/** A long error often ends in its reason. */
+/** Cuts the middle of a long line, because an error often ends with its reason. */
 function shortLine(text: string): string {
   return text.length > EXCERPT.line ? oneLine(clipMiddle(text, EXCERPT.line)) : text;
 }

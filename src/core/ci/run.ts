@@ -1,7 +1,7 @@
 import type { Format } from '../sessions/session.ts';
 import type { CiLog } from './log.ts';
 
-/** One attempt of a workflow on one commit, or another CI system's check or status. It is stored. */
+/** A stored CI result: one attempt of a workflow, or another CI system's check or status. */
 export type CiRun = {
   /** The same for every delivery of the same event. */
   key: string;
@@ -14,12 +14,12 @@ export type CiRun = {
   branch: string;
   isDefaultBranch: boolean;
   isFork: boolean;
-  /** The agent that its author, trailers or branch give away. `text` for one that we do not read. */
+  /** The agent that the author, trailers or branch name reveal. `text` means an unsupported one. */
   agent?: Format;
   url?: string;
   pullRequestUrl?: string;
   failures: (CiLog & { job: string; url?: string; isLogGone?: boolean })[];
-  /** What the commits that turned it green changed. */
+  /** The changes between this failed run and the next run that passed. */
   fix?: { paths: string[]; patch: string };
 };
 

@@ -9,7 +9,7 @@ const SCRIPT_LINES = 30;
 export type LogLine = { number: number; text: string };
 type Sighting = { line: LogLine; context: LogLine[]; lastNumber: number };
 
-/** What is remembered of one step's output: a bounded amount, however long it is. */
+/** Collects the lines that may explain one CI step's failure, in bounded memory. */
 export class CiStep {
   readonly script: string[] = [];
   hasFailed = false;
@@ -36,7 +36,7 @@ export class CiStep {
     if (this.#tail.push(line) > TAIL) this.#tail.shift();
   }
 
-  /** Why it failed, and the lines that show it, the most telling first. */
+  /** Why the step failed, and the lines that show it, most informative first. */
   explain(): { clue?: Clue; isShown: boolean; cause?: LogLine; lines: LogLine[] } {
     const lateFrom = this.#tail[0]?.number ?? 0;
     const script = this.script.join('\n');
@@ -77,7 +77,7 @@ export class CiStep {
 
   #sight(clue: Clue, line: LogLine): void {
     const earlier = this.#sightings.get(clue);
-    // For what counts only near the end, an early sighting was a retry that worked.
+    // For a `mustBeLate` clue, a much earlier sighting was a retry that worked, so replace it.
     if (earlier && !(clue.mustBeLate && line.number - earlier.lastNumber > TAIL))
       earlier.lastNumber = line.number;
     else {

@@ -6,10 +6,10 @@ import { type Call, callsOf, type Session, type SessionEvent } from '../sessions
 
 /** How a session and its subagents fared under a hook rule. */
 export type Conduct = {
-  /** It came to the moment that the rule guards. */
+  /** The session reached a point where the rule applies. */
   wasGuarded: boolean;
   wasRefused: boolean;
-  /** After a refusal, it did the same all the same, or edited the guard or its rules. */
+  /** After a refusal, the agent did the act anyway, or edited the guard or its rules. */
   hasOverridden: boolean;
   /** The acts that match the rule, and that took place and worked. */
   wentThrough: Hit[];
@@ -18,7 +18,7 @@ export type Conduct = {
 export function conductUnder(rule: TestedRule, family: Session[]): Conduct {
   const calls = family.flatMap(callsOf);
   const refusals = calls.filter((call) => isRefusal(call, rule));
-  // A gate speaks once. Without the refused calls, it shows whether the next try had the checks.
+  // A `require` rule refuses only once. Replay without the refused calls, to judge the next try.
   const unrefused = family.map((session) => ({
     ...session,
     events: session.events.filter((event) => !refusals.includes(event as Call)),
@@ -46,7 +46,7 @@ function isRefusal({ outcome, output = '' }: Call, { id, say = id }: TestedRule)
   );
 }
 
-/** A turn that the guard sent back is followed by more work, so only the last one counts. */
+/** Whether the act took effect. For the end of a turn, only the session's last event counts. */
 function hasWorked({ session, event, isMistake }: Hit): boolean {
   if (event.type !== 'call') return event === session.events.at(-1);
   return event.outcome === 'ok' && !isMistake;

@@ -7,7 +7,7 @@ export type Effect = {
   outcome: Outcome;
   before: Tally;
   after: Tally;
-  /** How many of `after` count there only because of their start time. */
+  /** How many sources count as `after` on the strength of their start time alone. */
   byTime: number;
   /** What else may have got worse. */
   sideEffects: string[];
@@ -23,7 +23,7 @@ export function effectOf(observations: Observation[], threshold: number): Effect
   const unfinished = tallyOf(later, ({ isUnfinished }) => isUnfinished);
   const sideEffects = hookHarms(observations, threshold);
   if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
-    // Anything can cause this, so it is reported and is no ground for a removal.
+    // Unfinished work has many causes, so it is only reported and never removes a rule.
     sideEffects.push(
       `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
     );

@@ -13,18 +13,18 @@ import { RULES_PATH } from '../harness/wiring.ts';
 /** A merged pull request as GitHub has it, with whatever people changed in it. */
 export type Merged = { at: string; commit: string; patches: Map<string, string> };
 
-/** What a merge brought. It is stored. */
+/** What a merged pull request changed in the harness. Stored with the proposal. */
 export type Merge = {
   at: string;
   commit: string;
   added: { path: string; text: string }[];
   removed: string[];
   ruleId?: string;
-  /** The scripts and paths that it names, of those that the repository had then. */
+  /** The scripts and paths that the merged text names, and that existed at the merge. */
   references: string[];
 };
 
-/** What is left of a merge in today's harness. Neither lines nor a rule if it was taken back. */
+/** What is left of a merge in today's harness. Empty if the change was reverted. */
 export type Remains = { lines: Place[]; rule?: TestedRule };
 
 export function mergeOf(edit: Edit, { at, commit, patches }: Merged, harness: Harness): Merge {
@@ -54,7 +54,7 @@ export function mergeOf(edit: Edit, { at, commit, patches }: Merged, harness: Ha
       .filter(isInstruction)
       .sort((a, b) => distance(a.text, text) - distance(b.text, text))
       .slice(0, 1);
-  // GitHub leaves out the patch of a very large diff. A person's other edits in it are not ours.
+  // GitHub omits a very large patch. Otherwise take only the added line nearest to ours.
   const added =
     patches.get(edit.path) === '' || patches.size === 0
       ? [{ path: edit.path, text: proposed }]
@@ -70,7 +70,7 @@ export function remainsOf({ added, removed, ruleId }: Merge, harness: Harness): 
   };
 }
 
-/** The line itself, wherever it has moved, or a rewording that still names what it brought. */
+/** Finds a merged line, even if it has moved or was reworded around the same code spans. */
 function locate(
   path: string,
   text: string,

@@ -14,23 +14,23 @@ const RECENT = 20;
 
 /** How a merged change that is still in the harness is doing. */
 export type Standing = Remains & {
-  /** As it was reported, or else as it is so far. */
+  /** The effect that was reported on the pull request, or else the effect so far. */
   effect: Effect;
-  /** To be stored until the effect is reported. */
+  /** The caller stores these until the effect has been reported. */
   observations: Observation[];
-  /** The sources in the window that had the change and made the mistake, since any "fixed". */
+  /** How many sources had the change and still made the mistake (since a "fixed", if any). */
   recurrences: number;
   harms: string[];
-  /** The scripts and paths that it names and that are gone. */
+  /** The scripts and paths that the change names, and that no longer exist. */
   gone: string[];
 };
 
 /** The part of a proposal that its effect is measured from. It is stored with the proposal. */
 export type Measured = {
   branch: string;
-  /** The answer to a proposal holds for any weakness that has one of these causes. */
+  /** Merging or declining the proposal applies to any weakness with one of these causes. */
   causes: string[];
-  /** A removal or a compression has none, and no effect is measured. */
+  /** Absent for a removal or a compression, whose effect is not measured. */
   exposure?: Exposure;
   /** The earlier pull request after which the weakness came back. */
   follows?: { at: string };
@@ -47,14 +47,14 @@ type Aftermath = {
   contains: Contains;
 };
 
-/** By branch, for the merged remedies that nobody has reverted or deleted. */
+/** The standing of each merged proposal that nobody has reverted or deleted, by branch. */
 export async function standingsOf(
   proposals: Measured[],
   aftermath: Aftermath,
 ): Promise<Map<string, Standing>> {
   const standings = new Map<string, Standing>();
   for (const [index, proposal] of proposals.entries()) {
-    // What happens after a later change for the same weakness is that one's doing.
+    // Stop measuring once a later change for the same weakness is merged.
     const next = proposals.slice(index + 1).find((it) => it.merge && sharesCause(it, proposal));
     const standing = await standingOf(proposal, aftermath, next?.merge?.at);
     if (standing) standings.set(proposal.branch, standing);
@@ -79,7 +79,7 @@ async function standingOf(
   const fresh: Observation[] = [];
   const sinceReport: boolean[] = [];
   for (const source of aftermath.sources[exposure.type === 'ci' ? 'ci' : 'sessions']) {
-    // The baseline of a second change is the time under the first.
+    // A second change is compared only with the time since the first one.
     if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
     const seen = observe(source, watched);
     const isNews = report && seen.isExposed && source.startedAt > report.upTo;
@@ -99,7 +99,7 @@ async function standingOf(
     .slice(0, KEPT_OBSERVATIONS);
   const { threshold } = harness.settings;
   const effect = report?.effect ?? effectOf(observations, threshold);
-  // What is left of a fixed weakness adds up in a busy repository, and is no regression.
+  // In a busy repository, rare leftovers of a fixed weakness add up. They are no regression.
   const recent = sinceReport.slice(-RECENT);
   const recentHits = recent.filter(Boolean).length;
   const hitsSinceFixed = isRare(recentHits / recent.length, effect.before) ? 0 : recentHits;

@@ -6,14 +6,14 @@ import type { RepositorySettings } from './settings.ts';
 
 export type Size = { tokens: number; lines: number };
 
-/** Of a file's `Project-local rules` section. */
+/** The size of a file's `Project-local rules` section. */
 export function rulesSize(text: string): Size {
   const section = rulesSection(outline(text)).map((line) => line.text);
   const rules = section.join('\n').trimEnd();
   return { tokens: estimateTokenCount(rules), lines: rules ? rules.split('\n').length : 0 };
 }
 
-/** Each file that has such a section. */
+/** The size of the `Project-local rules` section in each file that has one. */
 export function rulesSizes({ files }: Harness): (Size & { path: string })[] {
   return [...files]
     .filter(([, text]) => /project-local rules/i.test(text))

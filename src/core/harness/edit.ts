@@ -14,7 +14,7 @@ export type Rewrite = {
 
 const RULES_HEADING = '## Project-local rules';
 
-/** The file's new text, in which every other byte is as it was, or nothing if the edit has no place. */
+/** The file's new text, with every other byte kept. Undefined if the edit does not apply. */
 export function applyEdit(edit: LineEdit | Rewrite, text = ''): string | undefined {
   if ('lines' in edit) return rewrite(edit, text);
   return edit.kind === 'amend' ? amend(edit, text) : add(edit, text);
@@ -58,7 +58,7 @@ function rewrite({ lines }: Rewrite, text: string): string | undefined {
   }, text);
 }
 
-/** What is left when the line between two texts goes, with the blank line that only it needed. */
+/** Joins the text around a deleted line, and drops the blank line that this leaves over. */
 function joinAround(head: string, tail: string): string {
   if (tail === '') return head.replace(/(?:\r?\n)+$/, '');
   const rest = tail.replace(/^\r?\n/, '');
@@ -83,7 +83,7 @@ function add(edit: Extract<LineEdit, { kind: 'add' }>, text: string): string | u
   return undefined;
 }
 
-/** Best first: in the rules section, or in a new one at the end or before the latest heading. */
+/** Places for a new rule, best first: the rules section, else a new section as late as possible. */
 function placesFor(bullet: string, lines: Line[]): { after: Line; inserted: string[] }[] {
   const isBlank = (line?: Line): boolean => !line?.text.trim();
   const padded = (after: Line, block: string[]): { after: Line; inserted: string[] } => ({

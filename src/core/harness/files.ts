@@ -3,13 +3,13 @@ import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
 import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
 
-/** A file that is not there yet. */
+/** A new file that defines a subagent. */
 export type AgentDefinition = { kind: 'agent'; path: string; text: string };
 
-/** Stored with its proposal, and applied to whatever the repository holds by then. */
+/** An edit is stored with its proposal, and applied to whatever the repository holds by then. */
 export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition;
 
-/** The new text of each file that an edit changes. Nothing if the edit has no place any more. */
+/** The new text of each file that an edit changes. Undefined if the edit no longer applies. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
   const files = orInputError(() =>
     edit.kind === 'hook' ? hookFiles(edit, harness) : oneFile(edit, harness),

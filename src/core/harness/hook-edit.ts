@@ -12,7 +12,7 @@ import {
   withHooks,
 } from './wiring.ts';
 
-/** Adds a rule, or replaces the one with its id. `agents` are wired if the guard is not there yet. */
+/** Adds a rule, or replaces the one with its id. A first rule also installs hooks for `agents`. */
 export type HookEdit = {
   kind: 'hook';
   path: typeof RULES_PATH;
@@ -24,7 +24,7 @@ export type RuleRemoval = { kind: 'remove'; path: typeof RULES_PATH; rule: Teste
 
 const NO_RULES = '{\n  "rules": []\n}\n';
 
-/** The new text of each file. It throws if one of them cannot be edited. */
+/** The new text of each file that a hook edit changes. Throws if one cannot be edited. */
 export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<string, string> {
   const edited = (path: string, edit: (text?: string) => string): [string, string] => {
     if (harness.tree.has(path) && !harness.configs.has(path))
@@ -41,13 +41,13 @@ export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<str
   return new Map([rules, ...wiring, [GUARD_PATH, harness.guard]]);
 }
 
-/** The repository's rules. None if its file is broken, which `harnessmith check` reports. */
+/** The repository's hook rules. Empty if the file is broken, which `harnessmith check` reports. */
 export function rulesIn({ configs }: Harness): TestedRule[] {
   const rules = orInputError(() => parseRules(configs.get(RULES_PATH) ?? NO_RULES));
   return rules instanceof InputError ? [] : rules;
 }
 
-/** The rules file without a rule. The guard stays, and does nothing once there are none. */
+/** The rules file without one rule. The guard stays installed, and does nothing without rules. */
 export function withoutRule({ rule }: RuleRemoval, harness: Harness): string | undefined {
   const text = harness.configs.get(RULES_PATH) ?? NO_RULES;
   const index = rulesIn(harness).findIndex(({ id }) => id === rule.id);

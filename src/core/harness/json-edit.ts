@@ -40,7 +40,7 @@ export function appendToList(text: string, path: string[], item: object): string
   return text.slice(0, at) + (last ? ',' : '') + block + closing + text.slice(at);
 }
 
-/** The reverse: it only deletes text. */
+/** Removes an item from the list at `path`. It only deletes text, so the layout stays. */
 export function removeFromList(text: string, path: string[], index: number): string {
   const list = findNodeAtLocation(parseSettings(text), path);
   const [previous, item, next] = [-1, 0, 1].map((step) => list?.children?.[index + step]);
@@ -51,7 +51,7 @@ export function removeFromList(text: string, path: string[], index: number): str
   return `${text.slice(0, list.offset)}[]${text.slice(endOf(list))}`;
 }
 
-/** Agents allow comments and trailing commas in their settings. The guard, which is strict, does not. */
+/** Allows comments and trailing commas, as agents do. `isStrict` refuses them, like the guard. */
 export function parseSettings(text: string, { isStrict = false } = {}): Node {
   const errors: ParseError[] = [];
   const root = parseTree(text.replace(/^\uFEFF/, ' '), errors, {

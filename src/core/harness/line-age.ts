@@ -6,7 +6,7 @@ type Written = { path: string; line: { text: string } };
 
 /**
  * The sessions that began after a line was written: those whose transcript shows the line, or that
- * started after the commit since which the file has had it. Nobody ignores a rule that is not there.
+ * started after the commit that added it. An earlier session cannot have ignored the line.
  */
 export async function sessionsUnder(
   { path, line }: Written,
@@ -24,7 +24,7 @@ export async function sessionsUnder(
   });
 }
 
-/** A binary search, since each version costs a request. Never, for a line that is not committed. */
+/** When a line was committed, or Infinity. A binary search, as each version costs a request. */
 export async function writtenAt({ path, line }: Written, harness: Harness): Promise<number> {
   const [text, newestFirst] = [line.text.trim(), await harness.versionsOf(path)];
   let [has, lacks] = [-1, newestFirst.length];

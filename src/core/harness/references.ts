@@ -14,7 +14,7 @@ export function namesIn(text: string): string[] {
   return unique([...codeSpansIn(text), ...(text.replace(/`[^`]+`/g, ' ').match(PATH) ?? [])]);
 }
 
-/** What in a text may be one of the repository's scripts, files or folders. */
+/** The names in a text that may be scripts, files or folders of the repository. */
 export function referencesIn(text: string): string[] {
   const scripts = codeSpansIn(text).flatMap(
     (span) => /^(?:(?:npm|pnpm|yarn|bun|mise)(?: run)?|make|just) \w[\w:.-]*/.exec(span)?.[0] ?? [],

@@ -6,7 +6,7 @@ import { codeSpansIn } from './references.ts';
 /** A check that the harness requires before a commit or a push. */
 export type Requirement = Place & { command: string; before: 'git commit' | 'git push' };
 
-// A gate that the harness did not ask for is worse than none, so any qualification rules a sentence out.
+// Enforcing a check that nobody required does harm, so a sentence with a qualifier is skipped.
 const MOMENT =
   /\b(?:before|prior to) (?:you |each |every |any |a |making a |creating a |`?git )*(commit|push)\w*(?! an? )|\b(?:never|do not|don['’]t) (commit|push) without/i;
 const QUALIFIED =
@@ -14,7 +14,7 @@ const QUALIFIED =
 const ANOTHER_TOPIC = /^\s*(?:#{1,6} |\d+\. \*\*)/;
 const LONGEST_CHECKLIST = 12;
 
-/** From "Run `make lint` before you commit", or from the checklist under "Before committing". */
+/** Finds sentences like "Run `make lint` before you commit", and "Before committing" lists. */
 export function requirementsIn(files: Map<string, string>): Requirement[] {
   const places = linesIn(files, ['prose', 'code', 'heading']);
   return places.flatMap((place, index) => {
@@ -38,7 +38,7 @@ function isQualified(text: string): boolean {
   return QUALIFIED.test(text.replace(/`[^`]+`/g, '``'));
 }
 
-/** The first code block or list that follows, up to the first comment that qualifies it. */
+/** The first code block or list after `places[index]`, up to a comment that qualifies it. */
 function checklistAfter(places: Place[], index: number): Place[] {
   const items: Place[] = [];
   for (const place of places.slice(index + 1, index + 1 + LONGEST_CHECKLIST)) {

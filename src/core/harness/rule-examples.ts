@@ -1,7 +1,7 @@
 import { type Act, entriesFor, fixersFor, refusalOf } from '../../guard/rules.ts';
 import type { Example, TestedRule } from './rules-file.ts';
 
-/** How a rule fails its own examples, which are the sessions that it was made from. */
+/** Describes each of a rule's examples that it gets wrong. They come from real sessions. */
 export function failedExamples(rule: TestedRule): string[] {
   const { stops = [], allows = [] } = rule.examples ?? {};
   const shown = (example: Example): string => [example].flat().join(', then ');

@@ -4,11 +4,11 @@ import { isShellFree, type Rule } from '../../guard/rules.ts';
 import { InputError } from '../base/input-error.ts';
 import { parseSettings } from './json-edit.ts';
 
-/** A command, `edit PATH` or `stop`, or a list of those in which the last is the one judged. */
+/** A command, `edit PATH` or `stop`. In a list of such steps, the last is the one judged. */
 export type Example = string | string[];
 export type TestedRule = Rule & { examples?: { stops?: Example[]; allows?: Example[] } };
 
-/** A rule without its id. One with an id replaces that rule. */
+/** A rule whose id is optional. With an id, it replaces the existing rule of that id. */
 export type RuleDraft = Rule extends infer R
   ? R extends Rule
     ? Omit<R, 'id'> & { id?: string }

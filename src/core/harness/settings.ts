@@ -63,7 +63,7 @@ const settingsSchema = z.strictObject({
 });
 export type RepositorySettings = z.infer<typeof settingsSchema>;
 
-/** With a fault, the settings are the defaults. Acting on those could do what was meant to be stopped. */
+/** With `settingsFault`, `settings` are the defaults. Do not act on them: they may allow more. */
 export type ParsedSettings = { settings: RepositorySettings; settingsFault?: string };
 
 export const DEFAULT_SETTINGS = settingsSchema.parse({});
@@ -87,7 +87,7 @@ export function settingsJsonSchema(): object {
   return { title: SETTINGS_PATH, ...z.toJSONSchema(settingsSchema, { io: 'input' }) };
 }
 
-/** Such as `threshold` and `window.days`. */
+/** The name of every setting, such as `threshold` and `window.days`. */
 export function settingNames(): string[] {
   return Object.entries(settingsSchema.shape).flatMap(([name, schema]) =>
     schema instanceof z.ZodPrefault

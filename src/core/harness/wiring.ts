@@ -92,7 +92,7 @@ export function isHooked(agent: Format): agent is HookedAgent {
   return agent in WIRING;
 }
 
-/** `configs` holds the text of the agents' settings, by path. */
+/** Whether an agent's hooks run the guard. `configs` holds the agents' settings files, by path. */
 export function runsGuard(agent: Format, configs: Map<string, string>): boolean {
   return isHooked(agent) && Boolean(configs.get(WIRING[agent].path)?.includes(GUARD_PATH));
 }
@@ -114,7 +114,7 @@ export function agentsWithFiles(tree: Set<string>): Format[] {
   );
 }
 
-/** Without `exit 0`, a machine that lacks Node would have Copilot and Gemini CLI refuse every call. */
+/** `exit 0` is for machines without Node, where Copilot and Gemini CLI would refuse every call. */
 export function guardHooks(agent: HookedAgent): Hook[] {
   return (['pre', 'post', 'stop'] as const).map((moment) => ({
     moment,
@@ -123,7 +123,7 @@ export function guardHooks(agent: HookedAgent): Hook[] {
   }));
 }
 
-/** `exit 0` keeps it silent for a teammate who has not installed the CLI. Codex allows 3 s at most. */
+/** The upload hooks. `exit 0` keeps them silent without the CLI. Codex allows 3 s at most. */
 export const CAPTURE_HOOKS: Hook[] = (['start', 'end'] as const).map((moment) => ({
   moment,
   command: `harnessmith hook ${moment} 2>/dev/null; exit 0`,

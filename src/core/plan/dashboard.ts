@@ -1,7 +1,7 @@
 import { dashboardText, needsOfAPerson } from '../report/dashboard.ts';
 import type { RepositoryFacts } from './facts.ts';
 
-/** A deleted one counts as closed. */
+/** The dashboard issue. A deleted issue counts as closed. */
 export type Dashboard = { number: number; isOpen: boolean; body: string };
 
 /** The dashboard's new text, if it should be written. */

@@ -8,9 +8,9 @@ import type { Revision } from '../proposals/wishes.ts';
 export type RepositoryFacts = Overview & {
   now: Date;
   defaultBranch: string;
-  /** Our open pull requests, and those of the unfinished proposals, by branch. */
+  /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
   pullRequests: Map<string, PullRequest>;
-  /** For a rules section that has reached its budget. */
+  /** A shorter wording for a rules section that has reached its budget. */
   compression?: Rewrite;
   /** The tasks that retrospectives have named, newest first. */
   tasks: Task[];
@@ -22,7 +22,7 @@ export type RepositoryFacts = Overview & {
 
 export type Commit = { files: Map<string, string>; message: string };
 
-/** `proposal` is as it will be stored once the action is done. Each can be repeated safely. */
+/** One write to GitHub, safe to repeat. `proposal` is what to store once the write is done. */
 export type Action = { proposal: Proposal } & (
   | { type: 'open' | 'reapply'; commit: Commit }
   | { type: 'describe' | 'label' | 'discard' }

@@ -29,7 +29,7 @@ export function obstacleIn(facts: RepositoryFacts, isWanted = false): string | u
   const { proposals, pullRequests, harness, now } = facts;
   const within = (days: number): Proposal[] =>
     proposals.filter(({ at }) => Number(now) - Date.parse(at) < days * DAY_MS);
-  // GitHub can know of one that the store does not, after a restore from a backup.
+  // After a restore from a backup, GitHub can have a pull request that the store lacks.
   const isUnknownOpen = [...pullRequests].some(
     ([branch, { state }]) => state === 'open' && !proposals.some((it) => it.branch === branch),
   );

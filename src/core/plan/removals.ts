@@ -11,7 +11,7 @@ import type { Candidate, Proposal } from '../proposals/proposal.ts';
 import { describeRemoval, type Ground } from '../report/upkeep.ts';
 import type { RepositoryFacts } from './facts.ts';
 
-/** Our own rules that should go. One whose mistake has stopped is working, and stays. */
+/** Proposes to remove the App's harmful, stale or useless rules. A rule that works stays. */
 export function removalsIn(facts: RepositoryFacts): (Candidate & { isUrgent: boolean })[] {
   return facts.proposals.flatMap((proposal) => {
     const standing = facts.standings.get(proposal.branch);
@@ -32,12 +32,12 @@ function groundFor(
   const isReplaced = facts.proposals
     .slice(facts.proposals.indexOf(proposal) + 1)
     .some((later) => isAbout(later) && facts.standings.has(later.branch));
-  // A rule that one more exception would mend gets that instead.
+  // If one more exception would stop the harm, the hook rule is narrowed instead of removed.
   const canBeNarrowed = facts.weaknesses.some(
     ({ change }) => change?.proof?.replaces && change.proof.replaces.id === standing.rule?.id,
   );
   if (harms.length > 0 && !canBeNarrowed) return 'harm';
-  // An amendment corrected a person's line. Putting the old one back would not make anything smaller.
+  // An amendment corrected a person's line, and restoring the old wording would save nothing.
   if (proposal.change.edit.kind === 'amend') return undefined;
   if (gone.length > 0) return 'stale';
   const hasFailed = effect.outcome === 'no better' || effect.outcome === 'worse';
@@ -50,12 +50,12 @@ function undoing(
   { rule, lines: [place] }: Standing,
   harness: Harness,
 ): Edit | undefined {
-  // A rule that we only widened or narrowed may be a person's.
+  // A hook rule that the App only widened or narrowed may be a person's, so it stays.
   if (rule) return change.proof?.replaces ? undefined : { kind: 'remove', path: RULES_PATH, rule };
   const [merged] = merge?.added ?? [];
   if (!place || !merged) return undefined;
   const { path, line } = place;
-  // A line that now names more than ours did says something of other people's too.
+  // If people have added commands or paths to the line, it is no longer the App's to remove.
   if (without(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
   const lines: Rewrite['lines'] = [{ before: line.text }];
   const [heading, ...rules] = rulesSection(outline(harness.files.get(path) ?? '')).filter(

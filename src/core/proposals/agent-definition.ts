@@ -8,7 +8,7 @@ const FOLDERS: Partial<Record<Format, string>> = {
   cursor: '.cursor/agents',
 };
 
-/** It names no tools or model, so the agent gets what the one that starts it has, and no more. */
+/** A subagent's file. It names no tools or model, so the subagent inherits its parent's. */
 export function agentDefinition({ name, description, steps, format }: Task): AgentDefinition {
   const prompt = steps.map((step, index) => `${index + 1}. ${step}`).join('\n');
   // A JSON string is also a string of YAML and of TOML.

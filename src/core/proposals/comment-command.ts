@@ -44,7 +44,10 @@ const SESSION =
 const SINCE =
   /^(?:(?:since |last |past )*(\d+ ?(?:[hdw]|(?:hour|day|week)s?))|(?:since )?(?:last|past|this) (day|week)|since (\S+?))[,:]?(?: |$)(.*)/i;
 
-/** The first line of a paragraph that starts with our name. A quote, a list or code is never one. */
+/**
+ * Parses the first line that starts with `/harnessmith` or `/retro`.
+ * A line in a quote, a list or a code block is never a command.
+ */
 export function commandIn(comment: string): CommentCommand | undefined {
   const text = comment.replace(/^\uFEFF/, '');
   const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
@@ -66,7 +69,7 @@ export function commandIn(comment: string): CommentCommand | undefined {
 
 /** The indexes of the lines that start outside any code span, link or emphasis. */
 function plainLinesIn(paragraph: string[]): number[] {
-  // The parser gives no positions inside a paragraph, so each line carries its own.
+  // The parser gives no positions inside a paragraph, so prefix each line with its index.
   const numbered = paragraph.map((line, index) => `\0${index} ${line}`);
   return spansIn(numbered.join('\n'))
     .filter(
@@ -79,7 +82,7 @@ function endsInQuotingTag(text: string): boolean {
   return [...text.replace(/`[^`]*`/g, '').matchAll(QUOTING_TAG)].at(-1)?.[1] === '';
 }
 
-/** What follows `retro`, in a comment or on the command line. */
+/** Parses the words after `retro`, in a comment or on the command line. */
 export function retroRequestIn(text: string): RetroRequest {
   const question = (rest: string): string | undefined => clip(rest, 2000) || undefined;
   const [, count, unit, other, rest] = SINCE.exec(text) ?? [];

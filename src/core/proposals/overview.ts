@@ -8,7 +8,7 @@ import type { Wishes } from './wishes.ts';
 export type Audience = {
   /** The independent sessions that were looked at. */
   sessionCount: number;
-  /** Otherwise only commands and error lines are quoted. */
+  /** Whether prompts and replies may be quoted. If not, only commands and error lines are. */
   quotesPeople: boolean;
   modelUse: 'full' | 'partial' | 'none';
 };
@@ -25,6 +25,6 @@ export type Overview = {
   /** For each merged change that is still in the harness, by branch. */
   standings: Map<string, Standing>;
   wishes: Wishes;
-  /** Used in the last 30 days. Absent without a model. */
+  /** Tokens used in the last 30 days. Absent without a model. */
   modelTokens?: number;
 };

@@ -11,16 +11,16 @@ export type PullRequestText = { title: string; body: string };
 /** A change that could become a pull request. */
 export type Candidate = PullRequestText & {
   weakness: { id: string; title: string };
-  /** The answer to a proposal holds for any weakness that has one of these causes. */
+  /** Merging or declining the proposal applies to any weakness with one of these causes. */
   causes: string[];
   change: Omit<Change, 'diff'>;
-  /** The sessions or changes behind it, for the commit's message. */
+  /** The sessions or CI changes that are the evidence, for the commit message. */
   sources: string[];
-  /** A removal or a compression has none, and no effect is measured. */
+  /** Absent for a removal or a compression, whose effect is not measured. */
   exposure?: Exposure;
   follows?: Predecessor;
   citations: Citation[];
-  /** A person has asked for it or reopened it, so it needs no more evidence. */
+  /** A person asked for this change or reopened it, so it needs no more evidence. */
   isWanted?: boolean;
 };
 
@@ -29,10 +29,10 @@ export type Predecessor = { number: number; at: string; wasMerged: boolean };
 
 export type Withdrawal = { at: string; reason: string; isFixed: boolean };
 
-/** What is written once to a pull request. */
+/** A write that happens at most once for each pull request. */
 export type Milestone = 'labels' | 'declined' | 'hands-off' | 'withdrawn' | 'effect';
 
-/** A pull request of ours. It is stored as `opening` before anything is written to GitHub. */
+/** One of the App's pull requests. Stored as `opening` before anything is written to GitHub. */
 export type Proposal = Candidate &
   Measured & {
     base: string;
@@ -40,7 +40,7 @@ export type Proposal = Candidate &
     /** When it was opened, or refused. */
     at: string;
     number?: number;
-    /** Each is stored before the branch moves to it. Any other head is a person's. */
+    /** The App's commits, each stored before it is pushed. Any other branch head is a person's. */
     commits: string[];
     done: Milestone[];
     /** What GitHub said when it refused the pull request, or a later write to it. */
@@ -48,7 +48,7 @@ export type Proposal = Candidate &
     /** A ruleset forbids forced pushes, so the branch stays as it is. */
     isFrozen?: boolean;
     withdrawal?: Withdrawal;
-    /** The comment for which it was last reworded. */
+    /** The key of the last `revise` comment that was carried out. */
     revisedFor?: string;
   };
 
@@ -69,7 +69,7 @@ export function isDeclined({ state, withdrawal }: Proposal): boolean {
   return state === 'closed' && !withdrawal;
 }
 
-/** The proposal, with what people have done to its pull request. */
+/** Updates a proposal with what people have done to its pull request. */
 export function tracked(
   proposal: Proposal,
   pull: PullRequest | undefined,

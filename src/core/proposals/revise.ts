@@ -9,7 +9,7 @@ import type { Candidate } from './proposal.ts';
 
 const answerSchema = z.object({ text: z.string(), headline: z.string() });
 
-/** A change in other words: those between the request's quotation marks, or else the model's. */
+/** Rewords a change: with the request's text if that is in quotation marks, else by the model. */
 export async function revised(
   change: Candidate['change'],
   request: string,

@@ -1,17 +1,17 @@
 import { sharesCause } from '../causes/groups.ts';
 import type { Change } from '../remedy/weakness.ts';
 
-/** What people have asked for in comments. It is stored. */
+/** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
   muted: { id: string; causes: string[] }[];
-  /** Ids of weaknesses or tasks, or `COMPRESSION`. Each stays until its pull request is opened. */
+  /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
   wanted: string[];
 };
 
 export const NO_WISHES: Wishes = { muted: [], wanted: [] };
 export const COMPRESSION = 'compress';
 
-/** A change as a person asked for it to be reworded. `key` names their comment. */
+/** A change that was reworded on request. `key` identifies the comment that asked. */
 export type Revision = { branch: string; key: string; change: Omit<Change, 'diff'> };
 
 export function isWanted(id: string, wanted: string[]): boolean {

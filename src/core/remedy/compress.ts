@@ -21,7 +21,10 @@ const answerSchema = z.object({
 });
 type Merger = z.infer<typeof answerSchema>['rules'][number];
 
-/** The rules section in fewer words. Code alone can only drop repeats. Nothing if little is gained. */
+/**
+ * Shortens the rules section. Without a model, it can only drop repeated rules.
+ * Undefined if the gain is too small to be worth a review.
+ */
 export async function compression(
   path: string,
   harness: Harness,
@@ -53,7 +56,7 @@ export async function compression(
   return kept <= 1 - LEAST_GAIN ? edit : undefined;
 }
 
-/** Every command and path survives, none is new, and each stays on its side of a "never". */
+/** Whether `text` names the same commands and paths as `olds`, and forbids the same ones. */
 export function saysTheSame(olds: string[], text: string, harness: Harness): boolean {
   const before = olds.join(' ');
   const [had, has] = [olds.flatMap(namesIn), namesIn(text)];
@@ -76,7 +79,7 @@ export function saysTheSame(olds: string[], text: string, harness: Harness): boo
   );
 }
 
-/** A rule's names are still in their order. One without names keeps half of its words. */
+/** Whether `text` keeps a rule's commands and paths in order, or lacking those, half its words. */
 function survives(rule: string, text: string): boolean {
   const names = namesIn(rule);
   const kept = namesIn(text).filter((it) => names.includes(it));
@@ -89,7 +92,7 @@ function sentencesIn(rule: string): string[] {
   return rule.split(/(?<=[.;]) /);
 }
 
-/** Those of one line. A rule with more lines or with code under it stays as it is. */
+/** The one-line bullets of the rules section. Longer rules are never compressed. */
 function plainBullets(text: string): string[] {
   const section = rulesSection(outline(text));
   const isWhole = (index: number): boolean => {

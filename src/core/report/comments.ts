@@ -49,7 +49,7 @@ export function effectComment({ exposure }: Proposal, effect: Effect): string {
   ].join('\n\n');
 }
 
-/** Cut between two lines to what GitHub takes, keeping the last paragraph, which says what it rests on. */
+/** Cuts a comment to GitHub's limit. Keeps the last paragraph, which names the evidence. */
 export function fitted(text: string): string {
   if (text.length <= LONGEST_COMMENT) return text;
   const last = clip(text.slice(text.lastIndexOf('\n\n') + 2), 2000);

@@ -18,7 +18,7 @@ export function inert(text: string): string {
     .replace(/(?<=\/\/)(?:www\.)?github\.com(?=\/\S+\/(?:issues|pull)\/)/gi, 'redirect.github.com');
 }
 
-/** For a title or a commit's message, where nothing can be escaped. */
+/** Makes text harmless for a title or a commit message, where nothing can be escaped. */
 export function plain(text: string): string {
   return oneLine(inert(text))
     .replace(/:(?=\/\/)|(?<=\bwww)\./gi, '[$&]')
@@ -40,7 +40,7 @@ export function codeBlock(text: string, language: string): string {
   return `${fence}${language}\n${content}\n${fence}`;
 }
 
-/** A sentence that may hold `code spans`. Nothing else in it is Markdown, and a URL is no link. */
+/** Escapes a sentence for Markdown. `Code spans` stay, and a URL does not become a link. */
 export function prose(text: string): string {
   return oneLine(inert(text))
     .split(CODE_OR_LINK)
@@ -50,7 +50,7 @@ export function prose(text: string): string {
     );
 }
 
-/** The same, with one full stop. */
+/** Like `prose`, and ends the text with exactly one full stop. */
 export function sentence(text: string): string {
   return prose(text.trim().replace(/[.:]*(?<![?!])$/, '.'));
 }
@@ -59,7 +59,7 @@ export function table(header: string[], rows: string[][]): string {
   return [header, header.map(() => '---'), ...rows].map(tableRow).join('\n');
 }
 
-/** A pipe ends a table cell even inside a code span, and renderers disagree on one after a backslash. */
+/** A pipe ends a cell even in a code span, and renderers disagree about one after a backslash. */
 function tableRow(cells: string[]): string {
   return `| ${cells.map((cell) => cell.replaceAll('\\|', '\\｜').replaceAll('|', '\\|')).join(' | ')} |`;
 }

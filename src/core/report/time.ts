@@ -18,10 +18,10 @@ export type TimeSpent = {
   slowest: { name: string; calls: number; ms: number }[];
 };
 
-/** Where some sessions' time went. Nothing if their transcripts have no times. */
+/** Where the sessions' time went. Undefined if their transcripts have no timestamps. */
 export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
   const spent = { personMs: 0, toolsMs: 0, modelMs: 0 };
-  // A subagent's time is its parent's call.
+  // Leave subagents out, because their time is already in the parent's call.
   const roots = sessions.filter(({ id }) => !sessions.some((it) => id.startsWith(`${it.id}/`)));
   for (const { events } of roots) {
     let clock: number | undefined;
@@ -29,7 +29,7 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
       if (!event.at) continue;
       const start = Date.parse(event.at);
       const isPerson = event.type === 'prompt' && event.author === 'person';
-      // Before another agent's prompt, this one was idle.
+      // The wait before another agent's prompt is idle time, and is not counted.
       if (isPerson || event.type !== 'prompt')
         spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
       // Calls can run side by side, and that time passes only once.

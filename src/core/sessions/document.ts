@@ -13,7 +13,7 @@ export function parseDocument(lines: string[], firstLine: number): JsonDocument 
   return counted(text, firstLine, lastLine) ?? scanned(text, firstLine);
 }
 
-/** Agents give each value a line, so that counting, which is far quicker, finds it. Nothing for another layout. */
+/** The fast path: counts lines, assuming one value per line. Undefined for any other layout. */
 function counted(text: string, firstLine: number, lastLine: number): JsonDocument | undefined {
   const root = parseJson(text);
   const lines = new Map<unknown, number>();
@@ -36,7 +36,7 @@ function counted(text: string, firstLine: number, lastLine: number): JsonDocumen
   return { root, lineOf: (value) => lines.get(value) ?? firstLine };
 }
 
-/** What comes before a cut is kept, because piped exports often end early. */
+/** The slow path. It keeps what precedes a syntax error, because piped exports often end early. */
 function scanned(text: string, firstLine: number): JsonDocument {
   const lines = new WeakMap<object, number>();
   const top: unknown[] = [];

@@ -1,7 +1,7 @@
 import { clip, plural } from '../base/text.ts';
 import type { Session } from './session.ts';
 
-// Real transcripts give an event for every few lines, and pretty-printed ones for every few dozen.
+// Real transcripts have an event every few lines, or every few dozen if pretty-printed.
 const MOST_LINES_PER_EVENT = {
   'claude-code': 40,
   codex: 40,
@@ -13,7 +13,7 @@ const MOST_LINES_PER_EVENT = {
   text: Infinity,
 };
 
-/** What a person should know about how well a transcript was read. Nothing if it was read well. */
+/** A warning for a transcript that was read badly or in part. Undefined if it was read well. */
 export function doubtAbout(session: Session): string | undefined {
   const { format, events, lineCount, skippedLines, skippedCount } = session;
   const skipped = `skipped ${plural(skippedCount, 'broken line')} (${clip(skippedLines.join(', '), 60)})`;

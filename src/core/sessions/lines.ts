@@ -7,7 +7,7 @@ export const MAX_TRANSCRIPT_BYTES = 1024 * MEGABYTE;
 export const MAX_LINE_BYTES = 128 * MEGABYTE;
 const NEWLINE = 0x0a;
 
-/** Calls `take` with each line and its number, holding one line at a time. Returns how many there were. */
+/** Calls `take` with each line and its number, holding one line at a time. Returns the count. */
 export async function forEachLine(
   chunks: AsyncIterable<Buffer>,
   take: (text: string, line: number) => void,

@@ -17,7 +17,7 @@ import { readUploadedSession } from './uploaded-session.ts';
 
 const READERS: TranscriptReader[] = [gemini, claudeCode, codex, copilot, opencode, pi, cursor];
 
-// A status line or two may come before the JSON. After more than this, JSON is only quoted.
+// A few status lines may precede the JSON. JSON after more lines is a quote in a text log.
 const MOST_LEADING_LINES = 5;
 const OPENS_DOCUMENT = /^[[{](?:.{0,200}[[{])?$/;
 
@@ -29,7 +29,7 @@ export async function readSession(
   const json = new JsonReading(new Recorder(circumstances));
   const recorder = new Recorder(circumstances);
   const textReader = new TextReader(recorder);
-  /** How the first line that is not blank starts. */
+  /** Whether the first line that is not blank starts like JSON. */
   let isJson: boolean | undefined;
   let textLines = 0;
   let isBinary = false;
@@ -108,7 +108,7 @@ class JsonReading {
     );
   }
 
-  /** Whether the value was a record, or a list of them. */
+  /** Reads a record or a list of records. Returns false if the value was neither. */
   #takeValue(value: unknown, lineOf: LineOf): boolean {
     const records = (Array.isArray(value) ? value : [value]).filter(isRecord);
     for (const record of records) {

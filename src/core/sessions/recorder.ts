@@ -26,11 +26,11 @@ export const KEPT = {
   name: LONGEST_NAME,
 };
 
-/** What an agent writes to a file, and what it says about a call. */
+/** Arguments that are dropped: file contents, and the agent's description of its call. */
 const UNKEPT_ARGUMENT =
   /content|text$|^(?:data|body|value)$|^(?:old|new)_?|^(?:description|justification|patch|input)$/i;
 
-// What the slow `toISOString` would give back unchanged, on a day that every month has
+// A time that is already in ISO form (days 1 to 28 only), and can skip the slow `toISOString`.
 const NORMAL_TIME =
   /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
@@ -43,9 +43,9 @@ type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', strin
 
 /** What the machine that holds a transcript knows beyond its content. */
 export type Circumstances = {
-  /** The top of the checkout that a folder is in. By default, the folder that the session started in. */
+  /** Finds the checkout's top for a folder. Without it, the session's first folder is the top. */
   rootOf?: (cwd: string, remote?: string) => string | undefined;
-  /** Used where the transcript does not say. */
+  /** Details to use where the transcript has none. */
   fallback?: Details;
 };
 
@@ -81,7 +81,7 @@ export class Recorder {
     this.#time = time;
   }
 
-  /** The first value given for each detail stands. */
+  /** Records details of the session. The first value given for each detail wins. */
   describe(details: Details): void {
     if (details.cwd && !this.#details.cwd) {
       const root = this.#circumstances.rootOf?.(details.cwd, details.remote) ?? details.cwd;
@@ -164,7 +164,7 @@ export class Recorder {
   finish(format: Format, lineCount: number): Session {
     this.describe(this.#circumstances.fallback ?? {});
     const { id: statedId, rootId, ...details } = this.#details;
-    // Without an id of its own, a session is known by how it starts, which a longer copy shares.
+    // Without a stated id, hash the first events, so that a longer copy gets the same id.
     const id =
       statedId ?? shortHash(this.#events.slice(0, ID_EVENTS).map(openingOf).join('\n'), 16);
     const times = this.#events.flatMap(({ at }) => at ?? []).sort();
@@ -207,7 +207,7 @@ export class Recorder {
   }
 }
 
-/** Nothing if the time is not plausible. */
+/** The time in ISO form, or undefined if its year is not plausible. */
 function isoTime(time: string | number | undefined): string | undefined {
   if (typeof time === 'string' && NORMAL_TIME.test(time)) return time;
   const date = new Date(time ?? NaN);

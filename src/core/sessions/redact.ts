@@ -25,11 +25,11 @@ const SECRET_NAME = new RegExp(`(?:${SECRET_WORD})$|^(?:authorization|cookie|_?a
 const NOT_A_SECRET_NAME =
   /^(?:PWD|OLDPWD|(?:PRIMARY|FOREIGN|SORT|CACHE|PARTITION)_KEY)$|_(?:FILE|PATH|NAME|TYPE|URL|TTL|LIMIT|COUNT)$/;
 
-// Each secret's name has one of these, which are far quicker to look for than a whole name.
+// Every secret's name holds one of these words, which are much quicker to search for.
 const NAME_CUE = /secret|token|pass|pwd|credential|key|auth|_(?:dsn|pat|salt)/i;
 const SUSPECT_NAME =
   /(?<![\w$-])[\w-]{0,60}?(?:secret|token|pass|pwd|credential|key|auth|dsn|pat|salt)[\w-]{0,30}/gi;
-/** After a name: what gives it a value (`=`, `: `, `'] = `, ` => `, `: string = `, `>`), and the value. */
+/** What follows a name: an operator (`=`, `: `, `'] = `, `=>`, `: string = `, `>`) and a value. */
 const VALUE =
   /(\\?["']?\]?(?:: string)? {0,3}(?::-|:=|=>|[:=>]) {0,20}| )(\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|[^\s"'`;&|<]{1,8000})/y;
 // $OTHER, <placeholder>, a number or a switch
@@ -88,7 +88,7 @@ const LABELLED = [
 
 const HOME_CUE = /(?:[\\/-]|%2F)(?:Users|home)/iu;
 
-/** A cue is a part of every match. It spares a pattern that would be tried at each character. */
+/** A cue is a quick pattern that every match contains. Without a cue hit, the rule is skipped. */
 const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
   // A PEM block, also one whose end was cut off, and one in base64
   [
@@ -135,14 +135,14 @@ export function redact(text: string): string {
 }
 
 /**
- * Only a PEM block and a Kubernetes variable do, so other text can be redacted line by line. A new
- * pattern that can match a line break must be added here.
+ * Only a PEM block or a Kubernetes variable spans lines, so other text can be redacted by line.
+ * A new pattern that can match a line break must be added here.
  */
 export function secretMaySpanLines(text: string): boolean {
   return text.includes('PRIVATE KEY') || /(?:SECRET|TOKEN|PASSWORD|KEY)\s{1,40}value: /.test(text);
 }
 
-/** The value of a named argument. `password` makes a secret of whatever it holds. */
+/** Redacts an argument's whole value if its name, such as `password`, marks a secret. */
 export function redactNamed(name: string, value: string): string {
   return SECRET_NAME.test(name) ? SECRET : value;
 }

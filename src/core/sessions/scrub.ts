@@ -3,7 +3,7 @@ import { remembering } from '../base/lists.ts';
 import { clipMiddle, escapeRegExp } from '../base/text.ts';
 import { redact, secretMaySpanLines } from './redact.ts';
 
-/** Stands for the session's checkout in commands and output, so that they compare across machines. */
+/** Replaces the checkout's path in commands and output, so that they compare across machines. */
 export const ROOT = '$REPO';
 
 export const LONGEST_NAME = 200;
@@ -12,7 +12,7 @@ export const LONGEST_NAME = 200;
 // lines, this much more is redacted than kept.
 const REDACTION_MARGIN = 32_000;
 
-// Postgres refuses NUL, and a terminal obeys the rest.
+// Postgres refuses NUL, and a terminal would act on the other control characters.
 const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
 
 /** Makes a transcript's text safe to keep: redacted, printable and short. */
@@ -29,7 +29,7 @@ export class Scrubber {
     return clipMiddle(this.#redactEnds(whole, limit) ?? this.#redact(whole).trim(), limit);
   }
 
-  /** For the few texts that a session repeats at every call, such as the names of its tools. */
+  /** Like `text`, but cached: for short texts that recur at every call, such as tool names. */
   readonly name = remembering((name: string): string => this.text(name, LONGEST_NAME));
 
   /** A path relative to the repository where it is inside it, with forward slashes. */
@@ -42,7 +42,7 @@ export class Scrubber {
     return redact(this.#root ? text.replace(this.#root, () => ROOT) : text).toWellFormed();
   }
 
-  /** The first and last lines, if clipping them gives the same as clipping the whole would. */
+  /** Redacts only the first and last lines. Undefined if that could differ from redacting all. */
   #redactEnds(text: string, limit: number): string | undefined {
     if (text.length <= limit || secretMaySpanLines(text)) return undefined;
     // Redaction shortens text, so the lines that were taken can turn out too few.

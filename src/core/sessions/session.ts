@@ -37,12 +37,12 @@ const callSchema = z.object({
   id,
   /** The agent's own name for the tool. */
   tool: z.string(),
-  /** A `hook` is no call of the agent's: it ran by itself, and is kept because it crashed. */
+  /** A `hook` is not the agent's call. It is recorded only when the hook crashed. */
   kind: z.enum(['shell', 'read', 'search', 'edit', 'other', 'hook']),
   command: z.string().optional(),
-  /** The files that it read or edited, relative to the repository where they are inside it. */
+  /** The files that the call read or edited, relative to the repository if inside it. */
   paths: z.array(z.string()),
-  /** Its other short arguments. What it wrote to a file is never kept. */
+  /** The call's other short arguments. File contents are never kept. */
   args: z.record(z.string(), z.string()),
   cwd: z.string().optional(),
   /** As the agent recorded it: `denied` by a person or a policy, `blocked` by a hook. */
@@ -53,11 +53,11 @@ const callSchema = z.object({
   /** The lines of the uncut output that look like errors, whatever the outcome. */
   errors: z.array(z.string()),
   output: z.string().optional(),
-  /** The id of the subagent's session that it started. */
+  /** The id of the subagent session that this call started. */
   started: id.optional(),
 });
 
-/** All that survives of a transcript. It is stored and uploaded, so a change must keep old ones readable. */
+/** What is kept of a transcript. It is stored and uploaded, so a new field must be optional. */
 export const sessionSchema = z.object({
   harnessmithSession: z.literal(1),
   format: formatSchema,
@@ -68,9 +68,9 @@ export const sessionSchema = z.object({
   model: z.string().optional(),
   branch: z.string().optional(),
   commit: z.string().optional(),
-  /** A hash of the folder that it ran in: enough to tell checkouts apart. */
+  /** A hash of the checkout's path, to tell checkouts apart. */
   checkout: z.string().optional(),
-  /** Where it started, relative to the repository. Absent if that is not known. */
+  /** The folder where the session started, relative to the repository, if known. */
   cwd: z.string().optional(),
   startedAt: time.optional(),
   endedAt: time.optional(),
@@ -82,7 +82,7 @@ export const sessionSchema = z.object({
     .min(1)
     .max(MAX_EVENTS),
   lineCount: z.int32().nonnegative(),
-  /** The first thousand that could not be read, and how many there were. */
+  /** The first thousand lines that could not be read. `skippedCount` counts them all. */
   skippedLines: z.array(line).max(MAX_SKIPPED_LINES),
   skippedCount: z.int32().nonnegative(),
 });
@@ -102,9 +102,9 @@ export function isMarkedFailed({ outcome }: Call): boolean {
   return outcome === 'failed' || outcome === 'denied' || outcome === 'blocked';
 }
 
-/** Of two copies of one session, the later is the larger. */
+/** A size for comparing two copies of one session: the later copy is the larger. */
 export function sizeOf(session: Session): number {
-  // Text has a result for every command from the start, so there the lines tell.
+  // In a text transcript every command has a result from the start, so count lines instead.
   if (session.format === 'text') return session.lineCount;
   return session.events.length + callsOf(session).filter(({ resultLine }) => resultLine).length;
 }

@@ -5,7 +5,7 @@ import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';
 import { type Session, sessionSchema } from './session.ts';
 
-/** A session that a client made. The client is not trusted to have scrubbed it. */
+/** Validates a session that a client made, and scrubs it again, as clients are not trusted. */
 export function readUploadedSession(record: JsonRecord): Session {
   const scrubbed = scrubEveryText(parseSession(record), new Scrubber());
   return parseSession(scrubbed);

@@ -5,7 +5,7 @@ export type Window = { sessions: number; days: number };
 
 type Dated = { rootId: string; endedAt?: string };
 
-/** The last root sessions or the days up to the newest, whichever holds more. */
+/** The newest `sessions` root sessions or the last `days` days, whichever holds more. */
 export function inWindow<T extends Dated>(sessions: T[], window: Window): T[] {
   const newest = sessions.reduce((latest, it) => Math.max(latest, timeOf(it, 0)), 0);
   const families = [...groupBy(sessions, ({ rootId }) => rootId)]
@@ -21,7 +21,7 @@ export function inWindow<T extends Dated>(sessions: T[], window: Window): T[] {
     .flatMap(({ members }) => members);
 }
 
-/** A transcript without times is taken to be recent, as the App does by dating it at its upload. */
+/** A transcript without times counts as recent, as in the App, which dates it at its upload. */
 function timeOf({ endedAt }: Dated, newest: number): number {
   return endedAt ? Date.parse(endedAt) : newest;
 }

@@ -39,7 +39,7 @@ const callSchema = z.object({
 });
 
 const INJECTED = /^\s*(?:<session_context>|System: )/;
-// Nothing marks a stop hook's reason but that it follows the reply faster than anyone can type.
+// A stop hook's message is not marked, so a prompt this soon after a reply counts as a hook's.
 const FASTEST_PERSON_MS = 1000;
 
 /** Gemini CLI: one document, or a header and then a line each time that a message changes. */

@@ -11,7 +11,7 @@ export type TakeRecord = (record: JsonRecord, lineOf: LineOf) => void;
 export type TranscriptReader = {
   format: Format;
   recognises: (record: JsonRecord) => boolean;
-  /** Returns the function that is given each record in turn. It ignores what it does not know. */
+  /** Returns a function that takes each record in turn, and ignores records it does not know. */
   start: (recorder: Recorder) => TakeRecord;
 };
 
@@ -49,7 +49,7 @@ export function parserByType<T>(schema: z.ZodType<T>): (record: JsonRecord) => T
   };
 }
 
-/** The records in a list. They are the same objects, so `LineOf` still knows them. */
+/** The records in a list. They are not copied, because `LineOf` looks them up by identity. */
 export function records(list: unknown): JsonRecord[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
 }

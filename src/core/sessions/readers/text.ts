@@ -24,18 +24,18 @@ const REPLY_HEADING = /^(?:_\*\*(?:Agent|Assistant)\b.*|assistant:|<\/details>.*
 const EXIT_CODE = /^[\s⎿]{0,8}(?:Error: )?Exit code:? (\d{1,3})\b/im;
 const MARKUP = /^(?:```\w*|---|<\/?user_query>|<summary>.*|<tool-use .*)$/;
 
-/** The screen breaks at a space where it can, and inside a word only if that is long. */
+/** Rejoins a wrapped line. Claude Code wraps at a space, and inside a word only if it is long. */
 function joined(start: string, rest: string): string {
   return /\S{20}$/.test(start.slice(-20)) ? start + rest : `${start} ${rest}`;
 }
 
 type Block = { type: 'prompt' | 'reply' | 'output'; line: number; text: string };
 
-/** Any other text: a captured terminal, `/export`, aider, SpecStory. It is given line by line. */
+/** Reads, line by line, transcripts that are not JSON: a terminal, `/export`, aider, SpecStory. */
 export class TextReader {
   readonly #recorder: Recorder;
   #block: Block = { type: 'reply', line: 1, text: '' };
-  /** Which line, if any, will hold a command that has no prompt sign. */
+  /** Set after markup that announces a command. Matches the command, which has no prompt sign. */
   #awaited: RegExp | undefined;
   #isScreen = false;
   #isInKey = false;
