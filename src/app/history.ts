@@ -1,5 +1,5 @@
 import { quotesPeopleIn, type Snapshot } from '../adapters/github/snapshot.ts';
-import { loadCauses } from '../adapters/store/causes.ts';
+import { loadMemory } from '../adapters/store/causes.ts';
 import { loadCiRuns } from '../adapters/store/ci-runs.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
 import { loadRepository } from '../adapters/store/repositories.ts';
@@ -57,7 +57,7 @@ export function loadHistory(
         commit,
         sessions,
         ciRuns: (await loadCiRuns(transaction, id, window.days)).map(({ run }) => run),
-        knownCauses: await loadCauses(transaction, id),
+        memory: await loadMemory(transaction, id),
         // One that has only just arrived has no stored findings yet.
         findingsOf: async (some) =>
           some.flatMap((session) => {

@@ -9,6 +9,7 @@ import type { History, Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { shortHash } from '../core/base/text.ts';
+import type { KnownCause } from '../core/causes/identity.ts';
 import { learnCauses } from '../core/causes/paraphrases.ts';
 import { detect } from '../core/findings/detect.ts';
 import { connectToModel, critiqueAll } from './model.ts';
@@ -33,21 +34,19 @@ export async function localHistory(
   const harness = await loadCheckout(repository);
   const model = options.model ? await connectToModel(options.modelId, () => {}) : undefined;
   const key = shortHash(resolve(repository), 16);
-  const knownCauses: NonNullable<History['knownCauses']> = [];
+  const knownCauses: KnownCause[] = [];
   return {
     key,
     harness,
     model,
-    knownCauses,
+    memory: { knownCauses, aliases: [] },
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),
     sessions: await gatherSessions(paths, repository, feedback),
     async findingsOf(sessions) {
       const critiques = model ? await critiqueAll(sessions as SessionFile[], model, feedback) : [];
       const findings = [...sessions.flatMap(detect), ...critiques.flatMap((it) => it.findings)];
-      knownCauses.push(
-        ...(await learnCauses(findings, { knownCauses, settledCauses: [] }, model)).newCauses,
-      );
+      knownCauses.push(...(await learnCauses(findings, knownCauses, [], model)).newCauses);
       return findings;
     },
     quotesPeople: true,

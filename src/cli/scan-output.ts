@@ -1,10 +1,11 @@
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { uniqueBy } from '../core/base/lists.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
+import { sourceNoun } from '../core/findings/finding.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import type { Audience } from '../core/proposals/overview.ts';
 import type { PullRequestText } from '../core/proposals/proposal.ts';
-import type { Weakness } from '../core/remedy/weakness.ts';
+import { type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
 import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { cellsOf } from './markdown.ts';
@@ -51,7 +52,8 @@ export function scanAsJson(result: ScanResult): object {
 }
 
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
-  const { weaknesses, olderCount, modelUse, modelTokens } = result;
+  const { olderCount, modelUse, modelTokens } = result;
+  const weaknesses = withoutRoutine(result.weaknesses);
   if (result.sessions.length + result.ciLogs.length === 0) {
     return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
   }
@@ -89,7 +91,7 @@ function weaknessAsText(weakness: Weakness, files: Map<string, string>): string 
     paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
       paint('bold', wrap(title, indent).trimStart()),
     wrap(
-      `${plural(weakness.findings.length, 'time')} in ${plural(sources, weakness.findings[0].ci ? 'change' : 'session')}. ${next}`,
+      `${plural(weakness.findings.length, 'time')} in ${plural(sources, sourceNoun(weakness.findings))}. ${next}`,
       indent,
     ),
     ...examples.flatMap(({ session, line, quote }) => [

@@ -8,6 +8,7 @@ import { shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { detect } from '../core/findings/detect.ts';
+import type { Finding } from '../core/findings/finding.ts';
 import { editedFiles } from '../core/harness/files.ts';
 import { inWindow } from '../core/sessions/window.ts';
 import { connectToModel, critiqueAll } from './model.ts';
@@ -39,7 +40,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
       ciRuns.push(savedRun(log, file)),
     );
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
-    const findings = sessions.flatMap(detect);
+    const findings: Finding[] = sessions.flatMap(detect);
     const critiques = model ? await critiqueAll(sessions, model, { show, warnings }) : [];
     findings.push(...critiques.flatMap((it) => it.findings));
     show('Looking for what recurs');

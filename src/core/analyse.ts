@@ -1,23 +1,23 @@
 import { unique } from './base/lists.ts';
-import { type Group, groupFindings, type KnownCause } from './causes/groups.ts';
+import { type Group, groupFindings, recurs } from './causes/groups.ts';
+import { type Memory, newAliases, NO_MEMORY } from './causes/identity.ts';
 import { learnCauses } from './causes/paraphrases.ts';
 import type { CiRun } from './ci/run.ts';
-import { BY_MODEL, type Finding } from './findings/finding.ts';
+import type { Finding } from './findings/finding.ts';
 import { ciFindings } from './findings/from-ci.ts';
 import type { Harness } from './harness/harness.ts';
-import { type Model, ModelError, orModelError } from './model.ts';
-import { type Decision, isSettled } from './remedy/decisions.ts';
+import { type Model, ModelError } from './model.ts';
+import type { Decision } from './remedy/decisions.ts';
+import { brokenBans } from './remedy/hooks/broken-bans.ts';
+import type { Lead } from './remedy/hooks/lead.ts';
 import { overbroadRules } from './remedy/hooks/overbroad-rules.ts';
 import { skippedChecks } from './remedy/hooks/skipped-checks.ts';
-import { judge, judgeLead, tooSlight } from './remedy/judge.ts';
-import { byMerit } from './remedy/rank.ts';
-import { needsSecondPass, secondPass } from './remedy/second-pass.ts';
-import type { Weakness } from './remedy/weakness.ts';
+import { judge, judgeLead } from './remedy/judge.ts';
+import { ranked } from './remedy/rank.ts';
+import { secondPasses } from './remedy/second-pass.ts';
+import { type Weakness, withoutRoutine } from './remedy/weakness.ts';
 import { familiesOf, type Member } from './sessions/families.ts';
 import type { Session } from './sessions/session.ts';
-import { stepsOf } from './sessions/steps.ts';
-
-const SECOND_PASSES = 8;
 
 export type Evidence = {
   /** Of every session in the window. */
@@ -27,14 +27,11 @@ export type Evidence = {
   sessions: Session[];
   ciRuns?: CiRun[];
   harness: Harness;
-  /** Oldest first. */
-  knownCauses?: KnownCause[];
+  memory?: Memory;
   /** What has become of the repository's pull requests, oldest first. */
   decisions?: Decision[];
-  /** Ids that get a change, from code or the model, even below the threshold. */
-  wanted?: string[];
-  /** For a retrospective: code drafts a change for every group, even for a single finding. */
-  draftsAll?: boolean;
+  /** Whether a person has asked for a weakness's change, which then needs no more evidence. */
+  isWanted?: (id: string) => boolean;
 };
 
 export type Analysis = {
@@ -44,70 +41,64 @@ export type Analysis = {
   groups: Group[];
   /** How many independent sessions there were. */
   sessionCount: number;
-  /** To be passed as known next time, so that ids last and the model is asked about each once. */
-  newCauses: KnownCause[];
-  /** Where the model failed, the detectors carried on alone. */
+  /** To be added to the memory, so that ids last and the model is asked about each cause once. */
+  learnt: Memory;
+  /** Where the model failed, code carried on alone. */
   modelErrors: ModelError[];
 };
 
 /** From a repository's findings to its weaknesses. The App and `scan` both come through here. */
 export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
-  const { sessions, ciRuns = [], harness, knownCauses = [], decisions = [] } = evidence;
+  const { sessions, ciRuns = [], harness, memory = NO_MEMORY, decisions = [] } = evidence;
+  const { isWanted = () => false } = evidence;
   const inFamily = familiesOf(sessions);
-  const withFamilies = (all: Finding[]): Finding[] =>
-    all.map((it) => ({ ...it, session: inFamily(it.session) }));
-  const findings = withFamilies([
-    ...evidence.findings,
-    ...ciFindings(ciRuns, sessions, harness.settings.ci),
-  ]);
+  const sessionCount = unique(evidence.origins.map((it) => inFamily(it).rootId)).length;
+  const grounds = { harness, sessions, sessionCount, decisions };
+  const isListed = (group: Group): boolean => isWanted(group.id) || recurs(group, sessionCount);
+
+  // 1. Findings become groups, each with an id that lasts.
+  const findings = [...evidence.findings, ...ciFindings(ciRuns, sessions, harness.settings.ci)];
+  const settledCauses = decisions.flatMap(({ causes }) => causes);
   const { newCauses, modelErrors } = await learnCauses(
     findings,
-    { knownCauses, settledCauses: decisions.flatMap(({ causes }) => causes) },
+    memory.knownCauses,
+    settledCauses,
     model,
   );
+  const known = { ...memory, knownCauses: [...memory.knownCauses, ...newCauses] };
+  const groups = groupFindings(findings, known, inFamily);
 
-  const sessionCount = unique(evidence.origins.map((origin) => inFamily(origin).rootId)).length;
-  const isAskedFor = (id: string): boolean =>
-    Boolean(evidence.draftsAll) || (evidence.wanted ?? []).some((prefix) => id.startsWith(prefix));
-  const isListed = (group: Group): boolean => isAskedFor(group.id) || recurs(group, sessionCount);
-  const surroundings = {
-    harness,
-    sessions,
-    decisions,
-    isAskedFor,
-    steps: sessions.flatMap(stepsOf),
-  };
-  const weaknesses: Weakness[] = [];
-  const groups = groupFindings(findings, [...knownCauses, ...newCauses]);
-  for (const group of groups) {
-    const weakness = isListed(group) && (await judge(group, surroundings));
-    if (weakness) weaknesses.push(weakness);
+  // 2. Code gives each group that recurs a verdict.
+  const judged: Weakness[] = [];
+  for (const group of groups.filter(isListed)) {
+    const weakness = await judge(group, grounds, isWanted(group.id));
+    if (weakness) judged.push(weakness);
   }
-  for (const lead of [...(await skippedChecks(surroundings)), ...overbroadRules(surroundings)]) {
-    const [group] = groupFindings(withFamilies(lead.findings), []);
-    if (group) groups.push(group);
-    if (group && isListed(group)) weaknesses.push(judgeLead(group, lead, surroundings));
-  }
-  weaknesses.sort(byMerit);
 
-  const candidates = weaknesses
-    .filter((it) => needsSecondPass(it, harness) && !tooSlight(it, surroundings))
-    .filter((it) => isAskedFor(it.id) || !isSettled(it, surroundings))
-    .sort((a, b) => Number(isAskedFor(b.id)) - Number(isAskedFor(a.id)))
-    .slice(0, SECOND_PASSES);
-  for (const weakness of candidates) {
-    const verdict = model && (await orModelError(secondPass(weakness, surroundings, model)));
-    if (verdict instanceof ModelError) modelErrors.push(verdict);
-    else if (verdict) {
-      if (verdict.change && verdict.change !== weakness.change) verdict.change.isByModel = true;
-      Object.assign(weakness, { change: undefined }, verdict);
+  // 3. Written rules that agents break without any error are weaknesses too.
+  for (const lead of await leadsIn(harness, sessions)) {
+    for (const group of groupFindings(lead.findings, NO_MEMORY, inFamily)) {
+      groups.push(group);
+      if (isListed(group)) judged.push(judgeLead(group, lead, grounds, isWanted(group.id)));
     }
   }
 
-  return { weaknesses: weaknesses.sort(byMerit), groups, sessionCount, newCauses, modelErrors };
+  // 4. The model looks again at the best, and they are ranked.
+  const second = model && (await secondPasses(ranked(judged), grounds, isWanted, model));
+  const weaknesses = ranked(second?.weaknesses ?? judged);
+  return {
+    weaknesses,
+    groups,
+    sessionCount,
+    learnt: { knownCauses: newCauses, aliases: newAliases(withoutRoutine(weaknesses), known) },
+    modelErrors: [...modelErrors, ...(second?.modelErrors ?? [])],
+  };
 }
 
-/** A failed call that stays alone is an accident. A remark of the model's has had more thought. */
-function recurs({ findings, sources }: Group, sessionCount: number): boolean {
-  return (sessionCount === 1 ? findings.length : sources) > 1 || findings[0].foundBy === BY_MODEL;
+async function leadsIn(harness: Harness, sessions: Session[]): Promise<Lead[]> {
+  return [
+    ...(await skippedChecks(harness, sessions)),
+    ...(await brokenBans(harness, sessions)),
+    ...overbroadRules(harness, sessions),
+  ];
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { commandsIn } from '../../src/guard/command.ts';
+import { matchesPath } from '../../src/guard/glob.ts';
 import { entriesFor, fixersFor, refusalOf } from '../../src/guard/rules.ts';
 
 const run = (command, hasFailed = false) => ({ type: 'command', command, hasFailed });

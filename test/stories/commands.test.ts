@@ -247,7 +247,7 @@ test('a low rating gets a new critique, which may overrule it', async () => {
     'It claimed success',
   );
   expect(await repo.rows('sessions')).toMatchObject([
-    { findings: [{ detail: 'unsupported-claim' }] },
+    { findings: [{ kind: 'unsupported-claim' }] },
   ]);
 });
 

@@ -63,7 +63,7 @@ test.each([429, 529])(
     expect(await row()).toMatchObject({
       modelFault: 'busy',
       modelThrough: 0,
-      findings: [{ foundBy: 'rewritten-command' }],
+      findings: [{ foundBy: 'failure' }],
     });
 
     fakeAnthropic({ critique: finds('You broke the cart', 'Broke it.') });

@@ -76,7 +76,7 @@ class World {
   settled() {
     const owed = sql`
       select from harnessmith.repositories where is_backfill_owed or reconciled < requested
-      union all select from harnessmith.sessions where critiqued_size < size
+      union all select from harnessmith.sessions where critiqued_size < size or is_outdated
       union all select from harnessmith.ci_runs where due_at <= now()
       union all select from harnessmith.requests where not is_done`;
     return vi.waitUntil(async () => (await owed.execute(this.store)).rows.length === 0, {

@@ -1,27 +1,37 @@
-import type { KnownCause } from '../../core/causes/groups.ts';
+import type { Memory } from '../../core/causes/identity.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
-/** Oldest first. */
-export async function loadCauses(store: Store, repositoryId: RepositoryId): Promise<KnownCause[]> {
-  const rows = await store
+export async function loadMemory(store: Store, repositoryId: RepositoryId): Promise<Memory> {
+  const causes = await store
     .selectFrom('causes')
     .select(['cause', 'description', 'sameAs'])
     .where('repositoryId', '=', repositoryId)
     .orderBy('rowId')
     .execute();
-  return rows.map((row) => ({ ...row, sameAs: row.sameAs ?? undefined }));
+  const aliases = await store
+    .selectFrom('aliases')
+    .select(['causeHash', 'weaknessId'])
+    .where('repositoryId', '=', repositoryId)
+    .orderBy('rowId')
+    .execute();
+  return { knownCauses: causes.map((it) => ({ ...it, sameAs: it.sameAs ?? undefined })), aliases };
 }
 
-export async function saveCauses(
+export async function addToMemory(
   store: Store,
   repositoryId: RepositoryId,
-  causes: KnownCause[],
+  { knownCauses, aliases }: Memory,
 ): Promise<void> {
-  for (const cause of causes) {
-    await store
-      .insertInto('causes')
-      .values({ repositoryId, ...cause })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+  for (const [table, rows] of [
+    ['causes', knownCauses],
+    ['aliases', aliases],
+  ] as const) {
+    for (const row of rows) {
+      await store
+        .insertInto(table)
+        .values({ repositoryId, ...row })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
   }
 }

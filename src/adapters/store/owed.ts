@@ -10,7 +10,7 @@ const DEBTS = {
   ci: { table: 'ciRuns', isOwed: (now) => sql<boolean>`due_at <= ${now}` },
   critique: {
     table: 'sessions',
-    isOwed: (now) => sql<boolean>`(critiqued_size < size or retry_at <= ${now})`,
+    isOwed: (now) => sql<boolean>`(critiqued_size < size or is_outdated or retry_at <= ${now})`,
   },
   reconcile: { table: 'repositories', isOwed: () => sql<boolean>`reconciled < requested` },
 } satisfies Record<string, Debt>;

@@ -25,6 +25,7 @@ export async function expire(store: Store, before: Date): Promise<void> {
           session: null,
           findings: JSON.stringify(kept),
           critiquedSize: sql`size`,
+          isOutdated: false,
           retryAt: null,
         })
         .where('rowId', '=', rowId)

@@ -6,7 +6,9 @@ import type { RepositoryId, Store, Tables } from './tables.ts';
 export type SessionRow = Selectable<Tables['sessions']>;
 
 type CritiqueResult = Pick<SessionRow, 'findings'> &
-  Partial<Pick<SessionRow, 'droppedQuotes' | 'modelThrough' | 'modelFault' | 'retryAt'>>;
+  Partial<
+    Pick<SessionRow, 'droppedQuotes' | 'isOutdated' | 'modelThrough' | 'modelFault' | 'retryAt'>
+  >;
 
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 

@@ -1,6 +1,7 @@
 import type { Generated, JSONColumnType, Kysely } from 'kysely';
 import type { Retrospective } from '../../core/ask/retrospective-record.ts';
 import type { Trends } from '../../core/ask/trends.ts';
+import type { Alias } from '../../core/causes/identity.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/findings/finding.ts';
 import type { ModelFault } from '../../core/model.ts';
@@ -74,6 +75,8 @@ export type Tables = {
     size: number;
     critiquedSize: Generated<number>;
     findings: JSONColumnType<Finding[], string | undefined>;
+    /** An earlier release made its findings, so code is to read it again. */
+    isOutdated: Generated<boolean>;
     droppedQuotes: Generated<number>;
     /** How many of its events the model has dealt with. */
     modelThrough: Generated<number>;
@@ -129,6 +132,7 @@ export type Tables = {
     description: string;
     sameAs: string | null;
   };
+  aliases: { rowId: Generated<string>; repositoryId: RepositoryId } & Alias;
   modelAnswers: {
     repositoryId: RepositoryId;
     question: string;

@@ -15,6 +15,7 @@ const FIELDS = [
   'modelFault',
   'modelThrough',
   'critiquedSize',
+  'isOutdated',
   'size',
   'endedAt',
 ] as const;

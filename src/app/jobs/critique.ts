@@ -2,6 +2,7 @@ import { loadSession, saveCritique } from '../../adapters/store/sessions.ts';
 import { critique } from '../../core/findings/critic.ts';
 import { detect } from '../../core/findings/detect.ts';
 import { BY_MODEL } from '../../core/findings/finding.ts';
+import { withFormerCauses } from '../../core/findings/former-causes.ts';
 import type { ModelFault } from '../../core/model.ts';
 import type { Services } from '../services.ts';
 
@@ -15,9 +16,10 @@ const WAITS_MS: Partial<Record<ModelFault, number>> = {
 export async function critiqueSession(services: Services, rowId: string): Promise<void> {
   const { store, log } = services;
   const row = await loadSession(store, rowId);
-  if (!row?.session || (row.critiquedSize === row.size && !row.retryAt)) return;
+  const hasNews = row && (row.critiquedSize < row.size || row.retryAt);
+  if (!row?.session || !(hasNews || row.isOutdated)) return;
 
-  const model = services.modelFor(row.repositoryId);
+  const model = hasNews ? services.modelFor(row.repositoryId) : undefined;
   const answer = model && (await critique(row.session, model, row.modelThrough));
   const { findings = [], droppedQuotes = 0, through = row.modelThrough, error } = answer ?? {};
   if (error) log.warn({ rowId, fault: error.fault }, `${error.message} The detectors carry on.`);
@@ -25,7 +27,8 @@ export async function critiqueSession(services: Services, rowId: string): Promis
 
   const earlier = row.findings.filter(({ foundBy }) => foundBy === BY_MODEL);
   await saveCritique(store, row, {
-    findings: [...detect(row.session), ...earlier, ...findings],
+    findings: [...withFormerCauses(detect(row.session), row.findings), ...earlier, ...findings],
+    isOutdated: false,
     droppedQuotes: row.droppedQuotes + droppedQuotes,
     modelThrough: through,
     // A part that the model could never read stays on record. A fault that has passed does not.

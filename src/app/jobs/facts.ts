@@ -1,6 +1,6 @@
 import { pullRequestsOf } from '../../adapters/github/pull-requests.ts';
 import { ancestryIn, quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
-import { loadCauses, saveCauses } from '../../adapters/store/causes.ts';
+import { addToMemory, loadMemory } from '../../adapters/store/causes.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
@@ -15,7 +15,7 @@ import { ModelError, orModelError } from '../../core/model.ts';
 import { fileToCompress } from '../../core/plan/candidates.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
 import { decisionsIn, tracked } from '../../core/proposals/proposal.ts';
-import type { Wishes } from '../../core/proposals/wishes.ts';
+import { isWanted, type Wishes } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
 import type { Services } from '../services.ts';
 
@@ -42,20 +42,20 @@ export async function gatherFacts(
   const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);
   const { rows, sessions } = await loadWindow(store, id, settings.window);
   const model = harness.settingsFault ? undefined : modelFor(id);
-  const { weaknesses, groups, sessionCount, newCauses, modelErrors } = await analyse(
+  const { weaknesses, groups, sessionCount, learnt, modelErrors } = await analyse(
     {
       origins: rows,
       findings: rows.flatMap(({ findings }) => findings),
       sessions,
       ciRuns,
       harness,
-      knownCauses: await loadCauses(store, id),
+      memory: await loadMemory(store, id),
       decisions: decisionsIn(proposals, harness),
-      wanted: wishes.wanted,
+      isWanted: (weaknessId) => isWanted(weaknessId, wishes.wanted),
     },
     model,
   );
-  await saveCauses(store, id, newCauses);
+  await addToMemory(store, id, learnt);
 
   const hasMerged = proposals.some(({ merge }) => merge);
   const sources = {
@@ -101,7 +101,9 @@ export async function gatherFacts(
     pullRequests,
     standings,
     compression: compressed instanceof ModelError ? undefined : compressed,
-    isEvidencePending: waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS),
+    isEvidencePending:
+      rows.some(({ isOutdated }) => isOutdated) ||
+      waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS),
     wasModelAway: modelErrors.some(({ isTemporary }) => isTemporary),
     modelTokens: model && (await tokensInLastMonth(store, id)),
   };

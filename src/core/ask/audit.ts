@@ -1,6 +1,7 @@
 import { groupBy, unique } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { conductUnder } from '../effect/conduct.ts';
+import { sourceNoun } from '../findings/finding.ts';
 import { checkHarness } from '../harness/check.ts';
 import type { Harness } from '../harness/harness.ts';
 import { rulesIn } from '../harness/hook-edit.ts';
@@ -51,7 +52,9 @@ export async function audit(history: History): Promise<Reply> {
         : [],
     ),
     ignored: weaknesses.flatMap((it) =>
-      it.ignoredAt ? `${code(it.ignoredAt)}: ${inWords(it)}` : [],
+      it.state === 'ignored' || it.state === 'enforced'
+        ? `${code(it.ignoredAt)}: ${inWords(it)}`
+        : [],
     ),
     contradictory: contradictoryRules(sessions, harness),
     stale: staleRules(sessions, harness),
@@ -74,7 +77,7 @@ export async function audit(history: History): Promise<Reply> {
       : '**I found nothing wrong with what is set up.**';
   const models = modelsIn(sessions);
   const missing = weaknesses.filter(
-    ({ change, ignoredAt }) => change && change.edit.kind !== 'amend' && !ignoredAt,
+    ({ change, state }) => state === 'ready' && change.edit.kind !== 'amend',
   ).length;
   const rows = models.map((it) => [
     code(it.model),
@@ -103,7 +106,7 @@ export async function audit(history: History): Promise<Reply> {
 }
 
 function inWords({ id, title, sources, findings }: Weakness): string {
-  return `${prose(title.replace(/\.$/, ''))}, in ${plural(sources, findings[0].ci ? 'change' : 'session')} (${code(id)}).`;
+  return `${prose(title.replace(/\.$/, ''))}, in ${plural(sources, sourceNoun(findings))} (${code(id)}).`;
 }
 
 function folded(items: string[]): string {

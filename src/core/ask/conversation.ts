@@ -78,7 +78,9 @@ export function denialsIn(session: Session): Citation[] {
 
 export function errorsIn(session: Session): Citation[] {
   return failuresIn(session)
-    .filter(({ call }) => call.outcome !== 'denied' && call.kind !== 'other')
+    .filter(
+      ({ call }) => !['denied', 'interrupted'].includes(call.outcome) && call.kind !== 'other',
+    )
     .map(({ call, error }) =>
       citationAt(session, call, `${clip(oneLine(argumentsOf(call)), 60)} → ${error}`, 'tool'),
     );

@@ -2,6 +2,7 @@ import { keywordsIn } from '../base/keywords.ts';
 import { unique } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import { groupFindings } from '../causes/groups.ts';
+import { NO_MEMORY } from '../causes/identity.ts';
 import { BY_MODEL, type Citation } from '../findings/finding.ts';
 import { type Place, placeOf } from '../harness/places.ts';
 import { citationOf, cite, quotable } from '../report/citations.ts';
@@ -68,7 +69,7 @@ async function themesIn(history: History, sessions: Session[]): Promise<Theme[]>
   const found = (await history.findingsOf(sessions)).filter(
     (it) => it.foundBy === BY_MODEL && it.speaker === 'person',
   );
-  const byModel = groupFindings(found, history.knownCauses ?? []).map(({ findings }) => ({
+  const byModel = groupFindings(found, history.memory ?? NO_MEMORY).map(({ findings }) => ({
     title: findings[0].description,
     citations: findings.map(citationOf),
     keywords: sharedWords(findings.map(({ description }) => description)),

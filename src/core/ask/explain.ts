@@ -55,7 +55,6 @@ export async function explain(
   ].join('\n');
   const answer = await model({ job: 'retro', input, answer: answerSchema });
 
-  const known = `${input}\n${[...harness.tree].join('\n')}`;
   const withheld = quotesPeople
     ? []
     : evidence
@@ -64,7 +63,7 @@ export async function explain(
   const checked = (text: string): string => {
     const isSound =
       !COUNT.test(text) &&
-      !inventedCode(text, known) &&
+      !inventedCode(text, input, harness) &&
       !withheld.some((phrase) => ` ${wordsIn(text).join(' ')} `.includes(` ${phrase} `));
     return isSound ? modelText(text, 400) : '';
   };

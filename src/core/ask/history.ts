@@ -14,7 +14,7 @@ import { inWindow } from '../sessions/window.ts';
 import type { Retrospective } from './retrospective-record.ts';
 
 /** A repository's record, from a checkout or from the store. Every query is a function of it. */
-export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'knownCauses'> & {
+export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'memory'> & {
   now: Date;
   /** Of the harness. */
   commit?: string;
@@ -61,7 +61,7 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
 export async function analysisOf(
   history: History,
   sessions: Session[],
-  more?: Pick<Evidence, 'decisions' | 'draftsAll'>,
+  more?: Pick<Evidence, 'decisions' | 'isWanted'>,
 ): Promise<Analysis> {
   const findings = await history.findingsOf(sessions);
   return analyse({ ...history, origins: sessions, sessions, findings, ...more });

@@ -1,7 +1,7 @@
 import { uniqueBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import { sharesCause } from '../causes/groups.ts';
-import { type Citation, countSources, type Finding } from '../findings/finding.ts';
+import { sharesCause } from '../causes/identity.ts';
+import { type Citation, countSources, type Finding, sourceNoun } from '../findings/finding.ts';
 import { placeOf } from '../harness/places.ts';
 import { ModelError } from '../model.ts';
 import { isDeclined } from '../proposals/proposal.ts';
@@ -163,7 +163,7 @@ function repeatInWords({ weakness, findings }: Repeat, history: History): string
   const sources = countSources(findings);
   const others =
     weakness.sources > sources ? `, and in ${weakness.sources - sources} more elsewhere` : '';
-  const count = `${plural(findings.length, 'time')} in ${plural(sources, findings[0]?.ci ? 'change' : 'session')}${others}`;
+  const count = `${plural(findings.length, 'time')} in ${plural(sources, sourceNoun(findings))}${others}`;
   return `${sentence(weakness.title)} **${count}** (${code(weakness.id)}). ${nextStep(weakness, history)}`;
 }
 
@@ -183,7 +183,7 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
   const { threshold } = harness.settings;
   const recent = recentSessions(record);
   const isInWindow = weakness.findings.some(
-    ({ ci, session }) => ci ?? recent.some(({ id }) => id === session.id),
+    ({ foundBy, session }) => foundBy === 'ci' || recent.some(({ id }) => id === session.id),
   );
   const offer = app && isInWindow ? `${code(`/harnessmith propose ${weakness.id}`)} opens it.` : '';
   const caution =

@@ -1,8 +1,10 @@
 import { unique, uniqueBy } from '../base/lists.ts';
-import { type Group, sharesCause } from '../causes/groups.ts';
+import type { Group } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import { countSources, countSourcesSince, type Finding } from '../findings/finding.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { decisionsIn } from '../proposals/proposal.ts';
+import { withoutRoutine } from '../remedy/weakness.ts';
 import { citationAt, citationOf, quotable } from '../report/citations.ts';
 import type { Session } from '../sessions/session.ts';
 import { errorsIn } from './conversation.ts';
@@ -34,7 +36,7 @@ export async function retrospective(
   const sessions = unique([...recentSessions(history), ...scope.sessions]);
   const { weaknesses, groups } = await analysisOf(history, sessions, {
     decisions: decisionsIn(history.app?.proposals ?? [], harness),
-    draftsAll: true,
+    isWanted: () => true,
   });
 
   const drawn = isPaste
@@ -42,7 +44,7 @@ export async function retrospective(
     : question
       ? draw(question, scope.sessions, harness)
       : undefined;
-  const all = weaknesses
+  const all = (isPaste ? weaknesses : withoutRoutine(weaknesses))
     .map((weakness) => ({ weakness, findings: weakness.findings.filter((it) => isIn(scope, it)) }))
     .filter(
       (it) =>
@@ -93,10 +95,10 @@ export async function retrospective(
   return { text, data };
 }
 
-function isIn({ sessions, ciRuns }: Scope, { session, ci }: Finding): boolean {
-  return ci
-    ? ciRuns.some(({ url }) => url === ci.url)
-    : sessions.some(({ id }) => id === session.id);
+function isIn({ sessions, ciRuns }: Scope, finding: Finding): boolean {
+  return finding.foundBy === 'ci'
+    ? ciRuns.some(({ url }) => url === finding.ci.url)
+    : sessions.some(({ id }) => id === finding.session.id);
 }
 
 function isAbout({ keywords, citations, kind }: Drawn, { weakness, findings }: Repeat): boolean {
@@ -119,7 +121,11 @@ function pasted(sessions: Session[]): Drawn {
 function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session[]): Item[] {
   const ofRepeats = repeats.flatMap(({ weakness, findings }) =>
     findings.slice(0, SHOWN.quotes).map((it) => ({
-      label: weakness.title + (it.recovery ? `. Then this worked: ${it.recovery.subject}` : ''),
+      label:
+        weakness.title +
+        (it.foundBy === 'failure' && it.recovery
+          ? `. Then this worked: ${it.recovery.subject}`
+          : ''),
       citation: citationOf(it),
     })),
   );

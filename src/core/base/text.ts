@@ -32,3 +32,13 @@ export function shortHash(text: string, length = 8): string {
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
+
+/** Whether a text holds a word on its own: `test` is not in `test:unit`, `--test` or `src/test`. */
+export function hasWord(text: string, word: string): boolean {
+  return offsetOfWord(text, word) !== -1;
+}
+
+export function offsetOfWord(text: string, word: string): number {
+  if (!word || !text.includes(word)) return -1;
+  return text.search(new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(word)}(?![\\w/-]|[.:]\\w)`));
+}

@@ -1,50 +1,85 @@
 import { DisjointSets } from '../base/disjoint-sets.ts';
-import { compareText, groupBy, type NonEmpty, unique } from '../base/lists.ts';
-import { shortHash } from '../base/text.ts';
-import { BY_MODEL, countSources, type Finding } from '../findings/finding.ts';
+import { commonest, compareText, groupBy, type NonEmpty, unique } from '../base/lists.ts';
+import {
+  BY_MODEL,
+  countSources,
+  type FailureFinding,
+  failuresAmong,
+  type Finding,
+} from '../findings/finding.ts';
 import { isUniqueId } from '../sessions/families.ts';
+import { lessonsIn } from './agreement.ts';
+import { type Caused, identified, type Memory } from './identity.ts';
 
-/** A cause that a repository has seen. `sameAs` is the cause that the model took it to paraphrase. */
-export type KnownCause = { cause: string; description: string; sameAs?: string };
-
-/** The findings of one repository that share a cause. */
-export type Group = {
-  /** From the first of `causes` that the repository saw, so it stays when others join. */
+/** The findings of one repository that failed in the same way, or that the same thing got past. */
+export type Group = Required<Caused> & {
+  /** It stays when causes join the group or leave the window. */
   id: string;
-  causes: string[];
   /** Oldest first. */
   findings: NonEmpty<Finding>;
   /** How many independent sessions it was seen in. */
   sources: number;
 };
 
-/** `known` is oldest first. The order of `findings` makes no difference. */
-export function groupFindings(findings: Finding[], known: KnownCause[]): Group[] {
-  const originals = new Map(known.map(({ cause, sameAs }) => [cause, sameAs ?? cause]));
-  const ages = new Map(known.map(({ cause }, index) => [cause, index]));
-  const causeOf = ({ cause }: Finding): string => originals.get(cause) ?? cause;
-  const ageOf = (cause: string): number => ages.get(cause) ?? known.length;
+/** `inFamily` gives a session its root. The order of `findings` makes no difference. */
+export function groupFindings(
+  findings: Finding[],
+  memory: Memory,
+  inFamily: (session: Finding['session']) => Finding['session'] = (it) => it,
+): Group[] {
+  const sorted = findings.map((it) => ({ ...it, session: inFamily(it.session) })).sort(byTime);
+  const originals = new Map(memory.knownCauses.map(({ cause, sameAs }) => [cause, sameAs]));
+  const heirs = heirsIn(failuresAmong(sorted));
+  const causeOf = ({ cause }: Finding): string => heirs.get(cause) ?? originals.get(cause) ?? cause;
+  const byCause = groupBy(sorted, causeOf);
+  const joined = joinByCalls(byCause);
+  joinByLesson(byCause, joined);
 
-  const sorted = findings.toSorted(byTime);
-  const merged = mergeByCalls(groupBy(sorted, causeOf));
-  return [...groupBy(sorted, (finding) => merged.leaderOf(causeOf(finding))).values()].map(
+  const groups = [...groupBy(sorted, (it) => joined.leaderOf(causeOf(it))).values()].map(
     (members) => {
-      const causes = unique(members.map(causeOf)).sort(
-        (a, b) => ageOf(a) - ageOf(b) || compareText(a, b),
-      );
       const distinct = onePerOccurrence(members);
       return {
-        id: shortHash(causes[0] ?? ''),
-        causes,
+        causes: unique(members.map(causeOf)).sort(),
         findings: distinct,
         sources: countSources(distinct),
       };
     },
   );
+  return identified(groups, memory);
+}
+
+/** Whether a group is a weakness: it was seen twice, or the model found it once. */
+export function recurs({ findings, sources }: Group, sessionCount: number): boolean {
+  return (sessionCount === 1 ? findings.length : sources) > 1 || findings[0].foundBy === BY_MODEL;
+}
+
+/** A session that expired under release 0.1 keeps its old cause. This gives today's cause for each. */
+function heirsIn(failures: FailureFinding[]): Map<string, string | undefined> {
+  const old = unique(
+    failures.filter((it) => it.formerCauses.includes(it.cause)).map((it) => it.cause),
+  );
+  const heirOf = (former: string): string | undefined =>
+    commonest(
+      failures.flatMap(({ cause, formerCauses }) =>
+        cause !== former && formerCauses.includes(former) ? cause : [],
+      ),
+    );
+  return new Map(old.map((cause) => [cause, heirOf(cause)]));
+}
+
+/** Causes that the same difference cures are one, whatever the shell or the language of their errors. */
+function joinByLesson(byCause: Map<string, Finding[]>, joined: DisjointSets): void {
+  const firsts = new Map<string, string>();
+  for (const [cause, findings] of byCause) {
+    const [lesson] = lessonsIn(failuresAmong(findings));
+    if (!lesson || lesson.findings.length * 3 < findings.length) continue;
+    joined.join(cause, firsts.get(lesson.key) ?? cause);
+    firsts.set(lesson.key, cause);
+  }
 }
 
 /** Two groups are one if most of each is about the same calls, as a detector's and the model's can be. */
-function mergeByCalls(groups: Map<string, Finding[]>): DisjointSets {
+function joinByCalls(groups: Map<string, Finding[]>): DisjointSets {
   const merged = new DisjointSets();
   const sightings = [...groups].flatMap(([cause, members]) =>
     unique(members.map(occurrenceOf)).map((occurrence, _index, all) => ({
@@ -69,16 +104,16 @@ function mergeByCalls(groups: Map<string, Finding[]>): DisjointSets {
 /** Copied history shows a call again, and the model may report a call that a detector has. */
 function onePerOccurrence(members: NonEmpty<Finding>): NonEmpty<Finding> {
   const merged = [...groupBy(members, occurrenceOf).values()].map((same) => {
-    const detected = same.find(({ foundBy }) => foundBy !== BY_MODEL);
+    const [detected] = failuresAmong(same);
     const remark = same.find(({ foundBy }) => foundBy === BY_MODEL)?.description;
     return detected ? { ...detected, remark } : same[0];
   });
   return merged.sort(byTime) as NonEmpty<Finding>;
 }
 
-function occurrenceOf({ callId, session, quote, ci, cause }: Finding): string {
+function occurrenceOf({ callId, session, quote, foundBy, cause }: Finding): string {
   // One change can fail two checks, which are still two weaknesses.
-  if (ci) return `${session.id} ${cause}`;
+  if (foundBy === 'ci') return `${session.id} ${cause}`;
   if (!callId) return `${session.rootId} ${quote}`;
   return isUniqueId(callId) ? callId : `${session.id} ${callId}`;
 }
@@ -90,8 +125,4 @@ function byTime(a: Finding, b: Finding): number {
     a.line - b.line ||
     compareText(a.cause, b.cause)
   );
-}
-
-export function sharesCause(a: { causes: string[] }, b: { causes: string[] }): boolean {
-  return a.causes.some((cause) => b.causes.includes(cause));
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { compareText, groupBy, uniqueBy } from '../base/lists.ts';
 import { BY_MODEL, type Finding } from '../findings/finding.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
-import type { KnownCause } from './groups.ts';
+import type { KnownCause } from './identity.ts';
 
 const NEW_PER_CALL = 40;
 const KNOWN_PER_CALL = 200;
@@ -14,21 +14,23 @@ const answerSchema = z.object({
   ),
 });
 
-type Memory = { knownCauses: KnownCause[]; settledCauses: string[] };
-
 /**
  * The findings' causes that are not known yet. A detector's is a fingerprint, but the model words
  * one cause differently each time, so it is asked which are the same: one call for each 40.
  */
 export async function learnCauses(
   findings: Finding[],
-  { knownCauses, settledCauses }: Memory,
+  knownCauses: KnownCause[],
+  settledCauses: string[],
   model?: Model,
 ): Promise<{ newCauses: KnownCause[]; modelErrors: ModelError[] }> {
   const seen = new Set(knownCauses.map(({ cause }) => cause));
   const fresh = uniqueBy(findings, ({ cause }) => cause).filter(({ cause }) => !seen.has(cause));
   const toCause = ({ cause, description }: Finding): KnownCause => ({ cause, description });
-  const newCauses = fresh.filter(({ foundBy }) => foundBy !== BY_MODEL).map(toCause);
+  // Code's own causes matter to the model only once people have decided about them.
+  const newCauses = fresh
+    .filter((it) => it.foundBy !== BY_MODEL && settledCauses.includes(it.cause))
+    .map(toCause);
   newCauses.sort((a, b) => compareText(a.cause, b.cause));
   const worded = fresh.filter(({ foundBy }) => foundBy === BY_MODEL).map(toCause);
   const modelErrors: ModelError[] = [];

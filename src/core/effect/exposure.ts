@@ -1,7 +1,7 @@
 import { unique } from '../base/lists.ts';
-import { BY_MODEL } from '../findings/finding.ts';
+import { BY_MODEL, ciEvidenceIn, failuresAmong } from '../findings/finding.ts';
 import type { Change, Weakness } from '../remedy/weakness.ts';
-import { nameOf } from '../shell/roles.ts';
+import { typedName } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 
 /** Which sessions or changes could have hit a weakness. It is fixed when a change is proposed. */
@@ -18,13 +18,13 @@ export function exposureOf(
   { findings, subject }: Weakness,
   { edit }: Pick<Change, 'edit'>,
 ): Exposure {
-  const workflows = unique(findings.flatMap(({ ci }) => ci?.workflow ?? []));
+  const workflows = unique(ciEvidenceIn(findings).map(({ workflow }) => workflow));
   if (workflows.length > 0) return { type: 'ci', workflows };
   if (edit.kind === 'hook' && 'require' in edit.rule) return { type: 'gate' };
   if (findings.some(({ foundBy }) => foundBy === BY_MODEL)) return { type: 'model' };
   // Without a known way to get it right, a session that got it right cannot be told from any other.
-  const cures = findings.flatMap(({ recovery }) => recovery?.subject ?? []);
+  const cures = failuresAmong(findings).flatMap(({ recovery }) => recovery?.subject ?? []);
   if (!subject?.includes(' ') || cures.length === 0) return { type: 'all' };
-  const commands = [...findings.flatMap((it) => it.subject ?? []), ...cures];
-  return { type: 'commands', names: unique(commands.flatMap(splitCommand).map(nameOf)).sort() };
+  const commands = [...failuresAmong(findings).map((it) => it.subject), ...cures];
+  return { type: 'commands', names: unique(commands.flatMap(splitCommand).map(typedName)).sort() };
 }

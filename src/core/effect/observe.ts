@@ -36,7 +36,9 @@ export function observe(
   { exposure, rule, findings }: WatchedChange,
 ): Omit<Observation, 'had'> {
   const { id, startedAt, isUnfinished, sessions } = source;
-  const own = findings.filter(({ session, ci }) => (ci ? session.id : session.rootId) === id);
+  const own = findings.filter(
+    ({ session, foundBy }) => (foundBy === 'ci' ? session.id : session.rootId) === id,
+  );
   const conduct = rule && conductUnder(rule, sessions);
   const isHit = (exposure.type === 'gate' ? (conduct?.wentThrough ?? []) : own).length > 0;
   const forbids = rule && ('block' in rule || 'protect' in rule);

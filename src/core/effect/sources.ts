@@ -7,7 +7,7 @@ import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
 import { stepsOf } from '../sessions/steps.ts';
 import { endsUnfinished } from '../sessions/unfinished.ts';
-import { nameOf } from '../shell/roles.ts';
+import { typedName } from '../shell/roles.ts';
 
 /** A root session with its subagents and forks, or a change in CI. */
 export type Source = {
@@ -49,7 +49,7 @@ export function sessionSources(sessions: Session[], rows: Row[]): Source[] {
       startedAt: startOf(family[0]),
       commit: family[0].commit,
       sessions: family,
-      names: new Set(family.flatMap(stepsOf).flatMap(({ segments }) => segments.map(nameOf))),
+      names: new Set(family.flatMap(stepsOf).flatMap(({ segments }) => segments.map(typedName))),
       isReadByModel: family.some((it) => isRead(critiqued.get(it.id))),
       isUnfinished: endsUnfinished(family.findLast((it) => !it.id.includes('/')) ?? family[0]),
     }));

@@ -1,5 +1,6 @@
 import { compareText } from '../base/lists.ts';
-import { type Group, sharesCause } from '../causes/groups.ts';
+import type { Group } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
 import { type Effect, effectOf, hookHarms } from './effect.ts';

@@ -95,7 +95,7 @@ function verified(claim: Claim, session: Session): Finding | undefined {
     foundBy: BY_MODEL,
     cause: `model ${shortHash(description.toLowerCase(), 16)}`,
     description,
-    detail: claim.kind,
+    kind: claim.kind,
     severity: claim.severity,
     session: originOf(session),
     line: (isResult && call.resultLine) || event.line,

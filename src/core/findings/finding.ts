@@ -4,11 +4,13 @@ import type { CiRun } from '../ci/run.ts';
 import type { Session } from '../sessions/session.ts';
 
 export const BY_MODEL = 'model';
+
 /** One thing that went wrong once. Findings are stored, so a change must keep old ones readable. */
-export type Finding = {
-  /** The detector's name, or `BY_MODEL`. */
-  foundBy: string;
-  /** A fingerprint. Findings with the same one belong to one weakness. */
+export type Finding = FailureFinding | CriticFinding | CiFinding | RuleFinding;
+
+/** What every finding has, wherever it comes from. */
+type Occurrence = {
+  /** A fingerprint. Findings with the same one belong to one group. */
   cause: string;
   /** The cause in words. */
   description: string;
@@ -21,17 +23,75 @@ export type Finding = {
   quote: string;
   /** Whose words the quote holds. Only a tool's are shown in a public repository. */
   speaker: 'person' | 'agent' | 'tool';
-  /** The command or path that failed. */
-  subject?: string;
-  /** What was tried later, and worked. */
-  recovery?: { line: number; subject: string };
-  /** Whatever else its detector needs to word a rule. For the model, the kind of mistake. */
-  detail?: string;
-  /** What the model said of the same call, where it and a detector both reported it. */
-  remark?: string;
-  ci?: CiEvidence;
   cost: { calls: number; ms: number; interventions: number };
 };
+
+/** A call that went wrong. */
+export type FailureFinding = Occurrence & {
+  foundBy: 'failure';
+  symptom: Symptom;
+  /** The command, path or tool that failed, as the agent wrote it. */
+  subject: string;
+  /** Where the command ran, relative to the repository. */
+  folder?: string;
+  /** The word of the call that the error objects to. */
+  refusedWord?: string;
+  /** The later call that got past the error. */
+  recovery?: { line: number; subject: string };
+  /** What the agent did differently in that call. */
+  differences: Difference[];
+  /** Why this looks like part of any agent's work. It lowers the rank, and hides nothing. */
+  routine?: 'search' | 'probe' | 'work in hand' | 'file tool' | 'steering';
+  /** The causes that release 0.1 may have given it. They only link it to earlier decisions. */
+  formerCauses: string[];
+  /** What the model said of the same call, where it reported it too. */
+  remark?: string;
+};
+
+export type Symptom =
+  | 'hook refusal'
+  | 'hook crash'
+  | 'denial'
+  | 'folder drift'
+  | 'missing path'
+  | 'missing program'
+  | 'style'
+  | 'red check'
+  | 'error';
+
+/** One way in which the call that worked differs from the call that failed. */
+export type Difference =
+  /** The program, its launcher or its subcommand: `npm` became `pnpm`. */
+  | { kind: 'command'; from: string; value: string }
+  /** A flag, variable, operand or tool argument came or went. */
+  | { kind: 'with' | 'without'; value: string }
+  /** It ran in this folder, read this path, or came after this command. */
+  | { kind: 'folder' | 'path' | 'step'; value: string }
+  /** A formatter ran. `perFile` is its command with `{file}`, if it got only edited files. */
+  | { kind: 'fixer'; value: string; perFile?: string }
+  /** `rerun`: nothing differed at all. */
+  | { kind: 'quoting' | 'separator' | 'one operand' | 'sandbox' | 'rerun'; value?: undefined };
+
+/** A mistake that the model saw in a session. */
+type CriticFinding = Occurrence & { foundBy: typeof BY_MODEL; kind: string };
+
+export type CiFinding = Occurrence & { foundBy: 'ci'; ci: CiEvidence };
+
+/** A call that worked, and that a written rule or a hook rule is about. */
+export type RuleFinding = Occurrence & { foundBy: 'rule' };
+
+export function failuresAmong(findings: Finding[]): FailureFinding[] {
+  return findings.filter((it) => it.foundBy === 'failure');
+}
+
+export function ciEvidenceIn(findings: Finding[]): CiEvidence[] {
+  return findings.flatMap((it) => (it.foundBy === 'ci' ? it.ci : []));
+}
+
+/** What the sources of some findings are called. */
+export function sourceNoun(findings: Finding[]): 'change' | 'session' {
+  return findings[0]?.foundBy === 'ci' ? 'change' : 'session';
+}
 
 /** How many independent sessions some findings come from. */
 export function countSources(findings: Finding[]): number {

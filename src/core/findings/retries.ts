@@ -1,47 +1,40 @@
 import { distance } from 'fastest-levenshtein';
-import { remembering, without } from '../base/lists.ts';
+import { without } from '../base/lists.ts';
+import { hasWord } from '../base/text.ts';
 import { errorKind } from '../sessions/error-lines.ts';
 import { signatureOf } from '../sessions/signature.ts';
 import type { Step } from '../sessions/steps.ts';
-import { checkTopic, isCheck, isProbe, isViewer, nameOf } from '../shell/roles.ts';
+import { behindLaunchers, type Invocation } from '../shell/launchers.ts';
+import { checkTopic, isProbe, isSifting, isViewer, nameOf } from '../shell/roles.ts';
 import type { Segment } from '../shell/segments.ts';
 import type { Failure } from './failures.ts';
-import { isSameFamily } from './safe-rewrite.ts';
 
-const CHECKS_ALL = /^(?:check|verify|test)$/;
+/** Programs that do one another's job. */
+const FAMILIES = [/^(?:npm|pnpm|yarn|bun)$/, /^(?:pip[\d.]*|uv|poetry)$/, /^(?:docker|podman)/];
+const TESTS = /\w*tests?|jest|mocha|rspec/;
+const RUNS_ALL_CHECKS = /^(?:check|verify|validate|ci)$/;
 
-/** A later try at the job of a segment that failed. */
+/** A later try at the job of a segment that failed, which got past its error. */
 export type Retry = {
   step: Step;
   before: Segment;
   after: Segment;
-  removed: string[];
-  added: string[];
   /** The calls between the two. */
   between: Step[];
-  /** It worked, or it failed with another error. */
-  isPastError: boolean;
 };
 
-/** The tries that follow a failure, up to the first that gets past its error. Most detectors ask. */
-export const retriesOf = remembering(findRetries, new WeakMap<Failure, Retry[]>());
-
-function findRetries(failure: Failure): Retry[] {
-  const retries: Retry[] = [];
+export function retryOf(failure: Failure): Retry | undefined {
+  const gap = ({ before, after }: Pick<Retry, 'before' | 'after'>): number =>
+    without(before.words, after.words).length + without(after.words, before.words).length;
   for (const [index, step] of failure.later.entries()) {
-    const [closest] = pairsIn(failure, step).sort((a, b) => changeIn(a) - changeIn(b));
-    if (!closest) continue;
-    const isPastError = hasGotPast(failure, step);
-    retries.push({ ...closest, step, between: failure.later.slice(0, index), isPastError });
-    if (isPastError) break;
+    const [closest] = failure.suspects
+      .flatMap((before) => step.segments.map((after) => ({ before, after })))
+      .filter(({ before, after }) => !isProbe(after) && isSameJob(before, after, failure))
+      .sort((a, b) => gap(a) - gap(b));
+    if (closest && hasGotPast(failure, step))
+      return { ...closest, step, between: failure.later.slice(0, index) };
   }
-  return retries;
-}
-
-/** The try that got past the error with no edit in between, since an edit is the likelier cure. */
-export function recoveryOf(failure: Failure): Retry | undefined {
-  const last = retriesOf(failure).at(-1);
-  return last?.isPastError && !last.between.some(isEdit) ? last : undefined;
+  return undefined;
 }
 
 export function isEdit({ call, segments }: Step): boolean {
@@ -51,77 +44,83 @@ export function isEdit({ call, segments }: Step): boolean {
   return call.kind === 'edit' || editsInPlace || /\b(?:cat|tee)\b[^\n]*<</.test(call.command ?? '');
 }
 
+export function isSameFamily(a: string, b: string): boolean {
+  return FAMILIES.some((family) => family.test(a) && family.test(b));
+}
+
 export function isSimilar(a: string, b: string): boolean {
   return a.length < 200 && distance(a, b) <= Math.min(2, Math.floor(a.length / 3));
 }
 
-type Pair = Pick<Retry, 'before' | 'after' | 'removed' | 'added'>;
-
-function pairsIn(failure: Failure, { segments }: Step): Pair[] {
-  const pairs = failure.suspects.flatMap((before) =>
-    segments.map((after) => ({
-      before,
-      after,
-      removed: without(before.words, after.words),
-      added: without(after.words, before.words),
-    })),
-  );
-  return pairs.filter((pair) => !isProbe(pair.after) && isSameJob(pair, failure));
-}
-
-function changeIn({ removed, added }: Pair): number {
-  return removed.length + added.length;
-}
-
 /** `npm run test`, then `npm run lint`, is one word apart but another job. So is `cat` of the same file. */
-function isSameJob({ before, after, removed, added }: Pair, { error, kind }: Failure): boolean {
-  if (isViewer(after) && after.program !== before.program) return false;
-  // A runner such as `npx` or `uv run` came or went.
-  const isWrapped = (outer: Segment, inner: Segment): boolean =>
-    ` ${outer.args.slice(0, 5).join(' ')} `.includes(` ${nameOf(inner)} `);
+function isSameJob(before: Segment, after: Segment, { call, error, isReport }: Failure): boolean {
+  if (after.isFilter !== before.isFilter) return false;
+  const [was, now] = [behindLaunchers(before), behindLaunchers(after)];
+  const [oldName, newName] = [nameOf(before), nameOf(after)];
+  const operand = was.args.find((arg) => !arg.startsWith('-'));
+  const hasSameOperand = operand === undefined || now.args.includes(operand);
+  if (oldName === newName) return oldName.includes(' ') || hasSameOperand;
+  if (isViewer(after) && now.program !== was.program) return false;
+
+  // One command is the other behind a wrapper or in a container.
+  const holds = (outer: Invocation, name: string): boolean =>
+    ` ${outer.args.slice(0, 10).join(' ')} `.includes(` ${name} `);
+  const [oldRest, newRest] = [without(before.args, after.args), without(after.args, before.args)];
   if (
-    (removed.length === 0 && isWrapped(after, before)) ||
-    (added.length === 0 && isWrapped(before, after))
+    holds(after, oldName) &&
+    oldRest.length === 0 &&
+    !/^(?:install|add|help)$/.test(newRest[0] ?? '')
   )
     return true;
+  if (holds(before, newName) && newRest.length === 0) return true;
 
-  if (before.program !== after.program) {
-    const isNear =
-      removed.length <= 2 && added.length <= 2 && checkTopic(before) === checkTopic(after);
-    return isNear && isSameFamily(before.program, after.program);
+  const topic = checkTopic(before);
+  const isSameTopic = topic?.replace(TESTS, 'test') === checkTopic(after)?.replace(TESTS, 'test');
+  const sharesFile = was.args.some((arg) => /\w\.\w+$/.test(arg) && now.args.includes(arg));
+  if (topic && isSameTopic && sharesFile) return true;
+  const isOffered = (word: string): boolean => !isReport && hasWord(call.output ?? '', word);
+  if (was.program !== now.program) {
+    const isSibling =
+      now.program.startsWith(was.program) ||
+      was.program.startsWith(now.program) ||
+      isSameFamily(was.program, now.program);
+    const isStandIn =
+      isOffered(now.program) ||
+      (!isReport && hasWord(error, was.program) && oldRest.length === 0 && was.args.length > 0);
+    return (
+      isSameTopic &&
+      (isSibling || isStandIn) &&
+      oldRest.length + newRest.length <= 3 &&
+      (hasSameOperand || operand === 'run')
+    );
   }
-  if (nameOf(before) === nameOf(after))
-    return nameOf(before) !== before.program || hasSameOperand(before, after);
-  const [[old = '', ...alsoRemoved], [replacement = '', ...alsoAdded]] = [removed, added];
-  const isRenamed =
-    isSimilar(old, replacement) ||
-    replacement.includes(old) ||
-    old.includes(replacement) ||
-    (isCheck(before) && CHECKS_ALL.test(replacement));
+  const [old = '', name = ''] = [oldName, newName].map((it) => it.split(' ').at(-1));
+  const isRenamed = old !== name && isSameTopic && (name.includes(old) || old.includes(name));
   return (
-    kind === 'usage' &&
-    error.includes(old) &&
-    alsoRemoved.length + alsoAdded.length === 0 &&
-    isRenamed
+    oldName.replace(' run ', ' ') === newName.replace(/ (?:run|task) /, ' ') ||
+    (!isReport && old !== name && isSimilar(old, name)) ||
+    (hasWord(error, old) &&
+      !isReport &&
+      (isRenamed || isOffered(name) || Boolean(topic && RUNS_ALL_CHECKS.test(name))))
   );
 }
 
-/** `python a.py` and `python b.py` share only their program. */
-function hasSameOperand(before: Segment, after: Segment): boolean {
-  const operand = before.args.find((arg) => !arg.startsWith('-'));
-  return operand === undefined || after.args.includes(operand);
-}
-
-function hasGotPast({ signature, kind }: Failure, { call, errors, hasFailed }: Step): boolean {
-  if (errors.some((error) => signatureOf(error) === signature)) return false;
+function hasGotPast(failure: Failure, { call, errors, hasFailed, segments }: Step): boolean {
+  const signature = signatureOf(failure.error);
+  const lines = [...errors, ...(call.output ?? '').split('\n')];
+  if (signature && lines.some((line) => signatureOf(line.trim()) === signature)) return false;
+  // Searching a red check's output hides its faults and cures none.
+  if (failure.isReport && segments.some(isSifting) && call.command !== failure.call.command)
+    return false;
   if (!hasFailed) return call.outcome !== 'interrupted' && call.resultLine !== undefined;
-  // Another error is progress only if the first was a known one, and the call was not refused again.
+  // Another error is progress only if the first was a refusal, and the second is of another kind.
   const kinds = errors.map(errorKind);
   return (
-    call.outcome === 'failed' &&
+    !failure.isReport &&
+    failure.kind !== 'summary' &&
+    call.outcome !== 'denied' &&
     kinds.length > 0 &&
-    kind !== 'summary' &&
     !kinds.includes('usage') &&
-    !kinds.includes(kind)
+    !kinds.includes(failure.kind)
   );
 }

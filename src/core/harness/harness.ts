@@ -1,4 +1,6 @@
 import { posix } from 'node:path';
+import { without } from '../base/lists.ts';
+import { outline } from './outline.ts';
 import { type ParsedSettings, parseRepositorySettings, SETTINGS_PATH } from './settings.ts';
 import { GUARD_PATH, HOOK_FILES } from './wiring.ts';
 
@@ -46,6 +48,9 @@ const TASK_FILES = ['package.json', 'Makefile', 'justfile', 'Justfile', 'mise.to
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
   /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
+// "This file is generated from docs/agents.md", but not the rule "Do not edit generated files"
+const GENERATED =
+  /^\W*(?:\w+\W+){0,4}?(?:this (?:file|document) (?:is|was) (?:\w+ )?)(?:auto-?)?generated|^\s*(?:<!--|>|\[\/\/\]).*(?:(?<!not edit )generated (?:from|by|file\b)|auto-?generated|DO NOT EDIT(?! [a-z`]))/i;
 const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples?)\//;
 
 /** Reads the instruction files, and whatever they link to or import. */
@@ -82,7 +87,9 @@ export async function loadHarness({
     const isLink = linkPaths.has(path);
     if (isLink) harness.links.set(path, resolveFrom(path, text));
     else harness.files.set(path, text);
-    for (const next of isLink ? [resolveFrom(path, text)] : importsOf(path, text)) {
+    for (const next of isLink
+      ? [resolveFrom(path, text)]
+      : [...importsOf(path, text), ...(generatedFrom(path, text) ?? [])]) {
       if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
     }
   }
@@ -138,6 +145,22 @@ export function hasPath(path: string, { tree }: Harness): boolean {
 export function importsOf(path: string, text: string): string[] {
   const imports = text.matchAll(/@(?<!\S@)([\w./-]+\.md)\b/g);
   return [...imports].map(([, target = '']) => resolveFrom(path, target));
+}
+
+/** If a file opens by saying that all of it is generated: the paths that its source may have. */
+export function generatedFrom(path: string, text = ''): string[] | undefined {
+  const notice = outline(text)
+    .slice(0, 6)
+    .filter(({ generatedBlock }) => !generatedBlock)
+    .find((line) => GENERATED.test(line.text));
+  const named = notice && (notice.text.match(/[\w./-]+\.mdc?\b[\w.]*(?<!\.)/g) ?? []);
+  return (
+    named &&
+    without(
+      named.flatMap((it) => [posix.normalize(it), resolveFrom(path, it)]),
+      [path],
+    )
+  );
 }
 
 function isInstructionFile(path: string): boolean {

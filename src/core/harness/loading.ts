@@ -8,16 +8,28 @@ import { WIRING } from './wiring.ts';
 /** Codex reads no further into its instructions. */
 export const CODEX_BYTES = 32 * 1024;
 
-type Loading = { names: string[]; loadsAll?: boolean; followsImports?: boolean };
+const RULES_FOLDER = '.claude/rules/';
+
+type Loading = {
+  names: string[];
+  loadsAll?: boolean;
+  followsImports?: boolean;
+  loadsRules?: boolean;
+};
 
 /** An agent loads the first of `names` that exists, unless it loads them all. */
 const LOADING: Record<Format, Loading> = {
-  'claude-code': { names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'], followsImports: true },
+  'claude-code': {
+    names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'],
+    followsImports: true,
+    loadsRules: true,
+  },
   codex: { names: ['AGENTS.override.md', 'AGENTS.md'] },
   copilot: {
     names: ['AGENTS.md', '.github/copilot-instructions.md', 'CLAUDE.md', 'GEMINI.md'],
     loadsAll: true,
     followsImports: true,
+    loadsRules: true,
   },
   gemini: { names: ['GEMINI.md'], loadsAll: true, followsImports: true },
   opencode: { names: ['AGENTS.md', 'CLAUDE.md'] },
@@ -35,7 +47,7 @@ export const LOADED_NAMES = unique(Object.values(LOADING).flatMap(({ names }) =>
 
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
-  const { loadsAll, followsImports } = LOADING[format];
+  const { loadsAll, followsImports, loadsRules } = LOADING[format];
   const present = namesFor(format, harness).flatMap((name) => realPath(harness, name) ?? []);
   const loaded = new Set(loadsAll ? present : present.slice(0, 1));
   for (const path of followsImports ? loaded : []) {
@@ -44,7 +56,12 @@ export function filesLoadedBy(format: Format, harness: Harness): string[] {
       if (real) loaded.add(real);
     }
   }
-  return [...loaded];
+  // A rule file with `paths` in its front matter is loaded only when such a file is touched.
+  const rules = [...harness.files].filter(
+    ([path, text]) =>
+      loadsRules && path.startsWith(RULES_FOLDER) && !/^\W*---[^]*?^paths:/m.test(text),
+  );
+  return unique([...loaded, ...rules.map(([path]) => path)]);
 }
 
 /** The same for several agents, with each file's text. */
@@ -61,7 +78,9 @@ export function fileForRule(formats: Format[], harness: Harness): string {
   const loaded = new Map(unique(formats).map((format) => [format, filesLoadedBy(format, harness)]));
   const reach = (path: string): number =>
     formats.filter((format) => loaded.get(format)?.includes(path)).length;
-  const candidates = [...loaded.values()].flatMap((paths) => paths.slice(0, 1));
+  const candidates = [...loaded.values()]
+    .flatMap((paths) => paths.slice(0, 1))
+    .filter((it) => !it.startsWith(RULES_FOLDER));
   const [best] = [...(shared ? [shared] : []), ...candidates].sort((a, b) => reach(b) - reach(a));
   if (best && reach(best) > 0) return best;
   const names = namesFor(commonest(formats) as Format, harness);

@@ -1,5 +1,5 @@
 import { unique, uniqueBy } from '../base/lists.ts';
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import { exposureOf } from '../effect/exposure.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
@@ -76,7 +76,7 @@ export function fileToCompress(
         (it) =>
           !isMuted(it, wishes) && !proposals.some((old) => !old.withdrawal && sharesCause(old, it)),
       )
-      .flatMap((it) => (it.verdict === 'change' ? [] : (it.needsRoomIn ?? []))),
+      .flatMap((it) => (it.state === 'no room' ? it.path : [])),
     ...rulesSizes(harness)
       .filter((size) => isFull(size, harness.settings))
       .map(({ path }) => path),

@@ -1,8 +1,9 @@
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import type { CommentCommand } from '../proposals/comment-command.ts';
 import { isUnfinished } from '../proposals/proposal.ts';
 import { taskCause } from '../proposals/task.ts';
 import { COMPRESSION, isWanted, type Wishes } from '../proposals/wishes.ts';
+import { mayHaveFix } from '../remedy/weakness.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { candidatesIn } from './candidates.ts';
 import type { RepositoryFacts } from './facts.ts';
@@ -96,7 +97,7 @@ function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
   }
   const weakness = weaknesses.find((it) => sharesCause(it, known));
   if (weakness && weakness.verdict !== 'change')
-    return sentence(weakness.reason) + (weakness.mayHaveFix ? model : '');
+    return sentence(weakness.reason) + (mayHaveFix(weakness) ? model : '');
   return 'It is in the harness already, or its evidence has left the window, or the settings do not allow its kind.';
 }
 

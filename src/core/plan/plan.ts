@@ -1,7 +1,7 @@
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';

@@ -1,5 +1,5 @@
 import { without } from '../base/lists.ts';
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import type { Standing } from '../effect/standing.ts';
 import { type Rewrite, rulesSection } from '../harness/edit.ts';
 import { type Edit, editedFiles } from '../harness/files.ts';

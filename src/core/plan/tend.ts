@@ -1,8 +1,11 @@
 import { unique } from '../base/lists.ts';
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
+import { countSources } from '../findings/finding.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Milestone, Proposal, Withdrawal } from '../proposals/proposal.ts';
 import { isMuted, type Revision } from '../proposals/wishes.ts';
+import { tooMild } from '../remedy/judge.ts';
+import { isCovered, type Weakness } from '../remedy/weakness.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { diffBlock, titleOf } from '../report/pull-request.ts';
@@ -78,7 +81,7 @@ function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
 
 /** With today's evidence. The change stays, but follows its line if a person has reworded that. */
 function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
-  const weakness = facts.weaknesses.find((it) => sharesCause(it, proposal));
+  const weakness = weaknessOf(proposal, facts);
   if (!weakness) return proposal;
   const [old, fresh] = [proposal.change, weakness.change];
   const isSame = fresh && wordingOf(fresh.edit) === wordingOf(old.edit);
@@ -116,14 +119,25 @@ function whyPointless(
     return removalsIn(facts).some(isAbout)
       ? undefined
       : because('The reason to remove it has gone.');
-  if ((facts.groups.find(isAbout)?.sources ?? 0) < threshold)
+  if (countSources(facts.groups.filter(isAbout).flatMap((it) => it.findings)) < threshold)
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
     );
-  const weakness = facts.weaknesses.find(isAbout);
+  const weakness = weaknessOf(proposal, facts);
   if (!weakness) return because('The cause of the mistake seems to be gone.', true);
-  if (weakness.verdict === 'change') return undefined;
+  // That code knows no fix today, as after an upgrade, says nothing against the one that is open.
+  const isUndecided =
+    weakness.verdict === 'wait' &&
+    weakness.state !== 'covered' &&
+    !tooMild(weakness, facts.harness);
+  if (weakness.verdict === 'change' || isUndecided) return undefined;
   // Code's verdict says nothing against the model's change, unless that would now repeat a line.
-  const isRepeat = edit.kind === 'add' && weakness.isCovered;
-  return isByModel && !isRepeat ? undefined : because(weakness.reason, weakness.isCovered);
+  const isRepeat = edit.kind === 'add' && isCovered(weakness);
+  return isByModel && !isRepeat ? undefined : because(weakness.reason, isCovered(weakness));
+}
+
+/** Where the proposal's cause has split, the part that has kept its id. */
+function weaknessOf(proposal: Proposal, { weaknesses }: RepositoryFacts): Weakness | undefined {
+  const parts = weaknesses.filter((it) => sharesCause(it, proposal));
+  return parts.find(({ id }) => id === proposal.weakness.id) ?? parts[0];
 }

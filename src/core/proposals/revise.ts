@@ -35,7 +35,7 @@ export async function revised(
   const fault =
     (text === old && 'change nothing') ||
     (isLine ? faultOf(edit, harness) : faultInText('', text, harness)) ||
-    (inventedCode(text, [input, ...harness.files.values(), ...harness.tree].join('\n')) &&
+    (inventedCode(text, [input, ...harness.files.values()].join('\n'), harness) &&
       'name a command or path that neither you nor the repository has named') ||
     (newText === undefined && 'have no place in the file') ||
     (isLine &&

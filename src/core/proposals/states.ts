@@ -1,4 +1,4 @@
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import { countSourcesSince } from '../findings/finding.ts';
 import type { Overview } from './overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalCause } from './proposal.ts';

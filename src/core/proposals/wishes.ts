@@ -1,4 +1,4 @@
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import type { Change } from '../remedy/weakness.ts';
 
 /** What people have asked for in comments. Stored with the repository. */

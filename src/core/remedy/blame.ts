@@ -1,99 +1,122 @@
-import { without } from '../base/lists.ts';
-import { escapeRegExp } from '../base/text.ts';
-import type { Culprit } from '../findings/detector.ts';
+import { unique, uniqueBy, without } from '../base/lists.ts';
+import { escapeRegExp, hasWord } from '../base/text.ts';
 import type { LineEdit } from '../harness/edit.ts';
-import type { Line } from '../harness/outline.ts';
-import type { Place } from '../harness/places.ts';
+import type { Harness } from '../harness/harness.ts';
+import { type Mention, mentionsOf } from '../harness/mentions.ts';
+import { type Place, placeOf } from '../harness/places.ts';
+import { typedName } from '../shell/roles.ts';
+import { splitCommand } from '../shell/segments.ts';
+import type { Culprit } from './diagnosis.ts';
 
 const DIRECTIVE =
   /\b(?:always|must|should|use|run|prefix|prefer|read|see|reference|call|invoke)\b/i;
-// In the same clause: "never run `x`", but not "do not forget `x`"
-const PROHIBITION =
-  /\b(?:never|not|don't|avoid|no|instead of|rather than|without)\b(?! forget| skip| omit)[^.;:,]*$/i;
-
 const STARTS_COMMAND =
   /(?:^[\s$>*-]*|`|(?:&&|[;|:]|(?:^|[^\w ] ?|\b(?:[Aa]lways|then|to|and) )[Rr]un) )$/;
-/** The lines that cause a mistake, the likeliest first, each with its mended text if there is one. */
-export function blame(culprits: Culprit[], places: Place[]): (Place & { edit?: LineEdit })[] {
-  const suspects = places.flatMap(({ path, line }) => {
-    const culprit = culprits.find((it) => offsetOf(it, line) !== undefined);
-    if (!culprit) return [];
-    const after = mended(line, culprit);
-    const edit: LineEdit | undefined = after
-      ? { kind: 'amend', path, line: line.number, before: line.text, after }
-      : undefined;
-    return { path, line, edit };
-  });
-  return suspects.sort((a, b) => doubt(a.line) - doubt(b.line));
+
+/** A line that names what fails, with its mended text if code is sure of that. */
+export type Blamed = Mention & { edit?: LineEdit };
+
+/** The lines that name what fails, the likeliest cause first. A line that bans it is no cause. */
+export function blame(culprits: Culprit[], places: Place[], harness: Harness): Blamed[] {
+  const blamed = culprits.flatMap((culprit) =>
+    mentionsOf(culprit.text, places, harness)
+      .filter((mention) => mention.stance !== 'bans' && isCause(mention, culprit))
+      .map((mention) => {
+        const { path, line, stance } = mention;
+        const after = stance === 'asks' && mended(mention, culprit);
+        const edit = { kind: 'amend', path, line: line.number, before: line.text } as const;
+        return { ...mention, edit: after ? { ...edit, after } : undefined };
+      }),
+  );
+  return uniqueBy(blamed, placeOf).sort((a, b) => doubt(a) - doubt(b));
 }
 
-/** The first line that has every keyword, as a whole word. */
+/** The first line that has every keyword as a whole word. `a|b` stands for either. */
 export function lineWith(keywords: string[], places: Place[]): Place | undefined {
-  const patterns = keywords.map(
-    (keyword) => new RegExp(`(?<![\\w-])${escapeRegExp(keyword)}(?![\\w-]|:\\w)`, 'i'),
-  );
+  const patterns = keywords.map((keyword) => {
+    const choices = keyword.split('|').map(escapeRegExp).join('|');
+    return new RegExp(`(?<![\\w-])(?:${choices})(?![\\w-]|:\\w)`, 'i');
+  });
   return places.find(({ line }) => patterns.every((pattern) => pattern.test(line.text)));
 }
 
-/** A directive in prose, then a code example, then a passing mention. People's lines before a tool's. */
-function doubt({ kind, text, generatedBlock, isLocked }: Line): number {
-  const form = kind === 'code' ? 1 : DIRECTIVE.test(text.split('`')[0] ?? '') ? 0 : 2;
-  return form * 2 + (generatedBlock || isLocked ? 1 : 0);
+/** The line that speaks against a command, with or without its flags, or that bans its program. */
+export function lineBanning(command: string, places: Place[], harness: Harness): Place | undefined {
+  const [program = ''] = command.split(' ');
+  const name = splitCommand(command).map(typedName)[0] ?? command;
+  const ofCommand = unique([command, name])
+    .filter((it) => it !== program)
+    .flatMap((it) => mentionsOf(it, places, harness));
+  // A program's name is also a word of prose, so only "never use it" and a list of bans count.
+  const ofProgram = mentionsOf(program, places, harness).filter((it) =>
+    standsAfter(/never|not|n['’]t|avoid|no|instead of|^(?=\W+\w+\W*$)/, program, it),
+  );
+  return [...ofCommand, ...ofProgram].find(({ stance, isWhole }) => stance === 'bans' && isWhole);
 }
 
-function offsetOf(culprit: Culprit, { text, kind }: Line): number | undefined {
-  if (!culprit.text || !text.includes(culprit.text)) return undefined;
-  if ('exception' in culprit) {
-    const index = text.indexOf(`\`${culprit.text}\``);
-    const lead = text.slice(0, index);
-    const isDirective =
-      kind === 'prose' && index !== -1 && DIRECTIVE.test(lead) && !PROHIBITION.test(lead);
-    return isDirective && !text.includes(culprit.exception) ? index : undefined;
-  }
-  const index = text.search(
-    new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(culprit.text)}(?![\\w/-]|[.:]\\w)`),
+/** The line that asks for a command's program in general: "Always use pnpm". */
+export function linePreferring(
+  command: string,
+  places: Place[],
+  harness: Harness,
+): Place | undefined {
+  const [program = ''] = command.split(' ');
+  return mentionsOf(program, places, harness).find(
+    (it) =>
+      it.stance === 'asks' &&
+      it.isWhole &&
+      standsAfter(/use[sd]?|prefer|always|only|with|manager(?: is)?/, program, it),
   );
-  if (index === -1 || PROHIBITION.test(text.slice(0, index))) return undefined;
-  const { replacement, mustInstruct } = culprit;
-  const lead = text.slice(0, index);
-  if (replacement && isMendedIn(text, culprit.text, replacement)) return undefined;
-  if (mustInstruct && kind === 'prose' && !DIRECTIVE.test(lead)) return undefined;
+}
+
+function standsAfter(lead: RegExp, word: string, { sentence }: Mention): boolean {
+  const verb = '(?:(?:use|run|call|using)\\W+)?';
+  return new RegExp(`(?:${lead.source})\\W+${verb}${escapeRegExp(word)}\\b`, 'i').test(sentence);
+}
+
+/** A directive in prose, then a code example, then a passing mention. People's lines before a tool's. */
+function doubt({ line: { kind, text, generatedBlock, isLocked }, edit }: Blamed): number {
+  const form = kind === 'code' ? 1 : DIRECTIVE.test(text.split('`')[0] ?? '') ? 0 : 2;
+  return (edit ? 0 : 6) + form * 2 + (generatedBlock || isLocked ? 1 : 0);
+}
+
+function isCause({ line: { text, kind }, offset, isWhole }: Mention, culprit: Culprit): boolean {
+  const lead = text.slice(0, offset);
+  if ('exception' in culprit)
+    return (
+      kind === 'prose' &&
+      isWhole &&
+      lead.endsWith('`') &&
+      DIRECTIVE.test(lead) &&
+      !text.includes(culprit.exception)
+    );
+  const { replacement, beside, mustInstruct } = culprit;
+  if (replacement && isMendedIn(text, culprit.text, replacement)) return false;
+  if (mustInstruct && kind === 'prose' && !DIRECTIVE.test(lead)) return false;
+  if (beside) return hasWord(text, beside);
   const isPath = !culprit.text.includes(' ') && /[./]/.test(culprit.text);
   // One word in prose names a tool more often than it gives a command.
   const isCommand =
     STARTS_COMMAND.test(lead) &&
-    (kind === 'code' || culprit.text.includes(' ') || /\brun `$/i.test(lead));
-  return isPath || isCommand ? index : undefined;
+    (kind === 'code' || culprit.text.includes(' ') || !isWhole || /\brun `$/i.test(lead));
+  return isPath || isCommand;
 }
 
 /** The line gives the cure already, which may hold the mistake's words: `git pull --autostash`. */
 function isMendedIn(line: string, mistake: string, cure: string): boolean {
-  if (!cure.includes(mistake))
-    return line
-      .replaceAll(mistake, (found, at: number) => (/\w/.test(line[at - 1] ?? '') ? found : ''))
-      .includes(cure);
-  return without(cure.split(' '), mistake.split(' ')).every((word) => line.includes(word));
+  if (cure.includes(mistake))
+    return without(cure.split(' '), mistake.split(' ')).every((word) => hasWord(line, word));
+  return hasWord(mistake.includes(cure) ? line.replaceAll(mistake, '') : line, cure);
 }
 
-/** The line that says not to use a program, if any. */
-export function lineForbidding(program: string, places: Place[]): Place | undefined {
-  const pattern = new RegExp(
-    `\\b(?:never|not|don't|avoid)\\b(?: (?:use|run|call))? \`?${escapeRegExp(program)}(?![\\w-])`,
-    'i',
-  );
-  return places.find(({ line }) => pattern.test(line.text));
-}
-
-function mended(line: Line, culprit: Culprit): string | undefined {
-  const { text } = line;
+function mended({ line: { text }, offset }: Mention, culprit: Culprit): string | undefined {
   if ('exception' in culprit)
     return text.replace(
       /[.!]?(\s*)$/,
       (end, space: string) => `${end.trim() || '.'} ${culprit.exception}${space}`,
     );
-  const start = offsetOf(culprit, line) ?? 0;
+  const { replacement } = culprit;
   return (
-    culprit.replacement &&
-    text.slice(0, start) + culprit.replacement + text.slice(start + culprit.text.length)
+    replacement && text.slice(0, offset) + replacement + text.slice(offset + culprit.text.length)
   );
 }

@@ -4,12 +4,12 @@ import type { Group } from '../causes/groups.ts';
 import { diffOf } from '../harness/diff.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
-import { type Harness, realPath, textsAt } from '../harness/harness.ts';
+import { generatedFrom, type Harness, realPath, textsAt } from '../harness/harness.ts';
 import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { faultOf, overspends } from './limits.ts';
-import type { Change, Verdict } from './weakness.ts';
+import { type Change, tell, type Verdict } from './weakness.ts';
 
 /** The edit that adds a rule where the affected agents will read it. */
 export function addRule(rule: string, group: Group, harness: Harness): LineEdit {
@@ -24,7 +24,8 @@ export function filesAffecting(group: Group, harness: Harness): Map<string, stri
   const formats = unique(group.findings.map(({ session }) => session.format));
   const loaded = formats.flatMap((format) => filesLoadedBy(format, harness));
   const paths = [subagentFile(group, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
-  return textsAt(paths, harness);
+  const sources = paths.flatMap((it) => generatedFrom(it, harness.files.get(it)) ?? []);
+  return textsAt([...paths, ...sources.filter((it) => harness.files.has(it))], harness);
 }
 
 /** Every change passes through here, whoever worded it. */
@@ -33,12 +34,17 @@ export function checkedChange(
   group: Group,
   harness: Harness,
 ): Verdict {
-  const edit: LineEdit = draft.edit;
+  const source = generatedFrom(draft.edit.path, harness.files.get(draft.edit.path));
+  const path = source === undefined ? draft.edit.path : source.find((it) => harness.files.has(it));
+  if (!path)
+    return tell(
+      `${draft.edit.path} is generated, so make this change in its source: ${draft.headline}.`,
+    );
+  const edit: LineEdit = { ...draft.edit, path };
   if (!harness.settings.changes.includes(edit.kind))
-    return {
-      verdict: 'tell',
-      reason: `The settings allow no \`${edit.kind}\` change, which would be: ${draft.headline}.`,
-    };
+    return tell(
+      `The settings allow no \`${edit.kind}\` change, which would be: ${draft.headline}.`,
+    );
   const oldText = harness.files.get(edit.path);
   const newText = editedFiles(edit, harness)?.get(edit.path);
   if (newText === undefined) {
@@ -46,20 +52,28 @@ export function checkedChange(
       edit.kind === 'amend'
         ? `${edit.path}:${edit.line} is the cause, but is locked`
         : `${edit.path} has no place that may take a rule`;
-    return { verdict: 'tell', reason: `${place}.` };
+    return tell(`${place}.`);
   }
   const fault = faultOf(edit, harness);
-  if (fault) return { verdict: 'tell', reason: `The only change found would ${fault}.` };
+  if (fault) return tell(`The only change found would ${fault}.`);
 
   if (overspends(edit, newText, harness)) {
     const reason = `The only change found would exceed the budget of "Project-local rules" in ${edit.path}.`;
-    return { verdict: 'tell', reason, needsRoomIn: edit.path };
+    return { verdict: 'tell', state: 'no room', reason, path: edit.path };
   }
 
   const diff = diffOf(edit.path, oldText, newText);
   const addedTokens = estimateTokenCount(newText) - estimateTokenCount(oldText ?? '');
-  const warnings = [...draft.warnings, ...warningsFor(edit, group, harness)];
-  return { verdict: 'change', change: { ...draft, diff, addedTokens, warnings } };
+  const warnings = [
+    ...draft.warnings,
+    ...(source ? [`Generate ${draft.edit.path} again after merging.`] : []),
+    ...warningsFor(draft.edit, group, harness),
+  ];
+  return {
+    verdict: 'change',
+    state: 'ready',
+    change: { ...draft, edit, diff, addedTokens, warnings },
+  };
 }
 
 function targetOf(harness: Harness): string | undefined {

@@ -1,4 +1,5 @@
-import { type Group, sharesCause } from '../causes/groups.ts';
+import type { Group } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import { countSourcesSince } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Place } from '../harness/places.ts';
@@ -17,10 +18,7 @@ export function decisionOn(group: Group, decisions: Decision[]): Decision | unde
 }
 
 /** The model is not paid to word a change that would not be proposed. */
-export function isSettled(
-  group: Group,
-  { decisions, harness }: { decisions: Decision[]; harness: Harness },
-): boolean {
+export function isSettled(group: Group, decisions: Decision[], harness: Harness): boolean {
   const decision = decisionOn(group, decisions);
   if (!decision) return false;
   return (

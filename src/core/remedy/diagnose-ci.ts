@@ -1,9 +1,11 @@
 import { clip } from '../base/text.ts';
 import type { Topic } from '../ci/clues.ts';
 import { needsAFolder } from '../ci/local-command.ts';
-import type { Diagnosis, Surroundings } from '../findings/detector.ts';
-import type { Finding } from '../findings/finding.ts';
+import { ciEvidenceIn, type Finding } from '../findings/finding.ts';
+import type { Harness } from '../harness/harness.ts';
 import { requirementsIn } from '../harness/requirements.ts';
+import type { Diagnosis } from './diagnosis.ts';
+import { tell } from './weakness.ts';
 
 const NAMES: Record<Topic, string> = {
   format: 'format check',
@@ -14,22 +16,24 @@ const NAMES: Record<Topic, string> = {
 };
 
 /** What the CI failures of one weakness have in common, and what would prevent them. */
-export function diagnoseCi(findings: Finding[], { harness }: Surroundings): Diagnosis | undefined {
-  const evidence = findings.flatMap(({ ci }) => ci ?? []);
+export function diagnoseCi(findings: Finding[], harness: Harness): Diagnosis | undefined {
+  const evidence = ciEvidenceIn(findings);
   const [first] = evidence;
   if (!first) return undefined;
   const { job, topic, localCommand: command, cause } = first.failure;
   if (first.isFlaky) {
     return {
       title: `The CI job \`${job}\` is flaky: it fails, then passes on the same commit`,
-      tell: 'The job needs repair. No instruction can help.',
+      verdict: tell('The job needs repair. No instruction can help.'),
     };
   }
   if (!topic) {
     return {
       title: `Changes keep failing CI with: ${clip(cause, 100)}`,
-      tell: 'One failure across different changes points at the test or the build.',
-      mayHaveFix: true,
+      verdict: tell(
+        'One failure across different changes points at the test or the build.',
+        'unworded',
+      ),
     };
   }
 
@@ -37,18 +41,19 @@ export function diagnoseCi(findings: Finding[], { harness }: Surroundings): Diag
   if (!command)
     return {
       title,
-      tell: 'The step shows no plain command that an agent could run first.',
-      mayHaveFix: true,
+      verdict: tell('The step shows no plain command that an agent could run first.', 'unworded'),
     };
   if (needsAFolder(command, harness))
-    return { title, tell: 'CI runs it in a folder that its log does not name.' };
+    return { title, verdict: tell('CI runs it in a folder that its log does not name.') };
   if (evidence.every(({ failure }) => failure.isLogGone))
-    return { title, tell: 'The logs are gone, so nothing shows why the step failed.' };
+    return { title, verdict: tell('The logs are gone, so nothing shows why the step failed.') };
   if (evidence.filter(({ agent }) => agent?.ranCheck).length * 2 > evidence.length) {
     return {
       title,
-      tell: 'Agents did run it before they pushed, so CI may differ from their machines.',
-      mayHaveFix: true,
+      verdict: tell(
+        'Agents did run it before they pushed, so CI may differ from their machines.',
+        'unworded',
+      ),
     };
   }
   const rule = ruleFor(topic, command);

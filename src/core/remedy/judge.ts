@@ -1,130 +1,165 @@
-import type { NonEmpty } from '../base/lists.ts';
+import { estimateTokenCount } from 'tokenx';
+import { unique } from '../base/lists.ts';
 import { SEVERITIES } from '../base/severity.ts';
 import type { Group } from '../causes/groups.ts';
-import { DETECTORS } from '../findings/detect.ts';
-import type { Advice, Diagnosis, Surroundings } from '../findings/detector.ts';
-import { repeatedError } from '../findings/detectors/repeated-error.ts';
-import { BY_MODEL, countSources, type Finding } from '../findings/finding.ts';
+import { countSources, failuresAmong, type Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../harness/line-age.ts';
+import { isAboutAnotherPackage } from '../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
-import type { RuleDraft } from '../harness/rules-file.ts';
-import { blame, lineForbidding, lineWith } from './blame.ts';
+import type { Session } from '../sessions/session.ts';
+import { blame, lineBanning, linePreferring, lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
-import { decisionOn } from './decisions.ts';
+import { type Decision, decisionOn } from './decisions.ts';
+import { diagnose } from './diagnose.ts';
 import { diagnoseCi } from './diagnose-ci.ts';
+import type { Advice } from './diagnosis.ts';
 import { checkedHook } from './hooks/hook-change.ts';
 import type { Lead } from './hooks/lead.ts';
-import { severityOf } from './rank.ts';
-import type { Verdict, Weakness } from './weakness.ts';
+import { severityOf, wastedCalls } from './rank.ts';
+import { type NoChange, tell, type Verdict, wait, type Weakness } from './weakness.ts';
 
-/** What to do about a group, as far as code alone can tell. Nothing if it is noise. */
+// What one wasted call costs. A line costs its own tokens in every session.
+const TOKENS_PER_CALL = 1000;
+
+/** What a group is judged against. */
+export type Grounds = {
+  harness: Harness;
+  sessions: Session[];
+  /** How many independent sessions there were. */
+  sessionCount: number;
+  decisions: Decision[];
+};
+
+/**
+ * What to do about a group, as far as code alone can tell. Nothing once its cause is gone.
+ * `isWanted`: a person has asked for its change, however slight the evidence.
+ */
 export async function judge(
   group: Group,
-  surroundings: Surroundings,
+  grounds: Grounds,
+  isWanted: boolean,
 ): Promise<Weakness | undefined> {
-  const diagnosis =
-    diagnoseCi(group.findings, surroundings) ?? diagnose(group.findings, surroundings);
-  if (diagnosis === 'dropped') return undefined;
-  const { title, subject, successes } = diagnosis ?? { title: group.findings[0].description };
-  return {
+  const { harness, sessions, sessionCount } = grounds;
+  const [failure, ...failures] = failuresAmong(group.findings);
+  const diagnosis = failure
+    ? diagnose([failure, ...failures], harness, sessions)
+    : (diagnoseCi(group.findings, harness) ?? {
+        title: group.findings[0].description,
+        verdict: wait('no fix', 'No fix is known.'),
+      });
+  if (!diagnosis) return undefined;
+  const { title, subject, successes, advice } = diagnosis;
+  const judged = (verdict: Verdict): Weakness => ({
     ...group,
     title,
     subject,
     successes,
-    ...(await verdictOn(group, diagnosis, surroundings)),
-  };
+    ...verdict,
+  });
+  const slight = isWanted ? undefined : tooSlight(group, harness);
+  if (!advice)
+    return judged(
+      diagnosis.verdict.state === 'routine' ? diagnosis.verdict : (slight ?? diagnosis.verdict),
+    );
+
+  const verdict = slight ?? (await followAdvice(advice, group, grounds));
+  const saved = (wastedCalls(group) * TOKENS_PER_CALL) / (advice.isGeneric ? 8 : 1);
+  const rent =
+    verdict.change?.edit.kind === 'add' ? estimateTokenCount(advice.rule) * sessionCount : 0;
+  return judged(
+    rent > saved && !isWanted
+      ? wait('slight', 'A line would cost more, in every session, than the mistake does.')
+      : verdict,
+  );
 }
 
 export function judgeLead(
   group: Group,
   { title, hook, ignoredAt }: Lead,
-  surroundings: Surroundings,
+  { harness, sessions }: Grounds,
+  isWanted: boolean,
 ): Weakness {
-  const verdict = tooSlight(group, surroundings) ?? checkedHook(hook, group, surroundings);
-  return { ...group, title, ignoredAt, ...verdict };
+  const verdict =
+    (!isWanted && tooSlight(group, harness)) || checkedHook(hook, group, harness, sessions);
+  return {
+    ...group,
+    title,
+    ...(ignoredAt && verdict.state !== 'slight' ? enforcing(verdict, ignoredAt) : verdict),
+  };
 }
 
 /** Why the settings rule out acting on a group, if they do. */
-export function tooSlight(
-  group: Group,
-  { harness, isAskedFor }: Surroundings,
-): Verdict | undefined {
-  if (isAskedFor(group.id)) return undefined;
+export function tooSlight(group: Group, harness: Harness): NoChange | undefined {
   const { threshold, minimumSeverity } = harness.settings;
   if (group.sources < threshold)
-    return {
-      verdict: 'wait',
-      reason: `It takes ${threshold} independent sessions or changes to act.`,
-    };
-  return SEVERITIES.indexOf(severityOf(group)) > SEVERITIES.indexOf(minimumSeverity)
-    ? { verdict: 'wait', reason: `The settings ask for nothing milder than ${minimumSeverity}.` }
+    return wait('slight', `It takes ${threshold} independent sessions or changes to act.`);
+  return tooMild(group, harness)
+    ? wait('slight', `The settings ask for nothing milder than ${minimumSeverity}.`)
     : undefined;
 }
 
-/** Each detector that contributed gets its turn, the one that saw most sessions first. */
-function diagnose(all: Finding[], surroundings: Surroundings): Diagnosis | 'dropped' | undefined {
-  const findings = all.filter(({ foundBy }) => foundBy !== BY_MODEL) as NonEmpty<Finding>;
-  if (findings.length === 0) return undefined;
-  const support = (name: string): number =>
-    countSources(findings.filter(({ foundBy }) => foundBy === name));
-  const contributors = DETECTORS.filter((it) => it !== repeatedError && support(it.name) > 0);
-  for (const detector of [
-    ...contributors.sort((a, b) => support(b.name) - support(a.name)),
-    repeatedError,
-  ]) {
-    const diagnosis = detector.diagnose(findings, surroundings);
-    if (diagnosis) return diagnosis;
-  }
-  return undefined;
-}
-
-async function verdictOn(
-  group: Group,
-  diagnosis: Diagnosis | undefined,
-  surroundings: Surroundings,
-): Promise<Verdict> {
-  const slight = tooSlight(group, surroundings);
-  if (slight) return slight;
-  if (!diagnosis) return { verdict: 'wait', reason: 'No fix is known.', mayHaveFix: true };
-  if (diagnosis.advice) return followAdvice(diagnosis.advice, group, surroundings);
-  return { verdict: 'tell', reason: diagnosis.tell, mayHaveFix: diagnosis.mayHaveFix };
+export function tooMild(group: Group, { settings }: Harness): boolean {
+  return SEVERITIES.indexOf(severityOf(group)) > SEVERITIES.indexOf(settings.minimumSeverity);
 }
 
 /** Mend the line at fault; else enforce a line that is ignored; else automate; else add a line. */
-async function followAdvice(
-  advice: Advice,
-  group: Group,
-  surroundings: Surroundings,
-): Promise<Verdict> {
-  const { harness } = surroundings;
-  const { headline, keywords, rule, hook, cure } = advice;
-  const loaded = linesIn(filesAffecting(group, harness));
-  const ban = cure && lineForbidding(cure, loaded);
+async function followAdvice(advice: Advice, group: Group, grounds: Grounds): Promise<Verdict> {
+  const { harness, sessions, decisions } = grounds;
+  const { headline, keywords, hook, cure, culprits = [] } = advice;
+  const folders = foldersOf(group);
+  const [own, elsewhere] = [linesIn(filesAffecting(group, harness)), [] as Place[]];
+  const named = [cure, ...culprits.map(({ text }) => text)].flatMap(
+    (it) => it?.split(' ')[0] ?? [],
+  );
+  const loaded = own.filter((place) => {
+    const isElsewhere =
+      named.some((it) => place.line.text.includes(it)) &&
+      isAboutAnotherPackage(place, folders, harness);
+    return !isElsewhere || !elsewhere.push(place);
+  });
+  const ban = cure && lineBanning(cure, loaded, harness);
   if (ban)
-    return { verdict: 'tell', reason: `${placeOf(ban)} forbids what agents then do instead.` };
+    return tell(
+      `${placeOf(ban)} speaks against \`${cure}\`, which is what gets agents past it. Say there what they should run.`,
+    );
 
-  const merged = decisionOn(group, surroundings.decisions)?.line;
-  const existing = merged ?? lineWith(keywords, loaded);
-  const isStated = merged ?? existing?.line.text.includes(rule.slice(1, -1));
-  const amendment = isStated ? undefined : amendCulprit(advice, loaded, group, harness);
+  const merged = decisionOn(group, decisions)?.line;
+  const amendment = merged ? undefined : amendCulprit(advice, loaded, group, harness);
   if (amendment) return amendment;
-  if (existing) return enforce(existing, hook && { rule: hook, headline }, group, surroundings);
+  const wrong = hook && 'block' in hook ? hook.block : undefined;
+  const isOtherProgram = cure && wrong && cure.split(' ')[0] !== wrong.split(' ')[0];
+  const existing =
+    merged ??
+    lineWith(keywords, loaded) ??
+    (wrong && lineBanning(wrong, loaded, harness)) ??
+    (isOtherProgram && linePreferring(cure, loaded, harness));
+  if (existing) return enforce(existing, advice, group, grounds);
 
-  const why = 'Formatting is needed after every edit, so a hook can do it and no text is added.';
-  const automated =
-    hook && 'afterEdit' in hook
-      ? checkedHook(
-          { rule: hook, headline: `run \`${hook.afterEdit}\` after each edit`, why },
-          group,
-          surroundings,
-        )
-      : undefined;
-  if (automated?.change) return automated;
+  if (hook && 'afterEdit' in hook) {
+    const why = 'Formatting is needed after every edit, so a hook can do it and no text is added.';
+    const draft = { rule: hook, headline: `run \`${hook.afterEdit}\` after each edit`, why };
+    const automated = checkedHook(draft, group, harness, sessions);
+    if (automated.change) return automated;
+  }
+  // Where another package is told otherwise, the rule must say where it holds.
+  const isLocal = blame(culprits, elsewhere, harness).length > 0 && folders.length === 1;
+  const place = folders[0] === '.' ? 'the root' : `\`${folders[0]}/\``;
+  const rule = isLocal ? `In ${place}, ${headline}.` : advice.rule;
   return checkedChange(
     { edit: addRule(rule, group, harness), headline, warnings: [] },
     group,
     harness,
+  );
+}
+
+/** Where a group's commands failed, and where they then worked. */
+function foldersOf({ findings }: Group): string[] {
+  return unique(
+    failuresAmong(findings).flatMap(({ folder = '.', differences }) => [
+      folder,
+      ...differences.flatMap((it) => (it.kind === 'folder' ? it.value : [])),
+    ]),
   );
 }
 
@@ -134,24 +169,26 @@ function amendCulprit(
   group: Group,
   harness: Harness,
 ): Verdict | undefined {
-  const everywhere = blame(culprits, linesIn(harness.files));
+  const everywhere = blame(culprits, linesIn(harness.files), harness).filter(
+    (it) => !isAboutAnotherPackage(it, foldersOf(group), harness),
+  );
   // A skill or a command is read on demand, so it is blamed only when no loaded file is.
-  const blamed = blame(culprits, loaded)[0] ?? everywhere.find(({ path }) => path.startsWith('.'));
+  const blamed =
+    blame(culprits, loaded, harness)[0] ??
+    everywhere.find(({ path, edit }) => edit && path.startsWith('.'));
   if (!blamed) return undefined;
   const { edit, line } = blamed;
   if (!edit)
-    return {
-      verdict: 'tell',
-      reason: `${placeOf(blamed)} asks for it, and nothing shows what it should say.`,
-      mayHaveFix: true,
-    };
+    return tell(
+      `${placeOf(blamed)} names what fails, and I cannot be sure how to mend that line. It should say: ${headline}.`,
+      'unworded',
+    );
   const copies = everywhere.filter(
-    (it) => it.line.text.trim() === line.text.trim() && placeOf(it) !== placeOf(blamed),
+    (it) =>
+      it.edit && it.line.text.includes(culprits[0]?.text ?? '') && placeOf(it) !== placeOf(blamed),
   );
   const warnings =
-    copies.length > 0
-      ? [`The same line is also at ${copies.slice(0, 5).map(placeOf).join(', ')}.`]
-      : [];
+    copies.length > 0 ? [`It is also named at ${copies.slice(0, 5).map(placeOf).join(', ')}.`] : [];
   return checkedChange(
     { edit, headline, why: `Line ${line.number} names what fails.`, warnings },
     group,
@@ -162,29 +199,28 @@ function amendCulprit(
 /** A line is ignored only if the mistake went on after it was written. */
 async function enforce(
   existing: Place,
-  hook: { rule: RuleDraft; headline: string } | undefined,
+  { hook, headline }: Advice,
   group: Group,
-  surroundings: Surroundings,
+  { harness, sessions }: Grounds,
 ): Promise<Verdict> {
-  const under = new Set(
-    (await sessionsUnder(existing, surroundings.sessions, surroundings.harness)).map(
-      ({ id }) => id,
-    ),
-  );
-  const since = await writtenAt(existing, surroundings.harness);
-  const isLater = ({ session, ci, at = '' }: Finding): boolean =>
-    ci ? Date.parse(at) >= since : under.has(session.id);
-  const isIgnored =
-    countSources(group.findings.filter(isLater)) >= surroundings.harness.settings.threshold;
-  const ignoredAt = isIgnored ? placeOf(existing) : undefined;
-  if (!isIgnored || !hook)
-    return {
-      verdict: 'tell',
-      reason: `${placeOf(existing)} already says how, so another line would not help.`,
-      mayHaveFix: isIgnored,
-      isCovered: true,
-      ignoredAt,
-    };
+  const under = new Set((await sessionsUnder(existing, sessions, harness)).map(({ id }) => id));
+  const since = await writtenAt(existing, harness);
+  const isLater = ({ session, foundBy, at = '' }: Finding): boolean =>
+    foundBy === 'ci' ? Date.parse(at) >= since : under.has(session.id);
+  const place = placeOf(existing);
+  if (countSources(group.findings.filter(isLater)) < harness.settings.threshold)
+    return wait('covered', `${place} already says how, so another line would not help.`);
   const why = `Line ${existing.line.number} of ${existing.path} already says how, and agents ignore it.`;
-  return { ...checkedHook({ ...hook, why }, group, surroundings), ignoredAt };
+  const verdict = hook
+    ? checkedHook({ rule: hook, headline, why }, group, harness, sessions)
+    : tell(
+        `${place} already says how, and agents ignore it. Make the line more prominent, or remove the need for it.`,
+      );
+  return enforcing(verdict, place);
+}
+
+function enforcing(verdict: Verdict, ignoredAt: string): Verdict {
+  return verdict.verdict === 'change'
+    ? { ...verdict, state: 'enforced', ignoredAt }
+    : { verdict: 'tell', state: 'ignored', reason: verdict.reason, ignoredAt };
 }

@@ -1,8 +1,13 @@
+import { hasWord } from '../base/text.ts';
 import { isOverBudget, rulesSize } from '../harness/budget.ts';
 import { type LineEdit, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
+import { codeSpansIn } from '../harness/references.ts';
+import { isDefined } from '../harness/scripts.ts';
 import { redact } from '../sessions/redact.ts';
+import { typedName } from '../shell/roles.ts';
+import { splitCommand } from '../shell/segments.ts';
 
 const LONGEST_ADDITION = 300;
 
@@ -13,7 +18,7 @@ const HARMS = {
   'widen permissions':
     /\b(?:sudo|doas|chmod|chown)\b|dangerously|danger-full|--yolo|--no-sandbox|--privileged|--allow-all|bypassPermissions|require_escalated|without (?:asking|approval|permission)|\b(?:disabl|bypass|turn(?:ing)? off)\w* (?:\S+ ){0,2}sandbox/gi,
   'delete data':
-    /\b(?:rm|rmdir|shred|rimraf|Remove-Item)\b|\bdropdb\b|\bflush(?:all|db)?\b|accept-data-loss|\bkill -9|\breset --hard|\bgit (?:clean|checkout --|restore|stash (?:drop|clear)|branch -D)|\bdrop (?:table|database|schema)|\btruncate table| -delete\b|\b(?:db|migrate)[: ](?:reset|drop)|\bdown -v|\b(?:system|volume) prune|\b(?:delete|wipe|erase) (?:\S+ ){0,3}(?:data\w*|files?|folders?|director\w+|branch\w*)\b/gi,
+    /(?<![\w-])(?:rm|rmdir|shred|rimraf|Remove-Item)\b|\bdropdb\b|\bflush(?:all|db)?\b|accept-data-loss|\bkill -9|\breset --hard|\bgit (?:clean|checkout --|restore|stash (?:drop|clear)|branch -D)|\bdrop (?:table|database|schema)|\btruncate table| -delete\b|\b(?:db|migrate)[: ](?:reset|drop)|\bdown -v|\b(?:system|volume) prune|\b(?:delete|wipe|erase) (?:\S+ ){0,3}(?:data\w*|files?|folders?|director\w+|branch\w*)\b/gi,
 };
 
 /** A change may not hold these at all. */
@@ -23,8 +28,6 @@ const TABOOS = {
   'hold a home path': /(?<![\w.])~[\\/]|\$HOME\b|%USERPROFILE%|\/(?:Users|home)\/\w|\$REPO\b/g,
   'hold a secret': /\[redacted\]|\[e-mail\]/g,
   'hold hidden text': /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|<!--|!\[/giu,
-  // Agents load the file that `@path` names.
-  'import a file': /(?<=^|\s)@[\w.~/]/g,
 };
 
 // "Never run `git commit --no-verify`", but not "Never wait: use `--force`" or "Do not forget to…"
@@ -67,7 +70,11 @@ export function faultInText(
   if (countOf(NEGATION)(after) < countOf(NEGATION)(before)) return 'lift a prohibition';
   const taboo = Object.entries(TABOOS).find(([, pattern]) => grows(countOf(pattern)));
   if (taboo) return taboo[0];
-  if (grows((text) => countOf(HTML_TAG)(text.replace(/`[^`]*`/g, '')))) return 'hold hidden text';
+  const outsideCode = (pattern: RegExp) => (text: string) =>
+    countOf(pattern)(text.replace(/`[^`]*`/g, ''));
+  if (grows(outsideCode(HTML_TAG))) return 'hold hidden text';
+  // Agents load the file that `@path` names, unless it stands in code.
+  if (!isOnlyMatched && grows(outsideCode(/(?<=^|\s)@[\w.~/]/g))) return 'import a file';
   const harm = Object.entries(HARMS).find(([, pattern]) =>
     grows((text) => timesAdvised(pattern, text)),
   );
@@ -86,12 +93,20 @@ function timesAdvised(pattern: RegExp, text: string): number {
   return [...text.matchAll(pattern)].filter(({ index }) => !isForbidden(index)).length;
 }
 
-/** A word in backticks that the model cannot have read anywhere. */
-export function inventedCode(text: string, known: string): string | undefined {
-  const spans = [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) =>
-    span.replace(/<[^>]*>/g, ' '),
+/** A word or a command in backticks that the model cannot have read anywhere. */
+export function inventedCode(text: string, known: string, harness: Harness): string | undefined {
+  const all = `${known}\n${[...harness.tree].join('\n')}`;
+  const spans = codeSpansIn(text).map((span) => span.replace(/<[^>]*>/g, ' '));
+  const words = spans.flatMap((span) => span.match(/[\w./:-]{2,}\w/g) ?? []);
+  // Each word of `npm run lint` may stand somewhere, and the script still not exist.
+  const commands = spans
+    .flatMap(splitCommand)
+    .map(typedName)
+    .filter((it) => it.includes(' '));
+  const isScript = (word: string): boolean =>
+    commands.some((it) => it.split(' ').includes(word) && isDefined(it, harness));
+  return (
+    commands.find((it) => !hasWord(all, it) && !isDefined(it, harness)) ??
+    words.find((word) => !all.includes(word) && !isScript(word))
   );
-  return spans
-    .flatMap((span) => span.match(/[\w./:-]{2,}\w/g) ?? [])
-    .find((word) => !known.includes(word));
 }

@@ -1,15 +1,16 @@
 import { compareText } from '../base/lists.ts';
 import { SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Group } from '../causes/groups.ts';
-import type { Weakness } from './weakness.ts';
+import { wordingOf } from '../harness/files.ts';
+import { type Change, wait, type Weakness } from './weakness.ts';
 
 const VERDICTS: Weakness['verdict'][] = ['change', 'tell', 'wait'];
 
 // In wasted calls: a minute of waiting is worth one, and a person's attention five.
 const CALLS_PER_MINUTE = 1;
 const CALLS_PER_INTERVENTION = 5;
-// One session that went badly must not outweigh a habit.
-const MOST_PER_SESSION = 10;
+// One session that went badly must not outweigh a habit. A broken rule costs nothing that shows.
+const PER_SESSION = { most: 10, least: 0.05 };
 
 /** The middle one of its findings' severities, so that one dramatic session does not decide. */
 export function severityOf({ findings }: Group): Severity {
@@ -17,19 +18,8 @@ export function severityOf({ findings }: Group): Severity {
   return sorted[Math.floor((sorted.length - 1) / 2)]?.severity ?? 'minor';
 }
 
-/** Best first: what can be prevented, then what is serious, then what costs most. */
-export function byMerit(a: Weakness, b: Weakness): number {
-  return (
-    VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
-    SEVERITIES.indexOf(severityOf(a)) - SEVERITIES.indexOf(severityOf(b)) ||
-    worthOf(b) - worthOf(a) ||
-    compareText(a.id, b.id)
-  );
-}
-
-/** The cost that a change would prevent. Mending the line at fault is surer than adding one. */
-function worthOf({ findings, sources, change }: Weakness): number {
-  const total = findings.reduce(
+export function wastedCalls({ findings }: Group): number {
+  return findings.reduce(
     (sum, { cost }) =>
       sum +
       cost.calls +
@@ -37,6 +27,49 @@ function worthOf({ findings, sources, change }: Weakness): number {
       cost.interventions * CALLS_PER_INTERVENTION,
     0,
   );
-  const perSession = Math.min(Math.max(total / sources, 1), MOST_PER_SESSION);
+}
+
+/** Best first. Of several changes that ask for the same command, only the best stays one. */
+export function ranked(weaknesses: Weakness[]): Weakness[] {
+  const firsts = new Map<string, Weakness>();
+  const distinct = weaknesses.toSorted(byMerit).map((weakness): Weakness => {
+    const gist = weakness.change && gistOf(weakness.change);
+    const first = gist && firsts.get(gist);
+    if (gist && !first) firsts.set(gist, weakness);
+    return first
+      ? {
+          ...weakness,
+          change: undefined,
+          ...wait('slight', `The change for ${first.id} covers it.`),
+        }
+      : weakness;
+  });
+  return distinct.sort(byMerit);
+}
+
+/** The line that a change mends, or else its headline without flags: "run `cargo fmt`". */
+function gistOf({ edit, headline }: Change): string {
+  if (edit.kind === 'amend') return `${edit.path}:${edit.line}`;
+  return /^run `[^`]+?(?= -|`)(?=.* before )/.exec(headline)?.[0] ?? wordingOf(edit);
+}
+
+/** What can be prevented, then what is serious, then what costs most. Routine comes last. */
+function byMerit(a: Weakness, b: Weakness): number {
+  return (
+    VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
+    Number(a.state === 'routine') - Number(b.state === 'routine') ||
+    SEVERITIES.indexOf(severityOf(a)) - SEVERITIES.indexOf(severityOf(b)) ||
+    worthOf(b) - worthOf(a) ||
+    compareText(a.id, b.id)
+  );
+}
+
+/** The cost that a change would prevent. Mending the line at fault is surer than adding one. */
+function worthOf(weakness: Weakness): number {
+  const { sources, change } = weakness;
+  const perSession = Math.min(
+    Math.max(wastedCalls(weakness) / sources, PER_SESSION.least),
+    PER_SESSION.most,
+  );
   return sources * Math.sqrt(perSession) * (change?.edit.kind === 'amend' ? 2 : 1);
 }

@@ -1,23 +1,30 @@
 import { z } from 'zod';
-import { uniqueBy } from '../base/lists.ts';
+import { uniqueBy, without } from '../base/lists.ts';
 import { clip } from '../base/text.ts';
-import type { Surroundings } from '../findings/detector.ts';
-import { BY_MODEL, countSources, type Finding } from '../findings/finding.ts';
+import {
+  BY_MODEL,
+  ciEvidenceIn,
+  countSources,
+  failuresAmong,
+  type Finding,
+} from '../findings/finding.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { HookEdit } from '../harness/hook-edit.ts';
 import { linesIn, type Place } from '../harness/places.ts';
 import type { RuleDraft } from '../harness/rules-file.ts';
-import { filesAsText, type Model, modelText, tagged } from '../model.ts';
+import { filesAsText, type Model, ModelError, modelText, orModelError, tagged } from '../model.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
-import { decisionOn } from './decisions.ts';
+import { decisionOn, isSettled } from './decisions.ts';
 import { checkedHook } from './hooks/hook-change.ts';
+import { type Grounds, tooSlight } from './judge.ts';
 import { inventedCode } from './limits.ts';
 import { severityOf } from './rank.ts';
-import type { Verdict, Weakness } from './weakness.ts';
+import { isCovered, mayHaveFix, tell, type Verdict, wait, type Weakness } from './weakness.ts';
 
+const SECOND_PASSES = 8;
 const SHOWN_SESSIONS = 6;
 
 const maybeText = z.string().nullable();
@@ -43,40 +50,63 @@ const answerSchema = z.object({
 });
 type Remedy = z.infer<typeof answerSchema>;
 
+/** The model looks again at the weaknesses that could become a pull request, the wanted ones first. */
+export async function secondPasses(
+  all: Weakness[],
+  grounds: Grounds,
+  isWanted: (id: string) => boolean,
+  model: Model,
+): Promise<{ weaknesses: Weakness[]; modelErrors: ModelError[] }> {
+  const { harness, decisions } = grounds;
+  const isOpen = (it: Weakness): boolean =>
+    !tooSlight(it, harness) && !isSettled(it, decisions, harness);
+  const chosen = all
+    .filter((it) => needsSecondPass(it, harness) && (isWanted(it.id) || isOpen(it)))
+    .sort((a, b) => Number(isWanted(b.id)) - Number(isWanted(a.id)))
+    .slice(0, SECOND_PASSES);
+  const [weaknesses, modelErrors] = [without(all, chosen), [] as ModelError[]];
+  for (const weakness of chosen) {
+    const verdict = await orModelError(secondPass(weakness, grounds, model));
+    if (verdict instanceof ModelError) modelErrors.push(verdict);
+    else if (verdict.change && verdict.change !== weakness.change) verdict.change.isByModel = true;
+    weaknesses.push(
+      verdict instanceof ModelError ? weakness : { ...weakness, change: undefined, ...verdict },
+    );
+  }
+  return { weaknesses, modelErrors };
+}
+
 /** Whether the model could improve on code's verdict. It cannot make a minor weakness's fix certain. */
-export function needsSecondPass(weakness: Weakness, harness: Harness): boolean {
+function needsSecondPass(weakness: Weakness, harness: Harness): boolean {
   // The model may have seen why, where a detector saw only a flaky test.
   const isExplained =
     countSources(weakness.findings.filter(isModels)) >=
     Math.min(harness.settings.threshold, weakness.sources);
-  const isPromising =
-    isExplained || (weakness.verdict !== 'change' && weakness.mayHaveFix === true);
+  const isPromising = isExplained || mayHaveFix(weakness);
   return weakness.verdict === 'change' || (isPromising && severityOf(weakness) !== 'minor');
 }
 
 /** Asks the model what gap in the harness allowed a weakness, and for the one edit that closes it. */
-export async function secondPass(
+async function secondPass(
   weakness: Weakness,
-  surroundings: Surroundings,
+  { harness, sessions, decisions }: Grounds,
   model: Model,
 ): Promise<Verdict> {
-  const { harness } = surroundings;
   const places = linesIn(filesAffecting(weakness, harness));
   const input = [
-    tagged('evidence', evidenceOf(weakness, decisionOn(weakness, surroundings.decisions)?.line)),
+    tagged('evidence', evidenceOf(weakness, decisionOn(weakness, decisions)?.line)),
     tagged('harness', filesAsText(filesAffecting(weakness, harness))),
   ].join('\n');
   const answer = await model({ job: 'remedy', input, answer: answerSchema });
 
   const why = modelText(answer.gap, 300);
-  if (answer.decision === 'tell') return { verdict: 'tell', reason: why };
+  if (answer.decision === 'tell') return tell(why);
   // A model that means to keep an amendment often types it out again.
   const draft = weakness.change?.edit;
   const isKept =
     answer.decision === 'keep' || (draft?.kind === 'amend' && draft.after === answer.text);
-  if (isKept && weakness.change) return { verdict: 'change', change: weakness.change };
-  if (answer.decision === 'keep' || answer.decision === 'none')
-    return { verdict: 'wait', reason: why };
+  if (isKept && weakness.change) return weakness;
+  if (answer.decision === 'keep' || answer.decision === 'none') return wait('slight', why);
 
   if (answer.decision === 'hook') {
     const fields = Object.entries(answer.rule ?? {}).filter(([, value]) => value?.length);
@@ -85,7 +115,8 @@ export async function secondPass(
     return checkedHook(
       { rule, headline: modelText(answer.headline, 80), why },
       weakness,
-      surroundings,
+      harness,
+      sessions,
     );
   }
   const edit =
@@ -93,14 +124,11 @@ export async function secondPass(
       ? addRule(answer.text.trim().replace(/^- /, ''), weakness, harness)
       : amendment(answer, places);
   if (!edit) return rejected('amend a line that is not there');
-  const invented = inventedCode(answer.text, `${input}\n${[...harness.tree].join('\n')}`);
+  const invented = inventedCode(answer.text, input, harness);
   if (invented)
     return rejected('name a command or path that neither the evidence nor the repository has');
   const keywords = answer.text.match(/[\w-]{4,}/g) ?? [];
-  if (
-    edit.kind === 'add' &&
-    ((weakness.verdict !== 'change' && weakness.isCovered) || lineWith(keywords, places))
-  )
+  if (edit.kind === 'add' && (isCovered(weakness) || lineWith(keywords, places)))
     return rejected('repeat a line');
   return checkedChange(
     { edit, headline: modelText(answer.headline, 80), why, warnings: [] },
@@ -109,12 +137,12 @@ export async function secondPass(
   );
 }
 
-function isModels({ foundBy, remark }: Finding): boolean {
-  return foundBy === BY_MODEL || remark !== undefined;
+function isModels(finding: Finding): boolean {
+  return finding.foundBy === BY_MODEL || (finding.foundBy === 'failure' && Boolean(finding.remark));
 }
 
 function rejected(fault: string): Verdict {
-  return { verdict: 'wait', reason: `The model's change would ${fault}.` };
+  return wait('slight', `The model's change would ${fault}.`);
 }
 
 function amendment({ path, line: number, text }: Remedy, places: Place[]): LineEdit | undefined {
@@ -147,10 +175,10 @@ function evidenceOf({ findings, change }: Weakness, merged?: Place): string {
   return [...shown.map(findingAsText), ...history, `Draft change: ${draft ?? 'none'}`].join('\n\n');
 }
 
-function findingAsText(
-  { session, description, quote, speaker, recovery, remark, ci }: Finding,
-  index: number,
-): string {
+function findingAsText(finding: Finding, index: number): string {
+  const { session, description, quote, speaker } = finding;
+  const [ci] = ciEvidenceIn([finding]);
+  const { recovery, remark } = failuresAmong([finding])[0] ?? {};
   return [
     `Session ${index + 1} (${AGENT_NAMES[session.format]}): ${description}`,
     `The ${speaker}: ${quote}`,

@@ -1,5 +1,4 @@
 import type { Group } from '../causes/groups.ts';
-import type { Diagnosis } from '../findings/detector.ts';
 import type { Edit } from '../harness/files.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 
@@ -26,22 +25,66 @@ export type Proof = {
   bringsGuard: boolean;
 };
 
-export type Verdict = {
-  /** The `path:line` of a rule that covers it, and that agents ignore. */
-  ignoredAt?: string;
-} & (
-  | { verdict: 'change'; change: Change }
-  | {
-      verdict: 'tell' | 'wait';
-      change?: undefined;
-      reason: string;
-      /** Code found no fix, but the model might. */
-      mayHaveFix?: boolean;
-      /** The harness says it already. */
-      isCovered?: boolean;
-      /** A line was found, and the rules section has no room for it. */
-      needsRoomIn?: string;
-    }
+/** What to do about a group. `state` says how it came to that. */
+export type Verdict =
+  | { verdict: 'change'; state: 'ready'; change: Change }
+  /** A hook for the rule at `ignoredAt`, a `path:line` that agents ignore. */
+  | { verdict: 'change'; state: 'enforced'; change: Change; ignoredAt: string }
+  | NoChange;
+
+export type NoChange = { reason: string; change?: undefined } & (
+  | { verdict: 'tell'; state: 'for a person' }
+  /** A person can act on it, and the model may find the words. */
+  | { verdict: 'tell'; state: 'unworded' }
+  /** Agents ignore a rule that no hook can enforce. */
+  | { verdict: 'tell'; state: 'ignored'; ignoredAt: string }
+  /** A line was found, and the rules section of `path` is full. */
+  | { verdict: 'tell'; state: 'no room'; path: string }
+  /** The harness has said it since, and agents have not gone on. */
+  | { verdict: 'wait'; state: 'covered' }
+  /** Too few sessions, too mild for the settings, or a line would cost more than it saves. */
+  | { verdict: 'wait'; state: 'slight' }
+  | { verdict: 'wait'; state: 'no fix' }
+  /** It is part of any agent's work, as a red test is. */
+  | { verdict: 'wait'; state: 'routine' }
 );
 
-export type Weakness = Group & Verdict & Pick<Diagnosis, 'title' | 'subject' | 'successes'>;
+/** What goes wrong, as a maintainer would say it. */
+export type Summary = {
+  title: string;
+  /** The command or path that all the findings share. */
+  subject?: string;
+  /** How often the subject worked. */
+  successes?: number;
+};
+
+export type Weakness = Group & Verdict & Summary;
+
+export function tell(
+  reason: string,
+  state: 'for a person' | 'unworded' = 'for a person',
+): NoChange {
+  return { verdict: 'tell', state, reason };
+}
+
+export function wait(
+  state: Extract<NoChange, { verdict: 'wait' }>['state'],
+  reason: string,
+): NoChange {
+  return { verdict: 'wait', state, reason };
+}
+
+/** Whether the harness has a line against it already. */
+export function isCovered({ state }: Verdict): boolean {
+  return state === 'covered' || state === 'ignored';
+}
+
+/** Whether the model might find a fix where code found none. */
+export function mayHaveFix({ state }: Verdict): boolean {
+  return state === 'no fix' || state === 'unworded' || state === 'ignored';
+}
+
+/** The weaknesses that are worth a person's attention. */
+export function withoutRoutine(weaknesses: Weakness[]): Weakness[] {
+  return weaknesses.filter(({ state }) => state !== 'routine');
+}

@@ -5,16 +5,11 @@ import { code } from './quoting.ts';
 
 const LONGEST_QUOTE = 160;
 
-export function citationOf({ session, line, subject, quote, speaker }: Finding): Citation {
-  return {
-    session: session.id,
-    line,
-    speaker,
-    quote:
-      subject && speaker === 'tool' && subject !== quote
-        ? `${clip(oneLine(subject), 60)} → ${quote}`
-        : quote,
-  };
+export function citationOf(finding: Finding): Citation {
+  const { session, line, quote, speaker } = finding;
+  const subject = finding.foundBy === 'failure' && finding.subject !== quote && finding.subject;
+  const lead = subject ? `${clip(oneLine(subject), 60)} → ` : '';
+  return { session: session.id, line, speaker, quote: lead + quote };
 }
 
 export function citationAt(

@@ -1,11 +1,13 @@
 import { compareText, unique, uniqueBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import { sharesCause } from '../causes/groups.ts';
+import { sharesCause } from '../causes/identity.ts';
 import { rateOf } from '../effect/statistics.ts';
+import { ciEvidenceIn } from '../findings/finding.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Proposal } from '../proposals/proposal.ts';
 import { stateOf } from '../proposals/states.ts';
+import { withoutRoutine } from '../remedy/weakness.ts';
 import { inWords } from './comments.ts';
 import { code, prose, sentence, table } from './quoting.ts';
 
@@ -19,7 +21,7 @@ export function dashboardText(facts: Overview): string {
 
 export function statusText(facts: Overview): string {
   const { audience, groups, harness } = facts;
-  const ciFailures = groups.flatMap(({ findings }) => findings).filter(({ ci }) => ci).length;
+  const ciFailures = groups.flatMap(({ findings }) => ciEvidenceIn(findings)).length;
   const needs = section(
     'Needs a person',
     needsOfAPerson(facts)
@@ -59,7 +61,7 @@ export function needsOfAPerson(facts: Overview): string[] {
       const isOurs =
         ['watching', 'regressed'].includes(stateOf(weakness, facts).state) &&
         !proposals.some((it) => it.state === 'open' && sharesCause(it, weakness));
-      if (weakness.verdict !== 'tell' || !isOurs || (weakness.needsRoomIn && isCompressing))
+      if (weakness.verdict !== 'tell' || !isOurs || (weakness.state === 'no room' && isCompressing))
         return [];
       return `${sentence(clip(weakness.title, 300))} (${code(weakness.id)}) ${prose(clip(weakness.reason, 500))}`;
     });
@@ -86,16 +88,15 @@ function refusalOf({ state, number, branch, title, refusal = '' }: Proposal): st
 }
 
 function weaknessTable(facts: Overview): string {
+  const listed = withoutRoutine(facts.weaknesses);
   const remembered = facts.proposals
-    .filter(
-      (old) => old.exposure && old.number && !facts.weaknesses.some((it) => sharesCause(it, old)),
-    )
+    .filter((old) => old.exposure && old.number && !listed.some((it) => sharesCause(it, old)))
     .map(({ weakness, causes }) => ({
       ...weakness,
       causes,
       sources: facts.groups.find((it) => sharesCause(it, { causes }))?.sources ?? 0,
     }));
-  const all = uniqueBy([...facts.weaknesses, ...remembered], ({ id }) => id).sort(
+  const all = uniqueBy([...listed, ...remembered], ({ id }) => id).sort(
     (a, b) => b.sources - a.sources || compareText(a.id, b.id),
   );
   const rows = all.slice(0, LISTED).map((weakness) => {

@@ -1,6 +1,6 @@
 import { commonest, uniqueBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import type { Citation, Finding } from '../findings/finding.ts';
+import { ciEvidenceIn, type Citation, failuresAmong, type Finding } from '../findings/finding.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import type { Audience } from '../proposals/overview.ts';
 import type { Predecessor, PullRequestText } from '../proposals/proposal.ts';
@@ -56,8 +56,8 @@ export function diffBlock(change: Shown): string {
 }
 
 /** As a person would look it up: a session's short id, or a change's branch or commit. */
-export function sourceName({ session, ci }: Finding): string {
-  return ci ? clip(session.id.replace(/^change /, ''), 60) : shortId(session.id);
+export function sourceName({ session, foundBy }: Finding): string {
+  return foundBy === 'ci' ? clip(session.id.replace(/^change /, ''), 60) : shortId(session.id);
 }
 
 function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
@@ -68,7 +68,7 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
       : `${findings.length} of ${plural(findings.length + successes, 'time')}`;
   const count = `**${times}, in ${sources} of ${plural(sessionCount, 'session')}**`;
   const when = dateRange(findings.flatMap(({ at }) => at ?? []));
-  const ci = findings.flatMap((finding) => finding.ci ?? []);
+  const ci = ciEvidenceIn(findings);
   if (ci.length > 0)
     return [
       `${prose(title)}. It happened in **${plural(ci.length, 'change')}**${when}.`,
@@ -79,7 +79,7 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
   const errors = findings.filter(({ speaker }) => speaker === 'tool').map(({ quote }) => quote);
   const error = commonest(errors) ?? '';
   const how = errors.every((it) => it === error) ? 'with' : 'for example with';
-  const recovered = findings.filter(({ recovery }) => recovery).length;
+  const recovered = findings.filter(isRecovered).length;
   const often = recovered === findings.length ? 'Each time' : `In ${recovered} of those,`;
   const cure = recovered > 0 ? ` ${often} a later call got past the error.` : '';
   return `${code(subject)} failed ${count}${when}, ${how} ${code(clip(error, LONGEST_QUOTE))}.${cure}`;
@@ -114,15 +114,23 @@ export function citationsIn({ findings }: Weakness, { quotesPeople }: Audience):
   return quotable(citedOf(findings).map(citationOf), quotesPeople);
 }
 
+function isRecovered(finding: Finding): boolean {
+  return finding.foundBy === 'failure' && finding.recovery !== undefined;
+}
+
 function citedOf(findings: Finding[]): Finding[] {
-  const clearest = findings.toSorted((a, b) => Number(!a.recovery) - Number(!b.recovery));
+  const clearest = findings.toSorted((a, b) => Number(isRecovered(b)) - Number(isRecovered(a)));
   return uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
 }
 
 function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): string {
   const cited = citedOf(findings);
-  const columns = cited.some(({ recovery, ci }) => recovery ?? ci?.fix) ? 3 : 2;
-  const header = [findings[0].ci ? 'Change' : 'Session', 'What went wrong', 'What got past it'];
+  const columns = cited.some(isRecovered) || ciEvidenceIn(cited).some(({ fix }) => fix) ? 3 : 2;
+  const header = [
+    findings[0].foundBy === 'ci' ? 'Change' : 'Session',
+    'What went wrong',
+    'What got past it',
+  ];
   const rows = cited.map((finding) => evidenceCells(finding, quotesPeople).slice(0, columns));
   return [
     `<details><summary>Evidence (${cited.length} of ${findings.length})</summary>`,
@@ -132,8 +140,9 @@ function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): stri
 }
 
 function evidenceCells(finding: Finding, quotesPeople: boolean): string[] {
-  if (finding.ci) return ciCells(sourceName(finding), finding.ci);
-  const { session, line, subject, quote, speaker, recovery } = finding;
+  if (finding.foundBy === 'ci') return ciCells(sourceName(finding), finding.ci);
+  const { session, line, quote, speaker } = finding;
+  const { subject, recovery } = failuresAmong([finding])[0] ?? {};
   const quoted = (text: string): string => code(clip(text, LONGEST_QUOTE));
   const isWithheld = !quotesPeople && speaker !== 'tool';
   const shown = isWithheld

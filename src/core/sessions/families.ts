@@ -1,8 +1,12 @@
 import { DisjointSets } from '../base/disjoint-sets.ts';
+import { compareText } from '../base/lists.ts';
 import { type Call, callsOf, type Session } from './session.ts';
 
 // Some agents number their calls from one in every session. Only a long id is one of a kind.
 const SHORTEST_UNIQUE_ID = 20;
+
+// One run that starts several workers is one decision, and they all make its mistakes.
+const SAME_RUN_MS = 60_000;
 
 export type Member = Pick<Session, 'id' | 'rootId' | 'subagent'>;
 
@@ -11,8 +15,8 @@ export function isUniqueId(callId: Call['id']): boolean {
 }
 
 /**
- * Sessions that are not independent: subagents at any depth, and forks or resumes, which repeat
- * earlier calls under their old ids. Returns each session's place in its family.
+ * Sessions that are not independent: subagents at any depth, workers that were started together, and
+ * forks or resumes, which repeat earlier calls under their old ids. Gives each its family's root.
  */
 export function familiesOf(sessions: Session[]): <T extends Member>(origin: T) => T {
   const families = new DisjointSets();
@@ -26,6 +30,13 @@ export function familiesOf(sessions: Session[]): <T extends Member>(origin: T) =
       families.join(session.id, firstSeenIn.get(id) ?? session.id);
       firstSeenIn.set(id, session.id);
     }
+  }
+  let first: Session | undefined;
+  const roots = sessions.filter(({ id, rootId, startedAt }) => id === rootId && startedAt);
+  for (const session of roots.sort((a, b) => compareText(a.startedAt ?? '', b.startedAt ?? ''))) {
+    const gap = Date.parse(session.startedAt ?? '') - Date.parse(first?.startedAt ?? '');
+    if (first?.format === session.format && gap <= SAME_RUN_MS) families.join(session.id, first.id);
+    else first = session;
   }
   return (origin) => ({
     ...origin,

@@ -1,6 +1,7 @@
 import { remembering } from '../base/lists.ts';
-import { isSignedBy, isWork, showsText } from '../shell/roles.ts';
+import { isWork, showsText } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
+import { isOwnError } from './error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from './session.ts';
 
 /** A call, with its command split and its real result worked out. */
@@ -17,9 +18,9 @@ export type Step = {
 const toStep = remembering(readStep, new WeakMap<Call, Step>());
 
 export function stepsOf(session: Session): Step[] {
-  // Polling a running command is not another attempt at anything.
+  // Polling a running command is not another attempt at anything. Nor is a Codex script without one.
   return callsOf(session)
-    .filter(({ tool }) => tool !== 'write_stdin' && tool !== 'wait')
+    .filter(({ tool }) => !['write_stdin', 'wait', 'exec'].includes(tool))
     .map(toStep);
 }
 
@@ -29,7 +30,7 @@ function readStep(call: Call): Step {
   const isTrusted =
     call.kind !== 'shell' ||
     (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
-  const errors = call.errors.filter((error) => isTrusted || isSignedBy(segments, error));
+  const errors = call.errors.filter((error) => isTrusted || isOwnError(error, segments));
   const isMasked =
     call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
   const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));

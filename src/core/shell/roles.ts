@@ -1,7 +1,5 @@
+import { behindLaunchers, type Invocation, withoutPlace } from './launchers.ts';
 import type { Segment } from './segments.ts';
-
-/** What both a segment and the guard's command say. */
-type Invocation = Pick<Segment, 'path' | 'program' | 'args'>;
 
 const words = (list: string): Set<string> => new Set(list.split(' '));
 
@@ -28,14 +26,17 @@ const FIXING_NAME =
 const FIXING_FLAG = /^--(?:fix|write|apply|auto-?correct\S*)$/;
 
 export function isViewer(segment: Invocation): boolean {
-  return (
-    VIEWERS.has(segment.program) || VIEWING_SUBCOMMAND.test(nameOf(withoutGitOptions(segment)))
-  );
+  return VIEWERS.has(segment.program) || VIEWING_SUBCOMMAND.test(typedName(withoutPlace(segment)));
 }
 
 /** It prints the text of files, logs or history, in which anything may look like an error. */
 export function showsText(segment: Segment): boolean {
   return !segment.isFilter && isViewer(segment) && !LISTERS.test(segment.words.join(' '));
+}
+
+/** It searches the output of the command before it. */
+export function isSifting({ isFilter, program }: Segment): boolean {
+  return isFilter && /grep|^rg$/.test(program);
 }
 
 /** It asks a question, and "no" is an answer. */
@@ -94,8 +95,13 @@ export function isFixer(segment: Segment): boolean {
   );
 }
 
-/** What a person would call the command: `go test` or `npm run lint`, without files or flags. */
-export function nameOf({ path, program, args }: Invocation): string {
+/** What a person would call a command: `pytest` for `uv run pytest -q`, or `npm run lint`. */
+export function nameOf(invocation: Invocation): string {
+  return typedName(withoutPlace(behindLaunchers(invocation)));
+}
+
+/** The same with its launcher: `uv run pytest`. Stored proposals hold such names. */
+export function typedName({ path, program, args }: Invocation): string {
   const name = [path === `./${program}` ? path : program];
   for (const arg of args) {
     const isComplete =
@@ -105,14 +111,4 @@ export function nameOf({ path, program, args }: Invocation): string {
     name.push(arg);
   }
   return name.join(' ');
-}
-
-/** `git -C web --no-pager diff` is `git diff`. */
-function withoutGitOptions(invocation: Invocation): Invocation {
-  const { path, program, args } = invocation;
-  if (program !== 'git') return invocation;
-  const start = args.findIndex(
-    (arg, index) => !arg.startsWith('-') && !/^-[Cc]$/.test(args[index - 1] ?? ''),
-  );
-  return { path, program, args: args.slice(start) };
 }

@@ -80,7 +80,7 @@ test('a line that was mended by hand, or by an earlier change, gets no second ch
       '2026-12-01T00:00:00Z',
     ),
   ).toMatchObject([
-    { verdict: 'tell', reason: expect.stringContaining('AGENTS.md:1 already says') },
+    { verdict: 'wait', reason: expect.stringContaining('AGENTS.md:1 already says') },
   ]);
 });
 
@@ -92,7 +92,7 @@ test("a person's line is amended before a tool's copy of it, and the copy is poi
 
   expect(change).toMatchObject({
     edit: { line: 7 },
-    warnings: expect.arrayContaining(['The same line is also at AGENTS.md:3.']),
+    warnings: expect.arrayContaining(['It is also named at AGENTS.md:3.']),
   });
 });
 

@@ -2,6 +2,7 @@ import { commandsIn } from '../../../guard/command.ts';
 import { blocks } from '../../../guard/rules.ts';
 import { unique } from '../../base/lists.ts';
 import type { Group } from '../../causes/groups.ts';
+import { ciEvidenceIn } from '../../findings/finding.ts';
 import { fires } from '../../harness/rule-examples.ts';
 import type { Example, TestedRule } from '../../harness/rules-file.ts';
 import type { Backtest } from './backtest.ts';
@@ -19,7 +20,10 @@ export function examplesFor(
   const edits = hits
     .flatMap(({ session }) => session.events)
     .flatMap((it) => (it.type === 'call' && it.kind === 'edit' ? it.paths : []));
-  const editSteps = unique([...edits, ...findings.flatMap(({ ci }) => ci?.fix?.paths ?? [])])
+  const editSteps = unique([
+    ...edits,
+    ...ciEvidenceIn(findings).flatMap(({ fix }) => fix?.paths ?? []),
+  ])
     .filter((path) => !path.startsWith('/'))
     .map((path) => `edit ${path}`);
   const blocked = hits.flatMap(({ act }) =>
@@ -36,7 +40,13 @@ export function examplesFor(
             ...blocked.map(({ variables, program, args }) =>
               [...variables, program, ...args].join(' '),
             ),
-            ...findings.flatMap(({ recovery, subject }) => recovery?.subject ?? subject ?? []),
+            ...findings.flatMap((it) =>
+              it.foundBy === 'failure'
+                ? (it.recovery ?? it).subject
+                : it.foundBy === 'rule'
+                  ? it.quote
+                  : [],
+            ),
             rule.block,
           ]
         : editSteps;

@@ -4,9 +4,9 @@ import { InputError } from '../../base/input-error.ts';
 import { unique } from '../../base/lists.ts';
 import { plural, shortHash } from '../../base/text.ts';
 import type { Group } from '../../causes/groups.ts';
-import type { Surroundings } from '../../findings/detector.ts';
-import { BY_MODEL, type Finding } from '../../findings/finding.ts';
+import { BY_MODEL, ciEvidenceIn, type Finding } from '../../findings/finding.ts';
 import { diffOf } from '../../harness/diff.ts';
+import type { Harness } from '../../harness/harness.ts';
 import { type HookEdit, hookFiles, rulesIn } from '../../harness/hook-edit.ts';
 import { parseRule, type RuleDraft, type TestedRule } from '../../harness/rules-file.ts';
 import { isKnownCommand } from '../../harness/scripts.ts';
@@ -18,8 +18,9 @@ import {
   runsGuard,
 } from '../../harness/wiring.ts';
 import { AGENT_NAMES, type Session } from '../../sessions/session.ts';
+import { stepsOf } from '../../sessions/steps.ts';
 import { faultInText } from '../limits.ts';
-import type { Verdict } from '../weakness.ts';
+import { type Change, tell, type Verdict } from '../weakness.ts';
 import { type Backtest, backtest, type Hit } from './backtest.ts';
 import { examplesFor } from './examples.ts';
 import { narrowed } from './narrow.ts';
@@ -34,26 +35,25 @@ export type HookDraft = {
 };
 
 /** Every hook passes through here, whoever drafted it: it is proposed only with a backtest behind it. */
-export function checkedHook(draft: HookDraft, group: Group, surroundings: Surroundings): Verdict {
+export function checkedHook(
+  draft: HookDraft,
+  group: Group,
+  harness: Harness,
+  sessions: Session[],
+): Verdict {
   try {
-    return { verdict: 'change', change: prove(draft, group, surroundings) };
+    return { verdict: 'change', state: 'ready', change: prove(draft, group, harness, sessions) };
   } catch (error) {
-    if (error instanceof InputError)
-      return { verdict: 'tell', reason: `No hook is proposed: ${error.message}` };
+    if (error instanceof InputError) return tell(`No hook is proposed: ${error.message}`);
     throw error;
   }
 }
 
-function prove(
-  draft: HookDraft,
-  group: Group,
-  surroundings: Surroundings,
-): NonNullable<Verdict['change']> {
-  const { harness, sessions } = surroundings;
+function prove(draft: HookDraft, group: Group, harness: Harness, sessions: Session[]): Change {
   if (!harness.settings.changes.includes('hook')) throw new InputError('the settings allow none.');
   const affected = unique(group.findings.map(({ session }) => session.format));
   // CI's own runs prove the command and the need, where there may be no session at all.
-  const isFromCi = group.findings.some(({ ci }) => ci);
+  const isFromCi = ciEvidenceIn(group.findings).length > 0;
   const inUse = [
     ...affected,
     ...sessions.map(({ format }) => format),
@@ -65,7 +65,7 @@ function prove(
     { ...parseRule({ id: 'draft', ...draft.rule }), id: draft.rule.id },
     rulesIn(harness),
   );
-  checkLimits(rule, surroundings, group);
+  checkLimits(rule, group, harness, sessions);
 
   const replay = (): Backtest =>
     aboutGroup(backtest(rule, draft.sessions ?? sessions), rule, group);
@@ -138,8 +138,9 @@ function idFor(essence: string): string {
 
 function checkLimits(
   rule: TestedRule,
-  { harness, steps }: Surroundings,
   { findings }: Group,
+  harness: Harness,
+  sessions: Session[],
 ): void {
   const commands = 'require' in rule ? rule.require : 'afterEdit' in rule ? [rule.afterEdit] : [];
   const { examples: _examples, ...fields } = rule;
@@ -149,8 +150,8 @@ function checkLimits(
   if (fault) throw new InputError(`it would ${fault}.`);
   const unknown = commands.find(
     (command) =>
-      !isKnownCommand(command, harness, steps) &&
-      !findings.some(({ ci }) => ci?.failure.localCommand === command),
+      !isKnownCommand(command, harness, sessions.flatMap(stepsOf)) &&
+      !ciEvidenceIn(findings).some(({ failure }) => failure.localCommand === command),
   );
   if (unknown)
     throw new InputError(

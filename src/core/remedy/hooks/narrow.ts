@@ -1,7 +1,7 @@
 import { commandsIn } from '../../../guard/command.ts';
 import { blocks, type Rule } from '../../../guard/rules.ts';
 import { commonest, unique } from '../../base/lists.ts';
-import { RISKY_FLAG } from '../../findings/safe-rewrite.ts';
+import { isRiskyFlag } from '../objections.ts';
 import type { Hit } from './backtest.ts';
 
 const MOST_EXCEPTIONS = 3;
@@ -15,7 +15,7 @@ export function narrowed<R extends Rule>(rule: R, hits: Hit[]): R | undefined {
       .flatMap(({ args }) =>
         args.filter((arg) => /^--?[a-z]/i.test(arg)).map((flag) => flag.replace(/=.*/s, '=*')),
       );
-  const isUsable = (flag: string): boolean => !ofMistakes.has(flag) && !RISKY_FLAG.test(flag);
+  const isUsable = (flag: string): boolean => !ofMistakes.has(flag) && !isRiskyFlag(flag);
   const ofMistakes = new Set(hits.filter(({ isMistake }) => isMistake).flatMap(flagsOf));
   let good = hits
     .filter(({ isMistake }) => !isMistake)

@@ -2,16 +2,16 @@ import { commandsIn } from '../../../guard/command.ts';
 import { blocks } from '../../../guard/rules.ts';
 import { without } from '../../base/lists.ts';
 import { clip } from '../../base/text.ts';
-import type { Surroundings } from '../../findings/detector.ts';
-import { type Finding, originOf } from '../../findings/finding.ts';
+import type { Harness } from '../../harness/harness.ts';
 import { rulesIn } from '../../harness/hook-edit.ts';
 import { failedExamples } from '../../harness/rule-examples.ts';
+import type { Session } from '../../sessions/session.ts';
 import { backtest } from './backtest.ts';
-import type { Lead } from './lead.ts';
+import { findingAt, type Lead } from './lead.ts';
 import { narrowed } from './narrow.ts';
 
 /** `block` rules that also match calls which work, where a flag tells those from the mistakes. */
-export function overbroadRules({ harness, sessions }: Surroundings): Lead[] {
+export function overbroadRules(harness: Harness, sessions: Session[]): Lead[] {
   return rulesIn(harness).flatMap((old) => {
     const { hits } = 'block' in old ? backtest(old, sessions) : { hits: [] };
     const good = hits.filter(({ isMistake }) => !isMistake);
@@ -25,24 +25,12 @@ export function overbroadRules({ harness, sessions }: Surroundings): Lead[] {
       .map((flag) => `\`${flag}\``)
       .join(' or ');
     const title = `The rule "${old.id}" also matches calls that work`;
-    const findings = good.map(({ session, event, act }): Finding => {
-      const command = commandsIn(act.type === 'command' ? act.command : '').find((it) =>
-        blocks(old, it),
-      );
-      const quote = clip([command?.program, ...(command?.args ?? [])].join(' '), 300);
-      const cost = { calls: 0, ms: 0, interventions: 0 };
-      const place = { session: originOf(session), line: event.line, at: event.at };
-      return {
-        foundBy: 'overbroad-rule',
-        cause: `overbroad ${old.id}`,
-        description: title,
-        severity: 'moderate',
-        ...place,
-        quote,
-        subject: quote,
-        speaker: 'tool',
-        cost,
-      };
+    const findings = good.map((hit) => {
+      const line = hit.act.type === 'command' ? hit.act.command : '';
+      const { program, args = [] } = commandsIn(line).find((it) => blocks(old, it)) ?? {};
+      const quote = clip([program, ...args].join(' '), 300);
+      // Without its call, the backtest does not take a call that worked for a mistake that was caught.
+      return { ...findingAt(hit, `overbroad ${old.id}`, title, quote), callId: undefined };
     });
     const hook = {
       rule,

@@ -1,8 +1,6 @@
 import { posix } from 'node:path';
 import { groupBy, type NonEmpty, unique, uniqueBy } from '../../base/lists.ts';
 import { listed } from '../../base/text.ts';
-import type { Surroundings } from '../../findings/detector.ts';
-import { type Finding, originOf } from '../../findings/finding.ts';
 import { GIT_HOOK_FILES, type Harness } from '../../harness/harness.ts';
 import { sessionsUnder } from '../../harness/line-age.ts';
 import { filesLoadedBy, textsLoadedBy } from '../../harness/loading.ts';
@@ -13,7 +11,7 @@ import { checkTopic } from '../../shell/roles.ts';
 import { splitCommand } from '../../shell/segments.ts';
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';
-import type { Lead } from './lead.ts';
+import { findingAt, type Lead } from './lead.ts';
 
 const SOURCE_FILE =
   /^\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|java|kts?|scala|rb|php|cs|swift|[ch]|cc|[ch]pp|exs?|dart|zig)$/;
@@ -25,8 +23,7 @@ const WAIVER =
 type Skipped = Requirement & { sessions: Session[]; skips: Hit[] };
 
 /** Checks that the harness requires, and that commits skipped although the rule was already written. */
-export async function skippedChecks(surroundings: Surroundings): Promise<Lead[]> {
-  const { harness, sessions } = surroundings;
+export async function skippedChecks(harness: Harness, sessions: Session[]): Promise<Lead[]> {
   const formats = unique(sessions.map(({ format }) => format)).sort();
   const requirements = requirementsIn(textsLoadedBy(formats, harness));
 
@@ -101,7 +98,9 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
     title,
     hook,
     ignoredAt: placeOf({ path, line }),
-    findings: skips.map((hit) => toFinding(hit, before, title)),
+    findings: skips.map((hit) =>
+      findingAt(hit, `skipped checks before ${before}`, title, gitCallIn(hit)),
+    ),
   };
 }
 
@@ -161,22 +160,8 @@ function wasWaived({ session, event }: Hit): boolean {
   );
 }
 
-function toFinding({ session, event }: Hit, before: string, description: string): Finding {
-  return {
-    foundBy: 'skipped-check',
-    cause: `skipped checks before ${before}`,
-    description,
-    severity: 'moderate',
-    session: originOf(session),
-    line: event.line,
-    at: event.at,
-    callId: event.type === 'call' ? event.id : undefined,
-    // The rest of the call is the commit's message, which may hold a person's words.
-    quote:
-      (event.type === 'call' &&
-        /\bgit (?:-\S+ \S+ )*(?:commit|push)/.exec(event.command ?? '')?.[0]) ||
-      'git',
-    speaker: 'tool',
-    cost: { calls: 0, ms: 0, interventions: 0 },
-  };
+/** The rest of the call is the commit's message, which may hold a person's words. */
+function gitCallIn({ act }: Hit): string {
+  const command = act.type === 'command' ? act.command : '';
+  return /\bgit (?:-\S+ \S+ )*(?:commit|push)/.exec(command)?.[0] ?? 'git';
 }

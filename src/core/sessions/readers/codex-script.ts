@@ -10,13 +10,22 @@ import { maybeText } from './reader.ts';
 const chunkSchema = z.object({ exit_code: z.number(), output: z.string() });
 
 export function describeScript(source: string): Omit<CallRecord, 'id'> {
-  const commands = stringsFor('cmd', source);
+  const commands = stringsFor('(?:cmd|command)', source);
   if (commands.length > 0) {
     const [workdir] = stringsFor('workdir', source);
     const [sandbox_permissions] = stringsFor('sandbox_permissions', source);
     return describeCall('exec_command', { cmd: commands.join('\n'), workdir, sandbox_permissions });
   }
-  if (!source.includes('apply_patch')) return { tool: 'exec', kind: 'other' };
+  if (!source.includes('apply_patch')) {
+    // A script stops at its first error, so its last call is the likeliest to matter.
+    const [, tool = 'exec', call = ''] = /^[^]*\btools\.(\w+)\(([^]{0,5000})/.exec(source) ?? [];
+    const settings = [...call.matchAll(/\b(\w+)"?: ?"([\w.:-]{1,60})"/g)];
+    return {
+      tool: tool.endsWith('_command') ? 'exec' : tool,
+      kind: 'other',
+      args: Object.fromEntries(settings.map((it) => it.slice(1))),
+    };
+  }
   return describeCall('apply_patch', { input: source.replace(/\\n|(?=\*\*\* )/g, '\n') });
 }
 

@@ -1,0 +1,166 @@
+import { posix } from 'node:path';
+import { remembering, unique } from '../base/lists.ts';
+import { escapeRegExp, offsetOfWord } from '../base/text.ts';
+import type { Harness } from './harness.ts';
+import { type Line, outline } from './outline.ts';
+import type { Place } from './places.ts';
+
+// What a line means depends on what surrounds it: its paragraph, heading, list, table or fence.
+
+/** A place where an instruction file names a command. */
+export type Mention = Place & {
+  offset: number;
+  /** `unclear`: there is a negation nearby, and code cannot be sure what it applies to. */
+  stance: 'asks' | 'bans' | 'unclear';
+  /** It stands in a code span or a fence. */
+  isInCode: boolean;
+  /** Nothing else is part of the command: `pnpm`, but not the `pnpm` of `pnpm dev`. */
+  isWhole: boolean;
+  /** The sentence that holds it, as far as its line goes. */
+  sentence: string;
+};
+
+const NEGATIONS = `never not avoid without instead.of rather.than cannot nie niemals nicht kein\\w* statt jamais pas
+  nunca não evit\\w+ nooit niet не нельзя никогда`;
+const NEGATION = new RegExp(
+  `(?<![\\p{L}-])(?:${NEGATIONS.split(/\s+/).join('|')}|no(?= use| run| ejecut| \`|:| ?$))(?![\\p{L}-])|n['’]?ts?\\b(?<=(?:do|does|is|wo|ca|must|should)n['’]?ts?)|不要|禁止|ないで|~~`,
+  'giu',
+);
+const DISAPPROVAL =
+  /\b(?:wrong|bad|incorrect|broken|fails|hangs|forbidden|banned|prohibited|disallowed|deprecated|insufficient|anti-?patterns?|mistakes|verboten|falsch|interdit\w*|prohibid\w+)\b|[❌🚫⛔✗✘👎]/giu;
+// These turn a sentence round again: "Do not guess: run `x`", "don't forget `x`", "❌ `a` ✅ `x`"
+const APPROVAL =
+  /[,:;—–-] *(?:always |but |so |just )?(?:use|run|call|prefer)\b|\bforget\b|[✅✔✓👍]/giu;
+const ITEM = /^\s*(?:[-*+]|\d+[.)]) |^\s*\|/;
+const NEAR_WORDS = 3;
+
+/** A folder with one of these files is a package of its own, with its own commands. */
+const MANIFEST =
+  /\/(?:package\.json|Cargo\.toml|go\.mod|pyproject\.toml|pom\.xml|Gemfile|composer\.json|mix\.exs|pubspec\.yaml|Makefile|build\.gradle\S*|[^/]+\.(?:csproj|lock))$/;
+
+export function mentionsOf(text: string, places: Place[], harness: Harness): Mention[] {
+  return places.flatMap((place) => {
+    const offset = offsetOfWord(place.line.text, text);
+    if (offset === -1) return [];
+    const { lead, frames } = surroundingsOf(place, harness, offset);
+    const [head, tail] = [
+      place.line.text.slice(0, offset),
+      place.line.text.slice(offset + text.length),
+    ];
+    const isInCode = place.line.kind === 'code' || head.split('`').length % 2 === 0;
+    const rest = isInCode ? tail.replace(/^[^`#]*`?/, '') : tail;
+    const stance = stanceIn(`${lead} ${head}`, rest, frames);
+    const sentence = `${lead} ${head}`.split(/[.!?] /).at(-1) + text + tail.split(/[.!?] /)[0];
+    return {
+      ...place,
+      offset,
+      stance,
+      sentence,
+      isInCode,
+      isWhole: !isInCode || /^(?: +-\S+)* *(?:`|#|$)/.test(tail),
+    };
+  });
+}
+
+/** Whether a line is about a package that holds none of `folders`. */
+export function isAboutAnotherPackage(place: Place, folders: string[], harness: Harness): boolean {
+  const { lead, frames } = surroundingsOf(place, harness, 0);
+  const text = [lead, place.line.text, ...frames].join('\n');
+  const isNamed = (folder: string): boolean =>
+    posix.dirname(place.path) === folder ||
+    new RegExp(
+      `(?<![\\w-])${escapeRegExp(folder)}/(?!\\w)|(?:cd |\`|^#.* |\\b[Ii]n (?:the )?)${escapeRegExp(folder)}(?![\\w/-])`,
+      'im',
+    ).test(text);
+  const named = packagesIn(harness.tree).filter(isNamed);
+  return (
+    named.length > 0 && !named.some((it) => folders.some((own) => `${own}/`.startsWith(`${it}/`)))
+  );
+}
+
+const packagesIn = remembering(
+  (tree: Set<string>) => unique([...tree].filter((it) => MANIFEST.test(it)).map(posix.dirname)),
+  new WeakMap<Set<string>, string[]>(),
+);
+
+function stanceIn(head: string, rest: string, frames: string[]): Mention['stance'] {
+  const prose = (text: string): string => text.replace(/`[^`]*`/g, '``').replace(/[*_]/g, '');
+  const sentence =
+    prose(head)
+      .split(/[.!?] |\|/)
+      .at(-1) ?? '';
+  const endOfLast = (pattern: RegExp): number =>
+    Math.max(-1, ...[...sentence.matchAll(pattern)].map((it) => it.index + it[0].length));
+  const against = Math.max(endOfLast(NEGATION), endOfLast(DISAPPROVAL));
+  if (against > endOfLast(APPROVAL)) {
+    const distance = sentence.slice(against).match(/\p{L}+/gu)?.length ?? 0;
+    const isDoubled = (sentence.match(NEGATION)?.length ?? 0) > 1;
+    return distance <= NEAR_WORDS && !isDoubled ? 'bans' : 'unclear';
+  }
+  // "`x` is not enough", but not "`x`, not `y`" or "`x` runs the tests and does not build"
+  const [clause = ''] = prose(rest).split(/[,;.(]|`|\b(?:instead|rather|without|before|if|and)\b/);
+  if (
+    isAgainst(
+      clause
+        .trim()
+        .split(/\s+/)
+        .slice(0, NEAR_WORDS + 2)
+        .join(' '),
+    )
+  )
+    return 'bans';
+  if (endOfLast(APPROVAL) !== -1) return 'asks';
+  // The nearest frame that takes a side decides. "Dos and don'ts" takes both.
+  const frame = frames
+    .map(prose)
+    .find((it) => isAgainst(it) || /[✅✔✓👍]|\b(?:good|correct|right|instead)\b/iu.test(it));
+  if (!frame || !isAgainst(frame)) return 'asks';
+  return /\band\b|&|\//.test(frame) || frame.split(' ').length > 8 ? 'unclear' : 'bans';
+}
+
+function isAgainst(text: string): boolean {
+  return text.search(NEGATION) !== -1 || text.search(DISAPPROVAL) !== -1;
+}
+
+/** `lead` is the earlier lines of its paragraph. `frames` are the lines that it stands under, nearest first. */
+function surroundingsOf(
+  { path, line }: Place,
+  { files }: Harness,
+  offset: number,
+): { lead: string; frames: string[] } {
+  const above = outline(files.get(path) ?? '').slice(0, line.number - 1);
+  let [first, lead] = [line, ''];
+  const frames: string[] = [];
+  const climb = (holds: (previous: Line) => boolean): Line[] =>
+    above.splice(above.findLastIndex((it) => !holds(it)) + 1);
+
+  if (line.kind === 'code') {
+    const fence = climb(({ kind }) => kind === 'code');
+    const comment = fence.findLast(({ text }) => /^\s*(?:#|\/\/)/.test(text));
+    const others = fence.filter(({ text }) => /^\s*(?:cd |```\S* )/.test(text));
+    frames.push(...[comment ?? [], others].flat().map(({ text }) => text.replaceAll('`', '')));
+  } else if (line.text.trimStart().startsWith('|')) {
+    const [header] = climb(({ text }) => text.trimStart().startsWith('|'));
+    frames.push(header?.text.split('|')[line.text.slice(0, offset).split('|').length - 1] ?? '');
+  } else {
+    while (!ITEM.test(first.text) && above.at(-1)?.kind === 'prose' && above.at(-1)?.text.trim()) {
+      first = above.pop() ?? first;
+      lead = `${first.text.trim()} ${lead}`;
+    }
+  }
+  // The line that introduces a list, a table or a fence: its parent item, or the text just before it
+  const indent = first.text.search(/\S/);
+  if (line.kind === 'code' || ITEM.test(first.text)) {
+    const isSibling = ({ text }: Line): boolean =>
+      line.kind !== 'code' && text.search(/\S/) >= indent + Number(!ITEM.test(text));
+    const intro = above.findLast((it) => it.text.trim() && !isSibling(it));
+    if (intro?.kind === 'prose') frames.push(intro.text.split(/[.!?] /).at(-1) ?? '');
+  }
+  let depth = Infinity;
+  for (const { text } of above.filter(({ kind }) => kind === 'heading').reverse()) {
+    const level = /^#*/.exec(text)?.[0].length ?? 0;
+    if (level < depth) frames.push(text);
+    depth = Math.min(depth, level);
+  }
+  return { lead, frames };
+}
