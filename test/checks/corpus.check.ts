@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'unbash';
 import { describe, expect, test } from 'vitest';
@@ -6,6 +6,8 @@ import { readTranscript, transcriptsIn } from '../../src/adapters/local/transcri
 import { callsOf } from '../../src/core/sessions/session.ts';
 import { split } from '../../src/guard/split.ts';
 import { folderWith, harnessmith } from '../support/cli.ts';
+import { upgradeFromRelease } from '../support/release.ts';
+import { useWorld } from '../support/world.ts';
 
 const projects = join(process.env.CORPUS ?? '', 'projects');
 
@@ -67,5 +69,27 @@ describe.runIf(existsSync(projects))('on the corpus', () => {
       accepted: false,
       wronglyStopped: expect.toSatisfy((count) => count > 50),
     });
+  });
+});
+
+describe.runIf(existsSync(projects))('the App, on a store that release 0.1 wrote', () => {
+  const world = useWorld({ RETENTION_DAYS: '36500' });
+
+  test("opens the right pull request for a project's real sessions", async () => {
+    const project = join(projects, 'mise');
+    const repo = await upgradeFromRelease(world, {
+      'AGENTS.md': readFileSync(join(project, 'repo/AGENTS.md.txt'), 'utf8'),
+    });
+    const files = await transcriptsIn(join(project, 'sessions'));
+    // All arrive before the first look, as when a person uploads their history.
+    await repo.edit({ '.github/harnessmith.yml': 'dryRun: true' });
+    await repo.upload(files.map((file) => readFileSync(file)));
+
+    await repo.edit({ '.github/harnessmith.yml': null });
+
+    expect(repo.openPullRequest().title).toMatch(
+      /^AGENTS.md: run `mise .*hk install`, not `hk install`$/,
+    );
+    expect(repo.proposedFiles()['AGENTS.md']).toMatch(/^1\. Run `mise .*hk install --mise` once/m);
   });
 });

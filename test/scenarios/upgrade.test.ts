@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { reconcile } from '../../src/app/jobs/reconcile.ts';
 import { upgradeFromRelease } from '../support/release.ts';
 import { claudeCode, failsThenWorks } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
@@ -77,4 +78,19 @@ describe.each([
     expect(repo.openPullRequests()).toMatchObject([{ number: 2, conversation: [] }]);
     expect(repo.openPullRequest().body).toContain('in 4 of 7 sessions');
   });
+});
+
+test('the sweep reads the stored sessions again, and nothing is withdrawn until it has', async () => {
+  const repo = await upgradeFromRelease(world, FILES, withOpenPullRequest);
+  await world.settled();
+  const rows = await repo.rows('sessions');
+  // As if the reading were still under way, and had so far left no evidence.
+  await world.store.updateTable('sessions').set({ isOutdated: true, findings: '[]' }).execute();
+
+  await reconcile(world.server.services, '4242');
+
+  expect(rows.flatMap(({ findings }) => findings.map(({ cause }) => cause))).toContain(
+    'no program python',
+  );
+  expect(repo.openPullRequests()).toHaveLength(1);
 });

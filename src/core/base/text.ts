@@ -35,10 +35,11 @@ export function escapeRegExp(text: string): string {
 
 /** Whether a text holds a word on its own: `test` is not in `test:unit`, `--test` or `src/test`. */
 export function hasWord(text: string, word: string): boolean {
-  return offsetOfWord(text, word) !== -1;
+  return offsetsOfWord(text, word).length > 0;
 }
 
-export function offsetOfWord(text: string, word: string): number {
-  if (!word || !text.includes(word)) return -1;
-  return text.search(new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(word)}(?![\\w/-]|[.:]\\w)`));
+export function offsetsOfWord(text: string, word: string): number[] {
+  if (!word || !text.includes(word)) return [];
+  const pattern = new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(word)}(?![\\w/-]|[.:]\\w)`, 'g');
+  return [...text.matchAll(pattern)].map(({ index }) => index);
 }

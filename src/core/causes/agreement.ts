@@ -50,3 +50,7 @@ function isProof({ difference, findings: [{ symptom }] }: Lesson): boolean {
 export function commandOf({ subject }: FailureFinding): string {
   return splitCommand(subject).map(nameOf)[0] ?? subject;
 }
+
+export function commonestCommand(findings: FailureFinding[]): string {
+  return commonest(findings.map(commandOf)) ?? '';
+}

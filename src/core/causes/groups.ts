@@ -71,10 +71,12 @@ function heirsIn(failures: FailureFinding[]): Map<string, string | undefined> {
 function joinByLesson(byCause: Map<string, Finding[]>, joined: DisjointSets): void {
   const firsts = new Map<string, string>();
   for (const [cause, findings] of byCause) {
-    const [lesson] = lessonsIn(failuresAmong(findings));
-    if (!lesson || lesson.findings.length * 3 < findings.length) continue;
-    joined.join(cause, firsts.get(lesson.key) ?? cause);
-    firsts.set(lesson.key, cause);
+    for (const { key, findings: cured } of lessonsIn(failuresAmong(findings))) {
+      // A cure for a few of a cause's failures says little about the rest.
+      if (cured.length * 4 < findings.length) continue;
+      joined.join(cause, firsts.get(key) ?? cause);
+      firsts.set(key, cause);
+    }
   }
 }
 

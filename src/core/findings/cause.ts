@@ -1,6 +1,7 @@
 import { unique } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { errorPhrase } from '../sessions/error-lines.ts';
+import { ROOT } from '../sessions/scrub.ts';
 import { signatureOf } from '../sessions/signature.ts';
 import { behindLaunchers } from '../shell/launchers.ts';
 import { checkTopic, isSignedBy, nameOf } from '../shell/roles.ts';
@@ -79,7 +80,7 @@ export function systemCauseOf({ kind, error }: Failure, segment?: Segment): stri
 export function keyOf(difference: Difference, name: string): string {
   const { kind, value = '' } = difference;
   const [program] = name.split(' ');
-  if (kind === 'command') return `run ${value}`;
+  if (kind === 'command') return `run ${value.replace(`${ROOT}/`, '')}`;
   if (kind === 'step' || kind === 'fixer')
     return `step ${splitCommand(value.replace(' <files>', '')).map(nameOf).join()}`;
   if (kind === 'quoting' || kind === 'separator') return kind;

@@ -85,15 +85,15 @@ function commandChange(before: Segment, after: Segment): [Difference[], Words] {
   ];
   const [nameEnd, newNameEnd] = [nameEndOf(before), nameEndOf(after)];
   const fork = a.findIndex((word, index) => word !== b[index]);
-  const isOption = [a, b].some((words) => words[fork]?.startsWith('-'));
-  if (fork === -1 || fork >= nameEnd || (fork > 0 && isOption)) return [[], rest(0, 0)];
+  const isAtFlag = [a, b].some((words) => words[fork]?.startsWith('-'));
+  if (fork === -1 || fork >= nameEnd || (fork > 0 && isAtFlag)) return [[], rest(0, 0)];
 
   // The two commands meet again at the first word that they share.
   const anchor = a.slice(fork).find((word) => b.slice(fork, newNameEnd + 8).includes(word));
   let [i, j] = anchor ? [a.indexOf(anchor, fork), b.lastIndexOf(anchor)] : [nameEnd, newNameEnd];
   const isProgram = [before, after].some((it) => behindLaunchers(it).path === anchor);
   if (anchor && (isProgram || i === fork || j === fork)) [i, j] = [i + 1, j + 1];
-  else [i, j] = [Math.min(i, nameEnd), j];
+  else i = Math.min(i, nameEnd);
   const change = { from: a.slice(0, i).join(' '), value: b.slice(0, j).join(' ') };
   return [[{ kind: 'command', ...change }], rest(i, j)];
 }
@@ -107,7 +107,7 @@ function nameEndOf(segment: Segment): number {
 function wordChanges([before, after]: Words, failure: Failure): Difference[] {
   const [was, now] = [before.flatMap(partsOf), after.flatMap(partsOf)];
   const [removed, added] = [unitsOf(was, now), unitsOf(now, was)];
-  const isOption = (unit: string): boolean => /^-|^\w+=/.test(unit);
+
   const refused = removed.flatMap((unit) => {
     const word = unit.startsWith('-') ? (unit.split(/[ =]/)[0] ?? unit) : unit;
     // An error may name a path by its folder.
@@ -157,6 +157,11 @@ function unitsOf(words: string[], others: string[]): string[] {
     if (!isNew(index) || takesValue(index - 1) || word === '--') return [];
     return takesValue(index) ? `${word} ${words[index + 1]}` : word || "''";
   });
+}
+
+/** A flag or a variable, as against an operand. */
+export function isOption(word: string): boolean {
+  return /^-|^\w+=/.test(word);
 }
 
 /** A list of fields or a range of revisions is several words: `title,body`, `main...HEAD`. */

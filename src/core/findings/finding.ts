@@ -67,15 +67,15 @@ export type Difference =
   | { kind: 'with' | 'without'; value: string }
   /** It ran in this folder, read this path, or came after this command. */
   | { kind: 'folder' | 'path' | 'step'; value: string }
-  /** A formatter ran. `perFile` is its command with `{file}`, if it got only edited files. */
-  | { kind: 'fixer'; value: string; perFile?: string }
+  /** A formatter ran. `<files>` stands for its files, which may all have been edited ones. */
+  | { kind: 'fixer'; value: string; hadEditedFiles?: boolean }
   /** `rerun`: nothing differed at all. */
   | { kind: 'quoting' | 'separator' | 'one operand' | 'sandbox' | 'rerun'; value?: undefined };
 
 /** A mistake that the model saw in a session. */
 type CriticFinding = Occurrence & { foundBy: typeof BY_MODEL; kind: string };
 
-export type CiFinding = Occurrence & { foundBy: 'ci'; ci: CiEvidence };
+type CiFinding = Occurrence & { foundBy: 'ci'; ci: CiEvidence };
 
 /** A call that worked, and that a written rule or a hook rule is about. */
 export type RuleFinding = Occurrence & { foundBy: 'rule' };

@@ -31,20 +31,10 @@ export function styleFaultIn(
     (arg) => /\/|\w\.[a-z]+$/.test(arg) && !/^[-@]|\.\.\.$/.test(arg),
   );
   const start = fixer.words.length - fixer.args.length + fixer.args.indexOf(files[0] ?? '');
-  const value = fixer.words.slice(0, files[0] ? start : undefined).join(' ');
-  const areEdited =
+  const value = (files[0] ? [...fixer.words.slice(0, start), '<files>'] : fixer.words).join(' ');
+  const hadEditedFiles =
     files.length > 0 && files.every((it) => editedPaths.includes(pathFrom('.', it)));
-  return {
-    check,
-    fixed: [
-      step,
-      {
-        kind: 'fixer',
-        value: files[0] ? `${value} <files>` : value,
-        perFile: areEdited ? `${value} {file}` : undefined,
-      },
-    ],
-  };
+  return { check, fixed: [step, { kind: 'fixer', value, hadEditedFiles }] };
 }
 
 /** A fixer can mend the formatting and still exit with an error, for faults that it cannot mend. */

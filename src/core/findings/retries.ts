@@ -7,7 +7,7 @@ import type { Step } from '../sessions/steps.ts';
 import { behindLaunchers, type Invocation } from '../shell/launchers.ts';
 import { checkTopic, isProbe, isSifting, isViewer, nameOf } from '../shell/roles.ts';
 import type { Segment } from '../shell/segments.ts';
-import type { Failure } from './failures.ts';
+import { type Failure, namesATypedWord } from './failures.ts';
 
 /** Programs that do one another's job. */
 const FAMILIES = [/^(?:npm|pnpm|yarn|bun)$/, /^(?:pip[\d.]*|uv|poetry)$/, /^(?:docker|podman)/];
@@ -53,7 +53,8 @@ export function isSimilar(a: string, b: string): boolean {
 }
 
 /** `npm run test`, then `npm run lint`, is one word apart but another job. So is `cat` of the same file. */
-function isSameJob(before: Segment, after: Segment, { call, error, isReport }: Failure): boolean {
+function isSameJob(before: Segment, after: Segment, failure: Failure): boolean {
+  const { call, error, isReport } = failure;
   if (after.isFilter !== before.isFilter) return false;
   const [was, now] = [behindLaunchers(before), behindLaunchers(after)];
   const [oldName, newName] = [nameOf(before), nameOf(after)];
@@ -100,6 +101,7 @@ function isSameJob(before: Segment, after: Segment, { call, error, isReport }: F
     oldName.replace(' run ', ' ') === newName.replace(/ (?:run|task) /, ' ') ||
     (!isReport && old !== name && isSimilar(old, name)) ||
     (hasWord(error, old) &&
+      namesATypedWord(error, failure) &&
       !isReport &&
       (isRenamed || isOffered(name) || Boolean(topic && RUNS_ALL_CHECKS.test(name))))
   );

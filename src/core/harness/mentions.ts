@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { remembering, unique } from '../base/lists.ts';
-import { escapeRegExp, offsetOfWord } from '../base/text.ts';
+import { escapeRegExp, offsetsOfWord } from '../base/text.ts';
 import type { Harness } from './harness.ts';
 import { type Line, outline } from './outline.ts';
 import type { Place } from './places.ts';
@@ -39,27 +39,18 @@ const MANIFEST =
   /\/(?:package\.json|Cargo\.toml|go\.mod|pyproject\.toml|pom\.xml|Gemfile|composer\.json|mix\.exs|pubspec\.yaml|Makefile|build\.gradle\S*|[^/]+\.(?:csproj|lock))$/;
 
 export function mentionsOf(text: string, places: Place[], harness: Harness): Mention[] {
-  return places.flatMap((place) => {
-    const offset = offsetOfWord(place.line.text, text);
-    if (offset === -1) return [];
+  const mentionAt = (place: Place, offset: number): Mention => {
     const { lead, frames } = surroundingsOf(place, harness, offset);
-    const [head, tail] = [
-      place.line.text.slice(0, offset),
-      place.line.text.slice(offset + text.length),
-    ];
+    const head = place.line.text.slice(0, offset);
+    const tail = place.line.text.slice(offset + text.length);
     const isInCode = place.line.kind === 'code' || head.split('`').length % 2 === 0;
     const rest = isInCode ? tail.replace(/^[^`#]*`?/, '') : tail;
     const stance = stanceIn(`${lead} ${head}`, rest, frames);
     const sentence = `${lead} ${head}`.split(/[.!?] /).at(-1) + text + tail.split(/[.!?] /)[0];
-    return {
-      ...place,
-      offset,
-      stance,
-      sentence,
-      isInCode,
-      isWhole: !isInCode || /^(?: +-\S+)* *(?:`|#|$)/.test(tail),
-    };
-  });
+    const isWhole = !isInCode || /^(?: +-\S+)* *(?:`|#|$)/.test(tail);
+    return { ...place, offset, stance, sentence, isInCode, isWhole };
+  };
+  return places.flatMap((it) => offsetsOfWord(it.line.text, text).map((at) => mentionAt(it, at)));
 }
 
 /** Whether a line is about a package that holds none of `folders`. */
@@ -72,14 +63,17 @@ export function isAboutAnotherPackage(place: Place, folders: string[], harness: 
       `(?<![\\w-])${escapeRegExp(folder)}/(?!\\w)|(?:cd |\`|^#.* |\\b[Ii]n (?:the )?)${escapeRegExp(folder)}(?![\\w/-])`,
       'im',
     ).test(text);
-  const named = packagesIn(harness.tree).filter(isNamed);
+  const named = packagesIn(harness.tree).filter(
+    (it) => (text + place.path).includes(it) && isNamed(it),
+  );
   return (
     named.length > 0 && !named.some((it) => folders.some((own) => `${own}/`.startsWith(`${it}/`)))
   );
 }
 
 const packagesIn = remembering(
-  (tree: Set<string>) => unique([...tree].filter((it) => MANIFEST.test(it)).map(posix.dirname)),
+  (tree: Set<string>) =>
+    unique([...tree].filter((it) => MANIFEST.test(it)).map((it) => posix.dirname(it))),
   new WeakMap<Set<string>, string[]>(),
 );
 

@@ -6,7 +6,7 @@ import { type Mention, mentionsOf } from '../harness/mentions.ts';
 import { type Place, placeOf } from '../harness/places.ts';
 import { typedName } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import type { Culprit } from './diagnosis.ts';
+import type { Culprit } from './advice.ts';
 
 const DIRECTIVE =
   /\b(?:always|must|should|use|run|prefix|prefer|read|see|reference|call|invoke)\b/i;

@@ -4,7 +4,7 @@ import { needsAFolder } from '../ci/local-command.ts';
 import { ciEvidenceIn, type Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { requirementsIn } from '../harness/requirements.ts';
-import type { Diagnosis } from './diagnosis.ts';
+import type { Diagnosis } from './advice.ts';
 import { tell } from './weakness.ts';
 
 const NAMES: Record<Topic, string> = {
@@ -24,16 +24,13 @@ export function diagnoseCi(findings: Finding[], harness: Harness): Diagnosis | u
   if (first.isFlaky) {
     return {
       title: `The CI job \`${job}\` is flaky: it fails, then passes on the same commit`,
-      verdict: tell('The job needs repair. No instruction can help.'),
+      ...tell('The job needs repair. No instruction can help.'),
     };
   }
   if (!topic) {
     return {
       title: `Changes keep failing CI with: ${clip(cause, 100)}`,
-      verdict: tell(
-        'One failure across different changes points at the test or the build.',
-        'unworded',
-      ),
+      ...tell('One failure across different changes points at the test or the build.', 'unworded'),
     };
   }
 
@@ -41,16 +38,16 @@ export function diagnoseCi(findings: Finding[], harness: Harness): Diagnosis | u
   if (!command)
     return {
       title,
-      verdict: tell('The step shows no plain command that an agent could run first.', 'unworded'),
+      ...tell('The step shows no plain command that an agent could run first.', 'unworded'),
     };
   if (needsAFolder(command, harness))
-    return { title, verdict: tell('CI runs it in a folder that its log does not name.') };
+    return { title, ...tell('CI runs it in a folder that its log does not name.') };
   if (evidence.every(({ failure }) => failure.isLogGone))
-    return { title, verdict: tell('The logs are gone, so nothing shows why the step failed.') };
+    return { title, ...tell('The logs are gone, so nothing shows why the step failed.') };
   if (evidence.filter(({ agent }) => agent?.ranCheck).length * 2 > evidence.length) {
     return {
       title,
-      verdict: tell(
+      ...tell(
         'Agents did run it before they pushed, so CI may differ from their machines.',
         'unworded',
       ),
@@ -65,12 +62,10 @@ export function diagnoseCi(findings: Finding[], harness: Harness): Diagnosis | u
   };
   return {
     title,
-    advice: {
-      headline: `run \`${command}\` before pushing`,
-      rule,
-      keywords: isRequired ? [command] : [command, 'before'],
-      hook,
-    },
+    headline: `run \`${command}\` before pushing`,
+    rule,
+    keywords: isRequired ? [command] : [command, 'before'],
+    hook,
   };
 }
 

@@ -8,19 +8,21 @@ import { sessionsUnder, writtenAt } from '../harness/line-age.ts';
 import { isAboutAnotherPackage } from '../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
 import type { Session } from '../sessions/session.ts';
+import { type Advice, asSentence } from './advice.ts';
 import { blame, lineBanning, linePreferring, lineWith } from './blame.ts';
 import { addRule, checkedChange, filesAffecting } from './change.ts';
 import { type Decision, decisionOn } from './decisions.ts';
 import { diagnose } from './diagnose.ts';
-import { diagnoseCi } from './diagnose-ci.ts';
-import type { Advice } from './diagnosis.ts';
 import { checkedHook } from './hooks/hook-change.ts';
 import type { Lead } from './hooks/lead.ts';
+import { folderInWords } from './lessons.ts';
 import { severityOf, wastedCalls } from './rank.ts';
 import { type NoChange, tell, type Verdict, wait, type Weakness } from './weakness.ts';
 
 // What one wasted call costs. A line costs its own tokens in every session.
 const TOKENS_PER_CALL = 1000;
+// How much of a mistake a line prevents when agents half know it already
+const GENERIC_SHARE = 1 / 8;
 
 /** What a group is judged against. */
 export type Grounds = {
@@ -41,37 +43,23 @@ export async function judge(
   isWanted: boolean,
 ): Promise<Weakness | undefined> {
   const { harness, sessions, sessionCount } = grounds;
-  const [failure, ...failures] = failuresAmong(group.findings);
-  const diagnosis = failure
-    ? diagnose([failure, ...failures], harness, sessions)
-    : (diagnoseCi(group.findings, harness) ?? {
-        title: group.findings[0].description,
-        verdict: wait('no fix', 'No fix is known.'),
-      });
+  const diagnosis = diagnose(group, harness, sessions);
   if (!diagnosis) return undefined;
-  const { title, subject, successes, advice } = diagnosis;
-  const judged = (verdict: Verdict): Weakness => ({
-    ...group,
-    title,
-    subject,
-    successes,
-    ...verdict,
-  });
+  const { title, subject, successes } = diagnosis;
+  const summary = { ...group, title, subject, successes };
   const slight = isWanted ? undefined : tooSlight(group, harness);
-  if (!advice)
-    return judged(
-      diagnosis.verdict.state === 'routine' ? diagnosis.verdict : (slight ?? diagnosis.verdict),
-    );
+  if (diagnosis.verdict)
+    return { ...summary, ...(diagnosis.state === 'routine' ? diagnosis : (slight ?? diagnosis)) };
 
-  const verdict = slight ?? (await followAdvice(advice, group, grounds));
-  const saved = (wastedCalls(group) * TOKENS_PER_CALL) / (advice.isGeneric ? 8 : 1);
-  const rent =
-    verdict.change?.edit.kind === 'add' ? estimateTokenCount(advice.rule) * sessionCount : 0;
-  return judged(
-    rent > saved && !isWanted
-      ? wait('slight', 'A line would cost more, in every session, than the mistake does.')
-      : verdict,
+  const verdict = slight ?? (await followAdvice(diagnosis, group, grounds));
+  const edit = verdict.change?.edit;
+  const rent = edit?.kind === 'add' ? estimateTokenCount(edit.rule) * sessionCount : 0;
+  const saved = wastedCalls(group) * TOKENS_PER_CALL * (diagnosis.isGeneric ? GENERIC_SHARE : 1);
+  const tooDear = wait(
+    'slight',
+    'A line would cost more, in every session, than the mistake does.',
   );
+  return { ...summary, ...(rent > saved && !isWanted ? tooDear : verdict) };
 }
 
 export function judgeLead(
@@ -108,16 +96,8 @@ async function followAdvice(advice: Advice, group: Group, grounds: Grounds): Pro
   const { harness, sessions, decisions } = grounds;
   const { headline, keywords, hook, cure, culprits = [] } = advice;
   const folders = foldersOf(group);
-  const [own, elsewhere] = [linesIn(filesAffecting(group, harness)), [] as Place[]];
-  const named = [cure, ...culprits.map(({ text }) => text)].flatMap(
-    (it) => it?.split(' ')[0] ?? [],
-  );
-  const loaded = own.filter((place) => {
-    const isElsewhere =
-      named.some((it) => place.line.text.includes(it)) &&
-      isAboutAnotherPackage(place, folders, harness);
-    return !isElsewhere || !elsewhere.push(place);
-  });
+  const lines = linesIn(filesAffecting(group, harness));
+  const loaded = lines.filter((it) => !isAboutAnotherPackage(it, folders, harness));
   const ban = cure && lineBanning(cure, loaded, harness);
   if (ban)
     return tell(
@@ -143,14 +123,10 @@ async function followAdvice(advice: Advice, group: Group, grounds: Grounds): Pro
     if (automated.change) return automated;
   }
   // Where another package is told otherwise, the rule must say where it holds.
-  const isLocal = blame(culprits, elsewhere, harness).length > 0 && folders.length === 1;
-  const place = folders[0] === '.' ? 'the root' : `\`${folders[0]}/\``;
-  const rule = isLocal ? `In ${place}, ${headline}.` : advice.rule;
-  return checkedChange(
-    { edit: addRule(rule, group, harness), headline, warnings: [] },
-    group,
-    harness,
-  );
+  const isLocal = folders.length === 1 && blame(culprits, lines, harness).length > 0;
+  const scoped = `In ${folderInWords(folders.join())}, ${headline}.`;
+  const edit = addRule(isLocal ? scoped : (advice.rule ?? asSentence(headline)), group, harness);
+  return checkedChange({ edit, headline, warnings: [] }, group, harness);
 }
 
 /** Where a group's commands failed, and where they then worked. */

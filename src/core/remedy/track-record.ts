@@ -1,35 +1,41 @@
 import { uniqueBy } from '../base/lists.ts';
+import { hasWord } from '../base/text.ts';
+import { folderOf, partsOf } from '../findings/differences.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { Session } from '../sessions/session.ts';
 import { type Step, stepsOf } from '../sessions/steps.ts';
-import { isProbe } from '../shell/roles.ts';
+import { isProbe, isSifting, nameOf } from '../shell/roles.ts';
 import type { Segment } from '../shell/segments.ts';
 
 const SUCCESSES_TO_BE_GONE = 3;
 
-export type TrackRecord = {
-  successes: number;
-  /** It has done nothing but work since the newest finding, on several days. */
-  isGone: boolean;
+/** Calls of `command` that have all of `words` and none of `unless`, in one of `folders`. */
+export type CallPattern = {
+  command: string;
+  words?: string[];
+  unless?: string[];
+  folders?: string[];
 };
 
-/** The case against a rule: how often what it warns of worked. Every such command holds `word`. */
+/**
+ * The case against a rule: how often what it warns of worked, and whether it has done nothing but
+ * work on several days since the newest finding.
+ */
 export function trackRecord(
-  word: string,
-  isMeant: (segment: Segment, step: Step) => boolean,
+  pattern: CallPattern,
   findings: Finding[],
   sessions: Session[],
-): TrackRecord {
-  const matching = sessions.flatMap(stepsOf).filter(
-    (step) =>
-      !step.hasFailed &&
-      step.call.outcome === 'ok' &&
-      // This spares parsing the commands that cannot match.
-      step.call.command?.includes(word) &&
-      // After a pipe, a failure whose wording is unknown looks like a success.
-      !findings.some(({ quote }) => step.call.output?.includes(quote)) &&
-      step.segments.some((it) => !isProbe(it) && isMeant(it, step)),
-  );
+): { successes: number; isGone: boolean } {
+  const lastWord = pattern.command.split(' ').at(-1) ?? '';
+  const matching = sessions.flatMap(stepsOf).filter((step) => {
+    const { outcome, command = '', output = '' } = step.call;
+    // The search for the word spares parsing the commands that cannot match.
+    if (step.hasFailed || outcome !== 'ok' || !command.includes(lastWord)) return false;
+    // After a pipe, a failure can look like a success.
+    const isDoubtful =
+      findings.some(({ quote }) => output.includes(quote)) || step.segments.some(isSifting);
+    return !isDoubtful && step.segments.some((it) => fits(pattern, it, step));
+  });
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
   const newest = findings.at(-1)?.at;
   const since = worked.filter(({ call }) => newest && call.at && call.at > newest);
@@ -38,4 +44,22 @@ export function trackRecord(
     successes: worked.length,
     isGone: days.length > 1 && since.length >= SUCCESSES_TO_BE_GONE,
   };
+}
+
+function fits(
+  { command, words = [], unless = [], folders }: CallPattern,
+  segment: Segment,
+  step: Step,
+): boolean {
+  const typed = [segment.path, ...segment.args].join(' ');
+  const text = segment.words.flatMap(partsOf).join(' ');
+  // Behind a launcher or with `-C web` a command may work where it fails alone, so only its flags are judged there.
+  const isNamed = words.length + unless.length > 0 && nameOf(segment) === command;
+  return (
+    (`${typed} `.startsWith(`${command} `) || isNamed) &&
+    !isProbe(segment) &&
+    words.every((word) => hasWord(text, word)) &&
+    !unless.some((word) => hasWord(text, word)) &&
+    (folders?.includes(folderOf(step, segment)) ?? true)
+  );
 }

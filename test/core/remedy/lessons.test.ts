@@ -301,7 +301,7 @@ test.each([
   [
     'a push that was behind',
     [
-      fails('git push', 'error: failed to push some refs'),
+      fails('git push', 'error: failed to push some refs\nhint: Use git pull first.'),
       works('git pull --rebase'),
       works('git push'),
     ],

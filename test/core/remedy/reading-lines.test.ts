@@ -142,6 +142,7 @@ test('one formatter is one change, whatever its flags', async () => {
 test.each([
   ['- Never run `git add -A`.', 'git add -A', 'git add -A'],
   ['Do not use `pip install`; use `uv add`.', 'pip install rich', 'pip install'],
+  ['Never use `yarn`; it writes to the wrong lock file.', 'yarn add zod', 'yarn'],
   ['## Never\n\n- `--no-verify`', 'git commit --no-verify -m x', 'git --no-verify'],
 ])('%j, broken with no error, becomes a hook', async (text, command, block) => {
   expect(await judged({ 'AGENTS.md': text }, sessions(3, [works(command)]))).toMatchObject({
@@ -152,6 +153,12 @@ test.each([
 
 test.each([
   ['has a condition', 'Never run `git add -A` without looking first.', [works('git add -A')]],
+  ['is about code', 'Never use `echo`.', [works('echo done')]],
+  [
+    'the right command would match too',
+    'Never run `pytest`. Run `pytest -x`.',
+    [works('pytest -x')],
+  ],
   ['is only mentioned', 'Never run `git add -A`.', [works('rg "git add -A" docs')]],
   [
     'a person lifts',

@@ -90,3 +90,17 @@ test('a full rules section takes no more', async () => {
     'exceed the budget',
   );
 });
+
+test('a script is invented although each of its words stands somewhere, unless the repository defines it', async () => {
+  const model = async () => ({
+    gap: 'Gap.',
+    decision: 'add',
+    text: 'Always run `npm run lint`.',
+    headline: 'h',
+  });
+  const verdictWith = async (files) =>
+    (await weaknessesIn(transcripts, { 'eslint.config.js': '', ...files }, model))[0].verdict;
+
+  expect(await verdictWith({})).toBe('wait');
+  expect(await verdictWith({ 'package.json': '{"scripts":{"lint":"eslint"}}' })).toBe('change');
+});

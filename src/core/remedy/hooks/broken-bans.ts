@@ -7,6 +7,8 @@ import { isAboutAnotherPackage, mentionsOf } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import { codeSpansIn } from '../../harness/references.ts';
 import type { Session } from '../../sessions/session.ts';
+import { isWork } from '../../shell/roles.ts';
+import { splitCommand } from '../../shell/segments.ts';
 import { backtest, type Hit } from './backtest.ts';
 import { findingAt, type Lead } from './lead.ts';
 
@@ -14,16 +16,16 @@ import { findingAt, type Lead } from './lead.ts';
 const CONDITION =
   /\b(?:unless|without|except|when|while|if|until|before|after|only|for|in|inside|on|from|to|with|during|against)\b/i;
 
+const COMMAND = /^(?:[a-z][\w-]*(?: [\w.:=/-]+)*|--[\w-]+)$/;
+
 /** Commands that the harness bans, and that agents run all the same. No error gives those away. */
 export async function brokenBans(harness: Harness, sessions: Session[]): Promise<Lead[]> {
   const formats = unique(sessions.map(({ format }) => format)).sort();
-  const bans = linesIn(textsLoadedBy(formats, harness), ['prose']).flatMap((place) =>
+  const lines = linesIn(textsLoadedBy(formats, harness));
+  const bans = lines.flatMap((place) =>
     codeSpansIn(place.line.text)
-      .filter(
-        (span) =>
-          /^(?:[a-z][\w.-]*(?: [\w.:=/-]+)+|--[\w-]+)$/.test(span) &&
-          isBannedAt(place, span, harness),
-      )
+      .filter((command) => isBannedAt(place, command, harness))
+      .filter((command) => !mentionsOf(command, lines, harness).some((it) => it.stance === 'asks'))
       .map((command) => ({ place, command })),
   );
   const leads: Lead[] = [];
@@ -54,10 +56,14 @@ export async function brokenBans(harness: Harness, sessions: Session[]): Promise
 }
 
 function isBannedAt(place: Place, command: string, harness: Harness): boolean {
-  const [mention] = mentionsOf(command, [place], harness);
+  // `echo` or `export` in a rule about code is no command.
+  const isCommand =
+    COMMAND.test(command) && (command.includes(' ') || splitCommand(command).some(isWork));
+  const [mention] = isCommand ? mentionsOf(command, [place], harness) : [];
   if (mention?.stance !== 'bans' || isAboutAnotherPackage(place, ['.'], harness)) return false;
-  const sentence = mention.sentence.replace(/`[^`]*`/g, '');
-  return /\b(?:never|do not|don['’]t)\b|^\W*$/i.test(sentence) && !CONDITION.test(sentence);
+  const clause = mention.sentence.split(/[;—]|: | - /).find((it) => it.includes(command)) ?? '';
+  const prose = clause.replace(/`[^`]*`/g, '');
+  return /\b(?:never|do not|don['’]t)\b|^\W*$/i.test(prose) && !CONDITION.test(prose);
 }
 
 function wasAskedFor({ session, event }: Hit, command: string): boolean {
