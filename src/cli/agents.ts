@@ -1,4 +1,4 @@
-import { discoverOpencodeSessions, discoverSessions } from '../adapters/local/discovery.ts';
+import { discoverAllSessions } from '../adapters/local/discovery.ts';
 import { territoryOf } from '../adapters/local/territory.ts';
 import { InputError, orInputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
@@ -13,17 +13,16 @@ import {
   withHooks,
 } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { withProgress } from './terminal.ts';
+import { withFeedback } from './terminal.ts';
 
 const RECENT_MS = 90 * DAY_MS;
 
 /** The agents that have files in the repository, or recent sessions of it on this machine. */
 export async function agentsInUse(repository: string, { tree }: Harness): Promise<Format[]> {
   const territory = await territoryOf(repository);
-  const sessions = await withProgress(async (show) => [
-    ...(await discoverSessions(territory, { show, warnings: [] }, Date.now() - RECENT_MS)),
-    ...(await discoverOpencodeSessions(territory, { show, warnings: [] })),
-  ]);
+  const sessions = await withFeedback(({ show }) =>
+    discoverAllSessions(territory, { show, warnings: [] }, Date.now() - RECENT_MS),
+  );
   const seen = new Set([...sessions.map(({ format }) => format), ...agentsWithFiles(tree)]);
   return (Object.keys(AGENT_NAMES) as Format[]).filter(
     (agent) => agent !== 'text' && seen.has(agent),

@@ -14,7 +14,7 @@ import { paint, printJson, withFeedback } from './terminal.ts';
 
 const SHOWN = 5;
 
-type BacktestOptions = {
+export type BacktestOptions = {
   repo?: string;
   rule?: string;
   block?: string;

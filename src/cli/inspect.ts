@@ -33,14 +33,13 @@ export async function inspect(file: string, options: { json?: boolean }): Promis
       warning,
     });
 
-  const rows = {
+  printRows({
     Agent: AGENT_NAMES[format],
     Session: id === rootId ? id : `${id}, part of ${rootId}`,
     Prompts: counts.prompts,
     'Tool calls': `${counts.toolCalls}, of which ${counts.failedCalls} failed`,
     'Skipped lines': clip(skippedLines.join(', '), 200) || 'none',
-  };
-  printRows(rows);
+  });
 }
 
 function printLog({ kind, command, cause, line, fingerprint, excerpt }: CiLog): void {

@@ -8,7 +8,6 @@ import { addOperatorCommands } from './usage/operator.ts';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
-// Each command's code is imported only when it runs, so that none pays for the others' libraries.
 const program = new Command('harnessmith')
   .description(
     'Find the mistakes that coding agents repeat, and the smallest change that stops them.',

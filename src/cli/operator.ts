@@ -1,8 +1,20 @@
+import { z } from 'zod';
 import { LOGIN, logins } from '../adapters/local/state.ts';
-import { type Connection, serverUrl } from '../adapters/server-client.ts';
+import { callServer, type Connection, serverUrl } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { plural } from '../core/base/text.ts';
+import { printJson } from './terminal.ts';
 
-export type OperatorOptions = { server?: string; json?: boolean };
+export type OperatorOptions = { server?: string; name?: string; json?: boolean };
+
+const tokenSchema = z.object({ id: z.string(), name: z.string(), createdAt: z.string() });
+const jobSchema = z.object({
+  job: z.string(),
+  repositoryId: z.string(),
+  rounds: z.number(),
+  error: z.string(),
+  at: z.string(),
+});
 
 export async function asOperator(options: OperatorOptions): Promise<Connection> {
   const token = process.env.ADMIN_TOKEN;
@@ -10,4 +22,49 @@ export async function asOperator(options: OperatorOptions): Promise<Connection> 
   if (!token) throw new InputError("Set ADMIN_TOKEN to the server's.");
   if (!address) throw new InputError('Name the server with --server.');
   return { server: serverUrl(address), token };
+}
+
+export async function issueToken(repository: string, options: OperatorOptions): Promise<void> {
+  const answer = z.object({ id: z.string(), token: z.string() });
+  const route = `POST /repos/${repository}/tokens`;
+  const issued = await callServer(await asOperator(options), route, answer, { name: options.name });
+  if (options.json) return printJson(issued);
+  console.error(`Token ${issued.id} can only upload to ${repository}. It is not shown again.`);
+  console.log(issued.token);
+}
+
+export async function listTokens(repository: string, options: OperatorOptions): Promise<void> {
+  const route = `GET /repos/${repository}/tokens`;
+  const answer = z.object({ tokens: z.array(tokenSchema) });
+  const { tokens } = await callServer(await asOperator(options), route, answer);
+  if (options.json) return printJson({ tokens });
+  const rows = tokens.map(({ id, name, createdAt }) => `${id}  ${createdAt.slice(0, 10)}  ${name}`);
+  console.log(rows.join('\n') || `${repository} has no tokens.`);
+}
+
+export async function revokeToken(
+  repository: string,
+  id: string,
+  options: OperatorOptions,
+): Promise<void> {
+  const route = `DELETE /repos/${repository}/tokens/${encodeURIComponent(id)}`;
+  await callServer(await asOperator(options), route, z.object({}));
+  console.log(`Token ${id} is revoked.`);
+}
+
+export async function listJobs(options: OperatorOptions): Promise<void> {
+  const answer = z.object({ jobs: z.array(jobSchema) });
+  const { jobs } = await callServer(await asOperator(options), 'GET /jobs', answer);
+  if (options.json) return printJson({ jobs });
+  const rows = jobs.map(
+    ({ job, at, error }) => `${job}  ${at.slice(0, 16)}  ${error.replace(/\p{C}/gu, ' ')}`,
+  );
+  console.log(rows.join('\n') || 'No job is parked.');
+}
+
+export async function retryJobs(job: string | undefined, options: OperatorOptions): Promise<void> {
+  const answer = z.object({ retried: z.array(z.string()) });
+  const result = await callServer(await asOperator(options), 'POST /jobs/retry', answer, { job });
+  if (options.json) return printJson(result);
+  console.log(`Queued ${plural(result.retried.length, 'job')} again.`);
 }

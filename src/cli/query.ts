@@ -4,15 +4,14 @@ import type { Reply } from '../core/ask/history.ts';
 import { QUERIES, type QueryName } from '../core/ask/queries.ts';
 import { retrospective } from '../core/ask/retrospective.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { unique } from '../core/base/lists.ts';
 import { retroRequestIn } from '../core/proposals/comment-command.ts';
 import { askServer, type HistoryOptions, localHistory } from './history.ts';
 import { markdownAsText } from './markdown.ts';
-import { printJson, warn, withProgress } from './terminal.ts';
+import { printJson, withFeedback } from './terminal.ts';
 
 const KEPT_RETROSPECTIVES = 20;
 
-type QueryOptions = HistoryOptions & { since?: string; search?: string; json?: boolean };
+export type QueryOptions = HistoryOptions & { since?: string; search?: string; json?: boolean };
 type Local = Awaited<ReturnType<typeof localHistory>>;
 
 export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
@@ -61,13 +60,11 @@ async function answer(
   options: QueryOptions,
   locally: (history: Local) => Promise<Reply>,
 ): Promise<void> {
-  const warnings: string[] = [];
-  const { text, data } = await withProgress(async (step) =>
+  const { text, data } = await withFeedback(async (feedback) =>
     options.remote
       ? askServer(name, input, paths, options)
-      : locally(await localHistory(paths, options, { show: step, warnings })),
+      : locally(await localHistory(paths, options, feedback)),
   );
-  unique(warnings).forEach(warn);
   if (options.json) printJson({ ...data, text });
   else console.log(markdownAsText(text));
 }

@@ -14,6 +14,8 @@ import { paint, wrap } from './terminal.ts';
 const LISTED_WEAKNESSES = 10;
 const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
 
+type Proposed = PullRequestText & { diff: string };
+
 export type ScanResult = {
   sessions: SessionFile[];
   ciLogs: string[];
@@ -101,7 +103,7 @@ function weaknessAsText(weakness: Weakness, files: Map<string, string>): string 
   ].join('\n');
 }
 
-function pullRequestAsText({ title, body, diff }: PullRequestText & { diff: string }): string {
+function pullRequestAsText({ title, body, diff }: Proposed): string {
   // A hook's whole diff holds the guard, which is too long to show.
   const isHook = diff.includes(`+++ b/${RULES_PATH}`);
   const paragraphs = body.split('\n\n').flatMap((paragraph) => {
@@ -135,21 +137,14 @@ function tableAsText(table: string): string {
 function paintDiffLine(raw: string): string {
   const line = raw.replace(/[^\P{Cc}\t]/gu, '');
   if (/^(?:---|\+\+\+|@@) /.test(line)) return paint('cyan', line);
-  return line.startsWith('+')
-    ? paint('green', line)
-    : line.startsWith('-')
-      ? paint('red', line)
-      : line;
+  if (line.startsWith('+')) return paint('green', line);
+  return line.startsWith('-') ? paint('red', line) : line;
 }
 
-function pullRequestOf(result: ScanResult): (PullRequestText & { diff: string }) | undefined {
-  const [best] = result.weaknesses;
+function pullRequestOf({ weaknesses, sessionCount, modelUse }: ScanResult): Proposed | undefined {
+  const [best] = weaknesses;
   if (!best?.change) return undefined;
-  const audience = {
-    sessionCount: result.sessionCount,
-    quotesPeople: true,
-    modelUse: result.modelUse,
-  };
+  const audience = { sessionCount, quotesPeople: true, modelUse };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
 }
 

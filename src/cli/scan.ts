@@ -3,7 +3,6 @@ import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { unique } from '../core/base/lists.ts';
 import { shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
@@ -14,7 +13,7 @@ import { inWindow } from '../core/sessions/window.ts';
 import { connectToModel, critiqueAll } from './model.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
-import { printJson, warn, withProgress } from './terminal.ts';
+import { printJson, withFeedback } from './terminal.ts';
 
 export type ScanOptions = {
   repo?: string;
@@ -30,27 +29,25 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   let modelTokens = 0;
   const count = (usage: Usage): number => (modelTokens += usage.inputTokens + usage.outputTokens);
   const model = options.model ? await connectToModel(options.modelId, count) : undefined;
-  const warnings: string[] = [];
 
-  const result = await withProgress(async (show): Promise<ScanResult> => {
+  const result = await withFeedback(async (feedback): Promise<ScanResult> => {
     const harness = await loadCheckout(repository);
     if (harness.settingsFault) throw new InputError(harness.settingsFault);
     const ciRuns: CiRun[] = [];
-    const all = await gatherSessions(paths, repository, { show, warnings }, (log, file) =>
+    const all = await gatherSessions(paths, repository, feedback, (log, file) =>
       ciRuns.push(savedRun(log, file)),
     );
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
     const findings: Finding[] = sessions.flatMap(detect);
-    const critiques = model ? await critiqueAll(sessions, model, { show, warnings }) : [];
+    const critiques = model ? await critiqueAll(sessions, model, feedback) : [];
     findings.push(...critiques.flatMap((it) => it.findings));
-    show('Looking for what recurs');
+    feedback.show('Looking for what recurs');
     const { weaknesses, sessionCount, modelErrors } = await analyse(
       { origins: sessions, findings, sessions, ciRuns, harness },
       model,
     );
-    warnings.push(
-      ...modelErrors.map(({ message }) => `${message} The detectors carried on alone.`),
-    );
+    for (const { message } of modelErrors)
+      feedback.warnings.push(`${message} The detectors carried on alone.`);
     const hasGaps = modelErrors.length > 0 || critiques.some(({ error }) => error);
     return {
       sessions,
@@ -63,7 +60,6 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     };
   });
 
-  for (const warning of unique(warnings)) warn(warning);
   const change = options.apply ? result.weaknesses[0]?.change : undefined;
   if (change) {
     // A scan with the model is slow, so the files are read again.
@@ -77,15 +73,12 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
 /** A saved log counts as an agent's change. Logs that fetched the same thing are one change. */
 function savedRun(log: CiLog, file: string): CiRun {
-  const place = {
+  return {
     key: file,
     sha: shortHash(log.checkout ?? file, 40),
     branch: file,
     isDefaultBranch: false,
     isFork: false,
-  };
-  return {
-    ...place,
     workflow: '',
     hasPassed: false,
     at: '',

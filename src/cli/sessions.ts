@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import {
-  discoverOpencodeSessions,
-  discoverSessions,
+  discoverAllSessions,
   type Feedback,
   type SessionFile,
 } from '../adapters/local/discovery.ts';
@@ -34,12 +33,7 @@ export async function gatherSessions(
   const territory = await territoryOf(repository);
   const ids = args.filter(isSessionId);
   const needsSearch = args.length === 0 || ids.length > 0;
-  const local = needsSearch
-    ? [
-        ...(await discoverSessions(territory, feedback)),
-        ...(await discoverOpencodeSessions(territory, feedback)),
-      ]
-    : [];
+  const local = needsSearch ? await discoverAllSessions(territory, feedback) : [];
 
   const sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
   for (const path of args.filter((arg) => !ids.includes(arg)))

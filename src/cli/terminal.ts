@@ -18,25 +18,15 @@ export function warn(message: string): void {
   console.error(`warning: ${message}`);
 }
 
-/** Runs `work` with a spinner, where standard error is a terminal. */
-export async function withProgress<T>(
-  work: (show: (step: string) => void) => Promise<T>,
-): Promise<T> {
-  const spinner = process.stderr.isTTY ? yoctoSpinner().start() : undefined;
-  try {
-    return await work((step) => {
-      if (spinner) spinner.text = step;
-    });
-  } finally {
-    spinner?.stop();
-  }
-}
-
-/** Runs `work` with a spinner, and then prints the warnings that it collected. */
+/** Runs `work` with a spinner, where standard error is a terminal, and then prints its warnings. */
 export async function withFeedback<T>(work: (feedback: Feedback) => Promise<T>): Promise<T> {
+  const spinner = process.stderr.isTTY ? yoctoSpinner().start() : undefined;
   const warnings: string[] = [];
-  const result = await withProgress((show) => work({ show, warnings }));
-  warnings.forEach(warn);
+  const show = (step: string): void => {
+    if (spinner) spinner.text = step;
+  };
+  const result = await work({ show, warnings }).finally(() => spinner?.stop());
+  new Set(warnings).forEach(warn);
   return result;
 }
 

@@ -14,7 +14,7 @@ import {
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
 import { gatherSessions } from './sessions.ts';
-import { printJson, withFeedback, withProgress } from './terminal.ts';
+import { printJson, withFeedback } from './terminal.ts';
 
 type UploadOptions = {
   repo?: string;
@@ -40,7 +40,7 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
   const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
   const targets = named ? [named] : await remotesOf(repository);
   const target = await firstOpenTarget(await connect(), targets);
-  const outcomes = await withProgress(async (show) => {
+  const outcomes = await withFeedback(async ({ show }) => {
     const sent: UploadResult[] = [];
     for (const session of sessions) {
       show(`Uploading ${sent.length + 1} of ${sessions.length}`);
@@ -48,7 +48,15 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
     }
     return sent;
   });
-  report(outcomes, target, options);
+
+  const count = (status: string): number =>
+    outcomes.filter((outcome) => outcome.status === status).length;
+  for (const { file, error } of outcomes) if (error) console.error(`error: ${file}: ${error}`);
+  if (count('refused') > 0) process.exitCode = 1;
+  if (options.json) return printJson({ repository: target, sessions: outcomes });
+  console.log(
+    `Uploaded ${plural(count('stored'), 'session')} to ${target}. ${count('unchanged')} were there already.`,
+  );
 }
 
 /** A login's token goes only to its own server. An Actions token expires, so each use renews it. */
@@ -85,15 +93,4 @@ async function send(
     if (![400, 409, 413].includes(error.status)) throw error;
     return { id, file, status: 'refused', error: error.message };
   }
-}
-
-function report(outcomes: UploadResult[], target: string, { json }: UploadOptions): void {
-  const count = (status: string): number =>
-    outcomes.filter((outcome) => outcome.status === status).length;
-  for (const { file, error } of outcomes) if (error) console.error(`error: ${file}: ${error}`);
-  if (count('refused') > 0) process.exitCode = 1;
-  if (json) return printJson({ repository: target, sessions: outcomes });
-  console.log(
-    `Uploaded ${plural(count('stored'), 'session')} to ${target}. ${count('unchanged')} were there already.`,
-  );
 }

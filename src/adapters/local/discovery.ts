@@ -4,7 +4,7 @@ import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { readSession } from '../../core/sessions/read-session.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { candidatesFor, type FoundTranscript } from './agent-folders.ts';
-import { opencodeExport, opencodeSessions } from './opencode.ts';
+import { opencode, opencodeSessions } from './opencode.ts';
 import type { Territory } from './territory.ts';
 import { readTranscript } from './transcripts.ts';
 
@@ -31,16 +31,20 @@ export async function discoverSessions(
   return sessions;
 }
 
-export async function discoverOpencodeSessions(
-  { roots: [root = '.'], rootOf }: Territory,
+/** Also OpenCode's, which takes longer, because its program must export each one. */
+export async function discoverAllSessions(
+  territory: Territory,
   feedback: Feedback,
+  since = 0,
 ): Promise<SessionFile[]> {
-  const sessions: SessionFile[] = [];
+  const sessions = await discoverSessions(territory, feedback, since);
+  const { roots, rootOf } = territory;
+  const [root = '.'] = roots;
   try {
     for (const { id, directory } of await opencodeSessions(root)) {
       if (!rootOf(directory)) continue;
       feedback.show(`Exporting ${id} from OpenCode`);
-      const exported = Readable.from([await opencodeExport(root, id)]);
+      const exported = Readable.from([await opencode(root, 'export', id)]);
       const session = await readSession(exported, { rootOf }).catch(unlessEmpty);
       if (session) sessions.push({ ...session, file: `opencode export ${id}` });
     }

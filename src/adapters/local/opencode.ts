@@ -18,12 +18,8 @@ export async function opencodeSessions(repository: string): Promise<z.infer<type
   return listSchema.safeParse(parseJson(printed.toString())).data ?? [];
 }
 
-export function opencodeExport(repository: string, id: string): Promise<Buffer> {
-  return opencode(repository, 'export', id);
-}
-
 /** Runs `opencode` with its output sent to a file, because it truncates long output in a pipe. */
-async function opencode(cwd: string, ...args: string[]): Promise<Buffer> {
+export async function opencode(cwd: string, ...args: string[]): Promise<Buffer> {
   const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
   const output = await open(join(folder, 'output'), 'w');
   try {

@@ -1,6 +1,8 @@
 import { Option, type Command } from 'commander';
+import type { BacktestOptions } from '../backtest.ts';
 import type { ScanOptions } from '../scan.ts';
-import { json, repo, sessions } from './options.ts';
+import { lazily } from './lazily.ts';
+import { json, model, modelId, repo, sessions } from './options.ts';
 
 /** The commands that need no server. */
 export function addCheckoutCommands(program: Command): void {
@@ -10,8 +12,8 @@ export function addCheckoutCommands(program: Command): void {
     .addArgument(sessions)
     .addOption(repo)
     .option('--all', 'use every session, not only those in the window')
-    .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
-    .option('--model-id <id>', 'the model that --model asks')
+    .addOption(model)
+    .addOption(modelId)
     .option('--apply', 'write the change to the working tree')
     .addOption(json)
     .action(async (paths: string[], options: ScanOptions, command: Command) => {
@@ -24,7 +26,7 @@ export function addCheckoutCommands(program: Command): void {
     .description('show how one transcript or CI log is read')
     .argument('<file>')
     .addOption(json)
-    .action(async (file, options) => (await import('../inspect.ts')).inspect(file, options));
+    .action(lazily(() => import('../inspect.ts'), 'inspect'));
 
   program
     .command('check')
@@ -35,7 +37,7 @@ export function addCheckoutCommands(program: Command): void {
       'what LOCKED blocks are compared with (default: origin/HEAD, else HEAD)',
     )
     .addOption(json)
-    .action(async (options) => (await import('../check.ts')).check(options));
+    .action(lazily(() => import('../check.ts'), 'check'));
 
   program
     .command('backtest')
@@ -55,7 +57,7 @@ export function addCheckoutCommands(program: Command): void {
     )
     .addOption(repo)
     .addOption(json)
-    .action(async (args, options, command: Command) => {
+    .action(async (args: string[], options: BacktestOptions, command: Command) => {
       if (options.unless && !options.block) command.error('error: --unless needs --block');
       await (await import('../backtest.ts')).backtest(args, options);
     });

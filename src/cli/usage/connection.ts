@@ -1,4 +1,5 @@
 import { Argument, Option, type Command } from 'commander';
+import { lazily } from './lazily.ts';
 import { json, repo, server, sessions, to } from './options.ts';
 
 const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
@@ -13,13 +14,13 @@ export function addConnectionCommands(program: Command): void {
     .addOption(
       new Option('--read', 'get a second token, for reading the history').conflicts('withToken'),
     )
-    .action(async (address, options) => (await import('../login.ts')).login(address, options));
+    .action(lazily(() => import('../login.ts'), 'login'));
 
   program
     .command('logout')
     .description("revoke this machine's token")
     .option('--force', 'forget it even if the server cannot be reached')
-    .action(async (options) => (await import('../login.ts')).logout(options));
+    .action(lazily(() => import('../login.ts'), 'logout'));
 
   program
     .command('init')
@@ -28,14 +29,14 @@ export function addConnectionCommands(program: Command): void {
     .addOption(
       new Option('--agent <names...>', 'the agents (default: those in use)').choices(AGENTS),
     )
-    .action(async (options) => (await import('../init.ts')).init(options));
+    .action(lazily(() => import('../init.ts'), 'init'));
 
   program
     .command('doctor')
     .description('say what is wired and what is not')
     .addOption(repo)
     .addOption(json)
-    .action(async (options) => (await import('../doctor.ts')).doctor(options));
+    .action(lazily(() => import('../doctor.ts'), 'doctor'));
 
   program
     .command('upload')
@@ -46,7 +47,7 @@ export function addConnectionCommands(program: Command): void {
     .addOption(server)
     .option('--dry-run', 'print exactly what would be sent, and send nothing')
     .addOption(json)
-    .action(async (args, options) => (await import('../upload.ts')).upload(args, options));
+    .action(lazily(() => import('../upload.ts'), 'upload'));
 
   program
     .command('hook', { hidden: true })
@@ -67,5 +68,5 @@ export function addConnectionCommands(program: Command): void {
     .addOption(to)
     .addOption(server)
     .addOption(json)
-    .action(async (id, options) => (await import('../forget.ts')).forget(id, options));
+    .action(lazily(() => import('../forget.ts'), 'forget'));
 }

@@ -1,5 +1,7 @@
 import { Option, type Command } from 'commander';
-import { json, repo, sessions, since, to } from './options.ts';
+import type { QueryOptions } from '../query.ts';
+import { lazily } from './lazily.ts';
+import { json, model, modelId, repo, sessions, since, to } from './options.ts';
 
 /** The commands that query this machine's sessions, or the server's. */
 export function addHistoryCommands(program: Command): void {
@@ -21,18 +23,16 @@ export function addHistoryCommands(program: Command): void {
       'a question, a session id, or `since 7d`; also transcripts to read, or - for a pasted terminal',
     )
     .addOption(since)
-    .option('--model', 'also ask Claude, with ANTHROPIC_API_KEY')
-    .option('--model-id <id>', 'the model that --model asks')
+    .addOption(model)
+    .addOption(modelId)
     .addOption(json)
-    .action(async (words, options) => (await import('../query.ts')).retro(words, options));
+    .action(lazily(() => import('../query.ts'), 'retro'));
 
   historyCommand('show', 'show a cited line of a session in its context')
     .argument('<session[:line]>')
     .addArgument(sessions)
     .addOption(json)
-    .action(async (line, paths, options) =>
-      (await import('../query.ts')).show(line, paths, options),
-    );
+    .action(lazily(() => import('../query.ts'), 'show'));
 
   for (const [name, description, ...options] of [
     ['audit', 'say whether the instructions, hooks and permissions work'],
@@ -48,12 +48,14 @@ export function addHistoryCommands(program: Command): void {
   ] as const) {
     const command = historyCommand(name, description).addArgument(sessions);
     for (const option of [...options, json]) command.addOption(option);
-    command.action(async (paths, given) => (await import('../query.ts')).query(name, paths, given));
+    command.action(async (paths: string[], given: QueryOptions) =>
+      (await import('../query.ts')).query(name, paths, given),
+    );
   }
 
   historyCommand('mcp', 'serve those queries to an agent, read-only, on standard input and output')
     .addArgument(sessions)
-    .action(async (paths, options) =>
+    .action(async (paths: string[], options: QueryOptions) =>
       (await import('../mcp.ts')).mcp(paths, options, program.version() ?? ''),
     );
 }

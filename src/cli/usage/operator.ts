@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { lazily } from './lazily.ts';
 import { fullName, json, server } from './options.ts';
 
 const ROLES = ['web', 'worker', 'both'];
@@ -11,7 +12,7 @@ export function addOperatorCommands(program: Command): void {
     .addOption(
       new Option('--role <role>', 'what this process does (default: ROLE, or both)').choices(ROLES),
     )
-    .action(async (options) => (await import('../serve.ts')).serve(options));
+    .action(lazily(() => import('../serve.ts'), 'serve'));
 
   const token = program
     .command('token')
@@ -22,19 +23,19 @@ export function addOperatorCommands(program: Command): void {
     .option('--name <text>', 'what it is for')
     .addOption(server)
     .addOption(json)
-    .action(async (name, options) => (await import('../token.ts')).issue(name, options));
+    .action(lazily(() => import('../operator.ts'), 'issueToken'));
   token
     .command('list')
     .addArgument(fullName)
     .addOption(server)
     .addOption(json)
-    .action(async (name, options) => (await import('../token.ts')).list(name, options));
+    .action(lazily(() => import('../operator.ts'), 'listTokens'));
   token
     .command('revoke')
     .addArgument(fullName)
     .argument('<id>')
     .addOption(server)
-    .action(async (name, id, options) => (await import('../token.ts')).revoke(name, id, options));
+    .action(lazily(() => import('../operator.ts'), 'revokeToken'));
 
   const jobs = program
     .command('jobs')
@@ -43,11 +44,11 @@ export function addOperatorCommands(program: Command): void {
     .command('list', { isDefault: true })
     .addOption(server)
     .addOption(json)
-    .action(async (options) => (await import('../jobs.ts')).list(options));
+    .action(lazily(() => import('../operator.ts'), 'listJobs'));
   jobs
     .command('retry')
     .argument('[job]', 'default: all that are parked')
     .addOption(server)
     .addOption(json)
-    .action(async (job, options) => (await import('../jobs.ts')).retry(job, options));
+    .action(lazily(() => import('../operator.ts'), 'retryJobs'));
 }
