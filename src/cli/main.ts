@@ -1,14 +1,15 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { addCheckoutCommands } from './usage/checkout.ts';
 import { addConnectionCommands } from './usage/connection.ts';
 import { addHistoryCommands } from './usage/history.ts';
 import { addOperatorCommands } from './usage/operator.ts';
+import { Usage } from './usage/usage.ts';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
-const program = new Command('harnessmith')
+const program = new Usage('harnessmith')
   .description(
     'Find the mistakes that coding agents repeat, and the smallest change that stops them.',
   )

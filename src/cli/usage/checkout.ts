@@ -1,21 +1,19 @@
 import { Option, type Command } from 'commander';
 import type { BacktestOptions } from '../backtest.ts';
 import type { ScanOptions } from '../scan.ts';
-import { lazily } from './lazily.ts';
 import { json, model, modelId, repo, sessions } from './options.ts';
+import type { Usage } from './usage.ts';
 
 /** The commands that need no server. */
-export function addCheckoutCommands(program: Command): void {
+export function addCheckoutCommands(program: Usage): void {
   program
     .command('scan')
     .description("list a repository's weaknesses, and the pull request that the App would open")
-    .addArgument(sessions)
-    .addOption(repo)
+    .takes(sessions, repo)
     .option('--all', 'use every session, not only those in the window')
-    .addOption(model)
-    .addOption(modelId)
+    .takes(model, modelId)
     .option('--apply', 'write the change to the working tree')
-    .addOption(json)
+    .takes(json)
     .action(async (paths: string[], options: ScanOptions, command: Command) => {
       if (options.modelId && !options.model) command.error('error: --model-id needs --model');
       await (await import('../scan.ts')).scan(paths, options);
@@ -25,24 +23,24 @@ export function addCheckoutCommands(program: Command): void {
     .command('inspect')
     .description('show how one transcript or CI log is read')
     .argument('<file>')
-    .addOption(json)
-    .action(lazily(() => import('../inspect.ts'), 'inspect'));
+    .takes(json)
+    .runs(() => import('../inspect.ts'), 'inspect');
 
   program
     .command('check')
     .description('check the budget, LOCKED blocks, required sections, settings and hook rules')
-    .addOption(repo)
+    .takes(repo)
     .option(
       '--base <commit>',
       'what LOCKED blocks are compared with (default: origin/HEAD, else HEAD)',
     )
-    .addOption(json)
-    .action(lazily(() => import('../check.ts'), 'check'));
+    .takes(json)
+    .runs(() => import('../check.ts'), 'check');
 
   program
     .command('backtest')
     .description("try hook rules on past sessions (default: the repository's rules)")
-    .addArgument(sessions)
+    .takes(sessions)
     .option('--block <command>', 'try a rule that blocks this command')
     .option(
       '--unless <word>',
@@ -55,8 +53,7 @@ export function addCheckoutCommands(program: Command): void {
         'unless',
       ]),
     )
-    .addOption(repo)
-    .addOption(json)
+    .takes(repo, json)
     .action(async (args: string[], options: BacktestOptions, command: Command) => {
       if (options.unless && !options.block) command.error('error: --unless needs --block');
       await (await import('../backtest.ts')).backtest(args, options);

@@ -1,11 +1,11 @@
-import { Argument, Option, type Command } from 'commander';
-import { lazily } from './lazily.ts';
+import { Argument, Option } from 'commander';
 import { json, repo, server, sessions, to } from './options.ts';
+import type { Usage } from './usage.ts';
 
 const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
 
 /** The commands that upload sessions to a server, or delete them there. */
-export function addConnectionCommands(program: Command): void {
+export function addConnectionCommands(program: Usage): void {
   program
     .command('login')
     .description('connect this machine to a Harnessmith server, through GitHub')
@@ -14,40 +14,36 @@ export function addConnectionCommands(program: Command): void {
     .addOption(
       new Option('--read', 'get a second token, for reading the history').conflicts('withToken'),
     )
-    .action(lazily(() => import('../login.ts'), 'login'));
+    .runs(() => import('../login.ts'), 'login');
 
   program
     .command('logout')
     .description("revoke this machine's token")
     .option('--force', 'forget it even if the server cannot be reached')
-    .action(lazily(() => import('../login.ts'), 'logout'));
+    .runs(() => import('../login.ts'), 'logout');
 
   program
     .command('init')
     .description("add the hooks that upload each session to the agents' settings")
-    .addOption(repo)
+    .takes(repo)
     .addOption(
       new Option('--agent <names...>', 'the agents (default: those in use)').choices(AGENTS),
     )
-    .action(lazily(() => import('../init.ts'), 'init'));
+    .runs(() => import('../init.ts'), 'init');
 
   program
     .command('doctor')
     .description('say what is wired and what is not')
-    .addOption(repo)
-    .addOption(json)
-    .action(lazily(() => import('../doctor.ts'), 'doctor'));
+    .takes(repo, json)
+    .runs(() => import('../doctor.ts'), 'doctor');
 
   program
     .command('upload')
     .description('redact sessions and send them to the server')
-    .addArgument(sessions)
-    .addOption(repo)
-    .addOption(to)
-    .addOption(server)
+    .takes(sessions, repo, to, server)
     .option('--dry-run', 'print exactly what would be sent, and send nothing')
-    .addOption(json)
-    .action(lazily(() => import('../upload.ts'), 'upload'));
+    .takes(json)
+    .runs(() => import('../upload.ts'), 'upload');
 
   program
     .command('hook', { hidden: true })
@@ -64,9 +60,6 @@ export function addConnectionCommands(program: Command): void {
       'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN',
     )
     .argument('<session>', 'its id, or a unique prefix')
-    .addOption(repo)
-    .addOption(to)
-    .addOption(server)
-    .addOption(json)
-    .action(lazily(() => import('../forget.ts'), 'forget'));
+    .takes(repo, to, server, json)
+    .runs(() => import('../forget.ts'), 'forget');
 }

@@ -1,20 +1,20 @@
-import { Option, type Command } from 'commander';
+import { Option } from 'commander';
 import type { QueryOptions } from '../query.ts';
-import { lazily } from './lazily.ts';
 import { json, model, modelId, repo, sessions, since, to } from './options.ts';
+import type { Usage } from './usage.ts';
 
 /** The commands that query this machine's sessions, or the server's. */
-export function addHistoryCommands(program: Command): void {
-  function historyCommand(name: string, description: string): Command {
+export function addHistoryCommands(program: Usage): void {
+  function historyCommand(name: string, description: string): Usage {
     return program
       .command(name)
       .description(description)
-      .addOption(repo)
+      .takes(repo)
       .option(
         '--remote',
         "ask the server, after `login --read`, instead of reading this machine's sessions",
       )
-      .addOption(to);
+      .takes(to);
   }
 
   historyCommand('retro', 'say what went wrong twice or more and what to do, or answer a question')
@@ -22,17 +22,13 @@ export function addHistoryCommands(program: Command): void {
       '[words...]',
       'a question, a session id, or `since 7d`; also transcripts to read, or - for a pasted terminal',
     )
-    .addOption(since)
-    .addOption(model)
-    .addOption(modelId)
-    .addOption(json)
-    .action(lazily(() => import('../query.ts'), 'retro'));
+    .takes(since, model, modelId, json)
+    .runs(() => import('../query.ts'), 'retro');
 
   historyCommand('show', 'show a cited line of a session in its context')
     .argument('<session[:line]>')
-    .addArgument(sessions)
-    .addOption(json)
-    .action(lazily(() => import('../query.ts'), 'show'));
+    .takes(sessions, json)
+    .runs(() => import('../query.ts'), 'show');
 
   for (const [name, description, ...options] of [
     ['audit', 'say whether the instructions, hooks and permissions work'],
@@ -46,15 +42,15 @@ export function addHistoryCommands(program: Command): void {
     ],
     ['tools', 'show calls, error and denial rates and durations for each tool', since],
   ] as const) {
-    const command = historyCommand(name, description).addArgument(sessions);
-    for (const option of [...options, json]) command.addOption(option);
-    command.action(async (paths: string[], given: QueryOptions) =>
-      (await import('../query.ts')).query(name, paths, given),
-    );
+    historyCommand(name, description)
+      .takes(sessions, ...options, json)
+      .action(async (paths: string[], given: QueryOptions) =>
+        (await import('../query.ts')).query(name, paths, given),
+      );
   }
 
   historyCommand('mcp', 'serve those queries to an agent, read-only, on standard input and output')
-    .addArgument(sessions)
+    .takes(sessions)
     .action(async (paths: string[], options: QueryOptions) =>
       (await import('../mcp.ts')).mcp(paths, options, program.version() ?? ''),
     );
