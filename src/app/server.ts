@@ -25,7 +25,7 @@ export type RunningServer = {
 };
 
 export async function startServer(settings: Settings): Promise<RunningServer> {
-  const { host, port, role } = settings;
+  const { HOST, PORT, ROLE } = settings;
   const services = await startServices(settings);
   const { setupKey } = await loadApp(services.store);
   const listener = getRequestListener(routes(services).fetch, {
@@ -36,19 +36,19 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     response.once('finish', () => server.listening || server.closeIdleConnections());
     void listener(request, response);
   });
-  await once(server.listen(port, host), 'listening').catch(async (error: Error) => {
+  await once(server.listen(PORT, HOST), 'listening').catch(async (error: Error) => {
     await services.close();
     throw new InputError(`Cannot listen (${error.message}). Check HOST and PORT.`);
   });
 
   const stopping = new AbortController();
-  const sweeping = role === 'web' ? undefined : keepSweeping(services, stopping.signal);
+  const sweeping = ROLE === 'web' ? undefined : keepSweeping(services, stopping.signal);
 
   const url = urlOf(server.address() as AddressInfo);
   return {
     url,
     setupUrl:
-      role === 'worker' || (await services.github()) ? undefined : `${url}/setup?key=${setupKey}`,
+      ROLE === 'worker' || (await services.github()) ? undefined : `${url}/setup?key=${setupKey}`,
     services,
     async close() {
       stopping.abort();

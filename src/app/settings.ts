@@ -18,10 +18,13 @@ export const environmentSchema = z.object({
   APP_ID: z.coerce.number('must be a number').int().positive().optional(),
   PRIVATE_KEY: privateKey.optional(),
   WEBHOOK_SECRET: z.string().optional(),
-  GITHUB_API_URL: webUrl.default('https://api.github.com'),
+  GITHUB_API_URL: webUrl
+    .transform((url) => url.replace(/\/$/, ''))
+    .default('https://api.github.com'),
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_BASE_URL: webUrl.optional(),
   MODEL_ID: z.string().optional(),
+  /** For each repository. */
   DAILY_TOKEN_BUDGET: whole(0, 1e9).default(2_000_000),
   DATABASE_URL: z
     .string()
@@ -56,24 +59,10 @@ const settingsSchema = environmentSchema.transform((env) => {
     );
   const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl, MODEL_ID: modelId } = env;
   return {
-    role: env.ROLE,
-    retentionDays: env.RETENTION_DAYS,
-    graceDays: env.UNINSTALL_GRACE_DAYS,
+    ...env,
     credentials: credentialsOf(env),
-    githubApiUrl: env.GITHUB_API_URL.replace(/\/$/, ''),
     model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
-    /** The token budget of each repository. */
-    dailyTokens: env.DAILY_TOKEN_BUDGET,
     database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
-    redisUrl: env.REDIS_URL,
-    host: env.HOST,
-    port: env.PORT,
-    adminToken: env.ADMIN_TOKEN,
-    metricsToken: env.METRICS_TOKEN,
-    publicUrl: env.PUBLIC_URL,
-    oidcIssuer: env.OIDC_ISSUER,
-    uploadsPerMinute: env.UPLOADS_PER_MINUTE,
-    logLevel: env.LOG_LEVEL,
     timing: { debounceMs: 5000, retryMs: 2000, sweepMs: env.SWEEP_SECONDS * 1000 },
   };
 });

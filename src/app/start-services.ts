@@ -21,11 +21,11 @@ import type { Settings } from './settings.ts';
 const LONGEST_DEBOUNCE_MS = 60_000;
 
 export async function startServices(settings: Settings): Promise<Services> {
-  const log = createLog(settings.logLevel);
+  const log = createLog(settings.LOG_LEVEL);
   const onError = (error: Error): void => log.error({ err: error }, 'Background work failed');
   const database = await openDatabase(settings.database, onError);
   const { store, pool } = database;
-  const backend = await openBackend({ redisUrl: settings.redisUrl, pool }, onError).catch(
+  const backend = await openBackend({ redisUrl: settings.REDIS_URL, pool }, onError).catch(
     async (error: unknown) => {
       await database.close();
       throw error;
@@ -70,7 +70,7 @@ export async function startServices(settings: Settings): Promise<Services> {
       await database.close();
     },
   };
-  const workers = (settings.role === 'web' ? [] : JOB_NAMES).map((name) =>
+  const workers = (settings.ROLE === 'web' ? [] : JOB_NAMES).map((name) =>
     startWorker(backend, name, handlerFor(name, services), onError),
   );
   return services;
@@ -79,7 +79,7 @@ export async function startServices(settings: Settings): Promise<Services> {
 function modelFor({ settings, store }: Services, id: RepositoryId): Model | undefined {
   if (!settings.model) return undefined;
   const model = anthropicModel(settings.model, (usage) => recordUsage(store, id, usage));
-  return withStoredAnswers(withinBudget(model, store, id, settings.dailyTokens), store, id);
+  return withStoredAnswers(withinBudget(model, store, id, settings.DAILY_TOKEN_BUDGET), store, id);
 }
 
 async function connectToGitHub(services: Services): Promise<GitHubApp | undefined> {
@@ -90,12 +90,12 @@ async function connectToGitHub(services: Services): Promise<GitHubApp | undefine
   // At the debug level, Probot would log whole comments and requests.
   const quieter = log.child({}, { level: log.isLevelEnabled('debug') ? 'info' : log.level });
   const probot = createProbot(credentials, {
-    baseUrl: settings.githubApiUrl,
+    baseUrl: settings.GITHUB_API_URL,
     log: quieter,
     pauseMs: settings.timing.retryMs / 10,
   });
   await probot.load(() => handleEvents(probot, credentials.appId, services));
-  return { probot, publicUrl: settings.publicUrl ?? stored.publicUrl ?? undefined };
+  return { probot, publicUrl: settings.PUBLIC_URL ?? stored.publicUrl ?? undefined };
 }
 
 function createLog(level: string): Logger {

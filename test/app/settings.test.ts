@@ -5,8 +5,8 @@ import { APP } from '../support/github/fake-github.ts';
 
 test('with nothing set, the server is local and embedded', () => {
   expect(readSettings({ PORT: '' })).toMatchObject({
-    host: '127.0.0.1',
-    port: 3000,
+    HOST: '127.0.0.1',
+    PORT: 3000,
     database: { url: undefined },
   });
 });

@@ -1,3 +1,4 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { uniqueBy } from '../../core/base/lists.ts';
 import { clip } from '../../core/base/text.ts';
 import { DAY_MS } from '../../core/base/time.ts';
@@ -16,12 +17,7 @@ const LOG_PATIENCE_MS = 15 * 60 * 1000;
 const RESERVED_REQUESTS = 500;
 const BACKFILLED = { days: 30, runs: 1000, failures: 150 };
 
-type Job = {
-  id: number;
-  name: string;
-  html_url: string | null;
-  steps?: { name: string; conclusion: string | null }[];
-};
+type Job = RestEndpointMethodTypes['actions']['getJobForWorkflowRun']['response']['data'];
 
 /** A run's failed jobs. If the rate limit is nearly spent, the time when it resets instead. */
 export async function failuresOf(

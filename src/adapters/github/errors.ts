@@ -28,14 +28,11 @@ export async function whyRefused(write: Promise<unknown>): Promise<string | unde
   }
 }
 
-export async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
+export function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error: unknown): undefined => {
     // The git routes of an empty repository answer 409.
-    if (hasStatus(error, 404, 409)) return undefined;
-    throw error;
-  }
+    if (!hasStatus(error, 404, 409)) throw error;
+  });
 }
 
 export function isSuspension(error: unknown): boolean {

@@ -46,15 +46,10 @@ export async function completeRegistration(
 ): Promise<{ credentials: AppCredentials; installUrl: string; settingsUrl: string }> {
   const { data } = await new Octokit({ baseUrl: apiUrl }).rest.apps.createFromManifest({ code });
   if (!data.webhook_secret) throw new Error('GitHub registered the App without a webhook secret.');
-  const credentials = {
-    appId: data.id,
-    privateKey: data.pem,
-    webhookSecret: data.webhook_secret,
-  };
   const { login = '', type } = Object(data.owner) as { login?: string; type?: string };
   const account = type === 'Organization' ? `/organizations/${login}` : '';
   return {
-    credentials,
+    credentials: { appId: data.id, privateKey: data.pem, webhookSecret: data.webhook_secret },
     installUrl: `${data.html_url}/installations/new`,
     settingsUrl: `${websiteOf(apiUrl)}${account}/settings/apps/${data.slug}`,
   };

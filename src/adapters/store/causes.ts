@@ -1,17 +1,14 @@
 import type { Memory } from '../../core/causes/identity.ts';
+import { insertOnce, rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 export async function loadMemory(store: Store, repositoryId: RepositoryId): Promise<Memory> {
-  const causes = await store
-    .selectFrom('causes')
+  const causes = await rowsOf(store, 'causes', repositoryId)
     .select(['cause', 'description', 'sameAs'])
-    .where('repositoryId', '=', repositoryId)
     .orderBy('rowId')
     .execute();
-  const aliases = await store
-    .selectFrom('aliases')
+  const aliases = await rowsOf(store, 'aliases', repositoryId)
     .select(['causeHash', 'weaknessId'])
-    .where('repositoryId', '=', repositoryId)
     .orderBy('rowId')
     .execute();
   return { knownCauses: causes.map((it) => ({ ...it, sameAs: it.sameAs ?? undefined })), aliases };
@@ -22,16 +19,8 @@ export async function addToMemory(
   repositoryId: RepositoryId,
   { knownCauses, aliases }: Memory,
 ): Promise<void> {
-  for (const [table, rows] of [
-    ['causes', knownCauses],
-    ['aliases', aliases],
-  ] as const) {
-    for (const row of rows) {
-      await store
-        .insertInto(table)
-        .values({ repositoryId, ...row })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute();
-    }
-  }
+  for (const cause of knownCauses)
+    await insertOnce(store, 'causes', { repositoryId, ...cause }).execute();
+  for (const alias of aliases)
+    await insertOnce(store, 'aliases', { repositoryId, ...alias }).execute();
 }

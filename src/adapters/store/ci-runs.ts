@@ -2,6 +2,7 @@ import { type Selectable, sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import { oweReconcile } from './repositories.ts';
+import { insertOnce, rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type CiRunRow = Selectable<Tables['ciRuns']>;
@@ -12,20 +13,10 @@ export async function saveCiRun(
   repositoryId: RepositoryId,
   run: CiRun,
 ): Promise<string | undefined> {
-  const row = await store
-    .insertInto('ciRuns')
-    .values({
-      repositoryId,
-      key: run.key,
-      branch: run.branch,
-      at: new Date(run.at),
-      run: JSON.stringify(run),
-      dueAt: new Date(),
-    })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning('rowId')
-    .executeTakeFirst();
-  return row?.rowId;
+  const { key, branch } = run;
+  const row = { repositoryId, key, branch, at: new Date(run.at), dueAt: new Date() };
+  const insert = insertOnce(store, 'ciRuns', { ...row, run: JSON.stringify(run) });
+  return (await insert.returning('rowId').executeTakeFirst())?.rowId;
 }
 
 export function loadCiRun(store: Store, rowId: string): Promise<CiRunRow | undefined> {
@@ -60,7 +51,7 @@ export async function loadCiRuns(
   days: number,
   branch?: string,
 ): Promise<CiRunRow[]> {
-  const runs = store.selectFrom('ciRuns').where('repositoryId', '=', repositoryId);
+  const runs = rowsOf(store, 'ciRuns', repositoryId);
   const newest = await runs.select('at').orderBy('at', 'desc').limit(1).executeTakeFirst();
   const window = runs
     .selectAll()

@@ -1,9 +1,10 @@
-import { CamelCasePlugin, Kysely, PostgresDialect } from 'kysely';
+import { CamelCasePlugin, Kysely, Migrator, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { InputError } from '../../core/base/input-error.ts';
 import { openDirectory } from '../embedded/directory.ts';
 import { EmbeddedPool } from '../embedded/pool.ts';
-import { migrate, SCHEMA } from './migrate.ts';
+import { up as initial } from './migrations/001-initial.ts';
+import { up as groups } from './migrations/002-groups.ts';
 import type { Store, Tables } from './tables.ts';
 
 export type Database = {
@@ -15,6 +16,9 @@ export type Database = {
 
 type Connection = Omit<Database, 'store'>;
 
+/** A released migration never changes. Add another. */
+const MIGRATIONS = { '001-initial': { up: initial }, '002-groups': { up: groups } };
+const SCHEMA = 'harnessmith';
 const SEARCH_PATH = 'bullmq';
 // Without Redis, each worker holds one connection to listen on.
 const CONNECTIONS = 20;
@@ -56,4 +60,11 @@ async function connectToEmbedded(dataDir: string): Promise<Connection> {
   const pool = new EmbeddedPool(pglite);
   await pool.query(`set search_path to ${SEARCH_PATH}`);
   return { pool: pool as unknown as pg.Pool, close: () => pool.end().then(close) };
+}
+
+async function migrate(db: Kysely<unknown>): Promise<void> {
+  const provider = { getMigrations: async () => MIGRATIONS };
+  const migrator = new Migrator({ db, provider, migrationTableSchema: SCHEMA });
+  const { error } = await migrator.migrateToLatest();
+  if (error) throw error;
 }

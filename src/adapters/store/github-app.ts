@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Selectable } from 'kysely';
 import type { AppCredentials } from '../github/app.ts';
+import { insertOnce } from './rows.ts';
 import type { Store, Tables } from './tables.ts';
 
 type AppRow = Selectable<Tables['githubApp']>;
@@ -9,11 +10,7 @@ type AppRow = Selectable<Tables['githubApp']>;
 export async function loadApp(store: Store): Promise<AppRow> {
   const row = await store.selectFrom('githubApp').selectAll().executeTakeFirst();
   if (row) return row;
-  await store
-    .insertInto('githubApp')
-    .values({ setupKey: randomBytes(24).toString('hex') })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await insertOnce(store, 'githubApp', { setupKey: randomBytes(24).toString('hex') }).execute();
   return loadApp(store);
 }
 

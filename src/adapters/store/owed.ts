@@ -18,6 +18,16 @@ const DEBTS = {
 export type JobName = keyof typeof DEBTS;
 export const JOB_NAMES = Object.keys(DEBTS) as JobName[];
 
+/** Names a job's lock and its failures, and is what the operator sees: `reconcile-123`. */
+export function jobKey(name: JobName, id: string): string {
+  return `${name}-${id}`;
+}
+
+export function parseJobKey(key: string): { name: JobName; id: string } {
+  const [name, id = ''] = key.split('-');
+  return { name: name as JobName, id };
+}
+
 type Job = { id: string; repositoryId: RepositoryId };
 
 /** Oldest first. */
@@ -31,16 +41,10 @@ export async function owedJobs(
 }
 
 /** Nothing if the job's row is gone. */
-export async function repositoryOfJob(
-  store: Store,
-  name: JobName,
-  id: string,
-): Promise<RepositoryId | undefined> {
-  return (
-    await jobsOf(store, name, sql`true`)
-      .where('id', '=', id)
-      .executeTakeFirst()
-  )?.repositoryId;
+export function findJob(store: Store, name: JobName, id: string): Promise<Job | undefined> {
+  return jobsOf(store, name, sql`true`)
+    .where('id', '=', id)
+    .executeTakeFirst();
 }
 
 function jobsOf(

@@ -1,12 +1,11 @@
 import { sql } from 'kysely';
 import type { Proposal } from '../../core/proposals/proposal.ts';
+import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 export async function loadProposals(store: Store, repositoryId: RepositoryId): Promise<Proposal[]> {
-  const rows = await store
-    .selectFrom('proposals')
+  const rows = await rowsOf(store, 'proposals', repositoryId)
     .select(['branch', 'state', 'number', 'content'])
-    .where('repositoryId', '=', repositoryId)
     .orderBy('createdAt')
     .execute();
   return rows.map(({ content, number, ...row }) => ({

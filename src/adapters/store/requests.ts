@@ -1,5 +1,6 @@
 import { type Selectable, sql } from 'kysely';
 import { isOrder, type Order } from '../../core/plan/orders.ts';
+import { insertOnce, rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables, UserRequest } from './tables.ts';
 
 export type RequestRow = Selectable<Tables['requests']>;
@@ -11,13 +12,8 @@ export async function saveRequest(
   key: string,
   request: UserRequest,
 ): Promise<string | undefined> {
-  const row = await store
-    .insertInto('requests')
-    .values({ repositoryId, key, request: JSON.stringify(request) })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning('rowId')
-    .executeTakeFirst();
-  return row?.rowId;
+  const row = { repositoryId, key, request: JSON.stringify(request) };
+  return (await insertOnce(store, 'requests', row).returning('rowId').executeTakeFirst())?.rowId;
 }
 
 export function loadRequest(store: Store, rowId: string): Promise<RequestRow | undefined> {
@@ -41,10 +37,8 @@ export async function waitingOrders(
   store: Store,
   repositoryId: RepositoryId,
 ): Promise<(Order & { rowId: string })[]> {
-  const rows = await store
-    .selectFrom('requests')
+  const rows = await rowsOf(store, 'requests', repositoryId)
     .select(['rowId', 'key', 'request'])
-    .where('repositoryId', '=', repositoryId)
     .where('isDone', '=', false)
     .where('isAccepted', '=', true)
     .where('reply', 'is', null)

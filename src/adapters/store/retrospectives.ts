@@ -1,4 +1,5 @@
 import type { Retrospective } from '../../core/ask/retrospective-record.ts';
+import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 const REMEMBERED = 100;
@@ -23,10 +24,8 @@ export async function loadRetrospectives(
   store: Store,
   repositoryId: RepositoryId,
 ): Promise<Retrospective[]> {
-  const rows = await store
-    .selectFrom('retrospectives')
+  const rows = await rowsOf(store, 'retrospectives', repositoryId)
     .select('content')
-    .where('repositoryId', '=', repositoryId)
     .orderBy('at', 'desc')
     .limit(REMEMBERED)
     .execute();

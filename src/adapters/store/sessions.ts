@@ -1,6 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import type { Upload } from '../upload-reader.ts';
 import { oweReconcile } from './repositories.ts';
+import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type SessionRow = Selectable<Tables['sessions']>;
@@ -10,16 +11,13 @@ type CritiqueResult = Pick<SessionRow, 'findings'> &
     Pick<SessionRow, 'droppedQuotes' | 'isOutdated' | 'modelThrough' | 'modelFault' | 'retryAt'>
   >;
 
+type Arrival = { repositoryId: RepositoryId; uploader: string; session: Upload };
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
 /** A longer copy replaces a shorter or an expired one, unless someone else uploaded that. */
 export async function saveSession(
   store: Store,
-  {
-    repositoryId,
-    uploader,
-    session,
-  }: { repositoryId: RepositoryId; uploader: string; session: Upload },
+  { repositoryId, uploader, session }: Arrival,
 ): Promise<Saved> {
   const uploadedAt = new Date();
   // A clock that runs ahead must not push everyone else's sessions out of the window.
@@ -38,10 +36,8 @@ export async function saveSession(
     .returning('rowId')
     .executeTakeFirst();
   if (row) return { status: 'stored', rowId: row.rowId };
-  const stored = await store
-    .selectFrom('sessions')
+  const stored = await rowsOf(store, 'sessions', repositoryId)
     .select('size')
-    .where('repositoryId', '=', repositoryId)
     .where('id', '=', session.id)
     .executeTakeFirstOrThrow();
   return { status: stored.size < copy.size ? 'taken' : 'unchanged' };
@@ -56,10 +52,8 @@ export function findSessionRow(
   repositoryId: RepositoryId,
   id: string,
 ): Promise<SessionRow | undefined> {
-  return store
-    .selectFrom('sessions')
+  return rowsOf(store, 'sessions', repositoryId)
     .selectAll()
-    .where('repositoryId', '=', repositoryId)
     .where('id', '=', id)
     .executeTakeFirst();
 }
@@ -70,10 +64,8 @@ export function sessionsStartingWith(
   repositoryId: RepositoryId,
   typed: string,
 ): Promise<Pick<SessionRow, 'id' | 'uploader'>[]> {
-  return store
-    .selectFrom('sessions')
+  return rowsOf(store, 'sessions', repositoryId)
     .select(['id', 'uploader'])
-    .where('repositoryId', '=', repositoryId)
     .where(sql<boolean>`starts_with(id, ${typed.split('/')[0]})`)
     .orderBy('id')
     .execute();
@@ -96,10 +88,8 @@ export async function saveCritique(
 
 /** When each session that has yet to be critiqued was uploaded. */
 export async function uncritiquedSince(store: Store, repositoryId: RepositoryId): Promise<Date[]> {
-  const rows = await store
-    .selectFrom('sessions')
+  const rows = await rowsOf(store, 'sessions', repositoryId)
     .select('uploadedAt')
-    .where('repositoryId', '=', repositoryId)
     .whereRef('critiquedSize', '<', 'size')
     .execute();
   return rows.map(({ uploadedAt }) => uploadedAt);

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Selectable } from 'kysely';
 import { shortHash } from '../../core/base/text.ts';
+import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type TokenRow = Selectable<Tables['tokens']>;
@@ -34,10 +35,8 @@ export function listTokens(
   store: Store,
   repositoryId: RepositoryId,
 ): Promise<Pick<TokenRow, 'id' | 'name' | 'createdAt'>[]> {
-  return store
-    .selectFrom('tokens')
+  return rowsOf(store, 'tokens', repositoryId)
     .select(['id', 'name', 'createdAt'])
-    .where('repositoryId', '=', repositoryId)
     .orderBy('createdAt')
     .execute();
 }

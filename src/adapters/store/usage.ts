@@ -1,6 +1,7 @@
 import { DAY_MS } from '../../core/base/time.ts';
 import { type Model, ModelError } from '../../core/model.ts';
 import type { Usage } from '../anthropic.ts';
+import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 export async function recordUsage(
@@ -20,16 +21,14 @@ export async function recordUsage(
     .execute();
 }
 
-export function tokensInLastMonth(store: Store, repositoryId: RepositoryId): Promise<number> {
-  return tokensInLastDays(store, repositoryId, 30);
-}
-
 /** Today, in UTC, is the last of the `count` days. */
-async function tokensInLastDays(store: Store, id: RepositoryId, count: number): Promise<number> {
-  const days = await store
-    .selectFrom('usage')
+export async function tokensInLastDays(
+  store: Store,
+  id: RepositoryId,
+  count: number,
+): Promise<number> {
+  const days = await rowsOf(store, 'usage', id)
     .select(['inputTokens', 'outputTokens'])
-    .where('repositoryId', '=', id)
     .where('day', '>', daysAgo(count))
     .execute();
   return days.reduce((sum, day) => sum + day.inputTokens + day.outputTokens, 0);

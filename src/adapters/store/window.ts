@@ -1,10 +1,11 @@
-import { type SelectQueryBuilder, sql } from 'kysely';
+import { sql } from 'kysely';
 import { uniqueBy } from '../../core/base/lists.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Window } from '../../core/sessions/window.ts';
+import { type Rows, rowsOf } from './rows.ts';
 import type { SessionRow } from './sessions.ts';
-import type { RepositoryId, Store, Tables } from './tables.ts';
+import type { RepositoryId, Store } from './tables.ts';
 
 export const WHOLE_SESSIONS = 200;
 
@@ -19,7 +20,6 @@ const FIELDS = [
   'size',
   'endedAt',
 ] as const;
-type Rows = SelectQueryBuilder<Tables, 'sessions', object>;
 
 export type Loaded = {
   rows: Pick<SessionRow, (typeof FIELDS)[number]>[];
@@ -39,20 +39,11 @@ export async function loadWindow(
   const sessions = sessionsOf(store, repositoryId, uploader);
   // Sorting roots by their newest session would read every row. This reads the index from its end.
   let newest: Pick<SessionRow, 'rootId' | 'endedAt'>[] = [];
-  for (
-    let limit = window.sessions, isAll = false;
-    !isAll && newest.length < window.sessions;
-    limit *= 8
-  ) {
-    const rows = await sessions
-      .select(['rootId', 'endedAt'])
-      .orderBy('endedAt', 'desc')
-      .limit(limit)
-      .execute();
-    [newest, isAll] = [
-      uniqueBy(rows, ({ rootId }) => rootId).slice(0, window.sessions),
-      rows.length < limit,
-    ];
+  const latestFirst = sessions.select(['rootId', 'endedAt']).orderBy('endedAt', 'desc');
+  for (let limit = window.sessions; newest.length < window.sessions; limit *= 8) {
+    const rows = await latestFirst.limit(limit).execute();
+    newest = uniqueBy(rows, ({ rootId }) => rootId).slice(0, window.sessions);
+    if (rows.length < limit) break;
   }
   const [first, last] = [newest[0], newest.at(-1)];
   if (!first || !last) return { rows: [], sessions: [] };
@@ -81,12 +72,12 @@ export function loadMatching(
   return loadFamilies(sessions, matching);
 }
 
-function sessionsOf(store: Store, repositoryId: RepositoryId, uploader?: string): Rows {
-  const all = store.selectFrom('sessions').where('repositoryId', '=', repositoryId);
+function sessionsOf(store: Store, repositoryId: RepositoryId, uploader?: string): Rows<'sessions'> {
+  const all = rowsOf(store, 'sessions', repositoryId);
   return uploader ? all.where('uploader', '=', uploader) : all;
 }
 
-async function loadFamilies(all: Rows, some: Rows): Promise<Loaded> {
+async function loadFamilies(all: Rows<'sessions'>, some: Rows<'sessions'>): Promise<Loaded> {
   const roots = (await some.select('rootId').distinct().execute()).map(({ rootId }) => rootId);
   const families = all.where(sql<boolean>`root_id = any(${roots}::text[])`);
   const rows = await families.select(FIELDS).orderBy('rowId').execute();

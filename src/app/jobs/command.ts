@@ -3,6 +3,7 @@ import { rateLimitEnd, unlessMissing, whyRefused } from '../../adapters/github/e
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { hasFailed } from '../../adapters/store/job-failures.ts';
+import { jobKey } from '../../adapters/store/owed.ts';
 import {
   deleteRequest,
   finishRequest,
@@ -15,7 +16,6 @@ import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';
-import { jobKey } from './job-key.ts';
 import { answerOf } from './replies.ts';
 
 const ATTEMPTS = 3;

@@ -5,7 +5,7 @@ import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
 import { uncritiquedSince } from '../../adapters/store/sessions.ts';
-import { tokensInLastMonth } from '../../adapters/store/usage.ts';
+import { tokensInLastDays } from '../../adapters/store/usage.ts';
 import { loadWindow } from '../../adapters/store/window.ts';
 import { analyse } from '../../core/analyse.ts';
 import { type Trends, trendsIn } from '../../core/ask/trends.ts';
@@ -105,6 +105,6 @@ export async function gatherFacts(
       rows.some(({ isOutdated }) => isOutdated) ||
       waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS),
     wasModelAway: modelErrors.some(({ isTemporary }) => isTemporary),
-    modelTokens: model && (await tokensInLastMonth(store, id)),
+    modelTokens: model && (await tokensInLastDays(store, id, 30)),
   };
 }

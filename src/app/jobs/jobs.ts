@@ -1,11 +1,10 @@
 import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
 import { clearFailure, recordFailure } from '../../adapters/store/job-failures.ts';
-import { type JobName, repositoryOfJob } from '../../adapters/store/owed.ts';
+import { findJob, jobKey, type JobName } from '../../adapters/store/owed.ts';
 import type { Services } from '../services.ts';
 import { backfill, readCiRun } from './ci-run.ts';
 import { critiqueSession } from './critique.ts';
-import { jobKey } from './job-key.ts';
 import { reconcile } from './reconcile.ts';
 import { answerRequest } from './request.ts';
 
@@ -46,8 +45,8 @@ export function handlerFor(name: JobName, services: Services): Handler {
       }
     },
     async onGivenUp(id, error) {
-      const repositoryId = await repositoryOfJob(store, name, id);
-      if (repositoryId) await recordFailure(store, repositoryId, jobKey(name, id), error);
+      const job = await findJob(store, name, id);
+      if (job) await recordFailure(store, job.repositoryId, jobKey(name, id), error);
     },
   };
 }

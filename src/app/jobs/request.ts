@@ -1,9 +1,18 @@
-import { openRepository } from '../../adapters/github/app.ts';
+import { openRepository, type Repository } from '../../adapters/github/app.ts';
+import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
+import { unlessMissing, whyRefused } from '../../adapters/github/errors.ts';
+import { patchesOf } from '../../adapters/github/pull-requests.ts';
+import { snapshotAt } from '../../adapters/github/snapshot.ts';
 import { loadRepository } from '../../adapters/store/repositories.ts';
 import { finishRequest, loadRequest } from '../../adapters/store/requests.ts';
+import type { UserRequest } from '../../adapters/store/tables.ts';
+import { checkHarness } from '../../core/harness/check.ts';
+import { isPartOf } from '../../core/harness/harness.ts';
 import type { Services } from '../services.ts';
-import { checkPullRequest } from './check.ts';
 import { answerCommand } from './command.ts';
+
+// An instruction file can import any other Markdown file.
+const MAY_BE_HARNESS = /\.mdc?$|^\./;
 
 export async function answerRequest(services: Services, rowId: string): Promise<void> {
   const { store } = services;
@@ -16,4 +25,29 @@ export async function answerRequest(services: Services, rowId: string): Promise<
     return answerCommand(services, repository, { ...row, request });
   if (repository && request.type === 'check') await checkPullRequest(services, repository, request);
   await finishRequest(store, rowId);
+}
+
+/** `harnessmith check`, on a pull request that touches the harness. */
+async function checkPullRequest(
+  { log }: Services,
+  repository: Repository,
+  { number, head, base }: Extract<UserRequest, { type: 'check' }>,
+): Promise<void> {
+  const paths = [...(await patchesOf(repository, number)).keys()].filter((it) =>
+    MAY_BE_HARNESS.test(it),
+  );
+  const range = { ...repository.repo, basehead: `${base}...${head}`, per_page: 1 };
+  const compared =
+    paths.length > 0 &&
+    (await unlessMissing(repository.octokit.rest.repos.compareCommitsWithBasehead(range)));
+  if (!compared) return;
+  const { harness: before } = await snapshotAt(repository, compared.data.merge_base_commit.sha);
+  const { harness: after } = await snapshotAt(repository, head);
+  const touchesHarness = paths.some((path) => isPartOf(before, path) || isPartOf(after, path));
+  if (before.settings.dryRun || !touchesHarness) return;
+
+  const { problems } = checkHarness(after, before.files);
+  const refusal = await whyRefused(ensureCheckRun(repository, head, problems));
+  if (refusal)
+    log.warn({ repositoryId: repository.id }, `GitHub refused the check run: ${refusal}`);
 }

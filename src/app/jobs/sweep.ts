@@ -1,7 +1,7 @@
 import { redeliverFailures } from '../../adapters/github/deliveries.ts';
 import { loadApp, updateApp } from '../../adapters/store/github-app.ts';
 import { parkedJobs } from '../../adapters/store/job-failures.ts';
-import { JOB_NAMES, owedJobs } from '../../adapters/store/owed.ts';
+import { JOB_NAMES, jobKey, owedJobs } from '../../adapters/store/owed.ts';
 import {
   deleteRepository,
   oweRechecks,
@@ -11,7 +11,6 @@ import { expire } from '../../adapters/store/retention.ts';
 import { DAY_MS, HOUR_MS } from '../../core/base/time.ts';
 import type { Services } from '../services.ts';
 import { confirmInstallation } from './installation.ts';
-import { jobKey } from './job-key.ts';
 
 // An open pull request is checked this often, even if no webhook mentions it.
 const RECHECK_MS = HOUR_MS;
@@ -21,7 +20,7 @@ const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
 /** One process sweeps at a time. A part that fails does not hold up the others. */
 export async function sweep(services: Services): Promise<void> {
   const { log, store, settings } = services;
-  const parts = [requeue, redeliver, purge, () => expire(store, daysAgo(settings.retentionDays))];
+  const parts = [requeue, redeliver, purge, () => expire(store, daysAgo(settings.RETENTION_DAYS))];
   const report = (error: unknown): void => log.error({ err: error }, 'The sweep failed');
   await services
     .exclusively('sweep', async () => {
@@ -56,7 +55,8 @@ async function redeliver({ store, github, log }: Services): Promise<void> {
 async function purge({ store, github, settings, log }: Services): Promise<void> {
   const app = await github();
   if (!app) return;
-  for (const repository of await repositoriesRemovedBefore(store, daysAgo(settings.graceDays))) {
+  const graceStart = daysAgo(settings.UNINSTALL_GRACE_DAYS);
+  for (const repository of await repositoriesRemovedBefore(store, graceStart)) {
     if (await confirmInstallation(store, app.probot, repository)) continue;
     await deleteRepository(store, repository.id);
     log.info(

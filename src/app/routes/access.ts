@@ -26,13 +26,13 @@ export class Access {
 
   constructor(services: Services) {
     this.#services = services;
-    this.#verifyJob = jobVerifier(services.settings.oidcIssuer);
+    this.#verifyJob = jobVerifier(services.settings.OIDC_ISSUER);
   }
 
   async identify(c: Context): Promise<Caller> {
     const { settings, store } = this.#services;
     const token = bearerToken(c) ?? refuse(401, 'Send a token, as "Authorization: Bearer TOKEN".');
-    if (isSameSecret(token, settings.adminToken)) return { type: 'admin', uploader: 'admin' };
+    if (isSameSecret(token, settings.ADMIN_TOKEN)) return { type: 'admin', uploader: 'admin' };
     if (token.startsWith('eyJ')) return this.#identifyJob(token);
 
     const { id, userId, repositoryId, name, canRead } =

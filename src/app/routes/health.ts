@@ -1,4 +1,4 @@
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { sql } from 'kysely';
 import type { Services } from '../services.ts';
 import { bearerToken, isSameSecret, type NodeEnv, refuse } from './http.ts';
@@ -12,20 +12,16 @@ export function healthRoutes(services: Services): Hono<NodeEnv> {
       return 'The database is unreachable.';
     return services.isQueueUp() ? undefined : 'Redis is unreachable.';
   }
+  const setupFault = async (): Promise<string | undefined> =>
+    (await services.github()) ? undefined : 'The GitHub App is not registered yet.';
+  const answer = (c: Context, error?: string): Response =>
+    error ? c.json({ error }, 503) : c.json({ status: 'ok' });
 
   return new Hono<NodeEnv>()
-    .get('/healthz', async (c) => {
-      const error = await fault();
-      return error ? c.json({ error }, 503) : c.json({ status: 'ok' });
-    })
-    .get('/readyz', async (c) => {
-      const error =
-        (await fault()) ??
-        ((await services.github()) ? undefined : 'The GitHub App is not registered yet.');
-      return error ? c.json({ error }, 503) : c.json({ status: 'ok' });
-    })
+    .get('/healthz', async (c) => answer(c, await fault()))
+    .get('/readyz', async (c) => answer(c, (await fault()) ?? (await setupFault())))
     .get('/metrics', async (c) => {
-      const secrets = [settings.metricsToken, settings.adminToken];
+      const secrets = [settings.METRICS_TOKEN, settings.ADMIN_TOKEN];
       if (!secrets.some((secret) => isSameSecret(bearerToken(c), secret)))
         refuse(401, 'Send METRICS_TOKEN or ADMIN_TOKEN, as "Authorization: Bearer TOKEN".');
       const registry = await scrape(services);

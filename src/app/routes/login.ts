@@ -30,7 +30,7 @@ export function loginRoutes(services: Services): Hono<NodeEnv> {
 
   async function admit(c: Context<NodeEnv>): Promise<GitHub> {
     await limit(c, c.env.incoming.socket.remoteAddress ?? '');
-    return { probot: (await requireGitHub(services)).probot, apiUrl: settings.githubApiUrl };
+    return { probot: (await requireGitHub(services)).probot, apiUrl: settings.GITHUB_API_URL };
   }
 
   return new Hono<NodeEnv>()

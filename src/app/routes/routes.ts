@@ -7,11 +7,10 @@ import { Access } from './access.ts';
 import { healthRoutes } from './health.ts';
 import { historyRoutes } from './history.ts';
 import type { NodeEnv } from './http.ts';
-import { jobRoutes } from './jobs.ts';
 import { loginRoutes } from './login.ts';
+import { operatorRoutes } from './operator.ts';
 import { sessionRoutes } from './sessions.ts';
 import { setupRoutes } from './setup.ts';
-import { tokenRoutes } from './tokens.ts';
 import { webhookRoutes } from './webhooks.ts';
 
 export function routes(services: Services): Hono<NodeEnv> {
@@ -34,10 +33,10 @@ export function routes(services: Services): Hono<NodeEnv> {
         known?.status ?? 500,
       );
     });
-  if (settings.role === 'worker') return app;
+  if (settings.ROLE === 'worker') return app;
 
   const access = new Access(services);
-  for (const api of [sessionRoutes, historyRoutes, loginRoutes, tokenRoutes, jobRoutes])
+  for (const api of [sessionRoutes, historyRoutes, loginRoutes, operatorRoutes])
     app.route('/api/v1', api(services, access));
   return app.route('/', webhookRoutes(services)).route('/', setupRoutes(services));
 }

@@ -1,12 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { Hono } from 'hono';
+import { jobKey } from '../../adapters/store/owed.ts';
 import { saveRepository } from '../../adapters/store/repositories.ts';
 import { forgetSessions } from '../../adapters/store/retention.ts';
 import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
 import { findSession } from '../../core/ask/history.ts';
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/sessions/lines.ts';
-import { jobKey } from '../jobs/job-key.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';
 import { bodyOf, type NodeEnv, rateLimit, refuse } from './http.ts';
@@ -17,7 +17,7 @@ export function sessionRoutes(
   { store, queues, exclusively, lookAgain, settings }: Services,
   access: Access,
 ): Hono<NodeEnv> {
-  const limit = rateLimit(settings.uploadsPerMinute);
+  const limit = rateLimit(settings.UPLOADS_PER_MINUTE);
 
   return new Hono<NodeEnv>()
     .get('/repos/:owner/:repo/access', async (c) => {

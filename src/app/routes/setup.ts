@@ -54,7 +54,7 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
       );
       await next();
     })
-    .get('/', (c) => c.html(startPage({ publicUrl: settings.publicUrl })))
+    .get('/', (c) => c.html(startPage({ publicUrl: settings.PUBLIC_URL })))
     .post('/', async (c) => {
       const typed = typedSchema.parse(Object.fromEntries(new URLSearchParams(await textBody(c))));
       const { data: form, error } = formSchema.safeParse(typed);
@@ -63,18 +63,18 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
       const origin = z.url().catch(new URL(c.req.url).origin).parse(c.req.header('origin'));
       const manifest = await appManifest(form, `${origin}/setup/done`);
       await updateApp(store, { publicUrl: form.publicUrl });
-      const action = registrationUrl(settings.githubApiUrl, form.organisation, await key());
+      const action = registrationUrl(settings.GITHUB_API_URL, form.organisation, await key());
       return c.html(confirmPage(action, manifest));
     })
     .get('/done', async (c) => {
-      const registration = completeRegistration(settings.githubApiUrl, c.req.query('code') ?? '');
-      const { credentials, ...links } = await registration.catch((cause: unknown) => {
-        return refuse(
+      const registration = completeRegistration(settings.GITHUB_API_URL, c.req.query('code') ?? '');
+      const { credentials, ...links } = await registration.catch((cause: unknown) =>
+        refuse(
           400,
           'GitHub did not accept the code, which lasts an hour. Start the set-up again.',
           cause,
-        );
-      });
+        ),
+      );
       await saveCredentials(store, credentials);
       return c.html(donePage(links, (await loadApp(store)).publicUrl ?? ''));
     })

@@ -1,5 +1,7 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
+import { clearFailure, parkedJobs } from '../../adapters/store/job-failures.ts';
+import { parseJobKey } from '../../adapters/store/owed.ts';
 import { saveRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { deleteToken, issueToken, listTokens } from '../../adapters/store/tokens.ts';
@@ -7,7 +9,7 @@ import type { Services } from '../services.ts';
 import type { Access } from './access.ts';
 import { jsonBody, type NodeEnv, refuse } from './http.ts';
 
-const PATH = '/repos/:owner/:repo/tokens';
+const TOKENS = '/repos/:owner/:repo/tokens';
 const issueSchema = z.object({
   name: z
     .string()
@@ -15,9 +17,9 @@ const issueSchema = z.object({
     .default(''),
 });
 
-/** Routes for the operator to manage a repository's upload-only tokens. */
-export function tokenRoutes({ store }: Services, access: Access): Hono<NodeEnv> {
-  async function repositoryOf(c: Context<NodeEnv, typeof PATH>): Promise<RepositoryId> {
+/** Routes for the operator to manage upload-only tokens, and the jobs that keep failing. */
+export function operatorRoutes({ store, queues }: Services, access: Access): Hono<NodeEnv> {
+  async function repositoryOf(c: Context<NodeEnv, typeof TOKENS>): Promise<RepositoryId> {
     const caller = await access.identify(c);
     if (caller.type !== 'admin') refuse(403, 'Only ADMIN_TOKEN can manage tokens.');
     const { owner, repo } = c.req.param();
@@ -27,18 +29,37 @@ export function tokenRoutes({ store }: Services, access: Access): Hono<NodeEnv> 
   }
 
   return new Hono<NodeEnv>()
-    .get(PATH, async (c) => c.json({ tokens: await listTokens(store, await repositoryOf(c)) }))
-    .post(PATH, async (c) => {
+    .get(TOKENS, async (c) => c.json({ tokens: await listTokens(store, await repositoryOf(c)) }))
+    .post(TOKENS, async (c) => {
       const repositoryId = await repositoryOf(c);
       const { name } = await jsonBody(c, issueSchema);
       return c.json(await issueToken(store, { repositoryId, name }), 201);
     })
-    .delete(`${PATH}/:id`, async (c) => {
+    .delete(`${TOKENS}/:id`, async (c) => {
       const id = c.req.param('id');
       const tokens = await listTokens(store, await repositoryOf(c));
       if (!tokens.some((token) => token.id === id))
         refuse(404, 'The repository has no token with that id.');
       await deleteToken(store, id);
       return c.json({ revoked: true });
+    })
+    .use('/jobs/*', async (c, next) => {
+      if ((await access.identify(c)).type !== 'admin')
+        refuse(403, 'Only ADMIN_TOKEN can manage jobs.');
+      await next();
+    })
+    .get('/jobs', async (c) => c.json({ jobs: await parkedJobs(store) }))
+    .post('/jobs/retry', async (c) => {
+      const asked = await jsonBody(c, z.object({ job: z.string().optional() }));
+      const jobs = (await parkedJobs(store))
+        .map(({ job }) => job)
+        .filter((job) => job === (asked.job ?? job));
+      if (asked.job && jobs.length === 0) refuse(404, 'No such job is parked.');
+      for (const job of jobs) {
+        const { name, id } = parseJobKey(job);
+        await clearFailure(store, job);
+        await queues[name].add(id);
+      }
+      return c.json({ retried: jobs });
     });
 }
