@@ -100,25 +100,18 @@ export function duplicatedRules(sessions: Session[], harness: Harness): string[]
 }
 
 export function contradictoryRules(sessions: Session[], harness: Harness): string[] {
-  return unique(
-    agentsIn(sessions, harness).flatMap((format) => {
-      const places = linesOf(format, harness);
-      return places.flatMap((ban) => {
-        const command = FORBIDDEN.exec(ban.line.text)?.[1];
-        const demand =
-          command &&
-          places.find(
-            ({ line }) =>
-              line !== ban.line &&
-              !FORBIDDEN.test(line.text) &&
-              DEMANDED.exec(line.text)?.[1] === command,
-          );
-        return demand
-          ? `${where(ban)} forbids ${code(command)}, and ${where(demand)} asks for it.`
-          : [];
-      });
-    }),
-  );
+  const contradictions = agentsIn(sessions, harness).flatMap((format) => {
+    const places = linesOf(format, harness);
+    const demands = places.filter(({ line }) => !FORBIDDEN.test(line.text));
+    return places.flatMap((ban) => {
+      const command = FORBIDDEN.exec(ban.line.text)?.[1];
+      const demand =
+        command && demands.find(({ line }) => DEMANDED.exec(line.text)?.[1] === command);
+      if (!demand) return [];
+      return `${where(ban)} forbids ${code(command)}, and ${where(demand)} asks for it.`;
+    });
+  });
+  return unique(contradictions);
 }
 
 export function unloadedRules(sessions: Session[], harness: Harness): string[] {

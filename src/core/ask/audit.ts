@@ -9,7 +9,8 @@ import { runsGuard, WIRING } from '../harness/wiring.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 import { citationAt, cite } from '../report/citations.ts';
 import { percent } from '../report/comments.ts';
-import { code, prose, table } from '../report/quoting.ts';
+import { bullets, paragraphs, section, sentences, table } from '../report/layout.ts';
+import { code, prose } from '../report/quoting.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { contradictoryRules, duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
@@ -25,6 +26,9 @@ import { agentsIn } from './instructions.ts';
 import { countCalls, distinctSteps } from './tools.ts';
 
 const UNFOLDED = 5;
+// The path in `"$CLAUDE_PROJECT_DIR"/scripts/lint.sh`
+const HOOK_SCRIPT = /(?<=_PROJECT_DIR\}?\\?"?\/)[\w./-]+\.\w+/g;
+const BUILT = /node_modules|dist|build|venv/;
 const TITLES = {
   invalid: 'Failed checks',
   misleading: 'Rules that lead to a failure',
@@ -64,11 +68,9 @@ export async function audit(history: History): Promise<Reply> {
     neverFiring: silentHooks(sessions, harness),
     denied: alwaysDenied(sessions),
   };
-  const sections = Object.entries(TITLES).map(([key, title]) => ({
-    title,
-    items: problems[key as keyof Problems],
-  }));
-  const found = sections.filter(({ items }) => items.length > 0);
+  const found = Object.entries(TITLES)
+    .map(([key, title]) => ({ title, items: problems[key as keyof Problems] }))
+    .filter(({ items }) => items.length > 0);
   const count = found.flatMap(({ items }) => items).length;
   const kinds = found.map(({ title, items }) => `${title.toLowerCase()} (${items.length})`);
   const lead =
@@ -86,23 +88,18 @@ export async function audit(history: History): Promise<Reply> {
     it.errorRate === null ? '' : percent(it.errorRate),
     ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
   ]);
-  const text = [
-    lead +
-      (missing > 0
-        ? ` The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`
-        : ''),
-    ...found.map(({ title, items }) => `### ${title}\n\n${folded(items)}`),
-    rows.length > 0 &&
-      `### By model\n\n${table(['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'], rows)}`,
+  const lack = `The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`;
+  const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
+  const text = paragraphs(
+    sentences(lead, missing > 0 && lack),
+    ...found.map(({ title, items }) => section(title, folded(items))),
+    section('By model', table(header, rows)),
     basisOf(history, sessions, [
       'whether a rule that names no command is followed',
       "whether other people's hooks ran, unless they crashed",
     ]),
-  ];
-  return {
-    text: text.filter(Boolean).join('\n\n'),
-    data: { sessions: countIndependent(sessions), problems, models },
-  };
+  );
+  return { text, data: { sessions: countIndependent(sessions), problems, models } };
 }
 
 function inWords({ id, title, sources, findings }: Weakness): string {
@@ -110,9 +107,8 @@ function inWords({ id, title, sources, findings }: Weakness): string {
 }
 
 function folded(items: string[]): string {
-  const list = (some: string[]): string => some.map((it) => `- ${it}`).join('\n');
-  if (items.length <= UNFOLDED + 1) return list(items);
-  return `${list(items.slice(0, UNFOLDED))}\n\n<details><summary>${items.length - UNFOLDED} more</summary>\n\n${list(items.slice(UNFOLDED))}\n\n</details>`;
+  if (items.length <= UNFOLDED + 1) return bullets(items);
+  return `${bullets(items.slice(0, UNFOLDED))}\n\n<details><summary>${items.length - UNFOLDED} more</summary>\n\n${bullets(items.slice(UNFOLDED))}\n\n</details>`;
 }
 
 function crashingHooks(sessions: Session[]): string[] {
@@ -129,18 +125,11 @@ function crashingHooks(sessions: Session[]): string[] {
 
 function silentHooks(sessions: Session[], harness: Harness): string[] {
   const rules = rulesIn(harness);
+  const isMissing = (script: string): boolean =>
+    !harness.tree.has(script) && !harness.isTreePartial && !BUILT.test(script);
   const scripts = Object.values(WIRING).flatMap(({ path }) =>
-    unique(
-      [
-        ...(harness.configs.get(path) ?? '').matchAll(/_PROJECT_DIR\}?\\?"?\/([\w./-]+\.\w+)/g),
-      ].flatMap(([, script]) => script ?? []),
-    )
-      .filter(
-        (script) =>
-          !harness.tree.has(script) &&
-          !harness.isTreePartial &&
-          !/node_modules|dist|build|venv/.test(script),
-      )
+    unique(harness.configs.get(path)?.match(HOOK_SCRIPT) ?? [])
+      .filter(isMissing)
       .map((script) => `${code(path)} runs ${code(script)}, which the repository does not have.`),
   );
   const unguarded = agentsIn(sessions, harness).filter(
@@ -162,11 +151,10 @@ function silentHooks(sessions: Session[], harness: Harness): string[] {
 }
 
 function alwaysDenied(sessions: Session[]): string[] {
-  const uses = distinctSteps(sessions).map(({ call, segments }) => ({
-    call,
-    names: call.command ? unique(segments.filter(isWork).map(nameOf)) : [call.tool],
-  }));
-  const named = uses.flatMap(({ call, names }) => names.map((name) => ({ name, call })));
+  const named = distinctSteps(sessions).flatMap(({ call, segments }) => {
+    const names = call.command ? unique(segments.filter(isWork).map(nameOf)) : [call.tool];
+    return names.map((name) => ({ name, call }));
+  });
   return [...groupBy(named, ({ name }) => name)]
     .filter(([, all]) => all.length > 1 && all.every(({ call }) => call.outcome === 'denied'))
     .map(
@@ -187,7 +175,7 @@ type ModelRow = {
 function modelsIn(sessions: Session[]): ModelRow[] {
   return [...groupBy(sessions, ({ model, format }) => model ?? `unknown (${AGENT_NAMES[format]})`)]
     .map(([model, own]) => {
-      const { calls, known, errors } = countCalls(distinctSteps(own));
+      const { calls, errorRate } = countCalls(distinctSteps(own));
       const counted = own.flatMap(({ tokens }) => tokens ?? []);
       const sum = (way: 'input' | 'output'): number | null =>
         counted.length > 0 ? counted.reduce((total, it) => total + it[way], 0) : null;
@@ -195,7 +183,7 @@ function modelsIn(sessions: Session[]): ModelRow[] {
         model,
         sessions: countIndependent(own),
         calls,
-        errorRate: known > 0 ? errors / known : null,
+        errorRate,
         inputTokens: sum('input'),
         outputTokens: sum('output'),
       };

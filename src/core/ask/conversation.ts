@@ -9,6 +9,8 @@ const ASKING_TOOL = /^(?:AskUserQuestion|request_user_input|ask_user|question)$/
 // "No, use pnpm", "I told you to…", "why did you…", but not "no problem" or "if it is not there"
 const CORRECTION =
   /^(?:no|nope|wait|stop|wrong)\b[,.!:]|^(?:please |and |but |no )?(?:don['’]?t|do not|never|stop|revert|undo)\b|\b(?:I (?:already |just )?(?:told|asked) you|I said|I meant|not what I|why (?:did|are|would|do)(?:n['’]?t)? you|you (?:forgot|missed|broke|skipped|ignored|didn['’]?t|did not|should(?:n['’]?t| not| have)|were supposed|keep|haven['’]?t)|that['’]?s (?:wrong|not (?:right|correct|true)))\b/i;
+// The last sentence of a reply, if it is a question: "Shall I push **now?**"
+const LAST_QUESTION = /(?:[^.!?\n]|[.!?](?=\S))+\?(?=[\s*_)]*$)/;
 // A longer prompt is a new task, or pasted text.
 const LONGEST_CORRECTION = 600;
 
@@ -25,21 +27,13 @@ export function withoutCopies(sessions: Session[]): Session[] {
 export function turnsIn(session: Session): { question?: Citation }[] {
   if (session.id.includes('/') || session.format === 'text') return [];
   return session.events.flatMap((event, index, events) => {
-    if (event.type === 'call')
-      return ASKING_TOOL.test(event.tool)
-        ? {
-            question: citationAt(
-              session,
-              event,
-              argumentsOf(event) || event.output || event.tool,
-              'agent',
-            ),
-          }
-        : [];
-    if (event.type !== 'reply' || (events[index + 1]?.type ?? 'prompt') !== 'prompt') return [];
-    const asked = /(?:[^.!?\n]|[.!?](?=\S))+\?(?=[\s*_)]*$)/.exec(
-      event.text.trim().slice(-300),
-    )?.[0];
+    const isLastReply =
+      event.type === 'reply' && (events[index + 1]?.type ?? 'prompt') === 'prompt';
+    if (event.type === 'call' ? !ASKING_TOOL.test(event.tool) : !isLastReply) return [];
+    const asked =
+      event.type === 'call'
+        ? argumentsOf(event) || event.output || event.tool
+        : LAST_QUESTION.exec(event.text.trim().slice(-300))?.[0];
     return { question: asked ? citationAt(session, event, asked, 'agent') : undefined };
   });
 }
@@ -48,25 +42,22 @@ export function turnsIn(session: Session): { question?: Citation }[] {
 export function followUpsIn(session: Session): { line: number; correction?: Citation }[] {
   const start = session.events.findIndex(({ type }) => type !== 'prompt');
   return session.events.slice(start === -1 ? Infinity : start).flatMap((event) => {
-    const reason =
-      event.type === 'call' &&
-      event.outcome === 'denied' &&
-      /the user said:\s*(\S.*)/s.exec(event.output ?? '')?.[1];
-    if (reason)
-      return {
-        line: event.line,
-        correction: reason.trim().endsWith('?')
-          ? undefined
-          : citationAt(session, event, reason, 'person'),
-      };
-    if (event.type !== 'prompt' || event.author !== 'person') return [];
+    const text = personsWordsIn(event);
+    if (text === undefined) return [];
     const isCorrection =
-      event.text.length <= LONGEST_CORRECTION && CORRECTION.test(event.text.trim());
-    return {
-      line: event.line,
-      correction: isCorrection ? citationAt(session, event, event.text, 'person') : undefined,
-    };
+      event.type === 'call'
+        ? !text.trim().endsWith('?')
+        : text.length <= LONGEST_CORRECTION && CORRECTION.test(text.trim());
+    const correction = isCorrection ? citationAt(session, event, text, 'person') : undefined;
+    return { line: event.line, correction };
   });
+}
+
+/** A person's prompt, or their reason for denying a call. */
+function personsWordsIn(event: SessionEvent): string | undefined {
+  if (event.type === 'call' && event.outcome === 'denied')
+    return /the user said:\s*(\S.*)/s.exec(event.output ?? '')?.[1];
+  return event.type === 'prompt' && event.author === 'person' ? event.text : undefined;
 }
 
 export function denialsIn(session: Session): Citation[] {

@@ -1,11 +1,12 @@
 import { keywordsIn } from '../base/keywords.ts';
 import { unique } from '../base/lists.ts';
-import { clip, plural } from '../base/text.ts';
+import { clip, numbered, plural } from '../base/text.ts';
 import { groupFindings } from '../causes/groups.ts';
 import { NO_MEMORY } from '../causes/identity.ts';
 import { BY_MODEL, type Citation } from '../findings/finding.ts';
 import { type Place, placeOf } from '../harness/places.ts';
 import { citationOf, cite, quotable } from '../report/citations.ts';
+import { paragraphs } from '../report/layout.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
@@ -36,13 +37,13 @@ export async function corrections(history: History): Promise<Reply> {
     .slice(0, LISTED);
 
   const total = plural(themes.flatMap(({ citations }) => citations).length, 'correction');
-  const items = recurring.map(({ title, citations, sessions: count, rule }, index) => {
+  const items = recurring.map(({ title, citations, sessions: count, rule }) => {
     const about = title ? sentence(title) : 'In similar words:';
     const cover = rule
       ? `${code(placeOf(rule))} seems to cover it: ${code(clip(rule.line.text, 160))}`
       : 'I found no rule about it.';
     const quotes = citations.slice(0, 3).map((it) => `\n   - ${cite(it, quotesPeople)}`);
-    return `${index + 1}. ${about} **${plural(citations.length, 'time')} in ${plural(count, 'session')}.** ${cover}${quotes.join('')}`;
+    return `${about} **${plural(citations.length, 'time')} in ${plural(count, 'session')}.** ${cover}${quotes.join('')}`;
   });
   const lead =
     items.length > 0
@@ -59,7 +60,7 @@ export async function corrections(history: History): Promise<Reply> {
     citations: quotable(citations.slice(0, 3), quotesPeople),
   }));
   return {
-    text: [lead, items.join('\n'), basisOf(history, sessions, unseen)].filter(Boolean).join('\n\n'),
+    text: paragraphs(lead, numbered(items), basisOf(history, sessions, unseen)),
     data: { sessions: countIndependent(sessions), corrections: shown },
   };
 }
@@ -83,12 +84,10 @@ async function themesIn(history: History, sessions: Session[]): Promise<Theme[]>
       if (!correction || isKnown) continue;
       const words = keywordsIn(correction.quote);
       const theme = byWords.find(({ keywords }) => areAlike(keywords, words));
-      if (theme)
-        Object.assign(theme, {
-          citations: [...theme.citations, correction],
-          keywords: theme.keywords.filter((it) => words.includes(it)),
-        });
-      else byWords.push({ citations: [correction], keywords: words });
+      if (theme) {
+        theme.citations.push(correction);
+        theme.keywords = theme.keywords.filter((it) => words.includes(it));
+      } else byWords.push({ citations: [correction], keywords: words });
     }
   }
   return [...byModel, ...byWords];
@@ -96,15 +95,8 @@ async function themesIn(history: History, sessions: Session[]): Promise<Theme[]>
 
 function areAlike(a: string[], b: string[]): boolean {
   const shared = a.filter((word) => b.includes(word)).length;
-  return (
-    shared >=
-    Math.max(
-      Math.min(2, a.length, b.length),
-      Math.min(a.length, b.length) / 2,
-      Math.max(a.length, b.length) / 5,
-      1,
-    )
-  );
+  const [fewer, more] = [Math.min(a.length, b.length), Math.max(a.length, b.length)];
+  return shared >= Math.max(Math.min(2, fewer), fewer / 2, more / 5, 1);
 }
 
 function sharedWords(texts: string[]): string[] {

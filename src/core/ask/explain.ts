@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { keywordsIn } from '../base/keywords.ts';
 import { unique } from '../base/lists.ts';
-import { shortHash } from '../base/text.ts';
+import { numbered, shortHash } from '../base/text.ts';
 import type { Citation } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { filesAsText, type Model, modelText, tagged } from '../model.ts';
@@ -45,21 +45,19 @@ export async function explain(
   const { sessions, harness, quotesPeople } = context;
   const ids = unique(evidence.map(({ citation }) => citation.session));
   const listed = evidence.map(
-    ({ label, citation }, index) =>
-      `${index + 1}. (session ${ids.indexOf(citation.session) + 1}) ${label}. The ${citation.speaker}: ${citation.quote}`,
+    ({ label, citation }) =>
+      `(session ${ids.indexOf(citation.session) + 1}) ${label}. The ${citation.speaker}: ${citation.quote}`,
   );
   const input = [
     tagged('question', question),
-    tagged('evidence', listed.join('\n')),
+    tagged('evidence', numbered(listed)),
     tagged('harness', filesAsText(loadedFiles(sessions, harness))),
   ].join('\n');
   const answer = await model({ job: 'retro', input, answer: answerSchema });
 
-  const withheld = quotesPeople
-    ? []
-    : evidence
-        .filter(({ citation }) => citation.speaker !== 'tool')
-        .flatMap(({ citation }) => phrasesIn(citation.quote));
+  const withheld = evidence.flatMap(({ citation: { speaker, quote } }) =>
+    quotesPeople || speaker === 'tool' ? [] : phrasesIn(quote),
+  );
   const checked = (text: string): string => {
     const isSound =
       !COUNT.test(text) &&
@@ -86,10 +84,8 @@ export async function explain(
   const citations = cited(answer.task.items);
   const own = sessions.filter(({ id }) => citations.some(({ session }) => session === id));
   const { name } = answer.task;
-  const [description = '', ...steps] = [
-    answer.task.description,
-    ...answer.task.steps.slice(0, 8),
-  ].map(advice);
+  const description = advice(answer.task.description);
+  const steps = answer.task.steps.slice(0, 8).map(advice);
   const isSound =
     /^[a-z]+(?:-[a-z\d]+){0,3}$/.test(name) &&
     description &&
@@ -111,8 +107,6 @@ function phrasesIn(text: string): string[] {
 }
 
 function wordsIn(text: string): string[] {
-  const segments = [
-    ...new Intl.Segmenter('en', { granularity: 'word' }).segment(text.toLowerCase()),
-  ];
-  return segments.filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment);
+  const segments = new Intl.Segmenter('en', { granularity: 'word' }).segment(text.toLowerCase());
+  return [...segments].filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment);
 }

@@ -148,11 +148,8 @@ function slowCallsIn(sessions: Session[]): Citation[] {
 function mentionsIn(session: Session): Citation[] {
   return session.events.flatMap((event) => {
     if (event.type === 'prompt') return citationAt(session, event, event.text, event.author);
-    const work =
-      event.type === 'call' &&
-      splitCommand(event.command ?? '')
-        .filter(isWork)
-        .map(nameOf);
-    return work && work.length > 0 ? citationAt(session, event, work.join(', '), 'tool') : [];
+    if (event.type !== 'call') return [];
+    const work = splitCommand(event.command ?? '').filter(isWork);
+    return work.length > 0 ? citationAt(session, event, work.map(nameOf).join(', '), 'tool') : [];
   });
 }

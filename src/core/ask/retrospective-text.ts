@@ -1,15 +1,25 @@
 import { uniqueBy } from '../base/lists.ts';
-import { clip, plural } from '../base/text.ts';
+import { clip, numbered, plural } from '../base/text.ts';
+import type { Group } from '../causes/groups.ts';
 import { sharesCause } from '../causes/identity.ts';
-import { type Citation, countSources, type Finding, sourceNoun } from '../findings/finding.ts';
+import { findingsAbout } from '../effect/standing.ts';
+import {
+  type Citation,
+  countSources,
+  countSourcesSince,
+  type Finding,
+  sourceNoun,
+} from '../findings/finding.ts';
 import { placeOf } from '../harness/places.ts';
 import { ModelError } from '../model.ts';
 import { isDeclined } from '../proposals/proposal.ts';
 import { isMuted, NO_WISHES } from '../proposals/wishes.ts';
 import type { Change, Weakness } from '../remedy/weakness.ts';
 import { citationOf, cite } from '../report/citations.ts';
+import { bullets, paragraphs, section, sentences } from '../report/layout.ts';
 import { code, prose, sentence } from '../report/quoting.ts';
 import { dateRange, timeInWords, timeSpentIn } from '../report/time.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Explanation } from './explain.ts';
 import { basisOf, countIndependent, type History, recentSessions } from './history.ts';
 import type { Drawn } from './question.ts';
@@ -31,18 +41,15 @@ export type Review = {
   drawn?: Drawn;
   explanation?: Explanation;
   modelError?: ModelError;
-  earlier?: {
-    at: string;
-    newSessions: number;
-    weaknesses: { title: string; recurrences: number }[];
-  };
+  /** The scope and the rest of the window, which show what has recurred since the last time. */
+  analysed: { sessions: Session[]; groups: Group[] };
 };
 
 export function retrospectiveText(
   review: Review,
   history: History,
 ): { text: string; citations: Citation[] } {
-  const { scope, repeats, unlisted, drawn, explanation, modelError, earlier } = review;
+  const { scope, repeats, unlisted, drawn, explanation, modelError } = review;
   const citations: Citation[] = [];
   /** From different sessions where there are several. */
   function quotes(all: Citation[], count: number, indent = '   '): string {
@@ -50,55 +57,42 @@ export function retrospectiveText(
     citations.push(...some);
     return some.map((it) => `\n${indent}- ${cite(it, history.quotesPeople)}`).join('');
   }
-  const numbered = (title: string, items: string[]): string | false =>
-    items.length > 0 &&
-    `### ${title}\n\n${items.map((it, index) => `${index + 1}. ${it}`).join('\n')}`;
 
   const { points = [], task } = explanation ?? {};
   const time = drawn && drawn.kind !== 'slow call' ? undefined : timeSpentIn(scope.sessions);
-  const unseen = modelError
-    ? [`what the model makes of it (${modelError.message.slice(0, -1)})`]
-    : history.model
-      ? []
-      : ['what only a model sees, such as a misread request'];
-  const sections = [
+  const unseen = [
+    scope.unseen,
+    modelError && `what the model makes of it (${modelError.message.slice(0, -1)})`,
+    !history.model && 'what only a model sees, such as a misread request',
+  ].flatMap((it) => it || []);
+  const causes = points.map(
+    (it) =>
+      sentences(sentence(it.cause), it.action && sentence(it.action)) +
+      quotes(it.citations, QUOTES.ofPoint),
+  );
+  const record =
+    drawn?.citations[0] && countOf(drawn, review) + quotes(drawn.citations, QUOTES.ofQuestion, '');
+  const rules = (drawn?.authority ?? [])
+    .slice(0, 4)
+    .map(({ place }) => `${code(placeOf(place))} ${code(clip(place.line.text, 200))}`);
+  const weaknesses = repeats.map(
+    (it) => repeatInWords(it, history) + quotes(it.findings.map(citationOf), QUOTES.ofRepeat),
+  );
+  const text = paragraphs(
     explanation?.answer ? `**${prose(explanation.answer)}**` : leadOf(review, history),
-    numbered(
-      'Root causes',
-      points.map(
-        (it) =>
-          [it.cause, it.action].filter(Boolean).map(sentence).join(' ') +
-          quotes(it.citations, QUOTES.ofPoint),
-      ),
-    ),
-    drawn &&
-      drawn.citations.length > 0 &&
-      `### What the record shows\n\n${countOf(drawn, review)}${quotes(drawn.citations, QUOTES.ofQuestion, '')}`,
-    drawn?.authority?.length &&
-      `### What the harness says\n\n${drawn.authority
-        .slice(0, 4)
-        .map(({ place }) => `- ${code(placeOf(place))} ${code(clip(place.line.text, 200))}`)
-        .join('\n')}`,
-    numbered(
-      drawn ? 'Weaknesses' : 'What went wrong twice or more',
-      repeats.map(
-        (it) => repeatInWords(it, history) + quotes(it.findings.map(citationOf), QUOTES.ofRepeat),
-      ),
-    ),
+    section('Root causes', numbered(causes)),
+    section('What the record shows', record),
+    section('What the harness says', bullets(rules)),
+    section(drawn ? 'Weaknesses' : 'What went wrong twice or more', numbered(weaknesses)),
     unlisted > 0 && `And ${unlisted} rarer.`,
     time &&
       `### Where the time went\n\n${timeInWords(time)} A call's time includes any wait for its approval.`,
     task &&
       `### A recurring kind of task\n\n${sentence(task.description)} ${history.app ? `${code(`/harnessmith propose ${task.id}`)} proposes an agent for it, ${code(task.name)}.` : `An agent could take it: ${code(task.name)}.`}${quotes(task.citations, QUOTES.ofPoint, '')}`,
-    earlier && earlierInWords(earlier),
-    basisOf(
-      history,
-      scope.sessions,
-      [...(scope.unseen ? [scope.unseen] : []), ...unseen],
-      scope.ciRuns.length,
-    ),
-  ];
-  return { text: sections.filter(Boolean).join('\n\n'), citations };
+    !drawn && sinceEarlier(review.analysed, history),
+    basisOf(history, scope.sessions, unseen, scope.ciRuns.length),
+  );
+  return { text, citations };
 }
 
 function leadOf(review: Review, history: History): string {
@@ -176,8 +170,7 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
   const history =
     proposal &&
     `${isDeclined(proposal) ? 'You declined' : proposal.merge ? 'You merged' : 'I have proposed'} #${proposal.number}.`;
-  if (weakness.verdict !== 'change')
-    return [sentence(weakness.reason), history].filter(Boolean).join(' ');
+  if (weakness.verdict !== 'change') return sentences(sentence(weakness.reason), history);
   const { why } = weakness.change;
   const action = `${why ? `${sentence(why)} ` : ''}The change is ${changeInWords(weakness.change)}`;
   const { threshold } = harness.settings;
@@ -185,23 +178,30 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
   const isInWindow = weakness.findings.some(
     ({ foundBy, session }) => foundBy === 'ci' || recent.some(({ id }) => id === session.id),
   );
-  const offer = app && isInWindow ? `${code(`/harnessmith propose ${weakness.id}`)} opens it.` : '';
-  const caution =
-    weakness.sources < threshold ? `That is below the threshold of ${threshold}.` : '';
-  return [action, history ?? `${caution} ${offer}`.trim()].filter(Boolean).join(' ');
+  const offer = app && isInWindow && `${code(`/harnessmith propose ${weakness.id}`)} opens it.`;
+  const caution = weakness.sources < threshold && `That is below the threshold of ${threshold}.`;
+  return sentences(action, history ?? sentences(caution, offer));
 }
 
 function changeInWords({ edit, headline }: Change): string {
   return `${edit.kind === 'hook' ? 'a hook' : `in ${code(edit.path)}`}: ${sentence(headline)}`;
 }
 
-function earlierInWords({ at, newSessions, weaknesses }: NonNullable<Review['earlier']>): string {
-  const title = `### Since the last retrospective${dateRange([at])}`;
-  if (newSessions === 0 && weaknesses.every(({ recurrences }) => recurrences === 0))
-    return `${title}\n\nThere are no new sessions, so it is too early to say what recurred.`;
-  const lines = weaknesses.map(
-    ({ title: what, recurrences }) =>
-      `- ${sentence(what)} ${recurrences > 0 ? `**It recurred** in ${recurrences} of them.` : 'It has not recurred.'}`,
+/** Which weaknesses of the last retrospective have recurred. Empty if there was none. */
+function sinceEarlier({ sessions, groups }: Review['analysed'], history: History): string {
+  const earlier = history.retrospectives.filter(({ weaknesses }) => weaknesses.length > 0);
+  const after = (time: string): Session[] => sessions.filter(({ endedAt = '' }) => endedAt > time);
+  // Asking twice in a row must not hide the one that there is news about.
+  const last = earlier.findLast(({ at }) => after(at).length > 0) ?? earlier.at(-1);
+  if (!last) return '';
+  const title = `Since the last retrospective${dateRange([last.at])}`;
+  const newSessions = countIndependent(after(last.at));
+  const counts = last.weaknesses.map((it) => countSourcesSince(findingsAbout(it, groups), last.at));
+  if (newSessions === 0 && !counts.some(Boolean))
+    return section(title, 'There are no new sessions, so it is too early to say what recurred.');
+  const lines = last.weaknesses.map(
+    (it, index) =>
+      `${sentence(it.title)} ${counts[index] ? `**It recurred** in ${counts[index]} of them.` : 'It has not recurred.'}`,
   );
-  return `${title}\n\nIn ${plural(newSessions, 'new session')}:\n\n${lines.join('\n')}`;
+  return section(title, `In ${plural(newSessions, 'new session')}:\n\n${bullets(lines)}`);
 }

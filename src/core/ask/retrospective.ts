@@ -1,7 +1,5 @@
 import { unique, uniqueBy } from '../base/lists.ts';
-import type { Group } from '../causes/groups.ts';
-import { sharesCause } from '../causes/identity.ts';
-import { countSources, countSourcesSince, type Finding } from '../findings/finding.ts';
+import { countSources, type Finding } from '../findings/finding.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { decisionsIn } from '../proposals/proposal.ts';
 import { withoutRoutine } from '../remedy/weakness.ts';
@@ -9,16 +7,10 @@ import { citationAt, citationOf, quotable } from '../report/citations.ts';
 import type { Session } from '../sessions/session.ts';
 import { errorsIn } from './conversation.ts';
 import { explain, type Item } from './explain.ts';
-import {
-  analysisOf,
-  countIndependent,
-  type History,
-  recentSessions,
-  type Reply,
-} from './history.ts';
+import { analysisOf, type History, recentSessions, type Reply } from './history.ts';
 import { draw, type Drawn, matchesIn } from './question.ts';
 import type { Retrospective } from './retrospective-record.ts';
-import { type Repeat, retrospectiveText, type Review } from './retrospective-text.ts';
+import { type Repeat, retrospectiveText } from './retrospective-text.ts';
 import { type RetroTarget, type Scope, scopeOf } from './scope.ts';
 
 const SHOWN = { weaknesses: 5, quotes: 4, drawn: 40, tasks: 30 };
@@ -73,7 +65,7 @@ export async function retrospective(
     drawn,
     explanation,
     modelError,
-    earlier: drawn ? undefined : sinceEarlier(history, sessions, groups),
+    analysed: { sessions, groups },
   };
   const { text, citations } = retrospectiveText(review, history);
   const data = {
@@ -120,31 +112,21 @@ function pasted(sessions: Session[]): Drawn {
 
 function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session[]): Item[] {
   const ofRepeats = repeats.flatMap(({ weakness, findings }) =>
-    findings.slice(0, SHOWN.quotes).map((it) => ({
-      label:
-        weakness.title +
-        (it.foundBy === 'failure' && it.recovery
-          ? `. Then this worked: ${it.recovery.subject}`
-          : ''),
-      citation: citationOf(it),
-    })),
+    findings.slice(0, SHOWN.quotes).map((it) => {
+      const recovery = it.foundBy === 'failure' && it.recovery;
+      const cure = recovery ? `. Then this worked: ${recovery.subject}` : '';
+      return { label: weakness.title + cure, citation: citationOf(it) };
+    }),
   );
+  const label = drawn ? 'Pasted text' : 'Task';
   const prompts = sessions.flatMap((session) => {
     const { events, format } = session;
     // Plain text may show no commands at all, so the model reads it as it stands.
-    const first = drawn
-      ? format === 'text'
-        ? events.slice(0, SHOWN.drawn)
-        : []
-      : events.filter((it) => it.type === 'prompt' && it.author === 'person').slice(0, 1);
-    return first.flatMap((it) =>
-      it.type === 'call'
-        ? []
-        : {
-            label: drawn ? 'Pasted text' : 'Task',
-            citation: citationAt(session, it, it.text, 'person'),
-          },
-    );
+    const text = format === 'text' ? events.slice(0, SHOWN.drawn) : [];
+    const task = events.filter((it) => it.type === 'prompt' && it.author === 'person').slice(0, 1);
+    return (drawn ? text : task)
+      .filter((it) => it.type !== 'call')
+      .map((it) => ({ label, citation: citationAt(session, it, it.text, 'person') }));
   });
   const ofQuestion =
     drawn?.citations
@@ -154,31 +136,4 @@ function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session
     [...ofRepeats, ...ofQuestion, ...prompts.slice(0, SHOWN.tasks)],
     ({ citation }) => `${citation.session} ${citation.line}`,
   );
-}
-
-function sinceEarlier(
-  { retrospectives }: History,
-  sessions: Session[],
-  groups: Group[],
-): Review['earlier'] {
-  const withFindings = retrospectives.filter(({ weaknesses }) => weaknesses.length > 0);
-  const isLater =
-    (time: string) =>
-    ({ endedAt = '' }: Session) =>
-      endedAt > time;
-  // Asking twice in a row must not hide the one that there is news about.
-  const last = withFindings.findLast((it) => sessions.some(isLater(it.at))) ?? withFindings.at(-1);
-  if (!last) return undefined;
-  const weaknesses = last.weaknesses.map((old) => ({
-    title: old.title,
-    recurrences: countSourcesSince(
-      groups.filter((it) => sharesCause(it, old)).flatMap(({ findings }) => findings),
-      last.at,
-    ),
-  }));
-  return {
-    at: last.at,
-    newSessions: countIndependent(sessions.filter(isLater(last.at))),
-    weaknesses,
-  };
 }

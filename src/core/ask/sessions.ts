@@ -3,7 +3,8 @@ import { compareText } from '../base/lists.ts';
 import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
 import { argumentsOf } from '../findings/digest.ts';
 import { shortId } from '../report/citations.ts';
-import { code, codeBlock, table } from '../report/quoting.ts';
+import { paragraphs, table } from '../report/layout.ts';
+import { code, codeBlock } from '../report/quoting.ts';
 import { AGENT_NAMES, callsOf, isMarkedFailed, type SessionEvent } from '../sessions/session.ts';
 import { findSession, type History, noSuchSession, recentSessions, type Reply } from './history.ts';
 
@@ -50,16 +51,16 @@ export function listSessions(
     code(clip(it.text, 60)),
   ]);
   const more =
-    all.length > LISTED
-      ? `\n\nThese are the newest ${LISTED} of ${all.length}. A search or a time narrows them.`
-      : '';
+    all.length > LISTED &&
+    `These are the newest ${LISTED} of ${all.length}. A search or a time narrows them.`;
   const reach =
-    history.app && !search && !since
-      ? '\n\nThese are in the window. A search or a time reaches further.'
-      : '';
+    history.app &&
+    !search &&
+    !since &&
+    'These are in the window. A search or a time reaches further.';
   const header = ['Session', 'Ended', 'Agent', 'Failed calls', needle ? 'Match' : 'First prompt'];
-  const text = rows.length > 0 ? table(header, cells) : 'No session was found.';
-  return { text: text + (more || reach), data: { total: all.length, sessions: rows } };
+  const text = paragraphs(table(header, cells) || 'No session was found.', more || reach);
+  return { text, data: { total: all.length, sessions: rows } };
 }
 
 /** A citation with the events around it, or the start of a session. */
@@ -89,9 +90,9 @@ export function show(history: History, input: { session: string; line?: number }
   const head = [code(id), AGENT_NAMES[format], model && code(model), branch && `on ${code(branch)}`]
     .filter(Boolean)
     .join(', ');
-  const more = next ? [`It goes on at ${code(`${shortId(id)}:${next.line}`)}.`] : [];
+  const more = next && `It goes on at ${code(`${shortId(id)}:${next.line}`)}.`;
   return {
-    text: [head, codeBlock(entries.join('\n'), ''), ...more].join('\n\n'),
+    text: paragraphs(head, codeBlock(entries.join('\n'), ''), more),
     data: { id, format, events: shown, nextLine: next?.line ?? null },
   };
 }

@@ -1,6 +1,7 @@
 import { compareText, groupBy, uniqueBy } from '../base/lists.ts';
 import { percent } from '../report/comments.ts';
-import { code, table } from '../report/quoting.ts';
+import { table } from '../report/layout.ts';
+import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
 import { isUniqueId } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
@@ -12,6 +13,7 @@ export type CallCounts = {
   /** The calls whose result the transcript shows: the denominator of `errors`. */
   known: number;
   errors: number;
+  errorRate: number | null;
   denials: number;
 };
 
@@ -21,38 +23,24 @@ export function distinctSteps(sessions: Session[]): Step[] {
 }
 
 export function countCalls(steps: Step[]): CallCounts {
-  const denied = steps.filter(({ call }) => call.outcome === 'denied');
-  const known = steps.filter(
-    ({ call, hasFailed }) => call.outcome !== 'denied' && (hasFailed || call.outcome === 'ok'),
-  );
-  return {
-    calls: steps.length,
-    known: known.length,
-    errors: known.filter(({ hasFailed }) => hasFailed).length,
-    denials: denied.length,
-  };
+  const allowed = steps.filter(({ call }) => call.outcome !== 'denied');
+  const known = allowed.filter(({ call, hasFailed }) => hasFailed || call.outcome === 'ok').length;
+  const errors = allowed.filter(({ hasFailed }) => hasFailed).length;
+  const errorRate = known > 0 ? errors / known : null;
+  return { calls: steps.length, known, errors, errorRate, denials: steps.length - allowed.length };
 }
 
 export function tools(history: History, { since }: { since?: string }): Reply {
   const sessions = recentSessions(history, since);
   const rows = [...groupBy(distinctSteps(sessions), ({ call }) => call.tool)]
     .map(([tool, steps]) => {
-      const { calls, known, errors, denials } = countCalls(steps);
+      const { calls, errors, errorRate, denials } = countCalls(steps);
       const times = steps.flatMap(({ call }) => call.durationMs ?? []).sort((a, b) => a - b);
       const [p50Ms, p90Ms, p99Ms] = [0.5, 0.9, 0.99].map(
         (share) => times[Math.ceil(share * times.length) - 1] ?? null,
       );
-      return {
-        tool,
-        calls,
-        errors,
-        errorRate: known > 0 ? errors / known : null,
-        denials,
-        denialRate: denials / calls,
-        p50Ms,
-        p90Ms,
-        p99Ms,
-      };
+      const denialRate = denials / calls;
+      return { tool, calls, errors, errorRate, denials, denialRate, p50Ms, p90Ms, p99Ms };
     })
     .sort((a, b) => b.calls - a.calls || compareText(a.tool, b.tool));
   const cells = rows.map((it) => [
@@ -61,12 +49,9 @@ export function tools(history: History, { since }: { since?: string }): Reply {
     ...[it.errorRate, it.denialRate].map((rate) => (rate === null ? '' : percent(rate))),
     ...[it.p50Ms, it.p90Ms, it.p99Ms].map((ms) => (typeof ms === 'number' ? duration(ms) : '')),
   ]);
-  const text =
-    rows.length > 0
-      ? table(['Tool', 'Calls', 'Errors', 'Denied', 'p50', 'p90', 'p99'], cells)
-      : 'There are no calls.';
+  const text = table(['Tool', 'Calls', 'Errors', 'Denied', 'p50', 'p90', 'p99'], cells);
   return {
-    text: `${text}\n\n${basisOf(history, sessions)}`,
+    text: `${text || 'There are no calls.'}\n\n${basisOf(history, sessions)}`,
     data: { sessions: countIndependent(sessions), tools: rows },
   };
 }

@@ -25,6 +25,10 @@ export function listed(items: string[], type: Intl.ListFormatType = 'conjunction
   return new Intl.ListFormat('en-GB', { type }).format(items);
 }
 
+export function numbered(items: string[]): string {
+  return items.map((item, index) => `${index + 1}. ${item}`).join('\n');
+}
+
 export function shortHash(text: string, length = 8): string {
   return createHash('sha256').update(text).digest('hex').slice(0, length);
 }

@@ -1,6 +1,7 @@
 import { compareText } from '../base/lists.ts';
 import type { Group } from '../causes/groups.ts';
-import { sharesCause } from '../causes/identity.ts';
+import { type Caused, sharesCause } from '../causes/identity.ts';
+import type { Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
 import { type Effect, effectOf, hookHarms } from './effect.ts';
@@ -63,6 +64,10 @@ export async function standingsOf(
   return standings;
 }
 
+export function findingsAbout(subject: Caused, groups: Group[]): Finding[] {
+  return groups.filter((it) => sharesCause(it, subject)).flatMap((it) => it.findings);
+}
+
 async function standingOf(
   proposal: Measured,
   aftermath: Aftermath,
@@ -74,7 +79,7 @@ async function standingOf(
   if (!merge || !exposure || !remains || (remains.lines.length === 0 && !remains.rule))
     return undefined;
 
-  const findings = groups.filter((it) => sharesCause(it, proposal)).flatMap((it) => it.findings);
+  const findings = findingsAbout(proposal, groups);
   const watched = { ...remains, merge, exposure, findings };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
   const fresh: Observation[] = [];

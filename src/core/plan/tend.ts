@@ -1,5 +1,6 @@
 import { unique } from '../base/lists.ts';
 import { sharesCause } from '../causes/identity.ts';
+import { findingsAbout } from '../effect/standing.ts';
 import { countSources } from '../findings/finding.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Milestone, Proposal, Withdrawal } from '../proposals/proposal.ts';
@@ -31,10 +32,9 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
   const files = editedFiles(proposal.change.edit, harness);
   const fault = files
     ? !stored.isWanted && whyPointless(proposal, facts)
-    : { reason: 'The text that it changes has been changed by hand.', isFixed: true };
+    : { at, reason: 'The text that it changes has been changed by hand.', isFixed: true };
   // A person who has reopened it is not contradicted.
-  if (fault)
-    return stored.done.includes('withdrawn') ? undefined : withdraw(stored, { ...fault, at });
+  if (fault) return stored.done.includes('withdrawn') ? undefined : withdraw(stored, fault);
   const hasMoved =
     revision ||
     pull.hasConflicts ||
@@ -100,26 +100,20 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
   };
 }
 
-function whyPointless(
-  proposal: Proposal,
-  facts: RepositoryFacts,
-): Omit<Withdrawal, 'at'> | undefined {
+function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | undefined {
   const { edit, isByModel } = proposal.change;
   const { changes, threshold } = facts.harness.settings;
-  const because = (reason: string, isFixed = false): Omit<Withdrawal, 'at'> => ({
-    reason,
-    isFixed,
-  });
-  const isAbout = (it: { causes: string[] }): boolean => sharesCause(it, proposal);
+  const at = facts.now.toISOString();
+  const because = (reason: string, isFixed = false): Withdrawal => ({ at, reason, isFixed });
 
   if (!changes.includes(edit.kind))
     return because(`The settings no longer allow \`${edit.kind}\`.`);
   if (edit.kind === 'compress') return undefined;
   if (edit.kind === 'remove')
-    return removalsIn(facts).some(isAbout)
+    return removalsIn(facts).some((it) => sharesCause(it, proposal))
       ? undefined
       : because('The reason to remove it has gone.');
-  if (countSources(facts.groups.filter(isAbout).flatMap((it) => it.findings)) < threshold)
+  if (countSources(findingsAbout(proposal, facts.groups)) < threshold)
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
     );

@@ -1,3 +1,4 @@
+import { numbered } from '../base/text.ts';
 import type { AgentDefinition } from '../harness/files.ts';
 import type { Format } from '../sessions/session.ts';
 import type { Task } from './task.ts';
@@ -10,7 +11,7 @@ const FOLDERS: Partial<Record<Format, string>> = {
 
 /** A subagent's file. It names no tools or model, so the subagent inherits its parent's. */
 export function agentDefinition({ name, description, steps, format }: Task): AgentDefinition {
-  const prompt = steps.map((step, index) => `${index + 1}. ${step}`).join('\n');
+  const prompt = numbered(steps);
   // A JSON string is also a string of YAML and of TOML.
   const quoted = JSON.stringify(description);
   if (format === 'codex') {

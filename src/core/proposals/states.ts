@@ -1,4 +1,5 @@
 import { sharesCause } from '../causes/identity.ts';
+import { findingsAbout } from '../effect/standing.ts';
 import { countSourcesSince } from '../findings/finding.ts';
 import type { Overview } from './overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalCause } from './proposal.ts';
@@ -40,9 +41,8 @@ function stateAfter(proposal: Proposal, facts: Overview): State {
 
 /** Whether the weakness of a merged or withdrawn pull request has come back since. */
 export function hasReturned(old: Proposal, { standings, groups, harness }: Overview): boolean {
-  const findings = groups.filter((it) => sharesCause(it, old)).flatMap((it) => it.findings);
   const count = old.withdrawal
-    ? countSourcesSince(findings, old.withdrawal.at)
+    ? countSourcesSince(findingsAbout(old, groups), old.withdrawal.at)
     : (standings.get(old.branch)?.recurrences ?? 0);
   return count >= harness.settings.threshold;
 }

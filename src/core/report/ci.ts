@@ -1,21 +1,21 @@
 import { commonest } from '../base/lists.ts';
 import { clip } from '../base/text.ts';
 import type { CiEvidence } from '../findings/finding.ts';
+import { sentences } from './layout.ts';
 import { code } from './quoting.ts';
 
 /** What the sessions before the failures, and the fixes after them, add. */
-export function whatTheJoinShows(evidence: CiEvidence[]): string[] {
+export function whatTheJoinShows(evidence: CiEvidence[]): string {
   const agents = evidence.flatMap(({ agent }) => agent ?? []);
-  const count = (holds: (agent: (typeof agents)[number]) => boolean): number =>
-    agents.filter(holds).length;
-  const claims = count((it) => it.claimedSuccess);
+  const unchecked = agents.filter((it) => !it.ranCheck).length;
+  const claims = agents.filter((it) => it.claimedSuccess).length;
   const path = commonest(evidence.flatMap(({ fix }) => fix?.paths ?? []));
   const fixes = evidence.filter(({ fix }) => path && fix?.paths.includes(path)).length;
-  return [
+  return sentences(
     agents.length > 0 &&
-      `Of the ${agents.length} with a session, the agent had not run the check since its last edit in ${count((it) => !it.ranCheck)}${claims > 0 ? `, and reported success in ${claims}` : ''}.`,
+      `Of the ${agents.length} with a session, the agent had not run the check since its last edit in ${unchecked}${claims > 0 ? `, and reported success in ${claims}` : ''}.`,
     path && fixes > 1 && `${fixes} of the fixes touched ${code(path)}.`,
-  ].filter((sentence) => typeof sentence === 'string');
+  );
 }
 
 /** The cause is quoted because logs expire. */

@@ -3,7 +3,8 @@ import type { Effect } from '../effect/effect.ts';
 import { intervalOf, rateOf, type Tally } from '../effect/statistics.ts';
 import { USAGE } from '../proposals/comment-command.ts';
 import type { Proposal, Withdrawal } from '../proposals/proposal.ts';
-import { code, prose, table } from './quoting.ts';
+import { paragraphs, sentences, table } from './layout.ts';
+import { code, prose } from './quoting.ts';
 
 const LONGEST_COMMENT = 65_000;
 
@@ -32,21 +33,21 @@ export function effectComment({ exposure }: Proposal, effect: Effect): string {
     inWords(tally),
     `${percent(rateOf(tally))} (${intervalOf(tally).map(percent).join(' to ')})`,
   ];
-  const caveats = [
+  const caveats = sentences(
     `Only ${sources.toLowerCase()} that could have hit it count.`,
     byTime > 0 &&
       `${byTime} of the ${after.of} count as "after" by their start time alone, so they may have run without the change.`,
     'The comparison is observational: other things changed too. A weakness is proposed at its peak, so the rate before is probably too high.',
-  ];
-  return [
+  );
+  return paragraphs(
     HEADLINES[outcome],
     table(
       ['', `${sources} with the mistake`, 'Rate (95% interval)'],
       [row('Before', before), row('After', after)],
     ),
     ...sideEffects.map((it) => `**Possible side effect:** ${it}.`),
-    caveats.filter(Boolean).join(' '),
-  ].join('\n\n');
+    caveats,
+  );
 }
 
 /** Cuts a comment to GitHub's limit. Keeps the last paragraph, which names the evidence. */
@@ -69,7 +70,7 @@ export function helpComment(fault?: string): string {
     code(`/harnessmith ${usage}`),
     meaning,
   ]);
-  return [fault && prose(fault), table(['Comment', 'Answer'], rows)].filter(Boolean).join('\n\n');
+  return paragraphs(fault && prose(fault), table(['Comment', 'Answer'], rows));
 }
 
 export function inWords({ hits, of }: Tally): string {

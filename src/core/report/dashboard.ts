@@ -9,7 +9,8 @@ import type { Proposal } from '../proposals/proposal.ts';
 import { stateOf } from '../proposals/states.ts';
 import { withoutRoutine } from '../remedy/weakness.ts';
 import { inWords } from './comments.ts';
-import { code, prose, sentence, table } from './quoting.ts';
+import { bullets, paragraphs, section, table } from './layout.ts';
+import { code, prose, sentence } from './quoting.ts';
 
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
 const LISTED = 25;
@@ -22,24 +23,16 @@ export function dashboardText(facts: Overview): string {
 export function statusText(facts: Overview): string {
   const { audience, groups, harness } = facts;
   const ciFailures = groups.flatMap(({ findings }) => ciEvidenceIn(findings)).length;
-  const needs = section(
-    'Needs a person',
-    needsOfAPerson(facts)
-      .slice(0, LISTED)
-      .map((it) => `- ${it}`)
-      .join('\n'),
-  );
+  const needs = section('Needs a person', bullets(needsOfAPerson(facts).slice(0, LISTED)));
   if (harness.settingsFault) return needs;
   const { sessions, days } = harness.settings.window;
-  return [
+  return paragraphs(
     `I have seen **${plural(audience.sessionCount, 'session')}** and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
     needs,
     section('Weaknesses', weaknessTable(facts)),
     section('Merged changes', effects(facts)),
     section('Budget', budget(facts)),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  );
 }
 
 export function dryRunText(actions: { type: string; proposal: Proposal }[]): string {
@@ -109,21 +102,18 @@ function weaknessTable(facts: Overview): string {
       String(weakness.sources),
     ];
   });
-  const more = all.length > LISTED ? `\n\nAnd ${all.length - LISTED} rarer ones.` : '';
-  return rows.length > 0
-    ? table(['Id', 'Weakness', 'State', 'Sessions or changes'], rows) + more
-    : '';
+  const more = all.length > LISTED && `And ${all.length - LISTED} rarer ones.`;
+  return paragraphs(table(['Id', 'Weakness', 'State', 'Sessions or changes'], rows), more);
 }
 
 function effects({ proposals, standings }: Overview): string {
   const merged = proposals
     .filter(({ merge, exposure }) => merge && exposure)
     .slice(-LISTED)
-    .map((it) => ({
-      ...it,
-      standing: standings.get(it.branch),
-      effect: standings.get(it.branch)?.effect ?? it.report?.effect,
-    }));
+    .map(({ number, title, branch, report }) => {
+      const standing = standings.get(branch);
+      return { number, title, standing, effect: standing?.effect ?? report?.effect };
+    });
   if (merged.length === 0) return '';
   const rows = merged.map(({ number, title, standing, effect }) => [
     `#${number} ${prose(title)}`,
@@ -137,53 +127,39 @@ function effects({ proposals, standings }: Overview): string {
       .filter(Boolean)
       .join('; '),
   ]);
-  const bars = merged
-    .flatMap(({ number, effect }) => (effect?.after.of ? { number, effect } : []))
-    .slice(-CHARTED)
-    .flatMap(({ number, effect }) =>
-      (['before', 'after'] as const).map((when) => ({
-        label: `"PR ${number} ${when}"`,
-        value: Math.round(100 * rateOf(effect[when])),
-      })),
-    );
+  const charted = merged
+    .flatMap(({ number, effect }) => (effect?.after.of ? { number, ...effect } : []))
+    .slice(-CHARTED);
+  const labels = charted.map(({ number }) => `"PR ${number} before", "PR ${number} after"`);
+  const rates = charted.flatMap(({ before, after }) => [rateOf(before), rateOf(after)]);
   const chart = [
     '```mermaid',
     '%%{init: {"xyChart": {"height": 260}, "themeVariables": {"xyChart": {"plotColorPalette": "#4c8bf5"}}}}%%',
     'xychart-beta',
     '  title "Share with the mistake, in %"',
-    `  x-axis [${bars.map(({ label }) => label).join(', ')}]`,
+    `  x-axis [${labels.join(', ')}]`,
     '  y-axis 0 --> 100',
-    `  bar [${bars.map(({ value }) => value).join(', ')}]`,
+    `  bar [${rates.map((rate) => Math.round(100 * rate)).join(', ')}]`,
     '```',
   ];
-  return [
+  return paragraphs(
     table(['Change', 'Before', 'After', 'Effect'], rows),
-    bars.length > 0 && chart.join('\n'),
+    charted.length > 0 && chart.join('\n'),
     'The counts are of the sessions or changes that could have hit the weakness. They are observational.',
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  );
 }
 
 function budget({ harness, modelTokens }: Overview): string {
-  const sizes = rulesSizes(harness)
-    .slice(0, LISTED)
-    .map(
-      (size) =>
-        `- "Project-local rules" in ${code(size.path)}: ${sizeInWords(size, harness.settings)}.`,
-    );
-  return [
-    ...(sizes.length > 0
-      ? sizes
-      : [
-          `- There is no "Project-local rules" section yet. It may hold ${plural(harness.settings.budget.tokens, 'token')}.`,
-        ]),
+  const { settings } = harness;
+  const sizes = rulesSizes(harness).slice(0, LISTED);
+  return bullets([
+    ...sizes.map(
+      (it) => `"Project-local rules" in ${code(it.path)}: ${sizeInWords(it, settings)}.`,
+    ),
+    sizes.length === 0 &&
+      `There is no "Project-local rules" section yet. It may hold ${plural(settings.budget.tokens, 'token')}.`,
     modelTokens === undefined
-      ? '- No model is in use, so the detectors work alone.'
-      : `- The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
-  ].join('\n');
-}
-
-function section(title: string, content: string): string {
-  return content && `### ${title}\n\n${content}`;
+      ? 'No model is in use, so the detectors work alone.'
+      : `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
+  ]);
 }

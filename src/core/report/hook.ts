@@ -4,6 +4,7 @@ import type { TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
 import type { Proof } from '../remedy/weakness.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
+import { bullets } from './layout.ts';
 import { code } from './quoting.ts';
 
 /** The rule as a reviewer reads it: a field to a line, without its id and examples. */
@@ -19,23 +20,18 @@ export function ruleAsDiff(old?: TestedRule, rule?: TestedRule): string {
   );
 }
 
-export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string[] {
-  const notes = [
-    proof.sessions === 0
-      ? '- **Not replayed:** no sessions have been uploaded.'
-      : `- **Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
-  ];
-  if (!proof.bringsGuard) return notes;
+export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string {
   const names = listed(agents.map((agent) => AGENT_NAMES[agent]));
-  notes.push(
-    `- **Also adds the guard,** ${code(GUARD_PATH)}, and runs it from the hooks of ${names}. It needs Node, uses no network, and lets a call pass if it fails. Existing settings stay as they were.`,
-  );
-  if (agents.includes('codex')) {
-    notes.push(
-      '- **After merging:** Codex asks each developer to approve new hooks. It does not ask again when the guard or its rules change.',
-    );
-  }
-  return notes;
+  return bullets([
+    proof.sessions === 0
+      ? '**Not replayed:** no sessions have been uploaded.'
+      : `**Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
+    proof.bringsGuard &&
+      `**Also adds the guard,** ${code(GUARD_PATH)}, and runs it from the hooks of ${names}. It needs Node, uses no network, and lets a call pass if it fails. Existing settings stay as they were.`,
+    proof.bringsGuard &&
+      agents.includes('codex') &&
+      '**After merging:** Codex asks each developer to approve new hooks. It does not ask again when the guard or its rules change.',
+  ]);
 }
 
 function replayed(rule: TestedRule, { hits, passed }: Proof): string {

@@ -9,7 +9,8 @@ import { AGENT_NAMES } from '../sessions/session.ts';
 import { ciCells, whatTheJoinShows } from './ci.ts';
 import { citationOf, quotable, shortId } from './citations.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
-import { code, codeBlock, plain, prose, table } from './quoting.ts';
+import { paragraphs, sentences, table } from './layout.ts';
+import { code, codeBlock, plain, prose } from './quoting.ts';
 import { dateRange } from './time.ts';
 
 const CITED_SESSIONS = 25;
@@ -29,22 +30,16 @@ export function describePullRequest(
   audience: Audience,
   follows?: Predecessor,
 ): PullRequestText {
-  const paragraphs = [
-    ...(follows
-      ? [
-          `This weakness has come back since #${follows.number} was ${follows.wasMerged ? 'merged' : 'made needless by a fix by hand'}.`,
-        ]
-      : []),
-    [change.why && prose(change.why), whatHappened(weakness, audience)].filter(Boolean).join(' '),
+  const body = paragraphs(
+    follows &&
+      `This weakness has come back since #${follows.number} was ${follows.wasMerged ? 'merged' : 'made needless by a fix by hand'}.`,
+    sentences(change.why && prose(change.why), whatHappened(weakness, audience)),
     diffBlock(change),
-    notes(weakness, change).join('\n'),
+    notes(weakness, change),
     evidenceTable(weakness, audience),
     `${MODEL_NOTES[audience.modelUse]}Merge to approve, and I will report here whether it helped. Close it and I will not propose it again.`,
-  ];
-  return {
-    title: titleOf(change),
-    body: paragraphs.join('\n\n'),
-  };
+  );
+  return { title: titleOf(change), body };
 }
 
 export function titleOf({ edit, headline }: Shown): string {
@@ -70,10 +65,10 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
   const when = dateRange(findings.flatMap(({ at }) => at ?? []));
   const ci = ciEvidenceIn(findings);
   if (ci.length > 0)
-    return [
+    return sentences(
       `${prose(title)}. It happened in **${plural(ci.length, 'change')}**${when}.`,
-      ...whatTheJoinShows(ci),
-    ].join(' ');
+      whatTheJoinShows(ci),
+    );
   if (!subject) return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
 
   const errors = findings.filter(({ speaker }) => speaker === 'tool').map(({ quote }) => quote);
@@ -96,17 +91,16 @@ function changedLines({ edit, proof }: Shown): string {
     .join('\n');
 }
 
-function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: Shown): string[] {
+function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: Shown): string {
   const wasted = findings.reduce((sum, { cost }) => sum + cost.calls, 0);
   const costToday = wasted > 0 ? `**Cost today:** ${plural(wasted, 'wasted call')}. ` : '';
   const tokens =
     addedTokens > 0 ? `about ${plural(addedTokens, 'token')} a session` : 'no extra tokens';
-  return [
-    ...(edit.kind === 'hook' && proof
+  const cost =
+    edit.kind === 'hook' && proof
       ? hookNotes(edit, proof)
-      : [`- ${costToday}**Cost of this change:** ${tokens}.`]),
-    ...(warnings.length > 0 ? [`- **Watch out:** ${prose(warnings.join(' '))}`] : []),
-  ];
+      : `- ${costToday}**Cost of this change:** ${tokens}.`;
+  return warnings.length > 0 ? `${cost}\n- **Watch out:** ${prose(warnings.join(' '))}` : cost;
 }
 
 /** What the description quotes. */
@@ -126,17 +120,11 @@ function citedOf(findings: Finding[]): Finding[] {
 function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): string {
   const cited = citedOf(findings);
   const columns = cited.some(isRecovered) || ciEvidenceIn(cited).some(({ fix }) => fix) ? 3 : 2;
-  const header = [
-    findings[0].foundBy === 'ci' ? 'Change' : 'Session',
-    'What went wrong',
-    'What got past it',
-  ];
+  const source = findings[0].foundBy === 'ci' ? 'Change' : 'Session';
+  const header = [source, 'What went wrong', 'What got past it'].slice(0, columns);
   const rows = cited.map((finding) => evidenceCells(finding, quotesPeople).slice(0, columns));
-  return [
-    `<details><summary>Evidence (${cited.length} of ${findings.length})</summary>`,
-    table(header.slice(0, columns), rows),
-    '</details>',
-  ].join('\n\n');
+  const summary = `<summary>Evidence (${cited.length} of ${findings.length})</summary>`;
+  return paragraphs(`<details>${summary}`, table(header, rows), '</details>');
 }
 
 function evidenceCells(finding: Finding, quotesPeople: boolean): string[] {

@@ -55,15 +55,6 @@ export function sentence(text: string): string {
   return prose(text.trim().replace(/[.:]*(?<![?!])$/, '.'));
 }
 
-export function table(header: string[], rows: string[][]): string {
-  return [header, header.map(() => '---'), ...rows].map(tableRow).join('\n');
-}
-
-/** A pipe ends a cell even in a code span, and renderers disagree about one after a backslash. */
-function tableRow(cells: string[]): string {
-  return `| ${cells.map((cell) => cell.replaceAll('\\|', '\\｜').replaceAll('|', '\\|')).join(' | ')} |`;
-}
-
 function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>&~$]|^[#+=-]|(?<=^\d+)[.)]/g, '\\$&');
 }

@@ -16,6 +16,7 @@ import {
 import { type Task, taskCause } from '../proposals/task.ts';
 import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
+import { bullets } from './layout.ts';
 import { diffBlock, titleOf } from './pull-request.ts';
 import { code } from './quoting.ts';
 
@@ -67,10 +68,8 @@ export function describeCompression(edit: Rewrite, { files, settings }: Harness)
 export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate {
   const { id, name, description, citations } = task;
   const sources = unique(citations.map(({ session }) => shortId(session)));
-  const quotes = citations
-    .slice(0, 5)
-    .map((it) => `- ${cite(it, quotesPeople && it.quote !== '')}`);
-  const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${quotes.join('\n')}`;
+  const quotes = citations.slice(0, 5).map((it) => cite(it, quotesPeople && it.quote !== ''));
+  const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${bullets(quotes)}`;
   return {
     ...upkeep(agentDefinition(task), `define the agent \`${name}\``, lead),
     weakness: { id, title: description },
