@@ -7,8 +7,7 @@ import { type Session, sessionSchema } from './session.ts';
 
 /** Validates a session that a client made, and scrubs it again, as clients are not trusted. */
 export function readUploadedSession(record: JsonRecord): Session {
-  const scrubbed = scrubEveryText(parseSession(record), new Scrubber());
-  return parseSession(scrubbed);
+  return parseSession(scrubEveryText(parseSession(record), new Scrubber()));
 }
 
 function parseSession(value: unknown): Session {

@@ -35,13 +35,8 @@ export function describeCall(tool: string, input: JsonRecord): Omit<CallRecord, 
   const kind = KINDS.find(([, names]) => names.test(tool))?.[0] ?? 'other';
   if (kind === 'shell') {
     const { cmd, command, workdir, dir_path, ...args } = input;
-    return {
-      tool,
-      kind,
-      command: commandLine(cmd ?? command),
-      cwd: maybeText.parse(workdir ?? dir_path),
-      args,
-    };
+    const cwd = maybeText.parse(workdir ?? dir_path);
+    return { tool, kind, command: commandLine(cmd ?? command), cwd, args };
   }
   if (kind !== 'read' && kind !== 'edit') return { tool, kind, args: input };
 
@@ -67,9 +62,10 @@ const BLOCKED =
 const DENIED =
   /^The user (?:doesn't want|rejected|has specified a rule)|^Permission (?:to use|for this)|^Claude requested perm|requires? approval|Sandbox\(Denied|Rejected\(|rejected by (?:the )?user|User (?:denied|did not allow)|denied by policy/;
 
-/** Whether an error says that a hook, a person or a policy kept the call from running. */
-export function refusalIn(error: string): 'blocked' | 'denied' | undefined {
-  return BLOCKED.test(error) ? 'blocked' : DENIED.test(error.slice(0, 2500)) ? 'denied' : undefined;
+/** An error's result. It can say that a hook, a person or a policy kept the call from running. */
+export function errored(output: string, otherwise: Call['outcome'] = 'failed'): ResultRecord {
+  if (BLOCKED.test(output)) return { outcome: 'blocked', output };
+  return { outcome: DENIED.test(output.slice(0, 2500)) ? 'denied' : otherwise, output };
 }
 
 export function exited(exitCode: number, output: string): ResultRecord {

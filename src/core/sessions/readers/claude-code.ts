@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Recorder, ResultRecord } from '../recorder.ts';
-import { describeCall, refusalIn } from './calls.ts';
+import { describeCall, errored } from './calls.ts';
 import {
   anyRecord,
   blockText,
@@ -99,10 +99,8 @@ export const claudeCode: TranscriptReader = {
   },
 };
 
-function describe(
-  { session_id, sessionId = session_id, agentId, cwd, gitBranch, message }: Row,
-  recorder: Recorder,
-): void {
+function describe(row: Row, recorder: Recorder): void {
+  const { session_id, sessionId = session_id, agentId, cwd, gitBranch, message } = row;
   recorder.describe({
     // A subagent's rows carry its parent's session id.
     id: agentId ? `${sessionId}/${agentId}` : sessionId,
@@ -122,11 +120,9 @@ function readRow(row: Row, recorder: Recorder): void {
 
   if (attachment && 'hookName' in attachment) {
     const id = `hook-${row.uuid}`;
+    const output = attachment.stderr || attachment.content || '';
     recorder.call({ id, tool: attachment.hookName, kind: 'hook' });
-    recorder.result(id, {
-      outcome: 'failed',
-      output: attachment.stderr || attachment.content || '',
-    });
+    recorder.result(id, { outcome: 'failed', output });
   }
 
   const texts: string[] = [];
@@ -163,7 +159,7 @@ function toResult(content: string, isError = false): ResultRecord {
   if (!isError) return { outcome: 'ok', output: content };
   const output = content.replace(/<\/?tool_use_error>/g, '');
   const exit = /^Exit code (-?\d{1,10})\n?/.exec(output);
-  if (!exit) return { outcome: refusalIn(output) ?? 'failed', output };
+  if (!exit) return errored(output);
   return { outcome: 'failed', exitCode: Number(exit[1]), output: output.slice(exit[0].length) };
 }
 

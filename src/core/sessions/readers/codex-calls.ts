@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type JsonRecord, parseJson } from '../../base/json.ts';
 import { clipMiddle } from '../../base/text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
-import { describeCall, exited, refusalIn } from './calls.ts';
+import { describeCall, errored, exited } from './calls.ts';
 import { describeScript, scriptResult } from './codex-script.ts';
 import { anyRecord, blockText, maybeText, parserByType } from './reader.ts';
 
@@ -37,65 +37,56 @@ const jsonOutputSchema = z.object({
 
 const MAX_RUNNING_OUTPUT = 1_000_000;
 
-/** Pairs Codex's tool calls with their results. */
-export class CodexCalls {
-  readonly #recorder: Recorder;
+/** Pairs Codex's tool calls with their results. The reader says whether a payload was either. */
+export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean {
   /** Commands that outlived their call, by process id. Later `write_stdin` calls report on them. */
-  readonly #running = new Map<string, { id: string; output: string }>();
+  const running = new Map<string, { id: string; output: string }>();
   /** The process id that each `write_stdin` call asks about. */
-  readonly #polls = new Map<string, string>();
-
+  const polls = new Map<string, string>();
   /** In code mode, how the commands of the running script have ended. */
-  #ran: ResultRecord | undefined;
+  let ran: ResultRecord | undefined;
 
-  constructor(recorder: Recorder) {
-    this.#recorder = recorder;
+  function readCompleted(item: unknown): void {
+    const execution = executionSchema.safeParse(item).data;
+    if (execution && !ran?.exitCode)
+      ran = exited(execution.exit_code, execution.aggregated_output ?? '');
+    if (patchedSchema.safeParse(item).success) ran ??= { outcome: 'ok', output: '' };
   }
 
-  /** Whether the payload was a call or a result. */
-  read(payload: JsonRecord): boolean {
-    const execution =
-      payload.type === 'item_completed' && executionSchema.safeParse(payload.item).data;
-    if (execution && !this.#ran?.exitCode)
-      this.#ran = exited(execution.exit_code, execution.aggregated_output ?? '');
-    if (payload.type === 'item_completed' && patchedSchema.safeParse(payload.item).success)
-      this.#ran ??= { outcome: 'ok', output: '' };
-    const item = parseItem(payload);
-    if (!item) return false;
-    if ('output' in item) this.#readOutput(item.call_id, item.output);
-    else this.#readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');
-    return true;
-  }
-
-  #readCall(id: string, tool: string, input: string): void {
+  function readCall(id: string, tool: string, input: string): void {
     const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : { input });
     const polled =
       tool === 'write_stdin' ? args.session_id : tool === 'wait' ? args.cell_id : undefined;
-    if (polled === undefined) this.#ran = undefined;
-    else this.#polls.set(id, JSON.stringify(polled).replaceAll('"', ''));
-    this.#recorder.call({
-      id,
-      ...(tool === 'exec' ? describeScript(input) : describeCall(tool, args)),
-    });
+    if (polled === undefined) ran = undefined;
+    else polls.set(id, JSON.stringify(polled).replaceAll('"', ''));
+    recorder.call({ id, ...(tool === 'exec' ? describeScript(input) : describeCall(tool, args)) });
   }
 
-  #readOutput(id: string, text: string): void {
+  function readOutput(id: string, text: string): void {
     const { processId, ...result } = text.startsWith('Script ')
-      ? scriptResult(text, this.#ran)
+      ? scriptResult(text, ran)
       : parseOutput(text);
-    const polled = this.#polls.get(id) ?? '';
-    const command = this.#running.get(polled);
+    const polled = polls.get(id) ?? '';
+    const command = running.get(polled);
     if (!command) {
-      if (processId) this.#running.set(processId, { id, output: result.output });
-      this.#recorder.result(id, result);
-      return;
+      if (processId) running.set(processId, { id, output: result.output });
+      return recorder.result(id, result);
     }
-    this.#recorder.result(id, { outcome: 'ok', output: '' });
+    recorder.result(id, { outcome: 'ok', output: '' });
     command.output = clipMiddle(command.output + result.output, MAX_RUNNING_OUTPUT);
     if (processId) return;
-    this.#recorder.result(command.id, { ...result, output: command.output });
-    this.#running.delete(polled);
+    recorder.result(command.id, { ...result, output: command.output });
+    running.delete(polled);
   }
+
+  return (payload) => {
+    if (payload.type === 'item_completed') readCompleted(payload.item);
+    const item = parseItem(payload);
+    if (!item) return false;
+    if ('output' in item) readOutput(item.call_id, item.output);
+    else readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');
+    return true;
+  };
 }
 
 function parseOutput(text: string): ResultRecord & { processId?: string } {
@@ -103,9 +94,7 @@ function parseOutput(text: string): ResultRecord & { processId?: string } {
   if (json) return exited(json.metadata.exit_code, json.output);
 
   if (text.startsWith('aborted by user')) return { outcome: 'interrupted', output: text };
-  if (/^(?:\w+ ){1,2}(?:failed|rejected|blocked)\b/.test(text)) {
-    return { outcome: refusalIn(text) ?? 'failed', output: text };
-  }
+  if (/^(?:\w+ ){1,2}(?:failed|rejected|blocked)\b/.test(text)) return errored(text);
 
   // Only the header counts: the output itself can quote another exit code.
   const end = /^Output:\n?/m.exec(text);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseJson } from '../../base/json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
-import { describeCall, exited, refusalIn } from './calls.ts';
+import { describeCall, errored, exited } from './calls.ts';
 import { maybeText } from './reader.ts';
 
 // In code mode Codex has one tool, `exec`, whose input is JavaScript that calls the others:
@@ -36,7 +36,7 @@ export function scriptResult(
 ): ResultRecord & { processId?: string } {
   const [header = '', ...rest] = text.split(/^Output:\n+/m);
   const output = rest.join('').replace(/^Script error:\n/, '');
-  if (header.startsWith('Script failed')) return { outcome: refusalIn(output) ?? 'failed', output };
+  if (header.startsWith('Script failed')) return errored(output);
   const processId = /^Script running with cell ID (\d+)/.exec(header)?.[1];
   const chunk = output.startsWith('{"') ? chunkSchema.safeParse(parseJson(output)).data : undefined;
   return (

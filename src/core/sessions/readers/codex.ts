@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { isRecord, type JsonRecord } from '../../base/json.ts';
 import type { Recorder } from '../recorder.ts';
-import { CodexCalls } from './codex-calls.ts';
+import type { Prompt } from '../session.ts';
+import { callReader } from './codex-calls.ts';
 import { blockText, lenient, maybeText, parserByType, type TranscriptReader } from './reader.ts';
 
 const spawnSchema = z.object({ parent_thread_id: maybeText, agent_role: maybeText });
@@ -17,6 +18,7 @@ const metaSchema = z.object({
     z.object({ subagent: z.union([z.string(), z.object({ thread_spawn: lenient(spawnSchema) })]) }),
   ),
 });
+type Meta = z.infer<typeof metaSchema>;
 
 const turnSchema = z.object({ cwd: maybeText, model: maybeText });
 
@@ -45,11 +47,20 @@ export const codex: TranscriptReader = {
       ? /^(?:session_meta|response_item|event_msg)$/.test(maybeText.parse(record.type) ?? '')
       : isOldHeader(record),
   start(recorder) {
-    const rollout = new Rollout(recorder);
+    const readCall = callReader(recorder);
+    let meta: Meta | undefined;
     return (record, lineOf) => {
       recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
-      if (isRecord(record.payload)) rollout.read(record.type, record.payload);
-      else rollout.read(isOldHeader(record) ? 'session_meta' : 'bare_item', record);
+      const payload = isRecord(record.payload) ? record.payload : record;
+      const isBare = payload === record;
+      if (isBare ? isOldHeader(record) : record.type === 'session_meta') {
+        // A fork repeats its parent's history, which starts with the parent's own description.
+        if (!meta) describe((meta = metaSchema.parse(payload)), recorder);
+      } else if (!isBare && record.type === 'turn_context') {
+        recorder.describe(turnSchema.parse(payload));
+      } else if (!readCall(payload)) {
+        readMessage(payload, { recorder, isBare, author: meta?.source ? 'agent' : 'person' });
+      }
     };
   },
 };
@@ -59,69 +70,40 @@ function isOldHeader(record: JsonRecord): boolean {
   return !('type' in record) && ['id', 'timestamp', 'instructions'].every((key) => key in record);
 }
 
-class Rollout {
-  readonly #recorder: Recorder;
-  readonly #calls: CodexCalls;
-  #meta: z.infer<typeof metaSchema> | undefined;
+function describe(meta: Meta, recorder: Recorder): void {
+  const subagent = meta.source?.subagent;
+  const spawn = typeof subagent === 'object' ? subagent.thread_spawn : undefined;
+  const root = meta.session_id === meta.id ? undefined : meta.session_id;
+  recorder.describe({
+    id: meta.id,
+    rootId: root ?? meta.parent_thread_id ?? spawn?.parent_thread_id ?? meta.forked_from_id,
+    subagent: typeof subagent === 'string' ? subagent : spawn?.agent_role,
+    cwd: meta.cwd,
+    remote: meta.git?.repository_url,
+    branch: meta.git?.branch,
+    commit: meta.git?.commit_hash,
+  });
+}
 
-  constructor(recorder: Recorder) {
-    this.#recorder = recorder;
-    this.#calls = new CodexCalls(recorder);
-  }
+type Context = { recorder: Recorder; isBare: boolean; author: Prompt['author'] };
 
-  read(type: unknown, payload: JsonRecord): void {
-    if (type === 'session_meta') this.#readMeta(payload);
-    else if (type === 'turn_context') this.#recorder.describe(turnSchema.parse(payload));
-    else if (!this.#calls.read(payload)) this.#readMessage(payload, type === 'bare_item');
+function readMessage(payload: JsonRecord, { recorder, isBare, author }: Context): void {
+  const prompt = (text: string): void =>
+    recorder.prompt(author, text.split(IDE_REQUEST).at(-1) ?? text);
+  const message = parseMessage(payload);
+  if (message?.type === 'user_message') prompt(message.message);
+  if (message?.type === 'item_completed') prompt(message.item.content);
+  if (message?.type === 'token_count') {
+    const { input_tokens: input, output_tokens: output } = message.info.total_token_usage;
+    recorder.tokens = { input, output };
   }
+  if (message?.type !== 'message') return;
 
-  #readMeta(payload: JsonRecord): void {
-    // A fork repeats its parent's history, which starts with the parent's own description.
-    if (this.#meta) return;
-    const meta = (this.#meta = metaSchema.parse(payload));
-    const subagent = meta.source?.subagent;
-    const spawn = typeof subagent === 'object' ? subagent.thread_spawn : undefined;
-    const root = meta.session_id === meta.id ? undefined : meta.session_id;
-    this.#recorder.describe({
-      id: meta.id,
-      rootId: root ?? meta.parent_thread_id ?? spawn?.parent_thread_id ?? meta.forked_from_id,
-      subagent: typeof subagent === 'string' ? subagent : spawn?.agent_role,
-      cwd: meta.cwd,
-      remote: meta.git?.repository_url,
-      branch: meta.git?.branch,
-      commit: meta.git?.commit_hash,
-    });
-  }
-
-  #readMessage(payload: JsonRecord, isBare: boolean): void {
-    const message = parseMessage(payload);
-    switch (message?.type) {
-      case 'user_message':
-        return this.#prompt(message.message);
-      case 'item_completed':
-        return this.#prompt(message.item.content);
-      case 'message':
-        if (message.role === 'assistant') this.#recorder.reply(message.content);
-        else if (message.content.startsWith('# AGENTS.md instructions')) {
-          this.#recorder.instructions('AGENTS.md', message.content);
-        } else if (isBare && message.role === 'user') this.#readBarePrompt(message.content);
-        return;
-      case 'token_count': {
-        const { input_tokens: input, output_tokens: output } = message.info.total_token_usage;
-        this.#recorder.tokens = { input, output };
-        return;
-      }
-      case undefined:
-    }
-  }
-
-  #readBarePrompt(text: string): void {
-    if (!text.startsWith('<')) this.#prompt(text);
-    else this.#recorder.describe({ cwd: /(?:<cwd>|working directory: )([^<\n]+)/.exec(text)?.[1] });
-  }
-
-  #prompt(text: string): void {
-    const typed = text.split(IDE_REQUEST).at(-1) ?? text;
-    this.#recorder.prompt(this.#meta?.source ? 'agent' : 'person', typed);
-  }
+  const { role, content } = message;
+  if (role === 'assistant') return recorder.reply(content);
+  if (content.startsWith('# AGENTS.md instructions'))
+    return recorder.instructions('AGENTS.md', content);
+  if (!isBare || role !== 'user') return;
+  if (!content.startsWith('<')) prompt(content);
+  else recorder.describe({ cwd: /(?:<cwd>|working directory: )([^<\n]+)/.exec(content)?.[1] });
 }

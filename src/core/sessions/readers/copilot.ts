@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isRecord } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
-import { describeCall, exited, refusalIn } from './calls.ts';
+import { describeCall, errored, exited } from './calls.ts';
 import { anyRecord, lenient, maybeFlag, maybeText, type TranscriptReader } from './reader.ts';
 
 const event = <Type extends string, Data extends z.ZodRawShape>(
@@ -92,7 +92,7 @@ function toResult({ success, result, error }: Completion): ResultRecord {
   const output = error?.message ?? result?.content ?? '';
   if (success === false) {
     const isDenied = error?.code === 'denied' || error?.code === 'rejected';
-    return { outcome: refusalIn(output) ?? (isDenied ? 'denied' : 'failed'), output };
+    return errored(output, isDenied ? 'denied' : 'failed');
   }
   // A command that fails is still a success to Copilot.
   const exit = EXIT_TAG.exec(output.slice(-200));

@@ -24,20 +24,13 @@ export const cursor: TranscriptReader = {
       if (!row) return;
       recorder.moveTo(lineOf(record));
       recorder.describe({ model: row.message.model });
-      const texts = row.message.content.flatMap((block) =>
-        block?.type === 'text' ? block.text : [],
-      );
-      const text = texts.join('\n');
+      const { content } = row.message;
+      const text = content.flatMap((it) => (it?.type === 'text' ? it.text : [])).join('\n');
       if (row.role === 'assistant') recorder.reply(text);
       else
         recorder.prompt('person', text.split('<user_query>')[1]?.split('</user_query>')[0] ?? text);
-      for (const block of row.message.content) {
-        if (block?.type === 'tool_use')
-          recorder.call({
-            id: block.id ?? `call-${++calls}`,
-            ...describeCall(block.name, block.input),
-          });
-      }
+      for (const { id, name, input } of content.filter((it) => it?.type === 'tool_use'))
+        recorder.call({ id: id ?? `call-${++calls}`, ...describeCall(name, input) });
     };
   },
 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { JsonRecord } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
-import { describeCall, exited, refusalIn } from './calls.ts';
+import { describeCall, errored, exited } from './calls.ts';
 import {
   anyRecord,
   blockText,
@@ -100,7 +100,7 @@ function start(recorder: Recorder): TakeRecord {
 function toResult({ name, status, result }: z.infer<typeof callSchema>): ResultRecord {
   const { output = '', error = output } = result?.[0]?.functionResponse.response ?? {};
   if (status === 'cancelled') return { outcome: 'denied', output: error };
-  if (status === 'error') return { outcome: refusalIn(error) ?? 'failed', output: error };
+  if (status === 'error') return errored(error);
   if (name !== 'run_shell_command') return { outcome: 'ok', output };
   const exitCode = [...output.slice(-300).matchAll(/^Exit Code: (-?\d{1,10})$/gm)].at(-1)?.[1];
   const bare = output.replace(

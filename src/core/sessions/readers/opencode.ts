@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isRecord, type JsonRecord } from '../../base/json.ts';
 import type { Recorder } from '../recorder.ts';
-import { describeCall, refusalIn } from './calls.ts';
+import { describeCall, errored } from './calls.ts';
 import {
   anyRecord,
   lenient,
@@ -96,8 +96,7 @@ function readTool(
   recorder.moveTo(line, state.time?.end);
   const { status, error = '', output = '' } = state;
   const exitCode = state.metadata?.exit;
-  if (status === 'error')
-    recorder.result(callID, { outcome: refusalIn(error) ?? 'failed', output: error });
+  if (status === 'error') recorder.result(callID, errored(error));
   if (status === 'completed')
     recorder.result(callID, { outcome: exitCode ? 'failed' : 'ok', exitCode, output });
 }

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../../base/text.ts';
-import type { Recorder } from '../recorder.ts';
+import type { Recorder, ResultRecord } from '../recorder.ts';
 import { exited } from './calls.ts';
 
 const LONGEST_LINE = 2000;
@@ -29,6 +29,13 @@ function joined(start: string, rest: string): string {
   return /\S{20}$/.test(start.slice(-20)) ? start + rest : `${start} ${rest}`;
 }
 
+function toResult(text: string): ResultRecord {
+  const output = text.replace(/^ *⎿ */gm, '');
+  const exitCode = EXIT_CODE.exec(text)?.[1];
+  if (!exitCode) return { outcome: 'unknown', output };
+  return exited(Number(exitCode), output.replace(EXIT_CODE, ''));
+}
+
 type Block = { type: 'prompt' | 'reply' | 'output'; line: number; text: string };
 
 /** Reads, line by line, transcripts that are not JSON: a terminal, `/export`, aider, SpecStory. */
@@ -47,14 +54,13 @@ export class TextReader {
   }
 
   take(raw: string, line: number): void {
-    const { text = '', line: start = line } = this.#wrapped ?? {};
-    const continues = this.#wrapped && /^ +[^\s⎿]/.test(raw) && text.length < LONGEST_LINE;
-    if (!continues) this.#endWrapped();
-    if (continues || /^[⏺●] Bash\(/.test(raw))
-      this.#wrapped = {
-        text: continues ? joined(text, raw.trim()) : raw.trim(),
-        line: continues ? start : line,
-      };
+    const wrapped = this.#wrapped;
+    if (wrapped && /^ +[^\s⎿]/.test(raw) && wrapped.text.length < LONGEST_LINE) {
+      wrapped.text = joined(wrapped.text, raw.trim());
+      return;
+    }
+    this.#endWrapped();
+    if (/^[⏺●] Bash\(/.test(raw)) this.#wrapped = { text: raw.trim(), line };
     else this.#takeLine(raw, line);
   }
 
@@ -96,16 +102,7 @@ export class TextReader {
     this.#recorder.moveTo(line);
     if (type === 'prompt') this.#recorder.prompt('person', text);
     else if (type === 'reply') this.#recorder.reply(text);
-    else {
-      const output = text.replace(/^ *⎿ */gm, '');
-      const exitCode = EXIT_CODE.exec(text)?.[1];
-      this.#recorder.result(
-        `line-${line}`,
-        exitCode
-          ? exited(Number(exitCode), output.replace(EXIT_CODE, ''))
-          : { outcome: 'unknown', output },
-      );
-    }
+    else this.#recorder.result(`line-${line}`, toResult(text));
   }
 
   #noteMarkup(text: string): void {
@@ -137,12 +134,8 @@ export class TextReader {
     // A private key must reach the redactor in one piece.
     const isInKey = this.#isInKey;
     this.#isInKey = (isInKey || text.includes('-----BEGIN')) && !text.includes('-----END');
-    if (
-      this.#block.type === 'reply' &&
-      !isInKey &&
-      this.#block.text.length + text.length > PARAGRAPH
-    )
-      this.#start('reply', line);
+    const isFull = this.#block.text.length + text.length > PARAGRAPH;
+    if (this.#block.type === 'reply' && isFull && !isInKey) this.#start('reply', line);
     const block = this.#block;
     if (!block.text && block.type === 'reply') block.line = line;
     if ((block.text || text) && block.text.length < LONGEST_OUTPUT)
