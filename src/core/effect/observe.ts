@@ -72,20 +72,16 @@ export async function hadChange(
   return showsOldFile ? 'no' : 'time';
 }
 
-function couldHaveHit(
-  { names, isReadByModel }: Source,
-  exposure: Exposure,
-  conduct?: Conduct,
-): boolean {
+function couldHaveHit(source: Source, exposure: Exposure, conduct?: Conduct): boolean {
   switch (exposure.type) {
     case 'ci':
-      return exposure.workflows.some((name) => names.has(name));
+      return exposure.workflows.some((name) => source.names.has(name));
     case 'commands':
-      return exposure.names.some((name) => names.has(name));
+      return exposure.names.some((name) => source.names.has(name));
     case 'gate':
       return Boolean(conduct?.wasGuarded);
     case 'model':
-      return isReadByModel;
+      return source.isReadByModel;
     case 'all':
       return true;
   }

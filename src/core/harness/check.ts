@@ -1,4 +1,5 @@
 import { InputError, orInputError } from '../base/input-error.ts';
+import { unique } from '../base/lists.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
 import { type Harness, realPath } from './harness.ts';
@@ -54,16 +55,14 @@ function lockedBlocksIn(text: string): { line: number; text: string }[] {
 
 function missingSections(harness: Harness): string[] {
   const { requiredSections, targetFile } = harness.settings;
+  if (requiredSections.length === 0) return [];
   const titleOf = (heading: string): string =>
     heading
       .replace(/^\s*#+|#+\s*$/g, '')
       .trim()
       .toLowerCase();
-  const paths = [
-    ...HOOKED_AGENTS.flatMap((agent) => filesLoadedBy(agent, harness)),
-    targetFile ?? '',
-  ];
-  const titles = (requiredSections.length > 0 ? [...new Set(paths)] : [])
+  const loaded = HOOKED_AGENTS.flatMap((agent) => filesLoadedBy(agent, harness));
+  const titles = unique([...loaded, targetFile ?? ''])
     .flatMap((path) => outline(harness.files.get(path) ?? ''))
     .filter(({ kind }) => kind === 'heading')
     .map(({ text }) => titleOf(text));

@@ -45,6 +45,7 @@ export const GIT_HOOK_FILES = [
   'lefthook.yml',
 ];
 const TASK_FILES = ['package.json', 'Makefile', 'justfile', 'Justfile', 'mise.toml', '.mise.toml'];
+const CONFIG_FILES = [...HOOK_FILES, ...TASK_FILES, ...GIT_HOOK_FILES, '.gitignore', GUARD_PATH];
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
   /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
@@ -54,14 +55,8 @@ const GENERATED =
 const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples?)\//;
 
 /** Reads the instruction files, and whatever they link to or import. */
-export async function loadHarness({
-  entries,
-  read,
-  versionsOf,
-  guard,
-  inheritSettings,
-  isTreePartial,
-}: FileSource): Promise<Harness> {
+export async function loadHarness(source: FileSource): Promise<Harness> {
+  const { entries, read, versionsOf, guard, isTreePartial } = source;
   const tree = new Set(entries.map(({ path }) => path));
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
   const harness: Harness = {
@@ -72,9 +67,7 @@ export async function loadHarness({
     isTreePartial,
     versionsOf,
     guard,
-    ...(tree.has(SETTINGS_PATH)
-      ? await ownSettings(read)
-      : ((await inheritSettings?.()) ?? parseRepositorySettings())),
+    ...(await settingsOf(source, tree)),
   };
   const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
   const { targetFile } = harness.settings;
@@ -84,30 +77,24 @@ export async function loadHarness({
   for (const path of wanted) {
     const text = await read(path);
     if (text === undefined || text.split('\n').length > MAX_LINES) continue;
-    const isLink = linkPaths.has(path);
-    if (isLink) harness.links.set(path, resolveFrom(path, text));
+    const target = linkPaths.has(path) ? resolveFrom(path, text) : undefined;
+    if (target) harness.links.set(path, target);
     else harness.files.set(path, text);
-    for (const next of isLink
-      ? [resolveFrom(path, text)]
-      : [...importsOf(path, text), ...(generatedFrom(path, text) ?? [])]) {
-      if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
-    }
+    const named = target
+      ? [target]
+      : [...importsOf(path, text), ...(generatedFrom(path, text) ?? [])];
+    for (const next of named) if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
   }
-  for (const path of [
-    ...HOOK_FILES,
-    ...TASK_FILES,
-    ...GIT_HOOK_FILES,
-    '.gitignore',
-    GUARD_PATH,
-  ].filter((it) => tree.has(it) && !linkPaths.has(it))) {
+  for (const path of CONFIG_FILES.filter((it) => tree.has(it) && !linkPaths.has(it))) {
     const text = await read(path);
     if (text !== undefined) harness.configs.set(path, text);
   }
   return harness;
 }
 
-async function ownSettings(read: FileSource['read']): Promise<ParsedSettings> {
-  const text = await read(SETTINGS_PATH);
+async function settingsOf(source: FileSource, tree: Set<string>): Promise<ParsedSettings> {
+  if (!tree.has(SETTINGS_PATH)) return source.inheritSettings?.() ?? parseRepositorySettings();
+  const text = await source.read(SETTINGS_PATH);
   if (text !== undefined) return parseRepositorySettings(text);
   return { ...parseRepositorySettings(), settingsFault: `${SETTINGS_PATH}: It is not UTF-8 text.` };
 }
@@ -153,14 +140,9 @@ export function generatedFrom(path: string, text = ''): string[] | undefined {
     .slice(0, 6)
     .filter(({ generatedBlock }) => !generatedBlock)
     .find((line) => GENERATED.test(line.text));
-  const named = notice && (notice.text.match(/[\w./-]+\.mdc?\b[\w.]*(?<!\.)/g) ?? []);
-  return (
-    named &&
-    without(
-      named.flatMap((it) => [posix.normalize(it), resolveFrom(path, it)]),
-      [path],
-    )
-  );
+  if (!notice) return undefined;
+  const named: string[] = notice.text.match(/[\w./-]+\.mdc?\b[\w.]*(?<!\.)/g) ?? [];
+  return named.flatMap((it) => without([posix.normalize(it), resolveFrom(path, it)], [path]));
 }
 
 function isInstructionFile(path: string): boolean {

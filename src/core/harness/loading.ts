@@ -66,10 +66,8 @@ export function filesLoadedBy(format: Format, harness: Harness): string[] {
 
 /** The same for several agents, with each file's text. */
 export function textsLoadedBy(formats: Format[], harness: Harness): Map<string, string> {
-  return textsAt(
-    formats.flatMap((format) => filesLoadedBy(format, harness)),
-    harness,
-  );
+  const paths = formats.flatMap((format) => filesLoadedBy(format, harness));
+  return textsAt(paths, harness);
 }
 
 /** Where a new rule reaches most of the given sessions. The file may not exist yet. */

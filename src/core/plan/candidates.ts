@@ -23,7 +23,6 @@ import { removalsIn } from './removals.ts';
 /** What may be proposed, best first: what was asked for, undoing harm, making room, remedies, and then tidying up. */
 export function candidatesIn(facts: RepositoryFacts): Candidate[] {
   const { proposals, harness, compression, wishes, tasks, audience } = facts;
-  const wantsCompression = wishes.wanted.includes(COMPRESSION);
   const isNew = (candidate: Candidate): boolean =>
     !proposals.some(
       (old) =>
@@ -32,12 +31,13 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
         (isSameEdit(old, candidate) || (isDeclined(old) && sharesCause(old, candidate))),
     );
   const removals = removalsIn(facts).filter(isNew);
+  const shorter = compression && {
+    ...describeCompression(compression, harness),
+    isWanted: wishes.wanted.includes(COMPRESSION),
+  };
   const all = [
     ...removals.filter(({ isUrgent }) => isUrgent),
-    ...(compression
-      ? [{ ...describeCompression(compression, harness), isWanted: wantsCompression }]
-      : []
-    ).filter((it) => it.isWanted || isNew(it)),
+    ...(shorter && (shorter.isWanted || isNew(shorter)) ? [shorter] : []),
     ...uniqueBy(tasks, ({ id }) => id)
       .filter(({ id }) => isWanted(id, wishes.wanted))
       .map((it) => describeAgent(it, audience)),
@@ -123,12 +123,8 @@ function remediesIn(facts: RepositoryFacts): Candidate[] {
     if (isWanted(weakness.id, facts.wishes.wanted))
       return { ...remedyFor(weakness, change, facts, predecessorIn(all)), isWanted: true };
     // Asking for it undid any earlier no.
-    const history = all.slice(
-      Math.max(
-        all.findLastIndex((old) => old.isWanted),
-        0,
-      ),
-    );
+    const askedAt = all.findLastIndex((old) => old.isWanted);
+    const history = all.slice(Math.max(askedAt, 0));
     const isRuledOut = (old: Proposal): boolean => {
       if (old.withdrawal) return old === history.at(-1) && !hasReturned(old, facts);
       // Closing, reverting and deleting all mean no.

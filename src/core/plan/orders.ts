@@ -1,6 +1,6 @@
 import { sharesCause } from '../causes/identity.ts';
 import type { CommentCommand } from '../proposals/comment-command.ts';
-import { isUnfinished } from '../proposals/proposal.ts';
+import { type Candidate, isUnfinished } from '../proposals/proposal.ts';
 import { taskCause } from '../proposals/task.ts';
 import { COMPRESSION, isWanted, type Wishes } from '../proposals/wishes.ts';
 import { mayHaveFix } from '../remedy/weakness.ts';
@@ -32,15 +32,13 @@ export function withWanted({ muted, wanted }: Wishes, order?: Order): Wishes {
   return { muted: muted.filter(({ id }) => !isWanted(id, asked)), wanted: [...wanted, ...asked] };
 }
 
-/** What is muted can only be known after it. */
+/** Runs after the analysis, because muting stores the weakness's causes. */
 export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
   const known = order?.command.name === 'mute' && find(order.command.id, facts);
   if (!known) return facts.wishes;
   const { id, causes } = known;
-  return {
-    ...facts.wishes,
-    muted: [...facts.wishes.muted.filter((it) => it.id !== id), { id, causes }],
-  };
+  const others = facts.wishes.muted.filter((it) => it.id !== id);
+  return { ...facts.wishes, muted: [...others, { id, causes }] };
 }
 
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
@@ -69,7 +67,7 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
   if (command.name === 'mute')
     return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
 
-  const isIt = (it: Pick<RepositoryFacts['proposals'][number], 'causes' | 'change'>): boolean =>
+  const isIt = (it: Candidate): boolean =>
     known ? sharesCause(it, known) : it.change.edit.kind === 'compress';
   const proposal = facts.proposals.findLast(isIt);
   if (proposal && isUnfinished(proposal)) return `It is open as #${proposal.number}.`;

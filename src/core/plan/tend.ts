@@ -55,23 +55,17 @@ export function comment(
   body: string,
 ): Action | undefined {
   if (proposal.done.includes(milestone)) return undefined;
-  return {
-    type: 'comment',
-    milestone,
-    body,
-    proposal: { ...proposal, done: [...proposal.done, milestone] },
-  };
+  return { type: 'comment', milestone, body, proposal: reached(proposal, milestone) };
 }
 
 export function withdraw(proposal: Proposal, withdrawal: Withdrawal): Action {
   const milestone = 'withdrawn';
-  const closed: Proposal = {
-    ...proposal,
-    withdrawal,
-    state: 'closed',
-    done: [...proposal.done, milestone],
-  };
+  const closed = reached({ ...proposal, withdrawal, state: 'closed' }, milestone);
   return { type: 'withdraw', milestone, body: withdrawalComment(withdrawal), proposal: closed };
+}
+
+function reached(proposal: Proposal, milestone: Milestone): Proposal {
+  return { ...proposal, done: [...proposal.done, milestone] };
 }
 
 function reworded(proposal: Proposal, { change, key }: Revision): Proposal {

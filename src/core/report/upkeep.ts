@@ -5,7 +5,6 @@ import { rulesSize, sizeInWords } from '../harness/budget.ts';
 import { applyEdit, type Rewrite } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import { agentDefinition } from '../proposals/agent-definition.ts';
 import type { Audience } from '../proposals/overview.ts';
 import {
   type Candidate,
@@ -13,10 +12,10 @@ import {
   type Proposal,
   removalCause,
 } from '../proposals/proposal.ts';
-import { type Task, taskCause } from '../proposals/task.ts';
+import { agentDefinition, type Task, taskCause } from '../proposals/task.ts';
 import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
-import { bullets } from './layout.ts';
+import { bullets, paragraphs } from './layout.ts';
 import { diffBlock, titleOf } from './pull-request.ts';
 import { code } from './quoting.ts';
 
@@ -42,12 +41,11 @@ export function describeRemoval(
     useless: `The mistake happened in ${inWords(effect.before)} before it and in **${inWords(effect.after)}** after, so it costs something and buys nothing.`,
   };
   const lead = `This takes back #${original.number}. ${reasons[ground]}`;
-  return {
-    ...upkeep(edit, HEADLINES[ground], lead),
+  return upkeep(edit, HEADLINES[ground], lead, {
     weakness: original.weakness,
     causes: [removalCause(original.branch)],
     sources: original.sources,
-  };
+  });
 }
 
 export function describeCompression(edit: Rewrite, { files, settings }: Harness): Candidate {
@@ -57,12 +55,11 @@ export function describeCompression(edit: Rewrite, { files, settings }: Harness)
   );
   const lead = `"Project-local rules" is at ${before}. This brings it to **${after}**. It is meant to add no constraint. Code has checked that every command and path is still there, and that none is new; the wording needs your eye.`;
   const cause = compressionCause(edit.path);
-  return {
-    ...upkeep(edit, 'compress "Project-local rules"', lead),
+  return upkeep(edit, 'compress "Project-local rules"', lead, {
     weakness: { id: shortHash(cause), title: 'The rules section is too long' },
     causes: [cause],
     sources: [edit.path],
-  };
+  });
 }
 
 export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate {
@@ -70,25 +67,18 @@ export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate
   const sources = unique(citations.map(({ session }) => shortId(session)));
   const quotes = citations.slice(0, 5).map((it) => cite(it, quotesPeople && it.quote !== ''));
   const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${bullets(quotes)}`;
-  return {
-    ...upkeep(agentDefinition(task), `define the agent \`${name}\``, lead),
+  return upkeep(agentDefinition(task), `define the agent \`${name}\``, lead, {
     weakness: { id, title: description },
     causes: [taskCause(task)],
     sources,
     isWanted: true,
-  };
+  });
 }
 
-function upkeep(
-  edit: Edit,
-  headline: string,
-  lead: string,
-): Pick<Candidate, 'title' | 'body' | 'change' | 'citations'> {
+type About = Pick<Candidate, 'weakness' | 'causes' | 'sources' | 'isWanted'>;
+
+function upkeep(edit: Edit, headline: string, lead: string, about: About): Candidate {
   const change = { edit, headline, addedTokens: 0, warnings: [] };
-  return {
-    title: titleOf(change),
-    body: [lead, diffBlock(change), CLOSING].join('\n\n'),
-    change,
-    citations: [],
-  };
+  const body = paragraphs(lead, diffBlock(change), CLOSING);
+  return { title: titleOf(change), body, change, citations: [], ...about };
 }
