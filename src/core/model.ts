@@ -3,8 +3,10 @@ import { clip, oneLine } from './base/text.ts';
 import { redact } from './sessions/redact.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
-type Question<T> = {
-  job: 'critique' | 'match' | 'remedy' | 'compress' | 'retro' | 'revise';
+export type Question<T> = {
+  job: 'critique' | 'survey' | 'label' | 'match' | 'remedy' | 'compress' | 'retro' | 'revise';
+  /** What goes before `input`. Several questions share it, so the API may cache it. */
+  prefix?: string;
   input: string;
   answer: z.ZodType<T>;
 };
@@ -56,7 +58,7 @@ export function modelText(text: string, limit: number): string {
 /** Marks text as data for the model. The text cannot close its own tag. */
 export function tagged(tag: string, text: string): string {
   const inert = text.replace(
-    /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark)\b)/gi,
+    /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark|groups|messages)\b)/gi,
     '‹',
   );
   return `<${tag}>\n${inert}\n</${tag}>`;
