@@ -4,6 +4,7 @@ import { loadCiRuns } from '../adapters/store/ci-runs.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
 import { loadRepository } from '../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../adapters/store/retrospectives.ts';
+import { loadSurvey } from '../adapters/store/surveys.ts';
 import type { Store } from '../adapters/store/tables.ts';
 import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/window.ts';
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
@@ -44,12 +45,12 @@ export function loadHistory(
         await loadRetrospectives(transaction, id),
       ];
       const stored = await loadRepository(transaction, id);
-      const unread = [...rows.values()].filter(({ modelFault }) => modelFault).length;
+      const survey = await loadSurvey(transaction, id);
       const unseen = [
         uploader ? "other people's sessions" : 'sessions that were not uploaded',
         rows.size > sessions.length &&
           `${plural(rows.size - sessions.length, 'transcript')} that have expired, or are beyond the newest ${WHOLE_SESSIONS}`,
-        unread > 0 && `the model's critique of ${plural(unread, 'session')}`,
+        survey.failure && `all that the model makes of them (${survey.failure.slice(0, -1)})`,
       ];
       return {
         now,
@@ -58,8 +59,9 @@ export function loadHistory(
         sessions,
         ciRuns: (await loadCiRuns(transaction, id, window.days)).map(({ run }) => run),
         memory: await loadMemory(transaction, id),
+        survey,
         // One that has only just arrived has no stored findings yet.
-        findingsOf: async (some) =>
+        findingsOf: (some) =>
           some.flatMap((session) => {
             const row = rows.get(session.id);
             return row?.critiquedSize ? row.findings : detect(session);

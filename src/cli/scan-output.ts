@@ -143,7 +143,7 @@ function paintDiffLine(raw: string): string {
 
 function pullRequestOf({ weaknesses, sessionCount, modelUse }: ScanResult): Proposed | undefined {
   const [best] = weaknesses;
-  if (!best?.change) return undefined;
+  if (!best?.change || best.change.isUnreviewed) return undefined;
   const audience = { sessionCount, quotesPeople: true, modelUse };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
 }

@@ -7,10 +7,10 @@ import { shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { detect } from '../core/findings/detect.ts';
-import type { Finding } from '../core/findings/finding.ts';
 import { editedFiles } from '../core/harness/files.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { connectToModel, critiqueAll } from './model.ts';
+import { analysed, investigate } from '../core/survey/investigate.ts';
+import { connectToModel } from './model.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
@@ -38,17 +38,13 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
       ciRuns.push(savedRun(log, file)),
     );
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
-    const findings: Finding[] = sessions.flatMap(detect);
-    const critiques = model ? await critiqueAll(sessions, model, feedback) : [];
-    findings.push(...critiques.flatMap((it) => it.findings));
     feedback.show('Looking for what recurs');
-    const { weaknesses, sessionCount, modelErrors } = await analyse(
-      { origins: sessions, findings, sessions, ciRuns, harness },
-      model,
-    );
-    for (const { message } of modelErrors)
-      feedback.warnings.push(`${message} The detectors carried on alone.`);
-    const hasGaps = modelErrors.length > 0 || critiques.some(({ error }) => error);
+    const findings = sessions.flatMap(detect);
+    const inquiry = { origins: sessions, findings, sessions, ciRuns, harness, now: new Date() };
+    const round = model && (await investigate({ ...inquiry, isAsked: true }, model));
+    const { weaknesses, grounds } = await (round ? analysed(inquiry, round) : analyse(inquiry));
+    const hasGaps = Boolean(round?.errors.length);
+    const { sessionCount } = grounds;
     return {
       sessions,
       ciLogs: ciRuns.map(({ branch }) => branch),

@@ -1,98 +1,112 @@
 import { unique } from './base/lists.ts';
 import { type Group, groupFindings, recurs } from './causes/groups.ts';
-import { type Memory, newAliases, NO_MEMORY } from './causes/identity.ts';
-import { learnCauses } from './causes/paraphrases.ts';
+import { type Alias, type Memory, newAliases, NO_MEMORY } from './causes/identity.ts';
+import { messageFindings, type Topic } from './causes/topics.ts';
 import type { CiRun } from './ci/run.ts';
-import type { Finding } from './findings/finding.ts';
+import { type Finding, isModels } from './findings/finding.ts';
 import { ciFindings } from './findings/from-ci.ts';
 import type { Harness } from './harness/harness.ts';
-import { type Model, ModelError } from './model.ts';
-import type { Decision } from './remedy/decisions.ts';
 import { brokenBans } from './remedy/hooks/broken-bans.ts';
 import type { Lead } from './remedy/hooks/lead.ts';
 import { overbroadRules } from './remedy/hooks/overbroad-rules.ts';
 import { skippedChecks } from './remedy/hooks/skipped-checks.ts';
-import { judge, judgeLead } from './remedy/judge.ts';
+import { type Grounds, judge, judgeLead } from './remedy/judge.ts';
+import { afterLook, type Look, lookAt, withoutStruck } from './remedy/looks.ts';
 import { ranked } from './remedy/rank.ts';
-import { secondPasses } from './remedy/second-pass.ts';
+import { unquoteFor } from './remedy/vetting.ts';
 import { type Weakness, withoutRoutine } from './remedy/weakness.ts';
 import { familiesOf, type Member } from './sessions/families.ts';
+import { messagesIn } from './sessions/messages.ts';
 import type { Session } from './sessions/session.ts';
 
 export type Evidence = {
-  /** Of every session in the window. */
-  origins: Member[];
+  /** Of every session in the window. `person` is who uploaded it, if a person did. */
+  origins: (Member & { person?: string })[];
   findings: Finding[];
   /** The newest of those sessions, whole: they show what also worked, and which are copies. */
   sessions: Session[];
   ciRuns?: CiRun[];
   harness: Harness;
   memory?: Memory;
-  /** What has become of the repository's pull requests, oldest first. */
-  decisions?: Decision[];
-  /** Whether a person has asked for a weakness's change, which then needs no more evidence. */
-  isWanted?: (id: string) => boolean;
-};
+  /** What the model has made of them. */
+  survey?: { topics: Topic[]; looks: Look[] };
+  /** A model is at hand, so a change is not proposed before it has had its second look. */
+  needsLooks?: boolean;
+  /** If false, the model's text may not repeat what people or agents said. */
+  quotesPeople?: boolean;
+} & Partial<Pick<Grounds, 'decisions' | 'isWanted'>>;
 
 export type Analysis = {
   /** Best first. */
   weaknesses: Weakness[];
+  /** The same, as code alone judged them. */
+  drafts: Weakness[];
   /** Also those that are no weakness, such as a mistake that happened once. */
   groups: Group[];
-  /** How many independent sessions there were. */
-  sessionCount: number;
-  /** To be added to the memory, so that ids last and the model is asked about each cause once. */
-  learnt: Memory;
-  /** Where the model failed, code carried on alone. */
-  modelErrors: ModelError[];
+  grounds: Grounds;
+  /** To be added to the memory, so that ids last. */
+  aliases: Alias[];
 };
 
-/** From a repository's findings to its weaknesses. The App and `scan` both come through here. */
-export async function analyse(evidence: Evidence, model?: Model): Promise<Analysis> {
-  const { sessions, ciRuns = [], harness, memory = NO_MEMORY, decisions = [] } = evidence;
-  const { isWanted = () => false } = evidence;
+/** From a repository's findings to its weaknesses, with no call to a model. Everything comes through here. */
+export async function analyse(evidence: Evidence): Promise<Analysis> {
+  const { sessions, origins, ciRuns = [], harness, memory = NO_MEMORY } = evidence;
+  const { topics = [], looks = [] } = evidence.survey ?? {};
   const inFamily = familiesOf(sessions);
-  const sessionCount = unique(evidence.origins.map((it) => inFamily(it).rootId)).length;
-  const grounds = { harness, sessions, sessionCount, decisions };
-  const isListed = (group: Group): boolean => isWanted(group.id) || recurs(group, sessionCount);
+  const grounds = groundsIn(evidence, unique(origins.map((it) => inFamily(it).rootId)).length);
+  const isListed = (it: Group): boolean =>
+    grounds.isWanted(it.id) || recurs(it, grounds.sessionCount);
 
   // 1. Findings become groups, each with an id that lasts.
-  const findings = [...evidence.findings, ...ciFindings(ciRuns, sessions, harness.settings.ci)];
-  const settledCauses = decisions.flatMap(({ causes }) => causes);
-  const { newCauses, modelErrors } = await learnCauses(
-    findings,
-    memory.knownCauses,
-    settledCauses,
-    model,
+  const findings = [
+    ...evidence.findings,
+    ...ciFindings(ciRuns, sessions, harness.settings.ci),
+    ...messageFindings(topics, evidence.survey ? messagesIn(sessions) : [], origins),
+  ];
+  const groups = groupFindings(findings, memory, inFamily, topics).flatMap(
+    (group) => withoutStruck(group, lookAt(group, looks)) ?? [],
   );
-  const known = { ...memory, knownCauses: [...memory.knownCauses, ...newCauses] };
-  const groups = groupFindings(findings, known, inFamily);
 
   // 2. Code gives each group that recurs a verdict.
-  const judged: Weakness[] = [];
+  const drafts: Weakness[] = [];
   for (const group of groups.filter(isListed)) {
-    const weakness = await judge(group, grounds, isWanted(group.id));
-    if (weakness) judged.push(weakness);
+    const weakness = await judge(group, grounds);
+    if (weakness) drafts.push(weakness);
   }
 
   // 3. Written rules that agents break without any error are weaknesses too.
   for (const lead of await leadsIn(harness, sessions)) {
     for (const group of groupFindings(lead.findings, NO_MEMORY, inFamily)) {
       groups.push(group);
-      if (isListed(group)) judged.push(judgeLead(group, lead, grounds, isWanted(group.id)));
+      if (isListed(group)) drafts.push(judgeLead(group, lead, grounds));
     }
   }
 
-  // 4. The model looks again at the best, and they are ranked.
-  const second = model && (await secondPasses(ranked(judged), grounds, isWanted, model));
-  const weaknesses = ranked(second?.weaknesses ?? judged);
+  // 4. The model's second looks are applied, and all are ranked.
+  const unquote = unquoteFor(evidence);
+  const weaknesses = drafts.map((draft) => {
+    const look = lookAt(draft, looks);
+    const named =
+      draft.topic || draft.findings.some(isModels)
+        ? { ...draft, title: unquote(draft.title) }
+        : draft;
+    if (look) return afterLook(named, look, grounds, unquote);
+    const isHeld = evidence.needsLooks && named.change;
+    return isHeld ? { ...named, change: { ...named.change, isUnreviewed: true } } : named;
+  });
   return {
-    weaknesses,
+    weaknesses: ranked(weaknesses),
+    drafts,
     groups,
-    sessionCount,
-    learnt: { knownCauses: newCauses, aliases: newAliases(withoutRoutine(weaknesses), known) },
-    modelErrors: [...modelErrors, ...(second?.modelErrors ?? [])],
+    grounds,
+    aliases: newAliases(withoutRoutine(drafts), memory),
   };
+}
+
+function groundsIn(evidence: Evidence, sessionCount: number): Grounds {
+  const { harness, sessions, origins, decisions = [], isWanted = () => false } = evidence;
+  const people = new Map(origins.flatMap(({ id, person }) => (person ? [[id, person]] : [])));
+  return { harness, sessions, sessionCount, decisions, isWanted, people };
 }
 
 async function leadsIn(harness: Harness, sessions: Session[]): Promise<Lead[]> {

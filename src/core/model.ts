@@ -4,7 +4,7 @@ import { redact } from './sessions/redact.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 export type Question<T> = {
-  job: 'critique' | 'survey' | 'label' | 'match' | 'remedy' | 'compress' | 'retro' | 'revise';
+  job: 'critique' | 'survey' | 'label' | 'remedy' | 'compress' | 'retro' | 'revise';
   /** What goes before `input`. Several questions share it, so the API may cache it. */
   prefix?: string;
   input: string;

@@ -15,6 +15,7 @@ const PARTS = [
   'core/causes/',
   'core/remedy/',
   'core/analyse.ts',
+  'core/survey/',
   'core/effect/',
   'core/proposals/',
   'core/report/',

@@ -1,4 +1,4 @@
-import type { Memory } from '../../core/causes/identity.ts';
+import type { Alias, Memory } from '../../core/causes/identity.ts';
 import { insertOnce, rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
@@ -14,13 +14,11 @@ export async function loadMemory(store: Store, repositoryId: RepositoryId): Prom
   return { knownCauses: causes.map((it) => ({ ...it, sameAs: it.sameAs ?? undefined })), aliases };
 }
 
-export async function addToMemory(
+export async function addAliases(
   store: Store,
   repositoryId: RepositoryId,
-  { knownCauses, aliases }: Memory,
+  aliases: Alias[],
 ): Promise<void> {
-  for (const cause of knownCauses)
-    await insertOnce(store, 'causes', { repositoryId, ...cause }).execute();
   for (const alias of aliases)
     await insertOnce(store, 'aliases', { repositoryId, ...alias }).execute();
 }

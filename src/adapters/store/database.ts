@@ -5,6 +5,7 @@ import { openDirectory } from '../embedded/directory.ts';
 import { EmbeddedPool } from '../embedded/pool.ts';
 import { up as initial } from './migrations/001-initial.ts';
 import { up as groups } from './migrations/002-groups.ts';
+import { up as surveys } from './migrations/003-surveys.ts';
 import type { Store, Tables } from './tables.ts';
 
 export type Database = {
@@ -17,7 +18,11 @@ export type Database = {
 type Connection = Omit<Database, 'store'>;
 
 /** A released migration never changes. Add another. */
-const MIGRATIONS = { '001-initial': { up: initial }, '002-groups': { up: groups } };
+const MIGRATIONS = {
+  '001-initial': { up: initial },
+  '002-groups': { up: groups },
+  '003-surveys': { up: surveys },
+};
 const SCHEMA = 'harnessmith';
 const SEARCH_PATH = 'bullmq';
 // Without Redis, each worker holds one connection to listen on.

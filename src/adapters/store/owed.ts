@@ -10,8 +10,9 @@ const DEBTS = {
   ci: { table: 'ciRuns', isOwed: (now) => sql<boolean>`due_at <= ${now}` },
   critique: {
     table: 'sessions',
-    isOwed: (now) => sql<boolean>`(critiqued_size < size or is_outdated or retry_at <= ${now})`,
+    isOwed: () => sql<boolean>`(critiqued_size < size or is_outdated)`,
   },
+  survey: { table: 'repositories', isOwed: (now) => sql<boolean>`survey_due_at <= ${now}` },
   reconcile: { table: 'repositories', isOwed: () => sql<boolean>`reconciled < requested` },
 } satisfies Record<string, Debt>;
 

@@ -1,7 +1,9 @@
 import { sql } from 'kysely';
 import { without } from '../../core/base/lists.ts';
 import { shortId } from '../../core/report/citations.ts';
+import { withoutSessions } from '../../core/survey/record.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
+import { loadSurvey, saveSurvey } from './surveys.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 const BATCH = 500;
@@ -26,7 +28,6 @@ export async function expire(store: Store, before: Date): Promise<void> {
           findings: JSON.stringify(kept),
           critiquedSize: sql`size`,
           isOutdated: false,
-          retryAt: null,
         })
         .where('rowId', '=', rowId)
         .where('uploadedAt', '<', before)
@@ -58,8 +59,10 @@ export async function forgetSessions(
     await transaction
       .deleteFrom('modelAnswers')
       .where('repositoryId', '=', repositoryId)
-      .where('job', 'in', ['critique', 'retro', 'remedy'])
+      .where('job', 'in', ['critique', 'survey', 'retro', 'remedy'])
       .execute();
+    const survey = await loadSurvey(transaction, repositoryId);
+    await saveSurvey(transaction, repositoryId, withoutSessions(survey, ids));
     for (const session of ids) {
       const citing = JSON.stringify({ citations: [{ session }] });
       await transaction

@@ -1,15 +1,11 @@
 import { type Selectable, sql } from 'kysely';
+import type { Finding } from '../../core/findings/finding.ts';
 import type { Upload } from '../upload-reader.ts';
 import { oweReconcile } from './repositories.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type SessionRow = Selectable<Tables['sessions']>;
-
-type CritiqueResult = Pick<SessionRow, 'findings'> &
-  Partial<
-    Pick<SessionRow, 'droppedQuotes' | 'isOutdated' | 'modelThrough' | 'modelFault' | 'retryAt'>
-  >;
 
 type Arrival = { repositoryId: RepositoryId; uploader: string; session: Upload };
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
@@ -47,17 +43,6 @@ export function loadSession(store: Store, rowId: string): Promise<SessionRow | u
   return store.selectFrom('sessions').selectAll().where('rowId', '=', rowId).executeTakeFirst();
 }
 
-export function findSessionRow(
-  store: Store,
-  repositoryId: RepositoryId,
-  id: string,
-): Promise<SessionRow | undefined> {
-  return rowsOf(store, 'sessions', repositoryId)
-    .selectAll()
-    .where('id', '=', id)
-    .executeTakeFirst();
-}
-
 /** Those whose id starts as a typed one does, also if they have expired. */
 export function sessionsStartingWith(
   store: Store,
@@ -71,19 +56,43 @@ export function sessionsStartingWith(
     .execute();
 }
 
-export async function saveCritique(
-  store: Store,
-  row: SessionRow,
-  result: CritiqueResult,
-): Promise<void> {
+/** Replaces what code has found in a session. The model's findings stay, even if one arrives meanwhile. */
+export async function saveFindings(store: Store, row: SessionRow, found: Finding[]): Promise<void> {
+  const models = sql`jsonb_path_query_array(findings, '$[*] ? (@.foundBy == "model")')`;
   await store.transaction().execute(async (transaction) => {
     await transaction
       .updateTable('sessions')
-      .set({ ...result, findings: JSON.stringify(result.findings), critiquedSize: row.size })
+      .set({
+        findings: sql`${JSON.stringify(found)}::jsonb || ${models}`,
+        critiquedSize: row.size,
+        isOutdated: false,
+      })
       .where('rowId', '=', row.rowId)
       .execute();
     await oweReconcile(transaction, row.repositoryId);
   });
+}
+
+/** Adds each of the model's findings to its session, unless that has one at the same line. Returns those added. */
+export async function addFindings(
+  store: Store,
+  repositoryId: RepositoryId,
+  findings: Finding[],
+): Promise<Finding[]> {
+  const added: Finding[] = [];
+  for (const finding of findings) {
+    const { foundBy, line, session } = finding;
+    const row = await store
+      .updateTable('sessions')
+      .set({ findings: sql`findings || ${JSON.stringify([finding])}::jsonb` })
+      .where('repositoryId', '=', repositoryId)
+      .where('id', '=', session.id)
+      .where(sql<boolean>`not findings @> ${JSON.stringify([{ foundBy, line }])}::jsonb`)
+      .returning('rowId')
+      .executeTakeFirst();
+    if (row) added.push(finding);
+  }
+  return added;
 }
 
 /** When each session that has yet to be critiqued was uploaded. */

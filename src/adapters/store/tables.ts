@@ -9,6 +9,7 @@ import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { Session } from '../../core/sessions/session.ts';
+import type { Survey } from '../../core/survey/record.ts';
 import type { Usage } from '../anthropic.ts';
 import type { AppCredentials, Person } from '../github/app.ts';
 
@@ -54,6 +55,8 @@ export type Tables = {
     /** When the App was uninstalled, or the repository deleted. */
     removedAt: Date | null;
     isBackfillOwed: Generated<boolean>;
+    /** When its survey job should run. Null while the model has nothing to answer. */
+    surveyDueAt: Date | null;
     /** The number of its issue. */
     dashboard: number | null;
     wishes: JSONColumnType<Wishes | null, string | undefined>;
@@ -77,13 +80,8 @@ export type Tables = {
     findings: JSONColumnType<Finding[], string | undefined>;
     /** An earlier release made its findings, so code is to read it again. */
     isOutdated: Generated<boolean>;
-    droppedQuotes: Generated<number>;
-    /** How many of its events the model has dealt with. */
-    modelThrough: Generated<number>;
-    /** Why the model has not read all of it, and when to ask again if that may help. */
-    modelFault: ModelFault | null;
-    retryAt: Date | null;
   };
+  surveys: { repositoryId: RepositoryId; content: JSONColumnType<Survey> };
   /** A token is for one repository, or for one person. `name` is its label, or their login. */
   tokens: {
     id: string;

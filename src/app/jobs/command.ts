@@ -10,6 +10,7 @@ import {
   type RequestRow,
   updateRequest,
 } from '../../adapters/store/requests.ts';
+import { hurrySurvey } from '../../adapters/store/surveys.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { InputError } from '../../core/base/input-error.ts';
 import { isOrder } from '../../core/plan/orders.ts';
@@ -21,6 +22,14 @@ import { answerOf } from './replies.ts';
 const ATTEMPTS = 3;
 const PATIENCE_MS = 15 * 60 * 1000;
 const FAILED = "I could not finish that. The server's log says why. Please ask again later.";
+
+const MAY_ASK_MODEL = ['retro', 'rate', 'corrections'];
+// Of a process's four workers for requests, these many may wait for the model.
+const MOST_WAITING = 2;
+let waiting = 0;
+
+/** The job is to run again shortly, and has not failed. */
+export class NotNow extends Error {}
 
 type Row = RequestRow & { request: CommandRequest };
 
@@ -40,7 +49,7 @@ export async function answerCommand(
   }
   const reply =
     row.reply ??
-    (await replyOrFailure(services, repository, row).catch(async (error: unknown) => {
+    (await replyInTurn(services, repository, row).catch(async (error: unknown) => {
       if (rateLimitEnd(error)) await updateRequest(store, rowId, { attempts: row.attempts });
       throw error;
     }));
@@ -51,6 +60,26 @@ export async function answerCommand(
   );
   if (refusal) log.warn({ repositoryId: repository.id }, `GitHub refused a reply: ${refusal}`);
   await finishRequest(store, rowId);
+}
+
+/** A repository has one question before the model at a time, so that it never takes every worker. */
+async function replyInTurn(
+  services: Services,
+  repository: Repository,
+  row: Row,
+): Promise<string | undefined> {
+  if (!services.settings.model || !MAY_ASK_MODEL.includes(row.request.command.name))
+    return replyOrFailure(services, repository, row);
+  if (waiting >= MOST_WAITING) throw new NotNow();
+  let reply: string | undefined;
+  waiting++;
+  const hasRun = await services
+    .exclusively(jobKey('survey', repository.id), async () => {
+      reply = await replyOrFailure(services, repository, row);
+    })
+    .finally(() => waiting--);
+  if (!hasRun) throw new NotNow();
+  return reply;
 }
 
 /** Undefined for a command that the reconcile job must carry out. That job requeues this one. */
@@ -72,6 +101,7 @@ async function replyOrFailure(
     if (isOverdue && (await hasFailed(services.store, jobKey('reconcile', repository.id))))
       return FAILED;
     await updateRequest(services.store, row.rowId, { attempts: 0 });
+    await hurrySurvey(services.store, repository.id);
     await services.lookAgain(repository.id);
     return undefined;
   }

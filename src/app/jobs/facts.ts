@@ -1,12 +1,10 @@
 import { pullRequestsOf } from '../../adapters/github/pull-requests.ts';
-import { ancestryIn, quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
-import { addToMemory, loadMemory } from '../../adapters/store/causes.ts';
-import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
+import { ancestryIn, type Snapshot } from '../../adapters/github/snapshot.ts';
+import { addAliases } from '../../adapters/store/causes.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
+import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
-import { uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
-import { loadWindow } from '../../adapters/store/window.ts';
 import { analyse } from '../../core/analyse.ts';
 import { type Trends, trendsIn } from '../../core/ask/trends.ts';
 import { ciSources, sessionSources } from '../../core/effect/sources.ts';
@@ -14,58 +12,59 @@ import { standingsOf } from '../../core/effect/standing.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import { fileToCompress } from '../../core/plan/candidates.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
-import { decisionsIn, tracked } from '../../core/proposals/proposal.ts';
-import { isWanted, type Wishes } from '../../core/proposals/wishes.ts';
+import { type Order, revisionFor } from '../../core/plan/orders.ts';
+import { tracked } from '../../core/proposals/proposal.ts';
+import type { Wishes } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
+import { prose } from '../../core/report/quoting.ts';
+import { hasQuestions } from '../../core/survey/investigate.ts';
 import type { Services } from '../services.ts';
+import { loadEvidence } from './evidence.ts';
 
-// A job that is stuck for longer than this no longer holds a pull request back.
-const PATIENCE_MS = 10 * 60 * 1000;
+// A model that takes longer than this no longer holds code's own changes back.
+const PATIENCE_MS = 5 * 60 * 1000;
 
-/** All that the planner needs to know, from the store, the model and GitHub. What it learns is stored. */
+type Gathered = RepositoryFacts & {
+  trends?: Trends;
+  /** The survey job is about to answer something. */
+  awaitsModel: boolean;
+  /** Why the order's rewording cannot be had. */
+  refusal?: string;
+};
+
+/** All that the planner needs to know, from the store and GitHub. It never waits for the model. */
 export async function gatherFacts(
-  { store, log, modelFor }: Services,
+  services: Services,
   snapshot: Snapshot,
   wishes: Wishes,
-): Promise<RepositoryFacts & { trends?: Trends }> {
+  order?: Order,
+): Promise<Gathered> {
+  const { store } = services;
   const { id, harness, defaultBranch } = snapshot;
-  const { settings } = harness;
   const stored = await loadProposals(store, id);
   const pullRequests = await pullRequestsOf(snapshot, stored);
   const proposals = stored.map((it) => ({ ...tracked(it, pullRequests.get(it.branch), harness) }));
+  // Read before the survey: a job that ends in between then only costs one more reconcile.
+  const dueAt = (await loadRepository(store, id))?.surveyDueAt;
+  const { inquiry, rows, isPending } = await loadEvidence(store, snapshot, proposals, wishes);
+  const { sessions, ciRuns, survey, now, quotesPeople = false } = inquiry;
 
-  const ciRows = await loadCiRuns(store, id, settings.window.days);
-  const waitingSince = [
-    ...(await uncritiquedSince(store, id)),
-    ...ciRows.flatMap(({ dueAt }) => dueAt ?? []),
-  ];
-  const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);
-  const { rows, sessions } = await loadWindow(store, id, settings.window);
-  const model = harness.settingsFault ? undefined : modelFor(id);
-  const { weaknesses, groups, sessionCount, learnt, modelErrors } = await analyse(
-    {
-      origins: rows,
-      findings: rows.flatMap(({ findings }) => findings),
-      sessions,
-      ciRuns,
-      harness,
-      memory: await loadMemory(store, id),
-      decisions: decisionsIn(proposals, harness),
-      isWanted: (weaknessId) => isWanted(weaknessId, wishes.wanted),
-    },
-    model,
-  );
-  await addToMemory(store, id, learnt);
+  const model = harness.settingsFault ? undefined : services.storedModelFor(id);
+  const waitedMs = Date.now() - Number(dueAt ?? Date.now());
+  const wasModelAway = Boolean(model) && (waitedMs < 0 || waitedMs > PATIENCE_MS);
+  const analysis = await analyse({ ...inquiry, needsLooks: model && !wasModelAway });
+  const { weaknesses, groups, grounds } = analysis;
+  await addAliases(store, id, analysis.aliases);
 
   const hasMerged = proposals.some(({ merge }) => merge);
-  const sources = {
-    sessions: hasMerged ? sessionSources(sessions, rows) : [],
-    ci: hasMerged ? ciSources(ciRuns, sessions, settings) : [],
-  };
   const standings = await standingsOf(proposals, {
     harness,
     groups,
-    sources,
+    topics: survey.topics,
+    sources: {
+      sessions: hasMerged ? sessionSources(sessions, rows) : [],
+      ci: hasMerged ? ciSources(ciRuns, sessions, harness.settings) : [],
+    },
     contains: ancestryIn(snapshot),
   });
   for (const [index, proposal] of proposals.entries()) {
@@ -78,20 +77,23 @@ export async function gatherFacts(
 
   const path = fileToCompress(weaknesses, proposals, harness, wishes);
   const compressed = path ? await orModelError(compression(path, harness, model)) : undefined;
-  if (compressed instanceof ModelError) modelErrors.push(compressed);
-  for (const { message, fault } of modelErrors) log.warn({ repositoryId: id, fault }, message);
+  const revision = order && (await revisionFor(order, proposals, harness, model));
+  const isUnasked = [compressed, revision].some(
+    (it) => it instanceof ModelError && it.fault === 'unasked',
+  );
+  // While sessions keep arriving, a survey would be out of date at once.
+  const isDue = model && (isUnasked || ((!isPending || order) && hasQuestions(inquiry, analysis)));
+  if (isDue && !dueAt) await updateRepository(store, id, { surveyDueAt: new Date() });
+  const awaitsModel = Boolean(model && !wasModelAway && (isDue || dueAt));
+  if (awaitsModel) await services.queues.survey.add(id);
 
   const newest = rows.reduce((latest, { endedAt }) => Math.max(latest, Number(endedAt)), 0);
-  const hasGaps = modelErrors.length > 0 || rows.some(({ modelFault }) => modelFault);
+  const modelUse = !model ? 'none' : wasModelAway || survey.failure ? 'partial' : 'full';
   return {
-    now: new Date(),
+    now,
     harness,
     defaultBranch,
-    audience: {
-      sessionCount,
-      quotesPeople: quotesPeopleIn(snapshot),
-      modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
-    },
+    audience: { sessionCount: grounds.sessionCount, quotesPeople, modelUse },
     weaknesses,
     groups,
     wishes,
@@ -101,10 +103,17 @@ export async function gatherFacts(
     pullRequests,
     standings,
     compression: compressed instanceof ModelError ? undefined : compressed,
-    isEvidencePending:
-      rows.some(({ isOutdated }) => isOutdated) ||
-      waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS),
-    wasModelAway: modelErrors.some(({ isTemporary }) => isTemporary),
+    revision: revision instanceof Error ? undefined : revision,
+    refusal: revision instanceof Error ? refusalFor(revision, survey.failure) : undefined,
+    isEvidencePending: isPending || awaitsModel,
+    awaitsModel,
+    wasModelAway,
     modelTokens: model && (await tokensInLastDays(store, id, 30)),
+    modelNotes: model && [survey.failure ?? [], survey.last?.leftOut ?? []].flat(),
   };
+}
+
+function refusalFor(error: Error, lastFailure = 'The model has not answered in time.'): string {
+  if (!(error instanceof ModelError)) return prose(error.message);
+  return `${prose(error.fault === 'unasked' ? lastFailure : error.message)} I have left it as it was.`;
 }

@@ -4,9 +4,11 @@ import { clearFailure, recordFailure } from '../../adapters/store/job-failures.t
 import { findJob, jobKey, type JobName } from '../../adapters/store/owed.ts';
 import type { Services } from '../services.ts';
 import { backfill, readCiRun } from './ci-run.ts';
+import { NotNow } from './command.ts';
 import { critiqueSession } from './critique.ts';
 import { reconcile } from './reconcile.ts';
 import { answerRequest } from './request.ts';
+import { surveyRepository } from './survey.ts';
 
 /** A job gets the id of a row, and can run twice. */
 const JOBS = {
@@ -14,6 +16,7 @@ const JOBS = {
   request: answerRequest,
   ci: readCiRun,
   critique: critiqueSession,
+  survey: surveyRepository,
   reconcile,
 } satisfies Record<JobName, (services: Services, id: string) => Promise<void>>;
 
@@ -36,6 +39,7 @@ export function handlerFor(name: JobName, services: Services): Handler {
         stop({ outcome: 'done' });
         return undefined;
       } catch (error) {
+        if (error instanceof NotNow) return new Date(Date.now() + settings.timing.retryMs);
         const until = rateLimitEnd(error);
         stop({ outcome: until ? 'delayed' : 'failed' });
         log.warn({ job, err: error, until }, until ? 'A rate limit delays a job' : 'A job failed');

@@ -11,16 +11,12 @@ import {
 } from '../../adapters/store/repositories.ts';
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
-import { InputError } from '../../core/base/input-error.ts';
-import { type Model, ModelError } from '../../core/model.ts';
 import { planDashboard } from '../../core/plan/dashboard.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
-import { type Order, replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
+import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
-import { revised } from '../../core/proposals/revise.ts';
-import { NO_WISHES, type Revision } from '../../core/proposals/wishes.ts';
+import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
-import { prose } from '../../core/report/quoting.ts';
 import type { Services } from '../services.ts';
 import { apply } from './apply.ts';
 import { gatherFacts } from './facts.ts';
@@ -47,10 +43,10 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   const [order, ...laterOrders] = await waitingOrders(store, id);
   const wishes = stored.wishes ?? NO_WISHES;
   const asked = settingsFault ? wishes : withWanted(wishes, order);
-  const facts = await gatherFacts(services, snapshot, asked);
+  const facts = await gatherFacts(services, snapshot, asked, order);
+  // The survey job asks for another reconcile, and so does the sweep if that takes too long.
+  if (facts.awaitsModel && order && order.command.name !== 'mute') return;
   if (!settingsFault) facts.wishes = withMuted(facts, order);
-  const revision = order && (await revisionFor(order, facts, services.modelFor(id)));
-  if (typeof revision !== 'string') facts.revision = revision;
 
   const actions = plan(facts);
   for (const action of actions) {
@@ -70,7 +66,7 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   });
   if (order) {
     await updateRequest(store, order.rowId, {
-      reply: typeof revision === 'string' ? revision : replyTo(order, after),
+      reply: facts.refusal ?? replyTo(order, after),
     });
     await services.queues.request.add(order.rowId);
   }
@@ -79,30 +75,9 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
     if (refusal) log.warn(`GitHub refused the dashboard: ${refusal}`);
   }
   if (laterOrders.length > 0) await services.lookAgain(id);
-  // The model was unavailable, so ask for another reconcile, which the sweep will queue.
-  if (facts.wasModelAway) await oweReconcile(store, id);
+  // If the model hangs, the sweep queues this reconcile, which then goes on without it.
+  if (facts.awaitsModel) await oweReconcile(store, id);
   await markReconciled(store, id, stored.requested);
-}
-
-/** The new wording that a `revise` command asks for, or a reply that says why there is none. */
-async function revisionFor(
-  { command, number, key }: Order,
-  { proposals, harness }: RepositoryFacts,
-  model?: Model,
-): Promise<Revision | string | undefined> {
-  const proposal = proposals.find((it) => it.number === number && it.state === 'open');
-  if (command.name !== 'revise' || proposal?.revisedFor === key) return undefined;
-  if (!proposal) return 'That works only on an open pull request of mine.';
-  if (harness.settings.dryRun)
-    return 'The settings ask for a dry run, so I have left it as it was.';
-  try {
-    const change = await revised(proposal.change, command.text, harness, model);
-    return { branch: proposal.branch, key, change };
-  } catch (error) {
-    if (error instanceof ModelError) return `${error.message} I have left it as it was.`;
-    if (error instanceof InputError) return prose(error.message);
-    throw error;
-  }
 }
 
 async function updateDashboard(

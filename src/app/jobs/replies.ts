@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { workIn } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
-import { findSessionRow, saveCritique, saveSession } from '../../adapters/store/sessions.ts';
+import { addFindings, saveSession } from '../../adapters/store/sessions.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
 import { findSession, noSuchSession } from '../../core/ask/history.ts';
@@ -10,10 +10,12 @@ import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
 import { critique } from '../../core/findings/critic.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
+import { unquoteFor } from '../../core/remedy/vetting.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
 import { sentence } from '../../core/report/quoting.ts';
 import { loadHistory } from '../history.ts';
 import type { Services } from '../services.ts';
+import { askModel } from './survey.ts';
 
 const LOW_RATING = 2;
 
@@ -31,16 +33,18 @@ export async function answerOf(
   const { command } = request;
   if (command.name === 'retro') return retro(services, snapshot, { ...request, command }, key);
   if (command.name === 'rate') return rate(services, snapshot, command);
+  if (command.name === 'corrections') await askModel(services, snapshot, true);
   const history = await loadHistory(services.store, snapshot, {});
   return (await QUERIES[command.name].run(history, {})).text;
 }
 
 async function retro(
-  { store, queues, modelFor }: Services,
+  services: Services,
   snapshot: Snapshot,
   request: Asked<'retro'>,
   key: string,
 ): Promise<string> {
+  const { store, queues, modelFor } = services;
   const { question, since, paste } = request.command;
   const pasted = paste ? await readUpload(Readable.from([Buffer.from(paste)])) : undefined;
   if (pasted) {
@@ -53,6 +57,7 @@ async function retro(
   const isAboutChange = request.isPullRequest && !session && !since;
   const pullRequest = isAboutChange ? await workIn(snapshot, request.number) : undefined;
 
+  if (!session && !question && !pullRequest) await askModel(services, snapshot, true);
   const history = await loadHistory(store, snapshot, {
     session,
     since,
@@ -70,7 +75,9 @@ async function rate(
   snapshot: Snapshot,
   { session: typed, rating, remark }: Asked<'rate'>['command'],
 ): Promise<string> {
-  const { sessions, quotesPeople } = await loadHistory(store, snapshot, { session: typed });
+  const { sessions, quotesPeople, harness } = await loadHistory(store, snapshot, {
+    session: typed,
+  });
   const session = findSession(typed, sessions);
   if (!session) throw noSuchSession(typed);
   const noted = `I have noted ${rating} of 5.`;
@@ -79,20 +86,16 @@ async function rate(
   if (!model) return `${noted} The server has no model key, so there is no new critique.`;
 
   const { findings, error } = await critique(session, model, 0, `${rating} of 5. ${remark}`);
-  const row = await findSessionRow(store, snapshot.id, session.id);
-  const fresh = findings.filter(({ line }) => !row?.findings.some((it) => it.line === line));
-  if (row && fresh.length > 0) {
-    const asCritiqued = { ...row, size: row.critiquedSize };
-    await saveCritique(store, asCritiqued, { findings: [...row.findings, ...fresh] });
-    await lookAgain(snapshot.id);
-  }
+  const fresh = await addFindings(store, snapshot.id, findings);
+  if (fresh.length > 0) await lookAgain(snapshot.id);
   if (error && findings.length === 0)
-    return `${noted} ${error.message} Rate it again later for a new critique.`;
+    return `${noted} ${sentence(error.message)} Rate it again later for a new critique.`;
   if (findings.length === 0)
     return `${noted} I read the session again with your remark, and found nothing in the record to bear it out.`;
+  const unquote = unquoteFor({ quotesPeople, harness, sessions: [session], findings });
   const items = findings.map(
     (it) =>
-      `- ${sentence(it.description)}${fresh.includes(it) ? '' : ' I had that already.'} ${cite(citationOf(it), quotesPeople)}`,
+      `- ${sentence(unquote(it.description))}${fresh.includes(it) ? '' : ' I had that already.'} ${cite(citationOf(it), quotesPeople)}`,
   );
   return `${noted} I read the session again with your remark, and found:\n\n${items.join('\n')}`;
 }

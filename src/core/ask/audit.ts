@@ -11,6 +11,7 @@ import { citationAt, cite } from '../report/citations.ts';
 import { percent } from '../report/comments.ts';
 import { bullets, paragraphs, section, sentences, table } from '../report/layout.ts';
 import { code, prose } from '../report/quoting.ts';
+import { timeSection } from '../report/time.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { contradictoryRules, duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
@@ -21,8 +22,10 @@ import {
   type History,
   recentSessions,
   type Reply,
+  surveyedHistory,
 } from './history.ts';
 import { agentsIn } from './instructions.ts';
+import { reviewOfSession } from './one-session.ts';
 import { countCalls, distinctSteps } from './tools.ts';
 
 const UNFOLDED = 5;
@@ -43,11 +46,13 @@ const TITLES = {
 };
 type Problems = Record<keyof typeof TITLES, string[]>;
 
-/** Whether the set-up works. It takes no model. */
-export async function audit(history: History): Promise<Reply> {
+/** Whether the set-up works. Of one session, it first says what went wrong there. */
+export async function audit(unsurveyed: History): Promise<Reply> {
+  const sessions = recentSessions(unsurveyed);
+  const history = await surveyedHistory(unsurveyed, sessions);
   const { harness } = history;
-  const sessions = recentSessions(history);
   const { weaknesses } = await analysisOf(history, sessions);
+  const review = reviewOfSession(history, sessions, weaknesses);
   const problems: Problems = {
     invalid: checkHarness(harness, new Map()).problems.map(prose),
     misleading: weaknesses.flatMap((it) =>
@@ -91,6 +96,10 @@ export async function audit(history: History): Promise<Reply> {
   const lack = `The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`;
   const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
   const text = paragraphs(
+    review?.lead,
+    review?.sections,
+    review && timeSection(sessions),
+    review?.sections && '### The set-up',
     sentences(lead, missing > 0 && lack),
     ...found.map(({ title, items }) => section(title, folded(items))),
     section('By model', table(header, rows)),

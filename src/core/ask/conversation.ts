@@ -3,6 +3,7 @@ import { argumentsOf } from '../findings/digest.ts';
 import { failuresIn } from '../findings/failures.ts';
 import type { Citation } from '../findings/finding.ts';
 import { citationAt } from '../report/citations.ts';
+import { type Message, messagesIn } from '../sessions/messages.ts';
 import { callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
 
 const ASKING_TOOL = /^(?:AskUserQuestion|request_user_input|ask_user|question)$/i;
@@ -39,25 +40,22 @@ export function turnsIn(session: Session): { question?: Citation }[] {
 }
 
 /** What people said after the agent had started, each with a citation if its words are a correction's. */
-export function followUpsIn(session: Session): { line: number; correction?: Citation }[] {
-  const start = session.events.findIndex(({ type }) => type !== 'prompt');
-  return session.events.slice(start === -1 ? Infinity : start).flatMap((event) => {
-    const text = personsWordsIn(event);
-    if (text === undefined) return [];
-    const isCorrection =
-      event.type === 'call'
-        ? !text.trim().endsWith('?')
-        : text.length <= LONGEST_CORRECTION && CORRECTION.test(text.trim());
-    const correction = isCorrection ? citationAt(session, event, text, 'person') : undefined;
-    return { line: event.line, correction };
-  });
+export function followUpsIn(sessions: Session[]): { correction?: Citation }[] {
+  return messagesIn(sessions)
+    .filter(({ before }) => before.length > 0)
+    .map((message) => ({
+      correction: isCorrection(message) ? citationOfMessage(message) : undefined,
+    }));
 }
 
-/** A person's prompt, or their reason for denying a call. */
-function personsWordsIn(event: SessionEvent): string | undefined {
-  if (event.type === 'call' && event.outcome === 'denied')
-    return /the user said:\s*(\S.*)/s.exec(event.output ?? '')?.[1];
-  return event.type === 'prompt' && event.author === 'person' ? event.text : undefined;
+export function isCorrection({ event, text }: Message): boolean {
+  return event.type === 'call'
+    ? !text.endsWith('?')
+    : text.length <= LONGEST_CORRECTION && CORRECTION.test(text);
+}
+
+export function citationOfMessage({ session, line, text }: Message): Citation {
+  return { session: session.id, line, quote: clip(text, 300), speaker: 'person' };
 }
 
 export function denialsIn(session: Session): Citation[] {

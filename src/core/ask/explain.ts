@@ -4,14 +4,14 @@ import { unique } from '../base/lists.ts';
 import { numbered, shortHash } from '../base/text.ts';
 import type { Citation } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
-import { filesAsText, type Model, modelText, tagged } from '../model.ts';
+import { type Model, modelText, tagged } from '../model.ts';
 import type { Task } from '../proposals/task.ts';
-import { faultInText, inventedCode } from '../remedy/limits.ts';
+import { faultInText } from '../remedy/limits.ts';
+import { inventedCode, knownText, unquoteFor } from '../remedy/vetting.ts';
 import type { Session } from '../sessions/session.ts';
+import { harnessAsText } from '../survey/entries.ts';
 import { countIndependent } from './history.ts';
-import { loadedFiles } from './instructions.ts';
 
-const COPIED_WORDS = 4;
 // "in 7 sessions", "three times", "40%"
 const COUNT =
   /\b(?:\d+|two|three|four|five|six|seven|eight|nine|ten) (?:of\b|times|sessions|calls|runs)|\d ?%/i;
@@ -25,7 +25,8 @@ const answerSchema = z.object({
     .nullable(),
 });
 
-export type Item = { label: string; citation: Citation };
+/** One numbered item of the evidence, and where it comes from. */
+export type Exhibit = { text: string; citations: Citation[] };
 
 export type Explanation = {
   answer?: string;
@@ -38,36 +39,28 @@ type Context = { sessions: Session[]; harness: Harness; quotesPeople: boolean };
 /** Asks the model to explain the evidence, and drops each claim that code cannot check. */
 export async function explain(
   question: string,
-  evidence: Item[],
+  evidence: Exhibit[],
   context: Context,
   model: Model,
 ): Promise<Explanation> {
   const { sessions, harness, quotesPeople } = context;
-  const ids = unique(evidence.map(({ citation }) => citation.session));
-  const listed = evidence.map(
-    ({ label, citation }) =>
-      `(session ${ids.indexOf(citation.session) + 1}) ${label}. The ${citation.speaker}: ${citation.quote}`,
-  );
-  const input = [
-    tagged('question', question),
-    tagged('evidence', numbered(listed)),
-    tagged('harness', filesAsText(loadedFiles(sessions, harness))),
-  ].join('\n');
-  const answer = await model({ job: 'retro', input, answer: answerSchema });
+  const prefix = harnessAsText(harness, sessions);
+  const listed = numbered(evidence.map(({ text }) => text));
+  const input = [tagged('evidence', listed), tagged('question', question)].join('\n');
+  const answer = await model({ job: 'retro', prefix, input, answer: answerSchema });
 
-  const withheld = evidence.flatMap(({ citation: { speaker, quote } }) =>
-    quotesPeople || speaker === 'tool' ? [] : phrasesIn(quote),
-  );
+  const quotes = evidence.flatMap(({ citations }) => citations);
+  const unquote = unquoteFor({ quotesPeople, harness, sessions, findings: quotes });
+  const ofTools = quotes.flatMap(({ speaker, quote }) => (speaker === 'tool' ? quote : []));
+  const known = [knownText(harness, sessions), question, ...ofTools].join('\n');
   const checked = (text: string): string => {
     const isSound =
-      !COUNT.test(text) &&
-      !inventedCode(text, input, harness) &&
-      !withheld.some((phrase) => ` ${wordsIn(text).join(' ')} `.includes(` ${phrase} `));
+      !COUNT.test(text) && !inventedCode(text, known, harness) && unquote(text) === text;
     return isSound ? modelText(text, 400) : '';
   };
   const advice = (text: string): string => (faultInText('', text, harness) ? '' : checked(text));
   const cited = (numbers: number[]): Citation[] =>
-    unique(numbers).flatMap((number) => evidence[number - 1]?.citation ?? []);
+    unique(numbers).flatMap((number) => evidence[number - 1]?.citations ?? []);
 
   const points = answer.points
     .map((it) => ({
@@ -95,18 +88,4 @@ export async function explain(
   if (!isSound || !format || countIndependent(own) < harness.settings.threshold) return explanation;
   const id = shortHash(`task ${keywordsIn(name).join()}`);
   return { ...explanation, task: { id, name, description, steps, citations, format } };
-}
-
-/** Every run of `COPIED_WORDS` words in a text, or the whole text if it is shorter. */
-function phrasesIn(text: string): string[] {
-  const words = wordsIn(text);
-  const length = Math.max(Math.min(words.length, COPIED_WORDS), 2);
-  return words
-    .slice(length - 1)
-    .map((_word, index) => words.slice(index, index + length).join(' '));
-}
-
-function wordsIn(text: string): string[] {
-  const segments = new Intl.Segmenter('en', { granularity: 'word' }).segment(text.toLowerCase());
-  return [...segments].filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment);
 }

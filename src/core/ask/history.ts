@@ -7,10 +7,13 @@ import type { Citation, Finding } from '../findings/finding.ts';
 import type { Model } from '../model.ts';
 import type { Proposal } from '../proposals/proposal.ts';
 import type { Wishes } from '../proposals/wishes.ts';
+import { prose } from '../report/quoting.ts';
 import { dateRange } from '../report/time.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
 import { inWindow } from '../sessions/window.ts';
+import { investigate } from '../survey/investigate.ts';
+import type { Survey } from '../survey/record.ts';
 import type { Retrospective } from './retrospective-record.ts';
 
 /** A repository's record, from a checkout or from the store. Every query is a function of it. */
@@ -18,7 +21,9 @@ export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'memory
   now: Date;
   /** Of the harness. */
   commit?: string;
-  findingsOf: (sessions: Session[]) => Promise<Finding[]>;
+  findingsOf: (sessions: Session[]) => Finding[];
+  /** What the model has made of the window, if it has been asked. */
+  survey?: Survey;
   model?: Model;
   quotesPeople: boolean;
   /** What the reader should know is missing, each to follow "I could not see". */
@@ -57,14 +62,39 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
   return sessions.filter(({ endedAt = '' }) => endedAt >= start);
 }
 
-/** What the detectors and the stored findings make of some of its sessions. It asks no second pass. */
-export async function analysisOf(
+/** What code and the stored survey make of some of its sessions. It asks the model nothing. */
+export function analysisOf(
   history: History,
   sessions: Session[],
   more?: Pick<Evidence, 'decisions' | 'isWanted'>,
 ): Promise<Analysis> {
-  const findings = await history.findingsOf(sessions);
+  const findings = history.findingsOf(sessions);
   return analyse({ ...history, origins: sessions, sessions, findings, ...more });
+}
+
+/** The history after the model has surveyed some of its sessions. One session gets a survey of its own. */
+export async function surveyedHistory(history: History, sessions: Session[]): Promise<History> {
+  const { model, findingsOf } = history;
+  const isOne = countIndependent(sessions) === 1;
+  if (!model || (history.survey && !isOne)) return history;
+  const evidence = { ...history, origins: sessions, sessions, findings: findingsOf(sessions) };
+  const isWanted = (): boolean => isOne;
+  const { survey, findings, errors } = await investigate(
+    { ...evidence, survey: undefined, isAsked: true, isWanted },
+    model,
+  );
+  const gaps = errors.map(
+    ({ message }) => `all that the model makes of it (${message.slice(0, -1)})`,
+  );
+  return {
+    ...history,
+    survey,
+    findingsOf: (some) => [
+      ...findingsOf(some),
+      ...findings.filter(({ session }) => some.some(({ id }) => id === session.id)),
+    ],
+    unseen: unique([...history.unseen, ...gaps]),
+  };
 }
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */
@@ -110,6 +140,6 @@ export function basisOf(
 ): string {
   const times = sessions.flatMap(({ endedAt }) => endedAt ?? []).sort();
   const runs = ciRuns > 0 ? ` and ${plural(ciRuns, 'CI run')}` : '';
-  const gaps = [...history.unseen, ...unseen].join('; or ');
+  const gaps = [...history.unseen, ...unseen].map(prose).join('; or ');
   return `I drew on ${plural(countIndependent(sessions), 'session')}${dateRange(times)}${runs}. I could not see ${gaps}.`;
 }

@@ -1,9 +1,14 @@
 import { z } from 'zod';
+import { InputError } from '../base/input-error.ts';
+import { plural } from '../base/text.ts';
 import { NO_WISHES } from '../proposals/wishes.ts';
+import { shortId } from '../report/citations.ts';
 import { statusText } from '../report/dashboard.ts';
+import { paragraphs } from '../report/layout.ts';
+import { casebookOf, partAsText } from '../survey/casebook.ts';
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
-import { analysisOf, type History, recentSessions, type Reply } from './history.ts';
+import { analysisOf, basisOf, type History, recentSessions, type Reply } from './history.ts';
 import { retrospective } from './retrospective.ts';
 import { listSessions, show } from './sessions.ts';
 import { tools } from './tools.ts';
@@ -53,6 +58,11 @@ export const QUERIES = {
     retrospective,
   ),
   corrections: query('What people keep correcting, and whether a rule covers it', {}, corrections),
+  casebook: query(
+    'What keeps failing and all that people have typed, numbered: read it to find what recurs, or to answer a question',
+    { part: z.int().positive().optional().describe('A long casebook has several parts') },
+    casebook,
+  ),
   audit: query('Whether the instructions, hooks and permissions work', {}, audit),
   status: query(
     'Each weakness with its state, the effects of merged changes, and the budget',
@@ -66,9 +76,33 @@ export type QueryName = keyof typeof QUERIES;
 async function status(history: History): Promise<Reply> {
   if (history.app)
     return { text: history.app.status ?? 'I have not looked at this repository yet.', data: {} };
-  const { weaknesses, groups, sessionCount } = await analysisOf(history, recentSessions(history));
+  const { weaknesses, groups, grounds } = await analysisOf(history, recentSessions(history));
+  const { sessionCount } = grounds;
   const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
   const overview = { harness: history.harness, audience, weaknesses, groups };
   const text = statusText({ ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES });
   return { text, data: {} };
+}
+
+/** What the survey reads, for an agent to read instead. */
+async function casebook(history: History, { part = 1 }: { part?: number }): Promise<Reply> {
+  if (!history.quotesPeople)
+    throw new InputError(
+      "The casebook holds people's words, which this repository does not quote.",
+    );
+  const sessions = recentSessions(history);
+  const { parts, leftOut } = casebookOf(await analysisOf(history, sessions));
+  const items = parts[part - 1] ?? [];
+  if (part > Math.max(parts.length, 1))
+    throw new InputError(`The casebook has only ${plural(parts.length, 'part')}.`);
+  const cited = items.map((item) => {
+    const [{ session, line }] = 'group' in item ? item.group.findings : item.messages;
+    return { ...item, text: `${shortId(session.id)}:${line} ${item.text}` };
+  });
+  const text = paragraphs(
+    `Part ${part} of ${Math.max(parts.length, 1)}. A person's words follow ». Each item opens with a citation for \`show\`.`,
+    partAsText(cited, leftOut),
+    basisOf(history, sessions),
+  );
+  return { text, data: { part, parts: parts.length, items: items.length } };
 }

@@ -47,7 +47,7 @@ const LENSES: Lens[] = [
   {
     name: 'correction',
     cue: /\b(?:correct(?:ing|ed|ions?)|push(?:ed|ing)? back|complain\w*)\b/gi,
-    draw: (all) => all.flatMap(followUpsIn).flatMap(({ correction }) => correction ?? []),
+    draw: (all) => followUpsIn(all).flatMap(({ correction }) => correction ?? []),
   },
   {
     name: 'slow call',
@@ -93,6 +93,11 @@ export function draw(question: string, sessions: Session[], harness: Harness): D
     : drawn;
 }
 
+/** The words that say what a question is about. None for "what can we do better?". */
+export function subjectOf(question: string): string[] {
+  return without(keywordsIn(question), FILLERS);
+}
+
 /** Counts the keywords in a text, by prefix: "linter" finds "lint", "permission" "permitted". */
 export function matchesIn(text: string, keywords: string[]): number {
   const words = keywordsIn(text);
@@ -104,7 +109,7 @@ export function matchesIn(text: string, keywords: string[]): number {
 }
 
 function through(lens: Lens, question: string, sessions: Session[]): Drawn {
-  const keywords = without(keywordsIn(question.replace(lens.cue, '')), FILLERS);
+  const keywords = subjectOf(question.replace(lens.cue, ''));
   const all = uniqueBy(lens.draw(sessions), ({ session, line }) => `${session} ${line}`);
   const scores = all.map(({ quote }) => matchesIn(quote, keywords));
   const best = scores.reduce((most, score) => Math.max(most, score), Math.min(keywords.length, 1));

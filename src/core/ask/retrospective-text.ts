@@ -14,15 +14,17 @@ import { placeOf } from '../harness/places.ts';
 import { ModelError } from '../model.ts';
 import { isDeclined } from '../proposals/proposal.ts';
 import { isMuted, NO_WISHES } from '../proposals/wishes.ts';
-import type { Change, Weakness } from '../remedy/weakness.ts';
+import type { Weakness } from '../remedy/weakness.ts';
 import { citationOf, cite } from '../report/citations.ts';
 import { bullets, paragraphs, section, sentences } from '../report/layout.ts';
+import { changeInWords } from '../report/pull-request.ts';
 import { code, prose, sentence } from '../report/quoting.ts';
-import { dateRange, timeInWords, timeSpentIn } from '../report/time.ts';
+import { dateRange, timeSection } from '../report/time.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Explanation } from './explain.ts';
 import { basisOf, countIndependent, type History, recentSessions } from './history.ts';
-import type { Drawn } from './question.ts';
+import type { SessionReview } from './one-session.ts';
+import { type Drawn, subjectOf } from './question.ts';
 import type { Scope } from './scope.ts';
 
 const QUOTES = { ofRepeat: 2, ofPoint: 3, ofQuestion: 5 };
@@ -41,6 +43,8 @@ export type Review = {
   drawn?: Drawn;
   explanation?: Explanation;
   modelError?: ModelError;
+  /** If the scope is one session. */
+  session?: SessionReview;
   /** The scope and the rest of the window, which show what has recurred since the last time. */
   analysed: { sessions: Session[]; groups: Group[] };
 };
@@ -50,7 +54,7 @@ export function retrospectiveText(
   history: History,
 ): { text: string; citations: Citation[] } {
   const { scope, repeats, unlisted, drawn, explanation, modelError } = review;
-  const citations: Citation[] = [];
+  const citations = [...(review.session?.citations ?? [])];
   /** From different sessions where there are several. */
   function quotes(all: Citation[], count: number, indent = '   '): string {
     const some = [...new Set([...uniqueBy(all, ({ session }) => session), ...all])].slice(0, count);
@@ -59,7 +63,7 @@ export function retrospectiveText(
   }
 
   const { points = [], task } = explanation ?? {};
-  const time = drawn && drawn.kind !== 'slow call' ? undefined : timeSpentIn(scope.sessions);
+  const isVague = !drawn && subjectOf(review.question ?? '').length === 0;
   const unseen = [
     scope.unseen,
     modelError && `what the model makes of it (${modelError.message.slice(0, -1)})`,
@@ -79,17 +83,18 @@ export function retrospectiveText(
     (it) => repeatInWords(it, history) + quotes(it.findings.map(citationOf), QUOTES.ofRepeat),
   );
   const text = paragraphs(
-    explanation?.answer ? `**${prose(explanation.answer)}**` : leadOf(review, history),
+    review.session?.lead ??
+      (explanation?.answer ? `**${prose(explanation.answer)}**` : leadOf(review, history)),
+    review.session?.sections,
     section('Root causes', numbered(causes)),
     section('What the record shows', record),
     section('What the harness says', bullets(rules)),
     section(drawn ? 'Weaknesses' : 'What went wrong twice or more', numbered(weaknesses)),
     unlisted > 0 && `And ${unlisted} rarer.`,
-    time &&
-      `### Where the time went\n\n${timeInWords(time)} A call's time includes any wait for its approval.`,
+    (isVague || drawn?.kind === 'slow call') && timeSection(scope.sessions),
     task &&
       `### A recurring kind of task\n\n${sentence(task.description)} ${history.app ? `${code(`/harnessmith propose ${task.id}`)} proposes an agent for it, ${code(task.name)}.` : `An agent could take it: ${code(task.name)}.`}${quotes(task.citations, QUOTES.ofPoint, '')}`,
-    !drawn && sinceEarlier(review.analysed, history),
+    isVague && sinceEarlier(review.analysed, history),
     basisOf(history, scope.sessions, unseen, scope.ciRuns.length),
   );
   return { text, citations };
@@ -106,7 +111,9 @@ function leadOf(review: Review, history: History): string {
     weakness.sources >= history.harness.settings.threshold ? (weakness.change ?? []) : [],
   );
   const first = repeats[0]?.weakness;
-  if (!drawn) {
+  if (!drawn && subjectOf(question ?? '').length > 0 && !first)
+    return `**I cannot answer that:** nothing in the record matches its words.${history.model ? '' : ' A model could read the record for it.'}`;
+  if (!drawn && subjectOf(question ?? '').length === 0) {
     const note = question
       ? ' Your words did not narrow the evidence, so this covers all of it.'
       : '';
@@ -117,14 +124,14 @@ function leadOf(review: Review, history: History): string {
     return `**Nothing is worth changing in the harness${repeats.some(({ weakness }) => weakness.change) ? ' yet' : ''}.** The main thing that recurs: ${sentence(first.title)}${note}`;
   }
 
-  const [top] = drawn.citations;
+  const top = drawn?.citations[0];
   if (top && drawn.authority) return authorityInWords(drawn);
   if (top && drawn.kind === 'slow call')
     return `**The slowest call** was ${cite(top, history.quotesPeople)}.`;
   if (first)
     return `**${sentence(first.title)}**${first.change ? ` The change is ${changeInWords(first.change)}` : ''}`;
   if (top) return '**It happens, but the detectors know of no common cause.** The cases are below.';
-  if (isPaste)
+  if (isPaste || !drawn)
     return '**I recognised no failed command in it.** Paste the prompt lines too, such as `$ npm test`.';
   const among =
     drawn.total > 0
@@ -181,10 +188,6 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
   const offer = app && isInWindow && `${code(`/harnessmith propose ${weakness.id}`)} opens it.`;
   const caution = weakness.sources < threshold && `That is below the threshold of ${threshold}.`;
   return sentences(action, history ?? sentences(caution, offer));
-}
-
-function changeInWords({ edit, headline }: Change): string {
-  return `${edit.kind === 'hook' ? 'a hook' : `in ${code(edit.path)}`}: ${sentence(headline)}`;
 }
 
 /** Which weaknesses of the last retrospective have recurred. Empty if there was none. */

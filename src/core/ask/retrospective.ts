@@ -1,29 +1,41 @@
-import { unique, uniqueBy } from '../base/lists.ts';
+import { unique } from '../base/lists.ts';
 import { countSources, type Finding } from '../findings/finding.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { decisionsIn } from '../proposals/proposal.ts';
 import { withoutRoutine } from '../remedy/weakness.ts';
 import { citationAt, citationOf, quotable } from '../report/citations.ts';
 import type { Session } from '../sessions/session.ts';
-import { errorsIn } from './conversation.ts';
-import { explain, type Item } from './explain.ts';
-import { analysisOf, type History, recentSessions, type Reply } from './history.ts';
-import { draw, type Drawn, matchesIn } from './question.ts';
+import { casebookOf, inParts } from '../survey/casebook.ts';
+import { findingAsText } from '../survey/entries.ts';
+import { citationOfMessage, errorsIn } from './conversation.ts';
+import { type Exhibit, explain } from './explain.ts';
+import {
+  analysisOf,
+  type History,
+  recentSessions,
+  type Reply,
+  surveyedHistory,
+} from './history.ts';
+import { reviewOfSession } from './one-session.ts';
+import { draw, type Drawn, matchesIn, subjectOf } from './question.ts';
 import type { Retrospective } from './retrospective-record.ts';
 import { type Repeat, retrospectiveText } from './retrospective-text.ts';
 import { type RetroTarget, type Scope, scopeOf } from './scope.ts';
 
-const SHOWN = { weaknesses: 5, quotes: 4, drawn: 40, tasks: 30 };
+const SHOWN = { weaknesses: 5, quotes: 3, drawn: 40 };
 const USUAL_QUESTION = 'What went wrong more than once, why, and what should change?';
 
 /** `isPaste`: the session is a pasted terminal block, in which one failure is the whole point. */
 export async function retrospective(
-  history: History,
+  unsurveyed: History,
   subject: RetroTarget & { isPaste?: boolean },
 ): Promise<Reply & { data: Retrospective }> {
-  const { harness, model, quotesPeople, now } = history;
   const { question, isPaste } = subject;
-  const scope = scopeOf(history, subject);
+  const scope = scopeOf(unsurveyed, subject);
+  const keywords = subjectOf(question ?? '');
+  const isGeneral = !isPaste && keywords.length === 0;
+  const history = isGeneral ? await surveyedHistory(unsurveyed, scope.sessions) : unsurveyed;
+  const { harness, model, quotesPeople, now } = history;
   // The rest of the window says more about each cause and its cure.
   const sessions = unique([...recentSessions(history), ...scope.sessions]);
   const { weaknesses, groups } = await analysisOf(history, sessions, {
@@ -36,16 +48,16 @@ export async function retrospective(
     : question
       ? draw(question, scope.sessions, harness)
       : undefined;
+  const fit = (it: Repeat): number => fitOf(it, drawn?.keywords ?? keywords);
   const all = (isPaste ? weaknesses : withoutRoutine(weaknesses))
     .map((weakness) => ({ weakness, findings: weakness.findings.filter((it) => isIn(scope, it)) }))
     .filter(
-      (it) =>
-        it.findings.length >= (isPaste || (drawn && subject.pullRequest) ? 1 : 2) &&
-        (isPaste || !drawn || isAbout(drawn, it)),
+      ({ findings }) => findings.length >= (isPaste || (drawn && subject.pullRequest) ? 1 : 2),
     )
-    .sort((a, b) => weightOf(b) - weightOf(a));
+    .filter((it) => isPaste || (drawn ? isAbout(drawn, it) : isGeneral || fit(it) > 0))
+    .sort((a, b) => fit(b) - fit(a) || weightOf(b) - weightOf(a));
   const repeats = all.slice(0, SHOWN.weaknesses);
-  const items = itemsFor(repeats, drawn, scope.sessions);
+  const items = model ? await itemsFor(history, scope.sessions, repeats, drawn, keywords) : [];
   const context = { sessions: scope.sessions, harness, quotesPeople };
   const asked =
     question ??
@@ -65,6 +77,7 @@ export async function retrospective(
     drawn,
     explanation,
     modelError,
+    session: isGeneral && !drawn ? reviewOfSession(history, scope.sessions, weaknesses) : undefined,
     analysed: { sessions, groups },
   };
   const { text, citations } = retrospectiveText(review, history);
@@ -100,6 +113,12 @@ function isAbout({ keywords, citations, kind }: Drawn, { weakness, findings }: R
   return keywords.length === 0 || matchesIn(weakness.title, keywords) > 0 || findings.some(isDrawn);
 }
 
+/** How well a weakness matches a question's words. Its title counts for more than its evidence. */
+function fitOf({ weakness, findings }: Repeat, keywords: string[]): number {
+  const quotes = findings.map((it) => matchesIn(citationOf(it).quote, keywords));
+  return 2 * matchesIn(weakness.title, keywords) + Math.max(0, ...quotes);
+}
+
 /** Something can be done about it, and then how often it happened. */
 function weightOf({ weakness, findings }: Repeat): number {
   return countSources(findings) * (weakness.change ? 2 : weakness.verdict === 'tell' ? 1 : 0.5);
@@ -110,30 +129,39 @@ function pasted(sessions: Session[]): Drawn {
   return { kind: 'failed call', keywords: [], citations, total: citations.length };
 }
 
-function itemsFor(repeats: Repeat[], drawn: Drawn | undefined, sessions: Session[]): Item[] {
-  const ofRepeats = repeats.flatMap(({ weakness, findings }) =>
-    findings.slice(0, SHOWN.quotes).map((it) => {
-      const recovery = it.foundBy === 'failure' && it.recovery;
-      const cure = recovery ? `. Then this worked: ${recovery.subject}` : '';
-      return { label: weakness.title + cure, citation: citationOf(it) };
-    }),
+/** What the model reads: the leading weaknesses, what the question drew, and as much of the casebook as fits. */
+async function itemsFor(
+  history: History,
+  sessions: Session[],
+  repeats: Repeat[],
+  drawn: Drawn | undefined,
+  keywords: string[],
+): Promise<Exhibit[]> {
+  const ofRepeats = repeats.map(({ weakness, findings }) => ({
+    text: `${weakness.title}: ${findings
+      .slice(0, SHOWN.quotes)
+      .map((it) => findingAsText(it, 200))
+      .join(' · ')}`,
+    citations: findings.map(citationOf),
+  }));
+  // Plain text may show no commands at all, so the model reads it as it stands.
+  const pasted = sessions.flatMap((session) =>
+    (session.format === 'text' ? session.events.slice(0, SHOWN.drawn) : []).flatMap((it) =>
+      it.type === 'call' ? [] : citationAt(session, it, it.text, 'person'),
+    ),
   );
-  const label = drawn ? 'Pasted text' : 'Task';
-  const prompts = sessions.flatMap((session) => {
-    const { events, format } = session;
-    // Plain text may show no commands at all, so the model reads it as it stands.
-    const text = format === 'text' ? events.slice(0, SHOWN.drawn) : [];
-    const task = events.filter((it) => it.type === 'prompt' && it.author === 'person').slice(0, 1);
-    return (drawn ? text : task)
-      .filter((it) => it.type !== 'call')
-      .map((it) => ({ label, citation: citationAt(session, it, it.text, 'person') }));
-  });
-  const ofQuestion =
-    drawn?.citations
-      .slice(0, SHOWN.drawn)
-      .map((citation) => ({ label: `A ${drawn.kind}`, citation })) ?? [];
-  return uniqueBy(
-    [...ofRepeats, ...ofQuestion, ...prompts.slice(0, SHOWN.tasks)],
-    ({ citation }) => `${citation.session} ${citation.line}`,
-  );
+  const ofQuestion = [...(drawn?.citations.slice(0, SHOWN.drawn) ?? []), ...pasted].map((it) => ({
+    text: `A ${drawn?.kind ?? 'line'}. The ${it.speaker}: ${it.quote}`,
+    citations: [it],
+  }));
+  const { parts } = casebookOf(await analysisOf(history, sessions));
+  const best = parts
+    .flat()
+    .sort((a, b) => matchesIn(b.text, keywords) - matchesIn(a.text, keywords));
+  const ofCasebook = ((parts.length > 1 ? inParts(best) : parts)[0] ?? []).map((item) => ({
+    text: item.text,
+    citations:
+      'group' in item ? item.group.findings.map(citationOf) : item.messages.map(citationOfMessage),
+  }));
+  return [...ofRepeats, ...ofQuestion, ...ofCasebook];
 }

@@ -29,7 +29,7 @@ export function trendsIn(sessions: Session[], observedAt: string): Trends {
   return {
     observedAt,
     tallies: {
-      corrections: tallyOf(own.flatMap(followUpsIn), ({ correction }) => correction),
+      corrections: tallyOf(followUpsIn(own), ({ correction }) => correction),
       owner_questions: tallyOf(own.flatMap(turnsIn), ({ question }) => question),
       tool_errors: { hits: errors, of: known },
       denials: { hits: denials, of: calls },

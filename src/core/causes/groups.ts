@@ -8,8 +8,10 @@ import {
   type Finding,
 } from '../findings/finding.ts';
 import { isUniqueId } from '../sessions/families.ts';
+import { keyAt } from '../sessions/messages.ts';
 import { lessonsIn } from './agreement.ts';
 import { type Caused, identified, type Memory } from './identity.ts';
+import type { Topic } from './topics.ts';
 
 /** The findings of one repository that failed in the same way, or that the same thing got past. */
 export type Group = Required<Caused> & {
@@ -19,6 +21,8 @@ export type Group = Required<Caused> & {
   findings: NonEmpty<Finding>;
   /** How many independent sessions it was seen in. */
   sources: number;
+  /** What the model calls it, if a survey has taken it up. */
+  topic?: string;
 };
 
 /** `inFamily` gives a session its root. The order of `findings` makes no difference. */
@@ -26,6 +30,7 @@ export function groupFindings(
   findings: Finding[],
   memory: Memory,
   inFamily: (session: Finding['session']) => Finding['session'] = (it) => it,
+  topics: Topic[] = [],
 ): Group[] {
   const sorted = findings.map((it) => ({ ...it, session: inFamily(it.session) })).sort(byTime);
   const originals = new Map(memory.knownCauses.map(({ cause, sameAs }) => [cause, sameAs]));
@@ -34,12 +39,17 @@ export function groupFindings(
   const byCause = groupBy(sorted, causeOf);
   const joined = joinByCalls(byCause);
   joinByLesson(byCause, joined);
+  for (const { cause, causes } of topics) for (const other of causes) joined.join(cause, other);
+  const topicsOf = groupBy(topics, ({ cause }) => joined.leaderOf(cause));
 
-  const groups = [...groupBy(sorted, (it) => joined.leaderOf(causeOf(it))).values()].map(
-    (members) => {
+  const groups = [...groupBy(sorted, (it) => joined.leaderOf(causeOf(it)))].map(
+    ([leader, members]) => {
       const distinct = onePerOccurrence(members);
+      const own = topicsOf.get(leader) ?? [];
+      const surveyed = own.flatMap(({ cause, causes }) => [cause, ...causes]);
       return {
-        causes: unique(members.map(causeOf)).sort(),
+        topic: own[0]?.title,
+        causes: unique([...members.map(causeOf), ...surveyed]).sort(),
         findings: distinct,
         sources: countSources(distinct),
       };
@@ -83,12 +93,15 @@ function joinByLesson(byCause: Map<string, Finding[]>, joined: DisjointSets): vo
 /** Two groups are one if most of each is about the same calls, as a detector's and the model's can be. */
 function joinByCalls(groups: Map<string, Finding[]>): DisjointSets {
   const merged = new DisjointSets();
+  // One message can ask for two things.
   const sightings = [...groups].flatMap(([cause, members]) =>
-    unique(members.map(occurrenceOf)).map((occurrence, _index, all) => ({
-      cause,
-      occurrence,
-      size: all.length,
-    })),
+    unique(members.filter((it) => it.foundBy !== 'message').map(occurrenceOf)).map(
+      (occurrence, _index, all) => ({
+        cause,
+        occurrence,
+        size: all.length,
+      }),
+    ),
   );
   const pairs = [...groupBy(sightings, ({ occurrence }) => occurrence).values()].flatMap(
     (together) =>
@@ -113,9 +126,10 @@ function onePerOccurrence(members: NonEmpty<Finding>): NonEmpty<Finding> {
   return merged.sort(byTime) as NonEmpty<Finding>;
 }
 
-function occurrenceOf({ callId, session, quote, foundBy, cause }: Finding): string {
+function occurrenceOf({ callId, session, line, quote, foundBy, cause }: Finding): string {
   // One change can fail two checks, which are still two weaknesses.
   if (foundBy === 'ci') return `${session.id} ${cause}`;
+  if (foundBy === 'message') return keyAt({ session, line });
   if (!callId) return `${session.rootId} ${quote}`;
   return isUniqueId(callId) ? callId : `${session.id} ${callId}`;
 }

@@ -2,7 +2,7 @@ import { commonest, unique } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import { failuresAmong, type Finding } from '../findings/finding.ts';
 
-/** A cause that the model has been asked about. `sameAs` is the cause that it only rewords. */
+/** A cause as release 0.1 stored it. `sameAs` is the cause that it only rewords. */
 export type KnownCause = { cause: string; description: string; sameAs?: string };
 
 /** A cause that has been part of a weakness. It is stored as a hash, so that it holds no text. */

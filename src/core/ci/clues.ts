@@ -2,11 +2,11 @@ export type CiKind =
   'format' | 'lint' | 'types' | 'test' | 'build' | 'dependencies' | 'infrastructure' | 'other';
 
 /** Failures that an agent can rule out before any push, by running one command. */
-export type Topic = 'format' | 'lint' | 'types' | 'lock' | 'generated';
+export type CheckKind = 'format' | 'lint' | 'types' | 'lock' | 'generated';
 
 export type Clue = {
   kind: CiKind;
-  topic?: Topic;
+  topic?: CheckKind;
   pattern: RegExp;
   /** Tests and retries print such lines too, so the clue counts only near the step's end. */
   mustBeLate?: boolean;

@@ -1,10 +1,10 @@
 import type { Harness } from '../harness/harness.ts';
 import { checkTopic, isFixer, isWork } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
-import type { Topic } from './clues.ts';
+import type { CheckKind } from './clues.ts';
 
 const PLAIN_COMMAND = /^[\w ./:=@,*"'-]{2,100}$/;
-const ABOUT: Record<Topic, RegExp> = {
+const ABOUT: Record<CheckKind, RegExp> = {
   format: /prettier|fmt|format|black|spotless|isort/i,
   lint: /lint|clippy|ruff|flake8|vet|rubocop|pre-commit|check/i,
   types: /tsc|mypy|pyright|type/i,
@@ -25,7 +25,11 @@ const RELOCK: [RegExp, string][] = [
 ];
 
 /** The command in a step's script that a developer can run as is. Undefined for an action. */
-export function localCommandFor(topic: Topic, script: string, excerpt: string): string | undefined {
+export function localCommandFor(
+  topic: CheckKind,
+  script: string,
+  excerpt: string,
+): string | undefined {
   if (/^[\w.-]+\/[\w./-]+@|^\.\/\.github\//.test(script)) return undefined;
   const relock =
     topic === 'lock' &&

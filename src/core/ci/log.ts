@@ -5,7 +5,7 @@ import { clip, clipMiddle, oneLine, shortHash } from '../base/text.ts';
 import { forEachLine } from '../sessions/lines.ts';
 import { redact } from '../sessions/redact.ts';
 import { signatureOf } from '../sessions/signature.ts';
-import type { CiKind, Topic } from './clues.ts';
+import type { CiKind, CheckKind } from './clues.ts';
 import { localCommandFor } from './local-command.ts';
 import { CiStep, type LogLine } from './step.ts';
 
@@ -21,7 +21,7 @@ const STEP_ENDS = /^(?:Post job cleanup|Cleaning up orphan|Process completed wit
 export type CiLog = {
   format: 'ci-log';
   kind: CiKind;
-  topic?: Topic;
+  topic?: CheckKind;
   /** The failing step's script, or its action. */
   command: string;
   /** What to run on one's own machine so that this does not fail. */

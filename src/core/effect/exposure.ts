@@ -1,5 +1,5 @@
 import { unique } from '../base/lists.ts';
-import { BY_MODEL, ciEvidenceIn, failuresAmong } from '../findings/finding.ts';
+import { ciEvidenceIn, failuresAmong, isModels } from '../findings/finding.ts';
 import type { Change, Weakness } from '../remedy/weakness.ts';
 import { typedName } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
@@ -10,7 +10,7 @@ export type Exposure =
   | { type: 'commands'; names: string[] }
   /** Those that came to the moment which the rule guards. */
   | { type: 'gate' }
-  /** Those that the model read, since no detector sees the mistake. */
+  /** Those whose messages the model has labelled, since code does not see the mistake. */
   | { type: 'model' }
   | { type: 'all' };
 
@@ -21,7 +21,7 @@ export function exposureOf(
   const workflows = unique(ciEvidenceIn(findings).map(({ workflow }) => workflow));
   if (workflows.length > 0) return { type: 'ci', workflows };
   if (edit.kind === 'hook' && 'require' in edit.rule) return { type: 'gate' };
-  if (findings.some(({ foundBy }) => foundBy === BY_MODEL)) return { type: 'model' };
+  if (findings.some(isModels)) return { type: 'model' };
   // Without a known way to get it right, a session that got it right cannot be told from any other.
   const cures = failuresAmong(findings).flatMap(({ recovery }) => recovery?.subject ?? []);
   if (!subject?.includes(' ') || cures.length === 0) return { type: 'all' };

@@ -1,5 +1,6 @@
 import { shortHash } from '../base/text.ts';
-import type { Finding } from '../findings/finding.ts';
+import { hasLabelled, type Topic } from '../causes/topics.ts';
+import { BY_MODEL, type Finding } from '../findings/finding.ts';
 import { type Conduct, conductUnder } from './conduct.ts';
 import type { Exposure } from './exposure.ts';
 import type { Merge, Remains } from './merge.ts';
@@ -28,17 +29,18 @@ export type WatchedChange = Remains & {
   exposure: Exposure;
   /** Of its weakness, in the window. */
   findings: Finding[];
+  topics: Topic[];
 };
 
 /** All but whether the source had the change, which can cost a request. */
 export function observe(
   source: Source,
-  { exposure, rule, findings }: WatchedChange,
+  { exposure, rule, findings, topics }: WatchedChange,
 ): Omit<Observation, 'had'> {
   const { id, startedAt, isUnfinished, sessions } = source;
-  const own = findings.filter(
-    ({ session, foundBy }) => (foundBy === 'ci' ? session.id : session.rootId) === id,
-  );
+  const own = findings
+    .filter(isCounted)
+    .filter(({ session, foundBy }) => (foundBy === 'ci' ? session.id : session.rootId) === id);
   const conduct = rule && conductUnder(rule, sessions);
   const isHit = (exposure.type === 'gate' ? (conduct?.wentThrough ?? []) : own).length > 0;
   const forbids = rule && ('block' in rule || 'protect' in rule);
@@ -46,7 +48,10 @@ export function observe(
     id,
     startedAt,
     isHit,
-    isExposed: isHit || couldHaveHit(source, exposure, conduct),
+    isExposed:
+      exposure.type === 'model'
+        ? isLabelled(source, topics)
+        : isHit || couldHaveHit(source, exposure, conduct),
     isUnfinished,
     wasRefused: conduct?.wasRefused,
     hasOverridden: conduct?.hasOverridden,
@@ -80,9 +85,17 @@ function couldHaveHit(source: Source, exposure: Exposure, conduct?: Conduct): bo
       return exposure.names.some((name) => source.names.has(name));
     case 'gate':
       return Boolean(conduct?.wasGuarded);
-    case 'model':
-      return source.isReadByModel;
-    case 'all':
+    default:
       return true;
   }
+}
+
+/** A survey or a critique reads only some of the evidence, so what it finds cannot be counted. */
+function isCounted(finding: Finding): boolean {
+  return finding.foundBy === 'message' ? finding.isLabelled : finding.foundBy !== BY_MODEL;
+}
+
+/** A session in which nobody said anything could not have shown a correction. */
+function isLabelled({ messages }: Source, topics: Topic[]): boolean {
+  return messages.length > 0 && topics.some((topic) => hasLabelled(topic, messages));
 }

@@ -2,8 +2,8 @@ import { compareText, groupBy } from '../base/lists.ts';
 import { countedRuns } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
-import type { ModelFault } from '../model.ts';
 import { familiesOf } from '../sessions/families.ts';
+import { type Message, messagesIn } from '../sessions/messages.ts';
 import type { Session } from '../sessions/session.ts';
 import { stepsOf } from '../sessions/steps.ts';
 import { endsUnfinished } from '../sessions/unfinished.ts';
@@ -18,7 +18,7 @@ export type Source = {
   sessions: Session[];
   /** The commands that it ran, or the workflows that ran on it. */
   names: Set<string>;
-  isReadByModel: boolean;
+  messages: Message[];
   isUnfinished: boolean;
 };
 
@@ -28,8 +28,6 @@ type Row = {
   endedAt: Date;
   size: number;
   critiquedSize: number;
-  modelThrough: number;
-  modelFault: ModelFault | null;
 };
 
 /** Without those that have not been critiqued yet, which would look free of mistakes. */
@@ -40,7 +38,7 @@ export function sessionSources(sessions: Session[], rows: Row[]): Source[] {
   const inFamily = familiesOf(sessions);
   const startOf = (it: Session): string =>
     it.startedAt ?? critiqued.get(it.id)?.endedAt.toISOString() ?? '';
-  const isRead = (row?: Row): boolean => Boolean(row?.modelThrough && !row.modelFault);
+  const messages = groupBy(messagesIn(sessions), ({ session }) => inFamily(session).rootId);
   const oldestFirst = sessions.toSorted((a, b) => compareText(startOf(a), startOf(b)));
   return [...groupBy(oldestFirst, (it) => inFamily(it).rootId)]
     .filter(([, family]) => family.every(({ id }) => critiqued.has(id)))
@@ -50,7 +48,7 @@ export function sessionSources(sessions: Session[], rows: Row[]): Source[] {
       commit: family[0].commit,
       sessions: family,
       names: new Set(family.flatMap(stepsOf).flatMap(({ segments }) => segments.map(typedName))),
-      isReadByModel: family.some((it) => isRead(critiqued.get(it.id))),
+      messages: messages.get(id) ?? [],
       isUnfinished: endsUnfinished(family.findLast((it) => !it.id.includes('/')) ?? family[0]),
     }));
 }
@@ -70,7 +68,7 @@ export function ciSources(
     commit: counted[0].run.sha,
     sessions: [],
     names: new Set(counted.map(({ run }) => run.workflow)),
-    isReadByModel: false,
+    messages: [],
     isUnfinished: false,
   }));
 }

@@ -1,6 +1,7 @@
 import { compareText } from '../base/lists.ts';
 import type { Group } from '../causes/groups.ts';
 import { type Caused, sharesCause } from '../causes/identity.ts';
+import type { Topic } from '../causes/topics.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
@@ -45,6 +46,7 @@ export type Measured = {
 type Aftermath = {
   harness: Harness;
   groups: Group[];
+  topics: Topic[];
   sources: Record<'sessions' | 'ci', Source[]>;
   contains: Contains;
 };
@@ -80,7 +82,10 @@ async function standingOf(
     return undefined;
 
   const findings = findingsAbout(proposal, groups);
-  const watched = { ...remains, merge, exposure, findings };
+  const topics = aftermath.topics.filter(({ cause, causes }) =>
+    sharesCause({ causes: [cause, ...causes] }, proposal),
+  );
+  const watched = { ...remains, merge, exposure, findings, topics };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
   const fresh: Observation[] = [];
   const sinceReport: boolean[] = [];

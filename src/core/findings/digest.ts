@@ -34,6 +34,12 @@ export function digestOf(events: SessionEvent[], from = 0): DigestPart[] {
   return parts;
 }
 
+/** The number of the event from which the rest of a session takes at most `length` characters. */
+export function lastEventsOf(events: SessionEvent[], length: number): number {
+  let left = length;
+  return [...entriesOf(events, 0)].findLast(({ text }) => (left -= text.length) < 0)?.through ?? 0;
+}
+
 /** A later part needs to know the task, and where the agent stood. */
 function opening(events: SessionEvent[], start: number): string[] {
   const cuts = '(… marks cut text. What was read or written is left out.)';
@@ -43,7 +49,7 @@ function opening(events: SessionEvent[], start: number): string[] {
   const reply = earlier.findLast((event) => event.type === 'reply');
   return [
     cuts,
-    `(${plural(start, 'earlier event')} were reviewed separately.)`,
+    `(${plural(start, 'earlier event')} are not shown.)`,
     ...(task ? [`(The first prompt was: ${shorten(task.text, SHOWN.task)})`] : []),
     ...(reply ? [`(The agent last said: ${shorten(reply.text, SHOWN.task)})`] : []),
   ];

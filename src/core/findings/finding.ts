@@ -6,7 +6,7 @@ import type { Session } from '../sessions/session.ts';
 export const BY_MODEL = 'model';
 
 /** One thing that went wrong once. Findings are stored, so a change must keep old ones readable. */
-export type Finding = FailureFinding | CriticFinding | CiFinding | RuleFinding;
+export type Finding = FailureFinding | MessageFinding | CriticFinding | CiFinding | RuleFinding;
 
 /** What every finding has, wherever it comes from. */
 type Occurrence = {
@@ -72,6 +72,13 @@ export type Difference =
   /** `rerun`: nothing differed at all. */
   | { kind: 'quoting' | 'separator' | 'one operand' | 'sandbox' | 'rerun'; value?: undefined };
 
+/** A person's message that the model has put under a topic. */
+type MessageFinding = Occurrence & {
+  foundBy: 'message';
+  /** It was found by reading every message of its session, and not only cited as an example. */
+  isLabelled: boolean;
+};
+
 /** A mistake that the model saw in a session. */
 type CriticFinding = Occurrence & { foundBy: typeof BY_MODEL; kind: string };
 
@@ -82,6 +89,11 @@ export type RuleFinding = Occurrence & { foundBy: 'rule' };
 
 export function failuresAmong(findings: Finding[]): FailureFinding[] {
   return findings.filter((it) => it.foundBy === 'failure');
+}
+
+/** Whether code alone would have missed a finding. */
+export function isModels({ foundBy }: Finding): boolean {
+  return foundBy === BY_MODEL || foundBy === 'message';
 }
 
 export function ciEvidenceIn(findings: Finding[]): CiEvidence[] {

@@ -115,7 +115,7 @@ export function remedyFor(
 function remediesIn(facts: RepositoryFacts): Candidate[] {
   return facts.weaknesses.flatMap((weakness) => {
     const { change } = weakness;
-    if (!change) return [];
+    if (!change || change.isUnreviewed) return [];
     const all = facts.proposals.filter(
       (old) =>
         old.state !== 'refused' && (sharesCause(old, weakness) || isSameEdit(old, { change })),

@@ -1,8 +1,12 @@
+import { InputError } from '../base/input-error.ts';
 import { sharesCause } from '../causes/identity.ts';
+import type { Harness } from '../harness/harness.ts';
+import { type Model, ModelError } from '../model.ts';
 import type { CommentCommand } from '../proposals/comment-command.ts';
-import { type Candidate, isUnfinished } from '../proposals/proposal.ts';
+import { type Candidate, isUnfinished, type Proposal } from '../proposals/proposal.ts';
+import { revised } from '../proposals/revise.ts';
 import { taskCause } from '../proposals/task.ts';
-import { COMPRESSION, isWanted, type Wishes } from '../proposals/wishes.ts';
+import { COMPRESSION, isWanted, type Revision, type Wishes } from '../proposals/wishes.ts';
 import { mayHaveFix } from '../remedy/weakness.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { candidatesIn } from './candidates.ts';
@@ -36,9 +40,9 @@ export function withWanted({ muted, wanted }: Wishes, order?: Order): Wishes {
 export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
   const known = order?.command.name === 'mute' && find(order.command.id, facts);
   if (!known) return facts.wishes;
-  const { id, causes } = known;
+  const { id, causes, title } = known;
   const others = facts.wishes.muted.filter((it) => it.id !== id);
-  return { ...facts.wishes, muted: [...others, { id, causes }] };
+  return { ...facts.wishes, muted: [...others, { id, causes, title }] };
 }
 
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
@@ -111,4 +115,25 @@ function find(
       .map(({ weakness, causes }) => ({ ...weakness, causes })),
   ].filter(({ id }) => id.startsWith(prefix));
   return all.every(({ id }) => id === all[0]?.id) ? all[0] : undefined;
+}
+
+/** The new wording that a `revise` command asks for, or else why there is none. */
+export async function revisionFor(
+  { command, number, key }: Order,
+  proposals: Proposal[],
+  harness: Harness,
+  model?: Model,
+): Promise<Revision | Error | undefined> {
+  const proposal = proposals.find((it) => it.number === number && it.state === 'open');
+  if (command.name !== 'revise' || proposal?.revisedFor === key) return undefined;
+  if (!proposal) return new InputError('That works only on an open pull request of mine.');
+  if (harness.settings.dryRun)
+    return new InputError('The settings ask for a dry run, so I have left it as it was.');
+  try {
+    const change = await revised(proposal.change, command.text, harness, model);
+    return { branch: proposal.branch, key, change };
+  } catch (error) {
+    if (error instanceof ModelError || error instanceof InputError) return error;
+    throw error;
+  }
 }

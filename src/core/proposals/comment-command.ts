@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { blocksIn, spansIn } from '../base/markdown.ts';
 import { clip, oneLine } from '../base/text.ts';
 
@@ -124,12 +124,13 @@ function parse(line: string, paste: string): CommentCommand {
     case 'help':
     case '':
       return { name: 'help' };
-    default:
-      return {
-        name: 'help',
-        fault: `I do not know \`${clip(name.replaceAll('`', ''), 40)}\`. Did you mean \`${closest(name, Object.keys(USAGE))}\`?`,
-      };
   }
+  // Free text is a question, unless it starts with what looks like a mistyped command.
+  const nearest = closest(name, Object.keys(USAGE));
+  const isTypo = distance(name, nearest) <= Math.min(2, name.length - 3) && !line.endsWith('?');
+  if (args.length > 0 && !isTypo) return parse(`retro ${line}`, paste);
+  const fault = `I do not know \`${clip(name.replaceAll('`', ''), 40)}\`. Did you mean \`${nearest}\`?`;
+  return { name: 'help', fault };
 }
 
 function sessionIn(text: string): string | undefined {

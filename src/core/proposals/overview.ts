@@ -27,4 +27,6 @@ export type Overview = {
   wishes: Wishes;
   /** Tokens used in the last 30 days. Absent without a model. */
   modelTokens?: number;
+  /** What the reader should know of the last survey: what failed, and what was left out. */
+  modelNotes?: string[];
 };

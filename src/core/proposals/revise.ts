@@ -4,7 +4,8 @@ import { InputError } from '../base/input-error.ts';
 import { type Edit, editedFiles } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Model, modelText, tagged } from '../model.ts';
-import { faultInText, faultOf, inventedCode, overspends } from '../remedy/limits.ts';
+import { faultInText, faultOf, overspends } from '../remedy/limits.ts';
+import { inventedCode } from '../remedy/vetting.ts';
 import type { Candidate } from './proposal.ts';
 
 const answerSchema = z.object({ text: z.string(), headline: z.string() });

@@ -1,9 +1,11 @@
+import { uniqueBy } from '../base/lists.ts';
 import { sharesCause } from '../causes/identity.ts';
 import { findingsAbout } from '../effect/standing.ts';
 import { countSourcesSince } from '../findings/finding.ts';
+import type { Known } from '../survey/record.ts';
 import type { Overview } from './overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalCause } from './proposal.ts';
-import { isMuted } from './wishes.ts';
+import { isMuted, type Wishes } from './wishes.ts';
 
 export type State =
   | 'watching'
@@ -45,4 +47,26 @@ export function hasReturned(old: Proposal, { standings, groups, harness }: Overv
     ? countSourcesSince(findingsAbout(old, groups), old.withdrawal.at)
     : (standings.get(old.branch)?.recurrences ?? 0);
   return count >= harness.settings.threshold;
+}
+
+/** What the survey is told of, so that no idea comes back in other words. */
+export function knownIn(proposals: Proposal[], { muted }: Wishes): Known[] {
+  const stateOf = (it: Proposal): Known['state'] =>
+    it.merge ? 'merged' : isDeclined(it) ? 'declined' : it.withdrawal ? 'withdrawn' : 'open';
+  const proposed = proposals
+    .filter(({ exposure, state }) => exposure && state !== 'refused')
+    .map((it) => ({
+      ...it.weakness,
+      causes: it.causes,
+      state: stateOf(it),
+      isWatched: Boolean(it.merge) && it.exposure?.type === 'model',
+    }));
+  const silenced = muted.map(({ id, causes, title = '' }): Known => ({
+    id,
+    title,
+    causes,
+    state: 'muted',
+    isWatched: false,
+  }));
+  return uniqueBy([...proposed.toReversed(), ...silenced], ({ id }) => id);
 }

@@ -3,7 +3,8 @@ import type { Change } from '../remedy/weakness.ts';
 
 /** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
-  muted: { id: string; causes: string[] }[];
+  /** Release 0.1 stored no title. */
+  muted: { id: string; causes: string[]; title?: string }[];
   /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
   wanted: string[];
 };

@@ -1,5 +1,5 @@
 import { clip } from '../base/text.ts';
-import type { Topic } from '../ci/clues.ts';
+import type { CheckKind } from '../ci/clues.ts';
 import { needsAFolder } from '../ci/local-command.ts';
 import { ciEvidenceIn, type Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -7,7 +7,7 @@ import { requirementsIn } from '../harness/requirements.ts';
 import type { Diagnosis } from './advice.ts';
 import { tell } from './weakness.ts';
 
-const NAMES: Record<Topic, string> = {
+const NAMES: Record<CheckKind, string> = {
   format: 'format check',
   lint: 'lint',
   types: 'type check',
@@ -69,7 +69,7 @@ export function diagnoseCi(findings: Finding[], harness: Harness): Diagnosis | u
   };
 }
 
-function ruleFor(topic: Topic, command: string): string {
+function ruleFor(topic: CheckKind, command: string): string {
   if (topic === 'lock')
     return `After changing dependencies, run \`${command}\` and commit the result before you push.`;
   if (topic === 'generated')

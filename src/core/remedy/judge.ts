@@ -31,25 +31,27 @@ export type Grounds = {
   /** How many independent sessions there were. */
   sessionCount: number;
   decisions: Decision[];
+  /** Whether a person has asked for a weakness's change, which then needs no more evidence. */
+  isWanted: (id: string) => boolean;
+  /** Who uploaded each session, where a person did. */
+  people: Map<string, string>;
 };
 
-/**
- * What to do about a group, as far as code alone can tell. Nothing once its cause is gone.
- * `isWanted`: a person has asked for its change, however slight the evidence.
- */
-export async function judge(
-  group: Group,
-  grounds: Grounds,
-  isWanted: boolean,
-): Promise<Weakness | undefined> {
+/** What to do about a group, as far as code alone can tell. Nothing once its cause is gone. */
+export async function judge(group: Group, grounds: Grounds): Promise<Weakness | undefined> {
+  const isWanted = grounds.isWanted(group.id);
   const { harness, sessions, sessionCount } = grounds;
   const diagnosis = diagnose(group, harness, sessions);
   if (!diagnosis) return undefined;
   const { title, subject, successes } = diagnosis;
   const summary = { ...group, title, subject, successes };
-  const slight = isWanted ? undefined : tooSlight(group, harness);
-  if (diagnosis.verdict)
-    return { ...summary, ...(diagnosis.state === 'routine' ? diagnosis : (slight ?? diagnosis)) };
+  const slight = isWanted ? undefined : tooSlight(group, grounds);
+  if (diagnosis.verdict) {
+    if (diagnosis.state === 'routine' && !group.topic) return { ...summary, ...diagnosis };
+    // Where code has no advice, the model's title says more than an error's text.
+    const verdict = diagnosis.state === 'routine' ? wait('no fix', 'No fix is known.') : diagnosis;
+    return { ...summary, ...(slight ?? verdict), title: group.topic ?? title };
+  }
 
   const verdict = slight ?? (await followAdvice(diagnosis, group, grounds));
   const edit = verdict.change?.edit;
@@ -65,11 +67,12 @@ export async function judge(
 export function judgeLead(
   group: Group,
   { title, hook, ignoredAt }: Lead,
-  { harness, sessions }: Grounds,
-  isWanted: boolean,
+  grounds: Grounds,
 ): Weakness {
+  const { harness, sessions, isWanted } = grounds;
   const verdict =
-    (!isWanted && tooSlight(group, harness)) || checkedHook(hook, group, harness, sessions);
+    (!isWanted(group.id) && tooSlight(group, grounds)) ||
+    checkedHook(hook, group, harness, sessions);
   return {
     ...group,
     title,
@@ -77,11 +80,18 @@ export function judgeLead(
   };
 }
 
-/** Why the settings rule out acting on a group, if they do. */
-export function tooSlight(group: Group, harness: Harness): NoChange | undefined {
+/** Why a group is not enough to change the harness for, if it is not. */
+export function tooSlight(group: Group, { harness, people }: Grounds): NoChange | undefined {
   const { threshold, minimumSeverity } = harness.settings;
   if (group.sources < threshold)
     return wait('slight', `It takes ${threshold} independent sessions or changes to act.`);
+  const askers = unique(group.findings.map(({ session }) => people.get(session.id)));
+  const isTaste =
+    group.findings.every(({ speaker }) => speaker === 'person') && askers.length === 1;
+  if (isTaste && askers[0] && new Set(people.values()).size > 1)
+    return tell(
+      'Of the people who upload sessions, only one keeps saying this. It belongs in their personal instructions, unless the team agrees.',
+    );
   return tooMild(group, harness)
     ? wait('slight', `The settings ask for nothing milder than ${minimumSeverity}.`)
     : undefined;

@@ -1,13 +1,8 @@
-import { hasWord } from '../base/text.ts';
 import { isOverBudget, rulesSize } from '../harness/budget.ts';
 import { type LineEdit, rulesSection } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
-import { codeSpansIn } from '../harness/references.ts';
-import { isDefined } from '../harness/scripts.ts';
 import { redact } from '../sessions/redact.ts';
-import { typedName } from '../shell/roles.ts';
-import { splitCommand } from '../shell/segments.ts';
 
 const LONGEST_ADDITION = 300;
 
@@ -91,22 +86,4 @@ function timesAdvised(pattern: RegExp, text: string): number {
   const isForbidden = (index: number): boolean =>
     FORBIDS.test(text.slice(0, index)) && !ESCAPE_CLAUSE.test(text.slice(index));
   return [...text.matchAll(pattern)].filter(({ index }) => !isForbidden(index)).length;
-}
-
-/** A word or a command in backticks that the model cannot have read anywhere. */
-export function inventedCode(text: string, known: string, harness: Harness): string | undefined {
-  const all = `${known}\n${[...harness.tree].join('\n')}`;
-  const spans = codeSpansIn(text).map((span) => span.replace(/<[^>]*>/g, ' '));
-  const words = spans.flatMap((span) => span.match(/[\w./:-]{2,}\w/g) ?? []);
-  // Each word of `npm run lint` may stand somewhere, and the script still not exist.
-  const commands = spans
-    .flatMap(splitCommand)
-    .map(typedName)
-    .filter((it) => it.includes(' '));
-  const isScript = (word: string): boolean =>
-    commands.some((it) => it.split(' ').includes(word) && isDefined(it, harness));
-  return (
-    commands.find((it) => !hasWord(all, it) && !isDefined(it, harness)) ??
-    words.find((word) => !all.includes(word) && !isScript(word))
-  );
 }

@@ -57,6 +57,7 @@ function gistOf({ edit, headline }: Change): string {
 function byMerit(a: Weakness, b: Weakness): number {
   return (
     VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
+    Number(a.change?.isUnreviewed ?? false) - Number(b.change?.isUnreviewed ?? false) ||
     Number(a.state === 'routine') - Number(b.state === 'routine') ||
     SEVERITIES.indexOf(severityOf(a)) - SEVERITIES.indexOf(severityOf(b)) ||
     worthOf(b) - worthOf(a) ||

@@ -14,6 +14,8 @@ export type Change = {
   proof?: Proof;
   /** The model worded it. Otherwise code would come to the same change again. */
   isByModel?: boolean;
+  /** The model has yet to look at it, so it is not proposed. */
+  isUnreviewed?: boolean;
 };
 
 /** A hook rule's backtest, and what comes with the rule. */

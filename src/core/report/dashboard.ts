@@ -149,7 +149,7 @@ function effects({ proposals, standings }: Overview): string {
   );
 }
 
-function budget({ harness, modelTokens }: Overview): string {
+function budget({ harness, modelTokens, modelNotes = [] }: Overview): string {
   const { settings } = harness;
   const sizes = rulesSizes(harness).slice(0, LISTED);
   return bullets([
@@ -161,5 +161,6 @@ function budget({ harness, modelTokens }: Overview): string {
     modelTokens === undefined
       ? 'No model is in use, so the detectors work alone.'
       : `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
+    ...modelNotes.map(sentence),
   ]);
 }

@@ -1,6 +1,12 @@
 import { commonest, uniqueBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import { ciEvidenceIn, type Citation, failuresAmong, type Finding } from '../findings/finding.ts';
+import {
+  ciEvidenceIn,
+  type Citation,
+  failuresAmong,
+  type Finding,
+  isModels,
+} from '../findings/finding.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import type { Audience } from '../proposals/overview.ts';
 import type { Predecessor, PullRequestText } from '../proposals/proposal.ts';
@@ -10,7 +16,7 @@ import { ciCells, whatTheJoinShows } from './ci.ts';
 import { citationOf, quotable, shortId } from './citations.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
 import { paragraphs, sentences, table } from './layout.ts';
-import { code, codeBlock, plain, prose } from './quoting.ts';
+import { code, codeBlock, plain, prose, sentence } from './quoting.ts';
 import { dateRange } from './time.ts';
 
 const CITED_SESSIONS = 25;
@@ -69,7 +75,8 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
       `${prose(title)}. It happened in **${plural(ci.length, 'change')}**${when}.`,
       whatTheJoinShows(ci),
     );
-  if (!subject) return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
+  if (!subject || findings.some(isModels))
+    return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
 
   const errors = findings.filter(({ speaker }) => speaker === 'tool').map(({ quote }) => quote);
   const error = commonest(errors) ?? '';
@@ -141,4 +148,9 @@ function evidenceCells(finding: Finding, quotesPeople: boolean): string[] {
     `line ${line}: ${shown}`,
     recovery ? `line ${recovery.line}: ${quoted(recovery.subject)}` : '',
   ];
+}
+
+/** To follow "The change is". */
+export function changeInWords({ edit, headline }: Shown): string {
+  return `${edit.kind === 'hook' ? 'a hook' : `in ${code(edit.path)}`}: ${sentence(headline)}`;
 }

@@ -3,6 +3,7 @@ import { plural } from '../base/text.ts';
 import { type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
+import { section } from './layout.ts';
 import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 5;
@@ -80,4 +81,12 @@ export function duration(ms: number): string {
 function labelOf({ command, tool }: Call): string {
   const work = splitCommand(command ?? '').find(isWork);
   return work ? nameOf(work) : tool;
+}
+
+export function timeSection(sessions: Session[]): string {
+  const time = timeSpentIn(sessions);
+  return section(
+    'Where the time went',
+    time && `${timeInWords(time)} A call's time includes any wait for its approval.`,
+  );
 }

@@ -171,7 +171,7 @@ function aboutGroup(result: Backtest, rule: Rule, { findings }: Group): Backtest
         id === session.id &&
         (callId
           ? event.type === 'call' && event.id === callId
-          : foundBy === BY_MODEL && event.line < line),
+          : (foundBy === BY_MODEL || foundBy === 'message') && event.line < line),
     );
   const caught = new Set(findings.map(pointedAt));
   return {

@@ -31,7 +31,9 @@ const usageSchema = z.object({
 });
 
 const rowSchema = z.object({
-  type: z.enum(['user', 'assistant', 'attachment', 'system']),
+  type: z.enum(['user', 'assistant', 'attachment', 'system', 'queue-operation']),
+  operation: maybeText,
+  content: maybeText,
   uuid: maybeText,
   sessionId: maybeText,
   session_id: maybeText,
@@ -87,6 +89,7 @@ export const claudeCode: TranscriptReader = {
   start(recorder) {
     const seen = new Set<string>();
     const countTokens = tokenCounter(recorder);
+    const readQueue = queueReader(recorder);
     return (record, lineOf) => {
       const row = parseRow(record);
       if (!row || (row.uuid && seen.has(row.uuid))) return;
@@ -95,6 +98,7 @@ export const claudeCode: TranscriptReader = {
       describe(row, recorder);
       countTokens(row);
       readRow(row, recorder);
+      readQueue(row, lineOf(record));
     };
   },
 };
@@ -113,7 +117,6 @@ function describe(row: Row, recorder: Recorder): void {
 
 function readRow(row: Row, recorder: Recorder): void {
   const { attachment } = row;
-  if (attachment?.type === 'queued_command') readPrompt(row, [attachment.prompt], recorder);
   if (attachment?.type === 'instructions') {
     for (const { path, content } of attachment.files) recorder.instructions(path, content);
   }
@@ -146,6 +149,30 @@ function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
   const text = texts.filter((part) => !INJECTED.test(part)).join('\n');
   if (text)
     recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
+}
+
+/**
+ * Reads what a person types while the agent works. A `dequeue` makes it an ordinary prompt, and a
+ * `remove` hands it to the running turn. Only newer versions then repeat it as an attachment.
+ */
+function queueReader(recorder: Recorder): (row: Row, line: number) => void {
+  const queued: { row: Row; line: number }[] = [];
+  const handedOver = new Set<string | undefined>();
+  return (row, line) => {
+    const { operation, content, attachment } = row;
+    if (attachment?.type === 'queued_command' && !handedOver.delete(attachment.prompt))
+      readPrompt(row, [attachment.prompt], recorder);
+    if (operation === 'enqueue') queued.push({ row, line });
+    if (operation === 'dequeue') queued.shift();
+    if (operation === 'popAll') queued.length = 0;
+    if (operation !== 'remove') return;
+    const index = content ? queued.findIndex((it) => it.row.content === content) : 0;
+    for (const typed of index < 0 ? [] : queued.splice(index, 1)) {
+      handedOver.add(typed.row.content);
+      recorder.moveTo(typed.line, typed.row.timestamp);
+      readPrompt(typed.row, [typed.row.content ?? ''], recorder);
+    }
+  };
 }
 
 /** A slash command is stored as tags; this gives back `/name arguments`. */

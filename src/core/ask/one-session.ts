@@ -1,0 +1,148 @@
+import { groupBy, uniqueBy } from '../base/lists.ts';
+import { clip, plural } from '../base/text.ts';
+import { BY_MODEL, type Citation, failuresAmong, type Finding } from '../findings/finding.ts';
+import { fileForRule } from '../harness/loading.ts';
+import { placeOf } from '../harness/places.ts';
+import { faultInText } from '../remedy/limits.ts';
+import { type Unquote, unquoteFor } from '../remedy/vetting.ts';
+import type { Weakness } from '../remedy/weakness.ts';
+import { citationOf, cite } from '../report/citations.ts';
+import { bullets, paragraphs, section } from '../report/layout.ts';
+import { changeInWords } from '../report/pull-request.ts';
+import { code, sentence } from '../report/quoting.ts';
+import type { Session } from '../sessions/session.ts';
+import { countIndependent, type History } from './history.ts';
+import { loadedLines } from './instructions.ts';
+import { ruleAbout, type Theme, themesIn } from './themes.ts';
+
+const LISTED = 4;
+const SHORTEST_LOOP = 3;
+const OPENS_AS_RULE = /^(?:please )?(?:always|never|do not|don['’]t|use|run|keep|only)\b/i;
+
+/** What stands out in one session. `lead` is there only if the person had to repeat something. */
+export type SessionReview = { lead?: string; sections: string; citations: Citation[] };
+
+/** Nothing unless the sessions are one, with its subagents. */
+export function reviewOfSession(
+  history: History,
+  sessions: Session[],
+  weaknesses: Weakness[],
+): SessionReview | undefined {
+  if (countIndependent(sessions) !== 1) return undefined;
+  const citations: Citation[] = [];
+  function quotes(some: Citation[]): string {
+    citations.push(...some.slice(0, 3));
+    return some
+      .slice(0, 3)
+      .map((it) => `\n  - ${cite(it, history.quotesPeople)}`)
+      .join('');
+  }
+
+  const themes = themesIn(sessions, weaknesses).sort(
+    (a, b) => b.citations.length - a.citations.length,
+  );
+  const repeated = themes
+    .slice(0, LISTED)
+    .map((theme) => ({ theme, ...inWords(theme, history, sessions) }));
+  const findings = history.findingsOf(sessions);
+  const unquote = unquoteFor({ ...history, sessions, findings });
+  const assumptions = uniqueBy(findings, ({ cause }) => cause).flatMap((it) => {
+    const text = assumptionIn(it, unquote);
+    return text ? { text, finding: it } : [];
+  });
+  const loops = [...groupBy(failuresAmong(findings), ({ subject }) => subject).values()]
+    .filter((same) => same.length >= SHORTEST_LOOP)
+    .sort((a, b) => b.length - a.length);
+  const sections = paragraphs(
+    section(
+      'What had to be repeated',
+      bullets(
+        repeated.map(
+          (it) =>
+            `${it.what} **Said ${timesOf(it.theme)}.** ${it.offer}${quotes(it.theme.citations)}`,
+        ),
+      ),
+    ),
+    section(
+      'What the agent got wrong',
+      bullets(
+        assumptions
+          .slice(0, LISTED)
+          .map(({ text, finding }) => text + quotes([citationOf(finding)])),
+      ),
+    ),
+    section(
+      'Loops',
+      bullets(
+        loops
+          .slice(0, LISTED)
+          .map(
+            (same) =>
+              `${code(clip(same[0].subject, 80))} failed ${plural(same.length, 'time')}.${quotes(same.slice(-1).map(citationOf))}`,
+          ),
+      ),
+    ),
+  );
+  const [first] = repeated;
+  const lead =
+    first && `**The person had to say this ${timesOf(first.theme)}:** ${first.what} ${first.offer}`;
+  return { lead, sections, citations };
+}
+
+function timesOf({ citations }: Theme): string {
+  return citations.length === 2 ? 'twice' : plural(citations.length, 'time');
+}
+
+/** Without a model, the person's own plainest sentence is the line on offer. */
+function inWords(
+  theme: Theme,
+  { harness, quotesPeople }: History,
+  sessions: Session[],
+): { what: string; offer: string } {
+  const { weakness, citations } = theme;
+  const quotes = citations.map(({ quote }) => quote).sort((a, b) => a.length - b.length);
+  const plainest = quotes.find((it) => OPENS_AS_RULE.test(it)) ?? quotes[0] ?? '';
+  const what = weakness
+    ? sentence(weakness.title)
+    : quotesPeople
+      ? code(plainest)
+      : '(their words are not quoted here).';
+  const { change } = weakness ?? {};
+  if (change)
+    return {
+      what,
+      offer: `The change is ${changeInWords(change)}${'rule' in change.edit && typeof change.edit.rule === 'string' ? ` The line: ${code(change.edit.rule)}` : ''}`,
+    };
+  const rule = ruleAbout(theme, loadedLines(sessions, harness));
+  if (rule)
+    return {
+      what,
+      offer: `${code(placeOf(rule))} seems to say so already, so it takes a hook to enforce it.`,
+    };
+  const path = fileForRule(
+    sessions.map(({ format }) => format),
+    harness,
+  );
+  const isUsable =
+    quotesPeople && OPENS_AS_RULE.test(plainest) && !faultInText('', plainest, harness);
+  const line = isUsable
+    ? `: ${code(`- ${plainest.replace(/^./, (it) => it.toUpperCase())}`)}`
+    : '.';
+  return { what, offer: `One line in ${code(path)} would say it for good${line}` };
+}
+
+/** What the model saw, or what a retry shows that the agent had wrong. */
+function assumptionIn(finding: Finding, unquote: Unquote): string | undefined {
+  if (finding.foundBy === BY_MODEL) return sentence(unquote(finding.description));
+  if (finding.foundBy !== 'failure' || finding.routine || !finding.recovery) return undefined;
+  const { subject, recovery, differences } = finding;
+  if (!differences.some(({ kind }) => kind !== 'rerun' && kind !== 'fixer')) return undefined;
+  const cure = differences.map(({ kind, value = '' }) =>
+    kind === 'step'
+      ? `${code(value)} first`
+      : kind === 'folder'
+        ? `the folder ${code(value)}`
+        : code(clip(recovery.subject, 80)),
+  );
+  return `It assumed that ${code(clip(subject, 80))} would work. It took ${cure[0]}.`;
+}
