@@ -1,12 +1,16 @@
-import { readFile } from 'node:fs/promises';
-import Anthropic, { APIConnectionError, APIError } from '@anthropic-ai/sdk';
+import { once } from 'node:events';
+import type Anthropic from '@anthropic-ai/sdk';
 import { zodOutputFormat } from '@anthropic-ai/sdk/helpers/zod';
 import { parseJson } from '../core/base/json.ts';
-import { type Model, ModelError, type ModelFault } from '../core/model.ts';
+import { type Model, ModelError, type ModelFault, type Question } from '../core/model.ts';
+import { checkedAnswer } from './models/answer.ts';
+import { modelErrorOf } from './models/api-errors.ts';
+import { type Client, clientFor } from './models/clients.ts';
+import { promptOf, TIME_LIMIT_MS } from './models/question.ts';
+import type { ModelSettings } from './models/settings.ts';
 
-const DEFAULT_MODEL = 'claude-sonnet-5-6';
-const MAX_OUTPUT_TOKENS = 16_000;
-const TIMEOUT_MS = 3 * 60 * 1000;
+// The model's thinking counts towards this.
+const MAX_OUTPUT_TOKENS = 32_000;
 
 const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
   refusal: 'refused',
@@ -15,51 +19,60 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
   schema_enforcement_failed: 'invalid',
 };
 
-export type ModelSettings = { apiKey: string; baseUrl?: string; modelId?: string };
-
+/** `inputTokens` includes those written to the API's cache and those read from it. */
 export type Usage = { inputTokens: number; outputTokens: number };
 
-/** `onUsage` is called for every answer, since a refused or truncated one costs tokens too. */
+/** `onUsage` is called for every answer, since a refused or broken one costs tokens too. */
 export function anthropicModel(
-  { apiKey, baseUrl, modelId = DEFAULT_MODEL }: ModelSettings,
+  settings: ModelSettings,
   onUsage: (usage: Usage) => unknown,
+  timeLimitMs = TIME_LIMIT_MS,
 ): Model {
-  // An option that is left undefined would be filled in from the environment.
-  const client = new Anthropic({
-    apiKey,
-    authToken: null,
-    baseURL: baseUrl ?? null,
-    timeout: TIMEOUT_MS,
-  });
+  let client: Promise<Client> | undefined;
 
-  return async ({ job, input, answer }) => {
-    // `messages.parse` would throw the same error for a refusal, a cut answer and a wrong shape.
-    const message = await client.messages
-      .create({
-        model: modelId,
-        max_tokens: MAX_OUTPUT_TOKENS,
-        system: await readFile(new URL(`../../prompts/${job}.md`, import.meta.url), 'utf8'),
-        messages: [{ role: 'user', content: input }],
-        output_config: { format: zodOutputFormat(answer) },
-      })
-      .catch((cause: unknown) => {
-        throw cause instanceof APIError ? new ModelError(faultOf(cause), { cause }) : cause;
-      });
+  return async (question) => {
+    const { messages } = await (client ??= clientFor(settings));
+    const signal = AbortSignal.timeout(timeLimitMs);
+    const stream = messages.stream(await requestFor(question, settings.modelId), { signal });
+    let usage: Anthropic.Usage | undefined;
+    stream.on('streamEvent', (_event, soFar) => (usage = soFar.usage));
 
-    const { input_tokens: inputTokens, output_tokens: outputTokens } = message.usage;
-    await onUsage({ inputTokens, outputTokens });
+    // The signal ends a request and its retries, but not a cloud's search for credentials.
+    const timeUp = once(signal, 'abort').then(() => Promise.reject(signal.reason));
+    const message = await Promise.race([stream.finalMessage(), timeUp]).catch(modelErrorOf);
+    if (usage) await onUsage(totalOf(usage));
+    if (message instanceof ModelError) throw message;
     const fault = message.stop_reason && STOP_FAULTS[message.stop_reason];
     if (fault) throw new ModelError(fault);
     const text = message.content.map((block) => (block.type === 'text' ? block.text : '')).join('');
-    const parsed = answer.safeParse(parseJson(text));
-    if (!parsed.success) throw new ModelError('invalid');
-    return parsed.data;
+    return checkedAnswer(question, parseJson(text));
   };
 }
 
-function faultOf(error: APIError): ModelFault {
-  const status = error.status ?? 0;
-  if (error instanceof APIConnectionError || status === 408) return 'unreachable';
-  if (status === 429 || status >= 500) return 'busy';
-  return status >= 401 && status <= 404 ? 'unauthorised' : 'rejected';
+async function requestFor(
+  question: Question<unknown>,
+  model: string,
+): Promise<Anthropic.MessageCreateParamsNonStreaming> {
+  const { prefix, input, answer } = question;
+  const content = [cached(prefix ?? ''), { type: 'text' as const, text: input }];
+  // Given the format's `parse`, the SDK throws one error for a refusal, a cut and a wrong shape.
+  const { type, schema } = zodOutputFormat(answer);
+  return {
+    model,
+    max_tokens: MAX_OUTPUT_TOKENS,
+    system: [cached(await promptOf(question))],
+    // The API refuses an empty block.
+    messages: [{ role: 'user', content: content.filter(({ text }) => text) }],
+    output_config: { format: { type, schema } },
+  };
+}
+
+/** The API may cache the request up to the end of this block. */
+function cached(text: string): Anthropic.TextBlockParam {
+  return { type: 'text', text, cache_control: { type: 'ephemeral' } };
+}
+
+function totalOf(usage: Anthropic.Usage): Usage {
+  const inCache = (usage.cache_creation_input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0);
+  return { inputTokens: usage.input_tokens + inCache, outputTokens: usage.output_tokens };
 }

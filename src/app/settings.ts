@@ -1,6 +1,7 @@
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import type { AppCredentials } from '../adapters/github/app.ts';
+import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
 
 const whole = (least: number, most: number): z.ZodCoercedNumber =>
@@ -21,6 +22,8 @@ export const environmentSchema = z.object({
   GITHUB_API_URL: webUrl
     .transform((url) => url.replace(/\/$/, ''))
     .default('https://api.github.com'),
+  MODEL_PROVIDER: z.string().optional(),
+  CLOUD_ML_REGION: z.string().optional(),
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_BASE_URL: webUrl.optional(),
   MODEL_ID: z.string().optional(),
@@ -57,11 +60,14 @@ const settingsSchema = environmentSchema.transform((env) => {
     throw new InputError(
       'ROLE needs DATABASE_URL, since the embedded store serves one process only.',
     );
-  const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl, MODEL_ID: modelId } = env;
+  const { MODEL_PROVIDER, CLOUD_ML_REGION, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL } = env;
   return {
     ...env,
     credentials: credentialsOf(env),
-    model: apiKey ? { apiKey, baseUrl, modelId } : undefined,
+    model: modelSettingsOf(
+      { MODEL_PROVIDER, CLOUD_ML_REGION, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL },
+      env.MODEL_ID,
+    ),
     database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
     timing: { debounceMs: 5000, retryMs: 2000, sweepMs: env.SWEEP_SECONDS * 1000 },
   };

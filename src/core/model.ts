@@ -15,26 +15,44 @@ export type Question<T> = {
 export type Model = <T>(question: Question<T>) => Promise<T>;
 
 const SHOWN_HARNESS = 80_000;
+const SHOWN_DETAIL = 200;
 
 const FAULTS = {
   refused: { isTemporary: false, message: 'The model refused to answer' },
   truncated: { isTemporary: false, message: "The model's answer was cut off" },
   invalid: { isTemporary: false, message: "The model's answer had the wrong shape" },
-  rejected: { isTemporary: false, message: 'The Anthropic API rejected the request' },
+  oversized: { isTemporary: false, message: 'The request was too large for the Anthropic API' },
+  // A spend limit and an empty balance have the same status as a malformed request.
+  rejected: { isTemporary: true, message: 'The Anthropic API rejected the request' },
   unauthorised: { isTemporary: true, message: 'The Anthropic API rejected the key or model id' },
   busy: { isTemporary: true, message: 'The Anthropic API is overloaded or rate-limiting' },
   unreachable: { isTemporary: true, message: 'The Anthropic API did not answer in time' },
   budget: { isTemporary: true, message: "The day's token budget is spent" },
+  unasked: { isTemporary: true, message: 'The model has not been asked yet' },
 };
 export type ModelFault = keyof typeof FAULTS;
+
+/** Whether this names a fault that asking again would only repeat. */
+export function isFinalFault(name: string): name is ModelFault {
+  return Object.entries(FAULTS).some(([fault, { isTemporary }]) => fault === name && !isTemporary);
+}
+
+type ModelErrorOptions = ErrorOptions & {
+  /** Replaces the fault's usual message. */
+  summary?: string;
+  /** What the API or program itself said. */
+  detail?: string;
+};
 
 export class ModelError extends Error {
   readonly fault: ModelFault;
   /** Asking the same question again later may work. */
   readonly isTemporary: boolean;
 
-  constructor(fault: ModelFault, options?: ErrorOptions) {
-    super(`${FAULTS[fault].message}.`, options);
+  constructor(fault: ModelFault, options: ModelErrorOptions = {}) {
+    const { summary = FAULTS[fault].message, detail = '' } = options;
+    const said = modelText(detail, SHOWN_DETAIL).replace(/\.$/, '');
+    super(said ? `${summary}: ${said}.` : `${summary}.`, options);
     this.fault = fault;
     this.isTemporary = FAULTS[fault].isTemporary;
   }

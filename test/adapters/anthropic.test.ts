@@ -1,15 +1,20 @@
 import nock from 'nock';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { anthropicModel } from '../../src/adapters/anthropic.ts';
-import { ANTHROPIC_URL, fakeAnthropic } from '../support/fake-anthropic.ts';
+import { ANTHROPIC_URL, asStream, eventsOf, fakeAnthropic } from '../support/fake-anthropic.ts';
+import { loopback } from '../support/loopback.ts';
 
-const ask = () =>
-  anthropicModel({ apiKey: 'dummy-key', baseUrl: ANTHROPIC_URL, modelId: 'chosen' }, () => {})({
-    job: 'match',
-    input: 'Well?',
-    answer: z.object({ count: z.number() }),
-  });
+const SETTINGS = {
+  provider: 'anthropic',
+  apiKey: 'dummy-key',
+  baseUrl: ANTHROPIC_URL,
+  modelId: 'chosen',
+};
+const QUESTION = { job: 'match', input: 'Well?', answer: z.object({ count: z.number() }) };
+
+const ask = ({ onUsage = () => {}, timeLimitMs, baseUrl = ANTHROPIC_URL, ...question } = {}) =>
+  anthropicModel({ ...SETTINGS, baseUrl }, onUsage, timeLimitMs)({ ...QUESTION, ...question });
 
 test('asks for structured output, with no tools, and returns the checked answer', async () => {
   const requests = fakeAnthropic({ match: () => ({ count: 2 }) });
@@ -27,7 +32,8 @@ test.each([
   [{ stopReason: 'max_tokens', text: '{"cou' }, 'truncated', false],
   [{ stopReason: 'end_turn', text: 'Two, I think.' }, 'invalid', false],
   [{ count: 'two' }, 'invalid', false],
-  [{ status: 400 }, 'rejected', false],
+  [{ status: 400 }, 'rejected', true],
+  [{ status: 413 }, 'oversized', false],
   [{ status: 401 }, 'unauthorised', true],
   [{ status: 429 }, 'busy', true],
   [{ status: 529 }, 'busy', true],
@@ -43,4 +49,56 @@ test('a connection that times out is a temporary fault', async () => {
   nock(ANTHROPIC_URL).persist().post('/v1/messages').replyWithError(timeout);
 
   await expect(ask()).rejects.toMatchObject({ fault: 'unreachable', isTemporary: true });
+});
+
+test('streams, marks the prompt and the prefix for caching, and counts cached tokens', async () => {
+  const requests = fakeAnthropic({ match: () => ({ count: 2 }) });
+  const onUsage = vi.fn();
+
+  await ask({ prefix: 'Shared.', onUsage });
+
+  const { stream, system, messages } = requests[0].body;
+  const cached = { type: 'text', cache_control: { type: 'ephemeral' } };
+  expect({ stream, system }).toMatchObject({ stream: true, system: [cached] });
+  expect(messages[0].content).toEqual([
+    { ...cached, text: 'Shared.' },
+    { type: 'text', text: 'Well?' },
+  ]);
+  expect(onUsage.mock.calls).toEqual([[{ inputTokens: 1000, outputTokens: 100 }]]);
+});
+
+test("a 400 shows the API's message, redacted and short", async () => {
+  const said = `Your credit balance is too low.\nKey sk-ant-api03-${'aB3'.repeat(30)} ${'so '.repeat(200)}`;
+  fakeAnthropic({ match: () => ({ status: 400, message: said }) });
+
+  const { message } = await ask().catch((error) => error);
+
+  expect(message).toContain('rejected the request: Your credit balance is too low. Key');
+  expect(message).not.toContain('aB3');
+  expect(message.length).toBeLessThan(260);
+});
+
+const START = asStream(eventsOf({}).slice(0, 2));
+const OVERLOAD = asStream([{ type: 'error', error: { type: 'overloaded_error' } }]);
+
+test.each([
+  ['stalls', 'unreachable', (response) => response.write(START)],
+  ['ends early', 'unreachable', (response) => response.end(START)],
+  ['ends in an error', 'busy', (response) => response.end(START + OVERLOAD)],
+])('a stream that %s is "%s", and its tokens count', async (_what, fault, respond) => {
+  const { url } = await loopback((_request, response) => respond(response));
+  const onUsage = vi.fn();
+
+  await expect(ask({ baseUrl: url, timeLimitMs: 1500, onUsage })).rejects.toMatchObject({ fault });
+  expect(onUsage).toHaveBeenCalledOnce();
+});
+
+test('the time limit covers the wait for a retry', async () => {
+  const { url } = await loopback((_request, response) =>
+    response.writeHead(429, { 'retry-after': '3600' }).end(),
+  );
+
+  await expect(ask({ baseUrl: url, timeLimitMs: 300 })).rejects.toMatchObject({
+    fault: 'unreachable',
+  });
 });

@@ -16,6 +16,8 @@ test.each([
   [{ PRIVATE_KEY: 'hunter2' }, 'PRIVATE_KEY: must be'],
   [{ APP_ID: '1' }, 'PRIVATE_KEY and WEBHOOK_SECRET must be set too'],
   [{ DATABASE_URL: 'mysql://db' }, 'DATABASE_URL: must start with postgres://'],
+  [{ MODEL_PROVIDER: 'azure' }, 'MODEL_PROVIDER must be'],
+  [{ MODEL_PROVIDER: 'vertex' }, 'needs CLOUD_ML_REGION'],
   [{ REDIS_URL: 'redis://cache' }, 'without DATABASE_URL'],
 ])('%j is refused by name', (variables, message) => {
   expect(() => readSettings(variables)).toThrow(message);

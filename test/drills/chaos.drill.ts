@@ -214,9 +214,7 @@ async function flakyModel(counts) {
           JSON.parse(body),
           random() < FAILING ? down : answers,
         ).response;
-        response
-          .writeHead(status, { 'content-type': 'application/json', ...headers })
-          .end(JSON.stringify(answer));
+        response.writeHead(status, headers).end(answer);
       },
       () => {},
     );

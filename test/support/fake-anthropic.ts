@@ -11,8 +11,9 @@ const JOBS = new Map(
 );
 
 /**
- * Answers the Messages API from one function for each job. A function gets the question's text, and
- * returns the answer, or `{ status }` for an HTTP error, or `{ stopReason, text }`.
+ * Answers the Messages API from one function for each job. A function gets the question's prefix and
+ * input as one text, and returns the answer, or `{ status, message }` for an HTTP error, or
+ * `{ stopReason, text }`.
  */
 export function fakeAnthropic(answers) {
   const requests = [];
@@ -28,28 +29,44 @@ export function fakeAnthropic(answers) {
   return requests;
 }
 
+/** A request as a job's function sees it, and the status, body and headers that answer it. */
 export function decisionOn(body, answers) {
-  const request = { job: JOBS.get(body.system), input: body.messages[0].content, body };
-  return { request, response: responseTo(answers[request.job](request.input)) };
+  const input = body.messages[0].content.map(({ text }) => text).join('\n');
+  const request = { job: JOBS.get(body.system[0].text), input, body };
+  return { request, response: responseTo(answers[request.job](input)) };
 }
 
 function responseTo(answer) {
   if (answer.status) {
-    return [answer.status, { type: 'error', error: { message: 'No' } }, { 'retry-after-ms': '1' }];
+    const body = { type: 'error', error: { message: answer.message ?? 'No' } };
+    const headers = { 'content-type': 'application/json', 'retry-after-ms': '1' };
+    return [answer.status, JSON.stringify(body), headers];
   }
-  const message = {
-    type: 'message',
-    role: 'assistant',
-    content: [
-      {
-        type: 'text',
-        text: answer.text && answer.stopReason ? answer.text : JSON.stringify(answer),
-      },
-    ],
-    stop_reason: answer.stopReason ?? 'end_turn',
-    usage: { input_tokens: 1000, output_tokens: 100 },
+  return [200, asStream(eventsOf(answer)), { 'content-type': 'text/event-stream' }];
+}
+
+/** The events of a streamed answer. It costs 1,000 tokens in, most of them cached, and 100 out. */
+export function eventsOf(answer) {
+  const text = answer.text && answer.stopReason ? answer.text : JSON.stringify(answer);
+  const usage = {
+    input_tokens: 100,
+    cache_creation_input_tokens: 300,
+    cache_read_input_tokens: 600,
+    output_tokens: 1,
   };
-  return [200, message];
+  const delta = { stop_reason: answer.stopReason ?? 'end_turn' };
+  return [
+    { type: 'message_start', message: { type: 'message', role: 'assistant', content: [], usage } },
+    { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
+    { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text } },
+    { type: 'content_block_stop', index: 0 },
+    { type: 'message_delta', delta, usage: { output_tokens: 100 } },
+    { type: 'message_stop' },
+  ];
+}
+
+export function asStream(events) {
+  return events.map((it) => `event: ${it.type}\ndata: ${JSON.stringify(it)}\n\n`).join('');
 }
 
 /** The line of the digest's entry that holds some text. */

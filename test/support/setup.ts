@@ -5,7 +5,8 @@ nock.disableNetConnect();
 nock.enableNetConnect(/^(127\.0\.0\.1|localhost):/);
 fc.configureGlobal({ seed: 20261225, numRuns: 200 });
 
-// The SDK reads these, and a developer's own must not reach a test.
+// The SDKs read these, and a developer's own must not reach a test.
 for (const name of Object.keys(process.env)) {
-  if (name.startsWith('ANTHROPIC_')) delete process.env[name];
+  if (/^(?:ANTHROPIC|AWS|GOOGLE|GCLOUD|CLOUD_ML)_|^MODEL_PROVIDER$/.test(name))
+    delete process.env[name];
 }

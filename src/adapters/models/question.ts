@@ -1,0 +1,30 @@
+import { readFile } from 'node:fs/promises';
+import { z } from 'zod';
+import { shortHash } from '../../core/base/text.ts';
+import type { Question } from '../../core/model.ts';
+
+/** How long one question may take, with every retry. */
+export const TIME_LIMIT_MS = 5 * 60 * 1000;
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+export function promptOf({ job }: Question<unknown>): Promise<string> {
+  return readFile(new URL(`../../../prompts/${job}.md`, import.meta.url), 'utf8');
+}
+
+/** The prefix and the input as one text. */
+export function textOf({ prefix, input }: Question<unknown>): string {
+  return prefix ? `${prefix}\n${input}` : input;
+}
+
+export function schemaOf({ answer }: Question<unknown>): JsonSchema {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(answer, { io: 'input' });
+  return schema;
+}
+
+/** A hash of everything that could change the answer. */
+export async function keyOf(question: Question<unknown>, modelName: string): Promise<string> {
+  const { prefix = '', input } = question;
+  const parts = [await promptOf(question), modelName, prefix, input, schemaOf(question)];
+  return shortHash(JSON.stringify(parts), 32);
+}
