@@ -23,8 +23,10 @@ export type Services = {
   lookAgain: (repositoryId: RepositoryId) => Promise<void>;
   /** Undefined until the App is registered. */
   github: () => Promise<GitHubApp | undefined>;
-  /** Undefined without an Anthropic API key. */
+  /** Undefined if no model is set up. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
+  /** Gives only the answers that `modelFor` has stored, and otherwise fails as `unasked`. */
+  storedModelFor: (repositoryId: RepositoryId) => Model | undefined;
   isQueueUp: () => boolean;
   /** Takes no more jobs, and finishes those that have started. */
   stopWorking: () => Promise<unknown>;

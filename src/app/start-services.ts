@@ -1,19 +1,15 @@
 import { type Logger, pino } from 'pino';
-import { anthropicModel } from '../adapters/anthropic.ts';
 import { createProbot } from '../adapters/github/app.ts';
 import { openBackend, openQueue, startWorker } from '../adapters/queue.ts';
 import { openDatabase } from '../adapters/store/database.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { advisoryLocks } from '../adapters/store/locks.ts';
-import { withStoredAnswers } from '../adapters/store/model-answers.ts';
 import { JOB_NAMES, owedJobs } from '../adapters/store/owed.ts';
 import { oweReconcile } from '../adapters/store/repositories.ts';
-import type { RepositoryId } from '../adapters/store/tables.ts';
-import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
-import type { Model } from '../core/model.ts';
 import { handleEvents } from './events.ts';
 import { handlerFor } from './jobs/jobs.ts';
 import { createMetrics } from './metrics.ts';
+import { modelFor, storedModelFor } from './model.ts';
 import type { GitHubApp, Services } from './services.ts';
 import type { Settings } from './settings.ts';
 
@@ -60,6 +56,7 @@ export async function startServices(settings: Settings): Promise<Services> {
     },
     github: async () => (app ??= await connectToGitHub(services)),
     modelFor: (repositoryId) => modelFor(services, repositoryId),
+    storedModelFor: (repositoryId) => storedModelFor(services, repositoryId),
     isQueueUp: backend.isUp,
     stopWorking: () => Promise.all(workers.map((stop) => stop())),
     async close() {
@@ -74,12 +71,6 @@ export async function startServices(settings: Settings): Promise<Services> {
     startWorker(backend, name, handlerFor(name, services), onError),
   );
   return services;
-}
-
-function modelFor({ settings, store }: Services, id: RepositoryId): Model | undefined {
-  if (!settings.model) return undefined;
-  const model = anthropicModel(settings.model, (usage) => recordUsage(store, id, usage));
-  return withStoredAnswers(withinBudget(model, store, id, settings.DAILY_TOKEN_BUDGET), store, id);
 }
 
 async function connectToGitHub(services: Services): Promise<GitHubApp | undefined> {

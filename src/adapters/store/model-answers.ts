@@ -1,27 +1,40 @@
-import { shortHash } from '../../core/base/text.ts';
-import { type Model, ModelError, orModelError } from '../../core/model.ts';
-import { insertOnce, rowsOf } from './rows.ts';
-import type { RepositoryId, Store, StoredAnswer } from './tables.ts';
+import { type Model, ModelError } from '../../core/model.ts';
+import { withKeptAnswers } from '../models/kept-answers.ts';
+import { rowsOf } from './rows.ts';
+import type { RepositoryId, Store } from './tables.ts';
 
-/** A model that is asked each question once, so that a rerun costs nothing and decides the same. */
-export function withStoredAnswers(model: Model, store: Store, repositoryId: RepositoryId): Model {
-  return async (asked) => {
-    const question = shortHash(`${asked.job}\n${asked.input}`, 32);
-    const stored = await rowsOf(store, 'modelAnswers', repositoryId)
-      .select('answer')
-      .where('question', '=', question)
-      .executeTakeFirst();
-    if (stored && 'fault' in stored.answer) throw new ModelError(stored.answer.fault);
-    if (stored && 'json' in stored.answer)
-      return asked.answer.parse(JSON.parse(stored.answer.json));
+/** A model whose answers for one repository are kept in the store. */
+export function withStoredAnswers(
+  model: Model,
+  modelId: string,
+  store: Store,
+  repositoryId: RepositoryId,
+): Model {
+  return withKeptAnswers(model, modelId, {
+    async get(question) {
+      const row = await rowsOf(store, 'modelAnswers', repositoryId)
+        .select('answer')
+        .where('question', '=', question)
+        .executeTakeFirst();
+      return row?.answer;
+    },
+    put(question, kept, job) {
+      const answer = JSON.stringify(kept);
+      return store
+        .insertInto('modelAnswers')
+        .values({ repositoryId, question, job, answer })
+        .onConflict((it) => it.columns(['repositoryId', 'question']).doUpdateSet({ answer }))
+        .execute();
+    },
+  });
+}
 
-    const result = await orModelError(model(asked));
-    if (result instanceof ModelError && result.isTemporary) throw result;
-    const answer: StoredAnswer =
-      result instanceof ModelError ? { fault: result.fault } : { json: JSON.stringify(result) };
-    const row = { repositoryId, question, job: asked.job, answer: JSON.stringify(answer) };
-    await insertOnce(store, 'modelAnswers', row).execute();
-    if (result instanceof ModelError) throw result;
-    return result;
-  };
+/** A model that never waits or spends. A question with no stored answer fails as `unasked`. */
+export function onlyStoredAnswers(
+  modelId: string,
+  store: Store,
+  repositoryId: RepositoryId,
+): Model {
+  const nobody: Model = () => Promise.reject(new ModelError('unasked'));
+  return withStoredAnswers(nobody, modelId, store, repositoryId);
 }

@@ -10,6 +10,7 @@ import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Usage } from '../anthropic.ts';
+import type { KeptAnswer } from '../models/kept-answers.ts';
 import type { AppCredentials, Person } from '../github/app.ts';
 
 /** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */
@@ -29,7 +30,6 @@ export type CommandRequest = {
 };
 
 /** The answer is JSON inside a string, because `jsonb` refuses some characters that JSON allows. */
-export type StoredAnswer = { json: string } | { fault: ModelFault };
 
 export type Tables = {
   githubApp: {
@@ -137,7 +137,7 @@ export type Tables = {
     repositoryId: RepositoryId;
     question: string;
     job: string;
-    answer: JSONColumnType<StoredAnswer>;
+    answer: JSONColumnType<KeptAnswer>;
     createdAt: Generated<Date>;
   };
   usage: { repositoryId: RepositoryId; day: string } & Usage;

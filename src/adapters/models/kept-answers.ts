@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { parseJson } from '../../core/base/json.ts';
+import {
+  isFinalFault,
+  type Model,
+  ModelError,
+  type ModelFault,
+  orModelError,
+} from '../../core/model.ts';
+import { keyOf } from './question.ts';
+
+export type KeptAnswer = { json: string } | { fault: ModelFault };
+
+/** Where answers are kept. `get` may return anything, since another release may have written it. */
+export type AnswerShelf = {
+  get: (key: string) => Promise<unknown>;
+  put: (key: string, answer: KeptAnswer, job: string) => Promise<unknown>;
+};
+
+const keptSchema = z.object({ json: z.string(), fault: z.string() }).partial();
+
+/** A model that is asked each question once, so that a rerun costs nothing and decides the same. */
+export function withKeptAnswers(model: Model, modelName: string, shelf: AnswerShelf): Model {
+  return async (question) => {
+    const key = await keyOf(question, modelName);
+    const { json, fault } = keptSchema.safeParse(await shelf.get(key)).data ?? {};
+    if (fault && isFinalFault(fault)) throw new ModelError(fault);
+    const kept = json ? question.answer.safeParse(parseJson(json)) : undefined;
+    if (kept?.success) return kept.data;
+
+    const result = await orModelError(model(question));
+    if (result instanceof ModelError) {
+      if (!result.isTemporary) await shelf.put(key, { fault: result.fault }, question.job);
+      throw result;
+    }
+    await shelf.put(key, { json: JSON.stringify(result) }, question.job);
+    return result;
+  };
+}

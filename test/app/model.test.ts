@@ -1,0 +1,51 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
+import { modelFor, storedModelFor, withLog } from '../../src/app/model.ts';
+import { readSettings } from '../../src/app/settings.ts';
+import { ModelError } from '../../src/core/model.ts';
+import { fakeAnthropic } from '../support/fake-anthropic.ts';
+import { claudeCode, asks } from '../support/transcripts.ts';
+import { useWorld, WITH_MODEL } from '../support/world.ts';
+
+const world = useWorld();
+const QUESTION = { job: 'match', input: 'Private.', answer: z.object({ count: z.number() }) };
+const fakeLog = () => ({ info: vi.fn(), warn: vi.fn(), child: fakeLog });
+
+test('the stored model gives only what was asked before, and a stale answer is replaced', async () => {
+  const repo = world.installOn({ 'AGENTS.md': '# Shop\n' });
+  await repo.upload([claudeCode([asks('Hello')])]);
+  const [{ repositoryId }] = await repo.rows('sessions');
+  const services = { settings: readSettings(WITH_MODEL), store: world.store, log: fakeLog() };
+  const [model, stored] = [modelFor, storedModelFor].map((it) => it(services, repositoryId));
+  const requests = fakeAnthropic({ match: () => ({ count: 2 }) });
+
+  await expect(stored(QUESTION)).rejects.toMatchObject({ fault: 'unasked', isTemporary: true });
+  await model(QUESTION);
+  await world.store
+    .updateTable('modelAnswers')
+    .set({ answer: '{"json":"{}"}' })
+    .where('repositoryId', '=', repositoryId)
+    .execute();
+  await expect(stored(QUESTION)).rejects.toMatchObject({ fault: 'unasked' });
+  await model(QUESTION);
+
+  expect(await stored(QUESTION)).toEqual({ count: 2 });
+  expect(requests).toHaveLength(2);
+  expect(storedModelFor({ settings: readSettings({}) }, repositoryId)).toBeUndefined();
+});
+
+test('a slow question is logged while it is open and when it ends, without its text', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const log = fakeLog();
+  const slow = async () => {
+    vi.advanceTimersByTime(90_000);
+    throw new ModelError('busy');
+  };
+
+  await expect(withLog(slow, log)(QUESTION)).rejects.toThrow();
+  vi.advanceTimersByTime(90_000);
+
+  expect(log.warn.mock.calls.map(([it]) => it)).toEqual([{ job: 'match', durationMs: 60_000 }]);
+  expect(log.info.mock.lastCall[0]).toEqual({ job: 'match', durationMs: 90_000, outcome: 'busy' });
+});
