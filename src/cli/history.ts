@@ -12,15 +12,13 @@ import { shortHash } from '../core/base/text.ts';
 import type { KnownCause } from '../core/causes/identity.ts';
 import { learnCauses } from '../core/causes/paraphrases.ts';
 import { detect } from '../core/findings/detect.ts';
-import { connectToModel, critiqueAll } from './model.ts';
+import { connectToModel, critiqueAll, type ModelOptions } from './model.ts';
 import { gatherSessions } from './sessions.ts';
 
-export type HistoryOptions = {
+export type HistoryOptions = ModelOptions & {
   repo?: string;
   remote?: boolean;
   to?: string;
-  model?: boolean;
-  modelId?: string;
 };
 
 /** A checkout's history, and the key under which its retrospectives are kept. */
@@ -32,7 +30,7 @@ export async function localHistory(
   if (options.to) throw new InputError('--to needs --remote.');
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
-  const model = options.model ? await connectToModel(options.modelId, () => {}) : undefined;
+  const model = (await connectToModel(options, feedback))?.model;
   const key = shortHash(resolve(repository), 16);
   const knownCauses: KnownCause[] = [];
   return {

@@ -31,8 +31,9 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    const { InputError } = await import('../core/base/input-error.ts');
-    console.error(error instanceof InputError ? `error: ${error.message}` : error);
-    process.exitCode = 1;
+    const { Cancelled, InputError } = await import('../core/base/input-error.ts');
+    if (error instanceof Cancelled) console.error(error.message);
+    else console.error(error instanceof InputError ? `error: ${error.message}` : error);
+    process.exitCode = error instanceof Cancelled ? 0 : 1;
   }
 }

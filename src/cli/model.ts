@@ -1,18 +1,96 @@
-import type { Usage } from '../adapters/anthropic.ts';
+import { Semaphore } from 'async-mutex';
+import { estimateTokenCount } from 'tokenx';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
-import { InputError } from '../core/base/input-error.ts';
+import { modelAnswers } from '../adapters/local/state.ts';
+import { type AnswerShelf, withKeptAnswers } from '../adapters/models/kept-answers.ts';
+import { textOf } from '../adapters/models/question.ts';
+import { modelSettingsOf } from '../adapters/models/settings.ts';
+import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
 import { type Critique, critique } from '../core/findings/critic.ts';
-import type { Model } from '../core/model.ts';
+import type { Model, Question } from '../core/model.ts';
+import { type Answerer, answererFor, findProgram, type Via } from './answerer.ts';
 
+const QUESTIONS_AT_ONCE = 4;
+
+export type ModelOptions = { model?: boolean; via?: Via; modelId?: string; yes?: boolean };
+
+export type Connected = {
+  /** Rejects with `Cancelled` if the person declines to spend. */
+  model: Model;
+  /** Adds to the estimate that the person sees before anything is spent. */
+  expect(inputTokens: number): void;
+  tokensUsed(): number;
+};
+
+/** The model that a command's flags ask for, if any. Its answers are kept on disk. */
 export async function connectToModel(
-  modelId: string | undefined,
-  onUsage: (usage: Usage) => unknown,
-): Promise<Model> {
-  const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: baseUrl } = process.env;
-  if (!apiKey) throw new InputError('--model needs a key in ANTHROPIC_API_KEY.');
-  const { anthropicModel } = await import('../adapters/anthropic.ts');
-  return anthropicModel({ apiKey, baseUrl: baseUrl || undefined, modelId }, onUsage);
+  options: ModelOptions,
+  feedback: Feedback,
+): Promise<Connected | undefined> {
+  if (!options.model && !options.via) return undefined;
+  const count = { expected: 0, used: 0, asked: 0, answered: 0 };
+  const answerer = await answererFor(options.via ?? 'api', options.modelId, (usage) => {
+    count.used += usage.inputTokens + usage.outputTokens;
+  });
+  const turns = new Semaphore(QUESTIONS_AT_ONCE);
+  let consent: Promise<boolean> | undefined;
+
+  function showProgress(): void {
+    const questions = `${count.answered} of ${plural(count.asked, 'question')}`;
+    feedback.show(`Asking ${answerer.name}: ${questions} answered, ${plural(count.used, 'token')}`);
+  }
+
+  const paid: Model = async (question) => {
+    if (!options.yes) consent ??= feedback.confirm?.(offer(answerer, count.expected, question));
+    if ((await consent) === false) throw new Cancelled('Nothing was sent to the model.');
+    count.asked += 1;
+    showProgress();
+    try {
+      const answer = await turns.runExclusive(() => answerer.model(question));
+      count.answered += 1;
+      return answer;
+    } finally {
+      showProgress();
+    }
+  };
+
+  return {
+    model: withKeptAnswers(paid, answerer.name, await diskShelf(feedback)),
+    expect: (inputTokens) => void (count.expected += inputTokens),
+    tokensUsed: () => count.used,
+  };
+}
+
+/** The flags that would get a model on this machine. It runs no program and asks no server. */
+export async function modelHint(): Promise<string> {
+  const settings = orInputError(() => modelSettingsOf(process.env));
+  if (settings && !(settings instanceof InputError)) return '--model';
+  for (const command of ['claude', 'codex']) {
+    if (await findProgram(command)) return `--via ${command}`;
+  }
+  return '--model (needs ANTHROPIC_API_KEY)';
+}
+
+/** Without an estimate from the command, only the size of its first question is known. */
+function offer({ name, price }: Answerer, expected: number, first: Question<unknown>): string {
+  const tokens = Math.ceil(expected) || estimateTokenCount(textOf(first));
+  const about = expected ? 'about' : 'at least';
+  const sends = `This sends ${about} ${plural(tokens, 'token')} to ${name}`;
+  if (!price) return `${sends}. Go on?`;
+  const dollars = Math.max((tokens * price.input) / 1e6, 0.01).toFixed(2);
+  return `${sends}: ${about} $${dollars}, plus $${price.output} a million for its answers. Go on?`;
+}
+
+/** A folder that cannot be written must not lose an answer that was paid for. */
+async function diskShelf({ warnings }: Feedback): Promise<AnswerShelf> {
+  const warn = ({ code }: NodeJS.ErrnoException): unknown =>
+    warnings.push(`The model's answers cannot be kept on disk (${code}). Check XDG_CACHE_HOME.`);
+  await modelAnswers.forgetOld().catch(warn);
+  return {
+    get: (key) => modelAnswers.get(key),
+    put: (key, answer) => modelAnswers.put(key, answer).catch(warn),
+  };
 }
 
 export async function critiqueAll(

@@ -1,4 +1,3 @@
-import type { Usage } from '../adapters/anthropic.ts';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
@@ -10,27 +9,24 @@ import { detect } from '../core/findings/detect.ts';
 import type { Finding } from '../core/findings/finding.ts';
 import { editedFiles } from '../core/harness/files.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { connectToModel, critiqueAll } from './model.ts';
+import { connectToModel, critiqueAll, type ModelOptions } from './model.ts';
 import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
-export type ScanOptions = {
+export type ScanOptions = ModelOptions & {
   repo?: string;
   all?: boolean;
-  model?: boolean;
-  modelId?: string;
   apply?: boolean;
   json?: boolean;
 };
 
 export async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
-  let modelTokens = 0;
-  const count = (usage: Usage): number => (modelTokens += usage.inputTokens + usage.outputTokens);
-  const model = options.model ? await connectToModel(options.modelId, count) : undefined;
 
   const result = await withFeedback(async (feedback): Promise<ScanResult> => {
+    const connected = await connectToModel(options, feedback);
+    const model = connected?.model;
     const harness = await loadCheckout(repository);
     if (harness.settingsFault) throw new InputError(harness.settingsFault);
     const ciRuns: CiRun[] = [];
@@ -56,7 +52,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
       weaknesses,
       sessionCount,
       modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
-      modelTokens,
+      modelTokens: connected?.tokensUsed() ?? 0,
     };
   });
 

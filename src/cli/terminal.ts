@@ -1,3 +1,4 @@
+import { createInterface } from 'node:readline';
 import { styleText } from 'node:util';
 import yoctoSpinner from 'yocto-spinner';
 import type { Feedback } from '../adapters/local/discovery.ts';
@@ -25,9 +26,33 @@ export async function withFeedback<T>(work: (feedback: Feedback) => Promise<T>):
   const show = (step: string): void => {
     if (spinner) spinner.text = step;
   };
-  const result = await work({ show, warnings }).finally(() => spinner?.stop());
+  const confirm = async (question: string): Promise<boolean> => {
+    spinner?.stop();
+    const isAgreed = await askYesOrNo(question);
+    if (isAgreed) spinner?.start();
+    return isAgreed;
+  };
+  const feedback: Feedback = {
+    show,
+    warnings,
+    // A transcript that is pasted into the terminal uses up standard input.
+    get confirm() {
+      return spinner && process.stdin.isTTY && process.stdin.readable ? confirm : undefined;
+    },
+  };
+  const result = await work(feedback).finally(() => spinner?.stop());
   new Set(warnings).forEach(warn);
   return result;
+}
+
+async function askYesOrNo(question: string): Promise<boolean> {
+  process.stderr.write(`${question} [y/N] `);
+  const lines = createInterface({ input: process.stdin });
+  const answer = await new Promise<string>((resolve) => {
+    lines.once('line', resolve).once('close', () => resolve(''));
+  });
+  lines.close();
+  return /^y(?:es)?$/i.test(answer.trim());
 }
 
 /** Prose broken at spaces to fit the terminal, or 100 columns. */

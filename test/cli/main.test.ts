@@ -27,6 +27,9 @@ test.each([
   ['scan . --repo nowhere', 1, 'nowhere is not a folder'],
   ['scan --model', 1, 'ANTHROPIC_API_KEY'],
   ['scan --model-id x', 2, '--model-id needs --model'],
+  ['scan --via gemini', 2, 'Allowed choices are api, claude, codex'],
+  ['audit --via api', 1, 'ANTHROPIC_API_KEY'],
+  ['corrections --via api --remote', 1, 'no --model'],
   ['scan --aply', 2, 'Did you mean --apply?'],
   ['inspect', 2, 'missing required argument'],
 ])('`%s` exits with %i and names the cause', async (command, status, cause) => {

@@ -9,7 +9,12 @@ import type { Territory } from './territory.ts';
 import { readTranscript } from './transcripts.ts';
 
 export type SessionFile = Session & { file: string };
-export type Feedback = { show: (step: string) => void; warnings: string[] };
+export type Feedback = {
+  show: (step: string) => void;
+  warnings: string[];
+  /** Asks for a yes or no. It is there only where a person can answer. */
+  confirm?: (question: string) => Promise<boolean>;
+};
 
 /** Stops the reading of a transcript at the first sign that it is another repository's. */
 class ForeignSession extends Error {}

@@ -82,6 +82,7 @@ export const startNotes = state<StartNote>('starts');
 export const outbox = state<PendingUpload>('outbox');
 export const lastUploads = state<LastUpload>('');
 export const retrospectives = state<Retrospective[]>('retrospectives');
+export const modelAnswers = new Drawer<unknown>('XDG_CACHE_HOME', '.cache', 'answers');
 export const LOGIN = 'login';
 /** The token that can read is stored separately, so that the upload hooks never hold it. */
 export const READ_LOGIN = 'read-login';

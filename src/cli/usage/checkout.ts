@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { BacktestOptions } from '../backtest.ts';
 import type { ScanOptions } from '../scan.ts';
-import { json, model, modelId, repo, sessions } from './options.ts';
+import { json, modelFlags, repo, sessions } from './options.ts';
 import type { Usage } from './usage.ts';
 
 /** The commands that need no server. */
@@ -11,7 +11,7 @@ export function addCheckoutCommands(program: Usage): void {
     .description("list a repository's weaknesses, and the pull request that the App would open")
     .takes(sessions, repo)
     .option('--all', 'use every session, not only those in the window')
-    .takes(model, modelId)
+    .takes(...modelFlags)
     .option('--apply', 'write the change to the working tree')
     .takes(json)
     .action(async (paths: string[], options: ScanOptions, command: Command) => {

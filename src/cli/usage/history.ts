@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { QueryOptions } from '../query.ts';
-import { json, model, modelId, repo, sessions, since, to } from './options.ts';
+import { json, modelFlags, repo, sessions, since, to } from './options.ts';
 import type { Usage } from './usage.ts';
 
 /** The commands that query this machine's sessions, or the server's. */
@@ -22,7 +22,7 @@ export function addHistoryCommands(program: Usage): void {
       '[words...]',
       'a question, a session id, or `since 7d`; also transcripts to read, or - for a pasted terminal',
     )
-    .takes(since, model, modelId, json)
+    .takes(since, ...modelFlags, json)
     .runs(() => import('../query.ts'), 'retro');
 
   historyCommand('show', 'show a cited line of a session in its context')
@@ -31,8 +31,12 @@ export function addHistoryCommands(program: Usage): void {
     .runs(() => import('../query.ts'), 'show');
 
   for (const [name, description, ...options] of [
-    ['audit', 'say whether the instructions, hooks and permissions work'],
-    ['corrections', 'list what people keep correcting, and whether a rule covers it'],
+    ['audit', 'say whether the instructions, hooks and permissions work', ...modelFlags],
+    [
+      'corrections',
+      'list what people keep correcting, and whether a rule covers it',
+      ...modelFlags,
+    ],
     ['status', "show each weakness's state, and the budget"],
     [
       'sessions',

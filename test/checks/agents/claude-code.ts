@@ -33,7 +33,8 @@ export const claudeCode = {
   },
 };
 
-function callFor({ shell, write, content }) {
+function callFor({ shell, write, content, tool, input }) {
+  if (tool) return { name: tool, input };
   if (shell) return { name: 'Bash', input: { command: shell } };
   return write && { name: 'Write', input: { file_path: write, content } };
 }

@@ -53,7 +53,7 @@ export async function runAgent(agent, options) {
   }
 }
 
-function installed(program) {
+export function installed(program) {
   const folder = process.env.AGENTS_DIR;
   if (folder) return resolve(folder, 'node_modules', program);
   throw new Error(

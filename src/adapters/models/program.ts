@@ -1,0 +1,94 @@
+import { execFile } from 'node:child_process';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Model, ModelError } from '../../core/model.ts';
+import type { Usage } from '../anthropic.ts';
+import { checkedAnswer } from './answer.ts';
+import { type JsonSchema, promptOf, schemaOf, textOf, TIME_LIMIT_MS } from './question.ts';
+import { strictSchema } from './strict-schema.ts';
+
+/** How to put one question to a coding agent's program, which reads it from standard input. */
+export type Program = {
+  name: string;
+  /** The command that a person runs to log in. */
+  login: string;
+  variables?: Record<string, string>;
+  argumentsFor: (request: ProgramRequest) => string[];
+  /** Undefined if the output holds no result. */
+  read: (output: string) => ProgramResult | undefined;
+};
+type ProgramRequest = {
+  prompt: string;
+  promptFile: string;
+  schema: JsonSchema;
+  /** Holds the schema in OpenAI's strict form. */
+  schemaFile: string;
+  modelId?: string;
+};
+type ProgramResult = { usage?: Usage; said?: unknown; failure?: string };
+
+type ProgramSettings = { program: Program; file: string; modelId?: string; timeLimitMs?: number };
+type Run = { stdout: string; stderr: string; isLate: boolean };
+
+const LOGGED_OUT = /\b401\b|unauthori[sz]ed|not logged in|\b(?:log|sign) ?in again|\/login/i;
+const OUT_OF_QUOTA = /\b429\b|quota|(?:usage|rate|your)[ _]limit|credit balance/i;
+
+/**
+ * A model that runs the person's own program, at `file`, once for each question. The program finds
+ * its own login: nothing here reads or passes a credential.
+ */
+export function programModel(settings: ProgramSettings, onUsage: (usage: Usage) => unknown): Model {
+  const { program, modelId } = settings;
+  return async (question) => {
+    const [prompt, schema] = [await promptOf(question), schemaOf(question)];
+    const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
+    try {
+      const promptFile = join(folder, 'prompt.md');
+      const schemaFile = join(folder, 'schema.json');
+      const cwd = join(folder, 'empty');
+      await writeFile(promptFile, prompt);
+      await writeFile(schemaFile, JSON.stringify(strictSchema(schema)));
+      await mkdir(cwd);
+      const args = program.argumentsFor({ prompt, promptFile, schema, schemaFile, modelId });
+      const { stdout, stderr, isLate } = await run(settings, args, cwd, textOf(question));
+      if (isLate)
+        throw new ModelError('unreachable', { summary: `${program.name} did not answer in time` });
+
+      const { usage, said, failure } = program.read(stdout) ?? { failure: lastLines(stderr) };
+      if (usage) await onUsage(usage);
+      if (failure !== undefined) throw errorOf(program, failure);
+      return checkedAnswer(question, said);
+    } finally {
+      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    }
+  };
+}
+
+function run(settings: ProgramSettings, args: string[], cwd: string, input: string): Promise<Run> {
+  const { program, file, timeLimitMs = TIME_LIMIT_MS } = settings;
+  const signal = AbortSignal.timeout(timeLimitMs);
+  const env = { ...process.env, ...program.variables, PWD: cwd };
+  return new Promise((resolve) => {
+    const options = { cwd, env, signal, maxBuffer: 2 ** 26 };
+    const child = execFile(file, args, options, (error, stdout, stderr) => {
+      const ending = `It ended with ${error?.signal ?? error?.code ?? 'no answer'}`;
+      resolve({ stdout, stderr: stderr.trim() || ending, isLate: signal.aborted });
+    });
+    // A program that fails at once closes its input unread. Its output says why.
+    child.stdin?.on('error', () => {}).end(input);
+  });
+}
+
+function lastLines(text: string): string {
+  return text.split('\n').slice(-5).join('\n');
+}
+
+/** Both programs give the reason only as prose. Each of these faults can pass. */
+function errorOf({ name, login }: Program, detail: string): ModelError {
+  if (LOGGED_OUT.test(detail))
+    return new ModelError('unauthorised', { summary: `${name} is logged out. Run \`${login}\`` });
+  if (OUT_OF_QUOTA.test(detail))
+    return new ModelError('busy', { summary: `${name} has reached a usage limit`, detail });
+  return new ModelError('rejected', { summary: `${name} failed`, detail });
+}

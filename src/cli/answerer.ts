@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import which from 'which';
+import type { Usage } from '../adapters/anthropic.ts';
+import { claudeProgram } from '../adapters/models/claude-program.ts';
+import { codexProgram } from '../adapters/models/codex-program.ts';
+import { programModel } from '../adapters/models/program.ts';
+import { modelSettingsOf } from '../adapters/models/settings.ts';
+import { InputError } from '../core/base/input-error.ts';
+import type { Model } from '../core/model.ts';
+
+const PROGRAMS = { claude: claudeProgram, codex: codexProgram };
+
+/** The Anthropic API's list prices, in US dollars for a million tokens. */
+const PRICES: Record<string, Price> = {
+  'claude-sonnet-5-6': { input: 2, output: 10 },
+  'claude-opus-5-6': { input: 4, output: 20 },
+  'claude-fable-5-2': { input: 8, output: 40 },
+};
+type Price = { input: number; output: number };
+
+export type Via = 'api' | keyof typeof PROGRAMS;
+
+/** Whoever answers a command's questions. `name` tells it from others, on screen and on disk. */
+export type Answerer = { model: Model; name: string; price?: Price };
+
+export async function answererFor(
+  via: Via,
+  modelId: string | undefined,
+  onUsage: (usage: Usage) => unknown,
+): Promise<Answerer> {
+  if (via === 'api') return api(modelId, onUsage);
+  const [program, file] = [PROGRAMS[via], await findProgram(via)];
+  if (!file)
+    throw new InputError(`--via ${via} needs ${program.name}, but \`${via}\` is not on the PATH.`);
+  return {
+    model: programModel({ program, file, modelId }, onUsage),
+    name: modelId ? `${program.name} (${modelId})` : program.name,
+  };
+}
+
+export async function findProgram(command: string): Promise<string | undefined> {
+  const file = await which(command, { nothrow: true });
+  return file ? resolve(file) : undefined;
+}
+
+async function api(
+  modelId: string | undefined,
+  onUsage: (usage: Usage) => unknown,
+): Promise<Answerer> {
+  const settings = modelSettingsOf(process.env, modelId);
+  if (!settings) {
+    throw new InputError(
+      '--model needs a key in ANTHROPIC_API_KEY. With no key, use --via claude or --via codex.',
+    );
+  }
+  const { anthropicModel } = await import('../adapters/anthropic.ts');
+  return {
+    model: anthropicModel(settings, onUsage),
+    name: settings.modelId,
+    price: settings.provider === 'anthropic' ? PRICES[settings.modelId] : undefined,
+  };
+}

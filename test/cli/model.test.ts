@@ -1,0 +1,109 @@
+import { readdirSync, statSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { modelAnswers } from '../../src/adapters/local/state.ts';
+import { connectToModel, modelHint } from '../../src/cli/model.ts';
+import { Cancelled } from '../../src/core/base/input-error.ts';
+import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
+import { decisionOn } from '../support/fake-anthropic.ts';
+import { ANSWERS, fakeProgram } from '../support/fake-program.ts';
+import { loopback } from '../support/loopback.ts';
+import { failsThenWorks, sessions } from '../support/transcripts.ts';
+
+afterEach(() => {
+  vi.unstubAllEnvs();
+  vi.restoreAllMocks();
+});
+
+const answer = z.object({ count: z.number() });
+const question = (input) => ({ job: 'match', input, answer });
+
+/** Connects to a slow API, with answers kept in memory, and a person who always gives one reply. */
+async function connect(options, isAgreed) {
+  const open = { now: 0, most: 0 };
+  const { url, requests } = await loopback(({ body }, response) => {
+    open.most = Math.max(open.most, ++open.now);
+    const [status, text, headers] = decisionOn(JSON.parse(body), {
+      match: () => ({ count: 1 }),
+    }).response;
+    setTimeout(() => {
+      open.now -= 1;
+      response.writeHead(status, headers).end(text);
+    }, 200);
+  });
+  vi.stubEnv('ANTHROPIC_API_KEY', 'dummy-key');
+  vi.stubEnv('ANTHROPIC_BASE_URL', url);
+  const kept = new Map();
+  vi.spyOn(modelAnswers, 'get').mockImplementation(async (key) => kept.get(key));
+  vi.spyOn(modelAnswers, 'put').mockImplementation(async (key, it) => void kept.set(key, it));
+  vi.spyOn(modelAnswers, 'forgetOld').mockResolvedValue();
+  const feedback = { show: vi.fn(), warnings: [], confirm: vi.fn(async () => isAgreed) };
+  return { ...(await connectToModel(options, feedback)), feedback, requests, open };
+}
+
+test('asks once before spending, runs four questions at once, and shows progress', async () => {
+  const { feedback, open, ...connected } = await connect({ model: true }, true);
+  connected.expect(250_000);
+
+  await Promise.all(['a', 'b', 'c', 'd', 'e', 'f'].map((it) => connected.model(question(it))));
+
+  expect(feedback.confirm.mock.calls).toEqual([[expect.stringMatching(/250,000 tokens.*\$0\.50/)]]);
+  expect(open.most).toBe(4);
+  expect(connected.tokensUsed()).toBe(6600);
+  expect(feedback.show.mock.lastCall[0]).toContain('6 of 6 questions answered, 6,600 tokens');
+
+  const again = await connectToModel({ model: true }, feedback);
+  await again.model(question('a'));
+  expect(feedback.confirm).toHaveBeenCalledOnce();
+});
+
+test('a no sends nothing, and --yes does not ask', async () => {
+  const { model, requests, feedback } = await connect({ model: true }, false);
+
+  await expect(model(question('a'))).rejects.toThrow(Cancelled);
+  expect(requests).toEqual([]);
+
+  const eager = await connectToModel({ model: true, yes: true }, feedback);
+  expect(await eager.model(question('a'))).toEqual({ count: 1 });
+});
+
+test.each([
+  [{ ANTHROPIC_API_KEY: 'dummy-key' }, ['claude'], '--model'],
+  [{ MODEL_PROVIDER: 'bedrock' }, [], '--model'],
+  [{}, ['codex', 'claude'], '--via claude'],
+  [{ MODEL_PROVIDER: 'vertex' }, ['codex'], '--via codex'],
+  [{}, [], '--model (needs ANTHROPIC_API_KEY)'],
+])('with %j and %j installed, the hint is %s', async (variables, names, hint) => {
+  const PATH = [folderWith(), ...names.map((name) => fakeProgram(name).folder)].join(':');
+  for (const [name, value] of Object.entries({ ...variables, PATH })) vi.stubEnv(name, value);
+
+  expect(await modelHint()).toBe(hint);
+});
+
+function scanVia(name, env) {
+  const transcripts = folderWith(asFiles(sessions(3, failsThenWorks('npm test', 'pnpm test'))));
+  const cwd = folderWith({ 'AGENTS.md': '# Shop\n' });
+  return () => harnessmith(['scan', transcripts, '--via', name, '--json'], { cwd, env });
+}
+
+test('a second scan costs nothing, until the private answers are a month old', async () => {
+  const fake = fakeProgram('claude', { output: ANSWERS.claude({ findings: [] }) });
+  const HOME = folderWith();
+  const scan = scanVia('claude', { HOME, PATH: fake.folder });
+  const folder = join(HOME, '.cache/harnessmith/answers');
+
+  expect((await scan()).json().modelTokens).toBeGreaterThan(0);
+  expect((await scan()).json().modelTokens).toBe(0);
+  expect(statSync(folder).mode & 0o777).toBe(0o700);
+
+  for (const name of readdirSync(folder)) utimesSync(join(folder, name), 0, 0);
+  expect((await scan()).json().modelTokens).toBeGreaterThan(0);
+});
+
+test('a program that is not installed is named', async () => {
+  expect(await scanVia('codex', { PATH: folderWith() })()).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('`codex` is not on the PATH'),
+  });
+});
