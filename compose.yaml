@@ -1,10 +1,12 @@
 # Put ADMIN_TOKEN and POSTGRES_PASSWORD (letters and digits) in .env, with any other settings.
+# For a model, add ANTHROPIC_API_KEY, or MODEL_PROVIDER=bedrock or vertex with that cloud's
+# variables: see docs/models.md.
 x-harnessmith: &harnessmith
   build: .
   init: true
   restart: unless-stopped
-  # A job that is waiting for the model can take minutes to finish.
-  stop_grace_period: 5m
+  # A job that is waiting for the model can take five minutes to get its answer.
+  stop_grace_period: 6m
   env_file:
     - path: .env
       required: false
