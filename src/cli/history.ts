@@ -1,26 +1,26 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { loadCheckout } from '../adapters/local/checkout.ts';
-import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
+import type { Feedback } from '../adapters/local/discovery.ts';
 import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { logins, READ_LOGIN, retrospectives } from '../adapters/local/state.ts';
 import { callServer, type Connection, firstOpenTarget } from '../adapters/server-client.ts';
-import type { History, Reply } from '../core/ask/history.ts';
+import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { remembering } from '../core/base/lists.ts';
 import { shortHash } from '../core/base/text.ts';
-import type { KnownCause } from '../core/causes/identity.ts';
-import { learnCauses } from '../core/causes/paraphrases.ts';
 import { detect } from '../core/findings/detect.ts';
-import { connectToModel, critiqueAll } from './model.ts';
+import type { Finding } from '../core/findings/finding.ts';
+import type { Session } from '../core/sessions/session.ts';
+import { expectedTokens } from '../core/survey/investigate.ts';
+import { connectToModel, type ModelOptions } from './model.ts';
 import { gatherSessions } from './sessions.ts';
 
-export type HistoryOptions = {
+export type HistoryOptions = ModelOptions & {
   repo?: string;
   remote?: boolean;
   to?: string;
-  model?: boolean;
-  modelId?: string;
 };
 
 /** A checkout's history, and the key under which its retrospectives are kept. */
@@ -32,27 +32,33 @@ export async function localHistory(
   if (options.to) throw new InputError('--to needs --remote.');
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
-  const model = options.model ? await connectToModel(options.modelId, () => {}) : undefined;
+  const connected = await connectToModel(options, feedback);
   const key = shortHash(resolve(repository), 16);
-  const knownCauses: KnownCause[] = [];
-  return {
+  const detected = remembering(detect, new WeakMap<Session, Finding[]>());
+  const history = {
     key,
     harness,
-    model,
-    memory: { knownCauses, aliases: [] },
+    model: connected?.model,
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),
     sessions: await gatherSessions(paths, repository, feedback),
-    async findingsOf(sessions) {
-      const critiques = model ? await critiqueAll(sessions as SessionFile[], model, feedback) : [];
-      const findings = [...sessions.flatMap(detect), ...critiques.flatMap((it) => it.findings)];
-      knownCauses.push(...(await learnCauses(findings, knownCauses, [], model)).newCauses);
-      return findings;
-    },
+    findingsOf: (sessions: Session[]) => sessions.flatMap((it) => detected(it)),
     quotesPeople: true,
     unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],
     retrospectives: (await retrospectives.get(key)) ?? [],
   };
+  if (connected) {
+    const sessions = recentSessions(history);
+    connected.expect(
+      await expectedTokens({
+        harness,
+        sessions,
+        origins: sessions,
+        findings: history.findingsOf(sessions),
+      }),
+    );
+  }
+  return history;
 }
 
 export async function askServer(

@@ -25,6 +25,8 @@ export type ScanResult = {
   sessionCount: number;
   modelUse: Audience['modelUse'];
   modelTokens: number;
+  /** With no model: how many of people's messages nothing has read, and the flags that would. */
+  unread?: { messages: number; flags: string };
 };
 
 export function scanAsJson(result: ScanResult): object {
@@ -48,22 +50,21 @@ export function scanAsJson(result: ScanResult): object {
     })),
     pullRequest: pullRequestOf(result) ?? null,
     modelTokens: result.modelTokens,
+    unreadMessages: result.unread?.messages ?? 0,
     ciLogs: result.ciLogs.length,
     time: timeOf(result) ?? null,
   };
 }
 
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
-  const { olderCount, modelUse, modelTokens } = result;
+  const { olderCount, modelUse, modelTokens, unread } = result;
   const weaknesses = withoutRoutine(result.weaknesses);
   if (result.sessions.length + result.ciLogs.length === 0) {
     return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
   }
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
   const how =
-    modelUse !== 'none'
-      ? `with the detectors and the model (${plural(modelTokens, 'token')})`
-      : 'with the detectors alone (--model adds Claude)';
+    modelUse === 'none' ? 'without a model' : `with the model (${plural(modelTokens, 'token')})`;
   const time = timeOf(result);
   const logs = result.ciLogs.length > 0 ? ` and ${plural(result.ciLogs.length, 'CI log')}` : '';
   const unlisted = weaknesses.length - LISTED_WEAKNESSES;
@@ -80,6 +81,8 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
       (wasApplied
         ? 'The change is written to the working tree.'
         : '--apply writes this change to the working tree.'),
+    unread?.messages &&
+      `Not read: ${plural(unread.messages, 'message')} from people. For what they keep saying: harnessmith scan ${unread.flags}`,
   ];
   return sections.filter(Boolean).join('\n\n');
 }
@@ -141,9 +144,15 @@ function paintDiffLine(raw: string): string {
   return line.startsWith('-') ? paint('red', line) : line;
 }
 
-function pullRequestOf({ weaknesses, sessionCount, modelUse }: ScanResult): Proposed | undefined {
-  const [best] = weaknesses;
-  if (!best?.change || best.change.isUnreviewed) return undefined;
+/** The weakness whose change is the pull request, if there is one. */
+export function bestOf({ weaknesses }: ScanResult): Weakness | undefined {
+  return weaknesses.find(({ change }) => change && !change.isUnreviewed);
+}
+
+function pullRequestOf(result: ScanResult): Proposed | undefined {
+  const { sessionCount, modelUse } = result;
+  const best = bestOf(result);
+  if (!best?.change) return undefined;
   const audience = { sessionCount, quotesPeople: true, modelUse };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
 }

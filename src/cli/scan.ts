@@ -1,36 +1,33 @@
-import type { Usage } from '../adapters/anthropic.ts';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { analyse } from '../core/analyse.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { unique } from '../core/base/lists.ts';
 import { shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { detect } from '../core/findings/detect.ts';
 import { editedFiles } from '../core/harness/files.ts';
+import { messagesIn } from '../core/sessions/messages.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { analysed, investigate } from '../core/survey/investigate.ts';
-import { connectToModel } from './model.ts';
-import { scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
+import { analysed, expectedTokens, investigate } from '../core/survey/investigate.ts';
+import { connectToModel, modelHint, type ModelOptions } from './model.ts';
+import { bestOf, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
-export type ScanOptions = {
+export type ScanOptions = ModelOptions & {
   repo?: string;
   all?: boolean;
-  model?: boolean;
-  modelId?: string;
   apply?: boolean;
   json?: boolean;
 };
 
 export async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
-  let modelTokens = 0;
-  const count = (usage: Usage): number => (modelTokens += usage.inputTokens + usage.outputTokens);
-  const model = options.model ? await connectToModel(options.modelId, count) : undefined;
 
   const result = await withFeedback(async (feedback): Promise<ScanResult> => {
+    const connected = await connectToModel(options, feedback);
     const harness = await loadCheckout(repository);
     if (harness.settingsFault) throw new InputError(harness.settingsFault);
     const ciRuns: CiRun[] = [];
@@ -41,22 +38,29 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     feedback.show('Looking for what recurs');
     const findings = sessions.flatMap(detect);
     const inquiry = { origins: sessions, findings, sessions, ciRuns, harness, now: new Date() };
-    const round = model && (await investigate({ ...inquiry, isAsked: true }, model));
+    connected?.expect(await expectedTokens(inquiry));
+    const round = connected && (await investigate({ ...inquiry, isAsked: true }, connected.model));
     const { weaknesses, grounds } = await (round ? analysed(inquiry, round) : analyse(inquiry));
-    const hasGaps = Boolean(round?.errors.length);
-    const { sessionCount } = grounds;
+    const failures = unique(round?.errors.map(({ message }) => message) ?? []);
+    feedback.warnings.push(
+      ...failures.map((it) => `${it} The result is what there is without that answer.`),
+    );
+    if (round?.survey.last?.leftOut) feedback.warnings.push(round.survey.last.leftOut);
     return {
       sessions,
       ciLogs: ciRuns.map(({ branch }) => branch),
       olderCount: all.length - sessions.length,
       weaknesses,
-      sessionCount,
-      modelUse: !model ? 'none' : hasGaps ? 'partial' : 'full',
-      modelTokens,
+      sessionCount: grounds.sessionCount,
+      unread: round
+        ? undefined
+        : { messages: messagesIn(sessions).length, flags: await modelHint() },
+      modelUse: !round ? 'none' : failures.length > 0 ? 'partial' : 'full',
+      modelTokens: connected?.tokensUsed() ?? 0,
     };
   });
 
-  const change = options.apply ? result.weaknesses[0]?.change : undefined;
+  const change = options.apply ? bestOf(result)?.change : undefined;
   if (change) {
     // A scan with the model is slow, so the files are read again.
     const files = editedFiles(change.edit, await loadCheckout(repository));

@@ -4,7 +4,6 @@ import type { Trends } from '../../core/ask/trends.ts';
 import type { Alias } from '../../core/causes/identity.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/findings/finding.ts';
-import type { ModelFault } from '../../core/model.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
@@ -12,6 +11,7 @@ import type { Session } from '../../core/sessions/session.ts';
 import type { Survey } from '../../core/survey/record.ts';
 import type { Usage } from '../anthropic.ts';
 import type { AppCredentials, Person } from '../github/app.ts';
+import type { KeptAnswer } from '../models/kept-answers.ts';
 
 /** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */
 export type RepositoryId = string;
@@ -30,7 +30,6 @@ export type CommandRequest = {
 };
 
 /** The answer is JSON inside a string, because `jsonb` refuses some characters that JSON allows. */
-export type StoredAnswer = { json: string } | { fault: ModelFault };
 
 export type Tables = {
   githubApp: {
@@ -135,7 +134,7 @@ export type Tables = {
     repositoryId: RepositoryId;
     question: string;
     job: string;
-    answer: JSONColumnType<StoredAnswer>;
+    answer: JSONColumnType<KeptAnswer>;
     createdAt: Generated<Date>;
   };
   usage: { repositoryId: RepositoryId; day: string } & Usage;

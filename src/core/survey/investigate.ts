@@ -1,3 +1,4 @@
+import { estimateTokenCount } from 'tokenx';
 import { analyse, type Analysis, type Evidence } from '../analyse.ts';
 import { groupBy } from '../base/lists.ts';
 import type { Topic } from '../causes/topics.ts';
@@ -9,7 +10,7 @@ import { lookAt } from '../remedy/looks.ts';
 import { unquoteFor } from '../remedy/vetting.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
 import type { Session } from '../sessions/session.ts';
-import { casebookOf } from './casebook.ts';
+import { casebookOf, partAsText } from './casebook.ts';
 import { isSurveyDue, looksDue, stateOf, unreadIn } from './due.ts';
 import { harnessAsText } from './entries.ts';
 import { givenUp, labelled, unlabelled } from './labels.ts';
@@ -19,6 +20,8 @@ import { surveyed, topicFor, withTopic } from './topics.ts';
 
 const ROUGHEST = { sessions: 2, characters: 16_000, mishaps: 5 };
 const MOST_LOOKS = 16;
+// The instructions, and the evidence of a look or a critique
+const TOKENS_PER_REQUEST = 2500;
 
 export type Inquiry = Evidence & {
   survey?: Survey;
@@ -40,6 +43,17 @@ export function hasQuestions(inquiry: Inquiry, analysis: Analysis): boolean {
     looksDue(survey, analysis).length > 0 ||
     unlabelled(watchedIn(survey, known), messages).length > 0
   );
+}
+
+/** Roughly what a first round sends, for a person who is about to pay for it. */
+export async function expectedTokens(evidence: Evidence): Promise<number> {
+  const analysis = await analyse(evidence);
+  const { parts } = casebookOf(analysis);
+  const harness = estimateTokenCount(harnessAsText(evidence.harness, evidence.sessions));
+  const looks = looksDue(NO_SURVEY, analysis).length + 2;
+  const requests = parts.length + looks + ROUGHEST.sessions;
+  const casebook = estimateTokenCount(parts.map((it) => partAsText(it)).join());
+  return casebook + (parts.length + looks) * harness + requests * TOKENS_PER_REQUEST;
 }
 
 /** Puts to the model whatever is due. A request that fails cancels no other. */
