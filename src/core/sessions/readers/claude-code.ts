@@ -175,9 +175,10 @@ function queueReader(recorder: Recorder): (row: Row, line: number) => void {
   };
 }
 
-/** A slash command is stored as tags; this gives back `/name arguments`. */
+/** A slash command is stored as tags; this gives back `/name arguments`. `/exit` never reaches the agent. */
 function asTyped(text: string): string {
   if (!text.startsWith('<command-')) return text;
+  if (text.startsWith('<command-name>/exit<')) return '';
   const inside = (tag: string): string => text.split(`<${tag}>`)[1]?.split(`</${tag}>`)[0] ?? '';
   return `${inside('command-name')} ${inside('command-args')}`;
 }
