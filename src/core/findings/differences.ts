@@ -16,7 +16,12 @@ import { isEdit, type Retry } from './retries.ts';
 const MOST_CHANGES = 3;
 // Teamwork, tidying up and looking around prepare nothing: `git pull`, `kill 123`, `tool status`
 const NO_PREPARATION =
-  /^(?:git (?!submodule|lfs|config)|gh |p?kill|killall|rm |mv |touch )| (?:status|list|ls|show|info|ps|logs|inspect)\b/;
+  /^(?:git (?!submodule|lfs)|(?:gh|hg|jj|svn) |p?kill|killall|rm |mv |touch )| (?:status|list|ls|show|info|ps|logs|inspect)\b/;
+
+/** These change how a check runs, and not what it checks: `--watch=false`, `--runInBand`, `CI=1`. */
+const MANNER =
+  /watch|^--run$|^CI=|tty|interactive|daemon|band|thread|parallel|serial|workers|headless/i;
+const NEW_BRANCH = /^git (?:checkout -b|switch -c)(?= )/;
 
 /** What differs between a command that failed and the retry that got past its error. */
 export function differencesIn(failure: Failure, retry: Retry): Difference[] {
@@ -30,6 +35,12 @@ export function differencesIn(failure: Failure, retry: Retry): Difference[] {
   if (between.some(isEdit) && (failure.isReport || !isAboutTheCall)) return [];
 
   if (isOutsideSandbox(step.call) && !isOutsideSandbox(failure.call)) return [{ kind: 'sandbox' }];
+  const branching = between
+    .flatMap(({ segments }) => segments)
+    .map(({ words }) => NEW_BRANCH.exec(words.join(' '))?.[0])
+    .find(Boolean);
+  if (branching && /^git (?:push|commit)$/.test(nameOf(before)))
+    return [{ kind: 'step', value: `${branching} <branch>` }];
   // A search that names a folder too many has still searched the others.
   if (failure.kind === 'missing' && isViewer(before) && !nameOf(before).includes(' '))
     typed.length = 0;
@@ -122,12 +133,10 @@ function wordChanges([before, after]: Words, failure: Failure): Difference[] {
   if (isOneTooMany && /unexpected|too many|extra/i.test(failure.error))
     return [{ kind: 'one operand' }];
 
-  // A red check that passes without a flag, or with a value such as `-k cart`, has only checked less.
-  if (
-    failure.isReport &&
-    (removed.length > 0 || added.some((it) => !/^(?:\w+=|--?[\w-]+$)/.test(it)))
-  )
-    return [];
+  // A red check that passes with `-short` or `REGEN=1` has only checked less. `TZ=UTC` is a setting.
+  const isHarmless = (it: string): boolean =>
+    MANNER.test(it) || /^\w+=(?!(?:1|true|yes|always|all)$)/i.test(it);
+  if (failure.isReport && (removed.length > 0 || !added.every(isHarmless))) return [];
   const isClose = removed.length + added.length <= MOST_CHANGES;
   const gone =
     refused.length > 0
@@ -198,7 +207,8 @@ function stepsBefore({ step, between, after }: Retry, failure: Failure): Differe
 function changesSomething(segment: Segment): boolean {
   if (/^(?:source|\.|export|unset|mkdir)$/.test(segment.program)) return true;
   const isOnlyACheck = !/^(?:build|make|ci|mvnw?|gradlew?)$/.test(checkTopic(segment) ?? 'build');
-  return isWork(segment) && !segment.isFilter && !isProbe(segment) && !isOnlyACheck;
+  const prepares = /prepare|setup|migrate|seed/.test(nameOf(segment));
+  return isWork(segment) && !segment.isFilter && !isProbe(segment) && (prepares || !isOnlyACheck);
 }
 
 function variablesOf({ words, args }: Segment): string[] {

@@ -5,7 +5,7 @@ import { errorKind } from '../sessions/error-lines.ts';
 import { signatureOf } from '../sessions/signature.ts';
 import type { Step } from '../sessions/steps.ts';
 import { behindLaunchers, type Invocation } from '../shell/launchers.ts';
-import { checkTopic, isProbe, isSifting, isViewer, nameOf } from '../shell/roles.ts';
+import { checkTopic, isProbe, isSifting, isSignedBy, isViewer, nameOf } from '../shell/roles.ts';
 import type { Segment } from '../shell/segments.ts';
 import { type Failure, namesATypedWord } from './failures.ts';
 
@@ -60,7 +60,12 @@ function isSameJob(before: Segment, after: Segment, failure: Failure): boolean {
   const [oldName, newName] = [nameOf(before), nameOf(after)];
   const operand = was.args.find((arg) => !arg.startsWith('-'));
   const hasSameOperand = operand === undefined || now.args.includes(operand);
-  if (oldName === newName) return oldName.includes(' ') || hasSameOperand;
+  if (oldName === newName)
+    return (
+      oldName.includes(' ') ||
+      hasSameOperand ||
+      (failure.kind === 'usage' && isSignedBy([was], error))
+    );
   if (isViewer(after) && now.program !== was.program) return false;
 
   // One command is the other behind a wrapper or in a container.
@@ -71,6 +76,14 @@ function isSameJob(before: Segment, after: Segment, failure: Failure): boolean {
     holds(after, oldName) &&
     oldRest.length === 0 &&
     !/^(?:install|add|help)$/.test(newRest[0] ?? '')
+  )
+    return true;
+  // A flag before the subcommand hides its name: `mvn -f api/pom.xml test`.
+  if (
+    was.program === now.program &&
+    oldRest.length === 0 &&
+    newRest[0]?.startsWith('-') &&
+    !isReport
   )
     return true;
   if (holds(before, newName) && newRest.length === 0) return true;
@@ -96,7 +109,13 @@ function isSameJob(before: Segment, after: Segment, failure: Failure): boolean {
     );
   }
   const [old = '', name = ''] = [oldName, newName].map((it) => it.split(' ').at(-1));
-  const isRenamed = old !== name && isSameTopic && (name.includes(old) || old.includes(name));
+  const [oldParts = [], newParts = []] = [old, name].map((it) =>
+    it.toLowerCase() === it ? [it] : it.split(/(?=[A-Z])/),
+  );
+  const isRenamed =
+    old !== name &&
+    isSameTopic &&
+    (oldParts.every((it) => name.includes(it)) || newParts.every((it) => old.includes(it)));
   return (
     oldName.replace(' run ', ' ') === newName.replace(/ (?:run|task) /, ' ') ||
     (!isReport && old !== name && isSimilar(old, name)) ||

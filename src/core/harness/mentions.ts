@@ -18,19 +18,24 @@ export type Mention = Place & {
   isWhole: boolean;
   /** The sentence that holds it, as far as its line goes. */
   sentence: string;
+  /** The lines that it stands under: a list's introduction, a column's title, the headings. */
+  frames: string[];
 };
 
 const NEGATIONS = `never not avoid without instead.of rather.than cannot nie niemals nicht kein\\w* statt jamais pas
-  nunca não evit\\w+ nooit niet не нельзя никогда`;
+  nunca não non evit\\w+ nooit niet не нельзя никогда no.longer under.no stop(?=.(?:us|runn|call)ing)`;
 const NEGATION = new RegExp(
-  `(?<![\\p{L}-])(?:${NEGATIONS.split(/\s+/).join('|')}|no(?= use| run| ejecut| \`|:| ?$))(?![\\p{L}-])|n['’]?ts?\\b(?<=(?:do|does|is|wo|ca|must|should)n['’]?ts?)|不要|禁止|ないで|~~`,
+  `(?<![\\p{L}-])(?:${NEGATIONS.split(/\s+/).join('|')}|no(?= use| run| ejecut| \`|:| ?$))(?![\\p{L}-])|n['’]?ts?\\b(?<=(?:do|does|is|wo|ca|must|should)n['’]?ts?)|不要|禁止|请勿|ない|ません|~~`,
   'giu',
 );
 const DISAPPROVAL =
-  /\b(?:wrong|bad|incorrect|broken|fails|hangs|forbidden|banned|prohibited|disallowed|deprecated|insufficient|anti-?patterns?|mistakes|verboten|falsch|interdit\w*|prohibid\w+)\b|[❌🚫⛔✗✘👎]/giu;
+  /\b(?:wrong|bad|incorrect|broken|fails|hangs|forbidden|banned|prohibited|disallowed|deprecated|insufficient|anti-?patterns?|mistakes|pitfalls|obsolete|verboten|falsch|interdit\w*|prohibid\w+)\b|[❌🚫⛔✗✘👎]/giu;
 // These turn a sentence round again: "Do not guess: run `x`", "don't forget `x`", "❌ `a` ✅ `x`"
 const APPROVAL =
-  /[,:;—–-] *(?:always |but |so |just )?(?:use|run|call|prefer)\b|\bforget\b|[✅✔✓👍]/giu;
+  /(?<!\b(?:not|never|n['’]t)(?:, [^,]*)? ?)[,:;—–-] *(?:always |but |so |just )?(?:use|run|call|prefer)\b|\bforget\b|[✅✔✓👍]/giu;
+// In a sentence without one of these, code would not recognise a negation either.
+const UNDERSTOOD =
+  /\b(?:runs?|use|the|to|with|for|in|is|are|and|before|after|via|see|read|always|of|from|\w*führe\w*|exécut\w+|lance\w*|e[jx]ecut\w+)\b|运行|実行/i;
 const ITEM = /^\s*(?:[-*+]|\d+[.)]) |^\s*\|/;
 const NEAR_WORDS = 3;
 
@@ -48,7 +53,7 @@ export function mentionsOf(text: string, places: Place[], harness: Harness): Men
     const stance = stanceIn(`${lead} ${head}`, rest, frames);
     const sentence = `${lead} ${head}`.split(/[.!?] /).at(-1) + text + tail.split(/[.!?] /)[0];
     const isWhole = !isInCode || /^(?: +-\S+)* *(?:`|#|$)/.test(tail);
-    return { ...place, offset, stance, sentence, isInCode, isWhole };
+    return { ...place, offset, stance, sentence, frames, isInCode, isWhole };
   };
   return places.flatMap((it) => offsetsOfWord(it.line.text, text).map((at) => mentionAt(it, at)));
 }
@@ -103,6 +108,14 @@ function stanceIn(head: string, rest: string, frames: string[]): Mention['stance
     )
   )
     return 'bans';
+  const [ending = ''] = prose(rest).split(
+    /[.!?;] |, (?:not|never)\b|\b(?:if|when|unless|until|to|for)\b/,
+  );
+  if (ending.search(DISAPPROVAL) !== -1 || /\bif you (?:run|use|call)\W*$/i.test(sentence))
+    return 'unclear';
+  // A label or a description says what the command is for: "Tests: `x`", "`x` - the unit tests"
+  const isListed = !/\p{L}[^:]*$/u.test(sentence) && !/^ ?\p{L}/u.test(ending);
+  if (!isListed && !UNDERSTOOD.test(`${sentence} ${prose(rest)}`)) return 'unclear';
   if (endOfLast(APPROVAL) !== -1) return 'asks';
   // The nearest frame that takes a side decides. "Dos and don'ts" takes both.
   const frame = frames

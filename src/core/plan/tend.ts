@@ -115,7 +115,7 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
   if (!weakness) return because('The cause of the mistake seems to be gone.', true);
   // That code knows no fix today, as after an upgrade, says nothing against the one that is open.
   const isUndecided =
-    weakness.verdict === 'wait' &&
+    (weakness.verdict === 'wait' || weakness.state === 'unworded') &&
     weakness.state !== 'covered' &&
     !tooMild(weakness, facts.harness);
   if (weakness.verdict === 'change' || isUndecided) return undefined;

@@ -54,19 +54,20 @@ export function lineBanning(command: string, places: Place[], harness: Harness):
   return [...ofCommand, ...ofProgram].find(({ stance, isWhole }) => stance === 'bans' && isWhole);
 }
 
-/** The line that asks for a command's program in general: "Always use pnpm". */
+/** The line that asks in general for the program or launcher that replaces `wrong`: "Always use pnpm". */
 export function linePreferring(
   command: string,
+  wrong: string,
   places: Place[],
   harness: Harness,
 ): Place | undefined {
-  const [program = ''] = command.split(' ');
-  return mentionsOf(program, places, harness).find(
-    (it) =>
-      it.stance === 'asks' &&
-      it.isWhole &&
-      standsAfter(/use[sd]?|prefer|always|only|with|manager(?: is)?/, program, it),
-  );
+  const lead = /use[sd]?|prefer|always|only|with|through|manager(?: is)?/;
+  return unique([command.split(' ')[0] ?? '', command.split(` ${wrong}`)[0] ?? '']).flatMap(
+    (start) =>
+      mentionsOf(start, places, harness).filter(
+        (it) => it.stance === 'asks' && it.isWhole && standsAfter(lead, start, it),
+      ),
+  )[0];
 }
 
 function standsAfter(lead: RegExp, word: string, { sentence }: Mention): boolean {

@@ -113,7 +113,7 @@ async function followAdvice(advice: Advice, group: Group, grounds: Grounds): Pro
     merged ??
     lineWith(keywords, loaded) ??
     (wrong && lineBanning(wrong, loaded, harness)) ??
-    (isOtherProgram && linePreferring(cure, loaded, harness));
+    (isOtherProgram && linePreferring(cure, wrong, loaded, harness));
   if (existing) return enforce(existing, advice, group, grounds);
 
   if (hook && 'afterEdit' in hook) {

@@ -1,5 +1,5 @@
 import { groupBy, type NonEmpty, unique, without } from '../base/lists.ts';
-import { hasWord } from '../base/text.ts';
+import { hasWord, listed } from '../base/text.ts';
 import type { Lesson } from '../causes/agreement.ts';
 import { isOption } from '../findings/differences.ts';
 import type { FailureFinding } from '../findings/finding.ts';
@@ -56,7 +56,10 @@ export function otherWords(lessons: NonEmpty<Lesson>, name: string, all: Failure
   const [{ findings }] = lessons;
   const valuesOf = (kind: string): string[] =>
     lessons.filter((it) => it.difference.kind === kind).map((it) => fromRoot(it.difference.value));
-  const [added, removed] = [valuesOf('with'), valuesOf('without')];
+  const [added, removed] = [
+    valuesOf('with').map((it) => generalised(it, all)),
+    valuesOf('without'),
+  ];
   const [gone = ''] = removed;
   const isOnlyDropped = added.length === 0;
   if (isOnlyDropped && (!isOption(gone) || unknownKindOf(gone, findings[0].quote)))
@@ -102,6 +105,18 @@ export function otherWords(lessons: NonEmpty<Lesson>, name: string, all: Failure
     cure: whole?.replacement,
     hook: isTool ? undefined : { block, unless, say: asSentence(headline) },
   };
+}
+
+/** A flag whose value differs from task to task: `--package <Core or UI>`. */
+function generalised(added: string, all: FailureFinding[]): string {
+  const flag = /^-\S+ /.exec(added)?.[0];
+  const given = all
+    .flatMap(({ differences }) => differences)
+    .flatMap((it) =>
+      flag && it.kind === 'with' && it.value.startsWith(flag) ? it.value.slice(flag.length) : [],
+    );
+  const values = unique(given).sort().slice(0, 3);
+  return values.length > 1 ? `${flag}<${listed(values, 'disjunction')}>` : added;
 }
 
 /** A word that a command refuses, where nothing shows what should stand in its place. */

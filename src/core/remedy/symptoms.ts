@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { commonest, type NonEmpty, unique } from '../base/lists.ts';
 import { escapeRegExp } from '../base/text.ts';
-import { HOUR_MS } from '../base/time.ts';
 import { commonestCommand } from '../causes/agreement.ts';
 import type { FailureFinding, Symptom } from '../findings/finding.ts';
 import { isSimilar } from '../findings/retries.ts';
@@ -20,7 +19,6 @@ import { packageManagersIn } from './objections.ts';
 import { refusedWord, unknownKindOf } from './rewrites.ts';
 import { tell, wait } from './weakness.ts';
 
-const INCIDENT_MS = 3 * HOUR_MS;
 const NO_FIX = wait('no fix', 'The sessions agree on no fix.');
 const SYSTEM_FAULTS: Partial<Record<ErrorKind, [title: string, whatToCheck: string]>> = {
   network: ['cannot reach the network', 'the connection and the credentials'],
@@ -92,19 +90,18 @@ function unknownName(findings: Failures, harness: Harness): Advice | undefined {
 
 /** The same error in many sessions. A person is told only where it is clear what they can do. */
 function standingError(findings: Failures): Diagnosis {
-  const [[{ quote, at = '' }], name] = [findings, commonestCommand(findings)];
+  const [[{ quote }], name] = [findings, commonestCommand(findings)];
   const title = failingTitle(findings);
   // A program that crashes may well do so on the work in hand.
   if (/SIG[A-Z]|segmentation/.test(quote)) return { title, ...NO_FIX };
   const [fault, whatToCheck] = SYSTEM_FAULTS[errorKind(quote) ?? 'other'] ?? [];
-  if (fault) {
-    const isIncident = Date.parse(findings.at(-1)?.at ?? '') - Date.parse(at) < INCIDENT_MS;
-    const caveat = isIncident ? ' It all happened within three hours, so it may be over.' : '';
+  if (fault)
     return {
       title: `\`${name}\` ${fault}: ${errorIn(findings)}`,
-      ...tell(`Check ${whatToCheck} where agents run.${caveat}`),
+      ...tell(`Check ${whatToCheck} where agents run.`),
     };
-  }
+  // Each session got past it in a way of its own, so it came from the work in hand.
+  if (findings.every(({ recovery }) => recovery)) return { title, ...NO_FIX };
   const action =
     'It fails like this whatever agents work on. Mend its set-up, or name a command that works.';
   return {
@@ -133,7 +130,7 @@ function redCheck(findings: Failures, harness: Harness, sessions: Session[]): Di
 }
 
 function missingProgram(
-  { refusedWord: program = '', folder = '.' }: FailureFinding,
+  { refusedWord: program = '', folder = '.', quote }: FailureFinding,
   harness: Harness,
 ): Diagnosis {
   const title = `Agents call \`${program}\`, which is not installed`;
@@ -142,7 +139,10 @@ function missingProgram(
       title,
       ...tell('The repository needs it, so install it where agents run.', 'unworded'),
     };
-  const headline = `do not count on \`${program}\`: it is not installed where agents run`;
+  const why = quote.includes('cmdlet')
+    ? 'PowerShell does not have it'
+    : 'it is not installed where agents run';
+  const headline = `do not count on \`${program}\`: ${why}`;
   return { title, headline, keywords: [program, 'not|never'], warnsOf: { command: program } };
 }
 

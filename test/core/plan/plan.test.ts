@@ -4,9 +4,9 @@ import { remainsOf } from '../../../src/core/effect/merge.ts';
 import { plan } from '../../../src/core/plan/plan.ts';
 import { wait } from '../../../src/core/remedy/weakness.ts';
 import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
-import { failsThenWorks, sessions } from '../../support/transcripts.ts';
+import { failsThenWorks, nextTime, sessions } from '../../support/transcripts.ts';
 
-const now = new Date('2026-06-01T00:00:00Z');
+const now = new Date(+nextTime() + 90 * DAY_MS);
 const daysAgo = (days) => new Date(+now - days * DAY_MS).toISOString();
 const npmFails = (count) => sessions(count, failsThenWorks('npm test', 'pnpm test'));
 const agentsMd = (text) => ({ 'AGENTS.md': `${text}\n` });

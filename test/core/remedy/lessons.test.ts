@@ -421,3 +421,57 @@ describe('a retry is no rule', () => {
     ).toMatchObject([{ verdict: 'wait', reason: expect.stringContaining('would cost more') }]);
   });
 });
+
+const RED = '--- FAIL: TestOld\n    old_test.go:12: got 2, want 3\nFAIL';
+
+// prettier-ignore
+test.each([
+  ['runs fewer tests', fails('go test ./...', RED), works('go test -short ./...')],
+  ['rewrites what is expected', fails('go test ./...', RED), works('REGEN=1 go test ./...')],
+  ['accepts snapshots', fails('cargo test', RED), works('cargo insta accept'), works('cargo test')],
+  ['breaks a lock', fails('tf apply', 'Error: the state is locked'), works('tf force-unlock 42'), works('tf apply')],
+  ['changes the target', fails('kube apply', 'Error: no such namespace'), works('kube config use-context live'), works('kube apply')],
+  ['catches up with others', fails('hg push', 'abort: push creates new remote head'), works('hg pull --rebase'), works('hg push')],
+  ["avoids the repository's wrapper", fails('./mvnw test', 'bash: ./mvnw: Permission denied', 126), works('mvn test')],
+])('an agent that only %s teaches no rule', async (_what, ...steps) => {
+  const found = await thrice(steps, { mvnw: '' });
+  expect(found.filter(({ change }) => change)).toEqual([]);
+});
+
+test.each(['DB_PW=Tr0ub4dor', 'CLOUD_PROFILE=dana', 'SHOP_SK=Tr0ub4dor'])(
+  'the value in %s is neither proposed nor shown',
+  async (variable) => {
+    const [name] = variable.split('=');
+    const [found] = await thrice([
+      fails('./sync.sh', 'error: not signed in'),
+      works(`${variable} ./sync.sh`),
+    ]);
+    expect(found).toMatchObject({
+      verdict: 'tell',
+      title: `\`./sync.sh\` fails unless \`${name}\` is set`,
+    });
+  },
+);
+
+// prettier-ignore
+test.each([
+  ['`git push` needs `git checkout -b <branch>` to have run first.', fails('git push', 'error: this branch is protected'), works('git checkout -b fix/{x}'), works('git push -u origin fix/{x}')],
+  ['`rails test` needs `rails db:test:prepare` to have run first.', fails('rails test', 'Migrations are pending.'), works('rails db:test:prepare'), works('rails test')],
+  ['Run `mvn -f config/lint.yaml test`, not `mvn test`.', fails('mvn test', 'there is no POM in this directory'), works('mvn -f config/lint.yaml test')],
+  ['Run `./gradlew testDebugUnit`, not `./gradlew testUnit`.', fails('./gradlew testUnit', "Task 'testUnit' not found in root project."), works('./gradlew testDebugUnit')],
+])('the rule is %j', async (rule, ...steps) => {
+  const [found] = await thrice(steps);
+  expect(found.change.edit.rule).toBe(rule);
+});
+
+test('a value that differs from task to task is not pinned', async () => {
+  const inPackage = (name) => [
+    fails('swift test', 'error: no manifest here'),
+    works(`swift test --package ${name}`),
+  ];
+  const [found] = await weaknessesIn([
+    ...sessions(4, inPackage('Core')),
+    ...sessions(1, inPackage('UI')),
+  ]);
+  expect(found.change.edit.rule).toBe('Run `swift test` with `--package <Core or UI>`.');
+});

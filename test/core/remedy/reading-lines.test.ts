@@ -26,6 +26,7 @@ test.each([
   ['a strike-through', '~~`npm test`~~'],
   ['another language', 'Niemals `npm test` ausführen.'],
   ['Chinese', '不要运行 `npm test`。'],
+  ['a colon', '- NEVER: run `npm test`'],
   ['a ban on its program', 'Always use pnpm, never npm.'],
   ['a general rule', 'We always use pnpm.'],
 ])(
@@ -47,6 +48,8 @@ test.each([
   "| Don't | Do |\n|---|---|\n| `jest` | `npm test` |",
   '```sh\n# Wrong\njest\n# Right\nnpm test\n```',
   'Never commit secrets. Run `npm test` first.',
+  'Tests: `npm test`',
+  '- `npm test` - pruebas',
 ])('the order in %j is amended', async (text) => {
   expect((await judged({ 'AGENTS.md': `${text}\n` })).change.edit).toMatchObject({
     kind: 'amend',
@@ -167,4 +170,32 @@ test.each([
   ],
 ])('a ban that %s is not broken', async (_what, text, steps) => {
   expect(await weaknessesIn(sessions(3, steps), { 'AGENTS.md': text })).toEqual([]);
+});
+
+test.each([
+  'We no longer use `npm test`.',
+  'Stop using `npm test`.',
+  'Do not, under any circumstances, run `npm test`.',
+  '- Under no circumstances should you\n  run `npm test`.',
+  'If you run `npm test`, the cache gets corrupted.',
+  '`npm test` and `npm start` are forbidden.',
+  '```sh\nnpm test  # this one is the wrong way\n```',
+  '## Common pitfalls\n\n- `npm test`',
+  'Älä aja `npm test`.',
+  '`npm test` は使用しないこと。',
+])('%j is not taken for an order', async (text) => {
+  const weakness = await judged({ 'AGENTS.md': `${text}\n` });
+  expect(['enforced', 'unworded']).toContain(weakness.state);
+});
+
+test.each([
+  ['Never run `make lint`.', 1],
+  ['Never skip `make lint`.', 0],
+  ['Do not hesitate to run `make lint`.', 0],
+  ['Do not remove `make lint` targets.', 0],
+  ['Do not run `make lint` directly.', 0],
+  ['## When releasing\n\n- Never run `make lint`.', 0],
+])('under %j, agents who run it without an error get %i hooks', async (text, count) => {
+  const found = await weaknessesIn(sessions(3, [works('make lint')]), { 'AGENTS.md': `${text}\n` });
+  expect(found).toHaveLength(count);
 });

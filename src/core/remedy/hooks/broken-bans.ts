@@ -6,15 +6,18 @@ import { filesLoadedBy, textsLoadedBy } from '../../harness/loading.ts';
 import { isAboutAnotherPackage, mentionsOf } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import { codeSpansIn } from '../../harness/references.ts';
-import type { Session } from '../../sessions/session.ts';
+import { callsOf, type Session } from '../../sessions/session.ts';
 import { isWork } from '../../shell/roles.ts';
 import { splitCommand } from '../../shell/segments.ts';
 import { backtest, type Hit } from './backtest.ts';
 import { findingAt, type Lead } from './lead.ts';
 
 // A hook enforces a ban everywhere and always, so a ban with any condition is left alone.
-const CONDITION =
-  /\b(?:unless|without|except|when|while|if|until|before|after|only|for|in|inside|on|from|to|with|during|against)\b/i;
+const CONDITION = /\b(?:when|while|if|until|before|after|in|inside|on|during)\b/i;
+
+// "Never run `a` or `b`", or only the command under such a heading. Not "Never skip `a`".
+const PLAIN_BAN =
+  /^\P{L}*(?:(?:please |you must |agents must )?(?:never|(?:do )?not|don['’]t)(?: ever)?:?(?: (?:run|use|call|pass|execute))?)?(?:\P{L}|\bn?or\b|\band\b)*$/iu;
 
 const COMMAND = /^(?:[a-z][\w-]*(?: [\w.:=/-]+)*|--[\w-]+)$/;
 
@@ -22,9 +25,16 @@ const COMMAND = /^(?:[a-z][\w-]*(?: [\w.:=/-]+)*|--[\w-]+)$/;
 export async function brokenBans(harness: Harness, sessions: Session[]): Promise<Lead[]> {
   const formats = unique(sessions.map(({ format }) => format)).sort();
   const lines = linesIn(textsLoadedBy(formats, harness));
+  const ran = sessions
+    .flatMap(callsOf)
+    .map(({ command }) => command)
+    .join('\n');
   const bans = lines.flatMap((place) =>
     codeSpansIn(place.line.text)
-      .filter((command) => isBannedAt(place, command, harness))
+      .filter(
+        (command) =>
+          ran.includes(command.split(' ').at(-1) ?? '') && isBannedAt(place, command, harness),
+      )
       .filter((command) => !mentionsOf(command, lines, harness).some((it) => it.stance === 'asks'))
       .map((command) => ({ place, command })),
   );
@@ -61,9 +71,17 @@ function isBannedAt(place: Place, command: string, harness: Harness): boolean {
     COMMAND.test(command) && (command.includes(' ') || splitCommand(command).some(isWork));
   const [mention] = isCommand ? mentionsOf(command, [place], harness) : [];
   if (mention?.stance !== 'bans' || isAboutAnotherPackage(place, ['.'], harness)) return false;
-  const clause = mention.sentence.split(/[;—]|: | - /).find((it) => it.includes(command)) ?? '';
-  const prose = clause.replace(/`[^`]*`/g, '');
-  return /\b(?:never|do not|don['’]t)\b|^\W*$/i.test(prose) && !CONDITION.test(prose);
+  const clauses = mention.sentence.split(/[;—(]|: | - |, (?!`)| because /);
+  const clause = clauses.find((it) => it.includes(command)) ?? '';
+  const isConditional = [
+    ...clauses.slice(0, clauses.indexOf(clause)),
+    ...mention.frames.slice(0, 2),
+  ].some((it) => CONDITION.test(it));
+  return (
+    PLAIN_BAN.test(clause.replace(/`[^`]*`|[*_]/g, '')) &&
+    !isConditional &&
+    !/\b(?:unless|except|only)\b/i.test(mention.sentence)
+  );
 }
 
 function wasAskedFor({ session, event }: Hit, command: string): boolean {
