@@ -18,8 +18,10 @@ const BY_AGENT =
   /^(?:Implement the following plan:|PLEASE IMPLEMENT THIS PLAN|Tool loaded\.|Continue from where you left off|This session is being continued|Base directory for this skill|\w+ hook feedback|\[Request interrupted|Caveat: The messages below)/;
 /** A block that a wrapper has added: `<system_instruction>…</system_instruction>` */
 const TAGGED_BLOCK = /^\s*<([a-z]+[_-][\w-]+)[^>]*>[^]*?(?:<\/\1>|$(?![^]))/gm;
-/** `/clear`, `/model opus`, `$review`, or one word such as "yes". */
-const NO_REQUEST = /^(?:[/$][\w:-]+(?: \S+)?|[!-~]*)$/;
+/** What Claude Code puts after the reason for a rejection. */
+const AGENTS_NOTE = /Note: The user's next message may contain[^]*/;
+/** `/clear`, `/model opus`, `$review`, `! ls`, or one word such as "yes". */
+const NO_REQUEST = /^(?:[/$][\w:-]+(?: \S+)?|![^]*|[!-~]*)$/;
 // A long text that opens alike in several sessions comes from a template.
 const TEMPLATE = { length: 400, opening: 200, sessions: 3 };
 // Nobody types that fast.
@@ -51,7 +53,7 @@ function typedIn(session: Session): Message[] {
     const typed = personsWordsIn(event);
     if (event.type !== 'prompt') before.push(event);
     if (typed === undefined) continue;
-    const text = oneLine(typed.replace(TAGGED_BLOCK, ''));
+    const text = oneLine(typed.replace(TAGGED_BLOCK, '').replace(AGENTS_NOTE, ''));
     if (NO_REQUEST.test(text) || BY_AGENT.test(text)) continue;
     const last = messages.at(-1);
     const isResent = last && text.startsWith(last.text) && !before.some(hasWorked);

@@ -79,7 +79,13 @@ export function messageAsText({ before, event, text }: Message, room: number): s
       ? [`rejecting ${event.tool} ${short(argumentsOf(event), room / 4)}`]
       : [
           ...deedsIn(calls),
-          ...(reply && before.at(-1) === reply ? [`said "${short(reply.text, room / 4)}"`] : []),
+          ...(reply && before.at(-1) === reply
+            ? [
+                `said "…${oneLine(reply.text)
+                  .slice(-room / 4)
+                  .toWellFormed()}"`,
+              ]
+            : []),
         ];
   return `${context.length > 0 ? `(agent ${context.join('; ')}) ` : ''}» ${short(text, room)}`;
 }

@@ -162,7 +162,7 @@ function evidenceOf(draft: Weakness, shown: Finding[], { grounds, messages }: Co
   const merged = decisionOn(draft, decisions)?.line;
   return [
     `The weakness: ${draft.title}`,
-    `It was seen in ${draft.sources} of ${plural(grounds.sessionCount, 'session')}. ${later.length} started after it was last seen.`,
+    `It was seen in ${draft.sources} of ${plural(grounds.sessionCount, 'session')}. ${later.length} of them started after it was last seen.`,
     numbered(entries),
     ...(merged ? [`${placeOf(merged)} was written against this, and agents ignore it.`] : []),
     draft.change
