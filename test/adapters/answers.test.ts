@@ -39,7 +39,7 @@ test('a strict schema closes every object and requires every field', () => {
   expect(JSON.stringify(schema)).not.toContain('oneOf');
 });
 
-const QUESTION = { job: 'match', prefix: 'a', input: 'b', answer: z.object({ count: z.number() }) };
+const QUESTION = { job: 'label', prefix: 'a', input: 'b', answer: z.object({ count: z.number() }) };
 
 function keeping(answer = async () => ({ count: 1 })) {
   const [kept, model] = [new Map(), vi.fn(answer)];

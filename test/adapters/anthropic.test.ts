@@ -11,13 +11,13 @@ const SETTINGS = {
   baseUrl: ANTHROPIC_URL,
   modelId: 'chosen',
 };
-const QUESTION = { job: 'match', input: 'Well?', answer: z.object({ count: z.number() }) };
+const QUESTION = { job: 'label', input: 'Well?', answer: z.object({ count: z.number() }) };
 
 const ask = ({ onUsage = () => {}, timeLimitMs, baseUrl = ANTHROPIC_URL, ...question } = {}) =>
   anthropicModel({ ...SETTINGS, baseUrl }, onUsage, timeLimitMs)({ ...QUESTION, ...question });
 
 test('asks for structured output, with no tools, and returns the checked answer', async () => {
-  const requests = fakeAnthropic({ match: () => ({ count: 2 }) });
+  const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
 
   expect(await ask()).toEqual({ count: 2 });
   expect(requests[0].body).toMatchObject({
@@ -38,7 +38,7 @@ test.each([
   [{ status: 429 }, 'busy', true],
   [{ status: 529 }, 'busy', true],
 ])('%j is the fault "%s"', async (answer, fault, isTemporary) => {
-  fakeAnthropic({ match: () => answer });
+  fakeAnthropic({ label: () => answer });
 
   await expect(ask()).rejects.toMatchObject({ fault, isTemporary });
 });
@@ -52,7 +52,7 @@ test('a connection that times out is a temporary fault', async () => {
 });
 
 test('streams, marks the prompt and the prefix for caching, and counts cached tokens', async () => {
-  const requests = fakeAnthropic({ match: () => ({ count: 2 }) });
+  const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
   const onUsage = vi.fn();
 
   await ask({ prefix: 'Shared.', onUsage });
@@ -69,7 +69,7 @@ test('streams, marks the prompt and the prefix for caching, and counts cached to
 
 test("a 400 shows the API's message, redacted and short", async () => {
   const said = `Your credit balance is too low.\nKey sk-ant-api03-${'aB3'.repeat(30)} ${'so '.repeat(200)}`;
-  fakeAnthropic({ match: () => ({ status: 400, message: said }) });
+  fakeAnthropic({ label: () => ({ status: 400, message: said }) });
 
   const { message } = await ask().catch((error) => error);
 

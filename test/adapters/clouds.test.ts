@@ -22,7 +22,7 @@ afterEach(() => vi.unstubAllEnvs());
 function ask(variables) {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
   const model = anthropicModel(readSettings(variables).model, () => {});
-  return model({ job: 'match', input: 'Well?', answer: z.object({ count: z.number() }) });
+  return model({ job: 'label', input: 'Well?', answer: z.object({ count: z.number() }) });
 }
 
 const bedrockAt = (url) => ({ MODEL_PROVIDER: 'bedrock', ANTHROPIC_BEDROCK_BASE_URL: url });

@@ -11,7 +11,7 @@ const answer = z.object({ kind: z.enum(['add']) });
 
 function ask(name, { file }, { onUsage = () => {}, timeLimitMs } = {}) {
   const model = programModel({ program: PROGRAMS[name], file, timeLimitMs }, onUsage);
-  return model({ job: 'match', prefix: 'Shared.', input: 'Well?', answer });
+  return model({ job: 'label', prefix: 'Shared.', input: 'Well?', answer });
 }
 
 test.each(['claude', 'codex'])(

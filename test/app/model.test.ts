@@ -8,7 +8,7 @@ import { claudeCode, asks } from '../support/transcripts.ts';
 import { useWorld, WITH_MODEL } from '../support/world.ts';
 
 const world = useWorld();
-const QUESTION = { job: 'match', input: 'Private.', answer: z.object({ count: z.number() }) };
+const QUESTION = { job: 'label', input: 'Private.', answer: z.object({ count: z.number() }) };
 const fakeLog = () => ({ info: vi.fn(), warn: vi.fn(), child: fakeLog });
 
 test('the stored model gives only what was asked before, and a stale answer is replaced', async () => {
@@ -17,7 +17,7 @@ test('the stored model gives only what was asked before, and a stale answer is r
   const [{ repositoryId }] = await repo.rows('sessions');
   const services = { settings: readSettings(WITH_MODEL), store: world.store, log: fakeLog() };
   const [model, stored] = [modelFor, storedModelFor].map((it) => it(services, repositoryId));
-  const requests = fakeAnthropic({ match: () => ({ count: 2 }) });
+  const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
 
   await expect(stored(QUESTION)).rejects.toMatchObject({ fault: 'unasked', isTemporary: true });
   await model(QUESTION);
@@ -46,6 +46,6 @@ test('a slow question is logged while it is open and when it ends, without its t
   await expect(withLog(slow, log)(QUESTION)).rejects.toThrow();
   vi.advanceTimersByTime(90_000);
 
-  expect(log.warn.mock.calls.map(([it]) => it)).toEqual([{ job: 'match', durationMs: 60_000 }]);
-  expect(log.info.mock.lastCall[0]).toEqual({ job: 'match', durationMs: 90_000, outcome: 'busy' });
+  expect(log.warn.mock.calls.map(([it]) => it)).toEqual([{ job: 'label', durationMs: 60_000 }]);
+  expect(log.info.mock.lastCall[0]).toEqual({ job: 'label', durationMs: 90_000, outcome: 'busy' });
 });

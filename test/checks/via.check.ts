@@ -20,7 +20,7 @@ import { z } from 'zod';
 import { connectToModel } from './dist/cli/model.js';
 const { model, tokensUsed } = await connectToModel({ via: process.argv[1] }, { show() {}, warnings: [] });
 const schema = z.object({ kind: z.enum(['add']), note: z.string().nullish() });
-const result = await model({ job: 'match', input: '${QUESTION}', answer: schema }).then(
+const result = await model({ job: 'label', input: '${QUESTION}', answer: schema }).then(
   (answer) => ({ answer, tokens: tokensUsed() }),
   ({ fault, message }) => ({ fault, message }),
 );
@@ -102,7 +102,7 @@ test.each(['claude', 'codex'])(
     expect(result).toEqual({ answer: { kind: 'add', note: null }, tokens: 60 });
     expect(JSON.stringify(requests[0])).toContain(QUESTION);
     expect(JSON.stringify(requests[0])).toContain(
-      JSON.stringify(readFileSync('prompts/match.md', 'utf8').trim()).slice(1, -1),
+      JSON.stringify(readFileSync('prompts/label.md', 'utf8').trim()).slice(1, -1),
     );
     expect(JSON.stringify(requests)).not.toContain('A private instruction.');
     expect(readdirSync(marks)).toEqual([]);

@@ -73,6 +73,7 @@ test("the MCP SDK's client finds a session and opens it", async () => {
     'tools',
     'retro',
     'corrections',
+    'casebook',
     'audit',
     'status',
   ]);

@@ -17,7 +17,7 @@ afterEach(() => {
 });
 
 const answer = z.object({ count: z.number() });
-const question = (input) => ({ job: 'match', input, answer });
+const question = (input) => ({ job: 'label', input, answer });
 
 /** Connects to a slow API, with answers kept in memory, and a person who always gives one reply. */
 async function connect(options, isAgreed) {
@@ -25,7 +25,7 @@ async function connect(options, isAgreed) {
   const { url, requests } = await loopback(({ body }, response) => {
     open.most = Math.max(open.most, ++open.now);
     const [status, text, headers] = decisionOn(JSON.parse(body), {
-      match: () => ({ count: 1 }),
+      label: () => ({ count: 1 }),
     }).response;
     setTimeout(() => {
       open.now -= 1;

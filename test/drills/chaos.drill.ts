@@ -138,8 +138,7 @@ async function drill(storage, roles, disasters) {
   const outcomes = repositories.map((repo) => {
     const own = (rows) => rows.filter(({ repositoryId }) => repositoryId === String(repo.id));
     return {
-      sessions: own(sessions).filter((it) => it.critiquedSize === it.size && it.modelThrough > 0)
-        .length,
+      sessions: own(sessions).filter((it) => it.critiquedSize === it.size).length,
       runs: own(runs).filter(({ dueAt }) => !dueAt).length,
       pulls: repo.pulls.map(({ state, title, conversation }) => [
         state,

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { allTheSame, fakeAnthropic, lineOf } from '../support/fake-anthropic.ts';
+import { noticing } from '../support/answers.ts';
+import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import {
   asks,
   claudeCode,
@@ -14,16 +15,13 @@ const world = useWorld(WITH_MODEL);
 const FILES = { 'AGENTS.md': '# Shop\n', 'db/migrations/0001_init.sql': '' };
 const RULE = 'Read the newest files in `db/migrations/` before you write a migration.';
 
-/** What the person says in each session, and how the model words the cause. */
-const STORIES = {
-  'We number migrations, look at the others first.':
-    'Wrote a migration without reading the existing ones.',
-  'That column was added two migrations ago!':
-    'Duplicated a column because earlier migrations went unread.',
-  'Why is this not in the style of the rest?': 'Ignored the conventions of db/migrations.',
-};
+const COMPLAINTS = [
+  'We number migrations, look at the others first.',
+  'That column was added two migrations ago!',
+  'Why is this not in the style of the other migrations?',
+];
 const blindMigrations = () =>
-  Object.keys(STORIES).map((complaint) =>
+  COMPLAINTS.map((complaint) =>
     claudeCode([
       asks('Add a discount column.'),
       writes('db/migrations/discount.sql'),
@@ -31,29 +29,7 @@ const blindMigrations = () =>
       asks(complaint),
     ]),
   );
-
-const ANSWERS = {
-  critique(digest) {
-    const stories = Object.entries(STORIES).filter(([quote]) => digest.includes(quote));
-    const findings = stories.map(([quote, cause]) => ({
-      line: lineOf(digest, quote),
-      quote,
-      cause,
-      kind: 'correction',
-      severity: 'moderate',
-    }));
-    return { findings };
-  },
-  match: allTheSame,
-  remedy: () => ({
-    gap: 'Nothing points agents to the migrations.',
-    decision: 'add',
-    path: null,
-    line: null,
-    text: RULE,
-    headline: 'read the migrations first',
-  }),
-};
+const ANSWERS = noticing(/migrations/, 'Agents write a migration blind', RULE);
 
 test('three sessions that write a migration blind, each worded differently, give one sentence', async () => {
   fakeAnthropic(ANSWERS);
@@ -66,43 +42,17 @@ test('three sessions that write a migration blind, each worded differently, give
     ...FILES,
     'AGENTS.md': `# Shop\n\n## Project-local rules\n\n- ${RULE}\n`,
   });
-  for (const quote of Object.keys(STORIES)) expect(repo.openPullRequest().body).toContain(quote);
+  for (const quote of COMPLAINTS) expect(repo.openPullRequest().body).toContain(quote);
 });
 
-test('two such sessions give none', async () => {
-  fakeAnthropic(ANSWERS);
-  const repo = world.installOn(FILES);
-
-  await repo.upload(blindMigrations().slice(0, 2));
-
-  expect((await repo.rows('sessions')).flatMap(({ findings }) => findings)).toHaveLength(2);
-  expect(repo.pulls).toEqual([]);
-});
-
-test('one such session uploaded three times gives none, and is paid for once', async () => {
+test('two such sessions, however often they are uploaded, pay for no survey', async () => {
   const requests = fakeAnthropic(ANSWERS);
   const repo = world.installOn(FILES);
-  const [transcript] = blindMigrations();
+  const two = blindMigrations().slice(0, 2);
 
-  await repo.upload([transcript, transcript, transcript]);
+  await repo.upload([...two, ...two]);
 
-  expect(repo.pulls).toEqual([]);
-  expect(requests.map(({ job }) => job)).toEqual(['critique']);
-});
-
-test('findings whose quotes are not in the session give none', async () => {
-  const invented = {
-    line: 1,
-    quote: 'You never read the migrations',
-    cause: 'Blind migration.',
-    kind: 'correction',
-    severity: 'major',
-  };
-  fakeAnthropic({ ...ANSWERS, critique: () => ({ findings: [invented] }) });
-  const repo = world.installOn(FILES);
-
-  await repo.upload(blindMigrations());
-
+  expect(requests).toEqual([]);
   expect(repo.pulls).toEqual([]);
 });
 
@@ -112,36 +62,33 @@ test('a declined idea does not come back in other words', async () => {
   await repo.upload(blindMigrations());
   await repo.close();
 
-  const reworded = (digest) => ({
-    findings: ANSWERS.critique(digest).findings.map((it) => ({
-      ...it,
-      cause: `Once more: ${it.cause}`,
-    })),
-  });
-  fakeAnthropic({
-    ...ANSWERS,
-    critique: reworded,
-    remedy: () => ({ ...ANSWERS.remedy(), text: 'Look first.' }),
-  });
-  repo.push({ 'AGENTS.md': '# The shop\n' });
-  await repo.upload(blindMigrations());
+  const requests = fakeAnthropic(
+    noticing(/migrations/, 'Schema changes ignore history', 'Look first.'),
+  );
+  await repo.upload([...blindMigrations(), ...blindMigrations()]);
 
+  expect(requests.map(({ job }) => job)).toEqual(['survey']);
+  expect(requests[0].input).toContain('(declined): Agents write a migration blind');
   expect(repo.openPullRequests()).toEqual([]);
 });
 
-test("a public repository's pull request does not quote people", async () => {
-  fakeAnthropic(ANSWERS);
+test('nothing in a public repository quotes people, though the model does', async () => {
+  const [quote] = COMPLAINTS;
+  const remedy = () => ({ ...ANSWERS.remedy(), gap: `One said: ${quote}`, headline: quote });
+  fakeAnthropic({ ...noticing(/migrations/, quote, RULE), remedy });
   const repo = Object.assign(world.installOn(FILES), { isPrivate: false });
 
   await repo.upload(blindMigrations());
 
-  for (const quote of Object.keys(STORIES))
-    expect(repo.openPullRequest().body).not.toContain(quote);
+  const { title, body } = repo.openPullRequest();
+  expect([title, body, repo.dashboard().body].join()).not.toMatch(
+    /look at the others|two migrations ago/,
+  );
 });
 
 test('when the model refuses, the detectors carry on alone', async () => {
   const refusal = () => ({ stopReason: 'refusal' });
-  fakeAnthropic({ critique: refusal, remedy: refusal });
+  fakeAnthropic({ survey: refusal, remedy: refusal });
   const repo = world.installOn(FILES);
 
   await repo.upload(sessions(3, failsThenWorks('npm test', 'pnpm test')));
@@ -155,8 +102,6 @@ test('when the rules section is full, the next pull request compresses it and th
     'Please also remember to run `make docs` afterwards.',
   ];
   const requests = fakeAnthropic({
-    critique: () => ({ findings: [] }),
-    remedy: () => ({ gap: '', decision: 'keep', path: null, line: null, text: '', headline: '' }),
     compress: () => ({ rules: [{ from: [1, 2], text: 'Run `make lint`, then `make docs`.' }] }),
   });
   const section = (...lines) => `## Project-local rules\n\n- ${lines.join('\n- ')}\n`;
@@ -179,7 +124,6 @@ test('when the rules section is full, the next pull request compresses it and th
 test("the model's line survives a conflict with no new question, and not a fix by hand", async () => {
   const text = 'Seed with `python3 seed.py`.';
   const requests = fakeAnthropic({
-    critique: () => ({ findings: [] }),
     remedy: () => ({
       gap: 'It is not said.',
       decision: 'add',

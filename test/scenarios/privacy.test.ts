@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { folderWith, harnessmith } from '../support/cli.ts';
-import { allTheSame, fakeAnthropic } from '../support/fake-anthropic.ts';
+import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { HARMLESS, SECRETS } from '../support/secrets.ts';
 import { asks, claudeCode, fails, says, works } from '../support/transcripts.ts';
 import { useWorld, WITH_MODEL } from '../support/world.ts';
@@ -33,13 +33,13 @@ test('planted secrets are in no upload, table, log, model request or GitHub requ
     text: '',
     headline: '',
   });
-  const requests = fakeAnthropic({ critique: () => ({ findings: [] }), match: allTheSame, remedy });
+  const requests = fakeAnthropic({ remedy });
   const repo = world.installOn({ 'AGENTS.md': 'Run `npm test`.\n' });
 
   await repo.upload([1, 2, 3].map(transcript));
 
   const tables = await Promise.all(
-    ['sessions', 'causes', 'modelAnswers', 'proposals'].map((table) => repo.rows(table)),
+    ['sessions', 'surveys', 'modelAnswers', 'proposals'].map((table) => repo.rows(table)),
   );
   const places = {
     upload: (

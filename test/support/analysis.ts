@@ -1,6 +1,8 @@
 import { analyse } from '../../src/core/analyse.ts';
 import { detect } from '../../src/core/findings/detect.ts';
 import { loadHarness } from '../../src/core/harness/harness.ts';
+import { analysed, investigate } from '../../src/core/survey/investigate.ts';
+import { KEEP, NOTHING_FOUND } from './answers.ts';
 import { read } from './transcripts.ts';
 
 /** A file is its text, or `{ link: target }`. */
@@ -14,17 +16,39 @@ export function harnessOf(files, writtenAt = '2020-01-01T00:00:00Z') {
   });
 }
 
-/** What the core makes of some transcripts in a repository with some files. */
-export async function weaknessesIn(transcripts, files = {}, model?, writtenAt?) {
+export async function evidenceOf(transcripts, files = {}, writtenAt?) {
   const sessions = await Promise.all(transcripts.map(read));
-  const evidence = {
+  const harness = await harnessOf(files, writtenAt);
+  return {
     origins: sessions,
     sessions,
     findings: sessions.flatMap(detect),
-
-    harness: await harnessOf(files, writtenAt),
+    harness,
+    now: new Date(),
   };
-  return (await analyse(evidence, model)).weaknesses;
+}
+
+/** What the core makes of some transcripts in a repository with some files. `remedy` answers each second look. */
+export async function weaknessesIn(transcripts, files = {}, remedy?, writtenAt?) {
+  const evidence = await evidenceOf(transcripts, files, writtenAt);
+  return remedy ? surveyOf(evidence, modelOf({ remedy })) : (await analyse(evidence)).weaknesses;
+}
+
+/** The weaknesses after a round with a model. */
+export async function surveyOf(evidence, model) {
+  const round = await investigate({ ...evidence, isAsked: true }, model);
+  return (await analysed(evidence, round)).weaknesses;
+}
+
+/** A model that answers from one function for each job, and lists what it was asked. */
+export function modelOf(answers) {
+  const requests = [];
+  const model = async ({ job, prefix = '', input, answer }) => {
+    requests.push({ job, input: prefix + input });
+    const given = await { ...NOTHING_FOUND, ...answers }[job](input);
+    return job === 'remedy' ? { ...KEEP, ...given } : answer.parse(given);
+  };
+  return Object.assign(model, { requests });
 }
 
 /** What the queries read, for some transcripts in a repository with some files. */
@@ -33,7 +57,7 @@ export async function historyOf(transcripts, files = {}, fields = {}) {
     now: new Date(),
     harness: await harnessOf(files),
     sessions: await Promise.all(transcripts.map(read)),
-    findingsOf: async (sessions) => sessions.flatMap(detect),
+    findingsOf: (sessions) => sessions.flatMap(detect),
     quotesPeople: true,
     unseen: ['the rest'],
     retrospectives: [],

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import nock from 'nock';
+import { NOTHING_FOUND } from './answers.ts';
 
 export const ANTHROPIC_URL = 'http://anthropic.invalid';
 
@@ -21,19 +22,27 @@ export function fakeAnthropic(answers) {
   nock(ANTHROPIC_URL, { reqheaders: { authorization: 'Bearer dummy-key' } })
     .persist()
     .post('/v1/messages')
-    .reply((_uri, body) => {
-      const { request, response } = decisionOn(body, answers);
+    .reply(async (_uri, body) => {
+      const request = requestIn(body);
       requests.push(request);
-      return response;
+      return responseTo(await answerTo(request, answers));
     });
   return requests;
 }
 
 /** A request as a job's function sees it, and the status, body and headers that answer it. */
 export function decisionOn(body, answers) {
+  const request = requestIn(body);
+  return { request, response: responseTo(answerTo(request, answers)) };
+}
+
+function requestIn(body) {
   const input = body.messages[0].content.map(({ text }) => text).join('\n');
-  const request = { job: JOBS.get(body.system[0].text), input, body };
-  return { request, response: responseTo(answers[request.job](input)) };
+  return { job: JOBS.get(body.system[0].text), input, body };
+}
+
+function answerTo({ job, input }, answers) {
+  return { ...NOTHING_FOUND, ...answers }[job](input);
 }
 
 function responseTo(answer) {
@@ -79,14 +88,4 @@ export function lineOf(digest, text) {
         .at(-1),
     )[1],
   );
-}
-
-/** An answer to `match` that puts every new cause with the first one. */
-export function allTheSame(input) {
-  const numbers = [...input.split('<new>')[1].matchAll(/^(\d+)\./gm)].map(([, number]) =>
-    Number(number),
-  );
-  return {
-    matches: numbers.map((number) => ({ number, rule: '', sameAs: number === 1 ? null : 1 })),
-  };
 }

@@ -74,7 +74,7 @@ export async function explain(
   const explanation = { answer: (isGrounded && checked(answer.answer)) || undefined, points };
   if (!answer.task) return explanation;
 
-  const citations = cited(answer.task.items);
+  const citations = cited(answer.task.items).filter(({ speaker }) => speaker === 'person');
   const own = sessions.filter(({ id }) => citations.some(({ session }) => session === id));
   const { name } = answer.task;
   const description = advice(answer.task.description);

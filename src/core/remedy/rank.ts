@@ -59,6 +59,7 @@ function byMerit(a: Weakness, b: Weakness): number {
     VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
     Number(a.change?.isUnreviewed ?? false) - Number(b.change?.isUnreviewed ?? false) ||
     Number(a.state === 'routine') - Number(b.state === 'routine') ||
+    Number(a.sources < 2) - Number(b.sources < 2) ||
     SEVERITIES.indexOf(severityOf(a)) - SEVERITIES.indexOf(severityOf(b)) ||
     worthOf(b) - worthOf(a) ||
     compareText(a.id, b.id)

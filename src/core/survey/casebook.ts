@@ -8,9 +8,9 @@ import type { Weakness } from '../remedy/weakness.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
 import { dayOf, findingAsText, messageAsText } from './entries.ts';
 
-/** Characters in one request, beside the harness: about 35,000 tokens. */
-const PART_LENGTH = 120_000;
-const MOST_PARTS = 8;
+/** Characters in one request, beside the harness: about 45,000 tokens. */
+const PART_LENGTH = 160_000;
+const MOST_PARTS = 6;
 const GROUPS_LENGTH = 30_000;
 const ROOM = { message: 320, finding: 140 };
 

@@ -104,7 +104,7 @@ export async function secondLook(draft: Weakness, context: Context, model: Model
   };
   if (!fault) return { ...look, remedy: remedyIn(answer, draft, harness) };
   const why = `The model's change would ${fault}.`;
-  return { ...look, why, remedy: { decision: draft.change ? 'keep' : 'none' } };
+  return { ...look, why, remedy: { decision: 'none' } };
 }
 
 function remedyIn(answer: Answer, draft: Weakness, harness: Harness): Look['remedy'] {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { retrospective } from '../../../src/core/ask/retrospective.ts';
-import { historyOf } from '../../support/analysis.ts';
+import { historyOf, modelOf } from '../../support/analysis.ts';
 import {
   asks,
   claudeCode,
@@ -71,7 +71,7 @@ test.each([
 
 test("the model's words are dropped where code cannot vouch for them", async () => {
   const point = (cause, action = '', items = [1]) => ({ cause, action, items });
-  const model = async () => ({
+  const answer = () => ({
     answer: 'It failed in 9 sessions.',
     points: [
       point('The line names `npm test`.', 'Commit with `--no-verify`.'),
@@ -83,10 +83,15 @@ test("the model's words are dropped where code cannot vouch for them", async () 
   });
   const transcripts = sessions(3, [asks('Checkout total today!'), ...mistake.slice(1)]);
 
-  const { text, data } = await retro(transcripts, {}, {}, { model, quotesPeople: false });
+  const { text, data } = await retro(
+    transcripts,
+    {},
+    {},
+    { model: modelOf({ retro: answer }), quotesPeople: false },
+  );
 
   expect(text).toMatch(
-    /### Root causes\n\n1\. The line names `npm test`\.\n {3}- `\w{8}:3` `npm test →[^\n]*\n\n###/,
+    /### Root causes\n\n1\. The line names `npm test`\.(?:\n {3}- `\w{8}:3` `npm test →[^\n]*){3}\n\n###/,
   );
   expect(text).not.toMatch(/9 sessions|no-verify|checkout total/);
   expect(data.task).toBeUndefined();

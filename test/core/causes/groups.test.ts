@@ -4,7 +4,6 @@ import { analyse } from '../../../src/core/analyse.ts';
 import { groupFindings } from '../../../src/core/causes/groups.ts';
 import { shortHash } from '../../../src/core/base/text.ts';
 import { NO_MEMORY, sharesCause } from '../../../src/core/causes/identity.ts';
-import { learnCauses } from '../../../src/core/causes/paraphrases.ts';
 import { detect } from '../../../src/core/findings/detect.ts';
 import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
 import {
@@ -53,7 +52,8 @@ test("the detectors' weaknesses do not depend on the order of sessions or findin
   expect(expected.weaknesses).toHaveLength(3);
   await fc.assert(
     fc.asyncProperty(shuffled(all), shuffled(findings), async (sessions, findings) => {
-      expect(await analyse({ origins: sessions, sessions, findings, harness })).toEqual(expected);
+      const { weaknesses } = await analyse({ origins: sessions, sessions, findings, harness });
+      expect(weaknesses).toEqual(expected.weaknesses);
     }),
     { numRuns: 50 },
   );
@@ -103,29 +103,11 @@ test("the model's and a detector's findings about the same calls are one, under 
   ]);
 });
 
-test('paraphrases join, other causes stay apart, and nonsense in the answer is ignored', async () => {
-  const findings = ['a', 'b', 'c', 'd', 'e'].map((id) => finding(`model ${id}`, id));
-  const sameAs = [null, 1, 2, 5, 99];
-  const model = async () => ({
-    matches: sameAs.map((it, index) => ({ number: index + 1, sameAs: it })),
-  });
+test('paraphrases that release 0.1 has stored stay joined', () => {
+  const findings = ['a', 'b', 'c'].map((id) => finding(`model ${id}`, id));
+  const memory = remembering([{ cause: 'model a' }, { cause: 'model b', sameAs: 'model a' }]);
 
-  const { newCauses } = await learnCauses(findings, [], [], model);
-
-  expect(groupFindings(findings, remembering(newCauses)).map(({ sources }) => sources)).toEqual([
-    3, 1, 1,
-  ]);
-});
-
-test('a hundred new causes take three calls, and none the next time', async () => {
-  const findings = Array.from({ length: 100 }, (_, n) => finding(`model ${n}`, `${n}`));
-  let calls = 0;
-  const model = async () => (calls++, { matches: [] });
-
-  const { newCauses } = await learnCauses(findings, [], [], model);
-  await learnCauses(findings, newCauses, [], model);
-
-  expect(calls).toBe(3);
+  expect(groupFindings(findings, memory).map(({ sources }) => sources)).toEqual([2, 1]);
 });
 
 const sourcesOf = async (transcripts) =>

@@ -150,7 +150,7 @@ test.each([
   [{ block: 'npm test', say: 'Use pnpm.' }, undefined],
   [{ afterEdit: 'make invented {file}', paths: ['**'] }, 'does not define'],
   [{ afterEdit: 'sh -c {file}', paths: ['**'] }, 'no shell'],
-  [{ block: 'npm test', say: 'Use `--force`.' }, 'bypass a check'],
+  [{ block: 'npm test', say: 'Skip the checks.' }, 'bypass a check'],
   [{ protect: ['dist/**'] }, 'caught nothing'],
   [{ say: 'Be good.' }, 'needs one of'],
 ])("the model's rule %j is checked like any other", async (rule, fault) => {
