@@ -111,8 +111,9 @@ function stanceIn(head: string, rest: string, frames: string[]): Mention['stance
   const [ending = ''] = prose(rest).split(
     /[.!?;] |, (?:not|never)\b|\b(?:if|when|unless|until|to|for)\b/,
   );
-  if (ending.search(DISAPPROVAL) !== -1 || /\bif you (?:run|use|call)\W*$/i.test(sentence))
-    return 'unclear';
+  // "`x` and `y` are forbidden", but not "Run `x` and fix what fails"
+  const isCondemned = ending.search(DISAPPROVAL) !== -1 && !/\b(?:run|use)\b/i.test(sentence);
+  if (isCondemned || /\bif you (?:run|use|call)\W*$/i.test(sentence)) return 'unclear';
   // A label or a description says what the command is for: "Tests: `x`", "`x` - the unit tests"
   const isListed = !/\p{L}[^:]*$/u.test(sentence) && !/^ ?\p{L}/u.test(ending);
   if (!isListed && !UNDERSTOOD.test(`${sentence} ${prose(rest)}`)) return 'unclear';

@@ -49,6 +49,12 @@ test.each([
   '```sh\n# Wrong\njest\n# Right\nnpm test\n```',
   'Never commit secrets. Run `npm test` first.',
   'Tests: `npm test`',
+  'Run `npm test` and fix what fails.',
+  '`npm test` must pass before you push.',
+  '| Test | `npm test` |',
+  'Check your work with `npm test`.',
+  '1. `npm test`',
+  'Führe `npm test` aus.',
   '- `npm test` - pruebas',
 ])('the order in %j is amended', async (text) => {
   expect((await judged({ 'AGENTS.md': `${text}\n` })).change.edit).toMatchObject({
