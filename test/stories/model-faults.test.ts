@@ -10,7 +10,7 @@ import {
   sessions,
   writes,
 } from '../support/transcripts.ts';
-import { useWorld, WITH_MODEL } from '../support/world.ts';
+import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
 // Each of the fake's answers costs 1,100 tokens.
 const world = useWorld({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '5000' });
@@ -91,7 +91,11 @@ test("while one repository's questions hang, another gets its pull request", asy
   await slow.upload(npmTest());
   await other.upload([claudeCode([writes('a.js')])]);
 
-  const asked = [1, 2, 3, 4, 5].map((n) => slow.ask(`/harnessmith is slowpoke ${n} to blame?`));
+  const asked = [1, 2, 3, 4, 5].map((n) =>
+    slow.ask(`/harnessmith is slowpoke ${n} to blame?`, {
+      on: slow.addIssue({ user: MAINTAINER }),
+    }),
+  );
   await vi.waitUntil(() => requests.some(({ job }) => job === 'retro'), 10_000);
   const uploaded = other.upload(npmTest());
   await vi.waitUntil(() => other.openPullRequests().length === 1, 15_000);

@@ -29,7 +29,7 @@ export function messagesLike(pattern, input) {
 export function noticing(pattern, title, text) {
   return {
     survey(input) {
-      const existing = /<known>\n(\w+) \(/.exec(input)?.[1] ?? null;
+      const existing = /^(\w+) \([\w ]+\): Agents/m.exec(input)?.[1] ?? null;
       return { weaknesses: [{ title, existing, items: messagesLike(pattern, input) }] };
     },
     label: (input) => ({ labels: [{ weakness: 1, messages: messagesLike(pattern, input) }] }),

@@ -15,7 +15,9 @@ const GROUPS_LENGTH = 30_000;
 const ROOM = { message: 320, finding: 140 };
 
 /** What the model cites by number: a group of failures, or messages that all say the same. */
-export type Item = { text: string } & ({ group: Group } | { messages: NonEmpty<Message> });
+export type Item = { text: string } & (
+  { group: Group; hasFix: boolean } | { messages: NonEmpty<Message> }
+);
 
 /** A repository's evidence in as few requests as it fits in. */
 export type Casebook = { parts: Item[][]; leftOut?: string };
@@ -92,6 +94,7 @@ function groupItem(group: Group, draft?: Weakness): (Item & { group: Group }) | 
   const lines = examples.map((it) => findingAsText(it, ROOM.finding));
   return {
     group,
+    hasFix: Boolean(draft?.change),
     text: `[${plural(sources, 'session')}, ${days}]${drafted} ${lines.join('\n   ')}`,
   };
 }

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { unique, uniqueBy } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
-import { lessonsIn } from '../causes/agreement.ts';
 import type { Group } from '../causes/groups.ts';
 import { sharesCause } from '../causes/identity.ts';
 import type { Mark, Topic } from '../causes/topics.ts';
-import { failuresAmong, originOf } from '../findings/finding.ts';
+import { originOf } from '../findings/finding.ts';
 import { type Model, tagged } from '../model.ts';
 import { keyAt, type Message } from '../sessions/messages.ts';
 import { type Item, partAsText } from './casebook.ts';
@@ -41,7 +40,7 @@ export async function surveyed(topics: Topic[], request: Request, model: Model):
     if (cited.length === 0 || !title) continue;
     const cause = `topic ${shortHash(title.toLowerCase(), 16)}`;
     const topic = topicFor(old ?? { title, causes: [cause] }, result);
-    const groups = joinable(cited.flatMap((it) => ('group' in it ? it.group : [])));
+    const groups = joinable(cited);
     const messages = cited.flatMap((it) => ('messages' in it ? it.messages : []));
     const causes = unique([...topic.causes, ...groups.flatMap((it) => it.causes)]);
     result = withTopic(result, { ...marked(topic, messages, false), causes });
@@ -96,10 +95,9 @@ export function marked(topic: Topic, messages: Message[], isLabelled: boolean): 
   return { ...topic, marks: uniqueBy(labelledFirst, keyAt) };
 }
 
-/** Where agents got past two groups in different ways, code knows that they are two mistakes. */
-function joinable(groups: Group[]): Group[] {
-  const explained = groups
-    .filter((it) => it.sources > 1 && lessonsIn(failuresAmong(it.findings)).length > 0)
-    .sort((a, b) => b.sources - a.sources);
-  return groups.filter((it) => !explained.slice(1).includes(it));
+/** A group for which code has a fix takes no other group, which could only blur that fix. */
+function joinable(cited: Item[]): Group[] {
+  const all = cited.filter((it) => 'group' in it).sort((a, b) => b.group.sources - a.group.sources);
+  const fixed = all.find(({ hasFix }) => hasFix);
+  return (fixed ? [fixed] : all).map(({ group }) => group);
 }

@@ -178,11 +178,11 @@ test('a weakness keeps its id, and its decisions, when its oldest cause leaves t
   const cured = (count, error) =>
     sessions(count, [fails('make docs', error), works('make -C site docs')]);
   const first = await analysed(cured(3, 'Keine Regel dafür'));
-  const both = await analysed(
-    [...cured(1, 'Keine Regel dafür'), ...cured(3, 'Aucune règle')],
-    first.learnt,
-  );
-  const aliases = [...first.learnt.aliases, ...both.learnt.aliases];
+  const both = await analysed([...cured(1, 'Keine Regel dafür'), ...cured(3, 'Aucune règle')], {
+    ...NO_MEMORY,
+    aliases: first.aliases,
+  });
+  const aliases = [...first.aliases, ...both.aliases];
 
   const [last] = (await analysed(cured(3, 'Aucune règle'), { knownCauses: [], aliases }))
     .weaknesses;
