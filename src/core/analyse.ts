@@ -91,6 +91,8 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
         ? { ...draft, title: unquote(draft.title) }
         : draft;
     if (look) return afterLook(named, look, grounds, unquote);
+    if (named.topic && named.state === 'no fix')
+      return { ...named, reason: 'The model has not yet looked for a fix.' };
     const isHeld = evidence.needsLooks && named.change;
     return isHeld ? { ...named, change: { ...named.change, isUnreviewed: true } } : named;
   });

@@ -90,18 +90,15 @@ function joinByLesson(byCause: Map<string, Finding[]>, joined: DisjointSets): vo
   }
 }
 
-/** Two groups are one if most of each is about the same calls, as a detector's and the model's can be. */
+/** Two groups are one if most of each is about the same calls or messages, as a detector's and the model's can be. */
 function joinByCalls(groups: Map<string, Finding[]>): DisjointSets {
   const merged = new DisjointSets();
-  // One message can ask for two things.
   const sightings = [...groups].flatMap(([cause, members]) =>
-    unique(members.filter((it) => it.foundBy !== 'message').map(occurrenceOf)).map(
-      (occurrence, _index, all) => ({
-        cause,
-        occurrence,
-        size: all.length,
-      }),
-    ),
+    unique(members.map(occurrenceOf)).map((occurrence, _index, all) => ({
+      cause,
+      occurrence,
+      size: all.length,
+    })),
   );
   const pairs = [...groupBy(sightings, ({ occurrence }) => occurrence).values()].flatMap(
     (together) =>

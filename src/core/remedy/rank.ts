@@ -66,12 +66,16 @@ function byMerit(a: Weakness, b: Weakness): number {
   );
 }
 
-/** The cost that a change would prevent. Mending the line at fault is surer than adding one. */
+/** The cost that a change would prevent. Mending the line at fault is surer than adding one, and the model's line is less sure. */
 function worthOf(weakness: Weakness): number {
   const { sources, change } = weakness;
   const perSession = Math.min(
     Math.max(wastedCalls(weakness) / sources, PER_SESSION.least),
     PER_SESSION.most,
   );
-  return sources * Math.sqrt(perSession) * (change?.edit.kind === 'amend' ? 2 : 1);
+  return (
+    sources *
+    Math.sqrt(perSession) *
+    (change?.isByModel ? 0.5 : change?.edit.kind === 'amend' ? 2 : 1)
+  );
 }

@@ -12,7 +12,7 @@ import { dayOf, findingAsText, messageAsText } from './entries.ts';
 const PART_LENGTH = 160_000;
 const MOST_PARTS = 6;
 const GROUPS_LENGTH = 30_000;
-const ROOM = { message: 320, finding: 140 };
+const ROOM = { message: 480, finding: 140 };
 
 /** What the model cites by number: a group of failures, or messages that all say the same. */
 export type Item = { text: string } & (

@@ -71,18 +71,20 @@ export function findingAsText(finding: Finding, room: number): string {
 }
 
 /** A message, after what the agent had just done. `room` is how many characters the message may take. */
-export function messageAsText({ before, event, text }: Message, room: number): string {
+export function messageAsText({ session, before, event, text }: Message, room: number): string {
+  if (session.events.find(({ type }) => type === 'prompt') === event && before.length === 0)
+    return `(opens the session) » ${short(text, room / 2)}`;
   const calls = before.filter((it) => it.type === 'call');
   const reply = before.findLast((it) => it.type === 'reply');
   const context =
     event.type === 'call'
-      ? [`rejecting ${event.tool} ${short(argumentsOf(event), room / 4)}`]
+      ? [`rejecting ${event.tool} ${short(argumentsOf(event), room / 6)}`]
       : [
           ...deedsIn(calls),
           ...(reply && before.at(-1) === reply
             ? [
                 `said "…${oneLine(reply.text)
-                  .slice(-room / 4)
+                  .slice(-room / 6)
                   .toWellFormed()}"`,
               ]
             : []),

@@ -17,7 +17,7 @@ import { AGENT_NAMES, callsOf } from '../sessions/session.ts';
 import { dayOf, deedsIn, findingAsText, harnessAsText, messageAsText, short } from './entries.ts';
 
 const SHOWN = { messages: 16, failures: 6, nextCalls: 8 };
-const ROOM = { message: 600, finding: 280 };
+const ROOM = { message: 900, finding: 280 };
 
 const maybeText = z.string().nullable();
 const maybeList = z.array(z.string()).nullable();
@@ -162,7 +162,7 @@ function evidenceOf(draft: Weakness, shown: Finding[], { grounds, messages }: Co
   const merged = decisionOn(draft, decisions)?.line;
   return [
     `The weakness: ${draft.title}`,
-    `It was seen in ${draft.sources} of ${plural(grounds.sessionCount, 'session')}. ${later.length} of them started after it was last seen.`,
+    `It was seen in ${draft.sources} of ${plural(grounds.sessionCount, 'session')}. Since it was last seen, ${plural(later.length, 'session')} started. ${shown.length} of its ${draft.findings.length} occurrences follow.`,
     numbered(entries),
     ...(merged ? [`${placeOf(merged)} was written against this, and agents ignore it.`] : []),
     draft.change
