@@ -3,7 +3,7 @@ import { shortHash } from '../base/text.ts';
 import { failuresAmong, type Finding } from '../findings/finding.ts';
 
 /** A cause as release 0.1 stored it. `sameAs` is the cause that it only rewords. */
-export type KnownCause = { cause: string; description: string; sameAs?: string };
+type KnownCause = { cause: string; description: string; sameAs?: string };
 
 /** A cause that has been part of a weakness. It is stored as a hash, so that it holds no text. */
 export type Alias = { causeHash: string; weaknessId: string };

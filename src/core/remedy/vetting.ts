@@ -82,7 +82,7 @@ export function unquoteFor({ quotesPeople = true, sessions, findings, harness }:
   const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
   return remembering((text: string) => {
     const words = [...segmenter.segment(text)].filter(({ isWordLike }) => isWordLike);
-    const isQuoted = new Array<boolean>(text.length).fill(false);
+    const isQuoted = Array.from({ length: text.length }, () => false);
     for (const [place, { index: start }] of words.entries()) {
       // A message of three or four words is quoted only if all of it is.
       for (const [more, last] of words.slice(place + 2, place + QUOTED_WORDS).entries()) {

@@ -86,7 +86,7 @@ export function inParts<T extends Item>(items: T[]): T[][] {
 function groupItem(group: Group, draft?: Weakness): (Item & { group: Group }) | undefined {
   const findings = group.findings.filter(({ foundBy }) => foundBy !== 'message');
   const sources = unique(findings.map(({ session }) => session.rootId)).length;
-  if (findings.length === 0 || findings.every((it) => isPadding(it, sources))) return undefined;
+  if (findings.every((it) => isPadding(it, sources))) return undefined;
   const clearest = findings.toSorted((a, b) => Number(hasRecovery(b)) - Number(hasRecovery(a)));
   const examples = uniqueBy(clearest, ({ quote }) => quote).slice(0, sources > 2 ? 2 : 1);
   const days = unique([findings[0], findings.at(-1)].map((it) => dayOf(it?.at))).join(' to ');

@@ -174,5 +174,5 @@ function evidenceOf(draft: Weakness, shown: Finding[], { grounds, messages }: Co
 function draftAsText({ edit }: NonNullable<Weakness['change']>): string {
   if (edit.kind === 'hook') return `hook ${JSON.stringify({ ...edit.rule, examples: undefined })}`;
   if (edit.kind === 'amend') return `${edit.path} line ${edit.line} becomes: ${edit.after}`;
-  return `add to ${edit.path}: ${'rule' in edit ? String(edit.rule) : ''}`;
+  return `add to ${edit.path}: ${edit.kind === 'add' ? edit.rule : ''}`;
 }

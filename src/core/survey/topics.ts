@@ -48,7 +48,7 @@ export async function surveyed(topics: Topic[], request: Request, model: Model):
   return result;
 }
 
-export function knownAsText(listed: Listed[]): string {
+function knownAsText(listed: Listed[]): string {
   const lines = listed.map(({ id, state, title }) => `${id} (${state}): ${title}`);
   return tagged('known', lines.join('\n') || 'None yet.');
 }
@@ -56,7 +56,7 @@ export function knownAsText(listed: Listed[]): string {
 type Listed = Pick<Known, 'id' | 'title' | 'causes'> & { state: string };
 
 /** What people have decided about, and then the other topics. */
-export function knownWith(topics: Topic[], known: Known[]): Listed[] {
+function knownWith(topics: Topic[], known: Known[]): Listed[] {
   const undecided = topics
     .map(({ cause, title }) => ({
       id: shortHash(cause),

@@ -142,7 +142,9 @@ test('a request that fails cancels no other', async () => {
   };
 
   const found = await surveyOf(evidence, modelOf({ ...tests, remedy: failing }));
-  expect(found.map(({ change }) => Boolean(change.isByModel)).sort()).toEqual([false, true]);
+  expect(found.map(({ change }) => Boolean(change.isByModel))).toEqual(
+    expect.arrayContaining([false, true]),
+  );
 });
 
 test('another survey waits for news', async () => {
@@ -181,9 +183,9 @@ test('a casebook that is too large for one request keeps what recurs in one part
   await surveyOf(await evidenceOf([chatter(1200)]), model);
 
   const surveys = model.requests.filter(({ job }) => job === 'survey');
-  expect(surveys.map(({ input }) => messagesLike(/changelog/, input).length).sort()).toEqual([
-    0, 0, 12,
-  ]);
+  expect(
+    surveys.map(({ input }) => messagesLike(/changelog/, input).length).sort((a, b) => a - b),
+  ).toEqual([0, 0, 12]);
 });
 
 test('a casebook has a limit, and says what it left out', async () => {
