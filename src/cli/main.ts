@@ -33,7 +33,12 @@ try {
   else {
     const { Cancelled, InputError } = await import('../core/base/input-error.ts');
     if (error instanceof Cancelled) console.error(error.message);
-    else console.error(error instanceof InputError ? `error: ${error.message}` : error);
+    else
+      console.error(
+        error instanceof InputError
+          ? `error: ${error.message.replace(/[^\P{Cc}\n\t]/gu, '')}`
+          : error,
+      );
     process.exitCode = error instanceof Cancelled ? 0 : 1;
   }
 }

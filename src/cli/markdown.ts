@@ -1,9 +1,8 @@
-import { paint, wrap } from './terminal.ts';
+import { harmless, paint, wrap } from './terminal.ts';
 
 /** The Markdown of our own replies, for a terminal. */
 export function markdownAsText(markdown: string): string {
-  const blocks =
-    markdown.replace(/[^\P{Cc}\n\t]/gu, '').match(/^(`{3,}).*\n[^]*?\n\1$|.+(?:\n.+)*/gm) ?? [];
+  const blocks = harmless(markdown).match(/^(`{3,}).*\n[^]*?\n\1$|.+(?:\n.+)*/gm) ?? [];
   return blocks
     .flatMap((block) => {
       if (/^(?:<\/?details|```mermaid)/.test(block)) return [];

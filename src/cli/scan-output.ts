@@ -9,7 +9,7 @@ import { type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
 import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
 import { cellsOf } from './markdown.ts';
-import { paint, wrap } from './terminal.ts';
+import { harmless, paint, wrap } from './terminal.ts';
 
 const LISTED_WEAKNESSES = 10;
 const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
@@ -134,14 +134,13 @@ function tableAsText(table: string): string {
     session,
     ...cells.filter(Boolean).map((cell) => `  ${cell}`),
   ]);
-  return lines.join('\n');
+  return harmless(lines.join('\n'));
 }
 
-function paintDiffLine(raw: string): string {
-  const line = raw.replace(/[^\P{Cc}\t]/gu, '');
+function paintDiffLine(line: string): string {
   if (/^(?:---|\+\+\+|@@) /.test(line)) return paint('cyan', line);
   if (line.startsWith('+')) return paint('green', line);
-  return line.startsWith('-') ? paint('red', line) : line;
+  return line.startsWith('-') ? paint('red', line) : harmless(line);
 }
 
 /** The weakness whose change is the pull request, if there is one. */

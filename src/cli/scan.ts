@@ -30,6 +30,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     const connected = await connectToModel(options, feedback);
     const harness = await loadCheckout(repository);
     if (harness.settingsFault) throw new InputError(harness.settingsFault);
+    feedback.warnings.push(...harness.unreadable);
     const ciRuns: CiRun[] = [];
     const all = await gatherSessions(paths, repository, feedback, (log, file) =>
       ciRuns.push(savedRun(log, file)),

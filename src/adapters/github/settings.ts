@@ -1,15 +1,11 @@
-import {
-  type ParsedSettings,
-  parseRepositorySettings,
-  SETTINGS_PATH,
-} from '../../core/harness/settings.ts';
+import { SETTINGS_PATHS } from '../../core/harness/harness.ts';
+import { type ParsedSettings, parseRepositorySettings } from '../../core/harness/settings.ts';
 import type { Remote } from './app.ts';
 import { unlessMissing } from './errors.ts';
 
 /** Reads only the settings, for a job that needs no snapshot of the repository. */
 export async function settingsOf(remote: Remote): Promise<ParsedSettings> {
-  const text = await readFile(remote, SETTINGS_PATH);
-  return text === undefined ? ownersSettings(remote) : parseRepositorySettings(text);
+  return (await settingsIn(remote)) ?? ownersSettings(remote);
 }
 
 /** The settings in the owner's `.github` repository, which must be public or have the App. */
@@ -17,8 +13,16 @@ export async function ownersSettings({
   octokit,
   repo: { owner },
 }: Remote): Promise<ParsedSettings> {
-  const text = await readFile({ octokit, repo: { owner, repo: '.github' } }, SETTINGS_PATH);
-  return parseRepositorySettings(text, `${SETTINGS_PATH} in ${owner}/.github`);
+  const remote = { octokit, repo: { owner, repo: '.github' } };
+  return (await settingsIn(remote, ` in ${owner}/.github`)) ?? parseRepositorySettings();
+}
+
+async function settingsIn(remote: Remote, where = ''): Promise<ParsedSettings | undefined> {
+  for (const path of SETTINGS_PATHS) {
+    const text = await readFile(remote, path);
+    if (text !== undefined) return parseRepositorySettings(text, path + where);
+  }
+  return undefined;
 }
 
 export async function readFile(

@@ -1,24 +1,27 @@
+import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
+import { remembering } from '../../core/base/lists.ts';
 import type { Contains } from '../../core/effect/observe.ts';
-import {
-  type Harness,
-  loadHarness,
-  MAX_INSTRUCTION_BYTES,
-  type Version,
-} from '../../core/harness/harness.ts';
+import { type Harness, loadHarness, type Version } from '../../core/harness/harness.ts';
 import { guardSource } from '../guard-source.ts';
-import { decodeUtf8 } from '../utf8.ts';
+import { harnessText } from '../utf8.ts';
 import type { Repository } from './app.ts';
 import { unlessMissing } from './errors.ts';
 import { ownersSettings, readFile } from './settings.ts';
 
 const LINK_MODE = '120000';
+/** The folders that hold settings, hooks and instructions, down to a skill's own folder. */
+const HARNESS_FOLDER =
+  /^\.(?:claude|agents|codex|cursor|gemini|opencode|github|harnessmith|husky|githooks)(?:\/[^/]+){0,2}$/;
+
+type Entry = { path: string; mode: string; type: string; sha: string; size?: number };
 
 // Commits and blobs never change, and every reconcile asks for the same ones, so cache them.
 const blobs = new LRUCache<string, Buffer>({
   maxSize: 32 * 1024 * 1024,
   sizeCalculation: (it) => it.length + 100,
 });
+const renames = new LRUCache<string, { to?: string }>({ max: 10_000 });
 const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
 
 /** A repository at one commit. */
@@ -48,23 +51,39 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
   const { repo } = repository;
   const tree = (await git.getCommit({ ...repo, commit_sha: commit })).data.tree.sha;
   const { data } = await git.getTree({ ...repo, tree_sha: tree, recursive: 'true' });
-  // A listing stops at 100,000 entries. Missing AGENTS.md would mean overwriting it with a new one.
-  const top = data.truncated ? (await git.getTree({ ...repo, tree_sha: tree })).data.tree : [];
-  const files = new Map(
-    [...data.tree, ...top].filter(({ type }) => type === 'blob').map((it) => [it.path, it]),
-  );
+  const files = new Map<string, Entry>();
+  const add = (entries: Entry[]): void => {
+    for (const it of entries) if (it.type === 'blob') files.set(it.path, it);
+  };
+  add(data.tree);
+  const list = folderLister(repository, tree);
+  // A listing stops at 100,000 entries, and a file that it lacks must not be taken for absent.
+  const folders = data.truncated ? ['.'] : [];
+  for (const folder of folders) {
+    const entries = await list(folder);
+    add(entries);
+    folders.push(
+      ...entries.flatMap(({ type, path }) =>
+        type === 'tree' && HARNESS_FOLDER.test(path) ? path : [],
+      ),
+    );
+  }
 
   const harness = await loadHarness({
     entries: [...files.values()].map(({ path, mode }) => ({ path, isLink: mode === LINK_MODE })),
     isTreePartial: data.truncated,
     guard: await guardSource(),
     versionsOf: (path) => versionsOf(repository, commit, path),
+    renameOf: (path) => renameOf(repository, commit, path),
     inheritSettings: () => ownersSettings(repository),
+    async find(path) {
+      if (data.truncated && !/^(?:\.\.)?\//.test(path)) add(await list(posix.dirname(path)));
+      const file = files.get(path);
+      return file && { isLink: file.mode === LINK_MODE };
+    },
     async read(path) {
       const file = files.get(path);
-      return file && (file.size ?? 0) <= MAX_INSTRUCTION_BYTES
-        ? decodeUtf8(await blobOf(repository, file.sha))
-        : undefined;
+      return file && harnessText(file.size ?? 0, () => blobOf(repository, file.sha));
     },
   });
   const modes = new Map([...files].map(([path, { mode }]) => [path, mode]));
@@ -111,4 +130,37 @@ async function versionsOf(repository: Repository, sha: string, path: string): Pr
     at: commit.committer?.date ?? '',
     read: () => readFile(repository, path, ref),
   }));
+}
+
+/** Lists one folder at a time, each once. A folder that is not there is empty. */
+function folderLister(
+  { octokit, repo }: Repository,
+  root: string,
+): (folder: string) => Promise<Entry[]> {
+  const list = remembering(async (folder: string): Promise<Entry[]> => {
+    const siblings = folder === '.' ? [] : await list(posix.dirname(folder));
+    const sha =
+      folder === '.' ? root : siblings.find((it) => it.path === folder && it.type === 'tree')?.sha;
+    if (!sha) return [];
+    const { data } = await octokit.rest.git.getTree({ ...repo, tree_sha: sha });
+    if (data.truncated) throw new Error(`GitHub does not list all of the folder ${folder}.`);
+    return data.tree.map((it) => ({ ...it, path: posix.join(folder, it.path) }));
+  });
+  return list;
+}
+
+/** The last commit that touched a path which is gone is the one that moved or deleted it. */
+async function renameOf(
+  { octokit, repo, id }: Repository,
+  sha: string,
+  path: string,
+): Promise<string | undefined> {
+  const key = `${id} ${sha} ${path}`;
+  if (!renames.has(key)) {
+    const [last] = (await octokit.rest.repos.listCommits({ ...repo, sha, path, per_page: 1 })).data;
+    const files =
+      last && (await octokit.rest.repos.getCommit({ ...repo, ref: last.sha })).data.files;
+    renames.set(key, { to: files?.find((it) => it.previous_filename === path)?.filename });
+  }
+  return renames.get(key)?.to;
 }

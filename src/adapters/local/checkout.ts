@@ -8,13 +8,12 @@ import {
   type Harness,
   isPartOf,
   loadHarness,
-  MAX_INSTRUCTION_BYTES,
   type Version,
 } from '../../core/harness/harness.ts';
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
 import { guardSource } from '../guard-source.ts';
-import { decodeUtf8 } from '../utf8.ts';
+import { harnessText } from '../utf8.ts';
 import { git } from './git.ts';
 
 export async function loadCheckout(folder: string): Promise<Harness> {
@@ -24,12 +23,12 @@ export async function loadCheckout(folder: string): Promise<Harness> {
     entries: await listFiles(folder),
     guard: await guardSource(),
     versionsOf: (path) => versionsOf(folder, path),
+    renameOf: (path) => renameOf(folder, path),
     async read(name) {
       const path = join(folder, name);
       const file = await lstat(path);
       if (file.isSymbolicLink()) return readlink(path);
-      const isReadable = file.isFile() && file.size <= MAX_INSTRUCTION_BYTES;
-      return isReadable ? decodeUtf8(await readFile(path)) : undefined;
+      return file.isFile() ? harnessText(file.size, () => readFile(path)) : undefined;
     },
   });
 }
@@ -59,6 +58,13 @@ export async function writeFiles(folder: string, files: Map<string, string>): Pr
     const file = await lstat(join(folder, name)).catch(() => undefined);
     if (file && !file.isFile())
       throw new InputError(`${name} is not a plain file, so nothing was written.`);
+    for (let parent = dirname(name); parent !== '.'; parent = dirname(parent)) {
+      const found = await lstat(join(folder, parent)).catch(() => undefined);
+      if (found && !found.isDirectory())
+        throw new InputError(
+          `${parent} is a link or a file, and not a folder, so nothing was written.`,
+        );
+    }
   }
   for (const [name, text] of files) {
     await mkdir(dirname(join(folder, name)), { recursive: true });
@@ -72,6 +78,26 @@ async function versionsOf(folder: string, path: string): Promise<Version[]> {
     at,
     read: () => git(folder, 'show', `${commit}:./${path}`),
   }));
+}
+
+async function renameOf(folder: string, path: string): Promise<string | undefined> {
+  const last = await git(folder, '--literal-pathspecs', 'log', '-1', '--format=%H', '--', path);
+  const moves =
+    last &&
+    (await git(
+      folder,
+      'show',
+      '-z',
+      '-M',
+      '--relative',
+      '--diff-filter=R',
+      '--name-status',
+      '--format=',
+      last,
+    ));
+  return [...(moves ?? '').matchAll(/R\d+\0([^\0]+)\0([^\0]+)/g)].find(
+    ([, from]) => from === path,
+  )?.[2];
 }
 
 async function listFiles(folder: string): Promise<FileSource['entries']> {

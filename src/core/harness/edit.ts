@@ -68,12 +68,12 @@ function joinAround(head: string, tail: string): string {
 
 function add(edit: Extract<LineEdit, { kind: 'add' }>, text: string): string | undefined {
   const bullet = `- ${edit.rule}`;
-  const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const lines = outline(text);
   if (lines.some((line) => line.text === bullet)) return undefined;
-  if (lines.length === 0) return text + [RULES_HEADING, '', bullet, ''].join(eol);
+  if (lines.length === 0) return text + [RULES_HEADING, '', bullet, ''].join('\n');
 
   for (const { after, inserted } of placesFor(bullet, lines)) {
+    const eol = lineEndAt(text, endOf(after));
     const head = text.slice(0, endOf(after)) + eol + inserted.join(eol);
     if (Buffer.byteLength(head) > (edit.withinBytes ?? Infinity)) continue;
     const result = head + text.slice(endOf(after));
@@ -109,6 +109,12 @@ function placesFor(bullet: string, lines: Line[]): { after: Line; inserted: stri
 
 function startsSection({ kind, text }: Line): boolean {
   return kind === 'heading' && /^##?\s/.test(text);
+}
+
+/** How the line at an offset ends, or else the last line that has an end. A file may mix both kinds. */
+export function lineEndAt(text: string, offset: number): string {
+  const next = text.indexOf('\n', offset);
+  return text[(next === -1 ? text.lastIndexOf('\n') : next) - 1] === '\r' ? '\r\n' : '\n';
 }
 
 function endOf({ offset, text }: Line): number {

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { InputError, orInputError } from '../base/input-error.ts';
 import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
@@ -14,7 +15,11 @@ export function editedFiles(edit: Edit, harness: Harness): Map<string, string> |
   const files = orInputError(() =>
     edit.kind === 'hook' ? hookFiles(edit, harness) : oneFile(edit, harness),
   );
-  if (files instanceof InputError) return undefined;
+  // `.claude` may be a link, and a file under it would replace that link or land somewhere else.
+  const isUnderLink = (path: string): boolean =>
+    path.includes('/') &&
+    (harness.tree.has(posix.dirname(path)) || isUnderLink(posix.dirname(path)));
+  if (files instanceof InputError || [...files.keys()].some(isUnderLink)) return undefined;
   return [...files].some(([path, text]) => text !== textOf(path, harness)) ? files : undefined;
 }
 

@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
+import { InputError } from '../base/input-error.ts';
 import { without } from '../base/lists.ts';
+import { plural } from '../base/text.ts';
 import { outline } from './outline.ts';
 import { type ParsedSettings, parseRepositorySettings, SETTINGS_PATH } from './settings.ts';
-import { GUARD_PATH, HOOK_FILES } from './wiring.ts';
+import { GUARD_PATH, HOOK_FILES, RULES_PATH } from './wiring.ts';
 
 /** A repository's instruction files, and the names of all its files. */
 export type Harness = {
@@ -12,8 +14,10 @@ export type Harness = {
   /** The agents' hooks, our rules, and the files that define the repository's commands. */
   configs: Map<string, string>;
   tree: Set<string>;
+  /** For each file that is there and could not be read, a sentence that names it and the cause. */
+  unreadable: string[];
 } & ParsedSettings &
-  Pick<FileSource, 'versionsOf' | 'guard' | 'isTreePartial'>;
+  Pick<FileSource, 'versionsOf' | 'renameOf' | 'guard' | 'isTreePartial'>;
 
 export type Version = { at: string; read: () => Promise<string | undefined> };
 
@@ -22,8 +26,12 @@ export type FileSource = {
   entries: { path: string; isLink: boolean }[];
   /** GitHub cuts the listing of a very large repository short. */
   isTreePartial?: boolean;
-  /** A file's text or a link's target. Nothing for a file that is not UTF-8 or is far too large. */
+  /** Looks up a file that a partial listing lacks. */
+  find?: (path: string) => Promise<{ isLink: boolean } | undefined>;
+  /** A file's text or a link's target. Throws an `InputError` if it is not UTF-8 or is far too large. */
   read: (path: string) => Promise<string | undefined>;
+  /** Where a path that is gone was moved to, if git shows that. */
+  renameOf?: (path: string) => Promise<string | undefined>;
   /** The commits that changed a file, newest first. */
   versionsOf: (path: string) => Promise<Version[]>;
   /** The guard that a first hook would bring. */
@@ -36,6 +44,17 @@ export const MAX_INSTRUCTION_BYTES = 256 * 1024;
 // Real files run to a thousand.
 const MAX_LINES = 10_000;
 const MAX_FILES = 100;
+const MAX_PACKAGES = 200;
+
+export const SETTINGS_PATHS = [SETTINGS_PATH, SETTINGS_PATH.replace('.yml', '.yaml')];
+const ALWAYS_LOADED = [
+  'AGENTS.md',
+  'AGENTS.override.md',
+  'CLAUDE.md',
+  '.claude/CLAUDE.md',
+  'GEMINI.md',
+  '.github/copilot-instructions.md',
+];
 
 export const GIT_HOOK_FILES = [
   '.husky/pre-commit',
@@ -52,51 +71,107 @@ const AGENT_FOLDER =
 // "This file is generated from docs/agents.md", but not the rule "Do not edit generated files"
 const GENERATED =
   /^\W*(?:\w+\W+){0,4}?(?:this (?:file|document) (?:is|was) (?:\w+ )?)(?:auto-?)?generated|^\s*(?:<!--|>|\[\/\/\]).*(?:(?<!not edit )generated (?:from|by|file\b)|auto-?generated|DO NOT EDIT(?! [a-z`]))/i;
+/** `@docs/règles.md` or `@my\ notes.txt`, without the punctuation after it. */
+const IMPORT = /(?<![^\s(*_])@((?:\\ |\S)*[\p{L}\p{N}])/gu;
 const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples?)\//;
 
 /** Reads the instruction files, and whatever they link to or import. */
 export async function loadHarness(source: FileSource): Promise<Harness> {
-  const { entries, read, versionsOf, guard, isTreePartial } = source;
+  const { entries, versionsOf, renameOf, guard, isTreePartial } = source;
   const tree = new Set(entries.map(({ path }) => path));
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
-  const harness: Harness = {
-    files: new Map(),
-    links: new Map(),
-    configs: new Map(),
-    tree,
-    isTreePartial,
-    versionsOf,
-    guard,
-    ...(await settingsOf(source, tree)),
-  };
-  const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
-  const { targetFile } = harness.settings;
-  if (targetFile && tree.has(targetFile)) wanted.add(targetFile);
+  const faults = new Map<string, string>();
+  async function read(path: string): Promise<string | undefined> {
+    const text = await textAt(path, source);
+    if (!(text instanceof InputError)) return text;
+    faults.set(path, `${path}: ${text.message}`);
+    return undefined;
+  }
+  async function isThere(path: string): Promise<boolean> {
+    const found = !tree.has(path) && (await source.find?.(path));
+    if (found) tree.add(path);
+    if (found && found.isLink) linkPaths.add(path);
+    return tree.has(path);
+  }
 
+  const parsed = await settingsOf(source, tree);
+  const [files, links, configs] = [
+    new Map<string, string>(),
+    new Map<string, string>(),
+    new Map<string, string>(),
+  ];
+  const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
+  const { targetFile } = parsed.settings;
+  if (targetFile && (await isThere(targetFile))) wanted.add(targetFile);
   // A set's iterator also visits what is added on the way.
   for (const path of wanted) {
     const text = await read(path);
-    if (text === undefined || text.split('\n').length > MAX_LINES) continue;
+    if (text === undefined) continue;
     const target = linkPaths.has(path) ? resolveFrom(path, text) : undefined;
-    if (target) harness.links.set(path, target);
-    else harness.files.set(path, text);
+    if (target) links.set(path, target);
+    else files.set(path, text);
     const named = target
       ? [target]
       : [...importsOf(path, text), ...(generatedFrom(path, text) ?? [])];
-    for (const next of named) if (tree.has(next) && wanted.size < 2 * MAX_FILES) wanted.add(next);
+    for (const next of named)
+      if (wanted.size < 2 * MAX_FILES && (await isThere(next))) wanted.add(next);
   }
-  for (const path of CONFIG_FILES.filter((it) => tree.has(it) && !linkPaths.has(it))) {
+  const ofPackages = [...tree].filter(
+    (it) => TASK_FILES.includes(posix.basename(it)) && !SOMEONE_ELSES.test(it),
+  );
+  for (const path of new Set([
+    ...CONFIG_FILES,
+    ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGES),
+  ])) {
+    const text = tree.has(path) && !linkPaths.has(path) ? await read(path) : undefined;
+    if (text !== undefined) configs.set(path, text);
+  }
+
+  // Without one of these, any change could overwrite or contradict what is there.
+  const vital = [...ALWAYS_LOADED, RULES_PATH, targetFile ?? ''].flatMap((it) => [
+    it,
+    links.get(it) ?? it,
+  ]);
+  const settingsFault = parsed.settingsFault ?? vital.map((it) => faults.get(it)).find(Boolean);
+  const unreadable = without([...faults.values()], [settingsFault ?? '']);
+  return {
+    files,
+    links,
+    configs,
+    tree,
+    unreadable,
+    isTreePartial,
+    versionsOf,
+    renameOf,
+    guard,
+    ...parsed,
+    settingsFault,
+  };
+}
+
+async function textAt(
+  path: string,
+  { read }: FileSource,
+): Promise<string | InputError | undefined> {
+  try {
     const text = await read(path);
-    if (text !== undefined) harness.configs.set(path, text);
+    const isTooLong = text && text.split('\n').length > MAX_LINES;
+    return isTooLong ? new InputError(`It has more than ${plural(MAX_LINES, 'line')}.`) : text;
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
   }
-  return harness;
 }
 
 async function settingsOf(source: FileSource, tree: Set<string>): Promise<ParsedSettings> {
-  if (!tree.has(SETTINGS_PATH)) return source.inheritSettings?.() ?? parseRepositorySettings();
-  const text = await source.read(SETTINGS_PATH);
-  if (text !== undefined) return parseRepositorySettings(text);
-  return { ...parseRepositorySettings(), settingsFault: `${SETTINGS_PATH}: It is not UTF-8 text.` };
+  const [path, other] = SETTINGS_PATHS.filter((it) => tree.has(it));
+  if (!path) return source.inheritSettings?.() ?? parseRepositorySettings();
+  const text = other
+    ? new InputError(`${other} is there too. Keep one.`)
+    : await textAt(path, source);
+  return text instanceof InputError
+    ? { ...parseRepositorySettings(), settingsFault: `${path}: ${text.message}` }
+    : parseRepositorySettings(text, path);
 }
 
 /** Whether a change to this file changes the harness. */
@@ -104,7 +179,7 @@ export function isPartOf({ files }: Pick<Harness, 'files'>, path: string): boole
   return (
     files.has(path) ||
     isInstructionFile(path) ||
-    [SETTINGS_PATH, GUARD_PATH, ...HOOK_FILES].includes(path)
+    [...SETTINGS_PATHS, GUARD_PATH, ...HOOK_FILES].includes(path)
   );
 }
 
@@ -128,10 +203,21 @@ export function hasPath(path: string, { tree }: Harness): boolean {
   return tree.has(path) || [...tree].some((other) => other.startsWith(folder));
 }
 
-/** The files that `@path/to/file.md` pulls in. */
+/** The files that `@path/to/file` may pull in. Agents skip an import that stands in code. */
 export function importsOf(path: string, text: string): string[] {
-  const imports = text.matchAll(/@(?<!\S@)([\w./-]+\.md)\b/g);
-  return [...imports].map(([, target = '']) => resolveFrom(path, target));
+  if (!/(?<!\S)@\S/.test(text) || !isProse(path)) return [];
+  return outline(text)
+    .filter(({ kind }) => kind !== 'code')
+    .flatMap((line) => [...line.text.replace(/(`+).*?\1/g, '').matchAll(IMPORT)])
+    .map(([, target = '']) => resolveFrom(path, target.replaceAll('\\ ', ' ')));
+}
+
+/** Whether a file holds sentences. An imported `package.json` is loaded too, and is never edited. */
+export function isProse(path: string): boolean {
+  return (
+    /^(?:\.(?:md[cx]?|markdown|txt|rst))?$/i.test(posix.extname(path)) &&
+    !/(?:^|\/)(?:\.env|\w+file)$/.test(path)
+  );
 }
 
 /** If a file opens by saying that all of it is generated: the paths that its source may have. */

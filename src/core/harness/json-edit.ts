@@ -6,6 +6,7 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import { InputError } from '../base/input-error.ts';
+import { lineEndAt } from './edit.ts';
 
 /**
  * Adds an item to the list at `path`, creating what is missing. It only inserts text, so comments
@@ -25,7 +26,9 @@ export function appendToList(text: string, path: string[], item: object): string
     );
   }
 
-  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const last = parent.children?.at(-1);
+  const at = last ? last.offset + last.length : parent.offset + 1;
+  const eol = lineEndAt(text, at);
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
   const value = key
     ? below.reduceRight<object>((inner, name) => ({ [name]: inner }), [item])
@@ -34,8 +37,6 @@ export function appendToList(text: string, path: string[], item: object): string
   const outer = /[ \t]*/.exec(text.slice(text.lastIndexOf('\n', parent.offset) + 1))?.[0] ?? '';
   const block = `\n${json}`.replaceAll('\n', eol + outer + unit);
 
-  const last = parent.children?.at(-1);
-  const at = last ? last.offset + last.length : parent.offset + 1;
   const closing = last || /^[ \t]*\r?\n/.test(text.slice(at)) ? '' : eol + outer;
   return text.slice(0, at) + (last ? ',' : '') + block + closing + text.slice(at);
 }

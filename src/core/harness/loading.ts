@@ -1,6 +1,6 @@
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
-import { commonest, unique } from '../base/lists.ts';
+import { commonest, unique, without } from '../base/lists.ts';
 import type { Format } from '../sessions/session.ts';
 import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
 import { WIRING } from './wiring.ts';
@@ -9,30 +9,39 @@ import { WIRING } from './wiring.ts';
 export const CODEX_BYTES = 32 * 1024;
 
 const RULES_FOLDER = '.claude/rules/';
+const INSTRUCTIONS_FOLDER = '.github/instructions/';
 
 type Loading = {
   names: string[];
   loadsAll?: boolean;
+  /** Loaded beside the first of `names`. */
+  besides?: string[];
   followsImports?: boolean;
-  loadsRules?: boolean;
+  /** Folders whose files are all loaded, except those that name the paths they apply to. */
+  folders?: string[];
+  /** The files in a package's folder that it loads once it touches a file there. */
+  nested?: string[];
 };
 
 /** An agent loads the first of `names` that exists, unless it loads them all. */
 const LOADING: Record<Format, Loading> = {
   'claude-code': {
     names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'],
+    besides: ['.claude/CLAUDE.md'],
     followsImports: true,
-    loadsRules: true,
+    folders: [RULES_FOLDER],
+    nested: ['CLAUDE.md', 'AGENTS.md'],
   },
   codex: { names: ['AGENTS.override.md', 'AGENTS.md'] },
   copilot: {
     names: ['AGENTS.md', '.github/copilot-instructions.md', 'CLAUDE.md', 'GEMINI.md'],
     loadsAll: true,
     followsImports: true,
-    loadsRules: true,
+    folders: [RULES_FOLDER, INSTRUCTIONS_FOLDER],
+    nested: ['AGENTS.md', 'CLAUDE.md', 'GEMINI.md'],
   },
-  gemini: { names: ['GEMINI.md'], loadsAll: true, followsImports: true },
-  opencode: { names: ['AGENTS.md', 'CLAUDE.md'] },
+  gemini: { names: ['GEMINI.md'], loadsAll: true, followsImports: true, nested: ['GEMINI.md'] },
+  opencode: { names: ['AGENTS.md', 'CLAUDE.md'], nested: ['AGENTS.md', 'CLAUDE.md'] },
   pi: { names: ['AGENTS.md', 'CLAUDE.md'] },
   cursor: { names: ['AGENTS.md'] },
   // The agent is not known, so any file that is there may be the one.
@@ -47,21 +56,43 @@ export const LOADED_NAMES = unique(Object.values(LOADING).flatMap(({ names }) =>
 
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
-  const { loadsAll, followsImports, loadsRules } = LOADING[format];
-  const present = namesFor(format, harness).flatMap((name) => realPath(harness, name) ?? []);
-  const loaded = new Set(loadsAll ? present : present.slice(0, 1));
-  for (const path of followsImports ? loaded : []) {
+  const { loadsAll, besides = [], folders = [] } = LOADING[format];
+  const present = (names: string[]): string[] => names.flatMap((it) => realPath(harness, it) ?? []);
+  const main = present(namesFor(format, harness)).slice(0, loadsAll ? undefined : 1);
+  const rules = [...harness.files]
+    .filter(([path, text]) => folders.some((it) => path.startsWith(it)) && !isScoped(text))
+    .map(([path]) => path);
+  return withImports([...main, ...present(besides), ...rules], format, harness);
+}
+
+/** The files that an agent loads once it touches a file in a folder, the nearest first. */
+export function filesLoadedIn(folder: string, format: Format, harness: Harness): string[] {
+  // A CLAUDE.md in the root keeps Claude Code from every AGENTS.md.
+  const isBlind = format === 'claude-code' && realPath(harness, 'CLAUDE.md');
+  const names = without(LOADING[format].nested ?? [], isBlind ? ['AGENTS.md'] : []);
+  const parts = folder.split('/');
+  const paths = parts
+    .map((_part, index) => parts.slice(0, parts.length - index).join('/'))
+    .flatMap((above) => names.flatMap((name) => realPath(harness, `${above}/${name}`) ?? []));
+  return withImports(paths, format, harness);
+}
+
+function withImports(paths: string[], format: Format, harness: Harness): string[] {
+  const loaded = new Set(paths);
+  for (const path of LOADING[format].followsImports ? loaded : []) {
     for (const imported of importsOf(path, harness.files.get(path) ?? '')) {
       const real = realPath(harness, imported);
       if (real) loaded.add(real);
     }
   }
-  // A rule file with `paths` in its front matter is loaded only when such a file is touched.
-  const rules = [...harness.files].filter(
-    ([path, text]) =>
-      loadsRules && path.startsWith(RULES_FOLDER) && !/^\W*---[^]*?^paths:/m.test(text),
-  );
-  return unique([...loaded, ...rules.map(([path]) => path)]);
+  return [...loaded];
+}
+
+/** Whether a rule file's front matter narrows it to some paths, with `paths` or `applyTo`. */
+function isScoped(text: string): boolean {
+  const [, front = ''] =
+    /^\W?---\r?\n([^]*?)^---/m.exec(text.trimStart().startsWith('---') ? text : '') ?? [];
+  return /^(?:paths|applyTo):(?! *["']?\*\*(?:\/\*)?["']?\s*$)/m.test(front);
 }
 
 /** The same for several agents, with each file's text. */
@@ -78,7 +109,7 @@ export function fileForRule(formats: Format[], harness: Harness): string {
     formats.filter((format) => loaded.get(format)?.includes(path)).length;
   const candidates = [...loaded.values()]
     .flatMap((paths) => paths.slice(0, 1))
-    .filter((it) => !it.startsWith(RULES_FOLDER));
+    .filter((it) => !it.startsWith(RULES_FOLDER) && !it.startsWith(INSTRUCTIONS_FOLDER));
   const [best] = [...(shared ? [shared] : []), ...candidates].sort((a, b) => reach(b) - reach(a));
   if (best && reach(best) > 0) return best;
   const names = namesFor(commonest(formats) as Format, harness);

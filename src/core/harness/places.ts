@@ -1,3 +1,4 @@
+import { isProse } from './harness.ts';
 import { type Line, outline } from './outline.ts';
 
 const LONGEST_LINE = 2000;
@@ -14,10 +15,12 @@ export function linesIn(
   files: Map<string, string>,
   kinds: Line['kind'][] = ['prose', 'code'],
 ): Place[] {
-  return [...files].flatMap(([path, text]) =>
-    outline(text)
-      .filter(({ kind }) => kinds.includes(kind))
-      .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
-      .map((line) => ({ path, line })),
-  );
+  return [...files]
+    .filter(([path]) => isProse(path))
+    .flatMap(([path, text]) =>
+      outline(text)
+        .filter(({ kind }) => kinds.includes(kind))
+        .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
+        .map((line) => ({ path, line })),
+    );
 }

@@ -1,12 +1,21 @@
+import { posix } from 'node:path';
 import { estimateTokenCount } from 'tokenx';
 import { unique } from '../base/lists.ts';
 import type { Group } from '../causes/groups.ts';
+import { failuresAmong } from '../findings/finding.ts';
 import { diffOf } from '../harness/diff.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
-import { generatedFrom, type Harness, realPath, textsAt } from '../harness/harness.ts';
-import { CODEX_BYTES, definitionOf, fileForRule, filesLoadedBy } from '../harness/loading.ts';
+import { generatedFrom, type Harness, isProse, realPath, textsAt } from '../harness/harness.ts';
+import {
+  CODEX_BYTES,
+  definitionOf,
+  fileForRule,
+  filesLoadedBy,
+  filesLoadedIn,
+} from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
+import { codeSpansIn } from '../harness/references.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { faultOf, overspends } from './limits.ts';
 import { type Change, tell, type Verdict } from './weakness.ts';
@@ -14,15 +23,27 @@ import { type Change, tell, type Verdict } from './weakness.ts';
 /** The edit that adds a rule where the affected agents will read it. */
 export function addRule(rule: string, group: Group, harness: Harness): LineEdit {
   const formats = group.findings.map(({ session }) => session.format);
-  const path = targetOf(harness) ?? subagentFile(group, harness) ?? fileForRule(formats, harness);
+  const path =
+    targetOf(harness) ??
+    subagentFile(group, harness) ??
+    packageFile(rule, group, harness) ??
+    fileForRule(formats, harness);
   const isReadByCodex = filesLoadedBy('codex', harness).includes(path);
   return { kind: 'add', path, rule, withinBytes: isReadByCodex ? CODEX_BYTES : undefined };
 }
 
-/** The instruction files that the affected agents load. */
+/** The instruction files that the affected agents load, also in the folders where they failed. */
 export function filesAffecting(group: Group, harness: Harness): Map<string, string> {
   const formats = unique(group.findings.map(({ session }) => session.format));
-  const loaded = formats.flatMap((format) => filesLoadedBy(format, harness));
+  const folders = unique(
+    failuresAmong(group.findings).flatMap(({ folder, symptom, subject }) =>
+      symptom === 'missing path' ? posix.dirname(subject) : (folder ?? []),
+    ),
+  );
+  const loaded = formats.flatMap((format) => [
+    ...filesLoadedBy(format, harness),
+    ...folders.flatMap((it) => filesLoadedIn(it, format, harness)),
+  ]);
   const paths = [subagentFile(group, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
   const sources = paths.flatMap((it) => generatedFrom(it, harness.files.get(it)) ?? []);
   return textsAt([...paths, ...sources.filter((it) => harness.files.has(it))], harness);
@@ -81,6 +102,22 @@ function targetOf(harness: Harness): string | undefined {
   return targetFile && (realPath(harness, targetFile) ?? targetFile);
 }
 
+/**
+ * For a rule that names only one package's files: that package's own instruction file, if all the affected
+ * agents load it. It arrives only once a file there is touched, which is too late for a rule about a command.
+ */
+function packageFile(rule: string, { findings }: Group, harness: Harness): string | undefined {
+  const spans = codeSpansIn(rule);
+  const paths = spans.filter((it) => it.includes('/'));
+  if (paths.length === 0 || spans.some((it) => it.includes(' ') || !/[./]/.test(it)))
+    return undefined;
+  const formats = unique(findings.map(({ session }) => session.format));
+  const [first = [], ...others] = formats.flatMap((format) =>
+    paths.map((path) => filesLoadedIn(posix.dirname(`${path}x`), format, harness)),
+  );
+  return first.find((it) => isProse(it) && others.every((loaded) => loaded.includes(it)));
+}
+
 /** The definition of the one named subagent that all the evidence comes from. */
 function subagentFile({ findings }: Group, harness: Harness): string | undefined {
   const [name, ...others] = unique(findings.map(({ session }) => session.subagent));
@@ -93,7 +130,9 @@ function warningsFor(edit: LineEdit, group: Group, harness: Harness): string[] {
     edit.kind === 'amend' &&
     outline(harness.files.get(edit.path) ?? '')[edit.line - 1]?.generatedBlock;
   const [checkout, ...otherCheckouts] = unique(origins.map((it) => it.checkout));
-  const isNewSharedRule = edit.kind === 'add' && edit.path !== subagentFile(group, harness);
+  const isNewSharedRule =
+    edit.kind === 'add' &&
+    edit.path !== (subagentFile(group, harness) ?? packageFile(edit.rule, group, harness));
   const edited = { ...harness, files: new Map([[edit.path, ''], ...harness.files]) };
   const unaware = unique(origins.map(({ format }) => format)).filter(
     (format) => isNewSharedRule && !filesLoadedBy(format, edited).includes(edit.path),
