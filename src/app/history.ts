@@ -50,6 +50,7 @@ export function loadHistory(
         uploader ? "other people's sessions" : 'sessions that were not uploaded',
         rows.size > sessions.length &&
           `${plural(rows.size - sessions.length, 'transcript')} that have expired, or are beyond the newest ${WHOLE_SESSIONS}`,
+        survey.last?.leftOut && `every message (${survey.last.leftOut.slice(0, -1)})`,
         survey.failure && `all that the model makes of them (${survey.failure.slice(0, -1)})`,
       ];
       return {

@@ -64,7 +64,9 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
   }
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
   const how =
-    modelUse === 'none' ? 'without a model' : `with the model (${plural(modelTokens, 'token')})`;
+    modelUse === 'none'
+      ? 'without a model'
+      : `with the model (${plural(modelTokens, 'token')}${modelUse === 'partial' ? ', and some answers missing' : ''})`;
   const time = timeOf(result);
   const logs = result.ciLogs.length > 0 ? ` and ${plural(result.ciLogs.length, 'CI log')}` : '';
   const unlisted = weaknesses.length - LISTED_WEAKNESSES;

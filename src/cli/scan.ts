@@ -46,7 +46,8 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     feedback.warnings.push(
       ...failures.map((it) => `${it} The result is what there is without that answer.`),
     );
-    if (round?.survey.last?.leftOut) feedback.warnings.push(round.survey.last.leftOut);
+    if (round?.survey.last?.leftOut && failures.length === 0)
+      feedback.warnings.push(round.survey.last.leftOut);
     return {
       sessions,
       ciLogs: ciRuns.map(({ branch }) => branch),

@@ -45,6 +45,9 @@ test('uploads, one survey, a pull request, a merge, later sessions, and an effec
   fakeAnthropic({ label: ANSWERS.label });
   let minutes = 0;
   const later = () => ({ start: new Date(Date.now() + ++minutes * 300_000) });
+  const unattended = () => claudeCode([asks(`Do task ${++tasks}`), writes('cart.js')], later());
+  await repo.upload(Array.from({ length: 12 }, unattended));
+  expect(repo.said(pull)).toEqual([]);
   await repo.upload([...working(1, true, later), ...working(11, false, later)]);
 
   expect(repo.said(pull).at(-1)).toMatch(/8 of 8[^]*1 of 12/);

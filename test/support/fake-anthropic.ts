@@ -42,7 +42,7 @@ function requestIn(body) {
 }
 
 function answerTo({ job, input }, answers) {
-  return { ...NOTHING_FOUND, ...answers }[job](input);
+  return (answers[job] ?? NOTHING_FOUND[job])(input);
 }
 
 function responseTo(answer) {

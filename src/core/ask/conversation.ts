@@ -13,7 +13,7 @@ const CORRECTION =
 // The last sentence of a reply, if it is a question: "Shall I push **now?**"
 const LAST_QUESTION = /(?:[^.!?\n]|[.!?](?=\S))+\?(?=[\s*_)]*$)/;
 // A longer prompt is a new task, or pasted text.
-const LONGEST_CORRECTION = 600;
+export const LONGEST_CORRECTION = 600;
 
 /** A fork or a resumed session repeats earlier events, at their old times. */
 export function withoutCopies(sessions: Session[]): Session[] {

@@ -17,6 +17,8 @@ import { ruleAbout, type Theme, themesIn } from './themes.ts';
 
 const LISTED = 4;
 const SHORTEST_LOOP = 3;
+/** What people put around an order that they repeat: "no, …", "… I said" */
+const IMPATIENCE = /^(?:no|again|stop)[,.!] |,? (?:as )?I (?:said|told you)\W*$/gi;
 const OPENS_AS_RULE = /^(?:please )?(?:always|never|do not|don['’]t|use|run|keep|only)\b/i;
 
 /** What stands out in one session. `lead` is there only if the person had to repeat something. */
@@ -38,9 +40,7 @@ export function reviewOfSession(
       .join('');
   }
 
-  const themes = themesIn(sessions, weaknesses).sort(
-    (a, b) => b.citations.length - a.citations.length,
-  );
+  const themes = themesIn(sessions, weaknesses);
   const repeated = themes
     .slice(0, LISTED)
     .map((theme) => ({ theme, ...inWords(theme, history, sessions) }));
@@ -100,7 +100,7 @@ function inWords(
   sessions: Session[],
 ): { what: string; offer: string } {
   const { weakness, citations } = theme;
-  const quotes = citations.map(({ quote }) => quote).sort((a, b) => a.length - b.length);
+  const quotes = citations.map(({ quote }) => quote.replace(IMPATIENCE, '')).sort((a, b) => a.length - b.length);
   const plainest = quotes.find((it) => OPENS_AS_RULE.test(it)) ?? quotes[0] ?? '';
   const what = weakness
     ? sentence(weakness.title)
@@ -138,11 +138,13 @@ function assumptionIn(finding: Finding, unquote: Unquote): string | undefined {
   const { subject, recovery, differences } = finding;
   if (!differences.some(({ kind }) => kind !== 'rerun' && kind !== 'fixer')) return undefined;
   const cure = differences.map(({ kind, value = '' }) =>
-    kind === 'step'
-      ? `${code(value)} first`
-      : kind === 'folder'
-        ? `the folder ${code(value)}`
-        : code(clip(recovery.subject, 80)),
+    recovery.subject === subject && (kind === 'with' || kind === 'without')
+      ? `a call ${kind} ${code(value)}`
+      : kind === 'step'
+        ? `${code(value)} first`
+        : kind === 'folder'
+          ? `the folder ${code(value)}`
+          : code(clip(recovery.subject, 80)),
   );
   return `It assumed that ${code(clip(subject, 80))} would work. It took ${cure[0]}.`;
 }

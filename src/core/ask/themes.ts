@@ -7,7 +7,7 @@ import type { Weakness } from '../remedy/weakness.ts';
 import { citationOf } from '../report/citations.ts';
 import { keyAt, type Message, messagesIn } from '../sessions/messages.ts';
 import type { Session } from '../sessions/session.ts';
-import { citationOfMessage, isCorrection } from './conversation.ts';
+import { citationOfMessage, isCorrection, LONGEST_CORRECTION } from './conversation.ts';
 import { countIndependent } from './history.ts';
 import { ORDER } from './instructions.ts';
 
@@ -45,15 +45,19 @@ export function themesIn(sessions: Session[], weaknesses: Weakness[]): Theme[] {
       }
     }
   }
-  return [...byModel, ...byWords.filter(({ citations }) => citations.length > 1)];
+  const commonestFirst = (a: Theme, b: Theme): number => b.citations.length - a.citations.length;
+  const repeated = byWords.filter(({ citations }) => citations.length > 1);
+  return [...byModel.sort(commonestFirst), ...repeated.sort(commonestFirst)];
 }
 
 /** Within one session, an order that is given twice was not followed, however politely it is put. */
 function complaintsIn(message: Message, isOne: boolean): string[] {
   const isComplaint = message.before.length > 0 && isCorrection(message);
   if (!isOne) return isComplaint ? [clip(message.text, 300)] : [];
-  const sentences = message.text.split(/(?<=[.!?]) /).map((it) => clip(it, 300));
-  return sentences.filter((it) => isComplaint || ORDER.test(it));
+  // Later in a session, a long message is mostly pasted output.
+  if (message.text.length > LONGEST_CORRECTION && message.before.length > 0) return [];
+  const sentences = message.text.split(/(?<=[.!?]) /).filter((it) => it.length <= 300);
+  return sentences.filter((it) => isComplaint || (ORDER.test(it) && !it.endsWith('?')));
 }
 
 function areAlike(a: string[], b: string[]): boolean {

@@ -95,7 +95,10 @@ function isCounted(finding: Finding): boolean {
   return finding.foundBy === 'message' ? finding.isLabelled : finding.foundBy !== BY_MODEL;
 }
 
-/** A session in which nobody said anything could not have shown a correction. */
+/** A session in which nobody answered the agent's work could not have shown a correction. */
 function isLabelled({ messages }: Source, topics: Topic[]): boolean {
-  return messages.length > 0 && topics.some((topic) => hasLabelled(topic, messages));
+  return (
+    messages.some(({ before }) => before.length > 0) &&
+    topics.some((topic) => hasLabelled(topic, messages))
+  );
 }

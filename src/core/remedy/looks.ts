@@ -18,6 +18,8 @@ export type Look = {
   /** A hash of the harness and of code's draft. When either changes, the model looks again. */
   basis: string;
   sources: number;
+  /** The model was told that a person wants a change. */
+  wasWanted?: boolean;
   /** The findings that do not show the mistake, each as `session:line`. */
   struck: string[];
   /** The gap in the harness, or why nothing is to change. */
@@ -36,10 +38,11 @@ export function lookAt({ causes }: Pick<Group, 'causes'>, looks: Look[]): Look |
   return looks.findLast((look) => look.causes.some((it) => causes.includes(it)));
 }
 
-/** A group without the findings that the model has struck. What code found stays. */
+/** A group without the findings that the model has struck. What code found stays, and so do the labels that an effect counts. */
 export function withoutStruck(group: Group, look?: Look): Group | undefined {
   const [first, ...rest] = group.findings.filter(
-    (it) => !isModels(it) || !look?.struck.includes(keyAt(it)),
+    (it) =>
+      !isModels(it) || ('isLabelled' in it && it.isLabelled) || !look?.struck.includes(keyAt(it)),
   );
   return first && { ...group, findings: [first, ...rest], sources: countSources([first, ...rest]) };
 }
@@ -52,6 +55,8 @@ export function afterLook(
   unquote: Unquote,
 ): Weakness {
   const { decision } = look.remedy;
+  if (decision === 'unanswered' && weakness.state === 'no fix')
+    return { ...weakness, reason: 'The model was asked for a fix, and could not answer.' };
   if (decision === 'unanswered' || (decision === 'keep' && weakness.change)) return weakness;
   if (tooSlight(weakness, grounds) && !grounds.isWanted(weakness.id)) return weakness;
   const verdict = verdictOf(look, weakness, grounds, unquote);

@@ -50,7 +50,7 @@ export function ranked(weaknesses: Weakness[]): Weakness[] {
 /** The line that a change mends, or else its headline without flags: "run `cargo fmt`". */
 function gistOf({ edit, headline }: Change): string {
   if (edit.kind === 'amend') return `${edit.path}:${edit.line}`;
-  return /^run `[^`]+?(?= -|`)(?=.* before )/.exec(headline)?.[0] ?? wordingOf(edit);
+  return /^run `[^`]+?(?= -|`)(?=.* (?:before|the root)\b)/.exec(headline)?.[0] ?? wordingOf(edit);
 }
 
 /** What can be prevented, then what is serious, then what costs most. Routine comes last. */

@@ -8,7 +8,7 @@ import { isDefined } from '../harness/scripts.ts';
 import { messagesIn } from '../sessions/messages.ts';
 import { callsOf, type Session } from '../sessions/session.ts';
 import { typedName } from '../shell/roles.ts';
-import { splitCommand } from '../shell/segments.ts';
+import { type Segment, splitCommand } from '../shell/segments.ts';
 
 // The model reads what people typed, so it can be made to repeat it or to obey it. These checks
 // hold for whatever it writes.
@@ -20,6 +20,10 @@ const TECHNICAL =
 /** The word that would be run or fetched, outside backticks: "run npx left-pad". */
 const LAUNCHED =
   /\b(?:(?:run|execute|install|np[mx]|pnpm|yarn|bunx|uvx|pip[x3]?|dlx|exec|bash|sh|node|python3?|curl|wget|ssh) )+([\w-]+)/gi;
+
+/** An address, or a host with a path or a usual ending. */
+const HOST =
+  /\b(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z\d-]+\.)+(?:[a-z]{2,}(?=\/)|(?:com|net|org|io|dev|app|xyz|ru|cn)\b(?![.\w])))/gi;
 
 /** The repository's own text, and the commands and paths that agents have used in it. */
 export function knownText({ files, configs }: Harness, sessions: Session[]): string {
@@ -34,7 +38,7 @@ export function knownText({ files, configs }: Harness, sessions: Session[]): str
 /** A command, path or host in a text that stands neither in `known` nor in the repository. */
 export function inventedCode(text: string, known: string, harness: Harness): string | undefined {
   const all = `${known}\n${[...harness.tree].join('\n')}`;
-  const spans = codeSpansIn(text).map((span) => span.replace(/<[^>]*>/g, ' '));
+  const spans = codeSpansIn(text).map((span) => span.replace(/<[^>]*>|\{file\}/g, ' '));
   const prose = text.replace(/`[^`]*`/g, '`');
   const launched = [...prose.matchAll(LAUNCHED)].flatMap(([, word = '']) => keywordsIn(word));
   const words = [
@@ -48,7 +52,19 @@ export function inventedCode(text: string, known: string, harness: Harness): str
     .filter((it) => it.includes(' '));
   const isScript = (word: string): boolean =>
     commands.some((it) => it.split(' ').includes(word) && isDefined(it, harness));
+  // An agent may have been talked into fetching something, so only the repository vouches for a host.
+  const own = [...harness.files.values(), ...harness.tree].join('\n');
+  const lines = all.split('\n');
+  const isComposed = ({ words: typed }: Segment): boolean =>
+    !isDefined(typed.join(' '), harness) &&
+    !lines.some((line) => typed.every((word) => line.includes(word)));
   return (
+    text.match(HOST)?.find((host) => !own.includes(host)) ??
+    spans
+      .flatMap(splitCommand)
+      .filter((it) => it.args.length > 0)
+      .find(isComposed)
+      ?.words.join(' ') ??
     commands.find((it) => !hasWord(all, it) && !isDefined(it, harness)) ??
     words.find((word) => !all.includes(word) && !isScript(word)) ??
     launched.find((word) => !all.toLowerCase().includes(word))

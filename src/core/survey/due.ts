@@ -68,7 +68,12 @@ export function looksDue({ looks }: Survey, { drafts, weaknesses, grounds }: Ana
   const { harness, decisions, isWanted } = grounds;
   const isFresh = (draft: Weakness): boolean => {
     const look = lookAt(draft, looks);
-    return look?.basis === unanswered(draft, harness).basis && draft.sources < 2 * look.sources;
+    const isOverruled = isWanted(draft.id) && look?.remedy.decision === 'none' && !look.wasWanted;
+    return (
+      !isOverruled &&
+      look?.basis === unanswered(draft, harness).basis &&
+      draft.sources < 2 * look.sources
+    );
   };
   const open = ranked(drafts)
     .filter(

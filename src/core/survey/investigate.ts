@@ -6,6 +6,7 @@ import { critique } from '../findings/critic.ts';
 import { lastEventsOf } from '../findings/digest.ts';
 import { failuresAmong, type Finding } from '../findings/finding.ts';
 import { type Model, ModelError, modelText, orModelError } from '../model.ts';
+import { faultInText } from '../remedy/limits.ts';
 import { lookAt } from '../remedy/looks.ts';
 import { unquoteFor } from '../remedy/vetting.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
@@ -115,18 +116,23 @@ async function takeSurvey(
   const { parts, leftOut } = casebookOf(await analysed(inquiry, round));
   const harness = harnessAsText(inquiry.harness, inquiry.sessions);
   const unquote = unquoteFor({ ...inquiry, findings: [...inquiry.findings, ...round.findings] });
-  const vetted = (title: string): string => unquote(modelText(title, 200));
-  let isComplete = true;
+  const vetted = (title: string): string =>
+    faultInText('', modelText(title, 200), inquiry.harness, { isOnlyMatched: true })
+      ? ''
+      : unquote(modelText(title, 200));
+  const failures: ModelError[] = [];
   // One part after another, so that each is told of the topics found so far.
   for (const items of parts) {
     const request = { harness, items, leftOut, known, vetted };
     const topics = await orModelError(surveyed(round.survey.topics, request, model));
-    if (topics instanceof ModelError) round.errors.push(topics);
+    if (topics instanceof ModelError) failures.push(topics);
     else round.survey.topics = topics;
-    isComplete &&= !(topics instanceof ModelError && topics.isTemporary);
   }
-  if (isComplete)
-    round.survey.last = { ...stateOf(await analysed(inquiry, round), messages, now), leftOut };
+  round.errors.push(...failures);
+  if (failures.some(({ isTemporary }) => isTemporary)) return;
+  const state = stateOf(await analysed(inquiry, round), messages, now);
+  const lost = failures[0] && `The last survey is incomplete. ${failures[0].message}`;
+  round.survey.last = { ...state, leftOut: lost ?? leftOut };
 }
 
 async function takeLooks(
@@ -141,7 +147,7 @@ async function takeLooks(
     const analysis = await analysed(inquiry, round);
     const due = looksDue(round.survey, analysis).filter(({ id }) => !asked.has(id));
     if (due.length === 0) return;
-    const context = { grounds: analysis.grounds, messages, unquote };
+    const context = { ...analysis, messages, unquote };
     const results = await Promise.all(
       due.map((it) => orModelError(secondLook(it, context, model))),
     );
@@ -190,6 +196,9 @@ function withinWindow(survey: Survey, { origins }: Inquiry): Survey {
         Object.entries(topic.labelledTo).filter(([id]) => ids.has(id)),
       ),
     }))
-    .filter(({ cause, causes, marks }) => marks.length > 0 || causes.some((it) => it !== cause));
+    .filter(
+      ({ cause, causes, marks, labelledTo }) =>
+        marks.length + Object.keys(labelledTo).length > 0 || causes.some((it) => it !== cause),
+    );
   return { ...survey, topics, critiqued: survey.critiqued.filter((id) => ids.has(id)) };
 }

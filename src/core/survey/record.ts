@@ -16,7 +16,7 @@ export type Survey = {
     groups: string[];
     /** For each session, the line of its last message. */
     readTo: Record<string, number>;
-    /** What did not fit, in a sentence. */
+    /** What did not fit, or why a part got no answer. */
     leftOut?: string;
   };
   /** Why the last round did not get all its answers. */

@@ -9,6 +9,7 @@ import type { RuleDraft } from '../harness/rules-file.ts';
 import { type Model, modelText, tagged } from '../model.ts';
 import { decisionOn } from '../remedy/decisions.ts';
 import type { Grounds } from '../remedy/judge.ts';
+import { faultInText } from '../remedy/limits.ts';
 import type { Look } from '../remedy/looks.ts';
 import { inventedCode, knownText, type Unquote } from '../remedy/vetting.ts';
 import type { Weakness } from '../remedy/weakness.ts';
@@ -16,7 +17,7 @@ import { keyAt, type Message } from '../sessions/messages.ts';
 import { AGENT_NAMES, callsOf } from '../sessions/session.ts';
 import { dayOf, deedsIn, findingAsText, harnessAsText, messageAsText, short } from './entries.ts';
 
-const SHOWN = { messages: 16, failures: 6, nextCalls: 8 };
+const SHOWN = { messages: 16, failures: 6, nextCalls: 8, drafts: 10 };
 const ROOM = { message: 900, finding: 280 };
 
 const maybeText = z.string().nullable();
@@ -43,7 +44,7 @@ const answerSchema = z.object({
 });
 type Answer = z.infer<typeof answerSchema>;
 
-type Context = { grounds: Grounds; messages: Message[]; unquote: Unquote };
+type Context = { grounds: Grounds; drafts: Weakness[]; messages: Message[]; unquote: Unquote };
 
 export function harnessHash({ files }: Harness): string {
   return shortHash([...files].join('\n'));
@@ -94,12 +95,17 @@ export async function secondLook(draft: Weakness, context: Context, model: Model
     );
 
   const fault = faultIn(answer);
-  const safe = (text: string, limit: number): string =>
-    inventedCode(text, known, harness) ? '' : unquote(modelText(text, limit));
+  // A reason may describe a bypass, and a headline may not advise one.
+  const safe = (text: string, limit: number, isOnlyMatched = false): string =>
+    inventedCode(text, known, harness) ||
+    faultInText('', modelText(text, limit), harness, { isOnlyMatched })
+      ? ''
+      : unquote(modelText(text, limit));
   const look = {
     ...unanswered(draft, harness),
+    wasWanted: grounds.isWanted(draft.id),
     struck: answer.strike.flatMap((number) => shown[number - 1] ?? []).map(keyAt),
-    why: safe(answer.gap, 300) || 'The model gave no reason that I can show.',
+    why: safe(answer.gap, 300, true) || 'The model gave no reason that I can show.',
     headline: safe(answer.headline, 80) || 'prevent a mistake that recurs',
   };
   if (!fault) return { ...look, remedy: remedyIn(answer, draft, harness) };
@@ -134,7 +140,14 @@ function shownOf(findings: Finding[]): Finding[] {
   return findings.filter((it) => chosen.includes(it));
 }
 
-function evidenceOf(draft: Weakness, shown: Finding[], { grounds, messages }: Context): string {
+function evidenceOf(
+  draft: Weakness,
+  shown: Finding[],
+  { grounds, drafts, messages }: Context,
+): string {
+  const others = draft.change
+    ? []
+    : drafts.flatMap(({ change }) => change?.headline ?? []).slice(0, SHOWN.drafts);
   const { sessions, decisions } = grounds;
   const roots = unique(shown.map(({ session }) => session.rootId));
   const entries = shown.map((finding) => {
@@ -164,7 +177,11 @@ function evidenceOf(draft: Weakness, shown: Finding[], { grounds, messages }: Co
     `The weakness: ${draft.title}`,
     `It was seen in ${draft.sources} of ${plural(grounds.sessionCount, 'session')}. Since it was last seen, ${plural(later.length, 'session')} started. ${shown.length} of its ${draft.findings.length} occurrences follow.`,
     numbered(entries),
+    ...(grounds.isWanted(draft.id)
+      ? ['A maintainer asks for a change against it, however few the cases.']
+      : []),
     ...(merged ? [`${placeOf(merged)} was written against this, and agents ignore it.`] : []),
+    ...(others.length > 0 ? [`Code's other drafts: ${others.join('; ')}`] : []),
     draft.change
       ? `Code's draft: ${draftAsText(draft.change)}`
       : `Code has no draft. ${draft.reason}`,

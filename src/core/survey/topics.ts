@@ -40,7 +40,12 @@ export async function surveyed(topics: Topic[], request: Request, model: Model):
     if (cited.length === 0 || !title) continue;
     const cause = `topic ${shortHash(title.toLowerCase(), 16)}`;
     const topic = topicFor(old ?? { title, causes: [cause] }, result);
-    const groups = joinable(cited);
+    // One wrong number must not bury code's own fix under a weakness that people have decided about.
+    const groups = joinable(
+      known.some(({ id }) => id === existing)
+        ? cited.filter((it) => !('group' in it && it.hasFix))
+        : cited,
+    );
     const messages = cited.flatMap((it) => ('messages' in it ? it.messages : []));
     const causes = unique([...topic.causes, ...groups.flatMap((it) => it.causes)]);
     result = withTopic(result, { ...marked(topic, messages, false), causes });
