@@ -1,0 +1,118 @@
+import { posix } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { unique } from '../base/lists.ts';
+import { hasWord } from '../base/text.ts';
+import { foldersNamedIn, isInside, layoutOf, packageOf, upFrom } from './folders.ts';
+import type { Harness } from './harness.ts';
+import type { Place } from './places.ts';
+import { codeSpansIn } from './references.ts';
+import type { Context } from './reference-context.ts';
+
+/** `isPointer`: a link, an import or a program to run, which can only be meant as a real file. */
+export type NamedPath = { written: string; isPointer: boolean };
+
+const PATH = /^(?:\.\.?\/)*\.?[\p{L}\d_][\p{L}\d_./-]*$/u;
+const EXTENSION = /\.[a-z][a-z\d]{0,5}$/;
+const LINK = /\]\(([^\s)#]+)(?:#[^\s)]*)?\)|(?<!\S)@(\S+\.(?:md|txt))\b/g;
+// The script in `python scripts/seed.py --all` and in `./scripts/seed.sh`
+const RUN =
+  /(?:^\s*(?:\$ )?|&& )(?:(?:(?:ba|z)?sh|node|python3?|ruby|source|(?:npx )?tsx|(?:bun|uv|go|deno) run|bun) (\S+\/\S+)|(\.\/\S+\/\S+|\.\/\S+\.sh))(?= |$)/g;
+const PLACEHOLDER =
+  /(?:^|[/_.-])(?:foo|bar|baz|xx+|X+|N+|YYYY|my|your|some|name|example|path\/to)(?:$|[/_.-])|(?:My|Your)[A-Z]|Name\b|\.\.\./;
+const UNTRACKED =
+  /(?:^|\/)(?:node_modules|dist|build|out|target|coverage|tmp|\.?venv|\.git|\.next|\.env[^/]*|[^/]*\.local(?:\.[^/]*)?)(?:\/|$)/;
+const POINTS = /\b(?:see|read|follow|lives? in|(?:is|are|defined|documented) in|edit|run):? [`*]*$/i;
+
+/** The paths in a line, without those that are plainly there. */
+export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
+  const isCode = line.kind === 'code';
+  const spans = isCode ? [] : codeSpansIn(line.text);
+  const prose = isCode ? '' : line.text.replace(/`[^`]+`/g, '``');
+  const pointers = [
+    ...prose.matchAll(LINK),
+    ...(isCode ? [line.text] : spans).flatMap((it) => [...it.matchAll(RUN)]),
+  ].map(([, first, second]) => first ?? second ?? '');
+  const bare = prose
+    .replace(/\[[^\]]*\]\([^)]*\)/g, '')
+    .split(/\s+/)
+    .map((word) => word.replace(/^[(*"]+|[)*".,;:]+$/g, ''))
+    .filter((word) => word.includes('/') && EXTENSION.test(word));
+  // The text of a link is only its label.
+  const named = spans
+    .filter((it) => !line.text.includes(`\`${it}\`](`))
+    .map((it) => it.replace(/:\d[\d:-]*$/, ''));
+  return unique([...pointers, ...named, ...bare])
+    .filter((it) => PATH.test(it) && (it.includes('/') || EXTENSION.test(it)))
+    .filter((it) => !PLACEHOLDER.test(it) && !UNTRACKED.test(it))
+    .filter((it) => !tree.has(posix.join(posix.dirname(path), it)))
+    .map((written) => ({ written, isPointer: pointers.includes(written) }));
+}
+
+/** The paths from the root that it could have meant, likeliest first, if none of them is there. */
+export function missingPaths(
+  { written, isPointer }: NamedPath,
+  context: Context,
+  harness: Harness,
+): string[] {
+  const { home, named, nearby, before, isGeneral } = context;
+  const { folders } = layoutOf(harness.tree);
+  const path = posix.normalize(written).replace(/\/$/, '');
+  const bases = unique([...named, home, packageOf(home, harness), '.']);
+  const from = (all: string[]): string[] => unique(all.map((it) => posix.join(it, path)));
+  const candidates = from(bases).filter((it) => !it.startsWith('..'));
+  const others = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
+  if ([...candidates, ...others].some((it) => mayExist(it, harness))) return [];
+  if (isShorthand(path, context, harness)) return [];
+
+  // A path whose folder is missing too may be another project's, a branch or a package's name.
+  const isFile = EXTENSION.test(path);
+  const isAnchored = (base: string): boolean => {
+    const start = isFile && !isGeneral ? (path.split('/')[0] ?? '') : posix.dirname(path);
+    return path.includes('/') && folders.has(posix.join(base, start));
+  };
+  const anchored = from(bases.filter(isAnchored)).filter((it) => candidates.includes(it));
+  const isPointedAt = isPointer || POINTS.test(before);
+  const isMeant = isGeneral
+    ? anchored.length > 0 || (isPointer && /\]\($/.test(before) && isFile)
+    : anchored.length > 0 ||
+      (isPointedAt && (path.includes('/') ? isFile || written.endsWith('/') : isPointer || path.endsWith('.md')));
+  return isMeant ? unique([...anchored, ...candidates]) : [];
+}
+
+function mayExist(path: string, harness: Harness): boolean {
+  const { folders, byName } = layoutOf(harness.tree);
+  const parents = upFrom(path);
+  // A parent that is in the tree itself is a submodule or a link, whose files are not listed.
+  if (folders.has(path) || parents.some((it) => harness.tree.has(it))) return true;
+  // A module is often named without its extension, or with the one that it compiles to.
+  const stem = path.replace(/\.[cm]?js$/, '');
+  if (['ts', 'tsx', 'js', 'jsx', 'py', 'go', 'rs', 'md'].some((it) => !EXTENSION.test(stem) && stem === path && harness.tree.has(`${stem}.${it}`))) return true;
+  // `internal/auth.Login` is a symbol of a package.
+  if (folders.has(path.replace(/\.[A-Z]\w*$/, ''))) return true;
+  if (byName.has(`${posix.basename(path)}.example`)) return true;
+  return parents.slice(1).some((folder) => {
+    const rules = harness.configs.get(posix.join(folder, '.gitignore'));
+    const inside = folder === '.' ? path : path.slice(folder.length + 1);
+    return rules !== undefined && [inside, `${inside}/`].some((it) => ignoring(rules).ignores(it));
+  });
+}
+
+const ignoring = (rules: string): Ignore => ignore({ allowRelativePaths: true }).add(rules);
+
+/** `auth/login.ts` may stand for `src/auth/login.ts`, but not for a file of an unrelated package. */
+function isShorthand(path: string, context: Context, harness: Harness): boolean {
+  const { home, named, isPinned, nearby } = context;
+  const scopes = (isPinned && named.length > 0 ? named : [home]).map((it) => packageOf(it, harness));
+  const end = path.replace(/^(?:\.\.\/)+/, '');
+  return (layoutOf(harness.tree).byName.get(posix.basename(path)) ?? [])
+    .filter((it) => it.endsWith(`/${end}`))
+    .some((it) => {
+      const owner = packageOf(it, harness);
+      return (
+        scopes.some((scope) => isInside(it, scope)) ||
+        !end.includes('/') ||
+        owner === '.' ||
+        hasWord(`${nearby} ${end}`.toLowerCase(), posix.basename(owner))
+      );
+    });
+}

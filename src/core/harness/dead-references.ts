@@ -1,0 +1,79 @@
+import { posix } from 'node:path';
+import { unique, uniqueBy } from '../base/lists.ts';
+import { hasWord } from '../base/text.ts';
+import { missingPaths, pathsIn } from './dead-paths.ts';
+import {
+  fileFrom,
+  filesOf,
+  filesOfWorkspace,
+  mayDefine,
+  type ScriptCall,
+  scriptCallIn,
+} from './dead-scripts.ts';
+import { foldersNamedIn, layoutOf, upFrom } from './folders.ts';
+import type { Harness } from './harness.ts';
+import { linesIn, type Place } from './places.ts';
+import { codeSpansIn } from './references.ts';
+import { type Context, contextOf } from './reference-context.ts';
+
+/** A script or a path that an instruction file names, and that the repository does not have. */
+export type DeadReference = {
+  place: Place;
+  kind: 'path' | 'script';
+  /** The exact text in the line. */
+  written: string;
+  /** The paths from the root that it could have meant. For a script, the files that should define it. */
+  candidates: string[];
+};
+
+/** In every instruction file. A maintainer has to read each one, so a doubtful one is left out. */
+export function deadReferences(harness: Harness): DeadReference[] {
+  if (harness.isTreePartial) return [];
+  return linesIn(harness.files).flatMap((place) => {
+    const dead = (
+      kind: DeadReference['kind'],
+      written: string,
+      candidatesIn: (context: Context) => string[],
+    ): DeadReference[] => {
+      const context = contextOf(written, place, harness);
+      const candidates = context ? candidatesIn(context) : [];
+      return candidates.length > 0 ? [{ place, kind, written, candidates }] : [];
+    };
+    const scripts = callsIn(place).flatMap((call) =>
+      dead('script', call.written, (it) => filesLacking(call, it, harness)),
+    );
+    const paths = pathsIn(place, harness).flatMap((path) =>
+      dead('path', path.written, (it) => missingPaths(path, it, harness)),
+    );
+    return uniqueBy([...paths, ...scripts], ({ written }) => written);
+  });
+}
+
+function callsIn({ line }: Place): ScriptCall[] {
+  const texts = line.kind === 'code' ? [line.text.replace(/(?:^|\s)#.*/, '')] : codeSpansIn(line.text);
+  return texts
+    .flatMap((text) => text.split(/&&|\|\|?|;/))
+    .flatMap((command) => scriptCallIn(command.trim()) ?? []);
+}
+
+/** The files that should define a script, if none of them does. */
+function filesLacking(call: ScriptCall, context: Context, harness: Harness): string[] {
+  const { home, named, nearby, isGeneral } = context;
+  const from = (folders: string[]): string[] =>
+    unique(folders.flatMap((it) => fileFrom(it, call, harness) ?? []));
+  const lacking = (files: string[], others: string[] = []): string[] =>
+    [...files, ...others].some((it) => mayDefine(it, call, harness)) ? [] : files;
+  if (call.workspace) return lacking(filesOfWorkspace(call, harness));
+  if (call.folder) {
+    const folders = [...named, ...upFrom(home)].map((it) => posix.join(it, call.folder ?? '', '.'));
+    return lacking(from(folders.filter((it) => layoutOf(harness.tree).folders.has(it))));
+  }
+  if (named.length > 0 && context.isPinned) return lacking(from(named));
+  // A package's file may mean the root's script, and a section may be about one package.
+  const mentioned = filesOf(call, harness).filter(
+    (it) => isGeneral || hasWord(nearby.toLowerCase(), posix.basename(posix.dirname(it))),
+  );
+  const around = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
+  const own = from([...named, home]);
+  return lacking(own.length > 0 ? own : filesOf(call, harness), [...around, ...mentioned]);
+}
