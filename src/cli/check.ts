@@ -1,7 +1,9 @@
 import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
+import { agentsIn } from '../core/ask/instructions.ts';
 import { plural } from '../core/base/text.ts';
 import { checkHarness } from '../core/harness/check.ts';
+import { costsInWords, costsOf } from '../core/harness/cost.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
 import { printJson, warn } from './terminal.ts';
 
@@ -18,8 +20,10 @@ export async function check(options: CheckOptions): Promise<void> {
   }
   const { rules, examples, agents, problems } = report;
   if (problems.length > 0) process.exitCode = 1;
-  if (options.json) return printJson(report);
-  if (problems.length > 0) return console.log(problems.join('\n').replace(/[^\P{C}\n]/gu, ''));
+  const alwaysLoaded = costsOf(agentsIn([], harness), harness);
+  if (options.json) return printJson({ ...report, alwaysLoaded });
   const hooks = `${plural(rules, 'rule')} and ${plural(examples, 'example')} pass, and the guard runs in ${agents.join(', ')}.`;
-  console.log(`The harness is in order. ${rules > 0 ? hooks : 'It has no hook rules.'}`);
+  const inOrder = `The harness is in order. ${rules > 0 ? hooks : 'It has no hook rules.'}`;
+  const lines = problems.length > 0 ? problems : [inOrder, ...costsInWords(alwaysLoaded)];
+  console.log(lines.join('\n').replace(/[^\P{C}\n]/gu, ''));
 }

@@ -52,3 +52,20 @@ test.runIf(hasGit)('a LOCKED block may move, and may not change or go', async ()
     'Check --base',
   );
 });
+
+test('check says what a harness that is in order costs on each session', async () => {
+  const cwd = folderWith({ 'AGENTS.md': '- Be brief.\n'.repeat(900) });
+
+  expect((await harnessmith(['check'], { cwd })).stdout).toMatch(
+    /in order.*\nEach session.* starts with 900 lines, about [\d,]+ tokens, from AGENTS.md\.\n$/,
+  );
+  expect((await harnessmith(['check', '--json'], { cwd })).json().alwaysLoaded).toMatchObject([
+    { files: ['AGENTS.md'], lines: 900 },
+  ]);
+});
+
+test('check names a nested file that it cannot read', async () => {
+  const cwd = folderWith({ 'web/AGENTS.md': Buffer.from('Café', 'latin1') });
+
+  expect((await harnessmith(['check'], { cwd })).stdout).toMatch(/^web\/AGENTS.md: .*UTF-8/);
+});

@@ -1,72 +1,45 @@
 import { posix } from 'node:path';
-import ignore from 'ignore';
 import { groupBy, unique, uniqueBy } from '../base/lists.ts';
 import { clip, listed, oneLine, plural } from '../base/text.ts';
+import { deadReferences } from '../harness/dead-references.ts';
 import { type Harness, realPath } from '../harness/harness.ts';
 import { CODEX_BYTES, textsLoadedBy } from '../harness/loading.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
-import { codeSpansIn, exists, referencesIn } from '../harness/references.ts';
 import { code } from '../report/quoting.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
-import { agentsIn, loadedFiles, loadedLines, ORDER } from './instructions.ts';
+import { agentsIn, loadedFiles, ORDER } from './instructions.ts';
 
 // These checks prefer a miss to a false alarm, because a maintainer has to read every item.
 
 const SHORTEST_RULE = 40;
-const HYPOTHETICAL =
-  /\b(?:e\.g|example|such as|create[sd]?|generate[sd]?|into|buil[dt]s?|copie[sd]|writes?|written|output|ignored?|gitignored|if|not|never|no|old|was|optional|local)\b|[<{*]/i;
-const FORBIDDEN =
-  /\b(?:never|do not|don['’]t|must not)\** (?:run|use|call) `([^`]+)`\**(?=[.!]?\s*$)/i;
-const DEMANDED = /(?:^[\s*\d.-]*|\b(?:always|must)\** )(?:run|use|call) `([^`]+)`/i;
+const PLACES_SHOWN = 3;
 
 // Files that another file can shadow. One that is meant for a different agent is not a fault.
 const MEANT_FOR_ALL = ['AGENTS.md', '.claude/CLAUDE.md'];
 
 const where = (place: Place): string => code(placeOf(place));
 
-/** Lines that name a script or a path which the repository lacks. */
-export function staleRules(sessions: Session[], harness: Harness): string[] {
-  if (harness.isTreePartial) return [];
-  const tree = [...harness.tree];
-  const hasOnePackage =
-    harness.configs.has('package.json') && !tree.some((it) => it.endsWith('/package.json'));
-  const ignored = ignore({ allowRelativePaths: true }).add([
-    ...(harness.configs.get('.gitignore') ?? '').split(/\r?\n/),
-    '*.local.*',
-  ]);
-  const isMissing = (reference: string): boolean => {
-    if (reference.includes(' '))
-      return (
-        /^(?:npm|pnpm|yarn|bun) run [\w:-]+$/.test(reference) &&
-        hasOnePackage &&
-        !exists(reference, harness)
-      );
-    // Require the folder to exist, which rules out other projects' paths and build output.
-    const folder = posix.dirname(reference);
-    return (
-      /\.\w+$/.test(reference) &&
-      folder !== '.' &&
-      !ignored.ignores(reference) &&
-      exists(folder, harness) &&
-      !exists(reference, harness) &&
-      !tree.some((it) => it.endsWith(`/${reference}`))
-    );
-  };
-  const found = loadedLines(sessions, harness).flatMap((place) => {
-    const { text, kind } = place.line;
-    if (HYPOTHETICAL.test(text.replace(/`[^`<{*]+`/g, ''))) return [];
-    const spans =
-      kind === 'code' ? (/^\s*\w+ run /.test(text) ? [text.trim()] : []) : codeSpansIn(text);
-    return spans
-      .flatMap((span) => referencesIn(`\`${span}\``))
-      .map((reference) => ({ place, reference }));
+/** Scripts and paths that the repository lacks. Each is one item, with the places that name it. */
+export function staleRules(harness: Harness): string[] {
+  const same = groupBy(
+    deadReferences(harness),
+    (it) => `${it.place.path} ${it.written} ${it.candidates[0]}`,
+  );
+  return [...same.values()].map(([{ place, kind, written, candidates }, ...others]) => {
+    const [likeliest = ''] = candidates;
+    const isAsWritten = posix.join(written, '.') === likeliest;
+    const lack =
+      kind === 'script'
+        ? `which is not defined in ${listed(candidates.slice(0, PLACES_SHOWN).map(code), 'disjunction')}`
+        : `which is not in the repository${isAsWritten ? '' : ` at ${code(likeliest)}`}`;
+    const lines = others.slice(0, PLACES_SHOWN).map((it) => String(it.place.line.number));
+    const more = others.length > PLACES_SHOWN ? [`${others.length - PLACES_SHOWN} more`] : [];
+    const again =
+      others.length > 0
+        ? ` So ${others.length > 1 ? 'do lines' : 'does line'} ${listed([...lines, ...more])}.`
+        : '';
+    return `${where(place)} names ${code(written)}, ${lack}.${again}`;
   });
-  return uniqueBy(found, ({ reference }) => reference)
-    .filter(({ reference }) => isMissing(reference))
-    .map(
-      ({ place, reference }) =>
-        `${where(place)} names ${code(reference)}, which is not in the repository.`,
-    );
 }
 
 /** Lines that one agent reads twice. Consecutive repeated lines are reported as one item. */
@@ -97,21 +70,6 @@ export function duplicatedRules(sessions: Session[], harness: Harness): string[]
       ([{ first, again }, ...more]) =>
         `${where(again)} repeats ${where(first)}${more.length > 0 ? `, with ${plural(more.length, 'line')} after it` : ''}: ${code(clip(first.line.text, 100))}`,
     );
-}
-
-export function contradictoryRules(sessions: Session[], harness: Harness): string[] {
-  const contradictions = agentsIn(sessions, harness).flatMap((format) => {
-    const places = linesOf(format, harness);
-    const demands = places.filter(({ line }) => !FORBIDDEN.test(line.text));
-    return places.flatMap((ban) => {
-      const command = FORBIDDEN.exec(ban.line.text)?.[1];
-      const demand =
-        command && demands.find(({ line }) => DEMANDED.exec(line.text)?.[1] === command);
-      if (!demand) return [];
-      return `${where(ban)} forbids ${code(command)}, and ${where(demand)} asks for it.`;
-    });
-  });
-  return unique(contradictions);
 }
 
 export function unloadedRules(sessions: Session[], harness: Harness): string[] {

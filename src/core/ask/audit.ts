@@ -3,18 +3,19 @@ import { plural } from '../base/text.ts';
 import { conductUnder } from '../effect/conduct.ts';
 import { sourceNoun } from '../findings/finding.ts';
 import { checkHarness } from '../harness/check.ts';
+import { costsInWords, costsOf } from '../harness/cost.ts';
 import type { Harness } from '../harness/harness.ts';
 import { rulesIn } from '../harness/hook-edit.ts';
 import { runsGuard, WIRING } from '../harness/wiring.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 import { citationAt, cite } from '../report/citations.ts';
-import { percent } from '../report/comments.ts';
 import { bullets, paragraphs, section, sentences, table } from '../report/layout.ts';
 import { code, prose } from '../report/quoting.ts';
 import { timeSection } from '../report/time.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
-import { contradictoryRules, duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
+import { duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
+import { contradictoryRules } from './contradictions.ts';
 import {
   analysisOf,
   basisOf,
@@ -26,7 +27,7 @@ import {
 } from './history.ts';
 import { agentsIn } from './instructions.ts';
 import { reviewOfSession } from './one-session.ts';
-import { countCalls, distinctSteps } from './tools.ts';
+import { countCalls, distinctSteps, failuresInWords } from './tools.ts';
 
 const UNFOLDED = 5;
 // The path in `"$CLAUDE_PROJECT_DIR"/scripts/lint.sh`
@@ -66,7 +67,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
         : [],
     ),
     contradictory: contradictoryRules(sessions, harness),
-    stale: staleRules(sessions, harness),
+    stale: staleRules(harness),
     duplicated: duplicatedRules(sessions, harness),
     neverLoaded: unloadedRules(sessions, harness),
     crashing: crashingHooks(sessions),
@@ -83,6 +84,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
       ? `**${plural(count, 'thing')} in the set-up ${count === 1 ? 'needs' : 'need'} a look:** ${kinds.join(', ')}.`
       : '**I found nothing wrong with what is set up.**';
   const models = modelsIn(sessions);
+  const alwaysLoaded = costsOf(agentsIn(sessions, harness), harness);
   const missing = weaknesses.filter(
     ({ change, state }) => state === 'ready' && change.edit.kind !== 'amend',
   ).length;
@@ -90,7 +92,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
     code(it.model),
     String(it.sessions),
     String(it.calls),
-    it.errorRate === null ? '' : percent(it.errorRate),
+    failuresInWords(it),
     ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
   ]);
   const lack = `The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`;
@@ -102,13 +104,14 @@ export async function audit(unsurveyed: History): Promise<Reply> {
     review?.sections && '### The set-up',
     sentences(lead, missing > 0 && lack),
     ...found.map(({ title, items }) => section(title, folded(items))),
+    section('Always loaded', bullets(costsInWords(alwaysLoaded, code))),
     section('By model', table(header, rows)),
     basisOf(history, sessions, [
       'whether a rule that names no command is followed',
       "whether other people's hooks ran, unless they crashed",
     ]),
   );
-  return { text, data: { sessions: countIndependent(sessions), problems, models } };
+  return { text, data: { sessions: countIndependent(sessions), problems, models, alwaysLoaded } };
 }
 
 function inWords({ id, title, sources, findings }: Weakness): string {
@@ -176,6 +179,8 @@ type ModelRow = {
   model: string;
   sessions: number;
   calls: number;
+  known: number;
+  errors: number;
   errorRate: number | null;
   inputTokens: number | null;
   outputTokens: number | null;
@@ -184,7 +189,7 @@ type ModelRow = {
 function modelsIn(sessions: Session[]): ModelRow[] {
   return [...groupBy(sessions, ({ model, format }) => model ?? `unknown (${AGENT_NAMES[format]})`)]
     .map(([model, own]) => {
-      const { calls, errorRate } = countCalls(distinctSteps(own));
+      const { calls, known, errors, errorRate } = countCalls(distinctSteps(own));
       const counted = own.flatMap(({ tokens }) => tokens ?? []);
       const sum = (way: 'input' | 'output'): number | null =>
         counted.length > 0 ? counted.reduce((total, it) => total + it[way], 0) : null;
@@ -192,6 +197,8 @@ function modelsIn(sessions: Session[]): ModelRow[] {
         model,
         sessions: countIndependent(own),
         calls,
+        known,
+        errors,
         errorRate,
         inputTokens: sum('input'),
         outputTokens: sum('output'),

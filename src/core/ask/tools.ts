@@ -30,23 +30,31 @@ export function countCalls(steps: Step[]): CallCounts {
   return { calls: steps.length, known, errors, errorRate, denials: steps.length - allowed.length };
 }
 
+/** "42% (5 of 12 with a result)". A denied call, or one whose result is not shown, is in neither count. */
+export function failuresInWords(counts: Omit<CallCounts, 'denials'>): string {
+  const { calls, known, errors, errorRate } = counts;
+  if (errorRate === null) return '';
+  return `${percent(errorRate)} (${errors} of ${known}${known < calls ? ' with a result' : ''})`;
+}
+
 export function tools(history: History, { since }: { since?: string }): Reply {
   const sessions = recentSessions(history, since);
   const rows = [...groupBy(distinctSteps(sessions), ({ call }) => call.tool)]
     .map(([tool, steps]) => {
-      const { calls, errors, errorRate, denials } = countCalls(steps);
+      const { calls, known, errors, errorRate, denials } = countCalls(steps);
       const times = steps.flatMap(({ call }) => call.durationMs ?? []).sort((a, b) => a - b);
       const [p50Ms, p90Ms, p99Ms] = [0.5, 0.9, 0.99].map(
         (share) => times[Math.ceil(share * times.length) - 1] ?? null,
       );
       const denialRate = denials / calls;
-      return { tool, calls, errors, errorRate, denials, denialRate, p50Ms, p90Ms, p99Ms };
+      return { tool, calls, known, errors, errorRate, denials, denialRate, p50Ms, p90Ms, p99Ms };
     })
     .sort((a, b) => b.calls - a.calls || compareText(a.tool, b.tool));
   const cells = rows.map((it) => [
     code(it.tool),
     String(it.calls),
-    ...[it.errorRate, it.denialRate].map((rate) => (rate === null ? '' : percent(rate))),
+    failuresInWords(it),
+    percent(it.denialRate),
     ...[it.p50Ms, it.p90Ms, it.p99Ms].map((ms) => (typeof ms === 'number' ? duration(ms) : '')),
   ]);
   const text = table(['Tool', 'Calls', 'Errors', 'Denied', 'p50', 'p90', 'p99'], cells);

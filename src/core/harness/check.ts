@@ -23,7 +23,15 @@ export function checkHarness(harness: Harness, base: Map<string, string>): Check
     );
   // The budget and the sections are not known without the settings.
   const problems = settingsFault ? [settingsFault] : [...overspent, ...missingSections(harness)];
-  return { ...report, problems: [...problems, ...changedLocks(harness, base), ...report.problems] };
+  return {
+    ...report,
+    problems: [
+      ...harness.unreadable,
+      ...problems,
+      ...changedLocks(harness, base),
+      ...report.problems,
+    ],
+  };
 }
 
 function changedLocks(harness: Harness, base: Map<string, string>): string[] {

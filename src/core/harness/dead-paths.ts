@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
-import ignore, { type Ignore } from 'ignore';
+import ignore from 'ignore';
 import { unique } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { foldersNamedIn, isInside, layoutOf, packageOf, upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
 import type { Place } from './places.ts';
 import { codeSpansIn } from './references.ts';
-import type { Context } from './reference-context.ts';
+import { type Context, wordsOf } from './reference-context.ts';
 
 /** `isPointer`: a link, an import or a program to run, which can only be meant as a real file. */
 export type NamedPath = { written: string; isPointer: boolean };
@@ -20,8 +20,14 @@ const RUN =
 const PLACEHOLDER =
   /(?:^|[/_.-])(?:foo|bar|baz|xx+|X+|N+|YYYY|my|your|some|name|example|path\/to)(?:$|[/_.-])|(?:My|Your)[A-Z]|Name\b|\.\.\./;
 const UNTRACKED =
-  /(?:^|\/)(?:node_modules|dist|build|out|target|coverage|tmp|\.?venv|\.git|\.next|\.env[^/]*|[^/]*\.local(?:\.[^/]*)?)(?:\/|$)/;
-const POINTS = /\b(?:see|read|follow|lives? in|(?:is|are|defined|documented) in|edit|run):? [`*]*$/i;
+  /(?:^|\/)(?:node_modules|dist|build|out|target|coverage|tmp|\.?venv|\.git|\.next|\.env[^/]*|[^/]*\.local(?:\.[^/]*)?)(?:\/|$)|\.(?:db|sqlite3?|log|pid|sock)$/;
+// What a build, a run or the agent itself makes is not there beforehand.
+const MADE =
+  /\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|save[sd]?|produces?|emits?|written|stored|cached|(?:git-?)?ignored|untracked|runtime)\b|\b(?:writes?|logs?|cop(?:y|ie[sd])|buil[dt]s?|compile[sd]?|embeds?|download\w*|renam\w+|move)\b.* (?:in)?to\b|\b(?:new(?: file| folder| directory)?|add(?: an?)?|write(?: an?)?|no|named|called):? ``|→|->/i;
+const ENDINGS = ['ts', 'tsx', 'js', 'jsx', 'py', 'rs', 'example', 'sample', 'template'];
+const NEGATED = /\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b/i;
+const POINTS =
+  /\b(?:see|read|follow|refer to|lives? (?:in|under)|(?:is|are|defined|documented) in|edit|update|run):? [`*]*$/i;
 
 /** The paths in a line, without those that are plainly there. */
 export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
@@ -54,10 +60,13 @@ export function missingPaths(
   context: Context,
   harness: Harness,
 ): string[] {
-  const { home, named, nearby, before, isGeneral } = context;
+  const { home, named, nearby, before, after, isGeneral } = context;
+  const isLink = before.endsWith('](');
+  if (!isLink && (isMade(before + written + after) || NEGATED.test(wordsOf(before)))) return [];
   const { folders } = layoutOf(harness.tree);
   const path = posix.normalize(written).replace(/\/$/, '');
-  const bases = unique([...named, home, packageOf(home, harness), '.']);
+  const own = [home, packageOf(home, harness), '.'];
+  const bases = unique(isLink ? own : [...named, ...own]);
   const from = (all: string[]): string[] => unique(all.map((it) => posix.join(it, path)));
   const candidates = from(bases).filter((it) => !it.startsWith('..'));
   const others = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
@@ -72,37 +81,42 @@ export function missingPaths(
   };
   const anchored = from(bases.filter(isAnchored)).filter((it) => candidates.includes(it));
   const isPointedAt = isPointer || POINTS.test(before);
-  const isMeant = isGeneral
-    ? anchored.length > 0 || (isPointer && /\]\($/.test(before) && isFile)
-    : anchored.length > 0 ||
-      (isPointedAt && (path.includes('/') ? isFile || written.endsWith('/') : isPointer || path.endsWith('.md')));
+  const isSurelyPath = path.includes('/')
+    ? isFile || written.endsWith('/')
+    : isPointer || (!isGeneral && path.endsWith('.md'));
+  const isMeant = anchored.length > 0 || (isPointedAt && isSurelyPath);
   return isMeant ? unique([...anchored, ...candidates]) : [];
 }
 
+/** Whether a sentence says that something makes the paths in it. */
+export function isMade(sentence: string): boolean {
+  return MADE.test(wordsOf(sentence));
+}
+
 function mayExist(path: string, harness: Harness): boolean {
-  const { folders, byName } = layoutOf(harness.tree);
+  const { folders } = layoutOf(harness.tree);
   const parents = upFrom(path);
   // A parent that is in the tree itself is a submodule or a link, whose files are not listed.
   if (folders.has(path) || parents.some((it) => harness.tree.has(it))) return true;
-  // A module is often named without its extension, or with the one that it compiles to.
-  const stem = path.replace(/\.[cm]?js$/, '');
-  if (['ts', 'tsx', 'js', 'jsx', 'py', 'go', 'rs', 'md'].some((it) => !EXTENSION.test(stem) && stem === path && harness.tree.has(`${stem}.${it}`))) return true;
+  // A module is often named without its extension, and a local file is copied from its sample.
+  if (ENDINGS.some((it) => harness.tree.has(`${path}.${it}`))) return true;
   // `internal/auth.Login` is a symbol of a package.
   if (folders.has(path.replace(/\.[A-Z]\w*$/, ''))) return true;
-  if (byName.has(`${posix.basename(path)}.example`)) return true;
   return parents.slice(1).some((folder) => {
     const rules = harness.configs.get(posix.join(folder, '.gitignore'));
     const inside = folder === '.' ? path : path.slice(folder.length + 1);
-    return rules !== undefined && [inside, `${inside}/`].some((it) => ignoring(rules).ignores(it));
+    if (rules === undefined) return false;
+    const ignored = ignore({ allowRelativePaths: true }).add(rules);
+    return ignored.ignores(inside) || ignored.ignores(`${inside}/`);
   });
 }
-
-const ignoring = (rules: string): Ignore => ignore({ allowRelativePaths: true }).add(rules);
 
 /** `auth/login.ts` may stand for `src/auth/login.ts`, but not for a file of an unrelated package. */
 function isShorthand(path: string, context: Context, harness: Harness): boolean {
   const { home, named, isPinned, nearby } = context;
-  const scopes = (isPinned && named.length > 0 ? named : [home]).map((it) => packageOf(it, harness));
+  const scopes = (isPinned && named.length > 0 ? named : [home]).map((it) =>
+    packageOf(it, harness),
+  );
   const end = path.replace(/^(?:\.\.\/)+/, '');
   return (layoutOf(harness.tree).byName.get(posix.basename(path)) ?? [])
     .filter((it) => it.endsWith(`/${end}`))

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { unique, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
-import { missingPaths, pathsIn } from './dead-paths.ts';
+import { isMade, missingPaths, pathsIn } from './dead-paths.ts';
 import {
   fileFrom,
   filesOf,
@@ -29,7 +29,14 @@ export type DeadReference = {
 /** In every instruction file. A maintainer has to read each one, so a doubtful one is left out. */
 export function deadReferences(harness: Harness): DeadReference[] {
   if (harness.isTreePartial) return [];
-  return linesIn(harness.files).flatMap((place) => {
+  const places = linesIn(harness.files);
+  const making = places.filter(({ line }) => line.kind === 'prose' && isMade(line.text));
+  // One sentence that says how a file is made explains its absence for the others too.
+  const isMadeElsewhere = (path: string): boolean =>
+    making.some(({ line }) =>
+      line.text.split(/[.!?] /).some((it) => hasWord(it, path) && isMade(it)),
+    );
+  return places.flatMap((place) => {
     const dead = (
       kind: DeadReference['kind'],
       written: string,
@@ -43,14 +50,17 @@ export function deadReferences(harness: Harness): DeadReference[] {
       dead('script', call.written, (it) => filesLacking(call, it, harness)),
     );
     const paths = pathsIn(place, harness).flatMap((path) =>
-      dead('path', path.written, (it) => missingPaths(path, it, harness)),
+      dead('path', path.written, (it) =>
+        isMadeElsewhere(path.written) ? [] : missingPaths(path, it, harness),
+      ),
     );
     return uniqueBy([...paths, ...scripts], ({ written }) => written);
   });
 }
 
 function callsIn({ line }: Place): ScriptCall[] {
-  const texts = line.kind === 'code' ? [line.text.replace(/(?:^|\s)#.*/, '')] : codeSpansIn(line.text);
+  const texts =
+    line.kind === 'code' ? [line.text.replace(/(?:^|\s)#.*/, '')] : codeSpansIn(line.text);
   return texts
     .flatMap((text) => text.split(/&&|\|\|?|;/))
     .flatMap((command) => scriptCallIn(command.trim()) ?? []);

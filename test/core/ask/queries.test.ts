@@ -50,7 +50,7 @@ test('an audit finds each kind of fault, and leaves what is in order alone', asy
     'GEMINI.md': 'Be kind.',
     'docs/here.md': '',
     '.gitignore': 'built.md\n',
-    'package.json': '{}',
+    'package.json': '{"scripts": {"test": "vitest"}}',
     '.harnessmith/rules.json': '[{"id": "idle", "block": "yarn"}]',
     '.claude/settings.json': '{"command": "$CLAUDE_PROJECT_DIR/hooks/gone.sh"}',
   };
@@ -124,6 +124,7 @@ test('tools and trends count a call once, and have the right denominators', asyn
     {
       tool: 'Bash',
       calls: 3,
+      known: 2,
       errors: 1,
       errorRate: 1 / 2,
       denials: 1,

@@ -1,0 +1,46 @@
+import { estimateTokenCount } from 'tokenx';
+import { groupBy } from '../base/lists.ts';
+import { listed } from '../base/text.ts';
+import { AGENT_NAMES, type Format } from '../sessions/session.ts';
+import type { Harness } from './harness.ts';
+import { CODEX_BYTES, textsLoadedBy } from './loading.ts';
+import { outline } from './outline.ts';
+
+/** What some agents read at the start of every session. The tokens are an estimate. */
+export type Cost = { agents: string[]; files: string[]; lines: number; tokens: number };
+
+/** Agents that load the same text share an entry. The dearest is first. */
+export function costsOf(formats: Format[], harness: Harness): Cost[] {
+  const costs = formats.flatMap((format) => {
+    const loaded = textsLoadedBy([format], harness);
+    const texts = [...loaded.values()].map((text) =>
+      format === 'codex' ? Buffer.from(text).subarray(0, CODEX_BYTES).toString() : text,
+    );
+    const lines = texts.reduce((sum, text) => sum + outline(text).length, 0);
+    const tokens = estimateTokenCount(texts.join('\n'));
+    return lines > 0 ? { format, files: [...loaded.keys()], lines, tokens } : [];
+  });
+  return [...groupBy(costs, ({ files, tokens }) => `${files.join()} ${tokens}`).values()]
+    .map((same) => {
+      const [{ files, lines, tokens }] = same;
+      const agents = same.flatMap(({ format }) => (format === 'text' ? [] : AGENT_NAMES[format]));
+      return { agents, files, lines, tokens };
+    })
+    .sort((a, b) => b.tokens - a.tokens);
+}
+
+/** A sentence for each entry. */
+export function costsInWords(costs: Cost[], quote = (path: string): string => path): string[] {
+  return costs.map((cost) => costInWords(cost, costs.length > 1, quote));
+}
+
+function costInWords(cost: Cost, hasOthers: boolean, quote: (path: string) => string): string {
+  const { agents, files, lines, tokens } = cost;
+  const count = (number: number, noun: string): string =>
+    `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
+  const shown = files.length > 4 ? files.slice(0, 3) : files;
+  const more = files.length > 4 ? [count(files.length - 3, 'more file')] : [];
+  const unnamed = hasOthers ? ' of another agent' : '';
+  const whose = agents.length > 0 ? ` of ${listed(agents)}` : unnamed;
+  return `Each session${whose} starts with ${count(lines, 'line')}, about ${count(tokens, 'token')}, from ${listed([...shown.map(quote), ...more])}.`;
+}
