@@ -24,7 +24,7 @@ const OPTION =
   '(?: (?:--prefix|--dir|--cwd|--directory|-C|--filter|-F|--workspace|-w|workspace)[ =](?!run )\\S+| -s| --silent)*';
 // `CI=1 pnpm --filter web run test:unit`
 const CALL = new RegExp(
-  `^(?:\\$ )?(?:\\w+=\\S* )*((npm|pnpm|yarn|bun|make|just|mise)${OPTION}( run)?${OPTION} (\\w(?:[\\w:-]*\\w)?))(?: |$)`,
+  `^(?:\\$ )?(?:\\w+=\\S* )*((npm|pnpm|yarn|bun|make|just|mise)${OPTION}( run)?${OPTION} ([A-Za-z](?:[\\w:-]*\\w)?))(?: |$)`,
 );
 const FOLDER = / (?:--prefix|--dir|--cwd|--directory|-C)[ =]["']?([^\s"']+)/;
 const WORKSPACE = / (?:--filter|-F|--workspace|-w|workspace)[ =]["']?([^\s"']+)/;
@@ -50,7 +50,9 @@ export function scriptCallIn(command: string): ScriptCall | undefined {
     runner === 'mise' ||
     (runner === 'bun' && /^(?:test|build)$/.test(name)) ||
     (!FILES[runner] && BUILT_IN.has(name));
-  if (!run && isOwnCommand) return undefined;
+  // A fence may hold a sentence: "make sure that it builds".
+  const isSentence = /^ [a-z]+ [a-z]+\b/i.test(command.split(written)[1] ?? '');
+  if (!run && (isOwnCommand || isSentence)) return undefined;
   const [options = ''] = command.split(' -- ');
   const [folder, workspace] = [FOLDER.exec(options)?.[1], WORKSPACE.exec(options)?.[1]];
   // To make and just, `run` is a target like any other.

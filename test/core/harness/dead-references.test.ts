@@ -76,6 +76,7 @@ test.each([
   [ROOT, fence('cd apps/web && npm run e2e', 'npm run lint')],
   [ROOT, fence('git clone x && cd x', 'npm run setup')],
   [ROOT, 'Run `npm run lint`, not `npm run gone`.'],
+  [ROOT, fence('make sure that it builds', 'pnpm 9')],
   [ROOT, 'Run `npm run gone` if it exists.'],
   [ROOT, 'The pool is `db/pool.ts`, or `apps/api/src/db/pool`.'],
   [ROOT, 'The file is `docs/guide.md`, not `docs/manual.md`.'],
