@@ -4,7 +4,7 @@ import { clip, oneLine, plural } from '../core/base/text.ts';
 import { sourceNoun } from '../core/findings/finding.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import type { Audience } from '../core/proposals/overview.ts';
-import type { PullRequestText } from '../core/proposals/proposal.ts';
+import type { Candidate, PullRequestText } from '../core/proposals/proposal.ts';
 import { type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
 import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
@@ -22,6 +22,8 @@ export type ScanResult = {
   /** Sessions outside the window. */
   olderCount: number;
   weaknesses: Weakness[];
+  /** The pull request where the sessions lead to none. */
+  rename?: Candidate & Proposed;
   sessionCount: number;
   modelUse: Audience['modelUse'];
   modelTokens: number;
@@ -59,7 +61,7 @@ export function scanAsJson(result: ScanResult): object {
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
   const { olderCount, modelUse, modelTokens, unread } = result;
   const weaknesses = withoutRoutine(result.weaknesses);
-  if (result.sessions.length + result.ciLogs.length === 0) {
+  if (result.sessions.length + result.ciLogs.length === 0 && !result.rename) {
     return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
   }
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
@@ -151,9 +153,9 @@ export function bestOf({ weaknesses }: ScanResult): Weakness | undefined {
 }
 
 function pullRequestOf(result: ScanResult): Proposed | undefined {
-  const { sessionCount, modelUse } = result;
+  const { sessionCount, modelUse, rename } = result;
   const best = bestOf(result);
-  if (!best?.change) return undefined;
+  if (!best?.change) return rename && { title: rename.title, body: rename.body, diff: rename.diff };
   const audience = { sessionCount, quotesPeople: true, modelUse };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
 }

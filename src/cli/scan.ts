@@ -7,7 +7,12 @@ import { shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { detect } from '../core/findings/detect.ts';
+import { diffOf } from '../core/harness/diff.ts';
+import { applyEdit } from '../core/harness/edit.ts';
 import { editedFiles } from '../core/harness/files.ts';
+import type { Harness } from '../core/harness/harness.ts';
+import { renamesIn } from '../core/remedy/renames.ts';
+import { describeRename } from '../core/report/upkeep.ts';
 import { messagesIn } from '../core/sessions/messages.ts';
 import { inWindow } from '../core/sessions/window.ts';
 import { analysed, expectedTokens, investigate } from '../core/survey/investigate.ts';
@@ -53,6 +58,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
       ciLogs: ciRuns.map(({ branch }) => branch),
       olderCount: all.length - sessions.length,
       weaknesses,
+      rename: weaknesses.some(({ change }) => change) ? undefined : await firstRename(harness),
       sessionCount: grounds.sessionCount,
       unread: round
         ? undefined
@@ -62,7 +68,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     };
   });
 
-  const change = options.apply ? bestOf(result)?.change : undefined;
+  const change = options.apply ? (bestOf(result) ?? result.rename)?.change : undefined;
   if (change) {
     // A scan with the model is slow, so the files are read again.
     const files = editedFiles(change.edit, await loadCheckout(repository));
@@ -71,6 +77,17 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   }
   if (options.json) printJson({ ...scanAsJson(result), applied: Boolean(change) });
   else console.log(scanAsText(result, Boolean(change)));
+}
+
+async function firstRename(harness: Harness): Promise<ScanResult['rename']> {
+  const [rename] = await renamesIn(harness);
+  if (!rename) return undefined;
+  const { path } = rename.edit;
+  const text = harness.files.get(path);
+  return {
+    ...describeRename(rename),
+    diff: diffOf(path, text, applyEdit(rename.edit, text) ?? ''),
+  };
 }
 
 /** A saved log counts as an agent's change. Logs that fetched the same thing are one change. */

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { remembering } from '../../core/base/lists.ts';
 import type { Contains } from '../../core/effect/observe.ts';
-import { type Harness, loadHarness, type Version } from '../../core/harness/harness.ts';
+import { type Harness, loadHarness, type Move, type Version } from '../../core/harness/harness.ts';
 import { guardSource } from '../guard-source.ts';
 import { harnessText } from '../utf8.ts';
 import type { Repository } from './app.ts';
@@ -21,7 +21,7 @@ const blobs = new LRUCache<string, Buffer>({
   maxSize: 32 * 1024 * 1024,
   sizeCalculation: (it) => it.length + 100,
 });
-const renames = new LRUCache<string, { to?: string }>({ max: 10_000 });
+const moves = new LRUCache<string, Move[]>({ max: 2000 });
 const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
 
 /** A repository at one commit. */
@@ -74,7 +74,7 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
     isTreePartial: data.truncated,
     guard: await guardSource(),
     versionsOf: (path) => versionsOf(repository, commit, path),
-    renameOf: (path) => renameOf(repository, commit, path),
+    movesOf: (path) => movesOf(repository, commit, path),
     inheritSettings: () => ownersSettings(repository),
     async find(path) {
       if (data.truncated && !/^(?:\.\.)?\//.test(path)) add(await list(posix.dirname(path)));
@@ -149,18 +149,19 @@ function folderLister(
   return list;
 }
 
-/** The last commit that touched a path which is gone is the one that moved or deleted it. */
-async function renameOf(
+async function movesOf(
   { octokit, repo, id }: Repository,
   sha: string,
   path: string,
-): Promise<string | undefined> {
+): Promise<Move[]> {
   const key = `${id} ${sha} ${path}`;
-  if (!renames.has(key)) {
-    const [last] = (await octokit.rest.repos.listCommits({ ...repo, sha, path, per_page: 1 })).data;
-    const files =
-      last && (await octokit.rest.repos.getCommit({ ...repo, ref: last.sha })).data.files;
-    renames.set(key, { to: files?.find((it) => it.previous_filename === path)?.filename });
-  }
-  return renames.get(key)?.to;
+  const known = moves.get(key);
+  if (known) return known;
+  const [last] = (await octokit.rest.repos.listCommits({ ...repo, sha, path, per_page: 1 })).data;
+  const files = last && (await octokit.rest.repos.getCommit({ ...repo, ref: last.sha })).data.files;
+  const found = (files ?? []).flatMap(({ previous_filename: from, filename: to }) =>
+    from ? { from, to } : [],
+  );
+  moves.set(key, found);
+  return found;
 }

@@ -8,6 +8,7 @@ import {
   type Harness,
   isPartOf,
   loadHarness,
+  type Move,
   type Version,
 } from '../../core/harness/harness.ts';
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
@@ -23,7 +24,7 @@ export async function loadCheckout(folder: string): Promise<Harness> {
     entries: await listFiles(folder),
     guard: await guardSource(),
     versionsOf: (path) => versionsOf(folder, path),
-    renameOf: (path) => renameOf(folder, path),
+    movesOf: (path) => movesOf(folder, path),
     async read(name) {
       const path = join(folder, name);
       const file = await lstat(path);
@@ -80,7 +81,7 @@ async function versionsOf(folder: string, path: string): Promise<Version[]> {
   }));
 }
 
-async function renameOf(folder: string, path: string): Promise<string | undefined> {
+async function movesOf(folder: string, path: string): Promise<Move[]> {
   const last = await git(folder, '--literal-pathspecs', 'log', '-1', '--format=%H', '--', path);
   const moves =
     last &&
@@ -95,9 +96,10 @@ async function renameOf(folder: string, path: string): Promise<string | undefine
       '--format=',
       last,
     ));
-  return [...(moves ?? '').matchAll(/R\d+\0([^\0]+)\0([^\0]+)/g)].find(
-    ([, from]) => from === path,
-  )?.[2];
+  return [...(moves ?? '').matchAll(/R\d+\0([^\0]+)\0([^\0]+)/g)].map(([, from = '', to = '']) => ({
+    from,
+    to,
+  }));
 }
 
 async function listFiles(folder: string): Promise<FileSource['entries']> {

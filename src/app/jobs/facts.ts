@@ -16,6 +16,7 @@ import { type Order, revisionFor } from '../../core/plan/orders.ts';
 import { tracked } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
+import { renamesIn } from '../../core/remedy/renames.ts';
 import { prose } from '../../core/report/quoting.ts';
 import { hasQuestions } from '../../core/survey/investigate.ts';
 import type { Services } from '../services.ts';
@@ -97,6 +98,7 @@ export async function gatherFacts(
     weaknesses,
     groups,
     wishes,
+    renames: await renamesIn(harness),
     tasks: (await loadRetrospectives(store, id)).flatMap(({ task }) => task ?? []).reverse(),
     trends: newest > 0 ? trendsIn(sessions, new Date(newest).toISOString()) : undefined,
     proposals,

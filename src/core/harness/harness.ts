@@ -17,7 +17,9 @@ export type Harness = {
   /** For each file that is there and could not be read, a sentence that names it and the cause. */
   unreadable: string[];
 } & ParsedSettings &
-  Pick<FileSource, 'versionsOf' | 'renameOf' | 'guard' | 'isTreePartial'>;
+  Pick<FileSource, 'versionsOf' | 'movesOf' | 'guard' | 'isTreePartial'>;
+
+export type Move = { from: string; to: string };
 
 export type Version = { at: string; read: () => Promise<string | undefined> };
 
@@ -30,8 +32,8 @@ export type FileSource = {
   find?: (path: string) => Promise<{ isLink: boolean } | undefined>;
   /** A file's text or a link's target. Throws an `InputError` if it is not UTF-8 or is far too large. */
   read: (path: string) => Promise<string | undefined>;
-  /** Where a path that is gone was moved to, if git shows that. */
-  renameOf?: (path: string) => Promise<string | undefined>;
+  /** The files that were moved by the last commit that touched a path. */
+  movesOf?: (path: string) => Promise<Move[]>;
   /** The commits that changed a file, newest first. */
   versionsOf: (path: string) => Promise<Version[]>;
   /** The guard that a first hook would bring. */
@@ -77,7 +79,7 @@ const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples
 
 /** Reads the instruction files, and whatever they link to or import. */
 export async function loadHarness(source: FileSource): Promise<Harness> {
-  const { entries, versionsOf, renameOf, guard, isTreePartial } = source;
+  const { entries, versionsOf, movesOf, guard, isTreePartial } = source;
   const tree = new Set(entries.map(({ path }) => path));
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
   const faults = new Map<string, string>();
@@ -142,7 +144,7 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
     unreadable,
     isTreePartial,
     versionsOf,
-    renameOf,
+    movesOf,
     guard,
     ...parsed,
     settingsFault,

@@ -16,7 +16,7 @@ import { hasReturned } from '../proposals/states.ts';
 import { COMPRESSION, isMuted, isWanted, type Wishes } from '../proposals/wishes.ts';
 import type { Change, Weakness } from '../remedy/weakness.ts';
 import { citationsIn, describePullRequest, sourceName } from '../report/pull-request.ts';
-import { describeAgent, describeCompression } from '../report/upkeep.ts';
+import { describeAgent, describeCompression, describeRename } from '../report/upkeep.ts';
 import type { RepositoryFacts } from './facts.ts';
 import { removalsIn } from './removals.ts';
 
@@ -42,6 +42,7 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
       .filter(({ id }) => isWanted(id, wishes.wanted))
       .map((it) => describeAgent(it, audience)),
     ...remediesIn(facts),
+    ...facts.renames.map(describeRename).filter(isNew),
     ...removals.filter(({ isUrgent }) => !isUrgent),
   ].filter(
     (it) =>

@@ -3,6 +3,7 @@ import type { Overview } from '../proposals/overview.ts';
 import type { Milestone, Proposal, PullRequest } from '../proposals/proposal.ts';
 import type { Task } from '../proposals/task.ts';
 import type { Revision } from '../proposals/wishes.ts';
+import type { Rename } from '../remedy/renames.ts';
 
 /** All that the planner knows. */
 export type RepositoryFacts = Overview & {
@@ -12,6 +13,7 @@ export type RepositoryFacts = Overview & {
   pullRequests: Map<string, PullRequest>;
   /** A shorter wording for a rules section that has reached its budget. */
   compression?: Rewrite;
+  renames: Rename[];
   /** The tasks that retrospectives have named, newest first. */
   tasks: Task[];
   revision?: Revision;

@@ -10,6 +10,7 @@ import { isCovered, type Weakness } from '../remedy/weakness.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { diffBlock, titleOf } from '../report/pull-request.ts';
+import { describeRename } from '../report/upkeep.ts';
 import { remedyFor } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import { removalsIn } from './removals.ts';
@@ -76,7 +77,7 @@ function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
 /** With today's evidence. The change stays, but follows its line if a person has reworded that. */
 function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
   const weakness = weaknessOf(proposal, facts);
-  if (!weakness) return proposal;
+  if (!weakness || !proposal.exposure) return proposal;
   const [old, fresh] = [proposal.change, weakness.change];
   const isSame = fresh && wordingOf(fresh.edit) === wordingOf(old.edit);
   const hasFollowed =
@@ -107,6 +108,10 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
     return removalsIn(facts).some((it) => sharesCause(it, proposal))
       ? undefined
       : because('The reason to remove it has gone.');
+  if (edit.kind === 'amend' && !proposal.exposure)
+    return facts.renames.some((it) => sharesCause(describeRename(it), proposal))
+      ? undefined
+      : because('The path has moved again, or is back.');
   if (countSources(findingsAbout(proposal, facts.groups)) < threshold)
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,

@@ -13,6 +13,7 @@ import {
   removalCause,
 } from '../proposals/proposal.ts';
 import { agentDefinition, type Task, taskCause } from '../proposals/task.ts';
+import type { Rename } from '../remedy/renames.ts';
 import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
 import { bullets, paragraphs } from './layout.ts';
@@ -45,6 +46,17 @@ export function describeRemoval(
     weakness: original.weakness,
     causes: [removalCause(original.branch)],
     sources: original.sources,
+  });
+}
+
+export function describeRename({ from, to, edit }: Rename): Candidate {
+  const lead = `${code(edit.path)} sends agents to ${code(from)}, which is gone. The history shows that it was moved to ${code(to)}.`;
+  // Sessions that look for the old path have this cause too, so one decision holds for both.
+  const cause = `missing ${from}`;
+  return upkeep(edit, `\`${from}\` is now \`${to}\``, lead, {
+    weakness: { id: shortHash(cause), title: `\`${from}\` has moved` },
+    causes: [cause],
+    sources: [],
   });
 }
 

@@ -28,6 +28,7 @@ async function factsWith({ files: changed = {}, transcripts = npmFails(3), ...di
     standings: new Map(),
     wishes: { muted: [], wanted: [] },
     tasks: [],
+    renames: [],
     isEvidencePending: false,
     wasModelAway: false,
     ...differences,
