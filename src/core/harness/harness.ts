@@ -46,7 +46,7 @@ export const MAX_INSTRUCTION_BYTES = 256 * 1024;
 // Real files run to a thousand.
 const MAX_LINES = 10_000;
 const MAX_FILES = 100;
-const MAX_PACKAGES = 200;
+const MAX_PACKAGE_FILES = 300;
 
 export const SETTINGS_PATHS = [SETTINGS_PATH, SETTINGS_PATH.replace('.yml', '.yaml')];
 const ALWAYS_LOADED = [
@@ -119,11 +119,11 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
       if (wanted.size < 2 * MAX_FILES && (await isThere(next))) wanted.add(next);
   }
   const ofPackages = [...tree].filter(
-    (it) => TASK_FILES.includes(posix.basename(it)) && !SOMEONE_ELSES.test(it),
+    (it) => [...TASK_FILES, '.gitignore'].includes(posix.basename(it)) && !SOMEONE_ELSES.test(it),
   );
   for (const path of new Set([
     ...CONFIG_FILES,
-    ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGES),
+    ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGE_FILES),
   ])) {
     const text = tree.has(path) && !linkPaths.has(path) ? await read(path) : undefined;
     if (text !== undefined) configs.set(path, text);

@@ -56,7 +56,7 @@ export function describeRename({ from, to, edit }: Rename): Candidate {
   return upkeep(edit, `\`${from}\` is now \`${to}\``, lead, {
     weakness: { id: shortHash(cause), title: `\`${from}\` has moved` },
     causes: [cause],
-    sources: [],
+    sources: [edit.path],
   });
 }
 

@@ -149,7 +149,7 @@ test('when the model rejects the drafts that it is shown, no unreviewed one is p
 test('a request that fails cancels no other', async () => {
   const evidence = await evidenceOf([...saying(...COMPLAINTS), ...manyDrafts(1)], FILES);
   const failing = (input) => {
-    if (input.includes('toola')) throw new ModelError('busy');
+    if (input.includes("Code's draft")) throw new ModelError('busy');
     return tests.remedy();
   };
 

@@ -4,6 +4,20 @@ import { found, refuse } from './refusals.ts';
 const branchOf = (c) => c.req.param('ref').replace('heads/', '');
 const objectOf = (c) => found(c.var.repo.objects.get(c.req.param('sha')));
 
+/** The files and folders at the top of a tree. */
+function topOf(tree, repo) {
+  const names = new Set(Object.keys(tree).map((path) => path.split('/')[0]));
+  return [...names].map((name) => {
+    const below = Object.entries(tree).filter(([path]) => path.startsWith(`${name}/`));
+    const subtree = Object.fromEntries(
+      below.map(([path, it]) => [path.slice(name.length + 1), it]),
+    );
+    return tree[name]
+      ? { path: name, type: 'blob', ...tree[name] }
+      : { path: name, type: 'tree', sha: repo.put(subtree) };
+  });
+}
+
 export const gitRoutes = new Hono()
   .get('/ref/:ref{.+}', (c) => {
     if (c.var.repo.branches.size === 0) refuse(409, 'Git Repository is empty.');
@@ -12,6 +26,9 @@ export const gitRoutes = new Hono()
   })
   .get('/commits/:sha', (c) => c.json({ tree: { sha: objectOf(c).tree } }))
   .get('/trees/:sha', (c) => {
+    if (!c.req.query('recursive'))
+      return c.json({ tree: topOf(objectOf(c), c.var.repo), truncated: false });
+    if (c.var.repo.isHuge) return c.json({ tree: [], truncated: true });
     const tree = Object.entries(objectOf(c)).map(([path, entry]) => ({
       path,
       type: 'blob',

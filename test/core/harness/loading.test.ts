@@ -1,0 +1,96 @@
+import { expect, test } from 'vitest';
+import { applyEdit } from '../../../src/core/harness/edit.ts';
+import { appendToList } from '../../../src/core/harness/json-edit.ts';
+import { filesLoadedBy } from '../../../src/core/harness/loading.ts';
+import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
+import {
+  claudeCode,
+  codex,
+  fails,
+  failsThenWorks,
+  sessions,
+  works,
+} from '../../support/transcripts.ts';
+
+const FILES = {
+  'CLAUDE.md':
+    'See @docs/règles.md, and (@notes.txt). Not `@a.md`, me@b.md or @../out.md.\n\n```\n@c.md\n```\n',
+  '.claude/CLAUDE.md': '',
+  '.claude/rules/all.md': '',
+  '.claude/rules/web.md': '---\npaths:\n  - web/**\n---\n',
+  '.github/instructions/all.instructions.md': '---\napplyTo: "**"\n---\n',
+  '.github/instructions/go.instructions.md': '---\napplyTo: "**/*.go"\n---\n',
+  ...Object.fromEntries(
+    ['docs/règles.md', 'notes.txt', 'a.md', 'b.md', 'c.md'].map((it) => [it, '']),
+  ),
+};
+const IMPORTED = ['docs/règles.md', 'notes.txt'];
+
+test.each([
+  ['claude-code', ['CLAUDE.md', '.claude/CLAUDE.md', '.claude/rules/all.md', ...IMPORTED]],
+  [
+    'copilot',
+    ['CLAUDE.md', '.claude/rules/all.md', '.github/instructions/all.instructions.md', ...IMPORTED],
+  ],
+  ['codex', []],
+])('%s loads %j at the start', async (agent, paths) => {
+  expect(filesLoadedBy(agent, await harnessOf(FILES))).toEqual(paths);
+});
+
+const npmTest = sessions(3, failsThenWorks('npm test', 'pnpm test'));
+const editFor = async (files, transcripts = npmTest, remedy?) =>
+  (await weaknessesIn(transcripts, files, remedy))[0].change.edit;
+
+test('an imported package.json is never amended', async () => {
+  const files = { 'CLAUDE.md': '@package.json\n', 'package.json': '{\n"ci": "run `npm test`"\n}' };
+  expect(await editFor(files)).toMatchObject({ kind: 'add', path: 'CLAUDE.md' });
+});
+
+test.each(['.claude/skills/release/SKILL.md', '.claude/commands/release.md'])(
+  'a step of %s is amended there',
+  async (path) => {
+    expect(
+      await editFor({ 'CLAUDE.md': '# Shop\n', [path]: '1. Run `npm test`.\n' }),
+    ).toMatchObject({ kind: 'amend', path });
+  },
+);
+
+const MONOREPO = {
+  'AGENTS.md': '# Shop\n',
+  'web/package.json': '{}',
+  'web/gen/api.ts': '',
+  'web/AGENTS.md': '# Web\n',
+};
+const ABOUT_FILES = 'Leave `web/gen/` as it is.';
+
+test.each([
+  [ABOUT_FILES, claudeCode, {}, 'web/AGENTS.md'],
+  [ABOUT_FILES, claudeCode, { 'CLAUDE.md': '@AGENTS.md\n' }, 'AGENTS.md'],
+  [ABOUT_FILES, codex, {}, 'AGENTS.md'],
+  ['Run `pnpm test` for `web/gen/`.', claudeCode, {}, 'AGENTS.md'],
+])('%j goes where the agent will load it (%#)', async (text, agent, more, path) => {
+  const transcripts = sessions(3, failsThenWorks('npm test', 'pnpm test'), agent);
+  expect(
+    await editFor({ ...MONOREPO, ...more }, transcripts, () => ({ decision: 'add', text })),
+  ).toMatchObject({ path });
+});
+
+test("a package's own line is amended where agents failed in that package", async () => {
+  const inWeb = sessions(3, [
+    fails('cd web && npm test', 'npm: command not found'),
+    works('cd web && pnpm test'),
+  ]);
+  expect(await editFor({ ...MONOREPO, 'web/AGENTS.md': 'Run `npm test`.\n' }, inWeb)).toMatchObject(
+    { kind: 'amend', path: 'web/AGENTS.md' },
+  );
+});
+
+test('in a file with mixed line ends, every line keeps its own', () => {
+  const add = { kind: 'add', rule: 'B.' };
+  expect(applyEdit(add, 'Hi\r\n\n## Project-local rules\n\n- A.\n')).toBe(
+    'Hi\r\n\n## Project-local rules\n\n- A.\n- B.\n',
+  );
+  expect(appendToList('{\r\n  "a": [\n    1\n  ]\n}', ['a'], [])).toBe(
+    '{\r\n  "a": [\n    1,\n    []\n  ]\n}',
+  );
+});
