@@ -1,10 +1,13 @@
 import type * as ChildProcess from 'node:child_process';
-import { existsSync, readFileSync, realpathSync, writeSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { existsSync, readFileSync, writeSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { actOf, type Payload, refusalPayload, textIn } from './dialects.ts';
 import { Log } from './log.ts';
 import { type Act, entriesFor, fixersFor, refusalOf, type Rule } from './rules.ts';
+import { type Place, placeOf } from './worktrees.ts';
 
+/** Raise the number with each release that changes the guard: an older server then leaves it alone. */
+const NAME = 'Harnessmith guard, revision 2';
 const FIXER_TIMEOUT_MS = 20_000;
 
 /** Copilot and Cursor also run the hooks in Claude Code's settings, beside those in their own. */
@@ -17,16 +20,20 @@ const root = dirname(__dirname);
 
 function main([agent = '', moment = '']: string[]): void {
   if (agent === 'claude-code' && isSecondCall()) return;
-  const payload = JSON.parse(readFileSync(0, 'utf8')) as Payload;
-  const act = moment === 'stop' ? { type: 'stop' as const } : located(actOf(payload), payload);
-  if (!act) return;
+  const payload = readJson(0) as Payload;
+  const given: Act | undefined = moment === 'stop' ? { type: 'stop' } : actOf(payload);
+  if (!given) return;
+  const cwd = textIn(payload, 'cwd', 'workspace_roots') ?? root;
+  const files = given.type === 'edit' ? given.paths : [];
+  const places = files.map((file) => placeOf(resolve(cwd, file), root));
+  const act = given.type === 'edit' ? { ...given, paths: places.map(({ path }) => path) } : given;
   const rules = readRules();
   const sessionId = textIn(payload, 'session_id', 'sessionId', 'conversation_id') ?? 'unknown';
   const log = new Log(join(__dirname, 'log'), sessionId);
 
   if (moment === 'post') {
     log.append(entriesFor(rules, act));
-    if (act.type === 'edit') fixersFor(rules, act.paths.filter(isFile)).forEach(run);
+    runFixers(rules, places);
     return;
   }
   const refusal = refusalOf(rules, act, () => log.read());
@@ -40,43 +47,40 @@ function isSecondCall(): boolean {
   return Object.entries(BORROWERS).some(
     ([variable, file]) =>
       process.env[variable] &&
-      isFile(file) &&
+      existsSync(join(root, file)) &&
       readFileSync(join(root, file), 'utf8').includes('guard.cjs'),
   );
 }
 
 function readRules(): Rule[] {
-  const text = readFileSync(join(__dirname, 'rules.json'), 'utf8').replace(/^\uFEFF/, '');
-  const file = JSON.parse(text) as Rule[] | { rules: Rule[] };
+  const file = readJson(join(__dirname, 'rules.json')) as Rule[] | { rules: Rule[] };
   return Array.isArray(file) ? file : file.rules;
 }
 
-/** The act with its paths made relative to the repository. */
-function located(act: Act | undefined, payload: Payload): Act | undefined {
-  if (act?.type !== 'edit') return act;
-  const cwd = textIn(payload, 'cwd', 'workspace_roots') ?? root;
-  const fromRoot = (file: string): string => relative(root, real(resolve(cwd, file)));
-  return { ...act, paths: act.paths.map((file) => fromRoot(file).replaceAll(sep, '/')) };
+/** On Windows, a byte order mark may come first, and PowerShell may write UTF-16. */
+function readJson(file: string | number): unknown {
+  const bytes = readFileSync(file);
+  const text = bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
+  return JSON.parse(text.replace(/^\uFEFF+/, ''));
 }
 
-/** `root` has no symbolic links in it, so neither may a path. The file may not exist yet. */
-function real(file: string): string {
-  return existsSync(file) ? realpathSync(file) : join(real(dirname(file)), basename(file));
+function runFixers(rules: Rule[], places: Place[]): void {
+  const existing = places.filter((it) => existsSync(join(it.root, it.path)));
+  for (const folder of new Set(existing.map((it) => it.root))) {
+    const paths = existing.filter((it) => it.root === folder).map(({ path }) => path);
+    for (const words of fixersFor(rules, paths)) run(words, folder);
+  }
 }
 
-function isFile(file: string): boolean {
-  return existsSync(join(root, file));
-}
-
-function run([program = '', ...args]: string[]): void {
+function run([program = '', ...args]: string[], cwd: string): void {
   // Loading this takes longer than all the rest, and most calls have no use for it.
   const { spawnSync } = require('node:child_process') as typeof ChildProcess;
-  spawnSync(program, args, { cwd: root, stdio: 'ignore', timeout: FIXER_TIMEOUT_MS });
+  spawnSync(program, args, { cwd, stdio: 'ignore', timeout: FIXER_TIMEOUT_MS });
 }
 
 try {
   main(process.argv.slice(2));
 } catch (error) {
   // A broken guard must never stop the agent.
-  writeSync(2, `The Harnessmith guard let this pass, because it failed: ${String(error)}\n`);
+  writeSync(2, `${NAME}: let this pass, because it failed: ${String(error)}\n`);
 }

@@ -1,4 +1,6 @@
+import { runs, satisfies } from './checks.ts';
 import { type Command, commandsIn, matchesCommand } from './command.ts';
+import { hasFlag } from './flags.ts';
 import { matchesPath, matchesWord } from './glob.ts';
 
 /** It opens every reason, so that our own words are never mistaken for a person's. */
@@ -50,8 +52,12 @@ export function refusalOf(rules: Rule[], act: Act, log: () => Entry[]): Refusal 
 
 export function blocks(rule: Rule, command: Command): boolean {
   if (!('block' in rule) || !matchesCommand(rule.block, command)) return false;
-  const words = [...command.variables, ...command.args];
-  return !rule.unless?.some((glob) => words.some((word) => matchesWord(glob, word)));
+  const has = (glob: string): boolean =>
+    command.variables.some((word) => matchesWord(glob, word)) ||
+    hasFlag(command, glob) ||
+    // The `-n` of `nice -n 5 git clean` makes no exception for a rule about git.
+    command.wrappers.some((it) => rule.block.split(' ').includes(it.program) && hasFlag(it, glob));
+  return !rule.unless?.some(has);
 }
 
 /** What to log about an act that has happened. */
@@ -62,7 +68,7 @@ export function entriesFor(rules: Rule[], act: Act): Entry[] {
     if (act.type === 'edit')
       return touches(rule.paths ?? ['**'], act.paths) ? [['edited', rule.id]] : [];
     return rule.require.flatMap((check): Entry[] => {
-      const run = commands.findLast((command) => matchesCommand(check, command));
+      const run = commands.findLast((command) => satisfies(check, command));
       // The exit code is known to be the check's own only if the check came last.
       const hasFailed = act.type === 'command' && act.hasFailed && run === commands.at(-1);
       return run ? [[hasFailed ? 'failed' : 'ran', rule.id, check]] : [];
@@ -77,10 +83,10 @@ export function fixersFor(rules: Rule[], paths: string[]): string[][] {
     const words = rule.afterEdit.trim().split(/\s+/);
     const edited = paths.filter((path) => touches(rule.paths, [path]));
     // `./` keeps a file that is named like a flag from being one.
-    const runs = edited.map((path) =>
+    const calls = edited.map((path) =>
       words.map((word) => (word === '{file}' ? `./${path}` : word)),
     );
-    return words.includes('{file}') ? runs : runs.slice(0, 1);
+    return words.includes('{file}') ? calls : calls.slice(0, 1);
   });
 }
 
@@ -94,13 +100,13 @@ export function isShellFree(command: string): boolean {
 
 /** Whether an act is the moment that a gate guards. */
 export function reachesGate({ before }: Gate, act: Act): boolean {
-  if (act.type !== 'command') return act.type === 'stop' && before === 'stop';
-  return commandsIn(act.command).some((command) => matchesCommand(before, command));
+  if (before === 'stop') return act.type === 'stop';
+  return act.type === 'command' && commandsIn(act.command).some((command) => runs(before, command));
 }
 
 /** A gate speaks once for each change, so that nobody is trapped. */
 function missingChecks(gate: Gate, act: Act, commands: Command[], log: () => Entry[]): string[] {
-  const at = commands.findIndex((command) => matchesCommand(gate.before, command));
+  const at = commands.findIndex((command) => runs(gate.before, command));
   if (gate.before === 'stop' ? act.type !== 'stop' : at === -1) return [];
   const entries = log().filter(([, rule]) => rule === gate.id);
   const lastEdit = entries.findLastIndex(([event]) => event === 'edited');
@@ -109,7 +115,7 @@ function missingChecks(gate: Gate, act: Act, commands: Command[], log: () => Ent
 
   const chain = commands.slice(0, Math.max(at, 0)).filter((it) => it.chain === commands[at]?.chain);
   const hasRun = (check: string): boolean =>
-    chain.some((command) => matchesCommand(check, command)) ||
+    chain.some((command) => satisfies(check, command)) ||
     since.findLast((entry) => entry[2] === check)?.[0] === 'ran';
   return gate.require.filter((check) => !hasRun(check));
 }

@@ -10,6 +10,8 @@ export type Simple = {
   isFilter: boolean;
   /** It stands inside `$(…)`. */
   isNested: boolean;
+  /** The shell's keyword `time` stands before it. */
+  isTimed: boolean;
 };
 
 const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|time|[{}!])$/;
@@ -62,6 +64,7 @@ class Scanner {
           chain: this.chain,
           isFilter,
           isNested: closer !== undefined,
+          isTimed: words.slice(0, start).includes('time'),
         });
       [words, written] = [[], []];
       return isCommand;

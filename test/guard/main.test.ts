@@ -1,8 +1,8 @@
-import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith } from '../support/cli.ts';
+import { folderWith, hasGit } from '../support/cli.ts';
 
 const GUARD = readFileSync('dist/guard.cjs', 'utf8');
 const RULES = [
@@ -22,7 +22,9 @@ function guardIn(files = {}) {
   });
   const ask = (args, payload, env = {}) => {
     const input =
-      typeof payload === 'string' ? payload : JSON.stringify({ session_id: 's', cwd, ...payload });
+      typeof payload === 'string' || Buffer.isBuffer(payload)
+        ? payload
+        : JSON.stringify({ session_id: 's', cwd, ...payload });
     const options = { input, env: { PATH: process.env.PATH, ...env }, encoding: 'utf8' };
     const { stdout, status } = spawnSync(
       process.execPath,
@@ -91,4 +93,46 @@ test("fires once when Copilot loads both its own hooks and Claude Code's", () =>
 test('fails open', () => {
   expect(guardIn({ '.harnessmith/rules.json': '{ oops' }).ask('codex pre', npm('Bash'))).toBe('');
   expect(guardIn().ask('codex pre', 'not JSON')).toBe('');
+});
+
+test.each(['utf8', 'utf16le'])('reads %s input that opens with a byte order mark', (encoding) => {
+  const input = Buffer.from(`\uFEFF${JSON.stringify(npm('Shell'))}`, encoding);
+
+  expect(guardIn().ask('cursor pre', input).permission).toBe('deny');
+});
+
+test.skipIf(!hasGit)('counts paths from the worktree that holds a file, and formats there', () => {
+  const { cwd, ask } = guardIn({ 'a.js': 'text' });
+  const env = { PATH: process.env.PATH, HOME: folderWith() };
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@example.invalid', ...args], {
+      cwd,
+      env,
+      stdio: 'pipe',
+    });
+  const [inside, beside] = [join(cwd, '.worktrees/a'), join(folderWith(), 'b')];
+  const [nested, stranger] = [join(cwd, 'generated/lib'), folderWith()];
+  git('init');
+  git('add', '.');
+  git('commit', '-m', 'Start');
+  for (const folder of [inside, beside]) git('worktree', 'add', folder);
+  for (const folder of [nested, stranger]) git('init', folder);
+  const write = (folder, path) => ({
+    tool_name: 'Write',
+    tool_input: { file_path: join(folder, path) },
+  });
+  const isRefused = (folder, path) => Boolean(ask('codex pre', write(folder, path)));
+
+  expect([cwd, inside, beside, stranger].map((it) => isRefused(it, 'generated/a.js'))).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
+  expect([isRefused(inside, 'src/a.js'), isRefused(nested, 'a.js')]).toEqual([false, true]);
+
+  ask('codex post', write(beside, 'a.js'));
+
+  expect([beside, cwd].map((it) => existsSync(join(it, 'formatted')))).toEqual([true, false]);
+  expect(ask('codex stop', {}).decision).toBe('block');
 });
