@@ -34,11 +34,23 @@ export function hookFiles({ rule, agents }: HookEdit, harness: Harness): Map<str
     return [path, text];
   };
   const rules = edited(RULES_PATH, (text = NO_RULES) => withRule(text, rule));
-  if (harness.tree.has(GUARD_PATH)) return new Map([rules]);
+  if (harness.tree.has(GUARD_PATH)) {
+    // A rule that is there already leaves nothing to propose, however old the guard is.
+    const updatesGuard = isGuardBehind(harness) && rules[1] !== harness.configs.get(RULES_PATH);
+    return new Map(updatesGuard ? [rules, [GUARD_PATH, harness.guard]] : [rules]);
+  }
   const wiring = agents.map((agent) =>
     edited(WIRING[agent].path, (text) => withHooks(agent, guardHooks(agent), text)),
   );
   return new Map([rules, ...wiring, [GUARD_PATH, harness.guard]]);
+}
+
+/** Whether the committed guard is not this release's, nor that of a later one. */
+export function isGuardBehind({ configs, guard }: Harness): boolean {
+  // Git may check a file out with the line ends of Windows.
+  const committed = configs.get(GUARD_PATH)?.replaceAll('\r\n', '\n');
+  if (committed === undefined || committed === guard) return false;
+  return revisionOf(committed) <= revisionOf(guard);
 }
 
 /** The repository's hook rules. Empty if the file is broken, which `harnessmith check` reports. */
@@ -52,6 +64,11 @@ export function withoutRule({ rule }: RuleRemoval, harness: Harness): string | u
   const text = harness.configs.get(RULES_PATH) ?? NO_RULES;
   const index = rulesIn(harness).findIndex(({ id }) => id === rule.id);
   return index === -1 ? undefined : removeFromList(text, listIn(text), index);
+}
+
+/** The guard of release 0.1 names no revision. */
+function revisionOf(guard: string): number {
+  return Number(/Harnessmith guard, revision (\d+)/.exec(guard)?.[1] ?? 1);
 }
 
 function listIn(text: string): string[] {

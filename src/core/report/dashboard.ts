@@ -4,6 +4,8 @@ import { sharesCause } from '../causes/identity.ts';
 import { rateOf } from '../effect/statistics.ts';
 import { ciEvidenceIn } from '../findings/finding.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
+import { isGuardBehind } from '../harness/hook-edit.ts';
+import { GUARD_PATH } from '../harness/wiring.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Proposal } from '../proposals/proposal.ts';
 import { stateOf } from '../proposals/states.ts';
@@ -15,6 +17,7 @@ import { code, prose, sentence } from './quoting.ts';
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
 const LISTED = 25;
 const CHARTED = 5;
+const GUARD_IS_BEHIND = `The guard, ${code(GUARD_PATH)}, is behind this release, so it may match rules differently. My next hook change updates it. To do that now, run \`harnessmith init\` and commit.`;
 
 export function dashboardText(facts: Overview): string {
   return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened. Comment \`/harnessmith help\` for what you can ask.`;
@@ -70,6 +73,7 @@ export function needsOfAPerson(facts: Overview): string[] {
         ({ path }) =>
           `"Project-local rules" in ${code(path)} is over its budget. Shorten it, or raise the budget.`,
       ),
+    ...(isGuardBehind(harness) ? [GUARD_IS_BEHIND] : []),
     ...tells,
   ];
 }

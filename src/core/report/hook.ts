@@ -20,7 +20,10 @@ export function ruleAsDiff(old?: TestedRule, rule?: TestedRule): string {
   );
 }
 
-export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string {
+export function hookNotes(
+  { rule, agents }: HookEdit,
+  proof: Proof & { updatesGuard?: boolean },
+): string {
   const names = listed(agents.map((agent) => AGENT_NAMES[agent]));
   return bullets([
     proof.sessions === 0
@@ -28,6 +31,8 @@ export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string {
       : `**Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
     proof.bringsGuard &&
       `**Also adds the guard,** ${code(GUARD_PATH)}, and runs it from the hooks of ${names}. It needs Node, uses no network, and lets a call pass if it fails. Existing settings stay as they were.`,
+    proof.updatesGuard &&
+      `**Also updates the guard,** ${code(GUARD_PATH)}, to this release's, with which the rule was tested. It applies to all rules. The agents' settings stay as they were.`,
     proof.bringsGuard &&
       agents.includes('codex') &&
       '**After merging:** Codex asks each developer to approve new hooks. It does not ask again when the guard or its rules change.',
