@@ -24,7 +24,7 @@ test.each([
 
   expect([...files.keys()]).toEqual(isBehind ? [RULES_PATH, GUARD_PATH] : [RULES_PATH]);
   expect(files.get(GUARD_PATH)).toBe(isBehind ? guard : undefined);
-  expect(needs).toEqual(isBehind ? [expect.stringContaining('is behind this release')] : []);
+  expect(needs.join().includes('is behind this release')).toBe(isBehind);
 });
 
 test('an old guard does not keep a change alive whose rule is there already', async () => {

@@ -19,7 +19,7 @@ const SAYS_PNPM = { 'AGENTS.md': 'Run `pnpm test`.\n' };
 const commit = works('git commit -m "Fix"');
 const LINT = { 'AGENTS.md': 'Run `make lint` before every commit.\n', Makefile: 'lint:\n\tvet\n' };
 const withRules = (...rules) => ({
-  '.harnessmith/guard.cjs': '',
+  '.harnessmith/guard.cjs': '// The guard',
   '.harnessmith/rules.json': JSON.stringify({ rules }),
 });
 
