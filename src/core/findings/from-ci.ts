@@ -1,4 +1,5 @@
-import { commandsIn, matchesCommand } from '../../guard/command.ts';
+import { satisfies } from '../../guard/checks.ts';
+import { commandsIn } from '../../guard/command.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { countedRuns, inOrder } from '../ci/changes.ts';
 import { isOwnFailure, passedOnRerun } from '../ci/fault.ts';
@@ -79,7 +80,7 @@ function conductOf({ events }: Session, { at }: CiRun, check = ''): CiEvidence['
     event.type === 'call' ? commandsIn(event.command ?? '') : [],
   );
   return {
-    ranCheck: commands.some((command) => matchesCommand(check, command)),
+    ranCheck: commands.some((command) => satisfies(check, command)),
     claimedSuccess: since.some((event) => event.type === 'reply' && CLAIM.test(event.text)),
   };
 }

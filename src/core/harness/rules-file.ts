@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { commandsIn } from '../../guard/command.ts';
 import { isShellFree, type Rule } from '../../guard/rules.ts';
+import { split } from '../../guard/split.ts';
 import { InputError } from '../base/input-error.ts';
 import { parseSettings } from './json-edit.ts';
 
@@ -16,7 +17,12 @@ export type RuleDraft = Rule extends infer R
   : never;
 
 const text = z.string().trim().min(1);
-const command = text.refine((it) => commandsIn(it).length === 1, 'must be one simple command');
+// Release 0.1 took a Windows shell with its whole script for one command, so that stays valid.
+const WINDOWS_SHELL = /^(?:powershell|pwsh|cmd)\b/i;
+const command = text.refine(
+  (it) => (WINDOWS_SHELL.test(it) ? split(it) : commandsIn(it)).length === 1,
+  'must be one simple command',
+);
 const globs = z
   .array(text.regex(/^(?!\/|\.\.?\/)/, "must start from the repository's root, as src/** does"))
   .min(1);

@@ -25,6 +25,7 @@ export type Proof = {
   passed: number;
   replaces?: TestedRule;
   bringsGuard: boolean;
+  updatesGuard?: boolean;
 };
 
 /** What to do about a group. `state` says how it came to that. */

@@ -20,10 +20,7 @@ export function ruleAsDiff(old?: TestedRule, rule?: TestedRule): string {
   );
 }
 
-export function hookNotes(
-  { rule, agents }: HookEdit,
-  proof: Proof & { updatesGuard?: boolean },
-): string {
+export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string {
   const names = listed(agents.map((agent) => AGENT_NAMES[agent]));
   return bullets([
     proof.sessions === 0

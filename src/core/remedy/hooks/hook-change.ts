@@ -105,7 +105,8 @@ function prove(draft: HookDraft, group: Group, harness: Harness, sessions: Sessi
       hits: result.hits.length,
       passed: result.passed,
       replaces: rulesIn(harness).find(({ id }) => id === rule.id),
-      bringsGuard: files.has(GUARD_PATH),
+      bringsGuard: !harness.tree.has(GUARD_PATH),
+      updatesGuard: harness.tree.has(GUARD_PATH) && files.has(GUARD_PATH),
     },
   };
 }
