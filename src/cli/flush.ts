@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { discoverSessions, type SessionFile } from '../adapters/local/discovery.ts';
+import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
 import {
   LAST_UPLOAD,
   lastUploads,
@@ -21,6 +22,7 @@ import {
 } from '../adapters/server-client.ts';
 import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
+import { SettingsError, withholding } from './privacy.ts';
 import { completed } from './sessions.ts';
 
 /** The waits before each attempt. After the last attempt, the next session's hook tries again. */
@@ -48,21 +50,24 @@ async function sendAll(): Promise<boolean> {
     );
     await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
     if (error instanceof ServerError && error.isTemporary) return false;
-    // Keep the upload: it may work after a new login or installation. It expires in 30 days.
+    // Keep the upload: it may work after a new login, installation or settings file. It expires
+    // in 30 days.
     if (error instanceof ServerError && [401, 403].includes(error.status)) continue;
+    if (error instanceof SettingsError) continue;
     await outbox.remove(key);
   }
   return true;
 }
 
-async function send(connection: Connection, pending: PendingUpload): Promise<void> {
+async function send(connection: Connection, pending: PendingUpload & NotedSettings): Promise<void> {
+  const withhold = withholding((await settingsFileOf(pending.root)) ?? pending.settings);
   const target = await firstOpenTarget(connection, pending.targets);
   await untilQuiet(pending);
   const family = await familyOf(pending);
   if (family.length === 0)
     throw new Error(`No transcript of session ${pending.sessionId} was found.`);
   const results = await Promise.allSettled(
-    family.map((session) => uploadSession(connection, target, session)),
+    family.map((session) => uploadSession(connection, target, withhold(session))),
   );
   const errors = results.flatMap((result) =>
     result.status === 'rejected' ? [result.reason as ServerError] : [],

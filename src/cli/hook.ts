@@ -3,7 +3,8 @@ import { homedir } from 'node:os';
 import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
-import { LOGIN, logins, outbox, startNotes } from '../adapters/local/state.ts';
+import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
+import { LOGIN, logins, outbox, type StartNote, startNotes } from '../adapters/local/state.ts';
 
 /** The hook for a session's start and end. It has about a second, and must print nothing. */
 export async function hook(moment: 'start' | 'end'): Promise<void> {
@@ -14,27 +15,23 @@ export async function hook(moment: 'start' | 'end'): Promise<void> {
   const sessionId = field('session_id', 'sessionId', 'conversation_id');
   if (!sessionId || !(await logins.get(LOGIN))) return;
   // By the end, the agent may have left the repository, or deleted its worktree.
-  const start = await startNotes.get(sessionId);
+  const start: (StartNote & NotedSettings) | undefined = await startNotes.get(sessionId);
   const root = start?.root ?? (await repositoryAround(field('cwd', 'workspace_roots')));
   const targets = start?.targets ?? (await remotesOf(root));
+  const settings = (await settingsFileOf(root)) ?? start?.settings;
 
   if (moment === 'end') {
     const transcript = field('transcript_path', 'transcriptPath');
     const endedAt = Date.now();
-    const pending = { sessionId, root, targets, transcript, endedAt };
+    const pending = { sessionId, root, targets, transcript, endedAt, settings };
     await outbox.put(`${endedAt}-${sessionId}`, pending);
   } else if (!start) {
     const [commit, branch] = await Promise.all([
       git(root, 'rev-parse', 'HEAD'),
       git(root, 'branch', '--show-current'),
     ]);
-    await startNotes.put(sessionId, {
-      commit,
-      branch: branch || undefined,
-      root,
-      targets,
-      at: Date.now(),
-    });
+    const note = { commit, branch: branch || undefined, root, targets, settings, at: Date.now() };
+    await startNotes.put(sessionId, note);
   }
 
   if ((await outbox.keys()).length === 0) return;

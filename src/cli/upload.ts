@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { actionsToken } from '../adapters/actions-token.ts';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import {
   type Connection,
@@ -13,6 +14,7 @@ import {
 } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
+import { withholding } from './privacy.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
@@ -21,6 +23,7 @@ type UploadOptions = {
   to?: string;
   server?: string;
   dryRun?: boolean;
+  text?: boolean;
   json?: boolean;
 };
 type UploadResult = { id: string; file: string; status: string; error?: string };
@@ -28,7 +31,9 @@ type UploadResult = { id: string; file: string; status: string; error?: string }
 export async function upload(args: string[], options: UploadOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const connect = options.dryRun ? undefined : await connector(options.server);
-  const sessions = await withFeedback((feedback) => gatherSessions(args, repository, feedback));
+  const withhold = withholding(await settingsFileOf(repository), options);
+  const found = await withFeedback((feedback) => gatherSessions(args, repository, feedback));
+  const sessions = found.map(withhold);
 
   if (!connect) {
     const bodies = sessions.map(uploadBody);

@@ -41,9 +41,17 @@ export function addConnectionCommands(program: Usage): void {
     .command('upload')
     .description('redact sessions and send them to the server')
     .takes(sessions, repo, to, server)
+    .option('--no-text', 'leave out prompts, replies and the reasons for rejections')
     .option('--dry-run', 'print exactly what would be sent, and send nothing')
     .takes(json)
     .runs(() => import('../upload.ts'), 'upload');
+
+  program
+    .command('privacy')
+    .description("show or choose whether this machine's uploads hold prompts and replies")
+    .option('--text', 'send them, redacted')
+    .option('--no-text', "leave them out of every upload, also the hooks'")
+    .runs(() => import('../privacy.ts'), 'privacy');
 
   program
     .command('hook', { hidden: true })

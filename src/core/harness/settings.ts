@@ -1,6 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
+import { isRecord } from '../base/json.ts';
 import { SEVERITIES } from '../base/severity.ts';
 import { clip } from '../base/text.ts';
 
@@ -47,6 +48,17 @@ const settingsSchema = z.strictObject({
     .enum(['own', 'team'])
     .default('own')
     .describe('Whose sessions `login --read` opens to a person with write access'),
+  redact: z
+    .array(
+      z
+        .string()
+        .max(100)
+        .regex(/^(?:[\s*?]*[^\s*?]){3}/, 'must have three characters besides * and ?')
+        .regex(/^\*?[^*]*(?:\*[^*]+)?\*?$/, 'may have * at its start, at its end and once between'),
+    )
+    .max(200)
+    .default([])
+    .describe('Words or globs to remove from sessions before they leave the machine'),
   labels: names(z.string().min(1).max(50)).describe('For each pull request'),
   reviewers: names(
     z.string().regex(/^[\w-]+(?:\/[\w.-]+)?$/, 'must be a login or org/team, without @'),
@@ -74,7 +86,8 @@ export function parseRepositorySettings(text = '', source = SETTINGS_PATH): Pars
     settingsFault: `${source}: ${clip(fault, 1000)}`,
   });
   try {
-    const { data, error } = settingsSchema.safeParse(parse(text, { logLevel: 'error' }) ?? {});
+    const written: unknown = parse(text, { logLevel: 'error' }) ?? {};
+    const { data, error } = settingsSchema.safeParse(withoutNulls(written));
     return data ? { settings: data } : faulty(error.issues.flatMap(inWords).join(' '));
   } catch (error) {
     // An alias that leads nowhere is a ReferenceError.
@@ -94,6 +107,13 @@ export function settingNames(): string[] {
       ? Object.keys(schema.unwrap().shape).map((key) => `${name}.${key}`)
       : name,
   );
+}
+
+/** YAML reads a key with no value, such as `labels:`, as null. It counts as not set. */
+function withoutNulls(value: unknown, levels = 2): unknown {
+  if (levels === 0 || !isRecord(value)) return value;
+  const set = Object.entries(value).filter(([, part]) => part !== null);
+  return Object.fromEntries(set.map(([key, part]) => [key, withoutNulls(part, levels - 1)]));
 }
 
 function inWords(issue: z.core.$ZodIssue): string[] {

@@ -1,11 +1,17 @@
-const SECRET = '[redacted]';
+import { isSecretName, redactAssignments, SECRET, VALUE_ON_NEXT_LINE } from './assignments.ts';
 
 // Every repetition is bounded, so that no input makes a pattern slow.
+
+const WORD = String.raw`(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,6}\d{0,3}|\d{1,8})`;
+/** A short prefix also starts names made of words, such as the branch sk-1234-fix-the-login-page. */
+const NOT_WORDS = String.raw`(?!(?:${WORD}[-_]){2,30}${WORD}(?![\w-]))`;
 
 /** Keys that their issuer marks with a prefix. */
 const VENDOR_KEYS = [
   /(?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|cbt)-)[\w.-]{20,4000}/, // GitHub, GitLab
-  /sk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,400}|(?:gsk_|xai-|pplx-|hf_|r8_)[A-Za-z\d]{30,200}/, // model providers
+  new RegExp(String.raw`sk-${NOT_WORDS}(?=[\w-]{0,200}[A-Z\d])[\w-]{20,400}`), // OpenAI, Anthropic
+  new RegExp(String.raw`re_${NOT_WORDS}(?:(?=\w{0,60}\d)\w{20,100}|[A-Za-z]{8}_[A-Za-z]{24}\b)`), // Resend
+  /(?:gsk_|xai-|pplx-|hf_|r8_)[A-Za-z\d]{30,200}/, // model providers
   /(?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}\b/, // AWS
   /AIza[\w-]{35}|(?:ya29\.|GOCSPX-|1\/\/0)[\w.-]{20,2000}/, // Google
   /(?:xox[a-z]|xapp)-[\w-]{10,300}/, // Slack
@@ -18,60 +24,6 @@ const VENDOR_KEYS = [
   /eyJ[\w-]{8,4000}\.[\w-]{8,8000}\.[\w-]{0,2000}/, // JSON Web Tokens
 ];
 
-// A name that ends in one of these holds a secret. In capitals, more words count: STRIPE_KEY.
-const SECRET_WORD = String.raw`secret(?:_key_base)?|token|passw(?:or)?d|passphrase|credentials?|[_.-]pass|pwd|(?:api|access|private|secret|signing|encryption|account|master|subscription|client)[_-]?key(?:-data)?`;
-const CAPITAL_NAME = /(?:SECRET|TOKEN|PASSW(?:OR)?D|CREDENTIAL)_|_(?:KEY|AUTH|DSN|PAT|SALT)$/;
-const SECRET_NAME = new RegExp(`(?:${SECRET_WORD})$|^(?:authorization|cookie|_?auth)$`, 'i');
-const NOT_A_SECRET_NAME =
-  /^(?:PWD|OLDPWD|(?:PRIMARY|FOREIGN|SORT|CACHE|PARTITION)_KEY)$|_(?:FILE|PATH|NAME|TYPE|URL|TTL|LIMIT|COUNT)$/;
-
-// Every secret's name holds one of these words, which are much quicker to search for.
-const NAME_CUE = /secret|token|pass|pwd|credential|key|auth|_(?:dsn|pat|salt)/i;
-const SUSPECT_NAME =
-  /(?<![\w$-])[\w-]{0,60}?(?:secret|token|pass|pwd|credential|key|auth|dsn|pat|salt)[\w-]{0,30}/gi;
-/** What follows a name: an operator (`=`, `: `, `'] = `, `=>`, `: string = `, `>`) and a value. */
-const VALUE =
-  /(\\?["']?\]?(?:: string)? {0,3}(?::-|:=|=>|[:=>]) {0,20}| )(\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|[^\s"'`;&|<]{1,8000})/y;
-// $OTHER, <placeholder>, a number or a switch
-const NO_VALUE = /^\\?["']?(?:[$<[{(=-].*|\d{1,6}|true|false|null|none)\\?["']?,?$/is;
-// In code and prose, what follows `token:` or `token = ` is mostly a name, a call or a word.
-const WORD_OR_CODE = /^[a-z_]+[\w.]*[([,)]|^[a-z_.:]+[,.:]?$/i;
-
-function redactAssignments(text: string): string {
-  if (!NAME_CUE.test(text)) return text;
-  let [result, done] = ['', 0];
-  for (const { 0: name, index } of text.matchAll(SUSPECT_NAME)) {
-    VALUE.lastIndex = index + name.length;
-    const [, sign = '', value = ''] = (index >= done && VALUE.exec(text)) || [];
-    if (!value || !isSecret(name, sign, value)) continue;
-    result += text.slice(done, index) + name + sign + (isQuoted(value) ? `"${SECRET}"` : SECRET);
-    done = VALUE.lastIndex;
-  }
-  return result + text.slice(done);
-}
-
-function isSecret(name: string, sign: string, value: string): boolean {
-  const isSecretName =
-    (SECRET_NAME.test(name) || CAPITAL_NAME.test(name)) && !NOT_A_SECRET_NAME.test(name);
-  if (!isSecretName || NO_VALUE.test(value)) return false;
-  if (sign !== ' ')
-    return (
-      isQuoted(value) ||
-      !WORD_OR_CODE.test(value) ||
-      (/^(?:=|:-|>)$/.test(sign) && !/[([,)]/.test(value))
-    );
-  // After a bare space: a flag's value, SQL's PASSWORD '…', or a mix of letters and digits.
-  return (
-    name.startsWith('--') ||
-    (isQuoted(value) && /^password$/i.test(name)) ||
-    /^(?=.*\d)(?=.*[a-z])[\w+/=!@#%^*~-]{8,}$/i.test(value)
-  );
-}
-
-function isQuoted(value: string): boolean {
-  return /^\\?["']/.test(value);
-}
-
 /** In each of these, the first group is the label that stays, and the rest is the secret. */
 const LABELLED = [
   /(\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|token|Digest|ApiKey)) )(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
@@ -82,9 +34,18 @@ const LABELLED = [
   /(hooks\.slack\.com\/\w{1,20}\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]{20,300}/g,
   /(\bcurl\b[^\n]{0,300}? (?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"'$]{1,200}/g,
   /(\b(?:mysql\w{0,6}\b[^\n;&|]{0,200}? -p|(?:sshpass|docker login\b[^\n;&|]{0,200}?) -p |redis-cli\b[^\n;&|]{0,200}? -a ))[^\s$]{1,200}/g,
-  // Kubernetes puts a variable's name and its value on two lines.
-  /(name: \w{0,40}(?:SECRET|TOKEN|PASSWORD|KEY)\s{1,40}value: )[^\n]{1,2000}/g,
+  // A value that comes before its name: {"value": "…", "name": "DB_PASSWORD"}
+  /("value": ?")[^"\n]{1,2000}(?=", ?"(?:name|key)": ?"\w{0,40}(?:SECRET|TOKEN|PASSWORD|_KEY))/g,
 ];
+
+const DATABASE_SCHEME = String.raw`\b(?:postgres(?:ql)?|mysql2?|mariadb|mongodb|rediss?|valkey|amqps?|mssql|sqlserver|oracle|clickhouse|cockroachdb|cassandra|neo4j|libsql|snowflake|redshift)(?:\+\w{1,20})?://`;
+// This machine's own address tells nothing, and its port is often the mistake.
+const NOT_LOOPBACK = String.raw`(?!(?:localhost|127\.0\.0\.1)(?![\w.-]))`;
+/** The user, password and hosts of postgres://app:pw@db.internal:5432/shop */
+const DATABASE_ADDRESS = new RegExp(
+  String.raw`(${DATABASE_SCHEME})(?:(?:[^\s/:@"']{0,200}(?::(?!\d{1,5}/)\S{1,500})?@)?${NOT_LOOPBACK}(?:\w[\w.:%-]{0,300}|\[[\da-f:]{2,45}\](?::\d{1,5})?)(?:,\w[\w.:-]{0,300}){0,20}(?![\w.:%@-])|[^\s/:@"'[]{1,200}(?=@))`,
+  'gi',
+);
 
 const HOME_CUE = /(?:[\\/-]|%2F)(?:Users|home)/iu;
 
@@ -102,6 +63,7 @@ const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
     ),
     SECRET,
   ],
+  [DATABASE_ADDRESS, `$1${SECRET}`, /:\/\//],
   ...LABELLED.map((pattern): [RegExp, string] => [pattern, `$1${SECRET}`]),
   // Not git@host:repo, or a version or a picture: react@18.2.0.patch, logo@2x.png
   [
@@ -135,14 +97,14 @@ export function redact(text: string): string {
 }
 
 /**
- * Only a PEM block or a Kubernetes variable spans lines, so other text can be redacted by line.
+ * Only a PEM block or a `name` with its `value` spans lines, so other text can be redacted by line.
  * A new pattern that can match a line break must be added here.
  */
 export function secretMaySpanLines(text: string): boolean {
-  return text.includes('PRIVATE KEY') || /(?:SECRET|TOKEN|PASSWORD|KEY)\s{1,40}value: /.test(text);
+  return text.includes('PRIVATE KEY') || VALUE_ON_NEXT_LINE.test(text);
 }
 
 /** Redacts an argument's whole value if its name, such as `password`, marks a secret. */
 export function redactNamed(name: string, value: string): string {
-  return SECRET_NAME.test(name) ? SECRET : value;
+  return isSecretName(name) ? SECRET : value;
 }
