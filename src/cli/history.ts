@@ -33,6 +33,8 @@ export async function localHistory(
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
   const connected = await connectToModel(options, feedback);
+  // Faulty settings may name words that the model must not see.
+  if (connected && harness.settingsFault) throw new InputError(harness.settingsFault);
   const key = shortHash(resolve(repository), 16);
   const detected = remembering(detect, new WeakMap<Session, Finding[]>());
   const history = {

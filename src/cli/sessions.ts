@@ -4,6 +4,7 @@ import {
   type Feedback,
   type SessionFile,
 } from '../adapters/local/discovery.ts';
+import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import { startNotes } from '../adapters/local/state.ts';
 import { type Territory, territoryOf } from '../adapters/local/territory.ts';
 import { readEvidence, readTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
@@ -11,9 +12,11 @@ import { InputError } from '../core/base/input-error.ts';
 import { unique, uniqueBy } from '../core/base/lists.ts';
 import { clip } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
+import { parseRepositorySettings } from '../core/harness/settings.ts';
 import { doubtAbout } from '../core/sessions/doubts.ts';
 import { redact } from '../core/sessions/redact.ts';
 import { sizeOf } from '../core/sessions/session.ts';
+import { withoutWords } from '../core/sessions/withhold.ts';
 
 /** Receives each CI log among the files. Without this callback, a CI log is refused. */
 type OnCiLog = (log: CiLog, file: string) => void;
@@ -42,7 +45,9 @@ export async function gatherSessions(
     const doubt = doubtAbout(session);
     if (doubt) feedback.warnings.push(`${session.file}: ${doubt}.`);
   }
-  return completed(sessions);
+  // Here, because any command may show these sessions to a model.
+  const { settings } = parseRepositorySettings((await settingsFileOf(repository))?.text);
+  return (await completed(sessions)).map((session) => withoutWords(session, settings.redact));
 }
 
 /** Keeps each session's longest copy, and fills in its commit and branch from the start hook. */
