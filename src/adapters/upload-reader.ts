@@ -37,17 +37,21 @@ export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
     const source = Readable.from(chunks);
     const sent = worker.stdin && pipeline(source, worker.stdin);
     // The thread may refuse the upload early, and sending may fail before the thread answers.
-    const [outcome] = await Promise.race([
-      answered,
-      Promise.resolve(sent).then(() => answered),
-    ]).finally(() => {
-      // Letting go of the body lets the server drain it, and keep the connection.
-      source.destroy();
-      return worker.terminate();
-    });
+    const [outcome] = await Promise.race([answered, Promise.resolve(sent).then(() => answered)])
+      .catch(explainOutOfMemory)
+      .finally(() => {
+        // Letting go of the body lets the server drain it, and keep the connection.
+        source.destroy();
+        return worker.terminate();
+      });
     if ('json' in outcome) return outcome;
     throw new (outcome.isTooLarge ? TooLargeError : InputError)(outcome.fault);
   });
+}
+
+function explainOutOfMemory(error: NodeJS.ErrnoException): never {
+  if (error.code !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
+  throw new TooLargeError('Reading the transcript takes more memory than this server has.');
 }
 
 function toUpload(session: Session): Upload {

@@ -1,5 +1,6 @@
 import { visit } from 'jsonc-parser';
-import { type JsonRecord, parseJson } from '../base/json.ts';
+import type { JsonRecord } from '../base/json.ts';
+import { checkCounts, parseBoundedJson } from './bounded-json.ts';
 import type { LineOf } from './readers/reader.ts';
 
 const DEEPEST_COUNTED = 100;
@@ -15,21 +16,21 @@ export function parseDocument(lines: string[], firstLine: number): JsonDocument 
 
 /** The fast path: counts lines, assuming one value per line. Undefined for any other layout. */
 function counted(text: string, firstLine: number, lastLine: number): JsonDocument | undefined {
-  const root = parseJson(text);
+  const root = parseBoundedJson(text);
   const lines = new Map<unknown, number>();
   let line = firstLine;
   const count = (value: unknown, depth: number): void => {
     if (typeof value !== 'object' || value === null || depth > DEEPEST_COUNTED) return;
-    const entries = Object.entries(value);
+    const start = line;
     lines.set(value, line);
-    for (const [key, child] of entries) {
+    for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
       line++;
       if (key === 'id') lines.set(value, line);
       // `JSON.parse` moves such keys to the front, so the count would be wrong.
-      if (!Array.isArray(value) && /^\d+$/.test(key)) line = NaN;
+      if (typeof key === 'string' && /^\d+$/.test(key)) line = NaN;
       count(child, depth + 1);
     }
-    if (entries.length > 0) line++;
+    if (line !== start) line++;
   };
   count(root, 0);
   if (root === undefined || line !== lastLine) return undefined;
@@ -42,14 +43,19 @@ function scanned(text: string, firstLine: number): JsonDocument {
   const top: unknown[] = [];
   const open: (unknown[] | JsonRecord)[] = [top];
   let key = '';
+  let containers = 0;
+  let values = 0;
   let brokenLine: number | undefined;
 
   const add = (value: unknown): void => {
+    // This parser reads on after a fault, and so may find more than was counted before.
+    checkCounts(containers, ++values);
     const parent = open.at(-1);
     if (Array.isArray(parent)) parent.push(value);
     else if (parent && key !== '__proto__') parent[key] = value;
   };
   const begin = (value: unknown[] | JsonRecord, line: number): void => {
+    containers++;
     add(value);
     open.push(value);
     lines.set(value, firstLine + line);

@@ -1,5 +1,6 @@
 import { InputError } from '../base/input-error.ts';
-import { isRecord, parseJson } from '../base/json.ts';
+import { isRecord } from '../base/json.ts';
+import { checkCounts, parseBoundedJson } from './bounded-json.ts';
 import { parseDocument } from './document.ts';
 import { forEachLine, MAX_LINE_BYTES, tooLarge } from './lines.ts';
 import { claudeCode } from './readers/claude-code.ts';
@@ -19,6 +20,9 @@ const READERS: TranscriptReader[] = [gemini, claudeCode, codex, copilot, opencod
 
 // A few status lines may precede the JSON. JSON after more lines is a quote in a text log.
 const MOST_LEADING_LINES = 5;
+// Every agent shows itself in its first few records, so a long search would only cost time.
+const MOST_UNKNOWN_RECORDS = 10_000;
+const UNKNOWN_JSON = 'This is not a transcript: it is JSON of no agent that Harnessmith knows.';
 const OPENS_DOCUMENT = /^[[{](?:.{0,200}[[{])?$/;
 
 /** Reads one transcript, or one session in our own format, as a stream. The content decides how. */
@@ -43,14 +47,12 @@ export async function readSession(
     isBinary ||= line <= MOST_LEADING_LINES && /\0|\uFFFD{3}/.test(raw);
     if (mayBeText && text && !json.isInDocument) textLines++;
     if (textLines <= MOST_LEADING_LINES) json.take(text, line);
+    if (isJson && json.hasGivenUp) throw new InputError(UNKNOWN_JSON);
   });
 
   if (isJson === undefined) throw new InputError('The transcript is empty.');
   let session = json.finish(lineCount);
-  if (!session && isJson)
-    throw new InputError(
-      'This is not a transcript: it is JSON of no agent that Harnessmith knows.',
-    );
+  if (!session && isJson) throw new InputError(UNKNOWN_JSON);
   if (!session && isBinary) throw new InputError('This is not a transcript: it is not text.');
   if (!session) {
     textReader.finish();
@@ -71,6 +73,7 @@ class JsonReading {
   #reader: { format: Format; take: TakeRecord } | undefined;
   #document: { firstLine: number; lines: string[]; length: number } | undefined;
   #uploaded: Session | undefined;
+  #recordsTried = 0;
 
   constructor(recorder: Recorder) {
     this.#recorder = recorder;
@@ -78,6 +81,10 @@ class JsonReading {
 
   get isRecognised(): boolean {
     return this.#reader !== undefined;
+  }
+
+  get hasGivenUp(): boolean {
+    return !this.#reader && this.#recordsTried > MOST_UNKNOWN_RECORDS;
   }
 
   get isInDocument(): boolean {
@@ -88,10 +95,12 @@ class JsonReading {
     if (!this.#reader && OPENS_DOCUMENT.test(text))
       this.#document ??= { firstLine: line, lines: [], length: 0 };
     if (this.#document) {
-      this.#document.lines.push(text);
+      // A pretty-printed document has about one value on each line.
+      checkCounts(0, this.#document.lines.push(text));
       this.#document.length += text.length + 1;
       if (this.#document.length > MAX_LINE_BYTES) throw tooLarge('A JSON document', MAX_LINE_BYTES);
-    } else if (text && !this.#takeValue(/^[[{]/.test(text) && parseJson(text), () => line)) {
+    } else if (text && !this.#takeValue(/^[[{]/.test(text) && parseBoundedJson(text), () => line)) {
+      this.#recordsTried++;
       this.#recorder.skip(line);
     }
   }
@@ -112,6 +121,8 @@ class JsonReading {
   #takeValue(value: unknown, lineOf: LineOf): boolean {
     const records = (Array.isArray(value) ? value : [value]).filter(isRecord);
     for (const record of records) {
+      if (this.hasGivenUp) break;
+      this.#recordsTried++;
       if (!this.#reader && 'harnessmithSession' in record)
         this.#uploaded = readUploadedSession(record);
       const found = !this.#reader && READERS.find(({ recognises }) => recognises(record));

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type JsonRecord, parseJson } from '../../base/json.ts';
+import type { JsonRecord } from '../../base/json.ts';
+import { parseBoundedJson } from '../bounded-json.ts';
 import { clipMiddle } from '../../base/text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
@@ -54,7 +55,7 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
   }
 
   function readCall(id: string, tool: string, input: string): void {
-    const args = anyRecord.parse(input.startsWith('{') ? parseJson(input) : { input });
+    const args = anyRecord.parse(input.startsWith('{') ? parseBoundedJson(input) : { input });
     const polled =
       tool === 'write_stdin' ? args.session_id : tool === 'wait' ? args.cell_id : undefined;
     if (polled === undefined) ran = undefined;
@@ -90,7 +91,8 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
 }
 
 function parseOutput(text: string): ResultRecord & { processId?: string } {
-  const json = text.startsWith('{"output"') && jsonOutputSchema.safeParse(parseJson(text)).data;
+  const json =
+    text.startsWith('{"output"') && jsonOutputSchema.safeParse(parseBoundedJson(text)).data;
   if (json) return exited(json.metadata.exit_code, json.output);
 
   if (text.startsWith('aborted by user')) return { outcome: 'interrupted', output: text };

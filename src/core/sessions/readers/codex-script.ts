@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseJson } from '../../base/json.ts';
+import { parseBoundedJson } from '../bounded-json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
 import { maybeText } from './reader.ts';
@@ -38,7 +38,9 @@ export function scriptResult(
   const output = rest.join('').replace(/^Script error:\n/, '');
   if (header.startsWith('Script failed')) return errored(output);
   const processId = /^Script running with cell ID (\d+)/.exec(header)?.[1];
-  const chunk = output.startsWith('{"') ? chunkSchema.safeParse(parseJson(output)).data : undefined;
+  const chunk = output.startsWith('{"')
+    ? chunkSchema.safeParse(parseBoundedJson(output)).data
+    : undefined;
   return (
     ran ??
     (chunk ? exited(chunk.exit_code, chunk.output) : { outcome: 'unknown', output, processId })
@@ -51,6 +53,6 @@ function stringsFor(property: string, source: string): string[] {
     'g',
   );
   return [...source.matchAll(pattern)].map(
-    ([, literal = '']) => maybeText.parse(parseJson(literal)) ?? literal.slice(1, -1),
+    ([, literal = '']) => maybeText.parse(parseBoundedJson(literal)) ?? literal.slice(1, -1),
   );
 }
