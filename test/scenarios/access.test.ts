@@ -50,6 +50,28 @@ test("one person cannot overwrite another's session", async () => {
   expect(await repo.rows('sessions')).toMatchObject([{ size: 2 }]);
 });
 
+test("a repository's new token continues the sessions of a revoked one, and nobody else's", async () => {
+  const repo = world.installOn({});
+  const [old, fresh, third] = [
+    await repo.issueToken(),
+    await repo.issueToken(),
+    await repo.issueToken(),
+  ];
+  const person = await logIn(repo);
+  const theirs = claudeCode([asks('Mine')], { sessionId: 'theirs' });
+  await repo.send(hello, old.token);
+  await repo.send(theirs, person.token);
+  expect((await repo.send(longer, fresh.token)).status).toBe(409);
+
+  await world.api(`DELETE /repos/${repo.owner}/${repo.name}/tokens/${old.id}`, ADMIN_TOKEN);
+
+  expect((await repo.send(longer, person.token)).status).toBe(409);
+  expect(await (await repo.send(longer, fresh.token)).json()).toMatchObject({ status: 'stored' });
+  const more = (sessionId) => claudeCode([asks('Again')], { sessionId });
+  expect((await repo.send(longer + more('s'), third.token)).status).toBe(409);
+  expect((await repo.send(theirs + more('theirs'), fresh.token)).status).toBe(409);
+});
+
 test("one repository's token neither reads nor writes another's data, nor learns that it exists", async () => {
   const [mine, theirs] = [world.installOn({}), world.installOn({})];
   const [{ token }, victim] = [await mine.issueToken(), await theirs.issueToken()];

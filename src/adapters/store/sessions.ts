@@ -10,7 +10,14 @@ export type SessionRow = Selectable<Tables['sessions']>;
 type Arrival = { repositoryId: RepositoryId; uploader: string; session: Upload };
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
-/** A longer copy replaces a shorter or an expired one, unless someone else uploaded that. */
+const MAY_REPLACE = sql<boolean>`(sessions.uploader = excluded.uploader or (
+  starts_with(sessions.uploader, 'token ') and starts_with(excluded.uploader, 'token ')
+  and not exists (select from harnessmith.tokens where 'token ' || tokens.id = sessions.uploader)))`;
+
+/**
+ * A longer copy replaces a shorter or an expired one, unless someone else uploaded that. Once a
+ * repository's token is revoked, its other tokens may continue the sessions that it uploaded.
+ */
 export async function saveSession(
   store: Store,
   { repositoryId, uploader, session }: Arrival,
@@ -18,16 +25,16 @@ export async function saveSession(
   const uploadedAt = new Date();
   // A clock that runs ahead must not push everyone else's sessions out of the window.
   const endedAt = new Date(Math.min(Date.parse(session.endedAt ?? '') || Infinity, +uploadedAt));
-  const copy = { uploadedAt, endedAt, session: session.json, size: session.size };
+  const copy = { uploader, uploadedAt, endedAt, session: session.json, size: session.size };
   const row = await store
     .insertInto('sessions')
-    .values({ repositoryId, id: session.id, rootId: session.rootId, uploader, ...copy })
+    .values({ repositoryId, id: session.id, rootId: session.rootId, ...copy })
     .onConflict((conflict) =>
       conflict
         .columns(['repositoryId', 'id'])
         .doUpdateSet(copy)
         .where((row) => row('sessions.size', '<', copy.size).or('sessions.session', 'is', null))
-        .where('sessions.uploader', '=', uploader),
+        .where(MAY_REPLACE),
     )
     .returning('rowId')
     .executeTakeFirst();
