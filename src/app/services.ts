@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Probot } from 'probot';
+import type { Upkeep } from '../adapters/embedded/space.ts';
 import type { JobQueue } from '../adapters/queue.ts';
 import type { Exclusively } from '../adapters/store/locks.ts';
 import type { JobName } from '../adapters/store/owed.ts';
@@ -17,6 +18,8 @@ export type Services = {
   log: Logger;
   metrics: Metrics;
   store: Store;
+  /** Only the embedded store needs it. */
+  upkeep?: Upkeep;
   exclusively: Exclusively;
   queues: Record<JobName, JobQueue>;
   /** Records that a repository needs a reconcile, and queues that job. */

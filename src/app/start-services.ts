@@ -48,6 +48,7 @@ export async function startServices(settings: Settings): Promise<Services> {
     log,
     metrics: createMetrics(),
     store,
+    upkeep: database.upkeep,
     exclusively: locks.exclusively,
     queues,
     async lookAgain(repositoryId) {

@@ -29,7 +29,7 @@ async function onServers() {
     await redis.flushdb().finally(() => redis.disconnect());
   }
   return {
-    variables: { DATABASE_URL, REDIS_URL },
+    variables: { DATABASE_URL, REDIS_URL, DATA_DIR: join(tmpdir(), name) },
     remove: () => administer(`drop database ${name}`),
   };
 }

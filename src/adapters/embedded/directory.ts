@@ -4,11 +4,21 @@ import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { lock } from 'proper-lockfile';
 import { InputError } from '../../core/base/input-error.ts';
+import { noteRewrite } from './space.ts';
 
 // The lock of a killed process goes stale after this long, and a new start waits for that.
 const STALE_SECONDS = 10;
 
+// Postgres needs these even when they are empty, and many ways of copying files leave them out.
+const EMPTY_FOLDERS = `pg_commit_ts pg_dynshmem pg_logical/mappings pg_logical/snapshots pg_notify
+  pg_replslot pg_serial pg_snapshots pg_stat pg_stat_tmp pg_tblspc pg_twophase
+  pg_wal/archive_status pg_wal/summaries`.split(/\s+/);
+
 export type EmbeddedDatabase = { pglite: PGlite; close: () => Promise<void> };
+
+export function hasDatabase(dataDir: string): boolean {
+  return existsSync(join(dataDir, 'postgres'));
+}
 
 /** Opens the Postgres that lives in `dataDir`, creating it the first time. */
 export async function openDirectory(dataDir: string): Promise<EmbeddedDatabase> {
@@ -18,13 +28,25 @@ export async function openDirectory(dataDir: string): Promise<EmbeddedDatabase> 
   const unlock = await lockDirectory(dataDir);
   try {
     const path = join(dataDir, 'postgres');
-    if (!existsSync(path)) await initialise(path);
-    const pglite = await PGlite.create(path);
+    if (!hasDatabase(dataDir)) await initialise(path).then(() => noteRewrite(dataDir, 0));
+    const pglite = await start(path).catch((error: { message?: string }) => {
+      throw new InputError(
+        `Cannot open the embedded store in ${path} (${error.message ?? 'its files are damaged'}). ` +
+          'Check that it is complete and writable, or run `harnessmith restore` with a new DATA_DIR.',
+      );
+    });
     return { pglite, close: () => pglite.close().finally(unlock) };
   } catch (error) {
     await unlock();
     throw error;
   }
+}
+
+async function start(path: string): Promise<PGlite> {
+  // Without this file, PGlite would make a new database on top of the old one.
+  if (!existsSync(join(path, 'PG_VERSION'))) throw new Error('PG_VERSION is missing');
+  for (const folder of EMPTY_FOLDERS) await mkdir(join(path, folder), { recursive: true });
+  return PGlite.create(path);
 }
 
 /** PGlite lets two processes open one directory, and they then lose each other's rows. */

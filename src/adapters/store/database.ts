@@ -1,8 +1,9 @@
 import { CamelCasePlugin, Kysely, Migrator, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { InputError } from '../../core/base/input-error.ts';
-import { openDirectory } from '../embedded/directory.ts';
+import { hasDatabase, openDirectory } from '../embedded/directory.ts';
 import { EmbeddedPool } from '../embedded/pool.ts';
+import { type Upkeep, upkeepOf } from '../embedded/space.ts';
 import { up as initial } from './migrations/001-initial.ts';
 import { up as groups } from './migrations/002-groups.ts';
 import { up as surveys } from './migrations/003-surveys.ts';
@@ -12,46 +13,73 @@ export type Database = {
   store: Store;
   /** For BullMQ, which finds its own tables through the search path. */
   pool: pg.Pool;
+  /** Only the embedded store needs it. */
+  upkeep?: Upkeep;
   close: () => Promise<void>;
 };
+
+/** Postgres at `url`, or without one an embedded Postgres in `dataDir`. */
+export type Location = { url?: string; dataDir: string };
 
 type Connection = Omit<Database, 'store'>;
 
 /** A released migration never changes. Add another. */
-const MIGRATIONS = {
+export const MIGRATIONS = {
   '001-initial': { up: initial },
   '002-groups': { up: groups },
   '003-surveys': { up: surveys },
 };
-const SCHEMA = 'harnessmith';
-const SEARCH_PATH = 'bullmq';
+export const SCHEMA = 'harnessmith';
+const SET_SEARCH_PATH = 'set search_path to bullmq';
 // Without Redis, each worker holds one connection to listen on.
 const CONNECTIONS = 20;
 
-/** Postgres at `url`, or without one an embedded Postgres in `dataDir`. Either is migrated. */
+/** Connects to the store, and migrates it. */
 export async function openDatabase(
-  { url, dataDir }: { url?: string; dataDir: string },
+  location: Location,
   onError: (error: Error) => void,
 ): Promise<Database> {
-  const { pool, close } = url ? connectToServer(url) : await connectToEmbedded(dataDir);
-  // Each queue and each worker adds an error listener too.
-  pool.setMaxListeners(50).on('error', onError);
-  const dialect = new PostgresDialect({ pool });
+  const { url, dataDir } = location;
+  const { pool, upkeep, close } = await connect(location, onError);
   try {
-    await migrate(new Kysely({ dialect }));
+    if (url && hasDatabase(dataDir) && !(await holdsData(pool))) throw leftBehind(dataDir);
+    await migrate(pool);
   } catch (error) {
     await close();
+    if (error instanceof InputError) throw error;
     const where = url ? 'DATABASE_URL' : 'DATA_DIR';
     throw new InputError(`Cannot use the database (${String(error)}). Check ${where}.`);
   }
   const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
-  return { store: new Kysely<Tables>({ dialect, plugins }).withSchema(SCHEMA), pool, close };
+  const store = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }), plugins });
+  return { store: store.withSchema(SCHEMA), pool, upkeep, close };
+}
+
+function leftBehind(dataDir: string): InputError {
+  return new InputError(
+    `The database at DATABASE_URL is empty, but ${dataDir} holds an embedded store. To move it, ` +
+      'run `harnessmith backup FILE` without DATABASE_URL, and `harnessmith restore FILE` with it. ' +
+      'To start afresh, remove that folder or point DATA_DIR elsewhere.',
+  );
+}
+
+/** `onError` hears of idle connections that break. The pool replaces those. */
+export async function connect(
+  { url, dataDir }: Location,
+  onError: (error: Error) => void = () => {},
+): Promise<Connection> {
+  const connection = url ? connectToServer(url) : await connectToEmbedded(dataDir);
+  // Each queue and each worker adds an error listener too.
+  connection.pool.setMaxListeners(50).on('error', onError);
+  return connection;
 }
 
 function connectToServer(connectionString: string): Connection {
   const pool = new pg.Pool({
     connectionString,
-    options: `-c search_path=${SEARCH_PATH}`,
+    // PgBouncer refuses the search path as a start-up option.
+    // oxlint-disable-next-line typescript/no-misused-promises -- pg awaits it, unlike its types say
+    onConnect: (client) => client.query(SET_SEARCH_PATH),
     max: CONNECTIONS,
     connectionTimeoutMillis: 30_000,
   });
@@ -62,14 +90,35 @@ function connectToServer(connectionString: string): Connection {
 
 async function connectToEmbedded(dataDir: string): Promise<Connection> {
   const { pglite, close } = await openDirectory(dataDir);
-  const pool = new EmbeddedPool(pglite);
-  await pool.query(`set search_path to ${SEARCH_PATH}`);
-  return { pool: pool as unknown as pg.Pool, close: () => pool.end().then(close) };
+  const pool = new EmbeddedPool(pglite) as unknown as pg.Pool;
+  await pool.query(SET_SEARCH_PATH);
+  return { pool, upkeep: upkeepOf(pool, dataDir), close: () => pool.end().then(close) };
 }
 
-async function migrate(db: Kysely<unknown>): Promise<void> {
+/** Runs the migrations up to the one named, or all. */
+export async function migrate(pool: pg.Pool, last?: string): Promise<void> {
+  const db = new Kysely({ dialect: new PostgresDialect({ pool }) });
   const provider = { getMigrations: async () => MIGRATIONS };
   const migrator = new Migrator({ db, provider, migrationTableSchema: SCHEMA });
-  const { error } = await migrator.migrateToLatest();
+  const { error } = await (last ? migrator.migrateTo(last) : migrator.migrateToLatest());
   if (error) throw error;
+}
+
+/** Undefined in a database that Harnessmith has never used. */
+export async function lastMigration(pool: pg.Pool): Promise<string | undefined> {
+  const table = `${SCHEMA}.kysely_migration`;
+  const found = await pool.query('select 1 where to_regclass($1) is not null', [table]);
+  if (found.rows.length === 0) return undefined;
+  const { rows } = await pool.query<{ name: string }>(`select name from ${table} order by 1 desc`);
+  return rows[0]?.name;
+}
+
+/** Whether it knows an App, a repository or a login. All other data belongs to one of those. */
+export async function holdsData(pool: pg.Pool): Promise<boolean> {
+  if (!(await lastMigration(pool))) return false;
+  const { rows } = await pool.query(`
+    select 1 from ${SCHEMA}.github_app where credentials is not null
+    union all select 1 from ${SCHEMA}.repositories
+    union all select 1 from ${SCHEMA}.tokens limit 1`);
+  return rows.length > 0;
 }

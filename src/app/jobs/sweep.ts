@@ -20,7 +20,13 @@ const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
 /** One process sweeps at a time. A part that fails does not hold up the others. */
 export async function sweep(services: Services): Promise<void> {
   const { log, store, settings } = services;
-  const parts = [requeue, redeliver, purge, () => expire(store, daysAgo(settings.RETENTION_DAYS))];
+  const parts = [
+    requeue,
+    redeliver,
+    purge,
+    () => expire(store, daysAgo(settings.RETENTION_DAYS)),
+    tidy,
+  ];
   const report = (error: unknown): void => log.error({ err: error }, 'The sweep failed');
   await services
     .exclusively('sweep', async () => {
@@ -64,6 +70,10 @@ async function purge({ store, github, settings, log }: Services): Promise<void> 
       'Deleted the data of a repository that no longer has the App',
     );
   }
+}
+
+async function tidy({ upkeep }: Services): Promise<void> {
+  await upkeep?.tidy();
 }
 
 function daysAgo(days: number): Date {

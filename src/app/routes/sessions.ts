@@ -14,7 +14,7 @@ import { bodyOf, type NodeEnv, rateLimit, refuse } from './http.ts';
 const SHORTEST_PREFIX = 8;
 
 export function sessionRoutes(
-  { store, queues, exclusively, lookAgain, settings }: Services,
+  { store, upkeep, queues, exclusively, lookAgain, settings }: Services,
   access: Access,
 ): Hono<NodeEnv> {
   const limit = rateLimit(settings.UPLOADS_PER_MINUTE);
@@ -52,6 +52,7 @@ export function sessionRoutes(
         if (tries === 40) refuse(409, 'The repository is being looked at. Try again in a minute.');
         await setTimeout(250);
       }
+      await upkeep?.eraseSoon();
       await lookAgain(repository.id);
       return c.json({ deleted });
     })
@@ -68,7 +69,10 @@ export function sessionRoutes(
       const repositoryId = repository.id;
       const saved = await saveSession(store, { repositoryId, uploader: caller.uploader, session });
       if (saved.status === 'taken')
-        refuse(409, 'Someone else uploaded this session, and only they can replace it.');
+        refuse(
+          409,
+          "Someone else uploaded this session, and only they can replace it. If that was this repository's earlier token, revoke it first.",
+        );
       if (saved.status === 'stored') await queues.critique.add(saved.rowId, { repositoryId });
       const { id, format, skippedLines, skippedCount, warning } = session;
       return c.json({ id, format, status: saved.status, skippedLines, skippedCount, warning }, 202);

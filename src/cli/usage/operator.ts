@@ -14,6 +14,17 @@ export function addOperatorCommands(program: Usage): void {
     )
     .runs(() => import('../serve.ts'), 'serve');
 
+  program
+    .command('backup')
+    .description('save the store that DATABASE_URL or DATA_DIR names to a file')
+    .argument('<file>')
+    .runs(() => import('../backup.ts'), 'backUpStore');
+  program
+    .command('restore')
+    .description('fill the empty store that DATABASE_URL or DATA_DIR names from a backup')
+    .argument('<file>')
+    .runs(() => import('../backup.ts'), 'restoreStore');
+
   const token = program
     .command('token')
     .description('manage upload-only tokens for one repository, with ADMIN_TOKEN');
