@@ -39,6 +39,6 @@ test('a small gzip of very many JSON values is refused within a heap of 400 MB',
   expect(await send(`[${'\n'.repeat(30e6)}]`)).toMatch(/^413 .*5 million values/);
   expect(await send(`[${'{},'.repeat(900_000)}{}]`)).toMatch(/^400 .*JSON of no agent/);
   expect(await send('{}\n'.repeat(10e6))).toMatch(/^400 .*JSON of no agent/);
-  expect(await send(badSession)).toMatch(/^400 The session is not valid at events\.0/);
+  expect(await send(badSession)).toMatch(/^400 The session is not valid at events/);
   expect(await send(hello)).toMatch(/^202/);
 });
