@@ -86,14 +86,18 @@ test('a bad backup is refused with its cause, and restores nothing', async () =>
   const good = readFileSync(file);
   const restoring = (bytes) => {
     writeFileSync(file, bytes);
-    return expect(restore(locationOf(target), file)).rejects;
+    return restore(locationOf(target), file);
   };
 
-  await restoring(good.subarray(0, -4)).toThrow('cut short');
-  await restoring('notes').toThrow('not a backup');
-  await restoring(gzipSync('{}\n')).toThrow('was not made by');
-  await restoring(gzipSync('{"harnessmithBackup":1,"migration":"999"}\n')).toThrow('newer');
-  await restoring(Buffer.concat([good, gzipSync('["pg_class","()"]\n')])).toThrow('not a row');
+  await expect(restoring(good.subarray(0, -4))).rejects.toThrow('cut short');
+  await expect(restoring('notes')).rejects.toThrow('not a backup');
+  await expect(restoring(gzipSync('{}\n'))).rejects.toThrow('was not made by');
+  await expect(restoring(gzipSync('{"harnessmithBackup":1,"migration":"999"}\n'))).rejects.toThrow(
+    'newer',
+  );
+  await expect(restoring(Buffer.concat([good, gzipSync('["pg_class","()"]\n')]))).rejects.toThrow(
+    'not a row',
+  );
   await expect(restore(locationOf(target), `${file}.gone`)).rejects.toThrow('no such file');
   expect(await using(target, holdsData)).toBe(false);
 });
@@ -108,7 +112,9 @@ test('a folder with no store is not backed up as an empty one', async () => {
 test('a copy of the data folder opens without its empty folders, and says so if it lacks more', async () => {
   const storage = await releasedStore();
   const root = join(storage.variables.DATA_DIR, 'postgres');
-  for (const name of readdirSync(root, { recursive: true }).toSorted().toReversed()) {
+  for (const name of readdirSync(root, { recursive: true }).toSorted(
+    (a, b) => b.length - a.length,
+  )) {
     const path = join(root, name);
     if (statSync(path).isDirectory() && readdirSync(path).length === 0)
       rmSync(path, { recursive: true });

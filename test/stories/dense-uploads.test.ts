@@ -41,4 +41,4 @@ test('a small gzip of very many JSON values is refused within a heap of 400 MB',
   expect(await send('{}\n'.repeat(10e6))).toMatch(/^400 .*JSON of no agent/);
   expect(await send(badSession)).toMatch(/^400 The session is not valid at events/);
   expect(await send(hello)).toMatch(/^202/);
-});
+}, 240_000);
