@@ -4,7 +4,7 @@ import { remembering } from '../../core/base/lists.ts';
 import type { Contains } from '../../core/effect/observe.ts';
 import { type Harness, loadHarness, type Move, type Version } from '../../core/harness/harness.ts';
 import { guardSource } from '../guard-source.ts';
-import { harnessText } from '../utf8.ts';
+import { harnessText } from '../harness-text.ts';
 import type { Repository } from './app.ts';
 import { unlessMissing } from './errors.ts';
 import { ownersSettings, readFile } from './settings.ts';

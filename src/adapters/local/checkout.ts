@@ -14,7 +14,7 @@ import {
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
 import { guardSource } from '../guard-source.ts';
-import { harnessText } from '../utf8.ts';
+import { harnessText } from '../harness-text.ts';
 import { git } from './git.ts';
 
 export async function loadCheckout(folder: string): Promise<Harness> {

@@ -1,7 +1,9 @@
-import { compareText } from '../base/lists.ts';
+import { commonest, compareText } from '../base/lists.ts';
 import { SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Group } from '../causes/groups.ts';
+import { failuresAmong } from '../findings/finding.ts';
 import { wordingOf } from '../harness/files.ts';
+import { splitCommand } from '../shell/segments.ts';
 import { type Change, wait, type Weakness } from './weakness.ts';
 
 const VERDICTS: Weakness['verdict'][] = ['change', 'tell', 'wait'];
@@ -31,20 +33,28 @@ export function wastedCalls({ findings }: Group): number {
 
 /** Best first. Of several changes that ask for the same command, only the best stays one. */
 export function ranked(weaknesses: Weakness[]): Weakness[] {
-  const firsts = new Map<string, Weakness>();
+  const kept: (Weakness & { change: Change })[] = [];
   const distinct = weaknesses.toSorted(byMerit).map((weakness): Weakness => {
-    const gist = weakness.change && gistOf(weakness.change);
-    const first = gist && firsts.get(gist);
-    if (gist && !first) firsts.set(gist, weakness);
-    return first
-      ? {
-          ...weakness,
-          change: undefined,
-          ...wait('slight', `The change for ${first.id} covers it.`),
-        }
-      : weakness;
+    if (!weakness.change) return weakness;
+    const { change } = weakness;
+    // The model words each line alone, so two about one program may contradict each other.
+    const program = change.isByModel && programOf(weakness);
+    const first = kept.find(
+      (it) => gistOf(it.change) === gistOf(change) || (program && programOf(it) === program),
+    );
+    if (!first) kept.push(weakness);
+    const reason = `The change for ${first?.id} is about the same command, and goes first.`;
+    return first ? { ...weakness, change: undefined, ...wait('slight', reason) } : weakness;
   });
   return distinct.sort(byMerit);
+}
+
+/** The program that most often fails in a group of failures, without its version. */
+function programOf({ findings }: Group): string | undefined {
+  const programs = failuresAmong(findings).map(
+    ({ subject }) => splitCommand(subject)[0]?.program.replace(/[\d.]+$/, '') ?? '',
+  );
+  return programs.length * 2 > findings.length ? commonest(programs) : undefined;
 }
 
 /** The line that a change mends, or else its headline without flags: "run `cargo fmt`". */

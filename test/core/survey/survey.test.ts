@@ -9,6 +9,7 @@ import { messagesLike, noticing } from '../../support/answers.ts';
 import {
   asks,
   claudeCode,
+  fails,
   failsThenWorks,
   says,
   sessions,
@@ -237,5 +238,22 @@ test('a message is labelled once, also if none shows the mistake, and no look st
   const { survey } = await investigate(evidence, modelOf({ label: tests.label }));
   expect(await surveyOf({ ...evidence, survey }, withRemedy({ strike: [1, 2, 3] }))).toMatchObject([
     { sources: 3 },
+  ]);
+});
+
+test("the model's line waits while a better change is about the same program", async () => {
+  const transcripts = [
+    ...sessions(5, failsThenWorks('python a.py', 'uv run python a.py')),
+    ...sessions(3, [fails('python3 b.py', 'ImportError: tax')]),
+  ];
+  const remedy = (input) =>
+    input.includes('ImportError')
+      ? { decision: 'add', text: 'Prefer the shared environment.' }
+      : {};
+
+  const found = await surveyOf(await evidenceOf(transcripts, FILES), modelOf({ remedy }));
+  expect(found).toMatchObject([
+    { verdict: 'change' },
+    { reason: expect.stringContaining('goes first') },
   ]);
 });
