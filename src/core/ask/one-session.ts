@@ -100,7 +100,9 @@ function inWords(
   sessions: Session[],
 ): { what: string; offer: string } {
   const { weakness, citations } = theme;
-  const quotes = citations.map(({ quote }) => quote.replace(IMPATIENCE, '')).sort((a, b) => a.length - b.length);
+  const quotes = citations
+    .map(({ quote }) => quote.replace(IMPATIENCE, ''))
+    .sort((a, b) => a.length - b.length);
   const plainest = quotes.find((it) => OPENS_AS_RULE.test(it)) ?? quotes[0] ?? '';
   const what = weakness
     ? sentence(weakness.title)
