@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { logFromText } from '../../core/ci/log.ts';
-import { agentBehind, type CiRun } from '../../core/ci/run.ts';
+import { agentBehind, type CiRun, isGitHubsOwn } from '../../core/ci/run.ts';
 
 // The `from…` functions return undefined for a run that neither passed nor failed (cancelled).
 
@@ -60,7 +60,7 @@ export function fromWorkflowRun(
   repository: RepositoryPayload,
 ): CiRun | undefined {
   const run = workflowRunSchema.safeParse(payload).data;
-  if (!run) return undefined;
+  if (!run || isGitHubsOwn(run.path)) return undefined;
   const isFork = run.head_repository?.id !== Number(repository.id);
   return {
     ...placeOf(repository, run.head_branch, run.pull_requests, run.head_commit, isFork),

@@ -68,6 +68,14 @@ export const CLUES: Clue[] = [
   },
   { kind: 'types', topic: 'types', pattern: /^error\[[a-z-]+\]: /, inScript: /\bty\b|type/ },
   { kind: 'build', pattern: /^error\[E\d+\]|\(typecheck\)$/ },
+  // A formatter's closing verdict outweighs the warnings of a linter that let the step go on.
+  {
+    kind: 'format',
+    topic: 'format',
+    mustBeLate: true,
+    pattern: /^\d+ files? would be reformatted|Code style issues found/,
+    inScript: /(?:lint|flake8|ruff check)[^]*(?:\bblack|ruff format|prettier)\b/,
+  },
   {
     kind: 'lint',
     topic: 'lint',

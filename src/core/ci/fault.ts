@@ -1,13 +1,15 @@
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { CiLog } from './log.ts';
-import { type CiRun, greenAfter } from './run.ts';
+import { type CiRun, greenAfter, isGitHubsOwn } from './run.ts';
 
 // A broken base can fail a branch before its own run ends, and until the branch takes the fix.
 const AROUND_RED_BASE = { before: HOUR_MS, after: DAY_MS };
 
-/** False for the App's own branches, and for a merge queue's copy of a pull request. */
-export function isChange({ branch }: CiRun): boolean {
+/** False for the App's own branches, a merge queue's copy of a pull request, and GitHub's own runs. */
+export function isChange({ branch, actions, workflow }: CiRun): boolean {
+  // Release 0.1 stored such runs.
+  if (actions && isGitHubsOwn(workflow)) return false;
   return !branch.startsWith(BRANCH_PREFIX) && !branch.startsWith('gh-readonly-queue/');
 }
 

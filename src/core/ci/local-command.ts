@@ -4,9 +4,12 @@ import { type Segment, splitCommand } from '../shell/segments.ts';
 import type { CheckKind } from './clues.ts';
 
 const PLAIN_COMMAND = /^[\w ./:=@,*"'-]{2,100}$/;
+const FORMATTER = /prettier|fmt|format|black|spotless|isort/i;
+const LINTER = /lint|clippy|ruff(?! format)|flake8|vet|rubocop|pre-commit/;
 const ABOUT: Record<CheckKind, RegExp> = {
-  format: /prettier|fmt|format|black|spotless|isort/i,
-  lint: /lint|clippy|ruff|flake8|vet|rubocop|pre-commit|check/i,
+  format: FORMATTER,
+  // `check` alone suggests a linter, but not in a formatter's command such as `black --check`.
+  lint: new RegExp(`${LINTER.source}|^(?!.*(?:${FORMATTER.source})).*check`, 'i'),
   types: /tsc|mypy|pyright|type/i,
   lock: /\btidy\b/,
   generated: /gen(?:erate)?\b/,

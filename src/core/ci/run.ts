@@ -24,9 +24,14 @@ export type CiRun = {
 };
 
 // Whole addresses only: people who work for the vendors commit from the same domains.
+// Copilot has an id for its cloud agent and one for its CLI.
 const AGENTS: [Format, identity: RegExp, branch: RegExp][] = [
   ['claude-code', /<noreply@anthropic\.com>|\bclaude\[bot\]|^Claude-Session:/im, /^claude\//],
-  ['copilot', /\bcopilot-swe-agent\[bot\]|<198982749\+Copilot@/i, /^copilot\//],
+  [
+    'copilot',
+    /\bcopilot-swe-agent\[bot\]|<(?:198982749|223556219)\+Copilot@|^Copilot-Session:/im,
+    /^copilot\//,
+  ],
   ['codex', /<noreply@openai\.com>|\bchatgpt-codex-connector\[bot\]/i, /^codex\//],
   ['cursor', /<cursoragent@cursor\.com>|\bcursor\[bot\]|^Made-with: Cursor/im, /^cursor\//],
   ['text', /\b(?:devin-ai-integration|google-labs-jules)\[bot\]/i, /^devin\//],
@@ -38,9 +43,19 @@ export function agentBehind(branch: string, message = '', author?: Author): Form
   const trailers = message.match(/^[\w-]+: .*$/gm) ?? [];
   const signs = [
     `${author?.name} <${author?.email}>`,
-    ...trailers.filter((it) => /^(?:co-authored-by|claude-session|made-with):/i.test(it)),
+    ...trailers.filter((it) =>
+      /^(?:co-authored-by|claude-session|copilot-session|made-with):/i.test(it),
+    ),
   ].join('\n');
   return AGENTS.find(([, identity, prefix]) => identity.test(signs) || prefix.test(branch))?.[0];
+}
+
+/**
+ * GitHub runs Copilot's agent, its reviews and Dependabot as workflows with no file, such as
+ * `dynamic/copilot-swe-agent/copilot`. Their logs hold the agent's own attempts, and are not CI.
+ */
+export function isGitHubsOwn(workflow: string): boolean {
+  return workflow.startsWith('dynamic/');
 }
 
 /** The first later run of the same workflow and branch that passed on another commit. */
