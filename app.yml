@@ -1,7 +1,7 @@
 # The GitHub App's manifest. The set-up page adds this server's addresses to it.
 name: Harnessmith
 description: Finds the mistakes that coding agents repeat, and proposes the smallest change that stops them.
-public: false
+public: false # the set-up page makes it public if people outside its owner must log in
 
 default_permissions:
   metadata: read
@@ -11,6 +11,7 @@ default_permissions:
   actions: read # failed runs and their logs
   checks: write # the harness check, and reading other CI systems
   statuses: read
+  members: read # to ask a team for a review
 
 default_events:
   - push

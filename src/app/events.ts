@@ -1,13 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
+import type { InstalledRepository } from '../adapters/github/app.ts';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
+import { isServed, serveOnly } from '../adapters/github/owners.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
 import { reopenProposal } from '../adapters/store/proposals.ts';
-import {
-  repositoriesOfInstallation,
-  saveRepository,
-  updateRepository,
-} from '../adapters/store/repositories.ts';
+import { repositoriesOfInstallation, saveRepository } from '../adapters/store/repositories.ts';
 import { saveRequest } from '../adapters/store/requests.ts';
 import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
@@ -15,33 +13,37 @@ import type { CiRun } from '../core/ci/run.ts';
 import { commandIn } from '../core/proposals/comment-command.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import { redact } from '../core/sessions/redact.ts';
+import { allowedOwners } from './allowed-owners.ts';
+import { welcome, welcomeTheRest } from './jobs/installation.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
-type Installed = { installation?: { id: number | bigint } | null };
+type Account = { id: number | bigint; login?: string };
+type Installed = { installation?: { id: number | bigint; account?: Account | null } | null };
 type Delivery = Installed & { repository: Named };
 
 /** Events come late, twice and in any order, so a handler only stores and enqueues. */
-export function handleEvents(
-  probot: Probot,
-  appId: number,
-  { store, lookAgain, queues }: Services,
-): void {
+export function handleEvents(probot: Probot, appId: number, services: Services): void {
+  const { store, lookAgain, queues } = services;
+  serveOnly(probot, allowedOwners(probot, services));
   // A burst of events names the same repository, and each round trip to the store delays an answer.
   const remembered = new LRUCache<string, true>({ max: 10_000, ttl: 10_000 });
 
-  async function remember({ repository, installation }: Delivery): Promise<RepositoryId> {
-    const [owner = '', name = ''] = repository.full_name.split('/');
-    const id = String(repository.id);
-    const installationId = String(installation?.id);
-    const key = [id, owner, name, installationId].join();
-    if (remembered.has(key)) return id;
-    await saveRepository(store, { id, owner, name, installationId });
+  /** Undefined if the repository's owner is not served. Nothing of it may then be stored. */
+  async function remember(delivery: Delivery): Promise<RepositoryId | undefined> {
+    const repository = repositoryIn(delivery);
+    const key = Object.values(repository).join();
+    if (remembered.has(key)) return repository.id;
+    if (!(await isServed(probot, repository))) return undefined;
+    await saveRepository(store, repository);
     remembered.set(key, true);
-    return id;
+    return repository.id;
   }
 
-  const lookAt = async (delivery: Delivery): Promise<void> => lookAgain(await remember(delivery));
+  const lookAt = async (delivery: Delivery): Promise<void> => {
+    const id = await remember(delivery);
+    if (id) await lookAgain(id);
+  };
   const lookAtAll = async ({ installation }: Installed): Promise<void> => {
     for (const id of await repositoriesOfInstallation(store, String(installation?.id)))
       await lookAgain(id);
@@ -50,23 +52,26 @@ export function handleEvents(
   async function takeRun(run: CiRun | undefined, delivery: Delivery): Promise<void> {
     if (!run) return;
     const repositoryId = await remember(delivery);
+    if (!repositoryId) return;
     const rowId = await saveCiRun(store, repositoryId, run);
     if (rowId) await queues.ci.add(rowId, { repositoryId });
   }
 
   async function takeRequest(key: string, request: UserRequest, delivery: Delivery): Promise<void> {
     const repositoryId = await remember(delivery);
+    if (!repositoryId) return;
     const rowId = await saveRequest(store, repositoryId, key, request);
     if (rowId) await queues.request.add(rowId, { repositoryId });
   }
 
-  async function welcome(repositories: Named[], { installation }: Installed): Promise<void> {
-    for (const repository of repositories) {
-      const id = await remember({ repository, installation });
-      await updateRepository(store, id, { isBackfillOwed: true });
-      await queues.backfill.add(id);
-      await lookAgain(id);
-    }
+  async function takeInstallation(named: Named[], { installation }: Installed): Promise<void> {
+    const repositories = named.map((repository) => repositoryIn({ repository, installation }));
+    const owner = repositories[0]?.owner ?? installation?.account?.login ?? '';
+    const account = { owner, installationId: String(installation?.id) };
+    if (!(await isServed(probot, account))) return;
+    for (const repository of repositories) await welcome(services, repository);
+    // The payload need not name every repository.
+    await welcomeTheRest(services, probot, account);
   }
 
   probot.on('workflow_run.completed', ({ payload }) =>
@@ -78,9 +83,11 @@ export function handleEvents(
       : takeRun(fromCheckRun(payload.check_run, payload.repository), payload),
   );
   probot.on('status', ({ payload }) => takeRun(fromStatus(payload, payload.repository), payload));
-  probot.on('installation.created', ({ payload }) => welcome(payload.repositories ?? [], payload));
+  probot.on('installation.created', ({ payload }) =>
+    takeInstallation(payload.repositories ?? [], payload),
+  );
   probot.on('installation_repositories.added', ({ payload }) =>
-    welcome(payload.repositories_added, payload),
+    takeInstallation(payload.repositories_added, payload),
   );
 
   // After a deletion, the reconcile finds the App gone and starts the grace period.
@@ -137,4 +144,9 @@ export function handleEvents(
     if (command)
       await takeRequest(`comment ${id}`, { type: 'command', ...place, author, command }, payload);
   });
+}
+
+function repositoryIn({ repository, installation }: Delivery): InstalledRepository {
+  const [owner = '', name = ''] = repository.full_name.split('/');
+  return { id: String(repository.id), owner, name, installationId: String(installation?.id) };
 }

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { sweepInstallations } from './jobs/installation.ts';
 import { sweep } from './jobs/sweep.ts';
 import { routes } from './routes/routes.ts';
 import type { Services } from './services.ts';
@@ -61,6 +62,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
 async function keepSweeping(services: Services, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     await sweep(services);
+    await sweepInstallations(services);
     await setTimeout(services.settings.timing.sweepMs, undefined, { signal }).catch(() => {});
   }
 }

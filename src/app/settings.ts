@@ -15,6 +15,19 @@ const privateKey = z
   .transform((key) => key.replaceAll('\\n', '\n'))
   .refine(isPrivateKey, "must be the App's private key in PEM form");
 
+const owners = z
+  .string()
+  .regex(
+    /^[\s,]*(?:(?:[\w-]+|\*)(?:[\s,]+|$))*$/,
+    'must be names of accounts, as in "acme,octocat", or *',
+  )
+  .transform((list) =>
+    list
+      .toLowerCase()
+      .split(/[\s,]+/)
+      .filter(Boolean),
+  );
+
 export const environmentSchema = z.object({
   APP_ID: z.coerce.number('must be a number').int().positive().optional(),
   PRIVATE_KEY: privateKey.optional(),
@@ -22,6 +35,7 @@ export const environmentSchema = z.object({
   GITHUB_API_URL: webUrl
     .transform((url) => url.replace(/\/$/, ''))
     .default('https://api.github.com'),
+  ALLOWED_OWNERS: owners.default([]),
   MODEL_PROVIDER: z.string().optional(),
   CLOUD_ML_REGION: z.string().optional(),
   ANTHROPIC_API_KEY: z.string().optional(),

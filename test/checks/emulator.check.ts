@@ -48,6 +48,8 @@ async function pullRequestFor(path, text, sessions) {
     WEBHOOK_SECRET: APP.webhook_secret,
     GITHUB_API_URL: emulator.url,
     ADMIN_TOKEN: 'token',
+    // The emulator's App has no owner.
+    ALLOWED_OWNERS: repo.owner,
   });
   for (const name of readdirSync(sessions)) {
     const upload = [

@@ -4,6 +4,7 @@ import { UNREGISTERED, useWorld } from '../support/world.ts';
 
 const world = useWorld(UNREGISTERED);
 const get = (path) => fetch(world.server.url + path);
+const manifestIn = (page) => JSON.parse(/value="([^"]*)"/.exec(page)[1].replaceAll('&quot;', '"'));
 
 test('before set-up the server is healthy, and an upload is told what is missing', async () => {
   const response = await world.installOn({}).send('{}');
@@ -20,6 +21,41 @@ test.each([
   '/setup/done?code=good&state=guess',
 ])('a stranger cannot use %s', async (path) => expect((await get(path)).status).toBe(403));
 
+test('before set-up the front page says what to do, and keeps the key to itself', async () => {
+  const page = await (await get('/')).text();
+
+  expect(page).toContain('not registered yet');
+  expect(page).not.toContain(new URL(world.server.setupUrl).searchParams.get('key'));
+});
+
+test("the proxy's command names the port that the server listens on", async () => {
+  const { setupUrl, url } = world.server;
+
+  expect(await (await fetch(setupUrl)).text()).toContain(`--target ${url}/api/github/webhooks`);
+});
+
+test.each([
+  ['', '', true],
+  ['', 'team', true],
+  ['', 'me', false],
+  ['acme', 'team', false],
+  ['acme', 'outsiders', true],
+])(
+  'with the organisation %j and the audience %j, public is %s',
+  async (organisation, audience, isPublic) => {
+    const body = new URLSearchParams({
+      publicUrl: 'https://smith.example',
+      organisation,
+      audience,
+    });
+
+    const page = await (await fetch(world.server.setupUrl, { method: 'POST', body })).text();
+
+    expect(manifestIn(page).public).toBe(isPublic);
+    expect(page.includes('ALLOWED_OWNERS')).toBe(isPublic);
+  },
+);
+
 test('the operator registers the App once, and it works at once and after a restart', async () => {
   const { setupUrl, url } = world.server;
   const key = new URL(setupUrl).searchParams.get('key');
@@ -30,10 +66,10 @@ test('the operator registers the App once, and it works at once and after a rest
   expect(page).toContain(
     `action="${world.github.url}/organizations/acme/settings/apps/new?state=${key}"`,
   );
-  expect(JSON.parse(/value="([^"]*)"/.exec(page)[1].replaceAll('&quot;', '"'))).toMatchObject({
+  expect(manifestIn(page)).toMatchObject({
     hook_attributes: { url: 'https://smith.example/api/github/webhooks' },
     redirect_url: `${url}/setup/done`,
-    default_permissions: { contents: 'write', pull_requests: 'write' },
+    default_permissions: { contents: 'write', pull_requests: 'write', members: 'read' },
   });
 
   expect((await get(`/setup/done?code=expired&state=${key}`)).status).toBe(400);
@@ -47,5 +83,6 @@ test('the operator registers the App once, and it works at once and after a rest
   await world.restart();
   await repo.close();
   expect(world.server.setupUrl).toBeUndefined();
+  expect(await (await get('/')).text()).toContain('harnessmith login https://smith.example');
   expect(await repo.rows('proposals')).toMatchObject([{ state: 'closed' }]);
 });

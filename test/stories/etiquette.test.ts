@@ -3,7 +3,7 @@ import { loadProposals, saveProposal } from '../../src/adapters/store/proposals.
 import { asks, claudeCode, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 
-const world = useWorld();
+const world = useWorld({ ALLOWED_OWNERS: 'heir' });
 const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test` often.\n', 'index.js': '' };
 const SETTINGS = '.github/harnessmith.yml';
 const npmTest = failsThenWorks('npm test', 'pnpm test');

@@ -3,6 +3,7 @@ import { Probot, ProbotOctokit } from 'probot';
 import { z } from 'zod';
 import { hasStatus, isSuspension, unlessMissing } from './errors.ts';
 import { patientFetch } from './fetch.ts';
+import { isServed } from './owners.ts';
 
 export type AppCredentials = {
   appId: number;
@@ -44,7 +45,7 @@ export function createProbot(
   });
 }
 
-/** Undefined if the repository does not exist or the App is not installed on it. */
+/** Undefined if the repository does not exist, lacks the App, or has an owner that is not served. */
 export async function findRepository(
   probot: Probot,
   repo: Remote['repo'],
@@ -55,7 +56,8 @@ export async function findRepository(
   const octokit = await probot.auth(installation.data.id);
   const { data } = await octokit.rest.repos.get(repo);
   const installationId = String(installation.data.id);
-  return { id: String(data.id), installationId, owner: data.owner.login, name: data.name };
+  const found = { id: String(data.id), installationId, owner: data.owner.login, name: data.name };
+  return (await isServed(probot, found)) ? found : undefined;
 }
 
 export async function remoteOf(
@@ -143,10 +145,14 @@ export async function locate(
   }
 }
 
-type Identity = { slug?: string; client_id?: string } | null;
+type Identity = {
+  slug?: string;
+  client_id?: string;
+  owner?: { login?: string; slug?: string } | null;
+} | null;
 const identities = new WeakMap<Probot, Identity>();
 
-/** The App's own name and client id. GitHub is asked once. */
+/** The App's own name, client id and owner. GitHub is asked once. */
 export async function identityOf(probot: Probot): Promise<Identity> {
   const identity =
     identities.get(probot) ?? (await (await probot.auth()).rest.apps.getAuthenticated()).data;

@@ -3,6 +3,7 @@ import type { Probot } from 'probot';
 import { z } from 'zod';
 import { InputError } from '../../core/base/input-error.ts';
 import { identityOf, type Person } from './app.ts';
+import { versionedFetch } from './fetch.ts';
 import { websiteOf } from './manifest.ts';
 
 // The server runs the flow, not the CLI. GitHub's token carries the App's right to write, so it is
@@ -51,7 +52,11 @@ export async function pollLogin(
   if (error === 'authorization_pending') return 'pending';
   if (error === 'slow_down') return 'slow-down';
   if (!auth) throw refusal(error);
-  const asPerson = new Octokit({ baseUrl: github.apiUrl, auth });
+  const asPerson = new Octokit({
+    baseUrl: github.apiUrl,
+    auth,
+    request: { fetch: versionedFetch },
+  });
   const { data } = await asPerson.rest.users.getAuthenticated();
   return { id: String(data.id), login: data.login };
 }

@@ -1,9 +1,18 @@
 import { setTimeout } from 'node:timers/promises';
 
+// Later versions have breaking changes, and without a version GitHub chooses one.
+const API_VERSION = '2022-11-28';
 const REPEATS = 3;
 const TIMEOUT_MS = 60_000;
 // Tokens, trees and commits that nothing points at do no harm if they are made twice.
 const HARMLESS_POST = /\/(?:access_tokens|git\/trees|git\/commits)$/;
+
+/** A `fetch` that names the version of GitHub's REST API that the App is written for. */
+export function versionedFetch(url: string, init: RequestInit): Promise<Response> {
+  const headers = new Headers(init.headers);
+  headers.set('x-github-api-version', API_VERSION);
+  return fetch(url, { ...init, headers });
+}
 
 /**
  * A `fetch` that repeats what is safe to repeat. A job makes a dozen requests, and would otherwise
@@ -15,7 +24,7 @@ export function patientFetch(
   return async (url, init) => {
     const isSafe = init.method === 'GET' || HARMLESS_POST.test(url);
     for (let repeat = 0; ; repeat++) {
-      const attempt = fetch(url, {
+      const attempt = versionedFetch(url, {
         ...init,
         signal: init.signal ?? AbortSignal.timeout(TIMEOUT_MS),
       });

@@ -2,19 +2,21 @@ import { readFile } from 'node:fs/promises';
 import { Octokit } from '@octokit/rest';
 import { parse } from 'yaml';
 import type { AppCredentials } from './app.ts';
+import { versionedFetch } from './fetch.ts';
 
 export const WEBHOOK_PATH = '/api/github/webhooks';
 
 export type Manifest = {
   default_permissions: Record<string, string>;
+  public: boolean;
   url: string;
   hook_attributes: { url: string };
   redirect_url: string;
 };
 
-/** `app.yml`, completed with this server's addresses. */
+/** `app.yml`, completed with this server's addresses and the App's visibility. */
 export async function appManifest(
-  { publicUrl, proxyUrl }: { publicUrl: string; proxyUrl: string },
+  { publicUrl, proxyUrl, isPublic }: { publicUrl: string; proxyUrl: string; isPublic: boolean },
   redirectUrl: string,
 ): Promise<Manifest> {
   const manifest = parse(
@@ -23,6 +25,7 @@ export async function appManifest(
   const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
   return {
     ...manifest,
+    public: isPublic,
     url: publicUrl,
     hook_attributes: { url: webhookUrl },
     redirect_url: redirectUrl,
@@ -44,7 +47,8 @@ export async function completeRegistration(
   apiUrl: string,
   code: string,
 ): Promise<{ credentials: AppCredentials; installUrl: string; settingsUrl: string }> {
-  const { data } = await new Octokit({ baseUrl: apiUrl }).rest.apps.createFromManifest({ code });
+  const octokit = new Octokit({ baseUrl: apiUrl, request: { fetch: versionedFetch } });
+  const { data } = await octokit.rest.apps.createFromManifest({ code });
   if (!data.webhook_secret) throw new Error('GitHub registered the App without a webhook secret.');
   const { login = '', type } = Object(data.owner) as { login?: string; type?: string };
   const account = type === 'Organization' ? `/organizations/${login}` : '';

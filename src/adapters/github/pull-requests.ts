@@ -91,24 +91,34 @@ export async function updatePullRequest(
   await octokit.rest.pulls.update({ ...repo, pull_number: number, ...fields });
 }
 
-/** Returns GitHub's message if it refused the labels or the reviewers. */
+/** Returns what GitHub refused, if anything, with its reasons. */
 export async function addLabelsAndReviewers(
-  { octokit, repo }: Remote,
+  remote: Remote,
   number: number,
   { labels, reviewers }: RepositorySettings,
 ): Promise<string | undefined> {
-  const { issues, pulls } = octokit.rest;
-  const request = {
-    ...repo,
-    pull_number: number,
-    reviewers: reviewers.filter((name) => !name.includes('/')),
-    team_reviewers: reviewers.flatMap((name) => name.split('/')[1] ?? []),
-  };
-  const issue = { ...repo, issue_number: number, labels };
-  const ofLabels = labels.length > 0 ? await whyRefused(issues.addLabels(issue)) : undefined;
-  const ofReviewers =
-    reviewers.length > 0 ? await whyRefused(pulls.requestReviewers(request)) : undefined;
-  return ofLabels ?? ofReviewers;
+  const { issues } = remote.octokit.rest;
+  const issue = { ...remote.repo, issue_number: number, labels };
+  const refusals = labels.length > 0 ? [await whyRefused(issues.addLabels(issue))] : [];
+  // One at a time, because GitHub refuses a whole request for one bad name.
+  for (const name of reviewers) refusals.push(await requestReview(remote, number, name));
+  return refusals.filter(Boolean).join('; ') || undefined;
+}
+
+async function requestReview(
+  { octokit, repo }: Remote,
+  number: number,
+  name: string,
+): Promise<string | undefined> {
+  const team = name.split('/')[1];
+  const who = team ? { team_reviewers: [team] } : { reviewers: [name] };
+  const refusal = await whyRefused(
+    octokit.rest.pulls.requestReviewers({ ...repo, pull_number: number, ...who }),
+  );
+  // This is how GitHub says that the App may not see the team.
+  return team && refusal?.includes('Could not resolve to a node')
+    ? `${name}: to ask a team, the App needs the organisation permission "Members: read"`
+    : refusal && `${name}: ${refusal}`;
 }
 
 async function readPullRequest(remote: Remote, number: number): Promise<PullRequest> {

@@ -11,6 +11,7 @@ import { loginRoutes } from './login.ts';
 import { operatorRoutes } from './operator.ts';
 import { sessionRoutes } from './sessions.ts';
 import { setupRoutes } from './setup.ts';
+import { homePage } from './setup-pages.ts';
 import { webhookRoutes } from './webhooks.ts';
 
 export function routes(services: Services): Hono<NodeEnv> {
@@ -38,5 +39,9 @@ export function routes(services: Services): Hono<NodeEnv> {
   const access = new Access(services);
   for (const api of [sessionRoutes, historyRoutes, loginRoutes, operatorRoutes])
     app.route('/api/v1', api(services, access));
+  app.get('/', async (c) => {
+    const github = await services.github();
+    return c.html(homePage(Boolean(github), github?.publicUrl));
+  });
   return app.route('/', webhookRoutes(services)).route('/', setupRoutes(services));
 }

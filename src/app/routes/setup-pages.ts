@@ -2,9 +2,14 @@ import { html, raw } from 'hono/html';
 import { type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
 
 type Html = ReturnType<typeof html>;
-type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string };
+type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string; audience?: string };
 
 const STEPS = ['Address', 'Create the App', 'Start using it'];
+const AUDIENCES = {
+  team: 'My team',
+  outsiders: 'My team and outside collaborators',
+  me: 'Only me',
+};
 const STYLE = `
   :root { color-scheme: light dark; --accent: #1f6feb; --line: #8884; --faint: #8881; }
   body { max-width: 40rem; margin: 3rem auto; padding: 0 1.25rem; font: 1rem/1.55 system-ui, sans-serif; }
@@ -15,7 +20,7 @@ const STYLE = `
   h1 { font-size: 1.6rem; line-height: 1.2; }
   label { display: block; margin-top: 1.4rem; font-weight: 600; }
   small { display: block; margin: 0.1rem 0 0.4rem; opacity: 0.8; font-weight: 400; }
-  input { box-sizing: border-box; width: 100%; padding: 0.55rem 0.7rem; border: 1px solid #888a; border-radius: 6px; font: inherit; font-weight: 400; }
+  input, select { box-sizing: border-box; width: 100%; padding: 0.55rem 0.7rem; border: 1px solid #888a; border-radius: 6px; font: inherit; font-weight: 400; }
   button { margin-top: 1.6rem; padding: 0.6rem 1.3rem; border: 0; border-radius: 6px; background: var(--accent); color: white; font: inherit; font-weight: 600; cursor: pointer; }
   pre { padding: 0.7rem; border-radius: 6px; background: var(--faint); white-space: pre-wrap; }
   code, pre { font-size: 0.85rem; overflow-wrap: anywhere; }
@@ -24,8 +29,16 @@ const STYLE = `
   td { padding: 0.35rem 0; border-bottom: 1px solid var(--line); }
   [role='alert'] { padding: 0.7rem 1rem; border-left: 4px solid #d1242f; background: #d1242f18; }`;
 
-export function startPage({ publicUrl, proxyUrl, organisation }: Typed, fault?: string): Html {
-  const forward = `npx smee-client --url PROXY --target http://127.0.0.1:3000${WEBHOOK_PATH}`;
+export function startPage(
+  localUrl: string,
+  { publicUrl, proxyUrl, organisation, audience }: Typed,
+  fault?: string,
+): Html {
+  const options = Object.entries(AUDIENCES).map(
+    ([value, text]) =>
+      html`<option value="${value}" ${value === audience ? 'selected' : ''}>${text}</option>`,
+  );
+  const forward = `npx smee-client --url PROXY --target ${localUrl}${WEBHOOK_PATH}`;
   return page(
     0,
     'Where is this server?',
@@ -54,15 +67,31 @@ export function startPage({ publicUrl, proxyUrl, organisation }: Typed, fault?: 
         /></label>
         <label
           >Organisation (optional)
-          <small>It will own the App. Leave it empty for your own account.</small>
+          <small
+            >The one that owns your repositories. It will own the App too. Leave it empty if they
+            are in your own account.</small
+          >
           <input name="organisation" value="${organisation}"
         /></label>
+        <label
+          >Who will log in? <small>People log in with GitHub to upload their sessions.</small>
+          <select name="audience">
+            ${options}
+          </select></label
+        >
         <button>Next</button>
       </form>`,
   );
 }
 
-export function confirmPage(action: string, manifest: Manifest): Html {
+export function confirmPage(action: string, manifest: Manifest, organisation: string): Html {
+  const owner = organisation || 'your account';
+  const visibility = manifest.public
+    ? html`The App will be <b>public</b>, or your teammates could not all log in. Anyone can then
+        install it, but this server serves only ${owner} and the accounts that you list in
+        <code>ALLOWED_OWNERS</code>.`
+    : html`The App will be <b>private</b>: it can be installed only on ${owner}, and only
+        ${organisation ? 'its members' : 'you'} can log in.`;
   const rows = Object.entries(manifest.default_permissions).map(
     ([name, level]) =>
       html`<tr>
@@ -73,7 +102,8 @@ export function confirmPage(action: string, manifest: Manifest): Html {
   return page(
     1,
     'Create the App on GitHub',
-    html`<p>
+    html`<p>${visibility}</p>
+      <p>
         GitHub will ask you for a name, and send you back here. Webhooks will go to
         <code>${manifest.hook_attributes.url}</code>. The App asks for these permissions:
       </p>
@@ -115,11 +145,27 @@ export function donePage(
   );
 }
 
+/** Anyone can open this page, so it never holds the set-up key. */
+export function homePage(isRegistered: boolean, publicUrl = 'ADDRESS'): Html {
+  return isRegistered
+    ? page(
+        undefined,
+        'The server is running',
+        html`<p>To upload your agents' sessions, install the CLI and log in:</p>
+          <pre>harnessmith login ${publicUrl}</pre>`,
+      )
+    : page(
+        undefined,
+        'The App is not registered yet',
+        html`<p>Open the set-up address that the server printed when it started.</p>`,
+      );
+}
+
 export function faultPage(message: string): Html {
   return page(-1, 'The set-up cannot go on', html`<p role="alert">${message}</p>`);
 }
 
-function page(step: number, title: string, content: Html): Html {
+function page(step: number | undefined, title: string, content: Html): Html {
   const steps = STEPS.map(
     (name, index) =>
       html`<span ${index === step ? raw('aria-current="step"') : ''}>${index + 1}. ${name}</span>`,
@@ -132,7 +178,7 @@ function page(step: number, title: string, content: Html): Html {
       <title>Harnessmith: ${title}</title>
       ${raw(`<style>${STYLE}</style>`)}
       <header>Harnessmith</header>
-      <nav>${steps}</nav>
+      ${step !== undefined && html`<nav>${steps}</nav>`}
       <main>
         <h1>${title}</h1>
         ${content}

@@ -1,4 +1,4 @@
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import {
@@ -12,7 +12,12 @@ import { isSameSecret, type NodeEnv, refuse, textBody } from './http.ts';
 import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
 
 const field = z.string().trim().catch('');
-const typedSchema = z.object({ publicUrl: field, proxyUrl: field, organisation: field });
+const typedSchema = z.object({
+  publicUrl: field,
+  proxyUrl: field,
+  organisation: field,
+  audience: field,
+});
 
 const address = z.url({
   protocol: /^https?$/,
@@ -25,17 +30,28 @@ const formSchema = z
     organisation: z
       .string()
       .regex(/^[\w-]*$/, "Give the organisation's name as it stands in its address on GitHub."),
+    audience: z.enum(['', 'team', 'outsiders', 'me'], 'Choose who will log in.'),
   })
   .refine(
     ({ publicUrl, proxyUrl }) =>
       proxyUrl || !/^https?:\/\/(?:localhost|127\.|\[::1\])/.test(publicUrl),
     'GitHub cannot send webhooks to this machine. Give a public address, or a webhook proxy as well.',
-  );
+  )
+  // Only its owner, or the members of the organisation that owns it, can log in to a private App.
+  .transform(({ audience, ...form }) => ({
+    ...form,
+    isPublic: audience === 'outsiders' || (audience !== 'me' && !form.organisation),
+  }));
 
 /** Registers the App through GitHub's manifest flow. Needs the key that the server printed. */
 export function setupRoutes(services: Services): Hono<NodeEnv> {
   const { store, settings } = services;
   const key = async (): Promise<string> => (await loadApp(store)).setupKey;
+  const localUrl = (c: Context<NodeEnv>): string => {
+    const host = ['0.0.0.0', '::'].includes(settings.HOST) ? '127.0.0.1' : settings.HOST;
+    // With `PORT=0`, only the socket knows the port.
+    return `http://${host.includes(':') ? `[${host}]` : host}:${c.env.incoming.socket.localPort}`;
+  };
 
   return new Hono<NodeEnv>()
     .basePath('/setup')
@@ -54,17 +70,17 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
       );
       await next();
     })
-    .get('/', (c) => c.html(startPage({ publicUrl: settings.PUBLIC_URL })))
+    .get('/', (c) => c.html(startPage(localUrl(c), { publicUrl: settings.PUBLIC_URL })))
     .post('/', async (c) => {
       const typed = typedSchema.parse(Object.fromEntries(new URLSearchParams(await textBody(c))));
       const { data: form, error } = formSchema.safeParse(typed);
-      if (!form) return c.html(startPage(typed, error.issues[0]?.message), 400);
+      if (!form) return c.html(startPage(localUrl(c), typed, error.issues[0]?.message), 400);
       // Behind a proxy, only the browser knows the address by which it reaches this server.
       const origin = z.url().catch(new URL(c.req.url).origin).parse(c.req.header('origin'));
       const manifest = await appManifest(form, `${origin}/setup/done`);
       await updateApp(store, { publicUrl: form.publicUrl });
       const action = registrationUrl(settings.GITHUB_API_URL, form.organisation, await key());
-      return c.html(confirmPage(action, manifest));
+      return c.html(confirmPage(action, manifest, form.organisation));
     })
     .get('/done', async (c) => {
       const registration = completeRegistration(settings.GITHUB_API_URL, c.req.query('code') ?? '');

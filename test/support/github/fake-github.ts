@@ -5,12 +5,14 @@ import { Hono } from 'hono';
 import { SignJWT } from 'jose';
 import { actionRoutes } from './action-routes.ts';
 import { gitRoutes } from './git-routes.ts';
+import { installationRoutes } from './installation-routes.ts';
 import { BOT, issueRoutes } from './issue-routes.ts';
 import { pullRoutes } from './pull-routes.ts';
 import { found, refuse } from './refusals.ts';
 
 export const INSTALLATION_ID = 77;
 const WRITE = /^(POST|PATCH|DELETE) \/repos/;
+const REST_API = /^\/(?:app|installation|repos|user)/;
 const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
 export const APP = {
   id: 1234,
@@ -29,6 +31,7 @@ export class FakeGitHub {
   /** Who has agreed to the device flow's code: `{ id, login }`. */
   person;
   isDeviceFlowEnabled = true;
+  appOwner = APP.owner;
   /** Newest first. `resend` delivers one again. */
   deliveries = [];
   /** Asked for each request. It may return a fault, as `{ when }`. */
@@ -41,7 +44,12 @@ export class FakeGitHub {
   async start() {
     const app = new Hono()
       .use((c, next) => this.#recordAndFail(c, next))
+      .use(requireVersion)
       .route('/', this.#appRoutes())
+      .route(
+        '/',
+        installationRoutes(this, requireAppToken, (c) => this.#tokens.get(tokenOf(c))),
+      )
       .route('/', this.#identityRoutes())
       .route('/repos/:owner/:name', this.#repositoryRoutes())
       .route('/repositories/:id', this.#repositoryRoutes())
@@ -163,7 +171,10 @@ export class FakeGitHub {
     return new Hono()
       .get(
         '/app',
-        (c) => (requireAppToken(c), c.json({ client_id: 'client', slug: 'harnessmith' })),
+        (c) => (
+          requireAppToken(c),
+          c.json({ client_id: 'client', slug: 'harnessmith', owner: this.appOwner })
+        ),
       )
       .get('/users/:login', (c) => c.json(found(c.req.param('login') === BOT.login && BOT)))
       .post('/login/device/code', async (c) => {
@@ -247,6 +258,13 @@ export class FakeGitHub {
       ),
     );
   }
+}
+
+/** Stricter than GitHub, which would choose a version itself. */
+function requireVersion(c, next) {
+  if (REST_API.test(c.req.path) && c.req.header('x-github-api-version') !== '2022-11-28')
+    refuse(400, 'The API version is not pinned');
+  return next();
 }
 
 function tokenOf(c) {

@@ -37,8 +37,13 @@ export const pullRoutes = new Hono()
     return c.json(Object.assign(pullOf(c), fields));
   })
   .post('/:number/requested_reviewers', async (c) => {
-    const { reviewers, team_reviewers } = await c.req.json();
+    const { reviewers = [], team_reviewers = [] } = await c.req.json();
     if (reviewers.some((login) => !c.var.repo.permissions[login]))
       refuse(422, 'Reviews may only be requested from collaborators');
-    return c.json(Object.assign(pullOf(c), { reviewers, teams: team_reviewers }), 201);
+    if (team_reviewers.length > 0 && c.var.repo.hidesTeams)
+      refuse(422, "Validation Failed: Could not resolve to a node with the global id of 'T_1'.");
+    const pull = pullOf(c);
+    pull.reviewers = [...new Set([...(pull.reviewers ?? []), ...reviewers])];
+    pull.teams = [...new Set([...(pull.teams ?? []), ...team_reviewers])];
+    return c.json(pull, 201);
   });
