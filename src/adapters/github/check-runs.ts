@@ -8,6 +8,7 @@ export async function ensureCheckRun(
   { octokit, repo, bot }: Repository,
   sha: string,
   problems: string[],
+  costs: string[],
 ): Promise<void> {
   const { data } = await octokit.rest.checks.listForRef({ ...repo, ref: sha, check_name: NAME });
   if (data.check_runs.some(({ app }) => `${app?.slug}[bot]` === bot)) return;
@@ -21,7 +22,9 @@ export async function ensureCheckRun(
       title: problems.length > 0 ? plural(problems.length, 'problem') : 'The harness is in order',
       summary:
         listed.join('\n') ||
-        'The budget, LOCKED blocks, required sections, settings and hook rules pass.',
+        ['The budget, LOCKED blocks, required sections, settings and hook rules pass.', ...costs]
+          .map(prose)
+          .join(' '),
     },
   });
 }

@@ -6,7 +6,9 @@ import { snapshotAt } from '../../adapters/github/snapshot.ts';
 import { loadRepository } from '../../adapters/store/repositories.ts';
 import { finishRequest, loadRequest } from '../../adapters/store/requests.ts';
 import type { UserRequest } from '../../adapters/store/tables.ts';
+import { agentsIn } from '../../core/ask/instructions.ts';
 import { checkHarness } from '../../core/harness/check.ts';
+import { costsInWords, costsOf } from '../../core/harness/cost.ts';
 import { isPartOf } from '../../core/harness/harness.ts';
 import type { Services } from '../services.ts';
 import { answerCommand } from './command.ts';
@@ -47,7 +49,8 @@ async function checkPullRequest(
   if (before.settings.dryRun || !touchesHarness) return;
 
   const { problems } = checkHarness(after, before.files);
-  const refusal = await whyRefused(ensureCheckRun(repository, head, problems));
+  const costs = costsInWords(costsOf(agentsIn([], after), after));
+  const refusal = await whyRefused(ensureCheckRun(repository, head, problems, costs));
   if (refusal)
     log.warn({ repositoryId: repository.id }, `GitHub refused the check run: ${refusal}`);
 }

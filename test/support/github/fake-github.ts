@@ -222,6 +222,7 @@ export class FakeGitHub {
         const { id = 0, permission = 'read' } = c.var.repo.permissions[c.req.param('login')] ?? {};
         return c.json({ permission, user: { id } });
       })
+      .get('/commits/:sha', (c) => c.json({ files: c.var.repo.renamesIn(c.req.param('sha')) }))
       .get('/commits', (c) => c.json(c.var.repo.history(c.req.query('sha'), c.req.query('path'))))
       .get('/contents/:path{.+}', (c) =>
         c.json({

@@ -75,6 +75,17 @@ export class FakeRepository {
     ];
   }
 
+  /** The files of a commit that have the text of one that it deleted. */
+  renamesIn(sha) {
+    const [before, after] = [this.objects.get(sha).parents[0], sha].map((it) => this.files(it));
+    const gone = Object.keys(before).filter((path) => !(path in after));
+    return Object.keys(after).flatMap((filename) =>
+      gone
+        .filter((it) => before[it] === after[filename])
+        .map((it) => ({ filename, previous_filename: it })),
+    );
+  }
+
   files(ref = this.defaultBranch) {
     const tree = this.objects.get(this.objects.get(this.branches.get(ref) ?? ref).tree);
     const texts = Object.entries(tree).map(([path, { sha }]) => [
