@@ -101,7 +101,7 @@ test.runIf(existsSync(project))(
     expect(pull).toMatchObject({
       state: 'open',
       changedLines: [858],
-      body: expect.stringContaining('`b03b1822`, Claude Code | line 65'),
+      body: expect.stringContaining('`90d7d497`, Claude Code | line 115'),
     });
   },
 );
