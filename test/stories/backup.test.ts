@@ -144,3 +144,13 @@ test.runIf(TEST_DATABASE_URL)(
     expect(await holdsData(pool).finally(close)).toBe(true);
   },
 );
+
+test('a backup replaces an earlier backup, and no other file', async () => {
+  const [file, location] = [newFile(), locationOf(await releasedStore())];
+  await backUp(location, file);
+  expect(await backUp(location, file)).toBeGreaterThan(0);
+
+  writeFileSync(file, 'notes');
+  await expect(backUp(location, file)).rejects.toThrow('is no backup');
+  expect(readFileSync(file, 'utf8')).toBe('notes');
+});

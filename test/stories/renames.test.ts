@@ -28,3 +28,17 @@ test('it is withdrawn when the file is back, and a deleted file gives none', asy
   await repo.edit({ 'docs/setup.md': null });
   expect(repo.pulls).toHaveLength(1);
 });
+
+test('only the whole path is replaced', async () => {
+  const others = '`docs/setup.mdx` and `web/docs/setup.md`';
+  const repo = world.installOn({
+    ...FILES,
+    'AGENTS.md': `Read \`docs/setup.md\`, then ${others}.\n`,
+    'docs/setup.mdx': 'x',
+  });
+
+  await repo.edit(MOVED);
+  await repo.reconcile();
+
+  expect(repo.proposedFiles()['AGENTS.md']).toBe(`Read \`docs/install.md\`, then ${others}.\n`);
+});

@@ -1,4 +1,4 @@
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline as connectStreams } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -51,7 +51,9 @@ export async function backUp(location: Location, file: string): Promise<number> 
 
   try {
     const migration = await lastMigration(pool);
-    if (!migration) throw nothing;
+    if (!migration || !(await holdsData(pool))) throw nothing;
+    if (existsSync(file) && !(await isBackup(file)))
+      throw new InputError(`${file} exists and is no backup, so it was left as it is.`);
     await inTransaction(pool, (client) =>
       pipeline(
         lines(client, migration),
@@ -67,6 +69,13 @@ export async function backUp(location: Location, file: string): Promise<number> 
   } finally {
     await close();
   }
+}
+
+async function isBackup(file: string): Promise<boolean> {
+  const lines = linesOf(file);
+  const first = await lines.next().catch(() => undefined);
+  await lines.return(undefined);
+  return headerSchema.safeParse(parseJson(first?.value ?? '')).success;
 }
 
 /** Fills an empty store from `file`, with all of its rows or none. Returns their number. */

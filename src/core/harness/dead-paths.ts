@@ -23,7 +23,7 @@ const UNTRACKED =
   /(?:^|\/)(?:node_modules|dist|build|out|target|coverage|tmp|\.?venv|\.git|\.next|\.env[^/]*|[^/]*\.local(?:\.[^/]*)?)(?:\/|$)|\.(?:db|sqlite3?|log|pid|sock)$/;
 // What a build, a run or the agent itself makes is not there beforehand.
 const MADE =
-  /\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|save[sd]?|produces?|emits?|written|stored|cached|(?:git-?)?ignored|untracked|runtime)\b|\b(?:writes?|logs?|cop(?:y|ie[sd])|buil[dt]s?|compile[sd]?|embeds?|download\w*|renam\w+|move)\b.* (?:in)?to\b|\b(?:new(?: file| folder| directory)?|add(?: an?)?|write(?: an?)?|no|named|called):? ``|→|->/i;
+  /\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|save[sd]?|produces?|emits?|written|stored|cached|(?:git-?)?ignored|untracked|runtime)\b|\b(?:writes?|logs?|cop(?:y|ie[sd])|buil[dt]s?|compile[sd]?|embeds?|download\w*|renam\w+|move)\b.* (?:in)?to\b|\b(?:put|place|go(?:es)?|belongs?)\b[^.]* in ``|\b(?:new(?: file| folder| directory)?|add(?: an?)?|write(?: an?)?|no|named|called):? ``|→|->/i;
 const ENDINGS = ['ts', 'tsx', 'js', 'jsx', 'py', 'rs', 'example', 'sample', 'template'];
 const NEGATED = /\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b/i;
 const POINTS =
@@ -126,7 +126,10 @@ function isShorthand(path: string, context: Context, harness: Harness): boolean 
         scopes.some((scope) => isInside(it, scope)) ||
         !end.includes('/') ||
         owner === '.' ||
-        hasWord(`${nearby} ${end}`.toLowerCase(), posix.basename(owner))
+        hasWord(
+          `${nearby.replace(/\S+\/\S+\.\w+/g, '')} ${end}`.toLowerCase(),
+          posix.basename(owner),
+        )
       );
     });
 }

@@ -52,7 +52,9 @@ export function scriptCallIn(command: string): ScriptCall | undefined {
     (!FILES[runner] && BUILT_IN.has(name));
   // A fence may hold a sentence: "make sure that it builds".
   const isSentence = /^ [a-z]+ [a-z]+\b/i.test(command.split(written)[1] ?? '');
-  if (!run && (isOwnCommand || isSentence)) return undefined;
+  // npm supplies these scripts itself.
+  const isSupplied = runner === 'npm' && /^(?:env|restart)$/.test(name);
+  if (isSupplied || (!run && (isOwnCommand || isSentence))) return undefined;
   const [options = ''] = command.split(' -- ');
   const [folder, workspace] = [FOLDER.exec(options)?.[1], WORKSPACE.exec(options)?.[1]];
   // To make and just, `run` is a target like any other.

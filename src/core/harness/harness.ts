@@ -135,7 +135,10 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
     links.get(it) ?? it,
   ]);
   const settingsFault = parsed.settingsFault ?? vital.map((it) => faults.get(it)).find(Boolean);
-  const unreadable = without([...faults.values()], [settingsFault ?? '']);
+  // An imported picture, or a package's manifest, is nothing that we would edit or enforce.
+  const unreadable = [...faults].flatMap(([path, fault]) =>
+    fault !== settingsFault && (isProse(path) || HOOK_FILES.includes(path)) ? fault : [],
+  );
   return {
     files,
     links,

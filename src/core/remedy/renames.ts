@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { escapeRegExp, hasWord } from '../base/text.ts';
 import { deadReferences } from '../harness/dead-references.ts';
 import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
@@ -23,8 +24,13 @@ export async function renamesIn(harness: Harness): Promise<Rename[]> {
     const to = await destinationOf(from, harness);
     const { text, number } = place.line;
     const typed = written.replace(/\/$/, '');
-    if (!to || text.includes(to) || !text.includes(typed)) continue;
-    const after = text.replaceAll(typed, () => writtenLike(typed, from, to));
+    if (!to || hasWord(text, to)) continue;
+    // `src/a.ts` is not in `src/a.tsx` or in `web/src/a.ts`.
+    const whole = new RegExp(
+      `(?<![\\p{L}\\d_./-])${escapeRegExp(typed)}(?!/?[\\p{L}\\d_-]|\\.\\w)`,
+      'gu',
+    );
+    const after = text.replace(whole, () => writtenLike(typed, from, to));
     const edit = { kind: 'amend', path: place.path, line: number, before: text, after } as const;
     if (editedFiles(edit, harness) && !faultOf(edit, harness)) renames.push({ from, to, edit });
   }

@@ -12,7 +12,7 @@ const CAPITAL_NAME =
 const QUALIFIER =
   /(?:[_-]?(?:v?\d{1,4}|prod(?:uction)?|dev(?:elopment)?|stag(?:e|ing)|test|live|local|old|new|backup)){1,3}$/i;
 /** Holds a secret only if the value looks like one: api_key_billing, PASS */
-const DOUBTFUL_NAME = new RegExp(`(?:${SECRET_WORD}|_KEY)[_-]|^pass$`, 'i');
+const DOUBTFUL_NAME = new RegExp(`(?:${SECRET_WORD}|_KEY)[_-]|^pass$|_pass$`, 'i');
 const NOT_A_SECRET_NAME =
   /^(?:OLDPWD|NOPASS(?:WD)?)$|^(?:PRIMARY|FOREIGN|SORT|CACHE|PARTITION)_KEY|[_-](?:FILE|PATH|DIR|NAME|TYPE|URL|TTL|LIMIT|COUNT)$/i;
 
@@ -24,8 +24,11 @@ const SUSPECT_NAME =
 const QUOTE = String.raw`\\?["'\x60]`;
 const GAP = String.raw`[ \t]{0,40}`;
 const VALUE_LABEL = String.raw`(?:${QUOTE})?(?:Parameter)?[Vv]alue(?:${QUOTE})?${GAP}[:=]`;
+const LINE_BREAK = String.raw`(?:${QUOTE})?:(?: [|>][+-]?)?\r?\n[ \t]{1,40}`;
 /** What stands between a name and its value. */
 const SIGNS = [
+  // The value on the next line, as in a YAML block: `: |`
+  LINE_BREAK,
   // A field of its own, as in Kubernetes and ECS: `", "value": `
   String.raw`(?:${QUOTE})?(?:,|\s)(?:\s|\\n){0,40}${VALUE_LABEL}${GAP}`,
   // A call's next argument: `', `
@@ -35,18 +38,18 @@ const SIGNS = [
   String.raw`[ \t]`,
 ];
 // Punctuation belongs to a bare value, unless it starts a command, a closing tag or a field.
-const BARE = String.raw`(?:[^\s"'\x60;&|<]|[&|<"'](?=\w)|;(?=\w)(?![\w ]{1,30}=))`;
+const BARE = String.raw`(?:[^\s"'\x60;&|<]|[|<"'](?=\w)|&(?=[^\s&>])|;(?=\w)(?![\w ]{1,30}=))`;
 const VALUES = [
   String.raw`\\"[^"\n]{1,2000}"|"(?:[^"\\\n]|\\.){1,2000}"|"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|\x60[^\x60\s]{1,2000}\x60`,
   // A quote that is never closed
   String.raw`["'][\w+/-]{8,2000}(?=\s|$)`,
-  String.raw`[^\s"'\x60;&|<]${BARE}{0,200}`,
+  String.raw`(?:[^\s"'\x60;&|<]|(?<=[A-Z]=)&(?=\w))${BARE}{0,200}`,
 ];
 /** A bare value is judged by its start. The rest is read only if it is a secret. */
 const REST_OF_VALUE = new RegExp(`${BARE}{0,8000}`, 'y');
 const SIGN_AND_VALUE = new RegExp(`(${SIGNS.join('|')})(${VALUES.join('|')})`, 'y');
-/** The only sign that can hold a line break. */
-export const VALUE_ON_NEXT_LINE = new RegExp(String.raw`\n${GAP}${VALUE_LABEL}`);
+/** The signs that can hold a line break. */
+export const VALUE_ON_NEXT_LINE = new RegExp(String.raw`\n${GAP}${VALUE_LABEL}|${LINE_BREAK}`);
 
 // $OTHER, <placeholder>, a list, a number or a switch
 const NO_VALUE =
@@ -85,7 +88,10 @@ export function redactAssignments(text: string): string {
     const written = !isQuoted && /[^&\s][?&]$/.test(before) ? found.replace(/&.*/, '') : found;
     const end = index + name.length + sign.length + written.length;
     const value = isQuoted ? written.replace(/^\\?.|\\?["'`]$/g, '') : written;
-    if (!isSecret({ before, name, sign, value, isQuoted, after: text.slice(end, end + 9) }))
+    if (
+      !written ||
+      !isSecret({ before, name, sign, value, isQuoted, after: text.slice(end, end + 9) })
+    )
       continue;
     result += text.slice(done, index) + name + sign + (isQuoted ? `"${SECRET}"` : SECRET);
     REST_OF_VALUE.lastIndex = end;
@@ -105,6 +111,7 @@ export function isSecretName(name: string): boolean {
 function isSecret(assignment: Assignment): boolean {
   const { before, name, sign, value, isQuoted } = assignment;
   if (!isSecretName(name)) return isSecretDespiteName(assignment);
+  if (/:[^v]*\n[ \t]+$/.test(sign)) return looksRandom(value);
   if (NO_VALUE.test(value)) return isPasswordDespiteShape(assignment);
   if (/value/i.test(sign)) return true;
   // define('DB_PASSWORD', '…'), but not a list of names
@@ -120,15 +127,21 @@ function isSecret(assignment: Assignment): boolean {
   }
   if (isQuoted) return true;
   // A script or a place in a file: token:refresh-all, src/token:12:5
-  if (sign === ':' && (before.endsWith('/') || JOINED_WORDS.test(value))) return false;
+  if (
+    sign === ':' &&
+    (before.endsWith('/') || (JOINED_WORDS.test(value) && !/pass|key/i.test(name)))
+  )
+    return false;
   if (!WORD_OR_CODE.test(value)) return true;
   if (/^(?:=|:-|>)$/.test(sign)) return isCapitals(name) || !/[([,)]/.test(value);
   return isPlainWordSecret(assignment);
 }
 
 function isSecretDespiteName({ name, sign, value, isQuoted }: Assignment): boolean {
-  if (!DOUBTFUL_NAME.test(name) || NOT_A_SECRET_NAME.test(name) || !/[:=]/.test(sign)) return false;
-  if (!/^pass$/i.test(name)) return !/[_-]id$/i.test(name) && looksRandom(value);
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, '_');
+  if (!DOUBTFUL_NAME.test(words) || NOT_A_SECRET_NAME.test(words) || !/[:=]/.test(sign))
+    return false;
+  if (!/^pass$/i.test(name)) return !/[_-]id$/i.test(words) && looksRandom(value);
   // Test runners print `PASS: TestLogin2`, and code has `ok ? 'pass' : 'fail'`.
   const isField = isQuoted && !/^['"] :/.test(sign);
   const isAssigned = sign === '=' || isField || (looksRandom(value) && !/test/i.test(value));
@@ -136,18 +149,23 @@ function isSecretDespiteName({ name, sign, value, isQuoted }: Assignment): boole
 }
 
 /** A password can be all digits, or start with a bracket that never closes. */
-function isPasswordDespiteShape({ name, sign, value }: Assignment): boolean {
+function isPasswordDespiteShape({ name, sign, value, isQuoted }: Assignment): boolean {
+  // A variable's name is in one case, and a placeholder has no digits.
+  const inner = value.replace(/^[$<[{(]|[>\]})]$/g, '');
+  if (isQuoted && looksRandom(inner) && /[a-z]/.test(inner) && /[A-Z]/.test(inner)) return true;
   if (!/pass(?:w(?:or)?d)?$/i.test(name) || !/[:=]/.test(sign)) return false;
   return /^\d{4,6}$/.test(value) || (/^[<[{(]/.test(value) && looksRandom(value.slice(1)));
 }
 
 /** `DB_PASSWORD: opensesame`, but not `password: string` or `API_TOKEN: unbound variable`. */
 function isPlainWordSecret({ name, value, after }: Assignment): boolean {
-  if (!/^[a-z]+$/i.test(value) || TYPE_OR_STATE.test(value)) return false;
+  if (!/^[a-z_]+$/i.test(value) || TYPE_OR_STATE.test(value)) return false;
   const endsLine = END_OF_LINE.test(after);
-  if (isCapitals(name)) return endsLine || value.length >= 10;
+  if (isCapitals(name)) return !/^[A-Z]+_[A-Z_]+$/.test(value) && (endsLine || value.length >= 10);
   // In code, `self.password = password` and `secret: clientSecret` name a variable.
-  const isVariable = name.toLowerCase().includes(value.toLowerCase()) || /[A-Z]/.test(value);
+  const isVariable =
+    name.toLowerCase().includes(value.toLowerCase()) ||
+    (/pass/i.test(name) ? /^[a-z]+[A-Z]|[Pp]ass.*_|_pass|^Pass/.test(value) : /[A-Z_]/.test(value));
   return endsLine && !isVariable && value.length >= 6 && /pass|secret|key/i.test(name);
 }
 

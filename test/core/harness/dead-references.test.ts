@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { deadReferences } from '../../../src/core/harness/dead-references.ts';
+import { InputError } from '../../../src/core/base/input-error.ts';
+import { loadHarness } from '../../../src/core/harness/harness.ts';
 import { harnessOf } from '../../support/analysis.ts';
 
 const manifest = (name, ...scripts) =>
@@ -102,4 +104,20 @@ test('nothing is dead by a file or a listing that is not known', async () => {
   expect(deadReferences(harness)).toEqual([]);
   harness.configs.delete('package.json');
   expect(deadReferences(harness)).toEqual([]);
+});
+
+test.each([
+  'Tests for a thing go in `docs/thing.test.ts`.',
+  'Put overrides in `docs/overrides.ts`.',
+  'Run `npm run env`.',
+])('%j names nothing that has to be there', async (text) =>
+  expect(await deadIn(ROOT, text)).toEqual([]),
+);
+
+test('an imported picture is no problem', async () => {
+  const source = { entries: ['CLAUDE.md', 'logo.png'].map((path) => ({ path, isLink: false })) };
+  const read = async (path) =>
+    path === 'CLAUDE.md' ? '@logo.png' : Promise.reject(new InputError('Not text.'));
+
+  expect((await loadHarness({ ...source, read })).unreadable).toEqual([]);
 });

@@ -82,3 +82,22 @@ test('a secret goes under any name, separator and quote, and its surroundings st
     { seed: 16, numRuns: 5000 },
   );
 });
+
+test.each([
+  ['password:hunter_two2', 'hunter'],
+  ['x-api-key:abcd-efgh-ijkl', 'efgh'],
+  ['POSTGRES_PASSWORD: super_secret_pw', 'super'],
+  ['password: SuperSecretPw', 'Super'],
+  ...[
+    "DB_PASSWORD='$K'",
+    "DB_PASSWORD='(K)'",
+    'PASSWORD=ab&!K',
+    'PASSWORD=&K',
+    'dbPass = "K"',
+    'apiKeyEu: "K"',
+    '"password":\n  "K"',
+    'password: |\n  K',
+  ].map((it) => [it.replace(/K(?!ey)/, 'Zq8xT3vLm9Rw2'), 'Zq8x']),
+])('%j loses its secret', (text, secret) => {
+  expect(redact(text)).not.toContain(secret);
+});
