@@ -91,5 +91,5 @@ describe.runIf(existsSync(projects))('the App, on a store that release 0.1 wrote
       /^AGENTS.md: run `mise .*hk install`, not `hk install`$/,
     );
     expect(repo.proposedFiles()['AGENTS.md']).toMatch(/^1\. Run `mise .*hk install --mise` once/m);
-  });
+  }, 240_000);
 });

@@ -18,8 +18,10 @@ const FILES = {
 /** A checkout with three hooks that `scan --apply` generated, each from sessions that call for it. */
 async function guardedCheckout() {
   const checkout = checkoutOf({ owner: 'acme', name: 'shop' }, FILES);
-  const start = Date.now() + 60_000;
-  const later = (steps) => sessions(3, steps, (it) => claudeCode(it, { start }));
+  // Sessions that start within a minute would count as one.
+  let start = Date.now();
+  const later = (steps) =>
+    sessions(3, steps, (it) => claudeCode(it, { start: (start += 300_000) }));
   const evidence = [
     later([fails('npm test', 'npm: command not found'), works('pnpm test')]),
     later([works('node check.js --check'), writes('a.js'), works('git commit -am Fix')]),
