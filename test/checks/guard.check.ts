@@ -8,6 +8,8 @@ import { AGENTS, runAgent } from './agents/run-agent.ts';
 
 const FILES = {
   'AGENTS.md': 'Run `pnpm test`.\n\nRun `node check.js --check` before every commit.\n',
+  // Without it, Node would take the module type from a folder above.
+  'package.json': '{}',
   'check.js': '',
   'fmt.js': "require('fs').appendFileSync(process.argv[3], '// formatted\\n');\n",
   '.codex/notes': '',

@@ -7,6 +7,8 @@ import type { Difference } from './finding.ts';
 import { pathFrom } from './paths.ts';
 import { isEdit } from './retries.ts';
 
+const INTERPRETER = /^(?:node|tsx|python[\d.]*|ruby|php|perl|\w{0,2}sh)$/;
+
 /** A check that failed on style, and the formatter or fixer that the agent then ran, if it ran one. */
 export function styleFaultIn(
   failure: Failure,
@@ -27,9 +29,10 @@ export function styleFaultIn(
   const fixer = step?.segments.find(isFixer);
   if (!step || !fixer) return kind === 'format' ? { check } : undefined;
 
-  const files = fixer.args.filter(
-    (arg) => /\/|\w\.[a-z]+$/.test(arg) && !/^[-@]|\.\.\.$/.test(arg),
-  );
+  // In `node format.js --write a.js`, the first file is the formatter itself.
+  const files = fixer.args
+    .slice(INTERPRETER.test(fixer.program) ? 1 : 0)
+    .filter((arg) => /\/|\w\.[a-z]+$/.test(arg) && !/^[-@]|\.\.\.$/.test(arg));
   const start = fixer.words.length - fixer.args.length + fixer.args.indexOf(files[0] ?? '');
   const value = (files[0] ? [...fixer.words.slice(0, start), '<files>'] : fixer.words).join(' ');
   const hadEditedFiles =

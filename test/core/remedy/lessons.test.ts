@@ -475,3 +475,12 @@ test('a value that differs from task to task is not pinned', async () => {
   ]);
   expect(found.change.edit.rule).toBe('Run `swift test` with `--package <Core or UI>`.');
 });
+
+test("a formatter's own script is not taken for a file to format", async () => {
+  const [found] = await thrice([
+    writes('{x}.js'),
+    fails('make lint', 'Code style issues found'),
+    works('node fmt.js --write {x}.js'),
+  ]);
+  expect(found.change.edit.rule.afterEdit).toBe('node fmt.js --write {file}');
+});
