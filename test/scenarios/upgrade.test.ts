@@ -58,10 +58,11 @@ describe.each([
   test('a merged mistake that goes on is not called fixed', async () => {
     const repo = await upgradeFromRelease(world, FILES, () => statement);
 
-    await repo.upload(later(9, failsThenWorks('npm test', 'pnpm test')));
+    // One at a time, since the effect is reported as soon as it is clear, and then stays.
+    for (const it of later(9, failsThenWorks('npm test', 'pnpm test'))) await repo.upload([it]);
 
     const status = await ask('status');
-    expect(status).toMatch(/#1 AGENTS.* \| 3 of 3 \| 9 of \d+ \|/);
+    expect(status).toMatch(/#1 AGENTS.* \| 3 of 3 \| 6 of 9 \| no better/);
     expect(status).not.toContain('fixed');
   });
 
