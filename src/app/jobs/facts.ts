@@ -51,7 +51,7 @@ export async function gatherFacts(
   const { sessions, ciRuns, survey, now, quotesPeople = false } = inquiry;
 
   const model = harness.settingsFault ? undefined : services.storedModelFor(id);
-  const waitedMs = Date.now() - Number(dueAt ?? Date.now());
+  const waitedMs = dueAt ? Date.now() - Number(dueAt) : 0;
   const wasModelAway = Boolean(model) && (waitedMs < 0 || waitedMs > PATIENCE_MS);
   const analysis = await analyse({ ...inquiry, needsLooks: model && !wasModelAway });
   const { weaknesses, groups, grounds } = analysis;
