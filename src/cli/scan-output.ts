@@ -2,19 +2,16 @@ import type { SessionFile } from '../adapters/local/discovery.ts';
 import { uniqueBy } from '../core/base/lists.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
 import { sourceNoun } from '../core/findings/finding.ts';
-import { RULES_PATH } from '../core/harness/wiring.ts';
 import type { Audience } from '../core/proposals/overview.ts';
-import type { Candidate, PullRequestText } from '../core/proposals/proposal.ts';
+import type { Candidate } from '../core/proposals/proposal.ts';
 import { type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
 import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
 import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
-import { cellsOf } from './markdown.ts';
-import { harmless, paint, wrap } from './terminal.ts';
+import { type Proposed, pullRequestAsText } from './pull-request-text.ts';
+import { paint, wrap } from './terminal.ts';
 
 const LISTED_WEAKNESSES = 10;
 const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
-
-type Proposed = PullRequestText & { diff: string };
 
 export type ScanResult = {
   sessions: SessionFile[];
@@ -108,43 +105,6 @@ function weaknessAsText(weakness: Weakness, files: Map<string, string>): string 
       paint('gray', indent + clip(oneLine(quote), 92)),
     ]),
   ].join('\n');
-}
-
-function pullRequestAsText({ title, body, diff }: Proposed): string {
-  // A hook's whole diff holds the guard, which is too long to show.
-  const isHook = diff.includes(`+++ b/${RULES_PATH}`);
-  const paragraphs = body.split('\n\n').flatMap((paragraph) => {
-    const shown = isHook ? paragraph.split('\n').slice(1, -1) : diff.trimEnd().split('\n');
-    if (paragraph.startsWith('```')) return shown.map(paintDiffLine).join('\n');
-    if (paragraph.startsWith('</details')) return [];
-    if (paragraph.startsWith('<details')) return paint('bold', paragraph.replace(/<[^>]+>/g, ''));
-    if (paragraph.startsWith('|')) return tableAsText(paragraph);
-    return paragraph
-      .replaceAll('**', '')
-      .split('\n')
-      .map((line) => wrap(line))
-      .join('\n');
-  });
-  return [
-    paint('gray', '── The pull request '.padEnd(80, '─')),
-    paint('bold', title),
-    ...paragraphs,
-  ].join('\n\n');
-}
-
-function tableAsText(table: string): string {
-  const [, ...rows] = cellsOf(table);
-  const lines = rows.flatMap(([session, ...cells]) => [
-    session,
-    ...cells.filter(Boolean).map((cell) => `  ${cell}`),
-  ]);
-  return harmless(lines.join('\n'));
-}
-
-function paintDiffLine(line: string): string {
-  if (/^(?:---|\+\+\+|@@) /.test(line)) return paint('cyan', line);
-  if (line.startsWith('+')) return paint('green', line);
-  return line.startsWith('-') ? paint('red', line) : harmless(line);
 }
 
 /** The weakness whose change is the pull request, if there is one. */

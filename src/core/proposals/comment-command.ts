@@ -10,9 +10,10 @@ export const USAGE = {
   corrections: ['corrections', 'What people keep correcting, and whether a rule covers it'],
   audit: ['audit', 'Whether the instructions, hooks and permissions work'],
   propose: [
-    'propose ID',
-    'Open the pull request for that weakness or task, also below the threshold or after a no',
+    'propose ID [LINE]',
+    'Open the pull request for that weakness or task, also below the threshold or after a no. With LINE, that line is the change',
   ],
+  show: ['show [ID]', 'More of the evidence for that weakness, or for this pull request'],
   revise: ['revise TEXT', 'On a pull request of mine: reword the change'],
   rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the session is critiqued again'],
   mute: ['mute ID', 'Never propose that weakness. `propose` undoes it'],
@@ -28,7 +29,9 @@ export type CommentCommand =
   | ({ name: 'retro'; paste?: string } & RetroRequest)
   | { name: 'corrections' | 'audit' | 'status' }
   | { name: 'compress' }
-  | { name: 'propose' | 'mute'; id: string }
+  | { name: 'propose'; id: string; line?: string }
+  | { name: 'mute'; id: string }
+  | { name: 'show'; id?: string }
   | { name: 'revise'; text: string }
   | { name: 'rate'; session: string; rating: number; remark: string }
   /** `fault` says what was wrong with the command that was typed. */
@@ -98,6 +101,7 @@ function parse(line: string, paste: string): CommentCommand {
   const [typed = '', ...args] = line.split(' ');
   const name = typed.toLowerCase().replace(/[.,:!?]$/, '');
   const [first = '', second = ''] = args.map((arg) => arg.replace(/^`|[`.]+$/g, ''));
+  const id = /^([\da-f]{4,8})[:,]?$/i.exec(first)?.[1]?.toLowerCase();
   const misused = (it: Name): CommentCommand => ({
     name: 'help',
     fault: `That is written \`/harnessmith ${USAGE[it][0]}\`.`,
@@ -106,8 +110,12 @@ function parse(line: string, paste: string): CommentCommand {
     case 'retro':
       return { name, ...retroRequestIn(args.join(' ')), paste: paste.trim() ? paste : undefined };
     case 'propose':
+      return id ? { name, id, line: args.slice(1).join(' ') || undefined } : misused(name);
     case 'mute':
-      return /^[\da-f]{4,8}$/i.test(first) ? { name, id: first.toLowerCase() } : misused(name);
+      return id ? { name, id } : misused(name);
+    case 'show':
+      // "Show me what went wrong" is a question.
+      return id || !first ? { name, id } : parse(`retro ${line}`, paste);
     case 'revise':
       return first ? { name, text: clip(args.join(' '), 2000) } : misused(name);
     case 'rate': {
