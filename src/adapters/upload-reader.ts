@@ -54,7 +54,7 @@ function explainOutOfMemory(error: NodeJS.ErrnoException): never {
   throw new TooLargeError('Reading the transcript takes more memory than this server has.');
 }
 
-function toUpload(session: Session): Upload {
+export function toUpload(session: Session): Upload {
   const { id, rootId, endedAt, format, skippedLines, skippedCount } = session;
   return {
     id,

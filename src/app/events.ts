@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
 import type { InstalledRepository } from '../adapters/github/app.ts';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
+import { requestIn } from '../adapters/github/comment-events.ts';
 import { isServed, serveOnly } from '../adapters/github/owners.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
 import { reopenProposal } from '../adapters/store/proposals.ts';
@@ -10,9 +11,7 @@ import { saveRequest } from '../adapters/store/requests.ts';
 import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import type { CiRun } from '../core/ci/run.ts';
-import { commandIn } from '../core/proposals/comment-command.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
-import { redact } from '../core/sessions/redact.ts';
 import { allowedOwners } from './allowed-owners.ts';
 import { welcome, welcomeTheRest } from './jobs/installation.ts';
 import type { Services } from './services.ts';
@@ -131,18 +130,8 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     await takeRequest(`check ${head.sha}`, request, payload);
   });
   probot.on('issue_comment.created', async ({ payload }) => {
-    const { comment, issue } = payload;
-    const { id, user, body } = comment;
-    if (user?.type !== 'User') return;
-    const command = commandIn(redact(body.replaceAll('\0', '').toWellFormed()));
-    const place = {
-      number: issue.number,
-      isPullRequest: Boolean(issue.pull_request),
-      commentId: Number(id),
-    };
-    const author = { id: String(user.id), login: user.login };
-    if (command)
-      await takeRequest(`comment ${id}`, { type: 'command', ...place, author, command }, payload);
+    const request = requestIn(payload);
+    if (request) await takeRequest(`comment ${request.commentId}`, request, payload);
   });
 }
 

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Probot } from 'probot';
 import type { Upkeep } from '../adapters/embedded/space.ts';
+import type { Remote, Repository } from '../adapters/github/app.ts';
 import type { JobQueue } from '../adapters/queue.ts';
 import type { Exclusively } from '../adapters/store/locks.ts';
 import type { JobName } from '../adapters/store/owed.ts';
@@ -12,24 +13,40 @@ import type { Settings } from './settings.ts';
 /** `publicUrl` is where people reach this server, if that is known. */
 export type GitHubApp = { probot: Probot; publicUrl?: string };
 
-/** What routes and jobs work with. */
-export type Services = {
-  settings: Settings;
+/** What a job works with. The server has it, and so has one round of `harnessmith run`. */
+export type JobServices = {
   log: Logger;
-  metrics: Metrics;
   store: Store;
-  /** Only the embedded store needs it. */
-  upkeep?: Upkeep;
+  /** The store lasts for one round only. */
+  isStateless?: boolean;
   exclusively: Exclusively;
-  queues: Record<JobName, JobQueue>;
+  queues: Record<JobName, Pick<JobQueue, 'add'>>;
   /** Records that a repository needs a reconcile, and queues that job. */
   lookAgain: (repositoryId: RepositoryId) => Promise<void>;
-  /** Undefined until the App is registered. */
-  github: () => Promise<GitHubApp | undefined>;
+  /** Costs no request. Undefined if the App was removed there. */
+  remoteFor: (repositoryId: RepositoryId) => Promise<Remote | undefined>;
+  /** Undefined if it is gone or archived, or lacks the App. `confirms` asks GitHub about the last. */
+  repositoryFor: (
+    repositoryId: RepositoryId,
+    options?: { confirms: true },
+  ) => Promise<Repository | undefined>;
   /** Undefined if no model is set up. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
   /** Gives only the answers that `modelFor` has stored, and otherwise fails as `unasked`. */
   storedModelFor: (repositoryId: RepositoryId) => Model | undefined;
+  /** How soon a model is asked again after a rate limit or an outage. */
+  modelRetryMs: number;
+};
+
+/** What the server's routes and events work with. */
+export type Services = Omit<JobServices, 'queues'> & {
+  settings: Settings;
+  metrics: Metrics;
+  /** Only the embedded store needs it. */
+  upkeep?: Upkeep;
+  queues: Record<JobName, JobQueue>;
+  /** Undefined until the App is registered. */
+  github: () => Promise<GitHubApp | undefined>;
   isQueueUp: () => boolean;
   /** Takes no more jobs, and finishes those that have started. */
   stopWorking: () => Promise<unknown>;

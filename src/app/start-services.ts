@@ -1,12 +1,13 @@
 import { type Logger, pino } from 'pino';
-import { createProbot } from '../adapters/github/app.ts';
+import { createProbot, openRepository, remoteOf } from '../adapters/github/app.ts';
 import { openBackend, openQueue, startWorker } from '../adapters/queue.ts';
 import { openDatabase } from '../adapters/store/database.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { advisoryLocks } from '../adapters/store/locks.ts';
 import { JOB_NAMES, owedJobs } from '../adapters/store/owed.ts';
-import { oweReconcile } from '../adapters/store/repositories.ts';
+import { loadRepository, oweReconcile } from '../adapters/store/repositories.ts';
 import { handleEvents } from './events.ts';
+import { confirmInstallation } from './jobs/installation.ts';
 import { handlerFor } from './jobs/jobs.ts';
 import { createMetrics } from './metrics.ts';
 import { modelFor, storedModelFor } from './model.ts';
@@ -56,6 +57,17 @@ export async function startServices(settings: Settings): Promise<Services> {
       await queues.reconcile.add(repositoryId, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
     },
     github: async () => (app ??= await connectToGitHub(services)),
+    async remoteFor(id) {
+      const [stored, github] = [await loadRepository(store, id), await services.github()];
+      return stored && !stored.removedAt && github ? remoteOf(github.probot, stored) : undefined;
+    },
+    async repositoryFor(id, options) {
+      const [stored, github] = [await loadRepository(store, id), await services.github()];
+      if (!stored || !github) return undefined;
+      const current = options ? await confirmInstallation(store, github.probot, stored) : stored;
+      return current && openRepository(github.probot, current);
+    },
+    modelRetryMs: settings.timing.sweepMs,
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     storedModelFor: (repositoryId) => storedModelFor(services, repositoryId),
     isQueueUp: backend.isUp,

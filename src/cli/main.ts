@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { CommanderError } from 'commander';
 import { addCheckoutCommands } from './usage/checkout.ts';
 import { addConnectionCommands } from './usage/connection.ts';
+import { addGitHubCommands } from './usage/github.ts';
 import { addHistoryCommands } from './usage/history.ts';
 import { addOperatorCommands } from './usage/operator.ts';
 import { Usage } from './usage/usage.ts';
@@ -17,6 +18,7 @@ const program = new Usage('harnessmith')
   .exitOverride();
 
 addCheckoutCommands(program.commandsGroup('In a checkout:'));
+addGitHubCommands(program.commandsGroup('On GitHub, with no server:'));
 addHistoryCommands(program.commandsGroup('The history:'));
 addConnectionCommands(program.commandsGroup('Connecting:'));
 addOperatorCommands(program.commandsGroup('For the operator:'));

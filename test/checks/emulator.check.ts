@@ -5,14 +5,14 @@ import { promisify } from 'node:util';
 import { Octokit } from '@octokit/rest';
 import { createEmulator } from 'emulate';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { serveCli } from '../support/cli.ts';
+import { harnessmith, serveCli } from '../support/cli.ts';
 import { APP } from '../support/github/fake-github.ts';
 
 const repo = { owner: 'acme', repo: 'shop' };
 const project = join(process.env.CORPUS ?? '', 'projects/context-evaluator');
 
-/** The built server and curl against a GitHub that we did not write. */
-async function pullRequestFor(path, text, sessions) {
+/** A GitHub that we did not write, with one repository that holds one file. */
+async function emulatorWith(path, text) {
   const app = {
     app_id: APP.id,
     slug: 'harnessmith',
@@ -41,7 +41,12 @@ async function pullRequestFor(path, text, sessions) {
     message: 'Add',
     content: Buffer.from(text).toString('base64'),
   });
+  return { emulator, repos, pulls };
+}
 
+/** The built server and curl against the emulator. */
+async function pullRequestFor(path, text, sessions) {
+  const { emulator, repos, pulls } = await emulatorWith(path, text);
   const { url } = await serveCli({
     APP_ID: String(APP.id),
     PRIVATE_KEY: APP.pem,
@@ -88,6 +93,23 @@ test('the example sessions end in one pull request', async () => {
   );
 
   expect(pull).toMatchObject({ state: 'open', changedLines: [7] });
+});
+
+test('`run` opens one pull request, and not again once it is closed', async () => {
+  const text = readFileSync('examples/shop/AGENTS.md', 'utf8');
+  const { emulator, pulls } = await emulatorWith('AGENTS.md', text);
+  const env = { GITHUB_API_URL: emulator.url, GH_TOKEN: 'owner' };
+  const states = async () => {
+    const { stderr } = await harnessmith(['run', 'examples/sessions', '--to', 'acme/shop'], {
+      env,
+    });
+    expect(stderr).toBe('');
+    return (await pulls.list({ ...repo, state: 'all' })).data.map(({ state }) => state);
+  };
+
+  expect([await states(), await states()]).toEqual([['open'], ['open']]);
+  await pulls.update({ ...repo, pull_number: 1, state: 'closed' });
+  expect(await states()).toEqual(['closed']);
 });
 
 test.runIf(existsSync(project))(

@@ -7,14 +7,12 @@ import type { CiRun } from '../../core/ci/run.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { Remote } from './app.ts';
 import { fromWorkflowRun } from './ci-events.ts';
-import { hasStatus, unlessMissing } from './errors.ts';
+import { hasStatus, reserveEnd, unlessMissing } from './errors.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;
 // A log can appear some minutes after its job ends, or never if the runner vanished.
 const LOG_PATIENCE_MS = 15 * 60 * 1000;
-// Logs are fetched only while more than this many requests remain in the rate limit.
-const RESERVED_REQUESTS = 500;
 const BACKFILLED = { days: 30, runs: 1000, failures: 150 };
 
 type Job = RestEndpointMethodTypes['actions']['getJobForWorkflowRun']['response']['data'];
@@ -36,8 +34,8 @@ export async function failuresOf(
   const jobs: Job[] = [];
   try {
     for await (const { data, headers } of octokit.paginate.iterator(listJobs, request)) {
-      if (Number(headers['x-ratelimit-remaining']) < RESERVED_REQUESTS)
-        return new Date(Number(headers['x-ratelimit-reset']) * 1000);
+      const pauseEnd = reserveEnd(headers);
+      if (pauseEnd) return pauseEnd;
       jobs.push(...data.filter(({ conclusion }) => conclusion === 'failure'));
     }
   } catch (error) {

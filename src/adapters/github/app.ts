@@ -20,8 +20,11 @@ export type InstalledRepository = {
 
 export type Person = { id: string; login: string };
 
-/** One repository, reached with its installation's token. */
-export type Remote = { octokit: ProbotOctokit; repo: { owner: string; repo: string } };
+/** One repository, reached with its installation's token or with a person's. */
+export type Remote = {
+  octokit: Pick<ProbotOctokit, 'rest' | 'paginate' | 'request'>;
+  repo: { owner: string; repo: string };
+};
 
 export function createProbot(
   { appId, privateKey, webhookSecret: secret }: AppCredentials,
@@ -80,14 +83,19 @@ export async function hasWriteAccess({ octokit, repo }: Remote, person: Person):
 
 export type Repository = Remote & {
   id: string;
-  /** The App's own login. */
+  url: string;
+  /** The login that it writes under. */
   bot: string;
+  /** As if the settings asked for one. */
+  isDryRun?: boolean;
   isPublic: boolean;
   hasIssues: boolean;
   defaultBranch: string;
 };
 
 const detailsSchema = z.object({
+  id: z.coerce.string(),
+  html_url: z.string(),
   name: z.string(),
   owner: z.object({ login: z.string() }),
   private: z.boolean(),
@@ -112,11 +120,17 @@ export async function openRepository(
     if (!isSuspension(error)) throw error;
   });
   if (!details || details.archived) return undefined;
+  return repositoryFrom(details, octokit, `${(await identityOf(probot))?.slug}[bot]`);
+}
+
+export function repositoryFrom(data: unknown, octokit: Remote['octokit'], bot: string): Repository {
+  const details = detailsSchema.parse(data);
   return {
     octokit,
-    id,
+    bot,
+    id: details.id,
+    url: details.html_url,
     repo: { owner: details.owner.login, repo: details.name },
-    bot: `${(await identityOf(probot))?.slug}[bot]`,
     isPublic: !details.private,
     hasIssues: details.has_issues,
     defaultBranch: details.default_branch,

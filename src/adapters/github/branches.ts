@@ -38,7 +38,10 @@ export async function moveBranch(
   const { git } = repository.octokit.rest;
   const { repo } = repository;
   const [head, sha = ''] = [await headOf(repository, branch), commits.at(-1)];
-  if (head && !commits.includes(head)) return false;
+  const treeOf = async (commit_sha: string): Promise<string> =>
+    (await git.getCommit({ ...repo, commit_sha })).data.tree.sha;
+  // A `run` that was cut short leaves a branch that nothing remembers, with the same files.
+  if (head && !commits.includes(head) && (await treeOf(head)) !== (await treeOf(sha))) return false;
   if (head) await git.updateRef({ ...repo, ref: `heads/${branch}`, sha, force: true });
   else await git.createRef({ ...repo, ref: `refs/heads/${branch}`, sha });
   return true;

@@ -51,3 +51,13 @@ export function rateLimitEnd(error: unknown): Date | undefined {
   const end = seconds ? Date.now() + Number(seconds) * 1000 : reset;
   return new Date(Math.max(end || Date.now() + 60_000, Date.now() + 1000));
 }
+
+/**
+ * Evidence is fetched only while a tenth of the hour's requests remains, so that writing never
+ * waits. Returns when to go on, if a response shows that less does.
+ */
+export function reserveEnd(headers: Record<string, string | number | undefined>): Date | undefined {
+  const reserve = Number(headers['x-ratelimit-limit'] ?? 5000) / 10;
+  const isLow = Number(headers['x-ratelimit-remaining']) < reserve;
+  return isLow ? new Date(Number(headers['x-ratelimit-reset']) * 1000) : undefined;
+}

@@ -4,7 +4,7 @@ import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import type { Repository } from './app.ts';
 import { hasStatus, rateLimitEnd } from './errors.ts';
 
-/** Comments once per key. Anyone can copy a marker, so only the App's own comments count. */
+/** Comments once per key. Anyone can copy a marker, so only our own login's and bots' count. */
 export async function ensureComment(
   { octokit, repo, bot }: Repository,
   number: number,
@@ -17,8 +17,8 @@ export async function ensureComment(
     ...issue,
     per_page: 100,
   });
-  if (comments.some(({ user, body }) => user?.login === bot && body?.trimEnd().endsWith(marker)))
-    return;
+  const ours = comments.filter(({ user }) => user?.login === bot || user?.type === 'Bot');
+  if (ours.some(({ body }) => body?.trimEnd().endsWith(marker))) return;
   await octokit.rest.issues.createComment({ ...issue, body: `${fitted(text)}\n\n${marker}` });
 }
 

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { PullRequestWork } from '../../core/ask/scope.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
+import { descriptionOf, proposalStateIn, withMarker } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
 import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
@@ -86,7 +88,7 @@ export async function createPullRequest(
 export async function updatePullRequest(
   { octokit, repo }: Remote,
   number: number,
-  fields: Partial<Pick<Proposal, 'title' | 'body' | 'base'>> | { state: 'closed' },
+  fields: Partial<Pick<Proposal, 'title' | 'body' | 'base'>> & { state?: 'closed' },
 ): Promise<void> {
   await octokit.rest.pulls.update({ ...repo, pull_number: number, ...fields });
 }
@@ -133,4 +135,15 @@ async function readPullRequest(remote: Remote, number: number): Promise<PullRequ
     patches: await patchesOf(remote, number),
   };
   return { ...place, state: 'merged', merged };
+}
+
+/** Brings the marker in a description up to date. `known` is the description as it was last seen. */
+export async function ensureMarker(remote: Remote, proposal: Proposal, known = ''): Promise<void> {
+  const { number } = proposal;
+  const wanted = proposalStateIn(descriptionOf(proposal));
+  const isCurrent = (body: string): boolean => isDeepStrictEqual(proposalStateIn(body), wanted);
+  if (!number || !wanted || isCurrent(known)) return;
+  const { data } = await remote.octokit.rest.pulls.get({ ...remote.repo, pull_number: number });
+  const body = data.body ?? '';
+  if (!isCurrent(body)) await updatePullRequest(remote, number, { body: withMarker(body, wanted) });
 }

@@ -86,6 +86,7 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
       return file && harnessText(file.size ?? 0, () => blobOf(repository, file.sha));
     },
   });
+  if (repository.isDryRun) harness.settings = { ...harness.settings, dryRun: true };
   const modes = new Map([...files].map(([path, { mode }]) => [path, mode]));
   return { ...repository, commit, tree, modes, harness };
 }

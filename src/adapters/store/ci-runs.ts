@@ -58,3 +58,9 @@ export async function loadCiRuns(
     .where('at', '>=', new Date(Number(newest?.at ?? 0) - days * DAY_MS));
   return (branch === undefined ? window : window.where('branch', '=', branch)).execute();
 }
+
+/** Returns how many runs were waiting for the rate limit. */
+export async function dropPostponedCiRuns(store: Store): Promise<number> {
+  const postponed = store.deleteFrom('ciRuns').where('dueAt', '>', new Date());
+  return (await postponed.returning('rowId').execute()).length;
+}

@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { PGlite } from '@electric-sql/pglite';
 import { CamelCasePlugin, Kysely, Migrator, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { InputError } from '../../core/base/input-error.ts';
@@ -50,9 +52,22 @@ export async function openDatabase(
     const where = url ? 'DATABASE_URL' : 'DATA_DIR';
     throw new InputError(`Cannot use the database (${String(error)}). Check ${where}.`);
   }
+  return { store: storeOn(pool), pool, upkeep, close };
+}
+
+/** An empty store that never touches the disk. */
+export async function openInMemory(): Promise<Pick<Database, 'store' | 'close'>> {
+  // For one short round, optimising PGlite's WebAssembly takes more time than it saves.
+  setFlagsFromString('--liftoff-only');
+  const pglite = await PGlite.create();
+  const pool = new EmbeddedPool(pglite) as unknown as pg.Pool;
+  await migrate(pool);
+  return { store: storeOn(pool), close: () => pglite.close() };
+}
+
+function storeOn(pool: pg.Pool): Store {
   const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
-  const store = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }), plugins });
-  return { store: store.withSchema(SCHEMA), pool, upkeep, close };
+  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool }), plugins }).withSchema(SCHEMA);
 }
 
 function leftBehind(dataDir: string): InputError {

@@ -11,12 +11,17 @@ import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { amendProposal, deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
 import type { Store } from '../../adapters/store/tables.ts';
 import type { Action, Commit } from '../../core/plan/facts.ts';
+import { descriptionOf } from '../../core/proposals/markers.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
+
+const NOT_FOR_ACTIONS = /Actions is not permitted to create/i;
+const ALLOW_ACTIONS =
+  'Under Settings, Actions, General, tick "Allow GitHub Actions to create and approve pull requests". Or open it yourself:';
 
 /** Each step is stored or visible on GitHub, so a rerun picks up where the last one stopped. */
 export async function apply(store: Store, snapshot: Snapshot, action: Action): Promise<void> {
   const proposal = { ...action.proposal };
-  const { number = 0, title, body, base } = proposal;
+  const { number = 0, title, base } = proposal;
   const { settings } = snapshot.harness;
   const save = (fields: Partial<Proposal> = {}): Promise<void> =>
     saveProposal(store, snapshot.id, { ...proposal, ...fields });
@@ -33,13 +38,14 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
     if (await findPullRequest(snapshot, proposal.branch))
       throw new Error(`${proposal.branch} has had a pull request.`);
     await push(commit);
-    proposal.number = await createPullRequest(snapshot, proposal, settings.draft);
+    const body = descriptionOf({ ...proposal, state: 'open' });
+    proposal.number = await createPullRequest(snapshot, { ...proposal, body }, settings.draft);
     proposal.state = 'open';
   }
 
   async function reapply(commit: Commit): Promise<void> {
     if (!(await push(commit))) return;
-    await updatePullRequest(snapshot, number, { title, body, base });
+    await updatePullRequest(snapshot, number, { title, body: descriptionOf(proposal), base });
     await save();
   }
 
@@ -52,8 +58,12 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
     case 'open': {
       const refusal = await whyRefused(open(action.commit));
       if (!refusal) return label();
+      if (NOT_FOR_ACTIONS.test(refusal)) {
+        const compare = `${snapshot.url}/compare/${encodeURIComponent(base)}...${proposal.branch}?expand=1`;
+        return save({ state: 'refused', isPushed: true, refusal: `${ALLOW_ACTIONS} ${compare}` });
+      }
       await whyRefused(deleteBranch(snapshot, proposal));
-      return save({ state: 'refused', refusal });
+      return save({ state: 'refused', isPushed: undefined, refusal });
     }
     case 'label':
       return label();
@@ -63,7 +73,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       return amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true });
     }
     case 'describe':
-      await updatePullRequest(snapshot, number, { body });
+      await updatePullRequest(snapshot, number, { body: descriptionOf(proposal) });
       return save();
     case 'comment':
       // A locked conversation refuses the comment, which is not worth another attempt.
@@ -73,7 +83,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       // Store the withdrawal first, or the App's own closing would look like a person declining.
       await save({ state: 'open', done: proposal.done.filter((it) => it !== action.milestone) });
       await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
-      await updatePullRequest(snapshot, number, { state: 'closed' });
+      await updatePullRequest(snapshot, number, { state: 'closed', body: descriptionOf(proposal) });
       await whyRefused(deleteBranch(snapshot, proposal));
       return save();
     case 'discard':

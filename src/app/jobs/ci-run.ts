@@ -1,5 +1,5 @@
 import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
-import { type Remote, remoteOf } from '../../adapters/github/app.ts';
+import type { Remote } from '../../adapters/github/app.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import {
   amendCiRun,
@@ -9,20 +9,19 @@ import {
   postponeCiRun,
   saveCiRun,
 } from '../../adapters/store/ci-runs.ts';
-import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { greenAfter } from '../../core/ci/run.ts';
 import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 
 /** Reads a failed run's logs, and links each failure on the branch to the commit that fixed it. */
-export async function readCiRun(services: Services, rowId: string): Promise<void> {
+export async function readCiRun(services: JobServices, rowId: string): Promise<void> {
   const { store } = services;
   const row = await loadCiRun(store, rowId);
   if (!row?.dueAt) return;
   const { run, repositoryId } = row;
-  const remote = await remoteFor(services, repositoryId);
+  const remote = await services.remoteFor(repositoryId);
 
   // A fork's log is a stranger's text, so it is not even fetched unless the settings ask for it.
   const needsLogs =
@@ -38,20 +37,19 @@ export async function readCiRun(services: Services, rowId: string): Promise<void
   await services.lookAgain(repositoryId);
 }
 
-/** Imports recent CI runs on installation, so that a pull request can come before any upload. */
-export async function backfill(services: Services, id: RepositoryId): Promise<void> {
+/** Imports recent CI runs, so that a pull request can come before any upload. */
+export async function importRuns(services: JobServices, id: RepositoryId): Promise<void> {
   const { store, queues } = services;
-  const remote = await remoteFor(services, id);
+  const remote = await services.remoteFor(id);
   const rowIds: (string | undefined)[] = [];
   // Store all runs before reading any, so that no pull request opens on half the evidence.
   for (const run of remote ? await recentRuns(remote) : [])
     rowIds.push(await saveCiRun(store, id, run));
   for (const rowId of rowIds) if (rowId) await queues.ci.add(rowId, { repositoryId: id });
-  await updateRepository(store, id, { isBackfillOwed: false });
 }
 
 async function joinFixes(
-  { store }: Services,
+  { store }: JobServices,
   remote: Remote,
   { repositoryId, branch }: CiRunRow,
 ): Promise<void> {
@@ -62,12 +60,4 @@ async function joinFixes(
     if (!green) continue;
     await amendCiRun(store, row, { fix: await fixBetween(remote, row.run.sha, green.sha) });
   }
-}
-
-async function remoteFor(
-  { store, github }: Services,
-  id: RepositoryId,
-): Promise<Remote | undefined> {
-  const [repository, app] = [await loadRepository(store, id), await github()];
-  return repository && !repository.removedAt && app ? remoteOf(app.probot, repository) : undefined;
 }

@@ -16,7 +16,7 @@ import { InputError } from '../../core/base/input-error.ts';
 import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 import { answerOf } from './replies.ts';
 
 const ATTEMPTS = 3;
@@ -35,7 +35,7 @@ type Row = RequestRow & { request: CommandRequest };
 
 /** Acknowledges a comment's command and replies once. Ignores authors without write access. */
 export async function answerCommand(
-  services: Services,
+  services: JobServices,
   repository: Repository,
   row: Row,
 ): Promise<void> {
@@ -64,11 +64,11 @@ export async function answerCommand(
 
 /** A repository has one question before the model at a time, so that it never takes every worker. */
 async function replyInTurn(
-  services: Services,
+  services: JobServices,
   repository: Repository,
   row: Row,
 ): Promise<string | undefined> {
-  if (!services.settings.model || !MAY_ASK_MODEL.includes(row.request.command.name))
+  if (!services.modelFor(repository.id) || !MAY_ASK_MODEL.includes(row.request.command.name))
     return replyOrFailure(services, repository, row);
   if (waiting >= MOST_WAITING) throw new NotNow();
   let reply: string | undefined;
@@ -84,7 +84,7 @@ async function replyInTurn(
 
 /** Undefined for a command that the reconcile job must carry out. That job requeues this one. */
 async function replyOrFailure(
-  services: Services,
+  services: JobServices,
   repository: Repository,
   row: Row,
 ): Promise<string | undefined> {

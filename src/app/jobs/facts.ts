@@ -19,7 +19,7 @@ import { compression } from '../../core/remedy/compress.ts';
 import { renamesIn } from '../../core/remedy/renames.ts';
 import { prose } from '../../core/report/quoting.ts';
 import { hasQuestions } from '../../core/survey/investigate.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 import { loadEvidence } from './evidence.ts';
 
 // A model that takes longer than this no longer holds code's own changes back.
@@ -35,7 +35,7 @@ type Gathered = RepositoryFacts & {
 
 /** All that the planner needs to know, from the store and GitHub. It never waits for the model. */
 export async function gatherFacts(
-  services: Services,
+  services: JobServices,
   snapshot: Snapshot,
   wishes: Wishes,
   order?: Order,
@@ -110,6 +110,7 @@ export async function gatherFacts(
     isEvidencePending: isPending || awaitsModel,
     awaitsModel,
     wasModelAway,
+    isStateless: services.isStateless,
     modelTokens: model && (await tokensInLastDays(store, id, 30)),
     modelNotes: model && [survey.failure ?? [], survey.last?.leftOut ?? []].flat(),
   };

@@ -2,8 +2,9 @@ import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
 import { clearFailure, recordFailure } from '../../adapters/store/job-failures.ts';
 import { findJob, jobKey, type JobName } from '../../adapters/store/owed.ts';
-import type { Services } from '../services.ts';
-import { backfill, readCiRun } from './ci-run.ts';
+import type { JobServices, Services } from '../services.ts';
+import { backfill } from './backfill.ts';
+import { readCiRun } from './ci-run.ts';
 import { NotNow } from './command.ts';
 import { critiqueSession } from './critique.ts';
 import { reconcile } from './reconcile.ts';
@@ -11,14 +12,14 @@ import { answerRequest } from './request.ts';
 import { surveyRepository } from './survey.ts';
 
 /** A job gets the id of a row, and can run twice. */
-const JOBS = {
+export const JOBS = {
   backfill,
   request: answerRequest,
   ci: readCiRun,
   critique: critiqueSession,
   survey: surveyRepository,
   reconcile,
-} satisfies Record<JobName, (services: Services, id: string) => Promise<void>>;
+} satisfies Record<JobName, (services: JobServices, id: string) => Promise<unknown>>;
 
 /** Wraps a job with a lock, waits for rate limits, a record of failures, and metrics. */
 export function handlerFor(name: JobName, services: Services): Handler {
@@ -33,7 +34,7 @@ export function handlerFor(name: JobName, services: Services): Handler {
       const stop = metrics.jobSeconds.startTimer({ queue: name });
       metrics.jobWaitSeconds.observe({ queue: name }, waitedMs / 1000);
       try {
-        if (!(await exclusively(job, () => JOBS[name](services, id))))
+        if (!(await exclusively(job, async () => void (await JOBS[name](services, id)))))
           return new Date(Date.now() + settings.timing.retryMs);
         await clearFailure(store, job);
         stop({ outcome: 'done' });

@@ -1,7 +1,8 @@
-import { openRepository } from '../../adapters/github/app.ts';
 import { whyRefused } from '../../adapters/github/errors.ts';
 import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
+import { hasFailed } from '../../adapters/store/job-failures.ts';
+import { jobKey } from '../../adapters/store/owed.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
 import {
   loadRepository,
@@ -12,29 +13,30 @@ import {
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { planDashboard } from '../../core/plan/dashboard.ts';
-import type { RepositoryFacts } from '../../core/plan/facts.ts';
+import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 import { apply } from './apply.ts';
 import { gatherFacts } from './facts.ts';
-import { confirmInstallation } from './installation.ts';
 
 /** The only job that writes to branches, pull requests and the dashboard: gather, plan, apply. */
-export async function reconcile(services: Services, id: RepositoryId): Promise<void> {
+export async function reconcile(services: JobServices, id: RepositoryId): Promise<Action[]> {
   const { store } = services;
   const log = services.log.child({ repositoryId: id });
-  const [stored, github] = [await loadRepository(store, id), await services.github()];
-  if (!stored || !github) return;
+  const stored = await loadRepository(store, id);
+  // The backfill brings earlier decisions, and asks for a reconcile when it is done.
+  if (!stored || (stored.isBackfillOwed && !(await hasFailed(store, jobKey('backfill', id)))))
+    return [];
 
-  const installed = await confirmInstallation(store, github.probot, stored);
-  const repository = installed && (await openRepository(github.probot, installed));
+  const repository = await services.repositoryFor(id, { confirms: true });
   const snapshot = repository && (await takeSnapshot(repository));
   if (!snapshot) {
     log.info('The repository is gone, archived or empty, or the App is suspended or removed there');
-    return markReconciled(store, id, stored.requested);
+    await markReconciled(store, id, stored.requested);
+    return [];
   }
   const { settings, settingsFault } = snapshot.harness;
   if (settingsFault) log.warn(`Proposing nothing. ${settingsFault}`);
@@ -45,7 +47,7 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   const asked = settingsFault ? wishes : withWanted(wishes, order);
   const facts = await gatherFacts(services, snapshot, asked, order);
   // The survey job asks for another reconcile, and so does the sweep if that takes too long.
-  if (facts.awaitsModel && order && order.command.name !== 'mute') return;
+  if (facts.awaitsModel && order && order.command.name !== 'mute') return [];
   if (!settingsFault) facts.wishes = withMuted(facts, order);
 
   const actions = plan(facts);
@@ -58,11 +60,13 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   }
 
   const after = { ...facts, proposals: await loadProposals(store, id) };
-  const status = statusText(after) + (settings.dryRun ? dryRunText(actions) : '');
+  if (!settingsFault) after.wishes = wishesLeft(after);
+  const status =
+    statusText(after) + (settings.dryRun && !facts.isStateless ? dryRunText(actions) : '');
   await updateRepository(store, id, {
     status,
     trends: facts.trends ? JSON.stringify(facts.trends) : null,
-    wishes: JSON.stringify(settingsFault ? wishes : wishesLeft(after)),
+    wishes: JSON.stringify(after.wishes),
   });
   if (order) {
     await updateRequest(store, order.rowId, {
@@ -78,10 +82,11 @@ export async function reconcile(services: Services, id: RepositoryId): Promise<v
   // If the model hangs, the sweep queues this reconcile, which then goes on without it.
   if (facts.awaitsModel) await oweReconcile(store, id);
   await markReconciled(store, id, stored.requested);
+  return actions;
 }
 
 async function updateDashboard(
-  { store }: Services,
+  { store }: JobServices,
   snapshot: Snapshot,
   facts: RepositoryFacts,
   known: number | null,

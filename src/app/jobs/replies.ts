@@ -14,7 +14,7 @@ import { unquoteFor } from '../../core/remedy/vetting.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
 import { sentence } from '../../core/report/quoting.ts';
 import { loadHistory } from '../history.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 import { askModel } from './survey.ts';
 
 const LOW_RATING = 2;
@@ -25,7 +25,7 @@ type Asked<Name extends CommentCommand['name']> = Omit<CommandRequest, 'command'
 
 /** The reply to a command that writes nothing else to GitHub. */
 export async function answerOf(
-  services: Services,
+  services: JobServices,
   snapshot: Snapshot,
   request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status'>,
   key: string,
@@ -39,7 +39,7 @@ export async function answerOf(
 }
 
 async function retro(
-  services: Services,
+  services: JobServices,
   snapshot: Snapshot,
   request: Asked<'retro'>,
   key: string,
@@ -71,7 +71,7 @@ async function retro(
 
 /** After a low rating, critiques the session again. The rating stays in the request's row. */
 async function rate(
-  { store, modelFor, lookAgain }: Services,
+  { store, modelFor, lookAgain }: JobServices,
   snapshot: Snapshot,
   { session: typed, rating, remark }: Asked<'rate'>['command'],
 ): Promise<string> {

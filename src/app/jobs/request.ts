@@ -1,27 +1,25 @@
-import { openRepository, type Repository } from '../../adapters/github/app.ts';
+import type { Repository } from '../../adapters/github/app.ts';
 import { ensureCheckRun } from '../../adapters/github/check-runs.ts';
 import { unlessMissing, whyRefused } from '../../adapters/github/errors.ts';
 import { patchesOf } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';
-import { loadRepository } from '../../adapters/store/repositories.ts';
 import { finishRequest, loadRequest } from '../../adapters/store/requests.ts';
 import type { UserRequest } from '../../adapters/store/tables.ts';
 import { agentsIn } from '../../core/ask/instructions.ts';
 import { checkHarness } from '../../core/harness/check.ts';
 import { costsInWords, costsOf } from '../../core/harness/cost.ts';
 import { isPartOf } from '../../core/harness/harness.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 import { answerCommand } from './command.ts';
 
 // An instruction file can import any other Markdown file.
 const MAY_BE_HARNESS = /\.mdc?$|^\./;
 
-export async function answerRequest(services: Services, rowId: string): Promise<void> {
+export async function answerRequest(services: JobServices, rowId: string): Promise<void> {
   const { store } = services;
   const row = await loadRequest(store, rowId);
   if (!row || row.isDone) return;
-  const [stored, github] = [await loadRepository(store, row.repositoryId), await services.github()];
-  const repository = stored && github && (await openRepository(github.probot, stored));
+  const repository = await services.repositoryFor(row.repositoryId);
   const { request } = row;
   if (repository && request.type === 'command')
     return answerCommand(services, repository, { ...row, request });
@@ -31,7 +29,7 @@ export async function answerRequest(services: Services, rowId: string): Promise<
 
 /** `harnessmith check`, on a pull request that touches the harness. */
 async function checkPullRequest(
-  { log }: Services,
+  { log }: JobServices,
   repository: Repository,
   { number, head, base }: Extract<UserRequest, { type: 'check' }>,
 ): Promise<void> {

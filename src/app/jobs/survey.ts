@@ -1,4 +1,3 @@
-import { openRepository } from '../../adapters/github/app.ts';
 import { type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
 import {
@@ -16,7 +15,7 @@ import { revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
 import { analysed, investigate } from '../../core/survey/investigate.ts';
-import type { Services } from '../services.ts';
+import type { JobServices } from '../services.ts';
 import { loadEvidence } from './evidence.ts';
 
 // After a rate limit or an outage, the next sweep is soon enough. These last longer.
@@ -24,11 +23,10 @@ const LONG_WAIT_MS = 30 * 60 * 1000;
 const LASTING: ModelFault[] = ['budget', 'unauthorised', 'rejected'];
 
 /** The job that waits for the model, so that no other has to. The reconcile job reads what it stores. */
-export async function surveyRepository(services: Services, id: RepositoryId): Promise<void> {
+export async function surveyRepository(services: JobServices, id: RepositoryId): Promise<void> {
   const { store } = services;
-  const [stored, github] = [await loadRepository(store, id), await services.github()];
-  if (!stored?.surveyDueAt) return;
-  const repository = github && (await openRepository(github.probot, stored));
+  if (!(await loadRepository(store, id))?.surveyDueAt) return;
+  const repository = await services.repositoryFor(id);
   const snapshot = repository && (await takeSnapshot(repository));
   if (snapshot) return askModel(services, snapshot, false);
   await updateRepository(store, id, { surveyDueAt: null });
@@ -36,7 +34,7 @@ export async function surveyRepository(services: Services, id: RepositoryId): Pr
 
 /** Asks the model whatever is due. The caller holds the repository's survey lock. */
 export async function askModel(
-  services: Services,
+  services: JobServices,
   snapshot: Snapshot,
   isAsked: boolean,
 ): Promise<void> {
@@ -62,8 +60,7 @@ export async function askModel(
   for (const { message, fault } of errors) log.warn({ repositoryId: id, fault }, message);
 
   const passing = errors.find(({ isTemporary }) => isTemporary);
-  const waitMs =
-    passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : services.settings.timing.sweepMs;
+  const waitMs = passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : services.modelRetryMs;
   await store.transaction().execute(async (transaction) => {
     await addFindings(transaction, id, round.findings);
     await saveSurvey(transaction, id, {

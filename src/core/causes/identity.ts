@@ -23,7 +23,35 @@ export type Caused = {
 export function sharesCause(a: Caused, b: Caused): boolean {
   const had = ({ earlierCauses }: Caused, { causes }: Caused): boolean =>
     causes.some((cause) => earlierCauses?.includes(hashOf(cause)));
-  return a.causes.some((cause) => b.causes.includes(cause)) || had(a, b) || had(b, a);
+  const seals = ({ causes }: Caused, other: Caused): boolean =>
+    causes
+      .filter(isSeal)
+      .some((seal) =>
+        [...other.causes.map(hashOf), ...(other.earlierCauses ?? [])].some((hash) =>
+          hash.startsWith(hashOf(seal)),
+        ),
+      );
+  return (
+    a.causes.some((cause) => b.causes.includes(cause)) ||
+    had(a, b) ||
+    had(b, a) ||
+    seals(a, b) ||
+    seals(b, a)
+  );
+}
+
+/** Causes that can be shown to anyone, and still match. A topic's is a hash already. */
+export function sealed(causes: string[]): string[] {
+  return unique(causes.map((it) => (it.startsWith('topic ') ? it : sealOf(hashOf(it)))));
+}
+
+/** Stands for the cause whose hash starts like this. */
+export function sealOf(hash: string): string {
+  return `#${hash}`;
+}
+
+function isSeal(cause: string): boolean {
+  return /^#[\da-f]{8,16}$/.test(cause);
 }
 
 /**
@@ -81,5 +109,5 @@ export function newAliases(weaknesses: (Caused & { id: string })[], memory: Memo
 }
 
 function hashOf(cause: string): string {
-  return shortHash(cause, 16);
+  return isSeal(cause) ? cause.slice(1) : shortHash(cause, 16);
 }

@@ -1,3 +1,4 @@
+import { stateOfDashboard, withMarker } from '../proposals/markers.ts';
 import { dashboardText, needsOfAPerson } from '../report/dashboard.ts';
 import type { RepositoryFacts } from './facts.ts';
 
@@ -6,10 +7,17 @@ export type Dashboard = { number: number; isOpen: boolean; body: string };
 
 /** The dashboard's new text, if it should be written. */
 export function planDashboard(facts: RepositoryFacts, dashboard?: Dashboard): string | undefined {
-  if (dashboard?.isOpen === false) return undefined;
-  if (facts.isEvidencePending && !facts.harness.settingsFault) return undefined;
-  const hasNews = facts.proposals.some(({ number }) => number) || needsOfAPerson(facts).length > 0;
+  const { proposals, wishes, harness, isStateless } = facts;
+  if (facts.isEvidencePending && !harness.settingsFault && !isStateless) return undefined;
+  const hasWishes = wishes.muted.length + wishes.wanted.length > 0;
+  const hasNews =
+    proposals.some(({ number }) => number) ||
+    needsOfAPerson(facts).length > 0 ||
+    (isStateless && hasWishes);
   if (!dashboard && !hasNews) return undefined;
-  const body = dashboardText(facts);
+  // A closed dashboard is left alone, but for the marker, which has no other place.
+  const text = dashboard?.isOpen === false ? dashboard.body : dashboardText(facts);
+  const pushed = proposals.findLast((it) => it.isPushed && !it.number);
+  const body = isStateless ? withMarker(text, stateOfDashboard(wishes, pushed)) : text;
   return body === dashboard?.body ? undefined : body;
 }

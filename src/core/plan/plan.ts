@@ -4,11 +4,14 @@ import { DAY_MS } from '../base/time.ts';
 import { sharesCause } from '../causes/identity.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
+import { isMuted } from '../proposals/wishes.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { candidatesIn } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import { comment, tend, withdraw } from './tend.ts';
+
+const ON_ONE_MACHINE = ' Only the sessions that this run could read were counted.';
 
 /** Everything that the App does to a repository's pull requests is decided here. */
 export function plan(facts: RepositoryFacts): Action[] {
@@ -49,11 +52,16 @@ function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefine
   const { state, withdrawal, done } = proposal;
   if (withdrawal && !done.includes('withdrawn')) return withdraw(proposal, withdrawal);
   if (isDeclined(proposal)) return comment(proposal, 'declined', DECLINED);
-  if (state === 'opening') return open(proposal, facts) ?? { type: 'discard', proposal };
+  if (state === 'opening') {
+    const isUnwanted = proposal.isPushed && isMuted(proposal, facts.wishes);
+    return (isUnwanted ? undefined : open(proposal, facts)) ?? { type: 'discard', proposal };
+  }
   if (state === 'open') return tend(proposal, facts);
   if (state === 'refused') {
     const isStillWanted =
-      facts.isEvidencePending || candidatesIn(facts).some((it) => sharesCause(it, proposal));
+      facts.isEvidencePending ||
+      proposal.isPushed ||
+      candidatesIn(facts).some((it) => sharesCause(it, proposal));
     return isStillWanted ? undefined : { type: 'discard', proposal };
   }
   return state === 'merged' ? reportEffect(proposal, facts) : undefined;
@@ -66,8 +74,13 @@ function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | unde
   if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
   const { effect, observations } = standing;
   const report = { effect, upTo: observations.at(-1)?.startedAt ?? '' };
+  const isLocal = facts.isStateless && proposal.exposure?.type !== 'ci';
   const reported = { ...proposal, report, observations: undefined };
-  return comment(reported, 'effect', effectComment(proposal, effect));
+  return comment(
+    reported,
+    'effect',
+    effectComment(proposal, effect) + (isLocal ? ON_ONE_MACHINE : ''),
+  );
 }
 
 function toProposal(

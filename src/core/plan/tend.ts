@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { unique, without } from '../base/lists.ts';
 import { sharesCause } from '../causes/identity.ts';
 import { findingsAbout } from '../effect/standing.ts';
 import { countSources } from '../findings/finding.ts';
@@ -9,7 +9,7 @@ import { tooMild } from '../remedy/judge.ts';
 import { isCovered, type Weakness } from '../remedy/weakness.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
-import { diffBlock, titleOf } from '../report/pull-request.ts';
+import { diffBlock, sourceName, titleOf } from '../report/pull-request.ts';
 import { describeRename } from '../report/upkeep.ts';
 import { remedyFor } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
@@ -78,6 +78,9 @@ function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
 function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
   const weakness = weaknessOf(proposal, facts);
   if (!weakness || !proposal.exposure) return proposal;
+  // Another machine may have written the description, from evidence that this one lacks.
+  if (facts.isStateless && without(proposal.sources, weakness.findings.map(sourceName)).length > 0)
+    return proposal;
   const [old, fresh] = [proposal.change, weakness.change];
   const isSame = fresh && wordingOf(fresh.edit) === wordingOf(old.edit);
   const hasFollowed =
@@ -104,19 +107,22 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
   if (!changes.includes(edit.kind))
     return because(`The settings no longer allow \`${edit.kind}\`.`);
   if (edit.kind === 'compress') return undefined;
-  if (edit.kind === 'remove')
-    return removalsIn(facts).some((it) => sharesCause(it, proposal))
-      ? undefined
-      : because('The reason to remove it has gone.');
   if (edit.kind === 'amend' && !proposal.exposure)
     return facts.renames.some((it) => sharesCause(describeRename(it), proposal))
       ? undefined
       : because('The path has moved again, or is back.');
+  const weakness = weaknessOf(proposal, facts);
+  // Missing evidence shows nothing where other machines may have it.
+  if (facts.isStateless)
+    return weakness?.state === 'covered' ? because(weakness.reason, true) : undefined;
+  if (edit.kind === 'remove')
+    return removalsIn(facts).some((it) => sharesCause(it, proposal))
+      ? undefined
+      : because('The reason to remove it has gone.');
   if (countSources(findingsAbout(proposal, facts.groups)) < threshold)
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
     );
-  const weakness = weaknessOf(proposal, facts);
   if (!weakness) return because('The cause of the mistake seems to be gone.', true);
   // That code knows no fix today, as after an upgrade, says nothing against the one that is open.
   const isUndecided =

@@ -25,6 +25,8 @@ export type Overview = {
   /** For each merged change that is still in the harness, by branch. */
   standings: Map<string, Standing>;
   wishes: Wishes;
+  /** This is `harnessmith run`, which remembers no evidence and lacks other machines' sessions. */
+  isStateless?: boolean;
   /** Tokens used in the last 30 days. Absent without a model. */
   modelTokens?: number;
   /** What the reader should know of the last survey: what failed, and what was left out. */

@@ -45,6 +45,8 @@ export type Proposal = Candidate &
     done: Milestone[];
     /** What GitHub said when it refused the pull request, or a later write to it. */
     refusal?: string;
+    /** GitHub took its branch, but lets no Actions job open a pull request. */
+    isPushed?: boolean;
     /** A ruleset forbids forced pushes, so the branch stays as it is. */
     isFrozen?: boolean;
     withdrawal?: Withdrawal;

@@ -30,7 +30,7 @@ export function statusText(facts: Overview): string {
   if (harness.settingsFault) return needs;
   const { sessions, days } = harness.settings.window;
   return paragraphs(
-    `I have seen **${plural(audience.sessionCount, 'session')}** and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
+    `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}** and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
     needs,
     section('Weaknesses', weaknessTable(facts)),
     section('Merged changes', effects(facts)),
@@ -78,7 +78,9 @@ export function needsOfAPerson(facts: Overview): string[] {
   ];
 }
 
-function refusalOf({ state, number, branch, title, refusal = '' }: Proposal): string {
+function refusalOf({ state, number, branch, title, isPushed, refusal = '' }: Proposal): string {
+  if (isPushed && !number)
+    return `"${prose(title)}" is on the branch ${code(branch)}, but Actions may not open pull requests here. ${refusal}`;
   return state === 'open'
     ? `GitHub refused something that I wanted to write to #${number}: ${code(refusal)}`
     : `GitHub refused my pull request "${prose(title)}" on the branch ${code(branch)}: ${code(refusal)} I try again once a day.`;
@@ -153,7 +155,7 @@ function effects({ proposals, standings }: Overview): string {
   );
 }
 
-function budget({ harness, modelTokens, modelNotes = [] }: Overview): string {
+function budget({ harness, modelTokens, modelNotes = [], isStateless }: Overview): string {
   const { settings } = harness;
   const sizes = rulesSizes(harness).slice(0, LISTED);
   return bullets([
@@ -164,7 +166,7 @@ function budget({ harness, modelTokens, modelNotes = [] }: Overview): string {
       `There is no "Project-local rules" section yet. It may hold ${plural(settings.budget.tokens, 'token')}.`,
     modelTokens === undefined
       ? 'No model is in use, so the detectors work alone.'
-      : `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
+      : !isStateless && `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
     ...modelNotes.map(sentence),
   ]);
 }

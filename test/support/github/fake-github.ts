@@ -6,7 +6,7 @@ import { SignJWT } from 'jose';
 import { actionRoutes } from './action-routes.ts';
 import { gitRoutes } from './git-routes.ts';
 import { installationRoutes } from './installation-routes.ts';
-import { BOT, issueRoutes } from './issue-routes.ts';
+import { ACTIONS, BOT, issueRoutes } from './issue-routes.ts';
 import { pullRoutes } from './pull-routes.ts';
 import { found, refuse } from './refusals.ts';
 
@@ -36,6 +36,8 @@ export class FakeGitHub {
   deliveries = [];
   /** Asked for each request. It may return a fault, as `{ when }`. */
   flakiness = () => undefined;
+  /** By token, the people and jobs that reach GitHub without the App. */
+  users = new Map([['job-token', ACTIONS]]);
   #tokens = new Map();
   #faults = [];
   #failedWrites;
@@ -192,7 +194,11 @@ export class FakeGitHub {
         if (isFirstPoll) return c.json({ error: 'authorization_pending' });
         return c.json(this.person ? { access_token: 'ghu_person' } : { error: 'access_denied' });
       })
-      .get('/user', (c) => c.json(found(tokenOf(c) === 'ghu_person' && this.person)))
+      .get('/user', (c) => {
+        const user = tokenOf(c) === 'ghu_person' ? this.person : this.users.get(tokenOf(c));
+        if (user?.type === 'Bot') refuse(403, 'Resource not accessible by integration');
+        return c.json(user ?? refuse(401, 'Bad credentials'));
+      })
       .get('/.well-known/jwks', (c) => c.json({ keys: [publicKey.export({ format: 'jwk' })] }))
       .get('/job-token/:repository_id', async (c) => {
         found(tokenOf(c) === 'runner');
@@ -205,10 +211,13 @@ export class FakeGitHub {
   #repositoryRoutes() {
     return new Hono()
       .use(async (c, next) => {
-        if (!this.#tokens.has(tokenOf(c))) refuse(401, 'Bad credentials');
+        const user = this.users.get(tokenOf(c));
+        if (!user && !this.#tokens.has(tokenOf(c))) refuse(401, 'Bad credentials');
+        c.set('user', user ?? BOT);
         const repo = this.#repositoryOf(c);
         found(
-          repo.installationId === this.#tokens.get(tokenOf(c)) ||
+          user ||
+            repo.installationId === this.#tokens.get(tokenOf(c)) ||
             (!repo.isPrivate && c.req.method === 'GET'),
         );
         if (repo.isSuspended) refuse(403, 'This installation has been suspended');
@@ -217,7 +226,10 @@ export class FakeGitHub {
         c.set('repo', repo);
         await next();
       })
-      .get('/', (c) => c.json(c.var.repo))
+      .get('/', (c) => {
+        const push = c.var.repo.permissions[c.var.user.login]?.permission === 'write';
+        return c.json({ ...c.var.repo.toJSON(), permissions: { push } });
+      })
       .get('/collaborators/:login/permission', (c) => {
         const { id = 0, permission = 'read' } = c.var.repo.permissions[c.req.param('login')] ?? {};
         return c.json({ permission, user: { id } });

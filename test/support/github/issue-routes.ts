@@ -3,6 +3,8 @@ import { found, refuse } from './refusals.ts';
 
 export const BOT = { id: 42, login: 'harnessmith[bot]', type: 'Bot' };
 
+export const ACTIONS = { id: 43, login: 'github-actions[bot]', type: 'Bot' };
+
 const issueOf = (c) => found(c.var.repo.thread(Number(c.req.param('number'))));
 
 async function textIn(c) {
@@ -11,10 +13,14 @@ async function textIn(c) {
 }
 
 export const issueRoutes = new Hono()
-  .get('/', (c) =>
-    c.json(c.var.repo.issues.filter(({ user }) => user.login === c.req.query('creator'))),
+  .get('/', (c) => {
+    const { creator, state } = c.req.query();
+    const issues = c.var.repo.issues.filter((it) => !creator || it.user.login === creator);
+    return c.json(issues.filter((it) => state === 'all' || it.state === state));
+  })
+  .post('/', async (c) =>
+    c.json(c.var.repo.addIssue({ ...(await textIn(c)), user: c.var.user }), 201),
   )
-  .post('/', async (c) => c.json(c.var.repo.addIssue({ ...(await textIn(c)), user: BOT }), 201))
   .get('/:number', (c) => c.json(issueOf(c)))
   .patch('/:number', async (c) => c.json(Object.assign(issueOf(c), await textIn(c))))
   .post('/:number/labels', async (c) =>
@@ -22,7 +28,7 @@ export const issueRoutes = new Hono()
   )
   .get('/:number/comments', (c) => c.json(issueOf(c).conversation))
   .post('/:number/comments', async (c) =>
-    c.json(c.var.repo.addComment(issueOf(c), (await textIn(c)).body, BOT), 201),
+    c.json(c.var.repo.addComment(issueOf(c), (await textIn(c)).body, c.var.user), 201),
   )
   .post('/comments/:id/reactions', async (c) => {
     const comments = [...c.var.repo.pulls, ...c.var.repo.issues].flatMap((it) => it.conversation);

@@ -18,7 +18,9 @@ export const pullRoutes = new Hono()
     if (fields.title.length > 256 || fields.body.length > 65_536) refuse(422, 'Too long');
     if (pulls.some((pull) => pull.head.ref === head && pull.state === 'open'))
       refuse(422, 'A pull request already exists');
-    return c.json(c.var.repo.addPull(head, base, fields), 201);
+    if (c.var.user.login === 'github-actions[bot]' && c.var.repo.refusesActions)
+      refuse(403, 'GitHub Actions is not permitted to create or approve pull requests.');
+    return c.json(c.var.repo.addPull(head, base, { ...fields, user: c.var.user }), 201);
   })
   .get('/:number', (c) => {
     const pull = c.var.repo.refresh(pullOf(c));

@@ -1,0 +1,82 @@
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
+import { remembering, unique, uniqueBy } from '../../core/base/lists.ts';
+import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
+import { hasWriteAccess, type Repository } from './app.ts';
+import { ACTIONS_BOT } from './token.ts';
+
+type Author = { id: number | bigint; login: string; type: string } | null;
+
+/** A pull request or a dashboard that Harnessmith wrote, in any of the ways that it runs. */
+export type Writing = {
+  number: number;
+  title: string;
+  body: string;
+  author: NonNullable<Author>;
+  isOpen: boolean;
+};
+export type OwnPullRequest = Writing & { branch: string; isMerged: boolean };
+
+/** Oldest first. Anyone can copy a title, a branch's name or a marker, so the author decides. */
+export async function ownWritings(
+  repository: Repository,
+): Promise<{ pulls: OwnPullRequest[]; dashboards: Writing[] }> {
+  const { octokit, repo, bot, hasIssues } = repository;
+  const canWrite = remembering((key: string) => {
+    const [id = '', login = ''] = key.split(' ');
+    return hasWriteAccess(repository, { id, login });
+  });
+  async function trusted<T extends { number: number; author: Author }>(
+    all: T[],
+  ): Promise<(T & { author: NonNullable<Author> })[]> {
+    const kept = [];
+    for (const { author, ...it } of uniqueBy(all, ({ number }) => number)) {
+      // A bot can write only where an administrator has installed it.
+      if (author && (author.type === 'Bot' || (await canWrite(`${author.id} ${author.login}`))))
+        kept.push({ ...(it as T), author });
+    }
+    return kept.sort((a, b) => a.number - b.number);
+  }
+
+  const everyPull = { ...repo, state: 'all', per_page: 100 } as const;
+  const pulls = await trusted(
+    await octokit.paginate(octokit.rest.pulls.list, everyPull, ({ data }) =>
+      data
+        .filter(({ head, base }) => head.ref.startsWith(BRANCH_PREFIX) && isSame(head, base))
+        .map((it) => ({ ...writingOf(it), branch: it.head.ref, isMerged: Boolean(it.merged_at) })),
+    ),
+  );
+
+  // The closed issues are too many to list, so only likely authors' are.
+  const creators = unique([bot, ACTIONS_BOT, ...pulls.map(({ author }) => author.login)]);
+  const filters = [
+    { state: 'open' } as const,
+    ...creators.map((creator) => ({ state: 'closed', creator }) as const),
+  ];
+  const issues = [];
+  for (const filter of hasIssues ? filters : []) {
+    const request = { ...repo, ...filter, per_page: 100 };
+    issues.push(
+      ...(await octokit.paginate(octokit.rest.issues.listForRepo, request, ({ data }) =>
+        data.filter((it) => !it.pull_request && it.title === DASHBOARD_TITLE).map(writingOf),
+      )),
+    );
+  }
+  return { pulls, dashboards: await trusted(issues) };
+}
+
+type Side = { repo?: { id: number | bigint } | null };
+
+function isSame(head: Side, base: Side): boolean {
+  return head.repo?.id === base.repo?.id;
+}
+
+function writingOf(it: {
+  number: number;
+  title: string;
+  body?: string | null;
+  user: Author;
+  state: string;
+}): Omit<Writing, 'author'> & { author: Author } {
+  const { number, title, body, user, state } = it;
+  return { number, title, body: body ?? '', author: user, isOpen: state === 'open' };
+}

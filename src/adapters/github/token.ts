@@ -1,0 +1,43 @@
+import { Octokit } from '@octokit/rest';
+import { InputError } from '../../core/base/input-error.ts';
+import { type Repository, repositoryFrom } from './app.ts';
+import { hasStatus, rateLimitEnd, unlessMissing } from './errors.ts';
+import { patientFetch } from './fetch.ts';
+
+export const ACTIONS_BOT = 'github-actions[bot]';
+const PAUSE_MS = 200;
+
+type Access = { token: string; baseUrl: string; isDryRun: boolean };
+
+/** The first of some repositories that a person's or a job's token can write to. */
+export async function openWithToken(
+  fullNames: string[],
+  { token, baseUrl, isDryRun }: Access,
+): Promise<Repository> {
+  const octokit = new Octokit({
+    auth: token,
+    baseUrl: baseUrl.replace(/\/$/, ''),
+    request: { fetch: patientFetch(PAUSE_MS) },
+    // Octokit would print each 404, and most of those are expected.
+    log: { debug() {}, info() {}, warn() {}, error() {} },
+  });
+  // A job's token belongs to no person, and GitHub refuses to say whose it is.
+  const person = await octokit.rest.users.getAuthenticated().catch((error: unknown) => {
+    if (rateLimitEnd(error) || !hasStatus(error, 403, 404)) throw error;
+  });
+  let fault = '';
+  for (const fullName of fullNames) {
+    const [owner = '', repo = ''] = fullName.split('/');
+    const details = (await unlessMissing(octokit.rest.repos.get({ owner, repo })))?.data;
+    if (!details) fault = `${fullName} does not exist, or the token cannot see it.`;
+    else if (details.archived && !isDryRun) fault = `${fullName} is archived.`;
+    // Anyone can open an issue in a public repository, and a dashboard there would be spam.
+    else if (person && details.permissions?.push === false && !isDryRun)
+      fault = `${person.data.login} has no write access to ${fullName}. Try --dry-run.`;
+    else {
+      const bot = person?.data.login ?? ACTIONS_BOT;
+      return { ...repositoryFrom(details, octokit, bot), isDryRun };
+    }
+  }
+  throw new InputError(fault);
+}

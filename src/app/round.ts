@@ -1,0 +1,165 @@
+import { pino } from 'pino';
+import type { Repository } from '../adapters/github/app.ts';
+import { statusOf } from '../adapters/github/errors.ts';
+import { ownWritings, type Writing } from '../adapters/github/own-writings.ts';
+import { ensureMarker } from '../adapters/github/pull-requests.ts';
+import { ACTIONS_BOT } from '../adapters/github/token.ts';
+import { dropPostponedCiRuns } from '../adapters/store/ci-runs.ts';
+import { openInMemory } from '../adapters/store/database.ts';
+import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
+import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
+import { loadProposals } from '../adapters/store/proposals.ts';
+import {
+  loadRepository,
+  oweReconcile,
+  saveRepository,
+  updateRepository,
+} from '../adapters/store/repositories.ts';
+import { saveRequest } from '../adapters/store/requests.ts';
+import { saveSession } from '../adapters/store/sessions.ts';
+import type { CommandRequest, Store } from '../adapters/store/tables.ts';
+import { toUpload } from '../adapters/upload-reader.ts';
+import { Cancelled, InputError } from '../core/base/input-error.ts';
+import { plural } from '../core/base/text.ts';
+import { DAY_MS } from '../core/base/time.ts';
+import type { Model } from '../core/model.ts';
+import type { Action } from '../core/plan/facts.ts';
+import { isOrder } from '../core/plan/orders.ts';
+import { dashboardStateIn } from '../core/proposals/markers.ts';
+import type { Proposal } from '../core/proposals/proposal.ts';
+import type { Session } from '../core/sessions/session.ts';
+import { importRuns } from './jobs/ci-run.ts';
+import { JOBS } from './jobs/jobs.ts';
+import { recall } from './jobs/recall.ts';
+import type { JobServices } from './services.ts';
+
+const ATTEMPTS = 3;
+/** Evidence comes first, so that nothing is decided on a part of it. */
+const STEPS: [JobName, label: string][] = [
+  ['ci', 'Reading CI runs'],
+  ['critique', 'Reading sessions'],
+  ['request', 'Answering the comment'],
+  ['survey', 'Asking the model'],
+  ['reconcile', 'Planning'],
+];
+
+export type RoundInput = {
+  repository: Repository;
+  sessions: Session[];
+  model?: Model;
+  /** A comment's command, whose author has write access. */
+  request?: CommandRequest;
+  show: (step: string) => void;
+  warnings: string[];
+};
+
+export type RoundResult = {
+  /** The App's dashboard, if the App is at work here. Nothing was done then. */
+  appDashboard?: number;
+  actions: Action[];
+  proposals: Proposal[];
+  dashboard?: number;
+  status: string;
+};
+
+/** One round of the App's own jobs, in this process, on a store in memory that GitHub fills. */
+export async function runRound(input: RoundInput): Promise<RoundResult> {
+  const { repository, sessions, request, show, warnings } = input;
+  const { id, repo } = repository;
+  show('Reading earlier pull requests');
+  const writings = await ownWritings(repository);
+  const appDashboard = writings.dashboards.find((it) => it.isOpen && isTheApps(it))?.number;
+  if (appDashboard) return { appDashboard, actions: [], proposals: [], status: '' };
+  const dashboards = writings.dashboards.filter((it) => !isTheApps(it));
+
+  const { store, close } = await openInMemory();
+  try {
+    const services = servicesFor(store, input);
+    await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });
+    await updateRepository(store, id, { dashboard: dashboards[0]?.number ?? null });
+    await recall(store, id, { ...writings, dashboards });
+    for (const session of sessions)
+      await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
+    await importRuns(services, id);
+    await oweReconcile(store, id);
+
+    const actions: Action[] = [];
+    // A question is answered from the round's result, and an order may change that result.
+    if (request && !isOrder(request.command)) actions.push(...(await work(services, input)));
+    if (request) await saveRequest(store, id, `comment ${request.commentId}`, request);
+    actions.push(...(await work(services, input)));
+
+    const proposals = await loadProposals(store, id);
+    const { dashboard, status, wishes } = (await loadRepository(store, id)) ?? {};
+    for (const proposal of repository.isDryRun ? [] : proposals) {
+      const known = writings.pulls.find(({ number }) => number === proposal.number);
+      await ensureMarker(repository, proposal, known?.body);
+    }
+    if (!repository.hasIssues && wishes?.muted.length)
+      warnings.push(
+        'Issues are turned off, so no dashboard keeps a mute. Use `harnessmith dismiss`.',
+      );
+    return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '' };
+  } finally {
+    await close();
+  }
+}
+
+/** `run` may use another App's token, and then its dashboard has a marker. */
+function isTheApps({ author, body }: Writing): boolean {
+  return author.type === 'Bot' && author.login !== ACTIONS_BOT && !dashboardStateIn(body);
+}
+
+/** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */
+async function work(services: JobServices, input: RoundInput): Promise<Action[]> {
+  const { store } = services;
+  const planned = new Map<string, Action>();
+  for (let isIdle = false; !isIdle;) {
+    isIdle = true;
+    for (const [name, label] of STEPS) {
+      const jobs = await owedJobs(store, name);
+      for (const [index, { id }] of jobs.entries()) {
+        isIdle = false;
+        input.show(`${label}: ${index + 1} of ${jobs.length}`);
+        const actions = await attempt<Action[] | void>(() => JOBS[name](services, id));
+        for (const it of actions ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
+      }
+      // The App would wait for the rate limit to reset. The newest runs have been read by now.
+      const unread = name === 'ci' ? await dropPostponedCiRuns(store) : 0;
+      if (unread > 0)
+        input.warnings.push(`GitHub's rate limit left ${plural(unread, 'failed CI run')} unread.`);
+    }
+  }
+  return [...planned.values()];
+}
+
+/** A job can run twice, and picks up where it stopped. */
+async function attempt<T>(job: () => Promise<T>, left = ATTEMPTS): Promise<T> {
+  try {
+    return await job();
+  } catch (error) {
+    const isFinal = error instanceof InputError || error instanceof Cancelled;
+    if (isFinal || left === 1 || [401, 403, 429].includes(statusOf(error) ?? 0)) throw error;
+    return attempt(job, left - 1);
+  }
+}
+
+function servicesFor(store: Store, { repository, model, warnings }: RoundInput): JobServices {
+  // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
+  const queues = Object.fromEntries(JOB_NAMES.map((name) => [name, { add: async () => {} }]));
+  const write = (line: string): unknown => warnings.push((JSON.parse(line) as { msg: string }).msg);
+  return {
+    store,
+    isStateless: true,
+    log: pino({ level: 'warn' }, { write }),
+    queues: queues as unknown as JobServices['queues'],
+    exclusively: (_name, job) => job().then(() => true),
+    lookAgain: async (id) => void (await oweReconcile(store, id)),
+    remoteFor: async () => repository,
+    repositoryFor: async () => repository,
+    modelFor: (id) => model && withStoredAnswers(model, 'run', store, id),
+    storedModelFor: (id) => model && onlyStoredAnswers('run', store, id),
+    // A model that fails is not asked again in this round.
+    modelRetryMs: DAY_MS,
+  };
+}

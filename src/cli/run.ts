@@ -1,0 +1,115 @@
+import { execFile } from 'node:child_process';
+import { appendFile, readFile } from 'node:fs/promises';
+import { promisify } from 'node:util';
+import { hasWriteAccess, type Repository } from '../adapters/github/app.ts';
+import { type CommentEvent, requestIn } from '../adapters/github/comment-events.ts';
+import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
+import { settingsOf } from '../adapters/github/settings.ts';
+import { openWithToken } from '../adapters/github/token.ts';
+import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import type { CommandRequest } from '../adapters/store/tables.ts';
+import { runRound } from '../app/round.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { withoutWords } from '../core/sessions/withhold.ts';
+import { markdownAsText } from './markdown.ts';
+import { connectToModel, type ModelOptions } from './model.ts';
+import { type Outcome, runAsJson, runAsMarkdown } from './run-output.ts';
+import { gatherSessions } from './sessions.ts';
+import { printJson, withFeedback } from './terminal.ts';
+
+type RunOptions = ModelOptions & { repo?: string; to?: string; dryRun?: boolean; json?: boolean };
+
+export async function run(args: string[], options: RunOptions): Promise<void> {
+  const outcome = await outcomeOf(args, options).catch(explainGitHub);
+  const summary = runAsMarkdown(outcome);
+  if (process.env.GITHUB_STEP_SUMMARY)
+    await appendFile(process.env.GITHUB_STEP_SUMMARY, `${summary}\n`);
+  if (options.json) printJson(runAsJson(outcome));
+  else console.log(markdownAsText(summary));
+  if (outcome.hasFailed) process.exitCode = 1;
+}
+
+async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> {
+  const checkout = options.repo ?? (await repositoryAround());
+  const repository = await connect(checkout, options);
+  const idle = (reason: string): Outcome => ({ repository, reason });
+
+  const isForComment = process.env.GITHUB_EVENT_NAME === 'issue_comment';
+  const request = isForComment ? await commandOfJob() : undefined;
+  if (isForComment && !request) return idle('The comment holds no command.');
+  if (request && !(await hasWriteAccess(repository, request.author)))
+    return idle("The comment's author has no write access.");
+
+  return withFeedback(async (feedback) => {
+    const connected = await connectToModel(options, feedback);
+    const { settings, settingsFault } = await settingsOf(repository);
+    const sessions = (await gatherSessions(args, checkout, feedback)).map(
+      ({ file: _file, ...session }) => withoutWords(session, settings.redact),
+    );
+    const isDryRun = Boolean(options.dryRun) || settings.dryRun;
+    const round = await runRound({
+      repository: { ...repository, isDryRun },
+      sessions,
+      model: connected?.model,
+      request: options.dryRun ? undefined : request,
+      show: feedback.show,
+      warnings: feedback.warnings,
+    });
+    if (round.appDashboard)
+      return idle(
+        `The App looks after this repository. If it no longer does, close its dashboard, #${round.appDashboard}.`,
+      );
+    const isRefused = round.proposals.some((it) => it.state === 'refused' && !it.isPushed);
+    const hasFailed = Boolean(settingsFault) || isRefused;
+    return { repository, round, isDryRun, hasFailed, modelTokens: connected?.tokensUsed() };
+  });
+}
+
+async function connect(checkout: string, options: RunOptions): Promise<Repository> {
+  const { GH_TOKEN, GITHUB_TOKEN, GITHUB_API_URL, GITHUB_REPOSITORY } = process.env;
+  const named = options.to ?? (options.repo ? undefined : GITHUB_REPOSITORY);
+  const targets = named ? [named] : await remotesOf(checkout);
+  if (targets.length === 0)
+    throw new InputError(
+      'This checkout has no GitHub remote. Name the repository with --to OWNER/NAME.',
+    );
+  const baseUrl = GITHUB_API_URL || 'https://api.github.com';
+  if (!URL.canParse(baseUrl)) throw new InputError('GITHUB_API_URL is not a URL.');
+  const token = GH_TOKEN || GITHUB_TOKEN || (await tokenOfGh(new URL(baseUrl).hostname));
+  if (!token) throw new InputError('Set GH_TOKEN or GITHUB_TOKEN, or log in with `gh auth login`.');
+  return openWithToken(targets, {
+    token: token.trim(),
+    baseUrl,
+    isDryRun: Boolean(options.dryRun),
+  });
+}
+
+function tokenOfGh(apiHost: string): Promise<string | undefined> {
+  const args = ['auth', 'token', '--hostname', apiHost.replace(/^api\./, '')];
+  return promisify(execFile)('gh', args).then(
+    ({ stdout }) => stdout,
+    () => undefined,
+  );
+}
+
+/** The comment comes from the event's file, so its text never passes through a shell. */
+async function commandOfJob(): Promise<CommandRequest | undefined> {
+  const event = await readFile(process.env.GITHUB_EVENT_PATH ?? '', 'utf8')
+    .then((text) => JSON.parse(text) as CommentEvent & { action: string })
+    .catch(() => Promise.reject(new InputError('GITHUB_EVENT_PATH names no readable event.')));
+  return event.action === 'created' ? requestIn(event) : undefined;
+}
+
+function explainGitHub(error: Error & { request?: { method: string; url: string } }): never {
+  if (!statusOf(error) || !error.request) throw error;
+  const { method, url } = error.request;
+  const limitEnd = rateLimitEnd(error)?.toISOString();
+  if (limitEnd) throw new InputError(`GitHub's rate limit is spent. Run again after ${limitEnd}.`);
+  const advice =
+    statusOf(error) === 401
+      ? 'Check the token.'
+      : statusOf(error) === 403
+        ? 'The token must be able to write contents, issues and pull requests, and to read actions.'
+        : 'Run it again: a round picks up where the last one stopped.';
+  throw new InputError(`${method} ${url} failed: ${error.message}\n${advice}`);
+}

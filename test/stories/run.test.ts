@@ -1,0 +1,158 @@
+import { expect, test, vi } from 'vitest';
+import { dashboardStateIn, proposalStateIn } from '../../src/core/proposals/markers.ts';
+import { addRun, unformatted } from '../support/ci.ts';
+import { BOT } from '../support/github/issue-routes.ts';
+import { STRANGER, useGitHub } from '../support/serverless.ts';
+import { asks, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
+
+// Each run is a process that builds its store, which takes seconds.
+vi.setConfig({ testTimeout: 180_000 });
+
+const repositoryWith = useGitHub();
+const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test`.\n' };
+const npmFails = (count = 3) => sessions(count, failsThenWorks('npm test', 'pnpm test'));
+const said = (thread) => thread.conversation.map(({ body }) => body);
+
+function failCi(repo) {
+  for (const name of ['a', 'b', 'c']) addRun(repo, `claude/${name}`, [unformatted(`${name}.ts`)]);
+}
+
+test('two runs open one pull request, which lasts without its evidence and stays closed', async () => {
+  const [repo, evidence] = [repositoryWith(FILES), npmFails()];
+
+  const first = await repo.run(evidence, { flags: ['--json'] });
+  const [pull] = repo.pulls;
+  expect(first.json().pullRequest).toMatchObject({ number: 1, title: pull.title });
+  expect(repo.files(pull.head.ref)['AGENTS.md']).toContain('Run `pnpm test`.');
+  expect(JSON.stringify(proposalStateIn(pull.body).causes)).toMatch(/^\["#[\da-f]{16}"/);
+  expect((await repo.run(evidence)).writes).toEqual([]);
+
+  const { body } = pull;
+  await repo.run(npmFails(2), { env: { GH_TOKEN: 'job-token' } });
+  expect([pull.state, pull.body, repo.issues.length]).toEqual(['open', body, 1]);
+
+  pull.state = 'closed';
+  await repo.run(npmFails(6));
+  await repo.run(npmFails(6), { env: { GH_TOKEN: 'job-token' } });
+  expect(repo.pulls).toHaveLength(1);
+  expect(said(pull)).toEqual([expect.stringContaining('I take this as a no')]);
+});
+
+test('only a machine that saw the mistake can call it fixed', async () => {
+  const [repo, before] = [repositoryWith(FILES), npmFails(6)];
+  await repo.run(before);
+  const [pull] = repo.pulls;
+  repo.merge(pull);
+  const after = sessions(12, [asks('Test it.'), works('pnpm test'), says('Done.')]);
+
+  await repo.run(after);
+  expect(said(pull)).toEqual([]);
+
+  await repo.run([...before, ...after]);
+  expect(said(pull)).toEqual([expect.stringMatching(/^\*\*Fixed[^]*that this run could read/)]);
+  expect((await repo.job()).summary).toContain('| 6 of 6 | 0 of 12 | fixed |');
+});
+
+test('a dry run writes nothing, and shows the pull request', async () => {
+  const repo = repositoryWith(FILES);
+
+  const { stdout, writes } = await repo.run(npmFails(), { flags: ['--dry-run'] });
+
+  expect(writes).toEqual([]);
+  expect(stdout).toMatch(/Would open "AGENTS.md: [^]*\+Run `pnpm test`/);
+});
+
+test("a stranger's markers and dashboard count for nothing", async () => {
+  const [source, repo] = [repositoryWith(FILES), repositoryWith(FILES)];
+  await source.run(npmFails());
+  const { head, body } = source.pulls[0];
+  const forged = { body, state: 'closed', user: STRANGER };
+  repo.addPull(`${head.ref}-x`, 'main', forged);
+  Object.assign(repo.addPull(`${head.ref}-y`, 'main', { ...forged, user: BOT }).head, {
+    repo: { id: 1 },
+  });
+  const copy = repo.addIssue({ ...source.issues[0], user: STRANGER });
+
+  await repo.run(npmFails());
+
+  expect(repo.pulls.map(({ state }) => state)).toEqual(['closed', 'closed', 'open']);
+  expect([repo.issues.length, copy.body]).toEqual([2, source.issues[0].body]);
+});
+
+test('a closed pull request whose marker is gone is still a no', async () => {
+  const repo = repositoryWith(FILES);
+  await repo.run(npmFails());
+  Object.assign(repo.pulls[0], { state: 'closed', body: 'No, thanks.' });
+  repo.push({ 'AGENTS.md': '# Shop\n\nTo test, run `npm test`.\n' });
+
+  await repo.run(npmFails());
+
+  expect(repo.pulls).toHaveLength(1);
+});
+
+test('it stands back where the App keeps a dashboard', async () => {
+  const repo = repositoryWith(FILES);
+  repo.addIssue({ title: 'Harnessmith dashboard', body: 'I have seen', user: BOT });
+
+  const { stdout, status, writes } = await repo.run(npmFails());
+
+  expect([status, writes]).toEqual([0, []]);
+  expect(stdout).toContain('The App looks after this repository');
+});
+
+test('where Actions may not open pull requests, the branch waits for the setting', async () => {
+  const repo = Object.assign(repositoryWith(FILES), { refusesActions: true });
+  failCi(repo);
+
+  const { summary, status } = await repo.job();
+  const [, branch] = repo.branches.keys();
+  expect([status, repo.pulls]).toEqual([0, []]);
+  expect(summary).toContain('Allow GitHub Actions to create and approve pull requests');
+  expect(summary).toContain(`/compare/main...${branch}?expand=1`);
+
+  repo.refusesActions = false;
+  await repo.job();
+  expect(repo.pulls).toMatchObject([{ state: 'open', head: { ref: branch } }]);
+  expect(dashboardStateIn(repo.issues[0].body).pushed).toBeUndefined();
+});
+
+test("a writer's comment is carried out and remembered, and a stranger's is not", async () => {
+  const repo = repositoryWith(FILES);
+  failCi(repo);
+  await repo.job();
+  const [pull] = repo.pulls;
+  const mute = `/harnessmith mute ${proposalStateIn(pull.body).weakness.id}`;
+
+  expect((await repo.job(mute, { on: pull, by: STRANGER })).writes).toEqual([]);
+
+  await repo.job(mute, { on: pull });
+  expect(pull.state).toBe('closed');
+  expect(said(pull).at(-1)).toContain('I have muted');
+
+  await repo.job('/harnessmith status', { on: repo.issues[0] });
+  expect(repo.pulls).toHaveLength(1);
+  expect(said(repo.issues[0]).at(-1)).toContain('muted, #1');
+});
+
+test('a run that GitHub cuts short is finished by the next', async () => {
+  const [repo, evidence] = [repositoryWith(FILES), npmFails()];
+  repo.github.failOnce(/^POST .*\/pulls$/, 'before', 429, { 'retry-after': '60' });
+
+  expect((await repo.run(evidence)).stderr).toContain("GitHub's rate limit is spent");
+  await repo.run(evidence);
+  await repo.run(evidence);
+
+  expect(repo.pulls).toMatchObject([{ state: 'open', conversation: [] }]);
+});
+
+test.each([
+  [{ GH_TOKEN: '', PATH: '' }, 'Set GH_TOKEN or GITHUB_TOKEN'],
+  [{ GH_TOKEN: 'expired' }, 'Check the token.'],
+  [{ GH_TOKEN: 'stranger-token' }, 'stranger has no write access'],
+  [{ GITHUB_API_URL: 'github' }, 'GITHUB_API_URL is not a URL'],
+])('with %j it says what is wrong', async (env, message) => {
+  const { status, stderr, writes } = await repositoryWith(FILES).run([], { env });
+
+  expect([status, writes]).toEqual([1, []]);
+  expect(stderr).toContain(message);
+});
