@@ -23,14 +23,26 @@ try_installed() (
   kill "$pid" && wait "$pid"
 )
 
+# Runs one of the README's commands. The variables change only where npm installs, and how fast.
+install_into() {
+  local prefix=$1 output status=0
+  shift
+  output=$(npm_config_prefix=$prefix npm_config_prefer_offline=true npm_config_audit=false \
+    npm_config_loglevel=warn "$@" 2>&1) || status=$?
+  if [ "$status" != 0 ] || grep -q EBADENGINE <<<"$output"; then
+    printf '%s\n`%s` failed, or warned of an engine, on Node %s.\n' "$output" "$*" "$(node --version)" >&2
+    return 1
+  fi
+}
+
 check_installs() {
   local folder
   folder=$(mktemp -d)
-  local quietly=(--no-audit --no-fund --prefer-offline --loglevel error)
 
-  echo 'From the tarball'
+  # Neither install uses the lock file for what it leaves, so a dependency's new release can fail them.
+  echo 'From a packed file'
   npm pack --silent --ignore-scripts --pack-destination "$folder" >/dev/null
-  npm install --global --prefix "$folder/packed" "${quietly[@]}" "$folder"/*.tgz
+  install_into "$folder/packed" npm install --global "$folder"/harnessmith-*.tgz
   try_installed "$folder/packed/bin/harnessmith"
 
   echo 'From a git URL'
@@ -39,9 +51,10 @@ check_installs() {
   git -C "$folder/source" init -q
   git -C "$folder/source" add .
   git -C "$folder/source" -c user.name=CI -c user.email=ci@example.invalid commit -qm Snapshot
-  mkdir "$folder/project"
-  echo '{}' >"$folder/project/package.json"
-  (cd "$folder/project" && npm install "${quietly[@]}" "git+file://$folder/source")
-  try_installed "$folder/project/node_modules/.bin/harnessmith"
+  install_into "$folder/cloned" npm install --global --allow-git=root "git+file://$folder/source"
+  try_installed "$folder/cloned/bin/harnessmith"
+
+  echo 'In a clone'
+  (cd "$folder/source" && install_into "$folder/unused" npm ci --dry-run --ignore-scripts)
   rm -rf "$folder"
 }
