@@ -3,6 +3,9 @@ import { styleText } from 'node:util';
 import yoctoSpinner from 'yocto-spinner';
 import type { Feedback } from '../adapters/local/discovery.ts';
 
+// The columns that a prompt's frame takes
+const GUTTER = 4;
+
 type Style = Parameters<typeof styleText>[0];
 
 /** A file's name or a transcript may hold escapes, on which a terminal would act. */
@@ -65,7 +68,10 @@ async function askYesOrNo(question: string): Promise<boolean> {
 
 /** Prose broken at spaces to fit the terminal, or 100 columns. */
 export function wrap(text: string, indent = ''): string {
-  const width = Math.max(Math.min(process.stdout.columns || 100, 100) - indent.length, 20);
+  const width = Math.max(
+    Math.min((process.stdout.columns || 104) - GUTTER, 100) - indent.length,
+    20,
+  );
   const lines = harmless(text).match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
   return lines.map((line) => indent + line).join('\n');
 }

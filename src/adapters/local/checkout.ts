@@ -3,6 +3,7 @@ import { lstat, mkdir, readdir, readFile, readlink, stat, writeFile } from 'node
 import { dirname, join, relative } from 'node:path';
 import { InputError } from '../../core/base/input-error.ts';
 import { unique } from '../../core/base/lists.ts';
+import { DISMISSED_PATH } from '../../core/harness/dismissed.ts';
 import {
   type FileSource,
   type Harness,
@@ -106,7 +107,12 @@ async function listFiles(folder: string): Promise<FileSource['entries']> {
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   // An agent loads an instruction file that git ignores all the same.
   const paths = listed
-    ? unique([...listed.split('\0').filter(Boolean), ...LOADED_NAMES, ...HOOK_FILES])
+    ? unique([
+        ...listed.split('\0').filter(Boolean),
+        ...LOADED_NAMES,
+        ...HOOK_FILES,
+        DISMISSED_PATH,
+      ])
     : await walk(folder);
   return paths.flatMap((path) => {
     try {

@@ -6,6 +6,7 @@ import { loadSurvey } from '../../adapters/store/surveys.ts';
 import type { Store } from '../../adapters/store/tables.ts';
 import { type Loaded, loadWindow } from '../../adapters/store/window.ts';
 import type { CiRun } from '../../core/ci/run.ts';
+import { dismissedIn } from '../../core/proposals/dismissals.ts';
 import { decisionsIn, type Proposal } from '../../core/proposals/proposal.ts';
 import { knownIn } from '../../core/proposals/states.ts';
 import { isWanted, type Wishes } from '../../core/proposals/wishes.ts';
@@ -37,6 +38,7 @@ export async function loadEvidence(
     ...ciRows.flatMap(({ dueAt }) => dueAt ?? []),
   ];
   const { rows, sessions } = await loadWindow(store, id, window);
+  const muted = [...wishes.muted, ...dismissedIn(harness)];
   const inquiry = {
     now: new Date(),
     origins: rows.map(({ id, rootId, uploader }) => ({
@@ -50,8 +52,8 @@ export async function loadEvidence(
     harness,
     memory: await loadMemory(store, id),
     survey: await loadSurvey(store, id),
-    known: knownIn(proposals, wishes),
-    decisions: [...decisionsIn(proposals, harness), ...wishes.muted],
+    known: knownIn(proposals, { muted }),
+    decisions: [...decisionsIn(proposals, harness), ...muted],
     isWanted: (weaknessId: string) => isWanted(weaknessId, wishes.wanted),
     quotesPeople: quotesPeopleIn(snapshot),
   };

@@ -4,19 +4,33 @@ import type { ScanOptions } from '../scan.ts';
 import { json, modelFlags, repo, sessions } from './options.ts';
 import type { Usage } from './usage.ts';
 
+const all = new Option('--all', 'use every session, not only those in the window');
+
 /** The commands that need no server. */
 export function addCheckoutCommands(program: Usage): void {
   program
     .command('scan')
     .description("list a repository's weaknesses, and the pull request that the App would open")
-    .takes(sessions, repo)
-    .option('--all', 'use every session, not only those in the window')
-    .takes(...modelFlags)
+    .takes(sessions, repo, all, ...modelFlags)
+    .option('--only <id>', "that weakness's change, and not the best one")
+    .option('--line <text>', 'your own wording for the change of --only')
     .option('--apply', 'write the change to the working tree')
     .takes(json)
     .action(async (paths: string[], options: ScanOptions, command: Command) => {
       if (options.modelId && !options.model) command.error('error: --model-id needs --model');
+      if (options.line !== undefined && options.only === undefined)
+        command.error('error: --line needs --only');
       await (await import('../scan.ts')).scan(paths, options);
+    });
+
+  program
+    .command('dismiss')
+    .description('never propose a weakness again')
+    .argument('<id>', 'as scan lists it, or its first characters')
+    .takes(sessions, repo, all, ...modelFlags, json)
+    .action(async (id: string, paths: string[], options: ScanOptions, command: Command) => {
+      if (options.modelId && !options.model) command.error('error: --model-id needs --model');
+      await (await import('../scan.ts')).dismiss(id, paths, options);
     });
 
   program

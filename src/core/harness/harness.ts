@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
-import { InputError } from '../base/input-error.ts';
+import { InputError, orInputError } from '../base/input-error.ts';
 import { without } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
+import { type Dismissal, DISMISSED_PATH, parseDismissed } from './dismissed.ts';
 import { outline } from './outline.ts';
 import { type ParsedSettings, parseRepositorySettings, SETTINGS_PATH } from './settings.ts';
 import { GUARD_PATH, HOOK_FILES, RULES_PATH } from './wiring.ts';
@@ -14,6 +15,7 @@ export type Harness = {
   /** The agents' hooks, our rules, and the files that define the repository's commands. */
   configs: Map<string, string>;
   tree: Set<string>;
+  dismissed: Dismissal[];
   /** For each file that is there and could not be read, a sentence that names it and the cause. */
   unreadable: string[];
 } & ParsedSettings &
@@ -129,8 +131,13 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
     if (text !== undefined) configs.set(path, text);
   }
 
+  const listed = (await isThere(DISMISSED_PATH)) ? await read(DISMISSED_PATH) : undefined;
+  const dismissed = listed === undefined ? [] : orInputError(() => parseDismissed(listed));
+  if (dismissed instanceof InputError)
+    faults.set(DISMISSED_PATH, `${DISMISSED_PATH}: ${dismissed.message}`);
+
   // Without one of these, any change could overwrite or contradict what is there.
-  const vital = [...ALWAYS_LOADED, RULES_PATH, targetFile ?? ''].flatMap((it) => [
+  const vital = [...ALWAYS_LOADED, RULES_PATH, DISMISSED_PATH, targetFile ?? ''].flatMap((it) => [
     it,
     links.get(it) ?? it,
   ]);
@@ -144,6 +151,7 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
     links,
     configs,
     tree,
+    dismissed: dismissed instanceof InputError ? [] : dismissed,
     unreadable,
     isTreePartial,
     versionsOf,
@@ -184,7 +192,7 @@ export function isPartOf({ files }: Pick<Harness, 'files'>, path: string): boole
   return (
     files.has(path) ||
     isInstructionFile(path) ||
-    [...SETTINGS_PATHS, GUARD_PATH, ...HOOK_FILES].includes(path)
+    [...SETTINGS_PATHS, DISMISSED_PATH, GUARD_PATH, ...HOOK_FILES].includes(path)
   );
 }
 

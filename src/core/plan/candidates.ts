@@ -1,9 +1,11 @@
+import { InputError, orInputError } from '../base/input-error.ts';
 import { unique, uniqueBy } from '../base/lists.ts';
 import { sharesCause } from '../causes/identity.ts';
 import { exposureOf } from '../effect/exposure.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
+import { isDismissed } from '../proposals/dismissals.ts';
 import {
   type Candidate,
   compressionCause,
@@ -12,8 +14,9 @@ import {
   type Predecessor,
   type Proposal,
 } from '../proposals/proposal.ts';
+import { changeWithLine } from '../proposals/revise.ts';
 import { hasReturned } from '../proposals/states.ts';
-import { COMPRESSION, isMuted, isWanted, type Wishes } from '../proposals/wishes.ts';
+import { COMPRESSION, isMuted, isWanted, lineFor, type Wishes } from '../proposals/wishes.ts';
 import type { Change, Weakness } from '../remedy/weakness.ts';
 import { citationsIn, describePullRequest, sourceName } from '../report/pull-request.ts';
 import { describeAgent, describeCompression, describeRename } from '../report/upkeep.ts';
@@ -39,7 +42,7 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
     ...removals.filter(({ isUrgent }) => isUrgent),
     ...(shorter && (shorter.isWanted || isNew(shorter)) ? [shorter] : []),
     ...uniqueBy(tasks, ({ id }) => id)
-      .filter(({ id }) => isWanted(id, wishes.wanted))
+      .filter(({ id }) => isWanted(id, wishes.wanted) && !lineFor(id, wishes))
       .map((it) => describeAgent(it, audience)),
     ...remediesIn(facts),
     ...facts.renames.map(describeRename).filter(isNew),
@@ -49,6 +52,7 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
       harness.settings.changes.includes(it.change.edit.kind) &&
       editedFiles(it.change.edit, harness) &&
       !isMuted(it, wishes) &&
+      !isDismissed(it, harness) &&
       !proposals.some((old) => isUnfinished(old) && sharesCause(old, it)),
   );
   // A rule of GitHub's that refuses one change may let the next one through.
@@ -75,7 +79,9 @@ export function fileToCompress(
     ...weaknesses
       .filter(
         (it) =>
-          !isMuted(it, wishes) && !proposals.some((old) => !old.withdrawal && sharesCause(old, it)),
+          !isMuted(it, wishes) &&
+          !isDismissed(it, harness) &&
+          !proposals.some((old) => !old.withdrawal && sharesCause(old, it)),
       )
       .flatMap((it) => (it.state === 'no room' ? it.path : [])),
     ...rulesSizes(harness)
@@ -115,8 +121,11 @@ export function remedyFor(
 
 function remediesIn(facts: RepositoryFacts): Candidate[] {
   return facts.weaknesses.flatMap((weakness) => {
-    const { change } = weakness;
-    if (!change || change.isUnreviewed) return [];
+    const line = lineFor(weakness.id, facts.wishes);
+    const change = line
+      ? orInputError(() => changeWithLine(weakness, line, facts.harness))
+      : weakness.change;
+    if (!change || change instanceof InputError || change.isUnreviewed) return [];
     const all = facts.proposals.filter(
       (old) =>
         old.state !== 'refused' && (sharesCause(old, weakness) || isSameEdit(old, { change })),

@@ -1,12 +1,13 @@
-import { InputError } from '../base/input-error.ts';
+import { InputError, orInputError } from '../base/input-error.ts';
 import { sharesCause } from '../causes/identity.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Model, ModelError } from '../model.ts';
 import type { CommentCommand } from '../proposals/comment-command.ts';
+import { dismissedIn, HOW_TO_UNDO, isDismissed } from '../proposals/dismissals.ts';
 import { type Candidate, isUnfinished, type Proposal } from '../proposals/proposal.ts';
-import { revised } from '../proposals/revise.ts';
+import { changeWithLine, hasLine, revised, withLine } from '../proposals/revise.ts';
 import { taskCause } from '../proposals/task.ts';
-import { COMPRESSION, isWanted, type Revision, type Wishes } from '../proposals/wishes.ts';
+import { COMPRESSION, isWanted, lineFor, type Revision, type Wishes } from '../proposals/wishes.ts';
 import { mayHaveFix } from '../remedy/weakness.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { candidatesIn } from './candidates.ts';
@@ -29,20 +30,24 @@ export function isOrder(command: CommentCommand): command is Order['command'] {
 }
 
 /** What is wanted must be known before the analysis, which then drafts it below the threshold too. */
-export function withWanted({ muted, wanted }: Wishes, order?: Order): Wishes {
+export function withWanted({ muted, wanted, lines = [] }: Wishes, order?: Order): Wishes {
   const { command } = order ?? {};
   const asked =
     command?.name === 'propose' ? [command.id] : command?.name === 'compress' ? [COMPRESSION] : [];
-  return { muted: muted.filter(({ id }) => !isWanted(id, asked)), wanted: [...wanted, ...asked] };
+  const own = command?.name === 'propose' && command.line && { id: command.id, line: command.line };
+  return {
+    muted: muted.filter(({ id }) => !isWanted(id, asked)),
+    wanted: [...wanted, ...asked],
+    lines: own ? [...lines, own] : lines,
+  };
 }
 
-/** Runs after the analysis, because muting stores the weakness's causes. */
+/** Runs after the analysis, because muting stores the weakness's causes. Dismissals count as mutes. */
 export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
   const known = order?.command.name === 'mute' && find(order.command.id, facts);
-  if (!known) return facts.wishes;
-  const { id, causes, title } = known;
-  const others = facts.wishes.muted.filter((it) => it.id !== id);
-  return { ...facts.wishes, muted: [...others, { id, causes, title }] };
+  const added = known ? [{ id: known.id, causes: known.causes, title: known.title }] : [];
+  const others = facts.wishes.muted.filter(({ id }) => id !== added[0]?.id);
+  return { ...facts.wishes, muted: [...others, ...added, ...dismissedIn(facts.harness)] };
 }
 
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
@@ -50,7 +55,12 @@ export function wishesLeft(facts: RepositoryFacts): Wishes {
   const waiting = candidatesIn(facts).flatMap((it) =>
     it.isWanted ? [it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id] : [],
   );
-  return { ...facts.wishes, wanted: waiting };
+  const lines = waiting.flatMap((id) => {
+    const line = lineFor(id, facts.wishes);
+    return line ? { id, line } : [];
+  });
+  const muted = facts.wishes.muted.filter((it) => !it.isDismissed);
+  return { muted, wanted: waiting, lines: lines.length > 0 ? lines : undefined };
 }
 
 /** `facts` are as they are after the plan was applied. */
@@ -70,11 +80,18 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
     return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
   if (command.name === 'mute')
     return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
+  if (known && isDismissed(known, facts.harness)) return `It is dismissed. ${HOW_TO_UNDO}`;
 
   const isIt = (it: Candidate): boolean =>
     known ? sharesCause(it, known) : it.change.edit.kind === 'compress';
   const proposal = facts.proposals.findLast(isIt);
-  if (proposal && isUnfinished(proposal)) return `It is open as #${proposal.number}.`;
+  const line = command.name === 'propose' ? command.line : undefined;
+  if (proposal && isUnfinished(proposal))
+    return line && !hasLine(proposal.change, line)
+      ? `It is open as #${proposal.number}, and I could not put your line there.`
+      : `It is open as #${proposal.number}.`;
+  const refusal = known && line && whyNotLine(known, line, facts);
+  if (refusal) return refusal;
   if (candidatesIn(facts).some(isIt)) {
     if (settings.dryRun)
       return 'The settings ask for a dry run, so I have opened nothing. It is the first once that ends.';
@@ -83,6 +100,13 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
     return `It is next, but ${obstacleIn(facts, true) ?? 'another was asked for first'}.`;
   }
   return `I have no change to propose. ${whyNot(known, facts)}`;
+}
+
+function whyNotLine(known: Known, line: string, facts: RepositoryFacts): string | undefined {
+  const weakness = facts.weaknesses.find((it) => sharesCause(it, known));
+  if (!weakness) return 'I can take a line only for a weakness that has evidence in the window.';
+  const change = orInputError(() => changeWithLine(weakness, line, facts.harness));
+  return change instanceof InputError ? sentence(change.message) : undefined;
 }
 
 function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
@@ -99,7 +123,7 @@ function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
   }
   const weakness = weaknesses.find((it) => sharesCause(it, known));
   if (weakness && weakness.verdict !== 'change')
-    return sentence(weakness.reason) + (mayHaveFix(weakness) ? model : '');
+    return `${sentence(weakness.reason)}${mayHaveFix(weakness) ? model : ''} If you know the fix, give me the line: ${code(`/harnessmith propose ${weakness.id} LINE`)}.`;
   return 'It is in the harness already, or its evidence has left the window, or the settings do not allow its kind.';
 }
 
@@ -117,14 +141,21 @@ function find(
   return all.every(({ id }) => id === all[0]?.id) ? all[0] : undefined;
 }
 
-/** The new wording that a `revise` command asks for, or else why there is none. */
+/** The new wording that a command asks for in an open pull request, or else why there is none. */
 export async function revisionFor(
   { command, number, key }: Order,
   proposals: Proposal[],
   harness: Harness,
   model?: Model,
 ): Promise<Revision | Error | undefined> {
-  const proposal = proposals.find((it) => it.number === number && it.state === 'open');
+  const open = proposals.filter(({ state }) => state === 'open');
+  if (command.name === 'propose') {
+    const { id, line } = command;
+    const { branch, change } = open.find(({ weakness }) => weakness.id.startsWith(id)) ?? {};
+    if (!line || !branch || !change || hasLine(change, line)) return undefined;
+    return orInputError(() => ({ branch, key, change: withLine(change, line, harness) }));
+  }
+  const proposal = open.find((it) => it.number === number);
   if (command.name !== 'revise' || proposal?.revisedFor === key) return undefined;
   if (!proposal) return new InputError('That works only on an open pull request of mine.');
   if (harness.settings.dryRun)

@@ -3,6 +3,7 @@ import { sharesCause } from '../causes/identity.ts';
 import { findingsAbout } from '../effect/standing.ts';
 import { countSourcesSince } from '../findings/finding.ts';
 import type { Known } from '../survey/record.ts';
+import { isDismissed } from './dismissals.ts';
 import type { Overview } from './overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalCause } from './proposal.ts';
 import { isMuted, type Wishes } from './wishes.ts';
@@ -24,7 +25,8 @@ export function stateOf(
   facts: Overview,
 ): { state: State; proposal?: Proposal } {
   const proposal = facts.proposals.findLast((it) => it.number && sharesCause(it, weakness));
-  if (isMuted(weakness, facts.wishes)) return { state: 'muted', proposal };
+  if (isMuted(weakness, facts.wishes) || isDismissed(weakness, facts.harness))
+    return { state: 'muted', proposal };
   return { state: proposal ? stateAfter(proposal, facts) : 'watching', proposal };
 }
 
@@ -50,7 +52,7 @@ export function hasReturned(old: Proposal, { standings, groups, harness }: Overv
 }
 
 /** What the survey is told of, so that no idea comes back in other words. */
-export function knownIn(proposals: Proposal[], { muted }: Wishes): Known[] {
+export function knownIn(proposals: Proposal[], { muted }: Pick<Wishes, 'muted'>): Known[] {
   const stateOf = (it: Proposal): Known['state'] =>
     it.merge ? 'merged' : isDeclined(it) ? 'declined' : it.withdrawal ? 'withdrawn' : 'open';
   const proposed = proposals
@@ -61,10 +63,9 @@ export function knownIn(proposals: Proposal[], { muted }: Wishes): Known[] {
       state: stateOf(it),
       isWatched: Boolean(it.merge) && it.exposure?.type === 'model',
     }));
-  const silenced = muted.map(({ id, causes, title = '' }): Known => ({
-    id,
+  const silenced = muted.map(({ title = '', ...it }): Known => ({
+    ...it,
     title,
-    causes,
     state: 'muted',
     isWatched: false,
   }));

@@ -1,6 +1,7 @@
 import { estimateTokenCount } from 'tokenx';
 import { analyse, type Analysis, type Evidence } from '../analyse.ts';
 import { groupBy } from '../base/lists.ts';
+import { sharesCause } from '../causes/identity.ts';
 import type { Topic } from '../causes/topics.ts';
 import { critique } from '../findings/critic.ts';
 import { lastEventsOf } from '../findings/digest.ts';
@@ -112,8 +113,13 @@ async function takeSurvey(
   messages: Message[],
   model: Model,
 ): Promise<void> {
-  const { known = [], now } = inquiry;
-  const { parts, leftOut } = casebookOf(await analysed(inquiry, round));
+  const analysis = await analysed(inquiry, round);
+  const { parts, leftOut } = casebookOf(analysis);
+  // A dismissal of what code found has no title, since that would hold an error's text.
+  const known = (inquiry.known ?? []).map((it) => ({
+    ...it,
+    title: it.title || (analysis.drafts.find((draft) => sharesCause(draft, it))?.title ?? ''),
+  }));
   const harness = harnessAsText(inquiry.harness, inquiry.sessions);
   const unquote = unquoteFor({ ...inquiry, findings: [...inquiry.findings, ...round.findings] });
   const vetted = (title: string): string =>
@@ -130,7 +136,7 @@ async function takeSurvey(
   }
   round.errors.push(...failures);
   if (failures.some(({ isTemporary }) => isTemporary)) return;
-  const state = stateOf(await analysed(inquiry, round), messages, now);
+  const state = stateOf(await analysed(inquiry, round), messages, inquiry.now);
   const lost = failures[0] && `The last survey is incomplete. ${failures[0].message}`;
   round.survey.last = { ...state, leftOut: lost ?? leftOut };
 }

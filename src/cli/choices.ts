@@ -1,0 +1,42 @@
+import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { type Edit, editedFiles } from '../core/harness/files.ts';
+import type { Harness } from '../core/harness/harness.ts';
+import { HOW_TO_UNDO, isDismissed, withDismissal } from '../core/proposals/dismissals.ts';
+import { changeWithLine } from '../core/proposals/revise.ts';
+import type { Weakness } from '../core/remedy/weakness.ts';
+import type { Session } from '../core/sessions/session.ts';
+
+// What a person can do about a weakness, by a flag or at the prompt. A scan or a person can be
+// slow, so each write reads the files again.
+
+export const AFTER_DISMISSAL = `${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;
+
+export async function soundHarness(repository: string): Promise<Harness> {
+  const harness = await loadCheckout(repository);
+  if (harness.settingsFault) throw new InputError(harness.settingsFault);
+  return harness;
+}
+
+export function worded(weakness: Weakness, line: string, harness: Harness): Weakness {
+  const change = changeWithLine(weakness, line, harness);
+  return { ...weakness, verdict: 'change', state: 'ready', change };
+}
+
+/** Returns the paths that it wrote. */
+export async function writeEdit(edit: Edit, repository: string): Promise<string[]> {
+  const files = editedFiles(edit, await soundHarness(repository));
+  if (!files) throw new InputError(`${edit.path} changed during the scan. Scan again.`);
+  await writeFiles(repository, files);
+  return [...files.keys()];
+}
+
+export async function writeDismissal(
+  weakness: Weakness,
+  sessions: Session[],
+  repository: string,
+): Promise<void> {
+  const harness = await soundHarness(repository);
+  if (!isDismissed(weakness, harness))
+    await writeFiles(repository, withDismissal(weakness, harness, sessions));
+}
