@@ -7,7 +7,15 @@ import { NOTHING_FOUND, noticing } from '../support/answers.ts';
 import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
 import { decisionOn } from '../support/fake-anthropic.ts';
 import { loopback } from '../support/loopback.ts';
-import { asks, claudeCode, fails, failsThenWorks, says, sessions } from '../support/transcripts.ts';
+import {
+  asks,
+  claudeCode,
+  codex,
+  fails,
+  failsThenWorks,
+  says,
+  sessions,
+} from '../support/transcripts.ts';
 
 const AGENTS = '# Shop\n\nRun `npm test`.\n';
 const DISMISSED = '.harnessmith/dismissed.json';
@@ -73,9 +81,9 @@ test('--line supplies a missing fix, rewords an amendment, and keeps to the limi
 
 test('an unknown or ambiguous id is an error', async () => {
   // There are only 16 first characters for 17 ids.
-  const tools = [...'abcdefghijklmnopq'].map((it) =>
-    fails(`tool${it}`, `error: no ${it}${it}x here`),
-  );
+  const tools = 'abcdefghijklmnopq'
+    .split('')
+    .map((it) => fails(`tool${it}`, `error: no ${it}${it}x here`));
   const { scan, dismiss, ids } = checkout({}, sessions(2, tools));
   const initials = (await ids()).map((id) => id[0]);
   const shared = initials.find((it, index) => initials.indexOf(it) < index);
@@ -195,3 +203,17 @@ test.runIf(hasScript)(
     expect(JSON.parse(repo.read(DISMISSED)).dismissed).toHaveLength(1);
   },
 );
+
+test("for a hook, --line is the hook's message", async () => {
+  const rule = '# Shop\n\nRun `python3 seed.py`, not `python seed.py`.\n';
+  const ignored = [{ instructions: rule }, ...failsThenWorks('python seed.py', 'python3 seed.py')];
+  const transcripts = sessions(3, ignored, codex);
+  const { scan, ids, read } = checkout({ 'AGENTS.md': rule }, transcripts);
+  const [id] = await ids();
+
+  const { json } = await scan('--only', id, '--line', 'We have only python3.', '--apply', '--json');
+
+  expect(json().pullRequest.diff).toContain('We have only python3.');
+  expect(JSON.parse(read('.harnessmith/rules.json')).rules[0].say).toBe('We have only python3.');
+  expect(read()).toBe(rule);
+});
