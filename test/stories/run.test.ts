@@ -134,6 +134,20 @@ test("a writer's comment is carried out and remembered, and a stranger's is not"
   expect(said(repo.issues[0]).at(-1)).toContain('muted, #1');
 });
 
+test("a comment's wish waits for the machine that has the evidence", async () => {
+  const [repo, evidence] = [repositoryWith(FILES), npmFails(2)];
+  const { stdout } = await repo.run(evidence);
+  const on = repo.addIssue({ user: STRANGER });
+
+  await repo.job(`/harnessmith propose ${/[\da-f]{8}/.exec(stdout)[0]} Test with \`pnpm test\`.`, {
+    on,
+  });
+  expect(said(on).at(-1)).toContain('The next run that has it will propose it.');
+
+  await repo.run(evidence);
+  expect(repo.files(repo.pulls[0].head.ref)['AGENTS.md']).toContain('Test with `pnpm test`.');
+});
+
 test('a run that GitHub cuts short is finished by the next', async () => {
   const [repo, evidence] = [repositoryWith(FILES), npmFails()];
   repo.github.failOnce(/^POST .*\/pulls$/, 'before', 429, { 'retry-after': '60' });

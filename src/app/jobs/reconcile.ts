@@ -60,13 +60,12 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   }
 
   const after = { ...facts, proposals: await loadProposals(store, id) };
-  if (!settingsFault) after.wishes = wishesLeft(after);
   const status =
     statusText(after) + (settings.dryRun && !facts.isStateless ? dryRunText(actions) : '');
   await updateRepository(store, id, {
     status,
     trends: facts.trends ? JSON.stringify(facts.trends) : null,
-    wishes: JSON.stringify(after.wishes),
+    wishes: JSON.stringify(wishesLeft(after)),
   });
   if (order) {
     await updateRequest(store, order.rowId, {

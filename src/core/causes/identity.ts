@@ -42,7 +42,7 @@ export function sharesCause(a: Caused, b: Caused): boolean {
 
 /** Causes that can be shown to anyone, and still match. A topic's is a hash already. */
 export function sealed(causes: string[]): string[] {
-  return unique(causes.map((it) => (it.startsWith('topic ') ? it : sealOf(hashOf(it)))));
+  return unique(causes.map((it) => (/^topic [\da-f]{16}$/.test(it) ? it : sealOf(hashOf(it)))));
 }
 
 /** Stands for the cause whose hash starts like this. */

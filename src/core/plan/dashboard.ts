@@ -1,13 +1,15 @@
 import { stateOfDashboard, withMarker } from '../proposals/markers.ts';
 import { dashboardText, needsOfAPerson } from '../report/dashboard.ts';
 import type { RepositoryFacts } from './facts.ts';
+import { wishesLeft } from './orders.ts';
 
 /** The dashboard issue. A deleted issue counts as closed. */
 export type Dashboard = { number: number; isOpen: boolean; body: string };
 
 /** The dashboard's new text, if it should be written. */
 export function planDashboard(facts: RepositoryFacts, dashboard?: Dashboard): string | undefined {
-  const { proposals, wishes, harness, isStateless } = facts;
+  const { proposals, harness, isStateless } = facts;
+  const wishes = wishesLeft(facts);
   if (facts.isEvidencePending && !harness.settingsFault && !isStateless) return undefined;
   const hasWishes = wishes.muted.length + wishes.wanted.length > 0;
   const hasNews =

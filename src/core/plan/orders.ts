@@ -1,5 +1,5 @@
 import { InputError, orInputError } from '../base/input-error.ts';
-import { sharesCause } from '../causes/identity.ts';
+import { sealOf, sharesCause } from '../causes/identity.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Model, ModelError } from '../model.ts';
 import type { CommentCommand } from '../proposals/comment-command.ts';
@@ -44,7 +44,7 @@ export function withWanted({ muted, wanted, lines = [] }: Wishes, order?: Order)
 
 /** Runs after the analysis, because muting stores the weakness's causes. Dismissals count as mutes. */
 export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
-  const known = order?.command.name === 'mute' && find(order.command.id, facts);
+  const known = order?.command.name === 'mute' && findToMute(order.command.id, facts);
   const added = known ? [{ id: known.id, causes: known.causes, title: known.title }] : [];
   const others = facts.wishes.muted.filter(({ id }) => id !== added[0]?.id);
   return { ...facts.wishes, muted: [...others, ...added, ...dismissedIn(facts.harness)] };
@@ -52,9 +52,13 @@ export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
 
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
 export function wishesLeft(facts: RepositoryFacts): Wishes {
-  const waiting = candidatesIn(facts).flatMap((it) =>
-    it.isWanted ? [it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id] : [],
-  );
+  if (facts.harness.settingsFault) return facts.wishes;
+  const waiting = [
+    ...candidatesIn(facts).flatMap((it) =>
+      it.isWanted ? [it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id] : [],
+    ),
+    ...facts.wishes.wanted.filter((id) => isElsewhere(id, facts)),
+  ];
   const lines = waiting.flatMap((id) => {
     const line = lineFor(id, facts.wishes);
     return line ? { id, line } : [];
@@ -75,7 +79,10 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
     return 'I cannot write to this branch: a person or a ruleset has it.';
   }
 
-  const known = command.name === 'compress' ? undefined : find(command.id, facts);
+  if (command.name === 'propose' && isElsewhere(command.id, facts))
+    return 'This run lacks its evidence. The next run that has it will propose it.';
+  const lookUp = command.name === 'mute' ? findToMute : find;
+  const known = command.name === 'compress' ? undefined : lookUp(command.id, facts);
   if (command.name !== 'compress' && !known)
     return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
   if (command.name === 'mute')
@@ -125,6 +132,19 @@ function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
   if (weakness && weakness.verdict !== 'change')
     return `${sentence(weakness.reason)}${mayHaveFix(weakness) ? model : ''} If you know the fix, give me the line: ${code(`/harnessmith propose ${weakness.id} LINE`)}.`;
   return 'It is in the harness already, or its evidence has left the window, or the settings do not allow its kind.';
+}
+
+/** Whether a whole id may name a weakness that only another machine's `run` can see. */
+function isElsewhere(id: string, { isStateless, weaknesses, proposals }: RepositoryFacts): boolean {
+  const isOpen = proposals.some((it) => isUnfinished(it) && it.weakness.id === id);
+  const isWhole = /^[\da-f]{8}$/.test(id);
+  return Boolean(isStateless) && isWhole && !isOpen && !weaknesses.some((it) => it.id === id);
+}
+
+/** An id is the start of a cause's hash, which is enough to mute by. */
+function findToMute(id: string, facts: RepositoryFacts): Known | undefined {
+  const unseen = { id, title: 'A weakness that this run has not seen', causes: [sealOf(id)] };
+  return find(id, facts) ?? (isElsewhere(id, facts) ? unseen : undefined);
 }
 
 function find(

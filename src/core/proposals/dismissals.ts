@@ -1,5 +1,4 @@
-import { shortHash } from '../base/text.ts';
-import { type Caused, sharesCause } from '../causes/identity.ts';
+import { type Caused, sealed, sharesCause } from '../causes/identity.ts';
 import { isModels } from '../findings/finding.ts';
 import { type Dismissal, DISMISSED_PATH } from '../harness/dismissed.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -15,9 +14,7 @@ export function dismissedIn({ dismissed }: Harness): Wishes['muted'] {
   return dismissed.map(({ id, title, causes }) => ({
     id,
     title,
-    // The survey files what it recognises under the first cause, so there must be one.
-    causes: [...causes.filter(isTopic), `dismissed ${id}`],
-    earlierCauses: causes.map((it) => it.slice(1)),
+    causes,
     isDismissed: true,
   }));
 }
@@ -37,13 +34,8 @@ export function withDismissal(
   const entry: Dismissal = {
     id,
     title: findings.some(isModels) ? unquote(title).slice(0, 300) : undefined,
-    causes: causes.map((it) => (isTopic(it) ? it : `#${shortHash(it, 16)}`)),
+    causes: sealed(causes),
   };
   const text = JSON.stringify({ dismissed: [...harness.dismissed, entry] }, null, 2);
   return new Map([[DISMISSED_PATH, `${text}\n`]]);
-}
-
-/** A topic's cause is a hash already. */
-function isTopic(cause: string): boolean {
-  return /^topic [\da-f]{16}$/.test(cause);
 }

@@ -1,10 +1,10 @@
-import { type Caused, sharesCause } from '../causes/identity.ts';
+import { sharesCause } from '../causes/identity.ts';
 import type { Change } from '../remedy/weakness.ts';
 
 /** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
   /** Release 0.1 stored no title. What `isDismissed` comes from the repository's file, and is not stored. */
-  muted: (Caused & { id: string; title?: string; isDismissed?: boolean })[];
+  muted: { causes: string[]; id: string; title?: string; isDismissed?: boolean }[];
   /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
   wanted: string[];
   /** People's own lines for some of the wanted weaknesses, oldest first. */
