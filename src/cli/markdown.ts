@@ -24,7 +24,7 @@ export function markdownAsText(markdown: string): string {
 }
 
 /** The cells of a Markdown table, row by row, including the header. */
-export function cellsOf(table: string): string[][] {
+function cellsOf(table: string): string[][] {
   return table
     .split('\n')
     .toSpliced(1, 1)

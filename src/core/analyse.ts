@@ -96,8 +96,13 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
     const isHeld = evidence.needsLooks && named.change;
     return isHeld ? { ...named, change: { ...named.change, isUnreviewed: true } } : named;
   });
+  const withSessions = (weakness: Weakness): Weakness => {
+    const ids = new Set(weakness.findings.map(({ session }) => session.id));
+    const own = sessions.filter(({ id }) => ids.has(id));
+    return { ...weakness, sessions: new Map(own.map((it) => [it.id, it])) };
+  };
   return {
-    weaknesses: ranked(weaknesses),
+    weaknesses: ranked(weaknesses).map(withSessions),
     drafts,
     groups,
     grounds,

@@ -94,7 +94,9 @@ test("the README's example prints its pull request", async () => {
   ).json();
 
   expect(pullRequest.title).toBe('AGENTS.md: run `pnpm test`, not `npm test`');
-  expect(pullRequest.body).toContain('failed **3 of 3 times, in 3 of 4 sessions**');
+  expect(pullRequest.body).toContain(
+    'failed **3 of the 3 times it was tried, in 3 of 4 sessions read**',
+  );
 });
 
 test.runIf(hasGit)('an instruction file that git ignores is still read', async () => {

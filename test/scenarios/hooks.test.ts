@@ -22,7 +22,7 @@ test('AGENTS.md requires lint, three sessions skip it, and the pull request is a
   const files = repo.proposedFiles();
   const { title, body } = repo.openPullRequest();
   expect(title).toBe('Hook: ask for `npm run lint` before a commit');
-  expect(body).toContain('it would have spoken 3 times, and let 1 through');
+  expect(body).toContain('it would have spoken at 3 of the 4 times that the agent came to');
   expect(body).toMatch(/Also adds the guard.*Claude Code and Codex[^]*Codex asks each developer/);
   expect(
     Object.keys(files)

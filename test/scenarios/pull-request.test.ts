@@ -27,7 +27,11 @@ test('three sessions that trip over an instruction get that line amended, with t
   const { title, body } = repo.openPullRequest();
   expect(title).toBe('AGENTS.md: run `pnpm test`, not `npm test`');
   expect(body).toContain('in 3 of 3 sessions');
-  expect(body).toContain('| `first`, Claude Code | line 3: `npm test` | line 4: `pnpm test` |');
+  expect(body).toMatch(/^\*\*Cost so far: 3 wasted calls\.\*\*/);
+  expect(body).toContain(
+    'Claude Code, session `first:3`\n\n- The agent ran `npm test`\n- It got `',
+  );
+  expect(body).toContain('- Then it ran `pnpm test` (line 4), which got past the error');
   expect(body).toContain('Codex');
 });
 

@@ -31,7 +31,7 @@ test('three agent pull requests that fail the formatter give one pull request na
   const { body } = repo.openPullRequest();
   expect(body).toContain('**3 changes**');
   expect(body).toContain(
-    `/pull/${runs[0].id}), [run](${runs[0].html_url}), [job](${runs[0].jobs[0].html_url}) | \`[warn] Code style issues`,
+    `/pull/${runs[0].id}), [run](${runs[0].html_url}), [job](${runs[0].jobs[0].html_url})`,
   );
   expect(body).toContain('a change to `cart.ts`');
 });

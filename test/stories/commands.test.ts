@@ -289,3 +289,15 @@ test('a recurring kind of task becomes an agent definition, only on request', as
       '---\nname: release-notes\ndescription: "Use it to write release notes."\n---\n\n1. Read the log.\n2. Group the changes.\n',
   });
 });
+
+test('show tells the occurrences of a pull request, or of an id', async () => {
+  const repo = await withSessions(sessions(5, npmTest));
+
+  const reply = await repo.ask('/harnessmith show', { on: repo.openPullRequest() });
+
+  expect(reply.match(/The agent ran `npm test`/g)).toHaveLength(5);
+  const [, id] = /`(\w{8})`: /.exec(reply);
+  expect(await repo.ask(`/harnessmith show ${id}`)).toContain('5 occurrences in 5 sessions');
+  expect(await repo.ask('/harnessmith show')).toContain('no pull request of mine');
+  expect(await repo.ask('/harnessmith show 0123abcd')).toContain('no occurrence of `0123abcd`');
+});

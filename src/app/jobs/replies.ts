@@ -5,14 +5,17 @@ import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
 import { addFindings, saveSession } from '../../adapters/store/sessions.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
-import { findSession, noSuchSession } from '../../core/ask/history.ts';
+import { analysisOf, findSession, noSuchSession, recentSessions } from '../../core/ask/history.ts';
 import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
+import { sharesCause } from '../../core/causes/identity.ts';
 import { critique } from '../../core/findings/critic.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
+import { isWanted } from '../../core/proposals/wishes.ts';
 import { unquoteFor } from '../../core/remedy/vetting.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
-import { sentence } from '../../core/report/quoting.ts';
+import { code, sentence } from '../../core/report/quoting.ts';
+import { moreStories } from '../../core/report/stories.ts';
 import { loadHistory } from '../history.ts';
 import type { Services } from '../services.ts';
 import { askModel } from './survey.ts';
@@ -27,15 +30,37 @@ type Asked<Name extends CommentCommand['name']> = Omit<CommandRequest, 'command'
 export async function answerOf(
   services: Services,
   snapshot: Snapshot,
-  request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status'>,
+  request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status' | 'show'>,
   key: string,
 ): Promise<string> {
   const { command } = request;
   if (command.name === 'retro') return retro(services, snapshot, { ...request, command }, key);
   if (command.name === 'rate') return rate(services, snapshot, command);
+  if (command.name === 'show') return show(services, snapshot, { ...request, command });
   if (command.name === 'corrections') await askModel(services, snapshot, true);
   const history = await loadHistory(services.store, snapshot, {});
   return (await QUERIES[command.name].run(history, {})).text;
+}
+
+async function show(
+  { store }: Services,
+  snapshot: Snapshot,
+  { command: { id }, number }: Asked<'show'>,
+): Promise<string> {
+  const history = await loadHistory(store, snapshot, {});
+  const proposal = history.app?.proposals.findLast((it) =>
+    id ? isWanted(it.weakness.id, [id]) : it.number === number,
+  );
+  const typed = id ?? proposal?.weakness.id;
+  const hint = '`/harnessmith status` lists the ids.';
+  if (!typed) return `This is no pull request of mine, so say \`/harnessmith show ID\`. ${hint}`;
+  const isIt = (it: string): boolean => isWanted(it, [typed]);
+  const { weaknesses } = await analysisOf(history, recentSessions(history), { isWanted: isIt });
+  const named = weaknesses.filter((it) => isIt(it.id));
+  if (named.length > 1) return `${code(typed)} fits several weaknesses. Give more of its id.`;
+  const weakness = named[0] ?? weaknesses.find((it) => proposal && sharesCause(proposal, it));
+  if (!weakness) return `I have no occurrence of ${code(typed)} in the window. ${hint}`;
+  return moreStories(weakness, history);
 }
 
 async function retro(

@@ -1,6 +1,7 @@
 import type { Group } from '../causes/groups.ts';
 import type { Edit } from '../harness/files.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
+import type { Session } from '../sessions/session.ts';
 
 /** An edit that has passed every limit, with what a reviewer needs to judge it. */
 export type Change = {
@@ -59,6 +60,8 @@ export type Summary = {
   subject?: string;
   /** How often the subject worked. */
   successes?: number;
+  /** The whole sessions of its findings that are still at hand, by id, for telling what happened. */
+  sessions?: Map<string, Session>;
 };
 
 export type Weakness = Group & Verdict & Summary;

@@ -20,12 +20,15 @@ export function ruleAsDiff(old?: TestedRule, rule?: TestedRule): string {
   );
 }
 
-export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string {
+/** How many sessions the description counts, and whether the hook enforces a written rule. */
+type Basis = { sessionCount: number; isWritten: boolean };
+
+export function hookNotes({ rule, agents }: HookEdit, proof: Proof, basis?: Basis): string {
   const names = listed(agents.map((agent) => AGENT_NAMES[agent]));
   return bullets([
     proof.sessions === 0
-      ? '**Not replayed:** no sessions have been uploaded.'
-      : `**Replayed on ${plural(proof.sessions, 'session')}:** ${replayed(rule, proof)}`,
+      ? '**Not tried:** no sessions have been uploaded.'
+      : `**Tried on ${triedOn(proof, basis)}:** ${outcomeOf(rule, proof)}`,
     proof.bringsGuard &&
       `**Also adds the guard,** ${code(GUARD_PATH)}, and runs it from the hooks of ${names}. It needs Node, uses no network, and lets a call pass if it fails. Existing settings stay as they were.`,
     proof.updatesGuard &&
@@ -36,10 +39,18 @@ export function hookNotes({ rule, agents }: HookEdit, proof: Proof): string {
   ]);
 }
 
-function replayed(rule: TestedRule, { hits, passed }: Proof): string {
+/** A backtest takes only the newest sessions that had the written rule, and joins no families. */
+function triedOn({ sessions }: Proof, basis?: Basis): string {
+  const count = plural(sessions, 'session');
+  if (!basis || sessions === basis.sessionCount) return `the ${count} read`;
+  if (sessions > basis.sessionCount)
+    return `${count}, with resumed and parallel ones counted singly`;
+  return `${sessions} of the ${basis.sessionCount} sessions read, the newest${basis.isWritten ? ' that had the written rule' : ''}`;
+}
+
+function outcomeOf(rule: TestedRule, { hits, passed }: Proof): string {
   if ('afterEdit' in rule)
     return `it would have run after ${plural(hits, 'edit')}. It stops nothing.`;
-  if (!('require' in rule))
-    return `it catches ${plural(hits, 'mistake')}, and wrongly stops 0 good calls.`;
-  return `it would have spoken ${plural(hits, 'time')}, and let ${passed} through. It runs nothing itself, and refuses once for each change.`;
+  if (!('require' in rule)) return `it catches ${plural(hits, 'mistake')}, and stops no good call.`;
+  return `it would have spoken at ${hits} of the ${plural(hits + passed, 'time')} that the agent came to ${rule.before === 'stop' ? 'the end of its turn' : code(rule.before)} after an edit. It runs nothing itself, and refuses once for each change.`;
 }

@@ -1,25 +1,20 @@
-import { commonest, uniqueBy } from '../base/lists.ts';
+import { commonest } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import {
-  ciEvidenceIn,
-  type Citation,
-  failuresAmong,
-  type Finding,
-  isModels,
-} from '../findings/finding.ts';
+import { ciEvidenceIn, type Finding, isModels } from '../findings/finding.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import type { Audience } from '../proposals/overview.ts';
 import type { Predecessor, PullRequestText } from '../proposals/proposal.ts';
 import type { Change, Weakness } from '../remedy/weakness.ts';
-import { AGENT_NAMES } from '../sessions/session.ts';
-import { ciCells, whatTheJoinShows } from './ci.ts';
-import { citationOf, quotable, shortId } from './citations.ts';
+import { whatTheJoinShows } from './ci.ts';
+import { costSoFar } from './cost.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
-import { paragraphs, sentences, table } from './layout.ts';
+import { paragraphs, sentences } from './layout.ts';
 import { code, codeBlock, plain, prose, sentence } from './quoting.ts';
+import { evidenceSection } from './stories.ts';
 import { dateRange } from './time.ts';
 
-const CITED_SESSIONS = 25;
+export { citationsIn, sourceName } from './stories.ts';
+
 const LONGEST_QUOTE = 160;
 const LONGEST_DIFF = 20_000;
 const MODEL_NOTES = {
@@ -37,13 +32,14 @@ export function describePullRequest(
   follows?: Predecessor,
 ): PullRequestText {
   const body = paragraphs(
+    costSoFar(weakness.findings),
     follows &&
       `This weakness has come back since #${follows.number} was ${follows.wasMerged ? 'merged' : 'made needless by a fix by hand'}.`,
     sentences(change.why && prose(change.why), whatHappened(weakness, audience)),
     diffBlock(change),
-    notes(weakness, change),
-    evidenceTable(weakness, audience),
-    `${MODEL_NOTES[audience.modelUse]}Merge to approve, and I will report here whether it helped. Close it and I will not propose it again.`,
+    notes(weakness, change, audience),
+    evidenceSection(weakness, audience),
+    `${MODEL_NOTES[audience.modelUse]}Merge to approve, and I will report here whether it helped. Close it and I will not propose it again. ${code('/harnessmith show')} gives more of the evidence.`,
   );
   return { title: titleOf(change), body };
 }
@@ -56,18 +52,13 @@ export function diffBlock(change: Shown): string {
   return codeBlock(clip(changedLines(change), LONGEST_DIFF), 'diff');
 }
 
-/** As a person would look it up: a session's short id, or a change's branch or commit. */
-export function sourceName({ session, foundBy }: Finding): string {
-  return foundBy === 'ci' ? clip(session.id.replace(/^change /, ''), 60) : shortId(session.id);
-}
-
 function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
   const { findings, sources, subject, successes, title } = weakness;
   const times =
     successes === undefined
       ? plural(findings.length, 'time')
-      : `${findings.length} of ${plural(findings.length + successes, 'time')}`;
-  const count = `**${times}, in ${sources} of ${plural(sessionCount, 'session')}**`;
+      : `${findings.length} of the ${plural(findings.length + successes, 'time')} it was tried`;
+  const count = `**${times}, in ${sources} of ${plural(sessionCount, 'session')} read**`;
   const when = dateRange(findings.flatMap(({ at }) => at ?? []));
   const ci = ciEvidenceIn(findings);
   if (ci.length > 0)
@@ -82,7 +73,10 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
   const error = commonest(errors) ?? '';
   const how = errors.every((it) => it === error) ? 'with' : 'for example with';
   const recovered = findings.filter(isRecovered).length;
-  const often = recovered === findings.length ? 'Each time' : `In ${recovered} of those,`;
+  const often =
+    recovered === findings.length
+      ? 'Each time'
+      : `After ${recovered} of the ${findings.length} failures,`;
   const cure = recovered > 0 ? ` ${often} a later call got past the error.` : '';
   return `${code(subject)} failed ${count}${when}, ${how} ${code(clip(error, LONGEST_QUOTE))}.${cure}`;
 }
@@ -98,56 +92,19 @@ function changedLines({ edit, proof }: Shown): string {
     .join('\n');
 }
 
-function notes({ findings }: Weakness, { edit, proof, addedTokens, warnings }: Shown): string {
-  const wasted = findings.reduce((sum, { cost }) => sum + cost.calls, 0);
-  const costToday = wasted > 0 ? `**Cost today:** ${plural(wasted, 'wasted call')}. ` : '';
+function notes(weakness: Weakness, change: Shown, { sessionCount }: Audience): string {
+  const { edit, proof, addedTokens, warnings } = change;
   const tokens =
     addedTokens > 0 ? `about ${plural(addedTokens, 'token')} a session` : 'no extra tokens';
   const cost =
     edit.kind === 'hook' && proof
-      ? hookNotes(edit, proof)
-      : `- ${costToday}**Cost of this change:** ${tokens}.`;
+      ? hookNotes(edit, proof, { sessionCount, isWritten: weakness.state === 'enforced' })
+      : `- **Cost of this change:** ${tokens}.`;
   return warnings.length > 0 ? `${cost}\n- **Watch out:** ${prose(warnings.join(' '))}` : cost;
-}
-
-/** What the description quotes. */
-export function citationsIn({ findings }: Weakness, { quotesPeople }: Audience): Citation[] {
-  return quotable(citedOf(findings).map(citationOf), quotesPeople);
 }
 
 function isRecovered(finding: Finding): boolean {
   return finding.foundBy === 'failure' && finding.recovery !== undefined;
-}
-
-function citedOf(findings: Finding[]): Finding[] {
-  const clearest = findings.toSorted((a, b) => Number(isRecovered(b)) - Number(isRecovered(a)));
-  return uniqueBy(clearest, ({ session }) => session.rootId).slice(0, CITED_SESSIONS);
-}
-
-function evidenceTable({ findings }: Weakness, { quotesPeople }: Audience): string {
-  const cited = citedOf(findings);
-  const columns = cited.some(isRecovered) || ciEvidenceIn(cited).some(({ fix }) => fix) ? 3 : 2;
-  const source = findings[0].foundBy === 'ci' ? 'Change' : 'Session';
-  const header = [source, 'What went wrong', 'What got past it'].slice(0, columns);
-  const rows = cited.map((finding) => evidenceCells(finding, quotesPeople).slice(0, columns));
-  const summary = `<summary>Evidence (${cited.length} of ${findings.length})</summary>`;
-  return paragraphs(`<details>${summary}`, table(header, rows), '</details>');
-}
-
-function evidenceCells(finding: Finding, quotesPeople: boolean): string[] {
-  if (finding.foundBy === 'ci') return ciCells(sourceName(finding), finding.ci);
-  const { session, line, quote, speaker } = finding;
-  const { subject, recovery } = failuresAmong([finding])[0] ?? {};
-  const quoted = (text: string): string => code(clip(text, LONGEST_QUOTE));
-  const isWithheld = !quotesPeople && speaker !== 'tool';
-  const shown = isWithheld
-    ? `the ${speaker}'s words are not quoted here`
-    : quoted(subject ?? quote);
-  return [
-    `${code(shortId(session.id))}, ${AGENT_NAMES[session.format]}`,
-    `line ${line}: ${shown}`,
-    recovery ? `line ${recovery.line}: ${quoted(recovery.subject)}` : '',
-  ];
 }
 
 /** To follow "The change is". */

@@ -1,0 +1,85 @@
+import { expect, test } from 'vitest';
+import { analyse } from '../../../src/core/analyse.ts';
+import { costSoFar } from '../../../src/core/report/cost.ts';
+import { hookNotes } from '../../../src/core/report/hook.ts';
+import { evidenceSection, moreStories } from '../../../src/core/report/stories.ts';
+import { messagesIn } from '../../../src/core/sessions/messages.ts';
+import { evidenceOf, weaknessesIn } from '../../support/analysis.ts';
+import { asks, failsThenWorks, says, sessions, works, writes } from '../../support/transcripts.ts';
+
+const OPEN = { quotesPeople: true };
+const npmTest = failsThenWorks('npm test', 'pnpm test');
+const sessionsIn = (text) => [...text.matchAll(/session `(.+?):\d+`/g)].map(([, id]) => id);
+
+test('a description tells four sessions, and more stories start with the others', async () => {
+  const [weakness] = await weaknessesIn(sessions(6, npmTest));
+
+  const first = sessionsIn(evidenceSection(weakness, OPEN));
+  const more = moreStories(weakness, OPEN, 2);
+
+  expect(first).toHaveLength(4);
+  expect(new Set([...first, ...sessionsIn(more)]).size).toBe(6);
+  expect(more).toContain('6 occurrences in 6 sessions. Here are 2 of them.');
+});
+
+test('failures are told alike in any order, and without their sessions', async () => {
+  const evidence = await evidenceOf(sessions(6, npmTest));
+  const told = async (more) =>
+    evidenceSection((await analyse({ ...evidence, ...more })).weaknesses[0], OPEN);
+
+  const text = await told({});
+
+  expect(text).toContain('Then it ran `pnpm test`');
+  expect(await told({ findings: evidence.findings.toReversed() })).toBe(text);
+  expect(await told({ sessions: [] })).toBe(text);
+});
+
+test('a message follows what the agent had done, and words can be withheld', async () => {
+  const steps = [asks('Fix the cart'), works('git push'), says('I pushed it.')];
+  const evidence = await evidenceOf(sessions(3, [...steps, asks('Never push unasked')]));
+  const marks = messagesIn(evidence.sessions).filter(({ text }) => text.startsWith('Never'));
+  const topics = [{ cause: 'pushes', title: 'Agents push', causes: [], marks, labelledTo: {} }];
+  const [weakness] = (await analyse({ ...evidence, survey: { topics, looks: [] } })).weaknesses;
+
+  expect(evidenceSection(weakness, OPEN)).toMatch(
+    /ran `git push`.*\n.*agent said `I pushed it.`.*\n.*person said `Never push unasked`/,
+  );
+  const withheld = moreStories(weakness, { quotesPeople: false });
+  expect(withheld).toContain('ran `git push`');
+  expect(withheld).not.toMatch(/I pushed|unasked/);
+  expect(costSoFar(weakness.findings)).toBe('**Cost so far: 3 messages from people.**');
+});
+
+test('a skipped check shows the last edit and the commit', async () => {
+  const commit = `cd /work/shop && git add cart.ts && git commit -m "Mend the cart\n\nA long story"`;
+  const [weakness] = await weaknessesIn(sessions(3, [writes('cart.ts'), works(commit)]), {
+    'CLAUDE.md': 'Always run `npm run lint` before every commit.\n',
+    'package.json': '{"scripts":{"lint":"eslint ."}}',
+  });
+
+  expect(evidenceSection(weakness, OPEN)).toMatch(
+    /edited `cart.ts`.*\n- It ran `git commit -m Mend the cart …` without the check/,
+  );
+  expect(costSoFar(weakness.findings)).toBe('');
+});
+
+test('waiting for a person is no cost, and neither is the weight of a CI failure', () => {
+  const failed = (minutes, symptom = 'error') => ({
+    foundBy: 'failure',
+    symptom,
+    cost: { calls: 1, ms: minutes * 60_000, interventions: 0 },
+  });
+
+  expect(costSoFar([failed(1), failed(2), failed(90), failed(5, 'denial')])).toBe(
+    '**Cost so far: 4 wasted calls and 3 minutes in failed calls.**',
+  );
+  expect(costSoFar([{ foundBy: 'ci', cost: { calls: 0, ms: 0, interventions: 1 } }])).toBe('');
+});
+
+test('a hook that was tried on fewer sessions says which', () => {
+  const edit = { rule: { block: 'npm' }, agents: [] };
+
+  expect(hookNotes(edit, { sessions: 7, hits: 3 }, { sessionCount: 9, isWritten: true })).toContain(
+    'Tried on 7 of the 9 sessions read, the newest that had the written rule',
+  );
+});
