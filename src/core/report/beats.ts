@@ -46,9 +46,11 @@ function toldInFull(finding: Finding, session?: Session): (Beat | undefined)[] {
       const told = (it: Call | undefined, text: string): Beat =>
         it && (isName || !it.command) ? act(it, text) : { lead: 'ran', quote: text };
       const [first, last] = [told(call, subject), recovery && told(retry, recovery.subject)];
-      const how = finding.differences.map(unseenPartOf);
+      const how = finding.differences.map((it) => unseenPartOf(it, first.lead === 'called'));
+      const folder = symptom === 'folder drift' && call?.cwd !== '.' && call?.cwd;
+      const tail = folder ? ` while its shell was in ${code(folder)}` : '';
       return [
-        { lead: `The agent ${first.lead}`, quote: first.quote },
+        { lead: `The agent ${first.lead}`, quote: first.quote, tail },
         quote === oneLine(subject) ? { lead: 'It failed' } : { lead: 'It got', quote, speaker },
         last
           ? {
@@ -95,7 +97,8 @@ function toldInFull(finding: Finding, session?: Session): (Beat | undefined)[] {
 }
 
 /** What differed in a retry, where the command itself does not show it. */
-function unseenPartOf({ kind, value = '' }: Difference): string {
+function unseenPartOf({ kind, value = '' }: Difference, isTool: boolean): string {
+  if (isTool && (kind === 'with' || kind === 'without')) return ` ${kind} ${code(clip(value, 60))}`;
   if (kind === 'folder') return value === '.' ? ' in the root' : ` in ${code(value)}`;
   if (kind === 'step') return ` after ${code(clip(value, LONGEST_QUOTE))}`;
   if (kind === 'sandbox') return ' outside the sandbox';

@@ -58,7 +58,7 @@ test('a skipped check shows the last edit and the commit', async () => {
   });
 
   expect(evidenceSection(weakness, OPEN)).toMatch(
-    /edited `cart.ts`.*\n- It ran `git commit -m Mend the cart …` without the check/,
+    /edited `cart.ts`.*\n- It ran `git commit -m "Mend the cart …` without the check/,
   );
   expect(costSoFar(weakness.findings)).toBe('');
 });
