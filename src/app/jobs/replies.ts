@@ -43,7 +43,7 @@ export async function answerOf(
 }
 
 async function show(
-  { store }: Services,
+  { store }: JobServices,
   snapshot: Snapshot,
   { command: { id }, number }: Asked<'show'>,
 ): Promise<string> {

@@ -12,6 +12,7 @@ import {
 } from '../findings/finding.ts';
 import { placeOf } from '../harness/places.ts';
 import { ModelError } from '../model.ts';
+import { isDismissed } from '../proposals/dismissals.ts';
 import { isDeclined } from '../proposals/proposal.ts';
 import { isMuted, NO_WISHES } from '../proposals/wishes.ts';
 import type { Weakness } from '../remedy/weakness.ts';
@@ -105,7 +106,9 @@ function leadOf(review: Review, history: History): string {
   if (scope.sessions.length + scope.ciRuns.length === 0)
     return `**I have nothing to go on:** no session or CI run belongs to ${prose(scope.name)}.`;
   const repeats = review.repeats.filter(
-    ({ weakness }) => !isMuted(weakness, history.app?.wishes ?? NO_WISHES),
+    ({ weakness }) =>
+      !isMuted(weakness, history.app?.wishes ?? NO_WISHES) &&
+      !isDismissed(weakness, history.harness),
   );
   const ripe = repeats.flatMap(({ weakness }) =>
     weakness.sources >= history.harness.settings.threshold ? (weakness.change ?? []) : [],
@@ -171,6 +174,7 @@ function repeatInWords({ weakness, findings }: Repeat, history: History): string
 function nextStep(weakness: Repeat['weakness'], record: History): string {
   const { app, harness } = record;
   if (app && isMuted(weakness, app.wishes)) return 'You have muted it.';
+  if (isDismissed(weakness, harness)) return 'You have dismissed it.';
   const proposal = app?.proposals.findLast(
     (it) => it.number && !it.withdrawal && sharesCause(it, weakness),
   );

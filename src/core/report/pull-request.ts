@@ -13,8 +13,6 @@ import { code, codeBlock, plain, prose, sentence } from './quoting.ts';
 import { evidenceSection } from './stories.ts';
 import { dateRange } from './time.ts';
 
-export { citationsIn, sourceName } from './stories.ts';
-
 const LONGEST_QUOTE = 160;
 const LONGEST_DIFF = 20_000;
 const MODEL_NOTES = {
