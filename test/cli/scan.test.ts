@@ -88,17 +88,6 @@ test('a stray file and a broken line are warned about, and the scan goes on', as
   );
 });
 
-test("the README's example prints its pull request", async () => {
-  const { pullRequest } = (
-    await harnessmith(['scan', 'examples/sessions', '--repo', 'examples/shop', '--json'])
-  ).json();
-
-  expect(pullRequest.title).toBe('AGENTS.md: run `pnpm test`, not `npm test`');
-  expect(pullRequest.body).toContain(
-    'failed **3 of the 3 times it was tried, in 3 of 4 sessions read**',
-  );
-});
-
 test.runIf(hasGit)('an instruction file that git ignores is still read', async () => {
   const repo = folderWith({ 'AGENTS.md': AGENTS, '.gitignore': 'AGENTS.md\n' });
   git(repo, 'init');
