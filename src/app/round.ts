@@ -1,9 +1,8 @@
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
 import { statusOf } from '../adapters/github/errors.ts';
-import { ownWritings, type Writing } from '../adapters/github/own-writings.ts';
+import { ownWritings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
-import { ACTIONS_BOT } from '../adapters/github/token.ts';
 import { dropPostponedCiRuns } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
 import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
@@ -15,7 +14,7 @@ import {
   saveRepository,
   updateRepository,
 } from '../adapters/store/repositories.ts';
-import { saveRequest } from '../adapters/store/requests.ts';
+import { saveRequest, updateRequest } from '../adapters/store/requests.ts';
 import { saveSession } from '../adapters/store/sessions.ts';
 import type { CommandRequest, Store } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
@@ -25,7 +24,7 @@ import { DAY_MS } from '../core/base/time.ts';
 import type { Model } from '../core/model.ts';
 import type { Action } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
-import { dashboardStateIn } from '../core/proposals/markers.ts';
+import { proposalStateIn } from '../core/proposals/markers.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
 import type { Session } from '../core/sessions/session.ts';
 import { importRuns } from './jobs/ci-run.ts';
@@ -34,6 +33,8 @@ import { recall } from './jobs/recall.ts';
 import type { JobServices } from './services.ts';
 
 const ATTEMPTS = 3;
+const CANNOT_MUTE =
+  'I keep mutes in my dashboard, and cannot write one here: issues are turned off, or the settings ask for a dry run. Use `harnessmith dismiss`, and commit its file.';
 /** Evidence comes first, so that nothing is decided on a part of it. */
 const STEPS: [JobName, label: string][] = [
   ['ci', 'Reading CI runs'],
@@ -68,16 +69,19 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
   const { id, repo } = repository;
   show('Reading earlier pull requests');
   const writings = await ownWritings(repository);
-  const appDashboard = writings.dashboards.find((it) => it.isOpen && isTheApps(it))?.number;
+  const { appDashboard, dashboards, pulls } = writings;
   if (appDashboard) return { appDashboard, actions: [], proposals: [], status: '' };
-  const dashboards = writings.dashboards.filter((it) => !isTheApps(it));
+  for (const { number } of pulls.filter((it) => it.isOpen && !proposalStateIn(it.body)))
+    warnings.push(
+      `#${number} has no marker, so I leave it alone, and open no other until it ends.`,
+    );
 
   const { store, close } = await openInMemory();
   try {
     const services = servicesFor(store, input);
     await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });
     await updateRepository(store, id, { dashboard: dashboards[0]?.number ?? null });
-    await recall(store, id, { ...writings, dashboards });
+    await recall(store, id, writings);
     for (const session of sessions)
       await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
     await importRuns(services, id);
@@ -86,28 +90,22 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     const actions: Action[] = [];
     // A question is answered from the round's result, and an order may change that result.
     if (request && !isOrder(request.command)) actions.push(...(await work(services, input)));
-    if (request) await saveRequest(store, id, `comment ${request.commentId}`, request);
+    const rowId =
+      request && (await saveRequest(store, id, `comment ${request.commentId}`, request));
+    if (rowId && request.command.name === 'mute' && (!repository.hasIssues || repository.isDryRun))
+      await updateRequest(store, rowId, { reply: CANNOT_MUTE });
     actions.push(...(await work(services, input)));
 
     const proposals = await loadProposals(store, id);
-    const { dashboard, status, wishes } = (await loadRepository(store, id)) ?? {};
+    const { dashboard, status } = (await loadRepository(store, id)) ?? {};
     for (const proposal of repository.isDryRun ? [] : proposals) {
-      const known = writings.pulls.find(({ number }) => number === proposal.number);
+      const known = pulls.find(({ number }) => number === proposal.number);
       await ensureMarker(repository, proposal, known?.body);
     }
-    if (!repository.hasIssues && wishes?.muted.length)
-      warnings.push(
-        'Issues are turned off, so no dashboard keeps a mute. Use `harnessmith dismiss`.',
-      );
     return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '' };
   } finally {
     await close();
   }
-}
-
-/** `run` may use another App's token, and then its dashboard has a marker. */
-function isTheApps({ author, body }: Writing): boolean {
-  return author.type === 'Bot' && author.login !== ACTIONS_BOT && !dashboardStateIn(body);
 }
 
 /** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */

@@ -77,6 +77,11 @@ async function connect(checkout: string, options: RunOptions): Promise<Repositor
   if (!URL.canParse(baseUrl)) throw new InputError('GITHUB_API_URL is not a URL.');
   const token = GH_TOKEN || GITHUB_TOKEN || (await tokenOfGh(new URL(baseUrl).hostname));
   if (!token) throw new InputError('Set GH_TOKEN or GITHUB_TOKEN, or log in with `gh auth login`.');
+  // The error for a bad header would quote it.
+  if (!/^[!-~]+$/.test(token.trim()))
+    throw new InputError(
+      'The GitHub token holds a space, a line break or another character that no token has.',
+    );
   return openWithToken(targets, {
     token: token.trim(),
     baseUrl,

@@ -14,7 +14,10 @@ const npmFails = (count = 3) => sessions(count, failsThenWorks('npm test', 'pnpm
 const said = (thread) => thread.conversation.map(({ body }) => body);
 
 function failCi(repo) {
-  for (const name of ['a', 'b', 'c']) addRun(repo, `claude/${name}`, [unformatted(`${name}.ts`)]);
+  for (const name of ['a', 'b', 'c'])
+    addRun(repo, `claude/${name}`, [unformatted(`${name}.ts`)], {
+      updated_at: new Date().toISOString(),
+    });
 }
 
 test('two runs open one pull request, which lasts without its evidence and stays closed', async () => {
@@ -72,11 +75,16 @@ test("a stranger's markers and dashboard count for nothing", async () => {
     repo: { id: 1 },
   });
   const copy = repo.addIssue({ ...source.issues[0], user: STRANGER });
+  repo.addIssue({
+    ...source.issues[0],
+    number: 101,
+    user: { ...BOT, login: 'feedback-form[bot]' },
+  });
 
   await repo.run(npmFails());
 
   expect(repo.pulls.map(({ state }) => state)).toEqual(['closed', 'closed', 'open']);
-  expect([repo.issues.length, copy.body]).toEqual([2, source.issues[0].body]);
+  expect([repo.issues.length, copy.body]).toEqual([3, source.issues[0].body]);
 });
 
 test('a closed pull request whose marker is gone is still a no', async () => {
@@ -103,6 +111,7 @@ test('it stands back where the App keeps a dashboard', async () => {
 test('where Actions may not open pull requests, the branch waits for the setting', async () => {
   const repo = Object.assign(repositoryWith(FILES), { refusesActions: true });
   failCi(repo);
+  addRun(repo, 'claude/late', [404], { updated_at: new Date().toISOString() });
 
   const { summary, status } = await repo.job();
   const [, branch] = repo.branches.keys();
@@ -142,7 +151,7 @@ test("a comment's wish waits for the machine that has the evidence", async () =>
   await repo.job(`/harnessmith propose ${/[\da-f]{8}/.exec(stdout)[0]} Test with \`pnpm test\`.`, {
     on,
   });
-  expect(said(on).at(-1)).toContain('The next run that has it will propose it.');
+  expect(said(on).at(-1)).toContain('the next run that has it will propose it.');
 
   await repo.run(evidence);
   expect(repo.files(repo.pulls[0].head.ref)['AGENTS.md']).toContain('Test with `pnpm test`.');
@@ -153,16 +162,21 @@ test('a run that GitHub cuts short is finished by the next', async () => {
   repo.github.failOnce(/^POST .*\/pulls$/, 'before', 429, { 'retry-after': '60' });
 
   expect((await repo.run(evidence)).stderr).toContain("GitHub's rate limit is spent");
+  repo.push({ 'README.md': 'New.' });
   await repo.run(evidence);
+  repo.pulls[0].body = `A reviewer's note.\n\n${repo.pulls[0].body}`;
   await repo.run(evidence);
 
-  expect(repo.pulls).toMatchObject([{ state: 'open', conversation: [] }]);
+  expect(repo.pulls).toMatchObject([
+    { state: 'open', conversation: [], body: expect.stringMatching(/^A reviewer's note/) },
+  ]);
 });
 
 test.each([
   [{ GH_TOKEN: '', PATH: '' }, 'Set GH_TOKEN or GITHUB_TOKEN'],
   [{ GH_TOKEN: 'expired' }, 'Check the token.'],
   [{ GH_TOKEN: 'stranger-token' }, 'stranger has no write access'],
+  [{ GH_TOKEN: 'one\ntwo' }, 'The GitHub token holds a space, a line break'],
   [{ GITHUB_API_URL: 'github' }, 'GITHUB_API_URL is not a URL'],
 ])('with %j it says what is wrong', async (env, message) => {
   const { status, stderr, writes } = await repositoryWith(FILES).run([], { env });

@@ -23,7 +23,7 @@ export async function createCommit(base: Snapshot, { files, message }: Commit): 
   // GitHub signs an App's commit only when the request names no author.
   const commit = await git.createCommit({
     ...repo,
-    message: message + signOff,
+    message: `${message}\n${treeLine(tree.data.sha)}${signOff}`,
     tree: tree.data.sha,
     parents: [base.commit],
   });
@@ -38,13 +38,20 @@ export async function moveBranch(
   const { git } = repository.octokit.rest;
   const { repo } = repository;
   const [head, sha = ''] = [await headOf(repository, branch), commits.at(-1)];
-  const treeOf = async (commit_sha: string): Promise<string> =>
-    (await git.getCommit({ ...repo, commit_sha })).data.tree.sha;
-  // A `run` that was cut short leaves a branch that nothing remembers, with the same files.
-  if (head && !commits.includes(head) && (await treeOf(head)) !== (await treeOf(sha))) return false;
+  if (head && !commits.includes(head) && !(await isOurs(repository, head))) return false;
   if (head) await git.updateRef({ ...repo, ref: `heads/${branch}`, sha, force: true });
   else await git.createRef({ ...repo, ref: `refs/heads/${branch}`, sha });
   return true;
+}
+
+/** A `run` that was cut short leaves a commit that nothing remembers. Amending it changes its tree. */
+async function isOurs({ octokit, repo }: Repository, commit_sha: string): Promise<boolean> {
+  const { message, tree } = (await octokit.rest.git.getCommit({ ...repo, commit_sha })).data;
+  return message.includes(treeLine(tree.sha));
+}
+
+function treeLine(sha: string): string {
+  return `Tree: ${sha}`;
 }
 
 /** Deletes the proposal's branch, unless a person has pushed to it. */

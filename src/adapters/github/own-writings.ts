@@ -1,5 +1,6 @@
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { remembering, unique, uniqueBy } from '../../core/base/lists.ts';
+import { dashboardStateIn } from '../../core/proposals/markers.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import { hasWriteAccess, type Repository } from './app.ts';
 import { ACTIONS_BOT } from './token.ts';
@@ -16,10 +17,16 @@ export type Writing = {
 };
 export type OwnPullRequest = Writing & { branch: string; isMerged: boolean };
 
+export type Writings = {
+  pulls: OwnPullRequest[];
+  /** Those that `run` wrote. */
+  dashboards: Writing[];
+  /** The number of an open dashboard that an App other than this caller keeps. */
+  appDashboard?: number;
+};
+
 /** Oldest first. Anyone can copy a title, a branch's name or a marker, so the author decides. */
-export async function ownWritings(
-  repository: Repository,
-): Promise<{ pulls: OwnPullRequest[]; dashboards: Writing[] }> {
+export async function ownWritings(repository: Repository): Promise<Writings> {
   const { octokit, repo, bot, hasIssues } = repository;
   const canWrite = remembering((key: string) => {
     const [id = '', login = ''] = key.split(' ');
@@ -27,11 +34,13 @@ export async function ownWritings(
   });
   async function trusted<T extends { number: number; author: Author }>(
     all: T[],
+    isOurBot: (login: string) => boolean,
   ): Promise<(T & { author: NonNullable<Author> })[]> {
     const kept = [];
     for (const { author, ...it } of uniqueBy(all, ({ number }) => number)) {
-      // A bot can write only where an administrator has installed it.
-      if (author && (author.type === 'Bot' || (await canWrite(`${author.id} ${author.login}`))))
+      if (!author) continue;
+      const isBot = author.type === 'Bot';
+      if (isBot ? isOurBot(author.login) : await canWrite(`${author.id} ${author.login}`))
         kept.push({ ...(it as T), author });
     }
     return kept.sort((a, b) => a.number - b.number);
@@ -44,6 +53,8 @@ export async function ownWritings(
         .filter(({ head, base }) => head.ref.startsWith(BRANCH_PREFIX) && isSame(head, base))
         .map((it) => ({ ...writingOf(it), branch: it.head.ref, isMerged: Boolean(it.merged_at) })),
     ),
+    // An App can have any name. One that opens pull requests here has write access.
+    () => true,
   );
 
   // The closed issues are too many to list, so only likely authors' are.
@@ -52,7 +63,7 @@ export async function ownWritings(
     { state: 'open' } as const,
     ...creators.map((creator) => ({ state: 'closed', creator }) as const),
   ];
-  const issues = [];
+  const issues: ReturnType<typeof writingOf>[] = [];
   for (const filter of hasIssues ? filters : []) {
     const request = { ...repo, ...filter, per_page: 100 };
     issues.push(
@@ -61,7 +72,18 @@ export async function ownWritings(
       )),
     );
   }
-  return { pulls, dashboards: await trusted(issues) };
+  const isTheApps = ({ author, body }: (typeof issues)[number]): boolean =>
+    author?.type === 'Bot' && ![bot, ACTIONS_BOT].includes(author.login) && !dashboardStateIn(body);
+  // Another bot may file issues that strangers have written, so its marker proves nothing.
+  const dashboards = await trusted(
+    issues.filter((it) => !isTheApps(it)),
+    (it) => creators.includes(it),
+  );
+  return {
+    pulls,
+    dashboards,
+    appDashboard: issues.find((it) => it.isOpen && isTheApps(it))?.number,
+  };
 }
 
 type Side = { repo?: { id: number | bigint } | null };

@@ -35,9 +35,17 @@ export async function openWithToken(
     else if (person && details.permissions?.push === false && !isDryRun)
       fault = `${person.data.login} has no write access to ${fullName}. Try --dry-run.`;
     else {
-      const bot = person?.data.login ?? ACTIONS_BOT;
+      const bot = person?.data.login ?? (await botBehind(octokit));
       return { ...repositoryFrom(details, octokit, bot), isDryRun };
     }
   }
   throw new InputError(fault);
+}
+
+/** A job may use another App's token than its own. Only GraphQL tells which. */
+function botBehind(octokit: Octokit): Promise<string> {
+  return octokit
+    .graphql<{ viewer: { login: string } }>('{ viewer { login } }')
+    .then(({ viewer }) => viewer.login.replace(/(?:\[bot\])?$/, '[bot]'))
+    .catch(() => ACTIONS_BOT);
 }

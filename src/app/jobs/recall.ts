@@ -1,4 +1,4 @@
-import type { OwnPullRequest, Writing } from '../../adapters/github/own-writings.ts';
+import type { OwnPullRequest, Writings } from '../../adapters/github/own-writings.ts';
 import { addAliases } from '../../adapters/store/causes.ts';
 import { saveProposal } from '../../adapters/store/proposals.ts';
 import { updateRepository } from '../../adapters/store/repositories.ts';
@@ -13,7 +13,7 @@ import { NO_WISHES, type Wishes } from '../../core/proposals/wishes.ts';
 export async function recall(
   store: Store,
   id: RepositoryId,
-  { pulls, dashboards }: { pulls: OwnPullRequest[]; dashboards: Writing[] },
+  { pulls, dashboards }: Writings,
 ): Promise<void> {
   const state = dashboards.map(({ body }) => dashboardStateIn(body)).find(Boolean);
   const { wishes = NO_WISHES, pushed } = state ?? {};

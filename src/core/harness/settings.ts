@@ -6,7 +6,7 @@ import { SEVERITIES } from '../base/severity.ts';
 import { clip } from '../base/text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
-const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress', 'agent'] as const;
+export const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress', 'agent'] as const;
 
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>

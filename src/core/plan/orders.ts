@@ -80,11 +80,13 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
   }
 
   if (command.name === 'propose' && isElsewhere(command.id, facts))
-    return 'This run lacks its evidence. The next run that has it will propose it.';
+    return 'This run lacks its evidence. Unless issues are turned off or the settings ask for a dry run, the next run that has it will propose it.';
   const lookUp = command.name === 'mute' ? findToMute : find;
   const known = command.name === 'compress' ? undefined : lookUp(command.id, facts);
   if (command.name !== 'compress' && !known)
     return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
+  if (command.name === 'mute' && !find(command.id, facts))
+    return `I have muted ${code(command.id)}, which this run has not seen. If a model found it, only \`harnessmith dismiss\` is sure to hold.`;
   if (command.name === 'mute')
     return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
   if (known && isDismissed(known, facts.harness)) return `It is dismissed. ${HOW_TO_UNDO}`;

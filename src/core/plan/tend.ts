@@ -1,4 +1,5 @@
 import { unique, without } from '../base/lists.ts';
+import { shortHash } from '../base/text.ts';
 import { sharesCause } from '../causes/identity.ts';
 import { findingsAbout } from '../effect/standing.ts';
 import { countSources } from '../findings/finding.ts';
@@ -47,7 +48,9 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
     const commit = { files, message: commitMessage(proposal, files, harness) };
     return { type: 'reapply', proposal: { ...proposal, base: defaultBranch }, commit };
   }
-  return proposal.body === stored.body ? undefined : { type: 'describe', proposal };
+  const isDescribed =
+    proposal.body === stored.body || shortHash(proposal.body) === stored.described;
+  return isDescribed ? undefined : { type: 'describe', proposal };
 }
 
 /** Nothing if it has been said. */
@@ -94,6 +97,7 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
   return {
     ...proposal,
     ...current,
+    described: undefined,
     weakness: proposal.weakness,
     causes: unique([...proposal.causes, ...current.causes]),
   };
@@ -112,10 +116,8 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
     return facts.renames.some((it) => sharesCause(describeRename(it), proposal))
       ? undefined
       : because('The path has moved again, or is back.');
-  const weakness = weaknessOf(proposal, facts);
-  // Missing evidence shows nothing where other machines may have it.
-  if (facts.isStateless)
-    return weakness?.state === 'covered' ? because(weakness.reason, true) : undefined;
+  // The other reasons rest on evidence, of which other machines may have more.
+  if (facts.isStateless) return undefined;
   if (edit.kind === 'remove')
     return removalsIn(facts).some((it) => sharesCause(it, proposal))
       ? undefined
@@ -124,6 +126,7 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
     );
+  const weakness = weaknessOf(proposal, facts);
   if (!weakness) return because('The cause of the mistake seems to be gone.', true);
   // That code knows no fix today, as after an upgrade, says nothing against the one that is open.
   const isUndecided =

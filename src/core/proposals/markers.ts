@@ -1,12 +1,15 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
+import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
+import { shortHash } from '../base/text.ts';
 import { sealed } from '../causes/identity.ts';
+import { CHANGE_KINDS } from '../harness/settings.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
 
 // `harnessmith run` has no store. What it must remember is in a comment that GitHub does not show,
 // at the end of each pull request's description and of the dashboard. Anyone may be able to read
-// those, so a marker holds no quote, and a cause only as its hash.
+// those, so a marker holds no text that the pull request may not show, and a cause only as its hash.
 
 const MARKER = /(?:\r?\n)*^<!-- harnessmith-state: ([\w+/=]+) -->\r?$/gm;
 const LARGEST_STATE = 1024 * 1024;
@@ -24,8 +27,10 @@ const strings = z.array(z.string());
 const proposalSchema = z.looseObject({
   weakness: z.object({ id: z.string(), title: z.string() }),
   causes: strings,
-  change: z.looseObject({ edit: z.looseObject({ kind: z.string(), path: z.string() }) }),
-  state: z.string(),
+  change: z.looseObject({
+    edit: z.looseObject({ kind: z.enum(CHANGE_KINDS), path: z.string() }),
+  }),
+  state: z.enum(['opening', 'refused', 'open', 'merged', 'closed']),
   at: z.iso.datetime(),
   sources: strings,
   commits: strings,
@@ -33,14 +38,22 @@ const proposalSchema = z.looseObject({
 });
 const dashboardSchema = z.object({
   wishes: z.looseObject({ muted: z.array(z.looseObject({ causes: strings })), wanted: strings }),
-  pushed: proposalSchema.optional(),
+  pushed: proposalSchema.extend({ branch: z.string().startsWith(BRANCH_PREFIX) }).optional(),
 });
 
 export function stateOfProposal(proposal: Proposal): ProposalState {
-  const { branch: _branch, title: _title, body: _body, citations: _cited, ...state } = proposal;
+  const { branch: _branch, title: _title, body, citations: _cited, ...state } = proposal;
   // Only a weakness has causes that are made of an error's text.
   const causes = state.exposure ? sealed(state.causes) : state.causes;
-  return { ...state, causes, number: undefined, observations: undefined, refusal: undefined };
+  const described = state.described ?? shortHash(body);
+  return {
+    ...state,
+    causes,
+    described,
+    number: undefined,
+    observations: undefined,
+    refusal: undefined,
+  };
 }
 
 export function stateOfDashboard(wishes: Wishes, pushed?: Proposal): DashboardState {

@@ -50,6 +50,8 @@ export type Proposal = Candidate &
     /** A ruleset forbids forced pushes, so the branch stays as it is. */
     isFrozen?: boolean;
     withdrawal?: Withdrawal;
+    /** A hash of the description as it was written, where `body` was read back and may hold people's edits. */
+    described?: string;
     /** The key of the last `revise` comment that was carried out. */
     revisedFor?: string;
   };
