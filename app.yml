@@ -19,6 +19,9 @@ default_events:
   - issues
   - issue_comment
   - pull_request
+  - pull_request_review
+  - pull_request_review_comment
+  - pull_request_review_thread
   - workflow_run
   - check_run
   - status

@@ -8,18 +8,26 @@ import { saveCiRun } from '../adapters/store/ci-runs.ts';
 import { reopenProposal } from '../adapters/store/proposals.ts';
 import { repositoriesOfInstallation, saveRepository } from '../adapters/store/repositories.ts';
 import { saveRequest } from '../adapters/store/requests.ts';
+import { noteChangedPulls } from '../adapters/store/reviews.ts';
 import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import { allowedOwners } from './allowed-owners.ts';
 import { welcome, welcomeTheRest } from './jobs/installation.ts';
+import { askForReviews } from './jobs/reviews.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
 type Account = { id: number | bigint; login?: string };
 type Installed = { installation?: { id: number | bigint; account?: Account | null } | null };
 type Delivery = Installed & { repository: Named };
+
+export const REVIEW_EVENTS = [
+  'pull_request_review',
+  'pull_request_review_comment',
+  'pull_request_review_thread',
+] as const;
 
 /** Events come late, twice and in any order, so a handler only stores and enqueues. */
 export function handleEvents(probot: Probot, appId: number, services: Services): void {
@@ -128,6 +136,14 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     const { number, head, base } = payload.pull_request;
     const request = { type: 'check', number, head: head.sha, base: base.ref } as const;
     await takeRequest(`check ${head.sha}`, request, payload);
+  });
+  // Only the number is taken from the event. The job reads what counts.
+  probot.on([...REVIEW_EVENTS], async ({ payload }) => {
+    const id = await remember(payload);
+    if (!id) return;
+    const changed = { number: payload.pull_request.number, updatedAt: new Date() };
+    await noteChangedPulls(store, id, [changed]);
+    await askForReviews(services, id);
   });
   probot.on('issue_comment.created', async ({ payload }) => {
     const request = requestIn(payload);

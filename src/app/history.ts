@@ -4,6 +4,7 @@ import { loadCiRuns } from '../adapters/store/ci-runs.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
 import { loadRepository } from '../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../adapters/store/retrospectives.ts';
+import { loadReviewedPulls } from '../adapters/store/reviews.ts';
 import { loadSurvey } from '../adapters/store/surveys.ts';
 import type { Store } from '../adapters/store/tables.ts';
 import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/window.ts';
@@ -59,6 +60,7 @@ export function loadHistory(
         commit,
         sessions,
         ciRuns: (await loadCiRuns(transaction, id, window.days)).map(({ run }) => run),
+        reviews: await loadReviewedPulls(transaction, id, window.days),
         memory: await loadMemory(transaction, id),
         survey,
         // One that has only just arrived has no stored findings yet.

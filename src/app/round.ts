@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
-import { statusOf } from '../adapters/github/errors.ts';
+import { ReserveReached, statusOf } from '../adapters/github/errors.ts';
 import { ownWritings, type Writing } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
 import { ACTIONS_BOT } from '../adapters/github/token.ts';
@@ -20,7 +20,6 @@ import { saveSession } from '../adapters/store/sessions.ts';
 import type { CommandRequest, Store } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
-import { plural } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import type { Model } from '../core/model.ts';
 import type { Action } from '../core/plan/facts.ts';
@@ -37,6 +36,7 @@ const ATTEMPTS = 3;
 /** Evidence comes first, so that nothing is decided on a part of it. */
 const STEPS: [JobName, label: string][] = [
   ['ci', 'Reading CI runs'],
+  ['reviews', 'Reading reviews'],
   ['critique', 'Reading sessions'],
   ['request', 'Answering the comment'],
   ['survey', 'Asking the model'],
@@ -111,33 +111,38 @@ function isTheApps({ author, body }: Writing): boolean {
 }
 
 /** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */
-async function work(services: JobServices, input: RoundInput): Promise<Action[]> {
+async function work(services: JobServices, { show, warnings }: RoundInput): Promise<Action[]> {
   const { store } = services;
   const planned = new Map<string, Action>();
-  for (let isIdle = false; !isIdle;) {
-    isIdle = true;
-    for (const [name, label] of STEPS) {
-      const jobs = await owedJobs(store, name);
-      for (const [index, { id }] of jobs.entries()) {
-        isIdle = false;
-        input.show(`${label}: ${index + 1} of ${jobs.length}`);
-        const actions = await attempt<Action[] | void>(() => JOBS[name](services, id));
-        for (const it of actions ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
-      }
-      // The App would wait for the rate limit to reset. The newest runs have been read by now.
-      const unread = name === 'ci' ? await dropPostponedCiRuns(store) : 0;
-      if (unread > 0)
-        input.warnings.push(`GitHub's rate limit left ${plural(unread, 'failed CI run')} unread.`);
+  const paused = new Set<JobName>();
+  for (let step = 0; step < STEPS.length;) {
+    const [name, label] = STEPS[step] as (typeof STEPS)[number];
+    const jobs = paused.has(name) ? [] : await owedJobs(store, name);
+    for (const [index, { id }] of jobs.entries()) {
+      show(`${label}: ${index + 1} of ${jobs.length}`);
+      const result = await attempt(() => JOBS[name](services, id));
+      if (result instanceof ReserveReached) paused.add(name);
+      else for (const it of result ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
     }
+    // The App would wait for the rate limit to reset. The newest evidence has been read by now.
+    if (name === 'ci' && (await dropPostponedCiRuns(store)) > 0) paused.add(name);
+    if (paused.has(name))
+      warnings.push(`${label} stopped early: GitHub's rate limit is nearly spent.`);
+    // A job may leave work for an earlier step. A request waits for the reconcile after it.
+    step = jobs.length > 0 && name !== 'request' ? 0 : step + 1;
   }
   return [...planned.values()];
 }
 
 /** A job can run twice, and picks up where it stopped. */
-async function attempt<T>(job: () => Promise<T>, left = ATTEMPTS): Promise<T> {
+async function attempt(
+  job: () => Promise<Action[] | void>,
+  left = ATTEMPTS,
+): Promise<Action[] | void | ReserveReached> {
   try {
     return await job();
   } catch (error) {
+    if (error instanceof ReserveReached) return error;
     const isFinal = error instanceof InputError || error instanceof Cancelled;
     if (isFinal || left === 1 || [401, 403, 429].includes(statusOf(error) ?? 0)) throw error;
     return attempt(job, left - 1);
@@ -161,5 +166,6 @@ function servicesFor(store: Store, { repository, model, warnings }: RoundInput):
     storedModelFor: (id) => model && onlyStoredAnswers('run', store, id),
     // A model that fails is not asked again in this round.
     modelRetryMs: DAY_MS,
+    pollMs: DAY_MS,
   };
 }

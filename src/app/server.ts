@@ -4,8 +4,10 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
+import { identityOf } from '../adapters/github/app.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { REVIEW_EVENTS } from './events.ts';
 import { sweepInstallations } from './jobs/installation.ts';
 import { sweep } from './jobs/sweep.ts';
 import { routes } from './routes/routes.ts';
@@ -60,11 +62,22 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
 }
 
 async function keepSweeping(services: Services, signal: AbortSignal): Promise<void> {
+  await reportMissingEvents(services).catch(() => {});
   while (!signal.aborted) {
     await sweep(services);
     await sweepInstallations(services);
     await setTimeout(services.settings.timing.sweepMs, undefined, { signal }).catch(() => {});
   }
+}
+
+/** An App that an earlier release registered lacks these, and only its owner can add them. */
+async function reportMissingEvents({ github, log }: Services): Promise<void> {
+  const app = await github();
+  const events = app && (await identityOf(app.probot))?.events;
+  if (!events || REVIEW_EVENTS.every((it) => events.includes(it))) return;
+  log.warn(
+    'Reviews are read only by the sweep, so they arrive late. In the App\'s settings on GitHub, under "Permissions & events", tick "Pull request review", "Pull request review comment" and "Pull request review thread".',
+  );
 }
 
 function urlOf({ address, family, port }: AddressInfo): string {

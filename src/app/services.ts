@@ -36,6 +36,8 @@ export type JobServices = {
   storedModelFor: (repositoryId: RepositoryId) => Model | undefined;
   /** How soon a model is asked again after a rate limit or an outage. */
   modelRetryMs: number;
+  /** How often GitHub is asked for what no webhook may have told of. */
+  pollMs: number;
 };
 
 /** What the server's routes and events work with. */

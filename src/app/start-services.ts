@@ -16,6 +16,8 @@ import type { Settings } from './settings.ts';
 
 // A steady stream of events delays a reconcile by no more than this.
 const LONGEST_DEBOUNCE_MS = 60_000;
+// Each poll costs a few requests for each repository. By default this makes one an hour.
+const SWEEPS_PER_POLL = 12;
 
 export async function startServices(settings: Settings): Promise<Services> {
   const log = createLog(settings.LOG_LEVEL);
@@ -68,6 +70,7 @@ export async function startServices(settings: Settings): Promise<Services> {
       return current && openRepository(github.probot, current);
     },
     modelRetryMs: settings.timing.sweepMs,
+    pollMs: SWEEPS_PER_POLL * settings.timing.sweepMs,
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     storedModelFor: (repositoryId) => storedModelFor(services, repositoryId),
     isQueueUp: backend.isUp,

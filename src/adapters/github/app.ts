@@ -22,7 +22,7 @@ export type Person = { id: string; login: string };
 
 /** One repository, reached with its installation's token or with a person's. */
 export type Remote = {
-  octokit: Pick<ProbotOctokit, 'rest' | 'paginate' | 'request'>;
+  octokit: Pick<ProbotOctokit, 'rest' | 'paginate' | 'request' | 'graphql'>;
   repo: { owner: string; repo: string };
 };
 
@@ -79,6 +79,15 @@ export async function hasWriteAccess({ octokit, repo }: Remote, person: Person):
     String(found?.data.user?.id) === person.id &&
     ['admin', 'write'].includes(found?.data.permission ?? '')
   );
+}
+
+/** The same, asking GitHub once for each person. */
+export function writeAccessIn(remote: Remote): (person: Person) => Promise<boolean> {
+  const known = new Map<string, boolean>();
+  return async (person) => {
+    if (!known.has(person.id)) known.set(person.id, await hasWriteAccess(remote, person));
+    return known.get(person.id) === true;
+  };
 }
 
 export type Repository = Remote & {
@@ -162,6 +171,7 @@ export async function locate(
 type Identity = {
   slug?: string;
   client_id?: string;
+  events?: string[];
   owner?: { login?: string; slug?: string } | null;
 } | null;
 const identities = new WeakMap<Probot, Identity>();

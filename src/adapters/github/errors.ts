@@ -41,6 +41,7 @@ export function isSuspension(error: unknown): boolean {
 
 /** When to ask again, if an error is one of GitHub's rate limits. */
 export function rateLimitEnd(error: unknown): Date | undefined {
+  if (error instanceof ReserveReached) return error.until;
   const { status, message = '', response } = error as Failure;
   const headers = response?.headers ?? {};
   const seconds = headers['retry-after'];
@@ -60,4 +61,21 @@ export function reserveEnd(headers: Record<string, string | number | undefined>)
   const reserve = Number(headers['x-ratelimit-limit'] ?? 5000) / 10;
   const isLow = Number(headers['x-ratelimit-remaining']) < reserve;
   return isLow ? new Date(Number(headers['x-ratelimit-reset']) * 1000) : undefined;
+}
+
+/** The rate limit's reserve is reached, and the job goes on at `until`. */
+export class ReserveReached extends Error {
+  readonly until: Date;
+
+  constructor(until: Date) {
+    super("GitHub's rate limit is nearly spent.");
+    this.until = until;
+  }
+}
+
+/** A response's data, unless the job has to wait. */
+export function sparing<T>(response: { data: T; headers: Parameters<typeof reserveEnd>[0] }): T {
+  const until = reserveEnd(response.headers);
+  if (until) throw new ReserveReached(until);
+  return response.data;
 }

@@ -1,7 +1,7 @@
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { remembering, unique, uniqueBy } from '../../core/base/lists.ts';
+import { unique, uniqueBy } from '../../core/base/lists.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import { hasWriteAccess, type Repository } from './app.ts';
+import { type Repository, writeAccessIn } from './app.ts';
 import { ACTIONS_BOT } from './token.ts';
 
 type Author = { id: number | bigint; login: string; type: string } | null;
@@ -21,17 +21,17 @@ export async function ownWritings(
   repository: Repository,
 ): Promise<{ pulls: OwnPullRequest[]; dashboards: Writing[] }> {
   const { octokit, repo, bot, hasIssues } = repository;
-  const canWrite = remembering((key: string) => {
-    const [id = '', login = ''] = key.split(' ');
-    return hasWriteAccess(repository, { id, login });
-  });
+  const canWrite = writeAccessIn(repository);
   async function trusted<T extends { number: number; author: Author }>(
     all: T[],
   ): Promise<(T & { author: NonNullable<Author> })[]> {
     const kept = [];
     for (const { author, ...it } of uniqueBy(all, ({ number }) => number)) {
       // A bot can write only where an administrator has installed it.
-      if (author && (author.type === 'Bot' || (await canWrite(`${author.id} ${author.login}`))))
+      if (
+        author &&
+        (author.type === 'Bot' || (await canWrite({ ...author, id: String(author.id) })))
+      )
         kept.push({ ...(it as T), author });
     }
     return kept.sort((a, b) => a.number - b.number);

@@ -59,7 +59,7 @@ export async function loadCiRuns(
   return (branch === undefined ? window : window.where('branch', '=', branch)).execute();
 }
 
-/** Returns how many runs were waiting for the rate limit. */
+/** Deletes the runs that wait for the rate limit, and returns how many those were. */
 export async function dropPostponedCiRuns(store: Store): Promise<number> {
   const postponed = store.deleteFrom('ciRuns').where('dueAt', '>', new Date());
   return (await postponed.returning('rowId').execute()).length;

@@ -9,6 +9,7 @@ import { type Upkeep, upkeepOf } from '../embedded/space.ts';
 import { up as initial } from './migrations/001-initial.ts';
 import { up as groups } from './migrations/002-groups.ts';
 import { up as surveys } from './migrations/003-surveys.ts';
+import { up as reviewsAndCheckpoints } from './migrations/004-reviews-and-checkpoints.ts';
 import type { Store, Tables } from './tables.ts';
 
 export type Database = {
@@ -30,6 +31,7 @@ export const MIGRATIONS = {
   '001-initial': { up: initial },
   '002-groups': { up: groups },
   '003-surveys': { up: surveys },
+  '004-reviews-and-checkpoints': { up: reviewsAndCheckpoints },
 };
 export const SCHEMA = 'harnessmith';
 const SET_SEARCH_PATH = 'set search_path to bullmq';

@@ -8,6 +8,10 @@ const DEBTS = {
   backfill: { table: 'repositories', isOwed: () => sql<boolean>`is_backfill_owed` },
   request: { table: 'requests', isOwed: () => sql<boolean>`not is_done` },
   ci: { table: 'ciRuns', isOwed: (now) => sql<boolean>`due_at <= ${now}` },
+  reviews: {
+    table: 'repositories',
+    isOwed: (now) => sql<boolean>`coalesce(reviews_due_at <= ${now}, true)`,
+  },
   critique: {
     table: 'sessions',
     isOwed: () => sql<boolean>`(critiqued_size < size or is_outdated)`,

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { without } from '../../core/base/lists.ts';
+import { pullNumberIn } from '../../core/findings/reviews.ts';
 import { shortId } from '../../core/report/citations.ts';
 import { withoutSessions } from '../../core/survey/record.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
@@ -39,12 +40,17 @@ export async function expire(store: Store, before: Date): Promise<void> {
     .where('at', '<', before)
     .where('createdAt', '<', before)
     .execute();
+  await store
+    .deleteFrom('reviews')
+    .where('updatedAt', '<', before)
+    .where('isForgotten', '=', false)
+    .execute();
   await store.deleteFrom('modelAnswers').where('createdAt', '<', before).execute();
   await store.deleteFrom('requests').where('createdAt', '<', before).execute();
   await store.deleteFrom('jobFailures').where('at', '<', before).execute();
 }
 
-/** Some sessions, with their findings, their citations, and the model's answers that may quote them. */
+/** Some sessions or pull requests' reviews, with their findings, their citations, and the model's answers that may quote them. */
 export async function forgetSessions(
   store: Store,
   repositoryId: RepositoryId,
@@ -55,6 +61,17 @@ export async function forgetSessions(
       .deleteFrom('sessions')
       .where('repositoryId', '=', repositoryId)
       .where('id', 'in', ids)
+      .execute();
+    // The row stays, so that the comments are not read again.
+    await transaction
+      .updateTable('reviews')
+      .set({ content: null, isForgotten: true, readAt: new Date() })
+      .where('repositoryId', '=', repositoryId)
+      .where(
+        'number',
+        'in',
+        ids.map((id) => pullNumberIn(id) ?? 0),
+      )
       .execute();
     await transaction
       .deleteFrom('modelAnswers')

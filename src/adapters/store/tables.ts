@@ -4,6 +4,7 @@ import type { Trends } from '../../core/ask/trends.ts';
 import type { Alias } from '../../core/causes/identity.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/findings/finding.ts';
+import type { ReviewedPull } from '../../core/findings/reviews.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
@@ -28,8 +29,6 @@ export type CommandRequest = {
   author: Person;
   command: CommentCommand;
 };
-
-/** The answer is JSON inside a string, because `jsonb` refuses some characters that JSON allows. */
 
 export type Tables = {
   githubApp: {
@@ -56,6 +55,9 @@ export type Tables = {
     isBackfillOwed: Generated<boolean>;
     /** When its survey job should run. Null while the model has nothing to answer. */
     surveyDueAt: Date | null;
+    /** When its reviews are next read. Null until they have been once. */
+    reviewsDueAt: Date | null;
+    reviewsListedAt: Date | null;
     /** The number of its issue. */
     dashboard: number | null;
     wishes: JSONColumnType<Wishes | null, string | undefined>;
@@ -79,6 +81,17 @@ export type Tables = {
     findings: JSONColumnType<Finding[], string | undefined>;
     /** An earlier release made its findings, so code is to read it again. */
     isOutdated: Generated<boolean>;
+  };
+  /** One for each pull request that has changed lately. */
+  reviews: {
+    repositoryId: RepositoryId;
+    number: number;
+    updatedAt: Date;
+    /** Null while it is to be read. */
+    readAt: Date | null;
+    isForgotten: Generated<boolean>;
+    /** Null unless it is an agent's, and has a review that counts. */
+    content: JSONColumnType<ReviewedPull | null, string | undefined, string | null>;
   };
   surveys: { repositoryId: RepositoryId; content: JSONColumnType<Survey> };
   /** A token is for one repository, or for one person. `name` is its label, or their login. */

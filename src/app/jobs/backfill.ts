@@ -5,8 +5,9 @@ import type { RepositoryId } from '../../adapters/store/tables.ts';
 import type { JobServices } from '../services.ts';
 import { importRuns } from './ci-run.ts';
 import { recall } from './recall.ts';
+import { askForReviews } from './reviews.ts';
 
-/** Catches up on a repository that has just got the App: what `run` decided there, and its CI. */
+/** Catches up on a repository that has just got the App: what `run` decided there, its CI and its reviews. */
 export async function backfill(services: JobServices, id: RepositoryId): Promise<void> {
   const { store } = services;
   const { muted = [] } = (await loadRepository(store, id))?.wishes ?? {};
@@ -14,6 +15,7 @@ export async function backfill(services: JobServices, id: RepositoryId): Promise
   const repository = isNew && (await services.repositoryFor(id));
   if (repository) await recall(store, id, await ownWritings(repository));
   await importRuns(services, id);
+  await askForReviews(services, id);
   await updateRepository(store, id, { isBackfillOwed: false });
   await services.lookAgain(id);
 }

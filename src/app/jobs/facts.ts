@@ -7,7 +7,7 @@ import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
 import { analyse } from '../../core/analyse.ts';
 import { type Trends, trendsIn } from '../../core/ask/trends.ts';
-import { ciSources, sessionSources } from '../../core/effect/sources.ts';
+import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import { fileToCompress } from '../../core/plan/candidates.ts';
@@ -64,6 +64,7 @@ export async function gatherFacts(
     topics: survey.topics,
     sources: {
       sessions: hasMerged ? sessionSources(sessions, rows) : [],
+      reviews: hasMerged ? reviewSources(grounds.reviews, analysis.messages) : [],
       ci: hasMerged ? ciSources(ciRuns, sessions, harness.settings) : [],
     },
     contains: ancestryIn(snapshot),

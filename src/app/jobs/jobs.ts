@@ -9,6 +9,7 @@ import { NotNow } from './command.ts';
 import { critiqueSession } from './critique.ts';
 import { reconcile } from './reconcile.ts';
 import { answerRequest } from './request.ts';
+import { readReviews } from './reviews.ts';
 import { surveyRepository } from './survey.ts';
 
 /** A job gets the id of a row, and can run twice. */
@@ -16,6 +17,7 @@ export const JOBS = {
   backfill,
   request: answerRequest,
   ci: readCiRun,
+  reviews: readReviews,
   critique: critiqueSession,
   survey: surveyRepository,
   reconcile,

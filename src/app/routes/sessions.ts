@@ -3,9 +3,11 @@ import { Hono } from 'hono';
 import { jobKey } from '../../adapters/store/owed.ts';
 import { saveRepository } from '../../adapters/store/repositories.ts';
 import { forgetSessions } from '../../adapters/store/retention.ts';
+import { loadPull } from '../../adapters/store/reviews.ts';
 import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
 import { findSession } from '../../core/ask/history.ts';
+import { pullNumberIn } from '../../core/findings/reviews.ts';
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/sessions/lines.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';
@@ -34,9 +36,12 @@ export function sessionRoutes(
       if (!isAdmin && !(caller.type === 'person' && caller.canRead))
         refuse(403, 'That token can only upload. Run `harnessmith login --read`.');
       const repository = await access.repositoryFor(caller, repo);
-      const own = (await sessionsStartingWith(store, repository.id, typed)).filter(
-        ({ uploader }) => isAdmin || uploader === caller.uploader,
-      );
+      const pull = await loadPull(store, repository.id, pullNumberIn(typed) ?? 0);
+      const reviewers = ['', ...(pull?.comments ?? []).map(({ authorId }) => `user ${authorId}`)];
+      const stored = pull
+        ? reviewers.map((uploader) => ({ id: typed, uploader }))
+        : await sessionsStartingWith(store, repository.id, typed);
+      const own = stored.filter(({ uploader }) => isAdmin || uploader === caller.uploader);
       const { id } =
         findSession(typed, own) ?? refuse(404, 'There is no such session that you may delete.');
       if (typed !== id && typed.length < SHORTEST_PREFIX)

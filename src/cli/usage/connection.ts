@@ -67,7 +67,10 @@ export function addConnectionCommands(program: Usage): void {
     .description(
       'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN',
     )
-    .argument('<session>', 'its id, or a unique prefix')
+    .argument(
+      '<session>',
+      "its id, a unique prefix, or pr-NUMBER for a pull request's review comments",
+    )
     .takes(repo, to, server, json)
     .runs(() => import('../forget.ts'), 'forget');
 }

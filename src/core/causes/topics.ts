@@ -1,5 +1,5 @@
 import { clip } from '../base/text.ts';
-import type { Finding } from '../findings/finding.ts';
+import { type Finding, originOf } from '../findings/finding.ts';
 import type { Member } from '../sessions/families.ts';
 import { keyAt, type Message } from '../sessions/messages.ts';
 
@@ -24,21 +24,26 @@ export function messageFindings(
   messages: Message[],
   origins: Member[],
 ): Finding[] {
-  const texts = new Map(messages.map((it) => [keyAt(it), it.text]));
+  const byKey = new Map(messages.map((it) => [keyAt(it), it]));
   const ids = new Set(origins.map(({ id }) => id));
   return topics.flatMap(({ cause, title, marks }) =>
-    marks
-      .filter(({ session }) => ids.has(session.id))
-      .map((mark) => ({
+    marks.flatMap((mark) => {
+      const message = byKey.get(keyAt(mark));
+      // A review comment counts only while it stands on GitHub as the model read it.
+      if (!message?.review && !ids.has(mark.session.id)) return [];
+      return {
         ...mark,
+        // The session that wrote a pull request may have arrived since.
+        ...(message?.review && { review: message.review, session: originOf(message.session) }),
         foundBy: 'message',
         cause,
         description: title,
         severity: 'moderate',
-        quote: clip(texts.get(keyAt(mark)) ?? '(no longer at hand)', 300),
+        quote: clip(message?.text ?? '(no longer at hand)', 300),
         speaker: 'person',
         cost: { calls: 0, ms: 0, interventions: 1 },
-      })),
+      };
+    }),
   );
 }
 

@@ -50,6 +50,18 @@ export function agentBehind(branch: string, message = '', author?: Author): Form
   return AGENTS.find(([, identity, prefix]) => identity.test(signs) || prefix.test(branch))?.[0];
 }
 
+/** The line or link that an agent leaves in a pull request's description. */
+const SIGNATURES: [Format, RegExp][] = [
+  ['claude-code', /Generated with \[?Claude Code|claude\.ai\/code\//i],
+  ['codex', /chatgpt\.com\/codex\//],
+  ['cursor', /cursor\.com\/agents/],
+  ['text', /app\.devin\.ai\/sessions\/|jules\.google\.com\/task\//],
+];
+
+export function agentNamedIn(description: string): Format | undefined {
+  return SIGNATURES.find(([, sign]) => sign.test(description))?.[0];
+}
+
 /**
  * GitHub runs Copilot's agent, its reviews and Dependabot as workflows with no file, such as
  * `dynamic/copilot-swe-agent/copilot`. Their logs hold the agent's own attempts, and are not CI.

@@ -1,6 +1,6 @@
 import { shortHash } from '../base/text.ts';
 import { hasLabelled, type Topic } from '../causes/topics.ts';
-import { BY_MODEL, type Finding } from '../findings/finding.ts';
+import { BY_MODEL, type Finding, reviewOf } from '../findings/finding.ts';
 import { type Conduct, conductUnder } from './conduct.ts';
 import type { Exposure } from './exposure.ts';
 import type { Merge, Remains } from './merge.ts';
@@ -40,7 +40,9 @@ export function observe(
   const { id, startedAt, isUnfinished, sessions } = source;
   const own = findings
     .filter(isCounted)
-    .filter(({ session, foundBy }) => (foundBy === 'ci' ? session.id : session.rootId) === id);
+    .filter(
+      (it) => (it.foundBy === 'ci' || reviewOf(it) ? it.session.id : it.session.rootId) === id,
+    );
   const conduct = rule && conductUnder(rule, sessions);
   const isHit = (exposure.type === 'gate' ? (conduct?.wentThrough ?? []) : own).length > 0;
   const forbids = rule && ('block' in rule || 'protect' in rule);
@@ -96,9 +98,10 @@ function isCounted(finding: Finding): boolean {
 }
 
 /** A session in which nobody answered the agent's work could not have shown a correction. */
-function isLabelled({ messages }: Source, topics: Topic[]): boolean {
+function isLabelled({ messages, sessions }: Source, topics: Topic[]): boolean {
+  const isReviewedPull = sessions.length === 0;
   return (
-    messages.some(({ before }) => before.length > 0) &&
+    (isReviewedPull || messages.some(({ before }) => before.length > 0)) &&
     topics.some((topic) => hasLabelled(topic, messages))
   );
 }

@@ -1,6 +1,7 @@
 import { compareText, groupBy } from '../base/lists.ts';
 import { countedRuns } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
+import { pullId, type ReviewedPull } from '../findings/reviews.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import { familiesOf } from '../sessions/families.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
@@ -9,7 +10,7 @@ import { stepsOf } from '../sessions/steps.ts';
 import { endsUnfinished } from '../sessions/unfinished.ts';
 import { typedName } from '../shell/roles.ts';
 
-/** A root session with its subagents and forks, or a change in CI. */
+/** A root session with its subagents and forks, a change in CI, or a reviewed pull request. */
 export type Source = {
   /** As its findings name it. */
   id: string;
@@ -69,6 +70,19 @@ export function ciSources(
     sessions: [],
     names: new Set(counted.map(({ run }) => run.workflow)),
     messages: [],
+    isUnfinished: false,
+  }));
+}
+
+/** An approval with no comment counts too: there the mistake was not found. */
+export function reviewSources(pulls: ReviewedPull[], messages: Message[]): Source[] {
+  return pulls.map(({ number, openedAt, commits }) => ({
+    id: pullId(number),
+    startedAt: openedAt,
+    commit: commits[0],
+    sessions: [],
+    names: new Set(),
+    messages: messages.filter(({ review }) => review?.number === number),
     isUnfinished: false,
   }));
 }

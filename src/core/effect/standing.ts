@@ -6,7 +6,7 @@ import type { Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
 import { type Effect, effectOf, hookHarms } from './effect.ts';
-import type { Exposure } from './exposure.ts';
+import { type Exposure, type SourceKind, sourceKindOf } from './exposure.ts';
 import { type Merge, type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';
 import { isRare } from './outcome.ts';
@@ -47,7 +47,7 @@ type Aftermath = {
   harness: Harness;
   groups: Group[];
   topics: Topic[];
-  sources: Record<'sessions' | 'ci', Source[]>;
+  sources: Record<SourceKind, Source[]>;
   contains: Contains;
 };
 
@@ -89,7 +89,7 @@ async function standingOf(
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
   const fresh: Observation[] = [];
   const sinceReport: boolean[] = [];
-  for (const source of aftermath.sources[exposure.type === 'ci' ? 'ci' : 'sessions']) {
+  for (const source of aftermath.sources[sourceKindOf(exposure)]) {
     // A second change is compared only with the time since the first one.
     if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
     const seen = observe(source, watched);

@@ -1,6 +1,7 @@
 import { unique } from '../base/lists.ts';
 import type { Severity } from '../base/severity.ts';
 import type { CiRun } from '../ci/run.ts';
+import type { ReviewPlace } from '../sessions/messages.ts';
 import type { Session } from '../sessions/session.ts';
 
 export const BY_MODEL = 'model';
@@ -77,6 +78,7 @@ type MessageFinding = Occurrence & {
   foundBy: 'message';
   /** It was found by reading every message of its session, and not only cited as an example. */
   isLabelled: boolean;
+  review?: ReviewPlace;
 };
 
 /** A mistake that the model saw in a session. */
@@ -98,6 +100,10 @@ export function isModels({ foundBy }: Finding): boolean {
 
 export function ciEvidenceIn(findings: Finding[]): CiEvidence[] {
   return findings.flatMap((it) => (it.foundBy === 'ci' ? it.ci : []));
+}
+
+export function reviewOf(finding: Finding): ReviewPlace | undefined {
+  return finding.foundBy === 'message' ? finding.review : undefined;
 }
 
 /** What the sources of some findings are called. */

@@ -72,6 +72,14 @@ const settingsSchema = z.strictObject({
       forks: z.boolean().default(false).describe("Read the logs of forks' runs"),
     })
     .prefault({}),
+  reviews: z
+    .strictObject({
+      read: z.boolean().default(true).describe("Read the reviews of agents' pull requests"),
+      bots: names(z.string().regex(/^[\w-]+(?:\[bot\])?$/, 'must be a login, without @')).describe(
+        'Review bots whose comments count, once they were acted on',
+      ),
+    })
+    .prefault({}),
 });
 export type RepositorySettings = z.infer<typeof settingsSchema>;
 

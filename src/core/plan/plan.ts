@@ -2,6 +2,7 @@ import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import { sharesCause } from '../causes/identity.ts';
+import { sourceKindOf } from '../effect/exposure.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { isMuted } from '../proposals/wishes.ts';
@@ -74,7 +75,7 @@ function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | unde
   if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
   const { effect, observations } = standing;
   const report = { effect, upTo: observations.at(-1)?.startedAt ?? '' };
-  const isLocal = facts.isStateless && proposal.exposure?.type !== 'ci';
+  const isLocal = facts.isStateless && sourceKindOf(proposal.exposure) === 'sessions';
   const reported = { ...proposal, report, observations: undefined };
   return comment(
     reported,

@@ -3,6 +3,7 @@ import { unique } from '../base/lists.ts';
 import { SEVERITIES } from '../base/severity.ts';
 import type { Group } from '../causes/groups.ts';
 import { countSources, failuresAmong, type Finding } from '../findings/finding.ts';
+import type { ReviewedPull } from '../findings/reviews.ts';
 import type { Harness } from '../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../harness/line-age.ts';
 import { isAboutAnotherPackage } from '../harness/mentions.ts';
@@ -30,6 +31,7 @@ export type Grounds = {
   sessions: Session[];
   /** How many independent sessions there were. */
   sessionCount: number;
+  reviews: ReviewedPull[];
   decisions: Decision[];
   /** Whether a person has asked for a weakness's change, which then needs no more evidence. */
   isWanted: (id: string) => boolean;

@@ -2,7 +2,7 @@ import { compareText, groupBy, unique, uniqueBy } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import type { Session, SessionEvent } from './session.ts';
 
-/** Something that a person typed to an agent. */
+/** Something that a person typed to an agent, or wrote in a review of its work. */
 export type Message = {
   session: Session;
   /** A prompt, or a call that the person rejected. */
@@ -11,6 +11,18 @@ export type Message = {
   text: string;
   /** What the agent had done since the person's last message. */
   before: SessionEvent[];
+  /** It is a review comment, and `session` stands for its pull request. */
+  review?: ReviewPlace;
+};
+
+/** Where a review comment stands. A review's own text has no file. */
+export type ReviewPlace = {
+  number: number;
+  url: string;
+  path?: string;
+  fileLine?: number;
+  /** The last lines of the diff above it. */
+  diff?: string;
 };
 
 /** What agents themselves put in the person's role. */

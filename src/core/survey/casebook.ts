@@ -5,7 +5,7 @@ import { type Group } from '../causes/groups.ts';
 import { failuresAmong, type Finding } from '../findings/finding.ts';
 import { tagged } from '../model.ts';
 import type { Weakness } from '../remedy/weakness.ts';
-import { type Message, messagesIn } from '../sessions/messages.ts';
+import type { Message } from '../sessions/messages.ts';
 import { dayOf, findingAsText, messageAsText } from './entries.ts';
 
 /** Characters in one request, beside the harness: about 45,000 tokens. */
@@ -22,7 +22,7 @@ export type Item = { text: string } & (
 /** A repository's evidence in as few requests as it fits in. */
 export type Casebook = { parts: Item[][]; leftOut?: string };
 
-export function casebookOf({ groups, drafts, grounds }: Analysis): Casebook {
+export function casebookOf({ groups, drafts, messages }: Analysis): Casebook {
   const groupItems = groups
     .flatMap(
       (group) =>
@@ -33,7 +33,7 @@ export function casebookOf({ groups, drafts, grounds }: Analysis): Casebook {
     )
     .sort((a, b) => b.group.sources - a.group.sources || compareText(a.group.id, b.group.id));
   const shownGroups = within(groupItems, GROUPS_LENGTH);
-  const all = messageItems(messagesIn(grounds.sessions));
+  const all = messageItems(messages);
   // Each part but the last can fall short of its length by one item.
   const room = MOST_PARTS * (PART_LENGTH - 2 * ROOM.message) - lengthOf(shownGroups);
   const newest = within(all.toReversed(), room).reverse();

@@ -71,7 +71,14 @@ export function findingAsText(finding: Finding, room: number): string {
 }
 
 /** A message, after what the agent had just done. `room` is how many characters the message may take. */
-export function messageAsText({ session, before, event, text }: Message, room: number): string {
+export function messageAsText(message: Message, room: number): string {
+  const { session, before, event, text, review } = message;
+  if (review) {
+    const where = review.path
+      ? ` on ${review.path}, at \`${short(review.diff ?? '', room / 4)}\``
+      : '';
+    return `(in a review of the agent's pull request${where}) » ${short(text, room)}`;
+  }
   if (session.events.find(({ type }) => type === 'prompt') === event && before.length === 0)
     return `(opens the session) » ${short(text, room / 2)}`;
   const calls = before.filter((it) => it.type === 'call');

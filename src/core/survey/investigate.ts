@@ -5,11 +5,12 @@ import type { Topic } from '../causes/topics.ts';
 import { critique } from '../findings/critic.ts';
 import { lastEventsOf } from '../findings/digest.ts';
 import { failuresAmong, type Finding } from '../findings/finding.ts';
+import { pullId } from '../findings/reviews.ts';
 import { type Model, ModelError, modelText, orModelError } from '../model.ts';
 import { faultInText } from '../remedy/limits.ts';
 import { lookAt } from '../remedy/looks.ts';
 import { unquoteFor } from '../remedy/vetting.ts';
-import { type Message, messagesIn } from '../sessions/messages.ts';
+import type { Message } from '../sessions/messages.ts';
 import type { Session } from '../sessions/session.ts';
 import { casebookOf, partAsText } from './casebook.ts';
 import { isSurveyDue, looksDue, stateOf, unreadIn } from './due.ts';
@@ -38,7 +39,7 @@ export type Round = { survey: Survey; findings: Finding[]; errors: ModelError[] 
 /** Whether `investigate` has anything to ask. */
 export function hasQuestions(inquiry: Inquiry, analysis: Analysis): boolean {
   const { survey = NO_SURVEY, known = [], now } = inquiry;
-  const messages = messagesIn(inquiry.sessions);
+  const { messages } = analysis;
   return (
     isSurveyDue(survey, analysis, messages, now) ||
     looksDue(survey, analysis).length > 0 ||
@@ -61,14 +62,14 @@ export async function expectedTokens(evidence: Evidence): Promise<number> {
 export async function investigate(inquiry: Inquiry, model: Model): Promise<Round> {
   const { survey = NO_SURVEY, now, isAsked } = inquiry;
   const round: Round = { survey: withinWindow(survey, inquiry), findings: [], errors: [] };
-  const messages = messagesIn(inquiry.sessions);
   const analysis = await analysed(inquiry, round);
+  const { messages } = analysis;
   const hasNews = !survey.last || unreadIn(messages, survey).length > 0;
   if ((isAsked && hasNews) || isSurveyDue(survey, analysis, messages, now)) {
     await critiqueRoughest(round, inquiry, messages, model);
     await takeSurvey(round, inquiry, messages, model);
   }
-  await takeLooks(round, inquiry, messages, model);
+  await takeLooks(round, inquiry, model);
   await labelMessages(round, inquiry, messages, model);
   return round;
 }
@@ -135,19 +136,14 @@ async function takeSurvey(
   round.survey.last = { ...state, leftOut: lost ?? leftOut };
 }
 
-async function takeLooks(
-  round: Round,
-  inquiry: Inquiry,
-  messages: Message[],
-  model: Model,
-): Promise<void> {
+async function takeLooks(round: Round, inquiry: Inquiry, model: Model): Promise<void> {
   const unquote = unquoteFor({ ...inquiry, findings: [...inquiry.findings, ...round.findings] });
   const asked = new Set<string>();
   while (asked.size < MOST_LOOKS) {
     const analysis = await analysed(inquiry, round);
     const due = looksDue(round.survey, analysis).filter(({ id }) => !asked.has(id));
     if (due.length === 0) return;
-    const context = { ...analysis, messages, unquote };
+    const context = { ...analysis, unquote };
     const results = await Promise.all(
       due.map((it) => orModelError(secondLook(it, context, model))),
     );
@@ -186,8 +182,8 @@ function watchedIn({ topics }: Survey, known: Known[]): Topic[] {
 }
 
 /** Without what it holds about sessions that have left the window. */
-function withinWindow(survey: Survey, { origins }: Inquiry): Survey {
-  const ids = new Set(origins.map(({ id }) => id));
+function withinWindow(survey: Survey, { origins, reviews = [] }: Inquiry): Survey {
+  const ids = new Set([...origins.map(({ id }) => id), ...reviews.map((it) => pullId(it.number))]);
   const topics = survey.topics
     .map((topic) => ({
       ...topic,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { unique, uniqueBy } from '../base/lists.ts';
-import { numbered, plural, shortHash } from '../base/text.ts';
+import { numbered, shortHash } from '../base/text.ts';
 import { type Finding, isModels } from '../findings/finding.ts';
 import { wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -169,13 +169,15 @@ function evidenceOf(
     return `[s${roots.indexOf(session.rootId) + 1} ${dayOf(at)}, ${AGENT_NAMES[session.format]}] ${text}${then}`;
   });
   const last = draft.findings.at(-1)?.at ?? '';
-  const later = sessions.filter(
-    ({ id, rootId, startedAt = '' }) => id === rootId && startedAt > last,
-  );
+  const later = [
+    ...sessions.filter(({ id, rootId, startedAt = '' }) => id === rootId && startedAt > last),
+    ...grounds.reviews.filter(({ openedAt }) => openedAt > last),
+  ];
+  const noun = grounds.reviews.length > 0 ? 'sessions or reviewed pull requests' : 'sessions';
   const merged = decisionOn(draft, decisions)?.line;
   return [
     `The weakness: ${draft.title}`,
-    `It was seen in ${draft.sources} of ${plural(grounds.sessionCount, 'session')}. Since it was last seen, ${plural(later.length, 'session')} started. ${shown.length} of its ${draft.findings.length} occurrences follow.`,
+    `It was seen in ${draft.sources} of ${grounds.sessionCount + grounds.reviews.length} ${noun}. Since it was last seen, ${later.length} more began. ${shown.length} of its ${draft.findings.length} occurrences follow.`,
     numbered(entries),
     ...(grounds.isWanted(draft.id)
       ? ['A maintainer asks for a change against it, however few the cases.']

@@ -1,0 +1,142 @@
+import { compareText } from '../base/lists.ts';
+import { clip, oneLine } from '../base/text.ts';
+import { hasMade } from '../ci/changes.ts';
+import type { Message, ReviewPlace } from '../sessions/messages.ts';
+import { callsOf, type Format, type Session } from '../sessions/session.ts';
+
+const LONGEST_TEXT = 2000;
+// So much of a reply must stand in an agent's command for the reply to count as the agent's.
+const TELLING_LENGTH = { least: 20, most: 60 };
+// Whoever opened a pull request and replies this soon after a commit is reporting on that commit.
+const REPORT_MS = 10 * 60 * 1000;
+const REPORT = /^\W*(?:done|fixed|addressed|resolved|updated|good (?:catch|point))\b/i;
+const SIGNED = /🤖|generated (?:with|by) \[?(?:claude|codex|copilot|cursor)|^co-authored-by:/im;
+
+/** A review comment, or a review's own text, that counts. */
+export type ReviewComment = Omit<ReviewPlace, 'number'> & {
+  id: string;
+  /** Its place among the pull request's comments. An edit moves it to the end, as news. */
+  position: number;
+  authorId: string;
+  at: string;
+  text: string;
+};
+
+/** An agent's pull request that someone who counts has reviewed. It is stored. */
+export type ReviewedPull = {
+  number: number;
+  agent: Format;
+  branch: string;
+  /** Oldest first. */
+  commits: string[];
+  openedAt: string;
+  comments: ReviewComment[];
+  /** The highest position that a comment has had. */
+  lastPosition: number;
+};
+
+/** Names a pull request where a session's id would stand. */
+export function pullId(number: number): string {
+  return `pr-${number}`;
+}
+
+export function pullNumberIn(id: string): number | undefined {
+  return /^pr-\d{1,9}$/.test(id) ? Number(id.slice(3)) : undefined;
+}
+
+/** The session that made a pull request's commits, or else the first on its branch. */
+export function authorOf(
+  { commits, branch, openedAt }: Pick<ReviewedPull, 'commits' | 'branch' | 'openedAt'>,
+  sessions: Session[],
+): Session | undefined {
+  const origin = { branch, isDefaultBranch: false, isFork: false, at: openedAt };
+  return sessions
+    .toSorted((a, b) => compareText(a.startedAt ?? '', b.startedAt ?? ''))
+    .find((session) => commits.some((sha) => hasMade(session, { ...origin, sha })));
+}
+
+/** Review comments as people's messages, so that one request made in both places is one weakness. */
+export function reviewMessages(pulls: ReviewedPull[], sessions: Session[]): Message[] {
+  const posted = sessions
+    .flatMap(callsOf)
+    .flatMap(({ command = '', args }) => [command, args.body ?? ''])
+    .map(lettersOf)
+    .join('\n');
+  const isAgents = ({ text }: ReviewComment): boolean => {
+    const start = lettersOf(text).slice(0, TELLING_LENGTH.most);
+    return start.length >= TELLING_LENGTH.least && posted.includes(start);
+  };
+  return pulls.flatMap((pull) => {
+    const session = asSession(pull, authorOf(pull, sessions));
+    return pull.comments
+      .filter((it) => !isAgents(it))
+      .map(({ position: line, at, text, url, path, fileLine, diff }) => ({
+        session,
+        event: { type: 'prompt' as const, author: 'person' as const, line, at, text },
+        line,
+        text,
+        before: [],
+        review: { number: pull.number, url, path, fileLine, diff },
+      }));
+  });
+}
+
+function asSession({ number, agent, openedAt }: ReviewedPull, author?: Session): Session {
+  const id = pullId(number);
+  return {
+    harnessmithSession: 1,
+    format: agent,
+    id,
+    rootId: author?.rootId ?? id,
+    startedAt: openedAt,
+    instructions: [],
+    events: [],
+    lineCount: 0,
+    skippedLines: [],
+    skippedCount: 0,
+  };
+}
+
+/** Gives each comment the position that it had, or a new one if it is new or was edited. */
+export function positioned(
+  comments: Omit<ReviewComment, 'position'>[],
+  old?: ReviewedPull | null,
+): Pick<ReviewedPull, 'comments' | 'lastPosition'> {
+  let lastPosition = old?.lastPosition ?? 0;
+  const all = comments.map((comment) => {
+    const same = old?.comments.find(({ id, text }) => id === comment.id && text === comment.text);
+    return { ...comment, position: same?.position ?? ++lastPosition };
+  });
+  return { comments: all.sort((a, b) => a.position - b.position), lastPosition };
+}
+
+/** A comment without what it quotes, which may be a stranger's, and without what GitHub hides. */
+export function ownWordsIn(body: string): string {
+  const shown = body.replace(/<!--[^]*?(?:-->|$)|<(details|blockquote)\b[^]*?(?:<\/\1>|$)/gi, '');
+  // A quote goes on until the next blank line, also over lines with no `>`.
+  return clip(oneLine(shown.replace(/^ *>.*(?:\r?\n.*\S.*)*/gm, '')), LONGEST_TEXT);
+}
+
+/** Agents post under their person's login. This tells their comments by what GitHub alone shows. */
+export function isByAgent(
+  {
+    body,
+    at,
+    isReply,
+    isByOpener,
+  }: { body: string; at: string; isReply: boolean; isByOpener: boolean },
+  commits: { sha: string; at: string }[],
+): boolean {
+  if (SIGNED.test(body)) return true;
+  const follows = (it: { at: string }): boolean => {
+    const gap = Date.parse(at) - Date.parse(it.at);
+    return gap >= 0 && gap < REPORT_MS;
+  };
+  const isReport = (it: { sha: string; at: string }): boolean =>
+    body.includes(it.sha.slice(0, 7)) || follows(it);
+  return isReply && isByOpener && (REPORT.test(body) || commits.some(isReport));
+}
+
+function lettersOf(text: string): string {
+  return text.replace(/[^\p{L}\p{N}]/gu, '');
+}
