@@ -5,6 +5,7 @@ import { messageFindings, type Topic } from './causes/topics.ts';
 import type { CiRun } from './ci/run.ts';
 import { type Finding, isModels } from './findings/finding.ts';
 import { ciFindings } from './findings/from-ci.ts';
+import { type ReviewedPull, reviewMessages } from './findings/reviews.ts';
 import type { Harness } from './harness/harness.ts';
 import { brokenBans } from './remedy/hooks/broken-bans.ts';
 import type { Lead } from './remedy/hooks/lead.ts';
@@ -16,7 +17,7 @@ import { ranked } from './remedy/rank.ts';
 import { unquoteFor } from './remedy/vetting.ts';
 import { type Weakness, withoutRoutine } from './remedy/weakness.ts';
 import { familiesOf, type Member } from './sessions/families.ts';
-import { messagesIn } from './sessions/messages.ts';
+import { type Message, messagesIn } from './sessions/messages.ts';
 import type { Session } from './sessions/session.ts';
 
 export type Evidence = {
@@ -26,6 +27,7 @@ export type Evidence = {
   /** The newest of those sessions, whole: they show what also worked, and which are copies. */
   sessions: Session[];
   ciRuns?: CiRun[];
+  reviews?: ReviewedPull[];
   harness: Harness;
   memory?: Memory;
   /** What the model has made of them. */
@@ -44,6 +46,8 @@ export type Analysis = {
   /** Also those that are no weakness, such as a mistake that happened once. */
   groups: Group[];
   grounds: Grounds;
+  /** What people typed or wrote in reviews. */
+  messages: Message[];
   /** To be added to the memory, so that ids last. */
   aliases: Alias[];
 };
@@ -58,10 +62,11 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
     grounds.isWanted(it.id) || recurs(it, grounds.sessionCount);
 
   // 1. Findings become groups, each with an id that lasts.
+  const messages = [...messagesIn(sessions), ...reviewMessages(grounds.reviews, sessions)];
   const findings = [
     ...evidence.findings,
     ...ciFindings(ciRuns, sessions, harness.settings.ci),
-    ...messageFindings(topics, evidence.survey ? messagesIn(sessions) : [], origins),
+    ...messageFindings(topics, messages, origins),
   ];
   const groups = groupFindings(findings, memory, inFamily, topics).flatMap(
     (group) => withoutStruck(group, lookAt(group, looks)) ?? [],
@@ -101,6 +106,7 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
     drafts,
     groups,
     grounds,
+    messages,
     aliases: newAliases(withoutRoutine(drafts), memory),
   };
 }
@@ -108,7 +114,8 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
 function groundsIn(evidence: Evidence, sessionCount: number): Grounds {
   const { harness, sessions, origins, decisions = [], isWanted = () => false } = evidence;
   const people = new Map(origins.flatMap(({ id, person }) => (person ? [[id, person]] : [])));
-  return { harness, sessions, sessionCount, decisions, isWanted, people };
+  const reviews = harness.settings.reviews.read ? (evidence.reviews ?? []) : [];
+  return { harness, sessions, reviews, sessionCount, decisions, isWanted, people };
 }
 
 async function leadsIn(harness: Harness, sessions: Session[]): Promise<Lead[]> {

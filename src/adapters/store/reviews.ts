@@ -2,6 +2,7 @@ import { type Selectable, sql } from 'kysely';
 import { uniqueBy } from '../../core/base/lists.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { ReviewedPull } from '../../core/findings/reviews.ts';
+import { loadRepository } from './repositories.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
@@ -93,4 +94,12 @@ export async function loadReviewedPulls(
   return rows
     .flatMap(({ content, updatedAt }) => (content && +updatedAt >= start ? content : []))
     .sort((a, b) => a.number - b.number);
+}
+
+/** When the job that has pull requests left to read was last queued, if there is one. */
+export async function readingSince(store: Store, id: RepositoryId): Promise<Date[]> {
+  const dueAt = (await loadRepository(store, id))?.reviewsDueAt;
+  return dueAt && dueAt <= new Date() && (await unreadPulls(store, id, 1)).length > 0
+    ? [dueAt]
+    : [];
 }

@@ -1,6 +1,7 @@
 import { quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadMemory } from '../../adapters/store/causes.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
+import { loadReviewedPulls, readingSince } from '../../adapters/store/reviews.ts';
 import { uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { loadSurvey } from '../../adapters/store/surveys.ts';
 import type { Store } from '../../adapters/store/tables.ts';
@@ -19,7 +20,7 @@ const PATIENCE_MS = 10 * 60 * 1000;
 type Stored = {
   inquiry: Inquiry & { survey: Survey; ciRuns: CiRun[] };
   rows: Loaded['rows'];
-  /** Sessions or CI logs are still being read, so the counts are about to change. */
+  /** Sessions, CI logs or reviews are still being read, so the counts are about to change. */
   isPending: boolean;
 };
 
@@ -35,6 +36,7 @@ export async function loadEvidence(
   const ciRows = await loadCiRuns(store, id, window.days);
   const waitingSince = [
     ...(await uncritiquedSince(store, id)),
+    ...(await readingSince(store, id)),
     ...ciRows.flatMap(({ dueAt }) => dueAt ?? []),
   ];
   const { rows, sessions } = await loadWindow(store, id, window);
@@ -49,6 +51,7 @@ export async function loadEvidence(
     findings: rows.flatMap(({ findings }) => findings),
     sessions,
     ciRuns: ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run),
+    reviews: await loadReviewedPulls(store, id, window.days),
     harness,
     memory: await loadMemory(store, id),
     survey: await loadSurvey(store, id),

@@ -17,7 +17,7 @@ import type { Survey } from '../survey/record.ts';
 import type { Retrospective } from './retrospective-record.ts';
 
 /** A repository's record, from a checkout or from the store. Every query is a function of it. */
-export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'harness' | 'memory'> & {
+export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'reviews' | 'harness' | 'memory'> & {
   now: Date;
   /** Of the harness. */
   commit?: string;
@@ -80,7 +80,13 @@ export async function surveyedHistory(history: History, sessions: Session[]): Pr
   const evidence = { ...history, origins: sessions, sessions, findings: findingsOf(sessions) };
   const isWanted = (): boolean => isOne;
   const { survey, findings, errors } = await investigate(
-    { ...evidence, survey: undefined, isAsked: true, isWanted },
+    {
+      ...evidence,
+      reviews: isOne ? [] : history.reviews,
+      survey: undefined,
+      isAsked: true,
+      isWanted,
+    },
     model,
   );
   const gaps = errors.map(

@@ -57,6 +57,7 @@ export function authorOf(
 
 /** Review comments as people's messages, so that one request made in both places is one weakness. */
 export function reviewMessages(pulls: ReviewedPull[], sessions: Session[]): Message[] {
+  if (pulls.length === 0) return [];
   const posted = sessions
     .flatMap(callsOf)
     .flatMap(({ command = '', args }) => [command, args.body ?? ''])
