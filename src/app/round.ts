@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
-import { ReserveReached, statusOf } from '../adapters/github/errors.ts';
+import { statusOf } from '../adapters/github/errors.ts';
 import { ownWritings, type Writing } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
 import { ACTIONS_BOT } from '../adapters/github/token.ts';
@@ -114,21 +114,18 @@ function isTheApps({ author, body }: Writing): boolean {
 async function work(services: JobServices, { show, warnings }: RoundInput): Promise<Action[]> {
   const { store } = services;
   const planned = new Map<string, Action>();
-  const paused = new Set<JobName>();
   for (let step = 0; step < STEPS.length;) {
     const [name, label] = STEPS[step] as (typeof STEPS)[number];
-    const jobs = paused.has(name) ? [] : await owedJobs(store, name);
+    const jobs = await owedJobs(store, name);
     for (const [index, { id }] of jobs.entries()) {
       show(`${label}: ${index + 1} of ${jobs.length}`);
-      const result = await attempt(() => JOBS[name](services, id));
-      if (result instanceof ReserveReached) paused.add(name);
-      else for (const it of result ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
+      for (const action of (await attempt(() => JOBS[name](services, id))) ?? [])
+        planned.set(`${action.type} ${action.proposal.branch}`, action);
     }
-    // The App would wait for the rate limit to reset. The newest evidence has been read by now.
-    if (name === 'ci' && (await dropPostponedCiRuns(store)) > 0) paused.add(name);
-    if (paused.has(name))
-      warnings.push(`${label} stopped early: GitHub's rate limit is nearly spent.`);
-    // A job may leave work for an earlier step. A request waits for the reconcile after it.
+    // The App would wait for the rate limit to reset. The newest runs have been read by now.
+    if ((await dropPostponedCiRuns(store)) > 0)
+      warnings.push("Some CI logs are unread, since GitHub's rate limit is nearly spent.");
+    // A job may leave work for an earlier step. A request may wait for the reconcile after it.
     step = jobs.length > 0 && name !== 'request' ? 0 : step + 1;
   }
   return [...planned.values()];
@@ -138,11 +135,10 @@ async function work(services: JobServices, { show, warnings }: RoundInput): Prom
 async function attempt(
   job: () => Promise<Action[] | void>,
   left = ATTEMPTS,
-): Promise<Action[] | void | ReserveReached> {
+): Promise<Action[] | void> {
   try {
     return await job();
   } catch (error) {
-    if (error instanceof ReserveReached) return error;
     const isFinal = error instanceof InputError || error instanceof Cancelled;
     if (isFinal || left === 1 || [401, 403, 429].includes(statusOf(error) ?? 0)) throw error;
     return attempt(job, left - 1);

@@ -41,7 +41,6 @@ export function isSuspension(error: unknown): boolean {
 
 /** When to ask again, if an error is one of GitHub's rate limits. */
 export function rateLimitEnd(error: unknown): Date | undefined {
-  if (error instanceof ReserveReached) return error.until;
   const { status, message = '', response } = error as Failure;
   const headers = response?.headers ?? {};
   const seconds = headers['retry-after'];
@@ -63,19 +62,19 @@ export function reserveEnd(headers: Record<string, string | number | undefined>)
   return isLow ? new Date(Number(headers['x-ratelimit-reset']) * 1000) : undefined;
 }
 
-/** The rate limit's reserve is reached, and the job goes on at `until`. */
-export class ReserveReached extends Error {
-  readonly until: Date;
+class ReserveReached extends Error {}
 
-  constructor(until: Date) {
-    super("GitHub's rate limit is nearly spent.");
-    this.until = until;
-  }
-}
-
-/** A response's data, unless the job has to wait. */
+/** A response's data. If the reserve is reached, it ends the work that `withinReserve` waits for. */
 export function sparing<T>(response: { data: T; headers: Parameters<typeof reserveEnd>[0] }): T {
   const until = reserveEnd(response.headers);
-  if (until) throw new ReserveReached(until);
+  if (until) throw new ReserveReached('The rate limit is nearly spent.', { cause: until });
   return response.data;
+}
+
+/** The result of some work, or when to go on with it. */
+export function withinReserve<T>(work: Promise<T>): Promise<T | Date> {
+  return work.catch((error: unknown) => {
+    if (error instanceof ReserveReached) return error.cause as Date;
+    throw error;
+  });
 }

@@ -1,11 +1,11 @@
 import { type Remote, writeAccessIn } from '../../adapters/github/app.ts';
+import { withinReserve } from '../../adapters/github/errors.ts';
 import { changedPulls, pullsWithNewComments, readPull } from '../../adapters/github/reviews.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
 import {
   noteChangedPulls,
   noteStalePulls,
-  type ReviewRow,
   savePull,
   unreadPulls,
 } from '../../adapters/store/reviews.ts';
@@ -24,17 +24,17 @@ const SLICE = 50;
 
 /** Notes which pull requests have changed, and reads some of them. The rows say what is left. */
 export async function readReviews(services: JobServices, id: RepositoryId): Promise<void> {
-  const { store } = services;
+  const { store, log, pollMs } = services;
   const remote = await services.remoteFor(id);
-  if (remote && (await unreadPulls(store, id, 1)).length === 0) await list(services, remote, id);
-  const rows = remote ? await unreadPulls(store, id, SLICE) : [];
-  const hasRead = remote && rows.length > 0 && (await read(services, remote, id, rows));
-
-  // The due time is put off first, so that a webhook which comes now is not lost.
-  await updateRepository(store, id, { reviewsDueAt: new Date(Date.now() + services.pollMs) });
-  if (!hasRead) return;
-  await askForReviews(services, id);
-  await services.lookAgain(id);
+  const outcome = remote && (await withinReserve(readSlice(services, remote, id)));
+  const isPaused = outcome instanceof Date;
+  if (isPaused) log.warn("Some reviews are unread, since GitHub's rate limit is nearly spent.");
+  if (outcome === true) await askForReviews(services, id);
+  else
+    await updateRepository(store, id, {
+      reviewsDueAt: isPaused ? outcome : new Date(Date.now() + pollMs),
+    });
+  if (outcome) await services.lookAgain(id);
 }
 
 export async function askForReviews(
@@ -55,26 +55,30 @@ async function list({ store }: JobServices, remote: Remote, id: RepositoryId): P
   await updateRepository(store, id, { reviewsListedAt: now });
 }
 
-/** False if the settings are broken, since they say who counts. */
-async function read(
-  { store }: JobServices,
+/** Whether it read any. Broken settings stop it, since they say who counts. */
+async function readSlice(
+  services: JobServices,
   remote: Remote,
   id: RepositoryId,
-  rows: ReviewRow[],
 ): Promise<boolean> {
+  const { store } = services;
+  if ((await unreadPulls(store, id, 1)).length === 0) await list(services, remote, id);
+  const rows = await unreadPulls(store, id, SLICE);
+  if (rows.length === 0) return false;
   const { settings, settingsFault } = await settingsOf(remote);
   if (settingsFault) return false;
+
   const { sessions } = await loadWindow(store, id, settings.window);
   const reviewers = { canWrite: writeAccessIn(remote), bots: settings.reviews.bots };
-  const without = hiderOf(settings.redact);
+  const hide = hiderOf(settings.redact);
   for (const row of rows) {
     const pull = settings.reviews.read ? await readPull(remote, row.number, reviewers) : undefined;
     const agent = pull && (pull.agent ?? authorOf(pull, sessions)?.format ?? row.content?.agent);
     const comments = (pull?.comments ?? []).map((it) => ({
       ...it,
-      text: without(it.text),
-      diff: it.diff && without(it.diff),
-      path: it.path && without(it.path),
+      text: hide(it.text),
+      path: it.path && hide(it.path),
+      diff: it.diff && hide(it.diff),
     }));
     await savePull(
       store,

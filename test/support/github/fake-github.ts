@@ -32,6 +32,8 @@ export class FakeGitHub {
   person;
   isDeviceFlowEnabled = true;
   appOwner = APP.owner;
+  /** The events that the App is subscribed to, if a test cares. */
+  events;
   /** Newest first. `resend` delivers one again. */
   deliveries = [];
   /** Asked for each request. It may return a fault, as `{ when }`. */
@@ -53,6 +55,7 @@ export class FakeGitHub {
         installationRoutes(this, requireAppToken, (c) => this.#tokens.get(tokenOf(c))),
       )
       .route('/', this.#identityRoutes())
+      .post('/graphql', async (c) => c.json(this.#reviewThreads((await c.req.json()).variables)))
       .route('/repos/:owner/:name', this.#repositoryRoutes())
       .route('/repositories/:id', this.#repositoryRoutes())
       .onError((error, c) => c.json({ message: error.message }, error.status ?? 500));
@@ -175,7 +178,12 @@ export class FakeGitHub {
         '/app',
         (c) => (
           requireAppToken(c),
-          c.json({ client_id: 'client', slug: 'harnessmith', owner: this.appOwner })
+          c.json({
+            client_id: 'client',
+            slug: 'harnessmith',
+            owner: this.appOwner,
+            events: this.events,
+          })
         ),
       )
       .get('/users/:login', (c) => c.json(found(c.req.param('login') === BOT.login && BOT)))
@@ -224,6 +232,10 @@ export class FakeGitHub {
         if (repo.isArchived && c.req.method !== 'GET')
           refuse(403, 'Repository was archived so is read-only.');
         c.set('repo', repo);
+        if (repo.countsRequests) {
+          c.header('x-ratelimit-remaining', String(--repo.requestsLeft));
+          c.header('x-ratelimit-reset', String(Math.round(Date.now() / 1000) + 3600));
+        }
         await next();
       })
       .get('/', (c) => {
@@ -261,6 +273,15 @@ export class FakeGitHub {
       .route('/actions', actionRoutes)
       .route('/git', gitRoutes)
       .route('/pulls', pullRoutes);
+  }
+
+  #reviewThreads({ repo, number }) {
+    const { comments } = this.repositories.find(({ name }) => name === repo).pulls[number - 1];
+    const nodes = comments.map(({ id, resolutionReason = null }) => ({
+      resolutionReason,
+      comments: { nodes: [{ fullDatabaseId: String(id) }] },
+    }));
+    return { data: { repository: { pullRequest: { reviewThreads: { nodes } } } } };
   }
 
   #repositoryOf(c) {

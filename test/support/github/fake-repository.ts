@@ -27,6 +27,8 @@ export class FakeRepository {
   /** Workflow runs as the API lists them, each with its `jobs`. A job's `log` is text, or a status. */
   runs = [];
   requestsLeft = 5000;
+  /** Each request then uses up one of `requestsLeft`. */
+  countsRequests = false;
   /** By login. Anyone else can read. */
   permissions = {};
 
@@ -155,10 +157,42 @@ export class FakeRepository {
       head: { ref: head, repo },
       base: { ref: base, repo },
     };
-    this.pulls.push(
-      this.refresh({ ...place, state: 'open', merged_at: null, conversation: [], ...fields }),
-    );
+    const now = new Date().toISOString();
+    const fresh = { state: 'open', merged_at: null, created_at: now, updated_at: now };
+    const talk = { conversation: [], reviews: [], comments: [] };
+    this.pulls.push(this.refresh({ ...place, ...fresh, ...talk, ...fields }));
     return this.pulls.at(-1);
+  }
+
+  /** A review with one comment on a line, or without `body` an approval. Returns the comment. */
+  addReview(pull, user, body, fields = {}) {
+    const [id, now] = [nextId++, new Date().toISOString()];
+    const address = `${this.toJSON().html_url}/pull/${pull.number}`;
+    const state = body ? 'COMMENTED' : 'APPROVED';
+    pull.updated_at = now;
+    pull.reviews.push({
+      id,
+      user,
+      state,
+      body: '',
+      submitted_at: now,
+      html_url: `${address}#pullrequestreview-${id}`,
+    });
+    if (!body) return undefined;
+    const place = {
+      path: 'src/cart.ts',
+      line: 7,
+      original_line: 7,
+      diff_hunk: '@@ -6 +7 @@\n+total *= 1.2',
+    };
+    const links = {
+      html_url: `${address}#discussion_r${nextId}`,
+      pull_request_url: address,
+      pull_request_review_id: id,
+    };
+    const times = { created_at: now, updated_at: now };
+    pull.comments.push({ id: nextId++, user, body, ...place, ...links, ...times, ...fields });
+    return pull.comments.at(-1);
   }
 
   addIssue(fields) {

@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import { paged } from './pages.ts';
 import { found, refuse } from './refusals.ts';
 
 const pullOf = (c) => found(c.var.repo.pulls[c.req.param('number') - 1]);
@@ -9,8 +10,20 @@ export const pullRoutes = new Hono()
     const pulls = c.var.repo.pulls
       .filter((pull) => !head || head === `${c.var.repo.owner}:${pull.head.ref}`)
       .filter((pull) => state === 'all' || state === pull.state);
-    return c.json(pulls.toReversed());
+    const newestFirst = pulls.toReversed();
+    if (c.req.query('sort') === 'updated')
+      newestFirst.sort((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at));
+    return paged(c, newestFirst);
   })
+  .get('/comments', (c) => {
+    const comments = c.var.repo.pulls.flatMap((pull) => pull.comments);
+    return paged(
+      c,
+      comments.filter(({ updated_at }) => updated_at >= c.req.query('since')),
+    );
+  })
+  .get('/:number/reviews', (c) => paged(c, pullOf(c).reviews))
+  .get('/:number/comments', (c) => paged(c, pullOf(c).comments))
   .post('/', async (c) => {
     const { pulls, branches } = c.var.repo;
     const { head, base, ...fields } = await c.req.json();
@@ -30,7 +43,7 @@ export const pullRoutes = new Hono()
     });
   })
   .get('/:number/commits', (c) =>
-    c.json([{ sha: pullOf(c).head.sha, commit: { message: 'Edit' } }]),
+    c.json(pullOf(c).commits ?? [{ sha: pullOf(c).head.sha, commit: { message: 'Edit' } }]),
   )
   .get('/:number/files', (c) => c.json(c.var.repo.refresh(pullOf(c)).files))
   .patch('/:number', async (c) => {
