@@ -1,9 +1,14 @@
 import { expect, test, vi } from 'vitest';
 import { dashboardStateIn, proposalStateIn } from '../../src/core/proposals/markers.ts';
+import { noticing } from '../support/answers.ts';
 import { addRun, unformatted } from '../support/ci.ts';
+import { decisionOn } from '../support/fake-anthropic.ts';
 import { BOT } from '../support/github/issue-routes.ts';
+import { loopback } from '../support/loopback.ts';
+import { agentsPull, CENTS, REQUESTS } from '../support/reviews.ts';
 import { STRANGER, useGitHub } from '../support/serverless.ts';
 import { asks, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
+import { MAINTAINER } from '../support/world.ts';
 
 // Each run is a process that builds its store, which takes seconds.
 vi.setConfig({ testTimeout: 180_000 });
@@ -146,6 +151,31 @@ test("a comment's wish waits for the machine that has the evidence", async () =>
 
   await repo.run(evidence);
   expect(repo.files(repo.pulls[0].head.ref)['AGENTS.md']).toContain('Test with `pnpm test`.');
+});
+
+test('review comments wait for a model, which a dry run also asks', async () => {
+  const repo = repositoryWith(FILES);
+  for (const text of REQUESTS) repo.addReview(agentsPull(repo), MAINTAINER, text);
+
+  await repo.job();
+
+  expect(repo.issues[0].body).toContain('4 review comments on 4 pull requests wait for a model');
+
+  const answers = noticing(CENTS, 'Agents compute money with fractions', 'Keep money as integers.');
+  const { url } = await loopback(({ body }, response) => {
+    const [status, text, headers] = decisionOn(JSON.parse(body), answers).response;
+    response.writeHead(status, headers).end(text);
+  });
+  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
+  const planned = await repo.run([], { flags: ['--model', '--dry-run', '--json'], env });
+  expect([planned.writes, planned.json().pullRequest.body]).toEqual([
+    [],
+    expect.stringContaining('+- Keep money as integers.'),
+  ]);
+
+  await repo.run([], { flags: ['--model'], env });
+  await repo.job();
+  expect(repo.pulls.slice(REQUESTS.length)).toMatchObject([{ state: 'open' }]);
 });
 
 test('a run that GitHub cuts short is finished by the next', async () => {

@@ -73,14 +73,14 @@ class World {
   }
 
   /** Resolves once no row is owed any work. */
-  settled() {
+  settled(timeout = 30_000) {
     const owed = sql`
       select from harnessmith.repositories where is_backfill_owed or reconciled < requested or survey_due_at <= now() or reviews_due_at <= now()
       union all select from harnessmith.sessions where critiqued_size < size or is_outdated
       union all select from harnessmith.ci_runs where due_at <= now()
       union all select from harnessmith.requests where not is_done`;
     return vi.waitUntil(async () => (await owed.execute(this.store)).rows.length === 0, {
-      timeout: 30_000,
+      timeout,
       interval: 40,
     });
   }

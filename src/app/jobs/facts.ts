@@ -7,6 +7,7 @@ import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
 import { analyse } from '../../core/analyse.ts';
 import { type Trends, trendsIn } from '../../core/ask/trends.ts';
+import { unique } from '../../core/base/lists.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
@@ -90,12 +91,21 @@ export async function gatherFacts(
   if (awaitsModel) await services.queues.survey.add(id);
 
   const newest = rows.reduce((latest, { endedAt }) => Math.max(latest, Number(endedAt)), 0);
+  const reviewed = analysis.messages.flatMap(({ review }) => review?.number ?? []);
   const modelUse = !model ? 'none' : wasModelAway || survey.failure ? 'partial' : 'full';
   return {
     now,
     harness,
     defaultBranch,
-    audience: { sessionCount: grounds.sessionCount, quotesPeople, modelUse },
+    audience: {
+      sessionCount: grounds.sessionCount,
+      reviewCount: grounds.reviews.length,
+      quotesPeople,
+      modelUse,
+    },
+    unreadReviews: model
+      ? undefined
+      : { comments: reviewed.length, pulls: unique(reviewed).length },
     weaknesses,
     groups,
     wishes,

@@ -1,12 +1,12 @@
 import { unique } from '../base/lists.ts';
 import { clip, numbered, plural } from '../base/text.ts';
+import { sourceNoun } from '../findings/finding.ts';
 import { placeOf } from '../harness/places.ts';
 import { cite, quotable } from '../report/citations.ts';
 import { paragraphs } from '../report/layout.ts';
 import { changeInWords } from '../report/pull-request.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { familiesOf } from '../sessions/families.ts';
-import { messagesIn } from '../sessions/messages.ts';
 import {
   analysisOf,
   basisOf,
@@ -26,14 +26,14 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
   const sessions = recentSessions(unsurveyed);
   const history = await surveyedHistory(unsurveyed, sessions);
   const { harness, quotesPeople } = history;
-  const { weaknesses } = await analysisOf(history, sessions);
+  const { weaknesses, messages, grounds } = await analysisOf(history, sessions);
   const inFamily = familiesOf(sessions);
   const roots = new Map(sessions.map((it) => [it.id, inFamily(it).rootId]));
   const places = loadedLines(sessions, harness);
-  const recurring = themesIn(sessions, weaknesses)
+  const recurring = themesIn(sessions, weaknesses, grounds.reviews)
     .map((it) => ({
       ...it,
-      sessions: unique(it.citations.map(({ session }) => roots.get(session))).length,
+      sessions: unique(it.citations.map(({ session }) => roots.get(session) ?? session)).length,
       rule: it.weakness?.change ? undefined : ruleAbout(it, places),
     }))
     .sort((a, b) => b.sessions - a.sessions || b.citations.length - a.citations.length)
@@ -47,9 +47,9 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
         ? `The change is ${changeInWords(weakness.change)}`
         : 'I found no rule about it.';
     const quotes = citations.slice(0, 3).map((it) => `\n   - ${cite(it, quotesPeople)}`);
-    return `${about} **${plural(citations.length, 'time')} in ${plural(count, 'session')}.** ${cover}${quotes.join('')}`;
+    return `${about} **${plural(citations.length, 'time')} in ${plural(count, sourceNoun(weakness?.findings ?? []))}.** ${cover}${quotes.join('')}`;
   });
-  const total = plural(messagesIn(sessions).length, 'message');
+  const total = plural(messages.length, 'message');
   const lead =
     items.length > 0
       ? `**People keep correcting ${plural(items.length, 'thing')}**, in ${total}.`

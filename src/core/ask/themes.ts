@@ -2,6 +2,7 @@ import { keywordsIn } from '../base/keywords.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { clip } from '../base/text.ts';
 import { type Citation, isModels } from '../findings/finding.ts';
+import { pullId, type ReviewedPull } from '../findings/reviews.ts';
 import type { Place } from '../harness/places.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 import { citationOf } from '../report/citations.ts';
@@ -15,8 +16,12 @@ import { ORDER } from './instructions.ts';
 export type Theme = { weakness?: Weakness; citations: Citation[]; keywords: string[] };
 
 /** What the model has put together in some sessions, and then the corrections that share their words. */
-export function themesIn(sessions: Session[], weaknesses: Weakness[]): Theme[] {
-  const ids = new Set(sessions.map(({ id }) => id));
+export function themesIn(
+  sessions: Session[],
+  weaknesses: Weakness[],
+  reviews: ReviewedPull[] = [],
+): Theme[] {
+  const ids = new Set([...sessions.map(({ id }) => id), ...reviews.map((it) => pullId(it.number))]);
   const byModel = weaknesses.flatMap((weakness) => {
     const said = weakness.findings.filter(
       (it) => isModels(it) && it.speaker === 'person' && ids.has(it.session.id),

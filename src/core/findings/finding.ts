@@ -107,7 +107,8 @@ export function reviewOf(finding: Finding): ReviewPlace | undefined {
 }
 
 /** What the sources of some findings are called. */
-export function sourceNoun(findings: Finding[]): 'change' | 'session' {
+export function sourceNoun(findings: Finding[]): 'change' | 'session' | 'pull request' | 'source' {
+  if (findings.some(reviewOf)) return findings.every(reviewOf) ? 'pull request' : 'source';
   return findings[0]?.foundBy === 'ci' ? 'change' : 'session';
 }
 

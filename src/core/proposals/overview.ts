@@ -8,6 +8,8 @@ import type { Wishes } from './wishes.ts';
 export type Audience = {
   /** The independent sessions that were looked at. */
   sessionCount: number;
+  /** The agents' reviewed pull requests that were looked at. */
+  reviewCount?: number;
   /** Whether prompts and replies may be quoted. If not, only commands and error lines are. */
   quotesPeople: boolean;
   modelUse: 'full' | 'partial' | 'none';
@@ -27,6 +29,8 @@ export type Overview = {
   wishes: Wishes;
   /** This is `harnessmith run`, which remembers no evidence and lacks other machines' sessions. */
   isStateless?: boolean;
+  /** With no model: the review comments that nothing has read, and the pull requests that they are on. */
+  unreadReviews?: { comments: number; pulls: number };
   /** Tokens used in the last 30 days. Absent without a model. */
   modelTokens?: number;
   /** What the reader should know of the last survey: what failed, and what was left out. */

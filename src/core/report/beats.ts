@@ -1,5 +1,5 @@
 import { clip, oneLine } from '../base/text.ts';
-import type { CiEvidence, Difference, Finding } from '../findings/finding.ts';
+import { type CiEvidence, type Difference, type Finding, reviewOf } from '../findings/finding.ts';
 import { messagesIn } from '../sessions/messages.ts';
 import { type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork } from '../shell/roles.ts';
@@ -31,6 +31,14 @@ export function beatsOf(finding: Finding, session?: Session): Beat[] {
 
 function toldInFull(finding: Finding, session?: Session): (Beat | undefined)[] {
   const { quote, speaker, line, callId } = finding;
+  const review = reviewOf(finding);
+  if (review) {
+    const changed = review.diff?.split('\n').at(-1)?.slice(1).trim();
+    return [
+      changed ? { lead: 'The diff had', quote: changed } : undefined,
+      { lead: 'The reviewer said', quote, speaker },
+    ];
+  }
   const calls = session ? callsOf(session) : [];
   const call = calls.find(({ id }) => id === callId);
   const earlier = calls.filter((it) => it !== call && it.line < line);

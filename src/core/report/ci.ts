@@ -1,7 +1,7 @@
 import { commonest } from '../base/lists.ts';
 import type { CiEvidence } from '../findings/finding.ts';
 import { sentences } from './layout.ts';
-import { code } from './quoting.ts';
+import { code, link } from './quoting.ts';
 
 /** What the sessions before the failures, and the fixes after them, add. */
 export function whatTheJoinShows(evidence: CiEvidence[]): string {
@@ -21,9 +21,4 @@ export function whatTheJoinShows(evidence: CiEvidence[]): string {
 
 export function ciLinks({ url, pullRequestUrl, failure }: CiEvidence): string[] {
   return [link('pull request', pullRequestUrl), link('run', url), link('job', failure.url)].flat();
-}
-
-/** Another CI system chooses its own address, so only a plain one becomes a link. */
-function link(label: string, url?: string): string[] {
-  return url && /^https?:\/\/[\w.:/%?=&+-]+$/.test(url) ? [`[${label}](${url})`] : [];
 }

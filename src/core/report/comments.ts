@@ -1,5 +1,6 @@
 import { clip, plural } from '../base/text.ts';
 import type { Effect } from '../effect/effect.ts';
+import { sourceKindOf } from '../effect/exposure.ts';
 import { intervalOf, rateOf, type Tally } from '../effect/statistics.ts';
 import { USAGE } from '../proposals/comment-command.ts';
 import type { Proposal, Withdrawal } from '../proposals/proposal.ts';
@@ -14,6 +15,7 @@ export const DECLINED =
 export const HANDS_OFF =
   'Someone else has changed this branch or its base, so it is yours now: I will not write to it again. If you merge it, I will follow the text that you merged.';
 
+const SOURCES = { sessions: 'Sessions', ci: 'Changes', reviews: 'Reviewed pull requests' };
 const HEADLINES = {
   fixed: '**Fixed.** The mistake has become much rarer since this was merged.',
   'no better': '**No better.** The mistake has gone on since this was merged.',
@@ -27,7 +29,7 @@ export function withdrawalComment({ reason }: Withdrawal): string {
 
 export function effectComment({ exposure }: Proposal, effect: Effect): string {
   const { outcome, before, after, byTime, sideEffects } = effect;
-  const sources = exposure?.type === 'ci' ? 'Changes' : 'Sessions';
+  const sources = SOURCES[sourceKindOf(exposure)];
   const row = (name: string, tally: Tally): string[] => [
     name,
     inWords(tally),

@@ -26,11 +26,14 @@ export function dashboardText(facts: Overview): string {
 export function statusText(facts: Overview): string {
   const { audience, groups, harness } = facts;
   const ciFailures = groups.flatMap(({ findings }) => ciEvidenceIn(findings)).length;
+  const reviewed = audience.reviewCount
+    ? `, **${plural(audience.reviewCount, 'reviewed pull request')}**`
+    : '';
   const needs = section('Needs a person', bullets(needsOfAPerson(facts).slice(0, LISTED)));
   if (harness.settingsFault) return needs;
   const { sessions, days } = harness.settings.window;
   return paragraphs(
-    `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}** and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
+    `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
     needs,
     section('Weaknesses', weaknessTable(facts)),
     section('Merged changes', effects(facts)),
@@ -44,7 +47,7 @@ export function dryRunText(actions: { type: string; proposal: Proposal }[]): str
 }
 
 export function needsOfAPerson(facts: Overview): string[] {
-  const { harness, proposals, weaknesses, standings } = facts;
+  const { harness, proposals, weaknesses, standings, unreadReviews } = facts;
   if (harness.settingsFault)
     return [`**I propose nothing until the settings are mended.** ${prose(harness.settingsFault)}`];
   const refused = proposals.at(-1);
@@ -75,7 +78,14 @@ export function needsOfAPerson(facts: Overview): string[] {
       ),
     ...(isGuardBehind(harness) ? [GUARD_IS_BEHIND] : []),
     ...tells,
+    ...(unreadReviews && unreadReviews.pulls >= harness.settings.threshold
+      ? [waitingForModel(unreadReviews)]
+      : []),
   ];
+}
+
+function waitingForModel({ comments, pulls }: NonNullable<Overview['unreadReviews']>): string {
+  return `${plural(comments, 'review comment')} on ${plural(pulls, 'pull request')} ${comments === 1 ? 'waits' : 'wait'} for a model, which can find what reviewers keep asking for.`;
 }
 
 function refusalOf({ state, number, branch, title, isPushed, refusal = '' }: Proposal): string {
@@ -155,7 +165,8 @@ function effects({ proposals, standings }: Overview): string {
   );
 }
 
-function budget({ harness, modelTokens, modelNotes = [], isStateless }: Overview): string {
+function budget(facts: Overview): string {
+  const { harness, modelTokens, modelNotes = [], isStateless, unreadReviews } = facts;
   const { settings } = harness;
   const sizes = rulesSizes(harness).slice(0, LISTED);
   return bullets([
@@ -167,6 +178,9 @@ function budget({ harness, modelTokens, modelNotes = [], isStateless }: Overview
     modelTokens === undefined
       ? 'No model is in use, so the detectors work alone.'
       : !isStateless && `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
+    unreadReviews?.pulls && unreadReviews.pulls < settings.threshold
+      ? waitingForModel(unreadReviews)
+      : undefined,
     ...modelNotes.map(sentence),
   ]);
 }

@@ -1,6 +1,12 @@
-import { commonest } from '../base/lists.ts';
-import { clip, plural } from '../base/text.ts';
-import { ciEvidenceIn, type Finding, isModels } from '../findings/finding.ts';
+import { commonest, unique } from '../base/lists.ts';
+import { clip, listed, plural } from '../base/text.ts';
+import {
+  ciEvidenceIn,
+  countSources,
+  type Finding,
+  isModels,
+  reviewOf,
+} from '../findings/finding.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import type { Audience } from '../proposals/overview.ts';
 import type { Predecessor, PullRequestText } from '../proposals/proposal.ts';
@@ -50,13 +56,13 @@ export function diffBlock(change: Shown): string {
   return codeBlock(clip(changedLines(change), LONGEST_DIFF), 'diff');
 }
 
-function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
-  const { findings, sources, subject, successes, title } = weakness;
+function whatHappened(weakness: Weakness, audience: Audience): string {
+  const { findings, subject, successes, title } = weakness;
   const times =
     successes === undefined
       ? plural(findings.length, 'time')
       : `${findings.length} of the ${plural(findings.length + successes, 'time')} it was tried`;
-  const count = `**${times}, in ${sources} of ${plural(sessionCount, 'session')} read**`;
+  const count = `**${times}, in ${spreadOf(findings, audience)}**`;
   const when = dateRange(findings.flatMap(({ at }) => at ?? []));
   const ci = ciEvidenceIn(findings);
   if (ci.length > 0)
@@ -77,6 +83,15 @@ function whatHappened(weakness: Weakness, { sessionCount }: Audience): string {
       : `After ${recovered} of the ${findings.length} failures,`;
   const cure = recovered > 0 ? ` ${often} a later call got past the error.` : '';
   return `${code(subject)} failed ${count}${when}, ${how} ${code(clip(error, LONGEST_QUOTE))}.${cure}`;
+}
+
+function spreadOf(findings: Finding[], { sessionCount, reviewCount = 0 }: Audience): string {
+  const sessions = countSources(findings.filter((it) => !reviewOf(it)));
+  const pulls = unique(findings.flatMap((it) => reviewOf(it)?.number ?? [])).length;
+  return listed([
+    ...(sessions > 0 ? [`${sessions} of ${plural(sessionCount, 'session')} read`] : []),
+    ...(pulls > 0 ? [`${pulls} of ${plural(reviewCount, 'reviewed pull request')}`] : []),
+  ]);
 }
 
 function changedLines({ edit, proof }: Shown): string {

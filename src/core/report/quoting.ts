@@ -63,3 +63,8 @@ function longerFence(content: string, shortest: number): string {
   const runs = content.match(/`+/g) ?? [];
   return '`'.repeat(Math.max(shortest, ...runs.map((run) => run.length + 1)));
 }
+
+/** Nothing unless the address is a plain one, since another CI system chooses its own. */
+export function link(label: string, url?: string): string[] {
+  return url && /^https?:\/\/[\w.:/%?=&+#-]+$/.test(url) ? [`[${label}](${url})`] : [];
+}

@@ -1,26 +1,31 @@
-import { commonest, uniqueBy } from '../base/lists.ts';
+import { commonest, uniqueBy, without } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import { type Citation, type Finding, sourceNoun } from '../findings/finding.ts';
+import { type Citation, type Finding, reviewOf, sourceNoun } from '../findings/finding.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { beatsOf } from './beats.ts';
 import { ciLinks } from './ci.ts';
 import { citationOf, quotable, shortId } from './citations.ts';
 import { bullets, paragraphs, section, sentences } from './layout.ts';
-import { code, sentence } from './quoting.ts';
+import { code, link, sentence } from './quoting.ts';
 
 const IN_DESCRIPTION = 4;
 const ON_REQUEST = 20;
+const LINKED = 100;
 
 type Quoting = { quotesPeople: boolean };
 
 /** The clearest occurrences, each from another source. */
 export function evidenceSection(weakness: Weakness, quoting: Quoting): string {
   const [shown, all] = [firstOf(weakness), weakness.findings.length];
+  const others = without(weakness.findings, shown).flatMap(reviewLink);
   const count = shown.length < all ? `${shown.length} of ` : '';
   return section(
     `Evidence: ${count}${plural(all, 'occurrence')}`,
-    paragraphs(...shown.map((it) => storyOf(it, weakness, quoting))),
+    paragraphs(
+      ...shown.map((it) => storyOf(it, weakness, quoting)),
+      others.length > 0 && `Also in review: ${others.slice(-LINKED).join(', ')}.`,
+    ),
   );
 }
 
@@ -78,10 +83,6 @@ function clearestFirst({ findings, sessions }: Weakness): Finding[] {
 
 function storyOf(finding: Finding, { sessions }: Weakness, { quotesPeople }: Quoting): string {
   const { session, line, at } = finding;
-  const place =
-    finding.foundBy === 'ci'
-      ? [`CI on ${code(sourceName(finding))}`, ...ciLinks(finding.ci)]
-      : [AGENT_NAMES[session.format], `session ${code(`${sourceName(finding)}:${line}`)}`];
   const beats = beatsOf(finding, sessions?.get(session.id)).map(
     ({ lead, quote, speaker = 'tool', tail = '', line: own }) =>
       sentences(
@@ -91,5 +92,22 @@ function storyOf(finding: Finding, { sessions }: Weakness, { quotesPeople }: Quo
       ) + tail,
   );
   const when = at && `**${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC**`;
-  return paragraphs([when, ...place].filter(Boolean).join(', '), bullets(beats));
+  return paragraphs([when, ...placeOf(finding)].filter(Boolean).join(', '), bullets(beats));
+}
+
+function placeOf(finding: Finding): string[] {
+  if (finding.foundBy === 'ci')
+    return [`CI on ${code(sourceName(finding))}`, ...ciLinks(finding.ci)];
+  const review = reviewOf(finding);
+  const file = review?.path ? [code([review.path, review.fileLine ?? []].flat().join(':'))] : [];
+  if (review) return [...reviewLink(finding), ...file];
+  return [
+    AGENT_NAMES[finding.session.format],
+    `session ${code(`${sourceName(finding)}:${finding.line}`)}`,
+  ];
+}
+
+function reviewLink(finding: Finding): string[] {
+  const review = reviewOf(finding);
+  return review ? link(`comment in pull request ${review.number}`, review.url) : [];
 }

@@ -276,8 +276,8 @@ export class FakeGitHub {
   }
 
   #reviewThreads({ repo, number }) {
-    const { comments } = this.repositories.find(({ name }) => name === repo).pulls[number - 1];
-    const nodes = comments.map(({ id, resolutionReason = null }) => ({
+    const { inline } = this.repositories.find(({ name }) => name === repo).pulls[number - 1];
+    const nodes = inline.map(({ id, resolutionReason = null }) => ({
       resolutionReason,
       comments: { nodes: [{ fullDatabaseId: String(id) }] },
     }));

@@ -159,7 +159,7 @@ export class FakeRepository {
     };
     const now = new Date().toISOString();
     const fresh = { state: 'open', merged_at: null, created_at: now, updated_at: now };
-    const talk = { conversation: [], reviews: [], comments: [] };
+    const talk = { conversation: [], reviews: [], inline: [] };
     this.pulls.push(this.refresh({ ...place, ...fresh, ...talk, ...fields }));
     return this.pulls.at(-1);
   }
@@ -191,8 +191,8 @@ export class FakeRepository {
       pull_request_review_id: id,
     };
     const times = { created_at: now, updated_at: now };
-    pull.comments.push({ id: nextId++, user, body, ...place, ...links, ...times, ...fields });
-    return pull.comments.at(-1);
+    pull.inline.push({ id: nextId++, user, body, ...place, ...links, ...times, ...fields });
+    return pull.inline.at(-1);
   }
 
   addIssue(fields) {

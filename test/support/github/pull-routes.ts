@@ -16,14 +16,14 @@ export const pullRoutes = new Hono()
     return paged(c, newestFirst);
   })
   .get('/comments', (c) => {
-    const comments = c.var.repo.pulls.flatMap((pull) => pull.comments);
+    const comments = c.var.repo.pulls.flatMap((pull) => pull.inline);
     return paged(
       c,
       comments.filter(({ updated_at }) => updated_at >= c.req.query('since')),
     );
   })
   .get('/:number/reviews', (c) => paged(c, pullOf(c).reviews))
-  .get('/:number/comments', (c) => paged(c, pullOf(c).comments))
+  .get('/:number/comments', (c) => paged(c, pullOf(c).inline))
   .post('/', async (c) => {
     const { pulls, branches } = c.var.repo;
     const { head, base, ...fields } = await c.req.json();
