@@ -3,7 +3,7 @@ import type { Repository } from '../adapters/github/app.ts';
 import { statusOf } from '../adapters/github/errors.ts';
 import { ownWritings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
-import { dropPostponedCiRuns } from '../adapters/store/ci-runs.ts';
+import { dropPostponedCiRuns, postponeCiRun } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
 import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
 import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
@@ -19,7 +19,6 @@ import { saveSession } from '../adapters/store/sessions.ts';
 import type { CommandRequest, Store } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
-import { plural } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import type { Model } from '../core/model.ts';
 import type { Action } from '../core/plan/facts.ts';
@@ -38,6 +37,7 @@ const CANNOT_MUTE =
 /** Evidence comes first, so that nothing is decided on a part of it. */
 const STEPS: [JobName, label: string][] = [
   ['ci', 'Reading CI runs'],
+  ['reviews', 'Reading reviews'],
   ['critique', 'Reading sessions'],
   ['request', 'Answering the comment'],
   ['survey', 'Asking the model'],
@@ -109,30 +109,37 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
 }
 
 /** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */
-async function work(services: JobServices, input: RoundInput): Promise<Action[]> {
+async function work(services: JobServices, { show, warnings }: RoundInput): Promise<Action[]> {
   const { store } = services;
   const planned = new Map<string, Action>();
-  for (let isIdle = false; !isIdle;) {
-    isIdle = true;
-    for (const [name, label] of STEPS) {
-      const jobs = await owedJobs(store, name);
-      for (const [index, { id }] of jobs.entries()) {
-        isIdle = false;
-        input.show(`${label}: ${index + 1} of ${jobs.length}`);
-        const actions = await attempt<Action[] | void>(() => JOBS[name](services, id));
-        for (const it of actions ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
-      }
-      // The App would wait for the rate limit to reset. The newest runs have been read by now.
-      const unread = name === 'ci' ? await dropPostponedCiRuns(store) : 0;
-      if (unread > 0)
-        input.warnings.push(`GitHub's rate limit left ${plural(unread, 'failed CI run')} unread.`);
+  for (let step = 0; step < STEPS.length;) {
+    const [name, label] = STEPS[step] as (typeof STEPS)[number];
+    const jobs = await owedJobs(store, name);
+    for (const [index, { id }] of jobs.entries()) {
+      show(`${label}: ${index + 1} of ${jobs.length}`);
+      const actions = await attempt(() => JOBS[name](services, id)).catch((error: unknown) => {
+        // A job's log appears some minutes after the job has ended.
+        if (name !== 'ci' || statusOf(error) !== 404) throw error;
+        return postponeCiRun(store, id, new Date(Date.now() + DAY_MS));
+      });
+      for (const it of actions ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
     }
+    // The App would wait for these. The newest runs are read first.
+    if ((await dropPostponedCiRuns(store)) > 0)
+      warnings.push(
+        "Some CI logs are unread: they are not there yet, or GitHub's rate limit is nearly spent.",
+      );
+    // A job may leave work for an earlier step. A request may wait for the reconcile after it.
+    step = jobs.length > 0 && name !== 'request' ? 0 : step + 1;
   }
   return [...planned.values()];
 }
 
 /** A job can run twice, and picks up where it stopped. */
-async function attempt<T>(job: () => Promise<T>, left = ATTEMPTS): Promise<T> {
+async function attempt(
+  job: () => Promise<Action[] | void>,
+  left = ATTEMPTS,
+): Promise<Action[] | void> {
   try {
     return await job();
   } catch (error) {
@@ -159,5 +166,6 @@ function servicesFor(store: Store, { repository, model, warnings }: RoundInput):
     storedModelFor: (id) => model && onlyStoredAnswers('run', store, id),
     // A model that fails is not asked again in this round.
     modelRetryMs: DAY_MS,
+    pollMs: DAY_MS,
   };
 }

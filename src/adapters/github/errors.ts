@@ -61,3 +61,20 @@ export function reserveEnd(headers: Record<string, string | number | undefined>)
   const isLow = Number(headers['x-ratelimit-remaining']) < reserve;
   return isLow ? new Date(Number(headers['x-ratelimit-reset']) * 1000) : undefined;
 }
+
+class ReserveReached extends Error {}
+
+/** A response's data. If the reserve is reached, it ends the work that `withinReserve` waits for. */
+export function sparing<T>(response: { data: T; headers: Parameters<typeof reserveEnd>[0] }): T {
+  const until = reserveEnd(response.headers);
+  if (until) throw new ReserveReached('The rate limit is nearly spent.', { cause: until });
+  return response.data;
+}
+
+/** The result of some work, or when to go on with it. */
+export function withinReserve<T>(work: Promise<T>): Promise<T | Date> {
+  return work.catch((error: unknown) => {
+    if (error instanceof ReserveReached) return error.cause as Date;
+    throw error;
+  });
+}

@@ -1,8 +1,8 @@
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { remembering, unique, uniqueBy } from '../../core/base/lists.ts';
+import { unique, uniqueBy } from '../../core/base/lists.ts';
 import { dashboardStateIn } from '../../core/proposals/markers.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import { hasWriteAccess, type Repository } from './app.ts';
+import { type Repository, writeAccessIn } from './app.ts';
 import { ACTIONS_BOT } from './token.ts';
 
 type Author = { id: number | bigint; login: string; type: string } | null;
@@ -28,10 +28,7 @@ export type Writings = {
 /** Oldest first. Anyone can copy a title, a branch's name or a marker, so the author decides. */
 export async function ownWritings(repository: Repository): Promise<Writings> {
   const { octokit, repo, bot, hasIssues } = repository;
-  const canWrite = remembering((key: string) => {
-    const [id = '', login = ''] = key.split(' ');
-    return hasWriteAccess(repository, { id, login });
-  });
+  const canWrite = writeAccessIn(repository);
   async function trusted<T extends { number: number; author: Author }>(
     all: T[],
     isOurBot: (login: string) => boolean,
@@ -40,7 +37,7 @@ export async function ownWritings(repository: Repository): Promise<Writings> {
     for (const { author, ...it } of uniqueBy(all, ({ number }) => number)) {
       if (!author) continue;
       const isBot = author.type === 'Bot';
-      if (isBot ? isOurBot(author.login) : await canWrite(`${author.id} ${author.login}`))
+      if (isBot ? isOurBot(author.login) : await canWrite({ ...author, id: String(author.id) }))
         kept.push({ ...(it as T), author });
     }
     return kept.sort((a, b) => a.number - b.number);

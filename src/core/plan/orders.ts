@@ -123,7 +123,7 @@ function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
   const model = wasModelAway
     ? ' The model is unavailable, so try again later.'
     : audience.modelUse === 'none'
-      ? ' The server has no model key.'
+      ? ' No model is set up.'
       : '';
   if (!known) {
     if (!harness.settings.changes.includes('compress'))

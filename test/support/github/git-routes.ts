@@ -24,7 +24,9 @@ export const gitRoutes = new Hono()
     const branch = branchOf(c);
     return c.json({ object: { sha: found(c.var.repo.branches.get(branch)) } });
   })
-  .get('/commits/:sha', (c) => c.json({ tree: { sha: objectOf(c).tree } }))
+  .get('/commits/:sha', (c) =>
+    c.json({ message: objectOf(c).message, tree: { sha: objectOf(c).tree } }),
+  )
   .get('/trees/:sha', (c) => {
     if (!c.req.query('recursive'))
       return c.json({ tree: topOf(objectOf(c), c.var.repo), truncated: false });
