@@ -33,7 +33,10 @@ export function anthropicModel(
   return async (question) => {
     const { messages } = await (client ??= clientFor(settings));
     const signal = AbortSignal.timeout(timeLimitMs);
-    const stream = messages.stream(await requestFor(question, settings.modelId), { signal });
+    const stream = messages.stream(
+      await requestFor(question, question.modelId ?? settings.modelId),
+      { signal },
+    );
     let usage: Anthropic.Usage | undefined;
     stream.on('streamEvent', (_event, soFar) => (usage = soFar.usage));
 

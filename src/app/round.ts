@@ -48,6 +48,7 @@ export type RoundInput = {
   repository: Repository;
   sessions: Session[];
   model?: Model;
+  modelName?: string;
   /** A comment's command, whose author has write access. */
   request?: CommandRequest;
   show: (step: string) => void;
@@ -149,7 +150,10 @@ async function attempt(
   }
 }
 
-function servicesFor(store: Store, { repository, model, warnings }: RoundInput): JobServices {
+function servicesFor(
+  store: Store,
+  { repository, model, modelName, warnings }: RoundInput,
+): JobServices {
   // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
   const queues = Object.fromEntries(JOB_NAMES.map((name) => [name, { add: async () => {} }]));
   const write = (line: string): unknown => warnings.push((JSON.parse(line) as { msg: string }).msg);
@@ -162,6 +166,7 @@ function servicesFor(store: Store, { repository, model, warnings }: RoundInput):
     lookAgain: async (id) => void (await oweReconcile(store, id)),
     remoteFor: async () => repository,
     repositoryFor: async () => repository,
+    modelName,
     modelFor: (id) => model && withStoredAnswers(model, 'run', store, id),
     storedModelFor: (id) => model && onlyStoredAnswers('run', store, id),
     // A model that fails is not asked again in this round.

@@ -32,6 +32,7 @@ export type JobServices = {
   ) => Promise<Repository | undefined>;
   /** Undefined if no model is set up. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
+  modelName?: string;
   /** Gives only the answers that `modelFor` has stored, and otherwise fails as `unasked`. */
   storedModelFor: (repositoryId: RepositoryId) => Model | undefined;
   /** How soon a model is asked again after a rate limit or an outage. */

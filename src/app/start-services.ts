@@ -71,6 +71,7 @@ export async function startServices(settings: Settings): Promise<Services> {
     },
     modelRetryMs: settings.timing.sweepMs,
     pollMs: SWEEPS_PER_POLL * settings.timing.sweepMs,
+    modelName: settings.model?.modelId,
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     storedModelFor: (repositoryId) => storedModelFor(services, repositoryId),
     isQueueUp: backend.isUp,

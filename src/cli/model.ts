@@ -17,6 +17,7 @@ export type ModelOptions = { model?: boolean; via?: Via; modelId?: string; yes?:
 export type Connected = {
   /** Rejects with `Cancelled` if the person declines to spend. */
   model: Model;
+  name: string;
   /** Adds to the estimate that the person sees before anything is spent. */
   expect(inputTokens: number): void;
   tokensUsed(): number;
@@ -51,7 +52,7 @@ export async function connectToModel(
       return answer;
     } catch (error) {
       // Every later question would fail too, and the person can mend it at once.
-      if (error instanceof ModelError && error.fault === 'unauthorised')
+      if (error instanceof ModelError && error.fault === 'unauthorised' && !question.modelId)
         throw new InputError(error.message);
       throw error;
     } finally {
@@ -61,6 +62,7 @@ export async function connectToModel(
 
   return {
     model: withKeptAnswers(paid, answerer.name, await diskShelf(feedback)),
+    name: answerer.name,
     expect: (inputTokens) => void (count.expected += inputTokens),
     tokensUsed: () => count.used,
   };

@@ -51,6 +51,7 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
       repository: { ...repository, isDryRun },
       sessions,
       model: connected?.model,
+      modelName: connected?.name,
       request: options.dryRun ? undefined : request,
       show: feedback.show,
       warnings: feedback.warnings,

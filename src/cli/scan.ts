@@ -72,7 +72,7 @@ export async function dismiss(id: string, paths: string[], options: ScanOptions)
 }
 
 /** Reads the sessions and asks the model. `judged` gives the result for a changed harness, and asks no model. */
-function scanOf(
+export function scanOf(
   paths: string[],
   repository: string,
   options: ScanOptions,
@@ -134,7 +134,10 @@ function scanOf(
   });
 }
 
-function weaknessWith(prefix: string, { weaknesses, dismissed, unread }: ScanResult): Weakness {
+export function weaknessWith(
+  prefix: string,
+  { weaknesses, dismissed, unread }: ScanResult,
+): Weakness {
   const matches = [...weaknesses, ...dismissed].filter(
     ({ id }) => prefix && id.startsWith(prefix.toLowerCase()),
   );

@@ -14,6 +14,7 @@ import { skippedChecks } from './remedy/hooks/skipped-checks.ts';
 import { type Grounds, judge, judgeLead } from './remedy/judge.ts';
 import { afterLook, type Look, lookAt, withoutStruck } from './remedy/looks.ts';
 import { ranked } from './remedy/rank.ts';
+import { afterReplay, type Replay } from './remedy/replays.ts';
 import { unquoteFor } from './remedy/vetting.ts';
 import { type Weakness, withoutRoutine } from './remedy/weakness.ts';
 import { familiesOf, type Member } from './sessions/families.ts';
@@ -31,7 +32,7 @@ export type Evidence = {
   harness: Harness;
   memory?: Memory;
   /** What the model has made of them. */
-  survey?: { topics: Topic[]; looks: Look[] };
+  survey?: { topics: Topic[]; looks: Look[]; replays?: Replay[] };
   /** A model is at hand, so a change is not proposed before it has had its second look. */
   needsLooks?: boolean;
   /** If false, the model's text may not repeat what people or agents said. */
@@ -55,7 +56,7 @@ export type Analysis = {
 /** From a repository's findings to its weaknesses, with no call to a model. Everything comes through here. */
 export async function analyse(evidence: Evidence): Promise<Analysis> {
   const { sessions, origins, ciRuns = [], harness, memory = NO_MEMORY } = evidence;
-  const { topics = [], looks = [] } = evidence.survey ?? {};
+  const { topics = [], looks = [], replays = [] } = evidence.survey ?? {};
   const inFamily = familiesOf(sessions);
   const grounds = groundsIn(evidence, unique(origins.map((it) => inFamily(it).rootId)).length);
   const isListed = (it: Group): boolean =>
@@ -87,7 +88,7 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
     }
   }
 
-  // 4. The model's second looks are applied, and all are ranked.
+  // 4. The model's second looks and replays are applied, and all are ranked.
   const unquote = unquoteFor(evidence);
   const weaknesses = drafts.map((draft) => {
     const look = lookAt(draft, looks);
@@ -107,7 +108,7 @@ export async function analyse(evidence: Evidence): Promise<Analysis> {
     return { ...weakness, sessions: new Map(own.map((it) => [it.id, it])) };
   };
   return {
-    weaknesses: ranked(weaknesses).map(withSessions),
+    weaknesses: ranked(weaknesses.map((it) => afterReplay(it, replays, grounds))).map(withSessions),
     drafts,
     groups,
     grounds,

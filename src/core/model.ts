@@ -4,11 +4,24 @@ import { redact } from './sessions/redact.ts';
 
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 export type Question<T> = {
-  job: 'critique' | 'survey' | 'label' | 'remedy' | 'compress' | 'retro' | 'revise';
+  job:
+    | 'critique'
+    | 'survey'
+    | 'label'
+    | 'remedy'
+    | 'compress'
+    | 'retro'
+    | 'revise'
+    | 'replay'
+    | 'judge';
   /** What goes before `input`. Several questions share it, so the API may cache it. */
   prefix?: string;
   input: string;
   answer: z.ZodType<T>;
+  /** Another model than the usual one, from the same API or program. */
+  modelId?: string;
+  /** A kept answer will not do. */
+  isFresh?: boolean;
 };
 
 /** Resolves to an answer of the right shape, or rejects with a `ModelError`. */

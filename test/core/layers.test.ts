@@ -18,6 +18,7 @@ const PARTS = [
   'core/survey/',
   'core/effect/',
   'core/proposals/',
+  'core/replay/',
   'core/report/',
   'core/plan/',
   'core/ask/',

@@ -14,6 +14,8 @@ export const NOTHING_FOUND = {
   survey: () => ({ weaknesses: [] }),
   label: () => ({ labels: [] }),
   remedy: () => KEEP,
+  replay: () => ({ steps: [], reply: '' }),
+  judge: () => ({ repeats: false }),
 };
 
 /** The numbers of the messages in a request whose words match a pattern. */

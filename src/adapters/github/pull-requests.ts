@@ -147,3 +147,10 @@ export async function ensureMarker(remote: Remote, proposal: Proposal, known = '
   const body = data.body ?? '';
   if (!isCurrent(body)) await updatePullRequest(remote, number, { body: withMarker(body, wanted) });
 }
+
+export async function headOfPullRequest(
+  { octokit, repo }: Remote,
+  number: number,
+): Promise<string> {
+  return (await octokit.rest.pulls.get({ ...repo, pull_number: number })).data.head.sha;
+}

@@ -23,7 +23,8 @@ const keptSchema = z.object({ json: z.string(), fault: z.string() }).partial();
 export function withKeptAnswers(model: Model, modelName: string, shelf: AnswerShelf): Model {
   return async (question) => {
     const key = await keyOf(question, modelName);
-    const { json, fault } = keptSchema.safeParse(await shelf.get(key)).data ?? {};
+    const { json, fault } =
+      keptSchema.safeParse(question.isFresh ? {} : await shelf.get(key)).data ?? {};
     if (fault && isFinalFault(fault)) throw new ModelError(fault);
     const kept = json ? question.answer.safeParse(parseJson(json)) : undefined;
     if (kept?.success) return kept.data;

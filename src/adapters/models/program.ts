@@ -39,8 +39,9 @@ const OUT_OF_QUOTA = /\b429\b|quota|(?:usage|rate|your)[ _]limit|credit balance/
  * its own login: nothing here reads or passes a credential.
  */
 export function programModel(settings: ProgramSettings, onUsage: (usage: Usage) => unknown): Model {
-  const { program, modelId } = settings;
+  const { program } = settings;
   return async (question) => {
+    const modelId = question.modelId ?? settings.modelId;
     const [prompt, schema] = [await promptOf(question), schemaOf(question)];
     const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
     try {

@@ -24,7 +24,7 @@ export function schemaOf({ answer }: Question<unknown>): JsonSchema {
 
 /** A hash of everything that could change the answer. */
 export async function keyOf(question: Question<unknown>, modelName: string): Promise<string> {
-  const { prefix = '', input } = question;
-  const parts = [await promptOf(question), modelName, prefix, input, schemaOf(question)];
+  const { prefix = '', input, modelId = modelName } = question;
+  const parts = [await promptOf(question), modelId, prefix, input, schemaOf(question)];
   return shortHash(JSON.stringify(parts), 32);
 }

@@ -10,6 +10,7 @@ import { up as initial } from './migrations/001-initial.ts';
 import { up as groups } from './migrations/002-groups.ts';
 import { up as surveys } from './migrations/003-surveys.ts';
 import { up as reviewsAndCheckpoints } from './migrations/004-reviews-and-checkpoints.ts';
+import { up as replays } from './migrations/005-replays.ts';
 import type { Store, Tables } from './tables.ts';
 
 export type Database = {
@@ -32,6 +33,7 @@ export const MIGRATIONS = {
   '002-groups': { up: groups },
   '003-surveys': { up: surveys },
   '004-reviews-and-checkpoints': { up: reviewsAndCheckpoints },
+  '005-replays': { up: replays },
 };
 export const SCHEMA = 'harnessmith';
 const SET_SEARCH_PATH = 'set search_path to bullmq';

@@ -76,7 +76,7 @@ export async function forgetSessions(
     await transaction
       .deleteFrom('modelAnswers')
       .where('repositoryId', '=', repositoryId)
-      .where('job', 'in', ['critique', 'survey', 'retro', 'remedy'])
+      .where('job', 'in', ['critique', 'survey', 'retro', 'remedy', 'replay'])
       .execute();
     const survey = await loadSurvey(transaction, repositoryId);
     await saveSurvey(transaction, repositoryId, withoutSessions(survey, ids));

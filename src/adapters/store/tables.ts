@@ -55,6 +55,8 @@ export type Tables = {
     isBackfillOwed: Generated<boolean>;
     /** When its survey job should run. Null while the model has nothing to answer. */
     surveyDueAt: Date | null;
+    /** The change that the survey job is to replay, as a hash of its wording. */
+    replayOwed: string | null;
     /** When its reviews are next read. Null until they have been once. */
     reviewsDueAt: Date | null;
     reviewsListedAt: Date | null;

@@ -23,7 +23,7 @@ const ATTEMPTS = 3;
 const PATIENCE_MS = 15 * 60 * 1000;
 const FAILED = 'I could not finish that. My log says why. Please ask again later.';
 
-const MAY_ASK_MODEL = ['retro', 'rate', 'corrections'];
+const MAY_ASK_MODEL = ['retro', 'rate', 'corrections', 'replay'];
 // Of a process's four workers for requests, these many may wait for the model.
 const MOST_WAITING = 2;
 let waiting = 0;

@@ -110,6 +110,7 @@ export async function gatherFacts(
     groups,
     wishes,
     renames: await renamesIn(harness),
+    replays: survey.replays,
     tasks: (await loadRetrospectives(store, id)).flatMap(({ task }) => task ?? []).reverse(),
     trends: newest > 0 ? trendsIn(sessions, new Date(newest).toISOString()) : undefined,
     proposals,

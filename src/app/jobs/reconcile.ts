@@ -15,7 +15,7 @@ import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { planDashboard } from '../../core/plan/dashboard.ts';
 import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
-import { plan } from '../../core/plan/plan.ts';
+import { plan, replayOwedIn } from '../../core/plan/plan.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import type { JobServices } from '../services.ts';
@@ -49,6 +49,13 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   // The survey job asks for another reconcile, and so does the sweep if that takes too long.
   if (facts.awaitsModel && order && order.command.name !== 'mute') return [];
   if (!settingsFault) facts.wishes = withMuted(facts, order);
+
+  const replayOwed = replayOwedIn(facts);
+  if (replayOwed) {
+    await updateRepository(store, id, { replayOwed, surveyDueAt: new Date() });
+    await services.queues.survey.add(id);
+    facts.awaitsModel = facts.isEvidencePending = true;
+  }
 
   const actions = plan(facts);
   for (const action of actions) {

@@ -18,6 +18,7 @@ import { code, sentence } from '../../core/report/quoting.ts';
 import { moreStories } from '../../core/report/stories.ts';
 import { loadHistory } from '../history.ts';
 import type { JobServices } from '../services.ts';
+import { replayReply } from './replay-reply.ts';
 import { askModel } from './survey.ts';
 
 const LOW_RATING = 2;
@@ -30,13 +31,14 @@ type Asked<Name extends CommentCommand['name']> = Omit<CommandRequest, 'command'
 export async function answerOf(
   services: JobServices,
   snapshot: Snapshot,
-  request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status' | 'show'>,
+  request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status' | 'show' | 'replay'>,
   key: string,
 ): Promise<string> {
   const { command } = request;
   if (command.name === 'retro') return retro(services, snapshot, { ...request, command }, key);
   if (command.name === 'rate') return rate(services, snapshot, command);
   if (command.name === 'show') return show(services, snapshot, { ...request, command });
+  if (command.name === 'replay') return replayReply(services, snapshot, { ...request, ...command });
   if (command.name === 'corrections') await askModel(services, snapshot, true);
   const history = await loadHistory(services.store, snapshot, {});
   return (await QUERIES[command.name].run(history, {})).text;

@@ -14,7 +14,10 @@ import { fileToCompress } from '../../core/plan/candidates.ts';
 import { revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
+import { basisOf } from '../../core/remedy/replays.ts';
+import { replayOfChange } from '../../core/replay/replay.ts';
 import { analysed, investigate } from '../../core/survey/investigate.ts';
+import { withReplay } from '../../core/survey/record.ts';
 import type { JobServices } from '../services.ts';
 import { loadEvidence } from './evidence.ts';
 
@@ -44,7 +47,8 @@ export async function askModel(
   if (!model || harness.settingsFault) return updateRepository(store, id, { surveyDueAt: null });
 
   const orders = await waitingOrders(store, id);
-  const wishes = orders.reduce(withWanted, (await loadRepository(store, id))?.wishes ?? NO_WISHES);
+  const stored = await loadRepository(store, id);
+  const wishes = orders.reduce(withWanted, stored?.wishes ?? NO_WISHES);
   const proposals = await loadProposals(store, id);
   const { inquiry } = await loadEvidence(store, snapshot, proposals, wishes);
   const round = await investigate({ ...inquiry, isAsked }, model);
@@ -56,7 +60,16 @@ export async function askModel(
     path && (await orModelError(compression(path, harness, model))),
     ...(await Promise.all(orders.map((it) => revisionFor(it, proposals, harness, model)))),
   ];
-  const errors = [...round.errors, ...wordings.filter((it) => it instanceof ModelError)];
+  const basis = stored?.replayOwed;
+  const proposed = weaknesses.find(({ change }) => change && basisOf(change.edit) === basis);
+  const replayer = { model, name: services.modelName ?? '' };
+  const replay = proposed ? await orModelError(replayOfChange(proposed, inquiry, replayer)) : {};
+  if (basis && !(replay instanceof ModelError))
+    round.survey = withReplay(round.survey, { ...replay, basis });
+  const errors = [
+    ...round.errors,
+    ...[...wordings, replay].filter((it) => it instanceof ModelError),
+  ];
   for (const { message, fault } of errors) log.warn({ repositoryId: id, fault }, message);
 
   const passing = errors.find(({ isTemporary }) => isTemporary);
@@ -68,6 +81,7 @@ export async function askModel(
       failure: (passing ?? errors[0])?.message,
     });
     await updateRepository(transaction, id, {
+      replayOwed: null,
       surveyDueAt: passing ? new Date(Date.now() + waitMs) : null,
     });
     await oweReconcile(transaction, id);

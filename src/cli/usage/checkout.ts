@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { BacktestOptions } from '../backtest.ts';
 import type { ScanOptions } from '../scan.ts';
-import { json, modelFlags, repo, sessions } from './options.ts';
+import { json, modelFlags, repo, sessions, VIAS, yes } from './options.ts';
 import type { Usage } from './usage.ts';
 
 const all = new Option('--all', 'use every session, not only those in the window');
@@ -32,6 +32,21 @@ export function addCheckoutCommands(program: Usage): void {
       if (options.modelId && !options.model) command.error('error: --model-id needs --model');
       await (await import('../scan.ts')).dismiss(id, paths, options);
     });
+
+  program
+    .command('replay')
+    .description('ask a model for its next step before each mistake, without a line and with it')
+    .takes(sessions, repo, all)
+    .option('--only <id>', "that weakness's line, and not the best one")
+    .option('--model', 'let the model also look for weaknesses, as in scan')
+    .addOption(new Option('--via <who>', 'ask the API, or your own installed agent').choices(VIAS))
+    .option(
+      '--model-id <id>',
+      "the model to ask (default: the sessions' own); repeat it to compare several",
+      (id: string, ids?: string[]) => [...(ids ?? []), id],
+    )
+    .takes(yes, json)
+    .runs(() => import('../replay.ts'), 'replay');
 
   program
     .command('inspect')

@@ -6,13 +6,15 @@ export const sessions = new Argument(
 );
 export const repo = new Option('--repo <dir>', 'the repository (default: the current one)');
 export const json = new Option('--json', 'print one JSON object');
+export const VIAS = ['api', 'claude', 'codex'];
+export const yes = new Option('--yes', 'do not ask before spending tokens');
 export const modelFlags = [
   new Option('--model', 'also ask Claude, with ANTHROPIC_API_KEY'),
   new Option('--via <who>', 'ask the API, or your own installed agent; implies --model')
-    .choices(['api', 'claude', 'codex'])
+    .choices(VIAS)
     .implies({ model: true }),
   new Option('--model-id <id>', 'the model that --model asks'),
-  new Option('--yes', 'do not ask before spending tokens'),
+  yes,
 ];
 export const since = new Option('--since <time>', 'such as 12h, 7d or 2026-03-01');
 export const server = new Option('--server <url>', "the server (default: your login's)");

@@ -75,7 +75,10 @@ export function argumentChanges({ call }: Failure, { call: retried }: Step): Dif
 }
 
 /** Where a segment ran, relative to the repository. */
-export function folderOf({ call, segments }: Step, segment: Segment): string {
+export function folderOf(
+  { call, segments }: { call: { cwd?: string }; segments: Segment[] },
+  segment: Segment,
+): string {
   const moves = segments
     .slice(0, segments.indexOf(segment))
     .filter(({ program }) => program === 'cd');

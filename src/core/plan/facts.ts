@@ -4,6 +4,7 @@ import type { Milestone, Proposal, PullRequest } from '../proposals/proposal.ts'
 import type { Task } from '../proposals/task.ts';
 import type { Revision } from '../proposals/wishes.ts';
 import type { Rename } from '../remedy/renames.ts';
+import type { Replay } from '../remedy/replays.ts';
 
 /** All that the planner knows. */
 export type RepositoryFacts = Overview & {
@@ -17,6 +18,7 @@ export type RepositoryFacts = Overview & {
   /** The tasks that retrospectives have named, newest first. */
   tasks: Task[];
   revision?: Revision;
+  replays?: Replay[];
   /** Sessions are still being critiqued, so the counts are about to change. */
   isEvidencePending: boolean;
   wasModelAway: boolean;

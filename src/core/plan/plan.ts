@@ -6,6 +6,8 @@ import { sourceKindOf } from '../effect/exposure.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { isMuted } from '../proposals/wishes.ts';
+import { basisOf, isLineEdit } from '../remedy/replays.ts';
+import { mistakeMoments } from '../replay/moments.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { candidatesIn } from './candidates.ts';
@@ -26,6 +28,21 @@ export function plan(facts: RepositoryFacts): Action[] {
   const [best] = candidatesIn(next);
   const opening = best && !obstacleIn(next, best.isWanted) && open(toProposal(best, next), next);
   return opening ? [...actions, opening] : actions;
+}
+
+/** The line that is about to be proposed, if a model could replay it first. See `basisOf`. */
+export function replayOwedIn(facts: RepositoryFacts): string | undefined {
+  const { harness, audience, wasModelAway, proposals } = facts;
+  if (!harness.settings.replay || audience.modelUse === 'none' || wasModelAway) return undefined;
+  const { proposal } = plan(facts).find(({ type }) => type === 'open') ?? {};
+  if (!proposal || proposal.isWanted || proposals.some(isUnfinished)) return undefined;
+  const weakness = facts.weaknesses.find(({ id }) => id === proposal.weakness.id);
+  const isOwed =
+    weakness?.change &&
+    !weakness.isReplayed &&
+    isLineEdit(proposal.change.edit) &&
+    mistakeMoments(weakness, [...(weakness.sessions?.values() ?? [])]).length > 0;
+  return isOwed ? basisOf(weakness.change.edit) : undefined;
 }
 
 /** Why no pull request may be opened now, if anything is in the way. */

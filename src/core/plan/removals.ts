@@ -7,7 +7,7 @@ import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import type { Candidate, Proposal } from '../proposals/proposal.ts';
+import { type Candidate, type Proposal, removalCause } from '../proposals/proposal.ts';
 import { describeRemoval, type Ground } from '../report/upkeep.ts';
 import type { RepositoryFacts } from './facts.ts';
 
@@ -40,6 +40,8 @@ function groundFor(
   // An amendment corrected a person's line, and restoring the old wording would save nothing.
   if (proposal.change.edit.kind === 'amend') return undefined;
   if (gone.length > 0) return 'stale';
+  if (facts.replays?.some(({ basis }) => basis === removalCause(proposal.branch)))
+    return 'outgrown';
   const hasFailed = effect.outcome === 'no better' || effect.outcome === 'worse';
   const goesOn = standing.recurrences >= facts.harness.settings.threshold;
   return hasFailed && goesOn && !isReplaced && !facts.wasModelAway ? 'useless' : undefined;

@@ -92,7 +92,10 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
     fresh.edit.path === old.edit.path &&
     fresh.headline === old.headline &&
     !editedFiles(old.edit, facts.harness);
-  const change = fresh && (isSame || hasFollowed) ? { ...fresh, isByModel: old.isByModel } : old;
+  const change =
+    fresh && (isSame || hasFollowed)
+      ? { ...fresh, isByModel: old.isByModel, replay: isSame ? old.replay : undefined }
+      : old;
   const current = remedyFor(weakness, change, facts, proposal.follows);
   return {
     ...proposal,

@@ -14,6 +14,10 @@ export const USAGE = {
     'Open the pull request for that weakness or task, also below the threshold or after a no. With LINE, that line is the change',
   ],
   show: ['show [ID]', 'More of the evidence for that weakness, or for this pull request'],
+  replay: [
+    'replay [ID]',
+    "Try a pull request's line, as it stands now, at the moments of its mistake",
+  ],
   revise: ['revise TEXT', 'On a pull request of mine: reword the change'],
   rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the session is critiqued again'],
   mute: ['mute ID', 'Never propose that weakness. `propose` undoes it'],
@@ -32,6 +36,7 @@ export type CommentCommand =
   | { name: 'propose'; id: string; line?: string }
   | { name: 'mute'; id: string }
   | { name: 'show'; id?: string }
+  | { name: 'replay'; id?: string }
   | { name: 'revise'; text: string }
   | { name: 'rate'; session: string; rating: number; remark: string }
   /** `fault` says what was wrong with the command that was typed. */
@@ -113,6 +118,8 @@ function parse(line: string, paste: string): CommentCommand {
       return id ? { name, id, line: args.slice(1).join(' ') || undefined } : misused(name);
     case 'mute':
       return id ? { name, id } : misused(name);
+    case 'replay':
+      return id || !first ? { name, id } : misused(name);
     case 'show':
       // "Show me what went wrong" is a question.
       return id || !first ? { name, id } : parse(`retro ${line}`, paste);

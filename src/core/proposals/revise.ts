@@ -107,7 +107,8 @@ function inWords(change: Worded, text: string, harness: Harness): Worded {
       'exceed the budget of "Project-local rules"');
   if (fault) throw refusal(fault);
   const added = estimateTokenCount(text) - estimateTokenCount(old);
-  return { ...change, edit, addedTokens: isLine ? change.addedTokens + added : 0, isByModel: true };
+  const addedTokens = isLine ? change.addedTokens + added : 0;
+  return { ...change, edit, addedTokens, isByModel: true, replay: undefined };
 }
 
 function refusal(fault: string): InputError {

@@ -1,9 +1,7 @@
 import { commonest } from '../base/lists.ts';
 import { clip, listed } from '../base/text.ts';
 import type { FailureFinding } from '../findings/finding.ts';
-import type { RuleDraft } from '../harness/rules-file.ts';
 import { ROOT } from '../sessions/scrub.ts';
-import type { CallPattern } from './track-record.ts';
 import type { NoChange, Summary } from './weakness.ts';
 
 /** What code makes of a group before it looks at the instructions: advice, or why it has none. */
@@ -19,12 +17,8 @@ export type Advice = Summary & {
   culprits?: Culprit[];
   /** A line that has all of these says the same already. */
   keywords: string[];
-  /** The calls that the rule warns of. If they often work, the rule is wrong. */
-  warnsOf?: CallPattern;
   /** The command that the rule turns to. The harness may forbid it, or ask for it in general. */
   cure?: string;
-  /** The same as a hook rule, for when prose has failed or is not needed. */
-  hook?: RuleDraft;
   /** It is true of any repository, so agents half know it, and it is worth less. */
   isGeneric?: boolean;
 };

@@ -45,8 +45,8 @@ export async function judge(group: Group, grounds: Grounds): Promise<Weakness | 
   const { harness, sessions, sessionCount } = grounds;
   const diagnosis = diagnose(group, harness, sessions);
   if (!diagnosis) return undefined;
-  const { title, subject, successes } = diagnosis;
-  const summary = { ...group, title, subject, successes };
+  const { title, subject, successes, warnsOf, hook } = diagnosis;
+  const summary = { ...group, title, subject, successes, warnsOf, hook };
   const slight = isWanted ? undefined : tooSlight(group, grounds);
   if (diagnosis.verdict) {
     if (diagnosis.state === 'routine' && !group.topic) return { ...summary, ...diagnosis };
@@ -197,7 +197,12 @@ async function enforce(
     foundBy === 'ci' ? Date.parse(at) >= since : under.has(session.id);
   const place = placeOf(existing);
   if (countSources(group.findings.filter(isLater)) < harness.settings.threshold)
-    return wait('covered', `${place} already says how, so another line would not help.`);
+    return {
+      verdict: 'wait',
+      state: 'covered',
+      coveredAt: place,
+      reason: `${place} already says how, so another line would not help.`,
+    };
   const why = `Line ${existing.line.number} of ${existing.path} already says how, and agents ignore it.`;
   const verdict = hook
     ? checkedHook({ rule: hook, headline, why }, group, harness, sessions)

@@ -3,9 +3,9 @@ import { hasWord } from '../base/text.ts';
 import { folderOf, partsOf } from '../findings/differences.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { Session } from '../sessions/session.ts';
-import { type Step, stepsOf } from '../sessions/steps.ts';
+import { stepsOf } from '../sessions/steps.ts';
 import { isProbe, isSifting, nameOf } from '../shell/roles.ts';
-import type { Segment } from '../shell/segments.ts';
+import { type Segment, splitCommand } from '../shell/segments.ts';
 
 const SUCCESSES_TO_BE_GONE = 3;
 
@@ -46,10 +46,16 @@ export function trackRecord(
   };
 }
 
+/** Whether a command that has not been run is one of a pattern's calls. */
+export function wouldFit(pattern: CallPattern, command: string, cwd?: string): boolean {
+  const segments = splitCommand(command);
+  return segments.some((it) => fits(pattern, it, { segments, call: { cwd } }));
+}
+
 function fits(
   { command, words = [], unless = [], folders }: CallPattern,
   segment: Segment,
-  step: Step,
+  step: Parameters<typeof folderOf>[0],
 ): boolean {
   const typed = [segment.path, ...segment.args].join(' ');
   const text = segment.words.flatMap(partsOf).join(' ');

@@ -1,7 +1,8 @@
 import type { Group } from '../causes/groups.ts';
 import type { Edit } from '../harness/files.ts';
-import type { TestedRule } from '../harness/rules-file.ts';
+import type { RuleDraft, TestedRule } from '../harness/rules-file.ts';
 import type { Session } from '../sessions/session.ts';
+import type { CallPattern } from './track-record.ts';
 
 /** An edit that has passed every limit, with what a reviewer needs to judge it. */
 export type Change = {
@@ -13,6 +14,7 @@ export type Change = {
   addedTokens: number;
   warnings: string[];
   proof?: Proof;
+  replay?: ReplayResult;
   /** The model worded it. Otherwise code would come to the same change again. */
   isByModel?: boolean;
   /** The model has yet to look at it, so it is not proposed. */
@@ -28,6 +30,12 @@ export type Proof = {
   bringsGuard: boolean;
   updatesGuard?: boolean;
 };
+
+/** At how many moments a model did something, without a line and with it. */
+export type Counts = { moments: number; without: number; with: number };
+
+/** `mistake` counts the mistake's repeats, and `right` the commands that were right and were kept. */
+export type ReplayResult = { model: string; mistake: Counts; right: Counts };
 
 /** What to do about a group. `state` says how it came to that. */
 export type Verdict =
@@ -45,7 +53,7 @@ export type NoChange = { reason: string; change?: undefined } & (
   /** A line was found, and the rules section of `path` is full. */
   | { verdict: 'tell'; state: 'no room'; path: string }
   /** The harness has said it since, and agents have not gone on. */
-  | { verdict: 'wait'; state: 'covered' }
+  | { verdict: 'wait'; state: 'covered'; coveredAt?: string }
   /** Too few sessions, too mild for the settings, or a line would cost more than it saves. */
   | { verdict: 'wait'; state: 'slight' }
   | { verdict: 'wait'; state: 'no fix' }
@@ -60,6 +68,12 @@ export type Summary = {
   subject?: string;
   /** How often the subject worked. */
   successes?: number;
+  /** The calls that its rule warns of. If they often work, the rule is wrong. */
+  warnsOf?: CallPattern;
+  /** Its rule as a hook, for when prose has failed or is not needed. */
+  hook?: RuleDraft;
+  /** Its line has been replayed, also if that gave no result. */
+  isReplayed?: boolean;
   /** The whole sessions of its findings that are still at hand, by id, for telling what happened. */
   sessions?: Map<string, Session>;
 };

@@ -14,8 +14,9 @@ import type { Change, Weakness } from '../remedy/weakness.ts';
 import { whatTheJoinShows } from './ci.ts';
 import { costSoFar } from './cost.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
-import { paragraphs, sentences } from './layout.ts';
+import { bullets, paragraphs, sentences } from './layout.ts';
 import { code, codeBlock, plain, prose, sentence } from './quoting.ts';
+import { replayInWords } from './replay.ts';
 import { evidenceSection } from './stories.ts';
 import { dateRange } from './time.ts';
 
@@ -112,7 +113,10 @@ function notes(weakness: Weakness, change: Shown, { sessionCount }: Audience): s
   const cost =
     edit.kind === 'hook' && proof
       ? hookNotes(edit, proof, { sessionCount, isWritten: weakness.state === 'enforced' })
-      : `- **Cost of this change:** ${tokens}.`;
+      : bullets([
+          change.replay && replayInWords(change.replay),
+          `**Cost of this change:** ${tokens}.`,
+        ]);
   return warnings.length > 0 ? `${cost}\n- **Watch out:** ${prose(warnings.join(' '))}` : cost;
 }
 

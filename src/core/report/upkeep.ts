@@ -25,6 +25,7 @@ const HEADLINES = {
   harm: 'take back a rule that does harm',
   stale: 'remove a rule that is out of date',
   useless: 'remove a rule that did not help',
+  outgrown: 'remove a rule that the current model does not need',
 };
 
 export type Ground = keyof typeof HEADLINES;
@@ -39,6 +40,8 @@ export function describeRemoval(
   const reasons = {
     harm: `Since it was merged, ${harms.join(', and ')}.`,
     stale: `It names ${gone.map(code).join(' and ')}, which the repository no longer has.`,
+    outgrown:
+      'In a replay, the model that your newest sessions use never made the mistake without this line, at moments where an earlier model did. The counts are in a comment there.',
     useless: `The mistake happened in ${inWords(effect.before)} before it and in **${inWords(effect.after)}** after, so it costs something and buys nothing.`,
   };
   const lead = `This takes back #${original.number}. ${reasons[ground]}`;

@@ -1,10 +1,14 @@
 import type { Topic } from '../causes/topics.ts';
 import type { Look } from '../remedy/looks.ts';
+import type { Replay } from '../remedy/replays.ts';
+
+const KEPT_REPLAYS = 100;
 
 /** All that the model has made of a repository. It is stored, and each round adds to it. */
 export type Survey = {
   topics: Topic[];
   looks: Look[];
+  replays?: Replay[];
   /** The sessions that the model has read whole. */
   critiqued: string[];
   /** What the last casebook held. The next is paid for only when there is news. */
@@ -42,4 +46,8 @@ export function withoutSessions(survey: Survey, ids: string[]): Survey {
     return marks.length === 0 && topic.marks.length > 0 ? [] : { ...topic, marks };
   });
   return { ...survey, topics, looks: [] };
+}
+
+export function withReplay(survey: Survey, replay: Replay): Survey {
+  return { ...survey, replays: [...(survey.replays ?? []), replay].slice(-KEPT_REPLAYS) };
 }

@@ -1,0 +1,143 @@
+import { estimateTokenCount } from 'tokenx';
+import { repositoryAround } from '../adapters/local/git.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { unique } from '../core/base/lists.ts';
+import { plural } from '../core/base/text.ts';
+import { applyEdit } from '../core/harness/edit.ts';
+import { linesIn, placeOf } from '../core/harness/places.ts';
+import { ModelError, orModelError } from '../core/model.ts';
+import { isLineEdit, outcomeOfReplay } from '../core/remedy/replays.ts';
+import type { ReplayResult, Weakness } from '../core/remedy/weakness.ts';
+import { mistakeMoments, rightMoments } from '../core/replay/moments.ts';
+import {
+  currentModel,
+  hasOutgrown,
+  modelBehind,
+  replayed,
+  type Sides,
+  sidesOf,
+  sidesOfEdit,
+} from '../core/replay/replay.ts';
+import { paragraphs, section, table } from '../core/report/layout.ts';
+import { diffBlock } from '../core/report/pull-request.ts';
+import { code, prose } from '../core/report/quoting.ts';
+import { replayInWords } from '../core/report/replay.ts';
+import { markdownAsText } from './markdown.ts';
+import { type Connected, connectToModel } from './model.ts';
+import type { ScanResult } from './scan-output.ts';
+import { scanOf, type ScanOptions, weaknessWith } from './scan.ts';
+import { printJson, withFeedback } from './terminal.ts';
+
+const MOST_COMPARED = 5;
+
+type ReplayOptions = Omit<ScanOptions, 'modelId'> & { modelId?: string[] };
+type Subject = { weakness: Weakness; sides: Sides };
+type Run = ReplayResult & { tokens: number };
+type Replayed = { weakness: Weakness; runs: Run[]; isOutgrown: boolean };
+
+export async function replay(paths: string[], options: ReplayOptions): Promise<void> {
+  const repository = options.repo ?? (await repositoryAround());
+  const modelIds = options.modelId ? unique(options.modelId) : [undefined];
+  const surveying = options.model ? { via: options.via, modelId: modelIds[0] } : {};
+  const { all, model, yes } = options;
+  const { result: scanned } = await scanOf(paths, repository, { all, model, yes, ...surveying });
+  const { sessions } = scanned;
+  const subjects = subjectsIn(scanned, options.only).slice(0, modelIds[1] ? MOST_COMPARED : 1);
+
+  const replays = await withFeedback(async (feedback) => {
+    const runs = new Map(subjects.map((it) => [it, [] as Run[]]));
+    for (const modelId of subjects.length > 0 ? modelIds : []) {
+      const asked = { ...options, model: true, modelId };
+      const connected = (await connectToModel(asked, feedback)) as Connected;
+      for (const subject of subjects) connected.expect(tokensFor(subject, scanned));
+      for (const subject of subjects) {
+        const { weakness, sides } = subject;
+        const prefers = modelId ? undefined : modelBehind(weakness, sessions);
+        const before = connected.tokensUsed();
+        const result = await orModelError(
+          replayed(weakness, sessions, sides, { ...connected, prefers }),
+        );
+        if (result instanceof ModelError)
+          throw new InputError(`${connected.name}: ${result.message}`);
+        if (!result) throw new InputError(`${connected.name} answered at no moment.`);
+        runs.get(subject)?.push({ ...result, tokens: connected.tokensUsed() - before });
+      }
+    }
+    const team = currentModel(sessions);
+    return [...runs].map(([{ weakness }, own]): Replayed => {
+      const isOutgrown = own.some((it) => it.model === team && hasOutgrown(it, own));
+      return { weakness, runs: own, isOutgrown };
+    });
+  });
+  if (options.json) return printJson({ replays: replays.map(asJson) });
+  const nothing =
+    'There is nothing to replay: no line is proposed for a mistake that sessions show.';
+  console.log(markdownAsText(paragraphs(...replays.map(asMarkdown)) || nothing));
+}
+
+/** The lines that are proposed, and then those that were written against a mistake already. */
+function subjectsIn(scanned: ScanResult, only?: string): Subject[] {
+  const weaknesses = only === undefined ? scanned.weaknesses : [weaknessWith(only, scanned)];
+  const subjects = weaknesses.flatMap((weakness) => {
+    const sides = sidesFor(weakness, scanned);
+    return sides && mistakeMoments(weakness, scanned.sessions).length > 0
+      ? { weakness, sides }
+      : [];
+  });
+  if (only !== undefined && subjects.length === 0)
+    throw new InputError(
+      `${weaknesses[0]?.id} cannot be replayed. That takes a line against it, and a session that shows the moment before the mistake. For a hook, use \`harnessmith backtest\`.`,
+    );
+  return subjects;
+}
+
+function sidesFor(weakness: Weakness, { harness }: ScanResult): Sides | undefined {
+  const edit = weakness.change?.edit;
+  if (edit) return isLineEdit(edit) ? sidesOfEdit(weakness, harness, edit) : undefined;
+  const at = weakness.state === 'covered' && weakness.coveredAt;
+  const { path, line } = linesIn(harness.files).find((it) => placeOf(it) === at) ?? {};
+  if (!path || !line) return undefined;
+  const text = harness.files.get(path);
+  const without = applyEdit({ kind: 'remove', path, lines: [{ before: line.text }] }, text);
+  return without === undefined
+    ? undefined
+    : sidesOf(weakness, harness, path, { without, with: text });
+}
+
+function tokensFor({ weakness, sides }: Subject, { sessions }: ScanResult): number {
+  const files = [...sides.with.values()].join('\n');
+  const moments = [...mistakeMoments(weakness, sessions), ...rightMoments(weakness, sessions)];
+  return moments.reduce((sum, { text }) => sum + 2 * estimateTokenCount(files + text), 0);
+}
+
+function asJson({ weakness, runs, isOutgrown }: Replayed): object {
+  const { id, title, change } = weakness;
+  const models = runs.map((run) => ({ ...run, outcome: outcomeOfReplay(run) }));
+  return { id, title, diff: change?.diff ?? null, models, isOutgrown };
+}
+
+function asMarkdown({ weakness, runs, isOutgrown }: Replayed): string {
+  const [first, second] = runs;
+  const written = weakness.state === 'covered' && code(weakness.coveredAt ?? '');
+  const header = ['Model', 'Repeats without the line', 'With it', 'Right commands kept', 'Tokens'];
+  const rows = runs.map(({ model, mistake, right, tokens }) => [
+    code(model),
+    `${mistake.without} of ${mistake.moments}`,
+    `${mistake.with} of ${mistake.moments}`,
+    right.without > 0 ? `${right.with} with it, ${right.without} without` : 'not shown',
+    tokens.toLocaleString('en-US'),
+  ]);
+  const isRejected = runs.some((it) => outcomeOfReplay(it) === 'rejects');
+  return section(
+    `${weakness.id}: ${prose(weakness.title)}`,
+    paragraphs(
+      weakness.change ? diffBlock(weakness.change) : `The line is at ${written}.`,
+      first && !second
+        ? `${replayInWords(first)} It used ${plural(first.tokens, 'token')}.`
+        : table(header, rows),
+      isRejected && 'This wording does not stop the mistake. Reword it, or use a hook.',
+      isOutgrown &&
+        `The model that your newest sessions use gets by without it, so you could ${written ? `remove ${written}` : 'leave it out'}.`,
+    ),
+  );
+}
