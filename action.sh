@@ -3,20 +3,49 @@
 set -euo pipefail
 harnessmith=(node "$GITHUB_ACTION_PATH/dist/cli/main.js")
 
-# A stranger's comment must not cost a build. `run` checks the access again, by the person's id.
-if [ "$GITHUB_EVENT_NAME" = issue_comment ]; then
-  access=$(curl -gsS -H @- "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/collaborators/$COMMENTER/permission" \
-    -H 'X-GitHub-Api-Version: 2022-11-28' <<<"Authorization: Bearer $INPUT_TOKEN")
-  if ! grep -qE '"permission": *"(admin|write)"' <<<"$access"; then
-    echo "I did nothing. The comment's author has no write access." | tee -a "$GITHUB_STEP_SUMMARY"
-    exit
+fail() { echo "error: $1" >&2 && exit 2; }
+do_nothing() { echo "I did nothing. $1" | tee -a "$GITHUB_STEP_SUMMARY" && exit; }
+ask_github() {
+  curl -gsS -H @- -H 'X-GitHub-Api-Version: 2022-11-28' "${@:2}" \
+    "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1" <<<"Authorization: Bearer $INPUT_TOKEN"
+}
+
+# The checkout may be missing, or be a pull request's, which can lack words that must be redacted.
+fetch_settings() {
+  mkdir "$1/.github"
+  for path in .github/harnessmith.y{,a}ml; do
+    status=$(ask_github "contents/$path" -o "$1/answer" -w '%{http_code}')
+    case $status in
+    200) node -e 'process.stdout.write(JSON.parse(fs.readFileSync(0)).content, "base64")' <"$1/answer" >"$1/$path" ;;
+    404) ;;
+    *) fail "GitHub answered $status for $path, which may name words to redact, so nothing was sent. The job needs the permission contents: read." ;;
+    esac
+  done
+}
+
+case "${INPUT_DRY_RUN,,}" in
+true) dry_run=--dry-run ;;
+false | '') dry_run= ;;
+*) fail 'The input dry-run must be true or false.' ;;
+esac
+
+if [ -n "$INPUT_SERVER" ]; then
+  # claude-code-action writes no file if nobody called it, and an empty list if it could not start.
+  if [ ! -s "$INPUT_SESSION" ] || cmp -s -- "$INPUT_SESSION" <(printf '[]') 2>/dev/null; then
+    do_nothing 'The agent left no session.'
   fi
+elif [ -n "$INPUT_SESSION" ]; then
+  fail 'The input session needs the input server.'
+elif [ "$GITHUB_EVENT_NAME" = issue_comment ]; then
+  # A stranger's comment must not cost a build. `run` checks the access again, by the person's id.
+  access=$(ask_github "collaborators/$COMMENTER/permission")
+  grep -qE '"permission": *"(admin|write)"' <<<"$access" || do_nothing "The comment's author has no write access."
 fi
 
 # Other packages' install scripts do not run, and the build gets no secret.
 [ -f "${harnessmith[1]}" ] || (
   cd "$GITHUB_ACTION_PATH"
-  unset "${!INPUT_@}"
+  unset "${!INPUT_@}" "${!ACTIONS_ID_TOKEN_@}"
   npm ci --ignore-scripts --no-audit --no-fund --loglevel error
   npm run build --silent
 )
@@ -26,12 +55,20 @@ pause=$(node -p 'crypto.randomUUID()')
 echo "::stop-commands::$pause"
 trap 'echo "::$pause::"' EXIT
 
-flags=()
+if [ -n "$INPUT_SERVER" ]; then
+  settings=$(mktemp -d "$RUNNER_TEMP/harnessmith-XXXXXX")
+  fetch_settings "$settings"
+  # After a comment, GITHUB_REF and GITHUB_SHA are the default branch's, so ask the checkout.
+  branch=${INPUT_BRANCH:-$(git branch --show-current 2>/dev/null || true)}
+  commit=$(git rev-parse --verify -q HEAD 2>/dev/null || true)
+  # A dry run prints the session, which does not belong in a log that others can read.
+  if [ -n "$dry_run" ]; then exec 3>/dev/null; else exec 3>&1; fi
+  "${harnessmith[@]}" upload --server "$INPUT_SERVER" --repo "$settings" --to "$GITHUB_REPOSITORY" \
+    --branch "${branch:-${GITHUB_HEAD_REF:-}}" --commit "$commit" $dry_run -- "$INPUT_SESSION" >&3
+  exit
+fi
+
+flags=(run $dry_run)
 [ -z "$INPUT_ANTHROPIC_API_KEY" ] || { export ANTHROPIC_API_KEY=$INPUT_ANTHROPIC_API_KEY && flags+=(--model); }
 [ -z "$INPUT_MODEL_ID" ] || flags+=(--model --model-id "$INPUT_MODEL_ID")
-case "${INPUT_DRY_RUN,,}" in
-true) flags+=(--dry-run) ;;
-false | '') ;;
-*) echo 'error: The input dry-run must be true or false.' >&2 && exit 2 ;;
-esac
-GH_TOKEN=$INPUT_TOKEN "${harnessmith[@]}" run "${flags[@]}"
+GH_TOKEN=$INPUT_TOKEN "${harnessmith[@]}" "${flags[@]}"

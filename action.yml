@@ -14,6 +14,15 @@ inputs:
   dry-run:
     description: With `true`, the job's summary shows the plan, and nothing is written.
     default: 'false'
+  server:
+    description: The address of a Harnessmith server. With it, the step only uploads `session`.
+    default: ''
+  session:
+    description: The transcript to upload, such as claude-code-action's output `execution_file`.
+    default: ''
+  branch:
+    description: The branch of the agent's work. By default, the one that is checked out.
+    default: ''
 
 runs:
   using: composite
@@ -26,4 +35,7 @@ runs:
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_MODEL_ID: ${{ inputs.model-id }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_SESSION: ${{ inputs.session }}
+        INPUT_BRANCH: ${{ inputs.branch }}
         COMMENTER: ${{ github.event.comment.user.login }}

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { actionsToken } from '../adapters/actions-token.ts';
+import { copilotSessions } from '../adapters/local/copilot-cloud.ts';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
@@ -14,6 +15,8 @@ import {
 } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
+import { redact } from '../core/sessions/redact.ts';
+import { type Call, callsOf } from '../core/sessions/session.ts';
 import { withholding } from './privacy.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
@@ -22,6 +25,9 @@ type UploadOptions = {
   repo?: string;
   to?: string;
   server?: string;
+  copilot?: boolean;
+  branch?: string;
+  commit?: string;
   dryRun?: boolean;
   text?: boolean;
   json?: boolean;
@@ -29,11 +35,21 @@ type UploadOptions = {
 type UploadResult = { id: string; file: string; status: string; error?: string };
 
 export async function upload(args: string[], options: UploadOptions): Promise<void> {
+  if (options.commit && !/^[\da-f]{7,64}$/.test(options.commit))
+    throw new InputError(
+      '--commit takes the hash of a commit, such as `git rev-parse HEAD` prints.',
+    );
   const repository = options.repo ?? (await repositoryAround());
   const connect = options.dryRun ? undefined : await connector(options.server);
   const withhold = withholding(await settingsFileOf(repository), options);
-  const found = await withFeedback((feedback) => gatherSessions(args, repository, feedback));
-  const sessions = found.map(withhold);
+  const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
+  const targets = named ? [named] : await remotesOf(repository);
+  const found = await withFeedback((feedback) =>
+    options.copilot
+      ? copilotSessions(args, targets, feedback)
+      : gatherSessions(args, repository, feedback),
+  );
+  const sessions = found.map((session) => withhold(placed(session, options)));
 
   if (!connect) {
     const bodies = sessions.map(uploadBody);
@@ -42,8 +58,6 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
     return console.error(`Would send ${plural(bodies.length, 'session')}. Nothing was sent.`);
   }
 
-  const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
-  const targets = named ? [named] : await remotesOf(repository);
   const target = await firstOpenTarget(await connect(), targets);
   const outcomes = await withFeedback(async ({ show }) => {
     const sent: UploadResult[] = [];
@@ -62,6 +76,23 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
   console.log(
     `Uploaded ${plural(count('stored'), 'session')} to ${target}. ${count('unchanged')} were there already.`,
   );
+}
+
+/** An agent that only reviewed gets no branch, or a person's pull request would count as its work. */
+function placed(session: SessionFile, { branch, commit }: UploadOptions): SessionFile {
+  const isAuthor = branch && callsOf(session).some(changesRepository);
+  return {
+    ...session,
+    branch: session.branch ?? (isAuthor ? redact(branch) : undefined),
+    commit: session.commit ?? (commit || undefined),
+  };
+}
+
+function changesRepository({ kind, tool, paths, command = '', outcome }: Call): boolean {
+  const isEdit = kind === 'edit' && paths.some((path) => !/^(?:[/~$]|\w:)/.test(path));
+  // With signed commits, claude-code-action commits through tools of its own.
+  const isCommit = /\bgit commit\b/.test(command) || tool.startsWith('mcp__github_file_ops__');
+  return outcome === 'ok' && (isEdit || isCommit);
 }
 
 /** A login's token goes only to its own server. An Actions token expires, so each use renews it. */

@@ -81,6 +81,29 @@ export function claudeCode(
   );
 }
 
+/** claude-code-action's output: one indented list of SDK messages, with no prompt, time or branch. */
+export function executionFile(steps) {
+  const session = { session_id: randomUUID(), parent_tool_use_id: null };
+  const tools = Array.from({ length: 150 }, (_none, index) => `tool_${index}`);
+  const rows = claudeCode(steps.filter(({ prompt }) => !prompt))
+    .trim()
+    .split('\n');
+  const messages = rows
+    .map((row) => JSON.parse(row))
+    .map(({ type, message }) => ({ type, message }));
+  const all = [
+    { type: 'system', subtype: 'init', cwd: '/work/shop', tools },
+    { type: 'user', isSynthetic: true, message: { content: 'The text of a skill.' } },
+    ...messages,
+    { type: 'result', subtype: 'success' },
+  ];
+  return JSON.stringify(
+    all.map((it) => ({ ...it, ...session })),
+    null,
+    2,
+  );
+}
+
 export function codex(steps, { start, ...meta } = {}) {
   const now = clock(start);
   const row = (type, payload) => ({ timestamp: now(), type, payload });

@@ -21,7 +21,9 @@ export function doubtAbout(session: Session): string | undefined {
   if (format === 'text' && events.every(({ type }) => type === 'reply')) {
     return 'little of it was understood: it shows no prompts or commands, so only a model can read it';
   }
-  if (lineCount > events.length * MOST_LINES_PER_EVENT[format]) {
+  // The logs of cloud agents hold no person's prompt, and take many lines for each call.
+  const isCloudLog = !events.some((it) => it.type === 'prompt' && it.author === 'person');
+  if (lineCount > events.length * MOST_LINES_PER_EVENT[format] * (isCloudLog ? 10 : 1)) {
     return `little of it was understood: ${plural(events.length, 'event')} in ${plural(lineCount, 'line')}`;
   }
   return skippedCount > 0 ? skipped : undefined;

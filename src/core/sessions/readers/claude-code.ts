@@ -44,6 +44,8 @@ const rowSchema = z.object({
   timestamp: maybeText,
   toolUseResult: lenient(z.object({ agentId: maybeText })),
   isMeta: maybeFlag,
+  /** The GitHub Action's name for `isMeta`. */
+  isSynthetic: maybeFlag,
   isSidechain: maybeFlag,
   isCompactSummary: maybeFlag,
   origin: lenient(z.object({ kind: maybeText })),
@@ -145,7 +147,8 @@ function readRow(row: Row, recorder: Recorder): void {
 }
 
 function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
-  if (row.isMeta || row.isCompactSummary || (row.origin?.kind ?? 'human') !== 'human') return;
+  if (row.isMeta || row.isSynthetic || row.isCompactSummary) return;
+  if ((row.origin?.kind ?? 'human') !== 'human') return;
   const text = texts.filter((part) => !INJECTED.test(part)).join('\n');
   if (text)
     recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));

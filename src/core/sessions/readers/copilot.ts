@@ -88,7 +88,7 @@ function readEvent(parsed: z.infer<typeof eventSchema> | undefined, recorder: Re
   }
 }
 
-function toResult({ success, result, error }: Completion): ResultRecord {
+export function toResult({ success, result, error }: Partial<Completion>): ResultRecord {
   const output = error?.message ?? result?.content ?? '';
   if (success === false) {
     const isDenied = error?.code === 'denied' || error?.code === 'rejected';
