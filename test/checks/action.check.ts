@@ -124,9 +124,9 @@ describe('after claude-code-action', () => {
     const cwd = checkoutOf(repo, { '.github/harnessmith.yml': 'redact: []\n' });
     const bodies = [];
     // In place of the server, which would also redact them on arrival.
-    const server = createServer(async (request, response) => {
-      bodies.push(await buffer(request));
-      response.end('{"status": "stored"}');
+    const server = createServer((request, response) => {
+      bodies.push(buffer(request));
+      request.on('end', () => response.end('{"status": "stored"}'));
     });
     await once(server.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => server.close());
@@ -134,7 +134,7 @@ describe('after claude-code-action', () => {
 
     await send(repo, [works('make bluebird'), ...work], { cwd, inputs });
 
-    const sent = gunzipSync(bodies.at(-1)).toString();
+    const sent = gunzipSync(await bodies.at(-1)).toString();
     expect(sent).toContain('make ');
     expect(sent).not.toContain('bluebird');
   });
