@@ -7,16 +7,17 @@ import {
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import { startNotes } from '../adapters/local/state.ts';
 import { type Territory, territoryOf } from '../adapters/local/territory.ts';
-import { readEvidence, readTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
+import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
+import { asTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { unique, uniqueBy } from '../core/base/lists.ts';
+import { remembering, unique, uniqueBy } from '../core/base/lists.ts';
 import { clip } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import { parseRepositorySettings } from '../core/harness/settings.ts';
 import { doubtAbout } from '../core/sessions/doubts.ts';
 import { redact } from '../core/sessions/redact.ts';
 import { sizeOf } from '../core/sessions/session.ts';
-import { withoutWords } from '../core/sessions/withhold.ts';
+import { hiderOf } from '../core/sessions/withhold.ts';
 
 /** Receives each CI log among the files. Without this callback, a CI log is refused. */
 type OnCiLog = (log: CiLog, file: string) => void;
@@ -34,32 +35,43 @@ export async function gatherSessions(
   onCiLog?: OnCiLog,
 ): Promise<SessionFile[]> {
   const territory = await territoryOf(repository);
+  const file = await settingsFileOf(repository);
+  const { settings, settingsFault } = parseRepositorySettings(file?.text);
+  // The words go as each transcript is read, because any command may show it to a model.
+  const cache = new TranscriptCache(territory, file?.fault || settingsFault ? undefined : settings.redact);
   const ids = args.filter(isSessionId);
   const needsSearch = args.length === 0 || ids.length > 0;
-  const local = needsSearch ? await discoverAllSessions(territory, feedback) : [];
-
-  const sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
-  for (const path of args.filter((arg) => !ids.includes(arg)))
-    sessions.push(...(await readPath(path, territory, feedback, onCiLog)));
+  const paths = args.filter((arg) => !ids.includes(arg));
+  let sessions: SessionFile[];
+  try {
+    const local = needsSearch ? await discoverAllSessions(territory, feedback, 0, cache) : [];
+    sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
+    for (const [index, path] of paths.entries()) {
+      feedback.show(`Reading transcript ${index + 1} of ${paths.length}`);
+      sessions.push(...(await readPath(path, territory, cache, feedback, onCiLog)));
+    }
+  } finally {
+    cache.prune();
+  }
   for (const session of sessions) {
     const doubt = doubtAbout(session);
     if (doubt) feedback.warnings.push(`${session.file}: ${doubt}.`);
   }
-  // Here, because any command may show these sessions to a model.
-  const { settings } = parseRepositorySettings((await settingsFileOf(repository))?.text);
-  return (await completed(sessions)).map((session) => withoutWords(session, settings.redact));
+  return completed(sessions, cache.words);
 }
 
 /** Keeps each session's longest copy, and fills in its commit and branch from the start hook. */
-export async function completed(sessions: SessionFile[]): Promise<SessionFile[]> {
+export async function completed(sessions: SessionFile[], words: string[] = []): Promise<SessionFile[]> {
+  const size = remembering(sizeOf);
   const longest = uniqueBy(
-    sessions.toSorted((a, b) => sizeOf(b) - sizeOf(a)),
+    sessions.toSorted((a, b) => size(b) - size(a)),
     ({ id }) => id,
   );
-  for (const session of longest) {
+  const noted = new Set(await startNotes.keys());
+  for (const session of longest.filter(({ rootId }) => noted.has(rootId))) {
     const note = await startNotes.get(session.rootId);
     session.commit ??= note?.commit;
-    session.branch ??= note?.branch && redact(note.branch);
+    session.branch ??= note?.branch && hiderOf(words)(redact(note.branch));
   }
   return longest;
 }
@@ -88,15 +100,17 @@ function withId(arg: string, local: SessionFile[]): SessionFile[] {
 async function readPath(
   path: string,
   { rootOf }: Territory,
+  cache: TranscriptCache,
   feedback: Feedback,
   onCiLog?: OnCiLog,
 ): Promise<SessionFile[]> {
   let logs = 0;
   const read = async (file: string): Promise<SessionFile[]> => {
-    const evidence = await (onCiLog ? readEvidence : readTranscript)(file, { rootOf });
-    if (evidence.format !== 'ci-log') return [{ ...evidence, file }];
+    const evidence = await cache.read(file, { rootOf });
+    if (evidence.format !== 'ci-log' || !onCiLog)
+      return [Object.assign(asTranscript(evidence, file), { file })];
     logs++;
-    onCiLog?.(evidence, file);
+    onCiLog(evidence, file);
     return [];
   };
   const files = path === '-' ? undefined : await transcriptsIn(path);

@@ -1,7 +1,8 @@
 // The CPU that `scan` takes, against a script that only parses the same files, and against `scan`
-// of a tenth of the sessions. Without folders of real transcripts, it generates its own.
+// of a tenth of the sessions. A first scan has an empty cache, and a second one follows it.
+// Without folders of real transcripts, it generates its own.
 // node test/bench/scan.mjs [--megabytes 300] [--runs 3] [--repo CHECKOUT] [FOLDER...]
-import { linkSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { linkSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -36,18 +37,26 @@ for (const name of readdirSync(all).filter((it) => parseInt(it) < count / 10))
   linkSync(join(all, name), join(tenth, name));
 
 const scanOf = (folder) => [CLI, 'scan', folder, '--repo', values.repo, '--all', '--json'];
-const [bare, whole, part] = medians(
-  Number(values.runs),
-  [[BARE, all], scanOf(all), scanOf(tenth)].map((args) => () => usageOf(args, home).cpu),
-);
+const cpuOf = (args) => () => usageOf(args, home).cpu;
+const firstScan = (folder) => () => {
+  rmSync(join(home, '.cache'), { recursive: true, force: true });
+  return cpuOf(scanOf(folder))();
+};
+const [bare, whole, second, part] = medians(Number(values.runs), [
+  cpuOf([BARE, all]),
+  firstScan(all),
+  cpuOf(scanOf(all)),
+  firstScan(tenth),
+]);
 
 console.log(
   `${count} sessions, ${Math.round(bytes / MEGABYTE)} MB. CPU, median of ${values.runs}:`,
 );
 console.log(
-  `Bare parse ${bare.toFixed(2)} s, scan ${whole.toFixed(2)} s, ratio ${(whole / bare).toFixed(2)}`,
+  `Bare parse ${bare.toFixed(2)} s, first scan ${whole.toFixed(2)} s, ratio ${(whole / bare).toFixed(2)}`,
 );
+console.log(`Second scan ${second.toFixed(2)} s, ratio ${(second / bare).toFixed(2)}`);
 console.log(
   `Scan of ${count / 10} sessions ${part.toFixed(2)} s, ten times as many take ${(whole / part).toFixed(2)} times as long`,
 );
-process.exitCode = whole <= 2 * bare && whole <= 12 * part ? 0 : 1;
+process.exitCode = whole <= 4 * bare && second <= bare && whole <= 12 * part ? 0 : 1;

@@ -3,10 +3,12 @@ import { Readable } from 'node:stream';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { readSession } from '../../core/sessions/read-session.ts';
 import type { Session } from '../../core/sessions/session.ts';
+import { withoutWords } from '../../core/sessions/withhold.ts';
 import { candidatesFor, type FoundTranscript } from './agent-folders.ts';
 import { opencode, opencodeSessions } from './opencode.ts';
 import type { Territory } from './territory.ts';
-import { readTranscript } from './transcripts.ts';
+import type { TranscriptCache } from './transcript-cache.ts';
+import { asTranscript, readEvidence } from './transcripts.ts';
 
 export type SessionFile = Session & { file: string };
 export type Feedback = {
@@ -24,14 +26,15 @@ export async function discoverSessions(
   territory: Territory,
   feedback: Feedback,
   since = 0,
+  cache?: TranscriptCache,
 ): Promise<SessionFile[]> {
   const sessions: SessionFile[] = [];
   const candidates = await candidatesFor(territory);
   for (const [index, candidate] of candidates.entries()) {
     feedback.show(`Looking at transcript ${index + 1} of ${candidates.length}`);
     const modified = (await stat(candidate.file).catch(() => undefined))?.mtimeMs ?? -1;
-    const session = modified >= since && (await readIfOurs(candidate, territory, feedback));
-    if (session) sessions.push({ ...session, file: candidate.file });
+    const session = modified >= since && (await readIfOurs(candidate, territory, feedback, cache));
+    if (session) sessions.push(Object.assign(session, { file: candidate.file }));
   }
   return sessions;
 }
@@ -41,8 +44,9 @@ export async function discoverAllSessions(
   territory: Territory,
   feedback: Feedback,
   since = 0,
+  cache?: TranscriptCache,
 ): Promise<SessionFile[]> {
-  const sessions = await discoverSessions(territory, feedback, since);
+  const sessions = await discoverSessions(territory, feedback, since, cache);
   const { roots, rootOf } = territory;
   const [root = '.'] = roots;
   try {
@@ -51,7 +55,7 @@ export async function discoverAllSessions(
       feedback.show(`Exporting ${id} from OpenCode`);
       const exported = Readable.from([await opencode(root, 'export', id)]);
       const session = await readSession(exported, { rootOf }).catch(unlessEmpty);
-      if (session) sessions.push({ ...session, file: `opencode export ${id}` });
+      if (session) sessions.push({ ...withoutWords(session, cache?.words ?? []), file: `opencode export ${id}` });
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -64,6 +68,7 @@ async function readIfOurs(
   { file, fallback }: FoundTranscript,
   territory: Territory,
   feedback: Feedback,
+  cache?: TranscriptCache,
 ): Promise<Session | undefined> {
   const rootOf = (cwd: string, remote?: string): string => {
     const root = territory.rootOf(cwd, remote);
@@ -71,7 +76,8 @@ async function readIfOurs(
     return root;
   };
   try {
-    const session = await readTranscript(file, { rootOf, fallback });
+    const reading = cache?.read(file, { rootOf, fallback }, true) ?? readEvidence(file, { rootOf, fallback });
+    const session = asTranscript(await reading, file);
     return session.cwd === undefined ? undefined : session;
   } catch (error) {
     if (error instanceof TooLargeError) feedback.warnings.push(error.message);

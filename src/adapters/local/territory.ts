@@ -6,6 +6,8 @@ import { addressesOf, addressIn, repositoryAround, worktreesOf } from './git.ts'
 export type Territory = {
   /** The checkout itself, and its other worktrees. */
   roots: string[];
+  /** Its remotes, as `host/owner/name`. */
+  addresses: string[];
   /** The root that holds a session's folder. Undefined if the folder is another repository's. */
   rootOf: (cwd: string, remote?: string) => string | undefined;
 };
@@ -18,6 +20,7 @@ export async function territoryOf(repository: string): Promise<Territory> {
   const addresses = isTop ? await addressesOf(folder) : [];
   return {
     roots,
+    addresses,
     rootOf(cwd, remote = '') {
       const address = addressIn(remote);
       const isOurRemote = address !== undefined && addresses.includes(address);

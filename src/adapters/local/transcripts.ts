@@ -1,6 +1,7 @@
-import { createReadStream } from 'node:fs';
+import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { type CiLog, looksLikeCiLog, readCiLog } from '../../core/ci/log.ts';
 import { readSession } from '../../core/sessions/read-session.ts';
@@ -8,8 +9,7 @@ import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { decode, peek } from '../decode.ts';
 
-// Each read is a round trip to another thread, which dominates at the default chunk size.
-const CHUNK_BYTES = 512 * 1024;
+const CHUNK_BYTES = 128 * 1024;
 const SNIFFED_BYTES = 1000;
 const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
 
@@ -25,8 +25,7 @@ export async function readEvidence(
   path: string,
   circumstances?: Circumstances,
 ): Promise<Session | CiLog> {
-  const source =
-    path === '-' ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  const source = path === '-' ? process.stdin : chunksOf(path);
   const { start, chunks } = await peek(decode(source), SNIFFED_BYTES).catch(explain(path));
   const isCiLog = looksLikeCiLog(start.toString('utf8', 0, SNIFFED_BYTES));
   return (isCiLog ? readCiLog(chunks) : readSession(chunks, circumstances)).catch(explain(path));
@@ -36,7 +35,10 @@ export async function readTranscript(
   path: string,
   circumstances?: Circumstances,
 ): Promise<Session> {
-  const evidence = await readEvidence(path, circumstances);
+  return asTranscript(await readEvidence(path, circumstances), path);
+}
+
+export function asTranscript(evidence: Session | CiLog, path: string): Session {
   if (evidence.format === 'ci-log')
     throw new InputError(`${path}: This is a CI log, not a transcript.`);
   return evidence;
@@ -50,6 +52,24 @@ export async function transcriptsIn(path: string): Promise<string[] | undefined>
     .filter((name) => TRANSCRIPT_NAME.test(name))
     .sort()
     .map((name) => join(path, name));
+}
+
+/** A stream's round trips to another thread cost more than reading a file does. */
+async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  if (!statSync(path).isFile()) return yield* createReadStream(path);
+  const file = openSync(path, 'r');
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const length = readSync(file, chunk);
+      if (length === 0) return;
+      yield chunk.subarray(0, length);
+      // Lets the spinner turn, and Ctrl-C be heard.
+      await setImmediate();
+    }
+  } finally {
+    closeSync(file);
+  }
 }
 
 function explain(path: string): (error: NodeJS.ErrnoException) => never {

@@ -41,8 +41,13 @@ type Reading = Pick<FailureFinding, 'symptom' | 'cause'> &
 
 const DRIFT: Reading = { symptom: 'folder drift', cause: 'folder drift' };
 
+/** Findings that a cache has kept with their session, which need not be worked out again. */
+export const knownFindings = new WeakMap<Session, FailureFinding[]>();
+
 /** A finding for every call of a session that went wrong. It takes no model. */
 export function detect(session: Session): FailureFinding[] {
+  const known = knownFindings.get(session);
+  if (known) return known;
   return [...failuresIn(session), ...hookCrashesIn(session)].map((failure) => {
     const { call, error, suspects, wasInterrupted } = failure;
     const { recovery, ...reading } =

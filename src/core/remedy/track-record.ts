@@ -1,4 +1,4 @@
-import { uniqueBy } from '../base/lists.ts';
+import { remembering, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { folderOf, partsOf } from '../findings/differences.ts';
 import type { Finding } from '../findings/finding.ts';
@@ -17,6 +17,14 @@ export type CallPattern = {
   folders?: string[];
 };
 
+/** A session's commands that worked, by a word in them. Searching spares parsing all the others. */
+const successesIn = remembering((session: Session) => {
+  const steps = stepsOf(session).filter((it) => it.call.outcome === 'ok' && !it.hasFailed);
+  const commands = steps.map(({ call }) => call.command).join('\n');
+  return (word: string): Step[] =>
+    commands.includes(word) ? steps.filter(({ call }) => call.command?.includes(word)) : [];
+}, new WeakMap());
+
 /**
  * The case against a rule: how often what it warns of worked, and whether it has done nothing but
  * work on several days since the newest finding.
@@ -27,15 +35,12 @@ export function trackRecord(
   sessions: Session[],
 ): { successes: number; isGone: boolean } {
   const lastWord = pattern.command.split(' ').at(-1) ?? '';
-  const matching = sessions.flatMap(stepsOf).filter((step) => {
-    const { outcome, command = '', output = '' } = step.call;
-    // The search for the word spares parsing the commands that cannot match.
-    if (step.hasFailed || outcome !== 'ok' || !command.includes(lastWord)) return false;
-    // After a pipe, a failure can look like a success.
-    const isDoubtful =
-      findings.some(({ quote }) => output.includes(quote)) || step.segments.some(isSifting);
-    return !isDoubtful && step.segments.some((it) => fits(pattern, it, step));
-  });
+  // After a pipe, a failure can look like a success.
+  const isDoubtful = ({ call: { output = '' }, segments }: Step): boolean =>
+    segments.some(isSifting) || findings.some(({ quote }) => output.includes(quote));
+  const matching = sessions
+    .flatMap((session) => successesIn(session)(lastWord))
+    .filter((step) => step.segments.some((it) => fits(pattern, it, step)) && !isDoubtful(step));
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
   const newest = findings.at(-1)?.at;
   const since = worked.filter(({ call }) => newest && call.at && call.at > newest);
@@ -52,11 +57,11 @@ function fits(
   step: Step,
 ): boolean {
   const typed = [segment.path, ...segment.args].join(' ');
-  const text = segment.words.flatMap(partsOf).join(' ');
   // Behind a launcher or with `-C web` a command may work where it fails alone, so only its flags are judged there.
   const isNamed = words.length + unless.length > 0 && nameOf(segment) === command;
+  if (!`${typed} `.startsWith(`${command} `) && !isNamed) return false;
+  const text = segment.words.flatMap(partsOf).join(' ');
   return (
-    (`${typed} `.startsWith(`${command} `) || isNamed) &&
     !isProbe(segment) &&
     words.every((word) => hasWord(text, word)) &&
     !unless.some((word) => hasWord(text, word)) &&

@@ -75,15 +75,15 @@ export function ownOutputOf(commandLine: string, output: string): string {
 
 /** A pipe hides the exit code of `gh pr diff --stat | head`. Its first line names the wrong word. */
 function usageErrorIn(output: string, commands: Invocation[]): string {
-  const [first = ''] = output.slice(0, 1000).trimStart().split('\n');
+  const [first = ''] = output.slice(0, 1000).trimStart().split('\n', 1);
+  if (first.length > LONGEST_USAGE_ERROR || !KINDS.usage.test(first)) return '';
   // A file's text may hold a search's pattern, so only flags and a subcommand's words count.
   const typed = commands.flatMap((it) =>
     nameOf(it).includes(' ') && /^(?:gh|git)$/.test(it.program)
       ? it.args.flatMap((arg) => arg.split(','))
       : it.args.filter((arg) => arg.startsWith('--')),
   );
-  const isAboutTheCall = errorKind(first) === 'usage' && typed.some((it) => hasWord(first, it));
-  return isAboutTheCall && first.length <= LONGEST_USAGE_ERROR ? first : '';
+  return errorKind(first) === 'usage' && typed.some((it) => hasWord(first, it)) ? first : '';
 }
 
 /** Whether an error line is the command's own, and not text that a viewer showed. */

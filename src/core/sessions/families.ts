@@ -27,8 +27,9 @@ export function familiesOf(sessions: Session[]): <T extends Member>(origin: T) =
     for (const { id, started, args } of callsOf(session)) {
       if (started) subagents.set(started, args.subagent_type);
       if (!isUniqueId(id)) continue;
-      families.join(session.id, firstSeenIn.get(id) ?? session.id);
-      firstSeenIn.set(id, session.id);
+      const earlier = firstSeenIn.get(id);
+      if (earlier) families.join(session.id, earlier);
+      else firstSeenIn.set(id, session.id);
     }
   }
   let first: Session | undefined;

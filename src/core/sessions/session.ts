@@ -93,9 +93,7 @@ export type Prompt = z.infer<typeof promptSchema>;
 export type Call = z.infer<typeof callSchema>;
 
 export function callsOf(session: Session): Call[] {
-  return session.events
-    .filter((event) => event.type === 'call')
-    .filter(({ kind }) => kind !== 'hook');
+  return session.events.filter((it): it is Call => it.type === 'call' && it.kind !== 'hook');
 }
 
 export function isMarkedFailed({ outcome }: Call): boolean {

@@ -37,7 +37,8 @@ export function withoutWords<T extends Session>(session: T, globs: string[]): T 
   };
 }
 
-function hiderOf(globs: string[]): (text: string) => string {
+export function hiderOf(globs: string[]): (text: string) => string {
+  if (globs.length === 0) return (text) => text;
   const longestFirst = globs.toSorted((a, b) => b.length - a.length);
   const pattern = new RegExp(
     [...MARKS.map(escapeRegExp), ...longestFirst.map(sourceOf)].join('|'),

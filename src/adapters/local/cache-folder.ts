@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { DAY_MS } from '../../core/base/time.ts';
+
+const KEPT_MS = 30 * DAY_MS;
+const MOST_BYTES = 256 * 1024 * 1024;
+
+/**
+ * Values that can be worked out again, in files that only their owner can read. No fault of the
+ * disk is an error. The calls block, which for hundreds of small files takes far less CPU.
+ */
+export class CacheFolder<T> {
+  readonly #folder: string;
+
+  constructor(name: string) {
+    const home = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+    this.#folder = join(home, 'harnessmith', name);
+  }
+
+  /** Undefined if the value is missing, damaged, or was put under another stamp. */
+  get(name: string, stamp: string): T | undefined {
+    return attempt(() => {
+      const bytes = fs.readFileSync(join(this.#folder, name));
+      const body = bytes.subarray(bytes.indexOf('\n') + 1);
+      const isIntact = bytes.toString('utf8', 0, body.byteOffset - bytes.byteOffset) === headOf(stamp, body);
+      return isIntact ? (JSON.parse(body.toString()) as T) : undefined;
+    });
+  }
+
+  /** Of two processes that write at once, one leaves a whole entry. */
+  put(name: string, stamp: string, value: T): void {
+    attempt(() => {
+      const path = join(this.#folder, name);
+      const draft = `${path}.${randomUUID()}`;
+      const body = Buffer.from(JSON.stringify(value));
+      fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      fs.writeFileSync(draft, Buffer.concat([Buffer.from(headOf(stamp, body)), body]), { mode: 0o600 });
+      fs.renameSync(draft, path);
+    });
+  }
+
+  /** Removes what is outdated or old, and then the oldest until the rest fits. */
+  prune(isOutdated: (name: string) => boolean): void {
+    const files = (attempt(() => fs.readdirSync(this.#folder)) ?? []).flatMap((name) => {
+      const stats = attempt(() => fs.statSync(join(this.#folder, name)));
+      return stats ? { name, size: stats.size, age: Date.now() - stats.mtimeMs } : [];
+    });
+    let room = MOST_BYTES;
+    for (const { name, size, age } of files.sort((a, b) => a.age - b.age)) {
+      if (age <= KEPT_MS && size <= room && !isOutdated(name)) room -= size;
+      else attempt(() => fs.rmSync(join(this.#folder, name)));
+    }
+  }
+}
+
+function headOf(stamp: string, body: Buffer): string {
+  return `${stamp} ${crc32(body)}\n`;
+}
+
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

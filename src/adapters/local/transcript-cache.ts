@@ -1,0 +1,93 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { shortHash } from '../../core/base/text.ts';
+import type { CiLog } from '../../core/ci/log.ts';
+import { detect, knownFindings } from '../../core/findings/detect.ts';
+import type { FailureFinding } from '../../core/findings/finding.ts';
+import type { Circumstances } from '../../core/sessions/recorder.ts';
+import type { Session } from '../../core/sessions/session.ts';
+import { withoutWords } from '../../core/sessions/withhold.ts';
+import { attempt, CacheFolder } from './cache-folder.ts';
+import type { Territory } from './territory.ts';
+import { readEvidence } from './transcripts.ts';
+
+type Entry = { place: string; session: Session; findings: FailureFinding[] };
+
+const hashOf = (...values: unknown[]): string => shortHash(JSON.stringify(values), 16);
+
+/** Reads a repository's transcripts without its own `words`, and keeps what it read. */
+export class TranscriptCache {
+  readonly words: string[];
+  readonly #territory: Territory;
+  readonly #folder?: CacheFolder<Entry>;
+  /** An entry's name starts with these two, so that outdated ones are known without being read. */
+  readonly #repository: string;
+  readonly #edition: string;
+
+  /** If the words to redact are unknown, nothing is kept. */
+  constructor(territory: Territory, words: string[] | undefined) {
+    this.words = words ?? [];
+    this.#territory = territory;
+    this.#folder = words && new CacheFolder('transcripts');
+    this.#repository = hashOf(territory.roots[0]);
+    this.#edition = `${this.#repository}-${hashOf(productCode(), words, territory.addresses)}`;
+  }
+
+  /** `mustBeOurs` says that `rootOf` refuses another repository's session. */
+  async read(
+    file: string,
+    { rootOf, fallback }: Circumstances,
+    mustBeOurs = false,
+  ): Promise<Session | CiLog> {
+    const name = `${this.#edition}-${hashOf(resolve(file), mustBeOurs)}`;
+    // Taken before the reading, so that a file that grows meanwhile is read again next time.
+    const stats = file === '-' ? undefined : attempt(() => statSync(file));
+    const stamp = stats?.isFile() && hashOf(stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, fallback);
+    let entry = stamp ? this.#folder?.get(name, stamp) : undefined;
+
+    if (!entry || entry.place !== this.#placeOf(entry.session)) {
+      const { roots } = this.#territory;
+      let isSettled = true;
+      const watched: typeof rootOf = (cwd, remote) => {
+        const root = rootOf?.(cwd, remote);
+        // A subfolder that is gone may come back, and an entry would not notice.
+        isSettled &&= roots.includes(root ?? '') || !roots.some((it) => cwd.startsWith(it + sep));
+        return root;
+      };
+      const evidence = await readEvidence(file, { rootOf: watched, fallback });
+      if (evidence.format === 'ci-log') return evidence;
+      const session = withoutWords(evidence, this.words);
+      entry = { place: this.#placeOf(session), session, findings: detect(session) };
+      if (stamp && isSettled) this.#folder?.put(name, stamp, entry);
+    }
+    knownFindings.set(entry.session, entry.findings);
+    return entry.session;
+  }
+
+  /** Also removes what was kept before the repository named another word to redact. */
+  prune(): void {
+    this.#folder?.prune((it) => it.startsWith(this.#repository) && !it.startsWith(this.#edition));
+  }
+
+  /**
+   * Changes when a session's folder comes to belong to another checkout, or to none. The folder's
+   * own path may not be kept, so it is put together again from the checkout's.
+   */
+  #placeOf({ checkout, cwd = '.' }: Session): string {
+    const { roots, rootOf } = this.#territory;
+    const root = roots.find((it) => shortHash(it) === checkout);
+    return hashOf(root && rootOf(join(root, cwd)) === root ? root : roots);
+  }
+}
+
+/** The code that reads, since a build can change it and keep the version number. */
+function productCode(): string[] {
+  const top = fileURLToPath(new URL('../..', import.meta.url));
+  const files = ['adapters', 'core', 'guard'].flatMap((part) =>
+    readdirSync(join(top, part), { recursive: true, encoding: 'utf8' })
+      .filter((name) => /\.[jt]s$/.test(name))
+      .map((name) => join(part, name)),
+  );
+  return ['../package.json', ...files.sort()].map((it) => shortHash(readFileSync(join(top, it), 'latin1'), 16));
+}

@@ -1,0 +1,137 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { CacheFolder } from '../../src/adapters/local/cache-folder.ts';
+import { gatherSessions } from '../../src/cli/sessions.ts';
+import { detect } from '../../src/core/findings/detect.ts';
+import { folderWith } from '../support/cli.ts';
+import { asks, claudeCode, fails, works } from '../support/transcripts.ts';
+
+const SETTINGS = '.github/harnessmith.yml';
+const KEY = `ghp_${'a1B2'.repeat(9)}`;
+const STEPS = [asks(`Use ${KEY}`), fails('make', 'error: no zebra here')];
+
+/** A repository, and a home with one transcript that was recorded in its folder `web`. */
+function machine(settings = '') {
+  const repo = folderWith({ [SETTINGS]: settings, 'web/index.js': '' });
+  const name = '.claude/projects/a/one.jsonl';
+  const write = (steps) => claudeCode(steps, { sessionId: 'one', cwd: join(repo, 'web') });
+  const home = folderWith({ [name]: `${write(STEPS)}\n{broken\n` });
+  for (const it of ['XDG_CACHE_HOME', 'XDG_DATA_HOME', 'CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'COPILOT_HOME', 'GEMINI_CLI_HOME', 'PI_CODING_AGENT_DIR'])
+    vi.stubEnv(it, '');
+  vi.stubEnv('HOME', home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const folder = join(home, '.cache/harnessmith/transcripts');
+  const entries = () => (fs.existsSync(folder) ? fs.readdirSync(folder) : []).map((it) => join(folder, it));
+  const file = join(home, name);
+  return {
+    repo,
+    home,
+    file,
+    folder,
+    entries,
+    rewrite: (steps) => fs.writeFileSync(file, write(steps)),
+    kept: () => entries().map((it) => fs.readFileSync(it, 'utf8')).join(''),
+    async gather(args = [file]) {
+      const feedback = { show: vi.fn(), warnings: [] };
+      const sessions = await gatherSessions(args, repo, feedback);
+      expect(feedback.show).toHaveBeenCalledWith(expect.stringContaining('transcript 1 of 1'));
+      return { sessions, findings: sessions.flatMap(detect), warnings: feedback.warnings };
+    },
+  };
+}
+
+test.each([
+  ['named', undefined],
+  ['discovered', []],
+])('a %s transcript is read once, with the same findings and warnings', async (_, args) => {
+  const { gather, entries } = machine();
+  const first = await gather(args);
+  const { ino } = fs.statSync(entries()[0]);
+
+  expect(await gather(args)).toEqual(first);
+  expect([first.findings.length, first.warnings.length]).toEqual([1, 1]);
+  // A miss would have put a new file in its place.
+  expect(entries().map((it) => fs.statSync(it).ino)).toEqual([ino]);
+});
+
+test('an entry is private, and holds no secret, no path and no word that was named later', async () => {
+  const { gather, entries, kept, folder, repo, home } = machine();
+  await gather([]);
+  expect(kept()).toContain('no zebra here');
+
+  fs.writeFileSync(join(repo, SETTINGS), 'redact: [zebra]');
+  await gather();
+
+  expect(kept()).toContain('no [redacted] here');
+  for (const text of ['zebra', KEY, repo, home]) expect(kept()).not.toContain(text);
+  expect([folder, ...entries()].map((it) => fs.statSync(it).mode & 0o777)).toEqual([0o700, 0o600]);
+});
+
+test('nothing is kept while the words to redact cannot be read', async () => {
+  const { gather, entries } = machine('redact: [zebra');
+
+  expect((await gather()).sessions).toHaveLength(1);
+  expect(entries()).toEqual([]);
+});
+
+test('a transcript that changed is read again', async () => {
+  const { gather, rewrite } = machine();
+  await gather();
+
+  rewrite([works('make')]);
+
+  expect((await gather()).findings).toEqual([]);
+});
+
+test('a session follows its folder out of the repository and back', async () => {
+  const { gather, repo } = machine();
+  const folders = async () =>
+    [await gather(), await gather([])].map(({ sessions }) => sessions[0]?.cwd);
+  expect(await folders()).toEqual(['web', 'web']);
+
+  fs.mkdirSync(join(repo, 'web/.git'));
+  expect(await folders()).toEqual(['.', undefined]);
+
+  fs.rmdirSync(join(repo, 'web/.git'));
+  expect(await folders()).toEqual(['web', 'web']);
+});
+
+test.each([
+  ['empty', () => ''],
+  ['cut short', (text) => text.slice(0, -20)],
+  ['still JSON', (text) => text.replaceAll('zebra', 'horse')],
+])('a damaged entry that is %s is a miss', async (_, damage) => {
+  const { gather, entries, kept } = machine();
+  const first = await gather();
+  const whole = kept();
+
+  fs.writeFileSync(entries()[0], damage(whole));
+
+  expect(await gather()).toEqual(first);
+  expect(kept()).toBe(whole);
+});
+
+test('a cache that cannot be written changes nothing', async () => {
+  const { gather, file } = machine();
+  const first = await gather();
+
+  vi.stubEnv('XDG_CACHE_HOME', file);
+
+  expect(await gather()).toEqual(first);
+});
+
+test('entries go after 30 days, and oldest first above 256 MB', () => {
+  const { folder } = machine();
+  const cache = new CacheFolder('transcripts');
+  for (const [days, megabytes] of [[1, 100], [2, 100], [3, 100], [31, 0]]) {
+    const [path, at] = [join(folder, `${days}`), Date.now() / 1000 - days * 86_400];
+    cache.put(`${days}`, 'stamp', {});
+    fs.truncateSync(path, megabytes * 1024 * 1024);
+    fs.utimesSync(path, at, at);
+  }
+
+  cache.prune(() => false);
+
+  expect(fs.readdirSync(folder).sort()).toEqual(['1', '2']);
+});
