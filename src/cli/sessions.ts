@@ -38,7 +38,10 @@ export async function gatherSessions(
   const file = await settingsFileOf(repository);
   const { settings, settingsFault } = parseRepositorySettings(file?.text);
   // The words go as each transcript is read, because any command may show it to a model.
-  const cache = new TranscriptCache(territory, file?.fault || settingsFault ? undefined : settings.redact);
+  const cache = new TranscriptCache(
+    territory,
+    file?.fault || settingsFault ? undefined : settings.redact,
+  );
   const ids = args.filter(isSessionId);
   const needsSearch = args.length === 0 || ids.length > 0;
   const paths = args.filter((arg) => !ids.includes(arg));
@@ -61,7 +64,10 @@ export async function gatherSessions(
 }
 
 /** Keeps each session's longest copy, and fills in its commit and branch from the start hook. */
-export async function completed(sessions: SessionFile[], words: string[] = []): Promise<SessionFile[]> {
+export async function completed(
+  sessions: SessionFile[],
+  words: string[] = [],
+): Promise<SessionFile[]> {
   const size = remembering(sizeOf);
   const longest = uniqueBy(
     sessions.toSorted((a, b) => size(b) - size(a)),

@@ -9,7 +9,7 @@ import { asks, claudeCode, fails, works } from '../support/transcripts.ts';
 
 const SETTINGS = '.github/harnessmith.yml';
 const KEY = `ghp_${'a1B2'.repeat(9)}`;
-const STEPS = [asks(`Use ${KEY}`), fails('make', 'error: no zebra here')];
+const STEPS = [asks(`Use ${KEY} für 日本 🦓`), fails('make', 'error: no zebra here')];
 
 /** A repository, and a home with one transcript that was recorded in its folder `web`. */
 function machine(settings = '') {
@@ -17,12 +17,21 @@ function machine(settings = '') {
   const name = '.claude/projects/a/one.jsonl';
   const write = (steps) => claudeCode(steps, { sessionId: 'one', cwd: join(repo, 'web') });
   const home = folderWith({ [name]: `${write(STEPS)}\n{broken\n` });
-  for (const it of ['XDG_CACHE_HOME', 'XDG_DATA_HOME', 'CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'COPILOT_HOME', 'GEMINI_CLI_HOME', 'PI_CODING_AGENT_DIR'])
+  for (const it of [
+    'XDG_CACHE_HOME',
+    'XDG_DATA_HOME',
+    'CLAUDE_CONFIG_DIR',
+    'CODEX_HOME',
+    'COPILOT_HOME',
+    'GEMINI_CLI_HOME',
+    'PI_CODING_AGENT_DIR',
+  ])
     vi.stubEnv(it, '');
   vi.stubEnv('HOME', home);
   onTestFinished(() => void vi.unstubAllEnvs());
   const folder = join(home, '.cache/harnessmith/transcripts');
-  const entries = () => (fs.existsSync(folder) ? fs.readdirSync(folder) : []).map((it) => join(folder, it));
+  const entries = () =>
+    (fs.existsSync(folder) ? fs.readdirSync(folder) : []).map((it) => join(folder, it));
   const file = join(home, name);
   return {
     repo,
@@ -31,7 +40,10 @@ function machine(settings = '') {
     folder,
     entries,
     rewrite: (steps) => fs.writeFileSync(file, write(steps)),
-    kept: () => entries().map((it) => fs.readFileSync(it, 'utf8')).join(''),
+    kept: () =>
+      entries()
+        .map((it) => fs.readFileSync(it, 'utf8'))
+        .join(''),
     async gather(args = [file]) {
       const feedback = { show: vi.fn(), warnings: [] };
       const sessions = await gatherSessions(args, repo, feedback);
@@ -124,7 +136,12 @@ test('a cache that cannot be written changes nothing', async () => {
 test('entries go after 30 days, and oldest first above 256 MB', () => {
   const { folder } = machine();
   const cache = new CacheFolder('transcripts');
-  for (const [days, megabytes] of [[1, 100], [2, 100], [3, 100], [31, 0]]) {
+  for (const [days, megabytes] of [
+    [1, 100],
+    [2, 100],
+    [3, 100],
+    [31, 0],
+  ]) {
     const [path, at] = [join(folder, `${days}`), Date.now() / 1000 - days * 86_400];
     cache.put(`${days}`, 'stamp', {});
     fs.truncateSync(path, megabytes * 1024 * 1024);

@@ -24,9 +24,10 @@ export class CacheFolder<T> {
   get(name: string, stamp: string): T | undefined {
     return attempt(() => {
       const bytes = fs.readFileSync(join(this.#folder, name));
-      const body = bytes.subarray(bytes.indexOf('\n') + 1);
-      const isIntact = bytes.toString('utf8', 0, body.byteOffset - bytes.byteOffset) === headOf(stamp, body);
-      return isIntact ? (JSON.parse(body.toString()) as T) : undefined;
+      const start = bytes.indexOf('\n') + 1;
+      if (bytes.toString('latin1', 0, start) !== headOf(stamp, bytes.subarray(start)))
+        return undefined;
+      return JSON.parse(bytes.toString('latin1', start)) as T;
     });
   }
 
@@ -35,9 +36,12 @@ export class CacheFolder<T> {
     attempt(() => {
       const path = join(this.#folder, name);
       const draft = `${path}.${randomUUID()}`;
-      const body = Buffer.from(JSON.stringify(value));
+      // Plain ASCII is read much faster than UTF-8.
+      const body = Buffer.from(JSON.stringify(value).replace(/[\x80-\uffff]/g, escaped), 'latin1');
       fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      fs.writeFileSync(draft, Buffer.concat([Buffer.from(headOf(stamp, body)), body]), { mode: 0o600 });
+      fs.writeFileSync(draft, Buffer.concat([Buffer.from(headOf(stamp, body)), body]), {
+        mode: 0o600,
+      });
       fs.renameSync(draft, path);
     });
   }
@@ -54,6 +58,10 @@ export class CacheFolder<T> {
       else attempt(() => fs.rmSync(join(this.#folder, name)));
     }
   }
+}
+
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
 function headOf(stamp: string, body: Buffer): string {

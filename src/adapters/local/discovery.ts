@@ -55,7 +55,11 @@ export async function discoverAllSessions(
       feedback.show(`Exporting ${id} from OpenCode`);
       const exported = Readable.from([await opencode(root, 'export', id)]);
       const session = await readSession(exported, { rootOf }).catch(unlessEmpty);
-      if (session) sessions.push({ ...withoutWords(session, cache?.words ?? []), file: `opencode export ${id}` });
+      if (session)
+        sessions.push({
+          ...withoutWords(session, cache?.words ?? []),
+          file: `opencode export ${id}`,
+        });
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -76,7 +80,8 @@ async function readIfOurs(
     return root;
   };
   try {
-    const reading = cache?.read(file, { rootOf, fallback }, true) ?? readEvidence(file, { rootOf, fallback });
+    const reading =
+      cache?.read(file, { rootOf, fallback }, true) ?? readEvidence(file, { rootOf, fallback });
     const session = asTranscript(await reading, file);
     return session.cwd === undefined ? undefined : session;
   } catch (error) {

@@ -43,7 +43,8 @@ export class TranscriptCache {
     const name = `${this.#edition}-${hashOf(resolve(file), mustBeOurs)}`;
     // Taken before the reading, so that a file that grows meanwhile is read again next time.
     const stats = file === '-' ? undefined : attempt(() => statSync(file));
-    const stamp = stats?.isFile() && hashOf(stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, fallback);
+    const stamp =
+      stats?.isFile() && hashOf(stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs, fallback);
     let entry = stamp ? this.#folder?.get(name, stamp) : undefined;
 
     if (!entry || entry.place !== this.#placeOf(entry.session)) {
@@ -57,7 +58,8 @@ export class TranscriptCache {
       };
       const evidence = await readEvidence(file, { rootOf: watched, fallback });
       if (evidence.format === 'ci-log') return evidence;
-      const session = withoutWords(evidence, this.words);
+      // A piece of a string keeps the whole line in memory, and a copy does not.
+      const session = structuredClone(withoutWords(evidence, this.words));
       entry = { place: this.#placeOf(session), session, findings: detect(session) };
       if (stamp && isSettled) this.#folder?.put(name, stamp, entry);
     }
@@ -89,5 +91,7 @@ function productCode(): string[] {
       .filter((name) => /\.[jt]s$/.test(name))
       .map((name) => join(part, name)),
   );
-  return ['../package.json', ...files.sort()].map((it) => shortHash(readFileSync(join(top, it), 'latin1'), 16));
+  return ['../package.json', ...files.sort()].map((it) =>
+    shortHash(readFileSync(join(top, it), 'latin1'), 16),
+  );
 }

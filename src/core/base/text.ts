@@ -42,8 +42,17 @@ export function hasWord(text: string, word: string): boolean {
   return offsetsOfWord(text, word).length > 0;
 }
 
+const WORD_START = /(?<![\w/-]|\w\.)/y;
+const WORD_END = /(?![\w/-]|[.:]\w)/y;
+
 export function offsetsOfWord(text: string, word: string): number[] {
-  if (!word || !text.includes(word)) return [];
-  const pattern = new RegExp(`(?<![\\w/-]|\\w\\.)${escapeRegExp(word)}(?![\\w/-]|[.:]\\w)`, 'g');
-  return [...text.matchAll(pattern)].map(({ index }) => index);
+  const offsets: number[] = [];
+  // Compiling a pattern for each word would take far longer than the search.
+  for (let at = 0; word && (at = text.indexOf(word, at)) !== -1;) {
+    [WORD_START.lastIndex, WORD_END.lastIndex] = [at, at + word.length];
+    const isAlone = WORD_START.test(text) && WORD_END.test(text);
+    if (isAlone) offsets.push(at);
+    at += isAlone ? word.length : 1;
+  }
+  return offsets;
 }

@@ -17,12 +17,15 @@ export type CallPattern = {
   folders?: string[];
 };
 
-/** A session's commands that worked, by a word in them. Searching spares parsing all the others. */
-const successesIn = remembering((session: Session) => {
-  const steps = stepsOf(session).filter((it) => it.call.outcome === 'ok' && !it.hasFailed);
-  const commands = steps.map(({ call }) => call.command).join('\n');
-  return (word: string): Step[] =>
-    commands.includes(word) ? steps.filter(({ call }) => call.command?.includes(word)) : [];
+/** The calls that worked, by a word of their command. Many weaknesses ask for the same word. */
+const successesIn = remembering((sessions: Session[]) => {
+  const steps = sessions.flatMap((session) =>
+    stepsOf(session).filter(
+      ({ call, hasFailed }) => call.command && call.outcome === 'ok' && !hasFailed,
+    ),
+  );
+  // The search for the word spares parsing the commands that cannot match.
+  return remembering((word: string) => steps.filter(({ call }) => call.command?.includes(word)));
 }, new WeakMap());
 
 /**
@@ -38,9 +41,9 @@ export function trackRecord(
   // After a pipe, a failure can look like a success.
   const isDoubtful = ({ call: { output = '' }, segments }: Step): boolean =>
     segments.some(isSifting) || findings.some(({ quote }) => output.includes(quote));
-  const matching = sessions
-    .flatMap((session) => successesIn(session)(lastWord))
-    .filter((step) => step.segments.some((it) => fits(pattern, it, step)) && !isDoubtful(step));
+  const matching = successesIn(sessions)(lastWord).filter(
+    (step) => step.segments.some((it) => fits(pattern, it, step)) && !isDoubtful(step),
+  );
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
   const newest = findings.at(-1)?.at;
   const since = worked.filter(({ call }) => newest && call.at && call.at > newest);
