@@ -14,6 +14,9 @@ import { readEvidence } from './transcripts.ts';
 
 type Entry = { place: string; session: Session; findings: FailureFinding[] };
 
+// Writing an entry takes several times its size in memory.
+const MOST_EVENTS = 20_000;
+
 const hashOf = (...values: unknown[]): string => shortHash(JSON.stringify(values), 16);
 
 /** Reads a repository's transcripts without its own `words`, and keeps what it read. */
@@ -58,10 +61,10 @@ export class TranscriptCache {
       };
       const evidence = await readEvidence(file, { rootOf: watched, fallback });
       if (evidence.format === 'ci-log') return evidence;
-      // A piece of a string keeps the whole line in memory, and a copy does not.
-      const session = structuredClone(withoutWords(evidence, this.words));
+      const session = withoutWords(evidence, this.words);
       entry = { place: this.#placeOf(session), session, findings: detect(session) };
-      if (stamp && isSettled) this.#folder?.put(name, stamp, entry);
+      const isSmall = session.events.length <= MOST_EVENTS;
+      if (stamp && isSettled && isSmall) this.#folder?.put(name, stamp, entry);
     }
     knownFindings.set(entry.session, entry.findings);
     return entry.session;
