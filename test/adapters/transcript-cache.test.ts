@@ -44,7 +44,7 @@ function machine(settings = '') {
       entries()
         .map((it) => fs.readFileSync(it, 'utf8'))
         .join(''),
-    async gather(args = [file]) {
+    gather: async (args = [file]) => {
       const feedback = { show: vi.fn(), warnings: [] };
       const sessions = await gatherSessions(args, repo, feedback);
       expect(feedback.show).toHaveBeenCalledWith(expect.stringContaining('transcript 1 of 1'));

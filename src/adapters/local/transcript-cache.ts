@@ -61,9 +61,10 @@ export class TranscriptCache {
       };
       const evidence = await readEvidence(file, { rootOf: watched, fallback });
       if (evidence.format === 'ci-log') return evidence;
-      const session = withoutWords(evidence, this.words);
+      const isSmall = evidence.events.length <= MOST_EVENTS;
+      // A piece of a string keeps the whole line in memory, and a copy does not.
+      const session = withoutWords(isSmall ? structuredClone(evidence) : evidence, this.words);
       entry = { place: this.#placeOf(session), session, findings: detect(session) };
-      const isSmall = session.events.length <= MOST_EVENTS;
       if (stamp && isSettled && isSmall) this.#folder?.put(name, stamp, entry);
     }
     knownFindings.set(entry.session, entry.findings);
