@@ -80,6 +80,7 @@ export function loadHistory(
             (it) => `${it.session} ${it.line}`,
           ),
           status: stored?.status ?? undefined,
+          savings: stored?.savings ?? undefined,
           wishes: stored?.wishes ?? NO_WISHES,
         },
       };

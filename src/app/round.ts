@@ -25,6 +25,7 @@ import type { Action } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
+import type { Saving } from '../core/proposals/saved.ts';
 import type { Session } from '../core/sessions/session.ts';
 import { importRuns } from './jobs/ci-run.ts';
 import { JOBS } from './jobs/jobs.ts';
@@ -62,6 +63,7 @@ export type RoundResult = {
   proposals: Proposal[];
   dashboard?: number;
   status: string;
+  savings?: Saving[] | null;
 };
 
 /** One round of the App's own jobs, in this process, on a store in memory that GitHub fills. */
@@ -98,12 +100,12 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     actions.push(...(await work(services, input)));
 
     const proposals = await loadProposals(store, id);
-    const { dashboard, status } = (await loadRepository(store, id)) ?? {};
+    const { dashboard, status, savings } = (await loadRepository(store, id)) ?? {};
     for (const proposal of repository.isDryRun ? [] : proposals) {
       const known = pulls.find(({ number }) => number === proposal.number);
       await ensureMarker(repository, proposal, known?.body);
     }
-    return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '' };
+    return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '', savings };
   } finally {
     await close();
   }

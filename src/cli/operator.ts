@@ -3,6 +3,7 @@ import { LOGIN, logins } from '../adapters/local/state.ts';
 import { callServer, type Connection, serverUrl } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
+import { markdownAsText } from './markdown.ts';
 import { printJson } from './terminal.ts';
 
 export type OperatorOptions = { server?: string; name?: string; json?: boolean };
@@ -50,6 +51,13 @@ export async function revokeToken(
   const route = `DELETE /repos/${repository}/tokens/${encodeURIComponent(id)}`;
   await callServer(await asOperator(options), route, z.object({}));
   console.log(`Token ${id} is revoked.`);
+}
+
+export async function showSaved(options: OperatorOptions): Promise<void> {
+  const answer = z.looseObject({ text: z.string() });
+  const saved = await callServer(await asOperator(options), 'GET /saved', answer);
+  if (options.json) return printJson(saved);
+  console.log(markdownAsText(saved.text));
 }
 
 export async function listJobs(options: OperatorOptions): Promise<void> {

@@ -3,6 +3,7 @@ import type { RoundResult } from '../app/round.ts';
 import { plural } from '../core/base/text.ts';
 import type { Action } from '../core/plan/facts.ts';
 import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
+import { savedAsJson } from '../core/proposals/saved.ts';
 import { bullets, paragraphs, section } from '../core/report/layout.ts';
 import { prose } from '../core/report/quoting.ts';
 
@@ -47,6 +48,7 @@ export function runAsJson({ repository, reason, round, isDryRun, modelTokens }: 
     pullRequest: open ? asJson(open) : null,
     dashboard: round?.dashboard ?? null,
     status: round?.status ?? null,
+    saved: round?.savings ? savedAsJson(round.savings) : null,
     modelTokens: modelTokens ?? 0,
   };
 }

@@ -13,7 +13,7 @@ import {
   works,
   writes,
 } from '../support/transcripts.ts';
-import { useWorld } from '../support/world.ts';
+import { ADMIN_TOKEN, useWorld } from '../support/world.ts';
 
 const world = useWorld();
 const FILES = { 'AGENTS.md': '# Shop\n\nBe brief.\n', 'seed.py': '' };
@@ -30,7 +30,7 @@ async function withMergedLine(files = {}) {
   return repo;
 }
 
-test('a line does not help, a hook does, and each is reported with its counts', async () => {
+test('the mistake goes on under a line, so a hook follows, which is reported with its counts', async () => {
   const repo = await withMergedLine();
   const [line] = repo.pulls;
   expect(repo.files()['AGENTS.md']).toContain('- Run `python3 seed.py`, not `python seed.py`.');
@@ -38,14 +38,11 @@ test('a line does not help, a hook does, and each is reported with its counts', 
 
   await repo.upload([...sessions(1, right), ...sessions(2, unrelated), ...sessions(4, mistake)]);
 
-  expect(repo.said(line)).toEqual([
-    expect.stringMatching(
-      /^\*\*No better\.[^]*Before \| 3 of 3 [^]*After \| 4 of 5 \| 80% \(38% to 96%\)[^]*5 of the 5 count as "after" by their start time[^]*observational/,
-    ),
-  ]);
+  expect(repo.said(line)).toEqual([]);
+  expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*3 of 3 \| 4 of 5 \| too early/);
   const hook = repo.openPullRequest();
   expect(hook.title).toBe('Hook: run `python3 seed.py`, not `python seed.py`');
-  expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./);
+  expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./m);
   expect(repo.dashboard().body).toContain('regressed, #2');
 
   await repo.merge();
@@ -64,11 +61,11 @@ test('a line does not help, a hook does, and each is reported with its counts', 
     ),
   ]);
   expect(repo.dashboard().body).toMatch(
-    /fixed, #2[^]*3 of 3 \| 4 of 5 \| no better[^]*4 of 5 \| 0 of 11 \| fixed[^]*bar \[100, 80, 80, 0\]/,
+    /3 of 3 \| 4 of 5 \| too early[^]*4 of 5 \| 0 of 11 \| fixed \| 8 repeats and 6 calls \| 0 [^]*fixed, #2/,
   );
   expect(repo.openPullRequests()).toEqual([]);
   await repo.upload(sessions(1, right));
-  expect([...repo.said(line), ...repo.said(hook)]).toHaveLength(2);
+  expect([...repo.said(line), ...repo.said(hook)]).toHaveLength(1);
 });
 
 test('a session is "after" by its commit or by the text that it shows, before its start time is trusted', async () => {
@@ -87,13 +84,17 @@ test('a session is "after" by its commit or by the text that it shows, before it
   expect(repo.dashboard().body).toContain('| 6 of 6 | 2 of 2 | too early |');
 
   await repo.edit({ 'AGENTS.md': repo.files()['AGENTS.md'].replace('- Run', '- Always run') });
-  await repo.upload([shown(repo.files()['AGENTS.md']), at('f'.repeat(40))]);
+  await repo.upload([
+    shown(repo.files()['AGENTS.md']),
+    at('f'.repeat(40)),
+    ...[1, 2, 3, 4].map(() => at(merged)),
+  ]);
   expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /After \| 4 of 4[^]*1 of the 4 count as "after" by their start time/,
+    /After \| 8 of 8[^]*1 of the 8 count as "after" by their start time/,
   );
 });
 
-test('the counts outlast the window', async () => {
+test('the counts outlast the window and the report, and an operator sees them', async () => {
   const repo = await withMergedLine({
     '.github/harnessmith.yml': 'window: { sessions: 5, days: 1 }',
   });
@@ -102,6 +103,20 @@ test('the counts outlast the window', async () => {
 
   expect(repo.said(repo.pulls[0])[0]).toMatch(/Fixed[^]*3 of 3[^]*0 of 13/);
   expect(repo.openPullRequests()).toEqual([]);
+
+  for (const some of [sessions(5, right), sessions(2, unrelated)]) await repo.upload(some);
+
+  expect(repo.dashboard().body).toMatch(
+    /^### Did it help\?\n\n.*1 helped.*An estimate: 18 repeats and 18 calls avoided, for 300 tokens[^]*3 of 3 \| 0 of 18 \| fixed[^]*line \[100, [\d, ]*0\]/,
+  );
+  expect((await world.api('GET /saved', (await repo.issueToken()).token)).status).toBe(403);
+  expect(await (await world.api('GET /saved', ADMIN_TOKEN)).json()).toMatchObject({
+    avoided: { repeats: 18, calls: 18 },
+    repositories: [{ changes: [{ number: 1, outcome: 'fixed', after: { hits: 0, of: 18 } }] }],
+  });
+
+  await repo.edit({ 'AGENTS.md': FILES['AGENTS.md'] });
+  expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*0 of 18 \| taken back \|  \|/);
 });
 
 test('a weakness that comes back after "fixed" is regressed, and gets a hook', async () => {
@@ -123,9 +138,12 @@ test('a line that did not help, with no hook to be had, is removed and leaves th
   const repo = await withMergedLine({ '.github/harnessmith.yml': 'changes: [add, remove]' });
 
   await repo.upload(sessions(3, mistake));
+  expect(repo.openPullRequests()).toEqual([]);
+  await repo.upload(sessions(5, mistake));
 
+  expect(repo.said(repo.pulls[0])[0]).toMatch(/^\*\*No better[^]*8 of 8 \| 100% \(68% to 100%\)/);
   expect(repo.openPullRequest().body).toMatch(
-    /^This takes back #1\. .*3 of 3 before it and in \*\*3 of 3\*\* after/,
+    /^This takes back #1\. .*3 of 3 before it and in \*\*8 of 8\*\* after/,
   );
   await repo.merge();
   expect(repo.files()['AGENTS.md']).toBe(FILES['AGENTS.md']);
@@ -182,8 +200,8 @@ test('a hook that is overridden is reported as such, and taken back', async () =
     ...sessions(4, [edit, refused, commit]),
   ]);
 
-  expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /After \| 4 of 5[^]*side effect:\*\* the hook was overridden in 4 of the 5 sessions/,
+  expect(repo.dashboard().body).toMatch(
+    /1 with a warning[^]*4 of 5 \| too early; the hook was overridden in 4 of the 5 sessions/,
   );
   expect(JSON.parse(repo.proposedFiles()['.harnessmith/rules.json'])).toEqual({ rules: [] });
 });

@@ -59,6 +59,15 @@ test('only a machine that saw the mistake can call it fixed', async () => {
   await repo.run([...before, ...after]);
   expect(said(pull)).toEqual([expect.stringMatching(/^\*\*Fixed[^]*that this run could read/)]);
   expect((await repo.job()).summary).toContain('| 6 of 6 | 0 of 12 | fixed |');
+
+  const more = sessions(3, [asks('Test it.'), works('pnpm test'), says('Done.')]);
+  await repo.run(more);
+  const again = await repo.run([...after.slice(-4), ...more], { flags: ['--json'] });
+  expect(again.writes).toEqual([]);
+  expect(again.json().saved).toMatchObject({
+    avoided: { repeats: 15, calls: 15 },
+    changes: [{ before: { hits: 6, of: 6 }, after: { hits: 0, of: 15 } }],
+  });
 });
 
 test('a dry run writes nothing, and shows the pull request', async () => {

@@ -1,5 +1,4 @@
 import type { Selectable, Updateable } from 'kysely';
-import type { Trends } from '../../core/ask/trends.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { InstalledRepository } from '../github/app.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
@@ -86,12 +85,16 @@ export async function repositoriesOfInstallation(
   return rows.map(({ id }) => id);
 }
 
-export function loadTrends(
+type Figures = 'id' | 'owner' | 'name' | 'trends' | 'savings';
+
+export function loadFigures(
   store: Store,
-): Promise<{ id: RepositoryId; owner: string; name: string; trends: Trends | null }[]> {
+): Promise<Pick<Selectable<Tables['repositories']>, Figures>[]> {
   return store
     .selectFrom('repositories')
-    .select(['id', 'owner', 'name', 'trends'])
+    .select(['id', 'owner', 'name', 'trends', 'savings'])
+    .orderBy('owner')
+    .orderBy('name')
     .where('removedAt', 'is', null)
     .execute();
 }

@@ -7,6 +7,7 @@ import type { Finding } from '../../core/findings/finding.ts';
 import type { ReviewedPull } from '../../core/findings/reviews.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
+import type { Saving } from '../../core/proposals/saved.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Survey } from '../../core/survey/record.ts';
@@ -65,6 +66,7 @@ export type Tables = {
     wishes: JSONColumnType<Wishes | null, string | undefined>;
     /** As of the last reconcile. */
     status: string | null;
+    savings: JSONColumnType<Saving[] | null, string | undefined>;
     trends: JSONColumnType<Trends | null, string | null | undefined, string | null>;
   };
   sessions: {

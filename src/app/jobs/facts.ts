@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { pullRequestsOf } from '../../adapters/github/pull-requests.ts';
 import { ancestryIn, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { addAliases } from '../../adapters/store/causes.ts';
@@ -71,11 +72,10 @@ export async function gatherFacts(
     contains: ancestryIn(snapshot),
   });
   for (const [index, proposal] of proposals.entries()) {
-    const isWatched = !proposal.report && !harness.settingsFault;
-    const observations = isWatched ? standings.get(proposal.branch)?.observations : undefined;
-    if (observations) proposal.observations = observations;
-    if (observations || proposal.state !== stored[index]?.state)
-      await saveProposal(store, id, proposal);
+    if (!harness.settingsFault) Object.assign(proposal, standings.get(proposal.branch)?.record);
+    // Through JSON, as the store has it: without the fields that are undefined.
+    const [current, old] = JSON.parse(JSON.stringify([proposal, stored[index]])) as unknown[];
+    if (!isDeepStrictEqual(current, old)) await saveProposal(store, id, proposal);
   }
 
   const path = fileToCompress(weaknesses, proposals, harness, wishes);

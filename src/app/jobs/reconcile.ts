@@ -16,6 +16,7 @@ import { planDashboard } from '../../core/plan/dashboard.ts';
 import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan, replayOwedIn } from '../../core/plan/plan.ts';
+import { savingsIn } from '../../core/proposals/saved.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import type { JobServices } from '../services.ts';
@@ -71,6 +72,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
     statusText(after) + (settings.dryRun && !facts.isStateless ? dryRunText(actions) : '');
   await updateRepository(store, id, {
     status,
+    savings: JSON.stringify(savingsIn(after)),
     trends: facts.trends ? JSON.stringify(facts.trends) : null,
     wishes: JSON.stringify(wishesLeft(after)),
   });

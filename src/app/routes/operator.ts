@@ -2,9 +2,11 @@ import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { clearFailure, parkedJobs } from '../../adapters/store/job-failures.ts';
 import { parseJobKey } from '../../adapters/store/owed.ts';
-import { saveRepository } from '../../adapters/store/repositories.ts';
+import { loadFigures, saveRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { deleteToken, issueToken, listTokens } from '../../adapters/store/tokens.ts';
+import { savedAsJson, totalOf } from '../../core/proposals/saved.ts';
+import { savedAcross } from '../../core/report/saved.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';
 import { jsonBody, type NodeEnv, refuse } from './http.ts';
@@ -17,7 +19,7 @@ const issueSchema = z.object({
     .default(''),
 });
 
-/** Routes for the operator to manage upload-only tokens, and the jobs that keep failing. */
+/** Routes for the operator to manage upload-only tokens and failing jobs, and to see what was saved. */
 export function operatorRoutes({ store, queues }: Services, access: Access): Hono<NodeEnv> {
   async function repositoryOf(c: Context<NodeEnv, typeof TOKENS>): Promise<RepositoryId> {
     const caller = await access.identify(c);
@@ -42,6 +44,22 @@ export function operatorRoutes({ store, queues }: Services, access: Access): Hon
         refuse(404, 'The repository has no token with that id.');
       await deleteToken(store, id);
       return c.json({ revoked: true });
+    })
+    .get('/saved', async (c) => {
+      if ((await access.identify(c)).type !== 'admin')
+        refuse(403, 'Only ADMIN_TOKEN can see all repositories.');
+      const all = (await loadFigures(store)).flatMap(({ owner, name, savings }) =>
+        savings?.length ? { repository: `${owner}/${name}`, savings } : [],
+      );
+      return c.json({
+        isEstimate: true,
+        ...totalOf(all.flatMap(({ savings }) => savings)),
+        repositories: all.map(({ repository, savings }) => ({
+          repository,
+          ...savedAsJson(savings),
+        })),
+        text: savedAcross(all),
+      });
     })
     .use('/jobs/*', async (c, next) => {
       if ((await access.identify(c)).type !== 'admin')

@@ -1,6 +1,6 @@
 import { Gauge, Registry } from 'prom-client';
 import { parkedJobs } from '../../adapters/store/job-failures.ts';
-import { loadTrends } from '../../adapters/store/repositories.ts';
+import { loadFigures } from '../../adapters/store/repositories.ts';
 import { TRENDS } from '../../core/ask/trends.ts';
 import type { Services } from '../services.ts';
 
@@ -25,7 +25,7 @@ export async function scrape({ metrics, store, queues, isQueueUp }: Services): P
     ratio: gauge(`${name}_ratio`, `In the window: ${hits}, out of ${of}.`),
     denominator: gauge(`${name}_denominator`, `In the window: ${of}.`),
   }));
-  for (const { id, owner, name, trends } of await loadTrends(store)) {
+  for (const { id, owner, name, trends } of await loadFigures(store)) {
     if (!trends) continue;
     const labels = { repository: `${owner}/${name}`, repository_id: id };
     observed.set(labels, Date.parse(trends.observedAt) / 1000);

@@ -37,7 +37,7 @@ export function addHistoryCommands(program: Usage): void {
       'list what people keep correcting, and whether a rule covers it',
       ...modelFlags,
     ],
-    ['status', "show each weakness's state, and the budget"],
+    ['status', "show whether changes helped, each weakness's state, and the budget"],
     [
       'sessions',
       'list sessions, newest first',

@@ -45,6 +45,12 @@ export function addOperatorCommands(program: Usage): void {
     .takes(server)
     .runs(() => import('../operator.ts'), 'revokeToken');
 
+  program
+    .command('saved')
+    .description('show what merged changes have saved in all repositories, with ADMIN_TOKEN')
+    .takes(server, json)
+    .runs(() => import('../operator.ts'), 'showSaved');
+
   const jobs = program
     .command('jobs')
     .description('see and retry the jobs that keep failing, with ADMIN_TOKEN');

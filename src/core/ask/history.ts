@@ -6,6 +6,7 @@ import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { Citation, Finding } from '../findings/finding.ts';
 import type { Model } from '../model.ts';
 import type { Proposal } from '../proposals/proposal.ts';
+import type { Saving } from '../proposals/saved.ts';
 import type { Wishes } from '../proposals/wishes.ts';
 import { prose } from '../report/quoting.ts';
 import { dateRange } from '../report/time.ts';
@@ -31,7 +32,13 @@ export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'reviews' | 'harnes
   /** Oldest first. */
   retrospectives: Retrospective[];
   /** Only the server has these. */
-  app?: { proposals: Proposal[]; wishes: Wishes; citations: Citation[]; status?: string };
+  app?: {
+    proposals: Proposal[];
+    wishes: Wishes;
+    citations: Citation[];
+    status?: string;
+    savings?: Saving[];
+  };
 };
 
 /** Which sessions a query needs beyond the window. */

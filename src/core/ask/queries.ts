@@ -1,17 +1,23 @@
 import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { plural } from '../base/text.ts';
+import { savedAsJson } from '../proposals/saved.ts';
 import { NO_WISHES } from '../proposals/wishes.ts';
 import { shortId } from '../report/citations.ts';
 import { statusText } from '../report/dashboard.ts';
 import { paragraphs } from '../report/layout.ts';
+import { savedText } from '../report/saved.ts';
 import { casebookOf, partAsText } from '../survey/casebook.ts';
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
 import { analysisOf, basisOf, type History, recentSessions, type Reply } from './history.ts';
+import { localSavings } from './local-savings.ts';
 import { retrospective } from './retrospective.ts';
 import { listSessions, show } from './sessions.ts';
 import { tools } from './tools.ts';
+
+const NOTHING_LOCAL =
+  'No line was committed against a mistake of these sessions, so there is no saving to show.';
 
 const session = z.string().min(1).max(200).describe("A session's id, or a prefix of it");
 const since = z.string().max(40).optional().describe('Such as 12h, 7d or 2026-03-01');
@@ -65,7 +71,7 @@ export const QUERIES = {
   ),
   audit: query('Whether the instructions, hooks and permissions work', {}, audit),
   status: query(
-    'Each weakness with its state, the effects of merged changes, and the budget',
+    'Whether merged changes helped and what they saved, each weakness with its state, and the budget',
     {},
     status,
   ),
@@ -74,14 +80,21 @@ export type QueryName = keyof typeof QUERIES;
 
 /** The dashboard's text. In a local checkout it lists no pull requests, as none are known. */
 async function status(history: History): Promise<Reply> {
-  if (history.app)
-    return { text: history.app.status ?? 'I have not looked at this repository yet.', data: {} };
-  const { weaknesses, groups, grounds } = await analysisOf(history, recentSessions(history));
+  if (history.app) {
+    const { status: text = 'I have not looked at this repository yet.', savings } = history.app;
+    return { text, data: { saved: savings ? savedAsJson(savings) : null } };
+  }
+  const sessions = recentSessions(history);
+  const { weaknesses, groups, grounds } = await analysisOf(history, sessions);
   const { sessionCount } = grounds;
   const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
   const overview = { harness: history.harness, audience, weaknesses, groups };
-  const text = statusText({ ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES });
-  return { text, data: {} };
+  const savings = await localSavings(history, sessions, weaknesses);
+  const text = statusText(
+    { ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES },
+    savings.length > 0 ? savedText(savings) : NOTHING_LOCAL,
+  );
+  return { text, data: { saved: savedAsJson(savings) } };
 }
 
 /** What the survey reads, for an agent to read instead. */

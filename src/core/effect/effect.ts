@@ -1,5 +1,6 @@
 import type { Observation } from './observe.ts';
-import { hasRisen, type Outcome, outcomeOf } from './outcome.ts';
+import { hasRisen, leansTo, type Outcome, outcomeOf } from './outcome.ts';
+import { folded, type Period, sumOf } from './periods.ts';
 import { type Tally, tallyOf } from './statistics.ts';
 
 /** A weakness's rate before and after its change was merged. */
@@ -13,12 +14,37 @@ export type Effect = {
   sideEffects: string[];
 };
 
-export function effectOf(observations: Observation[], threshold: number): Effect {
+/** What has been counted for a merged change. It is stored with the proposal. */
+export type Counted = {
+  observations?: Observation[];
+  /** The sums of the observations that are no longer kept. */
+  periods?: Period[];
+  /** `upTo` is the start of the newest source that the report counted. */
+  report?: { effect: Effect; upTo: string };
+};
+
+/** Earlier releases dropped the observations once they had reported, so the report stands in. */
+export function storedPeriods({ periods, report }: Counted): Period[] {
+  if (periods || !report) return periods ?? [];
+  const { before, after, byTime } = report.effect;
+  const earlier = { to: report.upTo, before: before.of, hitsBefore: before.hits };
+  return [
+    sumOf([{ ...earlier, after: after.of, hitsAfter: after.hits, loaded: after.of, byTime }]),
+  ];
+}
+
+export function periodsOf(counted: Counted): Period[] {
+  return folded(storedPeriods(counted), counted.observations ?? []);
+}
+
+export function effectOf(counted: Counted, threshold: number): Effect {
+  const { observations = [], report } = counted;
+  const sum = sumOf(periodsOf(counted));
+  const before = { hits: sum.hitsBefore, of: sum.before };
+  const after = { hits: sum.hitsAfter, of: sum.after };
   const exposed = observations.filter(({ isExposed }) => isExposed);
   const earlier = exposed.filter(({ had }) => had === 'no');
   const later = exposed.filter(({ had }) => had !== 'no');
-  const before = tallyOf(earlier, ({ isHit }) => isHit);
-  const after = tallyOf(later, ({ isHit }) => isHit);
   const unfinishedBefore = tallyOf(earlier, ({ isUnfinished }) => isUnfinished);
   const unfinished = tallyOf(later, ({ isUnfinished }) => isUnfinished);
   const sideEffects = hookHarms(observations, threshold);
@@ -28,8 +54,13 @@ export function effectOf(observations: Observation[], threshold: number): Effect
       `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
     );
   }
-  const byTime = exposed.filter(({ had }) => had === 'time').length;
-  return { outcome: outcomeOf(before, after, threshold), before, after, byTime, sideEffects };
+  if (sideEffects.length === 0) sideEffects.push(...(report?.effect.sideEffects ?? []));
+  // A verdict near its limit would come and go, so a reported one stays while the counts lean its
+  // way. It is judged anew, because earlier releases said "no better" from too few sessions.
+  const said = report && outcomeOf(report.effect.before, report.effect.after, threshold);
+  const now = outcomeOf(before, after, threshold);
+  const stays = said && now === 'too early' && leansTo(said, before, after);
+  return { outcome: stays ? said : now, before, after, byTime: sum.byTime, sideEffects };
 }
 
 export function hookHarms(observations: Observation[], threshold: number): string[] {

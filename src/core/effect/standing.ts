@@ -2,14 +2,16 @@ import { compareText } from '../base/lists.ts';
 import type { Group } from '../causes/groups.ts';
 import { type Caused, sharesCause } from '../causes/identity.ts';
 import type { Topic } from '../causes/topics.ts';
-import type { Finding } from '../findings/finding.ts';
+import { BY_MODEL, type Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
-import { type Effect, effectOf, hookHarms } from './effect.ts';
+import { costOf, type MistakeCost } from './cost.ts';
+import { type Counted, type Effect, effectOf, hookHarms, storedPeriods } from './effect.ts';
 import { type Exposure, type SourceKind, sourceKindOf } from './exposure.ts';
 import { type Merge, type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';
 import { isRare } from './outcome.ts';
+import { folded, isWithin } from './periods.ts';
 import type { Source } from './sources.ts';
 
 const KEPT_OBSERVATIONS = 2000;
@@ -17,10 +19,9 @@ const RECENT = 20;
 
 /** How a merged change that is still in the harness is doing. */
 export type Standing = Remains & {
-  /** The effect that was reported on the pull request, or else the effect so far. */
   effect: Effect;
-  /** The caller stores these until the effect has been reported. */
-  observations: Observation[];
+  /** The caller stores this with the proposal. */
+  record: Pick<Measured, 'observations' | 'periods' | 'cost'>;
   /** How many sources had the change and still made the mistake (since a "fixed", if any). */
   recurrences: number;
   harms: string[];
@@ -29,7 +30,7 @@ export type Standing = Remains & {
 };
 
 /** The part of a proposal that its effect is measured from. It is stored with the proposal. */
-export type Measured = {
+export type Measured = Counted & {
   branch: string;
   /** Merging or declining the proposal applies to any weakness with one of these causes. */
   causes: string[];
@@ -38,9 +39,8 @@ export type Measured = {
   /** The earlier pull request after which the weakness came back. */
   follows?: { at: string };
   merge?: Merge;
-  observations?: Observation[];
-  /** `upTo` is the start of the newest source that the report counted. */
-  report?: { effect: Effect; upTo: string };
+  /** From the window that showed the most of the mistake. */
+  cost?: MistakeCost;
 };
 
 type Aftermath = {
@@ -87,6 +87,7 @@ async function standingOf(
   );
   const watched = { ...remains, merge, exposure, findings, topics };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
+  const earlier = storedPeriods(proposal);
   const fresh: Observation[] = [];
   const sinceReport: boolean[] = [];
   for (const source of aftermath.sources[sourceKindOf(exposure)]) {
@@ -94,7 +95,9 @@ async function standingOf(
     if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
     const seen = observe(source, watched);
     const isNews = report && seen.isExposed && source.startedAt > report.upTo;
-    if (report && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) {
+    // Asking whether a source had the change can cost a request, so old periods are left as they are.
+    const isCounted = report && earlier.slice(0, -1).some((it) => isWithin(source.startedAt, it));
+    if (isCounted && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) {
       if (isNews) sinceReport.push(false);
       continue;
     }
@@ -105,11 +108,17 @@ async function standingOf(
     for (const { id } of [source, ...source.sessions]) stored.delete(id);
   }
 
-  const observations = [...stored.values(), ...fresh]
-    .sort((a, b) => compareText(a.startedAt, b.startedAt) || compareText(a.id, b.id))
-    .slice(0, KEPT_OBSERVATIONS);
+  const all = [...stored.values(), ...fresh].sort(
+    (a, b) => compareText(a.startedAt, b.startedAt) || compareText(a.id, b.id),
+  );
+  const cost = costOf(findings.filter(({ foundBy }) => foundBy !== BY_MODEL));
+  const record = {
+    observations: all.slice(-KEPT_OBSERVATIONS),
+    periods: folded(earlier, all.slice(0, -KEPT_OBSERVATIONS)),
+    cost: cost.sources > (proposal.cost?.sources ?? 0) ? cost : proposal.cost,
+  };
   const { threshold } = harness.settings;
-  const effect = report?.effect ?? effectOf(observations, threshold);
+  const effect = effectOf({ ...record, report }, threshold);
   // In a busy repository, rare leftovers of a fixed weakness add up. They are no regression.
   const recent = sinceReport.slice(-RECENT);
   const recentHits = recent.filter(Boolean).length;
@@ -117,7 +126,7 @@ async function standingOf(
   return {
     ...remains,
     effect,
-    observations,
+    record,
     recurrences:
       effect.outcome === 'fixed'
         ? hitsSinceFixed

@@ -2,6 +2,7 @@ import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import { sharesCause } from '../causes/identity.ts';
+import { periodsOf } from '../effect/effect.ts';
 import { sourceKindOf } from '../effect/exposure.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
@@ -90,12 +91,11 @@ function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | unde
   const isIncomplete =
     facts.isEvidencePending || (facts.wasModelAway && proposal.exposure?.type === 'model');
   if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
-  const { effect, observations } = standing;
-  const report = { effect, upTo: observations.at(-1)?.startedAt ?? '' };
+  const { effect } = standing;
+  const report = { effect, upTo: periodsOf(proposal).at(-1)?.to ?? '' };
   const isLocal = facts.isStateless && sourceKindOf(proposal.exposure) === 'sessions';
-  const reported = { ...proposal, report, observations: undefined };
   return comment(
-    reported,
+    { ...proposal, report },
     'effect',
     effectComment(proposal, effect) + (isLocal ? ON_ONE_MACHINE : ''),
   );

@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { sealed } from '../causes/identity.ts';
+import { periodsOf } from '../effect/effect.ts';
+import { periodSchema } from '../effect/periods.ts';
 import { CHANGE_KINDS } from '../harness/settings.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
@@ -35,6 +37,7 @@ const proposalSchema = z.looseObject({
   sources: strings,
   commits: strings,
   done: strings,
+  periods: z.array(periodSchema).optional(),
 });
 const dashboardSchema = z.object({
   wishes: z.looseObject({ muted: z.array(z.looseObject({ causes: strings })), wanted: strings }),
@@ -52,6 +55,7 @@ export function stateOfProposal(proposal: Proposal): ProposalState {
     described,
     number: undefined,
     observations: undefined,
+    periods: state.merge && periodsOf(state),
     refusal: undefined,
   };
 }

@@ -18,6 +18,7 @@ export const HANDS_OFF =
 const SOURCES = { sessions: 'Sessions', ci: 'Changes', reviews: 'Reviewed pull requests' };
 const HEADLINES = {
   fixed: '**Fixed.** The mistake has become much rarer since this was merged.',
+  better: '**Better.** The mistake has become rarer since this was merged, but it still happens.',
   'no better': '**No better.** The mistake has gone on since this was merged.',
   worse: '**Worse.** The mistake has become more frequent since this was merged.',
   'too early': '**Too early** to tell.',

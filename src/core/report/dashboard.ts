@@ -1,29 +1,28 @@
-import { compareText, unique, uniqueBy } from '../base/lists.ts';
+import { compareText, uniqueBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import { sharesCause } from '../causes/identity.ts';
-import { rateOf } from '../effect/statistics.ts';
 import { ciEvidenceIn } from '../findings/finding.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Proposal } from '../proposals/proposal.ts';
+import { savingsIn } from '../proposals/saved.ts';
 import { stateOf } from '../proposals/states.ts';
 import { withoutRoutine } from '../remedy/weakness.ts';
-import { inWords } from './comments.ts';
 import { bullets, paragraphs, section, table } from './layout.ts';
 import { code, prose, sentence } from './quoting.ts';
+import { savedText } from './saved.ts';
 
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
 const LISTED = 25;
-const CHARTED = 5;
 const GUARD_IS_BEHIND = `The guard, ${code(GUARD_PATH)}, is behind this release, so it may match rules differently. My next hook change updates it. To do that now, run \`harnessmith init\` and commit.`;
 
 export function dashboardText(facts: Overview): string {
   return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened. Comment \`/harnessmith help\` for what you can ask.`;
 }
 
-export function statusText(facts: Overview): string {
+export function statusText(facts: Overview, saved = savedText(savingsIn(facts))): string {
   const { audience, groups, harness } = facts;
   const ciFailures = groups.flatMap(({ findings }) => ciEvidenceIn(findings)).length;
   const reviewed = audience.reviewCount
@@ -33,10 +32,10 @@ export function statusText(facts: Overview): string {
   if (harness.settingsFault) return needs;
   const { sessions, days } = harness.settings.window;
   return paragraphs(
+    saved,
     `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
     needs,
     section('Weaknesses', weaknessTable(facts)),
-    section('Merged changes', effects(facts)),
     section('Budget', budget(facts)),
   );
 }
@@ -120,49 +119,6 @@ function weaknessTable(facts: Overview): string {
   });
   const more = all.length > LISTED && `And ${all.length - LISTED} rarer ones.`;
   return paragraphs(table(['Id', 'Weakness', 'State', 'Sessions or changes'], rows), more);
-}
-
-function effects({ proposals, standings }: Overview): string {
-  const merged = proposals
-    .filter(({ merge, exposure }) => merge && exposure)
-    .slice(-LISTED)
-    .map(({ number, title, branch, report }) => {
-      const standing = standings.get(branch);
-      return { number, title, standing, effect: standing?.effect ?? report?.effect };
-    });
-  if (merged.length === 0) return '';
-  const rows = merged.map(({ number, title, standing, effect }) => [
-    `#${number} ${prose(title)}`,
-    effect ? inWords(effect.before) : '',
-    effect ? inWords(effect.after) : '',
-    unique([
-      effect?.outcome,
-      ...(effect?.sideEffects ?? []),
-      ...(standing?.harms ?? ['taken back']),
-    ])
-      .filter(Boolean)
-      .join('; '),
-  ]);
-  const charted = merged
-    .flatMap(({ number, effect }) => (effect?.after.of ? { number, ...effect } : []))
-    .slice(-CHARTED);
-  const labels = charted.map(({ number }) => `"PR ${number} before", "PR ${number} after"`);
-  const rates = charted.flatMap(({ before, after }) => [rateOf(before), rateOf(after)]);
-  const chart = [
-    '```mermaid',
-    '%%{init: {"xyChart": {"height": 260}, "themeVariables": {"xyChart": {"plotColorPalette": "#4c8bf5"}}}}%%',
-    'xychart-beta',
-    '  title "Share with the mistake, in %"',
-    `  x-axis [${labels.join(', ')}]`,
-    '  y-axis 0 --> 100',
-    `  bar [${rates.map((rate) => Math.round(100 * rate)).join(', ')}]`,
-    '```',
-  ];
-  return paragraphs(
-    table(['Change', 'Before', 'After', 'Effect'], rows),
-    charted.length > 0 && chart.join('\n'),
-    'The counts are of the sessions or changes that could have hit the weakness. They are observational.',
-  );
 }
 
 function budget(facts: Overview): string {

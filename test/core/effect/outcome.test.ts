@@ -1,7 +1,12 @@
 import { expect, test } from 'vitest';
 import { outcomeOf } from '../../../src/core/effect/outcome.ts';
 import { chanceOfGap, intervalOf } from '../../../src/core/effect/statistics.ts';
-import { BASE_RATES, SELECTIONS, shareReported } from '../../support/effect-simulation.mjs';
+import {
+  BASE_RATES,
+  SELECTIONS,
+  shareReported,
+  verdictsIn,
+} from '../../support/effect-simulation.mjs';
 
 const tally = (text) => ({ hits: Number(text.split('/')[0]), of: Number(text.split('/')[1]) });
 
@@ -17,12 +22,16 @@ test.each([
   ['3/3', '0/12', 'too early'],
   ['3/3', '0/13', 'fixed'],
   ['3/3', '2/2', 'too early'],
-  ['3/3', '3/3', 'no better'],
+  ['3/3', '3/3', 'too early'],
+  ['3/3', '6/9', 'too early'],
+  ['3/3', '8/8', 'no better'],
+  ['10/20', '5/10', 'too early'],
+  ['10/20', '25/50', 'no better'],
   ['10/20', '3/9', 'too early'],
   ['3/20', '0/100', 'too early'],
   ['3/20', '0/170', 'fixed'],
   ['3/20', '4/4', 'worse'],
-  ['18/20', '50/100', 'too early'],
+  ['18/20', '50/100', 'better'],
   ['0/9', '5/5', 'too early'],
 ])('%s before and %s after is %s', (before, after, outcome) => {
   expect(outcomeOf(tally(before), tally(after), 3)).toBe(outcome);
@@ -49,4 +58,21 @@ test('a drop from 50% to 5% is recognised within 30 sessions in at least 80% of 
       runs: 2000,
     }),
   ).toBeGreaterThanOrEqual(0.8);
+});
+
+const options = { selection: 'together', before: 0.5, later: 200, runs: 1000 };
+
+test('a drop from 50% to 25% is seldom called no better, and is recognised from a large baseline', () => {
+  const halved = { ...options, after: 0.25 };
+  expect(shareReported(outcomeOf, { ...halved, counted: ['no better', 'worse'] })).toBeLessThan(
+    0.07,
+  );
+  expect(
+    shareReported(outcomeOf, { ...halved, size: 100, counted: ['better', 'fixed'] }),
+  ).toBeGreaterThan(0.9);
+});
+
+test('a line that does nothing at 50% is mostly found out within 60 sessions', () => {
+  const runs = verdictsIn(outcomeOf, { ...options, after: 0.5, later: 60 });
+  expect(runs.filter((it) => it.has('no better')).length).toBeGreaterThan(750);
 });
