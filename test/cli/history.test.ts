@@ -1,9 +1,18 @@
+import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished, test } from 'vitest';
-import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
-import { claudeCode, failsThenWorks } from '../support/transcripts.ts';
+import { asFiles, checkoutOf, folderWith, git, harnessmith, hasGit } from '../support/cli.ts';
+import {
+  asks,
+  claudeCode,
+  failsThenWorks,
+  nextTime,
+  says,
+  sessions,
+  works,
+} from '../support/transcripts.ts';
 
 function place() {
   const transcripts = ['aaa111', 'bbb222', 'ccc333'].map((sessionId) =>
@@ -15,6 +24,35 @@ function place() {
     env: { HOME: folderWith() },
   };
 }
+
+test.runIf(hasGit)(
+  'with no server, status counts from the commit of a line that scan wrote',
+  async () => {
+    const cwd = checkoutOf({ owner: 'a', name: 'b' }, { 'AGENTS.md': '# Shop\n' });
+    const options = { cwd, env: { HOME: folderWith() } };
+    const before = folderWith(asFiles(sessions(4, failsThenWorks('python a.py', 'python3 a.py'))));
+    await harnessmith(['scan', before, '--apply'], options);
+    expect((await harnessmith(['status', before], options)).stdout).toMatch(
+      /^I found no committed line/,
+    );
+
+    git(cwd, 'add', '.');
+    const env = { PATH: process.env.PATH, GIT_COMMITTER_DATE: nextTime().toISOString() };
+    const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid'];
+    execFileSync('git', [...identity, 'commit', '-m', 'Add a rule'], { cwd, env });
+    const after = folderWith(
+      asFiles(sessions(9, [asks('Go.'), works('python3 a.py'), says('Done.')])),
+    );
+
+    expect((await harnessmith(['status', before, after, '--json'], options)).json()).toMatchObject({
+      text: expect.stringMatching(/^### Did it help/),
+      saved: {
+        avoided: { repeats: 9, calls: 9 },
+        changes: [{ outcome: 'fixed', before: { hits: 4, of: 4 }, after: { hits: 0, of: 9 } }],
+      },
+    });
+  },
+);
 
 test('retro cites a line that show opens, and remembers itself', async () => {
   const { folder, ...options } = place();

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { addRun, unformatted } from '../support/ci.ts';
+import { folderWith, harnessmith } from '../support/cli.ts';
 import {
   asks,
   claudeCode,
@@ -110,10 +111,17 @@ test('the counts outlast the window and the report, and an operator sees them', 
     /^### Did it help\?\n\n.*1 helped.*An estimate: 18 repeats and 18 calls avoided, for 300 tokens[^]*3 of 3 \| 0 of 18 \| fixed[^]*line \[100, [\d, ]*0\]/,
   );
   expect((await world.api('GET /saved', (await repo.issueToken()).token)).status).toBe(403);
-  expect(await (await world.api('GET /saved', ADMIN_TOKEN)).json()).toMatchObject({
+  const { repositories } = await (await world.api('GET /saved', ADMIN_TOKEN)).json();
+  expect(repositories.find((it) => it.repository.endsWith(repo.name))).toMatchObject({
     avoided: { repeats: 18, calls: 18 },
-    repositories: [{ changes: [{ number: 1, outcome: 'fixed', after: { hits: 0, of: 18 } }] }],
+    changes: [{ number: 1, outcome: 'fixed', after: { hits: 0, of: 18 } }],
   });
+  const env = { ADMIN_TOKEN, HOME: folderWith() };
+  expect((await harnessmith(['saved', '--server', world.server.url], { env })).stdout).toMatch(
+    new RegExp(
+      `^All repositories\\n\\n\\d+ merged change.* helped[^]*${repo.name}[^]*0 of 18 +fixed`,
+    ),
+  );
 
   await repo.edit({ 'AGENTS.md': FILES['AGENTS.md'] });
   expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*0 of 18 \| taken back \|  \|/);

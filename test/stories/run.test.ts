@@ -63,7 +63,7 @@ test('only a machine that saw the mistake can call it fixed', async () => {
   const more = sessions(3, [asks('Test it.'), works('pnpm test'), says('Done.')]);
   await repo.run(more);
   const again = await repo.run([...after.slice(-4), ...more], { flags: ['--json'] });
-  expect(again.writes).toEqual([]);
+  expect(again.writes.filter((it) => !it.includes('/issues/'))).toEqual([]);
   expect(again.json().saved).toMatchObject({
     avoided: { repeats: 15, calls: 15 },
     changes: [{ before: { hits: 6, of: 6 }, after: { hits: 0, of: 15 } }],

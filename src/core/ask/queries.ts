@@ -17,7 +17,7 @@ import { listSessions, show } from './sessions.ts';
 import { tools } from './tools.ts';
 
 const NOTHING_LOCAL =
-  'No line was committed against a mistake of these sessions, so there is no saving to show.';
+  'I found no committed line against a mistake of these sessions, so there is no saving to show.';
 
 const session = z.string().min(1).max(200).describe("A session's id, or a prefix of it");
 const since = z.string().max(40).optional().describe('Such as 12h, 7d or 2026-03-01');
