@@ -1,4 +1,4 @@
-import { uniqueBy } from '../base/lists.ts';
+import { remembering, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { folderOf, partsOf } from '../findings/differences.ts';
 import type { Finding } from '../findings/finding.ts';
@@ -17,6 +17,17 @@ export type CallPattern = {
   folders?: string[];
 };
 
+/** The calls that worked, by a word of their command. Many weaknesses ask for the same word. */
+const successesIn = remembering((sessions: Session[]) => {
+  const steps = sessions.flatMap((session) =>
+    stepsOf(session).filter(
+      ({ call, hasFailed }) => call.command && call.outcome === 'ok' && !hasFailed,
+    ),
+  );
+  // The search for the word spares parsing the commands that cannot match.
+  return remembering((word: string) => steps.filter(({ call }) => call.command?.includes(word)));
+}, new WeakMap());
+
 /**
  * The case against a rule: how often what it warns of worked, and whether it has done nothing but
  * work on several days since the newest finding.
@@ -27,15 +38,12 @@ export function trackRecord(
   sessions: Session[],
 ): { successes: number; isGone: boolean } {
   const lastWord = pattern.command.split(' ').at(-1) ?? '';
-  const matching = sessions.flatMap(stepsOf).filter((step) => {
-    const { outcome, command = '', output = '' } = step.call;
-    // The search for the word spares parsing the commands that cannot match.
-    if (step.hasFailed || outcome !== 'ok' || !command.includes(lastWord)) return false;
-    // After a pipe, a failure can look like a success.
-    const isDoubtful =
-      findings.some(({ quote }) => output.includes(quote)) || step.segments.some(isSifting);
-    return !isDoubtful && step.segments.some((it) => fits(pattern, it, step));
-  });
+  // After a pipe, a failure can look like a success.
+  const isDoubtful = ({ call: { output = '' }, segments }: Step): boolean =>
+    segments.some(isSifting) || findings.some(({ quote }) => output.includes(quote));
+  const matching = successesIn(sessions)(lastWord).filter(
+    (step) => step.segments.some((it) => fits(pattern, it, step)) && !isDoubtful(step),
+  );
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
   const newest = findings.at(-1)?.at;
   const since = worked.filter(({ call }) => newest && call.at && call.at > newest);
@@ -58,11 +66,11 @@ function fits(
   step: Parameters<typeof folderOf>[0],
 ): boolean {
   const typed = [segment.path, ...segment.args].join(' ');
-  const text = segment.words.flatMap(partsOf).join(' ');
   // Behind a launcher or with `-C web` a command may work where it fails alone, so only its flags are judged there.
   const isNamed = words.length + unless.length > 0 && nameOf(segment) === command;
+  if (!`${typed} `.startsWith(`${command} `) && !isNamed) return false;
+  const text = segment.words.flatMap(partsOf).join(' ');
   return (
-    (`${typed} `.startsWith(`${command} `) || isNamed) &&
     !isProbe(segment) &&
     words.every((word) => hasWord(text, word)) &&
     !unless.some((word) => hasWord(text, word)) &&
