@@ -163,7 +163,7 @@ function servicesFor(
     log: pino({ level: 'warn' }, { write }),
     queues: queues as unknown as JobServices['queues'],
     exclusively: (_name, job) => job().then(() => true),
-    lookAgain: async (id) => void (await oweReconcile(store, id)),
+    lookAgain: (id) => oweReconcile(store, id).then(() => {}),
     remoteFor: async () => repository,
     repositoryFor: async () => repository,
     modelName,

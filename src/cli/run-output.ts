@@ -30,7 +30,10 @@ export function runAsJson({ repository, reason, round, isDryRun, modelTokens }: 
   const asJson = ({ number, branch, title, body, state, refusal }: Proposal): object => ({
     number: number ?? null,
     url: number ? `${repository.url}/pull/${number}` : null,
-    ...{ branch, title, body, state },
+    branch,
+    title,
+    body,
+    state,
     refusal: refusal ?? null,
   });
   const opening = round?.actions.findLast(({ type }) => type === 'open')?.proposal;

@@ -13,7 +13,7 @@ const JOBS = new Map(
 
 /**
  * Answers the Messages API from one function for each job. A function gets the question's prefix and
- * input as one text, and returns the answer, or `{ status, message }` for an HTTP error, or
+ * input as one text, and the request's body, and returns the answer, or `{ status, message }` for an HTTP error, or
  * `{ stopReason, text }`.
  */
 export function fakeAnthropic(answers) {
@@ -41,8 +41,8 @@ function requestIn(body) {
   return { job: JOBS.get(body.system[0].text), input, body };
 }
 
-function answerTo({ job, input }, answers) {
-  return (answers[job] ?? NOTHING_FOUND[job])(input);
+function answerTo({ job, input, body }, answers) {
+  return (answers[job] ?? NOTHING_FOUND[job])(input, body);
 }
 
 function responseTo(answer) {

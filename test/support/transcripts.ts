@@ -39,7 +39,7 @@ export const jsonLines = (records) =>
 
 export function claudeCode(
   steps,
-  { sessionId = randomUUID(), cwd = '/work/shop', start, ...extra } = {},
+  { sessionId = randomUUID(), cwd = '/work/shop', start, model, ...extra } = {},
 ) {
   const now = clock(start);
   const row = (type, content) => ({
@@ -48,7 +48,7 @@ export function claudeCode(
     cwd,
     timestamp: now(),
     ...extra,
-    message: { content },
+    message: { content, model },
   });
   return jsonLines(
     steps.flatMap((step) => {

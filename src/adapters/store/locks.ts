@@ -1,7 +1,7 @@
 import type pg from 'pg';
 
 /** Runs `work` unless a job with that name is running in any process. Returns whether it ran. */
-export type Exclusively = (name: string, work: () => Promise<void>) => Promise<boolean>;
+export type Exclusively = (name: string, work: () => Promise<unknown>) => Promise<boolean>;
 
 /**
  * The queue also keeps a job from running twice at once, but not if Redis is wiped. These are

@@ -36,7 +36,7 @@ export function handlerFor(name: JobName, services: Services): Handler {
       const stop = metrics.jobSeconds.startTimer({ queue: name });
       metrics.jobWaitSeconds.observe({ queue: name }, waitedMs / 1000);
       try {
-        if (!(await exclusively(job, async () => void (await JOBS[name](services, id)))))
+        if (!(await exclusively(job, () => JOBS[name](services, id))))
           return new Date(Date.now() + settings.timing.retryMs);
         await clearFailure(store, job);
         stop({ outcome: 'done' });

@@ -1,3 +1,4 @@
+// oxlint-disable-next-line no-restricted-imports -- these two only compute
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';

@@ -3,7 +3,7 @@ import { hasWord } from '../base/text.ts';
 import { folderOf, partsOf } from '../findings/differences.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { Session } from '../sessions/session.ts';
-import { stepsOf } from '../sessions/steps.ts';
+import { type Step, stepsOf } from '../sessions/steps.ts';
 import { isProbe, isSifting, nameOf } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
 
