@@ -20,7 +20,7 @@ const STORY = [
   async function reportAndEscalate(repo) {
     await repo.merge();
     await repo.edit(settings('dryRun: true'));
-    await repo.upload(sessions(3, mistake));
+    await repo.upload(sessions(8, mistake));
     await repo.edit(settings());
   },
   (repo) => repo.edit(settings('changes: [add, remove]')),
@@ -37,7 +37,8 @@ const stateOf = (repo) => ({
     files: pull.files.map(({ filename }) => filename),
   })),
   branches: repo.branches.size,
-  dashboard: repo.dashboard().body,
+  // Without the chart, since each repository's sessions have other dates.
+  dashboard: repo.dashboard().body.replace(/```mermaid[^]*?```/, ''),
 });
 
 test('after each step of a story, a second look writes nothing', async () => {

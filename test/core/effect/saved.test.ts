@@ -83,7 +83,10 @@ test('a moving window counts each session once, and years of them fit in a small
 
   const description = descriptionOf({
     ...merged(all.slice(-50), { periods, body: '', state: 'merged', at: day(0) }),
-    ...{ weakness: { id: 'a', title: 'A' }, sources: [], commits: [], done: [] },
+    weakness: { id: 'a', title: 'A' },
+    sources: [],
+    commits: [],
+    done: [],
     change: { edit: { kind: 'add', path: 'AGENTS.md' } },
   });
   expect(description.length).toBeLessThan(1000);
