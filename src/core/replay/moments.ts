@@ -1,4 +1,4 @@
-import { compareText, uniqueBy } from '../base/lists.ts';
+import { commonest, compareText, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { digestOf, lastEventsOf } from '../findings/digest.ts';
 import { type FailureFinding, failuresAmong, type Finding } from '../findings/finding.ts';
@@ -86,14 +86,19 @@ function asText(events: SessionEvent[]): string | undefined {
 }
 
 function matcherFor(
-  { subject, symptom, differences }: FailureFinding,
-  { warnsOf }: Weakness,
+  { subject, symptom }: FailureFinding,
+  { warnsOf, findings }: Weakness,
   cwd?: string,
 ): Moment['repeats'] {
   const commandOf = (steps: PlannedStep[]): string => steps.map(({ input }) => input).join('\n');
   if (warnsOf) return (steps) => wouldFit(warnsOf, commandOf(steps), cwd);
   if (symptom === 'missing path') return (steps) => commandOf(steps).includes(subject);
-  const earlier = differences.find(({ kind }) => kind === 'step' || kind === 'fixer')?.value;
+  const differences = failuresAmong(findings).flatMap((it) => it.differences);
+  const kind = commonest(differences.map((it) => it.kind));
+  if (kind !== 'step' && kind !== 'fixer') return undefined;
+  const earlier = commonest(
+    differences.filter((it) => it.kind === kind).map((it) => it.value ?? ''),
+  );
   const [[wrong], [needed]] = [namesIn(subject), namesIn(earlier?.replace(' <files>', ''))];
   if (!wrong || !needed || wrong === needed) return undefined;
   return (steps) => namesIn(commandOf(steps)).find((it) => it === wrong || it === needed) === wrong;
