@@ -5,6 +5,7 @@ import { isMainThread, parentPort, Worker, workerData } from 'node:worker_thread
 import { Semaphore } from 'async-mutex';
 import { InputError, TooLargeError } from '../core/base/input-error.ts';
 import { doubtAbout } from '../core/sessions/doubts.ts';
+import type { Hints } from '../core/sessions/read-checkpoint.ts';
 import { readSession } from '../core/sessions/read-session.ts';
 import { type Session, sizeOf } from '../core/sessions/session.ts';
 import { decode, peek } from './decode.ts';
@@ -23,14 +24,14 @@ export type Upload = Pick<
 type WorkerResult = Upload | { fault: string; isTooLarge: boolean };
 
 /** A large transcript is read in a thread of its own, so that webhooks do not wait for it. */
-export async function readUpload(body: AsyncIterable<Buffer>): Promise<Upload> {
+export async function readUpload(body: AsyncIterable<Buffer>, hints?: Hints): Promise<Upload> {
   const { start, chunks } = await peek(decode(body), SMALL_BYTES);
-  if (start.length < SMALL_BYTES) return toUpload(await readSession(chunks));
+  if (start.length < SMALL_BYTES) return toUpload(await readSession(chunks, hints));
   return threads.runExclusive(async () => {
     // A thread cannot load TypeScript, so this is the built file, also in a test.
     const worker = new Worker(new URL('../../dist/adapters/upload-reader.js', import.meta.url), {
       stdin: true,
-      workerData: THREAD,
+      workerData: { thread: THREAD, hints },
       execArgv: [],
     });
     const answered = once(worker, 'message') as Promise<[WorkerResult]>;
@@ -69,8 +70,10 @@ export function toUpload(session: Session): Upload {
   };
 }
 
-if (!isMainThread && workerData === THREAD) {
-  const outcome = await readSession(process.stdin.iterator({ destroyOnReturn: false })).then(
+const task = workerData as { thread?: string; hints?: Hints } | null | undefined;
+if (!isMainThread && task?.thread === THREAD) {
+  const body = process.stdin.iterator({ destroyOnReturn: false });
+  const outcome = await readSession(body, task.hints).then(
     toUpload,
     (error: unknown): WorkerResult => {
       if (!(error instanceof InputError)) throw error;

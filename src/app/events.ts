@@ -13,7 +13,9 @@ import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
+import { CHECKPOINT_BRANCH } from '../core/sessions/checkpoints.ts';
 import { allowedOwners } from './allowed-owners.ts';
+import { askForCheckpoints } from './jobs/checkpoints.ts';
 import { welcome, welcomeTheRest } from './jobs/installation.ts';
 import { askForReviews } from './jobs/reviews.ts';
 import type { Services } from './services.ts';
@@ -120,6 +122,8 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     const { ref, repository } = payload;
     const isDefault = ref === `refs/heads/${repository.default_branch}`;
     if (isDefault || ref.startsWith(`refs/heads/${BRANCH_PREFIX}`)) await lookAt(payload);
+    const id = ref === `refs/heads/${CHECKPOINT_BRANCH}` && (await remember(payload));
+    if (id) await askForCheckpoints(services, id);
     // The `.github` repository holds the settings of the owner's other repositories.
     if (isDefault && repository.name === '.github') await lookAtAll(payload);
   });

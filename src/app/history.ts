@@ -69,7 +69,7 @@ export function loadHistory(
             const row = rows.get(session.id);
             return row?.critiquedSize ? row.findings : detect(session);
           }),
-        quotesPeople: quotesPeopleIn(snapshot),
+        quotesPeople: quotesPeopleIn(snapshot, stored?.pairedQuoting),
         unseen: unseen.filter((it) => typeof it === 'string'),
         // Some of the sessions cannot show that something has not recurred.
         retrospectives: uploader ? [] : retrospectives,

@@ -1,9 +1,11 @@
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
+import type { Pairs } from '../adapters/github/checkpoints.ts';
 import { statusOf } from '../adapters/github/errors.ts';
 import { ownWritings, type Writing } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
 import { ACTIONS_BOT } from '../adapters/github/token.ts';
+import { saveCheckpoint } from '../adapters/store/checkpoints.ts';
 import { dropPostponedCiRuns } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
 import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
@@ -26,6 +28,8 @@ import type { Action } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
 import { dashboardStateIn } from '../core/proposals/markers.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
+import type { Checkpoint } from '../core/sessions/checkpoints.ts';
+import type { Copy } from '../core/sessions/read-checkpoint.ts';
 import type { Session } from '../core/sessions/session.ts';
 import { importRuns } from './jobs/ci-run.ts';
 import { JOBS } from './jobs/jobs.ts';
@@ -36,6 +40,7 @@ const ATTEMPTS = 3;
 /** Evidence comes first, so that nothing is decided on a part of it. */
 const STEPS: [JobName, label: string][] = [
   ['ci', 'Reading CI runs'],
+  ['checkpoints', 'Reading checkpoints'],
   ['reviews', 'Reading reviews'],
   ['critique', 'Reading sessions'],
   ['request', 'Answering the comment'],
@@ -46,6 +51,9 @@ const STEPS: [JobName, label: string][] = [
 export type RoundInput = {
   repository: Repository;
   sessions: Session[];
+  /** The checkpoints that the clone gave, which are not fetched again. */
+  cloned: Map<Checkpoint, Copy[]>;
+  checkpointPairs: Pairs;
   model?: Model;
   /** A comment's command, whose author has write access. */
   request?: CommandRequest;
@@ -80,6 +88,8 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     await recall(store, id, { ...writings, dashboards });
     for (const session of sessions)
       await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
+    for (const [checkpoint, copies] of input.cloned)
+      await saveCheckpoint(store, id, checkpoint, copies);
     await importRuns(services, id);
     await oweReconcile(store, id);
 
@@ -145,7 +155,8 @@ async function attempt(
   }
 }
 
-function servicesFor(store: Store, { repository, model, warnings }: RoundInput): JobServices {
+function servicesFor(store: Store, input: RoundInput): JobServices {
+  const { repository, model, warnings, checkpointPairs } = input;
   // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
   const queues = Object.fromEntries(JOB_NAMES.map((name) => [name, { add: async () => {} }]));
   const write = (line: string): unknown => warnings.push((JSON.parse(line) as { msg: string }).msg);
@@ -163,5 +174,7 @@ function servicesFor(store: Store, { repository, model, warnings }: RoundInput):
     // A model that fails is not asked again in this round.
     modelRetryMs: DAY_MS,
     pollMs: DAY_MS,
+    retentionDays: Infinity,
+    checkpointPairs,
   };
 }

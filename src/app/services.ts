@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Probot } from 'probot';
 import type { Upkeep } from '../adapters/embedded/space.ts';
 import type { Remote, Repository } from '../adapters/github/app.ts';
+import type { Pairs } from '../adapters/github/checkpoints.ts';
 import type { JobQueue } from '../adapters/queue.ts';
 import type { Exclusively } from '../adapters/store/locks.ts';
 import type { JobName } from '../adapters/store/owed.ts';
@@ -38,6 +39,9 @@ export type JobServices = {
   modelRetryMs: number;
   /** How often GitHub is asked for what no webhook may have told of. */
   pollMs: number;
+  /** An older checkpoint is not read. */
+  retentionDays: number;
+  checkpointPairs: Pairs;
 };
 
 /** What the server's routes and events work with. */

@@ -1,6 +1,7 @@
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import type { AppCredentials } from '../adapters/github/app.ts';
+import { parsePairs } from '../adapters/github/checkpoints.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
 
@@ -36,6 +37,7 @@ export const environmentSchema = z.object({
     .transform((url) => url.replace(/\/$/, ''))
     .default('https://api.github.com'),
   ALLOWED_OWNERS: owners.default([]),
+  CHECKPOINT_REPOSITORIES: z.string().optional(),
   MODEL_PROVIDER: z.string().optional(),
   CLOUD_ML_REGION: z.string().optional(),
   ANTHROPIC_API_KEY: z.string().optional(),
@@ -78,6 +80,7 @@ const settingsSchema = environmentSchema.transform((env) => {
   return {
     ...env,
     credentials: credentialsOf(env),
+    checkpointPairs: parsePairs(env.CHECKPOINT_REPOSITORIES),
     model: modelSettingsOf(
       { MODEL_PROVIDER, CLOUD_ML_REGION, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL },
       env.MODEL_ID,

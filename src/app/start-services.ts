@@ -71,6 +71,8 @@ export async function startServices(settings: Settings): Promise<Services> {
     },
     modelRetryMs: settings.timing.sweepMs,
     pollMs: SWEEPS_PER_POLL * settings.timing.sweepMs,
+    retentionDays: settings.RETENTION_DAYS,
+    checkpointPairs: settings.checkpointPairs,
     modelFor: (repositoryId) => modelFor(services, repositoryId),
     storedModelFor: (repositoryId) => storedModelFor(services, repositoryId),
     isQueueUp: backend.isUp,

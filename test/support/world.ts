@@ -75,7 +75,7 @@ class World {
   /** Resolves once no row is owed any work. */
   settled() {
     const owed = sql`
-      select from harnessmith.repositories where is_backfill_owed or reconciled < requested or survey_due_at <= now() or reviews_due_at <= now()
+      select from harnessmith.repositories where is_backfill_owed or reconciled < requested or survey_due_at <= now() or reviews_due_at <= now() or checkpoints_due_at <= now()
       union all select from harnessmith.sessions where critiqued_size < size or is_outdated
       union all select from harnessmith.ci_runs where due_at <= now()
       union all select from harnessmith.requests where not is_done`;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { logFromText } from '../../core/ci/log.ts';
 import { agentBehind, type CiRun, isGitHubsOwn } from '../../core/ci/run.ts';
+import { checkpointsNamedIn } from '../../core/sessions/checkpoints.ts';
 
 // The `from…` functions return undefined for a run that neither passed nor failed (cancelled).
 
@@ -107,7 +108,10 @@ export function fromStatus(payload: unknown, repository: RepositoryPayload): CiR
   };
 }
 
-type RunOrigin = Pick<CiRun, 'branch' | 'isDefaultBranch' | 'isFork' | 'agent' | 'pullRequestUrl'>;
+type RunOrigin = Pick<
+  CiRun,
+  'branch' | 'isDefaultBranch' | 'isFork' | 'agent' | 'checkpoints' | 'pullRequestUrl'
+>;
 
 /** A commit that is on none of the repository's branches is a fork's. */
 function placeOf(
@@ -119,11 +123,13 @@ function placeOf(
 ): RunOrigin {
   const branch = name ?? '';
   const number = pulls?.[0]?.number;
+  const checkpoints = checkpointsNamedIn(head?.message);
   return {
     branch,
     isDefaultBranch: !isFork && branch === repository.default_branch,
     isFork,
     agent: agentBehind(branch, head?.message, head?.author),
+    checkpoints: checkpoints.length > 0 ? checkpoints : undefined,
     pullRequestUrl: number ? `${repository.html_url}/pull/${number}` : undefined,
   };
 }

@@ -91,11 +91,13 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
   return { ...repository, commit, tree, modes, harness };
 }
 
-export function quotesPeopleIn({
-  isPublic,
-  harness: { settings, settingsFault },
-}: Snapshot): boolean {
-  return !settingsFault && (settings.quoting === 'auto' ? !isPublic : settings.quoting === 'all');
+/** `paired` is the rule of a separate checkpoint repository. The stricter of the two applies. */
+export function quotesPeopleIn(
+  { isPublic, harness: { settings, settingsFault } }: Snapshot,
+  paired?: string | null,
+): boolean {
+  const rules = [settings.quoting, paired ?? 'all'];
+  return !settingsFault && rules.every((it) => (it === 'auto' ? !isPublic : it === 'all'));
 }
 
 export function ancestryIn({ octokit, repo, id }: Repository): Contains {

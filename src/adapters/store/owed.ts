@@ -12,6 +12,10 @@ const DEBTS = {
     table: 'repositories',
     isOwed: (now) => sql<boolean>`coalesce(reviews_due_at <= ${now}, true)`,
   },
+  checkpoints: {
+    table: 'repositories',
+    isOwed: (now) => sql<boolean>`coalesce(checkpoints_due_at <= ${now}, true)`,
+  },
   critique: {
     table: 'sessions',
     isOwed: () => sql<boolean>`(critiqued_size < size or is_outdated)`,

@@ -4,6 +4,7 @@ import { pullNumberIn } from '../../core/findings/reviews.ts';
 import { shortId } from '../../core/report/citations.ts';
 import { withoutSessions } from '../../core/survey/record.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
+import { insertOnce } from './rows.ts';
 import { loadSurvey, saveSurvey } from './surveys.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
@@ -62,6 +63,8 @@ export async function forgetSessions(
       .where('repositoryId', '=', repositoryId)
       .where('id', 'in', ids)
       .execute();
+    for (const id of ids)
+      await insertOnce(transaction, 'forgottenSessions', { repositoryId, id }).execute();
     // The row stays, so that the comments are not read again.
     await transaction
       .updateTable('reviews')

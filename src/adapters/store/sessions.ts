@@ -10,7 +10,14 @@ export type SessionRow = Selectable<Tables['sessions']>;
 type Arrival = { repositoryId: RepositoryId; uploader: string; session: Upload };
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
-const MAY_REPLACE = sql<boolean>`(sessions.uploader = excluded.uploader or (
+/** The uploader of a session that was read from a checkpoint. */
+export const FROM_GIT = 'git';
+
+/** An upload also replaces a checkpoint's equal. A checkpoint never brings back what has expired. */
+const IS_BETTER = sql<boolean>`(sessions.size < excluded.size or (excluded.uploader <> ${FROM_GIT} and (
+  sessions.session is null or (sessions.uploader = ${FROM_GIT} and sessions.size = excluded.size))))`;
+const MAY_REPLACE = sql<boolean>`(${FROM_GIT} in (sessions.uploader, excluded.uploader)
+  or sessions.uploader = excluded.uploader or (
   starts_with(sessions.uploader, 'token ') and starts_with(excluded.uploader, 'token ')
   and not exists (select from harnessmith.tokens where 'token ' || tokens.id = sessions.uploader)))`;
 
@@ -33,7 +40,7 @@ export async function saveSession(
       conflict
         .columns(['repositoryId', 'id'])
         .doUpdateSet(copy)
-        .where((row) => row('sessions.size', '<', copy.size).or('sessions.session', 'is', null))
+        .where(IS_BETTER)
         .where(MAY_REPLACE),
     )
     .returning('rowId')

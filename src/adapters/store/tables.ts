@@ -5,9 +5,12 @@ import type { Alias } from '../../core/causes/identity.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Finding } from '../../core/findings/finding.ts';
 import type { ReviewedPull } from '../../core/findings/reviews.ts';
+import type { RepositorySettings } from '../../core/harness/settings.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
+import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
+import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Survey } from '../../core/survey/record.ts';
 import type { Usage } from '../anthropic.ts';
@@ -58,6 +61,11 @@ export type Tables = {
     /** When its reviews are next read. Null until they have been once. */
     reviewsDueAt: Date | null;
     reviewsListedAt: Date | null;
+    checkpointsDueAt: Date | null;
+    /** A hash of the refs that were last listed. Null while a listing is awaited. */
+    checkpointsListed: string | null;
+    /** The rule of its separate checkpoint repository. It outlasts the pairing, as the sessions do. */
+    pairedQuoting: RepositorySettings['quoting'] | null;
     /** The number of its issue. */
     dashboard: number | null;
     wishes: JSONColumnType<Wishes | null, string | undefined>;
@@ -81,7 +89,20 @@ export type Tables = {
     findings: JSONColumnType<Finding[], string | undefined>;
     /** An earlier release made its findings, so code is to read it again. */
     isOutdated: Generated<boolean>;
+    /** The ids of the checkpoints that hold it. */
+    checkpoints: string[] | null;
   };
+  /** One for each version of a checkpoint that has been listed. It holds no text of a session. */
+  checkpoints: {
+    repositoryId: RepositoryId;
+    sha: string;
+    at: Date | null;
+    /** `from` is the `owner/name` that holds it. Null once it has been read or passed over. */
+    unread: JSONColumnType<(Checkpoint & { from: string }) | null, string | null, null>;
+    copies: JSONColumnType<Copy[] | null, string | undefined>;
+  };
+  /** Git still has them, and they must not be read from it again. */
+  forgottenSessions: { repositoryId: RepositoryId; id: string };
   /** One for each pull request that has changed lately. */
   reviews: {
     repositoryId: RepositoryId;

@@ -81,9 +81,12 @@ async function loadFamilies(all: Rows<'sessions'>, some: Rows<'sessions'>): Prom
   const families = all.where(sql<boolean>`root_id = any(${roots}::text[])`);
   const rows = await families.select(FIELDS).orderBy('rowId').execute();
   const whole = await families
-    .select('session')
+    .select(['session', 'checkpoints'])
     .orderBy('endedAt', 'desc')
     .limit(WHOLE_SESSIONS)
     .execute();
-  return { rows, sessions: whole.flatMap(({ session }) => session ?? []) };
+  const sessions = whole.flatMap(({ session, checkpoints }) =>
+    session ? { ...session, checkpoints: checkpoints ?? undefined } : [],
+  );
+  return { rows, sessions };
 }

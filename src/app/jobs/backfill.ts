@@ -3,11 +3,12 @@ import { loadProposals } from '../../adapters/store/proposals.ts';
 import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import type { JobServices } from '../services.ts';
+import { askForCheckpoints } from './checkpoints.ts';
 import { importRuns } from './ci-run.ts';
 import { recall } from './recall.ts';
 import { askForReviews } from './reviews.ts';
 
-/** Catches up on a repository that has just got the App: what `run` decided there, its CI and its reviews. */
+/** Catches up on a repository that has just got the App: what `run` decided there, its CI, checkpoints and reviews. */
 export async function backfill(services: JobServices, id: RepositoryId): Promise<void> {
   const { store } = services;
   const { muted = [] } = (await loadRepository(store, id))?.wishes ?? {};
@@ -15,6 +16,7 @@ export async function backfill(services: JobServices, id: RepositoryId): Promise
   const repository = isNew && (await services.repositoryFor(id));
   if (repository) await recall(store, id, await ownWritings(repository));
   await importRuns(services, id);
+  await askForCheckpoints(services, id);
   await askForReviews(services, id);
   await updateRepository(store, id, { isBackfillOwed: false });
   await services.lookAgain(id);

@@ -1,6 +1,8 @@
 import { quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadMemory } from '../../adapters/store/causes.ts';
+import { isReadingCheckpoints } from '../../adapters/store/checkpoints.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
+import { loadRepository } from '../../adapters/store/repositories.ts';
 import { loadReviewedPulls, readingSince } from '../../adapters/store/reviews.ts';
 import { uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { loadSurvey } from '../../adapters/store/surveys.ts';
@@ -33,6 +35,8 @@ export async function loadEvidence(
 ): Promise<Stored> {
   const { id, harness } = snapshot;
   const { window } = harness.settings;
+  // Asked first, so that a session that arrives meanwhile shows as waiting for its critique.
+  const isReadingGit = await isReadingCheckpoints(store, id);
   const ciRows = await loadCiRuns(store, id, window.days);
   const waitingSince = [
     ...(await uncritiquedSince(store, id)),
@@ -58,9 +62,10 @@ export async function loadEvidence(
     known: knownIn(proposals, { muted }),
     decisions: [...decisionsIn(proposals, harness), ...muted],
     isWanted: (weaknessId: string) => isWanted(weaknessId, wishes.wanted),
-    quotesPeople: quotesPeopleIn(snapshot),
+    quotesPeople: quotesPeopleIn(snapshot, (await loadRepository(store, id))?.pairedQuoting),
   };
   const isPending =
+    isReadingGit ||
     rows.some(({ isOutdated }) => isOutdated) ||
     waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS);
   return { inquiry, rows, isPending };

@@ -4,6 +4,7 @@ import { clearFailure, recordFailure } from '../../adapters/store/job-failures.t
 import { findJob, jobKey, type JobName } from '../../adapters/store/owed.ts';
 import type { JobServices, Services } from '../services.ts';
 import { backfill } from './backfill.ts';
+import { readCheckpoints } from './checkpoints.ts';
 import { readCiRun } from './ci-run.ts';
 import { NotNow } from './command.ts';
 import { critiqueSession } from './critique.ts';
@@ -18,6 +19,7 @@ export const JOBS = {
   request: answerRequest,
   ci: readCiRun,
   reviews: readReviews,
+  checkpoints: readCheckpoints,
   critique: critiqueSession,
   survey: surveyRepository,
   reconcile,

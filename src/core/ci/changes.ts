@@ -4,7 +4,7 @@ import { type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isChange } from './fault.ts';
 import type { CiRun } from './run.ts';
 
-type Origin = Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at'>;
+type Origin = Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at' | 'checkpoints'>;
 
 /** The CI runs that count as evidence, oldest first, each with its change and its session. */
 export function countedRuns(
@@ -15,7 +15,8 @@ export function countedRuns(
   const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
   return inOrder(all).flatMap((run) => {
     if (!isChange(run) || (run.isFork && !settings.forks)) return [];
-    const session = ordered.find((it) => hasMade(it, run));
+    const session =
+      ordered.find((it) => isNamedBy(it, run)) ?? ordered.find((it) => hasMade(it, run));
     if (!session && !run.agent && settings.changes === 'agents') return [];
     return { run, session, change: `change ${run.isDefaultBranch ? run.sha : run.branch}` };
   });
@@ -25,11 +26,17 @@ export function inOrder(runs: CiRun[]): CiRun[] {
   return runs.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
 }
 
-/** Whether the session worked on or pushed to the run's branch, or saw git print its commit. */
+/** Whether the commit's trailer names a checkpoint of the session. A fork can write any trailer. */
+function isNamedBy(session: Session, { checkpoints = [], isFork }: Origin): boolean {
+  return !isFork && checkpoints.some((id) => session.checkpoints?.includes(id));
+}
+
+/** Whether the commit names the session, or that worked on or pushed to its branch, or saw git print it. */
 export function hasMade(session: Session, run: Origin): boolean {
   const { sha, branch, isDefaultBranch, isFork, at } = run;
   const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
   return (
+    isNamedBy(session, run) ||
     (isOwnBranch && session.branch === branch) ||
     pushesAndCommitsIn(session).some(
       ({ command = '', output = '' }) =>

@@ -1,3 +1,4 @@
+import { checkpointsNamedIn } from '../sessions/checkpoints.ts';
 import type { Format } from '../sessions/session.ts';
 import type { CiLog } from './log.ts';
 
@@ -16,6 +17,8 @@ export type CiRun = {
   isFork: boolean;
   /** The agent that the author, trailers or branch name reveal. `text` means an unsupported one. */
   agent?: Format;
+  /** The checkpoints that its commit names, each of which holds the sessions behind it. */
+  checkpoints?: string[];
   url?: string;
   pullRequestUrl?: string;
   failures: (CiLog & { job: string; url?: string; isLogGone?: boolean })[];
@@ -47,7 +50,9 @@ export function agentBehind(branch: string, message = '', author?: Author): Form
       /^(?:co-authored-by|claude-session|copilot-session|made-with):/i.test(it),
     ),
   ].join('\n');
-  return AGENTS.find(([, identity, prefix]) => identity.test(signs) || prefix.test(branch))?.[0];
+  const known = AGENTS.find(([, identity, prefix]) => identity.test(signs) || prefix.test(branch));
+  // Entire's trailer does not say which agent it was.
+  return known?.[0] ?? (checkpointsNamedIn(message).length > 0 ? 'text' : undefined);
 }
 
 /** The line or link that an agent leaves in a pull request's description. */

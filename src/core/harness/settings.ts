@@ -80,6 +80,11 @@ const settingsSchema = z.strictObject({
       ),
     })
     .prefault({}),
+  checkpoints: z
+    .strictObject({
+      read: z.boolean().default(true).describe('Read the transcripts that Entire keeps in git'),
+    })
+    .prefault({}),
 });
 export type RepositorySettings = z.infer<typeof settingsSchema>;
 

@@ -45,6 +45,8 @@ type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', strin
 export type Circumstances = {
   /** Finds the checkout's top for a folder. Without it, the session's first folder is the top. */
   rootOf?: (cwd: string, remote?: string) => string | undefined;
+  /** The subfolder that the session started in, where only that is known of the checkout. */
+  folder?: string;
   /** Details to use where the transcript has none. */
   fallback?: Details;
 };
@@ -84,7 +86,10 @@ export class Recorder {
   /** Records details of the session. The first value given for each detail wins. */
   describe(details: Details): void {
     if (details.cwd && !this.#details.cwd) {
-      const root = this.#circumstances.rootOf?.(details.cwd, details.remote) ?? details.cwd;
+      const { rootOf, folder } = this.#circumstances;
+      const isBelow = folder && details.cwd.replaceAll('\\', '/').endsWith(`/${folder}`);
+      const top = isBelow ? details.cwd.slice(0, -folder.length - 1) : details.cwd;
+      const root = rootOf?.(details.cwd, details.remote) ?? top;
       this.#scrub = new Scrubber(root);
       this.#details.cwd = this.#scrub.path(details.cwd);
       this.#details.checkout ??= shortHash(root);

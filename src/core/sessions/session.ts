@@ -68,6 +68,8 @@ export const sessionSchema = z.object({
   model: z.string().optional(),
   branch: z.string().optional(),
   commit: z.string().optional(),
+  /** The ids of Entire's checkpoints that hold it, which commits name in a trailer. */
+  checkpoints: z.array(id).optional(),
   /** A hash of the checkout's path, to tell checkouts apart. */
   checkout: z.string().optional(),
   /** The folder where the session started, relative to the repository, if known. */

@@ -12,7 +12,24 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       content json,
       primary key (repository_id, number)
     );
+    create table harnessmith.checkpoints (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      sha text not null,
+      at timestamptz,
+      unread json,
+      copies jsonb,
+      primary key (repository_id, sha)
+    );
+    create table harnessmith.forgotten_sessions (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      id text not null,
+      primary key (repository_id, id)
+    );
+    alter table harnessmith.sessions add column checkpoints text[];
     alter table harnessmith.repositories
+      add column checkpoints_due_at timestamptz,
+      add column checkpoints_listed text,
+      add column paired_quoting text,
       add column reviews_due_at timestamptz,
       add column reviews_listed_at timestamptz;
   `.execute(db);
