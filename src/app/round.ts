@@ -2,11 +2,10 @@ import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
 import type { Pairs } from '../adapters/github/checkpoints.ts';
 import { statusOf } from '../adapters/github/errors.ts';
-import { ownWritings, type Writing } from '../adapters/github/own-writings.ts';
+import { ownWritings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
-import { ACTIONS_BOT } from '../adapters/github/token.ts';
 import { saveCheckpoint } from '../adapters/store/checkpoints.ts';
-import { dropPostponedCiRuns } from '../adapters/store/ci-runs.ts';
+import { dropPostponedCiRuns, postponeCiRun } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
 import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
 import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
@@ -17,7 +16,7 @@ import {
   saveRepository,
   updateRepository,
 } from '../adapters/store/repositories.ts';
-import { saveRequest } from '../adapters/store/requests.ts';
+import { saveRequest, updateRequest } from '../adapters/store/requests.ts';
 import { saveSession } from '../adapters/store/sessions.ts';
 import type { CommandRequest, Store } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
@@ -26,7 +25,7 @@ import { DAY_MS } from '../core/base/time.ts';
 import type { Model } from '../core/model.ts';
 import type { Action } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
-import { dashboardStateIn } from '../core/proposals/markers.ts';
+import { proposalStateIn } from '../core/proposals/markers.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
 import type { Checkpoint } from '../core/sessions/checkpoints.ts';
 import type { Copy } from '../core/sessions/read-checkpoint.ts';
@@ -37,6 +36,8 @@ import { recall } from './jobs/recall.ts';
 import type { JobServices } from './services.ts';
 
 const ATTEMPTS = 3;
+const CANNOT_MUTE =
+  'I keep mutes in my dashboard, and cannot write one here: issues are turned off, or the settings ask for a dry run. Use `harnessmith dismiss`, and commit its file.';
 /** Evidence comes first, so that nothing is decided on a part of it. */
 const STEPS: [JobName, label: string][] = [
   ['ci', 'Reading CI runs'],
@@ -76,16 +77,19 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
   const { id, repo } = repository;
   show('Reading earlier pull requests');
   const writings = await ownWritings(repository);
-  const appDashboard = writings.dashboards.find((it) => it.isOpen && isTheApps(it))?.number;
+  const { appDashboard, dashboards, pulls } = writings;
   if (appDashboard) return { appDashboard, actions: [], proposals: [], status: '' };
-  const dashboards = writings.dashboards.filter((it) => !isTheApps(it));
+  for (const { number } of pulls.filter((it) => it.isOpen && !proposalStateIn(it.body)))
+    warnings.push(
+      `#${number} has no marker, so I leave it alone, and open no other until it ends.`,
+    );
 
   const { store, close } = await openInMemory();
   try {
     const services = servicesFor(store, input);
     await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });
     await updateRepository(store, id, { dashboard: dashboards[0]?.number ?? null });
-    await recall(store, id, { ...writings, dashboards });
+    await recall(store, id, writings);
     for (const session of sessions)
       await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
     for (const [checkpoint, copies] of input.cloned)
@@ -96,28 +100,22 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     const actions: Action[] = [];
     // A question is answered from the round's result, and an order may change that result.
     if (request && !isOrder(request.command)) actions.push(...(await work(services, input)));
-    if (request) await saveRequest(store, id, `comment ${request.commentId}`, request);
+    const rowId =
+      request && (await saveRequest(store, id, `comment ${request.commentId}`, request));
+    if (rowId && request.command.name === 'mute' && (!repository.hasIssues || repository.isDryRun))
+      await updateRequest(store, rowId, { reply: CANNOT_MUTE });
     actions.push(...(await work(services, input)));
 
     const proposals = await loadProposals(store, id);
-    const { dashboard, status, wishes } = (await loadRepository(store, id)) ?? {};
+    const { dashboard, status } = (await loadRepository(store, id)) ?? {};
     for (const proposal of repository.isDryRun ? [] : proposals) {
-      const known = writings.pulls.find(({ number }) => number === proposal.number);
+      const known = pulls.find(({ number }) => number === proposal.number);
       await ensureMarker(repository, proposal, known?.body);
     }
-    if (!repository.hasIssues && wishes?.muted.length)
-      warnings.push(
-        'Issues are turned off, so no dashboard keeps a mute. Use `harnessmith dismiss`.',
-      );
     return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '' };
   } finally {
     await close();
   }
-}
-
-/** `run` may use another App's token, and then its dashboard has a marker. */
-function isTheApps({ author, body }: Writing): boolean {
-  return author.type === 'Bot' && author.login !== ACTIONS_BOT && !dashboardStateIn(body);
 }
 
 /** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */
@@ -129,12 +127,18 @@ async function work(services: JobServices, { show, warnings }: RoundInput): Prom
     const jobs = await owedJobs(store, name);
     for (const [index, { id }] of jobs.entries()) {
       show(`${label}: ${index + 1} of ${jobs.length}`);
-      for (const action of (await attempt(() => JOBS[name](services, id))) ?? [])
-        planned.set(`${action.type} ${action.proposal.branch}`, action);
+      const actions = await attempt(() => JOBS[name](services, id)).catch((error: unknown) => {
+        // A job's log appears some minutes after the job has ended.
+        if (name !== 'ci' || statusOf(error) !== 404) throw error;
+        return postponeCiRun(store, id, new Date(Date.now() + DAY_MS));
+      });
+      for (const it of actions ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
     }
-    // The App would wait for the rate limit to reset. The newest runs have been read by now.
+    // The App would wait for these. The newest runs are read first.
     if ((await dropPostponedCiRuns(store)) > 0)
-      warnings.push("Some CI logs are unread, since GitHub's rate limit is nearly spent.");
+      warnings.push(
+        "Some CI logs are unread: they are not there yet, or GitHub's rate limit is nearly spent.",
+      );
     // A job may leave work for an earlier step. A request may wait for the reconcile after it.
     step = jobs.length > 0 && name !== 'request' ? 0 : step + 1;
   }

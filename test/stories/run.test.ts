@@ -1,9 +1,14 @@
 import { expect, test, vi } from 'vitest';
 import { dashboardStateIn, proposalStateIn } from '../../src/core/proposals/markers.ts';
+import { noticing } from '../support/answers.ts';
 import { addRun, unformatted } from '../support/ci.ts';
+import { decisionOn } from '../support/fake-anthropic.ts';
 import { BOT } from '../support/github/issue-routes.ts';
+import { loopback } from '../support/loopback.ts';
+import { agentsPull, CENTS, REQUESTS } from '../support/reviews.ts';
 import { STRANGER, useGitHub } from '../support/serverless.ts';
 import { asks, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
+import { MAINTAINER } from '../support/world.ts';
 
 // Each run is a process that builds its store, which takes seconds.
 vi.setConfig({ testTimeout: 180_000 });
@@ -14,7 +19,10 @@ const npmFails = (count = 3) => sessions(count, failsThenWorks('npm test', 'pnpm
 const said = (thread) => thread.conversation.map(({ body }) => body);
 
 function failCi(repo) {
-  for (const name of ['a', 'b', 'c']) addRun(repo, `claude/${name}`, [unformatted(`${name}.ts`)]);
+  for (const name of ['a', 'b', 'c'])
+    addRun(repo, `claude/${name}`, [unformatted(`${name}.ts`)], {
+      updated_at: new Date().toISOString(),
+    });
 }
 
 test('two runs open one pull request, which lasts without its evidence and stays closed', async () => {
@@ -72,11 +80,16 @@ test("a stranger's markers and dashboard count for nothing", async () => {
     repo: { id: 1 },
   });
   const copy = repo.addIssue({ ...source.issues[0], user: STRANGER });
+  repo.addIssue({
+    ...source.issues[0],
+    number: 101,
+    user: { ...BOT, login: 'feedback-form[bot]' },
+  });
 
   await repo.run(npmFails());
 
   expect(repo.pulls.map(({ state }) => state)).toEqual(['closed', 'closed', 'open']);
-  expect([repo.issues.length, copy.body]).toEqual([2, source.issues[0].body]);
+  expect([repo.issues.length, copy.body]).toEqual([3, source.issues[0].body]);
 });
 
 test('a closed pull request whose marker is gone is still a no', async () => {
@@ -103,6 +116,7 @@ test('it stands back where the App keeps a dashboard', async () => {
 test('where Actions may not open pull requests, the branch waits for the setting', async () => {
   const repo = Object.assign(repositoryWith(FILES), { refusesActions: true });
   failCi(repo);
+  addRun(repo, 'claude/late', [404], { updated_at: new Date().toISOString() });
 
   const { summary, status } = await repo.job();
   const [, branch] = repo.branches.keys();
@@ -142,10 +156,35 @@ test("a comment's wish waits for the machine that has the evidence", async () =>
   await repo.job(`/harnessmith propose ${/[\da-f]{8}/.exec(stdout)[0]} Test with \`pnpm test\`.`, {
     on,
   });
-  expect(said(on).at(-1)).toContain('The next run that has it will propose it.');
+  expect(said(on).at(-1)).toContain('the next run that has it will propose it.');
 
   await repo.run(evidence);
   expect(repo.files(repo.pulls[0].head.ref)['AGENTS.md']).toContain('Test with `pnpm test`.');
+});
+
+test('review comments wait for a model, which a dry run also asks', async () => {
+  const repo = repositoryWith(FILES);
+  for (const text of REQUESTS) repo.addReview(agentsPull(repo), MAINTAINER, text);
+
+  await repo.job();
+
+  expect(repo.issues[0].body).toContain('4 review comments on 4 pull requests wait for a model');
+
+  const answers = noticing(CENTS, 'Agents compute money with fractions', 'Keep money as integers.');
+  const { url } = await loopback(({ body }, response) => {
+    const [status, text, headers] = decisionOn(JSON.parse(body), answers).response;
+    response.writeHead(status, headers).end(text);
+  });
+  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
+  const planned = await repo.run([], { flags: ['--model', '--dry-run', '--json'], env });
+  expect([planned.writes, planned.json().pullRequest.body]).toEqual([
+    [],
+    expect.stringContaining('+- Keep money as integers.'),
+  ]);
+
+  await repo.run([], { flags: ['--model'], env });
+  await repo.job();
+  expect(repo.pulls.slice(REQUESTS.length)).toMatchObject([{ state: 'open' }]);
 });
 
 test('a run that GitHub cuts short is finished by the next', async () => {
@@ -153,16 +192,21 @@ test('a run that GitHub cuts short is finished by the next', async () => {
   repo.github.failOnce(/^POST .*\/pulls$/, 'before', 429, { 'retry-after': '60' });
 
   expect((await repo.run(evidence)).stderr).toContain("GitHub's rate limit is spent");
+  repo.push({ 'README.md': 'New.' });
   await repo.run(evidence);
+  repo.pulls[0].body = `A reviewer's note.\n\n${repo.pulls[0].body}`;
   await repo.run(evidence);
 
-  expect(repo.pulls).toMatchObject([{ state: 'open', conversation: [] }]);
+  expect(repo.pulls).toMatchObject([
+    { state: 'open', conversation: [], body: expect.stringMatching(/^A reviewer's note/) },
+  ]);
 });
 
 test.each([
   [{ GH_TOKEN: '', PATH: '' }, 'Set GH_TOKEN or GITHUB_TOKEN'],
   [{ GH_TOKEN: 'expired' }, 'Check the token.'],
   [{ GH_TOKEN: 'stranger-token' }, 'stranger has no write access'],
+  [{ GH_TOKEN: 'one\ntwo' }, 'The GitHub token holds a space, a line break'],
   [{ GITHUB_API_URL: 'github' }, 'GITHUB_API_URL is not a URL'],
 ])('with %j it says what is wrong', async (env, message) => {
   const { status, stderr, writes } = await repositoryWith(FILES).run([], { env });

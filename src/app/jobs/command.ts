@@ -21,7 +21,7 @@ import { answerOf } from './replies.ts';
 
 const ATTEMPTS = 3;
 const PATIENCE_MS = 15 * 60 * 1000;
-const FAILED = "I could not finish that. The server's log says why. Please ask again later.";
+const FAILED = 'I could not finish that. My log says why. Please ask again later.';
 
 const MAY_ASK_MODEL = ['retro', 'rate', 'corrections'];
 // Of a process's four workers for requests, these many may wait for the model.

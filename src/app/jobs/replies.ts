@@ -43,7 +43,7 @@ export async function answerOf(
 }
 
 async function show(
-  { store }: JobServices,
+  { store, isStateless }: JobServices,
   snapshot: Snapshot,
   { command: { id }, number }: Asked<'show'>,
 ): Promise<string> {
@@ -59,6 +59,8 @@ async function show(
   const named = weaknesses.filter((it) => isIt(it.id));
   if (named.length > 1) return `${code(typed)} fits several weaknesses. Give more of its id.`;
   const weakness = named[0] ?? weaknesses.find((it) => proposal && sharesCause(proposal, it));
+  if (!weakness && isStateless)
+    return `This run lacks the evidence. Where the sessions are, ${code(`harnessmith scan --only ${typed}`)} shows it.`;
   if (!weakness) return `I have no occurrence of ${code(typed)} in the window. ${hint}`;
   return moreStories(weakness, history);
 }
@@ -108,7 +110,7 @@ async function rate(
   const noted = `I have noted ${rating} of 5.`;
   const model = modelFor(snapshot.id);
   if (rating > LOW_RATING) return noted;
-  if (!model) return `${noted} The server has no model key, so there is no new critique.`;
+  if (!model) return `${noted} No model is set up, so there is no new critique.`;
 
   const { findings, error } = await critique(session, model, 0, `${rating} of 5. ${remark}`);
   const fresh = await addFindings(store, snapshot.id, findings);

@@ -29,7 +29,7 @@ export async function revised(
   const literal = /^["“](.+)["”]$/.exec(request)?.[1];
   if (!literal && !model)
     throw new InputError(
-      'The server has no model key. Give the new wording itself, between quotation marks.',
+      'No model is set up. Give the new wording itself, between quotation marks.',
     );
   const input = [tagged('question', request), tagged('harness', old)].join('\n');
   const answer = literal

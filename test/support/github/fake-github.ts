@@ -55,7 +55,11 @@ export class FakeGitHub {
         installationRoutes(this, requireAppToken, (c) => this.#tokens.get(tokenOf(c))),
       )
       .route('/', this.#identityRoutes())
-      .post('/graphql', async (c) => c.json(this.#reviewThreads((await c.req.json()).variables)))
+      .post('/graphql', async (c) => {
+        const { variables } = await c.req.json();
+        const viewer = this.users.get(tokenOf(c));
+        return c.json(variables ? this.#reviewThreads(variables) : { data: { viewer } });
+      })
       .route('/repos/:owner/:name', this.#repositoryRoutes())
       .route('/repositories/:id', this.#repositoryRoutes())
       .onError((error, c) => c.json({ message: error.message }, error.status ?? 500));
@@ -276,8 +280,8 @@ export class FakeGitHub {
   }
 
   #reviewThreads({ repo, number }) {
-    const { comments } = this.repositories.find(({ name }) => name === repo).pulls[number - 1];
-    const nodes = comments.map(({ id, resolutionReason = null }) => ({
+    const { inline } = this.repositories.find(({ name }) => name === repo).pulls[number - 1];
+    const nodes = inline.map(({ id, resolutionReason = null }) => ({
       resolutionReason,
       comments: { nodes: [{ fullDatabaseId: String(id) }] },
     }));
