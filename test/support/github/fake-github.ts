@@ -251,7 +251,10 @@ export class FakeGitHub {
         return c.json({ permission, user: { id } });
       })
       .get('/commits/:sha', (c) => c.json({ files: c.var.repo.renamesIn(c.req.param('sha')) }))
-      .get('/commits', (c) => c.json(c.var.repo.history(c.req.query('sha'), c.req.query('path'))))
+      .get('/commits', (c) => {
+        const { sha, path, page, per_page } = c.req.query();
+        return c.json(path ? c.var.repo.history(sha, path) : c.var.repo.log(sha, page, per_page));
+      })
       .get('/contents/:path{.+}', (c) =>
         c.json({
           content: Buffer.from(

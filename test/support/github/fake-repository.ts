@@ -21,6 +21,8 @@ export class FakeRepository {
   hidesTeams = false;
   objects = new Map();
   branches = new Map();
+  /** The refs that are not branches, by their whole name. */
+  refs = new Map();
   pulls = [];
   issues = [];
   checks = [];
@@ -77,6 +79,14 @@ export class FakeRepository {
       ...(hasChanged ? [{ sha, commit: { committer: { date } } }] : []),
       ...(parent ? this.history(parent, path) : []),
     ];
+  }
+
+  /** One page of a commit and those before it. */
+  log(sha, page, size) {
+    const commits = [];
+    for (let it; (it = this.objects.get(sha)); sha = it.parents[0])
+      commits.push({ sha, commit: { message: it.message, committer: { date: it.date } } });
+    return commits.slice((page - 1) * size, page * size);
   }
 
   /** The files of a commit that have the text of one that it deleted. */

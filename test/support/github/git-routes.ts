@@ -4,18 +4,23 @@ import { found, refuse } from './refusals.ts';
 const branchOf = (c) => c.req.param('ref').replace('heads/', '');
 const objectOf = (c) => found(c.var.repo.objects.get(c.req.param('sha')));
 
-/** The files and folders at the top of a tree. */
-function topOf(tree, repo) {
-  const names = new Set(Object.keys(tree).map((path) => path.split('/')[0]));
-  return [...names].map((name) => {
-    const below = Object.entries(tree).filter(([path]) => path.startsWith(`${name}/`));
-    const subtree = Object.fromEntries(
-      below.map(([path, it]) => [path.slice(name.length + 1), it]),
-    );
-    return tree[name]
-      ? { path: name, type: 'blob', ...tree[name] }
-      : { path: name, type: 'tree', sha: repo.put(subtree) };
+/** The files and folders of a tree, each folder before what is in it. */
+function entriesOf(tree, repo, isRecursive, above = '') {
+  const folders = new Map();
+  const files = Object.entries(tree).flatMap(([path, it]) => {
+    const [name, ...rest] = path.split('/');
+    if (rest.length > 0) {
+      folders.set(name, Object.assign(folders.get(name) ?? {}, { [rest.join('/')]: it }));
+      return [];
+    }
+    const size = Buffer.byteLength(repo.objects.get(it.sha)?.content ?? '');
+    return { path: above + path, type: 'blob', size, ...it };
   });
+  const below = [...folders].flatMap(([name, subtree]) => [
+    { path: above + name, type: 'tree', sha: repo.put(subtree) },
+    ...(isRecursive ? entriesOf(subtree, repo, true, `${above}${name}/`) : []),
+  ]);
+  return [...files, ...below];
 }
 
 export const gitRoutes = new Hono()
@@ -27,19 +32,23 @@ export const gitRoutes = new Hono()
   .get('/commits/:sha', (c) =>
     c.json({ message: objectOf(c).message, tree: { sha: objectOf(c).tree } }),
   )
+  .get('/matching-refs/:ref{.+}', (c) => {
+    const { branches, refs } = c.var.repo;
+    const all = [...[...branches].map(([name, sha]) => [`refs/heads/${name}`, sha]), ...refs];
+    const matching = all.filter(([ref]) => ref.startsWith(`refs/${c.req.param('ref')}`));
+    return c.json(matching.map(([ref, sha]) => ({ ref, object: { sha } })));
+  })
   .get('/trees/:sha', (c) => {
-    if (!c.req.query('recursive'))
-      return c.json({ tree: topOf(objectOf(c), c.var.repo), truncated: false });
-    if (c.var.repo.isHuge) return c.json({ tree: [], truncated: true });
-    const tree = Object.entries(objectOf(c)).map(([path, entry]) => ({
-      path,
-      type: 'blob',
-      ...entry,
-    }));
-    return c.json({ tree, truncated: false });
+    const [{ repo }, object, isRecursive] = [c.var, objectOf(c), c.req.query('recursive')];
+    if (isRecursive && repo.isHuge) return c.json({ tree: [], truncated: true });
+    // A commit stands for its tree.
+    const tree = object.parents ? repo.objects.get(object.tree) : object;
+    return c.json({ tree: entriesOf(tree, repo, isRecursive), truncated: false });
   })
   .get('/blobs/:sha', (c) =>
-    c.json({ content: Buffer.from(objectOf(c).content).toString('base64') }),
+    c.req.header('accept').includes('.raw')
+      ? c.body(objectOf(c).content)
+      : c.json({ content: Buffer.from(objectOf(c).content).toString('base64') }),
   )
   .post('/trees', async (c) => {
     const { tree, base_tree } = await c.req.json();
