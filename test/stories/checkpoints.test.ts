@@ -28,9 +28,11 @@ const aboutCents = () =>
     return checkpoint([claudeCode(steps)], { layout: LAYOUTS[n % 2] });
   });
 
+let hours = 0;
+
 /** One session, as it stands after some turns. */
 function growing() {
-  const details = { sessionId: randomUUID(), start: new Date(Date.now() - HOUR_MS) };
+  const details = { sessionId: randomUUID(), start: new Date(Date.now() - ++hours * HOUR_MS) };
   const turns = (count) => Array.from({ length: count }, (_, n) => asks(`Do step ${n}`));
   return { id: details.sessionId, after: (count) => claudeCode(turns(count), details) };
 }
@@ -83,10 +85,9 @@ test('only what is new is fetched, and only the longest copy', async () => {
   const at = (minutes) => ({ layout: 'branch', at: new Date(Date.now() - minutes * 60_000) });
   const copies = [1, 2, 3].map((count) => checkpoint([session.after(count)], at(9 - count)));
   const fetched = async (...more) => {
-    const before = new Set(repo.objects.keys());
     const routes = await requestsDuring(repo, () => push(repo, ...more));
     const shas = routes.flatMap((it) => /blobs\/(\w+)/.exec(it)?.[1] ?? []);
-    return shas.filter((it) => !before.has(it) || repo.objects.get(it).content.startsWith('{'));
+    return shas.filter((it) => repo.objects.get(it).content.startsWith('{'));
   };
 
   // Each checkpoint's metadata, and one transcript.

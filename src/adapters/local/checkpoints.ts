@@ -19,7 +19,7 @@ const SMALL_BYTES = 16 * 1024;
 
 /** The remotes that are the repository itself. Any other may be a contributor's fork. */
 export async function ownRemotes(folder: string): Promise<string[]> {
-  const all = (await git(folder, 'remote'))?.match(/^\w[\w.-]*$/gm) ?? [];
+  const all: string[] = (await git(folder, 'remote'))?.match(/^\w[\w.-]*$/gm) ?? [];
   return all.length === 1 ? all : ['upstream', 'origin'].filter((it) => all.includes(it));
 }
 
