@@ -37,7 +37,9 @@ type Result = { id: string; sessions: number } & (
 export async function backtest(args: string[], options: BacktestOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const rules = await rulesFor(options, repository);
-  const sessions = await withFeedback((feedback) => gatherSessions(args, repository, feedback));
+  const sessions = await withFeedback((feedback) =>
+    gatherSessions(args, repository, feedback, { checkpoints: true }),
+  );
   if (sessions.length === 0)
     throw new InputError(
       'No sessions of this repository were found. Name a transcript, or a folder of them.',

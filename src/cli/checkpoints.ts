@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { decode } from '../adapters/decode.ts';
@@ -30,11 +31,15 @@ export async function checkpointSessions(
   { show, warnings }: Feedback,
   cloned?: Cloned,
 ): Promise<SessionFile[]> {
+  // A folder inside a checkout is scanned as a repository of its own.
+  if (!existsSync(join(repository, '.git'))) return [];
   const source = await gitSourceIn(repository);
   const all = (await listCheckpoints(source, await source.refs())).sort(newestFirst);
   if (all.length === 0 && !cloned) warnings.push(...(await howToFetch(repository)));
   if (all.length > MOST_CHECKPOINTS)
-    warnings.push(`Of ${plural(all.length, 'checkpoint')}, the newest ${MOST_CHECKPOINTS} are read.`);
+    warnings.push(
+      `Of ${plural(all.length, 'checkpoint')}, the newest ${MOST_CHECKPOINTS} are read.`,
+    );
 
   const [sessions, largest] = [new Map<string, SessionFile>(), new Map<string, Copy>()];
   const faults: string[] = [];
@@ -71,6 +76,8 @@ async function howToFetch(repository: string): Promise<string[]> {
   );
   const command = `git fetch ${from} ${specs.join(' ')}`;
   return from
-    ? [`This repository uses Entire, but this clone has no checkpoints. To fetch them:\n  ${command}`]
+    ? [
+        `This repository uses Entire, but this clone has no checkpoints. To fetch them:\n  ${command}`,
+      ]
     : [];
 }

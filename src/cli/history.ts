@@ -43,7 +43,7 @@ export async function localHistory(
     model: connected?.model,
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),
-    sessions: await gatherSessions(paths, repository, feedback),
+    sessions: await gatherSessions(paths, repository, feedback, { checkpoints: true }),
     findingsOf: (sessions: Session[]) => sessions.flatMap((it) => detected(it)),
     quotesPeople: true,
     unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { appendFile, readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { hasWriteAccess, type Repository } from '../adapters/github/app.ts';
+import { nameOf, parsePairs } from '../adapters/github/checkpoints.ts';
 import { type CommentEvent, requestIn } from '../adapters/github/comment-events.ts';
 import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
 import { settingsOf } from '../adapters/github/settings.ts';
@@ -10,7 +11,9 @@ import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { runRound } from '../app/round.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { separateRepositoryIn } from '../core/sessions/checkpoints.ts';
 import { withoutWords } from '../core/sessions/withhold.ts';
+import { type Cloned, entireSettingsOf } from './checkpoints.ts';
 import { markdownAsText } from './markdown.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
 import { type Outcome, runAsJson, runAsMarkdown } from './run-output.ts';
@@ -43,13 +46,22 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
   return withFeedback(async (feedback) => {
     const connected = await connectToModel(options, feedback);
     const { settings, settingsFault } = await settingsOf(repository);
-    const sessions = (await gatherSessions(args, checkout, feedback)).map(
+    const checkpointPairs = parsePairs(process.env.CHECKPOINT_REPOSITORIES);
+    // A clone may hold a separate repository's checkpoints. Its rules are known only through GitHub.
+    const separate = separateRepositoryIn(await entireSettingsOf(checkout));
+    const name = nameOf(repository);
+    const isOwn = (checkpointPairs.get(name) ?? separate ?? name) === name;
+    const cloned: Cloned = new Map();
+    const checkpoints = isOwn && settings.checkpoints.read && cloned;
+    const sessions = (await gatherSessions(args, checkout, feedback, { checkpoints })).map(
       ({ file: _file, ...session }) => withoutWords(session, settings.redact),
     );
     const isDryRun = Boolean(options.dryRun) || settings.dryRun;
     const round = await runRound({
       repository: { ...repository, isDryRun },
       sessions,
+      cloned,
+      checkpointPairs,
       model: connected?.model,
       request: options.dryRun ? undefined : request,
       show: feedback.show,

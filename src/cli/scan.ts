@@ -82,9 +82,10 @@ function scanOf(
     const harness = await soundHarness(repository);
     feedback.warnings.push(...harness.unreadable);
     const ciRuns: CiRun[] = [];
-    const all = await gatherSessions(paths, repository, feedback, (log, file) =>
-      ciRuns.push(savedRun(log, file)),
-    );
+    const all = await gatherSessions(paths, repository, feedback, {
+      onCiLog: (log, file) => ciRuns.push(savedRun(log, file)),
+      checkpoints: true,
+    });
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
     feedback.show('Looking for what recurs');
     const muted = dismissedIn(harness);

@@ -18,9 +18,16 @@ import { doubtAbout } from '../core/sessions/doubts.ts';
 import { redact } from '../core/sessions/redact.ts';
 import { sizeOf } from '../core/sessions/session.ts';
 import { hiderOf } from '../core/sessions/withhold.ts';
+import { checkpointSessions, type Cloned } from './checkpoints.ts';
 
 /** Receives each CI log among the files. Without this callback, a CI log is refused. */
 type OnCiLog = (log: CiLog, file: string) => void;
+
+type Extras = {
+  onCiLog?: OnCiLog;
+  /** Also search the clone's checkpoints, which hold other people's sessions too. A map is filled with them. */
+  checkpoints?: boolean | Cloned;
+};
 
 const SESSION_ID = /^(?:codex:\/\/threads\/)?([\w-]{4,})(?:[/?#].*)?$/;
 
@@ -32,7 +39,7 @@ export async function gatherSessions(
   args: string[],
   repository: string,
   feedback: Feedback,
-  onCiLog?: OnCiLog,
+  { onCiLog, checkpoints }: Extras = {},
 ): Promise<SessionFile[]> {
   const territory = await territoryOf(repository);
   const file = await settingsFileOf(repository);
@@ -48,6 +55,10 @@ export async function gatherSessions(
   let sessions: SessionFile[];
   try {
     const local = needsSearch ? await discoverAllSessions(territory, feedback, 0, cache) : [];
+    if (needsSearch && checkpoints && settings.checkpoints.read) {
+      const cloned = checkpoints === true ? undefined : checkpoints;
+      local.push(...(await checkpointSessions(repository, cache, feedback, cloned)));
+    }
     sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
     for (const [index, path] of paths.entries()) {
       feedback.show(`Reading transcript ${index + 1} of ${paths.length}`);

@@ -15,6 +15,7 @@ test.each([
   [{ PORT: 'http' }, 'PORT: must be a port number'],
   [{ PRIVATE_KEY: 'hunter2' }, 'PRIVATE_KEY: must be'],
   [{ ALLOWED_OWNERS: 'acme/shop' }, 'ALLOWED_OWNERS: must be names of accounts'],
+  [{ CHECKPOINT_REPOSITORIES: 'acme/shop' }, 'CHECKPOINT_REPOSITORIES: must be pairs'],
   [{ APP_ID: '1' }, 'PRIVATE_KEY and WEBHOOK_SECRET must be set too'],
   [{ DATABASE_URL: 'mysql://db' }, 'DATABASE_URL: must start with postgres://'],
   [{ MODEL_PROVIDER: 'azure' }, 'MODEL_PROVIDER must be'],

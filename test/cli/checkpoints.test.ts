@@ -7,7 +7,8 @@ import { asks, claudeCode, failsThenWorks, sessions } from '../support/transcrip
 
 const FILES = { 'AGENTS.md': 'Run `npm test`.\n', '.entire/settings.json': '{"enabled": true}' };
 const STEPS = failsThenWorks('npm test', 'pnpm test', 'npm: command not found at Zebra');
-const checkout = (files = {}) => checkoutOf({ owner: 'acme', name: 'shop' }, { ...FILES, ...files });
+const checkout = (files = {}) =>
+  checkoutOf({ owner: 'acme', name: 'shop' }, { ...FILES, ...files });
 const scan = (cwd) => harnessmith(['scan', '--json'], { cwd });
 const evidenceIn = (result) => result.json().weaknesses.flatMap(({ evidence }) => evidence);
 

@@ -16,10 +16,16 @@ const TURN = Array.from({ length: 10 }, (_, n) => works(`cat ${n}.ts`, 'A line\n
 /** The older half is on the branch, as in a repository that has moved to refs. */
 function checkpointsOf(_, n) {
   const start = new Date(Date.now() - (SESSIONS - n) * 3_600_000);
-  const [details, layout] = [{ sessionId: randomUUID(), start }, n < SESSIONS / 2 ? 'branch' : 'refs'];
+  const [details, layout] = [
+    { sessionId: randomUUID(), start },
+    n < SESSIONS / 2 ? 'branch' : 'refs',
+  ];
   return Array.from({ length: COPIES }, (_, copy) => {
     const steps = [failsThenWorks('npm test', 'pnpm test'), ...Array(copy + 1).fill(TURN)].flat();
-    return checkpoint([claudeCode(steps, details)], { layout, at: new Date(+start + copy * 60_000) });
+    return checkpoint([claudeCode(steps, details)], {
+      layout,
+      at: new Date(+start + copy * 60_000),
+    });
   });
 }
 
@@ -42,7 +48,11 @@ test('2,000 checkpoints', { timeout: 900_000 }, async () => {
 
   await server.start();
   const [idle, start] = [peakOf(server), Date.now()];
-  const installed = { action: 'created', installation: { id: INSTALLATION_ID }, repositories: [repo] };
+  const installed = {
+    action: 'created',
+    installation: { id: INSTALLATION_ID },
+    repositories: [repo],
+  };
   await github.deliver(server.url, 'installation', webhookPayload('installation', installed));
   await until(() => repo.requestsLeft < 3500);
   const first = peakOf(server);

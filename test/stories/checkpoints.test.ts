@@ -7,12 +7,20 @@ import { DAY_MS, HOUR_MS } from '../../src/core/base/time.ts';
 import { countedRuns } from '../../src/core/ci/changes.ts';
 import { DEFAULT_SETTINGS } from '../../src/core/harness/settings.ts';
 import { noticing } from '../support/answers.ts';
-import { BRANCH, checkpoint, pushCheckpoints } from '../support/checkpoints.ts';
+import { BRANCH, checkpoint, commitCheckpoints, pushCheckpoints } from '../support/checkpoints.ts';
 import { addRun, unformatted } from '../support/ci.ts';
+import { checkoutOf, git, harnessmith, hasGit } from '../support/cli.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { CENTS, REQUESTS } from '../support/reviews.ts';
-import { asks, claudeCode, failsThenWorks, says, writes } from '../support/transcripts.ts';
-import { ADMIN_TOKEN, useWorld, WITH_MODEL } from '../support/world.ts';
+import {
+  asks,
+  claudeCode,
+  failsThenWorks,
+  says,
+  sessions,
+  writes,
+} from '../support/transcripts.ts';
+import { ADMIN_TOKEN, MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
 const PAIRS = 'acme/shop=acme/shop-log,acme/till=acme/till-log';
 const world = useWorld({ ...WITH_MODEL, CHECKPOINT_REPOSITORIES: PAIRS });
@@ -100,16 +108,23 @@ test('only what is new is fetched, and only the longest copy', async () => {
 test('a session that arrives both ways counts once, and is never refused', async () => {
   const [repo, session] = [world.installOn(FILES), growing()];
   const { token } = await repo.issueToken();
-  const upload = async (count) => (await (await repo.send(session.after(count), token)).json()).status;
+  const upload = async (count) =>
+    (await (await repo.send(session.after(count), token)).json()).status;
 
   await push(repo, checkpoint([session.after(2)]));
-  expect([await upload(1), await upload(2), await upload(3)]).toEqual(['unchanged', 'stored', 'stored']);
+  expect([await upload(1), await upload(2), await upload(3)]).toEqual([
+    'unchanged',
+    'stored',
+    'stored',
+  ]);
   await push(repo, checkpoint([session.after(4)]));
   expect(await sizes(repo)).toEqual([4]);
   expect(await upload(6)).toBe('stored');
   await push(repo, checkpoint([session.after(5)]));
 
-  expect(await repo.rows('sessions')).toMatchObject([{ size: 6, uploader: expect.stringMatching(/^token /) }]);
+  expect(await repo.rows('sessions')).toMatchObject([
+    { size: 6, uploader: expect.stringMatching(/^token /) },
+  ]);
 });
 
 test('what was forgotten or has expired does not come back from git', async () => {
@@ -133,7 +148,10 @@ test('near the rate limit it waits, opens nothing, and goes on after a restart',
   const repo = Object.assign(world.installOn(FILES), { countsRequests: true, requestsLeft: 580 });
   const times = Array.from({ length: 40 }, (_, n) => new Date(Date.now() - (n + 1) * HOUR_MS));
   const steps = failsThenWorks('npm test', 'pnpm test');
-  pushCheckpoints(repo, times.map((at) => checkpoint([claudeCode(steps, { start: at })], { at })));
+  pushCheckpoints(
+    repo,
+    times.map((at) => checkpoint([claudeCode(steps, { start: at })], { at })),
+  );
 
   await install(repo);
   const early = (await repo.rows('sessions')).map(({ session }) => session.startedAt).sort();
@@ -171,9 +189,9 @@ test("a commit's trailers join its CI failure to its session", async () => {
   await install(repo);
 
   const runs = (await repo.rows('ciRuns')).map(({ run }) => run);
-  const { sessions } = await loadWindow(world.store, String(repo.id), DEFAULT_SETTINGS.window);
-  const joined = countedRuns(runs, sessions, DEFAULT_SETTINGS.ci).map(({ session }) => session?.id);
-  expect(joined.sort(compareText)).toEqual(sessions.map(({ id }) => id).sort(compareText));
+  const { sessions: all } = await loadWindow(world.store, String(repo.id), DEFAULT_SETTINGS.window);
+  const joined = countedRuns(runs, all, DEFAULT_SETTINGS.ci).map(({ session }) => session?.id);
+  expect(joined.sort(compareText)).toEqual(all.map(({ id }) => id).sort(compareText));
   expect(runs.map(({ agent }) => agent)).toEqual(['text', 'text', 'text']);
   expect(repo.openPullRequest().title).toContain('npm run format:check');
 });
@@ -205,5 +223,42 @@ test.each([
   const { body } = repo.openPullRequest();
   expect(REQUESTS.some((it) => body.includes(it))).toBe(isQuoted);
   expect([await sizes(thief), await sizes(log)]).toEqual([[], []]);
-  expect(warn).toHaveBeenCalledWith(expect.stringContaining(`=acme/${thief.name}=acme/${name}-log`));
+  expect(warn).toHaveBeenCalledWith(
+    expect.stringContaining(`=acme/${thief.name}=acme/${name}-log`),
+  );
+});
+
+test.runIf(hasGit)(
+  '`run` fetches only the checkpoints that the clone lacks',
+  async () => {
+    const repo = world.installOn(FILES);
+    const cwd = checkoutOf(repo, FILES);
+    const saved = sessions(4, failsThenWorks('npm test', 'pnpm test')).map((it) =>
+      checkpoint([it]),
+    );
+    pushCheckpoints(repo, saved);
+    for (const { ref } of commitCheckpoints(cwd, saved.slice(0, 3))) {
+      // The fake hashes in its own way, and has no such object to give.
+      repo.refs.set(ref, git(cwd, 'rev-parse', ref));
+    }
+    world.github.users.set('maintainer-token', MAINTAINER);
+    const env = { GITHUB_API_URL: world.github.url, GH_TOKEN: 'maintainer-token' };
+
+    const { stderr } = await harnessmith(['run'], { cwd, env });
+
+    expect(stderr).toBe('');
+    expect(repo.openPullRequest().body).toContain('4 of 4 sessions');
+  },
+  180_000,
+);
+
+test('a listing that GitHub cuts short, and a large transcript from a subfolder', async () => {
+  const repo = Object.assign(world.installOn(FILES), { isHuge: true });
+  const steps = [writes('web/cart.ts'), says('Done. '.repeat(100_000))];
+  const transcript = claudeCode(steps, { cwd: '/work/shop/web' });
+
+  await push(repo, checkpoint([transcript], { layout: 'branch', touched: ['web/cart.ts'] }));
+
+  const [{ session }] = await repo.rows('sessions');
+  expect([session.cwd, session.events[0].paths]).toEqual(['web', ['web/cart.ts']]);
 });

@@ -37,12 +37,16 @@ export function pushCheckpoints(repo, checkpoints) {
   let tip = repo.branches.get(BRANCH);
   const onBranch = checkpoints.filter(({ ref }) => ref.endsWith(BRANCH));
   // The fake copies a whole tree for each commit, so these commits share the last one's.
-  const tree = repo.putTree(onBranch.flatMap(({ entries }) => entries), repo.objects.get(tip)?.tree);
+  const tree = repo.putTree(
+    onBranch.flatMap(({ entries }) => entries),
+    repo.objects.get(tip)?.tree,
+  );
   for (const { ref, entries, message, at } of checkpoints) {
     const commit = { message, date: at.toISOString() };
     if (!ref.endsWith(BRANCH))
       repo.refs.set(ref, repo.put({ ...commit, tree: repo.putTree(entries), parents: [] }));
-    else repo.branches.set(BRANCH, (tip = repo.put({ ...commit, tree, parents: tip ? [tip] : [] })));
+    else
+      repo.branches.set(BRANCH, (tip = repo.put({ ...commit, tree, parents: tip ? [tip] : [] })));
   }
   return checkpoints;
 }

@@ -78,7 +78,10 @@ function treesOf(batch: Batch, commits: string[]): Map<string, TreeEntry[]> {
   const text = (args: string[], lines: string[]): string => batch(args, lines).toString();
   const check = (format: string, names: string[]): string[] =>
     text(['cat-file', `--batch-check=%(${format})`], names).split('\n');
-  const roots = check('objectname', commits.map((it) => `${it}^{tree}`));
+  const roots = check(
+    'objectname',
+    commits.map((it) => `${it}^{tree}`),
+  );
   const empty = roots[0] && text(['hash-object', '-t', 'tree', '--stdin-paths'], [devNull]).trim();
   const pairs = unique(roots.filter((it) => /^\w+$/.test(it))).map((it) => `${empty} ${it}`);
   const byRoot = new Map<string, TreeEntry[]>();
@@ -89,7 +92,10 @@ function treesOf(batch: Batch, commits: string[]): Map<string, TreeEntry[]> {
     else byRoot.set(line.split(' ')[1] ?? '', (entries = []));
   }
   const files = [...byRoot.values()].flat().filter(({ path }) => path.includes('.json'));
-  const sizes = check('objectsize', files.map(({ sha }) => sha));
+  const sizes = check(
+    'objectsize',
+    files.map(({ sha }) => sha),
+  );
   for (const [index, file] of files.entries()) file.size = Number(sizes[index]) || undefined;
   return new Map(
     commits.flatMap((commit, index) => {
@@ -100,7 +106,10 @@ function treesOf(batch: Batch, commits: string[]): Map<string, TreeEntry[]> {
 }
 
 function contentsOf(batch: Batch, files: TreeEntry[]): Map<string, Buffer> {
-  const output = batch(['cat-file', '--batch=%(objectname)'], files.map(({ sha }) => sha));
+  const output = batch(
+    ['cat-file', '--batch=%(objectname)'],
+    files.map(({ sha }) => sha),
+  );
   let end = -1;
   return new Map(
     files.map(({ sha, size = 0 }) => {

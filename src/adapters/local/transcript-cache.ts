@@ -61,14 +61,27 @@ export class TranscriptCache {
       };
       const evidence = await readEvidence(file, { rootOf: watched, fallback });
       if (evidence.format === 'ci-log') return evidence;
-      const isSmall = evidence.events.length <= MOST_EVENTS;
-      // A piece of a string keeps the whole line in memory, and a copy does not.
-      const session = withoutWords(isSmall ? structuredClone(evidence) : evidence, this.words);
-      entry = { place: this.#placeOf(session), session, findings: detect(session) };
-      if (stamp && isSettled && isSmall) this.#folder?.put(name, stamp, entry);
+      entry = this.#keep(evidence, name, isSettled && stamp);
     }
     knownFindings.set(entry.session, entry.findings);
     return entry.session;
+  }
+
+  /** For a transcript that never changes, such as a blob in git, which `key` names. */
+  async readOnce(key: unknown, read: () => Promise<Session>): Promise<Session> {
+    const name = `${this.#edition}-${hashOf(key)}`;
+    const entry = this.#folder?.get(name, name) ?? this.#keep(await read(), name, name);
+    knownFindings.set(entry.session, entry.findings);
+    return entry.session;
+  }
+
+  #keep(whole: Session, name: string, stamp?: string | false): Entry {
+    const isSmall = whole.events.length <= MOST_EVENTS;
+    // A piece of a string keeps the whole line in memory, and a copy does not.
+    const session = withoutWords(isSmall ? structuredClone(whole) : whole, this.words);
+    const entry = { place: this.#placeOf(session), session, findings: detect(session) };
+    if (stamp && isSmall) this.#folder?.put(name, stamp, entry);
+    return entry;
   }
 
   /** Also removes what was kept before the repository named another word to redact. */

@@ -37,7 +37,9 @@ test('chunks are joined in order, at a line break, and subagents are read', asyn
   const { sessions, warnings } = await read(checkpoint([whole], { files }));
 
   expect([warnings, sessions.map(({ id }) => id)]).toEqual([[], ['s', 's/a1']]);
-  expect(sessions[0].events.map(({ line, text }) => [line, text]).join()).toBe('1,One,2,Two,3,Three');
+  expect(sessions[0].events.map(({ line, text }) => [line, text]).join()).toBe(
+    '1,One,2,Two,3,Three',
+  );
 });
 
 test.each([
@@ -53,7 +55,9 @@ test.each([
 });
 
 test("a transcript that states no id gets Entire's", async () => {
-  const cursor = jsonLines([{ role: 'user', message: { content: [{ type: 'text', text: 'Hi' }] } }]);
+  const cursor = jsonLines([
+    { role: 'user', message: { content: [{ type: 'text', text: 'Hi' }] } },
+  ]);
   const saved = checkpoint([cursor]);
 
   expect((await read(saved)).sessions).toMatchObject([{ id: `session-${saved.id}` }]);
@@ -62,7 +66,9 @@ test("a transcript that states no id gets Entire's", async () => {
 test('a transcript that is too large or no transcript stops no other', async () => {
   const saved = checkpoint([claudeCode([asks('Huge')]), '$ ls\nhello', claudeCode([asks('Fine')])]);
 
-  const { sessions, warnings } = await read(saved, ({ path }) => (path === '0/full.jsonl' ? 3e8 : 9));
+  const { sessions, warnings } = await read(saved, ({ path }) =>
+    path === '0/full.jsonl' ? 3e8 : 9,
+  );
 
   expect(sessions).toMatchObject([{ events: [{ text: 'Fine' }] }]);
   expect(warnings).toEqual([
