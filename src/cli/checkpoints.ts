@@ -34,7 +34,9 @@ export async function checkpointSessions(
   // A folder inside a checkout is scanned as a repository of its own.
   if (!existsSync(join(repository, '.git'))) return [];
   const source = await gitSourceIn(repository);
-  const all = (await listCheckpoints(source, await source.refs())).sort(newestFirst);
+  const faults: string[] = [];
+  const warn = (fault: string): void => void faults.push(fault);
+  const all = (await listCheckpoints(source, await source.refs(), warn)).sort(newestFirst);
   if (all.length === 0 && !cloned) warnings.push(...(await howToFetch(repository)));
   if (all.length > MOST_CHECKPOINTS)
     warnings.push(
@@ -42,7 +44,6 @@ export async function checkpointSessions(
     );
 
   const [sessions, largest] = [new Map<string, SessionFile>(), new Map<string, Copy>()];
-  const faults: string[] = [];
   for (const [index, checkpoint] of all.slice(0, MOST_CHECKPOINTS).entries()) {
     show(`Reading checkpoint ${index + 1} of ${all.length}`);
     const copies = await readCheckpoint(checkpoint, {
@@ -51,7 +52,7 @@ export async function checkpointSessions(
       read: (bytes, hints, blobs) =>
         cache.readOnce([blobs, hints], () => readSession(decode(bytes), hints)),
       keep: (session, file) => sessions.set(session.id, Object.assign(session, { file })),
-      warn: (fault) => faults.push(fault),
+      warn,
     });
     cloned?.set(checkpoint, copies);
   }

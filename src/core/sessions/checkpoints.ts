@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { InputError } from '../base/input-error.ts';
 import { parseJson } from '../base/json.ts';
 import { uniqueBy } from '../base/lists.ts';
 
@@ -46,6 +47,7 @@ export type Checkpoint = {
 export async function listCheckpoints(
   source: GitSource,
   refs: Ref[],
+  warn: (warning: string) => void,
   known = new Set<string>(),
   since = 0,
 ): Promise<Checkpoint[]> {
@@ -54,11 +56,20 @@ export async function listCheckpoints(
     const id = OWN_REF.exec(name)?.[1];
     if (id && !known.has(sha)) found.push([{ id, sha, place: `${name}:`, at: timeIn(id) }]);
     if (!name.endsWith(`/${CHECKPOINT_BRANCH}`)) continue;
-    const fresh = foldersIn(await source.tree(sha), name).filter((it) => !known.has(it.sha));
+    const entries = await source.tree(sha).catch(leaveOut(name, warn));
+    const fresh = foldersIn(entries ?? [], name).filter((it) => !known.has(it.sha));
     if (fresh.length > 0) await date(fresh, source.log(sha), since);
     found.push(fresh);
   }
   return uniqueBy(found.flat(), ({ sha }) => sha);
+}
+
+/** A `catch` that turns damage into a warning. Any other error may pass, so it ends the reading. */
+export function leaveOut(place: string, warn: (warning: string) => void) {
+  return (error: unknown): undefined => {
+    if (!(error instanceof InputError)) throw error;
+    warn(`${place} is left out. ${error.message}`);
+  };
 }
 
 export function newestFirst(a: Checkpoint, b: Checkpoint): number {

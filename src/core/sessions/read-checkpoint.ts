@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { parseJson } from '../base/json.ts';
 import { compareText, groupBy } from '../base/lists.ts';
-import type { Checkpoint, GitSource, TreeEntry } from './checkpoints.ts';
+import { type Checkpoint, type GitSource, leaveOut, type TreeEntry } from './checkpoints.ts';
 import { tooLarge } from './lines.ts';
 import { lenient, maybeText } from './readers/reader.ts';
 import type { Circumstances } from './recorder.ts';
@@ -47,12 +47,8 @@ export async function readCheckpoint(
   checkpoint: Checkpoint,
   { source, largest, since = 0, read, keep, warn }: CheckpointReading,
 ): Promise<Copy[]> {
-  const skip = (place: string) => (error: unknown) => {
-    if (!(error instanceof InputError)) throw error;
-    warn(`${place} is left out. ${error.message}`);
-  };
   const files =
-    checkpoint.files ?? (await source.tree(checkpoint.sha).catch(skip(checkpoint.place)));
+    checkpoint.files ?? (await source.tree(checkpoint.sha).catch(leaveOut(checkpoint.place, warn)));
   const sorted = (files ?? []).toSorted((a, b) => compareText(a.path, b.path));
   const transcripts = groupBy(sorted, ({ path }) => TRANSCRIPT.exec(path)?.[1] ?? '');
   transcripts.delete('');
@@ -85,7 +81,7 @@ export async function readCheckpoint(
   }
 
   for (const [path, parts] of [...transcripts].slice(0, MOST_TRANSCRIPTS))
-    await take(path, parts).catch(skip(checkpoint.place + path));
+    await take(path, parts).catch(leaveOut(checkpoint.place + path, warn));
   return copies;
 }
 
