@@ -46,6 +46,7 @@ export async function checkpointSessions(
   const [sessions, largest] = [new Map<string, SessionFile>(), new Map<string, Copy>()];
   for (const [index, checkpoint] of all.slice(0, MOST_CHECKPOINTS).entries()) {
     show(`Reading checkpoint ${index + 1} of ${all.length}`);
+    const before = faults.length;
     const copies = await readCheckpoint(checkpoint, {
       source,
       largest,
@@ -54,7 +55,8 @@ export async function checkpointSessions(
       keep: (session, file) => sessions.set(session.id, Object.assign(session, { file })),
       warn,
     });
-    cloned?.set(checkpoint, copies);
+    // GitHub may have what the clone lacks.
+    if (faults.length === before) cloned?.set(checkpoint, copies);
   }
   warnings.push(...faults.slice(0, MOST_WARNINGS));
   if (faults.length > MOST_WARNINGS)

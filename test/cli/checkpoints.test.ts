@@ -51,6 +51,24 @@ describe.runIf(hasGit)('checkpoints in a clone', () => {
     expect([evidenceIn(result).length, result.stderr]).toEqual([3, '']);
   });
 
+  test('a partial clone gives what it has, and downloads nothing', async () => {
+    const [origin, cwd] = [checkout(), checkout()];
+    const [absent] = commitCheckpoints(origin, [
+      checkpoint(sessions(1, STEPS), { at: new Date(0) }),
+    ]);
+    git(origin, 'config', 'uploadpack.allowFilter', 'true');
+    git(cwd, 'remote', 'set-url', 'origin', `file://${origin}`);
+    git(cwd, 'fetch', '--filter=blob:none', 'origin', `${absent.ref}:${absent.ref}`);
+    commitCheckpoints(cwd, [checkpoint(sessions(3, STEPS))]);
+
+    const result = await scan(cwd);
+
+    expect(evidenceIn(result)).toHaveLength(3);
+    expect(result.stderr).toBe(
+      `warning: ${absent.place}0/full.jsonl is left out. The clone does not have all of it.\n`,
+    );
+  });
+
   test('an id names a session in a checkpoint', async () => {
     const [cwd, sessionId] = [checkout(), randomUUID()];
     commitCheckpoints(cwd, [checkpoint([claudeCode(STEPS, { sessionId }), claudeCode(STEPS)])]);

@@ -42,7 +42,14 @@ export async function gitSourceIn(folder: string): Promise<GitSource> {
     name,
     sha,
   }));
-  const trees = treesOf(batch, unique(refs.map(({ sha }) => sha)));
+  const commits = unique(refs.map(({ sha }) => sha));
+  // Asking for one object that a partial clone lacks would end a whole batch.
+  const objects = batch(
+    ['rev-list', '--objects', '--no-walk', '--missing=print', '--stdin'],
+    commits,
+  );
+  const missing = new Set(objects.toString().match(/(?<=^\?)\w+/gm));
+  const trees = treesOf(batch, commits, missing);
   const metadata = [...trees.values()]
     .flat()
     .filter(({ path, size = Infinity }) => path.endsWith('/metadata.json') && size < SMALL_BYTES);
@@ -54,6 +61,7 @@ export async function gitSourceIn(folder: string): Promise<GitSource> {
     async *blob(sha) {
       const known = small.get(sha);
       if (known) return yield known;
+      if (missing.has(sha)) throw new InputError(LACKING);
       const child = spawn('git', ['cat-file', 'blob', sha], {
         cwd: folder,
         env: ENV,
@@ -74,7 +82,7 @@ export async function gitSourceIn(folder: string): Promise<GitSource> {
 type Batch = (args: string[], lines: string[]) => Buffer;
 
 /** `ls-tree` takes one tree, but `diff-tree` compares any number with the empty one. */
-function treesOf(batch: Batch, commits: string[]): Map<string, TreeEntry[]> {
+function treesOf(batch: Batch, commits: string[], missing: Set<string>): Map<string, TreeEntry[]> {
   const text = (args: string[], lines: string[]): string => batch(args, lines).toString();
   const check = (format: string, names: string[]): string[] =>
     text(['cat-file', `--batch-check=%(${format})`], names).split('\n');
@@ -91,7 +99,9 @@ function treesOf(batch: Batch, commits: string[]): Map<string, TreeEntry[]> {
     if (path) entries.push({ path, sha });
     else byRoot.set(line.split(' ')[1] ?? '', (entries = []));
   }
-  const files = [...byRoot.values()].flat().filter(({ path }) => path.includes('.json'));
+  const files = [...byRoot.values()]
+    .flat()
+    .filter(({ path, sha }) => path.includes('.json') && !missing.has(sha));
   const sizes = check(
     'objectsize',
     files.map(({ sha }) => sha),

@@ -136,7 +136,13 @@ async function list(
   const known = await knownCheckpoints(store, id);
   let found: Unread[] = [];
   for (const { remote, refs } of held) {
-    const fresh = await listCheckpoints(gitSourceOf(remote), refs, (it) => log.warn(it), known, since);
+    const fresh = await listCheckpoints(
+      gitSourceOf(remote),
+      refs,
+      (it) => log.warn(it),
+      known,
+      since,
+    );
     found = found.concat(fresh.map((it) => ({ ...it, from: nameOf(remote) })));
   }
   const recent = found.sort(newestFirst).filter(({ at }) => !at || at >= since);
