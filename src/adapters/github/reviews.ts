@@ -10,6 +10,7 @@ import {
   type ReviewedPull,
 } from '../../core/findings/reviews.ts';
 import { commandIn } from '../../core/proposals/comment-command.ts';
+import { checkpointsNamedIn } from '../../core/sessions/checkpoints.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { Person, Remote } from './app.ts';
 import { rateLimitEnd, sparing, unlessMissing } from './errors.ts';
@@ -132,7 +133,8 @@ export async function readPull(
   ];
   return {
     number,
-    agent: signs.find(Boolean),
+    agent: signs.find((it) => it && it !== 'text') ?? signs.find(Boolean),
+    checkpoints: commits.flatMap(({ commit }) => checkpointsNamedIn(commit.message)),
     branch: cleaned(pull.head.ref),
     commits: made.map(({ sha }) => sha),
     openedAt: new Date(pull.created_at).toISOString(),
