@@ -1,8 +1,10 @@
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
+import type { Pairs } from '../adapters/github/checkpoints.ts';
 import { statusOf } from '../adapters/github/errors.ts';
 import { ownWritings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
+import { saveCheckpoint } from '../adapters/store/checkpoints.ts';
 import { dropPostponedCiRuns, postponeCiRun } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
 import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
@@ -26,6 +28,8 @@ import { isOrder } from '../core/plan/orders.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
 import type { Saving } from '../core/proposals/saved.ts';
+import type { Checkpoint } from '../core/sessions/checkpoints.ts';
+import type { Copy } from '../core/sessions/read-checkpoint.ts';
 import type { Session } from '../core/sessions/session.ts';
 import { importRuns } from './jobs/ci-run.ts';
 import { JOBS } from './jobs/jobs.ts';
@@ -38,6 +42,7 @@ const CANNOT_MUTE =
 /** Evidence comes first, so that nothing is decided on a part of it. */
 const STEPS: [JobName, label: string][] = [
   ['ci', 'Reading CI runs'],
+  ['checkpoints', 'Reading checkpoints'],
   ['reviews', 'Reading reviews'],
   ['critique', 'Reading sessions'],
   ['request', 'Answering the comment'],
@@ -48,6 +53,9 @@ const STEPS: [JobName, label: string][] = [
 export type RoundInput = {
   repository: Repository;
   sessions: Session[];
+  /** The checkpoints that the clone gave, which are not fetched again. */
+  cloned: Map<Checkpoint, Copy[]>;
+  checkpointPairs: Pairs;
   model?: Model;
   modelName?: string;
   /** A comment's command, whose author has write access. */
@@ -87,6 +95,8 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     await recall(store, id, writings);
     for (const session of sessions)
       await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
+    for (const [checkpoint, copies] of input.cloned)
+      await saveCheckpoint(store, id, checkpoint, copies);
     await importRuns(services, id);
     await oweReconcile(store, id);
 
@@ -152,10 +162,8 @@ async function attempt(
   }
 }
 
-function servicesFor(
-  store: Store,
-  { repository, model, modelName, warnings }: RoundInput,
-): JobServices {
+function servicesFor(store: Store, input: RoundInput): JobServices {
+  const { repository, model, modelName, warnings, checkpointPairs } = input;
   // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
   const queues = Object.fromEntries(JOB_NAMES.map((name) => [name, { add: async () => {} }]));
   const write = (line: string): unknown => warnings.push((JSON.parse(line) as { msg: string }).msg);
@@ -174,5 +182,7 @@ function servicesFor(
     // A model that fails is not asked again in this round.
     modelRetryMs: DAY_MS,
     pollMs: DAY_MS,
+    retentionDays: Infinity,
+    checkpointPairs,
   };
 }

@@ -29,6 +29,8 @@ export type ReviewedPull = {
   branch: string;
   /** Oldest first. */
   commits: string[];
+  /** The checkpoints that its commits name. */
+  checkpoints: string[];
   openedAt: string;
   comments: ReviewComment[];
   /** The highest position that a comment has had. */
@@ -46,10 +48,15 @@ export function pullNumberIn(id: string): number | undefined {
 
 /** The session that made a pull request's commits, or else the first on its branch. */
 export function authorOf(
-  { commits, branch, openedAt }: Pick<ReviewedPull, 'commits' | 'branch' | 'openedAt'>,
+  {
+    commits,
+    checkpoints,
+    branch,
+    openedAt,
+  }: Omit<ReviewedPull, 'agent' | 'comments' | 'lastPosition'>,
   sessions: Session[],
 ): Session | undefined {
-  const origin = { branch, isDefaultBranch: false, isFork: false, at: openedAt };
+  const origin = { branch, checkpoints, isDefaultBranch: false, isFork: false, at: openedAt };
   return sessions
     .toSorted((a, b) => compareText(a.startedAt ?? '', b.startedAt ?? ''))
     .find((session) => commits.some((sha) => hasMade(session, { ...origin, sha })));
