@@ -7,8 +7,9 @@ import { isRecord, parseJson } from '../core/base/json.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
 import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
-import { backtest as replay, type Hit } from '../core/remedy/hooks/backtest.ts';
+import { backtest as tryRule, type Hit } from '../core/remedy/hooks/backtest.ts';
 import { narrowed } from '../core/remedy/hooks/narrow.ts';
+import { needlessAmong } from '../core/remedy/hooks/needless.ts';
 import { gatherSessions } from './sessions.ts';
 import { paint, printJson, withFeedback } from './terminal.ts';
 
@@ -31,7 +32,7 @@ type Result = { id: string; sessions: number } & (
       mistakes: Quoted[];
       goodCalls: Quoted[];
     }
-  | { spoke: number; passed: number; places: Quoted[] }
+  | { spoke: number; needless: number; passed: number; places: Quoted[] }
 );
 
 export async function backtest(args: string[], options: BacktestOptions): Promise<void> {
@@ -60,20 +61,29 @@ async function rulesFor(
         throw new InputError(`${path} cannot be read. Give a rule with --block or --rule.`);
       });
   const value = parseJson(text);
-  return isRecord(value) && !('rules' in value)
+  return isRecord(value) && !('rules' in value || 'observe' in value)
     ? [parseRule({ id: 'your rule', ...value })]
-    : parseRules(text);
+    : [...parseRules(text), ...parseRules(text, 'observe')];
 }
 
 function resultOf(rule: TestedRule, files: SessionFile[]): Result {
-  const { sessions, hits, passed } = replay(rule, files);
+  const { sessions, hits, passed } = tryRule(rule, files);
   const placeOf = ({ session, event, act }: Hit): Quoted => ({
     file: files.find((it) => it === session)?.file ?? session.id,
     line: event.line,
     quote: clip(oneLine(actInWords(act)), 100),
   });
-  if (!('block' in rule || 'protect' in rule))
-    return { id: rule.id, sessions, spoke: hits.length, passed, places: hits.map(placeOf) };
+  if (!('block' in rule || 'protect' in rule)) {
+    const needless = needlessAmong(rule, hits).length;
+    return {
+      id: rule.id,
+      sessions,
+      spoke: hits.length,
+      needless,
+      passed,
+      places: hits.map(placeOf),
+    };
+  }
   const mistakes = hits.filter(({ isMistake }) => isMistake).map(placeOf);
   const goodCalls = hits.filter(({ isMistake }) => !isMistake).map(placeOf);
   const unless =
@@ -105,7 +115,7 @@ function asText(result: Result): string {
       .flatMap(({ file, line, quote }) => [`  ${quote}`, paint('gray', `    ${file}:${line}`)]);
   if ('spoke' in result)
     return [
-      `${head}: would have acted ${plural(result.spoke, 'time')}, and let ${result.passed} through.`,
+      `${head}: would have acted ${plural(result.spoke, 'time')}, ${result.needless} of them needlessly, and let ${result.passed} through.`,
       ...list(result.places),
     ].join('\n');
   const counts = `${head}: catches ${plural(result.caught, 'mistake')}, and wrongly stops ${plural(result.wronglyStopped, 'good call')}.`;

@@ -18,12 +18,14 @@ export async function check(options: CheckOptions): Promise<void> {
       `${GUARD_PATH} is not this version's, so it may match differently. \`harnessmith init\` updates it.`,
     );
   }
-  const { rules, examples, agents, problems } = report;
+  const { rules, observing, examples, agents, problems } = report;
   if (problems.length > 0) process.exitCode = 1;
   const alwaysLoaded = costsOf(agentsIn([], harness), harness);
   if (options.json) return printJson({ ...report, alwaysLoaded });
-  const hooks = `${plural(rules, 'rule')} and ${plural(examples, 'example')} pass, and the guard runs in ${agents.join(', ')}.`;
-  const inOrder = `The harness is in order. ${rules > 0 ? hooks : 'It has no hook rules.'}`;
+  const runs = rules > 0 ? `, and the guard runs in ${agents.join(', ')}` : '';
+  const observe = observing > 0 ? ` (${observing} only observing)` : '';
+  const hooks = `${plural(rules + observing, 'rule')}${observe} and ${plural(examples, 'example')} pass${runs}.`;
+  const inOrder = `The harness is in order. ${rules + observing > 0 ? hooks : 'It has no hook rules.'}`;
   const lines = problems.length > 0 ? problems : [inOrder, ...costsInWords(alwaysLoaded)];
   console.log(lines.join('\n').replace(/[^\P{C}\n]/gu, ''));
 }

@@ -10,6 +10,7 @@ import { type Trends, trendsIn } from '../../core/ask/trends.ts';
 import { unique } from '../../core/base/lists.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
+import { trialsOf } from '../../core/effect/trials.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import { fileToCompress } from '../../core/plan/candidates.ts';
 import type { RepositoryFacts } from '../../core/plan/facts.ts';
@@ -116,6 +117,7 @@ export async function gatherFacts(
     proposals,
     pullRequests,
     standings,
+    trials: await trialsOf(harness, sessions, groups, proposals),
     compression: compressed instanceof ModelError ? undefined : compressed,
     revision: revision instanceof Error ? undefined : revision,
     refusal: revision instanceof Error ? refusalFor(revision, survey.failure) : undefined,

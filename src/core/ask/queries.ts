@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
+import { trialsOf } from '../effect/trials.ts';
 import { plural } from '../base/text.ts';
 import { NO_WISHES } from '../proposals/wishes.ts';
 import { shortId } from '../report/citations.ts';
@@ -79,7 +80,8 @@ async function status(history: History): Promise<Reply> {
   const { weaknesses, groups, grounds } = await analysisOf(history, recentSessions(history));
   const { sessionCount } = grounds;
   const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
-  const overview = { harness: history.harness, audience, weaknesses, groups };
+  const trials = await trialsOf(history.harness, grounds.sessions, groups);
+  const overview = { harness: history.harness, audience, weaknesses, groups, trials };
   const text = statusText({ ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES });
   return { text, data: {} };
 }

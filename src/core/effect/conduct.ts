@@ -18,7 +18,7 @@ export type Conduct = {
 export function conductUnder(rule: TestedRule, family: Session[]): Conduct {
   const calls = family.flatMap(callsOf);
   const refusals = calls.filter((call) => isRefusal(call, rule));
-  // A `require` rule refuses only once. Replay without the refused calls, to judge the next try.
+  // A `require` rule refuses only once. Backtest without the refused calls, to judge the next try.
   const unrefused = family.map((session) => ({
     ...session,
     events: session.events.filter((event) => !refusals.includes(event as Call)),

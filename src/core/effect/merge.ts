@@ -20,6 +20,8 @@ export type Merge = {
   added: { path: string; text: string }[];
   removed: string[];
   ruleId?: string;
+  /** A rule that was merged to observe. It changes nothing, so it has no effect to measure. */
+  observedId?: string;
   /** The scripts and paths that the merged text names, and that existed at the merge. */
   references: string[];
 };
@@ -40,11 +42,15 @@ export function mergeOf(edit: Edit, { at, commit, patches }: Merged, harness: Ha
 
   if (edit.kind === 'hook') {
     const renamed = /^\+.*"id": *"([^"]+)"/m.exec(patches.get(RULES_PATH) ?? '')?.[1];
-    const rules = rulesIn(harness);
+    const rules = rulesIn(harness, edit.list);
     const rule =
       rules.find(({ id }) => id === edit.rule.id) ?? rules.find(({ id }) => id === renamed);
     const references = rule ? referencesOf(namedBy(rule)) : [];
-    return { at, commit, added: [], removed: [], ruleId: (rule ?? edit.rule).id, references };
+    const { id } = rule ?? edit.rule;
+    // A reviewer may have moved the rule to the other list.
+    const isEnforced = rulesIn(harness).some((it) => it.id === id);
+    const named = edit.list && !isEnforced ? { observedId: id } : { ruleId: id };
+    return { at, commit, added: [], removed: [], ...named, references };
   }
   const isInstruction = ({ path }: { path: string }): boolean =>
     /\.mdc?$/.test(path) && (path === edit.path || isPartOf(harness, path));

@@ -9,7 +9,13 @@ import { failedExamples } from './rule-examples.ts';
 import { parseRules } from './rules-file.ts';
 import { GUARD_PATH, HOOKED_AGENTS, RULES_PATH, runsGuard } from './wiring.ts';
 
-export type CheckReport = { rules: number; examples: number; agents: string[]; problems: string[] };
+export type CheckReport = {
+  rules: number;
+  observing: number;
+  examples: number;
+  agents: string[];
+  problems: string[];
+};
 
 /** `base` holds the instruction files as they were before the change that is checked. */
 export function checkHarness(harness: Harness, base: Map<string, string>): CheckReport {
@@ -83,16 +89,20 @@ function checkRules({ configs, tree }: Harness): CheckReport {
   const agents = HOOKED_AGENTS.filter((agent) => runsGuard(agent, configs)).map(
     (it) => AGENT_NAMES[it],
   );
-  const rules = orInputError(() => parseRules(configs.get(RULES_PATH) ?? '[]'));
-  if (rules instanceof InputError)
-    return { rules: 0, examples: 0, agents, problems: [`${RULES_PATH}: ${rules.message}`] };
-  const problems = rules.flatMap((rule) =>
-    failedExamples(rule).map((fault) => `${RULES_PATH}: "${rule.id}" ${fault}`),
-  );
+  const text = configs.get(RULES_PATH) ?? '[]';
+  const lists = orInputError(() => [parseRules(text), parseRules(text, 'observe')] as const);
+  if (lists instanceof InputError) {
+    const problems = [`${RULES_PATH}: ${lists.message}`];
+    return { rules: 0, observing: 0, examples: 0, agents, problems };
+  }
+  const [rules, observing] = lists;
+  const problems = lists
+    .flat()
+    .flatMap((rule) => failedExamples(rule).map((fault) => `${RULES_PATH}: "${rule.id}" ${fault}`));
   if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0))
     problems.push(
       `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`,
     );
-  const examples = rules.flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
-  return { rules: rules.length, examples, agents, problems };
+  const examples = lists.flat().flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
+  return { rules: rules.length, observing: observing.length, examples, agents, problems };
 }

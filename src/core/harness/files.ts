@@ -36,16 +36,17 @@ export function wordingOf(edit: Edit): string {
     return [edit.path, ...edit.lines.flatMap((it) => [it.before, it.after])].join();
   // A rule's examples change as evidence arrives, and the rule stays the same.
   const fields = Object.entries(edit.rule).filter(([name, value]) => name !== 'examples' && value);
-  return [edit.kind, ...fields.map(String).sort()].join();
+  return [edit.kind, ...(edit.list ? [edit.list] : []), ...fields.map(String).sort()].join();
 }
 
 function oneFile(edit: Exclude<Edit, HookEdit>, harness: Harness): Map<string, string> {
   const { path } = edit;
   if (edit.kind === 'agent') return new Map(harness.tree.has(path) ? [] : [[path, edit.text]]);
-  if (harness.tree.has(path) && textOf(path, harness) === undefined) return new Map();
+  const old = textOf(path, harness);
+  if (harness.tree.has(path) && old === undefined) return new Map();
   const text =
     edit.kind === 'remove' && 'rule' in edit
-      ? withoutRule(edit, harness)
+      ? old && withoutRule(old, edit.rule, edit.list)
       : applyEdit(edit, harness.files.get(path));
   return new Map(text === undefined ? [] : [[path, text]]);
 }

@@ -24,13 +24,21 @@ export async function sessionsUnder(
   });
 }
 
-/** When a line was committed, or Infinity. A binary search, as each version costs a request. */
-export async function writtenAt({ path, line }: Written, harness: Harness): Promise<number> {
-  const [text, newestFirst] = [line.text.trim(), await harness.versionsOf(path)];
+export function writtenAt({ path, line }: Written, harness: Harness): Promise<number> {
+  return committedAt(path, harness, (text) => text.includes(line.text.trim()));
+}
+
+/** Since when a file has had something, or Infinity. A binary search, as each version costs a request. */
+export async function committedAt(
+  path: string,
+  harness: Harness,
+  isIn: (text: string) => boolean,
+): Promise<number> {
+  const newestFirst = await harness.versionsOf(path);
   let [has, lacks] = [-1, newestFirst.length];
   while (lacks - has > 1) {
     const middle = has === -1 ? 0 : Math.floor((has + lacks) / 2);
-    if ((await newestFirst[middle]?.read())?.includes(text)) has = middle;
+    if (isIn((await newestFirst[middle]?.read()) ?? '')) has = middle;
     else lacks = middle;
   }
   return Date.parse(newestFirst[has]?.at ?? '') || Infinity;

@@ -3,6 +3,7 @@ import { commandsIn } from '../../guard/command.ts';
 import { isShellFree, type Rule } from '../../guard/rules.ts';
 import { split } from '../../guard/split.ts';
 import { InputError } from '../base/input-error.ts';
+import { isRecord } from '../base/json.ts';
 import { parseSettings } from './json-edit.ts';
 
 /** A command, `edit PATH` or `stop`. In a list of such steps, the last is the one judged. */
@@ -52,28 +53,33 @@ const KINDS = {
   }),
 };
 
-/** `.harnessmith/rules.json`: `{ "rules": […] }`, or the list alone. */
-export function parseRules(json: string): TestedRule[] {
+/** The guard reads only `rules`. So do release 0.1's guard and `check`. */
+export type RuleList = 'rules' | 'observe';
+
+/** One list of `.harnessmith/rules.json`: `{ "rules": […], "observe": […] }`, or `rules` alone. */
+export function parseRules(json: string, list: RuleList = 'rules'): TestedRule[] {
   parseSettings(json, { isStrict: true });
-  const file: unknown = JSON.parse(json.replace(/^\uFEFF/, ''));
-  const list = Array.isArray(file)
-    ? file
-    : z.object({ rules: z.array(z.unknown()) }).safeParse(file).data?.rules;
-  if (!list) throw new InputError('It should hold { "rules": [ … ] }.');
-  const rules = list.map(parseRule);
-  const twin = rules.find(({ id }, index) => rules.findIndex((other) => other.id === id) < index);
+  const value: unknown = JSON.parse(json.replace(/^\uFEFF/, ''));
+  const file = Array.isArray(value) ? { rules: value } : value;
+  if (!isRecord(file) || !Array.isArray(file.rules))
+    throw new InputError('It should hold { "rules": [ … ] }, even if that list is empty.');
+  const items = file[list] === undefined ? [] : file[list];
+  if (!Array.isArray(items)) throw new InputError(`"${list}" should be a list of rules.`);
+  const noun = list === 'observe' ? 'Observing rule' : 'Rule';
+  const rules = items.map((it, index) => parseRule(it, `${noun} ${index + 1}`));
+  const all = list === 'observe' ? [...parseRules(json), ...rules] : rules;
+  const twin = all.find(({ id }, index) => all.findIndex((other) => other.id === id) < index);
   if (twin) throw new InputError(`Two rules have the id "${twin.id}".`);
   return rules;
 }
 
-export function parseRule(value: unknown, index = 0): TestedRule {
+export function parseRule(value: unknown, name = 'Rule 1'): TestedRule {
   const schema = Object.entries(KINDS).find(([kind]) => kind in Object(value))?.[1];
-  if (!schema)
-    throw new InputError(`Rule ${index + 1} needs one of ${Object.keys(KINDS).join(', ')}.`);
+  if (!schema) throw new InputError(`${name} needs one of ${Object.keys(KINDS).join(', ')}.`);
   const { data, error } = schema.safeParse(value);
   if (data) return data;
   const [issue] = error.issues;
   throw new InputError(
-    `Rule ${index + 1}: ${[issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')}.`,
+    `${name}: ${[issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')}.`,
   );
 }

@@ -60,6 +60,7 @@ const settingsSchema = z.strictObject({
     .default([])
     .describe('Words or globs to remove from sessions before they leave the machine'),
   replay: z.boolean().default(true).describe('With a model, replay a line before proposing it'),
+  observeFirst: z.boolean().default(false).describe('A new hook rule only observes at first'),
   labels: names(z.string().min(1).max(50)).describe('For each pull request'),
   reviewers: names(
     z.string().regex(/^[\w-]+(?:\/[\w.-]+)?$/, 'must be a login or org/team, without @'),

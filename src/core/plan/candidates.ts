@@ -23,6 +23,7 @@ import { citationsIn, sourceName } from '../report/stories.ts';
 import { describeAgent, describeCompression, describeRename } from '../report/upkeep.ts';
 import type { RepositoryFacts } from './facts.ts';
 import { removalsIn } from './removals.ts';
+import { endsOfTrials } from './trials.ts';
 
 /** What may be proposed, best first: what was asked for, undoing harm, making room, remedies, and then tidying up. */
 export function candidatesIn(facts: RepositoryFacts): Candidate[] {
@@ -45,6 +46,7 @@ export function candidatesIn(facts: RepositoryFacts): Candidate[] {
     ...uniqueBy(tasks, ({ id }) => id)
       .filter(({ id }) => isWanted(id, wishes.wanted) && !lineFor(id, wishes))
       .map((it) => describeAgent(it, audience)),
+    ...endsOfTrials(facts).filter(isNew),
     ...remediesIn(facts),
     ...facts.renames.map(describeRename).filter(isNew),
     ...removals.filter(({ isUrgent }) => !isUrgent),
@@ -138,6 +140,8 @@ function remediesIn(facts: RepositoryFacts): Candidate[] {
     const history = all.slice(Math.max(askedAt, 0));
     const isRuledOut = (old: Proposal): boolean => {
       if (old.withdrawal) return old === history.at(-1) && !hasReturned(old, facts);
+      // The pull request that enforced the rule speaks for it now.
+      if (old.merge?.observedId && old !== history.findLast((it) => it.merge)) return false;
       // Closing, reverting and deleting all mean no.
       if (!facts.standings.has(old.branch)) return true;
       const isStronger = change.edit.kind === 'hook' && !isSameEdit(old, { change });

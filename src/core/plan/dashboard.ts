@@ -15,6 +15,7 @@ export function planDashboard(facts: RepositoryFacts, dashboard?: Dashboard): st
   const hasNews =
     proposals.some(({ number }) => number) ||
     needsOfAPerson(facts).length > 0 ||
+    Boolean(facts.trials?.length) ||
     (isStateless && hasWishes);
   if (!dashboard && !hasNews) return undefined;
   // A closed dashboard is left alone, but for the marker, which has no other place.

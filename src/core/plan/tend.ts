@@ -16,6 +16,7 @@ import { describeRename } from '../report/upkeep.ts';
 import { remedyFor } from './candidates.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import { removalsIn } from './removals.ts';
+import { endsOfTrials, trialCause } from './trials.ts';
 
 /** What an open pull request needs, if anything. */
 export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefined {
@@ -80,6 +81,7 @@ function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
 
 /** With today's evidence. The change stays, but follows its line if a person has reworded that. */
 function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
+  if (proposal.change.endsTrial) return proposal;
   const weakness = weaknessOf(proposal, facts);
   if (!weakness || !proposal.exposure) return proposal;
   // Another machine may have written the description, from evidence that this one lacks.
@@ -107,7 +109,7 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
 }
 
 function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | undefined {
-  const { edit, isByModel } = proposal.change;
+  const { edit, isByModel, endsTrial } = proposal.change;
   const { changes, threshold } = facts.harness.settings;
   const at = facts.now.toISOString();
   const because = (reason: string, isFixed = false): Withdrawal => ({ at, reason, isFixed });
@@ -119,8 +121,19 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
     return facts.renames.some((it) => sharesCause(describeRename(it), proposal))
       ? undefined
       : because('The path has moved again, or is back.');
+  if (
+    endsTrial &&
+    !facts.trials?.some(({ rule }) => sharesCause({ causes: [trialCause(rule)] }, proposal))
+  )
+    return because('The rule has been changed by hand.');
   // The other reasons rest on evidence, of which other machines may have more.
   if (facts.isStateless) return undefined;
+  if (endsTrial)
+    return endsOfTrials(facts).some(
+      (it) => sharesCause(it, proposal) && it.change.edit.kind !== edit.kind,
+    )
+      ? because('Later sessions have turned the counts around.')
+      : undefined;
   if (edit.kind === 'remove')
     return removalsIn(facts).some((it) => sharesCause(it, proposal))
       ? undefined

@@ -1,5 +1,6 @@
 import type { Group } from '../causes/groups.ts';
 import type { Standing } from '../effect/standing.ts';
+import type { Trial } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 import type { Proposal } from './proposal.ts';
@@ -26,6 +27,8 @@ export type Overview = {
   proposals: Proposal[];
   /** For each merged change that is still in the harness, by branch. */
   standings: Map<string, Standing>;
+  /** One for each hook rule that only observes. */
+  trials?: Trial[];
   wishes: Wishes;
   /** This is `harnessmith run`, which remembers no evidence and lacks other machines' sessions. */
   isStateless?: boolean;

@@ -11,6 +11,7 @@ import { isMuted, type Wishes } from './wishes.ts';
 export type State =
   | 'watching'
   | 'proposed'
+  | 'observing'
   | 'merged'
   | 'fixed'
   | 'regressed'
@@ -36,6 +37,7 @@ function stateAfter(proposal: Proposal, facts: Overview): State {
   const { withdrawal, branch } = proposal;
   if (withdrawal)
     return withdrawal.isFixed && hasReturned(proposal, facts) ? 'regressed' : 'withdrawn';
+  if (facts.trials?.some(({ rule }) => rule.id === proposal.merge?.observedId)) return 'observing';
   const standing = facts.standings.get(branch);
   const isRemoval = (it: Proposal): unknown => it.merge && it.causes.includes(removalCause(branch));
   if (!standing) return facts.proposals.some(isRemoval) ? 'removed' : 'declined';

@@ -78,7 +78,7 @@ export function judgeLead(
   return {
     ...group,
     title,
-    ...(ignoredAt && verdict.state !== 'slight' ? enforcing(verdict, ignoredAt) : verdict),
+    ...(ignoredAt ? enforcing(verdict, ignoredAt) : verdict),
   };
 }
 
@@ -132,7 +132,7 @@ async function followAdvice(advice: Advice, group: Group, grounds: Grounds): Pro
     const why = 'Formatting is needed after every edit, so a hook can do it and no text is added.';
     const draft = { rule: hook, headline: `run \`${hook.afterEdit}\` after each edit`, why };
     const automated = checkedHook(draft, group, harness, sessions);
-    if (automated.change) return automated;
+    if (automated.verdict !== 'tell') return automated;
   }
   // Where another package is told otherwise, the rule must say where it holds.
   const isLocal = folders.length === 1 && blame(culprits, lines, harness).length > 0;
@@ -213,6 +213,7 @@ async function enforce(
 }
 
 function enforcing(verdict: Verdict, ignoredAt: string): Verdict {
+  if (verdict.verdict === 'wait') return verdict;
   return verdict.verdict === 'change'
     ? { ...verdict, state: 'enforced', ignoredAt }
     : { verdict: 'tell', state: 'ignored', reason: verdict.reason, ignoredAt };

@@ -19,6 +19,8 @@ export type Change = {
   isByModel?: boolean;
   /** The model has yet to look at it, so it is not proposed. */
   isUnreviewed?: boolean;
+  /** It enforces or drops a hook rule that has only observed. */
+  endsTrial?: boolean;
 };
 
 /** A hook rule's backtest, and what comes with the rule. */
@@ -26,6 +28,8 @@ export type Proof = {
   sessions: number;
   hits: number;
   passed: number;
+  /** How many of the hits. Release 0.1 did not count them. */
+  needless?: number;
   replaces?: TestedRule;
   bringsGuard: boolean;
   updatesGuard?: boolean;

@@ -11,6 +11,7 @@ import type { Proposal } from '../proposals/proposal.ts';
 import { stateOf } from '../proposals/states.ts';
 import { withoutRoutine } from '../remedy/weakness.ts';
 import { inWords } from './comments.ts';
+import { trialTable } from './hook.ts';
 import { bullets, paragraphs, section, table } from './layout.ts';
 import { code, prose, sentence } from './quoting.ts';
 
@@ -37,6 +38,7 @@ export function statusText(facts: Overview): string {
     needs,
     section('Weaknesses', weaknessTable(facts)),
     section('Merged changes', effects(facts)),
+    section('Hook rules that only observe', trialTable(facts.trials)),
     section('Budget', budget(facts)),
   );
 }
@@ -124,7 +126,7 @@ function weaknessTable(facts: Overview): string {
 
 function effects({ proposals, standings }: Overview): string {
   const merged = proposals
-    .filter(({ merge, exposure }) => merge && exposure)
+    .filter(({ merge, exposure }) => merge && !merge.observedId && exposure)
     .slice(-LISTED)
     .map(({ number, title, branch, report }) => {
       const standing = standings.get(branch);

@@ -44,7 +44,7 @@ export function describePullRequest(
     diffBlock(change),
     notes(weakness, change, audience),
     evidenceSection(weakness, audience),
-    `${MODEL_NOTES[audience.modelUse]}Merge to approve, and I will report here whether it helped. Close it and I will not propose it again. ${code('/harnessmith show')} gives more of the evidence.`,
+    `${MODEL_NOTES[audience.modelUse]}Merge to approve${'list' in change.edit ? '' : ', and I will report here whether it helped'}. Close it and I will not propose it again. ${code('/harnessmith show')} gives more of the evidence.`,
   );
   return { title: titleOf(change), body };
 }

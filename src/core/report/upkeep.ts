@@ -1,10 +1,12 @@
 import { unique } from '../base/lists.ts';
 import { plural, shortHash } from '../base/text.ts';
 import type { Standing } from '../effect/standing.ts';
+import type { Trial } from '../effect/trials.ts';
 import { rulesSize, sizeInWords } from '../harness/budget.ts';
 import { applyEdit, type Rewrite } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
+import type { HookEdit, RuleRemoval } from '../harness/hook-edit.ts';
 import type { Audience } from '../proposals/overview.ts';
 import {
   type Candidate,
@@ -16,6 +18,7 @@ import { agentDefinition, type Task, taskCause } from '../proposals/task.ts';
 import type { Rename } from '../remedy/renames.ts';
 import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
+import { type GuardChange, guardNotes } from './hook.ts';
 import { bullets, paragraphs } from './layout.ts';
 import { diffBlock, titleOf } from './pull-request.ts';
 import { code } from './quoting.ts';
@@ -26,6 +29,12 @@ const HEADLINES = {
   stale: 'remove a rule that is out of date',
   useless: 'remove a rule that did not help',
   outgrown: 'remove a rule that the current model does not need',
+};
+const NEEDLESS = {
+  block: 'Needless means that the command did its job, and that no instruction forbids it.',
+  protect: 'Needless means that a person had named the file.',
+  require:
+    'Needless means that a similar check had passed, a person had waived it, or the call did not depend on it.',
 };
 
 export type Ground = keyof typeof HEADLINES;
@@ -50,6 +59,33 @@ export function describeRemoval(
     causes: [removalCause(original.branch)],
     sources: original.sources,
   });
+}
+
+export function describeTrial(
+  { rule, sessions, hits, sessionsHit, needless }: Trial,
+  edit: HookEdit | RuleRemoval,
+  about: About,
+  guard: GuardChange = { bringsGuard: false },
+): Candidate {
+  const counts =
+    hits === 0
+      ? '**never** have acted'
+      : `have acted **${plural(hits, 'time')}, in ${plural(sessionsHit, 'session')}, ${needless > 0 ? `${needless} of those times` : 'never'} needlessly**`;
+  const lead = `The rule ${code(rule.id)} has only observed so far. In the ${plural(sessions, 'session')} read that started after it was committed, it would ${counts}.`;
+  const notes =
+    edit.kind === 'hook'
+      ? [
+          'This moves it from `observe` to `rules`, where the guard acts on it.',
+          ...guardNotes(edit, guard),
+        ]
+      : [
+          hits > 0 &&
+            `That is more than one time in five. ${NEEDLESS['block' in rule ? 'block' : 'protect' in rule ? 'protect' : 'require']}`,
+          'To keep it, narrow it, and the counts start again. Or move it to `rules` yourself.',
+        ];
+  const headline = `${edit.kind === 'hook' ? 'enforce' : 'drop'} the observing rule \`${rule.id}\``;
+  const candidate = upkeep(edit, headline, lead, about, bullets(notes));
+  return { ...candidate, change: { ...candidate.change, endsTrial: true } };
 }
 
 export function describeRename({ from, to, edit }: Rename): Candidate {
@@ -90,10 +126,10 @@ export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate
   });
 }
 
-type About = Pick<Candidate, 'weakness' | 'causes' | 'sources' | 'isWanted'>;
+type About = Pick<Candidate, 'weakness' | 'causes' | 'sources' | 'isWanted' | 'exposure'>;
 
-function upkeep(edit: Edit, headline: string, lead: string, about: About): Candidate {
+function upkeep(edit: Edit, headline: string, lead: string, about: About, notes = ''): Candidate {
   const change = { edit, headline, addedTokens: 0, warnings: [] };
-  const body = paragraphs(lead, diffBlock(change), CLOSING);
+  const body = paragraphs(lead, diffBlock(change), notes, CLOSING);
   return { title: titleOf(change), body, change, citations: [], ...about };
 }

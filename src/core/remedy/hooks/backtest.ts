@@ -9,9 +9,9 @@ import {
   refusalOf,
   type Rule,
 } from '../../../guard/rules.ts';
-import { compareText, groupBy, remembering } from '../../base/lists.ts';
-import { failuresIn } from '../../findings/failures.ts';
-import { isUniqueId } from '../../sessions/families.ts';
+import { compareText, groupBy, remembering, unique } from '../../base/lists.ts';
+import { type Failure, failuresIn } from '../../findings/failures.ts';
+import { familiesOf, isUniqueId } from '../../sessions/families.ts';
 import {
   type Call,
   isMarkedFailed,
@@ -19,7 +19,7 @@ import {
   type SessionEvent,
 } from '../../sessions/session.ts';
 
-const REPLAYED_SESSIONS = 200;
+const TRIED_SESSIONS = 200;
 
 /** A moment at which a rule would have spoken. */
 export type Hit = {
@@ -28,16 +28,19 @@ export type Hit = {
   act: Act;
   /** For a `block` or `protect` rule: the call went wrong. Otherwise a good call was stopped. */
   isMistake: boolean;
+  /** It went wrong only as a red test does: the program ran, and found faults in the code. */
+  isReport: boolean;
 };
 
 export type Backtest = {
+  /** The independent ones. */
   sessions: number;
   hits: Hit[];
   /** How often a gate was reached after a matching edit, and let the agent through. */
   passed: number;
 };
 
-/** Replays the newest sessions through the guard's own matcher. */
+/** Runs the newest sessions through the guard's own matcher. */
 export function backtest(rule: Rule, all: Session[]): Backtest {
   const newest = all.toSorted(
     (a, b) => compareText(b.endedAt ?? '', a.endedAt ?? '') || compareText(a.id, b.id),
@@ -45,9 +48,11 @@ export function backtest(rule: Rule, all: Session[]): Backtest {
   // A subagent's hooks run under its parent's id, so the two share one log.
   const families = [...groupBy(newest, ({ id }) => id.split('/')[0]).values()].slice(
     0,
-    REPLAYED_SESSIONS,
+    TRIED_SESSIONS,
   );
-  const result: Backtest = { sessions: families.length, hits: [], passed: 0 };
+  const inFamily = familiesOf(all);
+  const sessions = unique(families.map(([first]) => inFamily(first).rootId)).length;
+  const result: Backtest = { sessions, hits: [], passed: 0 };
   const seen = new Set<string>();
 
   for (const family of families.reverse()) {
@@ -60,7 +65,8 @@ export function backtest(rule: Rule, all: Session[]): Backtest {
       const isHit = refusal ?? (act.type === 'edit' && fixersFor([rule], act.paths).length > 0);
       if (isHit && !isCopy) {
         const isMistake = event.type === 'call' && failedFor(rule, session, event);
-        result.hits.push({ session, event, act, isMistake });
+        const isReport = event.type === 'call' && Boolean(failuresOf(session).get(event)?.isReport);
+        result.hits.push({ session, event, act, isMistake, isReport });
       }
       if ('require' in rule && reachesGate(rule, act)) {
         if (!refusal && hasChanged && !isCopy) result.passed++;
@@ -107,17 +113,14 @@ function actOf(
 /** In `a && b`, a failure of `b` does not make `a` a mistake. */
 function failedFor(rule: Rule, session: Session, call: Call): boolean {
   if (call.outcome === 'denied' || call.outcome === 'blocked') return true;
-  const failure = failuresOf(session).get(call);
-  return (
-    failure?.some((words) => commandsIn(words).some((command) => blocks(rule, command))) ?? false
-  );
+  const suspects = failuresOf(session).get(call)?.suspects ?? [];
+  return suspects.some(({ words }) => commandsIn(words.join(' ')).some((it) => blocks(rule, it)));
 }
 
-/** For each failed call, the commands in it that may be the one that failed. */
 const failuresOf = remembering(
   (session: Session) =>
     new Map(
-      failuresIn(session).map((it) => [it.call, it.suspects.map(({ words }) => words.join(' '))]),
+      failuresIn(session).map(({ call, suspects, isReport }) => [call, { suspects, isReport }]),
     ),
-  new WeakMap<Session, Map<Call, string[]>>(),
+  new WeakMap<Session, Map<Call, Pick<Failure, 'suspects' | 'isReport'>>>(),
 );

@@ -9,8 +9,9 @@ import { codeSpansIn } from '../../harness/references.ts';
 import { callsOf, type Session } from '../../sessions/session.ts';
 import { isWork } from '../../shell/roles.ts';
 import { splitCommand } from '../../shell/segments.ts';
-import { backtest, type Hit } from './backtest.ts';
+import { backtest } from './backtest.ts';
 import { findingAt, type Lead } from './lead.ts';
+import { wasSaid } from './needless.ts';
 
 // A hook enforces a ban everywhere and always, so a ban with any condition is left alone.
 const CONDITION = /\b(?:when|while|if|until|before|after|in|inside|on|during)\b/i;
@@ -45,8 +46,9 @@ export async function brokenBans(harness: Harness, sessions: Session[]): Promise
     );
     const under = await sessionsUnder(place, readers, harness);
     const block = command.startsWith('-') ? `git ${command}` : command;
+    const word = command.split(' ').at(-1) ?? command;
     const breaches = backtest({ id: '', block }, under).hits.filter(
-      (hit) => !hit.isMistake && !wasAskedFor(hit, command),
+      (hit) => !hit.isMistake && !wasSaid(hit, (text) => hasWord(text, word)),
     );
     if (breaches.length === 0) continue;
     const title = `Agents use \`${command}\`, which ${place.path} forbids`;
@@ -81,16 +83,5 @@ function isBannedAt(place: Place, command: string, harness: Harness): boolean {
     PLAIN_BAN.test(clause.replace(/`[^`]*`|[*_]/g, '')) &&
     !isConditional &&
     !/\b(?:unless|except|only)\b/i.test(mention.sentence)
-  );
-}
-
-function wasAskedFor({ session, event }: Hit, command: string): boolean {
-  const word = command.split(' ').at(-1) ?? command;
-  return session.events.some(
-    (it) =>
-      it.type === 'prompt' &&
-      it.author === 'person' &&
-      it.line < event.line &&
-      hasWord(it.text, word),
   );
 }

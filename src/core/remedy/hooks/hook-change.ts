@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Rule } from '../../../guard/rules.ts';
 import { InputError } from '../../base/input-error.ts';
-import { unique } from '../../base/lists.ts';
+import { unique, without } from '../../base/lists.ts';
 import { plural, shortHash } from '../../base/text.ts';
 import type { Group } from '../../causes/groups.ts';
-import { BY_MODEL, ciEvidenceIn, type Finding } from '../../findings/finding.ts';
+import { ciEvidenceIn, type Finding } from '../../findings/finding.ts';
 import { diffOf } from '../../harness/diff.ts';
 import type { Harness } from '../../harness/harness.ts';
 import { type HookEdit, hookFiles, rulesIn } from '../../harness/hook-edit.ts';
@@ -20,17 +19,17 @@ import {
 import { AGENT_NAMES, type Session } from '../../sessions/session.ts';
 import { stepsOf } from '../../sessions/steps.ts';
 import { faultInText } from '../limits.ts';
-import { type Change, tell, type Verdict } from '../weakness.ts';
+import { type Change, tell, type Verdict, wait } from '../weakness.ts';
 import { type Backtest, backtest, type Hit } from './backtest.ts';
 import { examplesFor } from './examples.ts';
 import { narrowed } from './narrow.ts';
+import { caughtAmong, isTooOften, needlessAmong } from './needless.ts';
 
 export type HookDraft = {
   rule: RuleDraft;
   headline: string;
   why: string;
-  warnings?: string[];
-  /** The sessions to replay, if not all could have made the mistake. */
+  /** The sessions to try it on, if not all could have made the mistake. */
   sessions?: Session[];
 };
 
@@ -41,6 +40,8 @@ export function checkedHook(
   harness: Harness,
   sessions: Session[],
 ): Verdict {
+  const observing = twinOf(draft.rule, rulesIn(harness, 'observe'));
+  if (observing) return wait('covered', `The hook rule "${observing.id}" is observing it.`);
   try {
     return { verdict: 'change', state: 'ready', change: prove(draft, group, harness, sessions) };
   } catch (error) {
@@ -67,9 +68,8 @@ function prove(draft: HookDraft, group: Group, harness: Harness, sessions: Sessi
   );
   checkLimits(rule, group, harness, sessions);
 
-  const replay = (): Backtest =>
-    aboutGroup(backtest(rule, draft.sessions ?? sessions), rule, group);
-  let result = replay();
+  const tried = (it: TestedRule): Tried => triedOn(draft.sessions ?? sessions, it, group.findings);
+  let result = tried(rule);
   const forbids = 'block' in rule || 'protect' in rule;
   const wronglyStopped = result.hits.filter(({ isMistake }) => !isMistake);
   if (forbids && wronglyStopped.length > 0) {
@@ -77,7 +77,17 @@ function prove(draft: HookDraft, group: Group, harness: Harness, sessions: Sessi
     if (!narrower)
       throw new InputError(`it would have stopped ${plural(wronglyStopped.length, 'good call')}.`);
     rule = narrower;
-    result = replay();
+    result = tried(rule);
+  }
+  const replaces = rulesIn(harness).find(({ id }) => id === rule.id);
+  if (isNoisy(result)) {
+    const narrower = onFewerPaths(rule, replaces, tried);
+    if (!narrower)
+      throw new InputError(
+        `${result.needless.length} of the ${plural(result.hits.length, 'time')} that it would have spoken were needless, which is more than one in five.`,
+      );
+    rule = narrower;
+    result = tried(rule);
   }
   if (result.hits.length === 0 && !draft.rule.id && !isFromCi)
     throw new InputError('it would have caught nothing.');
@@ -85,46 +95,46 @@ function prove(draft: HookDraft, group: Group, harness: Harness, sessions: Sessi
   const agents = unique(inUse).filter(isHooked).sort();
   const tested = { ...rule, examples: examplesFor(rule, result, group) };
   const edit: HookEdit = { kind: 'hook', path: RULES_PATH, rule: tested, agents };
+  if (harness.settings.observeFirst && !replaces) edit.list = 'observe';
   const files = hookFiles(edit, harness);
   const configs = new Map([...harness.configs, ...files]);
-  const unguarded = affected.filter((it) => it !== 'text' && !runsGuard(it, configs));
+  const unguarded = affected.filter((it) => it !== 'text' && !edit.list && !runsGuard(it, configs));
   return {
     edit,
-    headline: draft.headline,
+    headline: edit.list ? `${draft.headline} (observing only)` : draft.headline,
     why: draft.why,
     diff: [...files].map(([path, text]) => diffOf(path, harness.configs.get(path), text)).join(''),
     addedTokens: 0,
-    warnings: [
-      ...(draft.warnings ?? []),
-      ...unguarded.map(
-        (it) => `${AGENT_NAMES[it]} made the mistake too, and does not run the guard.`,
-      ),
-    ],
+    warnings: unguarded.map(
+      (it) => `${AGENT_NAMES[it]} made the mistake too, and does not run the guard.`,
+    ),
     proof: {
       sessions: result.sessions,
       hits: result.hits.length,
       passed: result.passed,
-      replaces: rulesIn(harness).find(({ id }) => id === rule.id),
-      bringsGuard: !harness.tree.has(GUARD_PATH),
+      needless: result.needless.length,
+      replaces,
+      bringsGuard: !harness.tree.has(GUARD_PATH) && files.has(GUARD_PATH),
       updatesGuard: harness.tree.has(GUARD_PATH) && files.has(GUARD_PATH),
     },
   };
 }
 
+function essenceOf(rule: RuleDraft): unknown {
+  if ('require' in rule) return [rule.require, rule.before];
+  if ('afterEdit' in rule) return rule.afterEdit;
+  return 'block' in rule ? rule.block : rule.protect;
+}
+
+function twinOf(draft: RuleDraft, rules: TestedRule[]): TestedRule | undefined {
+  return rules.find((it) => isDeepStrictEqual(essenceOf(it), essenceOf(draft)));
+}
+
 /** The draft as a new rule, or as a wider form of one that differs only in its paths. */
 function placed(draft: RuleDraft, existing: TestedRule[]): TestedRule {
-  const essence = (it: RuleDraft): unknown =>
-    'require' in it
-      ? [it.require, it.before]
-      : 'afterEdit' in it
-        ? it.afterEdit
-        : 'block' in it
-          ? it.block
-          : it.protect;
-  const twin = draft.id
-    ? undefined
-    : existing.find((it) => isDeepStrictEqual(essence(it), essence(draft)));
-  if (!twin) return parseRule({ ...draft, id: draft.id ?? idFor(JSON.stringify(essence(draft))) });
+  const twin = draft.id ? undefined : twinOf(draft, existing);
+  if (!twin)
+    return parseRule({ ...draft, id: draft.id ?? idFor(JSON.stringify(essenceOf(draft))) });
   const [had, wanted] = [twin, draft].map((it) => ('paths' in it ? it.paths : undefined));
   const paths = unique([...(had ?? []), ...(wanted ?? ['**'])]);
   if (!had || paths.length === had.length)
@@ -160,25 +170,39 @@ function checkLimits(
     );
 }
 
+type Tried = Backtest & { needless: Hit[] };
+
 /**
- * Only this weakness's calls count as caught: those that a finding points at, or the last before a
- * person's complaint. A call that failed for another reason is neither caught nor good.
+ * For a rule that forbids, only this weakness's calls count as caught. A call that failed for another
+ * reason is left out, unless it only found faults in the code: to stop that is needless.
  */
-function aboutGroup(result: Backtest, rule: Rule, { findings }: Group): Backtest {
-  if (!('block' in rule || 'protect' in rule)) return result;
-  const pointedAt = ({ session, callId, line, foundBy }: Finding): Hit | undefined =>
-    result.hits.findLast(
-      ({ session: { id }, event }) =>
-        id === session.id &&
-        (callId
-          ? event.type === 'call' && event.id === callId
-          : (foundBy === BY_MODEL || foundBy === 'message') && event.line < line),
-    );
-  const caught = new Set(findings.map(pointedAt));
-  return {
-    ...result,
-    hits: result.hits
-      .filter((hit) => caught.has(hit) || !hit.isMistake)
-      .map((hit) => ({ ...hit, isMistake: caught.has(hit) })),
-  };
+function triedOn(sessions: Session[], rule: TestedRule, findings: Finding[]): Tried {
+  const result = backtest(rule, sessions);
+  const needless = needlessAmong(rule, result.hits, findings);
+  if (!('block' in rule || 'protect' in rule)) return { ...result, needless };
+  const caught = caughtAmong(result.hits, findings);
+  const hits = result.hits
+    .filter((hit) => caught.has(hit) || !hit.isMistake || needless.includes(hit))
+    .map((hit) => ({ ...hit, isMistake: hit.isMistake || caught.has(hit) }));
+  return { ...result, hits, needless };
+}
+
+function isNoisy({ needless, hits }: Tried): boolean {
+  return isTooOften(needless.length, hits.length);
+}
+
+/** A gate without the paths that make it noisy, if it keeps most of the hits that were needed. */
+function onFewerPaths(
+  rule: TestedRule,
+  old: TestedRule | undefined,
+  tried: (rule: TestedRule) => Tried,
+): TestedRule | undefined {
+  if (!('require' in rule && rule.paths)) return undefined;
+  const added = without(rule.paths, (old && 'paths' in old && old.paths) || []);
+  const noisy = added.filter((path) => isNoisy(tried({ ...rule, paths: [path] })));
+  if (noisy.length === added.length) return undefined;
+  const narrower = { ...rule, paths: without(rule.paths, noisy) };
+  const [before, after] = [tried(rule), tried(narrower)];
+  const needed = ({ hits, needless }: Tried): number => hits.length - needless.length;
+  return !isNoisy(after) && 2 * needed(after) > needed(before) ? narrower : undefined;
 }

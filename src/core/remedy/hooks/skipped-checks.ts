@@ -7,18 +7,13 @@ import { filesLoadedBy, textsLoadedBy } from '../../harness/loading.ts';
 import { placeOf } from '../../harness/places.ts';
 import { type Requirement, requirementsIn } from '../../harness/requirements.ts';
 import type { Session, SessionEvent } from '../../sessions/session.ts';
-import { checkTopic } from '../../shell/roles.ts';
-import { splitCommand } from '../../shell/segments.ts';
 import { backtest, type Hit } from './backtest.ts';
 import type { HookDraft } from './hook-change.ts';
 import { findingAt, type Lead } from './lead.ts';
+import { commandsSince, hasSimilar, isExcused } from './needless.ts';
 
 const SOURCE_FILE =
   /^\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|java|kts?|scala|rb|php|cs|swift|[ch]|cc|[ch]pp|exs?|dart|zig)$/;
-// These usually run all the others.
-const RUNS_ALL = /^(?:check|verify|ci)$/;
-const WAIVER =
-  /\b(?:skip|don'?t (?:run|bother)|do not run|no need to|without)\b[^.]{0,40}\b(?:lint|test|check|format|build)/i;
 
 type Skipped = Requirement & { sessions: Session[]; skips: Hit[] };
 
@@ -60,8 +55,8 @@ function isRunByGitHook({ command }: Requirement, { configs }: Harness): boolean
 
 function skipsOf({ command, before }: Requirement, sessions: Session[]): Hit[] {
   const paths = codeGlobs(sessions.flatMap(({ events }) => events));
-  return backtest({ id: '', require: [command], before, paths }, sessions).hits.filter(
-    (hit) => isSkip(hit, command) && !wasWaived(hit),
+  return backtest({ id: '', require: [command], before, paths }, sessions).hits.filter((hit) =>
+    isSkip(hit, command),
   );
 }
 
@@ -86,13 +81,6 @@ function leadFor(checks: NonEmpty<Skipped>): Lead {
     why: `${path} already requires this, at line ${line.number}, so this adds a hook and no text.`,
     sessions: sessions.filter((session) => checks.every((it) => it.sessions.includes(session))),
   };
-  // The guard knows only the exact command, so it also speaks where a narrower check was run.
-  const { hits } = backtest({ ...hook.rule, id: '' }, hook.sessions ?? []);
-  const needless = hits.filter((hit) => !skips.some(({ event }) => event === hit.event)).length;
-  if (needless > 0)
-    hook.warnings = [
-      `${needless} of the times that it speaks, a similar check had run, a person had waived it, or the ${action} failed anyway.`,
-    ];
   const title = `Agents ${action} without running ${listed(named, 'disjunction')} after their last edit`;
   return {
     title,
@@ -127,36 +115,11 @@ function editsBehind({ session, event }: Hit, before: string): SessionEvent[] {
 }
 
 /** A narrower run of the same kind of check, such as `eslint a.js`, is not a skip. Nor is a failed commit. */
-function isSkip({ session, event }: Hit, command: string): boolean {
-  if (event.type !== 'call' || event.outcome !== 'ok') return false;
-  if (
-    /^[/~]/.test(event.cwd ?? '') ||
-    /(?:\bcd|git -C) ["']?(?:[/~]|\$(?!REPO))/.test(event.command ?? '')
-  )
-    return false;
-  const [topic] = splitCommand(command).map(checkTopic);
-  const upTo = session.events.slice(0, session.events.indexOf(event) + 1);
-  const since = upTo.slice(
-    upTo.findLastIndex(
-      (it) => it.type === 'call' && it.kind === 'edit' && codeGlobs([it]).length > 0,
-    ) + 1,
-  );
-  const ran = since.flatMap((it) => (it.type === 'call' ? splitCommand(it.command ?? '') : []));
-  return !ran.some(
-    (it) =>
-      it.words.join(' ').includes(command) ||
-      (topic && checkTopic(it)?.endsWith(topic)) ||
-      RUNS_ALL.test(checkTopic(it) ?? ''),
-  );
-}
-
-function wasWaived({ session, event }: Hit): boolean {
-  return session.events.some(
-    (it) =>
-      it.type === 'prompt' &&
-      it.author === 'person' &&
-      it.line < event.line &&
-      WAIVER.test(it.text),
+function isSkip(hit: Hit, command: string): boolean {
+  if (hit.event.type !== 'call' || hit.event.outcome !== 'ok' || isExcused(hit)) return false;
+  return !hasSimilar(
+    command,
+    commandsSince(hit, (it) => codeGlobs([it]).length > 0),
   );
 }
 
