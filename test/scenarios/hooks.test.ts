@@ -23,6 +23,7 @@ test('AGENTS.md requires lint, three sessions skip it, and the pull request is a
   const { title, body } = repo.openPullRequest();
   expect(title).toBe('Hook: ask for `npm run lint` before a commit');
   expect(body).toContain('it would have spoken at 3 of the 4 times that the agent came to');
+  expect(body).toContain('after an edit, never needlessly.');
   expect(body).toMatch(/Also adds the guard.*Claude Code and Codex[^]*Codex asks each developer/);
   expect(
     Object.keys(files)

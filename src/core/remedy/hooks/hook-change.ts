@@ -80,11 +80,14 @@ function prove(draft: HookDraft, group: Group, harness: Harness, sessions: Sessi
     result = tried(rule);
   }
   const replaces = rulesIn(harness).find(({ id }) => id === rule.id);
-  if (isNoisy(result)) {
-    const narrower = onFewerPaths(rule, replaces, tried);
+  // A draft with an id narrows a rule that exists, which can only make that quieter.
+  if (isNoisy(result) && !draft.rule.id) {
+    const { hits, needless } = result;
+    const judged = hits.map((hit) => ({ ...hit, isMistake: !needless.includes(hit) }));
+    const narrower = narrowed(rule, judged) ?? onFewerPaths(rule, replaces, tried);
     if (!narrower)
       throw new InputError(
-        `${result.needless.length} of the ${plural(result.hits.length, 'time')} that it would have spoken were needless, which is more than one in five.`,
+        `${needless.length} of the ${plural(hits.length, 'time')} that it would have spoken were needless, which is more than one in five.`,
       );
     rule = narrower;
     result = tried(rule);
@@ -181,9 +184,8 @@ function triedOn(sessions: Session[], rule: TestedRule, findings: Finding[]): Tr
   const needless = needlessAmong(rule, result.hits, findings);
   if (!('block' in rule || 'protect' in rule)) return { ...result, needless };
   const caught = caughtAmong(result.hits, findings);
-  const hits = result.hits
-    .filter((hit) => caught.has(hit) || !hit.isMistake || needless.includes(hit))
-    .map((hit) => ({ ...hit, isMistake: hit.isMistake || caught.has(hit) }));
+  const hits = result.hits.filter((it) => caught.has(it) || !it.isMistake || needless.includes(it));
+  for (const hit of hits) hit.isMistake ||= caught.has(hit);
   return { ...result, hits, needless };
 }
 
