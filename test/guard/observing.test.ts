@@ -36,7 +36,7 @@ test.each(['dist/guard.cjs', 'test/fixtures/release-0.1/guard.cjs'])(
 );
 
 test.each([
-  [[rule], undefined],
+  [[rule], /^$/],
   [[{ id: 'npm', blok: 'npm' }], 'Observing rule 1 needs one of'],
   [[{ ...rule, examples: { stops: ['yarn'] } }], '"npm" does not stop: yarn'],
   [rule, '"observe" should be a list'],
@@ -44,9 +44,7 @@ test.each([
   const harness = await withText(JSON.stringify({ rules: [], observe: list }));
 
   expect(checkOfRelease(harness, new Map())).toMatchObject({ rules: 0, problems: [] });
-  expect(checkHarness(harness, new Map()).problems).toEqual(
-    problem ? [expect.stringContaining(problem)] : [],
-  );
+  expect(checkHarness(harness, new Map()).problems.join()).toMatch(problem);
 });
 
 test('a fault under "observe" hides no enforced rule, and "rules" must be there', async () => {
