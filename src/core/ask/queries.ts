@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
+import { trialsOf } from '../effect/trials.ts';
 import { plural } from '../base/text.ts';
 import { savedAsJson } from '../proposals/saved.ts';
 import { NO_WISHES } from '../proposals/wishes.ts';
@@ -88,7 +89,8 @@ async function status(history: History): Promise<Reply> {
   const { weaknesses, groups, grounds } = await analysisOf(history, sessions);
   const { sessionCount } = grounds;
   const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
-  const overview = { harness: history.harness, audience, weaknesses, groups };
+  const trials = await trialsOf(history.harness, grounds.sessions, groups);
+  const overview = { harness: history.harness, audience, weaknesses, groups, trials };
   const savings = await localSavings(history, sessions, weaknesses);
   const text = statusText(
     { ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES },

@@ -38,7 +38,7 @@ export function savingsIn({
   const { threshold } = harness.settings;
   return proposals.flatMap((proposal, index) => {
     const { number, title, merge, exposure, branch } = proposal;
-    if (!merge || !exposure) return [];
+    if (!merge || merge.observedId || !exposure) return [];
     const standing = standings.get(branch);
     const effect = standing?.effect ?? effectOf(proposal, threshold);
     const hasHelped = standing && ['fixed', 'better'].includes(effect.outcome);

@@ -10,6 +10,7 @@ import type { Proposal } from '../proposals/proposal.ts';
 import { savingsIn } from '../proposals/saved.ts';
 import { stateOf } from '../proposals/states.ts';
 import { withoutRoutine } from '../remedy/weakness.ts';
+import { trialTable } from './hook.ts';
 import { bullets, paragraphs, section, table } from './layout.ts';
 import { code, prose, sentence } from './quoting.ts';
 import { savedText } from './saved.ts';
@@ -36,6 +37,7 @@ export function statusText(facts: Overview, saved = savedText(savingsIn(facts)))
     `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
     needs,
     section('Weaknesses', weaknessTable(facts)),
+    section('Hook rules that only observe', trialTable(facts.trials)),
     section('Budget', budget(facts)),
   );
 }
