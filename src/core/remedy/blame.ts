@@ -18,16 +18,21 @@ export type Blamed = Mention & { edit?: LineEdit };
 
 /** The lines that name what fails, the likeliest cause first. A line that bans it is no cause. */
 export function blame(culprits: Culprit[], places: Place[], harness: Harness): Blamed[] {
-  const blamed = culprits.flatMap((culprit) =>
-    mentionsOf(culprit.text, places, harness)
-      .filter((mention) => mention.stance !== 'bans' && isCause(mention, culprit))
-      .map((mention) => {
-        const { path, line, stance } = mention;
-        const after = stance === 'asks' && mended(mention, culprit);
-        const edit = { kind: 'amend', path, line: line.number, before: line.text } as const;
-        return { ...mention, edit: after ? { ...edit, after } : undefined };
-      }),
-  );
+  // An exception needs stating once, however many lines give the general rule.
+  const isStated = (it: Culprit): boolean =>
+    'exception' in it && places.some(({ line }) => line.text.includes(it.exception));
+  const blamed = culprits
+    .filter((it) => !isStated(it))
+    .flatMap((culprit) =>
+      mentionsOf(culprit.text, places, harness)
+        .filter((mention) => mention.stance !== 'bans' && isCause(mention, culprit))
+        .map((mention) => {
+          const { path, line, stance } = mention;
+          const after = stance === 'asks' && mended(mention, culprit);
+          const edit = { kind: 'amend', path, line: line.number, before: line.text } as const;
+          return { ...mention, edit: after ? { ...edit, after } : undefined };
+        }),
+    );
   return uniqueBy(blamed, placeOf).sort((a, b) => doubt(a) - doubt(b));
 }
 
@@ -89,7 +94,7 @@ function isCause({ line: { text, kind }, offset, isWhole }: Mention, culprit: Cu
       isWhole &&
       lead.endsWith('`') &&
       DIRECTIVE.test(lead) &&
-      !text.includes(culprit.exception)
+      !text.trimEnd().endsWith(':')
     );
   const { replacement, beside, mustInstruct } = culprit;
   if (replacement && isMendedIn(text, culprit.text, replacement)) return false;

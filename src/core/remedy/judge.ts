@@ -157,12 +157,15 @@ function amendCulprit(
   group: Group,
   harness: Harness,
 ): Verdict | undefined {
+  // The rule itself has to name what fails.
+  const isRule = ({ line }: Place): boolean =>
+    line.text.toLowerCase().includes(headline.toLowerCase());
   const everywhere = blame(culprits, linesIn(harness.files), harness).filter(
     (it) => !isAboutAnotherPackage(it, foldersOf(group), harness),
   );
   // A skill or a command is read on demand, so it is blamed only when no loaded file is.
   const blamed =
-    blame(culprits, loaded, harness)[0] ??
+    blame(culprits, loaded, harness).find((it) => !isRule(it)) ??
     everywhere.find(({ path, edit }) => edit && path.startsWith('.'));
   if (!blamed) return undefined;
   const { edit, line } = blamed;

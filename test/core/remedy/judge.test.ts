@@ -131,3 +131,18 @@ test('a mended line outranks a slightly more frequent new one', async () => {
 
   expect(weaknesses.map(({ change }) => change.edit.kind)).toEqual(['amend', 'add']);
 });
+
+test.each([
+  ['an exception', wrapped, 'Always prefix commands with `tidy`.\n\nIn a chain, also use `tidy`.\n'],
+  [
+    'a line that names what fails',
+    sessions(3, [uses('spawn', { kind: 'x', task: 'a' }, 'Unknown argument: kind'), uses('spawn', { task: 'a' })]),
+    '# Shop\n',
+  ],
+])('once %s is in the file, nothing more is asked for', async (_name, transcripts, text) => {
+  const [{ change }] = await weaknessesIn(transcripts, { 'CLAUDE.md': text });
+
+  const [after] = await weaknessesIn(transcripts, { 'CLAUDE.md': applyEdit(change.edit, text) });
+
+  expect(after.state).toBe('covered');
+});
