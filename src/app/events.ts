@@ -6,18 +6,21 @@ import { requestIn } from '../adapters/github/comment-events.ts';
 import { isServed, serveOnly } from '../adapters/github/owners.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
 import { reopenProposal } from '../adapters/store/proposals.ts';
-import { repositoriesOfInstallation, saveRepository } from '../adapters/store/repositories.ts';
+import {
+  loadRepository,
+  repositoriesOfInstallation,
+  saveRepository,
+} from '../adapters/store/repositories.ts';
 import { saveRequest } from '../adapters/store/requests.ts';
-import { noteChangedPulls } from '../adapters/store/reviews.ts';
+import { noteChangedPulls, unreadPulls } from '../adapters/store/reviews.ts';
 import type { RepositoryId, UserRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import { CHECKPOINT_BRANCH } from '../core/sessions/checkpoints.ts';
 import { allowedOwners } from './allowed-owners.ts';
-import { askForCheckpoints } from './jobs/checkpoints.ts';
 import { welcome, welcomeTheRest } from './jobs/installation.ts';
-import { askForReviews } from './jobs/reviews.ts';
+import { askFor } from './jobs/polling.ts';
 import type { Services } from './services.ts';
 
 type Named = { id: number | bigint; full_name: string };
@@ -123,7 +126,7 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     const isDefault = ref === `refs/heads/${repository.default_branch}`;
     if (isDefault || ref.startsWith(`refs/heads/${BRANCH_PREFIX}`)) await lookAt(payload);
     const id = ref === `refs/heads/${CHECKPOINT_BRANCH}` && (await remember(payload));
-    if (id) await askForCheckpoints(services, id);
+    if (id) await askFor('checkpoints', services, id);
     // The `.github` repository holds the settings of the owner's other repositories.
     if (isDefault && repository.name === '.github') await lookAtAll(payload);
   });
@@ -146,8 +149,11 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     const id = await remember(payload);
     if (!id) return;
     const changed = { number: payload.pull_request.number, updatedAt: new Date() };
+    // A job that waits for the rate limit is not hurried, since anyone can cause these events.
+    const dueAt = (await loadRepository(store, id))?.reviewsDueAt;
+    const isPaused = Number(dueAt) > Date.now() && (await unreadPulls(store, id, 1)).length > 0;
     await noteChangedPulls(store, id, [changed]);
-    await askForReviews(services, id);
+    if (!isPaused) await askFor('reviews', services, id);
   });
   probot.on('issue_comment.created', async ({ payload }) => {
     const request = requestIn(payload);

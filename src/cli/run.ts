@@ -44,6 +44,10 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
     return idle("The comment's author has no write access.");
 
   return withFeedback(async (feedback) => {
+    if (repository.isReadOnly)
+      feedback.warnings.push(
+        "Without write access I cannot tell who has it, so people's reviews and pull requests are left out.",
+      );
     const connected = await connectToModel(options, feedback);
     const { settings, settingsFault } = await settingsOf(repository);
     const checkpointPairs = parsePairs(process.env.CHECKPOINT_REPOSITORIES);

@@ -14,7 +14,7 @@ import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
 // Each of the fake's answers costs 1,100 tokens.
 const world = useWorld({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '5000' });
-const FILES = { 'AGENTS.md': '# Shop\n' };
+const FILES = { 'AGENTS.md': '# Shop\n', '.github/harnessmith.yml': 'replay: false' };
 const npmTest = () => sessions(3, failsThenWorks('npm test', 'pnpm test'));
 const TESTS = noticing(/tests/, 'Agents finish without tests', 'Cover each change with a test.');
 const untested = () =>

@@ -95,6 +95,10 @@ test("only what a writer, or a bot that was followed, says of an agent's work is
   const say = (...args) => repo.addReview(pull, ...args);
   const { id } = say(MAINTAINER, 'Name it in Nightjar style.');
   say(MAINTAINER, '> A stranger said this\nand this\n\nI disagree.<!-- hidden -->');
+  say(
+    MAINTAINER,
+    '<details>a<details>b</details>stranger</details>\n\n- > stranger\n\nUse `<details>` here.',
+  );
   say(MAINTAINER, 'No, the other one.', { in_reply_to_id: id });
   say(MAINTAINER, `Renamed in ${pull.head.sha.slice(0, 7)}.`, { in_reply_to_id: id });
   say(MAINTAINER, 'Looks right.\n\n🤖 Generated with Claude Code');
@@ -105,6 +109,7 @@ test("only what a writer, or a bot that was followed, says of an agent's work is
   say(RABBIT, 'Advice that was addressed.', { resolutionReason: 'ADDRESSED' });
   say(RABBIT, 'Wrong advice.', { line: null, resolutionReason: 'INVALID' });
   say({ ...RABBIT, login: 'other[bot]' }, 'An unnamed bot.', { line: null });
+  repo.addReview(agentsPull(repo), RABBIT, 'Nobody looked at this one.');
   repo.addReview(agentsPull(repo, 'by-hand'), MAINTAINER, "A person's work.");
   const fork = Object.assign(agentsPull(repo), { user: STRANGER });
   fork.head.repo = { id: 1 };
@@ -124,7 +129,9 @@ test("only what a writer, or a bot that was followed, says of an agent's work is
     'I disagree.',
     'Name it in [redacted] style.',
     'No, the other one.',
+    'Use `<details>` here.',
   ]);
+  expect((await repo.rows('reviews')).filter(({ content }) => content)).toHaveLength(2);
 });
 
 test("a reply that a session shows the agent posting is not the person's", async () => {
@@ -138,6 +145,21 @@ test("a reply that a session shows the agent posting is not the person's", async
   const { input } = requests.find(({ job }) => job === 'survey');
   expect(input).toContain(REQUESTS[0]);
   expect(input).not.toContain(reply);
+});
+
+test('a pull request is read again when its session arrives, or the settings change', async () => {
+  fakeAnthropic({});
+  const repo = world.installOn(FILES);
+  repo.addReview(agentsPull(repo, 'tax'), MAINTAINER, 'From a person.');
+  repo.addReview(agentsPull(repo), RABBIT, 'From a bot.', { line: null });
+  await install(repo);
+  expect(await stored(repo)).toEqual([]);
+
+  await repo.upload([claudeCode([writes('a.js')], { gitBranch: 'tax' })]);
+  expect(await stored(repo)).toEqual(['From a person.']);
+
+  await repo.edit({ '.github/harnessmith.yml': 'reviews: {bots: [rabbit]}' });
+  expect((await stored(repo)).sort()).toEqual(['From a bot.', 'From a person.']);
 });
 
 test('an edit and a deletion are followed, by a webhook or by the sweep', async () => {
@@ -157,6 +179,12 @@ test('an edit and a deletion are followed, by a webhook or by the sweep', async 
   });
   expect((await stored(repo)).sort()).toEqual(['Never mind.', ...REQUESTS.slice(2)].sort());
   expect(pull.state).toBe('closed');
+  expect(JSON.stringify(await repo.rows('proposals'))).not.toContain(REQUESTS[1]);
+
+  repo.addReview(repo.pulls[1], MAINTAINER, 'Rename this variable.');
+  await poll(repo);
+  const [{ content }] = (await repo.rows('reviews')).filter(({ number }) => number === 2);
+  expect(content.comments).toMatchObject([{ position: 2 }]);
 
   repo.pulls[2].inline = [];
   await world.store
@@ -183,22 +211,26 @@ test('what is forgotten does not come back, and the rest expires', async () => {
   expect(await stored(repo)).toEqual([]);
 });
 
-test('reading stops at the reserve of the rate limit, and goes on after a restart', async () => {
-  fakeAnthropic({});
+test('reading stops at the reserve of the rate limit, and the pull request waits for the rest', async () => {
+  fakeAnthropic(ANSWERS);
   const { repo } = reviewed(
     {},
-    Array.from({ length: 30 }, (_, n) => `Request number ${n}`),
+    Array.from({ length: 30 }, (_, n) => `Whole cents, number ${n}`),
   );
   Object.assign(repo, { countsRequests: true, requestsLeft: 580 });
 
   await install(repo);
   const { length } = await stored(repo);
-  expect([length > 0 && length < 30, repo.requestsLeft > 450]).toEqual([true, true]);
+  expect([length > 0 && length < 30, repo.requestsLeft > 450, ours(repo)]).toEqual([
+    true,
+    true,
+    [],
+  ]);
 
   await world.restart();
   repo.requestsLeft = 5000;
   await poll(repo);
-  expect(await stored(repo)).toHaveLength(30);
+  expect(ours(repo)[0].body).toContain('30 of 30 reviewed pull requests');
 });
 
 test('the operator of an App that lacks the review events is told what to tick', async () => {

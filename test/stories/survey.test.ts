@@ -6,7 +6,7 @@ import { asks, claudeCode, says, writes } from '../support/transcripts.ts';
 import { useWorld, WITH_MODEL } from '../support/world.ts';
 
 const world = useWorld(WITH_MODEL);
-const FILES = { 'AGENTS.md': '# Shop\n' };
+const FILES = { 'AGENTS.md': '# Shop\n', '.github/harnessmith.yml': 'replay: false' };
 const RULE = 'Add a changelog entry for each change that users can see.';
 const ANSWERS = noticing(/changelog/i, 'Agents finish without a changelog entry', RULE);
 const COMPLAINTS = [

@@ -24,6 +24,8 @@ export type Person = { id: string; login: string };
 export type Remote = {
   octokit: Pick<ProbotOctokit, 'rest' | 'paginate' | 'request' | 'graphql'>;
   repo: { owner: string; repo: string };
+  /** GitHub tells only those who can write who else can. */
+  isReadOnly?: boolean;
 };
 
 export function createProbot(
@@ -85,6 +87,7 @@ export async function hasWriteAccess({ octokit, repo }: Remote, person: Person):
 export function writeAccessIn(remote: Remote): (person: Person) => Promise<boolean> {
   const known = new Map<string, boolean>();
   return async (person) => {
+    if (remote.isReadOnly) return false;
     if (!known.has(person.id)) known.set(person.id, await hasWriteAccess(remote, person));
     return known.get(person.id) === true;
   };

@@ -41,11 +41,16 @@ type Remark = z.infer<typeof remarkSchema>;
 /** Who counts. `bots` are the logins that the settings name. */
 export type Reviewers = { canWrite: (person: Person) => Promise<boolean>; bots: string[] };
 
-/** `agent` is what its author, branch, commits or description reveal. */
-export type ReadPull = Omit<ReviewedPull, 'agent' | 'comments' | 'lastPosition'> & {
+/** A pull request that someone who counts has reviewed, before its comments are read. */
+type Found = {
+  pull: Omit<ReviewedPull, 'agent' | 'comments'>;
+  /** What its author, branch, commits or description reveal. */
   agent?: ReviewedPull['agent'];
-  comments: Omit<ReviewComment, 'position'>[];
+  openerId?: string;
+  commits: { sha: string; at: string }[];
+  reviews: Remark[];
 };
+type Comment = Omit<ReviewComment, 'position'>;
 
 /** The pull requests that have changed since a time, a page at a time, newest first. */
 export async function* changedPulls(
@@ -77,72 +82,95 @@ export async function* pullsWithNewComments(
     }));
 }
 
-/** Undefined if nobody who counts has reviewed it, or if it is a stranger's. */
+/** Undefined if nobody who counts has reviewed it, or if it cannot be one agent's work for this team. */
 export async function readPull(
   remote: Remote,
   number: number,
-  { canWrite, bots }: Reviewers,
-): Promise<ReadPull | undefined> {
-  const { octokit, repo } = remote;
-  const { pulls } = octokit.rest;
-  const request = { ...repo, pull_number: number, per_page: 100 };
-  const counts = async ({ user }: Remark): Promise<boolean> =>
-    user?.type === 'Bot' ? bots.some((it) => isSameBot(it, user)) : !!user && canWrite(user);
-  async function counted(list: typeof pulls.listReviews): Promise<Remark[]> {
-    const kept: Remark[] = [];
-    for await (const page of octokit.paginate.iterator(list, request))
-      for (const remark of z.array(remarkSchema).parse(sparing(page)))
-        if (await counts(remark)) kept.push(remark);
-    return kept;
-  }
-
+  reviewers: Reviewers,
+): Promise<Found | undefined> {
+  const { pulls } = remote.octokit.rest;
+  const request = { ...remote.repo, pull_number: number };
   // Every comment belongs to a review, so one request settles most pull requests.
-  const all = (await unlessMissing(counted(pulls.listReviews))) ?? [];
-  const reviews = all.filter(({ state }) => state !== 'PENDING');
-  if (reviews.length === 0) return undefined;
-  const pull = sparing(await pulls.get({ ...repo, pull_number: number }));
-  const opener = userSchema.nullish().parse(pull.user);
+  const reviews = await unlessMissing(counted(remote, 'listReviews', number, reviewers));
+  if (!reviews?.length) return undefined;
+  const { head, base, user, body, created_at } = sparing(await pulls.get(request));
+  const opener = userSchema.nullish().parse(user);
+  const isFork = head.repo?.id !== base.repo.id;
   // A stranger can forge an agent's signs, and chooses the branch, the paths and the diff.
-  const isOurs = pull.head.repo?.id === pull.base.repo.id || (opener && (await canWrite(opener)));
-  if (!isOurs || pull.head.ref.startsWith(BRANCH_PREFIX)) return undefined;
+  if (isFork && !(opener && (await reviewers.canWrite(opener)))) return undefined;
+  // From the default branch comes a release, which holds everyone's commits.
+  const isDefault = head.ref === base.repo.default_branch;
+  if ((isDefault && !isFork) || head.ref.startsWith(BRANCH_PREFIX)) return undefined;
 
-  const commits = sparing(await pulls.listCommits(request));
-  const made = commits.map(({ sha, commit }) => ({ sha, at: commit.committer?.date ?? '' }));
-  const pending = all.filter((it) => !reviews.includes(it)).map(({ id }) => id);
-  const inline = (await counted(pulls.listReviewComments as never)).filter(
-    (it) => !pending.includes(it.pull_request_review_id ?? ''),
-  );
-  const followed = inline.some(isBots) ? await actedOn(remote, number, inline) : [];
-  const remarks = [
-    ...reviews.filter((it) => !isBots(it) && it.state !== 'DISMISSED'),
-    ...inline.filter((it) => !isBots(it) || followed.includes(it)),
-  ];
-  const comments = remarks.flatMap((it) => {
-    const [body, at] = [
-      it.body ?? '',
-      new Date(it.created_at ?? it.submitted_at ?? 0).toISOString(),
-    ];
-    const isReply = Boolean(it.in_reply_to_id);
-    const isAgents = isByAgent({ body, at, isReply, isByOpener: it.user?.id === opener?.id }, made);
-    return (isAgents && !isBots(it)) || commandIn(body) ? [] : commentFrom(it, at);
-  });
+  const commits = sparing(await pulls.listCommits({ ...request, per_page: 100 }));
   const signs = [
-    agentBehind(pull.head.ref, '', { name: opener?.login }),
+    agentBehind(head.ref, '', { name: opener?.login }),
     ...commits.map(({ commit }) => agentBehind('', commit.message, commit.author)),
-    agentNamedIn(pull.body ?? ''),
+    agentNamedIn(body ?? ''),
   ];
   return {
-    number,
+    pull: {
+      number,
+      branch: isDefault ? '' : cleaned(head.ref),
+      commits: commits.map(({ sha }) => sha),
+      checkpoints: commits.flatMap(({ commit }) => checkpointsNamedIn(commit.message)),
+      openedAt: new Date(created_at).toISOString(),
+    },
     agent: signs.find((it) => it && it !== 'text') ?? signs.find(Boolean),
-    checkpoints: commits.flatMap(({ commit }) => checkpointsNamedIn(commit.message)),
-    branch: cleaned(pull.head.ref),
-    commits: made.map(({ sha }) => sha),
-    openedAt: new Date(pull.created_at).toISOString(),
-    comments: comments.sort((a, b) => compareText(a.at, b.at)).slice(0, KEPT.comments),
+    openerId: opener?.id,
+    commits: commits.map(({ sha, commit }) => ({ sha, at: commit.committer?.date ?? '' })),
+    reviews,
   };
 }
 
-function commentFrom(remark: Remark, at: string): ReadPull['comments'] {
+/** Those that count. Undefined if there is none and no person gave a verdict: then nobody is known to have looked. */
+export async function readComments(
+  remote: Remote,
+  { pull: { number }, openerId, commits, reviews }: Found,
+  reviewers: Reviewers,
+): Promise<Comment[] | undefined> {
+  const pending = reviews.filter(({ state }) => state === 'PENDING').map(({ id }) => id);
+  const inline = (await counted(remote, 'listReviewComments', number, reviewers)).filter(
+    (it) => !pending.includes(it.pull_request_review_id ?? ''),
+  );
+  const followed = inline.some(isBots) ? await actedOn(remote, number, inline) : [];
+  const given = reviews.filter((it) => !isBots(it) && !/PENDING|DISMISSED/.test(it.state ?? ''));
+  const remarks = [...given, ...inline.filter((it) => !isBots(it) || followed.includes(it))];
+  const comments = remarks.flatMap((it) => {
+    const body = it.body ?? '';
+    const at = new Date(it.created_at ?? it.submitted_at ?? 0).toISOString();
+    const [isReply, isByOpener] = [Boolean(it.in_reply_to_id), it.user?.id === openerId];
+    const isAgents = !isBots(it) && isByAgent({ body, at, isReply, isByOpener }, commits);
+    return isAgents || commandIn(body) ? [] : commentFrom(it, at);
+  });
+  if (comments.length === 0 && given.every(({ state }) => state === 'COMMENTED')) return undefined;
+  return comments.sort((a, b) => compareText(a.at, b.at)).slice(0, KEPT.comments);
+}
+
+/** The rest is dropped page by page, so a stranger's text goes no further. */
+async function counted(
+  { octokit, repo }: Remote,
+  list: 'listReviews' | 'listReviewComments',
+  pull_number: number,
+  { canWrite, bots }: Reviewers,
+): Promise<Remark[]> {
+  const kept: Remark[] = [];
+  const route = octokit.rest.pulls[list] as typeof octokit.rest.pulls.listReviews;
+  for await (const page of octokit.paginate.iterator(route, {
+    ...repo,
+    pull_number,
+    per_page: 100,
+  })) {
+    for (const remark of z.array(remarkSchema).parse(sparing(page))) {
+      const { user } = remark;
+      const isNamed = user && bots.some((it) => isSameBot(it, user));
+      if (isBots(remark) ? isNamed : user && (await canWrite(user))) kept.push(remark);
+    }
+  }
+  return kept;
+}
+
+function commentFrom(remark: Remark, at: string): Comment[] {
   const { id, user, body, html_url: url, path, diff_hunk, line, original_line } = remark;
   const text = ownWordsIn(cleaned(body ?? ''));
   // A hunk ends at the line that the comment is on.

@@ -22,21 +22,22 @@ export async function openWithToken(
     log: { debug() {}, info() {}, warn() {}, error() {} },
   });
   // A job's token belongs to no person, and GitHub refuses to say whose it is.
-  const person = await octokit.rest.users.getAuthenticated().catch((error: unknown) => {
+  const person = await octokit.rest.users.getAuthenticated().catch((error: unknown): undefined => {
     if (rateLimitEnd(error) || !hasStatus(error, 403, 404)) throw error;
   });
   let fault = '';
   for (const fullName of fullNames) {
     const [owner = '', repo = ''] = fullName.split('/');
     const details = (await unlessMissing(octokit.rest.repos.get({ owner, repo })))?.data;
+    const isReadOnly = person !== undefined && details?.permissions?.push === false;
     if (!details) fault = `${fullName} does not exist, or the token cannot see it.`;
     else if (details.archived && !isDryRun) fault = `${fullName} is archived.`;
     // Anyone can open an issue in a public repository, and a dashboard there would be spam.
-    else if (person && details.permissions?.push === false && !isDryRun)
-      fault = `${person.data.login} has no write access to ${fullName}. Try --dry-run.`;
+    else if (isReadOnly && !isDryRun)
+      fault = `${person?.data.login} has no write access to ${fullName}. Try --dry-run.`;
     else {
       const bot = person?.data.login ?? (await botBehind(octokit));
-      return { ...repositoryFrom(details, octokit, bot), isDryRun };
+      return { ...repositoryFrom(details, octokit, bot), isDryRun, isReadOnly };
     }
   }
   throw new InputError(fault);

@@ -1,9 +1,6 @@
 import { sql } from 'kysely';
 import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
-import { hasFailed } from './job-failures.ts';
-import { jobKey } from './owed.ts';
-import { loadRepository } from './repositories.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
@@ -88,12 +85,4 @@ export async function isForgotten(store: Store, id: RepositoryId, of: string): P
     of.split('/')[0] ?? of,
   ]);
   return (await rows.select('id').execute()).length > 0;
-}
-
-/** It may take hours, with the rate limit. A job that keeps failing holds nothing back. */
-export async function isReadingCheckpoints(store: Store, id: RepositoryId): Promise<boolean> {
-  const stored = await loadRepository(store, id);
-  const isUnlisted = stored?.checkpointsDueAt && stored.checkpointsListed === null;
-  const isReading = isUnlisted || (await unreadCheckpoints(store, id, 1)).length > 0;
-  return isReading && !(await hasFailed(store, jobKey('checkpoints', id)));
 }

@@ -68,7 +68,7 @@ export async function forgetSessions(
     // The row stays, so that the comments are not read again.
     await transaction
       .updateTable('reviews')
-      .set({ content: null, isForgotten: true, readAt: new Date() })
+      .set({ content: null, branch: null, isForgotten: true, readAt: new Date() })
       .where('repositoryId', '=', repositoryId)
       .where(
         'number',
@@ -83,25 +83,34 @@ export async function forgetSessions(
       .execute();
     const survey = await loadSurvey(transaction, repositoryId);
     await saveSurvey(transaction, repositoryId, withoutSessions(survey, ids));
-    for (const session of ids) {
-      const citing = JSON.stringify({ citations: [{ session }] });
-      await transaction
-        .deleteFrom('retrospectives')
-        .where('repositoryId', '=', repositoryId)
-        .where(sql<boolean>`(content @> ${citing}::jsonb or content->'task' @> ${citing}::jsonb)`)
-        .execute();
-    }
-    for (const proposal of await loadProposals(transaction, repositoryId)) {
-      const citations = proposal.citations.filter(({ session }) => !ids.includes(session));
-      // An open one's description is then written anew. One that is yet to be opened still needs its own.
-      const body = proposal.number ? '' : proposal.body;
-      if (citations.length < proposal.citations.length)
-        await saveProposal(transaction, repositoryId, {
-          ...proposal,
-          citations,
-          body,
-          sources: without(proposal.sources, ids.map(shortId)),
-        });
-    }
+    await forgetCitations(transaction, repositoryId, ids);
   });
+}
+
+/** Whatever stored text quotes some sessions or reviews. */
+export async function forgetCitations(
+  store: Store,
+  repositoryId: RepositoryId,
+  ids: string[],
+): Promise<void> {
+  for (const session of ids) {
+    const citing = JSON.stringify({ citations: [{ session }] });
+    await store
+      .deleteFrom('retrospectives')
+      .where('repositoryId', '=', repositoryId)
+      .where(sql<boolean>`(content @> ${citing}::jsonb or content->'task' @> ${citing}::jsonb)`)
+      .execute();
+  }
+  for (const proposal of await loadProposals(store, repositoryId)) {
+    const citations = proposal.citations.filter(({ session }) => !ids.includes(session));
+    // An open one's description is then written anew. One that is yet to be opened still needs its own.
+    const body = proposal.number ? '' : proposal.body;
+    if (citations.length < proposal.citations.length)
+      await saveProposal(store, repositoryId, {
+        ...proposal,
+        citations,
+        body,
+        sources: without(proposal.sources, ids.map(shortId)),
+      });
+  }
 }

@@ -2,7 +2,6 @@ import { type Selectable, sql } from 'kysely';
 import { uniqueBy } from '../../core/base/lists.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { ReviewedPull } from '../../core/findings/reviews.ts';
-import { loadRepository } from './repositories.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
@@ -49,6 +48,13 @@ export async function noteStalePulls(store: Store, repositoryId: RepositoryId): 
     .execute();
 }
 
+/** Marks as unread all pull requests, or those that wait for a session on a branch. Returns how many. */
+export async function readAgain(store: Store, id: RepositoryId, branch?: string): Promise<number> {
+  const all = store.updateTable('reviews').set({ readAt: null }).where('repositoryId', '=', id);
+  const some = branch ? all.where('branch', '=', branch) : all.where('isForgotten', '=', false);
+  return (await some.returning('number').execute()).length;
+}
+
 /** Newest first. */
 export function unreadPulls(store: Store, id: RepositoryId, limit: number): Promise<ReviewRow[]> {
   const unread = rowsOf(store, 'reviews', id).selectAll().where('readAt', 'is', null);
@@ -56,11 +62,19 @@ export function unreadPulls(store: Store, id: RepositoryId, limit: number): Prom
 }
 
 /** A pull request that has changed meanwhile stays unread. */
-export async function savePull(store: Store, row: ReviewRow, pull?: ReviewedPull): Promise<void> {
+export async function savePull(
+  store: Store,
+  row: ReviewRow,
+  pull?: ReviewedPull,
+  branch?: string,
+): Promise<void> {
+  const positions = pull?.comments.map(({ position }) => position) ?? [];
   await store
     .updateTable('reviews')
     .set({
       content: pull ? JSON.stringify(pull) : null,
+      lastPosition: Math.max(row.lastPosition, ...positions),
+      branch: branch ?? null,
       readAt: sql`case when updated_at = ${row.updatedAt} then now() end`,
     })
     .where('repositoryId', '=', row.repositoryId)
@@ -94,12 +108,4 @@ export async function loadReviewedPulls(
   return rows
     .flatMap(({ content, updatedAt }) => (content && +updatedAt >= start ? content : []))
     .sort((a, b) => a.number - b.number);
-}
-
-/** When the job that has pull requests left to read was last queued, if there is one. */
-export async function readingSince(store: Store, id: RepositoryId): Promise<Date[]> {
-  const dueAt = (await loadRepository(store, id))?.reviewsDueAt;
-  return dueAt && dueAt <= new Date() && (await unreadPulls(store, id, 1)).length > 0
-    ? [dueAt]
-    : [];
 }

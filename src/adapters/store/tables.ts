@@ -64,6 +64,8 @@ export type Tables = {
     /** When its reviews are next read. Null until they have been once. */
     reviewsDueAt: Date | null;
     reviewsListedAt: Date | null;
+    /** A hash of the settings with which they were read. */
+    reviewsSettings: string | null;
     checkpointsDueAt: Date | null;
     /** A hash of the refs that were last listed. Null while a listing is awaited. */
     checkpointsListed: string | null;
@@ -115,6 +117,10 @@ export type Tables = {
     /** Null while it is to be read. */
     readAt: Date | null;
     isForgotten: Generated<boolean>;
+    /** The highest position that one of its comments has had. */
+    lastPosition: Generated<number>;
+    /** Only while it is reviewed and not known as an agent's: a session on this branch may yet arrive. */
+    branch: string | null;
     /** Null unless it is an agent's, and has a review that counts. */
     content: JSONColumnType<ReviewedPull | null, string | undefined, string | null>;
   };

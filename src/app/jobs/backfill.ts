@@ -3,10 +3,9 @@ import { loadProposals } from '../../adapters/store/proposals.ts';
 import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import type { JobServices } from '../services.ts';
-import { askForCheckpoints } from './checkpoints.ts';
 import { importRuns } from './ci-run.ts';
 import { recall } from './recall.ts';
-import { askForReviews } from './reviews.ts';
+import { askFor } from './polling.ts';
 
 /** Catches up on a repository that has just got the App: what `run` decided there, its CI, checkpoints and reviews. */
 export async function backfill(services: JobServices, id: RepositoryId): Promise<void> {
@@ -16,8 +15,8 @@ export async function backfill(services: JobServices, id: RepositoryId): Promise
   const repository = isNew && (await services.repositoryFor(id));
   if (repository) await recall(store, id, await ownWritings(repository));
   await importRuns(services, id);
-  await askForCheckpoints(services, id);
-  await askForReviews(services, id);
+  await askFor('checkpoints', services, id);
+  await askFor('reviews', services, id);
   await updateRepository(store, id, { isBackfillOwed: false });
   await services.lookAgain(id);
 }

@@ -1,6 +1,6 @@
 import type { Remote } from '../../adapters/github/app.ts';
 import { gitSourceOf, nameOf } from '../../adapters/github/checkpoints.ts';
-import { unlessMissing, withinReserve } from '../../adapters/github/errors.ts';
+import { unlessMissing } from '../../adapters/github/errors.ts';
 import { readFile, settingsOf } from '../../adapters/github/settings.ts';
 import {
   dropUnreadCheckpoints,
@@ -30,35 +30,17 @@ import { type CheckpointReading, readCheckpoint } from '../../core/sessions/read
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
 import type { JobServices } from '../services.ts';
+import { MOST_IN_A_ROUND, orSkipped, poll, SLICE } from './polling.ts';
 
-/** Checkpoints in one job, so that other repositories get their turn. */
-const SLICE = 50;
-// `run` starts afresh each time, and an Actions job's token has 1,000 requests an hour.
-const MOST_IN_A_ROUND = 100;
-
-/** Notes which checkpoints are new, and reads some of them. The rows say what is left. */
-export async function readCheckpoints(services: JobServices, id: RepositoryId): Promise<void> {
-  const { store, log, pollMs } = services;
-  const remote = await services.remoteFor(id);
-  const outcome = remote && (await withinReserve(readSlice(services, remote, id)));
-  if (outcome === true) return askForCheckpoints(services, id);
-  if (outcome) log.warn("Some checkpoints are unread, since GitHub's rate limit is nearly spent.");
-  if (outcome && !services.isStateless)
-    return updateRepository(store, id, { checkpointsDueAt: outcome });
-  // The App would wait for the rate limit to reset. `run` goes on with the newest.
-  if (outcome) await dropUnreadCheckpoints(store, id);
-  const stored = await loadRepository(store, id);
-  // A reconcile waits for the first listing, even if that finds nothing.
-  if (stored?.checkpointsListed === null) {
-    await updateRepository(store, id, { checkpointsListed: '' });
-    if (stored.checkpointsDueAt) await services.lookAgain(id);
-  }
-  await updateRepository(store, id, { checkpointsDueAt: new Date(Date.now() + pollMs) });
-}
-
-export async function askForCheckpoints(services: JobServices, id: RepositoryId): Promise<void> {
-  await updateRepository(services.store, id, { checkpointsDueAt: new Date() });
-  await services.queues.checkpoints.add(id);
+export function readCheckpoints(services: JobServices, id: RepositoryId): Promise<void> {
+  const { store } = services;
+  return poll('checkpoints', services, id, async (remote) => {
+    const hasRead = await readSlice(services, remote, id);
+    // A reconcile waits for the first listing, even if that finds nothing.
+    if ((await loadRepository(store, id))?.checkpointsListed === null)
+      await updateRepository(store, id, { checkpointsListed: '' });
+    return hasRead;
+  });
 }
 
 /** Whether it read any. Broken settings stop it, since they may name words to redact. */
@@ -103,10 +85,16 @@ async function readSlice(services: JobServices, own: Remote, id: RepositoryId): 
   };
   for (const checkpoint of slice) {
     const source = gitSourceOf(holderOf(checkpoint, remotes) ?? own);
-    const copies = await readCheckpoint(checkpoint, { ...reading, source });
-    await saveCheckpoint(store, id, checkpoint, copies);
+    const read = readCheckpoint(checkpoint, { ...reading, source });
+    const copies = await orSkipped(
+      'checkpoints',
+      services,
+      id,
+      `Checkpoint ${checkpoint.id}`,
+      read,
+    );
+    await saveCheckpoint(store, id, checkpoint, copies ?? []);
   }
-  await services.lookAgain(id);
   return true;
 }
 

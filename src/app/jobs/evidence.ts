@@ -1,9 +1,8 @@
 import { quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadMemory } from '../../adapters/store/causes.ts';
-import { isReadingCheckpoints } from '../../adapters/store/checkpoints.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadRepository } from '../../adapters/store/repositories.ts';
-import { loadReviewedPulls, readingSince } from '../../adapters/store/reviews.ts';
+import { loadReviewedPulls } from '../../adapters/store/reviews.ts';
 import { uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { loadSurvey } from '../../adapters/store/surveys.ts';
 import type { Store } from '../../adapters/store/tables.ts';
@@ -22,7 +21,7 @@ const PATIENCE_MS = 10 * 60 * 1000;
 type Stored = {
   inquiry: Inquiry & { survey: Survey; ciRuns: CiRun[] };
   rows: Loaded['rows'];
-  /** Sessions, CI logs or reviews are still being read, so the counts are about to change. */
+  /** Sessions or CI logs are still being read, so the counts are about to change. */
   isPending: boolean;
 };
 
@@ -35,12 +34,9 @@ export async function loadEvidence(
 ): Promise<Stored> {
   const { id, harness } = snapshot;
   const { window } = harness.settings;
-  // Asked first, so that a session that arrives meanwhile shows as waiting for its critique.
-  const isReadingGit = await isReadingCheckpoints(store, id);
   const ciRows = await loadCiRuns(store, id, window.days);
   const waitingSince = [
     ...(await uncritiquedSince(store, id)),
-    ...(await readingSince(store, id)),
     ...ciRows.flatMap(({ dueAt }) => dueAt ?? []),
   ];
   const { rows, sessions } = await loadWindow(store, id, window);
@@ -65,7 +61,6 @@ export async function loadEvidence(
     quotesPeople: quotesPeopleIn(snapshot, (await loadRepository(store, id))?.pairedQuoting),
   };
   const isPending =
-    isReadingGit ||
     rows.some(({ isOutdated }) => isOutdated) ||
     waitingSince.some((since) => Date.now() - Number(since) < PATIENCE_MS);
   return { inquiry, rows, isPending };

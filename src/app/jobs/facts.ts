@@ -24,6 +24,7 @@ import { prose } from '../../core/report/quoting.ts';
 import { hasQuestions } from '../../core/survey/investigate.ts';
 import type { JobServices } from '../services.ts';
 import { loadEvidence } from './evidence.ts';
+import { isReading } from './polling.ts';
 
 // A model that takes longer than this no longer holds code's own changes back.
 const PATIENCE_MS = 5 * 60 * 1000;
@@ -50,7 +51,12 @@ export async function gatherFacts(
   const proposals = stored.map((it) => ({ ...tracked(it, pullRequests.get(it.branch), harness) }));
   // Read before the survey: a job that ends in between then only costs one more reconcile.
   const dueAt = (await loadRepository(store, id))?.surveyDueAt;
-  const { inquiry, rows, isPending } = await loadEvidence(store, snapshot, proposals, wishes);
+  // Asked first, so that a session that arrives meanwhile shows as waiting for its critique.
+  const isPolling =
+    (await isReading('reviews', store, id)) || (await isReading('checkpoints', store, id));
+  const { inquiry, rows, ...evidence } = await loadEvidence(store, snapshot, proposals, wishes);
+  // `run` cannot wait for the rate limit, and goes on with the newest evidence.
+  const isPending = evidence.isPending || (isPolling && !services.isStateless);
   const { sessions, ciRuns, survey, now, quotesPeople = false } = inquiry;
 
   const model = harness.settingsFault ? undefined : services.storedModelFor(id);

@@ -22,6 +22,7 @@ import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import type { JobServices } from '../services.ts';
 import { apply } from './apply.ts';
 import { gatherFacts } from './facts.ts';
+import { followSettings } from './reviews.ts';
 
 /** The only job that writes to branches, pull requests and the dashboard: gather, plan, apply. */
 export async function reconcile(services: JobServices, id: RepositoryId): Promise<Action[]> {
@@ -41,6 +42,8 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   }
   const { settings, settingsFault } = snapshot.harness;
   if (settingsFault) log.warn(`Proposing nothing. ${settingsFault}`);
+
+  await followSettings(services, id, snapshot.harness);
 
   // One order at a time, so that each is answered from the state that it led to.
   const [order, ...laterOrders] = await waitingOrders(store, id);

@@ -10,6 +10,10 @@ const TELLING_LENGTH = { least: 20, most: 60 };
 // Whoever opened a pull request and replies this soon after a commit is reporting on that commit.
 const REPORT_MS = 10 * 60 * 1000;
 const REPORT = /^\W*(?:done|fixed|addressed|resolved|updated|good (?:catch|point))\b/i;
+/** A code span, an HTML comment, or a folded or quoted part up to its last closing tag. */
+const CODE_OR_HIDDEN = /`[^`\n]+`|<!--[^]*?(?:-->|$)|<(details|blockquote)\b(?:[^]*<\/\1>|[^]*)/gi;
+/** A quote, also in a list. It goes on until the next blank line, even over lines with no `>`. */
+const QUOTE = /^[ \t]*(?:(?:[-*+]|\d+[.)]) +)*>.*(?:\r?\n.*\S.*)*/gm;
 const SIGNED = /🤖|generated (?:with|by) \[?(?:claude|codex|copilot|cursor)|^co-authored-by:/im;
 
 /** A review comment, or a review's own text, that counts. */
@@ -33,8 +37,6 @@ export type ReviewedPull = {
   checkpoints: string[];
   openedAt: string;
   comments: ReviewComment[];
-  /** The highest position that a comment has had. */
-  lastPosition: number;
 };
 
 /** Names a pull request where a session's id would stand. */
@@ -48,12 +50,7 @@ export function pullNumberIn(id: string): number | undefined {
 
 /** The session that made a pull request's commits, or else the first on its branch. */
 export function authorOf(
-  {
-    commits,
-    checkpoints,
-    branch,
-    openedAt,
-  }: Omit<ReviewedPull, 'agent' | 'comments' | 'lastPosition'>,
+  { commits, checkpoints, branch, openedAt }: Omit<ReviewedPull, 'agent' | 'comments'>,
   sessions: Session[],
 ): Session | undefined {
   const origin = { branch, checkpoints, isDefaultBranch: false, isFork: false, at: openedAt };
@@ -105,24 +102,25 @@ function asSession({ number, agent, openedAt }: ReviewedPull, author?: Session):
   };
 }
 
-/** Gives each comment the position that it had, or a new one if it is new or was edited. */
+/** Gives each comment the position that it had, or one that none has had if it is new or was edited. */
 export function positioned(
   comments: Omit<ReviewComment, 'position'>[],
-  old?: ReviewedPull | null,
-): Pick<ReviewedPull, 'comments' | 'lastPosition'> {
-  let lastPosition = old?.lastPosition ?? 0;
+  old: { content: ReviewedPull | null; lastPosition: number },
+): ReviewComment[] {
+  let { lastPosition } = old;
   const all = comments.map((comment) => {
-    const same = old?.comments.find(({ id, text }) => id === comment.id && text === comment.text);
+    const same = old.content?.comments.find(
+      (it) => it.id === comment.id && it.text === comment.text,
+    );
     return { ...comment, position: same?.position ?? ++lastPosition };
   });
-  return { comments: all.sort((a, b) => a.position - b.position), lastPosition };
+  return all.sort((a, b) => a.position - b.position);
 }
 
 /** A comment without what it quotes, which may be a stranger's, and without what GitHub hides. */
 export function ownWordsIn(body: string): string {
-  const shown = body.replace(/<!--[^]*?(?:-->|$)|<(details|blockquote)\b[^]*?(?:<\/\1>|$)/gi, '');
-  // A quote goes on until the next blank line, also over lines with no `>`.
-  return clip(oneLine(shown.replace(/^ *>.*(?:\r?\n.*\S.*)*/gm, '')), LONGEST_TEXT);
+  const shown = body.replace(CODE_OR_HIDDEN, (found) => (found.startsWith('`') ? found : ''));
+  return clip(oneLine(shown.replace(QUOTE, '')), LONGEST_TEXT);
 }
 
 /** Agents post under their person's login. This tells their comments by what GitHub alone shows. */

@@ -91,7 +91,7 @@ function spreadOf(findings: Finding[], { sessionCount, reviewCount = 0 }: Audien
   const pulls = unique(findings.flatMap((it) => reviewOf(it)?.number ?? [])).length;
   return listed([
     ...(sessions > 0 ? [`${sessions} of ${plural(sessionCount, 'session')} read`] : []),
-    ...(pulls > 0 ? [`${pulls} of ${plural(reviewCount, 'reviewed pull request')}`] : []),
+    ...(pulls > 0 ? [`${pulls} of ${plural(reviewCount, 'reviewed pull request')} read`] : []),
   ]);
 }
 

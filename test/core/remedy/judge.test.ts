@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { applyEdit } from '../../../src/core/harness/edit.ts';
 import { weaknessesIn } from '../../support/analysis.ts';
 import {
   claudeCode,
@@ -133,10 +134,17 @@ test('a mended line outranks a slightly more frequent new one', async () => {
 });
 
 test.each([
-  ['an exception', wrapped, 'Always prefix commands with `tidy`.\n\nIn a chain, also use `tidy`.\n'],
+  [
+    'an exception',
+    wrapped,
+    'Always prefix commands with `tidy`.\n\nIn a chain, also use `tidy`.\n',
+  ],
   [
     'a line that names what fails',
-    sessions(3, [uses('spawn', { kind: 'x', task: 'a' }, 'Unknown argument: kind'), uses('spawn', { task: 'a' })]),
+    sessions(3, [
+      uses('spawn', { kind: 'x', task: 'a' }, 'Unknown argument: kind'),
+      uses('spawn', { task: 'a' }),
+    ]),
     '# Shop\n',
   ],
 ])('once %s is in the file, nothing more is asked for', async (_name, transcripts, text) => {

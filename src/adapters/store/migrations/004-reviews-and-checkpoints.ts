@@ -10,6 +10,8 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       read_at timestamptz,
       is_forgotten boolean not null default false,
       content json,
+      last_position integer not null default 0,
+      branch text,
       primary key (repository_id, number)
     );
     create table harnessmith.checkpoints (
@@ -30,6 +32,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       add column checkpoints_due_at timestamptz,
       add column checkpoints_listed text,
       add column paired_quoting text,
+      add column reviews_settings text,
       add column reviews_due_at timestamptz,
       add column reviews_listed_at timestamptz;
   `.execute(db);
