@@ -43,7 +43,7 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
   expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*3 of 3 \| 4 of 5 \| too early/);
   const hook = repo.openPullRequest();
   expect(hook.title).toBe('Hook: run `python3 seed.py`, not `python seed.py`');
-  expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./mm);
+  expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./m);
   expect(repo.dashboard().body).toContain('regressed, #2');
 
   await repo.merge();

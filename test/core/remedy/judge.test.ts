@@ -147,10 +147,13 @@ test.each([
     ]),
     '# Shop\n',
   ],
-])('once %s is in the file, nothing more is asked for', async (_name, transcripts, text) => {
-  const [{ change }] = await weaknessesIn(transcripts, { 'CLAUDE.md': text });
+])(
+  'once %s is in the file, it counts as the rule and is not amended',
+  async (_name, transcripts, text) => {
+    const [{ change }] = await weaknessesIn(transcripts, { 'CLAUDE.md': text });
 
-  const [after] = await weaknessesIn(transcripts, { 'CLAUDE.md': applyEdit(change.edit, text) });
+    const [after] = await weaknessesIn(transcripts, { 'CLAUDE.md': applyEdit(change.edit, text) });
 
-  expect(after.state).toBe('covered');
-});
+    expect(after.ignoredAt).toMatch(/^CLAUDE.md:/);
+  },
+);
