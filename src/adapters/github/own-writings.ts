@@ -8,7 +8,7 @@ import { ACTIONS_BOT } from './token.ts';
 type Author = { id: number | bigint; login: string; type: string } | null;
 
 /** A pull request or a dashboard that Harnessmith wrote, in any of the ways that it runs. */
-export type Writing = {
+type Writing = {
   number: number;
   title: string;
   body: string;

@@ -45,7 +45,7 @@ const dashboardSchema = z.object({
   pushed: proposalSchema.extend({ branch: z.string().startsWith(BRANCH_PREFIX) }).optional(),
 });
 
-export function stateOfProposal(proposal: Proposal): ProposalState {
+function stateOfProposal(proposal: Proposal): ProposalState {
   const { branch: _branch, title: _title, body, citations: _cited, ...state } = proposal;
   // Only a weakness has causes that are made of an error's text.
   const causes = state.exposure ? sealed(state.causes) : state.causes;

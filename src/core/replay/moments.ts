@@ -13,7 +13,7 @@ import { splitCommand } from '../shell/segments.ts';
 const MOST = { mistakes: 8, right: 3, characters: 12_000 };
 
 /** A call that the model would make. Nothing ever runs it. */
-export type PlannedStep = { tool: string; input: string };
+type PlannedStep = { tool: string; input: string };
 
 /** A session up to just before something happened. */
 export type Moment = {
