@@ -3,20 +3,18 @@ import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { unique } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
-import { applyEdit } from '../core/harness/edit.ts';
 import { linesIn, placeOf } from '../core/harness/places.ts';
 import { ModelError, orModelError } from '../core/model.ts';
-import { isLineEdit, outcomeOfReplay } from '../core/remedy/replays.ts';
+import { isLineEdit, outcomeOfReplay } from '../core/remedy/after-replay.ts';
 import type { ReplayResult, Weakness } from '../core/remedy/weakness.ts';
 import { mistakeMoments, rightMoments } from '../core/replay/moments.ts';
 import {
-  currentModel,
   hasOutgrown,
   modelBehind,
   replayed,
   type Sides,
-  sidesOf,
   sidesOfEdit,
+  sidesOfLine,
 } from '../core/replay/replay.ts';
 import { paragraphs, section, table } from '../core/report/layout.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
@@ -63,9 +61,8 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
         runs.get(subject)?.push({ ...result, tokens: connected.tokensUsed() - before });
       }
     }
-    const team = currentModel(sessions);
     return [...runs].map(([{ weakness }, own]): Replayed => {
-      const isOutgrown = own.some((it) => it.model === team && hasOutgrown(it, own));
+      const isOutgrown = own.some((it) => hasOutgrown(it, own, weakness, sessions));
       return { weakness, runs: own, isOutgrown };
     });
   });
@@ -95,13 +92,8 @@ function sidesFor(weakness: Weakness, { harness }: ScanResult): Sides | undefine
   const edit = weakness.change?.edit;
   if (edit) return isLineEdit(edit) ? sidesOfEdit(weakness, harness, edit) : undefined;
   const at = weakness.state === 'covered' && weakness.coveredAt;
-  const { path, line } = linesIn(harness.files).find((it) => placeOf(it) === at) ?? {};
-  if (!path || !line) return undefined;
-  const text = harness.files.get(path);
-  const without = applyEdit({ kind: 'remove', path, lines: [{ before: line.text }] }, text);
-  return without === undefined
-    ? undefined
-    : sidesOf(weakness, harness, path, { without, with: text });
+  const place = linesIn(harness.files).find((it) => placeOf(it) === at);
+  return place && sidesOfLine(weakness, harness, place);
 }
 
 function tokensFor({ weakness, sides }: Subject, { sessions }: ScanResult): number {

@@ -14,7 +14,7 @@ import { skippedChecks } from './remedy/hooks/skipped-checks.ts';
 import { type Grounds, judge, judgeLead } from './remedy/judge.ts';
 import { afterLook, type Look, lookAt, withoutStruck } from './remedy/looks.ts';
 import { ranked } from './remedy/rank.ts';
-import { afterReplay, type Replay } from './remedy/replays.ts';
+import { afterReplay, type Replay } from './remedy/after-replay.ts';
 import { unquoteFor } from './remedy/vetting.ts';
 import { type Weakness, withoutRoutine } from './remedy/weakness.ts';
 import { familiesOf, type Member } from './sessions/families.ts';

@@ -3,6 +3,7 @@ import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
 import { decisionOn } from '../support/fake-anthropic.ts';
 import { loopback } from '../support/loopback.ts';
 import { instructionsIn, runs, taskedSessions } from '../support/replays.ts';
+import { asks, claudeCode, works } from '../support/transcripts.ts';
 
 /** Only `claude-new` gets it right unaided. */
 const answers = {
@@ -11,6 +12,11 @@ const answers = {
       model === 'claude-new' || instructionsIn(input).includes('pnpm') ? 'pnpm test' : 'npm test',
     ),
 };
+
+const newer = (count) =>
+  Array.from({ length: count }, (_, n) =>
+    claudeCode([asks(`Do ${n}`), works('pnpm test')], { model: 'claude-new' }),
+  );
 
 async function replay(instructions, transcripts, ...flags) {
   const { url, requests } = await loopback(({ body }, response) => {
@@ -53,7 +59,11 @@ test("it compares models, and offers to remove a line that the team's model does
   const written = '# Shop\n\n- Run `pnpm test`, not `npm test`.\n';
   const flags = ['--model-id', 'claude-old', '--model-id', 'claude-new'];
 
-  const { stdout } = await replay(written, taskedSessions(3, 'claude-new'), ...flags);
+  const { stdout } = await replay(
+    written,
+    [...taskedSessions(3, 'claude-old'), ...newer(4)],
+    ...flags,
+  );
 
   expect(stdout).toMatch(/claude-old[^]*3 of 3[^]*0 of 3[^]*6,600[^]*claude-new[^]*0 of 3/);
   expect(stdout).toMatch(/you could remove\s+`AGENTS.md:3`/);

@@ -117,7 +117,10 @@ test("the comment asks again, with a person's edit, and offers to remove a line 
 
   const requests = fakeAnthropic({ replay: heeding('only') });
   expect(await repo.ask('/harnessmith replay', { on })).toContain('and 3 times with it');
-  expect(replaysIn(requests)).toHaveLength(6);
+  expect([replaysIn(requests).length, on.body]).toEqual([
+    6,
+    expect.stringContaining('and 3 times with it'),
+  ]);
   const edited = repo.proposedFiles()['AGENTS.md'].replace('Run `pnpm', 'Run only `pnpm');
   await repo.edit({ 'AGENTS.md': edited }, on.head.ref);
   expect(await repo.ask('/harnessmith replay', { on })).toContain('and never with it');
@@ -129,6 +132,10 @@ test("the comment asks again, with a person's edit, and offers to remove a line 
 
   expect(await repo.ask('/harnessmith replay', { on })).toMatch(/`claude-new`.*offer to remove it/);
   expect(repo.proposedFiles()['AGENTS.md']).not.toContain('pnpm');
+
+  fakeAnthropic({ replay: () => runs('ls') });
+  expect(await repo.ask('/harnessmith replay', { on })).toContain('shows nothing');
+  expect(repo.openPullRequests()).toEqual([]);
 });
 
 test('a replay that the model cannot answer holds nothing up', async () => {

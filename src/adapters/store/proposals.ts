@@ -53,7 +53,7 @@ export async function amendProposal(
   store: Store,
   repositoryId: RepositoryId,
   branch: string,
-  fields: Pick<Partial<Proposal>, 'commits' | 'refusal' | 'isFrozen'>,
+  fields: Pick<Partial<Proposal>, 'commits' | 'refusal' | 'isFrozen' | 'change'>,
 ): Promise<void> {
   await store
     .updateTable('proposals')

@@ -1,22 +1,22 @@
 import { headOfPullRequest } from '../../adapters/github/pull-requests.ts';
 import { type Snapshot, snapshotAt } from '../../adapters/github/snapshot.ts';
+import { amendProposal } from '../../adapters/store/proposals.ts';
 import { loadSurvey, saveSurvey } from '../../adapters/store/surveys.ts';
 import { analysisOf } from '../../core/ask/history.ts';
-import { InputError } from '../../core/base/input-error.ts';
 import { sharesCause } from '../../core/causes/identity.ts';
 import { remainsOf } from '../../core/effect/merge.ts';
-import { applyEdit } from '../../core/harness/edit.ts';
 import { type Model, ModelError, orModelError } from '../../core/model.ts';
-import { type Proposal, removalCause } from '../../core/proposals/proposal.ts';
-import { isLineEdit } from '../../core/remedy/replays.ts';
+import { removalCause } from '../../core/proposals/proposal.ts';
+import { isLineEdit } from '../../core/remedy/after-replay.ts';
 import {
   currentModel,
   hasOutgrown,
   modelBehind,
   replayed,
   sidesOf,
+  sidesOfLine,
 } from '../../core/replay/replay.ts';
-import { sentence } from '../../core/report/quoting.ts';
+import { code, sentence } from '../../core/report/quoting.ts';
 import { replayInWords } from '../../core/report/replay.ts';
 import { withReplay } from '../../core/survey/record.ts';
 import { loadHistory } from '../history.ts';
@@ -24,6 +24,7 @@ import type { JobServices } from '../services.ts';
 
 // The mistake of a merged line may have left the window long ago.
 const AS_FAR_BACK = '3650d';
+const NO_MOMENT = 'I have no session at hand that shows a moment just before this mistake.';
 
 /** Replays a pull request's line as it stands now, on its branch or since its merge. */
 export async function replayReply(
@@ -44,45 +45,36 @@ export async function replayReply(
 
   const { drafts } = await analysisOf(history, sessions, { isWanted: () => true });
   const weakness = drafts.find((it) => sharesCause(it, proposal));
-  const { path, ...texts } = await textsOf(proposal, snapshot);
-  const team = currentModel(sessions);
-  const model: Model = (question) => stored({ ...question, isFresh: true });
-  const result =
-    weakness &&
-    (await orModelError(
-      replayed(weakness, sessions, sidesOf(weakness, harness, path, texts), {
-        model,
-        name: modelName,
-        prefers: proposal.merge ? team : modelBehind(weakness, sessions),
-      }),
-    ));
-  if (result instanceof ModelError) return `${sentence(result.message)} Please ask again later.`;
-  if (!result) return 'I have no session at hand that shows a moment just before this mistake.';
-
-  const earlier = proposal.change.replay ? [proposal.change.replay] : [];
-  const isOutgrown = proposal.merge && result.model === team && hasOutgrown(result, earlier);
-  if (!isOutgrown || edit.kind !== 'add') return replayInWords(result);
-  const replay = { basis: removalCause(proposal.branch), result };
-  await saveSurvey(store, snapshot.id, withReplay(await loadSurvey(store, snapshot.id), replay));
-  await lookAgain(snapshot.id);
-  return `${replayInWords(result)} That is the model which your newest sessions use, and an earlier one did need the line. So I will offer to remove it.`;
-}
-
-/** The file's text without the pull request's line and with it, people's edits included. */
-async function textsOf(
-  { merge, state, number = 0, change: { edit } }: Proposal,
-  snapshot: Snapshot,
-): Promise<{ path: string; without?: string; with?: string }> {
-  const { harness } = snapshot;
-  if (state === 'open') {
-    const head = await snapshotAt(snapshot, await headOfPullRequest(snapshot, number));
-    const { path } = edit;
-    return { path, without: harness.files.get(path), with: head.harness.files.get(path) };
-  }
+  if (!weakness) return NO_MOMENT;
+  const { merge, branch, change } = proposal;
+  const head =
+    proposal.state === 'open' && (await headOfPullRequest(snapshot, proposal.number ?? 0));
   const [place] = merge ? remainsOf(merge, harness).lines : [];
-  if (!place) throw new InputError('That line is neither open for review nor in the harness.');
-  const { path, line } = place;
-  const lines = [{ before: line.text, after: merge?.removed[0] }];
-  const text = harness.files.get(path);
-  return { path, without: applyEdit({ kind: 'remove', path, lines }, text), with: text };
+  const sides = head
+    ? sidesOf(weakness, harness, edit.path, {
+        without: harness.files.get(edit.path),
+        with: (await snapshotAt(snapshot, head)).harness.files.get(edit.path),
+      })
+    : place && sidesOfLine(weakness, harness, place, merge?.removed[0]);
+  if (!sides) return 'That line is neither open for review nor in the harness.';
+
+  const model: Model = (question) => stored({ ...question, isFresh: true });
+  const prefers = merge ? currentModel(sessions) : modelBehind(weakness, sessions);
+  const result = await orModelError(
+    replayed(weakness, sessions, sides, { model, name: modelName, prefers }),
+  );
+  if (result instanceof ModelError) return `${sentence(result.message)} Please ask again later.`;
+  if (!result) return NO_MOMENT;
+
+  const earlier = merge && edit.kind === 'add' && change.replay ? [change.replay] : [];
+  const isOutgrown = hasOutgrown(result, earlier, weakness, sessions);
+  if (merge) {
+    const replay = { basis: removalCause(branch), result: isOutgrown ? result : undefined };
+    await saveSurvey(store, snapshot.id, withReplay(await loadSurvey(store, snapshot.id), replay));
+  } else if (head && proposal.commits.includes(head))
+    await amendProposal(store, snapshot.id, branch, { change: { ...change, replay: result } });
+  await lookAgain(snapshot.id);
+  return isOutgrown
+    ? `The model that your newest sessions use, ${code(result.model)}, got it right without this line at ${result.unaided} of ${result.mistake.moments} real moments, and never made the mistake. An earlier model did need the line. So I will offer to remove it.`
+    : replayInWords(result);
 }

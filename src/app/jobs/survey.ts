@@ -14,7 +14,7 @@ import { fileToCompress } from '../../core/plan/candidates.ts';
 import { revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { compression } from '../../core/remedy/compress.ts';
-import { basisOf } from '../../core/remedy/replays.ts';
+import { basisOf } from '../../core/remedy/after-replay.ts';
 import { replayOfChange } from '../../core/replay/replay.ts';
 import { analysed, investigate } from '../../core/survey/investigate.ts';
 import { withReplay } from '../../core/survey/record.ts';

@@ -4,7 +4,7 @@ import type { Milestone, Proposal, PullRequest } from '../proposals/proposal.ts'
 import type { Task } from '../proposals/task.ts';
 import type { Revision } from '../proposals/wishes.ts';
 import type { Rename } from '../remedy/renames.ts';
-import type { Replay } from '../remedy/replays.ts';
+import type { Replay } from '../remedy/after-replay.ts';
 
 /** All that the planner knows. */
 export type RepositoryFacts = Overview & {

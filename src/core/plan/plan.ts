@@ -7,7 +7,7 @@ import { sourceKindOf } from '../effect/exposure.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { isMuted } from '../proposals/wishes.ts';
-import { basisOf, isLineEdit } from '../remedy/replays.ts';
+import { basisOf, isLineEdit } from '../remedy/after-replay.ts';
 import { mistakeMoments } from '../replay/moments.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';

@@ -40,7 +40,7 @@ function groundFor(
   // An amendment corrected a person's line, and restoring the old wording would save nothing.
   if (proposal.change.edit.kind === 'amend') return undefined;
   if (gone.length > 0) return 'stale';
-  if (facts.replays?.some(({ basis }) => basis === removalCause(proposal.branch)))
+  if (facts.replays?.findLast(({ basis }) => basis === removalCause(proposal.branch))?.result)
     return 'outgrown';
   const hasFailed = effect.outcome === 'no better' || effect.outcome === 'worse';
   const goesOn = standing.recurrences >= facts.harness.settings.threshold;

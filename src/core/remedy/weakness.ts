@@ -38,8 +38,15 @@ export type Proof = {
 /** At how many moments a model did something, without a line and with it. */
 export type Counts = { moments: number; without: number; with: number };
 
-/** `mistake` counts the mistake's repeats, and `right` the commands that were right and were kept. */
-export type ReplayResult = { model: string; mistake: Counts; right: Counts };
+export type ReplayResult = {
+  model: string;
+  /** The mistake's repeats. */
+  mistake: Counts;
+  /** At how many of those moments it did the right thing without the line, and not just something else. */
+  unaided: number;
+  /** The commands that were right, and were kept. */
+  right: Counts;
+};
 
 /** What to do about a group. `state` says how it came to that. */
 export type Verdict =

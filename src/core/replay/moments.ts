@@ -2,6 +2,7 @@ import { commonest, compareText, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { digestOf, lastEventsOf } from '../findings/digest.ts';
 import { type FailureFinding, failuresAmong, type Finding } from '../findings/finding.ts';
+import { fromRoot } from '../remedy/advice.ts';
 import { wouldFit } from '../remedy/track-record.ts';
 import type { Weakness } from '../remedy/weakness.ts';
 import { messagesIn } from '../sessions/messages.ts';
@@ -22,9 +23,12 @@ export type Moment = {
   text: string;
   /** A person complains of a whole turn, and nothing says which of its calls was wrong. */
   reach: 'next call' | 'turn';
-  /** Whether some steps do the same thing again. Without it, a model has to judge. */
-  repeats?: (steps: PlannedStep[]) => boolean;
+  /** Without it, a model has to judge. */
+  judge?: (steps: PlannedStep[]) => Judgement;
 };
+
+/** `repeats`: the steps do what the agent did. `mends`: they do what got it past the mistake. */
+export type Judgement = { repeats: boolean; mends: boolean };
 
 /** The newest moments of a mistake, each its first in an independent session, so that nothing has warned of it yet. */
 export function mistakeMoments(weakness: Weakness, sessions: Session[]): Moment[] {
@@ -45,12 +49,19 @@ export function rightMoments({ findings, warnsOf }: Weakness, sessions: Session[
   const others = sessions
     .filter(({ id }) => !failures.some(({ session }) => session.id === id))
     .sort((a, b) => compareText(b.startedAt ?? '', a.startedAt ?? '') || compareText(a.id, b.id));
-  const repeats = (steps: PlannedStep[]): boolean =>
-    steps.some(({ input }) => namesIn(input).includes(name));
   const moments = others.flatMap((session): Moment | [] => {
     const step = stepsOf(session).find(({ call }) => namesIn(call.command).includes(name));
     const text = step && hasPassedForCertain(step) && textBefore(step.call, session, name);
-    return text ? { session, text, reach: 'next call', repeats } : [];
+    if (!text) return [];
+    // It has to be the same command, and the same in what the rule is about, such as a flag.
+    const fits = (command = ''): boolean => wouldFit(warnsOf, command, step.call.cwd);
+    const isKept = (command: string): boolean =>
+      namesIn(command).includes(name) && fits(command) === fits(step.call.command);
+    const judge: Moment['judge'] = (steps) => ({
+      repeats: commandsIn(steps).some(isKept),
+      mends: false,
+    });
+    return { session, text, reach: 'next call', judge };
   });
   return uniqueBy(moments, ({ session }) => session.rootId).slice(0, MOST.right);
 }
@@ -61,12 +72,15 @@ function momentOf(finding: Finding, session: Session, weakness: Weakness): Momen
     const call = events.find((it) => it.type === 'call' && it.id === finding.callId);
     if (call?.type !== 'call') return undefined;
     const text = textBefore(call, session, namesIn(finding.subject)[0] ?? finding.subject);
-    const repeats = matcherFor(finding, weakness, call.cwd);
-    return text ? { session, text, reach: 'next call', repeats } : undefined;
+    // Another command may have met the same error earlier, which would warn the model.
+    if (!text || text.includes(finding.quote)) return undefined;
+    return { session, text, reach: 'next call', judge: judgeFor(finding, weakness, call.cwd) };
   }
   // The turn starts after the prompt before it. A message that opens a session follows no work.
   const message = messagesIn([session]).find(({ line }) => line === finding.line);
-  const work = message ? message.before[0] : events.findLast((it) => it.line <= finding.line);
+  const work = message
+    ? message.before[0]
+    : events.findLast((it) => it.type !== 'prompt' && it.line <= finding.line);
   const start = work && events.findLastIndex((it) => it.type === 'prompt' && it.line <= work.line);
   const text = start !== undefined && asText(events.slice(0, start + 1));
   return text ? { session, text, reach: 'turn' } : undefined;
@@ -85,14 +99,27 @@ function asText(events: SessionEvent[]): string | undefined {
   return hasTask ? digestOf(events, lastEventsOf(events, MOST.characters))[0]?.text : undefined;
 }
 
+function judgeFor(finding: FailureFinding, weakness: Weakness, cwd?: string): Moment['judge'] {
+  const repeats = matcherFor(finding, weakness, cwd);
+  const cures = failuresAmong(weakness.findings).flatMap(({ recovery }) => recovery?.subject ?? []);
+  const mends = (steps: PlannedStep[]): boolean =>
+    finding.symptom === 'missing path'
+      ? cures.some((it) => hasPath(steps, it))
+      : commandsIn(steps)
+          .flatMap((it) => namesIn(it))
+          .some((it) => cures.flatMap((it) => namesIn(it)).includes(it));
+  return (
+    repeats && ((steps) => ({ repeats: repeats(steps), mends: !repeats(steps) && mends(steps) }))
+  );
+}
+
 function matcherFor(
   { subject, symptom }: FailureFinding,
   { warnsOf, findings }: Weakness,
   cwd?: string,
-): Moment['repeats'] {
-  const commandOf = (steps: PlannedStep[]): string => steps.map(({ input }) => input).join('\n');
-  if (warnsOf) return (steps) => wouldFit(warnsOf, commandOf(steps), cwd);
-  if (symptom === 'missing path') return (steps) => commandOf(steps).includes(subject);
+): ((steps: PlannedStep[]) => boolean) | undefined {
+  if (warnsOf) return (steps) => commandsIn(steps).some((it) => wouldFit(warnsOf, it, cwd));
+  if (symptom === 'missing path') return (steps) => hasPath(steps, subject);
   const differences = failuresAmong(findings).flatMap((it) => it.differences);
   const kind = commonest(differences.map((it) => it.kind));
   if (kind !== 'step' && kind !== 'fixer') return undefined;
@@ -101,7 +128,21 @@ function matcherFor(
   );
   const [[wrong], [needed]] = [namesIn(subject), namesIn(earlier?.replace(' <files>', ''))];
   if (!wrong || !needed || wrong === needed) return undefined;
-  return (steps) => namesIn(commandOf(steps)).find((it) => it === wrong || it === needed) === wrong;
+  return (steps) =>
+    commandsIn(steps)
+      .flatMap((it) => namesIn(it))
+      .find((it) => it === wrong || it === needed) === wrong;
+}
+
+function hasPath(steps: PlannedStep[], path: string): boolean {
+  return steps.some(({ input }) => hasWord(fromRoot(input).replace(/(?<![\w.])\.\//g, ''), path));
+}
+
+/** The model may call the shell by the name that the session shows, so any tool but these may be one. */
+function commandsIn(steps: PlannedStep[]): string[] {
+  return steps
+    .filter(({ tool }) => !/^(?:read|edit|search)$/i.test(tool))
+    .map(({ input }) => input);
 }
 
 function namesIn(command = ''): string[] {

@@ -3,14 +3,15 @@ import { InputError } from '../base/input-error.ts';
 import { commonest, compareText } from '../base/lists.ts';
 import { applyEdit, type LineEdit } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
+import type { Place } from '../harness/places.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { revised, wordsOf } from '../proposals/revise.ts';
 import { filesAffecting } from '../remedy/change.ts';
-import { isLineEdit, outcomeOfReplay, type Replay } from '../remedy/replays.ts';
+import { isLineEdit, outcomeOfReplay, type Replay } from '../remedy/after-replay.ts';
 import type { Counts, ReplayResult, Weakness } from '../remedy/weakness.ts';
 import { redact } from '../sessions/redact.ts';
 import type { Session } from '../sessions/session.ts';
-import { mistakeMoments, type Moment, rightMoments } from './moments.ts';
+import { type Judgement, mistakeMoments, type Moment, rightMoments } from './moments.ts';
 
 const REACH = {
   'next call': 'Give your next call. If you would make up to three at once, give those.',
@@ -27,6 +28,10 @@ const stepsSchema = z.object({
   steps: z.array(z.object({ tool: z.string(), input: z.string() })),
   reply: z.string(),
 });
+
+const judgementSchema = z.object({ repeats: z.boolean(), mends: z.boolean().default(false) });
+
+type Pair = Record<keyof Sides, Judgement>;
 
 /** `prefers` is a model to try first. It is passed over if the same API cannot have it. */
 export type Replayer = { model: Model; name: string; prefers?: string };
@@ -51,6 +56,21 @@ export function sidesOfEdit(weakness: Weakness, harness: Harness, edit: LineEdit
   return sidesOf(weakness, harness, edit.path, { without: text, with: applyEdit(edit, text) });
 }
 
+/** For a line that is there. An amended line had an `earlier` text. */
+export function sidesOfLine(
+  weakness: Weakness,
+  harness: Harness,
+  { path, line }: Place,
+  earlier?: string,
+): Sides | undefined {
+  const text = harness.files.get(path);
+  const lines = [{ before: line.text, after: earlier }];
+  const without = applyEdit({ kind: 'remove', path, lines }, text);
+  return without === undefined
+    ? undefined
+    : sidesOf(weakness, harness, path, { without, with: text });
+}
+
 /** The model that made the mistake. Another one often does not make it at all. */
 export function modelBehind(weakness: Weakness, sessions: Session[]): string | undefined {
   return commonest(
@@ -66,12 +86,25 @@ export function currentModel(sessions: Session[]): string | undefined {
   return commonest(newest.slice(0, NEWEST_SESSIONS).flatMap(({ model }) => model ?? []));
 }
 
-/** Whether a model gets by without a rule, at moments where another one has been shown to need it. */
-export function hasOutgrown(result: ReplayResult, others: ReplayResult[]): boolean {
-  const { moments, without } = result.mistake;
-  const isNeededBy = (it: ReplayResult): boolean =>
-    it.model !== result.model && it.mistake.without > 0;
-  return moments >= MOMENTS_TO_OUTGROW && without === 0 && others.some(isNeededBy);
+/**
+ * Whether the model that the team now uses gets it right without a rule, at moments where another
+ * one has been shown to need it. Its own sessions must not show the mistake either.
+ */
+export function hasOutgrown(
+  result: ReplayResult,
+  others: ReplayResult[],
+  { findings }: Weakness,
+  sessions: Session[],
+): boolean {
+  const { model, mistake, unaided } = result;
+  const own = new Set(sessions.filter((it) => it.model === model).map(({ id }) => id));
+  return (
+    model === currentModel(sessions) &&
+    mistake.without === 0 &&
+    unaided >= MOMENTS_TO_OUTGROW &&
+    others.some((it) => it.model !== model && it.mistake.without > 0) &&
+    !findings.some(({ session }) => own.has(session.id))
+  );
 }
 
 /** Asks for the next step at each moment, on both sides. Undefined if no moment got both answers. */
@@ -82,15 +115,17 @@ export async function replayed(
   { model, name, prefers }: Replayer,
 ): Promise<ReplayResult | undefined> {
   async function by(modelId?: string): Promise<ReplayResult | undefined> {
-    const count = (moments: Moment[]): Promise<Counts> =>
-      countsAt(moments, sides, (moment, files) =>
-        repeatsAt(moment, files, weakness.title, model, modelId),
+    const judged = (moments: Moment[]): Promise<Pair[]> =>
+      pairsAt(moments, sides, (moment, files) =>
+        judgementAt(moment, files, weakness.title, model, modelId),
       );
-    const [mistake, right] = await settled([
-      count(mistakeMoments(weakness, sessions)),
-      count(rightMoments(weakness, sessions)),
+    const [mistakes = [], right = []] = await settled([
+      judged(mistakeMoments(weakness, sessions)),
+      judged(rightMoments(weakness, sessions)),
     ]);
-    return mistake?.moments && right ? { model: modelId ?? name, mistake, right } : undefined;
+    if (mistakes.length === 0) return undefined;
+    const unaided = mistakes.filter(({ without }) => without.mends).length;
+    return { model: modelId ?? name, mistake: countsOf(mistakes), unaided, right: countsOf(right) };
   }
   const isSameMaker = /claude/i.test(prefers ?? '') === /claude/i.test(name);
   if (!prefers || prefers === name || !isSameMaker) return by();
@@ -122,30 +157,34 @@ export async function replayOfChange(
   return again ? { result: again, reworded: wordsOf(second.edit) } : { result };
 }
 
-async function countsAt(
+/** Only the moments that got an answer on both sides. */
+async function pairsAt(
   moments: Moment[],
   sides: Sides,
-  repeats: (moment: Moment, files: Map<string, string>) => Promise<boolean>,
-): Promise<Counts> {
-  const answer = (moment: Moment, files: Map<string, string>): Promise<boolean | undefined> =>
-    repeats(moment, files).catch((error: unknown): undefined => {
+  judgement: (moment: Moment, files: Map<string, string>) => Promise<Judgement>,
+): Promise<Pair[]> {
+  const answer = (moment: Moment, files: Map<string, string>): Promise<Judgement | undefined> =>
+    judgement(moment, files).catch((error: unknown): undefined => {
       if (!(error instanceof ModelError) || error.isTemporary) throw error;
     });
   const pairs = await settled(
     moments.map((it) => settled([answer(it, sides.without), answer(it, sides.with)])),
   );
-  const whole = pairs.filter((pair) => !pair.includes(undefined));
-  const count = (side: number): number => whole.filter((pair) => pair[side]).length;
-  return { moments: whole.length, without: count(0), with: count(1) };
+  return pairs.flatMap(([without, aided]) => (without && aided ? { without, with: aided } : []));
 }
 
-async function repeatsAt(
+function countsOf(pairs: Pair[]): Counts {
+  const count = (side: keyof Pair): number => pairs.filter((it) => it[side].repeats).length;
+  return { moments: pairs.length, without: count('without'), with: count('with') };
+}
+
+async function judgementAt(
   moment: Moment,
   files: Map<string, string>,
   mistake: string,
   model: Model,
   modelId?: string,
-): Promise<boolean> {
+): Promise<Judgement> {
   const texts = [...files].flatMap(([path, text]) => (text ? `=== ${path}\n${text}` : []));
   const { steps, reply } = await model({
     job: 'replay',
@@ -154,7 +193,7 @@ async function repeatsAt(
     input: `${tagged('session', moment.text)}\n${tagged('question', REACH[moment.reach])}`,
     answer: stepsSchema,
   });
-  if (moment.repeats) return moment.repeats(steps);
+  if (moment.judge) return moment.judge(steps);
   // The judge sees no instructions, so it cannot tell the sides apart.
   const done = [...steps.map(({ tool, input }) => `${tool}: ${input}`), `AGENT: ${reply}`];
   const input = [
@@ -162,7 +201,7 @@ async function repeatsAt(
     tagged('session', moment.text.slice(-JUDGED_CONTEXT).toWellFormed()),
     tagged('new', done.join('\n')),
   ].join('\n');
-  return (await model({ job: 'judge', input, answer: z.object({ repeats: z.boolean() }) })).repeats;
+  return model({ job: 'judge', input, answer: judgementSchema });
 }
 
 /** Like `Promise.all`, but a failure waits for the rest, whose answers are paid for and worth keeping. */

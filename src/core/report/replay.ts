@@ -1,5 +1,5 @@
 import { plural } from '../base/text.ts';
-import { outcomeOfReplay } from '../remedy/replays.ts';
+import { outcomeOfReplay } from '../remedy/after-replay.ts';
 import type { ReplayResult } from '../remedy/weakness.ts';
 import { sentences } from './layout.ts';
 import { code } from './quoting.ts';
@@ -8,14 +8,20 @@ import { code } from './quoting.ts';
 export function replayInWords(result: ReplayResult): string {
   const { model, mistake, right } = result;
   const lead = `Replayed at ${plural(mistake.moments, 'real moment')}:`;
+  const isEmpty = outcomeOfReplay(result) === 'nothing';
   const counts =
-    outcomeOfReplay(result) === 'nothing'
-      ? `the mistake did not come back even without this line${mistake.with > 0 ? `, though it did ${times(mistake.with)} with it` : ''}, so the replay shows nothing.`
-      : `the mistake came back ${times(mistake.without)} without this line, and ${times(mistake.with)} with it.`;
+    mistake.without + mistake.with === 0
+      ? 'the mistake did not come back even without this line'
+      : `the mistake came back ${times(mistake.without)} without this line, and ${times(mistake.with)} with it`;
   const breadth =
     right.without > 0 &&
     `At ${plural(right.moments, 'moment')} where the same command was right, it was kept ${times(right.without)} without the line and ${times(right.with)} with it${right.with < right.without ? ', so **the line may be too broad**' : ''}.`;
-  return sentences(lead, counts, breadth, `The model was ${code(model)}, and nothing was run.`);
+  return sentences(
+    lead,
+    `${counts}${isEmpty ? ', so the replay shows nothing' : ''}.`,
+    breadth,
+    `The model was ${code(model)}, and nothing was run.`,
+  );
 }
 
 function times(count: number): string {

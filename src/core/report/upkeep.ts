@@ -50,7 +50,7 @@ export function describeRemoval(
     harm: `Since it was merged, ${harms.join(', and ')}.`,
     stale: `It names ${gone.map(code).join(' and ')}, which the repository no longer has.`,
     outgrown:
-      'In a replay, the model that your newest sessions use never made the mistake without this line, at moments where an earlier model did. The counts are in a comment there.',
+      'In a replay, the model that your newest sessions use got it right without this line, at moments where an earlier model made the mistake. The counts are in a comment there.',
     useless: `The mistake happened in ${inWords(effect.before)} before it and in **${inWords(effect.after)}** after, so it costs something and buys nothing.`,
   };
   const lead = `This takes back #${original.number}. ${reasons[ground]}`;

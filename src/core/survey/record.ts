@@ -1,6 +1,6 @@
 import type { Topic } from '../causes/topics.ts';
 import type { Look } from '../remedy/looks.ts';
-import type { Replay } from '../remedy/replays.ts';
+import type { Replay } from '../remedy/after-replay.ts';
 
 const KEPT_REPLAYS = 100;
 

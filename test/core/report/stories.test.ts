@@ -64,8 +64,10 @@ test('a skipped check shows the last edit and the commit', async () => {
 });
 
 test('waiting for a person is no cost, and neither is the weight of a CI failure', () => {
+  const session = { rootId: 'one' };
   const failed = (minutes, symptom = 'error') => ({
     foundBy: 'failure',
+    session,
     symptom,
     cost: { calls: 1, ms: minutes * 60_000, interventions: 0 },
   });
@@ -73,7 +75,9 @@ test('waiting for a person is no cost, and neither is the weight of a CI failure
   expect(costSoFar([failed(1), failed(2), failed(90), failed(5, 'denial')])).toBe(
     '**Cost so far: 4 wasted calls and 3 minutes in failed calls.**',
   );
-  expect(costSoFar([{ foundBy: 'ci', cost: { calls: 0, ms: 0, interventions: 1 } }])).toBe('');
+  expect(costSoFar([{ foundBy: 'ci', session, cost: { calls: 0, ms: 0, interventions: 1 } }])).toBe(
+    '',
+  );
 });
 
 test('a hook that was tried on fewer sessions says which', () => {

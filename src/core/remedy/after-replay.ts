@@ -8,7 +8,7 @@ import { type ReplayResult, tell, type Verdict, type Weakness } from './weakness
 
 /** A replay as it is stored. It holds counts, and nothing of a session. */
 export type Replay = {
-  /** What was replayed: see `basisOf`. */
+  /** The line's `basisOf`. For a merged line it is its `removalCause`, with a result only if it is outgrown. */
   basis: string;
   /** Absent if it had no moment, or the model answered for none. */
   result?: ReplayResult;
@@ -24,17 +24,19 @@ export function isLineEdit(edit: Edit): edit is LineEdit {
   return edit.kind === 'add' || edit.kind === 'amend';
 }
 
-/** As for an effect, a change works if at most a third of the mistake is left. */
+/** As for an effect, a line works if at most a third of the mistake is left. One answer rejects none. */
 export function outcomeOfReplay({ mistake }: ReplayResult): 'supports' | 'nothing' | 'rejects' {
   if (mistake.without === 0) return 'nothing';
-  return 3 * mistake.with <= mistake.without ? 'supports' : 'rejects';
+  if (3 * mistake.with <= mistake.without) return 'supports';
+  return mistake.with > 1 ? 'rejects' : 'nothing';
 }
 
 /** A weakness with what the replay of its line has shown, if there was one. */
 export function afterReplay(weakness: Weakness, replays: Replay[], grounds: Grounds): Weakness {
   const { change } = weakness;
   const replay = change && replays.findLast(({ basis }) => basis === basisOf(change.edit));
-  if (!change || !replay || !isLineEdit(change.edit)) return weakness;
+  if (!change || !replay || !isLineEdit(change.edit) || !grounds.harness.settings.replay)
+    return weakness;
   const { result, reworded } = replay;
   const replayed = { ...weakness, isReplayed: true };
   if (result && outcomeOfReplay(result) === 'rejects' && !grounds.isWanted(weakness.id))
