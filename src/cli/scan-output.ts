@@ -66,7 +66,9 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
   const { isChosen } = result;
   const weaknesses = isChosen ? result.weaknesses : withoutRoutine(result.weaknesses);
   if (result.sessions.length + result.ciLogs.length === 0 && !result.rename) {
-    return 'No sessions of this repository were found. Name a transcript, or a folder of them.';
+    return wrap(
+      'No sessions of this repository were found. I looked in the folders where agents keep them, such as ~/.claude/projects and ~/.codex/sessions, for those that ran in this checkout. Name a transcript, or a folder of them.',
+    );
   }
   const time = timeOf(result);
   const unlisted = weaknesses.length - LISTED_WEAKNESSES;

@@ -195,7 +195,7 @@ test.each([
   await repo.upload(sessions(3, npmTest));
 
   expect(repo.pulls).toHaveLength(1);
-  expect(repo.dashboard().body).toMatch(/declined, #1[^]*taken back/);
+  expect(repo.dashboard().body).toMatch(/taken back[^]*declined, #1/);
 });
 
 test('a closed dashboard is left alone until it is reopened', async () => {
