@@ -123,7 +123,9 @@ test.runIf(existsSync(project))(
     expect(pull).toMatchObject({
       state: 'open',
       changedLines: [858],
-      body: expect.stringContaining('`90d7d497`, Claude Code | line 115'),
+      body: expect.stringMatching(
+        /Claude Code, session `\w{8}:\d+`\n\n- The agent ran `rtk bun run test`/,
+      ),
     });
   },
 );
