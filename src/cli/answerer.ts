@@ -50,7 +50,7 @@ async function api(
   const settings = modelSettingsOf(process.env, modelId);
   if (!settings) {
     throw new InputError(
-      '--model needs a key in ANTHROPIC_API_KEY. With no key, use --via claude or --via codex.',
+      'The model needs a key in ANTHROPIC_API_KEY. With no key, use --via claude or --via codex.',
     );
   }
   const { anthropicModel } = await import('../adapters/anthropic.ts');

@@ -2,7 +2,9 @@ import { harmless, paint, wrap } from './terminal.ts';
 
 /** The Markdown of our own replies, for a terminal. */
 export function markdownAsText(markdown: string): string {
-  const blocks = harmless(markdown).match(/^(`{3,}).*\n[^]*?\n\1$|.+(?:\n.+)*/gm) ?? [];
+  // Nothing can be mentioned here, and a command should be fit to copy.
+  const text = harmless(markdown).replaceAll('＠', '@');
+  const blocks = text.match(/^(`{3,}).*\n[^]*?\n\1$|.+(?:\n.+)*/gm) ?? [];
   return blocks
     .flatMap((block) => {
       if (/^(?:<\/?details|```mermaid)/.test(block)) return [];

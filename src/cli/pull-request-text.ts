@@ -12,8 +12,7 @@ export function pullRequestAsText({ title, body, diff }: Proposed): string {
   const paragraphs = body.split('\n\n').map((paragraph) => {
     const shown = isHook ? paragraph.split('\n').slice(1, -1) : diff.trimEnd().split('\n');
     if (paragraph.startsWith('```')) return shown.map(paintDiffLine).join('\n');
-    // Nothing can be mentioned here, and a command should be fit to copy.
-    return markdownAsText(paragraph.replaceAll('＠', '@'));
+    return markdownAsText(paragraph);
   });
   return [
     paint('gray', '── The pull request '.padEnd(80, '─')),

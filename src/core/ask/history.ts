@@ -128,7 +128,7 @@ export function findSession<T extends { id: string }>(typed: string, sessions: T
 
 export function noSuchSession(typed: string): InputError {
   return new InputError(
-    `There is no session \`${clip(typed, 80)}\` that I can show you. Was it uploaded, and is it this repository's?`,
+    `There is no session \`${clip(typed, 80)}\` that I can show you. Is it this repository's, and was it uploaded or named?`,
   );
 }
 
