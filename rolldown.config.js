@@ -2,6 +2,9 @@ const banner = `// The Harnessmith guard. Coding agents run it as a hook, and it
 // It uses only Node's built-ins and no network. If anything goes wrong, it lets the call pass.
 // Generated: change rules.json instead, and try that with \`harnessmith check\`.`;
 
+// The project's own files, and the plain JavaScript libraries that a scan loads.
+const BUNDLED = /^(?:\.|src\/|(?:commander|diff|markdown-it|yaml|zod)$)/;
+
 export default [
   // The one readable file that is committed to users' repositories.
   {
@@ -9,11 +12,22 @@ export default [
     platform: 'node',
     output: { file: 'dist/guard.cjs', format: 'cjs', banner, minify: false },
   },
-  // What every command loads first, in one file, since each further file delays the start.
+  // The command. Loading hundreds of small files would take longer than most commands do.
+  {
+    input: 'src/cli/main.ts',
+    platform: 'node',
+    external: (id, _importer, isResolved) => !isResolved && !BUNDLED.test(id),
+    output: {
+      dir: 'dist',
+      entryFileNames: 'cli/main.js',
+      chunkFileNames: 'bundle/[name].js',
+    },
+  },
+  // What every command loads first, as one small file.
   {
     input: 'dist/cli/main.js',
     platform: 'node',
-    external: (id) => id.startsWith('../'),
+    external: (id) => id.startsWith('../') && !id.includes('rolldown-runtime'),
     output: { file: 'dist/cli/main.js', minify: true },
   },
 ];

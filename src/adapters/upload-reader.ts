@@ -9,6 +9,7 @@ import type { Hints } from '../core/sessions/read-checkpoint.ts';
 import { readSession } from '../core/sessions/read-session.ts';
 import { type Session, sizeOf } from '../core/sessions/session.ts';
 import { decode, peek } from './decode.ts';
+import { packageFile } from './package-files.ts';
 
 // A smaller upload is read in less time than a thread takes to start.
 const SMALL_BYTES = 512 * 1024;
@@ -29,7 +30,7 @@ export async function readUpload(body: AsyncIterable<Buffer>, hints?: Hints): Pr
   if (start.length < SMALL_BYTES) return toUpload(await readSession(chunks, hints));
   return threads.runExclusive(async () => {
     // A thread cannot load TypeScript, so this is the built file, also in a test.
-    const worker = new Worker(new URL('../../dist/adapters/upload-reader.js', import.meta.url), {
+    const worker = new Worker(packageFile('dist/adapters/upload-reader.js'), {
       stdin: true,
       workerData: { thread: THREAD, hints },
       execArgv: [],

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { homedir } from 'node:os';
 import { json } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
 import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
 import { LOGIN, logins, outbox, type StartNote, startNotes } from '../adapters/local/state.ts';
+import { packageFile } from '../adapters/package-files.ts';
 
 /** The hook for a session's start and end. It has about a second, and must print nothing. */
 export async function hook(moment: 'start' | 'end'): Promise<void> {
@@ -35,8 +35,7 @@ export async function hook(moment: 'start' | 'end'): Promise<void> {
   }
 
   if ((await outbox.keys()).length === 0) return;
-  const main = fileURLToPath(new URL('main.js', import.meta.url));
-  spawn(process.execPath, [main, 'hook', 'flush'], {
+  spawn(process.execPath, [packageFile('dist/cli/main.js'), 'hook', 'flush'], {
     cwd: homedir(),
     detached: true,
     stdio: 'ignore',

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { onTestFinished, vi } from 'vitest';
+import { inject, onTestFinished, vi } from 'vitest';
 import { embedded } from './storage.ts';
 
 /** A folder that lasts for one test. A file is its content, or `{ link: target }`. */
@@ -44,9 +44,10 @@ export function checkoutOf({ owner, name }, files = {}) {
 export const asFiles = (transcripts) =>
   Object.fromEntries(transcripts.map((transcript, index) => [`${index}.jsonl`, transcript]));
 
-/** Starts the built CLI with an empty home and none of the caller's environment. */
+/** Starts the built CLI with a new home and none of the caller's environment. */
 function startCli(args, { env = {}, cwd } = {}) {
-  const variables = { PATH: process.env.PATH, HOME: folderWith(), ...env };
+  const HOME = folderWith({ '.cache/harnessmith/postgres': { link: inject('postgresCache') } });
+  const variables = { PATH: process.env.PATH, HOME, ...env };
   return spawn(process.execPath, [resolve('dist/cli/main.js'), ...args], { env: variables, cwd });
 }
 

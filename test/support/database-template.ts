@@ -11,5 +11,10 @@ export default async function createTemplate({ provide }) {
   await openBackend(database, console.error);
   await database.close();
   provide('databaseTemplate', folder);
-  return () => rm(folder, { recursive: true });
+  // `harnessmith run` keeps its own empty database in the user's cache. All its runs share this one.
+  const cache = await mkdtemp(join(tmpdir(), 'harnessmith-cache-'));
+  provide('postgresCache', cache);
+  return async () => {
+    for (const it of [folder, cache]) await rm(it, { recursive: true });
+  };
 }

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { Octokit } from '@octokit/rest';
 import { parse } from 'yaml';
+import { packageFile } from '../package-files.ts';
 import type { AppCredentials } from './app.ts';
 import { versionedFetch } from './fetch.ts';
 
@@ -19,9 +20,10 @@ export async function appManifest(
   { publicUrl, proxyUrl, isPublic }: { publicUrl: string; proxyUrl: string; isPublic: boolean },
   redirectUrl: string,
 ): Promise<Manifest> {
-  const manifest = parse(
-    await readFile(new URL('../../../app.yml', import.meta.url), 'utf8'),
-  ) as Pick<Manifest, 'default_permissions'>;
+  const manifest = parse(await readFile(packageFile('app.yml'), 'utf8')) as Pick<
+    Manifest,
+    'default_permissions'
+  >;
   const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
   return {
     ...manifest,

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { remembering } from '../../core/base/lists.ts';
 import type { Contains } from '../../core/effect/observe.ts';
 import { type Harness, loadHarness, type Move, type Version } from '../../core/harness/harness.ts';
-import { guardSource } from '../guard-source.ts';
+import { guardSource } from '../package-files.ts';
 import { harnessText } from '../harness-text.ts';
 import type { Repository } from './app.ts';
 import { unlessMissing } from './errors.ts';

@@ -14,7 +14,7 @@ import {
 } from '../../core/harness/harness.ts';
 import { LOADED_NAMES } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
-import { guardSource } from '../guard-source.ts';
+import { guardSource } from '../package-files.ts';
 import { harnessText } from '../harness-text.ts';
 import { git } from './git.ts';
 

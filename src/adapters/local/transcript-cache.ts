@@ -1,6 +1,5 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { shortHash } from '../../core/base/text.ts';
 import type { CiLog } from '../../core/ci/log.ts';
 import { detect, knownFindings } from '../../core/findings/detect.ts';
@@ -8,6 +7,7 @@ import type { FailureFinding } from '../../core/findings/finding.ts';
 import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
+import { buildId } from '../package-files.ts';
 import { attempt, CacheFolder } from './cache-folder.ts';
 import type { Territory } from './territory.ts';
 import { readEvidence } from './transcripts.ts';
@@ -34,7 +34,7 @@ export class TranscriptCache {
     this.#territory = territory;
     this.#folder = words && new CacheFolder('transcripts');
     this.#repository = hashOf(territory.roots[0]);
-    this.#edition = `${this.#repository}-${hashOf(productCode(), words, territory.addresses)}`;
+    this.#edition = `${this.#repository}-${hashOf(buildId(), words, territory.addresses)}`;
   }
 
   /** `mustBeOurs` says that `rootOf` refuses another repository's session. */
@@ -98,17 +98,4 @@ export class TranscriptCache {
     const root = roots.find((it) => shortHash(it) === checkout);
     return hashOf(root && rootOf(join(root, cwd)) === root ? root : roots);
   }
-}
-
-/** The code that reads, since a build can change it and keep the version number. */
-function productCode(): string[] {
-  const top = fileURLToPath(new URL('../..', import.meta.url));
-  const files = ['adapters', 'core', 'guard'].flatMap((part) =>
-    readdirSync(join(top, part), { recursive: true, encoding: 'utf8' })
-      .filter((name) => /\.[jt]s$/.test(name))
-      .map((name) => join(part, name)),
-  );
-  return ['../package.json', ...files.sort()].map((it) =>
-    shortHash(readFileSync(join(top, it), 'latin1'), 16),
-  );
 }

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { shortHash } from '../../core/base/text.ts';
 import type { Question } from '../../core/model.ts';
+import { packageFile } from '../package-files.ts';
 
 /** How long one question may take, with every retry. */
 export const TIME_LIMIT_MS = 5 * 60 * 1000;
@@ -9,7 +10,7 @@ export const TIME_LIMIT_MS = 5 * 60 * 1000;
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 export function promptOf({ job }: Question<unknown>): Promise<string> {
-  return readFile(new URL(`../../../prompts/${job}.md`, import.meta.url), 'utf8');
+  return readFile(packageFile(`prompts/${job}.md`), 'utf8');
 }
 
 /** The prefix and the input as one text. */

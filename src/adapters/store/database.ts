@@ -1,9 +1,8 @@
-import { setFlagsFromString } from 'node:v8';
-import { PGlite } from '@electric-sql/pglite';
 import { CamelCasePlugin, Kysely, Migrator, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { InputError } from '../../core/base/input-error.ts';
 import { hasDatabase, openDirectory } from '../embedded/directory.ts';
+import { emptyInMemory } from '../embedded/memory.ts';
 import { EmbeddedPool } from '../embedded/pool.ts';
 import { type Upkeep, upkeepOf } from '../embedded/space.ts';
 import { up as initial } from './migrations/001-initial.ts';
@@ -59,11 +58,9 @@ export async function openDatabase(
   return { store: storeOn(pool), pool, upkeep, close };
 }
 
-/** An empty store that never touches the disk. */
+/** An empty store whose rows never touch the disk. */
 export async function openInMemory(): Promise<Pick<Database, 'store' | 'close'>> {
-  // For one short round, optimising PGlite's WebAssembly takes more time than it saves.
-  setFlagsFromString('--liftoff-only');
-  const pglite = await PGlite.create();
+  const pglite = await emptyInMemory();
   const pool = new EmbeddedPool(pglite) as unknown as pg.Pool;
   await migrate(pool);
   return { store: storeOn(pool), close: () => pglite.close() };
