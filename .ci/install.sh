@@ -51,7 +51,8 @@ check_installs() {
   git -C "$folder/source" init -q
   git -C "$folder/source" add .
   git -C "$folder/source" -c user.name=CI -c user.email=ci@example.invalid commit -qm Snapshot
-  install_into "$folder/cloned" npm install --global --allow-git=root "git+file://$folder/source"
+  (cd "$folder" && install_into "$folder/cloned" \
+    sh -c 'npm install --global "./$(npm pack --silent --allow-git=root "$0")"' "git+file://$folder/source")
   try_installed "$folder/cloned/bin/harnessmith"
 
   echo 'In a clone'
