@@ -12,7 +12,8 @@ const { version } = createRequire(import.meta.url)('../../package.json') as { ve
 
 const program = new Usage('harnessmith')
   .description(
-    'Find the mistakes that coding agents repeat, and the smallest change that stops them.',
+    'Find the mistakes that coding agents repeat (weaknesses), and the smallest change to their ' +
+      'instructions or hooks that stops each one. Start with `harnessmith scan`.',
   )
   .version(version)
   .exitOverride();

@@ -24,6 +24,8 @@ import { bestOf, scanAsJson, scanAsText, type ScanResult } from './scan-output.t
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback, wrap } from './terminal.ts';
 
+const WHOLE_ID = /^[\da-f]{8}$/;
+
 export type ScanOptions = ModelOptions & {
   repo?: string;
   all?: boolean;
@@ -45,7 +47,10 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     return (await import('./choose.ts')).choose(result, repository, scanned.judged);
 
   if (only !== undefined) {
-    const found = weaknessWith(only, result);
+    // A whole id may be one that only `retro` lists, such as a mistake repeated in one session.
+    const id = WHOLE_ID.test(only) ? only : weaknessWith(only, result).id;
+    result = await scanned.judged(result.harness, id);
+    const found = weaknessWith(id, result);
     if (result.dismissed.includes(found))
       throw new InputError(`${found.id} is dismissed. ${HOW_TO_UNDO}`);
     const chosen = line === undefined ? found : worded(found, line, result.harness);
@@ -71,12 +76,15 @@ export async function dismiss(id: string, paths: string[], options: ScanOptions)
     console.log(`${wrap(`Dismissed ${weakness.id}: ${weakness.title}`)}\n${wrap(AFTER_DISMISSAL)}`);
 }
 
-/** Reads the sessions and asks the model. `judged` gives the result for a changed harness, and asks no model. */
+/** The result for a harness, with no call to a model. A picked weakness needs no more evidence. */
+type Judge = (harness: Harness, pickedId?: string) => Promise<ScanResult>;
+
+/** Reads the sessions and asks the model. */
 export function scanOf(
   paths: string[],
   repository: string,
   options: ScanOptions,
-): Promise<{ result: ScanResult; judged: (harness: Harness) => Promise<ScanResult> }> {
+): Promise<{ result: ScanResult; judged: Judge }> {
   return withFeedback(async (feedback) => {
     const connected = await connectToModel(options, feedback);
     const harness = await soundHarness(repository);
@@ -108,8 +116,8 @@ export function scanOf(
     if (round?.survey.last?.leftOut && failures.length === 0)
       feedback.warnings.push(round.survey.last.leftOut);
 
-    async function judged(current: Harness): Promise<ScanResult> {
-      const asked = { ...inquiry, harness: current };
+    async function judged(current: Harness, pickedId?: string): Promise<ScanResult> {
+      const asked = { ...inquiry, harness: current, isWanted: (id: string) => id === pickedId };
       const { weaknesses: found, grounds } = await (round
         ? analysed(asked, round)
         : analyse(asked));

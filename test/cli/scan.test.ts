@@ -65,6 +65,18 @@ test('finding nothing is a success', async () => {
   });
 });
 
+test('--only gives the change of a weakness below the threshold', async () => {
+  const transcripts = sessions(2, npmTest);
+  const [{ id, verdict }] = (await scan(transcripts, ['--json'])).json().weaknesses;
+
+  const picked = await scan(transcripts, ['--only', id.slice(0, 3), '--apply']);
+  const seenOnce = await scan(transcripts.slice(1), ['--only', id, '--apply']);
+
+  expect(verdict).toBe('wait');
+  expect(picked.instructions).toBe('Run `pnpm test`.\n');
+  expect(seenOnce.instructions).toBe('Run `pnpm test`.\n');
+});
+
 test('old sessions count only with --all', async () => {
   const old = [1, 2, 3].map((day) => claudeCode(npmTest, { start: Date.UTC(2025, 0, day) }));
   const transcripts = [...old, ...sessions(20, [asks('Hello')])];

@@ -10,7 +10,7 @@ const all = new Option('--all', 'use every session, not only those in the window
 export function addCheckoutCommands(program: Usage): void {
   program
     .command('scan')
-    .description("list a repository's weaknesses, and the pull request that the App would open")
+    .description("list a repository's weaknesses, and the change that would stop each")
     .takes(sessions, repo, all, ...modelFlags)
     .option('--only <id>', "that weakness's change, and not the best one")
     .option('--line <text>', 'your own wording for the change of --only')
@@ -57,7 +57,9 @@ export function addCheckoutCommands(program: Usage): void {
 
   program
     .command('check')
-    .description('check the budget, LOCKED blocks, required sections, settings and hook rules')
+    .description(
+      'check the size limit, locked and required parts of the instructions, settings and hook rules',
+    )
     .takes(repo)
     .option(
       '--base <commit>',

@@ -5,7 +5,7 @@ import type { Usage } from './usage.ts';
 export function addGitHubCommands(program: Usage): void {
   program
     .command('run')
-    .description('do one round of the App: open the pull request and update the dashboard')
+    .description('open a pull request with the best change, and keep an issue that lists the rest')
     .takes(sessions, repo, to, ...modelFlags)
     .option('--dry-run', 'show what it would do, and write nothing')
     .takes(json)

@@ -37,7 +37,7 @@ export function addHistoryCommands(program: Usage): void {
       'list what people keep correcting, and whether a rule covers it',
       ...modelFlags,
     ],
-    ['status', "show whether changes helped, each weakness's state, and the budget"],
+    ['status', "show whether changes helped, each weakness's state, and the instructions' size"],
     [
       'sessions',
       'list sessions, newest first',
