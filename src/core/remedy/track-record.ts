@@ -24,7 +24,6 @@ const successesIn = remembering((sessions: Session[]) => {
       ({ call, hasFailed }) => call.command && call.outcome === 'ok' && !hasFailed,
     ),
   );
-  // The search for the word spares parsing the commands that cannot match.
   return remembering((word: string) => steps.filter(({ call }) => call.command?.includes(word)));
 }, new WeakMap());
 
@@ -37,11 +36,15 @@ export function trackRecord(
   findings: Finding[],
   sessions: Session[],
 ): { successes: number; isGone: boolean } {
-  const lastWord = pattern.command.split(' ').at(-1) ?? '';
+  // Searching for the words spares parsing the commands that cannot match.
+  const [program = '', ...rest] = pattern.command.split(' ');
+  const candidates = successesIn(sessions)(program).filter(({ call }) =>
+    rest.every((word) => call.command?.includes(word)),
+  );
   // After a pipe, a failure can look like a success.
   const isDoubtful = ({ call: { output = '' }, segments }: Step): boolean =>
     segments.some(isSifting) || findings.some(({ quote }) => output.includes(quote));
-  const matching = successesIn(sessions)(lastWord).filter(
+  const matching = candidates.filter(
     (step) => step.segments.some((it) => fits(pattern, it, step)) && !isDoubtful(step),
   );
   const worked = uniqueBy(matching, ({ call }) => `${call.id} ${call.at}`);
