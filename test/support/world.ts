@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, vi } from 'vitest';
+import { owedJobs } from '../../src/adapters/store/owed.ts';
 import { sweep } from '../../src/app/jobs/sweep.ts';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings } from '../../src/app/settings.ts';
@@ -24,6 +25,9 @@ export function useWorld(variables = {}, timing = {}) {
 }
 
 class World {
+  /** The repositories whose reconcile is held back, and whether one was asked for meanwhile. */
+  #held = new Map();
+
   constructor(variables, timing) {
     this.variables = variables;
     this.timing = { debounceMs: 150, retryMs: 10, sweepMs: 3_600_000, ...timing };
@@ -53,6 +57,24 @@ class World {
     this.server = await startServer({ ...settings, timing: this.timing });
     this.store = this.server.services.store;
     this.isRunning = true;
+    const queue = this.server.services.queues.reconcile;
+    const { add } = queue;
+    queue.add = async (id, options) =>
+      this.#held.has(id) ? void this.#held.set(id, true) : add(id, options);
+  }
+
+  /** No reconcile sees a part of what `send` uploads, however slow the machine is. */
+  async asOneBatch(id, send) {
+    this.#held.set(id, false);
+    try {
+      await send();
+      const isRead = async () => (await owedJobs(this.store, 'critique', id)).length === 0;
+      await vi.waitUntil(isRead, { timeout: 30_000, interval: 20 });
+    } finally {
+      const wasAsked = this.#held.get(id);
+      this.#held.delete(id);
+      if (wasAsked) await this.server.services.queues.reconcile.add(id);
+    }
   }
 
   async pause() {
@@ -121,10 +143,12 @@ class Installed extends FakeRepository {
   }
 
   async upload(transcripts) {
-    for (const transcript of transcripts) {
-      const response = await this.send(transcript);
-      if (response.status !== 202) throw new Error(`The upload failed: ${await response.text()}`);
-    }
+    await this.#world.asOneBatch(String(this.id), async () => {
+      for (const transcript of transcripts) {
+        const response = await this.send(transcript);
+        if (response.status !== 202) throw new Error(`The upload failed: ${await response.text()}`);
+      }
+    });
     await this.#world.settled();
   }
 

@@ -1,3 +1,6 @@
+// The second half of `npm run build`.
+import { build } from 'rolldown';
+
 const banner = `// The Harnessmith guard. Coding agents run it as a hook, and it enforces rules.json beside it.
 // It uses only Node's built-ins and no network. If anything goes wrong, it lets the call pass.
 // Generated: change rules.json instead, and try that with \`harnessmith check\`.`;
@@ -5,7 +8,7 @@ const banner = `// The Harnessmith guard. Coding agents run it as a hook, and it
 // The project's own files, and the plain JavaScript libraries that a scan loads.
 const BUNDLED = /^(?:\.|src\/|(?:commander|diff|markdown-it|yaml|zod)$)/;
 
-export default [
+const bundles = [
   // The one readable file that is committed to users' repositories.
   {
     input: 'src/guard/main.ts',
@@ -31,3 +34,5 @@ export default [
     output: { file: 'dist/cli/main.js', minify: true },
   },
 ];
+
+for (const bundle of bundles) await build(bundle);
