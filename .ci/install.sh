@@ -39,20 +39,15 @@ check_installs() {
   local folder
   folder=$(mktemp -d)
 
-  # Neither install uses the lock file for what it leaves, so a dependency's new release can fail them.
-  echo 'From a packed file'
-  npm pack --silent --ignore-scripts --pack-destination "$folder" >/dev/null
-  install_into "$folder/packed" npm install --global "$folder"/harnessmith-*.tgz
-  try_installed "$folder/packed/bin/harnessmith"
-
-  echo 'From a git URL'
+  # The install uses no lock file for what it leaves, so a dependency's new release can fail it.
+  echo 'From a git URL, through the packed file'
   mkdir "$folder/source"
   git ls-files -z | xargs -0 cp --parents -t "$folder/source"
   git -C "$folder/source" init -q
   git -C "$folder/source" add .
   git -C "$folder/source" -c user.name=CI -c user.email=ci@example.invalid commit -qm Snapshot
   (cd "$folder" && install_into "$folder/cloned" \
-    sh -c 'npm install --global "./$(npm pack --silent --allow-git=root "$0")"' "git+file://$folder/source")
+    sh -c 'npm pack --allow-git=all "$0" && npm install --global ./harnessmith-0.1.0.tgz' "git+file://$folder/source")
   try_installed "$folder/cloned/bin/harnessmith"
 
   echo 'In a clone'
