@@ -23,7 +23,7 @@ import { replayInWords } from '../core/report/replay.ts';
 import { markdownAsText } from './markdown.ts';
 import { type Connected, connectToModel } from './model.ts';
 import type { ScanResult } from './scan-output.ts';
-import { scanOf, type ScanOptions, weaknessWith } from './scan.ts';
+import { pick, scanOf, type ScanOptions } from './scan.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
 const MOST_COMPARED = 5;
@@ -37,10 +37,12 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
   const repository = options.repo ?? (await repositoryAround());
   const modelIds = options.modelId ? unique(options.modelId) : [undefined];
   const surveying = options.model ? { via: options.via, modelId: modelIds[0] } : {};
-  const { all, model, yes } = options;
-  const { result: scanned } = await scanOf(paths, repository, { all, model, yes, ...surveying });
+  const { all, model, yes, only } = options;
+  const scan = await scanOf(paths, repository, { all, model, yes, ...surveying });
+  const scanned = scan.result;
+  const picked = only === undefined ? undefined : (await pick(only, scan)).weakness;
   const { sessions } = scanned;
-  const subjects = subjectsIn(scanned, options.only).slice(0, modelIds[1] ? MOST_COMPARED : 1);
+  const subjects = subjectsIn(scanned, picked).slice(0, modelIds[1] ? MOST_COMPARED : 1);
 
   const replays = await withFeedback(async (feedback) => {
     const runs = new Map(subjects.map((it) => [it, [] as Run[]]));
@@ -73,17 +75,17 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
 }
 
 /** The lines that are proposed, and then those that were written against a mistake already. */
-function subjectsIn(scanned: ScanResult, only?: string): Subject[] {
-  const weaknesses = only === undefined ? scanned.weaknesses : [weaknessWith(only, scanned)];
+function subjectsIn(scanned: ScanResult, picked?: Weakness): Subject[] {
+  const weaknesses = picked ? [picked] : scanned.weaknesses;
   const subjects = weaknesses.flatMap((weakness) => {
     const sides = sidesFor(weakness, scanned);
     return sides && mistakeMoments(weakness, scanned.sessions).length > 0
       ? { weakness, sides }
       : [];
   });
-  if (only !== undefined && subjects.length === 0)
+  if (picked && subjects.length === 0)
     throw new InputError(
-      `${weaknesses[0]?.id} cannot be replayed. That takes a line against it, and a session that shows the moment before the mistake. For a hook, use \`harnessmith backtest\`.`,
+      `${picked.id} cannot be replayed. That takes a line against it, and a session that shows the moment before the mistake. For a hook, use \`harnessmith backtest\`.`,
     );
   return subjects;
 }

@@ -24,8 +24,6 @@ import { bestOf, scanAsJson, scanAsText, type ScanResult } from './scan-output.t
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback, wrap } from './terminal.ts';
 
-const WHOLE_ID = /^[\da-f]{8}$/;
-
 export type ScanOptions = ModelOptions & {
   repo?: string;
   all?: boolean;
@@ -47,10 +45,9 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     return (await import('./choose.ts')).choose(result, repository, scanned.judged);
 
   if (only !== undefined) {
-    // A whole id may be one that only `retro` lists, such as a mistake repeated in one session.
-    const id = WHOLE_ID.test(only) ? only : weaknessWith(only, result).id;
-    result = await scanned.judged(result.harness, id);
-    const found = weaknessWith(id, result);
+    const picked = await pick(only, scanned);
+    const found = picked.weakness;
+    result = picked.result;
     if (result.dismissed.includes(found))
       throw new InputError(`${found.id} is dismissed. ${HOW_TO_UNDO}`);
     const chosen = line === undefined ? found : worded(found, line, result.harness);
@@ -68,23 +65,25 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
 export async function dismiss(id: string, paths: string[], options: ScanOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
-  const { result } = await scanOf(paths, repository, options);
-  const weakness = weaknessWith(id, result);
+  const { weakness, result } = await pick(id, await scanOf(paths, repository, options));
   await writeDismissal(weakness, result.sessions, repository);
   if (options.json) printJson({ id: weakness.id, title: weakness.title, file: DISMISSED_PATH });
   else
     console.log(`${wrap(`Dismissed ${weakness.id}: ${weakness.title}`)}\n${wrap(AFTER_DISMISSAL)}`);
 }
 
-/** The result for a harness, with no call to a model. A picked weakness needs no more evidence. */
-type Judge = (harness: Harness, pickedId?: string) => Promise<ScanResult>;
+type Scanned = {
+  result: ScanResult;
+  /** The result for a harness, with no call to a model. A picked weakness needs no more evidence. */
+  judged: (harness: Harness, picked?: string) => Promise<ScanResult>;
+};
 
 /** Reads the sessions and asks the model. */
 export function scanOf(
   paths: string[],
   repository: string,
   options: ScanOptions,
-): Promise<{ result: ScanResult; judged: Judge }> {
+): Promise<Scanned> {
   return withFeedback(async (feedback) => {
     const connected = await connectToModel(options, feedback);
     const harness = await soundHarness(repository);
@@ -116,8 +115,9 @@ export function scanOf(
     if (round?.survey.last?.leftOut && failures.length === 0)
       feedback.warnings.push(round.survey.last.leftOut);
 
-    async function judged(current: Harness, pickedId?: string): Promise<ScanResult> {
-      const asked = { ...inquiry, harness: current, isWanted: (id: string) => id === pickedId };
+    async function judged(current: Harness, picked?: string): Promise<ScanResult> {
+      const isWanted = (id: string): boolean => picked !== undefined && id.startsWith(picked);
+      const asked = { ...inquiry, harness: current, isWanted };
       const { weaknesses: found, grounds } = await (round
         ? analysed(asked, round)
         : analyse(asked));
@@ -143,13 +143,23 @@ export function scanOf(
   });
 }
 
-export function weaknessWith(
-  prefix: string,
-  { weaknesses, dismissed, unread }: ScanResult,
-): Weakness {
-  const matches = [...weaknesses, ...dismissed].filter(
-    ({ id }) => prefix && id.startsWith(prefix.toLowerCase()),
-  );
+/** The weakness whose id starts so. It may be one that only `retro` lists, such as a repeat in one session. */
+export async function pick(
+  typed: string,
+  { result: usual, judged }: Scanned,
+): Promise<{ weakness: Weakness; result: ScanResult }> {
+  const prefix = typed.toLowerCase();
+  const id = startingWith(prefix, usual).length > 0 ? weaknessWith(prefix, usual).id : prefix;
+  const result = await judged(usual.harness, id);
+  return { weakness: weaknessWith(id, result), result };
+}
+
+function startingWith(prefix: string, { weaknesses, dismissed }: ScanResult): Weakness[] {
+  return [...weaknesses, ...dismissed].filter(({ id }) => prefix && id.startsWith(prefix));
+}
+
+function weaknessWith(prefix: string, result: ScanResult): Weakness {
+  const matches = startingWith(prefix, result);
   const [found, other] = matches;
   if (other)
     throw new InputError(
@@ -159,7 +169,9 @@ export function weaknessWith(
       )}. Give more of the id.`,
     );
   if (found) return found;
-  const model = unread ? ' For one that the model found, add the same --model or --via.' : '';
+  const model = result.unread
+    ? ' For one that the model found, add the same --model or --via.'
+    : '';
   throw new InputError(
     `No weakness has the id "${prefix}". \`harnessmith scan\` lists the ids: name the same sessions here.${model}`,
   );

@@ -65,16 +65,29 @@ test('finding nothing is a success', async () => {
   });
 });
 
-test('--only gives the change of a weakness below the threshold', async () => {
+test('a weakness below the threshold can be picked, to apply or to dismiss', async () => {
   const transcripts = sessions(2, npmTest);
   const [{ id, verdict }] = (await scan(transcripts, ['--json'])).json().weaknesses;
 
   const picked = await scan(transcripts, ['--only', id.slice(0, 3), '--apply']);
-  const seenOnce = await scan(transcripts.slice(1), ['--only', id, '--apply']);
+  const seenOnce = await scan(transcripts.slice(1), [
+    '--only',
+    id.slice(0, 4).toUpperCase(),
+    '--apply',
+  ]);
+  const dismissed = await harnessmith([
+    'dismiss',
+    id,
+    seenOnce.folder,
+    '--repo',
+    folderWith(),
+    '--json',
+  ]);
 
   expect(verdict).toBe('wait');
   expect(picked.instructions).toBe('Run `pnpm test`.\n');
   expect(seenOnce.instructions).toBe('Run `pnpm test`.\n');
+  expect(dismissed.json().id).toBe(id);
 });
 
 test('old sessions count only with --all', async () => {
