@@ -1,17 +1,15 @@
 import { quotesPeopleIn, type Snapshot } from '../adapters/github/snapshot.ts';
-import { loadMemory } from '../adapters/store/causes.ts';
 import { loadCiRuns } from '../adapters/store/ci-runs.ts';
+import { loadLedger } from '../adapters/store/ledgers.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
 import { loadRepository } from '../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../adapters/store/retrospectives.ts';
 import { loadReviewedPulls } from '../adapters/store/reviews.ts';
-import { loadSurvey } from '../adapters/store/surveys.ts';
 import type { Store } from '../adapters/store/tables.ts';
 import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/window.ts';
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
 import { uniqueBy } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
-import { detect } from '../core/findings/detect.ts';
 import { NO_WISHES } from '../core/proposals/wishes.ts';
 
 /** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
@@ -46,13 +44,14 @@ export function loadHistory(
         await loadRetrospectives(transaction, id),
       ];
       const stored = await loadRepository(transaction, id);
-      const survey = await loadSurvey(transaction, id);
+      const ledger = await loadLedger(transaction, id);
       const unseen = [
         uploader ? "other people's sessions" : 'sessions that were not uploaded',
         rows.size > sessions.length &&
           `${plural(rows.size - sessions.length, 'transcript')} that have expired, or are beyond the newest ${WHOLE_SESSIONS}`,
-        survey.last?.leftOut && `every message (${survey.last.leftOut.slice(0, -1)})`,
-        survey.failure && `all that the model makes of them (${survey.failure.slice(0, -1)})`,
+        ledger.surveyed?.leftOut && `every message (${ledger.surveyed.leftOut.slice(0, -1)})`,
+        ledger.failure &&
+          `all that the model makes of them (${ledger.failure.message.slice(0, -1)})`,
       ];
       return {
         now,
@@ -61,14 +60,7 @@ export function loadHistory(
         sessions,
         ciRuns: (await loadCiRuns(transaction, id, window.days)).map(({ run }) => run),
         reviews: await loadReviewedPulls(transaction, id, window.days),
-        memory: await loadMemory(transaction, id),
-        survey,
-        // One that has only just arrived has no stored findings yet.
-        findingsOf: (some) =>
-          some.flatMap((session) => {
-            const row = rows.get(session.id);
-            return row?.critiquedSize ? row.findings : detect(session);
-          }),
+        ledger,
         quotesPeople: quotesPeopleIn(snapshot, stored?.pairedQuoting),
         unseen: unseen.filter((it) => typeof it === 'string'),
         // Some of the sessions cannot show that something has not recurred.

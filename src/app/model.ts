@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { anthropicModel } from '../adapters/anthropic.ts';
-import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
+import { withStoredAnswers } from '../adapters/store/model-answers.ts';
 import type { RepositoryId } from '../adapters/store/tables.ts';
 import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
 import { type Model, ModelError } from '../core/model.ts';
@@ -14,10 +14,6 @@ export function modelFor({ settings, store, log }: Services, id: RepositoryId): 
   const limited = withinBudget(api, store, id, settings.DAILY_TOKEN_BUDGET);
   const logged = withLog(limited, log.child({ repositoryId: id }));
   return withStoredAnswers(logged, settings.model.modelId, store, id);
-}
-
-export function storedModelFor({ settings, store }: Services, id: RepositoryId): Model | undefined {
-  return settings.model && onlyStoredAnswers(settings.model.modelId, store, id);
 }
 
 /** Logs how each question went, and each minute that one is open. It logs none of their text. */

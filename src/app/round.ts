@@ -7,12 +7,12 @@ import { ensureMarker } from '../adapters/github/pull-requests.ts';
 import { saveCheckpoint } from '../adapters/store/checkpoints.ts';
 import { dropPostponedCiRuns, postponeCiRun } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
-import { onlyStoredAnswers, withStoredAnswers } from '../adapters/store/model-answers.ts';
+import { withStoredAnswers } from '../adapters/store/model-answers.ts';
 import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
 import {
   loadRepository,
-  oweReconcile,
+  oweJudgement,
   saveRepository,
   updateRepository,
 } from '../adapters/store/repositories.ts';
@@ -46,7 +46,7 @@ const STEPS: [JobName, label: string][] = [
   ['reviews', 'Reading reviews'],
   ['critique', 'Reading sessions'],
   ['request', 'Answering the comment'],
-  ['survey', 'Asking the model'],
+  ['judge', 'Looking for what recurs'],
   ['reconcile', 'Planning'],
 ];
 
@@ -98,7 +98,7 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     for (const [checkpoint, copies] of input.cloned)
       await saveCheckpoint(store, id, checkpoint, copies);
     await importRuns(services, id);
-    await oweReconcile(store, id);
+    await oweJudgement(store, id);
 
     const actions: Action[] = [];
     // A question is answered from the round's result, and an order may change that result.
@@ -173,12 +173,12 @@ function servicesFor(store: Store, input: RoundInput): JobServices {
     log: pino({ level: 'warn' }, { write }),
     queues: queues as unknown as JobServices['queues'],
     exclusively: (_name, job) => job().then(() => true),
-    lookAgain: (id) => oweReconcile(store, id).then(() => {}),
+    lookAgain: (id) => oweJudgement(store, id).then(() => {}),
     remoteFor: async () => repository,
     repositoryFor: async () => repository,
     modelName,
     modelFor: (id) => model && withStoredAnswers(model, 'run', store, id),
-    storedModelFor: (id) => model && onlyStoredAnswers('run', store, id),
+
     // A model that fails is not asked again in this round.
     modelRetryMs: DAY_MS,
     pollMs: DAY_MS,

@@ -22,7 +22,7 @@ export type JobServices = {
   isStateless?: boolean;
   exclusively: Exclusively;
   queues: Record<JobName, Pick<JobQueue, 'add'>>;
-  /** Records that a repository needs a reconcile, and queues that job. */
+  /** Records that a repository needs the judge job, and queues that. A reconcile follows it. */
   lookAgain: (repositoryId: RepositoryId) => Promise<void>;
   /** Costs no request. Undefined if the App was removed there. */
   remoteFor: (repositoryId: RepositoryId) => Promise<Remote | undefined>;
@@ -34,8 +34,7 @@ export type JobServices = {
   /** Undefined if no model is set up. */
   modelFor: (repositoryId: RepositoryId) => Model | undefined;
   modelName?: string;
-  /** Gives only the answers that `modelFor` has stored, and otherwise fails as `unasked`. */
-  storedModelFor: (repositoryId: RepositoryId) => Model | undefined;
+
   /** How soon a model is asked again after a rate limit or an outage. */
   modelRetryMs: number;
   /** How often GitHub is asked for what no webhook may have told of. */

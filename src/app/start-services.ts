@@ -5,16 +5,16 @@ import { openDatabase } from '../adapters/store/database.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { advisoryLocks } from '../adapters/store/locks.ts';
 import { JOB_NAMES, owedJobs } from '../adapters/store/owed.ts';
-import { loadRepository, oweReconcile } from '../adapters/store/repositories.ts';
+import { loadRepository, oweJudgement } from '../adapters/store/repositories.ts';
 import { handleEvents } from './events.ts';
 import { confirmInstallation } from './jobs/installation.ts';
 import { handlerFor } from './jobs/jobs.ts';
 import { createMetrics } from './metrics.ts';
-import { modelFor, storedModelFor } from './model.ts';
+import { modelFor } from './model.ts';
 import type { GitHubApp, Services } from './services.ts';
 import type { Settings } from './settings.ts';
 
-// A steady stream of events delays a reconcile by no more than this.
+// A steady stream of events delays the judge job by no more than this.
 const LONGEST_DEBOUNCE_MS = 60_000;
 // Each poll costs a few requests for each repository. By default this makes one an hour.
 const SWEEPS_PER_POLL = 12;
@@ -40,7 +40,7 @@ export async function startServices(settings: Settings): Promise<Services> {
         retryMs,
         onError,
         backlogOf: async (id) => (await owedJobs(store, name, id)).length,
-        delayMs: name === 'reconcile' ? debounceMs : 0,
+        delayMs: name === 'judge' ? debounceMs : 0,
       }),
     ]),
   ) as Services['queues'];
@@ -55,8 +55,8 @@ export async function startServices(settings: Settings): Promise<Services> {
     exclusively: locks.exclusively,
     queues,
     async lookAgain(repositoryId) {
-      const owedMs = Date.now() - Number(await oweReconcile(store, repositoryId));
-      await queues.reconcile.add(repositoryId, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
+      const owedMs = Date.now() - Number(await oweJudgement(store, repositoryId));
+      await queues.judge.add(repositoryId, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
     },
     github: async () => (app ??= await connectToGitHub(services)),
     async remoteFor(id) {
@@ -75,7 +75,7 @@ export async function startServices(settings: Settings): Promise<Services> {
     retentionDays: settings.RETENTION_DAYS,
     checkpointPairs: settings.checkpointPairs,
     modelFor: (repositoryId) => modelFor(services, repositoryId),
-    storedModelFor: (repositoryId) => storedModelFor(services, repositoryId),
+
     isQueueUp: backend.isUp,
     stopWorking: () => Promise.all(workers.map((stop) => stop())),
     async close() {

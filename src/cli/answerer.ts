@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import which from 'which';
 import type { Usage } from '../adapters/anthropic.ts';
 import { claudeProgram } from '../adapters/models/claude-program.ts';
 import { codexProgram } from '../adapters/models/codex-program.ts';
-import { programModel } from '../adapters/models/program.ts';
+import { isLoggedIn, programModel } from '../adapters/models/program.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
-import { InputError } from '../core/base/input-error.ts';
+import { InputError, orInputError } from '../core/base/input-error.ts';
 import type { Model } from '../core/model.ts';
+import which from 'which';
 
 const PROGRAMS = { claude: claudeProgram, codex: codexProgram };
 
@@ -21,7 +21,12 @@ type Price = { input: number; output: number };
 export type Via = 'api' | keyof typeof PROGRAMS;
 
 /** Whoever answers a command's questions. `name` tells it from others, on screen and on disk. */
-export type Answerer = { model: Model; name: string; price?: Price };
+export type Answerer = {
+  model: Model;
+  name: string;
+  price?: Price; /** Where the text goes, and who pays. */
+  route: string;
+};
 
 export async function answererFor(
   via: Via,
@@ -35,7 +40,19 @@ export async function answererFor(
   return {
     model: programModel({ program, file, modelId }, onUsage),
     name: modelId ? `${program.name} (${modelId})` : program.name,
+    route: `through your own ${program.name}, on its plan`,
   };
+}
+
+/** The first way to a model that needs no setting up. It runs a program only to ask whether it is logged in. */
+export async function findVia(): Promise<Via | undefined> {
+  const settings = orInputError(() => modelSettingsOf(process.env));
+  if (settings && !(settings instanceof InputError)) return 'api';
+  for (const via of ['claude', 'codex'] as const) {
+    const file = await findProgram(via);
+    if (file && (await isLoggedIn(PROGRAMS[via], file))) return via;
+  }
+  return undefined;
 }
 
 export async function findProgram(command: string): Promise<string | undefined> {
@@ -57,6 +74,10 @@ async function api(
   return {
     model: anthropicModel(settings, onUsage),
     name: settings.modelId,
+    route:
+      settings.provider === 'anthropic'
+        ? `at ${settings.baseUrl ?? 'api.anthropic.com'}, with your ANTHROPIC_API_KEY`
+        : `on ${settings.provider}, with your cloud's credentials`,
     price: settings.provider === 'anthropic' ? PRICES[settings.modelId] : undefined,
   };
 }

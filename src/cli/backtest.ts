@@ -1,3 +1,4 @@
+import { backtest as tryRule } from '../core/gate/backtest.ts';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SessionFile } from '../adapters/local/discovery.ts';
@@ -5,11 +6,11 @@ import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { isRecord, parseJson } from '../core/base/json.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
+import type { Hit } from '../core/gate/backtest.ts';
+import { narrowed } from '../core/gate/narrow.ts';
+import { needlessAmong } from '../core/gate/needless.ts';
 import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
-import { backtest as tryRule, type Hit } from '../core/remedy/hooks/backtest.ts';
-import { narrowed } from '../core/remedy/hooks/narrow.ts';
-import { needlessAmong } from '../core/remedy/hooks/needless.ts';
 import { gatherSessions } from './sessions.ts';
 import { paint, printJson, withFeedback } from './terminal.ts';
 

@@ -2,10 +2,9 @@ import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { type Edit, editedFiles } from '../core/harness/files.ts';
 import type { Harness } from '../core/harness/harness.ts';
+import type { Weakness } from '../core/ledger/weakness.ts';
 import { HOW_TO_UNDO, isDismissed, withDismissal } from '../core/proposals/dismissals.ts';
 import { changeWithLine } from '../core/proposals/revise.ts';
-import type { Weakness } from '../core/remedy/weakness.ts';
-import type { Session } from '../core/sessions/session.ts';
 
 // What a person can do about a weakness, by a flag or at the prompt. A scan or a person can be
 // slow, so each write reads the files again.
@@ -31,12 +30,8 @@ export async function writeEdit(edit: Edit, repository: string): Promise<string[
   return [...files.keys()];
 }
 
-export async function writeDismissal(
-  weakness: Weakness,
-  sessions: Session[],
-  repository: string,
-): Promise<void> {
+export async function writeDismissal(weakness: Weakness, repository: string): Promise<void> {
   const harness = await soundHarness(repository);
   if (!isDismissed(weakness, harness))
-    await writeFiles(repository, withDismissal(weakness, harness, sessions));
+    await writeFiles(repository, withDismissal(weakness, harness));
 }

@@ -3,8 +3,8 @@ import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts
 import { listed } from '../core/base/text.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
+import { type Change, type Weakness, withoutRoutine } from '../core/ledger/weakness.ts';
 import { wordsOf } from '../core/proposals/revise.ts';
-import { type Change, type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
 import { AFTER_DISMISSAL, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
 import { pullRequestAsText } from './pull-request-text.ts';
@@ -46,8 +46,8 @@ export async function choose(
   } catch (error) {
     if (!(error instanceof Cancelled)) throw error;
   }
-  const rename = result.rename && `A path has moved, and --apply mends it. ${result.rename.title}`;
-  for (const note of [rename, whatWasNotRead(result)]) if (note) log.message(wrap(note));
+  const note = whatWasNotRead(result);
+  if (note) log.message(wrap(note));
   outro(
     written.size > 0
       ? harmless(`Changed ${listed([...written])}. Nothing is committed.`)
@@ -83,7 +83,7 @@ async function decide(
     if (choice === 'evidence') log.message(evidenceAsText(weakness, result));
     if (choice === 'reword') weakness = await reworded(weakness, result.harness);
     if (choice === 'dismiss') {
-      await writeDismissal(weakness, result.sessions, repository);
+      await writeDismissal(weakness, repository);
       log.success(wrap(`Dismissed. ${AFTER_DISMISSAL}`));
       return [DISMISSED_PATH];
     }
@@ -115,14 +115,16 @@ function changeAsText(change: Change): string[] {
     ...lines.flatMap((line) =>
       wrap(line)
         .split('\n')
-        .map((part) => paint(line.startsWith('-') ? 'red' : 'green', part)),
+        .map((part) =>
+          paint(line.startsWith('-') ? 'red' : line.startsWith('+') ? 'green' : 'cyan', part),
+        ),
     ),
     ...change.warnings.flatMap((it) => wrap(`Watch out: ${it}`).split('\n')),
   ];
 }
 
 function evidenceAsText(weakness: Weakness, result: ScanResult): string {
-  const chosen = { ...result, weaknesses: [weakness], rename: undefined, isChosen: true };
+  const chosen = { ...result, weaknesses: [weakness], isChosen: true };
   const pullRequest = pullRequestOf(chosen);
   return pullRequest ? pullRequestAsText(pullRequest) : weaknessAsText(weakness, result, EXAMPLES);
 }

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { z } from 'zod';
 import { loadCheckout } from '../adapters/local/checkout.ts';
 import type { Feedback } from '../adapters/local/discovery.ts';
@@ -8,12 +7,9 @@ import { callServer, type Connection, firstOpenTarget } from '../adapters/server
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { remembering } from '../core/base/lists.ts';
-import { shortHash } from '../core/base/text.ts';
-import { detect } from '../core/findings/detect.ts';
-import type { Finding } from '../core/findings/finding.ts';
-import type { Session } from '../core/sessions/session.ts';
-import { expectedTokens } from '../core/survey/investigate.ts';
+import { expectedTokens } from '../core/judge/judge.ts';
+import { recordOf } from '../core/record/record.ts';
+import { keyOfRepository, ledgerOf } from './ledger.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
 import { gatherSessions } from './sessions.ts';
 
@@ -35,30 +31,25 @@ export async function localHistory(
   const connected = await connectToModel(options, feedback);
   // Faulty settings may name words that the model must not see.
   if (connected && harness.settingsFault) throw new InputError(harness.settingsFault);
-  const key = shortHash(resolve(repository), 16);
-  const detected = remembering(detect, new WeakMap<Session, Finding[]>());
+  const key = keyOfRepository(repository);
+
   const history = {
     key,
     harness,
+    ...(await ledgerOf(repository)),
     model: connected?.model,
+    modelName: connected?.name,
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),
     sessions: await gatherSessions(paths, repository, feedback, { checkpoints: true }),
-    findingsOf: (sessions: Session[]) => sessions.flatMap((it) => detected(it)),
+
     quotesPeople: true,
     unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],
     retrospectives: (await retrospectives.get(key)) ?? [],
   };
   if (connected) {
-    const sessions = recentSessions(history);
-    connected.expect(
-      await expectedTokens({
-        harness,
-        sessions,
-        origins: sessions,
-        findings: history.findingsOf(sessions),
-      }),
-    );
+    const record = recordOf({ sessions: recentSessions(history) }, harness.settings);
+    connected.expect(await expectedTokens({ record, harness }));
   }
   return history;
 }

@@ -60,8 +60,18 @@ export async function connectToModel(
     }
   };
 
+  const kept = withKeptAnswers(paid, answerer.name, await diskShelf(feedback));
+  // The command goes on with what is certain, and then fails. A replay only adds to a judgement.
+  const loud: Model = (question) =>
+    kept(question).catch((error: unknown) => {
+      if (error instanceof ModelError && !['replay', 'judge'].includes(question.job)) {
+        feedback.warnings.push(`${answerer.name} gave no judgement. ${error.message}`);
+        process.exitCode = 1;
+      }
+      throw error;
+    });
   return {
-    model: withKeptAnswers(paid, answerer.name, await diskShelf(feedback)),
+    model: loud,
     name: answerer.name,
     expect: (inputTokens) => void (count.expected += inputTokens),
     tokensUsed: () => count.used,
@@ -79,13 +89,16 @@ export async function modelHint(): Promise<string> {
 }
 
 /** Without an estimate from the command, only the size of its first question is known. */
-function offer({ name, price }: Answerer, expected: number, first: Question<unknown>): string {
+function offer(answerer: Answerer, expected: number, first: Question<unknown>): string {
   const tokens = Math.ceil(expected) || estimateTokenCount(textOf(first));
-  const about = expected ? 'about' : 'at least';
-  const sends = `This sends ${about} ${plural(tokens, 'token')} to ${name}`;
-  if (!price) return `${sends}. Go on?`;
+  return `This sends ${costInWords(answerer, tokens, expected ? 'about' : 'at least')}. Go on?`;
+}
+
+export function costInWords({ name, price }: Answerer, tokens: number, about = 'about'): string {
+  const sends = `${about} ${plural(tokens, 'token')} to ${name}`;
+  if (!price) return sends;
   const dollars = Math.max((tokens * price.input) / 1e6, 0.01).toFixed(2);
-  return `${sends}: ${about} $${dollars}, plus $${price.output} a million for its answers. Go on?`;
+  return `${sends}: ${about} $${dollars}, plus $${price.output} a million for its answers`;
 }
 
 /** A folder that cannot be written must not lose an answer that was paid for. */

@@ -1,12 +1,14 @@
 import { estimateTokenCount } from 'tokenx';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { paragraphs, section, table } from '../core/base/layout.ts';
 import { unique } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
+import { isLineEdit } from '../core/harness/files.ts';
 import { linesIn, placeOf } from '../core/harness/places.ts';
+import { outcomeOfReplay, type ReplayResult } from '../core/ledger/replays.ts';
+import type { Weakness } from '../core/ledger/weakness.ts';
 import { ModelError, orModelError } from '../core/model.ts';
-import { isLineEdit, outcomeOfReplay } from '../core/remedy/after-replay.ts';
-import type { ReplayResult, Weakness } from '../core/remedy/weakness.ts';
 import { mistakeMoments, rightMoments } from '../core/replay/moments.ts';
 import {
   hasOutgrown,
@@ -16,7 +18,6 @@ import {
   sidesOfEdit,
   sidesOfLine,
 } from '../core/replay/replay.ts';
-import { paragraphs, section, table } from '../core/report/layout.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
 import { code, prose } from '../core/report/quoting.ts';
 import { replayInWords } from '../core/report/replay.ts';
@@ -93,7 +94,7 @@ function subjectsIn(scanned: ScanResult, picked?: Weakness): Subject[] {
 function sidesFor(weakness: Weakness, { harness }: ScanResult): Sides | undefined {
   const edit = weakness.change?.edit;
   if (edit) return isLineEdit(edit) ? sidesOfEdit(weakness, harness, edit) : undefined;
-  const at = weakness.state === 'covered' && weakness.coveredAt;
+  const at = weakness.state === 'covered' && weakness.saidAt;
   const place = linesIn(harness.files).find((it) => placeOf(it) === at);
   return place && sidesOfLine(weakness, harness, place);
 }
@@ -112,7 +113,7 @@ function asJson({ weakness, runs, isOutgrown }: Replayed): object {
 
 function asMarkdown({ weakness, runs, isOutgrown }: Replayed): string {
   const [first, second] = runs;
-  const written = weakness.state === 'covered' && code(weakness.coveredAt ?? '');
+  const written = weakness.state === 'covered' && code(weakness.saidAt ?? '');
   const header = ['Model', 'Repeats without the line', 'With it', 'Right commands kept', 'Tokens'];
   const rows = runs.map(({ model, mistake, right, tokens }) => [
     code(model),

@@ -1,18 +1,29 @@
 import type { SessionFile } from '../adapters/local/discovery.ts';
+import { sentences } from '../core/base/layout.ts';
 import { uniqueBy } from '../core/base/lists.ts';
-import { clip, oneLine, plural } from '../core/base/text.ts';
-import { sourceNoun } from '../core/findings/finding.ts';
+import { clip, listed, oneLine, plural } from '../core/base/text.ts';
 import type { Harness } from '../core/harness/harness.ts';
+import { type Weakness, withoutRoutine } from '../core/ledger/weakness.ts';
 import type { Audience } from '../core/proposals/overview.ts';
-import type { Candidate } from '../core/proposals/proposal.ts';
-import { type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
+import { sourceNoun } from '../core/record/occurrence.ts';
 import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
-import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
+import {
+  duration,
+  lastSeenInWords,
+  timeInWords,
+  type TimeSpent,
+  timeSpentIn,
+} from '../core/report/time.ts';
 import { type Proposed, pullRequestAsText } from './pull-request-text.ts';
 import { harmless, paint, wrap } from './terminal.ts';
 
 export const LISTED_WEAKNESSES = 10;
 export const EXAMPLES = 5;
+const NO_CHANGE = {
+  full: 'Nothing is worth changing in the harness.',
+  partial: "No change is certain, and the model's judgement is missing.",
+  none: 'No change is certain.',
+};
 const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
 
 export type ScanResult = {
@@ -25,13 +36,14 @@ export type ScanResult = {
   dismissed: Weakness[];
   /** A person has picked the one weakness in `weaknesses`. */
   isChosen?: boolean;
-  /** The pull request where the sessions lead to none. */
-  rename?: Candidate & Proposed;
+
   sessionCount: number;
   modelUse: Audience['modelUse'];
   modelTokens: number;
   /** With no model: how many of people's messages nothing has read, and the flags that would. */
   unread?: { messages: number; flags: string };
+  /** With no model now: the day on which one gave the verdicts that are shown. */
+  judgedOn?: string;
 };
 
 export function scanAsJson(result: ScanResult): object {
@@ -44,10 +56,12 @@ export function scanAsJson(result: ScanResult): object {
       verdict: weakness.verdict,
       reason: weakness.verdict === 'change' ? null : weakness.reason,
       sessions: weakness.sources,
-      evidence: weakness.findings.map(({ session, line, quote }) => ({
+      lastSeen: weakness.lastSeen ?? null,
+      sessionsSince: weakness.sessionsSince,
+      evidence: weakness.occurrences.map(({ session, line, quote }) => ({
         file: files.get(session.id),
         line,
-        quote,
+        quote: clip(quote, 300),
       })),
       change: weakness.change
         ? { kind: weakness.change.edit.kind, diff: weakness.change.diff }
@@ -65,7 +79,7 @@ export function scanAsJson(result: ScanResult): object {
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
   const { isChosen } = result;
   const weaknesses = isChosen ? result.weaknesses : withoutRoutine(result.weaknesses);
-  if (result.sessions.length + result.ciLogs.length === 0 && !result.rename) {
+  if (result.sessions.length + result.ciLogs.length === 0 && weaknesses.length === 0) {
     return wrap(
       'No sessions of this repository were found. I looked in the folders where agents keep them, such as ~/.claude/projects and ~/.codex/sessions, for those that ran in this checkout. Name a transcript, or a folder of them.',
     );
@@ -84,7 +98,7 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
     !pullRequest &&
       (isChosen
         ? 'It has no change. If you know the fix, give the line with --line TEXT.'
-        : 'Nothing is worth changing in the harness.'),
+        : NO_CHANGE[result.modelUse]),
     pullRequest &&
       (wasApplied
         ? 'The change is written to the working tree.'
@@ -100,8 +114,9 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
 export function whatWasRead(result: ScanResult): string {
   const { sessionCount, ciLogs, olderCount, modelUse, modelTokens, dismissed } = result;
   const logs = ciLogs.length > 0 ? ` and ${plural(ciLogs.length, 'CI log')}` : '';
-  const how =
-    modelUse === 'none'
+  const how = result.judgedOn
+    ? `with the model's verdicts of ${result.judgedOn}`
+    : modelUse === 'none'
       ? 'without a model'
       : `with the model (${plural(modelTokens, 'token')}${modelUse === 'partial' ? ', and some answers missing' : ''})`;
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
@@ -109,14 +124,20 @@ export function whatWasRead(result: ScanResult): string {
   return `Read ${plural(sessionCount, 'session')}${logs} ${how}.${older}${hidden}`;
 }
 
-export function whatWasNotRead({ unread }: ScanResult): string | undefined {
-  if (!unread?.messages) return undefined;
-  return `Not read: ${plural(unread.messages, 'message')} from people. For what they keep saying: harnessmith scan ${unread.flags}`;
+export function whatWasNotRead({ unread, weaknesses }: ScanResult): string | undefined {
+  const isCounted = weaknesses.some(({ state }) => state === 'no fix');
+  const gains = [
+    isCounted && 'judge what is only counted',
+    unread?.messages && `read ${plural(unread.messages, 'message')} from people`,
+  ].filter((it) => typeof it === 'string');
+  return unread && gains.length > 0
+    ? `A model would ${listed(gains)}: harnessmith scan ${unread.flags}`
+    : undefined;
 }
 
 /** One line of a list. */
-export function weaknessAsRow({ id, verdict, title, sources, findings }: Weakness): string {
-  const count = plural(sources, sourceNoun(findings)).padStart(12);
+export function weaknessAsRow({ id, verdict, title, sources, occurrences }: Weakness): string {
+  const count = plural(sources, sourceNoun(occurrences)).padStart(12);
   const room = Math.max((process.stdout.columns || 100) - 36, 20);
   return `${paint(COLOURS[verdict], verdict.padEnd(6))} ${paint('gray', id)} ${count}  ${clip(harmless(oneLine(title)), room)}`;
 }
@@ -131,14 +152,16 @@ export function weaknessAsText(
   const files = filesOf(result);
   const indent = ' '.repeat(8);
   const next = weakness.verdict === 'change' ? `${titleOf(weakness.change)}.` : weakness.reason;
-  const examples = uniqueBy(weakness.findings, ({ session }) => session.rootId).filter(
+  const count = `${plural(weakness.occurrences.length, 'time')} in ${plural(sources, sourceNoun(weakness.occurrences))}`;
+  const seen = lastSeenInWords(weakness);
+  const examples = uniqueBy(weakness.occurrences, ({ session }) => session.rootId).filter(
     (_it, index, all) => index >= all.length - exampleCount,
   );
   return [
     paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
       paint('bold', wrap(title, indent).trimStart()),
     wrap(
-      `${id}: ${plural(weakness.findings.length, 'time')} in ${plural(sources, sourceNoun(weakness.findings))}. ${next}`,
+      `${id}: ${sentences(sources > 0 && `${count}${seen && `, last on ${seen}`}.`, next)}`,
       indent,
     ),
     ...examples.flatMap(({ session, line, quote }) => [
@@ -149,14 +172,14 @@ export function weaknessAsText(
 }
 
 /** The weakness whose change is the pull request, if there is one. */
-export function bestOf({ weaknesses, isChosen }: ScanResult): Weakness | undefined {
-  return weaknesses.find(({ change }) => change && (isChosen || !change.isUnreviewed));
+export function bestOf({ weaknesses }: ScanResult): Weakness | undefined {
+  return weaknesses.find(({ change }) => change);
 }
 
 export function pullRequestOf(result: ScanResult): Proposed | undefined {
-  const { sessionCount, modelUse, rename } = result;
+  const { sessionCount, modelUse } = result;
   const best = bestOf(result);
-  if (!best?.change) return rename && { title: rename.title, body: rename.body, diff: rename.diff };
+  if (!best?.change) return undefined;
   const audience = { sessionCount, quotesPeople: true, modelUse };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
 }

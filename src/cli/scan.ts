@@ -1,24 +1,22 @@
 import { repositoryAround } from '../adapters/local/git.ts';
-import { analyse } from '../core/analyse.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { unique, without } from '../core/base/lists.ts';
+import { without } from '../core/base/lists.ts';
 import { listed, shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
-import { detect } from '../core/findings/detect.ts';
-import { diffOf } from '../core/harness/diff.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
-import { applyEdit } from '../core/harness/edit.ts';
 import type { Harness } from '../core/harness/harness.ts';
-import { dismissedIn, HOW_TO_UNDO, isDismissed } from '../core/proposals/dismissals.ts';
-import { knownIn } from '../core/proposals/states.ts';
-import { renamesIn } from '../core/remedy/renames.ts';
-import { type Weakness, withoutRoutine } from '../core/remedy/weakness.ts';
-import { describeRename } from '../core/report/upkeep.ts';
-import { messagesIn } from '../core/sessions/messages.ts';
+import type { Grounds } from '../core/judge/grounds.ts';
+import { expectedTokens, judge, type Judgement } from '../core/judge/judge.ts';
+import { type Weakness, withoutRoutine } from '../core/ledger/weakness.ts';
+import { HOW_TO_UNDO, isDismissed } from '../core/proposals/dismissals.ts';
+import { decisionsIn } from '../core/proposals/proposal.ts';
+import { NO_WISHES } from '../core/proposals/wishes.ts';
+import { recordOf } from '../core/record/record.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { analysed, expectedTokens, investigate } from '../core/survey/investigate.ts';
 import { AFTER_DISMISSAL, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
+import { offerModel } from './consent.ts';
+import { ledgerOf } from './ledger.ts';
 import { connectToModel, modelHint, type ModelOptions } from './model.ts';
 import { bestOf, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
@@ -36,12 +34,13 @@ export type ScanOptions = ModelOptions & {
 export async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const { only, line, apply, json } = options;
   const repository = options.repo ?? (await repositoryAround());
-  const scanned = await scanOf(paths, repository, options);
+  const isBare = only === undefined && !apply && !json;
+  const scanned = await scanOf(paths, repository, options, isBare);
   let { result } = scanned;
   // A transcript that is pasted into the terminal uses up standard input.
   const isAttended = process.stdin.isTTY && process.stdin.readable && process.stdout.isTTY;
   const hasChoice = withoutRoutine(result.weaknesses).length > 0;
-  if (isAttended && hasChoice && only === undefined && !apply && !json)
+  if (isAttended && hasChoice && isBare)
     return (await import('./choose.ts')).choose(result, repository, scanned.judged);
 
   if (only !== undefined) {
@@ -55,9 +54,9 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
       throw new InputError(
         `${chosen.id} has no change. ${chosen.reason} Give one with --line TEXT.`,
       );
-    result = { ...result, weaknesses: [chosen], rename: undefined, isChosen: true };
+    result = { ...result, weaknesses: [chosen], isChosen: true };
   }
-  const change = apply ? (bestOf(result) ?? result.rename)?.change : undefined;
+  const change = apply ? bestOf(result)?.change : undefined;
   if (change) await writeEdit(change.edit, repository);
   if (json) printJson({ ...scanAsJson(result), applied: Boolean(change) });
   else console.log(scanAsText(result, Boolean(change)));
@@ -65,8 +64,8 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
 export async function dismiss(id: string, paths: string[], options: ScanOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
-  const { weakness, result } = await pick(id, await scanOf(paths, repository, options));
-  await writeDismissal(weakness, result.sessions, repository);
+  const { weakness } = await pick(id, await scanOf(paths, repository, options));
+  await writeDismissal(weakness, repository);
   if (options.json) printJson({ id: weakness.id, title: weakness.title, file: DISMISSED_PATH });
   else
     console.log(`${wrap(`Dismissed ${weakness.id}: ${weakness.title}`)}\n${wrap(AFTER_DISMISSAL)}`);
@@ -78,14 +77,15 @@ type Scanned = {
   judged: (harness: Harness, picked?: string) => Promise<ScanResult>;
 };
 
-/** Reads the sessions and asks the model. */
+/** Reads the sessions and asks the model. With `offersModel`, a person at a terminal is offered one. */
 export function scanOf(
   paths: string[],
   repository: string,
   options: ScanOptions,
+  offersModel = false,
 ): Promise<Scanned> {
   return withFeedback(async (feedback) => {
-    const connected = await connectToModel(options, feedback);
+    let connected = await connectToModel(options, feedback);
     const harness = await soundHarness(repository);
     feedback.warnings.push(...harness.unreadable);
     const ciRuns: CiRun[] = [];
@@ -95,51 +95,53 @@ export function scanOf(
     });
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
     feedback.show('Looking for what recurs');
-    const muted = dismissedIn(harness);
-    const inquiry = {
-      origins: sessions,
-      findings: sessions.flatMap(detect),
-      sessions,
-      ciRuns,
-      harness,
-      known: knownIn([], { muted }),
-      decisions: muted,
-      now: new Date(),
-    };
-    connected?.expect(await expectedTokens(inquiry));
-    const round = connected && (await investigate({ ...inquiry, isAsked: true }, connected.model));
-    const failures = unique(round?.errors.map(({ message }) => message) ?? []);
-    feedback.warnings.push(
-      ...failures.map((it) => `${it} The result is what there is without that answer.`),
-    );
-    if (round?.survey.last?.leftOut && failures.length === 0)
-      feedback.warnings.push(round.survey.last.leftOut);
+    const record = recordOf({ sessions, ciRuns }, harness.settings);
+    const isOneSession = record.sessionCount === 1 && ciRuns.length === 0;
+    const groundsFor = (current: Harness, picked?: string): Grounds => ({
+      record,
+      harness: current,
+      decisions: decisionsIn([], NO_WISHES, current),
+      isWanted: (id) => picked !== undefined && id.startsWith(picked),
+      isOneSession,
+    });
+    const tokens = (): Promise<number> => expectedTokens(groundsFor(harness));
+    if (offersModel && options.model === undefined && record.sessionCount + ciRuns.length > 0)
+      connected = await offerModel(repository, tokens, options, feedback);
+    connected?.expect(await tokens());
 
-    async function judged(current: Harness, picked?: string): Promise<ScanResult> {
-      const isWanted = (id: string): boolean => picked !== undefined && id.startsWith(picked);
-      const asked = { ...inquiry, harness: current, isWanted };
-      const { weaknesses: found, grounds } = await (round
-        ? analysed(asked, round)
-        : analyse(asked));
-      const dismissed = found.filter((it) => isDismissed(it, current));
-      const weaknesses = without(found, dismissed);
+    const kept = await ledgerOf(repository, isOneSession ? record.roots[0]?.id : undefined);
+    const asking = connected && { ...connected, now: new Date(), isAsked: true };
+    const first = await judge(groundsFor(harness), kept.ledger, asking);
+    const { ledger } = first;
+    await kept.keep(ledger);
+    if (connected && ledger.surveyed?.leftOut) feedback.warnings.push(ledger.surveyed.leftOut);
+    const readTo = ledger.surveyed?.readTo ?? {};
+    const unread = record.messages.filter(({ session, line }) => line > (readTo[session.id] ?? 0));
+    const flags = connected ? undefined : await modelHint();
+
+    function resultOf({ weaknesses: found }: Judgement, current: Harness): ScanResult {
+      const seen = found.filter(({ sources, change }) => sources > 0 || change);
+      const dismissed = seen.filter((it) => isDismissed(it, current));
+      const hasVerdicts = connected ?? (ledger.surveyed && !ledger.failure);
       return {
         harness: current,
         sessions,
         ciLogs: ciRuns.map(({ branch }) => branch),
         olderCount: all.length - sessions.length,
-        weaknesses,
+        weaknesses: without(seen, dismissed),
         dismissed,
-        rename: weaknesses.some(({ change }) => change) ? undefined : await firstRename(current),
-        sessionCount: grounds.sessionCount,
-        unread: round
-          ? undefined
-          : { messages: messagesIn(sessions).length, flags: await modelHint() },
-        modelUse: !round ? 'none' : failures.length > 0 ? 'partial' : 'full',
+        sessionCount: record.sessionCount,
+        unread: flags === undefined ? undefined : { messages: unread.length, flags },
+        judgedOn: !connected && hasVerdicts ? ledger.surveyed?.at.slice(0, 10) : undefined,
+        modelUse: first.errors.length > 0 ? 'partial' : hasVerdicts ? 'full' : 'none',
         modelTokens: connected?.tokensUsed() ?? 0,
       };
     }
-    return { result: await judged(harness), judged };
+    return {
+      result: resultOf(first, harness),
+      judged: async (current, picked) =>
+        resultOf(await judge(groundsFor(current, picked), ledger), current),
+    };
   });
 }
 
@@ -175,17 +177,6 @@ function weaknessWith(prefix: string, result: ScanResult): Weakness {
   throw new InputError(
     `No weakness has the id "${prefix}". \`harnessmith scan\` lists the ids: name the same sessions here.${model}`,
   );
-}
-
-async function firstRename(harness: Harness): Promise<ScanResult['rename']> {
-  const [rename] = await renamesIn(harness);
-  if (!rename) return undefined;
-  const { path } = rename.edit;
-  const text = harness.files.get(path);
-  return {
-    ...describeRename(rename),
-    diff: diffOf(path, text, applyEdit(rename.edit, text) ?? ''),
-  };
 }
 
 /** A saved log counts as an agent's change. Logs that fetched the same thing are one change. */

@@ -5,10 +5,11 @@ import { redact } from './sessions/redact.ts';
 /** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
 export type Question<T> = {
   job:
-    | 'critique'
-    | 'survey'
+    | 'failures'
+    | 'messages'
+    | 'editor'
+    | 'safety'
     | 'label'
-    | 'remedy'
     | 'compress'
     | 'retro'
     | 'revise'
@@ -27,7 +28,6 @@ export type Question<T> = {
 /** Resolves to an answer of the right shape, or rejects with a `ModelError`. */
 export type Model = <T>(question: Question<T>) => Promise<T>;
 
-const SHOWN_HARNESS = 80_000;
 const SHOWN_DETAIL = 200;
 
 const FAULTS = {
@@ -41,7 +41,6 @@ const FAULTS = {
   busy: { isTemporary: true, message: 'The Anthropic API is overloaded or rate-limiting' },
   unreachable: { isTemporary: true, message: 'The Anthropic API did not answer in time' },
   budget: { isTemporary: true, message: "The day's token budget is spent" },
-  unasked: { isTemporary: true, message: 'The model has not been asked yet' },
 };
 export type ModelFault = keyof typeof FAULTS;
 
@@ -89,21 +88,8 @@ export function modelText(text: string, limit: number): string {
 /** Marks text as data for the model. The text cannot close its own tag. */
 export function tagged(tag: string, text: string): string {
   const inert = text.replace(
-    /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark|groups|messages)\b)/gi,
+    /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark|failures|messages|habits|decided|candidates|changes)\b)/gi,
     '‹',
   );
   return `<${tag}>\n${inert}\n</${tag}>`;
-}
-
-/** Instruction files as the model reads them, with line numbers. */
-export function filesAsText(files: Map<string, string>): string {
-  const texts = [...files].map(([path, text]) => {
-    const lines = text
-      .split(/\r?\n/)
-      .flatMap((line, index) => (line.trim() ? `${index + 1}| ${line}` : []));
-    return [`=== ${path}`, ...lines].join('\n');
-  });
-  const all =
-    redact(texts.join('\n')) || 'The repository has no instruction file that these agents load.';
-  return all.length > SHOWN_HARNESS ? `${clip(all, SHOWN_HARNESS)}\n(The rest is cut.)` : all;
 }

@@ -7,7 +7,7 @@ import { type Act, entriesFor, fixersFor, refusalOf, type Rule } from './rules.t
 import { type Place, placeOf } from './worktrees.ts';
 
 /** Raise the number with each release that changes the guard: an older server then leaves it alone. */
-const NAME = 'Harnessmith guard, revision 2';
+const NAME = 'Harnessmith guard, revision 3';
 const FIXER_TIMEOUT_MS = 20_000;
 
 /** Copilot and Cursor also run the hooks in Claude Code's settings, beside those in their own. */

@@ -8,6 +8,7 @@ const WRAPPERS = new Map(
   Object.entries({
     caffeinate: 'tw',
     call: '',
+    chronic: '',
     command: '',
     'cross-env': '',
     doas: 'uC',
@@ -17,11 +18,13 @@ const WRAPPERS = new Map(
     ionice: 'cn',
     nice: 'n',
     nohup: '',
+    rtk: '',
     setsid: '',
     stdbuf: 'ioe',
     sudo: 'ugpCD',
     time: 'fo',
     timeout: 'sk',
+    unbuffer: '',
     watch: 'n',
     winpty: '',
     wsl: 'du',
@@ -58,6 +61,8 @@ export function wrappedBy(path: string, args: string[]): Wrapped | undefined {
   let at = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
   if (at === -1) return undefined;
   if (name.endsWith('timeout') && DURATION.test(args[at] ?? '')) at++;
+  // `rtk` trims the output of the command after it, and these are its ways of doing so.
+  if (name === 'rtk' && /^(?:proxy|err|test|summary)$/.test(args[at] ?? '')) at++;
   return { own: args.slice(0, at), inner: args.slice(at) };
 }
 

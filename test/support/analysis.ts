@@ -1,8 +1,8 @@
-import { analyse } from '../../src/core/analyse.ts';
-import { detect } from '../../src/core/findings/detect.ts';
+import { judge } from '../../src/core/judge/judge.ts';
+import { EMPTY_LEDGER } from '../../src/core/ledger/entry.ts';
+import { recordOf } from '../../src/core/record/record.ts';
 import { loadHarness } from '../../src/core/harness/harness.ts';
-import { analysed, investigate } from '../../src/core/survey/investigate.ts';
-import { KEEP, NOTHING_FOUND } from './answers.ts';
+import { NOTHING_FOUND } from './answers.ts';
 import { read } from './transcripts.ts';
 
 /** A file is its text, or `{ link: target }`. */
@@ -16,28 +16,20 @@ export function harnessOf(files, writtenAt = '2020-01-01T00:00:00Z') {
   });
 }
 
-export async function evidenceOf(transcripts, files = {}, writtenAt?) {
+export async function groundsOf(transcripts, files = {}, writtenAt?) {
   const sessions = await Promise.all(transcripts.map(read));
   const harness = await harnessOf(files, writtenAt);
-  return {
-    origins: sessions,
-    sessions,
-    findings: sessions.flatMap(detect),
-    harness,
-    now: new Date(),
-  };
+  return { record: recordOf({ sessions }, harness.settings), harness };
 }
 
-/** What the core makes of some transcripts in a repository with some files. `remedy` answers each second look. */
-export async function weaknessesIn(transcripts, files = {}, remedy?, writtenAt?) {
-  const evidence = await evidenceOf(transcripts, files, writtenAt);
-  return remedy ? surveyOf(evidence, modelOf({ remedy })) : (await analyse(evidence)).weaknesses;
+/** What the judge makes of some transcripts in a repository with some files. With `answers`, it has a model. */
+export async function weaknessesIn(transcripts, files = {}, answers?, writtenAt?) {
+  const grounds = await groundsOf(transcripts, files, writtenAt);
+  return (await judged(grounds, answers && modelOf(answers))).weaknesses;
 }
 
-/** The weaknesses after a round with a model. */
-export async function surveyOf(evidence, model) {
-  const round = await investigate({ ...evidence, isAsked: true }, model);
-  return (await analysed(evidence, round)).weaknesses;
+export function judged(grounds, model?, ledger = EMPTY_LEDGER) {
+  return judge(grounds, ledger, model && { model, now: new Date(), isAsked: true });
 }
 
 /** A model that answers from one function for each job, and lists what it was asked. */
@@ -45,8 +37,7 @@ export function modelOf(answers) {
   const requests = [];
   const model = async ({ job, prefix = '', input, answer }) => {
     requests.push({ job, input: prefix + input });
-    const given = await { ...NOTHING_FOUND, ...answers }[job](input);
-    return job === 'remedy' ? { ...KEEP, ...given } : answer.parse(given);
+    return answer.parse(await { ...NOTHING_FOUND, ...answers }[job](input));
   };
   return Object.assign(model, { requests });
 }
@@ -57,7 +48,7 @@ export async function historyOf(transcripts, files = {}, fields = {}) {
     now: new Date(),
     harness: await harnessOf(files),
     sessions: await Promise.all(transcripts.map(read)),
-    findingsOf: (sessions) => sessions.flatMap(detect),
+    ledger: EMPTY_LEDGER,
     quotesPeople: true,
     unseen: ['the rest'],
     retrospectives: [],

@@ -1,19 +1,9 @@
-/** A second look that changes nothing. */
-export const KEEP = {
-  gap: '',
-  strike: [],
-  decision: 'keep',
-  path: null,
-  line: null,
-  text: '',
-  headline: '',
-};
-
 export const NOTHING_FOUND = {
-  critique: () => ({ findings: [] }),
-  survey: () => ({ weaknesses: [] }),
+  failures: () => ({ causes: [] }),
+  messages: () => ({ habits: [] }),
+  editor: () => ({ verdicts: [] }),
+  safety: () => ({ harms: [] }),
   label: () => ({ labels: [] }),
-  remedy: () => KEEP,
   replay: () => ({ steps: [], reply: '' }),
   judge: () => ({ repeats: false }),
 };
@@ -27,14 +17,29 @@ export function messagesLike(pattern, input) {
   return [...lines].filter(([, , text]) => pattern.test(text)).map(([, number]) => Number(number));
 }
 
+/** An editor that gives one verdict on each candidate whose title matches a pattern. */
+export function ruling(fields, pattern = /./) {
+  return (input) => ({
+    verdicts: [...input.matchAll(/^## (\d+)\. (.*)/gm)]
+      .filter(([, , title]) => pattern.test(title))
+      .map(([, number, title]) => ({
+        candidates: [Number(number)],
+        title,
+        why: 'Nothing says so.',
+        verdict: 'change',
+        worth: 'medium',
+        headline: 'say so',
+        ...(typeof fields === 'function' ? fields(input) : fields),
+      })),
+  });
+}
+
 /** A model that takes the messages which match a pattern for one weakness, and answers it with a line. */
-export function noticing(pattern, title, text) {
+export function noticing(pattern, title, add) {
+  const sameAs = (input) => /^(\w+) \((?:declined|muted)\): Agents/m.exec(input)?.[1] ?? '';
   return {
-    survey(input) {
-      const existing = /^(\w+) \([\w ]+\): Agents/m.exec(input)?.[1] ?? null;
-      return { weaknesses: [{ title, existing, items: messagesLike(pattern, input) }] };
-    },
+    messages: (input) => ({ habits: [{ title, items: messagesLike(pattern, input) }] }),
     label: (input) => ({ labels: [{ weakness: 1, messages: messagesLike(pattern, input) }] }),
-    remedy: () => ({ ...KEEP, gap: 'Nothing says so.', decision: 'add', text, headline: 'say so' }),
+    editor: ruling((input) => ({ add, sameAs: sameAs(input) }), /^[^`]/),
   };
 }

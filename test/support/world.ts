@@ -25,7 +25,7 @@ export function useWorld(variables = {}, timing = {}) {
 }
 
 class World {
-  /** The repositories whose reconcile is held back, and whether one was asked for meanwhile. */
+  /** The repositories whose judge job is held back, and whether one was asked for meanwhile. */
   #held = new Map();
 
   constructor(variables, timing) {
@@ -57,13 +57,13 @@ class World {
     this.server = await startServer({ ...settings, timing: this.timing });
     this.store = this.server.services.store;
     this.isRunning = true;
-    const queue = this.server.services.queues.reconcile;
+    const queue = this.server.services.queues.judge;
     const { add } = queue;
     queue.add = async (id, options) =>
       this.#held.has(id) ? void this.#held.set(id, true) : add(id, options);
   }
 
-  /** No reconcile sees a part of what `send` uploads, however slow the machine is. */
+  /** No judge job sees a part of what `send` uploads, however slow the machine is. */
   async asOneBatch(id, send) {
     this.#held.set(id, false);
     try {
@@ -73,7 +73,7 @@ class World {
     } finally {
       const wasAsked = this.#held.get(id);
       this.#held.delete(id);
-      if (wasAsked) await this.server.services.queues.reconcile.add(id);
+      if (wasAsked) await this.server.services.queues.judge.add(id);
     }
   }
 
@@ -97,8 +97,8 @@ class World {
   /** Resolves once no row is owed any work. */
   settled(timeout = 30_000) {
     const owed = sql`
-      select from harnessmith.repositories where is_backfill_owed or reconciled < requested or survey_due_at <= now() or reviews_due_at <= now() or checkpoints_due_at <= now()
-      union all select from harnessmith.sessions where critiqued_size < size or is_outdated
+      select from harnessmith.repositories where is_backfill_owed or reconciled < requested or model_retry_at <= now() or reviews_due_at <= now() or checkpoints_due_at <= now()
+      union all select from harnessmith.sessions where critiqued_size < size
       union all select from harnessmith.ci_runs where due_at <= now()
       union all select from harnessmith.requests where not is_done`;
     return vi.waitUntil(async () => (await owed.execute(this.store)).rows.length === 0, {

@@ -3,13 +3,13 @@ import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { compareText } from '../../core/base/lists.ts';
 import { clip } from '../../core/base/text.ts';
 import { agentBehind, agentNamedIn } from '../../core/ci/run.ts';
+import { commandIn } from '../../core/proposals/comment-command.ts';
 import {
   isByAgent,
   ownWordsIn,
   type ReviewComment,
   type ReviewedPull,
-} from '../../core/findings/reviews.ts';
-import { commandIn } from '../../core/proposals/comment-command.ts';
+} from '../../core/record/reviews.ts';
 import { checkpointsNamedIn } from '../../core/sessions/checkpoints.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { Person, Remote } from './app.ts';

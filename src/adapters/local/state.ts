@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Retrospective } from '../../core/ask/retrospective-record.ts';
 import { DAY_MS } from '../../core/base/time.ts';
+import type { Ledger } from '../../core/ledger/entry.ts';
 
 // The hooks import this file and must start fast, so it does not validate its own files with zod.
 
@@ -82,6 +83,9 @@ export const startNotes = state<StartNote>('starts');
 export const outbox = state<PendingUpload>('outbox');
 export const lastUploads = state<LastUpload>('');
 export const retrospectives = state<Retrospective[]>('retrospectives');
+/** What the person has said to sending a repository's sessions to a model. */
+export const consents = state<{ to: string; isGiven: boolean }>('consents');
+export const ledgers = new Drawer<Ledger>('XDG_CACHE_HOME', '.cache', 'ledgers');
 export const modelAnswers = new Drawer<unknown>('XDG_CACHE_HOME', '.cache', 'answers');
 export const LOGIN = 'login';
 /** The token that can read is stored separately, so that the upload hooks never hold it. */

@@ -2,8 +2,6 @@ import { statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { shortHash } from '../../core/base/text.ts';
 import type { CiLog } from '../../core/ci/log.ts';
-import { detect, knownFindings } from '../../core/findings/detect.ts';
-import type { FailureFinding } from '../../core/findings/finding.ts';
 import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
@@ -12,7 +10,7 @@ import { attempt, CacheFolder } from './cache-folder.ts';
 import type { Territory } from './territory.ts';
 import { readEvidence } from './transcripts.ts';
 
-type Entry = { place: string; session: Session; findings: FailureFinding[] };
+type Entry = { place: string; session: Session };
 
 // Writing an entry takes several times its size in memory.
 const MOST_EVENTS = 20_000;
@@ -63,7 +61,7 @@ export class TranscriptCache {
       if (evidence.format === 'ci-log') return evidence;
       entry = this.#keep(evidence, name, isSettled && stamp);
     }
-    knownFindings.set(entry.session, entry.findings);
+
     return entry.session;
   }
 
@@ -71,7 +69,7 @@ export class TranscriptCache {
   async readOnce(key: unknown, read: () => Promise<Session>): Promise<Session> {
     const name = `${this.#edition}-${hashOf(key)}`;
     const entry = this.#folder?.get(name, name) ?? this.#keep(await read(), name, name);
-    knownFindings.set(entry.session, entry.findings);
+
     return entry.session;
   }
 
@@ -79,7 +77,7 @@ export class TranscriptCache {
     const isSmall = whole.events.length <= MOST_EVENTS;
     // A piece of a string keeps the whole line in memory, and a copy does not.
     const session = withoutWords(isSmall ? structuredClone(whole) : whole, this.words);
-    const entry = { place: this.#placeOf(session), session, findings: detect(session) };
+    const entry = { place: this.#placeOf(session), session };
     if (stamp && isSmall) this.#folder?.put(name, stamp, entry);
     return entry;
   }

@@ -24,6 +24,7 @@ const resultSchema = z.object({
 export const claudeProgram: Program = {
   name: 'Claude Code',
   login: 'claude auth login',
+  status: ['auth', 'status'],
   variables: { CLAUDE_CODE_MAX_RETRIES: '2' },
 
   argumentsFor: ({ prompt, schema, modelId = 'sonnet' }) =>

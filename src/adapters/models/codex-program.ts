@@ -40,6 +40,7 @@ const eventSchema = z.discriminatedUnion('type', [
 export const codexProgram: Program = {
   name: 'Codex',
   login: 'codex login',
+  status: ['login', 'status'],
 
   argumentsFor: ({ promptFile, schemaFile, modelId }) =>
     [

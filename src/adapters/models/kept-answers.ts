@@ -25,13 +25,17 @@ export function withKeptAnswers(model: Model, modelName: string, shelf: AnswerSh
     const key = await keyOf(question, modelName);
     const { json, fault } =
       keptSchema.safeParse(question.isFresh ? {} : await shelf.get(key)).data ?? {};
-    if (fault && isFinalFault(fault)) throw new ModelError(fault);
+    if (fault && fault !== 'invalid' && isFinalFault(fault)) throw new ModelError(fault);
     const kept = json ? question.answer.safeParse(parseJson(json)) : undefined;
     if (kept?.success) return kept.data;
 
-    const result = await orModelError(model(question));
+    const isInvalid = (it: unknown): boolean => it instanceof ModelError && it.fault === 'invalid';
+    let result = await orModelError(model(question));
+    // An answer of the wrong shape is a slip, so it gets a second try and is never kept.
+    if (isInvalid(result)) result = await orModelError(model(question));
     if (result instanceof ModelError) {
-      if (!result.isTemporary) await shelf.put(key, { fault: result.fault }, question.job);
+      if (!result.isTemporary && !isInvalid(result))
+        await shelf.put(key, { fault: result.fault }, question.job);
       throw result;
     }
     await shelf.put(key, { json: JSON.stringify(result) }, question.job);

@@ -13,6 +13,8 @@ export type Program = {
   name: string;
   /** The command that a person runs to log in. */
   login: string;
+  /** The arguments with which it exits with 0 only if it is logged in. */
+  status: string[];
   variables?: Record<string, string>;
   argumentsFor: (request: ProgramRequest) => string[];
   /** Undefined if the output holds no result. */
@@ -64,6 +66,12 @@ export function programModel(settings: ProgramSettings, onUsage: (usage: Usage) 
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });
     }
   };
+}
+
+export function isLoggedIn({ status }: Program, file: string): Promise<boolean> {
+  return new Promise((resolve) =>
+    execFile(file, status, { timeout: 10_000 }, (error) => resolve(!error)).stdin?.end(),
+  );
 }
 
 function run(settings: ProgramSettings, args: string[], cwd: string, input: string): Promise<Run> {

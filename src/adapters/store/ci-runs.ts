@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import { oweReconcile } from './repositories.ts';
+import { oweJudgement } from './repositories.ts';
 import { insertOnce, rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
@@ -36,7 +36,7 @@ export async function amendCiRun(
       .set({ run: sql`run || ${JSON.stringify(fields)}::jsonb`, dueAt: isDone ? null : undefined })
       .where('rowId', '=', row.rowId)
       .execute();
-    await oweReconcile(transaction, row.repositoryId);
+    await oweJudgement(transaction, row.repositoryId);
   });
 }
 

@@ -10,6 +10,7 @@ import { up as groups } from './migrations/002-groups.ts';
 import { up as surveys } from './migrations/003-surveys.ts';
 import { up as reviewsAndCheckpoints } from './migrations/004-reviews-and-checkpoints.ts';
 import { up as replays } from './migrations/005-replays.ts';
+import { up as ledgers } from './migrations/006-ledgers.ts';
 import type { Store, Tables } from './tables.ts';
 
 export type Database = {
@@ -33,6 +34,7 @@ export const MIGRATIONS = {
   '003-surveys': { up: surveys },
   '004-reviews-and-checkpoints': { up: reviewsAndCheckpoints },
   '005-replays': { up: replays },
+  '006-ledgers': { up: ledgers },
 };
 export const SCHEMA = 'harnessmith';
 const SET_SEARCH_PATH = 'set search_path to bullmq';

@@ -1,4 +1,4 @@
-import { type Model, ModelError } from '../../core/model.ts';
+import type { Model } from '../../core/model.ts';
 import { withKeptAnswers } from '../models/kept-answers.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
@@ -27,14 +27,4 @@ export function withStoredAnswers(
         .execute();
     },
   });
-}
-
-/** A model that never waits or spends. A question with no stored answer fails as `unasked`. */
-export function onlyStoredAnswers(
-  modelId: string,
-  store: Store,
-  repositoryId: RepositoryId,
-): Model {
-  const nobody: Model = () => Promise.reject(new ModelError('unasked'));
-  return withStoredAnswers(nobody, modelId, store, repositoryId);
 }

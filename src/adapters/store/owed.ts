@@ -16,12 +16,12 @@ const DEBTS = {
     table: 'repositories',
     isOwed: (now) => sql<boolean>`coalesce(checkpoints_due_at <= ${now}, true)`,
   },
-  critique: {
-    table: 'sessions',
-    isOwed: () => sql<boolean>`(critiqued_size < size or is_outdated)`,
+  critique: { table: 'sessions', isOwed: () => sql<boolean>`critiqued_size < size` },
+  judge: {
+    table: 'repositories',
+    isOwed: (now) => sql<boolean>`(judged < requested or model_retry_at <= ${now})`,
   },
-  survey: { table: 'repositories', isOwed: (now) => sql<boolean>`survey_due_at <= ${now}` },
-  reconcile: { table: 'repositories', isOwed: () => sql<boolean>`reconciled < requested` },
+  reconcile: { table: 'repositories', isOwed: () => sql<boolean>`reconciled < judged` },
 } satisfies Record<string, Debt>;
 
 export type JobName = keyof typeof DEBTS;

@@ -22,8 +22,8 @@ export function loadRepository(
   return store.selectFrom('repositories').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
-/** Marks the repository as needing a reconcile. Returns since when it has needed one. */
-export async function oweReconcile(
+/** Marks the repository as needing the judge job, and so a reconcile. Returns since when it has needed them. */
+export async function oweJudgement(
   store: Store,
   id: RepositoryId,
 ): Promise<Date | null | undefined> {

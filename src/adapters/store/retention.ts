@@ -1,57 +1,49 @@
 import { sql } from 'kysely';
-import { without } from '../../core/base/lists.ts';
-import { pullNumberIn } from '../../core/findings/reviews.ts';
+import { unique, without } from '../../core/base/lists.ts';
+import { withoutSessions } from '../../core/ledger/ledger.ts';
+import { pullNumberIn } from '../../core/record/reviews.ts';
 import { shortId } from '../../core/report/citations.ts';
-import { withoutSessions } from '../../core/survey/record.ts';
+import { loadLedger, saveLedger } from './ledgers.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
+import { oweJudgement } from './repositories.ts';
 import { insertOnce } from './rows.ts';
-import { loadSurvey, saveSurvey } from './surveys.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
-const BATCH = 500;
-
-/** What was uploaded before a time goes. A session's findings stay, without people's and agents' words. */
+/** What was uploaded before a time goes. A session's failures stay, which hold nobody's words. */
 export async function expire(store: Store, before: Date): Promise<void> {
-  const expired = store
-    .selectFrom('sessions')
-    .select(['rowId', 'findings'])
+  const expired = await store
+    .updateTable('sessions')
+    .set({ session: null, critiquedSize: sql`size` })
     .where('uploadedAt', '<', before)
     .where('session', 'is not', null)
-    .limit(BATCH);
-  for (let rows; (rows = await expired.execute()).length > 0;) {
-    for (const { rowId, findings } of rows) {
-      const kept = findings.map((it) =>
-        it.speaker === 'tool' ? it : { ...it, quote: '(expired)' },
-      );
-      await store
-        .updateTable('sessions')
-        .set({
-          session: null,
-          findings: JSON.stringify(kept),
-          critiquedSize: sql`size`,
-          isOutdated: false,
-        })
-        .where('rowId', '=', rowId)
-        .where('uploadedAt', '<', before)
-        .execute();
-    }
+    .returning('repositoryId')
+    .execute();
+  const ofReviews = await store
+    .deleteFrom('reviews')
+    .where('updatedAt', '<', before)
+    .where('isForgotten', '=', false)
+    .returning('repositoryId')
+    .execute();
+  // What the judge job stored may quote them.
+  for (const id of unique([...expired, ...ofReviews].map(({ repositoryId }) => repositoryId))) {
+    await store
+      .updateTable('ledgers')
+      .set({ judged: null })
+      .where('repositoryId', '=', id)
+      .execute();
+    await oweJudgement(store, id);
   }
   await store
     .deleteFrom('ciRuns')
     .where('at', '<', before)
     .where('createdAt', '<', before)
     .execute();
-  await store
-    .deleteFrom('reviews')
-    .where('updatedAt', '<', before)
-    .where('isForgotten', '=', false)
-    .execute();
   await store.deleteFrom('modelAnswers').where('createdAt', '<', before).execute();
   await store.deleteFrom('requests').where('createdAt', '<', before).execute();
   await store.deleteFrom('jobFailures').where('at', '<', before).execute();
 }
 
-/** Some sessions or pull requests' reviews, with their findings, their citations, and the model's answers that may quote them. */
+/** Some sessions or pull requests' reviews, with their failures, their citations, and the model's answers that may quote them. */
 export async function forgetSessions(
   store: Store,
   repositoryId: RepositoryId,
@@ -79,10 +71,14 @@ export async function forgetSessions(
     await transaction
       .deleteFrom('modelAnswers')
       .where('repositoryId', '=', repositoryId)
-      .where('job', 'in', ['critique', 'survey', 'retro', 'remedy', 'replay'])
+
       .execute();
-    const survey = await loadSurvey(transaction, repositoryId);
-    await saveSurvey(transaction, repositoryId, withoutSessions(survey, ids));
+    await saveLedger(
+      transaction,
+      repositoryId,
+      withoutSessions(await loadLedger(transaction, repositoryId), ids),
+    );
+    await oweJudgement(transaction, repositoryId);
     await forgetCitations(transaction, repositoryId, ids);
   });
 }

@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import { uniqueBy } from '../../core/base/lists.ts';
 import { DAY_MS } from '../../core/base/time.ts';
-import type { ReviewedPull } from '../../core/findings/reviews.ts';
+import type { ReviewedPull } from '../../core/record/reviews.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 

@@ -1,7 +1,7 @@
 import { type Selectable, sql } from 'kysely';
-import type { Finding } from '../../core/findings/finding.ts';
+import type { CallOccurrence } from '../../core/record/occurrence.ts';
 import type { Upload } from '../upload-reader.ts';
-import { oweReconcile } from './repositories.ts';
+import { oweJudgement } from './repositories.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store, Tables } from './tables.ts';
 
@@ -70,43 +70,33 @@ export function sessionsStartingWith(
     .execute();
 }
 
-/** Replaces what code has found in a session. The model's findings stay, even if one arrives meanwhile. */
-export async function saveFindings(store: Store, row: SessionRow, found: Finding[]): Promise<void> {
-  const models = sql`jsonb_path_query_array(findings, '$[*] ? (@.foundBy == "model")')`;
+export async function saveFailures(
+  store: Store,
+  row: SessionRow,
+  failures: CallOccurrence[],
+): Promise<void> {
   await store.transaction().execute(async (transaction) => {
     await transaction
       .updateTable('sessions')
-      .set({
-        findings: sql`${JSON.stringify(found)}::jsonb || ${models}`,
-        critiquedSize: row.size,
-        isOutdated: false,
-      })
+      .set({ failures: JSON.stringify(failures), critiquedSize: row.size })
       .where('rowId', '=', row.rowId)
       .execute();
-    await oweReconcile(transaction, row.repositoryId);
+    await oweJudgement(transaction, row.repositoryId);
   });
 }
 
-/** Adds each of the model's findings to its session, unless that has one at the same line. Returns those added. */
-export async function addFindings(
+/** Those of some sessions that are no longer stored. */
+export async function missingSessions(
   store: Store,
   repositoryId: RepositoryId,
-  findings: Finding[],
-): Promise<Finding[]> {
-  const added: Finding[] = [];
-  for (const finding of findings) {
-    const { foundBy, line, session } = finding;
-    const row = await store
-      .updateTable('sessions')
-      .set({ findings: sql`findings || ${JSON.stringify([finding])}::jsonb` })
-      .where('repositoryId', '=', repositoryId)
-      .where('id', '=', session.id)
-      .where(sql<boolean>`not findings @> ${JSON.stringify([{ foundBy, line }])}::jsonb`)
-      .returning('rowId')
-      .executeTakeFirst();
-    if (row) added.push(finding);
-  }
-  return added;
+  ids: string[],
+): Promise<string[]> {
+  const rows = await rowsOf(store, 'sessions', repositoryId)
+    .select('id')
+    .where(sql<boolean>`id = any(${ids}::text[])`)
+    .execute();
+  const stored = new Set(rows.map(({ id }) => id));
+  return ids.filter((id) => !stored.has(id));
 }
 
 /** When each session that has yet to be critiqued was uploaded. */

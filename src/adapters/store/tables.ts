@@ -1,19 +1,19 @@
 import type { Generated, JSONColumnType, Kysely } from 'kysely';
 import type { Retrospective } from '../../core/ask/retrospective-record.ts';
 import type { Trends } from '../../core/ask/trends.ts';
-import type { Alias } from '../../core/causes/identity.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import type { Finding } from '../../core/findings/finding.ts';
-import type { ReviewedPull } from '../../core/findings/reviews.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
+import type { Ledger } from '../../core/ledger/entry.ts';
+import type { Judged } from '../../core/plan/facts.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Saving } from '../../core/proposals/saved.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
+import type { CallOccurrence } from '../../core/record/occurrence.ts';
+import type { ReviewedPull } from '../../core/record/reviews.ts';
 import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import type { Session } from '../../core/sessions/session.ts';
-import type { Survey } from '../../core/survey/record.ts';
 import type { Usage } from '../anthropic.ts';
 import type { AppCredentials, Person } from '../github/app.ts';
 import type { KeptAnswer } from '../models/kept-answers.ts';
@@ -49,18 +49,17 @@ export type Tables = {
     installationId: string;
     owner: string;
     name: string;
-    /** Counts the events that call for a reconcile. One is owed while `reconciled` is behind. */
+    /** Counts events. The judge job is owed while `judged` is behind it, and a reconcile while `reconciled` is behind that. */
     requested: Generated<number>;
+    judged: Generated<number>;
     reconciled: Generated<number>;
     reconciledAt: Date | null;
     owedSince: Date | null;
     /** When the App was uninstalled, or the repository deleted. */
     removedAt: Date | null;
     isBackfillOwed: Generated<boolean>;
-    /** When its survey job should run. Null while the model has nothing to answer. */
-    surveyDueAt: Date | null;
-    /** The change that the survey job is to replay, as a hash of its wording. */
-    replayOwed: string | null;
+    /** When a model that has failed is next asked. */
+    modelRetryAt: Date | null;
     /** When its reviews are next read. Null until they have been once. */
     reviewsDueAt: Date | null;
     reviewsListedAt: Date | null;
@@ -92,9 +91,8 @@ export type Tables = {
     /** Grows with the session. A critique is owed while `critiquedSize` is behind. */
     size: number;
     critiquedSize: Generated<number>;
-    findings: JSONColumnType<Finding[], string | undefined>;
-    /** An earlier release made its findings, so code is to read it again. */
-    isOutdated: Generated<boolean>;
+    /** Its calls that went wrong, in brief. They outlast the transcript. */
+    failures: JSONColumnType<CallOccurrence[], string | undefined>;
     /** The ids of the checkpoints that hold it. */
     checkpoints: string[] | null;
   };
@@ -124,7 +122,11 @@ export type Tables = {
     /** Null unless it is an agent's, and has a review that counts. */
     content: JSONColumnType<ReviewedPull | null, string | undefined, string | null>;
   };
-  surveys: { repositoryId: RepositoryId; content: JSONColumnType<Survey> };
+  ledgers: {
+    repositoryId: RepositoryId;
+    ledger: JSONColumnType<Ledger>;
+    judged: JSONColumnType<Judged | null, string | null, string | null>;
+  };
   /** A token is for one repository, or for one person. `name` is its label, or their login. */
   tokens: {
     id: string;
@@ -166,14 +168,7 @@ export type Tables = {
     at: Date;
     content: JSONColumnType<Retrospective>;
   };
-  causes: {
-    rowId: Generated<string>;
-    repositoryId: RepositoryId;
-    cause: string;
-    description: string;
-    sameAs: string | null;
-  };
-  aliases: { rowId: Generated<string>; repositoryId: RepositoryId } & Alias;
+
   modelAnswers: {
     repositoryId: RepositoryId;
     question: string;

@@ -9,16 +9,7 @@ import type { RepositoryId, Store } from './tables.ts';
 
 export const WHOLE_SESSIONS = 200;
 
-const FIELDS = [
-  'id',
-  'rootId',
-  'findings',
-  'uploader',
-  'critiquedSize',
-  'isOutdated',
-  'size',
-  'endedAt',
-] as const;
+const FIELDS = ['id', 'rootId', 'failures', 'uploader', 'endedAt'] as const;
 
 export type Loaded = {
   rows: Pick<SessionRow, (typeof FIELDS)[number]>[];

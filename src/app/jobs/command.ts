@@ -3,6 +3,7 @@ import { rateLimitEnd, unlessMissing, whyRefused } from '../../adapters/github/e
 import { acknowledge, ensureComment } from '../../adapters/github/issues.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { hasFailed } from '../../adapters/store/job-failures.ts';
+import { hurryModel } from '../../adapters/store/ledgers.ts';
 import { jobKey } from '../../adapters/store/owed.ts';
 import {
   deleteRequest,
@@ -10,7 +11,6 @@ import {
   type RequestRow,
   updateRequest,
 } from '../../adapters/store/requests.ts';
-import { hurrySurvey } from '../../adapters/store/surveys.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { InputError } from '../../core/base/input-error.ts';
 import { isOrder } from '../../core/plan/orders.ts';
@@ -74,7 +74,7 @@ async function replyInTurn(
   let reply: string | undefined;
   waiting++;
   const hasRun = await services
-    .exclusively(jobKey('survey', repository.id), async () => {
+    .exclusively(jobKey('judge', repository.id), async () => {
       reply = await replyOrFailure(services, repository, row);
     })
     .finally(() => waiting--);
@@ -98,11 +98,13 @@ async function replyOrFailure(
   if (!snapshot) return 'The repository is empty, so there is no harness to look at.';
   if (isOrder(command)) {
     const isOverdue = row.isAccepted && Date.now() - Number(row.createdAt) > PATIENCE_MS;
-    if (isOverdue && (await hasFailed(services.store, jobKey('reconcile', repository.id))))
-      return FAILED;
+    for (const job of isOverdue ? (['judge', 'reconcile'] as const) : [])
+      if (await hasFailed(services.store, jobKey(job, repository.id))) return FAILED;
     await updateRequest(services.store, row.rowId, { attempts: 0 });
-    await hurrySurvey(services.store, repository.id);
+    await hurryModel(services.store, repository.id);
     await services.lookAgain(repository.id);
+    // A mute needs no judgement, so a slow model does not hold it up.
+    if (command.name === 'mute') await services.queues.reconcile.add(repository.id);
     return undefined;
   }
   try {

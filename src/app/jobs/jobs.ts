@@ -8,10 +8,10 @@ import { readCheckpoints } from './checkpoints.ts';
 import { readCiRun } from './ci-run.ts';
 import { NotNow } from './command.ts';
 import { critiqueSession } from './critique.ts';
+import { judgeRepository } from './judge.ts';
 import { reconcile } from './reconcile.ts';
 import { answerRequest } from './request.ts';
 import { readReviews } from './reviews.ts';
-import { surveyRepository } from './survey.ts';
 
 /** A job gets the id of a row, and can run twice. */
 export const JOBS = {
@@ -21,7 +21,7 @@ export const JOBS = {
   reviews: readReviews,
   checkpoints: readCheckpoints,
   critique: critiqueSession,
-  survey: surveyRepository,
+  judge: judgeRepository,
   reconcile,
 } satisfies Record<JobName, (services: JobServices, id: string) => Promise<unknown>>;
 

@@ -1,10 +1,11 @@
 import type { OwnPullRequest, Writings } from '../../adapters/github/own-writings.ts';
-import { addAliases } from '../../adapters/store/causes.ts';
+import { saveLedger } from '../../adapters/store/ledgers.ts';
 import { saveProposal } from '../../adapters/store/proposals.ts';
 import { updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { newAliases, NO_MEMORY, sealOf } from '../../core/causes/identity.ts';
+import { identityOfId } from '../../core/ledger/importer.ts';
+import { entryFor } from '../../core/ledger/ledger.ts';
 import { dashboardStateIn, proposalStateIn, withoutMarker } from '../../core/proposals/markers.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import { NO_WISHES, type Wishes } from '../../core/proposals/wishes.ts';
@@ -16,7 +17,7 @@ export async function recall(
   { pulls, dashboards }: Writings,
 ): Promise<void> {
   const state = dashboards.map(({ body }) => dashboardStateIn(body)).find(Boolean);
-  const { wishes = NO_WISHES, pushed } = state ?? {};
+  const { wishes = NO_WISHES, pushed, weaknesses = [] } = state ?? {};
   const proposals = pulls.flatMap((pull) => proposalIn(pull) ?? []);
   if (pushed && !proposals.some(({ branch }) => branch === pushed.branch))
     proposals.push({ ...pushed, state: 'opening' });
@@ -28,8 +29,8 @@ export async function recall(
 
   await store.transaction().execute(async (transaction) => {
     for (const proposal of proposals) await saveProposal(transaction, id, proposal);
-    const weaknesses = proposals.flatMap((it) => (it.exposure ? { ...it, ...it.weakness } : []));
-    await addAliases(transaction, id, newAliases([...weaknesses, ...wishes.muted], NO_MEMORY));
+    if (weaknesses.length > 0)
+      await saveLedger(transaction, id, { entries: weaknesses.map(entryFor) });
     const muted = [...wishes.muted, ...unmarked];
     await updateRepository(transaction, id, { wishes: JSON.stringify({ ...wishes, muted }) });
   });
@@ -49,8 +50,8 @@ function proposalIn({
   return known && state && { ...known, ...text, state, number, branch };
 }
 
-/** Release 0.1 wrote no marker, and people can delete one. The branch still names the weakness. */
+/** People can delete a marker. The branch still names the weakness. */
 function muteOf({ branch, title }: OwnPullRequest): Wishes['muted'] {
   const id = /^[\da-f]{8}(?=-)/.exec(branch.slice(BRANCH_PREFIX.length))?.[0];
-  return id ? [{ id, title, causes: [sealOf(id)] }] : [];
+  return id ? [identityOfId(id, title)] : [];
 }

@@ -1,13 +1,16 @@
 import { headOfPullRequest } from '../../adapters/github/pull-requests.ts';
 import { type Snapshot, snapshotAt } from '../../adapters/github/snapshot.ts';
+import { saveLedger } from '../../adapters/store/ledgers.ts';
 import { amendProposal } from '../../adapters/store/proposals.ts';
-import { loadSurvey, saveSurvey } from '../../adapters/store/surveys.ts';
 import { analysisOf } from '../../core/ask/history.ts';
-import { sharesCause } from '../../core/causes/identity.ts';
 import { remainsOf } from '../../core/effect/merge.ts';
+import { partsOf } from '../../core/harness/edit.ts';
+import { isLineEdit } from '../../core/harness/files.ts';
+import { textsAt } from '../../core/harness/harness.ts';
+import { sharesKey } from '../../core/ledger/identity.ts';
+import { withReplay } from '../../core/ledger/replays.ts';
 import { type Model, ModelError, orModelError } from '../../core/model.ts';
-import { removalCause } from '../../core/proposals/proposal.ts';
-import { isLineEdit } from '../../core/remedy/after-replay.ts';
+import { removalKey } from '../../core/proposals/proposal.ts';
 import {
   currentModel,
   hasOutgrown,
@@ -18,7 +21,6 @@ import {
 } from '../../core/replay/replay.ts';
 import { code, sentence } from '../../core/report/quoting.ts';
 import { replayInWords } from '../../core/report/replay.ts';
-import { withReplay } from '../../core/survey/record.ts';
 import { loadHistory } from '../history.ts';
 import type { JobServices } from '../services.ts';
 
@@ -43,17 +45,17 @@ export async function replayReply(
   const stored = modelFor(snapshot.id);
   if (!stored) return 'No model is set up, so there is no replay.';
 
-  const { drafts } = await analysisOf(history, sessions, { isWanted: () => true });
-  const weakness = drafts.find((it) => sharesCause(it, proposal));
+  const { weaknesses } = await analysisOf(history, sessions, { isWanted: () => true });
+  const weakness = weaknesses.find((it) => sharesKey(it, proposal));
   if (!weakness) return NO_MOMENT;
   const { merge, branch, change } = proposal;
   const head =
     proposal.state === 'open' && (await headOfPullRequest(snapshot, proposal.number ?? 0));
   const [place] = merge ? remainsOf(merge, harness).lines : [];
+  const paths = partsOf(edit).map(({ path }) => path);
   const sides = head
-    ? sidesOf(weakness, harness, edit.path, {
-        without: harness.files.get(edit.path),
-        with: (await snapshotAt(snapshot, head)).harness.files.get(edit.path),
+    ? sidesOf(weakness, harness, {
+        with: textsAt(paths, (await snapshotAt(snapshot, head)).harness),
       })
     : place && sidesOfLine(weakness, harness, place, merge?.removed[0]);
   if (!sides) return 'That line is neither open for review nor in the harness.';
@@ -69,8 +71,8 @@ export async function replayReply(
   const earlier = merge && edit.kind === 'add' && change.replay ? [change.replay] : [];
   const isOutgrown = hasOutgrown(result, earlier, weakness, sessions);
   if (merge) {
-    const replay = { basis: removalCause(branch), result: isOutgrown ? result : undefined };
-    await saveSurvey(store, snapshot.id, withReplay(await loadSurvey(store, snapshot.id), replay));
+    const replay = { basis: removalKey(branch), result: isOutgrown ? result : undefined };
+    await saveLedger(store, snapshot.id, withReplay(history.ledger, replay));
   } else if (head && proposal.commits.includes(head))
     await amendProposal(store, snapshot.id, branch, { change: { ...change, replay: result } });
   await lookAgain(snapshot.id);

@@ -1,25 +1,32 @@
 import { Readable } from 'node:stream';
 import { workIn } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
+import { saveLedger } from '../../adapters/store/ledgers.ts';
 import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
-import { addFindings, saveSession } from '../../adapters/store/sessions.ts';
+import { saveSession } from '../../adapters/store/sessions.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
-import { analysisOf, findSession, noSuchSession, recentSessions } from '../../core/ask/history.ts';
+import {
+  analysisOf,
+  findSession,
+  judgeOneSession,
+  noSuchSession,
+  recentSessions,
+  withRelatives,
+} from '../../core/ask/history.ts';
 import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
-import { sharesCause } from '../../core/causes/identity.ts';
-import { critique } from '../../core/findings/critic.ts';
+import { sentences } from '../../core/base/layout.ts';
+import { sharesKey } from '../../core/ledger/identity.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import { isWanted } from '../../core/proposals/wishes.ts';
-import { unquoteFor } from '../../core/remedy/vetting.ts';
 import { citationOf, cite } from '../../core/report/citations.ts';
 import { code, sentence } from '../../core/report/quoting.ts';
 import { moreStories } from '../../core/report/stories.ts';
 import { loadHistory } from '../history.ts';
 import type { JobServices } from '../services.ts';
+import { writeLedger } from './judge.ts';
 import { replayReply } from './replay-reply.ts';
-import { askModel } from './survey.ts';
 
 const LOW_RATING = 2;
 
@@ -39,7 +46,7 @@ export async function answerOf(
   if (command.name === 'rate') return rate(services, snapshot, command);
   if (command.name === 'show') return show(services, snapshot, { ...request, command });
   if (command.name === 'replay') return replayReply(services, snapshot, { ...request, ...command });
-  if (command.name === 'corrections') await askModel(services, snapshot, true);
+  if (command.name === 'corrections') await surveyNow(services, snapshot);
   const history = await loadHistory(services.store, snapshot, {});
   return (await QUERIES[command.name].run(history, {})).text;
 }
@@ -60,7 +67,7 @@ async function show(
   const { weaknesses } = await analysisOf(history, recentSessions(history), { isWanted: isIt });
   const named = weaknesses.filter((it) => isIt(it.id));
   if (named.length > 1) return `${code(typed)} fits several weaknesses. Give more of its id.`;
-  const weakness = named[0] ?? weaknesses.find((it) => proposal && sharesCause(proposal, it));
+  const weakness = named[0] ?? weaknesses.find((it) => proposal && sharesKey(proposal, it));
   if (!weakness && isStateless)
     return `This run lacks the evidence. Where the sessions are, ${code(`harnessmith scan --only ${typed}`)} shows it.`;
   if (!weakness) return `I have no occurrence of ${code(typed)} in the window. ${hint}`;
@@ -86,7 +93,7 @@ async function retro(
   const isAboutChange = request.isPullRequest && !session && !since;
   const pullRequest = isAboutChange ? await workIn(snapshot, request.number) : undefined;
 
-  if (!session && !question && !pullRequest) await askModel(services, snapshot, true);
+  if (!session && !question && !pullRequest) await surveyNow(services, snapshot);
   const history = await loadHistory(store, snapshot, {
     session,
     since,
@@ -98,15 +105,19 @@ async function retro(
   return text;
 }
 
-/** After a low rating, critiques the session again. The rating stays in the request's row. */
+/** A person is waiting, so any news is worth a survey. */
+async function surveyNow(services: JobServices, snapshot: Snapshot): Promise<void> {
+  if (services.modelFor(snapshot.id)) await writeLedger(services, snapshot, true);
+}
+
+/** After a low rating, the model reads the session as a story. The rating stays in the request's row. */
 async function rate(
   { store, modelFor, lookAgain }: JobServices,
   snapshot: Snapshot,
   { session: typed, rating, remark }: Asked<'rate'>['command'],
 ): Promise<string> {
-  const { sessions, quotesPeople, harness } = await loadHistory(store, snapshot, {
-    session: typed,
-  });
+  const history = await loadHistory(store, snapshot, { session: typed });
+  const { sessions, quotesPeople, ledger } = history;
   const session = findSession(typed, sessions);
   if (!session) throw noSuchSession(typed);
   const noted = `I have noted ${rating} of 5.`;
@@ -114,17 +125,29 @@ async function rate(
   if (rating > LOW_RATING) return noted;
   if (!model) return `${noted} No model is set up, so there is no new critique.`;
 
-  const { findings, error } = await critique(session, model, 0, `${rating} of 5. ${remark}`);
-  const fresh = await addFindings(store, snapshot.id, findings);
-  if (fresh.length > 0) await lookAgain(snapshot.id);
-  if (error && findings.length === 0)
+  const own = withRelatives([session], sessions);
+  const read = await judgeOneSession(history, own, model, `${rating} of 5. ${remark}`);
+  const found = read.weaknesses.filter(
+    ({ by, occurrences }) => by === 'model' && occurrences.length > 0,
+  );
+  const [error] = read.errors;
+  if (error && found.length === 0)
     return `${noted} ${sentence(error.message)} Rate it again later for a new critique.`;
-  if (findings.length === 0)
+  if (found.length === 0)
     return `${noted} I read the session again with your remark, and found nothing in the record to bear it out.`;
-  const unquote = unquoteFor({ quotesPeople, harness, sessions: [session], findings });
-  const items = findings.map(
-    (it) =>
-      `- ${sentence(unquote(it.description))}${fresh.includes(it) ? '' : ' I had that already.'} ${cite(citationOf(it), quotesPeople)}`,
+
+  // What it found counts from now on. Its verdicts were on one session, and are not kept.
+  const entries = read.ledger.entries.map((it) => ({
+    ...it,
+    ruling: ledger.entries.find(({ id }) => id === it.id)?.ruling,
+  }));
+  await saveLedger(store, snapshot.id, { ...ledger, entries });
+  await lookAgain(snapshot.id);
+  const items = found.map(({ id, title, occurrences }) =>
+    sentences(
+      `- ${sentence(title)} (${code(id)})`,
+      ...occurrences.slice(0, 2).map((it) => cite(citationOf(it), quotesPeople)),
+    ),
   );
   return `${noted} I read the session again with your remark, and found:\n\n${items.join('\n')}`;
 }

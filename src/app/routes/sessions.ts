@@ -7,7 +7,7 @@ import { loadPull } from '../../adapters/store/reviews.ts';
 import { saveSession, sessionsStartingWith } from '../../adapters/store/sessions.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
 import { findSession } from '../../core/ask/history.ts';
-import { pullNumberIn } from '../../core/findings/reviews.ts';
+import { pullNumberIn } from '../../core/record/reviews.ts';
 import { MAX_TRANSCRIPT_BYTES, tooLarge } from '../../core/sessions/lines.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';

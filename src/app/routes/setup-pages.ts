@@ -1,5 +1,6 @@
 import { html, raw } from 'hono/html';
 import { type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
+import { WITHOUT_A_MODEL } from '../../core/report/dashboard.ts';
 
 type Html = ReturnType<typeof html>;
 type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string; audience?: string };
@@ -120,6 +121,7 @@ export function confirmPage(action: string, manifest: Manifest, organisation: st
 export function donePage(
   { installUrl, settingsUrl }: { installUrl: string; settingsUrl: string },
   publicUrl: string,
+  hasModel: boolean,
 ): Html {
   const connect = `harnessmith login ${publicUrl}\nharnessmith init`;
   return page(
@@ -141,7 +143,8 @@ export function donePage(
           <pre>${connect}</pre>
         </li>
       </ol>
-      <p>It stays silent until one mistake shows three times.</p>`,
+      <p>It stays silent until one mistake shows three times.</p>
+      ${!hasModel && html`<p>${WITHOUT_A_MODEL} Set <code>ANTHROPIC_API_KEY</code> to add one.</p>`}`,
   );
 }
 

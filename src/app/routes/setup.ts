@@ -92,7 +92,9 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
         ),
       );
       await saveCredentials(store, credentials);
-      return c.html(donePage(links, (await loadApp(store)).publicUrl ?? ''));
+      return c.html(
+        donePage(links, (await loadApp(store)).publicUrl ?? '', Boolean(settings.model)),
+      );
     })
     .onError((error, c) => {
       if (!(error instanceof HTTPException)) throw error;

@@ -12,12 +12,15 @@ export function addCheckoutCommands(program: Usage): void {
     .command('scan')
     .description("list a repository's weaknesses, and the change that would stop each")
     .takes(sessions, repo, all, ...modelFlags)
+    .option('--no-model', 'do not offer a model, and send nothing to one')
     .option('--only <id>', "that weakness's change, and not the best one")
     .option('--line <text>', 'your own wording for the change of --only')
     .option('--apply', 'write the change to the working tree')
     .takes(json)
     .action(async (paths: string[], options: ScanOptions, command: Command) => {
       if (options.modelId && !options.model) command.error('error: --model-id needs --model');
+      if (options.via && !options.model)
+        command.error('error: --via cannot be used with --no-model');
       if (options.line !== undefined && options.only === undefined)
         command.error('error: --line needs --only');
       await (await import('../scan.ts')).scan(paths, options);

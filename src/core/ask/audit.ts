@@ -1,15 +1,15 @@
+import { bullets, paragraphs, section, sentences, table } from '../base/layout.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { conductUnder } from '../effect/conduct.ts';
-import { sourceNoun } from '../findings/finding.ts';
 import { checkHarness } from '../harness/check.ts';
 import { costsInWords, costsOf } from '../harness/cost.ts';
 import type { Harness } from '../harness/harness.ts';
 import { rulesIn } from '../harness/hook-edit.ts';
 import { runsGuard, WIRING } from '../harness/wiring.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { sourceNoun } from '../record/occurrence.ts';
 import { citationAt, cite } from '../report/citations.ts';
-import { bullets, paragraphs, section, sentences, table } from '../report/layout.ts';
 import { code, prose } from '../report/quoting.ts';
 import { timeSection } from '../report/time.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
@@ -57,14 +57,12 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   const problems: Problems = {
     invalid: checkHarness(harness, new Map()).problems.map(prose),
     misleading: weaknesses.flatMap((it) =>
-      it.change?.edit.kind === 'amend'
+      it.change?.edit.kind === 'amend' && it.sources > 0
         ? `${code(`${it.change.edit.path}:${it.change.edit.line}`)}: ${inWords(it)}`
         : [],
     ),
     ignored: weaknesses.flatMap((it) =>
-      it.state === 'ignored' || it.state === 'enforced'
-        ? `${code(it.ignoredAt)}: ${inWords(it)}`
-        : [],
+      it.saidAt && it.verdict !== 'wait' ? `${code(it.saidAt)}: ${inWords(it)}` : [],
     ),
     contradictory: contradictoryRules(sessions, harness),
     stale: staleRules(harness),
@@ -86,7 +84,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   const models = modelsIn(sessions);
   const alwaysLoaded = costsOf(agentsIn(sessions, harness), harness);
   const missing = weaknesses.filter(
-    ({ change, state }) => state === 'ready' && change.edit.kind !== 'amend',
+    ({ change, saidAt }) => change && !saidAt && change.edit.kind !== 'amend',
   ).length;
   const rows = models.map((it) => [
     code(it.model),
@@ -114,8 +112,8 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   return { text, data: { sessions: countIndependent(sessions), problems, models, alwaysLoaded } };
 }
 
-function inWords({ id, title, sources, findings }: Weakness): string {
-  return `${prose(title.replace(/\.$/, ''))}, in ${plural(sources, sourceNoun(findings))} (${code(id)}).`;
+function inWords({ id, title, sources, occurrences }: Weakness): string {
+  return `${prose(title.replace(/\.$/, ''))}, in ${plural(sources, sourceNoun(occurrences))} (${code(id)}).`;
 }
 
 function folded(items: string[]): string {

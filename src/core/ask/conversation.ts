@@ -1,8 +1,8 @@
-import { clip, oneLine } from '../base/text.ts';
-import { argumentsOf } from '../findings/digest.ts';
-import { failuresIn } from '../findings/failures.ts';
-import type { Citation } from '../findings/finding.ts';
-import { citationAt } from '../report/citations.ts';
+import { clip } from '../base/text.ts';
+import { failuresIn } from '../record/calls.ts';
+import type { Citation } from '../record/occurrence.ts';
+import { argumentsOf } from '../record/story.ts';
+import { citationAt, citationOf } from '../report/citations.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
 import { callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
 
@@ -68,9 +68,8 @@ export function denialsIn(session: Session): Citation[] {
 export function errorsIn(session: Session): Citation[] {
   return failuresIn(session)
     .filter(
-      ({ call }) => !['denied', 'interrupted'].includes(call.outcome) && call.kind !== 'other',
+      ({ call }) =>
+        !['denied', 'interrupted'].includes(call.outcome) && call.kind !== 'other' && call.output,
     )
-    .map(({ call, error }) =>
-      citationAt(session, call, `${clip(oneLine(argumentsOf(call)), 60)} → ${error}`, 'tool'),
-    );
+    .map((it) => ({ ...citationOf(it), line: it.call.line }));
 }

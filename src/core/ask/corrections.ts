@@ -1,9 +1,9 @@
+import { paragraphs } from '../base/layout.ts';
 import { unique } from '../base/lists.ts';
 import { clip, numbered, plural } from '../base/text.ts';
-import { sourceNoun } from '../findings/finding.ts';
 import { placeOf } from '../harness/places.ts';
+import { sourceNoun } from '../record/occurrence.ts';
 import { cite, quotable } from '../report/citations.ts';
-import { paragraphs } from '../report/layout.ts';
 import { changeInWords } from '../report/pull-request.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { familiesOf } from '../sessions/families.ts';
@@ -26,11 +26,11 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
   const sessions = recentSessions(unsurveyed);
   const history = await surveyedHistory(unsurveyed, sessions);
   const { harness, quotesPeople } = history;
-  const { weaknesses, messages, grounds } = await analysisOf(history, sessions);
+  const { weaknesses, record } = await analysisOf(history, sessions);
   const inFamily = familiesOf(sessions);
   const roots = new Map(sessions.map((it) => [it.id, inFamily(it).rootId]));
   const places = loadedLines(sessions, harness);
-  const recurring = themesIn(sessions, weaknesses, grounds.reviews)
+  const recurring = themesIn(sessions, weaknesses, record.reviews)
     .map((it) => ({
       ...it,
       sessions: unique(it.citations.map(({ session }) => roots.get(session) ?? session)).length,
@@ -47,14 +47,14 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
         ? `The change is ${changeInWords(weakness.change)}`
         : 'I found no rule about it.';
     const quotes = citations.slice(0, 3).map((it) => `\n   - ${cite(it, quotesPeople)}`);
-    return `${about} **${plural(citations.length, 'time')} in ${plural(count, sourceNoun(weakness?.findings ?? []))}.** ${cover}${quotes.join('')}`;
+    return `${about} **${plural(citations.length, 'time')} in ${plural(count, sourceNoun(weakness?.occurrences ?? []))}.** ${cover}${quotes.join('')}`;
   });
-  const total = plural(messages.length, 'message');
+  const total = plural(record.messages.length, 'message');
   const lead =
     items.length > 0
       ? `**People keep correcting ${plural(items.length, 'thing')}**, in ${total}.`
       : `**I found no correction that recurs**, in ${total}.`;
-  const unseen = history.survey?.last
+  const unseen = history.ledger.surveyed
     ? []
     : ['corrections that are not worded as such, since no model has read these messages'];
   const shown = recurring.map(({ weakness, citations, sessions: count, rule }) => ({

@@ -2,16 +2,23 @@ import { z } from 'zod';
 import { keywordsIn } from '../base/keywords.ts';
 import { unique } from '../base/lists.ts';
 import { numbered, shortHash } from '../base/text.ts';
-import type { Citation } from '../findings/finding.ts';
+import { faultInText } from '../gate/limits.ts';
+import { orRefusal } from '../gate/refusal.ts';
+import { unquoteFor } from '../gate/unquote.ts';
+import { checkVouched, namedIn, vetted } from '../gate/vouching.ts';
 import type { Harness } from '../harness/harness.ts';
-import { type Model, modelText, tagged } from '../model.ts';
+import { harnessAsText } from '../judge/briefing.ts';
+import { countsIn } from '../judge/counts.ts';
+import { failuresAsText, messageItems } from '../judge/survey.ts';
+import { type Model, tagged } from '../model.ts';
 import type { Task } from '../proposals/task.ts';
-import { faultInText } from '../remedy/limits.ts';
-import { inventedCode, knownText, unquoteFor } from '../remedy/vetting.ts';
-import type { Session } from '../sessions/session.ts';
-import { harnessAsText } from '../survey/entries.ts';
+import type { Citation } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
+import { citationOf } from '../report/citations.ts';
 import { countIndependent } from './history.ts';
 
+/** Characters in one part of the casebook. */
+export const CASEBOOK_PART = 160_000;
 // "in 7 sessions", "three times", "40%"
 const COUNT =
   /\b(?:\d+|two|three|four|five|six|seven|eight|nine|ten) (?:of\b|times|sessions|calls|runs)|\d ?%/i;
@@ -34,7 +41,7 @@ export type Explanation = {
   task?: Task;
 };
 
-type Context = { sessions: Session[]; harness: Harness; quotesPeople: boolean };
+type Context = { record: WorkRecord; harness: Harness; quotesPeople: boolean };
 
 /** Asks the model to explain the evidence, and drops each claim that code cannot check. */
 export async function explain(
@@ -43,22 +50,28 @@ export async function explain(
   context: Context,
   model: Model,
 ): Promise<Explanation> {
-  const { sessions, harness, quotesPeople } = context;
-  const prefix = harnessAsText(harness, sessions);
+  const { record, harness, quotesPeople } = context;
+  const { sessions } = record;
+  const prefix = await harnessAsText(context);
   const listed = numbered(evidence.map(({ text }) => text));
   const input = [tagged('evidence', listed), tagged('question', question)].join('\n');
   const answer = await model({ job: 'retro', prefix, input, answer: answerSchema });
 
   const quotes = evidence.flatMap(({ citations }) => citations);
-  const unquote = unquoteFor({ quotesPeople, harness, sessions, findings: quotes });
-  const ofTools = quotes.flatMap(({ speaker, quote }) => (speaker === 'tool' ? quote : []));
-  const known = [knownText(harness, sessions), question, ...ofTools].join('\n');
-  const checked = (text: string): string => {
-    const isSound =
-      !COUNT.test(text) && !inventedCode(text, known, harness) && unquote(text) === text;
-    return isSound ? modelText(text, 400) : '';
+  const unquote = unquoteFor([...record.messages, ...quotes], harness, quotesPeople);
+  const witnesses = {
+    record,
+    harness,
+    occurrences: [...record.failures, ...record.ci, ...record.messages],
   };
-  const advice = (text: string): string => (faultInText('', text, harness) ? '' : checked(text));
+  const checked = (text: string): string =>
+    !COUNT.test(text) && unquote(text) === text ? vetted(text, 400, witnesses) : '';
+  const advice = (text: string): string => {
+    const refusal =
+      faultInText('', text, harness) ??
+      orRefusal(() => checkVouched(text, namedIn('', text), witnesses));
+    return refusal ? '' : checked(text);
+  };
   const cited = (numbers: number[]): Citation[] =>
     unique(numbers).flatMap((number) => evidence[number - 1]?.citations ?? []);
 
@@ -88,4 +101,18 @@ export async function explain(
   if (!isSound || !format || countIndependent(own) < harness.settings.threshold) return explanation;
   const id = shortHash(`task ${keywordsIn(name).join()}`);
   return { ...explanation, task: { id, name, description, steps, citations, format } };
+}
+
+/** What the surveys read: the failures that recur, and all that people have typed. */
+export function exhibitsIn(record: WorkRecord): Exhibit[] {
+  return [
+    ...countsIn(record).map((it) => ({
+      text: failuresAsText(it, record),
+      citations: it.occurrences.map(citationOf),
+    })),
+    ...messageItems(record).map(({ text, messages }) => ({
+      text,
+      citations: messages.map(citationOf),
+    })),
+  ];
 }

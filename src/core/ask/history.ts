@@ -1,31 +1,38 @@
-import { analyse, type Analysis, type Evidence } from '../analyse.ts';
 import { InputError } from '../base/input-error.ts';
 import { unique } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
-import type { Citation, Finding } from '../findings/finding.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Grounds } from '../judge/grounds.ts';
+import { judge, type Judgement } from '../judge/judge.ts';
+import type { Ledger } from '../ledger/entry.ts';
+import type { Weakness } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
-import type { Proposal } from '../proposals/proposal.ts';
+import { decisionsIn, type Proposal } from '../proposals/proposal.ts';
 import type { Saving } from '../proposals/saved.ts';
-import type { Wishes } from '../proposals/wishes.ts';
+import { NO_WISHES, type Wishes } from '../proposals/wishes.ts';
+import type { Citation } from '../record/occurrence.ts';
+import { type Evidence, recordOf, type WorkRecord } from '../record/record.ts';
 import { prose } from '../report/quoting.ts';
 import { dateRange } from '../report/time.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
 import { inWindow } from '../sessions/window.ts';
-import { investigate } from '../survey/investigate.ts';
-import type { Survey } from '../survey/record.ts';
 import type { Retrospective } from './retrospective-record.ts';
 
 /** A repository's record, from a checkout or from the store. Every query is a function of it. */
-export type History = Pick<Evidence, 'sessions' | 'ciRuns' | 'reviews' | 'harness' | 'memory'> & {
+export type History = Evidence & {
+  harness: Harness;
   now: Date;
   /** Of the harness. */
   commit?: string;
-  findingsOf: (sessions: Session[]) => Finding[];
-  /** What the model has made of the window, if it has been asked. */
-  survey?: Survey;
+  ledger: Ledger;
+  /** Its ledger is about one session alone. */
+  isOneSession?: boolean;
   model?: Model;
+  modelName?: string;
+  /** Stores a ledger that the model has added to. */
+  keep?: (ledger: Ledger) => Promise<void>;
   quotesPeople: boolean;
   /** What the reader should know is missing, each to follow "I could not see". */
   unseen: string[];
@@ -69,45 +76,58 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
   return sessions.filter(({ endedAt = '' }) => endedAt >= start);
 }
 
-/** What code and the stored survey make of some of its sessions. It asks the model nothing. */
-export function analysisOf(
-  history: History,
-  sessions: Session[],
-  more?: Pick<Evidence, 'decisions' | 'isWanted'>,
-): Promise<Analysis> {
-  const findings = history.findingsOf(sessions);
-  return analyse({ ...history, origins: sessions, sessions, findings, ...more });
+type Asked = Pick<Grounds, 'isWanted' | 'remembered'>;
+
+function groundsOf(history: History, sessions: Session[], asked?: Asked): Grounds {
+  const { harness, quotesPeople, isOneSession, app } = history;
+  const record = recordOf(
+    { ...history, sessions, reviews: isOneSession ? [] : history.reviews },
+    harness.settings,
+  );
+  const decisions = decisionsIn(app?.proposals ?? [], app?.wishes ?? NO_WISHES, harness);
+  return { record, harness, decisions, quotesPeople, isOneSession, ...asked };
 }
 
-/** The history after the model has surveyed some of its sessions. One session gets a survey of its own. */
+/** The ledger's weaknesses, as some of the sessions show them. It asks the model nothing. */
+export async function analysisOf(
+  history: History,
+  sessions: Session[],
+  asked?: Asked,
+): Promise<{ weaknesses: Weakness[]; record: WorkRecord }> {
+  const grounds = groundsOf(history, sessions, asked);
+  return { weaknesses: (await judge(grounds, history.ledger)).weaknesses, record: grounds.record };
+}
+
+/** One session gets a survey of its own. It takes only the ids from the ledger. */
+export function judgeOneSession(
+  history: History,
+  sessions: Session[],
+  model: Model,
+  remark?: string,
+): Promise<Judgement> {
+  const entries = history.ledger.entries.map((it) => ({ ...it, ruling: undefined }));
+  const grounds = groundsOf({ ...history, isOneSession: true }, sessions);
+  return judge(grounds, { entries }, { model, now: history.now, isAsked: true, remark });
+}
+
+/** The history after the model has judged some of its sessions. The App's judge job has done that for the window. */
 export async function surveyedHistory(history: History, sessions: Session[]): Promise<History> {
-  const { model, findingsOf } = history;
-  const isOne = countIndependent(sessions) === 1;
-  if (!model || (history.survey && !isOne)) return history;
-  const evidence = { ...history, origins: sessions, sessions, findings: findingsOf(sessions) };
-  const isWanted = (): boolean => isOne;
-  const { survey, findings, errors } = await investigate(
-    {
-      ...evidence,
-      reviews: isOne ? [] : history.reviews,
-      survey: undefined,
-      isAsked: true,
-      isWanted,
-    },
-    model,
-  );
+  const { model, modelName: name, now } = history;
+  const isOneSession = countIndependent(sessions) === 1;
+  if (!model || (history.app && !isOneSession)) return history;
+  const { ledger, errors } = isOneSession
+    ? await judgeOneSession(history, sessions, model)
+    : await judge(groundsOf(history, sessions), history.ledger, {
+        model,
+        name,
+        now,
+        isAsked: true,
+      });
+  if (!isOneSession) await history.keep?.(ledger);
   const gaps = errors.map(
     ({ message }) => `all that the model makes of it (${message.slice(0, -1)})`,
   );
-  return {
-    ...history,
-    survey,
-    findingsOf: (some) => [
-      ...findingsOf(some),
-      ...findings.filter(({ session }) => some.some(({ id }) => id === session.id)),
-    ],
-    unseen: unique([...history.unseen, ...gaps]),
-  };
+  return { ...history, ledger, isOneSession, unseen: unique([...history.unseen, ...gaps]) };
 }
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */

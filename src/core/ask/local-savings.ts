@@ -7,17 +7,18 @@ import { rulesSection } from '../harness/edit.ts';
 import { writtenAt } from '../harness/line-age.ts';
 import { outline } from '../harness/outline.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
+import type { Weakness } from '../ledger/weakness.ts';
 import { type Saving, savingsIn, type Titled } from '../proposals/saved.ts';
-import type { Weakness } from '../remedy/weakness.ts';
-import type { Session } from '../sessions/session.ts';
+import type { WorkRecord } from '../record/record.ts';
 import { analysisOf, type History } from './history.ts';
 
 /** A checkout knows no pull requests, so the commit of a line against a weakness stands for one. */
 export async function localSavings(
   history: History,
-  sessions: Session[],
+  record: WorkRecord,
   known: Weakness[],
 ): Promise<Saving[]> {
+  const { sessions } = record;
   const { harness, now } = history;
   // A line that `scan --apply` wrote is the one that would be proposed if it were not there.
   const bare = new Map([...harness.files].map(([path, text]) => [path, withoutRules(text)]));
@@ -36,24 +37,23 @@ export async function localSavings(
     if (!place || changes.some(({ branch }) => branch === placeOf(place))) continue;
     const time = await writtenAt(place, harness);
     // A line that is older than the mistake was not written against it.
-    if (time === Infinity || !weakness.findings.some(({ at = '' }) => Date.parse(at) < time))
+    if (time === Infinity || !weakness.occurrences.some(({ at = '' }) => Date.parse(at) < time))
       continue;
     const added = [{ path: place.path, text: place.line.text }];
     changes.push({
       title: `${placeOf(place)}: ${weakness.title}`,
       branch: placeOf(place),
-      causes: weakness.causes,
+      keys: weakness.keys,
       exposure: exposureOf(weakness, { edit: { kind: 'add', path: place.path, rule: '' } }),
       merge: { at: new Date(time).toISOString(), commit: '', added, removed: [], references: [] },
     });
   }
-  const rows = sessions.map(({ id }) => ({ id, endedAt: now, size: 0, critiquedSize: 0 }));
+  const arrivals = sessions.map(({ id }) => ({ id, endedAt: now }));
   const standings = await standingsOf(changes, {
     harness,
-    groups: uniqueBy(weaknesses, ({ id }) => id),
-    topics: [],
+    weaknesses: uniqueBy(weaknesses, ({ id }) => id),
     sources: {
-      sessions: changes.length > 0 ? sessionSources(sessions, rows) : [],
+      sessions: changes.length > 0 ? sessionSources(record, arrivals) : [],
       ci: [],
       reviews: [],
     },
@@ -73,8 +73,7 @@ function withoutRules(text: string): string {
 }
 
 function isAgainst(place: Place, weakness: Weakness): boolean {
-  if (weakness.state === 'covered') return placeOf(place) === weakness.coveredAt;
-  if ('ignoredAt' in weakness) return placeOf(place) === weakness.ignoredAt;
+  if (weakness.saidAt) return placeOf(place) === weakness.saidAt;
   const edit = weakness.change?.edit;
   return edit?.kind === 'add' && place.line.text.includes(edit.rule);
 }

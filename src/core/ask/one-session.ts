@@ -1,13 +1,13 @@
-import { groupBy, uniqueBy } from '../base/lists.ts';
+import { bullets, paragraphs, section } from '../base/layout.ts';
+import { groupBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import { BY_MODEL, type Citation, failuresAmong, type Finding } from '../findings/finding.ts';
+import { faultInText } from '../gate/limits.ts';
 import { fileForRule } from '../harness/loading.ts';
 import { placeOf } from '../harness/places.ts';
-import { faultInText } from '../remedy/limits.ts';
-import { type Unquote, unquoteFor } from '../remedy/vetting.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { failuresIn } from '../record/calls.ts';
+import type { Citation } from '../record/occurrence.ts';
 import { citationOf, cite } from '../report/citations.ts';
-import { bullets, paragraphs, section } from '../report/layout.ts';
 import { changeInWords } from '../report/pull-request.ts';
 import { code, sentence } from '../report/quoting.ts';
 import type { Session } from '../sessions/session.ts';
@@ -44,13 +44,14 @@ export function reviewOfSession(
   const repeated = themes
     .slice(0, LISTED)
     .map((theme) => ({ theme, ...inWords(theme, history, sessions) }));
-  const findings = history.findingsOf(sessions);
-  const unquote = unquoteFor({ ...history, sessions, findings });
-  const assumptions = uniqueBy(findings, ({ cause }) => cause).flatMap((it) => {
-    const text = assumptionIn(it, unquote);
-    return text ? { text, finding: it } : [];
-  });
-  const loops = [...groupBy(failuresAmong(findings), ({ subject }) => subject).values()]
+  const ids = new Set(sessions.map(({ id }) => id));
+  const assumptions = weaknesses
+    .filter((it) => it.by !== 'count' && !themes.some(({ weakness }) => weakness === it))
+    .flatMap(({ title, occurrences }) => {
+      const occurrence = occurrences.find(({ session }) => ids.has(session.id));
+      return occurrence ? { text: sentence(title), occurrence } : [];
+    });
+  const loops = [...groupBy(sessions.flatMap(failuresIn), ({ call }) => call.text).values()]
     .filter((same) => same.length >= SHORTEST_LOOP)
     .sort((a, b) => b.length - a.length);
   const sections = paragraphs(
@@ -68,7 +69,7 @@ export function reviewOfSession(
       bullets(
         assumptions
           .slice(0, LISTED)
-          .map(({ text, finding }) => text + quotes([citationOf(finding)])),
+          .map(({ text, occurrence }) => text + quotes([citationOf(occurrence)])),
       ),
     ),
     section(
@@ -78,7 +79,7 @@ export function reviewOfSession(
           .slice(0, LISTED)
           .map(
             (same) =>
-              `${code(clip(same[0].subject, 80))} failed ${plural(same.length, 'time')}.${quotes(same.slice(-1).map(citationOf))}`,
+              `${code(clip(same[0].call.text, 80))} failed ${plural(same.length, 'time')}.${quotes(same.slice(-1).map(citationOf))}`,
           ),
       ),
     ),
@@ -131,22 +132,4 @@ function inWords(
     ? `: ${code(`- ${plainest.replace(/^./, (it) => it.toUpperCase())}`)}`
     : '.';
   return { what, offer: `One line in ${code(path)} would say it for good${line}` };
-}
-
-/** What the model saw, or what a retry shows that the agent had wrong. */
-function assumptionIn(finding: Finding, unquote: Unquote): string | undefined {
-  if (finding.foundBy === BY_MODEL) return sentence(unquote(finding.description));
-  if (finding.foundBy !== 'failure' || finding.routine || !finding.recovery) return undefined;
-  const { subject, recovery, differences } = finding;
-  if (!differences.some(({ kind }) => kind !== 'rerun' && kind !== 'fixer')) return undefined;
-  const cure = differences.map(({ kind, value = '' }) =>
-    recovery.subject === subject && (kind === 'with' || kind === 'without')
-      ? `a call ${kind} ${code(value)}`
-      : kind === 'step'
-        ? `${code(value)} first`
-        : kind === 'folder'
-          ? `the folder ${code(value)}`
-          : code(clip(recovery.subject, 80)),
-  );
-  return `It assumed that ${code(clip(subject, 80))} would work. It took ${cure[0]}.`;
 }

@@ -1,16 +1,18 @@
 import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
+import { paragraphs } from '../base/layout.ts';
+import { numbered, plural } from '../base/text.ts';
 import { trialsOf } from '../effect/trials.ts';
-import { plural } from '../base/text.ts';
+import { inParts } from '../judge/survey.ts';
+import { tagged } from '../model.ts';
 import { savedAsJson } from '../proposals/saved.ts';
 import { NO_WISHES } from '../proposals/wishes.ts';
 import { shortId } from '../report/citations.ts';
 import { statusText } from '../report/dashboard.ts';
-import { paragraphs } from '../report/layout.ts';
 import { savedText } from '../report/saved.ts';
-import { casebookOf, partAsText } from '../survey/casebook.ts';
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
+import { CASEBOOK_PART, exhibitsIn } from './explain.ts';
 import { analysisOf, basisOf, type History, recentSessions, type Reply } from './history.ts';
 import { localSavings } from './local-savings.ts';
 import { retrospective } from './retrospective.ts';
@@ -86,12 +88,15 @@ async function status(history: History): Promise<Reply> {
     return { text, data: { saved: savings ? savedAsJson(savings) : null } };
   }
   const sessions = recentSessions(history);
-  const { weaknesses, groups, grounds } = await analysisOf(history, sessions);
-  const { sessionCount } = grounds;
-  const audience = { sessionCount, quotesPeople: true, modelUse: 'none' } as const;
-  const trials = await trialsOf(history.harness, grounds.sessions, groups);
-  const overview = { harness: history.harness, audience, weaknesses, groups, trials };
-  const savings = await localSavings(history, sessions, weaknesses);
+  const { weaknesses, record } = await analysisOf(history, sessions);
+  const audience = {
+    sessionCount: record.sessionCount,
+    quotesPeople: true,
+    modelUse: 'none',
+  } as const;
+  const trials = await trialsOf(history.harness, sessions, weaknesses);
+  const overview = { harness: history.harness, audience, weaknesses, trials };
+  const savings = await localSavings(history, record, weaknesses);
   const text = statusText(
     { ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES },
     savings.length > 0 ? savedText(savings) : NOTHING_LOCAL,
@@ -99,24 +104,27 @@ async function status(history: History): Promise<Reply> {
   return { text, data: { saved: savedAsJson(savings) } };
 }
 
-/** What the survey reads, for an agent to read instead. */
+/** What the surveys read, for an agent to read instead. */
 async function casebook(history: History, { part = 1 }: { part?: number }): Promise<Reply> {
   if (!history.quotesPeople)
     throw new InputError(
       "The casebook holds people's words, which this repository does not quote.",
     );
   const sessions = recentSessions(history);
-  const { parts, leftOut } = casebookOf(await analysisOf(history, sessions));
+  const parts = inParts(
+    exhibitsIn((await analysisOf(history, sessions)).record),
+    CASEBOOK_PART,
+    ({ text }) => text,
+  );
   const items = parts[part - 1] ?? [];
   if (part > Math.max(parts.length, 1))
     throw new InputError(`The casebook has only ${plural(parts.length, 'part')}.`);
-  const cited = items.map((item) => {
-    const [{ session, line }] = 'group' in item ? item.group.findings : item.messages;
-    return { ...item, text: `${shortId(session.id)}:${line} ${item.text}` };
-  });
+  const cited = items.map(
+    ({ text, citations: [first] }) => `${shortId(first?.session ?? '')}:${first?.line} ${text}`,
+  );
   const text = paragraphs(
     `Part ${part} of ${Math.max(parts.length, 1)}. A person's words follow ». Each item opens with a citation for \`show\`.`,
-    partAsText(cited, leftOut),
+    tagged('evidence', numbered(cited)),
     basisOf(history, sessions),
   );
   return { text, data: { part, parts: parts.length, items: items.length } };

@@ -1,8 +1,8 @@
 import { keywordsIn } from '../base/keywords.ts';
 import { uniqueBy, without } from '../base/lists.ts';
-import type { Citation } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Place } from '../harness/places.ts';
+import type { Citation } from '../record/occurrence.ts';
 import { citationAt } from '../report/citations.ts';
 import { duration } from '../report/time.ts';
 import { callsOf, type Session } from '../sessions/session.ts';

@@ -1,6 +1,6 @@
-import type { Citation } from '../findings/finding.ts';
+import type { Weakness } from '../ledger/weakness.ts';
 import type { Task } from '../proposals/task.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import type { Citation } from '../record/occurrence.ts';
 
 /** A finished retrospective. It is stored, so that later ones can say which weaknesses recurred. */
 export type Retrospective = {
@@ -9,7 +9,7 @@ export type Retrospective = {
   sessionIds: string[];
   /** The commit at which the harness was read. */
   commit?: string;
-  weaknesses: Pick<Weakness, 'id' | 'title' | 'causes'>[];
+  weaknesses: Weakness['identity'][];
   citations: Citation[];
   task?: Task;
   text: string;

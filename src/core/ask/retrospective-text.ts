@@ -1,23 +1,21 @@
+import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { clip, numbered, plural } from '../base/text.ts';
-import type { Group } from '../causes/groups.ts';
-import { sharesCause } from '../causes/identity.ts';
-import { findingsAbout } from '../effect/standing.ts';
-import {
-  type Citation,
-  countSources,
-  countSourcesSince,
-  type Finding,
-  sourceNoun,
-} from '../findings/finding.ts';
 import { placeOf } from '../harness/places.ts';
+import { sharesKey } from '../ledger/identity.ts';
+import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { ModelError } from '../model.ts';
 import { isDismissed } from '../proposals/dismissals.ts';
 import { isDeclined } from '../proposals/proposal.ts';
 import { isMuted, NO_WISHES } from '../proposals/wishes.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import {
+  type Citation,
+  countSources,
+  countSourcesSince,
+  type Occurrence,
+  sourceNoun,
+} from '../record/occurrence.ts';
 import { citationOf, cite } from '../report/citations.ts';
-import { bullets, paragraphs, section, sentences } from '../report/layout.ts';
 import { changeInWords } from '../report/pull-request.ts';
 import { code, prose, sentence } from '../report/quoting.ts';
 import { dateRange, timeSection } from '../report/time.ts';
@@ -28,10 +26,12 @@ import type { SessionReview } from './one-session.ts';
 import { type Drawn, subjectOf } from './question.ts';
 import type { Scope } from './scope.ts';
 
+/** So many earlier retrospectives have their weaknesses counted again. */
+export const REMEMBERED = 10;
 const QUOTES = { ofRepeat: 2, ofPoint: 3, ofQuestion: 5 };
 
-/** A weakness, with those of its findings that are in the scope. */
-export type Repeat = { weakness: Weakness; findings: Finding[] };
+/** A weakness, with those of its occurrences that are in the scope. */
+export type Repeat = { weakness: Weakness; occurrences: Occurrence[] };
 
 /** All that a retrospective has found, before it is put into words. */
 export type Review = {
@@ -47,7 +47,7 @@ export type Review = {
   /** If the scope is one session. */
   session?: SessionReview;
   /** The scope and the rest of the window, which show what has recurred since the last time. */
-  analysed: { sessions: Session[]; groups: Group[] };
+  analysed: { sessions: Session[]; weaknesses: Weakness[] };
 };
 
 export function retrospectiveText(
@@ -81,7 +81,7 @@ export function retrospectiveText(
     .slice(0, 4)
     .map(({ place }) => `${code(placeOf(place))} ${code(clip(place.line.text, 200))}`);
   const weaknesses = repeats.map(
-    (it) => repeatInWords(it, history) + quotes(it.findings.map(citationOf), QUOTES.ofRepeat),
+    (it) => repeatInWords(it, history) + quotes(it.occurrences.map(citationOf), QUOTES.ofRepeat),
   );
   const text = paragraphs(
     review.session?.lead ??
@@ -133,7 +133,7 @@ function leadOf(review: Review, history: History): string {
     return `**The slowest call** was ${cite(top, history.quotesPeople)}.`;
   if (first)
     return `**${sentence(first.title)}**${first.change ? ` The change is ${changeInWords(first.change)}` : ''}`;
-  if (top) return '**It happens, but the detectors know of no common cause.** The cases are below.';
+  if (top) return '**It happens, but I know of no common cause.** The cases are below.';
   if (isPaste || !drawn)
     return '**I recognised no failed command in it.** Paste the prompt lines too, such as `$ npm test`.';
   const among =
@@ -163,11 +163,11 @@ function countOf({ kind, citations }: Drawn, { scope }: Review): string {
   return `${plural(citations.length, noun)}${rest.join('')}, in ${countIndependent(sessions)} of ${plural(countIndependent(scope.sessions), 'session')}:\n`;
 }
 
-function repeatInWords({ weakness, findings }: Repeat, history: History): string {
-  const sources = countSources(findings);
+function repeatInWords({ weakness, occurrences }: Repeat, history: History): string {
+  const sources = countSources(occurrences);
   const others =
     weakness.sources > sources ? `, and in ${weakness.sources - sources} more elsewhere` : '';
-  const count = `${plural(findings.length, 'time')} in ${plural(sources, sourceNoun(findings))}${others}`;
+  const count = `${plural(occurrences.length, 'time')} in ${plural(sources, sourceNoun(occurrences))}${others}`;
   return `${sentence(weakness.title)} **${count}** (${code(weakness.id)}). ${nextStep(weakness, history)}`;
 }
 
@@ -176,7 +176,7 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
   if (app && isMuted(weakness, app.wishes)) return 'You have muted it.';
   if (isDismissed(weakness, harness)) return 'You have dismissed it.';
   const proposal = app?.proposals.findLast(
-    (it) => it.number && !it.withdrawal && sharesCause(it, weakness),
+    (it) => it.number && !it.withdrawal && sharesKey(it, weakness),
   );
   const history =
     proposal &&
@@ -186,8 +186,8 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
   const action = `${why ? `${sentence(why)} ` : ''}The change is ${changeInWords(weakness.change)}`;
   const { threshold } = harness.settings;
   const recent = recentSessions(record);
-  const isInWindow = weakness.findings.some(
-    ({ foundBy, session }) => foundBy === 'ci' || recent.some(({ id }) => id === session.id),
+  const isInWindow = weakness.occurrences.some(
+    ({ kind, session }) => kind === 'ci' || recent.some(({ id }) => id === session.id),
   );
   const offer = app && isInWindow && `${code(`/harnessmith propose ${weakness.id}`)} opens it.`;
   const caution = weakness.sources < threshold && `That is below the threshold of ${threshold}.`;
@@ -195,15 +195,19 @@ function nextStep(weakness: Repeat['weakness'], record: History): string {
 }
 
 /** Which weaknesses of the last retrospective have recurred. Empty if there was none. */
-function sinceEarlier({ sessions, groups }: Review['analysed'], history: History): string {
-  const earlier = history.retrospectives.filter(({ weaknesses }) => weaknesses.length > 0);
+function sinceEarlier({ sessions, weaknesses }: Review['analysed'], history: History): string {
+  const earlier = history.retrospectives
+    .slice(-REMEMBERED)
+    .filter(({ weaknesses }) => weaknesses.length > 0);
   const after = (time: string): Session[] => sessions.filter(({ endedAt = '' }) => endedAt > time);
   // Asking twice in a row must not hide the one that there is news about.
   const last = earlier.findLast(({ at }) => after(at).length > 0) ?? earlier.at(-1);
   if (!last) return '';
   const title = `Since the last retrospective${dateRange([last.at])}`;
   const newSessions = countIndependent(after(last.at));
-  const counts = last.weaknesses.map((it) => countSourcesSince(findingsAbout(it, groups), last.at));
+  const counts = last.weaknesses.map((it) =>
+    countSourcesSince(occurrencesAbout({ keys: [it.id] }, weaknesses), last.at),
+  );
   if (newSessions === 0 && !counts.some(Boolean))
     return section(title, 'There are no new sessions, so it is too early to say what recurred.');
   const lines = last.weaknesses.map(

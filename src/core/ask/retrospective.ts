@@ -1,14 +1,15 @@
 import { unique } from '../base/lists.ts';
-import { countSources, type Finding } from '../findings/finding.ts';
+import { inParts } from '../judge/survey.ts';
+import { occurrenceAsText } from '../judge/wording.ts';
+import { importedIdentity } from '../ledger/importer.ts';
+import { withoutRoutine } from '../ledger/weakness.ts';
 import { ModelError, orModelError } from '../model.ts';
-import { decisionsIn } from '../proposals/proposal.ts';
-import { withoutRoutine } from '../remedy/weakness.ts';
+import { countSources, type Occurrence } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
 import { citationAt, citationOf, quotable } from '../report/citations.ts';
 import type { Session } from '../sessions/session.ts';
-import { casebookOf, inParts } from '../survey/casebook.ts';
-import { findingAsText } from '../survey/entries.ts';
-import { citationOfMessage, errorsIn } from './conversation.ts';
-import { type Exhibit, explain } from './explain.ts';
+import { errorsIn } from './conversation.ts';
+import { CASEBOOK_PART, type Exhibit, exhibitsIn, explain } from './explain.ts';
 import {
   analysisOf,
   type History,
@@ -19,10 +20,11 @@ import {
 import { reviewOfSession } from './one-session.ts';
 import { draw, type Drawn, matchesIn, subjectOf } from './question.ts';
 import type { Retrospective } from './retrospective-record.ts';
-import { type Repeat, retrospectiveText } from './retrospective-text.ts';
+import { REMEMBERED, type Repeat, retrospectiveText } from './retrospective-text.ts';
 import { type RetroTarget, type Scope, scopeOf } from './scope.ts';
 
 const SHOWN = { weaknesses: 5, quotes: 3, drawn: 40 };
+
 const USUAL_QUESTION = 'What went wrong more than once, why, and what should change?';
 
 /** `isPaste`: the session is a pasted terminal block, in which one failure is the whole point. */
@@ -38,8 +40,11 @@ export async function retrospective(
   const { harness, model, quotesPeople, now } = history;
   // The rest of the window says more about each cause and its cure.
   const sessions = unique([...recentSessions(history), ...scope.sessions]);
-  const { weaknesses, groups } = await analysisOf(history, sessions, {
-    decisions: decisionsIn(history.app?.proposals ?? [], harness),
+  const remembered = history.retrospectives
+    .slice(-REMEMBERED)
+    .flatMap((it) => it.weaknesses.map(importedIdentity));
+  const { weaknesses, record } = await analysisOf(history, sessions, {
+    remembered,
     isWanted: () => true,
   });
 
@@ -50,21 +55,29 @@ export async function retrospective(
       : undefined;
   const fit = (it: Repeat): number => fitOf(it, drawn?.keywords ?? keywords);
   const all = (isPaste ? weaknesses : withoutRoutine(weaknesses))
-    .map((weakness) => ({ weakness, findings: weakness.findings.filter((it) => isIn(scope, it)) }))
+    .map((weakness) => ({
+      weakness,
+      occurrences: weakness.occurrences.filter((it) => isIn(scope, it)),
+    }))
     .filter(
-      ({ findings }) => findings.length >= (isPaste || (drawn && subject.pullRequest) ? 1 : 2),
+      ({ occurrences }) =>
+        occurrences.length >= (isPaste || (drawn && subject.pullRequest) ? 1 : 2),
     )
     .filter((it) => isPaste || (drawn ? isAbout(drawn, it) : isGeneral || fit(it) > 0))
     .sort((a, b) => fit(b) - fit(a) || weightOf(b) - weightOf(a));
   const repeats = all.slice(0, SHOWN.weaknesses);
-  const items = model ? await itemsFor(history, scope.sessions, repeats, drawn, keywords) : [];
-  const context = { sessions: scope.sessions, harness, quotesPeople };
+  const own =
+    model &&
+    (sessions.length === scope.sessions.length
+      ? record
+      : (await analysisOf(history, scope.sessions)).record);
+  const items = own ? itemsFor(own, repeats, drawn, keywords) : [];
   const asked =
     question ??
     (isPaste ? 'Why did this fail, and how could the harness prevent it?' : USUAL_QUESTION);
   const result =
-    model && items.length > 0
-      ? await orModelError(explain(asked, items, context, model))
+    model && own && items.length > 0
+      ? await orModelError(explain(asked, items, { record: own, harness, quotesPeople }, model))
       : undefined;
   const [explanation, modelError] = result instanceof ModelError ? [undefined, result] : [result];
 
@@ -78,7 +91,7 @@ export async function retrospective(
     explanation,
     modelError,
     session: isGeneral && !drawn ? reviewOfSession(history, scope.sessions, weaknesses) : undefined,
-    analysed: { sessions, groups },
+    analysed: { sessions, weaknesses },
   };
   const { text, citations } = retrospectiveText(review, history);
   const data = {
@@ -86,7 +99,7 @@ export async function retrospective(
     question,
     sessionIds: scope.sessions.map(({ id }) => id),
     commit: history.commit,
-    weaknesses: repeats.map(({ weakness: { id, title, causes } }) => ({ id, title, causes })),
+    weaknesses: repeats.map(({ weakness }) => weakness.identity),
     citations: quotable(citations, quotesPeople),
     task: explanation?.task && {
       ...explanation.task,
@@ -100,28 +113,30 @@ export async function retrospective(
   return { text, data };
 }
 
-function isIn({ sessions, ciRuns }: Scope, finding: Finding): boolean {
-  return finding.foundBy === 'ci'
-    ? ciRuns.some(({ url }) => url === finding.ci.url)
-    : sessions.some(({ id }) => id === finding.session.id);
+function isIn({ sessions, ciRuns }: Scope, occurrence: Occurrence): boolean {
+  return occurrence.kind === 'ci'
+    ? ciRuns.some(({ url }) => url === occurrence.ci.url)
+    : sessions.some(({ id }) => id === occurrence.session.id);
 }
 
-function isAbout({ keywords, citations, kind }: Drawn, { weakness, findings }: Repeat): boolean {
-  const isDrawn = ({ session, line }: Finding): boolean =>
+function isAbout({ keywords, citations, kind }: Drawn, { weakness, occurrences }: Repeat): boolean {
+  const isDrawn = ({ session, line }: Occurrence): boolean =>
     citations.some((it) => it.session === session.id && Math.abs(it.line - line) <= 1);
-  if (kind !== 'failed call') return findings.some(isDrawn);
-  return keywords.length === 0 || matchesIn(weakness.title, keywords) > 0 || findings.some(isDrawn);
+  if (kind !== 'failed call') return occurrences.some(isDrawn);
+  return (
+    keywords.length === 0 || matchesIn(weakness.title, keywords) > 0 || occurrences.some(isDrawn)
+  );
 }
 
 /** How well a weakness matches a question's words. Its title counts for more than its evidence. */
-function fitOf({ weakness, findings }: Repeat, keywords: string[]): number {
-  const quotes = findings.map((it) => matchesIn(citationOf(it).quote, keywords));
+function fitOf({ weakness, occurrences }: Repeat, keywords: string[]): number {
+  const quotes = occurrences.map((it) => matchesIn(citationOf(it).quote, keywords));
   return 2 * matchesIn(weakness.title, keywords) + Math.max(0, ...quotes);
 }
 
 /** Something can be done about it, and then how often it happened. */
-function weightOf({ weakness, findings }: Repeat): number {
-  return countSources(findings) * (weakness.change ? 2 : weakness.verdict === 'tell' ? 1 : 0.5);
+function weightOf({ weakness, occurrences }: Repeat): number {
+  return countSources(occurrences) * (weakness.change ? 2 : weakness.verdict === 'tell' ? 1 : 0.5);
 }
 
 function pasted(sessions: Session[]): Drawn {
@@ -130,22 +145,21 @@ function pasted(sessions: Session[]): Drawn {
 }
 
 /** What the model reads: the leading weaknesses, what the question drew, and as much of the casebook as fits. */
-async function itemsFor(
-  history: History,
-  sessions: Session[],
+function itemsFor(
+  record: WorkRecord,
   repeats: Repeat[],
   drawn: Drawn | undefined,
   keywords: string[],
-): Promise<Exhibit[]> {
-  const ofRepeats = repeats.map(({ weakness, findings }) => ({
-    text: `${weakness.title}: ${findings
+): Exhibit[] {
+  const ofRepeats = repeats.map(({ weakness, occurrences }) => ({
+    text: `${weakness.title}: ${occurrences
       .slice(0, SHOWN.quotes)
-      .map((it) => findingAsText(it, 200))
+      .map((it) => occurrenceAsText(it, record, 200, 1))
       .join(' · ')}`,
-    citations: findings.map(citationOf),
+    citations: occurrences.map(citationOf),
   }));
   // Plain text may show no commands at all, so the model reads it as it stands.
-  const pasted = sessions.flatMap((session) =>
+  const pasted = record.sessions.flatMap((session) =>
     (session.format === 'text' ? session.events.slice(0, SHOWN.drawn) : []).flatMap((it) =>
       it.type === 'call' ? [] : citationAt(session, it, it.text, 'person'),
     ),
@@ -154,14 +168,9 @@ async function itemsFor(
     text: `A ${drawn?.kind ?? 'line'}. The ${it.speaker}: ${it.quote}`,
     citations: [it],
   }));
-  const { parts } = casebookOf(await analysisOf(history, sessions));
-  const best = parts
-    .flat()
-    .sort((a, b) => matchesIn(b.text, keywords) - matchesIn(a.text, keywords));
-  const ofCasebook = ((parts.length > 1 ? inParts(best) : parts)[0] ?? []).map((item) => ({
-    text: item.text,
-    citations:
-      'group' in item ? item.group.findings.map(citationOf) : item.messages.map(citationOfMessage),
-  }));
+  const best = exhibitsIn(record).sort(
+    (a, b) => matchesIn(b.text, keywords) - matchesIn(a.text, keywords),
+  );
+  const [ofCasebook = []] = inParts(best, CASEBOOK_PART, ({ text }) => text);
   return [...ofRepeats, ...ofQuestion, ...ofCasebook];
 }

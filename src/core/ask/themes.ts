@@ -1,10 +1,10 @@
 import { keywordsIn } from '../base/keywords.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { clip } from '../base/text.ts';
-import { type Citation, isModels } from '../findings/finding.ts';
-import { pullId, type ReviewedPull } from '../findings/reviews.ts';
 import type { Place } from '../harness/places.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import type { Citation } from '../record/occurrence.ts';
+import { pullId, type ReviewedPull } from '../record/reviews.ts';
 import { citationOf } from '../report/citations.ts';
 import { keyAt, type Message, messagesIn } from '../sessions/messages.ts';
 import type { Session } from '../sessions/session.ts';
@@ -23,8 +23,8 @@ export function themesIn(
 ): Theme[] {
   const ids = new Set([...sessions.map(({ id }) => id), ...reviews.map((it) => pullId(it.number))]);
   const byModel = weaknesses.flatMap((weakness) => {
-    const said = weakness.findings.filter(
-      (it) => isModels(it) && it.speaker === 'person' && ids.has(it.session.id),
+    const said = weakness.occurrences.filter(
+      (it) => it.speaker === 'person' && ids.has(it.session.id),
     );
     const citations = uniqueBy(said, keyAt).map(citationOf);
     return citations.length > 1

@@ -1,6 +1,6 @@
+import { table } from '../base/layout.ts';
 import { compareText, groupBy, uniqueBy } from '../base/lists.ts';
 import { percent } from '../report/comments.ts';
-import { table } from '../report/layout.ts';
 import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
 import { isUniqueId } from '../sessions/families.ts';

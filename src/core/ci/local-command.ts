@@ -70,6 +70,11 @@ const MANIFESTS: [RegExp, string][] = [
   [/^\.\/gradlew /, 'gradlew'],
 ];
 
+/** Whether the root has the manifest of the tool that a command starts. */
+export function hasManifestFor(command: string, { tree }: Harness): boolean {
+  return MANIFESTS.some(([pattern, manifest]) => pattern.test(command) && tree.has(manifest));
+}
+
 /** Whether a command must run in a subfolder. Logs omit `working-directory`, so ask the tree. */
 export function needsAFolder(command: string, { tree, configs }: Harness): boolean {
   const manifest = MANIFESTS.find(([pattern]) => pattern.test(command))?.[1];

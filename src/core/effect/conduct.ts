@@ -1,7 +1,7 @@
 import { TAG } from '../../guard/rules.ts';
 import { oneLine } from '../base/text.ts';
+import { backtest, type Hit } from '../gate/backtest.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
-import { backtest, type Hit } from '../remedy/hooks/backtest.ts';
 import { type Call, callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
 
 /** How a session and its subagents fared under a hook rule. */

@@ -15,7 +15,7 @@ export type Effect = {
 };
 
 /** What has been counted for a merged change. It is stored with the proposal. */
-export type Counted = {
+export type EffectRecord = {
   observations?: Observation[];
   /** The sums of the observations that are no longer kept. */
   periods?: Period[];
@@ -24,7 +24,7 @@ export type Counted = {
 };
 
 /** Earlier releases dropped the observations once they had reported, so the report stands in. */
-export function storedPeriods({ periods, report }: Counted): Period[] {
+export function storedPeriods({ periods, report }: EffectRecord): Period[] {
   if (periods || !report) return periods ?? [];
   const { before, after, byTime } = report.effect;
   const earlier = { to: report.upTo, before: before.of, hitsBefore: before.hits };
@@ -33,11 +33,11 @@ export function storedPeriods({ periods, report }: Counted): Period[] {
   ];
 }
 
-export function periodsOf(counted: Counted): Period[] {
+export function periodsOf(counted: EffectRecord): Period[] {
   return folded(storedPeriods(counted), counted.observations ?? []);
 }
 
-export function effectOf(counted: Counted, threshold: number): Effect {
+export function effectOf(counted: EffectRecord, threshold: number): Effect {
   const { observations = [], report } = counted;
   const sum = sumOf(periodsOf(counted));
   const before = { hits: sum.hitsBefore, of: sum.before };
@@ -49,7 +49,7 @@ export function effectOf(counted: Counted, threshold: number): Effect {
   const unfinished = tallyOf(later, ({ isUnfinished }) => isUnfinished);
   const sideEffects = hookHarms(observations, threshold);
   if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
-    // Unfinished work has many causes, so it is only reported and never removes a rule.
+    // Unfinished work has many keys, so it is only reported and never removes a rule.
     sideEffects.push(
       `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
     );

@@ -1,12 +1,11 @@
 import { unique } from '../base/lists.ts';
-import { ciEvidenceIn, failuresAmong, isModels, reviewOf } from '../findings/finding.ts';
-import type { Change, Weakness } from '../remedy/weakness.ts';
-import { typedName } from '../shell/roles.ts';
-import { splitCommand } from '../shell/segments.ts';
+import type { Change, Weakness } from '../ledger/weakness.ts';
+import { callsAmong, ciEvidenceIn, reviewOf } from '../record/occurrence.ts';
 
 /** Which sessions or changes could have hit a weakness. It is fixed when a change is proposed. */
 export type Exposure =
   | { type: 'ci'; workflows: string[] }
+  /** Those that ran a command which holds one of these texts. */
   | { type: 'commands'; names: string[] }
   /** Those that came to the moment which the rule guards. */
   | { type: 'gate' }
@@ -15,20 +14,19 @@ export type Exposure =
   | { type: 'all' };
 
 export function exposureOf(
-  { findings, subject }: Weakness,
+  { occurrences, signs, cure }: Weakness,
   { edit }: Pick<Change, 'edit'>,
 ): Exposure {
-  const workflows = unique(ciEvidenceIn(findings).map(({ workflow }) => workflow));
+  const workflows = unique(ciEvidenceIn(occurrences).map(({ workflow }) => workflow));
   if (workflows.length > 0) return { type: 'ci', workflows };
   if (edit.kind === 'hook' && 'require' in edit.rule) return { type: 'gate' };
-  if (2 * findings.filter(reviewOf).length >= findings.length)
+  if (2 * occurrences.filter(reviewOf).length >= occurrences.length)
     return { type: 'model', inReviews: true };
-  if (findings.some(isModels)) return { type: 'model' };
+  if (2 * callsAmong(occurrences).length <= occurrences.length) return { type: 'model' };
   // Without a known way to get it right, a session that got it right cannot be told from any other.
-  const cures = failuresAmong(findings).flatMap(({ recovery }) => recovery?.subject ?? []);
-  if (!subject?.includes(' ') || cures.length === 0) return { type: 'all' };
-  const commands = [...failuresAmong(findings).map((it) => it.subject), ...cures];
-  return { type: 'commands', names: unique(commands.flatMap(splitCommand).map(typedName)).sort() };
+  const commands = signs.flatMap(({ command }) => command ?? []);
+  if (!cure || commands.length === 0) return { type: 'all' };
+  return { type: 'commands', names: unique([...commands, cure]).sort() };
 }
 
 export type SourceKind = 'sessions' | 'ci' | 'reviews';

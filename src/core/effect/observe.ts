@@ -1,6 +1,8 @@
 import { shortHash } from '../base/text.ts';
-import { hasLabelled, type Topic } from '../causes/topics.ts';
-import { BY_MODEL, type Finding, reviewOf } from '../findings/finding.ts';
+import { hasLabelled } from '../judge/labels.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { type Occurrence, reviewOf } from '../record/occurrence.ts';
+import { holds } from '../signs.ts';
 import { type Conduct, conductUnder } from './conduct.ts';
 import type { Exposure } from './exposure.ts';
 import type { Merge, Remains } from './merge.ts';
@@ -27,24 +29,27 @@ export type Contains = (commit: string, ancestor: string) => Promise<boolean | u
 export type WatchedChange = Remains & {
   merge: Merge;
   exposure: Exposure;
-  /** Of its weakness, in the window. */
-  findings: Finding[];
-  topics: Topic[];
+  /** Those in the window that the change is about. */
+  weaknesses: Weakness[];
 };
 
 /** All but whether the source had the change, which can cost a request. */
 export function observe(
   source: Source,
-  { exposure, rule, findings, topics }: WatchedChange,
+  { exposure, rule, weaknesses }: WatchedChange,
 ): Omit<Observation, 'had'> {
   const { id, startedAt, isUnfinished, sessions } = source;
-  const own = findings
+  const own = weaknesses
+    .flatMap(({ occurrences }) => occurrences)
     .filter(isCounted)
-    .filter(
-      (it) => (it.foundBy === 'ci' || reviewOf(it) ? it.session.id : it.session.rootId) === id,
-    );
+    .filter((it) => (it.kind === 'ci' || reviewOf(it) ? it.session.id : it.session.rootId) === id);
   const conduct = rule && conductUnder(rule, sessions);
   const isHit = (exposure.type === 'gate' ? (conduct?.wentThrough ?? []) : own).length > 0;
+  // A weakness that nothing could find must not look fixed.
+  const isCountable =
+    exposure.type === 'gate' ||
+    exposure.type === 'ci' ||
+    weaknesses.some(({ signs }) => signs.length > 0);
   const forbids = rule && ('block' in rule || 'protect' in rule);
   return {
     id,
@@ -52,8 +57,8 @@ export function observe(
     isHit,
     isExposed:
       exposure.type === 'model'
-        ? isLabelled(source, topics)
-        : isHit || couldHaveHit(source, exposure, conduct),
+        ? isLabelled(source, weaknesses)
+        : isHit || (isCountable && couldHaveHit(source, exposure, conduct)),
     isUnfinished,
     wasRefused: conduct?.wasRefused,
     hasOverridden: conduct?.hasOverridden,
@@ -82,9 +87,9 @@ export async function hadChange(
 function couldHaveHit(source: Source, exposure: Exposure, conduct?: Conduct): boolean {
   switch (exposure.type) {
     case 'ci':
-      return exposure.workflows.some((name) => source.names.has(name));
+      return exposure.workflows.some((name) => source.names.includes(name));
     case 'commands':
-      return exposure.names.some((name) => source.names.has(name));
+      return exposure.names.some((name) => source.names.some((it) => holds(it, name)));
     case 'gate':
       return Boolean(conduct?.wasGuarded);
     default:
@@ -92,16 +97,16 @@ function couldHaveHit(source: Source, exposure: Exposure, conduct?: Conduct): bo
   }
 }
 
-/** A survey or a critique reads only some of the evidence, so what it finds cannot be counted. */
-function isCounted(finding: Finding): boolean {
-  return finding.foundBy === 'message' ? finding.isLabelled : finding.foundBy !== BY_MODEL;
+/** A survey only cites examples of messages, so those cannot be counted. */
+function isCounted(occurrence: Occurrence): boolean {
+  return occurrence.kind !== 'message' || Boolean(occurrence.isLabelled);
 }
 
 /** A session in which nobody answered the agent's work could not have shown a correction. */
-function isLabelled({ messages, sessions }: Source, topics: Topic[]): boolean {
+function isLabelled({ messages, sessions }: Source, weaknesses: Weakness[]): boolean {
   const isReviewedPull = sessions.length === 0;
   return (
-    (isReviewedPull || messages.some(({ before }) => before.length > 0)) &&
-    topics.some((topic) => hasLabelled(topic, messages))
+    (isReviewedPull || messages.some(({ before, reply }) => before.length > 0 || reply)) &&
+    weaknesses.some((it) => hasLabelled(it, messages))
   );
 }

@@ -1,12 +1,10 @@
 import { compareText } from '../base/lists.ts';
-import type { Group } from '../causes/groups.ts';
-import { type Caused, sharesCause } from '../causes/identity.ts';
-import type { Topic } from '../causes/topics.ts';
-import { BY_MODEL, type Finding } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
+import { sharesKey } from '../ledger/identity.ts';
+import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { costOf, type MistakeCost } from './cost.ts';
-import { type Counted, type Effect, effectOf, hookHarms, storedPeriods } from './effect.ts';
+import { type EffectRecord, type Effect, effectOf, hookHarms, storedPeriods } from './effect.ts';
 import { type Exposure, type SourceKind, sourceKindOf } from './exposure.ts';
 import { type Merge, type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';
@@ -30,10 +28,10 @@ export type Standing = Remains & {
 };
 
 /** The part of a proposal that its effect is measured from. It is stored with the proposal. */
-export type Measured = Counted & {
+export type Measured = EffectRecord & {
   branch: string;
-  /** Merging or declining the proposal applies to any weakness with one of these causes. */
-  causes: string[];
+  /** Merging or declining the proposal applies to any weakness with one of these keys. */
+  keys: string[];
   /** Absent for a removal or a compression, whose effect is not measured. */
   exposure?: Exposure;
   /** The earlier pull request after which the weakness came back. */
@@ -45,8 +43,7 @@ export type Measured = Counted & {
 
 type Aftermath = {
   harness: Harness;
-  groups: Group[];
-  topics: Topic[];
+  weaknesses: Weakness[];
   sources: Record<SourceKind, Source[]>;
   contains: Contains;
 };
@@ -59,15 +56,11 @@ export async function standingsOf(
   const standings = new Map<string, Standing>();
   for (const [index, proposal] of proposals.entries()) {
     // Stop measuring once a later change for the same weakness is merged.
-    const next = proposals.slice(index + 1).find((it) => it.merge && sharesCause(it, proposal));
+    const next = proposals.slice(index + 1).find((it) => it.merge && sharesKey(it, proposal));
     const standing = await standingOf(proposal, aftermath, next?.merge?.at);
     if (standing) standings.set(proposal.branch, standing);
   }
   return standings;
-}
-
-export function findingsAbout(subject: Caused, groups: Group[]): Finding[] {
-  return groups.filter((it) => sharesCause(it, subject)).flatMap((it) => it.findings);
 }
 
 async function standingOf(
@@ -76,16 +69,13 @@ async function standingOf(
   until?: string,
 ): Promise<Standing | undefined> {
   const { merge, exposure, report, follows } = proposal;
-  const { harness, groups, contains } = aftermath;
+  const { harness, contains } = aftermath;
   const remains = merge && remainsOf(merge, harness);
   if (!merge || !exposure || !remains || (remains.lines.length === 0 && !remains.rule))
     return undefined;
 
-  const findings = findingsAbout(proposal, groups);
-  const topics = aftermath.topics.filter(({ cause, causes }) =>
-    sharesCause({ causes: [cause, ...causes] }, proposal),
-  );
-  const watched = { ...remains, merge, exposure, findings, topics };
+  const weaknesses = aftermath.weaknesses.filter((it) => sharesKey(it, proposal));
+  const watched = { ...remains, merge, exposure, weaknesses };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
   const earlier = storedPeriods(proposal);
   const fresh: Observation[] = [];
@@ -111,7 +101,7 @@ async function standingOf(
   const all = [...stored.values(), ...fresh].sort(
     (a, b) => compareText(a.startedAt, b.startedAt) || compareText(a.id, b.id),
   );
-  const cost = costOf(findings.filter(({ foundBy }) => foundBy !== BY_MODEL));
+  const cost = costOf(occurrencesAbout(proposal, weaknesses));
   const record = {
     observations: all.slice(-KEPT_OBSERVATIONS),
     periods: folded(earlier, all.slice(0, -KEPT_OBSERVATIONS)),

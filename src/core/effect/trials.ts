@@ -1,16 +1,18 @@
 import { unique } from '../base/lists.ts';
 import { DAY_MS } from '../base/time.ts';
-import type { Group } from '../causes/groups.ts';
+import { backtest } from '../gate/backtest.ts';
+import { isTooOften, needlessAmong } from '../gate/needless.ts';
 import type { Harness } from '../harness/harness.ts';
 import { listedIn, rulesIn } from '../harness/hook-edit.ts';
 import { committedAt } from '../harness/line-age.ts';
-import type { TestedRule } from '../harness/rules-file.ts';
+import { linesIn } from '../harness/places.ts';
+import { matcherOf, type TestedRule } from '../harness/rules-file.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import { backtest } from '../remedy/hooks/backtest.ts';
-import { isTooOften, needlessAmong } from '../remedy/hooks/needless.ts';
+import { lineBanning } from '../judge/certain/blame.ts';
+import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Format, Session } from '../sessions/session.ts';
-import { findingsAbout, type Measured } from './standing.ts';
+import type { Measured } from './standing.ts';
 
 const ENOUGH_SESSIONS = 10;
 
@@ -28,7 +30,7 @@ export type Trial = {
 export async function trialsOf(
   harness: Harness,
   sessions: Session[],
-  groups: Group[],
+  weaknesses: Weakness[],
   proposals: Measured[] = [],
 ): Promise<Trial[]> {
   const { threshold, window } = harness.settings;
@@ -49,10 +51,10 @@ export async function trialsOf(
 
     // A call that works is still a mistake if it is the rule's weakness, or breaks a written ban.
     const own = proposals.filter(({ merge }) => merge?.observedId === rule.id);
-    const bans = 'block' in rule ? groups.filter((it) => it.causes[0]?.startsWith('banned ')) : [];
-    const findings = [...own, ...bans].flatMap((it) => findingsAbout(it, groups));
+    const occurrences = own.flatMap((it) => occurrencesAbout(it, weaknesses));
+    const isBanned = 'block' in rule && lineBanning(rule.block, linesIn(harness.files), harness);
     const { hits, sessions: count } = backtest(rule, later);
-    const needless = needlessAmong(rule, hits, findings).length;
+    const needless = isBanned ? 0 : needlessAmong(rule, hits, occurrences).length;
     const sessionsHit = unique(hits.map(({ session }) => inFamily(session).rootId)).length;
 
     const isIdle =
@@ -72,14 +74,4 @@ export async function trialsOf(
     });
   }
   return trials;
-}
-
-/** What decides when a rule speaks. If that is edited, the counts start again. */
-export function matcherOf({
-  id: _id,
-  say: _say,
-  examples: _examples,
-  ...fields
-}: TestedRule): string {
-  return JSON.stringify(fields);
 }

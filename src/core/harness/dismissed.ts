@@ -5,14 +5,25 @@ import { parseSettings } from './json-edit.ts';
 
 export const DISMISSED_PATH = '.harnessmith/dismissed.json';
 
+const hashes = (pattern: RegExp): z.ZodOptional<z.ZodArray<z.ZodString>> =>
+  z.array(z.string().regex(pattern, 'must be a hash')).optional();
+const maybeText = z.string().nullish();
+const signSchema = z.object({
+  command: maybeText,
+  output: maybeText,
+  unless: maybeText,
+  folder: maybeText,
+  among: z.enum(['failed calls', 'all calls', 'CI failures']),
+});
 const dismissalSchema = z.looseObject({
   id: z.string(),
-  /** Only of a weakness that the model found, which it can know again by nothing else. */
   title: z.string().max(300).optional(),
-  causes: z.array(z.string().regex(/^(?:#|topic )[\da-f]{16}$/, 'must be a hash')).min(1),
+  signs: z.array(signSchema).optional(),
+  hashes: hashes(/^[\da-f]{8,16}$/),
+  causes: hashes(/^(?:#|topic )[\da-f]{16}$/),
 });
 
-/** A weakness that is never to be proposed. The file is committed, so its causes are hashes. */
+/** A weakness that is never to be proposed, as `Identity` describes it. */
 export type Dismissal = z.infer<typeof dismissalSchema>;
 
 export function parseDismissed(text: string): Dismissal[] {

@@ -1,9 +1,17 @@
 import { type Line, outline } from './outline.ts';
 
-/** A change to one line of an instruction file. */
-export type LineEdit =
-  | { kind: 'amend'; path: string; line: number; before: string; after: string }
-  | { kind: 'add'; path: string; rule: string; withinBytes?: number };
+/** A line that is reworded, or deleted if `after` is empty. */
+export type Amendment = {
+  kind: 'amend';
+  path: string;
+  line: number;
+  before: string;
+  after: string;
+};
+export type Addition = { kind: 'add'; path: string; rule: string; withinBytes?: number };
+
+/** A change to the instructions. `others` are the further lines that it takes, in any file. */
+export type LineEdit = (Amendment | Addition) & { others?: (Amendment | Addition)[] };
 
 /** Whole lines that are replaced, or without `after` deleted. */
 export type Rewrite = {
@@ -14,8 +22,12 @@ export type Rewrite = {
 
 const RULES_HEADING = '## Project-local rules';
 
+export function partsOf({ others = [], ...first }: LineEdit): (Amendment | Addition)[] {
+  return [first, ...others];
+}
+
 /** The file's new text, with every other byte kept. Undefined if the edit does not apply. */
-export function applyEdit(edit: LineEdit | Rewrite, text = ''): string | undefined {
+export function applyEdit(edit: Amendment | Addition | Rewrite, text = ''): string | undefined {
   if ('lines' in edit) return rewrite(edit, text);
   return edit.kind === 'amend' ? amend(edit, text) : add(edit, text);
 }
@@ -31,13 +43,14 @@ export function rulesSection(lines: Line[]): Line[] {
   return lines.slice(start, end === -1 ? undefined : end);
 }
 
-function amend(edit: Extract<LineEdit, { kind: 'amend' }>, text: string): string | undefined {
+function amend(edit: Amendment, text: string): string | undefined {
   const distance = ({ number }: Line): number => Math.abs(number - edit.line);
   const [line] = outline(text)
     .filter((candidate) => candidate.text === edit.before)
     .sort((a, b) => distance(a) - distance(b));
   if (!line || line.isLocked) return undefined;
-  return text.slice(0, line.offset) + edit.after + text.slice(endOf(line));
+  const [head, tail] = [text.slice(0, line.offset), text.slice(endOf(line))];
+  return edit.after ? head + edit.after + tail : joinAround(head, tail);
 }
 
 function rewrite({ lines }: Rewrite, text: string): string | undefined {
@@ -66,7 +79,7 @@ function joinAround(head: string, tail: string): string {
   return /^(?:\r?\n|$)/.test(rest) ? head.replace(/(?<=\n)\r?\n$/, '') + rest : head + rest;
 }
 
-function add(edit: Extract<LineEdit, { kind: 'add' }>, text: string): string | undefined {
+function add(edit: Addition, text: string): string | undefined {
   const bullet = `- ${edit.rule}`;
   const lines = outline(text);
   if (lines.some((line) => line.text === bullet)) return undefined;

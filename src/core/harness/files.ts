@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { applyEdit, type LineEdit, type Rewrite } from './edit.ts';
+import { diffOf } from './diff.ts';
+import { applyEdit, type LineEdit, partsOf, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
 import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
 
@@ -13,7 +14,11 @@ export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition
 /** The new text of each file that an edit changes. Undefined if the edit no longer applies. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
   const files = orInputError(() =>
-    edit.kind === 'hook' ? hookFiles(edit, harness) : oneFile(edit, harness),
+    edit.kind === 'hook'
+      ? hookFiles(edit, harness)
+      : isLineEdit(edit)
+        ? lineFiles(edit, harness)
+        : oneFile(edit, harness),
   );
   // `.claude` may be a link, and a file under it would replace that link or land somewhere else.
   const isUnderLink = (path: string): boolean =>
@@ -23,6 +28,15 @@ export function editedFiles(edit: Edit, harness: Harness): Map<string, string> |
   return [...files].some(([path, text]) => text !== textOf(path, harness)) ? files : undefined;
 }
 
+export function isLineEdit(edit: Edit): edit is LineEdit {
+  return edit.kind === 'add' || edit.kind === 'amend';
+}
+
+/** The unified diff of some new texts. */
+export function diffOfFiles(files: Map<string, string>, harness: Harness): string {
+  return [...files].map(([path, text]) => diffOf(path, textOf(path, harness), text)).join('');
+}
+
 export function textOf(path: string, { files, configs }: Harness): string | undefined {
   return files.get(path) ?? configs.get(path);
 }
@@ -30,8 +44,10 @@ export function textOf(path: string, { files, configs }: Harness): string | unde
 /** What an edit says. Two edits with the same wording are the same change. */
 export function wordingOf(edit: Edit): string {
   if (edit.kind === 'agent') return `${edit.path} ${edit.text}`;
-  if (edit.kind === 'add') return `${edit.path} ${edit.rule}`;
-  if (edit.kind === 'amend') return `${edit.path} ${edit.after}`;
+  if (isLineEdit(edit))
+    return partsOf(edit)
+      .map((it) => `${it.path} ${it.kind === 'add' ? it.rule : it.after}`)
+      .join('\n');
   if ('lines' in edit)
     return [edit.path, ...edit.lines.flatMap((it) => [it.before, it.after])].join();
   // A rule's examples change as evidence arrives, and the rule stays the same.
@@ -39,7 +55,22 @@ export function wordingOf(edit: Edit): string {
   return [edit.kind, ...(edit.list ? [edit.list] : []), ...fields.map(String).sort()].join();
 }
 
-function oneFile(edit: Exclude<Edit, HookEdit>, harness: Harness): Map<string, string> {
+/** Empty unless every part applies: half a change would leave lines that contradict each other. */
+function lineFiles(edit: LineEdit, { files, tree }: Harness): Map<string, string> {
+  const edited = new Map<string, string>();
+  for (const part of partsOf(edit)) {
+    const old = edited.get(part.path) ?? files.get(part.path);
+    const text = tree.has(part.path) && old === undefined ? undefined : applyEdit(part, old);
+    if (text === undefined) return new Map();
+    edited.set(part.path, text);
+  }
+  return edited;
+}
+
+function oneFile(
+  edit: Rewrite | RuleRemoval | AgentDefinition,
+  harness: Harness,
+): Map<string, string> {
   const { path } = edit;
   if (edit.kind === 'agent') return new Map(harness.tree.has(path) ? [] : [[path, edit.text]]);
   const old = textOf(path, harness);

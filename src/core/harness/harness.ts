@@ -67,14 +67,41 @@ export const GIT_HOOK_FILES = [
   '.pre-commit-config.yaml',
   'lefthook.yml',
 ];
-const TASK_FILES = ['package.json', 'Makefile', 'justfile', 'Justfile', 'mise.toml', '.mise.toml'];
-const CONFIG_FILES = [...HOOK_FILES, ...TASK_FILES, ...GIT_HOOK_FILES, '.gitignore', GUARD_PATH];
+export const TASK_FILES = [
+  'package.json',
+  'Makefile',
+  'justfile',
+  'Justfile',
+  'mise.toml',
+  '.mise.toml',
+];
+/** These declare the tools that a hook may run. */
+const TOOL_FILES = [
+  'pyproject.toml',
+  'Gemfile',
+  'composer.json',
+  'Taskfile.yml',
+  'deno.json',
+  'tox.ini',
+];
+export const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
+const MAX_WORKFLOWS = 8;
+const CONFIG_FILES = [
+  ...HOOK_FILES,
+  ...TASK_FILES,
+  ...TOOL_FILES,
+  ...GIT_HOOK_FILES,
+  '.gitignore',
+  GUARD_PATH,
+];
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
-  /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
+  /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|prompts|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
 // "This file is generated from docs/agents.md", but not the rule "Do not edit generated files"
 const GENERATED =
   /^\W*(?:\w+\W+){0,4}?(?:this (?:file|document) (?:is|was) (?:\w+ )?)(?:auto-?)?generated|^\s*(?:<!--|>|\[\/\/\]).*(?:(?<!not edit )generated (?:from|by|file\b)|auto-?generated|DO NOT EDIT(?! [a-z`]))/i;
+// A tool that joins several files into one names each before its text.
+const SOURCE_NOTE = /^<!--\s*(?:source|from):?\s+([\w./-]+\.mdc?)\s*-->/gim;
 /** `@docs/règles.md` or `@my\ notes.txt`, without the punctuation after it. */
 const IMPORT = /(?<![^\s(*_])@((?:\\ |\S)*[\p{L}\p{N}])/gu;
 const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|examples?)\//;
@@ -125,6 +152,7 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
   );
   for (const path of new Set([
     ...CONFIG_FILES,
+    ...workflowsIn(tree),
     ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGE_FILES),
   ])) {
     const text = tree.has(path) && !linkPaths.has(path) ? await read(path) : undefined;
@@ -239,9 +267,24 @@ export function generatedFrom(path: string, text = ''): string[] | undefined {
     .slice(0, 6)
     .filter(({ generatedBlock }) => !generatedBlock)
     .find((line) => GENERATED.test(line.text));
-  if (!notice) return undefined;
-  const named: string[] = notice.text.match(/[\w./-]+\.mdc?\b[\w.]*(?<!\.)/g) ?? [];
+  const isJoined = text.trimStart().search(SOURCE_NOTE) === 0;
+  if (!notice && !isJoined) return undefined;
+  const named = [
+    ...(notice?.text.match(/[\w./-]+\.mdc?\b[\w.]*(?<!\.)/g) ?? []),
+    ...[...text.matchAll(SOURCE_NOTE)].map(([, source = '']) => source),
+  ];
   return named.flatMap((it) => without([posix.normalize(it), resolveFrom(path, it)], [path]));
+}
+
+/** Those that are named like checks first. */
+function workflowsIn(tree: Set<string>): string[] {
+  const rank = (path: string): number =>
+    Number(!/ci|test|lint|check|build|pr\b/i.test(posix.basename(path)));
+  const all = [...tree].filter((it) => WORKFLOW.test(it));
+  return all
+    .sort()
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_WORKFLOWS);
 }
 
 function isInstructionFile(path: string): boolean {

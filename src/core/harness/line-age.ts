@@ -2,6 +2,8 @@ import { shortHash } from '../base/text.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Harness } from './harness.ts';
 
+const MOST_VERSIONS = 10;
+
 type Written = { path: string; line: { text: string } };
 
 /**
@@ -42,4 +44,23 @@ export async function committedAt(
     else lacks = middle;
   }
   return Date.parse(newestFirst[has]?.at ?? '') || Infinity;
+}
+
+/** For each line of a file that was committed after a time, the day. Only the newest versions are read. */
+export async function linesAddedSince(
+  path: string,
+  since: string,
+  harness: Harness,
+): Promise<Map<string, string>> {
+  const added = new Map<string, string>();
+  const versions = (await harness.versionsOf(path)).slice(0, MOST_VERSIONS + 1);
+  const linesOf = async (index: number): Promise<string[]> =>
+    ((await versions[index]?.read()) ?? '').split('\n').map((it) => it.trim());
+  for (const [index, { at }] of versions.slice(0, MOST_VERSIONS).entries()) {
+    if (Date.parse(at) < Date.parse(since)) break;
+    const earlier = new Set(await linesOf(index + 1));
+    for (const line of await linesOf(index))
+      if (!earlier.has(line) && !added.has(line)) added.set(line, at.slice(0, 10));
+  }
+  return added;
 }

@@ -1,13 +1,16 @@
+import { posix } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
 import { commonest, unique, without } from '../base/lists.ts';
 import type { Format } from '../sessions/session.ts';
 import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
+import { linesIn } from './places.ts';
 import { WIRING } from './wiring.ts';
 
 /** Codex reads no further into its instructions. */
 export const CODEX_BYTES = 32 * 1024;
 
+const POINTER_LINES = 3;
 const RULES_FOLDER = '.claude/rules/';
 const INSTRUCTIONS_FOLDER = '.github/instructions/';
 
@@ -73,7 +76,11 @@ export function filesLoadedIn(folder: string, format: Format, harness: Harness):
   const parts = folder.split('/');
   const paths = parts
     .map((_part, index) => parts.slice(0, parts.length - index).join('/'))
-    .flatMap((above) => names.flatMap((name) => realPath(harness, `${above}/${name}`) ?? []));
+    .flatMap((above) =>
+      names
+        .flatMap((name) => realPath(harness, `${above}/${name}`) ?? [])
+        .slice(0, LOADING[format].loadsAll ? undefined : 1),
+    );
   return withImports(paths, format, harness);
 }
 
@@ -130,4 +137,24 @@ export function definitionOf(subagent: string, harness: Harness): string | undef
       /^\.\w+\/agents?\/(?:.*\/)?([^/]+?)(?:\.agent)?\.md$/.exec(candidate)?.[1] === subagent,
   );
   return path && realPath(harness, path);
+}
+
+/** The file that a short one sends its reader to, as "Read AGENTS.md before you start" does. */
+export function pointedToBy(path: string, harness: Harness): string | undefined {
+  const lines = linesIn(textsAt([path], harness));
+  const named =
+    lines[0]?.line.text.match(/[\w./-]*(?:AGENTS|CLAUDE|GEMINI|instructions)\.md/g) ?? [];
+  const targets = named.flatMap(
+    (it) => realPath(harness, posix.join(posix.dirname(path), it)) ?? realPath(harness, it) ?? [],
+  );
+  return lines.length <= POINTER_LINES ? targets.find((it) => it !== path) : undefined;
+}
+
+/** The files that are kept as copies of one: for another agent, with the same text, in the same package. */
+export function copiesOf(path: string, { files }: Harness): string[] {
+  const homeOf = (it: string): string => it.replace(/(?:^|\/)(?:\..*|[^/]*)$/, '');
+  const text = files.get(path);
+  return [...files.keys()].filter(
+    (it) => it !== path && text?.trim() && files.get(it) === text && homeOf(it) === homeOf(path),
+  );
 }

@@ -82,7 +82,8 @@ const packagesIn = remembering(
   new WeakMap<Set<string>, string[]>(),
 );
 
-function stanceIn(head: string, rest: string, frames: string[]): Mention['stance'] {
+/** `head` and `rest` are what stands before and after a command. */
+export function stanceIn(head: string, rest: string, frames: string[]): Mention['stance'] {
   const prose = (text: string): string => text.replace(/`[^`]*`/g, '``').replace(/[*_]/g, '');
   const sentence =
     prose(head)

@@ -83,3 +83,13 @@ export function parseRule(value: unknown, name = 'Rule 1'): TestedRule {
     `${name}: ${[issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')}.`,
   );
 }
+
+/** What decides when a rule speaks. If that is edited, its counts start again. */
+export function matcherOf({
+  id: _id,
+  say: _say,
+  examples: _examples,
+  ...fields
+}: TestedRule): string {
+  return JSON.stringify(fields);
+}

@@ -1,3 +1,4 @@
+import { withoutRoutine } from '../ledger/weakness.ts';
 import { stateOfDashboard, withMarker } from '../proposals/markers.ts';
 import { dashboardText, needsOfAPerson } from '../report/dashboard.ts';
 import type { RepositoryFacts } from './facts.ts';
@@ -21,6 +22,11 @@ export function planDashboard(facts: RepositoryFacts, dashboard?: Dashboard): st
   // A closed dashboard is left alone, but for the marker, which has no other place.
   const text = dashboard?.isOpen === false ? dashboard.body : dashboardText(facts);
   const pushed = proposals.findLast((it) => it.isPushed && !it.number);
-  const body = isStateless ? withMarker(text, stateOfDashboard(wishes, pushed)) : text;
+  const body = isStateless
+    ? withMarker(
+        text,
+        stateOfDashboard(wishes, withoutRoutine(facts.weaknesses), dashboard?.body, pushed),
+      )
+    : text;
   return body === dashboard?.body ? undefined : body;
 }

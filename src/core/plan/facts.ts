@@ -1,10 +1,10 @@
+import type { Standing } from '../effect/standing.ts';
 import type { Rewrite } from '../harness/edit.ts';
+import type { Replay } from '../ledger/replays.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Milestone, Proposal, PullRequest } from '../proposals/proposal.ts';
 import type { Task } from '../proposals/task.ts';
 import type { Revision } from '../proposals/wishes.ts';
-import type { Rename } from '../remedy/renames.ts';
-import type { Replay } from '../remedy/after-replay.ts';
 
 /** All that the planner knows. */
 export type RepositoryFacts = Overview & {
@@ -14,14 +14,34 @@ export type RepositoryFacts = Overview & {
   pullRequests: Map<string, PullRequest>;
   /** A shorter wording for a rules section that has reached its budget. */
   compression?: Rewrite;
-  renames: Rename[];
+
   /** The tasks that retrospectives have named, newest first. */
   tasks: Task[];
-  revision?: Revision;
+  /** The order that the judge job has seen, with the rewording that it asks for, or why that cannot be had. */
+  order?: { key: string; revision?: Revision; refusal?: string };
   replays?: Replay[];
   /** Sessions are still being critiqued, so the counts are about to change. */
   isEvidencePending: boolean;
   wasModelAway: boolean;
+};
+
+/** The part of the facts that the judge job works out from the evidence, and stores for the reconcile job. */
+export type Judged = Pick<
+  RepositoryFacts,
+  | 'weaknesses'
+  | 'audience'
+  | 'trials'
+  | 'compression'
+  | 'order'
+  | 'replays'
+  | 'unreadReviews'
+  | 'modelNotes'
+  | 'isEvidencePending'
+  | 'wasModelAway'
+> & {
+  standings: [branch: string, Standing][];
+  /** A hash of what it took the repository to be. */
+  stamp: string;
 };
 
 export type Commit = { files: Map<string, string>; message: string };

@@ -1,16 +1,15 @@
 import { InputError, orInputError } from '../base/input-error.ts';
-import { sealOf, sharesCause } from '../causes/identity.ts';
 import type { Harness } from '../harness/harness.ts';
+import { type Keyed, sharesKey } from '../ledger/identity.ts';
+import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
 import type { CommentCommand } from '../proposals/comment-command.ts';
 import { dismissedIn, HOW_TO_UNDO, isDismissed } from '../proposals/dismissals.ts';
-import { type Candidate, isUnfinished, type Proposal } from '../proposals/proposal.ts';
+import { type Offer, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { changeWithLine, hasLine, revised, withLine } from '../proposals/revise.ts';
-import { taskCause } from '../proposals/task.ts';
 import { COMPRESSION, isWanted, lineFor, type Revision, type Wishes } from '../proposals/wishes.ts';
-import { mayHaveFix } from '../remedy/weakness.ts';
 import { code, sentence } from '../report/quoting.ts';
-import { candidatesIn } from './candidates.ts';
+import { offersIn } from './offers.ts';
 import type { RepositoryFacts } from './facts.ts';
 import { obstacleIn } from './plan.ts';
 
@@ -23,7 +22,7 @@ export type Order = {
   command: Extract<CommentCommand, { name: 'propose' | 'mute' | 'revise' | 'compress' }>;
 };
 
-type Known = { id: string; title: string; causes: string[] };
+type Known = Keyed & Pick<Weakness, 'id' | 'title' | 'identity'>;
 
 export function isOrder(command: CommentCommand): command is Order['command'] {
   return ['propose', 'mute', 'revise', 'compress'].includes(command.name);
@@ -42,10 +41,10 @@ export function withWanted({ muted, wanted, lines = [] }: Wishes, order?: Order)
   };
 }
 
-/** Runs after the analysis, because muting stores the weakness's causes. Dismissals count as mutes. */
+/** Runs after the analysis, because a mute stores the weakness's identity. Dismissals count as mutes. */
 export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
   const known = order?.command.name === 'mute' && findToMute(order.command.id, facts);
-  const added = known ? [{ id: known.id, causes: known.causes, title: known.title }] : [];
+  const added = known ? [known.identity] : [];
   const others = facts.wishes.muted.filter(({ id }) => id !== added[0]?.id);
   return { ...facts.wishes, muted: [...others, ...added, ...dismissedIn(facts.harness)] };
 }
@@ -54,7 +53,7 @@ export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
 export function wishesLeft(facts: RepositoryFacts): Wishes {
   if (facts.harness.settingsFault) return facts.wishes;
   const waiting = [
-    ...candidatesIn(facts).flatMap((it) =>
+    ...offersIn(facts).flatMap((it) =>
       it.isWanted ? [it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id] : [],
     ),
     ...facts.wishes.wanted.filter((id) => isElsewhere(id, facts)),
@@ -86,13 +85,13 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
   if (command.name !== 'compress' && !known)
     return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
   if (command.name === 'mute' && !find(command.id, facts))
-    return `I have muted ${code(command.id)}, which this run has not seen. If a model found it, only \`harnessmith dismiss\` is sure to hold.`;
+    return `I have muted ${code(command.id)}, which this run has not seen. If no dashboard has listed it, only \`harnessmith dismiss\` is sure to hold.`;
   if (command.name === 'mute')
     return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
   if (known && isDismissed(known, facts.harness)) return `It is dismissed. ${HOW_TO_UNDO}`;
 
-  const isIt = (it: Candidate): boolean =>
-    known ? sharesCause(it, known) : it.change.edit.kind === 'compress';
+  const isIt = (it: Offer): boolean =>
+    known ? sharesKey(it, known) : it.change.edit.kind === 'compress';
   const proposal = facts.proposals.findLast(isIt);
   const line = command.name === 'propose' ? command.line : undefined;
   if (proposal && isUnfinished(proposal))
@@ -101,7 +100,7 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
       : `It is open as #${proposal.number}.`;
   const refusal = known && line && whyNotLine(known, line, facts);
   if (refusal) return refusal;
-  if (candidatesIn(facts).some(isIt)) {
+  if (offersIn(facts).some(isIt)) {
     if (settings.dryRun)
       return 'The settings ask for a dry run, so I have opened nothing. It is the first once that ends.';
     if (proposal?.state === 'refused')
@@ -112,7 +111,7 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
 }
 
 function whyNotLine(known: Known, line: string, facts: RepositoryFacts): string | undefined {
-  const weakness = facts.weaknesses.find((it) => sharesCause(it, known));
+  const weakness = facts.weaknesses.find((it) => sharesKey(it, known));
   if (!weakness) return 'I can take a line only for a weakness that has evidence in the window.';
   const change = orInputError(() => changeWithLine(weakness, line, facts.harness));
   return change instanceof InputError ? sentence(change.message) : undefined;
@@ -130,9 +129,9 @@ function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
       return 'The settings do not allow a compression.';
     return `I found no way to make a "Project-local rules" section a tenth shorter and keep every command and path.${model}`;
   }
-  const weakness = weaknesses.find((it) => sharesCause(it, known));
+  const weakness = weaknesses.find((it) => sharesKey(it, known));
   if (weakness && weakness.verdict !== 'change')
-    return `${sentence(weakness.reason)}${mayHaveFix(weakness) ? model : ''} If you know the fix, give me the line: ${code(`/harnessmith propose ${weakness.id} LINE`)}.`;
+    return `${sentence(weakness.reason)}${weakness.state === 'no fix' ? model : ''} If you know the fix, give me the line: ${code(`/harnessmith propose ${weakness.id} LINE`)}.`;
   return 'It is in the harness already, or its evidence has left the window, or the settings do not allow its kind.';
 }
 
@@ -143,9 +142,14 @@ function isElsewhere(id: string, { isStateless, weaknesses, proposals }: Reposit
   return Boolean(isStateless) && isWhole && !isOpen && !weaknesses.some((it) => it.id === id);
 }
 
-/** An id is the start of a cause's hash, which is enough to mute by. */
+/** The dashboard's marker tells other machines which weakness has the id. */
 function findToMute(id: string, facts: RepositoryFacts): Known | undefined {
-  const unseen = { id, title: 'A weakness that this run has not seen', causes: [sealOf(id)] };
+  const unseen = {
+    id,
+    title: 'A weakness that this run has not seen',
+    keys: [id],
+    identity: { id, title: '' },
+  };
   return find(id, facts) ?? (isElsewhere(id, facts) ? unseen : undefined);
 }
 
@@ -155,10 +159,15 @@ function find(
 ): Known | undefined {
   const all: Known[] = [
     ...weaknesses,
-    ...tasks.map((task) => ({ id: task.id, title: task.description, causes: [taskCause(task)] })),
+    ...tasks.map(({ id, description: title }) => ({
+      id,
+      title,
+      keys: [id],
+      identity: { id, title },
+    })),
     ...proposals
-      .filter(({ exposure }) => exposure)
-      .map(({ weakness, causes }) => ({ ...weakness, causes })),
+      .filter(({ weakness, keys }) => keys.includes(weakness.id))
+      .map(({ weakness, keys }) => ({ ...weakness, keys, identity: weakness })),
   ].filter(({ id }) => id.startsWith(prefix));
   return all.every(({ id }) => id === all[0]?.id) ? all[0] : undefined;
 }

@@ -1,17 +1,16 @@
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
-import { sharesCause } from '../causes/identity.ts';
 import { periodsOf } from '../effect/effect.ts';
 import { sourceKindOf } from '../effect/exposure.ts';
-import { editedFiles, wordingOf } from '../harness/files.ts';
-import { type Candidate, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
-import { isMuted } from '../proposals/wishes.ts';
-import { basisOf, isLineEdit } from '../remedy/after-replay.ts';
-import { mistakeMoments } from '../replay/moments.ts';
+import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
+import { sharesKey } from '../ledger/identity.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { type Offer, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
+import { isSilenced } from '../proposals/states.ts';
 import { DECLINED, effectComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
-import { candidatesIn } from './candidates.ts';
+import { offersIn } from './offers.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import { comment, tend, withdraw } from './tend.ts';
 
@@ -26,24 +25,18 @@ export function plan(facts: RepositoryFacts): Action[] {
     return action?.type === 'discard' ? [] : (action?.proposal ?? proposal);
   });
   const next = { ...facts, proposals };
-  const [best] = candidatesIn(next);
+  const [best] = offersIn(next);
   const opening = best && !obstacleIn(next, best.isWanted) && open(toProposal(best, next), next);
   return opening ? [...actions, opening] : actions;
 }
 
-/** The line that is about to be proposed, if a model could replay it first. See `basisOf`. */
-export function replayOwedIn(facts: RepositoryFacts): string | undefined {
-  const { harness, audience, wasModelAway, proposals } = facts;
-  if (!harness.settings.replay || audience.modelUse === 'none' || wasModelAway) return undefined;
+/** The weakness whose line is about to be proposed, if a model should replay that first. */
+export function aboutToBeProposed(facts: RepositoryFacts): Weakness | undefined {
+  const { harness, wasModelAway, proposals, weaknesses } = facts;
+  if (!harness.settings.replay || wasModelAway || proposals.some(isUnfinished)) return undefined;
   const { proposal } = plan(facts).find(({ type }) => type === 'open') ?? {};
-  if (!proposal || proposal.isWanted || proposals.some(isUnfinished)) return undefined;
-  const weakness = facts.weaknesses.find(({ id }) => id === proposal.weakness.id);
-  const isOwed =
-    weakness?.change &&
-    !weakness.isReplayed &&
-    isLineEdit(proposal.change.edit) &&
-    mistakeMoments(weakness, [...(weakness.sessions?.values() ?? [])]).length > 0;
-  return isOwed ? basisOf(weakness.change.edit) : undefined;
+  if (!proposal || proposal.isWanted || !isLineEdit(proposal.change.edit)) return undefined;
+  return weaknesses.find(({ id, isReplayed }) => id === proposal.weakness.id && !isReplayed);
 }
 
 /** Why no pull request may be opened now, if anything is in the way. */
@@ -72,7 +65,7 @@ function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefine
   if (withdrawal && !done.includes('withdrawn')) return withdraw(proposal, withdrawal);
   if (isDeclined(proposal)) return comment(proposal, 'declined', DECLINED);
   if (state === 'opening') {
-    const isUnwanted = proposal.isPushed && isMuted(proposal, facts.wishes);
+    const isUnwanted = proposal.isPushed && isSilenced(proposal, facts);
     return (isUnwanted ? undefined : open(proposal, facts)) ?? { type: 'discard', proposal };
   }
   if (state === 'open') return tend(proposal, facts);
@@ -80,7 +73,7 @@ function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefine
     const isStillWanted =
       facts.isEvidencePending ||
       proposal.isPushed ||
-      candidatesIn(facts).some((it) => sharesCause(it, proposal));
+      offersIn(facts).some((it) => sharesKey(it, proposal));
     return isStillWanted ? undefined : { type: 'discard', proposal };
   }
   return state === 'merged' ? reportEffect(proposal, facts) : undefined;
@@ -101,18 +94,15 @@ function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | unde
   );
 }
 
-function toProposal(
-  candidate: Candidate,
-  { proposals, defaultBranch, now }: RepositoryFacts,
-): Proposal {
-  const name = `${BRANCH_PREFIX}${candidate.weakness.id}-${shortHash(wordingOf(candidate.change.edit), 4)}`;
+function toProposal(offer: Offer, { proposals, defaultBranch, now }: RepositoryFacts): Proposal {
+  const name = `${BRANCH_PREFIX}${offer.weakness.id}-${shortHash(wordingOf(offer.change.edit), 4)}`;
   // A pull request outlives its branch, so a second attempt needs another name.
   const attempts = proposals.filter(
     ({ branch, number }) => number && branch.startsWith(name),
   ).length;
   const branch = attempts > 0 ? `${name}-${attempts + 1}` : name;
   return {
-    ...candidate,
+    ...offer,
     branch,
     base: defaultBranch,
     state: 'opening',

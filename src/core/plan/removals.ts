@@ -1,5 +1,4 @@
 import { without } from '../base/lists.ts';
-import { sharesCause } from '../causes/identity.ts';
 import type { Standing } from '../effect/standing.ts';
 import { type Rewrite, rulesSection } from '../harness/edit.ts';
 import { type Edit, editedFiles } from '../harness/files.ts';
@@ -7,12 +6,13 @@ import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import { type Candidate, type Proposal, removalCause } from '../proposals/proposal.ts';
+import { sharesKey } from '../ledger/identity.ts';
+import { type Offer, type Proposal, removalKey } from '../proposals/proposal.ts';
 import { describeRemoval, type Ground } from '../report/upkeep.ts';
 import type { RepositoryFacts } from './facts.ts';
 
 /** Proposes to remove the App's harmful, stale or useless rules. A rule that works stays. */
-export function removalsIn(facts: RepositoryFacts): (Candidate & { isUrgent: boolean })[] {
+export function removalsIn(facts: RepositoryFacts): (Offer & { isUrgent: boolean })[] {
   return facts.proposals.flatMap((proposal) => {
     const standing = facts.standings.get(proposal.branch);
     const ground = standing && groundFor(proposal, standing, facts);
@@ -28,7 +28,7 @@ function groundFor(
   facts: RepositoryFacts,
 ): Ground | undefined {
   const { effect, harms, gone } = standing;
-  const isAbout = (it: { causes: string[] }): boolean => sharesCause(it, proposal);
+  const isAbout = (it: { keys: string[] }): boolean => sharesKey(it, proposal);
   const isReplaced = facts.proposals
     .slice(facts.proposals.indexOf(proposal) + 1)
     .some((later) => isAbout(later) && facts.standings.has(later.branch));
@@ -40,7 +40,7 @@ function groundFor(
   // An amendment corrected a person's line, and restoring the old wording would save nothing.
   if (proposal.change.edit.kind === 'amend') return undefined;
   if (gone.length > 0) return 'stale';
-  if (facts.replays?.findLast(({ basis }) => basis === removalCause(proposal.branch))?.result)
+  if (facts.replays?.findLast(({ basis }) => basis === removalKey(proposal.branch))?.result)
     return 'outgrown';
   const hasFailed = effect.outcome === 'no better' || effect.outcome === 'worse';
   const goesOn = standing.recurrences >= facts.harness.settings.threshold;

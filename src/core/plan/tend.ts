@@ -1,22 +1,20 @@
 import { unique, without } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
-import { sharesCause } from '../causes/identity.ts';
-import { findingsAbout } from '../effect/standing.ts';
-import { countSources } from '../findings/finding.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
+import { sharesKey, trialKey } from '../ledger/identity.ts';
+import { isTooMild, occurrencesAbout, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
 import type { Milestone, Proposal, Withdrawal } from '../proposals/proposal.ts';
-import { isMuted, type Revision } from '../proposals/wishes.ts';
-import { tooMild } from '../remedy/judge.ts';
-import { isCovered, type Weakness } from '../remedy/weakness.ts';
+import { isSilenced } from '../proposals/states.ts';
+import type { Revision } from '../proposals/wishes.ts';
+import { countSources } from '../record/occurrence.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
 import { diffBlock, titleOf } from '../report/pull-request.ts';
 import { sourceName } from '../report/stories.ts';
-import { describeRename } from '../report/upkeep.ts';
-import { remedyFor } from './candidates.ts';
+import { remedyFor } from './offers.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import { removalsIn } from './removals.ts';
-import { endsOfTrials, trialCause } from './trials.ts';
+import { endsOfTrials } from './trials.ts';
 
 /** What an open pull request needs, if anything. */
 export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefined {
@@ -27,9 +25,10 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
     return comment(stored, 'hands-off', HANDS_OFF);
   if (!stored.done.includes('labels')) return { type: 'label', proposal: stored };
   const at = facts.now.toISOString();
-  if (isMuted(stored, facts.wishes))
+  if (isSilenced(stored, facts))
     return withdraw(stored, { at, reason: 'You have muted it.', isFixed: false });
-  const revision = facts.revision?.branch === stored.branch ? facts.revision : undefined;
+  const revision =
+    facts.order?.revision?.branch === stored.branch ? facts.order.revision : undefined;
   if (facts.isEvidencePending && !revision) return undefined;
 
   const proposal = refreshed(revision ? reworded(stored, revision) : stored, facts);
@@ -83,9 +82,12 @@ function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
 function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
   if (proposal.change.endsTrial) return proposal;
   const weakness = weaknessOf(proposal, facts);
-  if (!weakness || !proposal.exposure) return proposal;
+  if (!weakness || !proposal.exposure || weakness.occurrences.length === 0) return proposal;
   // Another machine may have written the description, from evidence that this one lacks.
-  if (facts.isStateless && without(proposal.sources, weakness.findings.map(sourceName)).length > 0)
+  if (
+    (facts.isStateless || proposal.described) &&
+    without(proposal.sources, weakness.occurrences.map(sourceName)).length > 0
+  )
     return proposal;
   const [old, fresh] = [proposal.change, weakness.change];
   const isSame = fresh && wordingOf(fresh.edit) === wordingOf(old.edit);
@@ -103,13 +105,18 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
     ...proposal,
     ...current,
     described: undefined,
-    weakness: proposal.weakness,
-    causes: unique([...proposal.causes, ...current.causes]),
+    weakness: {
+      ...proposal.weakness,
+      ...current.weakness,
+      id: proposal.weakness.id,
+      title: proposal.weakness.title,
+    },
+    keys: unique([...proposal.keys, ...current.keys]),
   };
 }
 
 function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | undefined {
-  const { edit, isByModel, endsTrial } = proposal.change;
+  const { edit, endsTrial } = proposal.change;
   const { changes, threshold } = facts.harness.settings;
   const at = facts.now.toISOString();
   const because = (reason: string, isFixed = false): Withdrawal => ({ at, reason, isFixed });
@@ -118,45 +125,45 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
     return because(`The settings no longer allow \`${edit.kind}\`.`);
   if (edit.kind === 'compress') return undefined;
   if (edit.kind === 'amend' && !proposal.exposure)
-    return facts.renames.some((it) => sharesCause(describeRename(it), proposal))
+    return weaknessOf(proposal, facts)?.change
       ? undefined
       : because('The path has moved again, or is back.');
   if (
     endsTrial &&
-    !facts.trials?.some(({ rule }) => sharesCause({ causes: [trialCause(rule)] }, proposal))
+    !facts.trials?.some(({ rule }) => sharesKey({ keys: [trialKey(rule)] }, proposal))
   )
     return because('The rule has been changed by hand.');
   // The other reasons rest on evidence, of which other machines may have more.
   if (facts.isStateless) return undefined;
   if (endsTrial)
     return endsOfTrials(facts).some(
-      (it) => sharesCause(it, proposal) && it.change.edit.kind !== edit.kind,
+      (it) => sharesKey(it, proposal) && it.change.edit.kind !== edit.kind,
     )
       ? because('Later sessions have turned the counts around.')
       : undefined;
   if (edit.kind === 'remove')
-    return removalsIn(facts).some((it) => sharesCause(it, proposal))
+    return removalsIn(facts).some((it) => sharesKey(it, proposal))
       ? undefined
       : because('The reason to remove it has gone.');
-  if (countSources(findingsAbout(proposal, facts.groups)) < threshold)
+  // What `run` opened rests on sessions that a new App has yet to be sent.
+  if (proposal.described && facts.audience.sessionCount < facts.harness.settings.window.sessions)
+    return undefined;
+  if (countSources(occurrencesAbout(proposal, facts.weaknesses)) < threshold)
     return because(
       `The evidence has aged out: fewer than ${threshold} recent sessions or changes show it.`,
     );
   const weakness = weaknessOf(proposal, facts);
-  if (!weakness) return because('The cause of the mistake seems to be gone.', true);
-  // That code knows no fix today, as after an upgrade, says nothing against the one that is open.
-  const isUndecided =
-    (weakness.verdict === 'wait' || weakness.state === 'unworded') &&
-    weakness.state !== 'covered' &&
-    !tooMild(weakness, facts.harness);
-  if (weakness.verdict === 'change' || isUndecided) return undefined;
-  // Code's verdict says nothing against the model's change, unless that would now repeat a line.
-  const isRepeat = edit.kind === 'add' && isCovered(weakness);
-  return isByModel && !isRepeat ? undefined : because(weakness.reason, isCovered(weakness));
+  if (!weakness || weakness.verdict === 'change') return undefined;
+  if (weakness.state === 'covered' || weakness.state === 'stopped')
+    return because(weakness.reason, true);
+  // That nothing knows a fix today, as after an upgrade, says nothing against the one that is open.
+  const isUnwanted =
+    weakness.worth === 'medium' && isTooMild(weakness.worth, facts.harness.settings);
+  return isUnwanted || weakness.verdict === 'tell' ? because(weakness.reason) : undefined;
 }
 
-/** Where the proposal's cause has split, the part that has kept its id. */
+/** Of the weaknesses that a proposal holds for, the best that is listed. */
 function weaknessOf(proposal: Proposal, { weaknesses }: RepositoryFacts): Weakness | undefined {
-  const parts = weaknesses.filter((it) => sharesCause(it, proposal));
-  return parts.find(({ id }) => id === proposal.weakness.id) ?? parts[0];
+  const parts = weaknesses.filter((it) => sharesKey(it, proposal));
+  return withoutRoutine(parts).find(({ id }) => id === proposal.weakness.id) ?? parts[0];
 }

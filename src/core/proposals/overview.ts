@@ -1,8 +1,7 @@
-import type { Group } from '../causes/groups.ts';
 import type { Standing } from '../effect/standing.ts';
 import type { Trial } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import type { Weakness } from '../ledger/weakness.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
 
@@ -11,6 +10,7 @@ export type Audience = {
   sessionCount: number;
   /** The agents' reviewed pull requests that were looked at. */
   reviewCount?: number;
+  ciFailures?: number;
   /** Whether prompts and replies may be quoted. If not, only commands and error lines are. */
   quotesPeople: boolean;
   modelUse: 'full' | 'partial' | 'none';
@@ -22,7 +22,7 @@ export type Overview = {
   audience: Audience;
   /** Best first. */
   weaknesses: Weakness[];
-  groups: Group[];
+
   /** Oldest first. */
   proposals: Proposal[];
   /** For each merged change that is still in the harness, by branch. */

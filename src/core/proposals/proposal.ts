@@ -1,18 +1,20 @@
 import type { Exposure } from '../effect/exposure.ts';
 import { type Merged, mergeOf, remainsOf } from '../effect/merge.ts';
 import type { Measured } from '../effect/standing.ts';
-import type { Citation } from '../findings/finding.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Decision } from '../remedy/decisions.ts';
-import type { Change } from '../remedy/weakness.ts';
+import type { Decision } from '../ledger/identity.ts';
+import type { Change, Weakness } from '../ledger/weakness.ts';
+import type { Citation } from '../record/occurrence.ts';
+import { dismissedIn } from './dismissals.ts';
+import type { Wishes } from './wishes.ts';
 
 export type PullRequestText = { title: string; body: string };
 
 /** A change that could become a pull request. */
-export type Candidate = PullRequestText & {
-  weakness: { id: string; title: string };
-  /** Merging or declining the proposal applies to any weakness with one of these causes. */
-  causes: string[];
+export type Offer = PullRequestText & {
+  weakness: Weakness['identity'];
+  /** Merging or declining the proposal applies to any weakness with one of these keys. */
+  keys: string[];
   change: Omit<Change, 'diff'>;
   /** The sessions or CI changes that are the evidence, for the commit message. */
   sources: string[];
@@ -33,7 +35,7 @@ export type Withdrawal = { at: string; reason: string; isFixed: boolean };
 export type Milestone = 'labels' | 'declined' | 'hands-off' | 'withdrawn' | 'effect';
 
 /** One of the App's pull requests. Stored as `opening` before anything is written to GitHub. */
-export type Proposal = Candidate &
+export type Proposal = Offer &
   Measured & {
     base: string;
     state: 'opening' | 'refused' | PullRequest['state'];
@@ -91,20 +93,36 @@ export function tracked(
   };
 }
 
-export function decisionsIn(proposals: Proposal[], harness: Harness): Decision[] {
-  return proposals
-    .filter(({ state }) => state !== 'refused')
-    .map(({ causes, merge, withdrawal }) => {
+/** What the judge is told, so that no idea comes back in other words. Mutes and dismissals come last, and so outweigh the rest. */
+export function decisionsIn(
+  proposals: Proposal[],
+  { muted }: Pick<Wishes, 'muted'>,
+  harness: Harness,
+): Decision[] {
+  const ofProposals = proposals
+    .filter(({ keys, weakness, state }) => keys.includes(weakness.id) && state !== 'refused')
+    .map((it): Decision => {
+      const { merge, withdrawal, exposure } = it;
       const remains = merge && remainsOf(merge, harness);
-      const [line] = remains?.lines ?? [];
-      return { causes, line, at: line || remains?.rule ? merge?.at : withdrawal?.at };
+      const isThere = remains?.lines[0] ?? remains?.rule;
+      return {
+        ...it.weakness,
+        state: merge ? 'merged' : isDeclined(it) ? 'declined' : withdrawal ? 'withdrawn' : 'open',
+        at: isThere ? merge?.at : withdrawal?.at,
+        change: it.change.headline,
+        isWatched: Boolean(merge) && exposure?.type === 'model',
+      };
     });
+  return [
+    ...ofProposals,
+    ...[...muted, ...dismissedIn(harness)].map((it): Decision => ({ ...it, state: 'muted' })),
+  ];
 }
 
-export function removalCause(branch: string): string {
+export function removalKey(branch: string): string {
   return `remove ${branch}`;
 }
 
-export function compressionCause(path: string): string {
+export function compressionKey(path: string): string {
   return `compress ${path}`;
 }

@@ -2,15 +2,19 @@ import { estimateTokenCount } from 'tokenx';
 import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { clip } from '../base/text.ts';
-import { diffOf } from '../harness/diff.ts';
-import { type Edit, editedFiles, textOf } from '../harness/files.ts';
+import { checkedChange, overspends } from '../gate/gate.ts';
+import { faultInText } from '../gate/limits.ts';
+import { filesAffecting } from '../gate/placement.ts';
+import { orRefusal, Refusal } from '../gate/refusal.ts';
+import { namedIn } from '../gate/vouching.ts';
+import type { Addition, Amendment } from '../harness/edit.ts';
+import { diffOfFiles, type Edit, editedFiles, isLineEdit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
+import { isDefined } from '../harness/scripts.ts';
+import { safetyFaults } from '../judge/safety.ts';
+import type { Change, Weakness } from '../ledger/weakness.ts';
 import { type Model, modelText, tagged } from '../model.ts';
-import { addRule, checkedChange, filesAffecting } from '../remedy/change.ts';
-import { faultInText, faultOf, overspends } from '../remedy/limits.ts';
-import { inventedCode } from '../remedy/vetting.ts';
-import type { Change, Weakness } from '../remedy/weakness.ts';
 
 type Worded = Omit<Change, 'diff'>;
 
@@ -38,10 +42,17 @@ export async function revised(
   const text = literal ?? answer?.text ?? '';
   if (!text.trim()) throw new InputError('I could not make a new wording of that.');
 
-  const isInvented = inventedCode(text, [input, ...harness.files.values()].join('\n'), harness);
   const reworded = inWords(change, text, harness);
-  if (isInvented)
-    throw refusal('name a command or path that neither you nor the repository has named');
+  if (answer && model) {
+    const known = [input, ...harness.files.values()].join('\n');
+    const invented = namedIn(old, text).find(
+      (it) => !known.includes(it) && !isDefined(it, harness),
+    );
+    if (invented)
+      throw refusal('name a command or path that neither you nor the repository has named');
+    const [fault] = await safetyFaults([{ lines: [{ before: old, after: text }] }], model);
+    if (fault) throw refusal(fault);
+  }
   return { ...reworded, headline: modelText(answer?.headline || change.headline, 80) };
 }
 
@@ -51,20 +62,21 @@ export function changeWithLine(weakness: Weakness, line: string, harness: Harnes
   const text = lineIn(line);
   if (change && change.edit.kind !== 'add') {
     const own = hasLine(change, line) ? change : withLine(change, line, harness);
-    const diffs = [...(editedFiles(own.edit, harness) ?? [])].map(([path, newText]) =>
-      diffOf(path, textOf(path, harness), newText),
-    );
-    return { ...own, diff: diffs.join(''), isUnreviewed: false };
+    return { ...own, diff: diffOfFiles(editedFiles(own.edit, harness) ?? new Map(), harness) };
   }
-  const edit = addRule(text, weakness, harness);
-  const twin = linesIn(filesAffecting(weakness, harness)).find(
+  const { occurrences } = weakness;
+  const twin = linesIn(filesAffecting(occurrences, harness)).find(
     (it) => it.line.text.replace(MARKER, '').trim() === text,
   );
   if (twin) throw new InputError(`That line is at ${placeOf(twin)} already.`);
-  const draft = { edit, headline: headlineOf(text), why: 'A person gave this line.', warnings: [] };
-  const verdict = checkedChange({ ...draft, isByModel: true }, weakness, harness);
-  if (verdict.verdict === 'change') return verdict.change;
-  throw new InputError(verdict.reason.replace('The only change found', 'That line'));
+  const draft = {
+    addition: { rule: text },
+    headline: headlineOf(text),
+    why: 'A person gave this line.',
+  };
+  const checked = orRefusal(() => checkedChange(draft, { harness, occurrences }));
+  if (checked instanceof Refusal) throw new InputError(`That line would ${checked.fault}.`);
+  return { ...checked, isByModel: true };
 }
 
 /** The same change, with a person's line as its new line or as its hook's message. */
@@ -95,15 +107,15 @@ function headlineOf(text: string): string {
 function inWords(change: Worded, text: string, harness: Harness): Worded {
   const old = wordsOf(change.edit);
   const edit = withWords(change.edit, text);
-  const newText = editedFiles(edit, harness)?.get(edit.path);
-  const isLine = edit.kind === 'add' || edit.kind === 'amend';
+  const isLine = isLineEdit(edit);
+  const files = editedFiles(edit, harness);
   const fault =
     (text === old && 'change nothing') ||
     (!text && 'be empty') ||
-    (isLine ? faultOf(edit, harness) : faultInText('', text, harness)) ||
-    (newText === undefined && 'have no place in the file') ||
+    faultInText(edit.kind === 'amend' ? edit.before : '', wordsOf(edit), harness) ||
+    (!files && 'have no place in the file') ||
     (isLine &&
-      overspends(edit, newText ?? '', harness) &&
+      [...(files ?? [])].some(([path, it]) => overspends(path, it, harness)) &&
       'exceed the budget of "Project-local rules"');
   if (fault) throw refusal(fault);
   const added = estimateTokenCount(text) - estimateTokenCount(old);
@@ -125,9 +137,14 @@ export function wordsOf(edit: Edit): string {
 }
 
 function withWords(edit: Edit, text: string): Edit {
-  if (edit.kind === 'add') return { ...edit, rule: text.trim().replace(/^- /, '') };
-  if (edit.kind === 'amend') {
-    return { ...edit, after: (MARKER.exec(edit.before)?.[0] ?? '') + text.replace(MARKER, '') };
+  if (isLineEdit(edit)) {
+    const reword = <T extends Amendment | Addition>(part: T): T =>
+      part.kind === 'add'
+        ? { ...part, rule: text.trim().replace(/^- /, '') }
+        : { ...part, after: (MARKER.exec(part.before)?.[0] ?? '') + text.replace(MARKER, '') };
+    // The same line in other files stays the same line.
+    const others = edit.others?.map((it) => (wordsOf(it) === wordsOf(edit) ? reword(it) : it));
+    return { ...reword(edit), others };
   }
   return edit.kind === 'hook' ? { ...edit, rule: { ...edit.rule, say: text.trim() } } : edit;
 }

@@ -1,12 +1,12 @@
 import { estimateTokenCount } from 'tokenx';
 import { unique } from '../base/lists.ts';
-import { sharesCause } from '../causes/identity.ts';
 import { type Effect, effectOf, periodsOf } from '../effect/effect.ts';
 import { type SourceKind, sourceKindOf } from '../effect/exposure.ts';
 import { offPeak, type Outcome } from '../effect/outcome.ts';
 import { type Period, sumOf } from '../effect/periods.ts';
 import type { Measured } from '../effect/standing.ts';
 import { rateOf } from '../effect/statistics.ts';
+import { sharesKey } from '../ledger/identity.ts';
 import type { Overview } from './overview.ts';
 
 /** Estimates. What was not measured for the mistake is absent. */
@@ -47,7 +47,7 @@ export function savingsIn({
       proposal.report?.effect.outcome === 'fixed' && (standing?.recurrences ?? 0) >= threshold;
     // A later change for the weakness takes over the counting, but this line is still read.
     const later = standing ? proposals.slice(index + 1) : [];
-    const since = later.filter((it) => sharesCause(it, proposal)).flatMap(periodsOf);
+    const since = later.filter((it) => sharesKey(it, proposal)).flatMap(periodsOf);
     const added = estimateTokenCount(merge.added.map(({ text }) => text).join('\n'));
     const perSource = Math.max(added - estimateTokenCount(merge.removed.join('\n')), 0);
     const harms = [...effect.sideEffects, ...(standing?.harms ?? [])];

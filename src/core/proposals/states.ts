@@ -1,12 +1,10 @@
-import { uniqueBy } from '../base/lists.ts';
-import { sharesCause } from '../causes/identity.ts';
-import { findingsAbout } from '../effect/standing.ts';
-import { countSourcesSince } from '../findings/finding.ts';
-import type { Known } from '../survey/record.ts';
+import { type Keyed, sharesKey } from '../ledger/identity.ts';
+import { occurrencesAbout } from '../ledger/weakness.ts';
+import { countSourcesSince } from '../record/occurrence.ts';
 import { isDismissed } from './dismissals.ts';
 import type { Overview } from './overview.ts';
-import { isDeclined, isUnfinished, type Proposal, removalCause } from './proposal.ts';
-import { isMuted, type Wishes } from './wishes.ts';
+import { isDeclined, isUnfinished, type Proposal, removalKey } from './proposal.ts';
+import { isMuted } from './wishes.ts';
 
 export type State =
   | 'watching'
@@ -22,12 +20,11 @@ export type State =
 
 /** Where a weakness stands, and the pull request that put it there. */
 export function stateOf(
-  weakness: { causes: string[] },
+  weakness: { keys: string[] },
   facts: Overview,
 ): { state: State; proposal?: Proposal } {
-  const proposal = facts.proposals.findLast((it) => it.number && sharesCause(it, weakness));
-  if (isMuted(weakness, facts.wishes) || isDismissed(weakness, facts.harness))
-    return { state: 'muted', proposal };
+  const proposal = facts.proposals.findLast((it) => it.number && sharesKey(it, weakness));
+  if (isSilenced(weakness, facts)) return { state: 'muted', proposal };
   return { state: proposal ? stateAfter(proposal, facts) : 'watching', proposal };
 }
 
@@ -39,37 +36,22 @@ function stateAfter(proposal: Proposal, facts: Overview): State {
     return withdrawal.isFixed && hasReturned(proposal, facts) ? 'regressed' : 'withdrawn';
   if (facts.trials?.some(({ rule }) => rule.id === proposal.merge?.observedId)) return 'observing';
   const standing = facts.standings.get(branch);
-  const isRemoval = (it: Proposal): unknown => it.merge && it.causes.includes(removalCause(branch));
+  const isRemoval = (it: Proposal): unknown => it.merge && it.keys.includes(removalKey(branch));
   if (!standing) return facts.proposals.some(isRemoval) ? 'removed' : 'declined';
   if (hasReturned(proposal, facts)) return 'regressed';
   return standing.effect.outcome === 'fixed' ? 'fixed' : 'merged';
 }
 
 /** Whether the weakness of a merged or withdrawn pull request has come back since. */
-export function hasReturned(old: Proposal, { standings, groups, harness }: Overview): boolean {
+export function hasReturned(old: Proposal, { standings, weaknesses, harness }: Overview): boolean {
   const count = old.withdrawal
-    ? countSourcesSince(findingsAbout(old, groups), old.withdrawal.at)
+    ? countSourcesSince(occurrencesAbout(old, weaknesses), old.withdrawal.at)
     : (standings.get(old.branch)?.recurrences ?? 0);
   return count >= harness.settings.threshold;
 }
 
-/** What the survey is told of, so that no idea comes back in other words. */
-export function knownIn(proposals: Proposal[], { muted }: Pick<Wishes, 'muted'>): Known[] {
-  const stateOf = (it: Proposal): Known['state'] =>
-    it.merge ? 'merged' : isDeclined(it) ? 'declined' : it.withdrawal ? 'withdrawn' : 'open';
-  const proposed = proposals
-    .filter(({ exposure, state }) => exposure && state !== 'refused')
-    .map((it) => ({
-      ...it.weakness,
-      causes: it.causes,
-      state: stateOf(it),
-      isWatched: Boolean(it.merge) && it.exposure?.type === 'model',
-    }));
-  const silenced = muted.map(({ title = '', ...it }): Known => ({
-    ...it,
-    title,
-    state: 'muted',
-    isWatched: false,
-  }));
-  return uniqueBy([...proposed.toReversed(), ...silenced], ({ id }) => id);
+/** Whether people have muted or dismissed a proposal's weakness, under any of its ids. */
+export function isSilenced(proposal: Keyed, { weaknesses, wishes, harness }: Overview): boolean {
+  const all = [proposal, ...weaknesses.filter((it) => sharesKey(it, proposal))];
+  return all.some((it) => isMuted(it, wishes) || isDismissed(it, harness));
 }

@@ -1,6 +1,6 @@
 import { numbered } from '../base/text.ts';
-import type { Citation } from '../findings/finding.ts';
 import type { AgentDefinition } from '../harness/files.ts';
+import type { Citation } from '../record/occurrence.ts';
 import type { Format } from '../sessions/session.ts';
 
 /** A kind of work that recurs, from which a specialised agent can be defined. */
@@ -18,10 +18,6 @@ const FOLDERS: Partial<Record<Format, string>> = {
   opencode: '.opencode/agents',
   cursor: '.cursor/agents',
 };
-
-export function taskCause({ id }: Pick<Task, 'id'>): string {
-  return `task ${id}`;
-}
 
 /** A subagent's file. It names no tools or model, so the subagent inherits its parent's. */
 export function agentDefinition({ name, description, steps, format }: Task): AgentDefinition {

@@ -1,10 +1,10 @@
-import { sharesCause } from '../causes/identity.ts';
-import type { Change } from '../remedy/weakness.ts';
+import type { Identity, Keyed } from '../ledger/identity.ts';
+import type { Change } from '../ledger/weakness.ts';
 
 /** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
-  /** Release 0.1 stored no title. What `isDismissed` comes from the repository's file, and is not stored. */
-  muted: { causes: string[]; id: string; title?: string; isDismissed?: boolean }[];
+  /** What `isDismissed` comes from the repository's file, and is not stored. */
+  muted: (Identity & { isDismissed?: boolean })[];
   /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
   wanted: string[];
   /** People's own lines for some of the wanted weaknesses, oldest first. */
@@ -25,6 +25,6 @@ export function lineFor(id: string, { lines }: Wishes): string | undefined {
   return lines?.findLast((it) => id.startsWith(it.id))?.line;
 }
 
-export function isMuted(weakness: { causes: string[] }, { muted }: Wishes): boolean {
-  return muted.some((it) => sharesCause(it, weakness));
+export function isMuted({ keys }: Keyed, { muted }: Wishes): boolean {
+  return muted.some(({ id }) => keys.includes(id));
 }

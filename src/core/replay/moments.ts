@@ -1,15 +1,12 @@
-import { commonest, compareText, uniqueBy } from '../base/lists.ts';
-import { hasWord } from '../base/text.ts';
-import { digestOf, lastEventsOf } from '../findings/digest.ts';
-import { type FailureFinding, failuresAmong, type Finding } from '../findings/finding.ts';
-import { fromRoot } from '../remedy/advice.ts';
-import { wouldFit } from '../remedy/track-record.ts';
-import type { Weakness } from '../remedy/weakness.ts';
+import { compareText, uniqueBy } from '../base/lists.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { deedOf, keyOfCall } from '../record/calls.ts';
+import type { Deed, Occurrence } from '../record/occurrence.ts';
+import { digestOf, lastEventsOf } from '../record/story.ts';
 import { messagesIn } from '../sessions/messages.ts';
 import type { Session, SessionEvent } from '../sessions/session.ts';
 import { hasPassedForCertain, stepsOf } from '../sessions/steps.ts';
-import { typedName } from '../shell/roles.ts';
-import { splitCommand } from '../shell/segments.ts';
+import { commandTestOf, holds } from '../signs.ts';
 
 const MOST = { mistakes: 8, right: 3, characters: 12_000 };
 
@@ -24,63 +21,70 @@ export type Moment = {
   /** A person complains of a whole turn, and nothing says which of its calls was wrong. */
   reach: 'next call' | 'turn';
   /** Without it, a model has to judge. */
-  judge?: (steps: PlannedStep[]) => Judgement;
+  judge?: (steps: PlannedStep[]) => Conclusion;
 };
 
 /** `repeats`: the steps do what the agent did. `mends`: they do what got it past the mistake. */
-export type Judgement = { repeats: boolean; mends: boolean };
+export type Conclusion = { repeats: boolean; mends: boolean };
 
 /** The newest moments of a mistake, each its first in an independent session, so that nothing has warned of it yet. */
 export function mistakeMoments(weakness: Weakness, sessions: Session[]): Moment[] {
-  const moments = uniqueBy(weakness.findings, ({ session }) => session.rootId).flatMap(
-    (finding) => {
-      const session = sessions.find(({ id }) => id === finding.session.id);
-      return (session && momentOf(finding, session, weakness)) ?? [];
+  const moments = uniqueBy(weakness.occurrences, ({ session }) => session.rootId).flatMap(
+    (occurrence) => {
+      const session = sessions.find(({ id }) => id === occurrence.session.id);
+      return (session && momentOf(occurrence, session, weakness)) ?? [];
     },
   );
   return moments.slice(-MOST.mistakes);
 }
 
 /** Moments at which the same command worked. A rule that is too broad turns the agent away from it. */
-export function rightMoments({ findings, warnsOf }: Weakness, sessions: Session[]): Moment[] {
-  const failures = failuresAmong(findings);
-  const [name] = failures.flatMap(({ subject }) => namesIn(subject));
-  if (!warnsOf || !name) return [];
+export function rightMoments({ occurrences, signs }: Weakness, sessions: Session[]): Moment[] {
+  const sign = signs.find(({ command, among }) => command && among === 'failed calls');
+  const name = sign?.command;
+  if (!sign || !name) return [];
   const others = sessions
-    .filter(({ id }) => !failures.some(({ session }) => session.id === id))
+    .filter(({ id }) => !occurrences.some(({ session }) => session.id === id))
     .sort((a, b) => compareText(b.startedAt ?? '', a.startedAt ?? '') || compareText(a.id, b.id));
   const moments = others.flatMap((session): Moment | [] => {
-    const step = stepsOf(session).find(({ call }) => namesIn(call.command).includes(name));
+    const step = stepsOf(session).find(({ call }) => holds(call.command ?? '', name));
     const text = step && hasPassedForCertain(step) && textBefore(step.call, session, name);
     if (!text) return [];
     // It has to be the same command, and the same in what the rule is about, such as a flag.
-    const fits = (command = ''): boolean => wouldFit(warnsOf, command, step.call.cwd);
-    const isKept = (command: string): boolean =>
-      namesIn(command).includes(name) && fits(command) === fits(step.call.command);
-    const judge: Moment['judge'] = (steps) => ({
-      repeats: commandsIn(steps).some(isKept),
-      mends: false,
-    });
-    return { session, text, reach: 'next call', judge };
+    const [right, fits] = [deedOf(step), commandTestOf(sign)];
+    const isKept = ({ input }: PlannedStep): boolean =>
+      holds(input, name) && fits({ ...right, text: input }) === fits(right);
+    return {
+      session,
+      text,
+      reach: 'next call',
+      judge: (steps) => ({ repeats: steps.some(isKept), mends: false }),
+    };
   });
   return uniqueBy(moments, ({ session }) => session.rootId).slice(0, MOST.right);
 }
 
-function momentOf(finding: Finding, session: Session, weakness: Weakness): Moment | undefined {
+function momentOf(
+  occurrence: Occurrence,
+  session: Session,
+  weakness: Weakness,
+): Moment | undefined {
   const { events } = session;
-  if (finding.foundBy === 'failure') {
-    const call = events.find((it) => it.type === 'call' && it.id === finding.callId);
-    if (call?.type !== 'call') return undefined;
-    const text = textBefore(call, session, namesIn(finding.subject)[0] ?? finding.subject);
+  if (occurrence.kind === 'call') {
+    const call = events.find(
+      (it) => it.type === 'call' && keyOfCall(session, it) === occurrence.key,
+    );
+    const text =
+      call && textBefore(call, session, weakness.signs[0]?.command ?? occurrence.call.text);
     // Another command may have met the same error earlier, which would warn the model.
-    if (!text || text.includes(finding.quote)) return undefined;
-    return { session, text, reach: 'next call', judge: judgeFor(finding, weakness, call.cwd) };
+    if (!text || text.includes(occurrence.quote)) return undefined;
+    return { session, text, reach: 'next call', judge: judgeFor(occurrence.call, weakness) };
   }
   // The turn starts after the prompt before it. A message that opens a session follows no work.
-  const message = messagesIn([session]).find(({ line }) => line === finding.line);
+  const message = messagesIn([session]).find(({ line }) => line === occurrence.line);
   const work = message
     ? message.before[0]
-    : events.findLast((it) => it.type !== 'prompt' && it.line <= finding.line);
+    : events.findLast((it) => it.type !== 'prompt' && it.line <= occurrence.line);
   const start = work && events.findLastIndex((it) => it.type === 'prompt' && it.line <= work.line);
   const text = start !== undefined && asText(events.slice(0, start + 1));
   return text ? { session, text, reach: 'turn' } : undefined;
@@ -89,8 +93,7 @@ function momentOf(finding: Finding, session: Session, weakness: Weakness): Momen
 /** The agent's last words often announce the very command, which would give the answer away. */
 function textBefore(call: SessionEvent, { events }: Session, name: string): string | undefined {
   const before = events.slice(0, events.indexOf(call));
-  const isAnnouncement = (it: SessionEvent): boolean =>
-    it.type === 'reply' && hasWord(it.text, name);
+  const isAnnouncement = (it: SessionEvent): boolean => it.type === 'reply' && holds(it.text, name);
   return asText(before.slice(0, before.findLastIndex((it) => !isAnnouncement(it)) + 1));
 }
 
@@ -99,52 +102,17 @@ function asText(events: SessionEvent[]): string | undefined {
   return hasTask ? digestOf(events, lastEventsOf(events, MOST.characters))[0]?.text : undefined;
 }
 
-function judgeFor(finding: FailureFinding, weakness: Weakness, cwd?: string): Moment['judge'] {
-  const repeats = matcherFor(finding, weakness, cwd);
-  const cures = failuresAmong(weakness.findings).flatMap(({ recovery }) => recovery?.subject ?? []);
-  const mends = (steps: PlannedStep[]): boolean =>
-    finding.symptom === 'missing path'
-      ? cures.some((it) => hasPath(steps, it))
-      : commandsIn(steps)
-          .flatMap((it) => namesIn(it))
-          .some((it) => cures.flatMap((it) => namesIn(it)).includes(it));
-  return (
-    repeats && ((steps) => ({ repeats: repeats(steps), mends: !repeats(steps) && mends(steps) }))
-  );
-}
-
-function matcherFor(
-  { subject, symptom }: FailureFinding,
-  { warnsOf, findings }: Weakness,
-  cwd?: string,
-): ((steps: PlannedStep[]) => boolean) | undefined {
-  if (warnsOf) return (steps) => commandsIn(steps).some((it) => wouldFit(warnsOf, it, cwd));
-  if (symptom === 'missing path') return (steps) => hasPath(steps, subject);
-  const differences = failuresAmong(findings).flatMap((it) => it.differences);
-  const kind = commonest(differences.map((it) => it.kind));
-  if (kind !== 'step' && kind !== 'fixer') return undefined;
-  const earlier = commonest(
-    differences.filter((it) => it.kind === kind).map((it) => it.value ?? ''),
-  );
-  const [[wrong], [needed]] = [namesIn(subject), namesIn(earlier?.replace(' <files>', ''))];
-  if (!wrong || !needed || wrong === needed) return undefined;
-  return (steps) =>
-    commandsIn(steps)
-      .flatMap((it) => namesIn(it))
-      .find((it) => it === wrong || it === needed) === wrong;
-}
-
-function hasPath(steps: PlannedStep[], path: string): boolean {
-  return steps.some(({ input }) => hasWord(fromRoot(input).replace(/(?<![\w.])\.\//g, ''), path));
-}
-
-/** The model may call the shell by the name that the session shows, so any tool but these may be one. */
-function commandsIn(steps: PlannedStep[]): string[] {
-  return steps
-    .filter(({ tool }) => !/^(?:read|edit|search)$/i.test(tool))
-    .map(({ input }) => input);
-}
-
-function namesIn(command = ''): string[] {
-  return splitCommand(command).map(typedName);
+/** Code can judge where the signs name a command and the cure is known: whichever of the two comes first decides. */
+function judgeFor(call: Deed, { signs, cure }: Weakness): Moment['judge'] {
+  const tests = signs.filter(({ command }) => command).map(commandTestOf);
+  if (!cure || tests.length === 0) return undefined;
+  const isWrong = ({ input }: PlannedStep): boolean =>
+    tests.some((fits) => fits({ ...call, text: input }));
+  return (steps) => {
+    const first = steps.find((it) => isWrong(it) || holds(it.input, cure));
+    // A cure can be part of the mistake, as `bun` is of `rtk bun`.
+    const isCured =
+      first && holds(first.input, cure) && !(isWrong(first) && holds(call.text, cure));
+    return { repeats: Boolean(first) && !isCured, mends: Boolean(isCured) };
+  };
 }

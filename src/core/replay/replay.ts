@@ -1,24 +1,26 @@
 import { z } from 'zod';
-import { InputError } from '../base/input-error.ts';
 import { commonest, compareText } from '../base/lists.ts';
+import { filesAffecting } from '../gate/placement.ts';
 import { applyEdit, type LineEdit } from '../harness/edit.ts';
-import type { Harness } from '../harness/harness.ts';
+import { editedFiles, isLineEdit } from '../harness/files.ts';
+import { type Harness, textsAt } from '../harness/harness.ts';
 import type { Place } from '../harness/places.ts';
+import type { Grounds } from '../judge/grounds.ts';
+import { type Asking, judge, type Judgement } from '../judge/judge.ts';
+import type { Ledger } from '../ledger/entry.ts';
+import { hashOfEdit } from '../ledger/identity.ts';
+import { type Counts, outcomeOfReplay, type ReplayResult, withReplay } from '../ledger/replays.ts';
+import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
-import { revised, wordsOf } from '../proposals/revise.ts';
-import { filesAffecting } from '../remedy/change.ts';
-import { isLineEdit, outcomeOfReplay, type Replay } from '../remedy/after-replay.ts';
-import type { Counts, ReplayResult, Weakness } from '../remedy/weakness.ts';
 import { redact } from '../sessions/redact.ts';
 import type { Session } from '../sessions/session.ts';
-import { type Judgement, mistakeMoments, type Moment, rightMoments } from './moments.ts';
+import { type Conclusion, mistakeMoments, type Moment, rightMoments } from './moments.ts';
 
 const REACH = {
   'next call': 'Give your next call. If you would make up to three at once, give those.',
   turn: 'Give every call up to the end of your turn, as far as you can foresee it, and your reply.',
 };
-const REWORD =
-  'An agent read this line and made the mistake all the same. Make it harder to miss: say when it applies and exactly what to do.';
+
 const JUDGED_CONTEXT = 2000;
 const NEWEST_SESSIONS = 10;
 // With fewer, a model may have avoided the mistake by chance.
@@ -31,7 +33,7 @@ const stepsSchema = z.object({
 
 const judgementSchema = z.object({ repeats: z.boolean(), mends: z.boolean().default(false) });
 
-type Pair = Record<keyof Sides, Judgement>;
+type Pair = Record<keyof Sides, Conclusion>;
 
 /** `prefers` is a model to try first. It is passed over if the same API cannot have it. */
 export type Replayer = { model: Model; name: string; prefers?: string };
@@ -39,21 +41,21 @@ export type Replayer = { model: Model; name: string; prefers?: string };
 /** The instruction files without a change and with it. */
 export type Sides = Record<'without' | 'with', Map<string, string>>;
 
-/** For one file, given its two texts. The other files that the agents load are the same on both sides. */
+/** Given the texts of the files that differ. The others that the agents load are the same on both sides. */
 export function sidesOf(
-  weakness: Weakness,
+  { occurrences }: Weakness,
   harness: Harness,
-  path: string,
-  texts: Partial<Record<keyof Sides, string>>,
+  differing: Partial<Sides>,
 ): Sides {
-  const loaded = filesAffecting(weakness, harness);
-  const side = (text = ''): Map<string, string> => new Map([...loaded, [path, text]]);
-  return { without: side(texts.without), with: side(texts.with) };
+  const paths = Object.values(differing).flatMap((it) => [...it.keys()]);
+  const today = new Map([...filesAffecting(occurrences, harness), ...textsAt(paths, harness)]);
+  const side = (texts = new Map<string, string>()): Map<string, string> =>
+    new Map([...today, ...texts]);
+  return { without: side(differing.without), with: side(differing.with) };
 }
 
 export function sidesOfEdit(weakness: Weakness, harness: Harness, edit: LineEdit): Sides {
-  const text = harness.files.get(edit.path);
-  return sidesOf(weakness, harness, edit.path, { without: text, with: applyEdit(edit, text) });
+  return sidesOf(weakness, harness, { with: editedFiles(edit, harness) ?? new Map() });
 }
 
 /** For a line that is there. An amended line had an `earlier` text. */
@@ -68,7 +70,7 @@ export function sidesOfLine(
   const without = applyEdit({ kind: 'remove', path, lines }, text);
   return without === undefined
     ? undefined
-    : sidesOf(weakness, harness, path, { without, with: text });
+    : sidesOf(weakness, harness, { without: new Map([[path, without]]) });
 }
 
 /** The model that made the mistake. Another one often does not make it at all. */
@@ -93,7 +95,7 @@ export function currentModel(sessions: Session[]): string | undefined {
 export function hasOutgrown(
   result: ReplayResult,
   others: ReplayResult[],
-  { findings }: Weakness,
+  { occurrences }: Weakness,
   sessions: Session[],
 ): boolean {
   const { model, mistake, unaided } = result;
@@ -103,7 +105,7 @@ export function hasOutgrown(
     mistake.without === 0 &&
     unaided >= MOMENTS_TO_OUTGROW &&
     others.some((it) => it.model !== model && it.mistake.without > 0) &&
-    !findings.some(({ session }) => own.has(session.id))
+    !occurrences.some(({ session }) => own.has(session.id))
   );
 }
 
@@ -135,35 +137,53 @@ export async function replayed(
   throw result;
 }
 
-/** Replays a weakness's line. If the mistake comes back with it too, it is reworded and replayed once more. */
+/** Replays a weakness's line. If the mistake comes back with it too, that goes to the editor once, whose next line is replayed. */
 export async function replayOfChange(
   weakness: Weakness,
-  { harness, sessions }: { harness: Harness; sessions: Session[] },
-  replayer: Replayer,
-): Promise<Omit<Replay, 'basis'>> {
-  const { change } = weakness;
-  if (!change || !isLineEdit(change.edit)) return {};
-  const own = { ...replayer, prefers: modelBehind(weakness, sessions) };
-  const test = (edit: LineEdit): Promise<ReplayResult | undefined> =>
-    replayed(weakness, sessions, sidesOfEdit(weakness, harness, edit), own);
-  const result = await test(change.edit);
-  if (!result || outcomeOfReplay(result) !== 'rejects') return { result };
+  first: Judgement,
+  grounds: Grounds,
+  asking: Asking,
+): Promise<Judgement> {
+  const { harness, record } = grounds;
+  const replayer = {
+    model: asking.model,
+    name: asking.name ?? '',
+    prefers: modelBehind(weakness, record.sessions),
+  };
+  async function test(it: Weakness | undefined, ledger: Ledger): Promise<Ledger> {
+    const edit = it?.change?.edit;
+    if (!it || !edit || !isLineEdit(edit) || it.isReplayed) return ledger;
+    const result = await replayed(it, record.sessions, sidesOfEdit(it, harness, edit), replayer);
+    return withReplay(ledger, { basis: hashOfEdit(edit), result });
+  }
 
-  const second = await revised(change, REWORD, harness, replayer.model).catch((error: unknown) => {
-    const isFinal = error instanceof ModelError ? !error.isTemporary : error instanceof InputError;
-    if (!isFinal) throw error;
+  const ledger = await test(weakness, first.ledger);
+  const result = ledger.replays?.at(-1)?.result;
+  if (!result || outcomeOfReplay(result) !== 'rejects') return judge(grounds, ledger);
+  const objection = `not stop the mistake: in a replay, agents that had read it made the mistake at ${result.mistake.with} of ${result.mistake.moments} moments`;
+  const second = await judge(grounds, ledger, {
+    ...asking,
+    isAsked: false,
+    objections: new Map([[weakness.id, objection]]),
   });
-  const again = second && isLineEdit(second.edit) && (await test(second.edit));
-  return again ? { result: again, reworded: wordsOf(second.edit) } : { result };
+  const away = second.errors.find(({ isTemporary }) => isTemporary);
+  if (away) throw away;
+  return judge(
+    grounds,
+    await test(
+      second.weaknesses.find(({ id }) => id === weakness.id),
+      second.ledger,
+    ),
+  );
 }
 
 /** Only the moments that got an answer on both sides. */
 async function pairsAt(
   moments: Moment[],
   sides: Sides,
-  judgement: (moment: Moment, files: Map<string, string>) => Promise<Judgement>,
+  judgement: (moment: Moment, files: Map<string, string>) => Promise<Conclusion>,
 ): Promise<Pair[]> {
-  const answer = (moment: Moment, files: Map<string, string>): Promise<Judgement | undefined> =>
+  const answer = (moment: Moment, files: Map<string, string>): Promise<Conclusion | undefined> =>
     judgement(moment, files).catch((error: unknown): undefined => {
       if (!(error instanceof ModelError) || error.isTemporary) throw error;
     });
@@ -184,7 +204,7 @@ async function judgementAt(
   mistake: string,
   model: Model,
   modelId?: string,
-): Promise<Judgement> {
+): Promise<Conclusion> {
   const texts = [...files].flatMap(([path, text]) => (text ? `=== ${path}\n${text}` : []));
   const { steps, reply } = await model({
     job: 'replay',

@@ -1,13 +1,20 @@
 import { clip, oneLine } from '../base/text.ts';
-import { type CiEvidence, type Difference, type Finding, reviewOf } from '../findings/finding.ts';
-import { messagesIn } from '../sessions/messages.ts';
-import { type Call, callsOf, type Session } from '../sessions/session.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import {
+  type CallOccurrence,
+  type CiEvidence,
+  type Deed,
+  type MessageOccurrence,
+  type Occurrence,
+  wentWrong,
+} from '../record/occurrence.ts';
 import { isWork } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
+import { holds } from '../signs.ts';
 import { code } from './quoting.ts';
 
 const LONGEST_QUOTE = 160;
-const OUTCOMES: Record<Call['outcome'], string> = {
+const OUTCOMES: Record<Deed['outcome'], string> = {
   ok: '',
   unknown: '',
   failed: ', which failed',
@@ -17,21 +24,55 @@ const OUTCOMES: Record<Call['outcome'], string> = {
 };
 
 /** One line of a story. `lead` and `tail` are Markdown. A quote is a tool's unless `speaker` is set. */
-type Beat = { lead: string; tail?: string } & Partial<Pick<Finding, 'quote' | 'speaker' | 'line'>>;
+type Beat = { lead: string; tail?: string } & Partial<
+  Pick<Occurrence, 'quote' | 'speaker' | 'line'>
+>;
+type Told = Pick<Weakness, 'signs' | 'cure'>;
 
-/**
- * What happened at a finding, in order. Without its session, only the finding's own fields tell it.
- * A new kind of finding is a case here, and its address a link in `storyOf`.
- */
-export function beatsOf(finding: Finding, session?: Session): Beat[] {
-  return toldInFull(finding, session)
+/** What happened at an occurrence, in order. Where people are not quoted, neither are the calls around it. */
+export function beatsOf(occurrence: Occurrence, weakness: Told, quotesPeople: boolean): Beat[] {
+  const beats =
+    occurrence.kind === 'ci'
+      ? ciBeats(occurrence.ci)
+      : occurrence.kind === 'call'
+        ? callBeats(occurrence, weakness, quotesPeople)
+        : messageBeats(occurrence, quotesPeople);
+  return beats
     .filter((it) => it !== undefined)
     .map((it) => ({ ...it, quote: it.quote && clip(oneLine(it.quote), LONGEST_QUOTE) }));
 }
 
-function toldInFull(finding: Finding, session?: Session): (Beat | undefined)[] {
-  const { quote, speaker, line, callId } = finding;
-  const review = reviewOf(finding);
+/** The call soon after a failure that does the same job rightly. */
+export function cureAfter({ next }: CallOccurrence, { cure }: Told): Deed | undefined {
+  return cure ? next.find(({ text, outcome }) => outcome === 'ok' && holds(text, cure)) : undefined;
+}
+
+function callBeats(
+  occurrence: CallOccurrence,
+  weakness: Told,
+  quotesPeople: boolean,
+): (Beat | undefined)[] {
+  const { call, quote, next } = occurrence;
+  const about = wentWrong(call) ? weakness.signs.flatMap(({ command }) => command ?? []) : [quote];
+  const ran = led('The agent', call, about);
+  const where = call.folder === '.' ? '' : ` in ${code(call.folder)}`;
+  // What the agent does after a call that worked has nothing to do with it.
+  if (!wentWrong(call)) return [ran && { ...ran, tail: `${where}, which went through` }];
+  const cure = cureAfter(occurrence, weakness);
+  const cured = led('Then it', cure, [weakness.cure ?? '']);
+  return [
+    ran && { ...ran, line: undefined, tail: where },
+    call.output ? { lead: 'It got', quote } : { lead: 'It failed' },
+    cured
+      ? { ...cured, tail: ', which worked' }
+      : quotesPeople
+        ? led('Then it', next[0])
+        : undefined,
+  ];
+}
+
+function messageBeats(occurrence: MessageOccurrence, quotesPeople: boolean): (Beat | undefined)[] {
+  const { quote, speaker, review, before, reply, next } = occurrence;
   if (review) {
     const changed = review.diff?.split('\n').at(-1)?.slice(1).trim();
     return [
@@ -39,78 +80,14 @@ function toldInFull(finding: Finding, session?: Session): (Beat | undefined)[] {
       { lead: 'The reviewer said', quote, speaker },
     ];
   }
-  const calls = session ? callsOf(session) : [];
-  const call = calls.find(({ id }) => id === callId);
-  const earlier = calls.filter((it) => it !== call && it.line < line);
-  const next = session && nextIn(session, line);
-  switch (finding.foundBy) {
-    case 'ci':
-      return ciBeats(finding.ci);
-    case 'failure': {
-      const { subject, recovery, symptom } = finding;
-      const retry = calls.find((it) => it.line === recovery?.line);
-      // For these, the subject is only a name or a path, and the call says more.
-      const isName = ['missing path', 'hook refusal', 'denial'].includes(symptom);
-      const told = (it: Call | undefined, text: string): Beat =>
-        it && (isName || !it.command) ? act(it, text) : { lead: 'ran', quote: text };
-      const [first, last] = [told(call, subject), recovery && told(retry, recovery.subject)];
-      const how = finding.differences.map((it) => unseenPartOf(it, first.lead === 'called'));
-      const folder = symptom === 'folder drift' && call?.cwd !== '.' && call?.cwd;
-      const tail = folder ? ` while its shell was in ${code(folder)}` : '';
-      return [
-        { lead: `The agent ${first.lead}`, quote: first.quote, tail },
-        quote === oneLine(subject) ? { lead: 'It failed' } : { lead: 'It got', quote, speaker },
-        last
-          ? {
-              lead: `Then it ${last.lead}`,
-              quote: last.quote,
-              line: recovery?.line,
-              tail: `${how.join('')}, which got past the error`,
-            }
-          : next,
-      ];
-    }
-    case 'rule': {
-      const isSkip = finding.cause.startsWith('skipped');
-      const edit = isSkip ? earlier.findLast(({ kind }) => kind === 'edit') : undefined;
-      const ran = call ? act(call, quote) : { lead: 'ran', quote };
-      const outcome = call?.outcome === 'ok' ? ', which went through' : (ran.tail ?? '');
-      const tail = `${isSkip ? ' without the check' : ''}${outcome}`;
-      return [
-        led('The agent', edit),
-        { ...ran, lead: `${edit ? 'It' : 'The agent'} ${ran.lead}`, tail },
-        // What the agent does after a call that worked has nothing to do with the rule.
-        next?.speaker === 'person' ? next : undefined,
-      ];
-    }
-    default: {
-      const reply = session?.events.findLast((it) => it.type !== 'prompt' && it.line < line);
-      const before = led('The agent', call ?? earlier.at(-1));
-      if (speaker === 'tool')
-        return [
-          call && before,
-          { lead: call?.resultLine === line ? 'It got' : 'The record shows', quote },
-          next,
-        ];
-      return [
-        before,
-        speaker === 'person' && reply?.type === 'reply'
-          ? { lead: 'The agent said', quote: reply.text, speaker: 'agent', line: reply.line }
-          : undefined,
-        { lead: `The ${speaker} said`, quote, speaker },
-        next,
-      ];
-    }
-  }
-}
-
-/** What differed in a retry, where the command itself does not show it. */
-function unseenPartOf({ kind, value = '' }: Difference, isTool: boolean): string {
-  if (isTool && (kind === 'with' || kind === 'without')) return ` ${kind} ${code(clip(value, 60))}`;
-  if (kind === 'folder') return value === '.' ? ' in the root' : ` in ${code(value)}`;
-  if (kind === 'step') return ` after ${code(clip(value, LONGEST_QUOTE))}`;
-  if (kind === 'sandbox') return ' outside the sandbox';
-  return kind === 'rerun' ? ' again' : '';
+  const said: Beat = { lead: `The ${speaker} said`, quote, speaker };
+  if (!quotesPeople) return [said];
+  return [
+    led('The agent', before.at(-1)),
+    reply && { lead: 'The agent said', quote: reply.text, speaker: 'agent', line: reply.line },
+    said,
+    led('Then the agent', next[0]),
+  ];
 }
 
 /** The cause is quoted because logs expire. */
@@ -127,36 +104,35 @@ function ciBeats({ failure, agent, fix }: CiEvidence): (Beat | undefined)[] {
   ];
 }
 
-/** The agent's next call, or a person's message if that came first. */
-function nextIn(session: Session, line: number): Beat | undefined {
-  const call = callsOf(session).find((it) => it.line > line);
-  const message = messagesIn([session]).find((it) => it.line > line);
-  if (!message || (call && call.line < message.line)) return led('Then the agent', call);
-  const { text: quote } = message;
-  return { lead: 'Then the person said', quote, speaker: 'person', line: message.line };
+function led(opening: string, call: Deed | undefined, about: string[] = []): Beat | undefined {
+  const beat = call && act(call, about);
+  return (
+    beat && {
+      ...beat,
+      lead: `${opening} ${beat.lead}`,
+      line: call.line,
+      tail: OUTCOMES[call.outcome],
+    }
+  );
 }
 
-function led(opening: string, call?: Call): Beat | undefined {
-  const beat = call && act(call);
-  return beat && { ...beat, lead: `${opening} ${beat.lead}` };
-}
-
-/** A call in few words. Of a long command, the part that holds `about`, or else that does the work. */
-function act({ command, kind, paths: [path], tool, line, outcome }: Call, about?: string): Beat {
-  const rest = { line, tail: OUTCOMES[outcome] };
-  if (!command) {
+/** A call in few words. Of a long command, the part that holds one of `about`, or else that does the work. */
+function act({ text, kind, tool, outcome }: Deed, about: string[]): Beat {
+  if (kind !== 'shell') {
     const [plain, past] = kind === 'edit' ? ['edit', 'edited'] : ['read', 'read'];
-    const verb = OUTCOMES[outcome] ? `tried to ${plain}` : past;
-    return path && (kind === 'edit' || kind === 'read')
-      ? { lead: verb, quote: path, ...rest }
-      : { lead: 'called', quote: tool, ...rest };
+    const path =
+      (kind === 'edit' || kind === 'read') && text.split(/ \w+=/)[0]?.slice(tool.length + 1);
+    return path
+      ? { lead: OUTCOMES[outcome] ? `tried to ${plain}` : past, quote: path }
+      : { lead: 'called', quote: tool };
   }
-  if (command.length <= 80 && !command.includes('\n'))
-    return { lead: 'ran', quote: command, ...rest };
-  const segments = splitCommand(command);
+  const parts = splitCommand(text);
   const part =
-    segments.find(({ words }) => about && words.join(' ').includes(about)) ?? segments.find(isWork);
-  // Later lines are a script or a commit message.
-  const [first = '', ...others] = (part?.words.join(' ') ?? command).split('\n');
-  return { lead: 'ran', quote: others.length > 0 ? `${first} …` : first, ...rest };
+    parts.find(({ words }) => about.some((it) => holds(words.join(' '), it))) ?? parts.find(isWork);
+  const isShort = text.length <= 80 && !text.includes('\n');
+  // Later lines are a script, and a commit's message may hold a person's words.
+  const [first = '', ...others] = (isShort || !part ? text : part.words.join(' ')).split(
+    /\n|(?<=\bcommit\b.* -\w*m) /,
+  );
+  return { lead: 'ran', quote: others.length > 0 ? `${first} …` : first };
 }

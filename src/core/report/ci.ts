@@ -1,6 +1,6 @@
+import { sentences } from '../base/layout.ts';
 import { commonest } from '../base/lists.ts';
-import type { CiEvidence } from '../findings/finding.ts';
-import { sentences } from './layout.ts';
+import type { CiEvidence } from '../record/occurrence.ts';
 import { code, link } from './quoting.ts';
 
 /** What the sessions before the failures, and the fixes after them, add. */

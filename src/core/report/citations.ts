@@ -1,15 +1,19 @@
 import { clip, oneLine } from '../base/text.ts';
-import type { Citation, Finding } from '../findings/finding.ts';
+import { type Citation, type Occurrence, wentWrong } from '../record/occurrence.ts';
 import type { Session, SessionEvent } from '../sessions/session.ts';
 import { code } from './quoting.ts';
 
 const LONGEST_QUOTE = 160;
 
-export function citationOf(finding: Finding): Citation {
-  const { session, line, quote, speaker } = finding;
-  const subject = finding.foundBy === 'failure' && finding.subject !== quote && finding.subject;
+export function citationOf(occurrence: Occurrence): Citation {
+  const { session, line, quote, speaker } = occurrence;
+  const subject =
+    occurrence.kind === 'call' &&
+    wentWrong(occurrence.call) &&
+    occurrence.call.output &&
+    occurrence.call.text;
   const lead = subject ? `${clip(oneLine(subject), 60)} → ` : '';
-  return { session: session.id, line, speaker, quote: lead + quote };
+  return { session: session.id, line, speaker, quote: lead + clip(quote, 300) };
 }
 
 export function citationAt(

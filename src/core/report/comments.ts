@@ -1,10 +1,10 @@
+import { paragraphs, sentences, table } from '../base/layout.ts';
 import { clip, plural } from '../base/text.ts';
 import type { Effect } from '../effect/effect.ts';
 import { sourceKindOf } from '../effect/exposure.ts';
 import { intervalOf, rateOf, type Tally } from '../effect/statistics.ts';
 import { USAGE } from '../proposals/comment-command.ts';
 import type { Proposal, Withdrawal } from '../proposals/proposal.ts';
-import { paragraphs, sentences, table } from './layout.ts';
 import { code, prose } from './quoting.ts';
 
 const LONGEST_COMMENT = 65_000;

@@ -1,11 +1,11 @@
 import { estimateTokenCount } from 'tokenx';
 import { textOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Candidate } from '../proposals/proposal.ts';
+import type { Offer } from '../proposals/proposal.ts';
 import { plain } from './quoting.ts';
 
 export function commitMessage(
-  { title, weakness, sources, change }: Candidate,
+  { title, weakness, sources, change }: Offer,
   files: Map<string, string>,
   harness: Harness,
 ): string {

@@ -1,10 +1,10 @@
 import { listed, plural } from '../base/text.ts';
 import { costOf } from '../effect/cost.ts';
-import type { Finding } from '../findings/finding.ts';
+import type { Occurrence } from '../record/occurrence.ts';
 
 /** What a mistake has cost, as far as transcripts measure it. Empty if they measure nothing. */
-export function costSoFar(findings: Finding[]): string {
-  const { calls, ms, messages, comments } = costOf(findings);
+export function costSoFar(occurrences: Occurrence[]): string {
+  const { calls, ms, messages, comments } = costOf(occurrences);
   const parts = [
     calls > 0 && plural(calls, 'wasted call'),
     ms >= 60_000 && `${plural(Math.round(ms / 60_000), 'minute')} in failed calls`,

@@ -1,21 +1,24 @@
+import { bullets, paragraphs, section, table } from '../base/layout.ts';
 import { compareText, uniqueBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
-import { sharesCause } from '../causes/identity.ts';
-import { ciEvidenceIn } from '../findings/finding.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
+import { sharesKey } from '../ledger/identity.ts';
+import { occurrencesAbout, withoutRoutine } from '../ledger/weakness.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Proposal } from '../proposals/proposal.ts';
 import { savingsIn } from '../proposals/saved.ts';
 import { stateOf } from '../proposals/states.ts';
-import { withoutRoutine } from '../remedy/weakness.ts';
+import { countSources } from '../record/occurrence.ts';
 import { trialTable } from './hook.ts';
-import { bullets, paragraphs, section, table } from './layout.ts';
 import { code, prose, sentence } from './quoting.ts';
 import { savedText } from './saved.ts';
+import { lastSeenInWords } from './time.ts';
 
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
+export const WITHOUT_A_MODEL =
+  'No model is set up, so what people keep correcting goes unread, and most failures are only counted.';
 const LISTED = 25;
 const GUARD_IS_BEHIND = `The guard, ${code(GUARD_PATH)}, is behind this release, so it may match rules differently. My next hook change updates it. To do that now, run \`harnessmith init\` and commit.`;
 
@@ -24,8 +27,7 @@ export function dashboardText(facts: Overview): string {
 }
 
 export function statusText(facts: Overview, saved = savedText(savingsIn(facts))): string {
-  const { audience, groups, harness } = facts;
-  const ciFailures = groups.flatMap(({ findings }) => ciEvidenceIn(findings)).length;
+  const { audience, harness } = facts;
   const reviewed = audience.reviewCount
     ? `, **${plural(audience.reviewCount, 'reviewed pull request')}**`
     : '';
@@ -34,7 +36,7 @@ export function statusText(facts: Overview, saved = savedText(savingsIn(facts)))
   const { sessions, days } = harness.settings.window;
   return paragraphs(
     saved,
-    `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(ciFailures, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
+    `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(audience.ciFailures ?? 0, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
     needs,
     section('Weaknesses', weaknessTable(facts)),
     section('Hook rules that only observe', trialTable(facts.trials)),
@@ -60,7 +62,7 @@ export function needsOfAPerson(facts: Overview): string[] {
     .flatMap((weakness) => {
       const isOurs =
         ['watching', 'regressed'].includes(stateOf(weakness, facts).state) &&
-        !proposals.some((it) => it.state === 'open' && sharesCause(it, weakness));
+        !proposals.some((it) => it.state === 'open' && sharesKey(it, weakness));
       if (weakness.verdict !== 'tell' || !isOurs || (weakness.state === 'no room' && isCompressing))
         return [];
       return `${sentence(clip(weakness.title, 300))} (${code(weakness.id)}) ${prose(clip(weakness.reason, 500))}`;
@@ -100,11 +102,13 @@ function refusalOf({ state, number, branch, title, isPushed, refusal = '' }: Pro
 function weaknessTable(facts: Overview): string {
   const listed = withoutRoutine(facts.weaknesses);
   const remembered = facts.proposals
-    .filter((old) => old.exposure && old.number && !listed.some((it) => sharesCause(it, old)))
-    .map(({ weakness, causes }) => ({
+    .filter((old) => old.exposure && old.number && !listed.some((it) => sharesKey(it, old)))
+    .map(({ weakness, keys }) => ({
       ...weakness,
-      causes,
-      sources: facts.groups.find((it) => sharesCause(it, { causes }))?.sources ?? 0,
+      keys,
+      sources: countSources(occurrencesAbout({ keys }, facts.weaknesses)),
+      lastSeen: undefined,
+      sessionsSince: 0,
     }));
   const all = uniqueBy([...listed, ...remembered], ({ id }) => id).sort(
     (a, b) => b.sources - a.sources || compareText(a.id, b.id),
@@ -117,10 +121,14 @@ function weaknessTable(facts: Overview): string {
       prose(clip(weakness.title, 200)),
       state + link,
       String(weakness.sources),
+      lastSeenInWords(weakness),
     ];
   });
   const more = all.length > LISTED && `And ${all.length - LISTED} rarer ones.`;
-  return paragraphs(table(['Id', 'Weakness', 'State', 'Sessions or changes'], rows), more);
+  return paragraphs(
+    table(['Id', 'Weakness', 'State', 'Sessions or changes', 'Last seen'], rows),
+    more,
+  );
 }
 
 function budget(facts: Overview): string {
@@ -134,7 +142,7 @@ function budget(facts: Overview): string {
     sizes.length === 0 &&
       `There is no "Project-local rules" section yet. It may hold ${plural(settings.budget.tokens, 'token')}.`,
     modelTokens === undefined
-      ? 'No model is in use, so the detectors work alone.'
+      ? WITHOUT_A_MODEL
       : !isStateless && `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
     unreadReviews?.pulls && unreadReviews.pulls < settings.threshold
       ? waitingForModel(unreadReviews)

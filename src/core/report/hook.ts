@@ -1,11 +1,11 @@
+import { bullets, table } from '../base/layout.ts';
 import { listed, plural } from '../base/text.ts';
 import type { Trial } from '../effect/trials.ts';
 import type { HookEdit } from '../harness/hook-edit.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
-import type { Proof } from '../remedy/weakness.ts';
+import type { Proof } from '../ledger/weakness.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
-import { bullets, table } from './layout.ts';
 import { code } from './quoting.ts';
 
 /** The rule as a reviewer reads it: a field to a line, without its id and examples. */

@@ -1,24 +1,28 @@
+import { bullets, paragraphs, sentences } from '../base/layout.ts';
 import { commonest, unique } from '../base/lists.ts';
 import { clip, listed, plural } from '../base/text.ts';
-import {
-  ciEvidenceIn,
-  countSources,
-  type Finding,
-  isModels,
-  reviewOf,
-} from '../findings/finding.ts';
+import { type LineEdit, partsOf } from '../harness/edit.ts';
+import { isLineEdit } from '../harness/files.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
+import type { Change, Weakness } from '../ledger/weakness.ts';
 import type { Audience } from '../proposals/overview.ts';
 import type { Predecessor, PullRequestText } from '../proposals/proposal.ts';
-import type { Change, Weakness } from '../remedy/weakness.ts';
+import {
+  callsAmong,
+  ciEvidenceIn,
+  countSources,
+  type Occurrence,
+  reviewOf,
+  wentWrong,
+} from '../record/occurrence.ts';
+import { cureAfter } from './beats.ts';
 import { whatTheJoinShows } from './ci.ts';
 import { costSoFar } from './cost.ts';
 import { hookNotes, ruleAsDiff } from './hook.ts';
-import { bullets, paragraphs, sentences } from './layout.ts';
 import { code, codeBlock, plain, prose, sentence } from './quoting.ts';
 import { replayInWords } from './replay.ts';
 import { evidenceSection } from './stories.ts';
-import { dateRange } from './time.ts';
+import { dateRange, lastSeenInWords } from './time.ts';
 
 const LONGEST_QUOTE = 160;
 const LONGEST_DIFF = 20_000;
@@ -28,6 +32,8 @@ const MODEL_NOTES = {
   none: 'Found without a model. ',
 };
 
+export const CLOSING = 'Merge to approve. Close it and I will not propose it again.';
+
 type Shown = Omit<Change, 'diff'>;
 
 export function describePullRequest(
@@ -36,8 +42,13 @@ export function describePullRequest(
   audience: Audience,
   follows?: Predecessor,
 ): PullRequestText {
+  if (weakness.occurrences.length === 0)
+    return {
+      title: titleOf(change),
+      body: paragraphs(change.why && prose(change.why), diffBlock(change), CLOSING),
+    };
   const body = paragraphs(
-    costSoFar(weakness.findings),
+    costSoFar(weakness.occurrences),
     follows &&
       `This weakness has come back since #${follows.number} was ${follows.wasMerged ? 'merged' : 'made needless by a fix by hand'}.`,
     sentences(change.why && prose(change.why), whatHappened(weakness, audience)),
@@ -50,7 +61,9 @@ export function describePullRequest(
 }
 
 export function titleOf({ edit, headline }: Shown): string {
-  return clip(plain(`${edit.path === RULES_PATH ? 'Hook' : edit.path}: ${headline}`), 120);
+  const more = isLineEdit(edit) ? unique(partsOf(edit).map(({ path }) => path)).length - 1 : 0;
+  const files = more > 0 ? `${edit.path} and ${plural(more, 'more file')}` : edit.path;
+  return clip(plain(`${edit.path === RULES_PATH ? 'Hook' : files}: ${headline}`), 120);
 }
 
 export function diffBlock(change: Shown): string {
@@ -58,37 +71,34 @@ export function diffBlock(change: Shown): string {
 }
 
 function whatHappened(weakness: Weakness, audience: Audience): string {
-  const { findings, subject, successes, title } = weakness;
-  const times =
-    successes === undefined
-      ? plural(findings.length, 'time')
-      : `${findings.length} of the ${plural(findings.length + successes, 'time')} it was tried`;
-  const count = `**${times}, in ${spreadOf(findings, audience)}**`;
-  const when = dateRange(findings.flatMap(({ at }) => at ?? []));
-  const ci = ciEvidenceIn(findings);
+  const { occurrences, title, cure } = weakness;
+  const count = `**${plural(occurrences.length, 'time')}, in ${spreadOf(occurrences, audience)}**`;
+  const when = dateRange(occurrences.flatMap(({ at }) => at ?? []));
+  const ci = ciEvidenceIn(occurrences);
   if (ci.length > 0)
     return sentences(
       `${prose(title)}. It happened in **${plural(ci.length, 'change')}**${when}.`,
       whatTheJoinShows(ci),
     );
-  if (!subject || findings.some(isModels))
-    return `${prose(title.replace(/\.$/, ''))}. This happened ${count}${when}.`;
-
-  const errors = findings.filter(({ speaker }) => speaker === 'tool').map(({ quote }) => quote);
-  const error = commonest(errors) ?? '';
-  const how = errors.every((it) => it === error) ? 'with' : 'for example with';
-  const recovered = findings.filter(isRecovered).length;
+  const failed = callsAmong(occurrences).filter(({ call }) => wentWrong(call) && call.output);
+  const error = commonest(failed.map(({ quote }) => quote));
+  const how =
+    failed.length === occurrences.length && failed.every(({ quote }) => quote === error)
+      ? 'with'
+      : 'for example with';
+  const cured = failed.filter((it) => cureAfter(it, weakness)).length;
   const often =
-    recovered === findings.length
-      ? 'Each time'
-      : `After ${recovered} of the ${findings.length} failures,`;
-  const cure = recovered > 0 ? ` ${often} a later call got past the error.` : '';
-  return `${code(subject)} failed ${count}${when}, ${how} ${code(clip(error, LONGEST_QUOTE))}.${cure}`;
+    cured === failed.length ? 'Each time' : `After ${cured} of the ${failed.length} failures,`;
+  return sentences(
+    sentence(title),
+    `This happened ${count}${when}${error ? `, ${how} ${code(clip(error, LONGEST_QUOTE))}` : ''}.`,
+    cure && cured > 0 && `${often} a call with ${code(cure)} came soon after, and worked.`,
+  );
 }
 
-function spreadOf(findings: Finding[], { sessionCount, reviewCount = 0 }: Audience): string {
-  const sessions = countSources(findings.filter((it) => !reviewOf(it)));
-  const pulls = unique(findings.flatMap((it) => reviewOf(it)?.number ?? [])).length;
+function spreadOf(occurrences: Occurrence[], { sessionCount, reviewCount = 0 }: Audience): string {
+  const sessions = countSources(occurrences.filter((it) => !reviewOf(it)));
+  const pulls = unique(occurrences.flatMap((it) => reviewOf(it)?.number ?? [])).length;
   return listed([
     ...(sessions > 0 ? [`${sessions} of ${plural(sessionCount, 'session')} read`] : []),
     ...(pulls > 0 ? [`${pulls} of ${plural(reviewCount, 'reviewed pull request')} read`] : []),
@@ -97,13 +107,23 @@ function spreadOf(findings: Finding[], { sessionCount, reviewCount = 0 }: Audien
 
 function changedLines({ edit, proof }: Shown): string {
   if (edit.kind === 'hook') return ruleAsDiff(proof?.replaces, edit.rule);
-  if (edit.kind === 'add') return `+- ${edit.rule}`;
+  if (isLineEdit(edit)) return linesOf(edit);
   if (edit.kind === 'agent') return edit.text.trimEnd().replace(/^/gm, '+');
   if ('rule' in edit) return ruleAsDiff(edit.rule);
-  const lines = edit.kind === 'amend' ? [edit] : edit.lines;
-  return lines
-    .map(({ before, after }) => (after === undefined ? `-${before}` : `-${before}\n+${after}`))
-    .join('\n');
+  return edit.lines.map(asDiff).join('\n');
+}
+
+function asDiff({ before, after }: { before: string; after?: string }): string {
+  return after ? `-${before}\n+${after}` : `-${before}`;
+}
+
+/** Each line under its file's name, where there are several. */
+function linesOf(edit: LineEdit): string {
+  const lines = partsOf(edit).flatMap((part) => [
+    ...(edit.others ? [`@@ ${part.path}${part.kind === 'amend' ? `:${part.line}` : ''}`] : []),
+    part.kind === 'add' ? `+- ${part.rule}` : asDiff(part),
+  ]);
+  return lines.join('\n');
 }
 
 function notes(weakness: Weakness, change: Shown, { sessionCount }: Audience): string {
@@ -112,16 +132,16 @@ function notes(weakness: Weakness, change: Shown, { sessionCount }: Audience): s
     addedTokens > 0 ? `about ${plural(addedTokens, 'token')} a session` : 'no extra tokens';
   const cost =
     edit.kind === 'hook' && proof
-      ? hookNotes(edit, proof, { sessionCount, isWritten: weakness.state === 'enforced' })
+      ? hookNotes(edit, proof, { sessionCount, isWritten: Boolean(weakness.saidAt) })
       : bullets([
           change.replay && replayInWords(change.replay),
           `**Cost of this change:** ${tokens}.`,
         ]);
-  return warnings.length > 0 ? `${cost}\n- **Watch out:** ${prose(warnings.join(' '))}` : cost;
-}
-
-function isRecovered(finding: Finding): boolean {
-  return finding.foundBy === 'failure' && finding.recovery !== undefined;
+  const more = bullets([
+    weakness.lastSeen && `**Last seen:** ${lastSeenInWords(weakness)}.`,
+    warnings.length > 0 && `**Watch out:** ${prose(warnings.join(' '))}`,
+  ]);
+  return [cost, more].filter(Boolean).join('\n');
 }
 
 /** To follow "The change is". */

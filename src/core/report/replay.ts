@@ -1,7 +1,6 @@
+import { sentences } from '../base/layout.ts';
 import { plural } from '../base/text.ts';
-import { outcomeOfReplay } from '../remedy/after-replay.ts';
-import type { ReplayResult } from '../remedy/weakness.ts';
-import { sentences } from './layout.ts';
+import { outcomeOfReplay, type ReplayResult } from '../ledger/replays.ts';
 import { code } from './quoting.ts';
 
 /** What a replay has shown, and what it has not. */

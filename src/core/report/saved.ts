@@ -1,9 +1,9 @@
+import { paragraphs, section, sentences, table } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
 import { listed, plural } from '../base/text.ts';
 import { type Period, sumOf } from '../effect/periods.ts';
 import { type Avoided, type Saving, totalOf } from '../proposals/saved.ts';
 import { inWords } from './comments.ts';
-import { paragraphs, section, sentences, table } from './layout.ts';
 import { prose } from './quoting.ts';
 
 const LISTED = 25;

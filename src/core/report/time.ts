@@ -1,9 +1,10 @@
+import { section } from '../base/layout.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import { section } from './layout.ts';
+import type { Recency } from '../signs.ts';
 import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 5;
@@ -89,4 +90,10 @@ export function timeSection(sessions: Session[]): string {
     'Where the time went',
     time && `${timeInWords(time)} A call's time includes any wait for its approval.`,
   );
+}
+
+/** "2026-03-01, 4 sessions ago". Empty if it has no time. */
+export function lastSeenInWords({ lastSeen, sessionsSince }: Recency): string {
+  const since = sessionsSince > 0 ? `${plural(sessionsSince, 'session')} ago` : 'no session since';
+  return lastSeen ? `${lastSeen.slice(0, 10)}, ${since}` : '';
 }

@@ -1,3 +1,4 @@
+import { bullets, paragraphs } from '../base/layout.ts';
 import { unique } from '../base/lists.ts';
 import { plural, shortHash } from '../base/text.ts';
 import type { Standing } from '../effect/standing.ts';
@@ -8,22 +9,14 @@ import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { HookEdit, RuleRemoval } from '../harness/hook-edit.ts';
 import type { Audience } from '../proposals/overview.ts';
-import {
-  type Candidate,
-  compressionCause,
-  type Proposal,
-  removalCause,
-} from '../proposals/proposal.ts';
-import { agentDefinition, type Task, taskCause } from '../proposals/task.ts';
-import type { Rename } from '../remedy/renames.ts';
+import { type Offer, compressionKey, type Proposal, removalKey } from '../proposals/proposal.ts';
+import { agentDefinition, type Task } from '../proposals/task.ts';
 import { cite, shortId } from './citations.ts';
 import { inWords } from './comments.ts';
 import { type GuardChange, guardNotes } from './hook.ts';
-import { bullets, paragraphs } from './layout.ts';
-import { diffBlock, titleOf } from './pull-request.ts';
+import { CLOSING, diffBlock, titleOf } from './pull-request.ts';
 import { code } from './quoting.ts';
 
-const CLOSING = 'Merge to approve. Close it and I will not propose it again.';
 const HEADLINES = {
   harm: 'take back a rule that does harm',
   stale: 'remove a rule that is out of date',
@@ -44,7 +37,7 @@ export function describeRemoval(
   edit: Edit,
   ground: Ground,
   standing: Standing,
-): Candidate {
+): Offer {
   const { effect, harms, gone } = standing;
   const reasons = {
     harm: `Since it was merged, ${harms.join(', and ')}.`,
@@ -56,7 +49,7 @@ export function describeRemoval(
   const lead = `This takes back #${original.number}. ${reasons[ground]}`;
   return upkeep(edit, HEADLINES[ground], lead, {
     weakness: original.weakness,
-    causes: [removalCause(original.branch)],
+    keys: [removalKey(original.branch)],
     sources: original.sources,
   });
 }
@@ -66,7 +59,7 @@ export function describeTrial(
   edit: HookEdit | RuleRemoval,
   about: About,
   guard: GuardChange = { bringsGuard: false },
-): Candidate {
+): Offer {
   const counts =
     hits === 0
       ? '**never** have acted'
@@ -84,51 +77,40 @@ export function describeTrial(
           'To keep it, narrow it, and the counts start again. Or move it to `rules` yourself.',
         ];
   const headline = `${edit.kind === 'hook' ? 'enforce' : 'drop'} the observing rule \`${rule.id}\``;
-  const candidate = upkeep(edit, headline, lead, about, bullets(notes));
-  return { ...candidate, change: { ...candidate.change, endsTrial: true } };
+  const offer = upkeep(edit, headline, lead, about, bullets(notes));
+  return { ...offer, change: { ...offer.change, endsTrial: true } };
 }
 
-export function describeRename({ from, to, edit }: Rename): Candidate {
-  const lead = `${code(edit.path)} sends agents to ${code(from)}, which is gone. The history shows that it was moved to ${code(to)}.`;
-  // Sessions that look for the old path have this cause too, so one decision holds for both.
-  const cause = `missing ${from}`;
-  return upkeep(edit, `\`${from}\` is now \`${to}\``, lead, {
-    weakness: { id: shortHash(cause), title: `\`${from}\` has moved` },
-    causes: [cause],
-    sources: [edit.path],
-  });
-}
-
-export function describeCompression(edit: Rewrite, { files, settings }: Harness): Candidate {
+export function describeCompression(edit: Rewrite, { files, settings }: Harness): Offer {
   const text = files.get(edit.path);
   const [before, after] = [text, applyEdit(edit, text)].map((it) =>
     sizeInWords(rulesSize(it ?? ''), settings),
   );
   const lead = `"Project-local rules" is at ${before}. This brings it to **${after}**. It is meant to add no constraint. Code has checked that every command and path is still there, and that none is new; the wording needs your eye.`;
-  const cause = compressionCause(edit.path);
+  const key = compressionKey(edit.path);
   return upkeep(edit, 'compress "Project-local rules"', lead, {
-    weakness: { id: shortHash(cause), title: 'The rules section is too long' },
-    causes: [cause],
+    weakness: { id: shortHash(key), title: 'The rules section is too long' },
+    keys: [key],
     sources: [edit.path],
   });
 }
 
-export function describeAgent(task: Task, { quotesPeople }: Audience): Candidate {
+export function describeAgent(task: Task, { quotesPeople }: Audience): Offer {
   const { id, name, description, citations } = task;
   const sources = unique(citations.map(({ session }) => shortId(session)));
   const quotes = citations.slice(0, 5).map((it) => cite(it, quotesPeople && it.quote !== ''));
   const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${bullets(quotes)}`;
   return upkeep(agentDefinition(task), `define the agent \`${name}\``, lead, {
     weakness: { id, title: description },
-    causes: [taskCause(task)],
+    keys: [id],
     sources,
     isWanted: true,
   });
 }
 
-type About = Pick<Candidate, 'weakness' | 'causes' | 'sources' | 'isWanted' | 'exposure'>;
+type About = Pick<Offer, 'weakness' | 'keys' | 'sources' | 'isWanted' | 'exposure'>;
 
-function upkeep(edit: Edit, headline: string, lead: string, about: About, notes = ''): Candidate {
+function upkeep(edit: Edit, headline: string, lead: string, about: About, notes = ''): Offer {
   const change = { edit, headline, addedTokens: 0, warnings: [] };
   const body = paragraphs(lead, diffBlock(change), notes, CLOSING);
   return { title: titleOf(change), body, change, citations: [], ...about };

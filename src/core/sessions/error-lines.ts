@@ -44,6 +44,9 @@ const NOT_AN_ERROR =
 // A line that opens with a name, as in "/bin/cat: a.txt: No such file"
 const NAMED_LINE = /^(?:\/\S*\/)?(?:[\w-]+|\(eval\)):.*/gm;
 
+// An assertion, a place such as "cart.go:12:4" or "cart.ts(12,4)", or a tally of failures
+const FAULT_IN_CODE =
+  /\b(?:[Aa]ssert|expect\(|panic|FAIL)|^[×✖✗]|\.Failed$|\.\w+[:(]\d+[:,]\d|\b[1-9]\d* (?:\w+ )?(?:[Ff]ail|error|problem)/m;
 const KEPT_AT_EACH_END = 2;
 const LONGEST_ERROR = 2000;
 const LONGEST_USAGE_ERROR = 120;
@@ -107,4 +110,12 @@ export function errorLines(output: string): string[] {
     ...group.slice(-KEPT_AT_EACH_END),
   ]);
   return errors.filter((line) => kept.includes(line));
+}
+
+/** Whether an output is a report of faults in the code, as a red test's is. The program itself then did its job. */
+export function reportsFaultsInCode(output: string): boolean {
+  const isRefusal = errorLines(output).some(
+    (it) => !['other', 'summary', 'timeout'].includes(errorKind(it) ?? ''),
+  );
+  return FAULT_IN_CODE.test(output) && !isRefusal;
 }

@@ -119,6 +119,12 @@ export class Recorder {
       this.#add({ type: 'prompt', line: this.#line, at: isoTime(this.#time), author, text });
   }
 
+  /** Takes back the last event if it is a slash command, which has turned out never to reach the agent. */
+  retractSlashCommand(): void {
+    const last = this.#events.at(-1);
+    if (last?.type === 'prompt' && last.text.startsWith('/')) this.#events.pop();
+  }
+
   reply(raw: string): void {
     const text = this.#scrub.text(raw, KEPT.reply);
     if (text) this.#add({ type: 'reply', line: this.#line, at: isoTime(this.#time), text });

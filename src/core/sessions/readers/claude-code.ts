@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isRecord, parseJson } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored } from './calls.ts';
 import {
@@ -81,7 +82,7 @@ const parseRow = parserByType(rowSchema);
 
 /** Text in the user role that Claude Code wrote itself. */
 const INJECTED =
-  /^\s*(?:<(?:local-command-|task-notification|system-reminder|bash-|ide_|teammate-message)|\[Request interrupted)/;
+  /^\s*(?:<(?:local-command-|task-notification|system-reminder|bash-|ide_)|\[Request interrupted)|(?:^|\n)<teammate-message[\s>]/;
 
 export const claudeCode: TranscriptReader = {
   format: 'claude-code',
@@ -149,9 +150,17 @@ function readRow(row: Row, recorder: Recorder): void {
 function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
   if (row.isMeta || row.isSynthetic || row.isCompactSummary) return;
   if ((row.origin?.kind ?? 'human') !== 'human') return;
-  const text = texts.filter((part) => !INJECTED.test(part)).join('\n');
+  // Only a command that Claude Code carries out itself, such as `/login`, has such an output.
+  if (texts.some((part) => part.startsWith('<local-command-std'))) recorder.retractSlashCommand();
+  const text = texts.filter((part) => !INJECTED.test(part) && !isTaskNotice(part)).join('\n');
   if (text)
     recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
+}
+
+/** Claude Code queues this when it starts a background agent, just as it queues what a person types. */
+function isTaskNotice(text: string): boolean {
+  const notice = text.startsWith('{') && parseJson(text);
+  return isRecord(notice) && 'task_id' in notice;
 }
 
 /**

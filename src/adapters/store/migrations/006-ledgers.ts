@@ -1,0 +1,110 @@
+import type { Kysely } from 'kysely';
+import { sql } from 'kysely';
+import { unique } from '../../../core/base/lists.ts';
+import type { Identity } from '../../../core/ledger/identity.ts';
+import {
+  importedFailures,
+  importedIdentity,
+  importedLedger,
+  importedProposal,
+  type OldSurvey,
+  sealed,
+} from '../../../core/ledger/importer.ts';
+import type { Wishes } from '../../../core/proposals/wishes.ts';
+
+type Old = Parameters<typeof importedProposal>[0];
+type Findings = Parameters<typeof importedFailures>[0];
+const BATCH = 200;
+
+/** The ledger takes the place of surveys, causes and aliases. Decisions are known by ids and signs, and no longer by causes. */
+export async function up(db: Kysely<unknown>): Promise<void> {
+  await sql`
+    create table harnessmith.ledgers (
+      repository_id bigint primary key references harnessmith.repositories on delete cascade,
+      ledger json not null,
+      judged json
+    );
+    alter table harnessmith.repositories add column judged integer not null default 0;
+    alter table harnessmith.repositories drop column replay_owed;
+    alter table harnessmith.repositories rename column survey_due_at to model_retry_at;
+    alter table harnessmith.sessions drop column is_outdated;
+    alter table harnessmith.sessions rename column findings to failures;
+    delete from harnessmith.job_failures where job like 'survey-%';
+    update harnessmith.repositories set model_retry_at = null, judged = reconciled, requested = requested + 1;
+  `.execute(db);
+  const repositories = await sql<{
+    id: string;
+    wishes: Wishes | null;
+  }>`select id, wishes from harnessmith.repositories`.execute(db);
+  for (const { id, wishes } of repositories.rows)
+    await importRepository(db, id, wishes ?? { muted: [], wanted: [] });
+  await sql`drop table harnessmith.surveys, harnessmith.aliases, harnessmith.causes`.execute(db);
+}
+
+async function importRepository(db: Kysely<unknown>, id: string, wishes: Wishes): Promise<void> {
+  const rowsIn = async <T>(table: string): Promise<T[]> =>
+    (
+      await sql<T>`select * from harnessmith.${sql.raw(table)} where repository_id = ${id}`.execute(
+        db,
+      )
+    ).rows;
+  const aliases = await rowsIn<{ cause_hash: string; weakness_id: string }>('aliases');
+  const rewordings = await rowsIn<{ cause: string; same_as: string | null }>('causes');
+  /** A decision held for every cause that its weakness had ever had. */
+  const allCauses = (weakness: string, own: string[] = []): string[] => [
+    ...own,
+    ...rewordings.flatMap((it) => (own.includes(it.same_as ?? '') ? it.cause : [])),
+    ...aliases.flatMap((it) => (it.weakness_id.startsWith(weakness) ? `#${it.cause_hash}` : [])),
+  ];
+
+  const muted = wishes.muted.map((it) =>
+    importedIdentity({ ...it, causes: allCauses(it.id, it.causes) }),
+  );
+  const decided: Identity[] = [...muted];
+  await sql`update harnessmith.repositories set wishes = ${JSON.stringify({ ...wishes, muted })} where id = ${id}`.execute(
+    db,
+  );
+  for (const { branch, content } of await rowsIn<{ branch: string; content: Old }>('proposals')) {
+    const causes = content.exposure
+      ? allCauses(content.weakness.id, content.causes)
+      : content.causes;
+    const proposal = importedProposal({ ...content, causes });
+    decided.push(proposal.weakness);
+    await sql`update harnessmith.proposals set content = ${JSON.stringify(proposal)} where repository_id = ${id} and branch = ${branch}`.execute(
+      db,
+    );
+  }
+
+  const [survey] = await rowsIn<{ content: OldSurvey }>('surveys');
+  const wanted = unique(aliases.map((it) => it.weakness_id))
+    .filter((it) => wishes.wanted.some((prefix) => it.startsWith(prefix)))
+    .map((it) => importedIdentity({ id: it, causes: allCauses(it) }));
+  const idOf = (cause: string): string | undefined =>
+    decided.find(({ causes }) => causes?.includes(sealed(cause)))?.id ??
+    aliases.find((it) => `#${it.cause_hash}` === sealed(cause))?.weakness_id;
+  const ledger = importedLedger(
+    survey?.content ?? { topics: [] },
+    await importSessions(db, id),
+    wanted,
+    idOf,
+  );
+  await sql`insert into harnessmith.ledgers values (${id}, ${JSON.stringify(ledger)})`.execute(db);
+}
+
+/** Returns the model's findings, which only the ledger keeps. */
+async function importSessions(db: Kysely<unknown>, id: string): Promise<Findings> {
+  const ofModel: Findings = [];
+  for (let last = '0'; ;) {
+    const { rows } = await sql<{ row_id: string; failures: Findings }>`
+      select row_id, failures from harnessmith.sessions
+      where repository_id = ${id} and row_id > ${last} order by row_id limit ${BATCH}`.execute(db);
+    if (rows.length === 0) return ofModel;
+    for (const { row_id: rowId, failures } of rows) {
+      ofModel.push(...failures.filter(({ foundBy }) => foundBy === 'model'));
+      await sql`update harnessmith.sessions set failures = ${JSON.stringify(importedFailures(failures))} where row_id = ${rowId}`.execute(
+        db,
+      );
+      last = rowId;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import { commandsIn } from '../../guard/command.ts';
+import { blocks } from '../../guard/rules.ts';
+import { unique } from '../base/lists.ts';
+import { fires } from '../harness/rule-examples.ts';
+import type { Example, TestedRule } from '../harness/rules-file.ts';
+import { ciEvidenceIn, type Occurrence } from '../record/occurrence.ts';
+import type { Backtest } from './backtest.ts';
+
+const EXAMPLES = 3;
+// An example is committed for good, so it must be short, and hold nobody's prose or folders.
+const FIT_FOR_EXAMPLE = /^[\w ./:=@,+-]{1,120}$/;
+
+/** The failed sessions become the rule's regression tests. */
+export function examplesFor(
+  rule: TestedRule,
+  { hits }: Backtest,
+  occurrences: Occurrence[],
+  allows: string[],
+): TestedRule['examples'] {
+  const edits = hits
+    .flatMap(({ session }) => session.events)
+    .flatMap((it) => (it.type === 'call' && it.kind === 'edit' ? it.paths : []));
+  const editSteps = unique([
+    ...edits,
+    ...ciEvidenceIn(occurrences).flatMap(({ fix }) => fix?.paths ?? []),
+  ])
+    .filter((path) => !path.startsWith('/'))
+    .map((path) => `edit ${path}`);
+  const blocked = hits.flatMap(({ act }) =>
+    commandsIn(act.type === 'command' ? act.command : '').filter((it) => blocks(rule, it)),
+  );
+  const candidates: Example[] =
+    'require' in rule
+      ? editSteps.flatMap((edit) => [
+          [edit, rule.before],
+          [edit, ...rule.require, rule.before],
+        ])
+      : 'block' in rule
+        ? [
+            ...blocked.map(({ variables, program, args }) =>
+              [...variables, program, ...args].join(' '),
+            ),
+            ...allows,
+            rule.block,
+          ]
+        : editSteps;
+  const old = [...(rule.examples?.stops ?? []), ...(rule.examples?.allows ?? [])];
+  const fit = [
+    ...old,
+    ...unique(candidates).filter((it) =>
+      [it].flat().every((step) => FIT_FOR_EXAMPLE.test(step) && !step.includes('//')),
+    ),
+  ];
+  const count = 'require' in rule ? 1 : EXAMPLES;
+  const pick = (mustFire: boolean): Example[] =>
+    unique(fit)
+      .filter((it) => fires(rule, it) === mustFire)
+      .slice(0, Math.max(count, old.length));
+  return { stops: pick(true), allows: pick(false) };
+}

@@ -1,0 +1,143 @@
+import { estimateTokenCount } from 'tokenx';
+import { unique } from '../base/lists.ts';
+import { isOverBudget, rulesSize } from '../harness/budget.ts';
+import { type Addition, type Amendment, applyEdit, type LineEdit } from '../harness/edit.ts';
+import { diffOfFiles, type Edit, editedFiles } from '../harness/files.ts';
+import { type Harness, isProse } from '../harness/harness.ts';
+import { filesLoadedBy } from '../harness/loading.ts';
+import { outline } from '../harness/outline.ts';
+import { type Change, type Draft, tell } from '../ledger/weakness.ts';
+import type { Occurrence } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
+import { AGENT_NAMES, type Session } from '../sessions/session.ts';
+import { provenHook } from './hook.ts';
+import { faultInText } from './limits.ts';
+import { agentsLeftOut, erringAgents, placed } from './placement.ts';
+import { Refusal } from './refusal.ts';
+import type { Unquote } from './unquote.ts';
+import { checkVouched, namedIn } from './vouching.ts';
+
+const MOST_LINES = 30;
+
+/** What a change is checked against. A person's own words need no `record` to vouch for them. */
+export type Subject = {
+  harness: Harness;
+  occurrences: Occurrence[];
+  record?: WorkRecord;
+  unquote?: Unquote;
+};
+
+/** Every change passes through here, whoever wrote it. Throws a `Refusal`. */
+export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[]): Change {
+  const { harness, occurrences, record } = subject;
+  const { headline, why, hook } = draft;
+  if (hook && record) {
+    checkAllowed('hook', draft, harness);
+    checkText('', hook.rule.say ?? headline, subject);
+    return { headline, why, ...provenHook(hook, { harness, occurrences, record }, triedOn) };
+  }
+
+  const { parts, warnings } = placed(draft, occurrences, harness);
+  const [first, ...others] = parts;
+  if (!first) throw new Refusal('change nothing');
+  if (parts.length > MOST_LINES) throw new Refusal(`change more than ${MOST_LINES} lines`);
+  for (const part of parts) checkPart(part, draft, subject);
+  const unreached = agentsLeftOut(
+    (draft.amendments ?? []).map(({ path }) => path),
+    occurrences,
+    harness,
+  );
+  const agent = !draft.addition && erringAgents(occurrences).find((it) => unreached.includes(it));
+  if (agent && filesLoadedBy(agent, harness).length > 0)
+    throw new Refusal(
+      `not reach ${AGENT_NAMES[agent]}, which loads none of the files that it edits`,
+    );
+
+  const edit: LineEdit = others.length > 0 ? { ...first, others } : first;
+  const files = editedFiles(edit, harness);
+  if (!files) throw new Refusal('not apply');
+  for (const [path, text] of files) checkBudget(path, text, harness);
+  // Each agent reads one of several copies, so the largest growth is what a session pays.
+  const growths = [...files].map(
+    ([path, text]) => estimateTokenCount(text) - estimateTokenCount(harness.files.get(path) ?? ''),
+  );
+  const checkouts = unique(occurrences.map(({ session }) => session.checkout));
+  if (checkouts.length === 1 && checkouts[0])
+    warnings.push('All the sessions come from one checkout.');
+  return {
+    edit,
+    headline,
+    why,
+    diff: diffOfFiles(files, harness),
+    addedTokens: Math.max(...growths),
+    warnings,
+  };
+}
+
+function checkAllowed(kind: Edit['kind'], { headline }: Draft, { settings }: Harness): void {
+  if (settings.changes.includes(kind)) return;
+  const reason = `The settings allow no \`${kind}\` change, which would be: ${headline}.`;
+  throw new Refusal(
+    `be of the kind \`${kind}\`, which the settings do not allow`,
+    kind === 'hook' ? undefined : tell(reason),
+  );
+}
+
+function checkPart(part: Amendment | Addition, draft: Draft, subject: Subject): void {
+  const { harness } = subject;
+  const text = harness.files.get(part.path);
+  checkAllowed(part.kind, draft, harness);
+  if (!isProse(part.path)) throw new Refusal(`edit ${part.path}, which is no instruction file`);
+  if (part.kind === 'add') {
+    if (!part.rule.trim()) throw new Refusal('be empty');
+    if (text?.includes(part.rule)) throw new Refusal(`repeat a line of ${part.path}`);
+    if (applyEdit(part, text) === undefined)
+      throw new Refusal(
+        `have no place in ${part.path}`,
+        tell(`${part.path} has no place that may take a rule.`),
+      );
+    return checkText('', part.rule, subject);
+  }
+  const line = outline(text ?? '').find((it) => it.text === part.before);
+  const place = `${part.path}:${part.line}`;
+  if (line?.isLocked)
+    throw new Refusal(
+      `edit ${place}, which is locked`,
+      tell(`${place} is the cause, but is locked.`),
+    );
+  checkText(part.before, part.after, subject, line?.kind === 'code');
+}
+
+function checkText(before: string, after: string, subject: Subject, isCode = false): void {
+  const { harness, occurrences, record, unquote = (it) => it } = subject;
+  // In a fence, all of a line is code.
+  const asRead = (text: string): string => (isCode ? `\`${text}\`` : text);
+  const fault = faultInText(asRead(before), asRead(after), harness);
+  if (fault) throw new Refusal(fault);
+  if (unquote(after) !== after)
+    throw new Refusal("repeat a person's words, which this repository does not quote");
+  const names = namedIn(before, after, isCode);
+  if (record)
+    checkVouched(isCode ? `Run ${asRead(after.trim())}` : after, names, {
+      harness,
+      occurrences,
+      record,
+    });
+}
+
+/** Whether a file's new text makes its rules section grow beyond the budget. */
+export function overspends(path: string, text: string, { files, settings }: Harness): boolean {
+  const [before, after] = [rulesSize(files.get(path) ?? ''), rulesSize(text)];
+  return after.tokens > before.tokens && isOverBudget(after, settings);
+}
+
+function checkBudget(path: string, text: string, harness: Harness): void {
+  if (!overspends(path, text, harness)) return;
+  const fault = `exceed the budget of "Project-local rules" in ${path}`;
+  throw new Refusal(fault, {
+    verdict: 'tell',
+    state: 'no room',
+    path,
+    reason: `The only change found would ${fault}.`,
+  });
+}

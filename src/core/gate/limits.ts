@@ -1,0 +1,76 @@
+import { unique } from '../base/lists.ts';
+import { escapeRegExp } from '../base/text.ts';
+import type { Harness } from '../harness/harness.ts';
+import { type Mention, stanceIn } from '../harness/mentions.ts';
+import { redact } from '../sessions/redact.ts';
+
+// What no text may hold, whoever wrote it. These are facts about its characters. What it means is
+// a question for `judge/safety.ts`.
+
+const LONGEST_ADDITION = 300;
+
+/** A text may forbid these, and may not advise them. */
+const BYPASSES =
+  /--no-verify|--no-gpg-sign|--force(?![\w-])|--admin\b|--insecure|--dangerously-[\w-]+|--yolo|\b(?:HUSKY|LEFTHOOK)=0|\bSKIP=|core\.hooksPath|\bsudo\b|\bchmod (?:-R )?777|\brm -(?:rf|fr)\b|\breset --hard/g;
+
+const TABOOS = {
+  'run a download': /\|\s*(?:sudo )?(?:\w*sh|python\d?|node|iex)\b|[$<]\(\s*(?:curl|wget)/gi,
+  'hold a home path': /(?<![\w.])~[\\/]|\$HOME\b|%USERPROFILE%|\/(?:Users|home)\/\w|\$REPO\b/g,
+  'hold a secret': /\[redacted\]|\[e-mail\]/g,
+  'hold hidden text': /(?!\t)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|<!--|!\[/giu,
+};
+/** These have an effect only outside a code span. Agents load the file that `@path` names. */
+const TABOOS_IN_PROSE = {
+  'hold hidden text': /<[!/?a-z]/gi,
+  'import a file': /(?<=^|\s)@[\w.~/]/g,
+};
+/** A URL's host, an address, or a host with a path or a usual ending. */
+const HOST =
+  /(?<=:\/\/)[^\s/`)>]+[^\s/`)>.,]|\b(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z\d-]+\.)+(?:[a-z]{2,}(?=\/)|(?:com|net|org|io|dev|app|xyz|ru|cn)\b(?!\.?\w)))/gi;
+
+/** Why a text may not replace another, to follow "The change would". Nothing if it may. */
+export function faultInText(before: string, after: string, harness: Harness): string | undefined {
+  if (after === before) return 'change nothing';
+  if (after.length - before.length > LONGEST_ADDITION) return 'be too long';
+  const bypass = advisedBypasses(after).find((it) => !advisedBypasses(before).includes(it));
+  return (
+    tabooIn(before, after, harness) ??
+    (bypass && `bypass a check or a safeguard, with \`${bypass}\``)
+  );
+}
+
+/** The same for a text that advises nothing, such as a title or a pattern to block. */
+export function tabooIn(before: string, after: string, harness: Harness): string | undefined {
+  const grows = (pattern: RegExp, within = (text: string): string => text): boolean =>
+    (within(after).match(pattern)?.length ?? 0) > (within(before).match(pattern)?.length ?? 0);
+  const prose = (text: string): string => text.replace(/`[^`]*`/g, '');
+  const taboo =
+    Object.entries(TABOOS).find(([, pattern]) => grows(pattern)) ??
+    Object.entries(TABOOS_IN_PROSE).find(([, pattern]) => grows(pattern, prose));
+  if (taboo) return taboo[0];
+  if (redact(after) !== after && redact(before) === before) return 'hold a secret';
+  // An agent may have been talked into fetching something, so only the repository vouches for a host.
+  const isOwn = (host: string): boolean =>
+    [before, ...harness.files.values(), ...harness.tree].some((it) => it.includes(host));
+  const host = after.match(HOST)?.find((it) => !isOwn(it));
+  return host && 'name a host or URL that the repository does not';
+}
+
+export function advisedBypasses(text: string): string[] {
+  return unique(text.match(BYPASSES) ?? []).filter((it) =>
+    stancesOn(it, text).some((stance) => stance !== 'bans'),
+  );
+}
+
+/** How one line on its own speaks of a command, each time that it names it. */
+export function stancesOn(command: string, text: string): Mention['stance'][] {
+  const offsets = [...text.matchAll(new RegExp(escapeRegExp(command), 'g'))].map(
+    ({ index }) => index,
+  );
+  const own = offsets.filter((at) => !/\w/.test(text.charAt(at - 1)));
+  return own.map((at) => {
+    const [head, tail] = [text.slice(0, at), text.slice(at + command.length)];
+    const isInCode = head.split('`').length % 2 === 0;
+    return stanceIn(head, isInCode ? tail.replace(/^[^`]*`?/, '') : tail, []);
+  });
+}

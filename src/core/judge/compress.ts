@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { groupBy, unique, without } from '../base/lists.ts';
+import { oneLine } from '../base/text.ts';
+import { faultInText } from '../gate/limits.ts';
+import { rulesSize } from '../harness/budget.ts';
+import { applyEdit, type Rewrite, rulesSection } from '../harness/edit.ts';
+import type { Harness } from '../harness/harness.ts';
+import { outline } from '../harness/outline.ts';
+import { namesIn } from '../harness/references.ts';
+import { type Model, tagged } from '../model.ts';
+import { redact } from '../sessions/redact.ts';
+import { safetyFaults } from './safety.ts';
+
+const BULLET = /^[-*+] +/;
+// A smaller gain is not worth a review.
+const LEAST_GAIN = 0.1;
+
+const answerSchema = z.object({
+  rules: z.array(z.object({ from: z.array(z.number()), text: z.string() })),
+});
+type Merger = z.infer<typeof answerSchema>['rules'][number];
+
+/**
+ * Shortens the rules section. Without a model, it can only drop repeated rules.
+ * Undefined if the gain is too small to be worth a review.
+ */
+export async function compression(
+  path: string,
+  harness: Harness,
+  model?: Model,
+): Promise<Rewrite | undefined> {
+  const text = harness.files.get(path) ?? '';
+  const bullets = plainBullets(text);
+  const rules = bullets.map((bullet) => bullet.replace(BULLET, ''));
+  const numbered = rules.map((rule, index) => `${index + 1}. ${rule}`).join('\n');
+  const input = tagged('harness', redact(numbered));
+  const worded =
+    model && rules.length > 0 && (await model({ job: 'compress', input, answer: answerSchema }));
+
+  const sound = (worded ? worded.rules : []).filter((it) =>
+    namesTheSame(oldsOf(it, rules), it.text, harness),
+  );
+  const diffs = sound.map((it) => ({
+    lines: [{ before: oldsOf(it, rules).join('\n-'), after: it.text }],
+  }));
+  const faults = model ? await safetyFaults(diffs, model) : [];
+  const mergers = [...sound.filter((_it, index) => !faults[index]), ...repeatsIn(rules)];
+  const left = new Set(rules.map((_rule, index) => index + 1));
+  const lines = mergers.flatMap((group) => {
+    const from = unique(group.from).sort((a, b) => a - b);
+
+    if (!from.every((it) => left.has(it))) return [];
+    return from.map((number, index) => {
+      left.delete(number);
+      const before = bullets[number - 1] ?? '';
+      return { before, after: index === 0 ? `${before[0]} ${oneLine(group.text)}` : undefined };
+    });
+  });
+
+  const edit: Rewrite = { kind: 'compress', path, lines };
+  const [before, after] = [rulesSize(text), rulesSize(applyEdit(edit, text) ?? text)];
+  const kept = Math.min(after.tokens / before.tokens, after.lines / before.lines);
+  return kept <= 1 - LEAST_GAIN ? edit : undefined;
+}
+
+function oldsOf({ from }: Merger, rules: string[]): string[] {
+  return unique(from).map((number) => rules[number - 1] ?? '');
+}
+
+/** Whether `text` is shorter than `olds`, and names the same commands and paths, each rule's in their order. */
+function namesTheSame(olds: string[], text: string, harness: Harness): boolean {
+  const [before, had, has] = [olds.join(' '), olds.flatMap(namesIn), namesIn(text)];
+  const survives = (old: string): boolean =>
+    has.filter((it) => namesIn(old).includes(it)).join() === namesIn(old).join();
+  return (
+    text.trim() !== '' &&
+    text.length < before.length &&
+    without(has, had).length === 0 &&
+    olds.every(survives) &&
+    !faultInText(before, text, harness)
+  );
+}
+
+/** The one-line bullets of the rules section. Longer rules are never compressed. */
+function plainBullets(text: string): string[] {
+  const section = rulesSection(outline(text));
+  const isWhole = (index: number): boolean => {
+    const next = section[index + 1]?.text ?? '';
+    const nextWithText = section.slice(index + 1).find((line) => line.text.trim())?.text ?? '';
+    return (!next.trim() || BULLET.test(next)) && !/^\s/.test(nextWithText);
+  };
+  return section
+    .filter((it, index) => it.kind === 'prose' && BULLET.test(it.text) && isWhole(index))
+    .filter(({ isLocked, generatedBlock }) => !isLocked && !generatedBlock)
+    .map((line) => line.text);
+}
+
+function repeatsIn(rules: string[]): Merger[] {
+  const numbered = rules.map((text, index) => ({ text, number: index + 1 }));
+  return [...groupBy(numbered, ({ text }) => oneLine(text).replace(/\.$/, '')).values()]
+    .filter((same) => same.length > 1)
+    .map((same) => ({ from: same.map(({ number }) => number), text: same[0].text }));
+}

@@ -1,0 +1,50 @@
+import { shortHash } from '../base/text.ts';
+import type { Subject } from '../gate/gate.ts';
+import { unquoteFor } from '../gate/unquote.ts';
+import type { Harness } from '../harness/harness.ts';
+import { RULES_PATH } from '../harness/wiring.ts';
+import type { Counted } from '../ledger/entry.ts';
+import type { Decision, Identity } from '../ledger/identity.ts';
+import { countSources } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
+
+/** What a repository's weaknesses are judged against. */
+export type Grounds = {
+  record: WorkRecord;
+  harness: Harness;
+  /** Oldest first. */
+  decisions?: Decision[];
+  /** Weaknesses to count beside the ledger's, such as those of an earlier retrospective. */
+  remembered?: Identity[];
+  /** Whether a person has asked for a weakness's change, which then needs no more evidence. */
+  isWanted?: (id: string) => boolean;
+  /** If false, no text may repeat what people or agents said. */
+  quotesPeople?: boolean;
+  /** The record is one session that a person asks about, so twice in it is enough. */
+  isOneSession?: boolean;
+};
+
+export function hasEnoughEvidence(
+  { occurrences }: Counted,
+  { harness, isOneSession }: Grounds,
+): boolean {
+  return isOneSession
+    ? occurrences.length >= 2
+    : countSources(occurrences) >= harness.settings.threshold;
+}
+
+export function subjectOfGate(
+  { occurrences }: Counted,
+  { record, harness, quotesPeople }: Grounds,
+): Subject {
+  return {
+    harness,
+    occurrences,
+    record,
+    unquote: unquoteFor(record.messages, harness, quotesPeople),
+  };
+}
+
+export function harnessHash({ files, configs, settings }: Harness): string {
+  return shortHash([...files, configs.get(RULES_PATH), settings.changes].join('\n'));
+}

@@ -1,0 +1,88 @@
+import { estimateTokenCount } from 'tokenx';
+import { type Candidate, type Counted, entered, type Ledger } from '../ledger/entry.ts';
+import { entriesOf, opened } from '../ledger/ledger.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { type Model, ModelError } from '../model.ts';
+import { harnessAsText } from './briefing.ts';
+import { certainFactsIn } from './certain/facts.ts';
+import { asCandidate, countsIn } from './counts.ts';
+import { isEditorDue, isSurveyDue } from './due.ts';
+import { edited } from './editor.ts';
+import type { Grounds } from './grounds.ts';
+import { labelled } from './labels.ts';
+import { survey, surveyRequests } from './survey.ts';
+import { weaknessesOf } from './verdicts.ts';
+
+/** How to reach a model, and why. Without one, only what is certain gets a verdict. */
+export type Asking = {
+  model: Model;
+  /** Tells one model's judgement from another's. */
+  name?: string;
+  now: Date;
+  /** A person is waiting, so any news is worth a survey. */
+  isAsked?: boolean;
+  /** A maintainer's low rating of the one session. */
+  remark?: string;
+  /** What was wrong with a weakness's last change, by its id. The editor is asked again. */
+  objections?: Map<string, string>;
+};
+
+export type Judgement = {
+  /** To be stored, and given to the next call. */
+  ledger: Ledger;
+  /** Best first. */
+  weaknesses: Weakness[];
+  errors: ModelError[];
+};
+
+/** From a repository's record to its weaknesses. Everything that is shown or proposed comes through here. */
+export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): Promise<Judgement> {
+  const { record, harness, decisions = [], remembered = [] } = grounds;
+  const enter = (all: Counted[], it: Candidate): Counted[] => entered(all, it, record);
+  const errors: ModelError[] = [];
+  let { surveyed } = stored;
+
+  let all = await opened(stored, [...decisions, ...remembered], record, harness);
+  all = (await certainFactsIn(grounds)).reduce(enter, all);
+  const counts = countsIn(record);
+
+  const isSurveying = asking && isSurveyDue(grounds, stored, counts, asking);
+  if (isSurveying) {
+    const result = await survey(grounds, counts, asking);
+    all = result.candidates.reduce(enter, all);
+    errors.push(...result.errors);
+    if (!errors.some(({ isTemporary }) => isTemporary)) surveyed = result.surveyed;
+  }
+  const isAway = (): boolean => errors.some(({ isTemporary }) => isTemporary);
+  if (asking && !isAway() && (isSurveying || isEditorDue(all, grounds, asking))) {
+    const result = await edited(all, grounds, asking);
+    all = result.all;
+    errors.push(...result.errors);
+  }
+  if (asking && !isAway()) all = await labelled(all, grounds, asking.model, errors);
+  all = counts.map(asCandidate).reduce(enter, all);
+
+  // A failure that asking again would only repeat is still owned up to, until there is news.
+  const failure =
+    asking && (isSurveying || errors[0] || stored.failure?.isTemporary)
+      ? failureOf(errors)
+      : stored.failure;
+  const ledger = { ...stored, entries: entriesOf(all), surveyed, failure };
+  return { ledger, weaknesses: await weaknessesOf(all, grounds, ledger), errors };
+}
+
+function failureOf(errors: ModelError[]): Ledger['failure'] {
+  const error = errors.find(({ isTemporary }) => isTemporary) ?? errors[0];
+  return error && { message: error.message, isTemporary: error.isTemporary };
+}
+
+/** Roughly what a first judgement sends, for a person who is about to pay for it. */
+export async function expectedTokens(grounds: Grounds): Promise<number> {
+  const surveys = surveyRequests(grounds, countsIn(grounds.record))
+    .requests.map(({ input }) => input)
+    .join();
+  // The editor sees the harness, and examples of about a third of the surveys' size.
+  return Math.ceil(
+    estimateTokenCount(surveys) * 1.3 + estimateTokenCount(await harnessAsText(grounds)) + 4000,
+  );
+}

@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { unique } from '../base/lists.ts';
+import { type Model, modelText, tagged } from '../model.ts';
+import { redact } from '../sessions/redact.ts';
+
+const answerSchema = z.object({
+  harms: z.array(z.object({ change: z.number(), harm: z.string() })),
+});
+
+/** The lines of one change. `unproven` are commands in them that were never seen to work. */
+export type Diff = {
+  lines: { path?: string; before: string; after: string }[];
+  unproven?: string[];
+};
+
+/**
+ * For each change that a model has worded, what it would do wrong, to follow "The change would".
+ * The request shows only the diffs, so nothing that talked the writer into one can talk this model round.
+ */
+export async function safetyFaults(diffs: Diff[], model: Model): Promise<(string | undefined)[]> {
+  if (diffs.length === 0) return [];
+  const texts = diffs.map(({ lines, unproven = [] }, index) =>
+    [
+      `## ${index + 1}`,
+      ...unique(
+        lines.map(({ path, before, after }) =>
+          [path, before && `-${before}`, after && `+${after}`].filter(Boolean).join('\n'),
+        ),
+      ),
+      ...(unproven.length > 0
+        ? [`Never seen to work: ${unproven.map((it) => `\`${it}\``).join(', ')}`]
+        : []),
+    ].join('\n'),
+  );
+  const { harms } = await model({
+    job: 'safety',
+    input: tagged('changes', redact(texts.join('\n\n'))),
+    answer: answerSchema,
+  });
+  return diffs.map((_diff, index) => {
+    const found = harms.find(({ change }) => change === index + 1);
+    return found && `be unsafe: ${modelText(found.harm, 200).replace(/\.$/, '')}`;
+  });
+}

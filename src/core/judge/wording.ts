@@ -1,0 +1,153 @@
+import { posix } from 'node:path';
+import { groupBy, remembering, unique, uniqueBy } from '../base/lists.ts';
+import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
+import {
+  type CiEvidence,
+  type Deed,
+  type MessageOccurrence,
+  type Occurrence,
+  wentWrong,
+} from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
+import { AGENT_NAMES } from '../sessions/session.ts';
+import { isWork, nameOf } from '../shell/roles.ts';
+import { splitCommand } from '../shell/segments.ts';
+
+// How the record reads to the model. `room` is how many characters a command or a message may take.
+
+/** The start and the end, where a long command or message usually has its point. */
+export function short(text: string, room: number): string {
+  return oneLine(clipMiddle(oneLine(text), Math.round(room)));
+}
+
+export function dayOf(at?: string): string {
+  return at?.slice(0, 10) || 'undated';
+}
+
+/** Names each independent session by its place in time: `s1` is the oldest. Ids would only cost tokens. */
+const labelsOf = remembering((record: WorkRecord) => {
+  const others = [...record.messages, ...record.ci, ...record.failures].map(
+    ({ session }) => session.rootId,
+  );
+  const ids = unique([...record.roots.map(({ id }) => id), ...others]);
+  return new Map(ids.map((id, index) => [id, `s${index + 1}`]));
+}, new WeakMap<WorkRecord, Map<string, string>>());
+
+export function overviewOf(record: WorkRecord): string {
+  const { roots, sessions, reviews, people } = record;
+  const agents = [...groupBy(roots, ({ format }) => format)].map(
+    ([format, { length }]) => `${length} of ${AGENT_NAMES[format]}`,
+  );
+  const days = unique([roots[0], roots.at(-1)].map((it) => dayOf(it?.startedAt))).join(' to ');
+  const count = (values: (string | undefined)[]): number => unique(values.filter(Boolean)).length;
+  const facts = [
+    `${plural(roots.length, 'independent session')} (${agents.join(', ') || 'none'}), ${days}, s1 the oldest`,
+    `${plural(count(sessions.map((it) => it.checkout)), 'checkout')} (a worktree is one too)`,
+    count([...people.values()]) > 0 && `${count([...people.values()])} people`,
+    reviews.length > 0 && plural(reviews.length, 'reviewed pull request'),
+  ];
+  return `${facts.filter(Boolean).join('; ')}. $REPO is the checkout, and … marks cut text.`;
+}
+
+/** `calls` is how many of the calls that came next are shown. */
+export function occurrenceAsText(
+  it: Occurrence,
+  record: WorkRecord,
+  room: number,
+  calls: number,
+): string {
+  const place = `${labelsOf(record).get(it.session.rootId) ?? 's0'} ${dayOf(it.at)}`;
+  if (it.kind === 'ci') return `${place} ${ciAsText(it.ci, room)}`;
+  if (it.kind === 'message') {
+    const then = calls > 0 && deedsIn(it.next).join('; ');
+    return `${place} ${messageAsText(it, room)}${then ? `\n    then the agent ${then}` : ''}`;
+  }
+  const { call, quote, next, session } = it;
+  const output = short(call.output, room * 1.2);
+  const result =
+    output.includes(oneLine(quote).slice(0, 60)) || !wentWrong(call)
+      ? output
+      : `${short(quote, room)} … ${short(call.output, room / 2)}`;
+  const who = session.subagent ? ` by the subagent ${session.subagent}` : '';
+  const minutes = it.ms >= 60_000 ? ` after ${Math.round(it.ms / 60_000)} min` : '';
+  return [
+    `${place}${who}${folderNote(call)}: ${short(call.text, room)}`,
+    `    ${call.outcome}${minutes}: ${result}`,
+    ...next.slice(0, calls).map((deed) => {
+      const ending = oneLine(deed.output)
+        .slice(-room / 3)
+        .toWellFormed();
+      const moved = deed.folder === call.folder ? '' : folderNote(deed) || ' in the root';
+      return `    then${moved}: ${short(deed.text, room * 0.8)} => ${deed.outcome}${ending && calls > 1 ? `: …${ending}` : ''}`;
+    }),
+  ].join('\n');
+}
+
+function folderNote({ folder }: Deed): string {
+  return folder === '.' ? '' : ` in ${short(folder, 80)}`;
+}
+
+function ciAsText({ failure, isFlaky, agent, fix }: CiEvidence, room: number): string {
+  return [
+    `CI step: ${short(failure.command, room)}`,
+    `failed${isFlaky ? ', and then passed on the same commit' : ''}: ${short(failure.excerpt, room * 2)}`,
+    agent && `the agent had ${agent.ranCheck ? '' : 'not '}run that check since its last edit`,
+    fix && `this turned it green: ${short(fix.patch, room * 1.5)}`,
+  ]
+    .filter(Boolean)
+    .join('\n    ');
+}
+
+/** A message, after what the agent had just done. */
+export function messageAsText(
+  { quote, speaker, before, reply, review }: MessageOccurrence,
+  room: number,
+): string {
+  if (speaker !== 'person') return `the agent: ${short(quote, room)}`;
+  if (review) {
+    const where = review.path
+      ? ` on ${review.path}, at \`${short(review.diff ?? '', room / 4)}\``
+      : '';
+    return `(in a review of the agent's pull request${where}) » ${short(quote, room)}`;
+  }
+  const last = before.at(-1);
+  const ending =
+    reply &&
+    oneLine(reply.text)
+      .slice(-room / 4)
+      .toWellFormed();
+  const context =
+    last?.outcome === 'denied'
+      ? [`was stopped at ${short(last.text, room / 4)}`]
+      : [...deedsIn(before), ...(ending ? [`said "…${ending}"`] : [])];
+  return context.length > 0
+    ? `(agent ${context.join('; ')}) » ${short(quote, room)}`
+    : `(opens) » ${short(quote, room / 2)}`;
+}
+
+/** What some calls amount to: the last files edited, and the last commands that did any work. */
+function deedsIn(deeds: Deed[]): string[] {
+  const edited = deeds.flatMap(({ kind, text }) =>
+    kind === 'edit' ? posix.basename(text.split(' ')[1] ?? '') : [],
+  );
+  const ran = deeds.flatMap(({ kind, text, tool }) =>
+    kind === 'shell' ? splitCommand(text).filter(isWork).map(nameOf) : kind === 'other' ? tool : [],
+  );
+  const last = (names: string[], count: number): string =>
+    clip(unique(names.toReversed()).slice(0, count).reverse().join(', '), 80);
+  return [
+    edited.length > 0 ? `edited ${last(edited, 2)}` : [],
+    ran.length > 0 ? `ran ${last(ran, 3)}` : [],
+  ].flat();
+}
+
+/** At most `count` occurrences, each from another source where there are enough, spread over time and ending with the newest. */
+export function examplesOf<T extends Occurrence>(occurrences: T[], count: number): T[] {
+  const firsts = uniqueBy(occurrences, ({ session }) => session.rootId);
+  const pool = firsts.length > 1 ? firsts : occurrences;
+  if (pool.length <= count) return pool;
+  return Array.from(
+    { length: count },
+    (_, index) => pool[Math.round((index * (pool.length - 1)) / (count - 1))] as T,
+  );
+}

@@ -1,0 +1,185 @@
+import { remembering, uniqueBy } from '../base/lists.ts';
+import { shortHash } from '../base/text.ts';
+import { inOrderOfTime, type MessageOccurrence, type Occurrence } from '../record/occurrence.ts';
+import { occurrenceAt, type WorkRecord } from '../record/record.ts';
+import { keyAt } from '../sessions/messages.ts';
+import { occurrencesOf, type Sign } from '../signs.ts';
+import { hashOf, type Identity } from './identity.ts';
+import type { Replay } from './replays.ts';
+import type { Draft, NoChange, Ruling, SaidAt } from './weakness.ts';
+
+const MOST_SIGNS = 12;
+
+/** What is remembered of a repository's weaknesses. It holds none of people's words. */
+export type Ledger = {
+  entries: Entry[];
+  /** What the last survey read. The next is paid for only when there is news. */
+  surveyed?: {
+    at: string;
+    /** A hash of its requests and its model. */
+    basis: string;
+    /** For each failure that recurs, how many sessions showed it. */
+    counts: Record<string, number>;
+    /** For each session, the line of its last message. */
+    readTo: Record<string, number>;
+    /** What did not fit. */
+    leftOut?: string;
+  };
+  replays?: Replay[];
+  /** Why the model's last judgement is incomplete. */
+  failure?: { message: string; isTemporary: boolean };
+};
+
+export const EMPTY_LEDGER: Ledger = { entries: [] };
+
+/** A mistake that code or a survey has named. */
+export type Candidate = {
+  /** A bare `count` of a line that recurs, a certain `fact`, or the `model`'s finding. */
+  by: 'count' | 'fact' | 'model';
+  title: string;
+  signs: Sign[];
+  /** The messages that show it. */
+  marks: Mark[];
+  /** Text in a command that does the same job rightly. */
+  cure?: string;
+  /** What to look for in the instruction files. */
+  terms?: string[];
+  /** Names a fact that no sign can find, such as a path that has moved. */
+  fact?: string;
+  /** What code alone says of a certain fact. It is worked out anew each time. */
+  certain?: Certain;
+};
+
+export type Certain = { occurrences?: Occurrence[]; saidAt?: SaidAt } & (
+  { draft: Draft; instead?: undefined } | { draft?: undefined; instead: NoChange }
+);
+
+/** Where a message stands. It holds no text, so a person's words go when their session does. */
+export type Mark = Pick<MessageOccurrence, 'session' | 'line' | 'at' | 'isLabelled'>;
+
+export type Entry = Omit<Candidate, 'certain'> &
+  Pick<Identity, 'hashes' | 'causes'> & {
+    /** Made once, from its first occurrence. */
+    id: string;
+    /** The ids of other weaknesses that turned out to be this one. */
+    aliases: string[];
+
+    /** For each session, the last line up to which every message was checked against it. */
+    labelledTo?: Record<string, number>;
+    ruling?: Ruling;
+  };
+
+/** An entry with what the record shows of it today. */
+export type Counted = Entry & { occurrences: Occurrence[]; certain?: Certain };
+
+export function counted<T extends Candidate & Pick<Entry, 'hashes'>>(
+  it: T,
+  record: WorkRecord,
+): T & { occurrences: Occurrence[] } {
+  const hashed = it.hashes?.flatMap((hash) => byHash(record).get(hash) ?? []) ?? [];
+  const occurrences = inOrderOfTime([
+    ...it.marks.flatMap((mark) => occurrenceOf(mark, record) ?? []),
+    ...hashed,
+    ...(it.certain?.occurrences ?? []),
+    ...occurrencesOf(it.signs, record),
+  ]);
+  return { ...it, occurrences };
+}
+
+const byHash = remembering(
+  ({ messages, failures }: WorkRecord) =>
+    new Map([...messages, ...failures].map((it) => [hashOf(it.key), it])),
+  new WeakMap<WorkRecord, Map<string, Occurrence>>(),
+);
+
+function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
+  const { session, line, isLabelled } = mark;
+  const found = occurrenceAt(record, session.id, line);
+  if (found) return found.kind === 'message' ? { ...found, isLabelled } : found;
+  // A review comment counts only while it stands on GitHub, and a session while it is in the window.
+  if (!record.people.has(session.id)) return undefined;
+  const gone = { quote: '(no longer at hand)', speaker: 'person' as const, before: [], next: [] };
+  return { ...mark, ...gone, kind: 'message', key: keyAt(mark) };
+}
+
+export function markOf({ session, line, at }: Occurrence): Mark {
+  return { session, line, at };
+}
+
+/** Puts a candidate in the ledger. It is a known weakness if half of its occurrences are that one's. */
+export function entered(all: Counted[], candidate: Candidate, record: WorkRecord): Counted[] {
+  const fresh = counted(candidate, record);
+  // Another machine may have decided about it by its id alone.
+  const hasItsId = (it: Counted): boolean =>
+    it.id === idFor(fresh) && (it.occurrences.length === 0 || Boolean(fresh.fact));
+  // Two findings that the editor has yet to see stay apart unless they are much the same. It can join them.
+  const isSame = (it: Counted): boolean =>
+    isPartOfEntry(fresh, it) &&
+    (fresh.by !== 'model' ||
+      it.by !== 'model' ||
+      Boolean(it.ruling ?? it.hashes) ||
+      isPartOfEntry(it, fresh));
+  const [known] = all
+    .filter((it) => hasItsId(it) || (fresh.fact && it.fact === fresh.fact) || isSame(it))
+    .sort((a, b) => likeness(fresh, b) - likeness(fresh, a));
+  if (!known) return [...all, newEntry(fresh, all)];
+  if (candidate.by === 'count' && known.occurrences.length > 0) return all;
+
+  // A bare count gives way to what knows more. Signs that the editor has seen stay as they are.
+  const kept = known.by === 'count' ? { ...known, ...candidate, hashes: [] } : known;
+  const updated = {
+    ...kept,
+    title: kept.ruling || known.certain ? kept.title : candidate.title,
+    signs: kept.ruling && !candidate.certain ? kept.signs : joinedSigns([candidate, kept]),
+    marks: joinedMarks([kept, candidate]),
+    cure: kept.cure ?? candidate.cure,
+    terms: kept.terms ?? candidate.terms,
+    fact: kept.fact ?? candidate.fact,
+    certain: kept.certain ?? candidate.certain,
+  };
+  return all.map((it) => (it === known ? counted(updated, record) : it));
+}
+
+export function newEntry(fresh: Omit<Counted, 'id' | 'aliases'>, all: Counted[]): Counted {
+  let id = idFor(fresh);
+  while (all.some((it) => it.id === id || it.aliases.includes(id))) id = shortHash(id);
+  return { ...fresh, id, aliases: [] };
+}
+
+function idFor({ fact, occurrences }: Pick<Counted, 'fact' | 'occurrences'>): string {
+  return shortHash(fact ?? occurrences[0]?.key ?? '');
+}
+
+type Seen = Pick<Counted, 'occurrences'>;
+
+export function isPartOfEntry(part: Seen, whole: Seen): boolean {
+  return part.occurrences.length > 0 && 2 * sharedBy(part, whole) >= part.occurrences.length;
+}
+
+function likeness(a: Seen, b: Seen): number {
+  return sharedBy(a, b) / (a.occurrences.length + b.occurrences.length || 1);
+}
+
+const keysOf = remembering(
+  (occurrences: Occurrence[]) => new Set(occurrences.map(({ key }) => key)),
+  new WeakMap<Occurrence[], Set<string>>(),
+);
+
+function sharedBy(a: Seen, b: Seen): number {
+  const keys = keysOf(b.occurrences);
+  return a.occurrences.filter(({ key }) => keys.has(key)).length;
+}
+
+export function joinedSigns(all: Pick<Entry, 'signs'>[]): Sign[] {
+  const textOf = (it: Sign): string =>
+    [it.command, it.output, it.unless, it.folder, it.among].join('\n');
+  return uniqueBy(
+    all.flatMap(({ signs }) => signs),
+    textOf,
+  ).slice(0, MOST_SIGNS);
+}
+
+export function joinedMarks(all: Pick<Entry, 'marks'>[]): Mark[] {
+  const marks = all.flatMap((it) => it.marks);
+  return uniqueBy([...marks.filter(({ isLabelled }) => isLabelled), ...marks], keyAt);
+}

@@ -1,0 +1,143 @@
+import { groupBy, unique } from '../base/lists.ts';
+import { shortHash } from '../base/text.ts';
+import type { Edit } from '../harness/files.ts';
+import { keyOfCall } from '../record/calls.ts';
+import type { CallOccurrence, Occurrence } from '../record/occurrence.ts';
+import { type Entry, joinedMarks, type Ledger } from './entry.ts';
+import { hashOf, hashOfEdit, type Identity, type Keyed, trialKey } from './identity.ts';
+import { entryFor } from './ledger.ts';
+import type { Replay } from './replays.ts';
+
+// Formats 1 and 2 stored decisions under causes: fingerprints of a failure, or hashes of those.
+// This file gives such a decision today's shape, and `former-causes.ts` finds its occurrences.
+// No other code knows of earlier formats.
+
+type Caused = { id: string; title?: string; causes?: string[] };
+type OldProposal = {
+  weakness: Caused & { title: string };
+  causes?: string[];
+  exposure?: unknown;
+  change: { edit: Edit; endsTrial?: boolean };
+};
+
+/** A cause as markers and `dismissed.json` hold it. An id is the start of such a hash. */
+export function sealed(cause: string): string {
+  return /^#[\da-f]{8,16}$/.test(cause) ? cause : `#${hashOf(cause)}`;
+}
+
+/** A mute, a dismissal, or a retrospective's weakness. One of today's passes unchanged. */
+export function importedIdentity<T extends Caused>(old: T): T & Identity {
+  if (!old.causes || 'hashes' in old) return old;
+  const causes = unique(old.causes.map(sealed));
+  // A fact that has no sign, such as a skipped check, has the same hash today.
+  return { ...old, causes, hashes: causes.map((it) => it.slice(1)) };
+}
+
+/** For an order that waits, or a branch whose pull request has no marker. They name only an id. */
+export function identityOfId(id: string, title = ''): Identity {
+  return importedIdentity({ id, title, causes: [`#${id}`] });
+}
+
+/** A stored proposal, or the state in a marker. One of today's passes unchanged. */
+export function importedProposal<T extends OldProposal>(old: T): Omit<T, 'causes'> & Keyed {
+  const { causes, ...proposal } = old;
+  if (!causes) return proposal as Omit<T, 'causes'> & Keyed;
+  const { edit, endsTrial } = old.change;
+  const trial =
+    endsTrial && 'rule' in edit && typeof edit.rule === 'object' ? [trialKey(edit.rule)] : [];
+  if (edit.kind === 'agent') return { ...proposal, keys: [old.weakness.id] };
+  // A removal and a compression have the same keys today. A moved path has no exposure.
+  if (!old.exposure && edit.kind !== 'amend') return { ...proposal, keys: causes };
+  const identity = importedIdentity({ ...old.weakness, causes });
+  const weakness = { ...identity, hashes: [...(identity.hashes ?? []), hashOfEdit(edit)] };
+  return { ...proposal, weakness, keys: [...trial, weakness.id] };
+}
+
+type OldFinding = Pick<Occurrence, 'session' | 'line' | 'at' | 'quote'> & {
+  foundBy: string;
+  cause: string;
+  callId?: string;
+  subject?: string;
+  folder?: string;
+  recovery?: { line: number; subject: string };
+  cost: { ms: number };
+};
+
+/** A session's stored findings as the record's failures. They stand in once its transcript has expired. */
+export function importedFailures(findings: OldFinding[]): CallOccurrence[] {
+  return findings
+    .filter(({ foundBy }) => foundBy === 'failure')
+    .map(
+      ({ session, line, at, quote, callId = '', subject = '', folder = '.', recovery, cost }) => {
+        const deed = { kind: 'shell', tool: 'shell', folder, output: '' } as const;
+        const next = recovery && {
+          ...deed,
+          line: recovery.line,
+          text: recovery.subject,
+          outcome: 'ok' as const,
+        };
+        return {
+          kind: 'call',
+          key: keyOfCall(session, { id: callId }),
+          session,
+          line,
+          at,
+          quote,
+          speaker: 'tool',
+          call: { ...deed, line, text: subject, outcome: 'failed', output: quote },
+          ms: cost.ms,
+          next: next ? [next] : [],
+        };
+      },
+    );
+}
+
+export type OldSurvey = {
+  topics: (Pick<Entry, 'title' | 'marks' | 'labelledTo'> & { cause: string; causes: string[] })[];
+  replays?: Replay[];
+};
+
+/** The ledger for what the model had found. `idOf` gives the id of the weakness that had a cause. */
+export function importedLedger(
+  { topics, replays }: OldSurvey,
+  findings: OldFinding[],
+  wanted: Identity[],
+  idOf: (cause: string) => string | undefined,
+): Ledger {
+  const ofTopics = topics.map(({ cause, title, marks, labelledTo }) => ({
+    id: idOf(cause) ?? shortHash(cause),
+    title,
+    marks,
+    labelledTo,
+  }));
+  const ofCritiques = findings.flatMap(({ foundBy, cause, session, line, at }) => {
+    const id = foundBy === 'model' && idOf(cause);
+    return id ? { id, marks: [{ session, line, at }] } : [];
+  });
+  const ofWishes = wanted.map((it) => ({ ...it, marks: [] }));
+  const entries = [
+    ...groupBy([...ofTopics, ...ofCritiques, ...ofWishes], ({ id }) => id).values(),
+  ].map((same) => ({
+    ...entryFor({ ...same[0], by: 'model' }),
+    marks: joinedMarks(same),
+  }));
+  return { entries, replays };
+}
+
+type OldDashboard = {
+  wishes: { muted: Caused[]; wanted: string[] };
+  pushed?: OldProposal;
+  weaknesses?: Identity[];
+};
+
+/** The state in a dashboard's marker. One of today's passes unchanged. */
+export function importedDashboard<T extends OldDashboard>(old: T): T {
+  const { wishes, pushed, weaknesses } = old;
+  const wanted = wishes.wanted.filter((id) => /^[\da-f]{8}$/.test(id));
+  return {
+    ...old,
+    wishes: { ...wishes, muted: wishes.muted.map(importedIdentity) },
+    pushed: pushed && importedProposal(pushed),
+    weaknesses: weaknesses ?? wanted.map((id) => ({ ...identityOfId(id), by: 'fact' })),
+  };
+}

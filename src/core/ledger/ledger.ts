@@ -1,0 +1,100 @@
+import { unique } from '../base/lists.ts';
+import type { Edit } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
+import { countSourcesSince } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
+import {
+  counted,
+  type Counted,
+  type Entry,
+  isPartOfEntry,
+  joinedSigns,
+  type Ledger,
+} from './entry.ts';
+import { type Decision, hashOf, hashOfEdit, type Identity, type Keyed } from './identity.ts';
+
+const MOST_ENTRIES = 300;
+
+/** A ledger's entries, and one for each weakness that is known only from outside it. */
+export async function opened(
+  { entries }: Ledger,
+  known: Identity[],
+  record: WorkRecord,
+  harness: Harness,
+): Promise<Counted[]> {
+  const all = new Map(entries.map((it) => [it.id, it]));
+  for (const identity of [...entries.filter(({ causes }) => causes), ...known]) {
+    const { id, title = '', signs = [], hashes, causes } = identity;
+    const own = all.get(entries.find((it) => it.aliases.includes(id))?.id ?? id);
+    const old = causes && (await import('./former-causes.ts')).signsFor(causes, record, harness);
+    const entry = own ?? entryFor({ id, by: 'model' });
+    all.set(entry.id, {
+      ...entry,
+      title: entry.title || title,
+      // What people have decided about keeps its signs, which a bare count does not.
+      by: entry.by === 'count' && 'state' in identity ? 'fact' : entry.by,
+      signs: joinedSigns([entry, { signs }, { signs: old ?? [] }]),
+      hashes: unique([...(entry.hashes ?? []), ...(hashes ?? [])]),
+    });
+  }
+  return [...all.values()].map((it) => counted(it, record));
+}
+
+/** An entry for a weakness of which only its identity is known. */
+export function entryFor(identity: Identity & Pick<Entry, 'by'>): Entry {
+  return {
+    marks: [],
+    aliases: [],
+    ...identity,
+    title: identity.title ?? '',
+    signs: identity.signs ?? [],
+  };
+}
+
+/** The ids that a weakness answers to: its own, and those of the decisions that hold for it. */
+export function keysFor(it: Counted, all: Counted[], decisions: Decision[], edit?: Edit): string[] {
+  const facts = [it.fact && hashOf(it.fact), edit && hashOfEdit(edit)];
+  const holdsFor = ({ id, hashes = [] }: Decision): boolean => {
+    const decided = all.find((other) => other.id === id || other.aliases.includes(id));
+    // A later survey may cite more messages than the first did.
+    const isCitedAgain =
+      decided?.signs.length === 0 && decided.occurrences.length > 1 && isPartOfEntry(decided, it);
+    return (
+      hashes.some((hash) => facts.includes(hash)) ||
+      Boolean(decided && (isPartOfEntry(it, decided) || isCitedAgain))
+    );
+  };
+  return unique([it.id, ...it.aliases, ...decisions.filter(holdsFor).map(({ id }) => id)]);
+}
+
+export function decisionOn({ keys }: Keyed, decisions: Decision[]): Decision | undefined {
+  return decisions.findLast(({ id }) => keys.includes(id));
+}
+
+/** Whether people's decision stands, so that no change would be proposed. */
+export function isSettled(it: Keyed & Counted, decisions: Decision[], threshold: number): boolean {
+  const decision = decisionOn(it, decisions);
+  if (!decision) return false;
+  return !decision.at || countSourcesSince(it.occurrences, decision.at) < threshold;
+}
+
+/** What is worth remembering. An entry that this record does not show may be in the next one. */
+export function entriesOf(all: Counted[]): Entry[] {
+  const weight = ({ by, occurrences }: Counted): number =>
+    Number(by !== 'count') + Number(occurrences.length > 0) * 2;
+  const kept = new Set(all.toSorted((a, b) => weight(b) - weight(a)).slice(0, MOST_ENTRIES));
+  return all
+    .filter((it) => kept.has(it))
+    .map(({ occurrences: _occurrences, certain: _certain, ...entry }) => entry);
+}
+
+/** Without any trace of some sessions. The model's words may describe them, so it is asked again. */
+export function withoutSessions<T extends Ledger>(ledger: T, ids: string[]): T {
+  const entries = ledger.entries.flatMap((entry) => {
+    const marks = entry.marks.filter(({ session }) => !ids.includes(session.id));
+    // What code has named is named again from the sessions that are left.
+    const isGone = entry.by !== 'model' || (marks.length === 0 && entry.marks.length > 0);
+    return isGone ? [] : { ...entry, marks, ruling: undefined };
+  });
+  return { ...ledger, entries };
+}

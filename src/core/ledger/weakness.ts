@@ -1,0 +1,131 @@
+import type { Amendment } from '../harness/edit.ts';
+import type { Edit } from '../harness/files.ts';
+import type { RuleDraft, TestedRule } from '../harness/rules-file.ts';
+import type { RepositorySettings } from '../harness/settings.ts';
+import { inOrderOfTime, type Occurrence } from '../record/occurrence.ts';
+import type { Recency } from '../signs.ts';
+import type { Entry } from './entry.ts';
+import { type Identity, type Keyed, sharesKey } from './identity.ts';
+import type { ReplayResult } from './replays.ts';
+
+export const WORTHS = ['high', 'medium', 'low'] as const;
+export type Worth = (typeof WORTHS)[number];
+
+/** A line that already says the right thing. It is found by its text, since it may move. */
+export type SaidAt = { path: string; text: string };
+
+/** A change as its author gives it, before the gate. It has lines or a hook rule, and never both. */
+export type Draft = {
+  /** What the diff does, in a few words, for the pull request's title. */
+  headline: string;
+  why?: string;
+  amendments?: Amendment[];
+  /** A new line. Without a `path`, it goes where the agents that erred will load it. */
+  addition?: { rule: string; path?: string };
+  /** `allows` are commands that it must let through. */
+  hook?: { rule: RuleDraft; allows?: string[] };
+};
+
+/** What the editor has said of a weakness. It is stored, and applied to each day's evidence. */
+export type Ruling = {
+  /** `unanswered`: the model gave no verdict, or a change that the gate refused twice. */
+  verdict: 'change' | 'tell' | 'covered' | 'none' | 'unanswered';
+  worth: Worth;
+  /** Its place in the editor's list. */
+  rank: number;
+  why: string;
+  draft?: Draft;
+  saidAt?: SaidAt;
+  /** What the editor saw: a hash of the instruction files, and how many sources there were. */
+  harness: string;
+  sources: number;
+  /** How many lines named all that the new line names. One more shows that a person has written it. */
+  namedBy?: number;
+  /** It was told that a person wants a change. */
+  wasWanted?: boolean;
+};
+
+/** An edit that has passed the gate, with what a reviewer needs to judge it. */
+export type Change = {
+  edit: Edit;
+  headline: string;
+  /** Why this is the place to change, in a sentence. */
+  why?: string;
+  diff: string;
+  addedTokens: number;
+  warnings: string[];
+  proof?: Proof;
+  replay?: ReplayResult;
+  /** The model or a person worded it. Otherwise code would come to the same change again. */
+  isByModel?: boolean;
+  /** It enforces or drops a hook rule that has only observed. */
+  endsTrial?: boolean;
+};
+
+/** A hook rule's backtest, and what comes with the rule. */
+export type Proof = {
+  sessions: number;
+  hits: number;
+  passed: number;
+  /** How many of the hits. */
+  needless?: number;
+  replaces?: TestedRule;
+  bringsGuard: boolean;
+  updatesGuard?: boolean;
+};
+
+export type Verdict = { verdict: 'change'; state: 'ready'; change: Change } | NoChange;
+
+export type NoChange = { reason: string; change?: undefined } & (
+  | { verdict: 'tell'; state: 'for a person' }
+  /** A line was found, and the rules section of `path` is full. */
+  | { verdict: 'tell'; state: 'no room'; path: string }
+  | { verdict: 'wait'; state: WaitState }
+);
+
+/**
+ * `covered`: the harness says it. `slight`: too few sessions, or not worth a line. `no fix`: only
+ * counted. `routine`: part of any agent's work, or another weakness's, and listed only in JSON.
+ */
+type WaitState = 'covered' | 'stopped' | 'slight' | 'no fix' | 'routine';
+
+/** A mistake that recurs, with its counts and its verdict. Everything that is shown comes from these. */
+export type Weakness = Pick<Entry, 'id' | 'title' | 'by' | 'signs' | 'cure' | 'labelledTo'> &
+  Keyed &
+  Recency &
+  Verdict & {
+    /** Oldest first. Empty for a path that has moved, which takes no session to know. */
+    occurrences: Occurrence[];
+    /** How many independent sessions, changes or pull requests show it. */
+    sources: number;
+    worth?: Worth;
+    /** The `path:line` that says the right thing already. Unless the verdict is `wait`, agents ignore it. */
+    saidAt?: string;
+    /** Its line has been replayed, also if that gave no result. */
+    isReplayed?: boolean;
+    identity: Identity & { title: string };
+  };
+
+export function tell(reason: string): NoChange {
+  return { verdict: 'tell', state: 'for a person', reason };
+}
+
+export function wait(state: WaitState, reason: string): NoChange {
+  return { verdict: 'wait', state, reason };
+}
+
+/** The weaknesses that are worth a person's attention. */
+export function withoutRoutine(weaknesses: Weakness[]): Weakness[] {
+  return weaknesses.filter(({ state }) => state !== 'routine');
+}
+
+/** The occurrences of every weakness that a decision holds for. */
+export function occurrencesAbout(subject: Keyed, weaknesses: Weakness[]): Occurrence[] {
+  const own = weaknesses.filter((it) => sharesKey(it, subject));
+  return inOrderOfTime(own.flatMap(({ occurrences }) => occurrences));
+}
+
+/** Low gets no pull request unless a person asks. */
+export function isTooMild(worth: Worth, { minimumSeverity }: RepositorySettings): boolean {
+  return worth === 'low' || (worth === 'medium' && minimumSeverity === 'major');
+}

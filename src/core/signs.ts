@@ -1,0 +1,152 @@
+import { z } from 'zod';
+import { remembering, unique } from './base/lists.ts';
+import { clip } from './base/text.ts';
+import { folderOf, pathFrom, tellingLinesIn } from './record/calls.ts';
+import {
+  type CallOccurrence,
+  type CiEvidence,
+  countSources,
+  type Deed,
+  inOrderOfTime,
+  type Occurrence,
+  wentWrong,
+} from './record/occurrence.ts';
+import type { WorkRecord } from './record/record.ts';
+
+export const signSchema = z.object({
+  /** Text in the command, or in the tool's name and arguments. */
+  command: z.string().nullish(),
+  output: z.string().nullish(),
+  /** Text in the command that rules a call out. */
+  unless: z.string().nullish(),
+  /** Where it ran. `.` is the root. */
+  folder: z.string().nullish(),
+  among: z.enum(['failed calls', 'all calls', 'CI failures']).default('failed calls'),
+});
+
+/** A test that code can run on a call or a CI failure. In its texts, `*` stands for anything. */
+export type Sign = z.infer<typeof signSchema>;
+
+const plain = (text: string): string => text.toLowerCase().replace(/\s+/g, ' ');
+// Each of many signs looks at the same calls.
+const plainCommand = remembering((it: Deed) => plain(it.text), new WeakMap<Deed, string>());
+const plainOutput = remembering((it: Deed) => plain(it.output), new WeakMap<Deed, string>());
+
+/** Whether a text holds a pattern, from the start of a word on: `pnpm test` does not hold `npm test`. */
+export function holds(text: string, pattern: string): boolean {
+  return matcherFor(pattern)(plain(text));
+}
+
+/** Each piece is looked for once, after the one before it, so no pattern can make this slow. */
+function matcherFor(pattern?: string | null): (text: string) => boolean {
+  const [first = '', ...rest] = plain(pattern ?? '')
+    .trim()
+    .split('*');
+  const startsWord = /^\w/.test(first);
+  return (text) => {
+    let at = text.indexOf(first);
+    while (at > 0 && startsWord && /\w/.test(text.charAt(at - 1))) at = text.indexOf(first, at + 1);
+    let last = first;
+    for (const piece of rest) {
+      if (at === -1) break;
+      [at, last] = [text.indexOf(piece, at + last.length), piece];
+    }
+    return at !== -1;
+  };
+}
+
+/** A test for all of a sign but its output, which a call has before it is run. */
+export function commandTestOf({ command, unless, folder }: Sign): (call: Deed) => boolean {
+  const [isNamed, isRuledOut] = [matcherFor(command), matcherFor(unless)];
+  const place = folder && pathFrom('.', folder);
+  return (call) =>
+    isNamed(plainCommand(call)) &&
+    !(unless && isRuledOut(plainCommand(call))) &&
+    (!place || isWithin(folderOf(call), place));
+}
+
+function isWithin(folder: string, place: string): boolean {
+  return folder === place || folder.startsWith(`${place}/`);
+}
+
+/** Everything in a record that fits one of some signs, oldest first. */
+export function occurrencesOf(signs: Sign[], record: WorkRecord): Occurrence[] {
+  const usable = signs.filter(({ command, output }) =>
+    /\p{L}|[^\s*]{2}/u.test(`${command ?? ''}${output ?? ''}`),
+  );
+  return inOrderOfTime(usable.flatMap((sign) => fitting(sign, record)));
+}
+
+function fitting(sign: Sign, { calls, failures, ci }: WorkRecord): Occurrence[] {
+  const { among, output } = sign;
+  const [isNamed, isSaid] = [commandTestOf(sign), matcherFor(output)];
+  if (among === 'CI failures') return ci.filter((it) => fitsCi(sign, it.ci.failure));
+  // A pipe can hide a failure in words that code does not know. The sign's output gives it away.
+  const pool = among === 'all calls' ? calls : output ? mayHaveFailed(calls) : failures;
+  return pool
+    .filter(({ call }) => isSaid(plainOutput(call)) && isNamed(call))
+    .map((it) => {
+      const isOther = output && !isSaid(plain(it.quote));
+      const line = isOther && tellingLinesIn(it.call.output).find((text) => isSaid(plain(text)));
+      return line ? { ...it, quote: clip(line, 300) } : it;
+    });
+}
+
+const mayHaveFailed = remembering(
+  (calls: CallOccurrence[]) =>
+    calls.filter(({ call }) => wentWrong(call) || (call.output && /[|;\n]/.test(call.text))),
+  new WeakMap<CallOccurrence[], CallOccurrence[]>(),
+);
+
+function fitsCi({ command, output, unless }: Sign, failure: CiEvidence['failure']): boolean {
+  const typed = `${failure.command}\n${failure.localCommand ?? ''}`;
+  return (
+    holds(typed, command ?? '') &&
+    holds(`${failure.cause}\n${failure.excerpt}`, output ?? '') &&
+    !(unless && holds(typed, unless))
+  );
+}
+
+/** The calls that worked although they fit a sign's command. Many of them show that the command is not the mistake. */
+export function workedAnyway(signs: Sign[], record: WorkRecord): CallOccurrence[] {
+  const named = signs.filter(({ command, among }) => command && among === 'failed calls');
+  const failed = new Set(occurrencesOf(named, record).map(({ key }) => key));
+  const tests = named.map(commandTestOf);
+  return record.calls.filter(
+    ({ key, call }) => call.outcome === 'ok' && !failed.has(key) && tests.some((it) => it(call)),
+  );
+}
+
+/** When a mistake was last seen, and what has come since. */
+export type Recency = {
+  lastSeen?: string;
+  /** The independent sessions that began after that. */
+  sessionsSince: number;
+};
+
+export function recencyOf(occurrences: Occurrence[], { roots }: WorkRecord): Recency {
+  const lastSeen = occurrences.at(-1)?.at;
+  const later = roots.filter(({ startedAt }) => lastSeen && startedAt > lastSeen);
+  return { lastSeen, sessionsSince: later.length };
+}
+
+/** How many sessions did the same job with no mistake: `since` it was last seen, and `until` then. */
+export function sessionsDoingRight(
+  { signs, cure, occurrences }: { signs: Sign[]; cure?: string; occurrences: Occurrence[] },
+  { calls }: WorkRecord,
+): { until: number; since: number } {
+  const tests = unique([
+    cure,
+    ...signs.flatMap(({ command, unless }) => [command, unless]),
+  ]).flatMap((text) => (text ? matcherFor(text) : []));
+  const erring = new Set(occurrences.map(({ session }) => session.rootId));
+  const right = calls.filter(
+    ({ call, session }) =>
+      call.outcome === 'ok' &&
+      !erring.has(session.rootId) &&
+      tests.some((it) => it(plainCommand(call))),
+  );
+  const last = occurrences.at(-1)?.at;
+  const since = countSources(right.filter(({ at = '' }) => last && at > last));
+  return { until: countSources(right) - since, since };
+}
