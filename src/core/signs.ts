@@ -9,6 +9,7 @@ import {
   type Deed,
   inOrderOfTime,
   type Occurrence,
+  wentWell,
   wentWrong,
 } from './record/occurrence.ts';
 import type { WorkRecord } from './record/record.ts';
@@ -113,7 +114,7 @@ export function workedAnyway(signs: Sign[], record: WorkRecord): CallOccurrence[
   const failed = new Set(occurrencesOf(named, record).map(({ key }) => key));
   const tests = named.map(commandTestOf);
   return record.calls.filter(
-    ({ key, call }) => call.outcome === 'ok' && !failed.has(key) && tests.some((it) => it(call)),
+    ({ key, call }) => wentWell(call) && !failed.has(key) && tests.some((it) => it(call)),
   );
 }
 
@@ -142,9 +143,7 @@ export function sessionsDoingRight(
   const erring = new Set(occurrences.map(({ session }) => session.rootId));
   const right = calls.filter(
     ({ call, session }) =>
-      call.outcome === 'ok' &&
-      !erring.has(session.rootId) &&
-      tests.some((it) => it(plainCommand(call))),
+      wentWell(call) && !erring.has(session.rootId) && tests.some((it) => it(plainCommand(call))),
   );
   const last = occurrences.at(-1)?.at;
   const since = countSources(right.filter(({ at = '' }) => last && at > last));

@@ -13,6 +13,7 @@ import {
   ciEvidenceIn,
   countSources,
   type Occurrence,
+  wentWell,
 } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { ROOT } from '../sessions/scrub.ts';
@@ -43,13 +44,15 @@ export function namedIn(before: string, after: string, isCode = false): string[]
       : [...codeSpansIn(text), ...(text.replace(/`[^`]*`/g, '`').match(LAUNCHED) ?? [])];
   const old = spansOf(before);
   const fresh = without(unique(spansOf(after)), old).filter((it) => /\p{L}/u.test(it));
-  return fresh.map((span) => old.reduce(withoutOldEnding, span));
+  return fresh.map((span) => old.reduce(withoutOldParts, span));
 }
 
-/** `uv run pytest` for `uv run pytest -k cart`, where the line had `pytest -k cart`. Only the opening is new advice. */
-function withoutOldEnding(span: string, old: string): string {
-  const ending = / [^a-z].*| [\w-]*[./].*/.exec(old)?.[0];
-  return ending && span.endsWith(ending) ? span.slice(0, -ending.length) : span;
+/** `uv run pytest` for `CI=1 uv run pytest -k cart`, where the line had `CI=1 pytest -k cart`. Only that is new advice. */
+function withoutOldParts(span: string, old: string): string {
+  const [variables = ''] = /^(?:\w+=\S* )+/.exec(old) ?? [];
+  const [ending = ''] = / [^a-z].*| [\w-]*[./].*/.exec(old.slice(variables.length)) ?? [];
+  const rest = span.startsWith(variables) ? span.slice(variables.length) : span;
+  return ending && rest.endsWith(ending) ? rest.slice(0, -ending.length) : rest;
 }
 
 /** Throws if a text advises what nothing vouches for. It may warn of a command that was only seen to fail. */
@@ -134,9 +137,7 @@ function isInstructed(command: string, harness: Harness): boolean {
 }
 
 function workedWith(words: string[], { calls }: WorkRecord): CallOccurrence[] {
-  return calls.filter(
-    ({ call }) => call.outcome === 'ok' && words.every((it) => call.text.includes(it)),
-  );
+  return calls.filter(({ call }) => wentWell(call) && words.every((it) => call.text.includes(it)));
 }
 
 /** Whether an agent has typed a command, or the evidence has a name, whatever came of it. */

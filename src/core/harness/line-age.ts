@@ -57,7 +57,7 @@ export async function linesAddedSince(
   const linesOf = async (index: number): Promise<string[]> =>
     ((await versions[index]?.read()) ?? '').split('\n').map((it) => it.trim());
   for (const [index, { at }] of versions.slice(0, MOST_VERSIONS).entries()) {
-    if (Date.parse(at) < Date.parse(since)) break;
+    if (!(Date.parse(at) >= Date.parse(since))) break;
     const earlier = new Set(await linesOf(index + 1));
     for (const line of await linesOf(index))
       if (!earlier.has(line) && !added.has(line)) added.set(line, at.slice(0, 10));

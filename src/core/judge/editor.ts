@@ -1,32 +1,19 @@
-import { unique, without } from '../base/lists.ts';
-import { advisedBypasses } from '../gate/limits.ts';
-import { orRefusal, Refusal } from '../gate/refusal.ts';
-import { isCommand, isVouched, namedIn, vetted } from '../gate/vouching.ts';
-import { counted, type Counted, joinedMarks, joinedSigns, newEntry } from '../ledger/entry.ts';
+import { uniqueBy, without } from '../base/lists.ts';
+import { isCommand, isVouched, namedIn } from '../gate/vouching.ts';
+import type { Counted } from '../ledger/entry.ts';
 import { decisionOn, keysFor } from '../ledger/ledger.ts';
 import type { Ruling } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
-import { countSources, type Occurrence } from '../record/occurrence.ts';
 import { keyAt } from '../sessions/messages.ts';
-import { occurrencesOf } from '../signs.ts';
-import {
-  candidateAsText,
-  decisionsAsText,
-  habitsAsText,
-  harnessAsText,
-  shownOf,
-} from './briefing.ts';
+import { candidateAsText, decisionsAsText, habitsAsText, shownOf } from './candidate-text.ts';
 import { openCandidates } from './due.ts';
-import { draftOf, editorSchema, type EditorsVerdict, placeAt } from './editor-answer.ts';
-import { type Grounds, harnessHash } from './grounds.ts';
+import { editorSchema, type EditorsVerdict } from './editor-answer.ts';
+import type { Grounds } from './grounds.ts';
+import { harnessAsText } from './harness-text.ts';
 import type { Asking } from './judge.ts';
+import { joined, type Ruled, ruledOn, unanswered } from './rulings.ts';
 import { safetyFaults } from './safety.ts';
-import { UNTITLED } from './survey.ts';
-import { gated, linesNamingAll } from './verdicts.ts';
 import { dayOf, overviewOf } from './wording.ts';
-
-/** A candidate with the editor's verdict. `objection` says why its change may not be proposed. */
-type Ruled = Counted & { ruling: Ruling; objection?: string };
 
 /** Has the editor judge all open candidates side by side. What the gate refuses goes back to it once. */
 export async function edited(
@@ -58,19 +45,16 @@ export async function edited(
   return { all: replaced(replaced(all, first), second), errors: [] };
 }
 
-/** The ledger with some entries in place of those that they are, or have joined. */
+/** The ledger with some entries in place of those that they are, or have joined. Its order is their age. */
 function replaced(all: Counted[], ruled: Ruled[]): Counted[] {
-  const gone = new Set(ruled.flatMap(({ id, aliases }) => [id, ...aliases]));
-  const final = ruled.map(({ objection, ...it }): Counted => {
-    const ruling: Ruling = {
-      ...it.ruling,
-      verdict: 'unanswered',
-      draft: undefined,
-      why: `The model's change would ${objection}.`,
-    };
-    return objection ? { ...it, ruling } : it;
-  });
-  return [...all.filter(({ id }) => !gone.has(id)), ...final];
+  const joinedIds = ruled.flatMap(({ aliases }) => aliases);
+  const byId = new Map(all.filter(({ id }) => !joinedIds.includes(id)).map((it) => [it.id, it]));
+  for (const { objection, ...it } of ruled) {
+    const why = `The model's change would ${objection}.`;
+    const refused: Ruling = { ...it.ruling, verdict: 'unanswered', draft: undefined, why };
+    byId.set(it.id, objection ? { ...it, ruling: refused } : it);
+  }
+  return [...byId.values()];
 }
 
 /** One request to the editor, and one for the safety of its changes. */
@@ -100,26 +84,31 @@ async function round(
   const left = new Set<Counted>(candidates);
   const ruled: Ruled[] = [];
   for (const [index, verdict] of verdicts.entries()) {
-    const own = unique(verdict.candidates)
-      .flatMap((number) => candidates[number - 1] ?? [])
-      .filter((it) => left.delete(it));
-    const isStruck = (it: Occurrence, place: number, of: Counted): boolean =>
-      verdict.unrelated.includes(`${candidates.indexOf(of) + 1}.${place + 1}`) &&
-      it.kind === 'message';
-    const struck = own.flatMap((of) =>
-      shownOf(of)
-        .filter((it, place) => isStruck(it, place, of))
-        .map(keyAt),
-    );
-    const entry = joined(own, verdict, struck, [...all, ...ruled], grounds);
+    const own = verdict.candidates.flatMap((number) => {
+      const it = candidates[number - 1];
+      return it && left.delete(it) ? withoutUnrelated(it, number, verdict) : [];
+    });
+    // A verdict on candidates that are not there, or that have had one, raises nothing.
+    if (own.length === 0 && verdict.candidates.length > 0) continue;
+    const entry = joined(own, verdict, replaced(all, ruled), grounds);
     const rank = isRetry ? (own[0]?.ruling?.rank ?? index) : index;
-    if (entry && (own.length > 0 || verdict.candidates.length === 0))
-      ruled.push(await ruledOn(entry, verdict, rank, grounds));
+    if (entry) ruled.push(await ruledOn(entry, verdict, rank, grounds));
   }
-  return [
-    ...(await withSafety(ruled, grounds, model)),
-    ...[...left].map((it) => unanswered(it, grounds)),
-  ];
+  const distinct = uniqueBy(ruled.toReversed(), ({ id }) => id).reverse();
+  const passedOver = [...left].map((it) => unanswered(it, grounds));
+  return [...passedOver, ...(await withSafety(distinct, grounds, model))];
+}
+
+/** Without the cited messages that the editor has struck. Labels stay, since an effect counts them. */
+function withoutUnrelated(it: Counted, number: number, { unrelated }: EditorsVerdict): Counted {
+  const struck = shownOf(it).filter((_shown, index) =>
+    unrelated.includes(`${number}.${index + 1}`),
+  );
+  const keys = struck.map(keyAt);
+  return {
+    ...it,
+    marks: it.marks.filter((mark) => mark.isLabelled || !keys.includes(keyAt(mark))),
+  };
 }
 
 function notesOn(it: Counted & { objection?: string }, all: Counted[], grounds: Grounds): string[] {
@@ -140,87 +129,6 @@ function notesOn(it: Counted & { objection?: string }, all: Counted[], grounds: 
   ].filter((note) => typeof note === 'string');
 }
 
-/** The candidates that one verdict is about, as one entry. With none, it is the editor's own. */
-function joined(
-  own: Counted[],
-  verdict: EditorsVerdict,
-  struck: string[],
-  all: Counted[],
-  grounds: Grounds,
-): Counted | undefined {
-  const { record, decisions = [] } = grounds;
-  const isTighter = occurrencesOf(verdict.signs, record).length > 0;
-  const [first] = all.filter(({ id }) => own.some((it) => it.id === id));
-  if (!first && !isTighter) return undefined;
-  const base = own.find(({ id }) => id === first?.id);
-  const certain = own.filter((it) => it.certain);
-  const fresh = counted(
-    {
-      by: 'model' as const,
-      title: base?.title ?? UNTITLED,
-      signs: joinedSigns(isTighter ? [verdict, ...certain] : own),
-      marks: joinedMarks(own).filter((it) => it.isLabelled || !struck.includes(keyAt(it))),
-      hashes: own.flatMap(({ hashes = [] }) => hashes),
-      cure: own.find(({ cure }) => cure)?.cure,
-      terms: unique(own.flatMap(({ terms = [] }) => terms)),
-      fact: own.find(({ fact }) => fact)?.fact,
-      certain: certain[0]?.certain,
-    },
-    record,
-  );
-  const entry = base
-    ? { ...fresh, id: base.id, labelledTo: base.labelledTo }
-    : newEntry(fresh, all);
-  const decided = decisions.find(({ id }) => id === verdict.sameAs)?.id ?? [];
-  const ids = [own.flatMap(({ id, aliases }) => [id, ...aliases]), decided].flat();
-  return { ...entry, aliases: without(unique(ids), [entry.id]) };
-}
-
-async function ruledOn(
-  entry: Counted,
-  verdict: EditorsVerdict,
-  rank: number,
-  grounds: Grounds,
-): Promise<Ruled> {
-  const { record, harness } = grounds;
-  const shown = (text: string, limit: number): string =>
-    vetted(text, limit, { record, harness, occurrences: entry.occurrences });
-  const place = placeAt(verdict.saidAt, harness);
-  // What a person is told to do is advice too.
-  const why =
-    verdict.verdict === 'tell' && advisedBypasses(verdict.why).length > 0
-      ? ''
-      : shown(verdict.why, 400);
-  const ruling: Ruling = {
-    ...unanswered(entry, grounds).ruling,
-    verdict: verdict.verdict,
-    worth: verdict.worth,
-    rank,
-    why: why || 'The model gave no reason that I can show.',
-    saidAt: place && { path: place.path, text: place.line.text },
-  };
-  const it = { ...entry, title: shown(verdict.title, 200) || entry.title, ruling };
-  if (verdict.verdict !== 'change') return it;
-
-  const written = orRefusal(() => draftOf(verdict, harness));
-  if (written instanceof Refusal) return { ...it, objection: written.fault };
-  const draft = {
-    ...written,
-    why: why || undefined,
-    headline: shown(verdict.headline, 90) || 'prevent a mistake that recurs',
-  };
-  const drafted = { ...it, ruling: { ...ruling, draft, namedBy: linesNamingAll(draft, harness) } };
-  const change = await gated(draft, drafted, ruling.saidAt, grounds);
-  // A full rules section is made room in, and a change that nobody will see is not worth a second request.
-  const isFinal = (refusal: Refusal): boolean =>
-    refusal.instead?.state === 'no room' || refusal.instead?.state === 'covered';
-  if (!(change instanceof Refusal) || isFinal(change)) return drafted;
-  const isUnseen = verdict.worth === 'low' && !grounds.isWanted?.(it.id);
-  return isUnseen
-    ? { ...it, ruling: { ...ruling, verdict: 'none' } }
-    : { ...drafted, objection: change.fault };
-}
-
 /** With an objection to each change that weakens a check, lifts a ban, or advises what has only failed. */
 async function withSafety(
   ruled: Ruled[],
@@ -231,8 +139,11 @@ async function withSafety(
   const faults = await safetyFaults(
     drafted.map(({ ruling: { draft }, occurrences }) => {
       const { amendments = [], addition, hook } = draft ?? {};
-      const lines = [...amendments, ...(addition ? [{ before: '', after: addition.rule }] : [])];
-      if (hook) lines.push({ before: '', after: `A hook: ${JSON.stringify(hook.rule)}` });
+      const lines = [
+        ...amendments,
+        ...(addition ? [{ path: 'A new line:', before: '', after: addition.rule }] : []),
+      ];
+      if (hook) lines.push({ path: 'A new hook:', before: '', after: JSON.stringify(hook.rule) });
       const names = lines.flatMap(({ before, after }) => namedIn(before, after));
       return {
         lines,
@@ -246,17 +157,4 @@ async function withSafety(
   return ruled.map((it) =>
     drafted.includes(it) ? { ...it, objection: faults[drafted.indexOf(it)] } : it,
   );
-}
-
-function unanswered(it: Counted, grounds: Grounds): Ruled {
-  const ruling: Ruling = {
-    verdict: 'unanswered',
-    worth: 'medium',
-    rank: 0,
-    why: 'The model gave no verdict on it.',
-    harness: harnessHash(grounds.harness),
-    sources: countSources(it.occurrences),
-    wasWanted: grounds.isWanted?.(it.id),
-  };
-  return { ...it, ruling };
 }

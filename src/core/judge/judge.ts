@@ -3,15 +3,15 @@ import { type Candidate, type Counted, entered, type Ledger } from '../ledger/en
 import { entriesOf, opened } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
-import { harnessAsText } from './briefing.ts';
 import { certainFactsIn } from './certain/facts.ts';
 import { asCandidate, countsIn } from './counts.ts';
 import { isEditorDue, isSurveyDue } from './due.ts';
 import { edited } from './editor.ts';
 import type { Grounds } from './grounds.ts';
+import { harnessAsText } from './harness-text.ts';
 import { labelled } from './labels.ts';
 import { survey, surveyRequests } from './survey.ts';
-import { weaknessesOf } from './verdicts.ts';
+import { weaknessesOf } from './weaknesses.ts';
 
 /** How to reach a model, and why. Without one, only what is certain gets a verdict. */
 export type Asking = {

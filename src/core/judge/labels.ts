@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { numbered } from '../base/text.ts';
-import { counted, type Counted, type Entry, joinedMarks, markOf } from '../ledger/entry.ts';
+import { counted, type Counted, type Entry, idsOf, joinedMarks, markOf } from '../ledger/entry.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import type { Grounds } from './grounds.ts';
 import { inParts } from './survey.ts';
@@ -37,7 +37,7 @@ export async function labelled(
 ): Promise<Counted[]> {
   const ids = decisions.filter(({ isWatched }) => isWatched).map(({ id }) => id);
   const watched = all
-    .filter(({ id, aliases }) => [id, ...aliases].some((it) => ids.includes(it)))
+    .filter((it) => idsOf(it).some((id) => ids.includes(id)))
     .map((it) => ({ ...it, labelledTo: { ...it.labelledTo } }));
   const fresh = record.messages.filter((message) =>
     watched.some(

@@ -1,15 +1,13 @@
 import { sentences } from '../base/layout.ts';
-import { compareText, unique } from '../base/lists.ts';
+import { unique } from '../base/lists.ts';
 import { checkedChange } from '../gate/gate.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
-import { unquoteFor } from '../gate/unquote.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
 import { sessionsUnder } from '../harness/line-age.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
-import { type Certain, type Counted, isPartOfEntry, type Ledger } from '../ledger/entry.ts';
-import { hashesOf, hashOf, hashOfEdit } from '../ledger/identity.ts';
-import { keysFor } from '../ledger/ledger.ts';
+import type { Certain, Counted, Ledger } from '../ledger/entry.ts';
+import { hashOf, hashOfEdit } from '../ledger/identity.ts';
 import { outcomeOfReplay } from '../ledger/replays.ts';
 import {
   type Change,
@@ -22,155 +20,75 @@ import {
   type Verdict,
   wait,
   type Weakness,
-  WORTHS,
 } from '../ledger/weakness.ts';
-import { countSources } from '../record/occurrence.ts';
-import { recencyOf, type Sign } from '../signs.ts';
+import type { Occurrence } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
 import { isRoutine } from './counts.ts';
 import { type Grounds, harnessHash, hasEnoughEvidence, subjectOfGate } from './grounds.ts';
 
-const VERDICTS: Weakness['verdict'][] = ['change', 'tell', 'wait'];
 const ONE_PERSONS =
   'Of the people who upload sessions, only one keeps saying this. It belongs in their personal instructions, unless the team agrees.';
 
-const LISTED_ELSEWHERE = {
-  verdict: 'wait',
-  state: 'routine',
-  reason: 'It is listed under another id.',
-  change: undefined,
+const WAITS = {
+  covered: 'covered',
+  none: 'slight',
+  unanswered: 'no fix',
+  change: 'no fix',
 } as const;
 
-type Weighed = Verdict & Pick<Weakness, 'worth' | 'saidAt' | 'isReplayed'>;
+export type Weighed = Verdict & Pick<Weakness, 'worth' | 'saidAt' | 'isReplayed'>;
 
-/** Applies the stored rulings and the certain facts to today's counts and files. Best first. */
-export async function weaknessesOf(
-  all: Counted[],
-  grounds: Grounds,
-  ledger: Ledger,
-): Promise<Weakness[]> {
-  const { record, harness, decisions = [], remembered = [], isWanted, quotesPeople } = grounds;
-  const unquote = unquoteFor(record.messages, harness, quotesPeople);
-  const isKnown = ({ id, aliases }: Counted): boolean =>
-    [...decisions, ...remembered].some((it) => it.id === id || aliases.includes(it.id));
-  const recurs = ({ occurrences }: Counted): boolean =>
-    (record.sessionCount === 1 ? occurrences.length : countSources(occurrences)) > 1;
-  const isListed = (it: Counted): boolean =>
-    recurs(it) ||
-    it.certain?.occurrences?.length === 0 ||
-    (it.occurrences.length > 0 &&
-      Boolean(isWanted?.(it.id) || (grounds.isOneSession && it.by === 'model')));
-
-  const ranked: [Weakness, Counted][] = [];
-  for (const it of all.filter((entry) => isListed(entry) || isKnown(entry))) {
-    const { id, by, signs, cure, labelledTo, occurrences } = it;
-    const judged = isListed(it)
-      ? await verdictOn(it, grounds, ledger)
-      : wait('routine', 'The record does not show it recur.');
-    const title = by === 'model' ? unquote(it.title) : it.title;
-    const verdict: Weighed = judged.change
-      ? {
-          ...judged,
-          change: {
-            ...judged.change,
-            headline: unquote(judged.change.headline),
-            why: judged.change.why && unquote(judged.change.why),
-          },
-        }
-      : { ...judged, reason: unquote(judged.reason) };
-    const keys = keysFor(it, all, decisions, judged.change?.edit);
-    const counts = {
-      occurrences,
-      sources: countSources(occurrences),
-      ...recencyOf(occurrences, record),
-    };
-    ranked.push([
-      {
-        ...verdict,
-        id,
-        keys,
-        title,
-        by,
-        signs,
-        cure,
-        labelledTo,
-        ...counts,
-        identity: identityOf(it, grounds),
-      },
-      it,
-    ]);
-  }
-  ranked.sort(byMerit);
-
-  // What only repeats a weakness that has a verdict is not listed twice.
-  const hasVerdict = ({ ruling, certain }: Counted): boolean => Boolean(ruling ?? certain);
-  return ranked
-    .flatMap(([weakness, it]): [Weakness, Counted][] => {
-      const isRepeat =
-        !hasVerdict(it) &&
-        ranked.some(([, other]) => hasVerdict(other) && isPartOfEntry(it, other));
-      if (!isRepeat) return [[weakness, it]];
-      return isKnown(it) ? [[{ ...weakness, ...LISTED_ELSEWHERE }, it]] : [];
-    })
-    .sort(byMerit)
-    .map(([weakness]) => weakness);
-}
-
-/** With a title and signs only as far as they repeat nobody's words. */
-function identityOf(
-  { id, title, signs, fact, occurrences }: Counted,
-  { record, harness }: Grounds,
-): Weakness['identity'] {
-  const unquote = unquoteFor(record.messages, harness, false);
-  const isQuotable = ({ command, output }: Sign): boolean =>
-    [command, output].every((it) => !it || unquote(it) === it);
-  const hashes = [...(fact ? [hashOf(fact)] : []), ...hashesOf(occurrences)];
-  return { id, title: unquote(title), signs: signs.filter(isQuotable), hashes };
-}
-
-async function verdictOn(it: Counted, grounds: Grounds, ledger: Ledger): Promise<Weighed> {
-  const { harness, record, isWanted } = grounds;
+/** Applies a stored ruling, or a certain fact, to today's counts and files. */
+export async function verdictOn(it: Counted, grounds: Grounds, ledger: Ledger): Promise<Weighed> {
+  const { harness, isWanted } = grounds;
   const { ruling, certain, occurrences } = it;
-  // The editor's verdict goes first. Where it has none that holds, what is certain stands.
+  // The editor's verdict goes first, unless it has none that holds, or code knows that the mistake is over.
   const ruled = ruling && (await byRuling(it, ruling, grounds));
-  const isSound =
-    ruled &&
-    ruled.state !== 'no fix' &&
-    !(certain?.instead?.state === 'covered' && ruling.harness !== harnessHash(harness));
-  const judged = isSound || !certain ? ruled : await byCertainty(it, certain, grounds);
-  if (!judged) {
-    const wasPassedOver =
-      it.by === 'count' &&
-      it.signs.some(({ output }) => ledger.surveyed?.counts[hashOf(output ?? '')]);
-    if (it.by === 'count' && (wasPassedOver || isRoutine(occurrences)))
-      return wait('routine', "It is part of any agent's work.");
-    return hasEnoughEvidence(it, grounds) || isWanted?.(it.id)
-      ? wait('no fix', 'It is only counted.')
-      : tooFew(harness);
-  }
+  const { state } = certain?.instead ?? {};
+  const isOver =
+    state === 'stopped' || (state === 'covered' && ruling?.harness !== harnessHash(harness));
+  const isByCode = certain && (!ruled || ruled.state === 'no fix' || isOver);
+  const judged = isByCode ? await byCertainty(it, certain, grounds) : ruled;
+  if (!judged) return byCount(it, grounds, ledger);
   if (judged.verdict === 'wait' || isWanted?.(it.id)) return judged;
 
   const { worth = 'medium', saidAt } = judged;
-  const hasEnough =
-    judged === ruled
-      ? hasEnoughEvidence(it, grounds)
-      : occurrences.length === 0 || countSources(occurrences) >= harness.settings.threshold;
-  if (!hasEnough) return { ...tooFew(harness), worth };
+  const needsNone = certain?.occurrences?.length === 0;
+  if (
+    !needsNone &&
+    !hasEnoughEvidence(it, isByCode ? { ...grounds, isOneSession: false } : grounds)
+  )
+    return { ...tooFew(harness), worth };
   if (isTooMild(worth, harness.settings)) {
-    const reason =
-      worth === 'low'
-        ? sentences('It is not worth a pull request.', ruling?.why)
-        : 'The settings ask for nothing milder than major.';
-    return { ...wait('slight', reason), worth };
+    const tooLow = sentences('It is not worth a pull request.', ruling?.why);
+    return {
+      ...wait(
+        'slight',
+        worth === 'low' ? tooLow : 'The settings ask for nothing milder than major.',
+      ),
+      worth,
+    };
   }
-  const askers = unique(
-    occurrences.map(
-      ({ session, speaker }) => speaker === 'person' && record.people.get(session.id),
-    ),
-  );
-  const people = unique([...record.people.values()].filter(Boolean));
-  if (askers.length === 1 && askers[0] && people.length > 1)
-    return { ...tell(ONE_PERSONS), worth, saidAt };
+  if (isOnePersons(occurrences, grounds.record)) return { ...tell(ONE_PERSONS), worth, saidAt };
   return afterReplay(judged, ledger, harness);
+}
+
+/** Nobody has judged it, so nothing is advised. */
+function byCount(it: Counted, grounds: Grounds, { surveyed }: Ledger): NoChange {
+  const wasPassedOver = it.signs.some(({ output }) => surveyed?.counts[hashOf(output ?? '')]);
+  if (it.by === 'count' && (wasPassedOver || isRoutine(it.occurrences)))
+    return wait('routine', "It is part of any agent's work.");
+  const isEnough = hasEnoughEvidence(it, grounds) || grounds.isWanted?.(it.id);
+  return isEnough ? wait('no fix', 'It is only counted.') : tooFew(grounds.harness);
+}
+
+function isOnePersons(occurrences: Occurrence[], { people }: WorkRecord): boolean {
+  const [asker, ...others] = unique(
+    occurrences.map(({ session, speaker }) => speaker === 'person' && people.get(session.id)),
+  );
+  return (
+    Boolean(asker) && others.length === 0 && [...people.values()].some((it) => it && it !== asker)
+  );
 }
 
 function tooFew({ settings }: Harness): NoChange {
@@ -182,14 +100,7 @@ async function byRuling(it: Counted, ruling: Ruling, grounds: Grounds): Promise<
   const { harness } = grounds;
   const saidAt = whereIs(ruling.saidAt, harness);
   if (verdict === 'tell') return { ...tell(why), worth, saidAt };
-  if (!draft)
-    return {
-      ...wait(
-        ({ covered: 'covered', none: 'slight' } as const)[verdict as 'none'] ?? 'no fix',
-        why,
-      ),
-      saidAt,
-    };
+  if (!draft) return { ...wait(WAITS[verdict], why), saidAt };
 
   const written = draft.addition?.rule ?? draft.amendments?.[0]?.after;
   const line =
@@ -272,24 +183,5 @@ function afterReplay(judged: Weighed, { replays = [] }: Ledger, { settings }: Ha
   const { mistake } = result;
   return tell(
     `A line would not be enough: in a replay, the mistake came back at ${mistake.with} of ${mistake.moments} moments in spite of it. Remove the trap itself, or add a check that catches it.`,
-  );
-}
-
-/** What can be prevented, then what is worth most, then the editor's order, then what is commonest. Routine comes last. */
-function byMerit([a, ofA]: [Weakness, Counted], [b, ofB]: [Weakness, Counted]): number {
-  const order = (it: Weakness, { ruling, certain }: Counted): number[] => [
-    VERDICTS.indexOf(it.verdict),
-    Number(it.state === 'routine'),
-    Number(it.sources === 0),
-    Number(!ruling && !certain),
-    it.verdict === 'wait' ? 0 : WORTHS.indexOf(it.worth ?? 'low'),
-    it.verdict === 'wait' ? 0 : ruling && ruling.verdict !== 'unanswered' ? ruling.rank : 1000,
-    // Mending the line at fault is surer than adding one.
-    -it.sources * (it.change?.edit.kind === 'amend' ? 2 : 1),
-  ];
-  const [first, second] = [order(a, ofA), order(b, ofB)];
-  return (
-    first.map((value, index) => value - (second[index] ?? 0)).find(Boolean) ??
-    compareText(a.id, b.id)
   );
 }

@@ -78,7 +78,7 @@ export function occurrenceAsText(
         .slice(-room / 3)
         .toWellFormed();
       const moved = deed.folder === call.folder ? '' : folderNote(deed) || ' in the root';
-      return `    then${moved}: ${short(deed.text, room * 0.8)} => ${deed.outcome}${ending && calls > 1 ? `: …${ending}` : ''}`;
+      return `    then${moved}: ${short(deed.text, room * 0.8)} => ${deed.outcome === 'unknown' && deed.output ? 'no exit code' : deed.outcome}${ending && calls > 1 ? `: …${ending}` : ''}`;
     }),
   ].join('\n');
 }

@@ -102,6 +102,10 @@ function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
   return { ...mark, ...gone, kind: 'message', key: keyAt(mark) };
 }
 
+export function idsOf({ id, aliases }: Entry): string[] {
+  return [id, ...aliases];
+}
+
 export function markOf({ session, line, at }: Occurrence): Mark {
   return { session, line, at };
 }
@@ -142,7 +146,7 @@ export function entered(all: Counted[], candidate: Candidate, record: WorkRecord
 
 export function newEntry(fresh: Omit<Counted, 'id' | 'aliases'>, all: Counted[]): Counted {
   let id = idFor(fresh);
-  while (all.some((it) => it.id === id || it.aliases.includes(id))) id = shortHash(id);
+  while (all.some((it) => idsOf(it).includes(id))) id = shortHash(id);
   return { ...fresh, id, aliases: [] };
 }
 

@@ -7,6 +7,7 @@ import {
   counted,
   type Counted,
   type Entry,
+  idsOf,
   isPartOfEntry,
   joinedSigns,
   type Ledger,
@@ -55,7 +56,7 @@ export function entryFor(identity: Identity & Pick<Entry, 'by'>): Entry {
 export function keysFor(it: Counted, all: Counted[], decisions: Decision[], edit?: Edit): string[] {
   const facts = [it.fact && hashOf(it.fact), edit && hashOfEdit(edit)];
   const holdsFor = ({ id, hashes = [] }: Decision): boolean => {
-    const decided = all.find((other) => other.id === id || other.aliases.includes(id));
+    const decided = all.find((other) => idsOf(other).includes(id));
     // A later survey may cite more messages than the first did.
     const isCitedAgain =
       decided?.signs.length === 0 && decided.occurrences.length > 1 && isPartOfEntry(decided, it);
@@ -64,7 +65,7 @@ export function keysFor(it: Counted, all: Counted[], decisions: Decision[], edit
       Boolean(decided && (isPartOfEntry(it, decided) || isCitedAgain))
     );
   };
-  return unique([it.id, ...it.aliases, ...decisions.filter(holdsFor).map(({ id }) => id)]);
+  return unique([...idsOf(it), ...decisions.filter(holdsFor).map(({ id }) => id)]);
 }
 
 export function decisionOn({ keys }: Keyed, decisions: Decision[]): Decision | undefined {

@@ -59,30 +59,25 @@ export function deedOf({ call, errors, hasFailed }: Step): Deed {
     /\s/.test(it) ? [] : `${name}=${it}`,
   );
   const text = command ?? [tool, ...paths, ...words].join(' ');
-  return {
-    line,
-    kind,
-    tool,
-    text,
-    folder,
-    outcome: outcomeOf(call, hasFailed),
-    output: outputOf(call, errors),
-  };
+  const deed = { line, kind, tool, text, folder };
+  if (isOnlyStarted(call) && !hasFailed) return { ...deed, outcome: 'unknown', output: '' };
+  const outcome = hasFailed && !isMarkedFailed(call) ? 'failed' : call.outcome;
+  return { ...deed, outcome, output: outputOf(call, errors) };
 }
 
-function outcomeOf(call: Call, hasFailed: boolean): Deed['outcome'] {
-  if (hasFailed && !isMarkedFailed(call)) return 'failed';
-  const isOnlyStarted =
-    call.args.run_in_background === 'true' ||
-    /^Command .{0,80}background/.test(call.output ?? '') ||
-    /(?<![&>|])&\s*$/.test(call.command ?? '');
-  return call.outcome === 'ok' && isOnlyStarted ? 'unknown' : call.outcome;
+function isOnlyStarted({ args, output = '', command = '' }: Call): boolean {
+  return (
+    args.run_in_background === 'true' ||
+    /^Command .{0,80}background/.test(output) ||
+    /(?<![&>|])&\s*$/.test(command)
+  );
 }
 
 /** A long output has lost its middle, and the error lines are from all of it. */
 function outputOf({ outcome, output = '' }: Call, errors: string[]): string {
   // The rest of a rejection holds what the person typed.
-  if (outcome === 'denied' && !/sandbox/i.test(output)) return output.split(/(?<=\.) |\n/)[0] ?? '';
+  if (outcome === 'denied' && /\buser\b|cancel/i.test(output))
+    return output.split(/(?<=\.) |\n/)[0] ?? '';
   return errors.length === 0
     ? output
     : [...errors.filter((it) => !output.includes(it)), output].join('\n');

@@ -68,6 +68,11 @@ export function wentWrong({ outcome }: Deed): boolean {
   return outcome !== 'ok' && outcome !== 'unknown';
 }
 
+/** Some agents record no exit code. Then a result with no error in it is all that shows a success. */
+export function wentWell({ outcome, output }: Deed): boolean {
+  return outcome === 'ok' || (outcome === 'unknown' && output !== '');
+}
+
 export function callsAmong(occurrences: Occurrence[]): CallOccurrence[] {
   return occurrences.filter((it) => it.kind === 'call');
 }

@@ -1,0 +1,114 @@
+import { unique, without } from '../base/lists.ts';
+import { advisedBypasses } from '../gate/limits.ts';
+import { orRefusal, Refusal } from '../gate/refusal.ts';
+import { vetted } from '../gate/vouching.ts';
+import {
+  type Counted,
+  counted,
+  idsOf,
+  joinedMarks,
+  joinedSigns,
+  newEntry,
+} from '../ledger/entry.ts';
+import type { Ruling } from '../ledger/weakness.ts';
+import { countSources } from '../record/occurrence.ts';
+import { occurrencesOf } from '../signs.ts';
+import { draftOf, type EditorsVerdict, placeAt } from './editor-answer.ts';
+import { type Grounds, harnessHash } from './grounds.ts';
+import { UNTITLED } from './survey.ts';
+import { gated, linesNamingAll } from './verdicts.ts';
+
+/** A candidate with the editor's verdict. `objection` says why its change may not be proposed. */
+export type Ruled = Counted & { ruling: Ruling; objection?: string };
+
+/** The candidates that one verdict is about, as the oldest of them. With none, it is the editor's own. */
+export function joined(
+  own: Counted[],
+  verdict: EditorsVerdict,
+  all: Counted[],
+  { record, decisions = [] }: Grounds,
+): Counted | undefined {
+  const isTighter = occurrencesOf(verdict.signs, record).length > 0;
+  const named = decisions.find(({ id }) => id === verdict.sameAs);
+  const decided = all.filter(
+    (it) => named && idsOf(it).includes(named.id) && !own.some(({ id }) => id === it.id),
+  );
+  const parts = [...decided, ...all.flatMap(({ id }) => own.filter((it) => it.id === id))];
+  if (own.length === 0 && !isTighter) return undefined;
+  const certain = own.filter((it) => it.certain);
+  const [oldest] = parts;
+  const fields = {
+    by: 'model' as const,
+    title: oldest?.title || UNTITLED,
+    signs: joinedSigns([...(isTighter ? [verdict, ...certain] : own), ...decided]),
+    marks: joinedMarks(parts),
+    cure: parts.find(({ cure }) => cure)?.cure,
+    terms: unique(parts.flatMap(({ terms = [] }) => terms)),
+    fact: parts.find(({ fact }) => fact)?.fact,
+    certain: certain[0]?.certain,
+  };
+  if (!oldest) return newEntry(counted(fields, record), all);
+  const { id, hashes, causes, labelledTo } = oldest;
+  const aliases = without(unique(parts.flatMap(idsOf)), [id]);
+  return counted({ ...fields, id, hashes, causes, labelledTo, aliases }, record);
+}
+
+/** Vets the words of a verdict, and puts its change through the gate. */
+export async function ruledOn(
+  entry: Counted,
+  verdict: EditorsVerdict,
+  rank: number,
+  grounds: Grounds,
+): Promise<Ruled> {
+  const { record, harness } = grounds;
+  const shown = (text: string, limit: number): string =>
+    vetted(text, limit, { record, harness, occurrences: entry.occurrences });
+  const place = placeAt(verdict.saidAt, harness);
+  // What a person is told to do is advice too.
+  const why =
+    verdict.verdict === 'tell' && advisedBypasses(verdict.why).length > 0
+      ? ''
+      : shown(verdict.why, 400);
+  const ruling: Ruling = {
+    ...unanswered(entry, grounds).ruling,
+    verdict: verdict.verdict,
+    worth: verdict.worth,
+    rank,
+    why: why || 'The model gave no reason that I can show.',
+    saidAt: place ? { path: place.path, text: place.line.text } : entry.certain?.saidAt,
+  };
+  const it = { ...entry, title: shown(verdict.title, 200) || entry.title, ruling };
+  if (verdict.verdict !== 'change') return it;
+
+  const written = orRefusal(() => draftOf(verdict, harness));
+  if (written instanceof Refusal) return { ...it, objection: written.fault };
+  const draft = {
+    ...written,
+    why: why || undefined,
+    headline: shown(verdict.headline, 90) || 'prevent a mistake that recurs',
+  };
+  const drafted = { ...it, ruling: { ...ruling, draft, namedBy: linesNamingAll(draft, harness) } };
+  const change = await gated(draft, drafted, ruling.saidAt, grounds);
+  // Room is made in a full rules section, so that refusal is not the editor's to mend.
+  const isFinal = (refusal: Refusal): boolean =>
+    refusal.instead?.state === 'no room' || refusal.instead?.state === 'covered';
+  if (!(change instanceof Refusal) || isFinal(change)) return drafted;
+  // A change that nobody will see is not worth a second request.
+  const isUnseen = verdict.worth === 'low' && !grounds.isWanted?.(it.id);
+  return isUnseen
+    ? { ...it, ruling: { ...ruling, verdict: 'none' } }
+    : { ...drafted, objection: change.fault };
+}
+
+export function unanswered(it: Counted, grounds: Grounds): Ruled {
+  const ruling: Ruling = {
+    verdict: 'unanswered',
+    worth: 'medium',
+    rank: 0,
+    why: 'The model gave no verdict on it.',
+    harness: harnessHash(grounds.harness),
+    sources: countSources(it.occurrences),
+    wasWanted: grounds.isWanted?.(it.id),
+  };
+  return { ...it, ruling };
+}
