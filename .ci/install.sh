@@ -47,7 +47,7 @@ check_installs() {
   git -C "$folder/source" add .
   git -C "$folder/source" -c user.name=CI -c user.email=ci@example.invalid commit -qm Snapshot
   (cd "$folder" && install_into "$folder/cloned" \
-    sh -c 'npm pack --allow-git=all "$0" && npm install --global ./harnessmith-0.1.0.tgz' "git+file://$folder/source")
+    sh -c 'npm pack --allow-git=all "$0" && npm install --global ./harnessmith-0.2.0.tgz' "git+file://$folder/source")
   try_installed "$folder/cloned/bin/harnessmith"
 
   echo 'In a clone'

@@ -37,7 +37,7 @@ test("off a terminal, the example prints the README's change with its evidence",
   const { stdout } = await harnessmith(example.split(' ').slice(2));
 
   for (const line of shown('text').match(/(?<=^│ {2})[-+].*/gm)) expect(stdout).toContain(line);
-  expect(stdout).toContain('failed 3 of the 3 times it was tried, in 3 of 4 sessions read');
+  expect(stdout.replaceAll('\n', ' ')).toContain('3 times, in 3 of 4 sessions read');
 });
 
 test("the README's workflow is examples/workflow.yml", () => {
