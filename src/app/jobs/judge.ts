@@ -18,13 +18,13 @@ import { type Standing, standingsOf } from '../../core/effect/standing.ts';
 import { trialsOf } from '../../core/effect/trials.ts';
 import { compression } from '../../core/judge/compress.ts';
 import type { Grounds } from '../../core/judge/grounds.ts';
-import { judge, type Judgement } from '../../core/judge/judge.ts';
+import { type Asking, judge, type Judgement } from '../../core/judge/judge.ts';
 import { decisionOn, withoutSessions } from '../../core/ledger/ledger.ts';
 import type { Weakness } from '../../core/ledger/weakness.ts';
-import { ModelError, type ModelFault, orModelError } from '../../core/model.ts';
+import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';
 import type { Judged } from '../../core/plan/facts.ts';
 import { fileToCompress } from '../../core/plan/offers.ts';
-import { revisionFor, withWanted } from '../../core/plan/orders.ts';
+import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';
 import { decisionsIn, type Proposal } from '../../core/proposals/proposal.ts';
 import { isWanted, NO_WISHES } from '../../core/proposals/wishes.ts';
@@ -33,12 +33,27 @@ import { replayOfChange } from '../../core/replay/replay.ts';
 import { prose } from '../../core/report/quoting.ts';
 import type { JobServices } from '../services.ts';
 import { loadEvidence, type StoredEvidence } from './evidence.ts';
-import { factsOf, presentOf, stampOf } from './facts.ts';
+import { factsOf, type Present, presentOf, stampOf } from './facts.ts';
 import { followSettings } from './reviews.ts';
 
 // After a rate limit or an outage, the next sweep is soon enough. These last longer.
 const LONG_WAIT_MS = 30 * 60 * 1000;
 const LASTING: ModelFault[] = ['budget', 'unauthorised', 'rejected'];
+
+type Inputs = {
+  snapshot: Snapshot;
+  stored: Awaited<ReturnType<typeof loadRepository>>;
+  order?: Order;
+  present: Present;
+  evidence: StoredEvidence;
+  grounds: Grounds;
+};
+
+/** There is no `model` while it rests after a failure, and no `asking` while a survey must wait. */
+type Access = { isSetUp: boolean; restsUntil?: Date; model?: Model; asking?: Asking };
+
+type Reworded = Judgement & Pick<Judged, 'compression' | 'order'>;
+type Result = Reworded & Pick<Judged, 'standings' | 'trials'>;
 
 /** The only job that reads a repository's evidence or waits for the model. It writes the ledger, and a reconcile follows. */
 export async function judgeRepository(services: JobServices, id: RepositoryId): Promise<void> {
@@ -64,112 +79,154 @@ export async function writeLedger(
   snapshot: Snapshot,
   isAsked: boolean,
 ): Promise<void> {
-  const { store, log } = services;
-  const { id, harness } = snapshot;
+  const { store, log, queues } = services;
+  const { id } = snapshot;
   // A retry of the model has no event of its own, and its result needs a reconcile too.
   await oweJudgement(store, id);
-  const stored = await loadRepository(store, id);
+  const inputs = await gather(services, snapshot);
+  const access = accessToModel(services, inputs, isAsked);
+  const judgement = await judge(inputs.grounds, await loadLedger(store, id), access.asking);
+  const reworded = await withRewordings(judgement, inputs, access);
+  const measured = await withEffects(reworded, inputs);
+  const result = await withReplay(measured, inputs, access);
+  for (const { message, fault } of result.errors) log.warn({ repositoryId: id, fault }, message);
+  await save(services, result, inputs, access);
+  await queues.reconcile.add(id);
+}
+
+async function gather(services: JobServices, snapshot: Snapshot): Promise<Inputs> {
+  const { id, harness } = snapshot;
+  const stored = await loadRepository(services.store, id);
   await followSettings(services, id, harness);
   // One order at a time, so that each is answered from the state that it led to.
-  const [order] = await waitingOrders(store, id);
-  const present = await presentOf(
-    services,
-    snapshot,
-    withWanted(stored?.wishes ?? NO_WISHES, order),
-  );
-  const { proposals, wishes, quotesPeople, now } = present;
+  const [order] = await waitingOrders(services.store, id);
+  const wishes = withWanted(stored?.wishes ?? NO_WISHES, order);
+  const present = await presentOf(services, snapshot, wishes);
   const evidence = await loadEvidence(services, snapshot);
-  const { record, rows, isPending } = evidence;
-  const decisions = decisionsIn(proposals, wishes, harness);
   const grounds = {
-    record,
+    record: evidence.record,
     harness,
-    decisions,
-    quotesPeople,
+    decisions: decisionsIn(present.proposals, wishes, harness),
+    quotesPeople: present.quotesPeople,
     isWanted: (it: string) => isWanted(it, wishes.wanted),
   };
+  return { snapshot, stored, order, present, evidence, grounds };
+}
 
-  const setUp = harness.settingsFault ? undefined : services.modelFor(id);
-  const isResting = !isAsked && Number(stored?.modelRetryAt) > Date.now();
-  const model = isResting ? undefined : setUp;
+function accessToModel(services: JobServices, inputs: Inputs, isAsked: boolean): Access {
+  const { snapshot, stored, order, present, evidence } = inputs;
+  const model = snapshot.harness.settingsFault ? undefined : services.modelFor(snapshot.id);
+  if (!model) return { isSetUp: false };
+  const restsUntil = stored?.modelRetryAt;
+  if (!isAsked && restsUntil && Number(restsUntil) > Date.now())
+    return { isSetUp: true, restsUntil };
   // While sessions keep arriving, a survey would be out of date at once.
-  const asking =
-    model && (!isPending || order || isAsked)
-      ? { model, name: services.modelName, now, isAsked }
-      : undefined;
-  let judgement = await judge(grounds, await loadLedger(store, id), asking);
+  if (evidence.isPending && !order && !isAsked) return { isSetUp: true, model };
+  const asking = { model, name: services.modelName, now: present.now, isAsked };
+  return { isSetUp: true, model, asking };
+}
 
+/** Adds a shorter wording for a full rules section, and the new wording that an order asks for. */
+async function withRewordings(
+  judgement: Judgement,
+  { present, order }: Inputs,
+  { model }: Access,
+): Promise<Reworded> {
+  const { proposals, harness, wishes } = present;
   const path = fileToCompress(judgement.weaknesses, proposals, harness, wishes);
-  const compressed = path ? await orModelError(compression(path, harness, model)) : undefined;
+  const shorter = path ? await orModelError(compression(path, harness, model)) : undefined;
   const revision = order && (await revisionFor(order, proposals, harness, model));
-  const errors = [
-    ...judgement.errors,
-    ...[compressed, revision].filter((it) => it instanceof ModelError),
-  ];
-  const reviewed = record.messages.flatMap(({ review }) => review?.number ?? []);
-  const counted = {
-    stamp: stampOf(present),
-    standings: [...(await standingsIn(evidence, judgement.weaknesses, proposals, snapshot))],
-    trials: await trialsOf(harness, record.sessions, judgement.weaknesses, proposals),
-    compression: compressed instanceof ModelError ? undefined : compressed,
-    order: order && {
-      key: order.key,
-      ...(revision instanceof Error ? { refusal: refusalFor(revision) } : { revision }),
-    },
-    unreadReviews: setUp
-      ? undefined
-      : { comments: reviewed.length, pulls: unique(reviewed).length },
-    isEvidencePending: isPending,
+  const answer = revision instanceof Error ? { refusal: refusalFor(revision) } : { revision };
+  return {
+    ...judgement,
+    errors: [...judgement.errors, ...[shorter, revision].filter((it) => it instanceof ModelError)],
+    compression: shorter instanceof ModelError ? undefined : shorter,
+    order: order && { key: order.key, ...answer },
   };
-  const judgedOf = ({ weaknesses, ledger }: Judgement): Judged => {
-    const failure = errors[0]?.message ?? ledger.failure?.message;
-    const modelUse = !setUp ? 'none' : failure || isResting ? 'partial' : 'full';
-    return {
-      ...counted,
-      weaknesses: forStorage(weaknesses, grounds),
-      audience: {
-        sessionCount: record.sessionCount,
-        reviewCount: record.reviews.length,
-        ciFailures: record.ci.length,
-        quotesPeople,
-        modelUse,
-      },
-      replays: ledger.replays,
-      wasModelAway: Boolean(setUp) && (isResting || errors.some(({ isTemporary }) => isTemporary)),
-      modelNotes: setUp && [failure ?? [], ledger.surveyed?.leftOut ?? []].flat(),
-    };
+}
+
+/** Adds how merged changes and observing hook rules are doing. */
+async function withEffects(result: Reworded, inputs: Inputs): Promise<Result> {
+  const { snapshot, present, evidence } = inputs;
+  const { harness, proposals } = present;
+  const { weaknesses } = result;
+  return {
+    ...result,
+    standings: [...(await standingsIn(evidence, weaknesses, proposals, snapshot))],
+    trials: await trialsOf(harness, evidence.record.sessions, weaknesses, proposals),
   };
+}
 
-  const next = asking && aboutToBeProposed(factsOf(present, judgedOf(judgement)));
-  const replay = next && (await orModelError(replayOfChange(next, judgement, grounds, asking)));
-  if (replay instanceof ModelError) errors.push(replay);
-  else if (replay) judgement = replay;
+/** Replays the line that the planner would propose next. That may change its verdict. */
+async function withReplay(result: Result, inputs: Inputs, access: Access): Promise<Result> {
+  const { asking } = access;
+  const next =
+    asking && aboutToBeProposed(factsOf(inputs.present, judgedOf(result, inputs, access)));
+  if (!next) return result;
+  const replayed = await orModelError(replayOfChange(next, result, inputs.grounds, asking));
+  return replayed instanceof ModelError
+    ? { ...result, errors: [...result.errors, replayed] }
+    : { ...result, ledger: replayed.ledger, weaknesses: replayed.weaknesses };
+}
 
-  for (const { message, fault } of errors) log.warn({ repositoryId: id, fault }, message);
-  const passing = errors.find(({ isTemporary }) => isTemporary);
-  const waitMs = passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : services.modelRetryMs;
-  const newest = rows.reduce((latest, { endedAt }) => Math.max(latest, Number(endedAt)), 0);
+async function save(
+  { store, modelRetryMs }: JobServices,
+  result: Result,
+  inputs: Inputs,
+  access: Access,
+): Promise<void> {
+  const {
+    snapshot: { id },
+    stored,
+    evidence: { record, rows },
+  } = inputs;
+  const passing = result.errors.find(({ isTemporary }) => isTemporary);
+  const waitMs = passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : modelRetryMs;
+  const modelRetryAt = passing ? new Date(Date.now() + waitMs) : (access.restsUntil ?? null);
   const ledger = passing
-    ? { ...judgement.ledger, failure: { message: passing.message, isTemporary: true } }
-    : judgement.ledger;
+    ? { ...result.ledger, failure: { message: passing.message, isTemporary: true } }
+    : result.ledger;
+  const newest = rows.reduce((latest, { endedAt }) => Math.max(latest, Number(endedAt)), 0);
+  const trends = newest
+    ? JSON.stringify(trendsIn(record.sessions, new Date(newest).toISOString()))
+    : null;
   await store.transaction().execute(async (transaction) => {
+    // A session may have been forgotten while the model was at work.
     const gone = await missingSessions(transaction, id, [...record.people.keys()]);
     if (gone.length > 0) await saveLedger(transaction, id, withoutSessions(ledger, gone));
-    else await saveLedger(transaction, id, ledger, judgedOf(judgement));
-    await updateRepository(transaction, id, {
-      judged: stored?.requested,
-      trends:
-        newest > 0
-          ? JSON.stringify(trendsIn(record.sessions, new Date(newest).toISOString()))
-          : null,
-      modelRetryAt: passing
-        ? new Date(Date.now() + waitMs)
-        : isResting
-          ? stored?.modelRetryAt
-          : null,
-    });
+    else await saveLedger(transaction, id, ledger, judgedOf(result, inputs, access));
+    await updateRepository(transaction, id, { judged: stored?.requested, trends, modelRetryAt });
   });
-  await services.queues.reconcile.add(id);
+}
+
+/** What the reconcile job reads. */
+function judgedOf(
+  { weaknesses, ledger, errors, ...rest }: Result,
+  { present, evidence, grounds }: Inputs,
+  { isSetUp, restsUntil }: Access,
+): Judged {
+  const { record, isPending } = evidence;
+  const failure = errors[0]?.message ?? ledger.failure?.message;
+  const reviewed = record.messages.flatMap(({ review }) => review?.number ?? []);
+  return {
+    ...rest,
+    stamp: stampOf(present),
+    weaknesses: forStorage(weaknesses, grounds),
+    audience: {
+      sessionCount: record.sessionCount,
+      reviewCount: record.reviews.length,
+      ciFailures: record.ci.length,
+      quotesPeople: present.quotesPeople,
+      modelUse: !isSetUp ? 'none' : failure || restsUntil ? 'partial' : 'full',
+    },
+    replays: ledger.replays,
+    unreadReviews: isSetUp
+      ? undefined
+      : { comments: reviewed.length, pulls: unique(reviewed).length },
+    modelNotes: isSetUp ? [failure ?? [], ledger.surveyed?.leftOut ?? []].flat() : undefined,
+    isEvidencePending: isPending,
+    wasModelAway: Boolean(restsUntil) || errors.some(({ isTemporary }) => isTemporary),
+  };
 }
 
 /** Only what people may see or have decided about, and of each text only what a description can show. */
