@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { modelFor, storedModelFor, withLog } from '../../src/app/model.ts';
+import { modelFor, withLog } from '../../src/app/model.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { ModelError } from '../../src/core/model.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
@@ -11,27 +11,25 @@ const world = useWorld();
 const QUESTION = { job: 'label', input: 'Private.', answer: z.object({ count: z.number() }) };
 const fakeLog = () => ({ info: vi.fn(), warn: vi.fn(), child: fakeLog });
 
-test('the stored model gives only what was asked before, and a stale answer is replaced', async () => {
+test('a question is paid for once, and a stale answer is replaced', async () => {
   const repo = world.installOn({ 'AGENTS.md': '# Shop\n' });
   await repo.upload([claudeCode([asks('Hello')])]);
   const [{ repositoryId }] = await repo.rows('sessions');
   const services = { settings: readSettings(WITH_MODEL), store: world.store, log: fakeLog() };
-  const [model, stored] = [modelFor, storedModelFor].map((it) => it(services, repositoryId));
+  const model = modelFor(services, repositoryId);
   const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
 
-  await expect(stored(QUESTION)).rejects.toMatchObject({ fault: 'unasked', isTemporary: true });
   await model(QUESTION);
   await world.store
     .updateTable('modelAnswers')
     .set({ answer: '{"json":"{}"}' })
     .where('repositoryId', '=', repositoryId)
     .execute();
-  await expect(stored(QUESTION)).rejects.toMatchObject({ fault: 'unasked' });
   await model(QUESTION);
 
-  expect(await stored(QUESTION)).toEqual({ count: 2 });
+  expect(await model(QUESTION)).toEqual({ count: 2 });
   expect(requests).toHaveLength(2);
-  expect(storedModelFor({ settings: readSettings({}) }, repositoryId)).toBeUndefined();
+  expect(modelFor({ settings: readSettings({}) }, repositoryId)).toBeUndefined();
 });
 
 test('a slow question is logged while it is open and when it ends, without its text', async () => {

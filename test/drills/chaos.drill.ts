@@ -200,11 +200,8 @@ function itemsFor(repo, github, { url }) {
 }
 
 async function flakyModel(counts) {
-  const answers = {
-    critique: () => ({ findings: [] }),
-    remedy: () => ({ gap: '', decision: 'keep', path: null, line: null, text: '', headline: '' }),
-    retro: () => ({ answer: '', points: [], task: null }),
-  };
+  // The editor gives no verdict, so the certain change stands.
+  const answers = { retro: () => ({ answer: '', points: [], task: null }) };
   const down = new Proxy({}, { get: () => () => ({ status: ++counts.model % 2 ? 429 : 529 }) });
   const server = createServer((request, response) => {
     void text(request).then(

@@ -25,21 +25,13 @@ const transcript = (n) =>
 test('planted secrets are in no upload, table, log, model request or GitHub request', async () => {
   const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
   onTestFinished(() => stderr.mockRestore());
-  const remedy = () => ({
-    gap: '',
-    decision: 'keep',
-    path: null,
-    line: null,
-    text: '',
-    headline: '',
-  });
-  const requests = fakeAnthropic({ remedy });
+  const requests = fakeAnthropic({});
   const repo = world.installOn({ 'AGENTS.md': 'Run `npm test`.\n' });
 
   await repo.upload([1, 2, 3].map(transcript));
 
   const tables = await Promise.all(
-    ['sessions', 'surveys', 'modelAnswers', 'proposals'].map((table) => repo.rows(table)),
+    ['sessions', 'ledgers', 'modelAnswers', 'proposals'].map((table) => repo.rows(table)),
   );
   const places = {
     upload: (

@@ -31,7 +31,7 @@ test('three sessions that trip over an instruction get that line amended, with t
   expect(body).toContain(
     'Claude Code, session `first:3`\n\n- The agent ran `npm test`\n- It got `',
   );
-  expect(body).toContain('- Then it ran `pnpm test` (line 4), which got past the error');
+  expect(body).toContain('- Then it ran `pnpm test` (line 4), which worked');
   expect(body).toContain('Codex');
 });
 

@@ -4,6 +4,7 @@ import { UNREGISTERED, useWorld } from '../support/world.ts';
 
 const world = useWorld(UNREGISTERED);
 const get = (path) => fetch(world.server.url + path);
+const aboutModel = (text) => text.split('\n').filter((line) => /\bmodel\b/.test(line));
 const manifestIn = (page) => JSON.parse(/value="([^"]*)"/.exec(page)[1].replaceAll('&quot;', '"'));
 
 test('before set-up the server is healthy, and an upload is told what is missing', async () => {
@@ -56,7 +57,7 @@ test.each([
   },
 );
 
-test('the operator registers the App once, and it works at once and after a restart', async () => {
+test('the operator registers the App once, hears what a model would add, and it works after a restart too', async () => {
   const { setupUrl, url } = world.server;
   const key = new URL(setupUrl).searchParams.get('key');
   expect(await (await fetch(setupUrl)).text()).toContain('name="publicUrl"');
@@ -73,15 +74,16 @@ test('the operator registers the App once, and it works at once and after a rest
   });
 
   expect((await get(`/setup/done?code=expired&state=${key}`)).status).toBe(400);
-  expect(await (await get(`/setup/done?code=good&state=${key}`)).text()).toContain(
-    '/installations/new',
-  );
+  const lastPage = await (await get(`/setup/done?code=good&state=${key}`)).text();
+  expect(lastPage).toContain('/installations/new');
+  expect(aboutModel(lastPage)).toEqual([expect.stringMatching(/goes unread.*ANTHROPIC_API_KEY/)]);
   expect((await get(`/setup/done?code=good&state=${key}`)).status).toBe(410);
 
   const repo = world.installOn({ 'AGENTS.md': 'Run `npm test`.\n' });
   await repo.upload(sessions(3, failsThenWorks('npm test', 'pnpm test')));
   await world.restart();
   await repo.close();
+  expect(aboutModel(repo.dashboard().body)).toEqual([expect.stringContaining('goes unread')]);
   expect(world.server.setupUrl).toBeUndefined();
   expect(await (await get('/')).text()).toContain('harnessmith login https://smith.example');
   expect(await repo.rows('proposals')).toMatchObject([{ state: 'closed' }]);

@@ -81,17 +81,11 @@ describe.each([
   });
 });
 
-test('the sweep reads the stored sessions again, and nothing is withdrawn until it has', async () => {
+test('an open pull request is not withdrawn before the first judgement', async () => {
   const repo = await upgradeFromRelease(world, FILES, withOpenPullRequest);
   await world.settled();
-  const rows = await repo.rows('sessions');
-  // As if the reading were still under way, and had so far left no evidence.
-  await world.store.updateTable('sessions').set({ isOutdated: true, findings: '[]' }).execute();
+  await world.store.updateTable('ledgers').set({ judged: null }).execute();
 
-  await reconcile(world.server.services, '4242');
-
-  expect(rows.flatMap(({ findings }) => findings.map(({ cause }) => cause))).toContain(
-    'no program python',
-  );
+  expect(await reconcile(world.server.services, '4242')).toEqual([]);
   expect(repo.openPullRequests()).toHaveLength(1);
 });

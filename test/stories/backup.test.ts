@@ -74,9 +74,11 @@ test("a backup of release 0.1's store is restored, and then migrated", async () 
   await restore(locationOf(target), file);
 
   const { store, close } = await openDatabase(locationOf(target), console.error);
-  const rows = await store.selectFrom('sessions').select('isOutdated').execute().finally(close);
+  const rows = await store.selectFrom('sessions').select('failures').execute().finally(close);
   expect(rows).toHaveLength(6);
-  expect(rows).toContainEqual({ isOutdated: true });
+  expect(rows).toContainEqual({
+    failures: [expect.objectContaining({ kind: 'call', quote: expect.stringContaining('python') })],
+  });
   await expect(restore(locationOf(target), file)).rejects.toThrow('holds data already');
 });
 

@@ -150,7 +150,9 @@ test('a large upload is read like a small one, and refused like one', async () =
     expect.stringContaining('cut short'),
   ]);
   await world.settled();
-  expect(await repo.rows('sessions')).toMatchObject([{ findings: [{ subject: 'npm test' }] }]);
+  expect(await repo.rows('sessions')).toMatchObject([
+    { failures: [{ call: { text: 'npm test' } }] },
+  ]);
 });
 
 test('sessions expire, while their weakness, the decision and the cited quotes stay', async () => {

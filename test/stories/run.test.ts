@@ -32,7 +32,7 @@ test('two runs open one pull request, which lasts without its evidence and stays
   const [pull] = repo.pulls;
   expect(first.json().pullRequest).toMatchObject({ number: 1, title: pull.title });
   expect(repo.files(pull.head.ref)['AGENTS.md']).toContain('Run `pnpm test`.');
-  expect(JSON.stringify(proposalStateIn(pull.body).causes)).toMatch(/^\["#[\da-f]{16}"/);
+  expect(proposalStateIn(pull.body).weakness.hashes.join()).toMatch(/^(?:[\da-f]{16},?)+$/);
   expect((await repo.run(evidence)).writes).toEqual([]);
 
   const { body } = pull;

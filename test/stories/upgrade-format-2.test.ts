@@ -123,6 +123,7 @@ describe('the store, with a model', () => {
       fakeAnthropic(retitled(line));
       const repo = await upgradeFromFormat2(world, statement);
       await repo.close();
+      await world.ageSurveys();
 
       await repo.upload(later('changelog'));
 

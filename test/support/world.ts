@@ -122,6 +122,14 @@ class World {
     return this.github.deliver(this.server.url, event, payload, { secret });
   }
 
+  /** As if the last survey were long ago, so that a few new messages are worth another. */
+  async ageSurveys() {
+    await sql`update harnessmith.ledgers
+      set ledger = jsonb_set(ledger::jsonb, '{surveyed,at}', '"2020-01-01T00:00:00Z"')`.execute(
+      this.store,
+    );
+  }
+
   sweep() {
     return sweep(this.server.services);
   }

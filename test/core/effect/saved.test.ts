@@ -19,7 +19,7 @@ const merged = (observations, more = {}) => ({
   number: 7,
   title: 'Use pnpm',
   branch: 'harnessmith/a',
-  causes: ['a'],
+  keys: ['a'],
   exposure: { type: 'all' },
   merge: { at: day(101), added: [{ text: 'one two six' }], removed: [] },
   observations,

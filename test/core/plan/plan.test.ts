@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { DAY_MS } from '../../../src/core/base/time.ts';
 import { remainsOf } from '../../../src/core/effect/merge.ts';
 import { plan } from '../../../src/core/plan/plan.ts';
-import { wait } from '../../../src/core/remedy/weakness.ts';
-import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
+import { wait } from '../../../src/core/ledger/weakness.ts';
+import { groundsOf, harnessOf, judged } from '../../support/analysis.ts';
 import { failsThenWorks, nextTime, sessions } from '../../support/transcripts.ts';
 
 const now = new Date(+nextTime() + 90 * DAY_MS);
@@ -12,35 +12,36 @@ const npmFails = (count) => sessions(count, failsThenWorks('npm test', 'pnpm tes
 const agentsMd = (text) => ({ 'AGENTS.md': `${text}\n` });
 const settings = (yaml) => ({ '.github/harnessmith.yml': yaml });
 
+const evidence = npmFails(3);
+// As in the App, a stored ledger gives the weakness the same id whichever sessions show it.
+const { ledger } = await judged(await groundsOf(evidence));
+
 /** The base: AGENTS.md says to run `npm test`, and three sessions found that it takes `pnpm`. */
 async function factsWith({ files: changed = {}, transcripts = npmFails(3), ...differences }) {
   const files = { ...agentsMd('Run `npm test`.'), ...changed };
-  const weaknesses = await weaknessesIn(transcripts, files);
+  const { weaknesses } = await judged(await groundsOf(transcripts, files), undefined, ledger);
   return {
     now,
     defaultBranch: 'main',
     harness: await harnessOf(files),
     audience: { sessionCount: transcripts.length, quotesPeople: true, modelUse: 'none' },
     weaknesses,
-    groups: weaknesses,
     proposals: [],
     pullRequests: new Map(),
     standings: new Map(),
     wishes: { muted: [], wanted: [] },
     tasks: [],
-    renames: [],
     isEvidencePending: false,
     wasModelAway: false,
     ...differences,
   };
 }
 
-const evidence = npmFails(3);
 const base = await factsWith({ transcripts: evidence });
 const [{ proposal: opening }] = plan(base);
-const { branch, causes, weakness } = opening;
+const { branch, weakness } = opening;
 const ours = { ...opening, number: 1, at: daysAgo(2), commits: ['ours'], done: ['labels'] };
-const muted = { wishes: { muted: [{ id: weakness.id, causes }], wanted: [] } };
+const muted = { wishes: { muted: [weakness], wanted: [] } };
 const wanted = { wishes: { muted: [], wanted: [weakness.id] } };
 
 /** The base's pull request is open. */
@@ -60,7 +61,7 @@ const fiveOthers = (days) => ({
     ...ours,
     number,
     branch: `harnessmith/other-${number}`,
-    causes: [`other ${number}`],
+    keys: [`other ${number}`],
     change: { edit: { kind: 'add', path: 'AGENTS.md', rule: `Rule ${number}.` } },
     state: 'closed',
     at: daysAgo(days),
