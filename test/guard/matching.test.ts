@@ -23,6 +23,16 @@ test.each([
     ['sudo -k make', 'timeout --signal KILL 5 make', 'wsl -d Debian make'],
     ['command -v make'],
   ],
+  [
+    'git push -f',
+    ['rtk git push -f', 'rtk proxy git push -f', 'cd web && rtk -v git push -f'],
+    ['rtk git push', 'rtk grep "git push -f"'],
+  ],
+  [
+    'rtk bun',
+    ['rtk bun test', 'CI=1 rtk bun run lint | tail'],
+    ['bun test', 'rtk git status', 'rtk proxy bun test'],
+  ],
   ['pytest', ['pytest --version'], ['uv run pytest', 'python -m pytest']],
 
   [
@@ -80,6 +90,19 @@ test.each([
 ])('the block rule %j', (block, stops, allows) => {
   expect([...stops, ...allows].filter((it) => isBlocked(block, it))).toEqual(stops);
 });
+
+test.each(['rtk make lint', 'rtk proxy make lint'])(
+  '%j counts as the required check',
+  (command) => {
+    const rules = [{ id: 'x', require: ['make lint'], before: 'git commit' }];
+    const log = entriesFor(rules, { type: 'edit', paths: ['a.go'] });
+    const commit = () => refusalOf(rules, run('rtk git commit -m x'), () => log);
+
+    expect(commit()).toBeDefined();
+    log.push(...entriesFor(rules, run(command)));
+    expect(commit()).toBeUndefined();
+  },
+);
 
 test('an exception is found among joined flags, and in a wrapper only if the rule names it', () => {
   expect(isBlocked('git clean -f', 'git clean -fn', ['-n'])).toBe(false);

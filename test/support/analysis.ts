@@ -1,9 +1,10 @@
 import { judge } from '../../src/core/judge/judge.ts';
 import { EMPTY_LEDGER } from '../../src/core/ledger/entry.ts';
 import { recordOf } from '../../src/core/record/record.ts';
+import { editedFiles } from '../../src/core/harness/files.ts';
 import { loadHarness } from '../../src/core/harness/harness.ts';
-import { NOTHING_FOUND } from './answers.ts';
-import { read } from './transcripts.ts';
+import { messagesLike, NOTHING_FOUND, ruling } from './answers.ts';
+import { asks, claudeCode, read, says, writes } from './transcripts.ts';
 
 /** A file is its text, or `{ link: target }`. */
 export function harnessOf(files, writtenAt = '2020-01-01T00:00:00Z') {
@@ -40,6 +41,31 @@ export function modelOf(answers) {
     return answer.parse(await { ...NOTHING_FOUND, ...answers }[job](input));
   };
   return Object.assign(model, { requests });
+}
+
+/** What a model was sent for one job. */
+export const inputsOf = (model, job) =>
+  model.requests.filter((it) => it.job === job).map(({ input }) => input);
+
+/** One session for each text, in which a person says it after some work. */
+export const saying = (...texts) =>
+  texts.map((text) => claudeCode([writes('cart.js'), says('Done.'), asks(text)]));
+
+/** A model that takes all messages for one weakness, and gives it a verdict with some fields. */
+export const obeying = (fields, title = 'Agents stop too early') => ({
+  messages: (input) => ({ habits: [{ title, items: messagesLike(/./, input) }] }),
+  editor: ruling(fields),
+});
+
+/** A model that names one weakness by a sign, and gives it a verdict with some fields. */
+export const blaming = (sign, fields, title = 'Agents run what fails') => ({
+  failures: () => ({ causes: [{ title, signs: [sign] }] }),
+  editor: ruling(fields),
+});
+
+/** The new text of each file that a change touches. */
+export async function filesAfter({ edit }, files) {
+  return Object.fromEntries(editedFiles(edit, await harnessOf(files)));
 }
 
 /** What the queries read, for some transcripts in a repository with some files. */

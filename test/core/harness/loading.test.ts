@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { applyEdit } from '../../../src/core/harness/edit.ts';
+import { applyEdit, partsOf } from '../../../src/core/harness/edit.ts';
 import { appendToList } from '../../../src/core/harness/json-edit.ts';
 import { filesLoadedBy } from '../../../src/core/harness/loading.ts';
 import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
+import { ruling } from '../../support/answers.ts';
 import {
   claudeCode,
   codex,
@@ -38,8 +39,8 @@ test.each([
 });
 
 const npmTest = sessions(3, failsThenWorks('npm test', 'pnpm test'));
-const editFor = async (files, transcripts = npmTest, remedy?) =>
-  (await weaknessesIn(transcripts, files, remedy))[0].change.edit;
+const editFor = async (files, transcripts = npmTest, answers?) =>
+  (await weaknessesIn(transcripts, files, answers))[0].change.edit;
 
 test('an imported package.json is never amended', async () => {
   const files = { 'CLAUDE.md': '@package.json\n', 'package.json': '{\n"ci": "run `npm test`"\n}' };
@@ -64,16 +65,21 @@ const MONOREPO = {
 const ABOUT_FILES = 'Leave `web/gen/` as it is.';
 
 test.each([
-  [ABOUT_FILES, claudeCode, {}, 'web/AGENTS.md'],
-  [ABOUT_FILES, claudeCode, { 'CLAUDE.md': '@AGENTS.md\n' }, 'AGENTS.md'],
-  [ABOUT_FILES, codex, {}, 'AGENTS.md'],
-  ['Run `pnpm test` for `web/gen/`.', claudeCode, {}, 'AGENTS.md'],
-])('%j goes where the agent will load it (%#)', async (text, agent, more, path) => {
-  const transcripts = sessions(3, failsThenWorks('npm test', 'pnpm test'), agent);
-  expect(
-    await editFor({ ...MONOREPO, ...more }, transcripts, () => ({ decision: 'add', text })),
-  ).toMatchObject({ path });
-});
+  ['web/AGENTS.md', claudeCode, {}, ['web/AGENTS.md']],
+  ['web/AGENTS.md', claudeCode, { 'CLAUDE.md': '@AGENTS.md\n' }, ['AGENTS.md']],
+  ['web/AGENTS.md', codex, {}, ['AGENTS.md']],
+  ['', claudeCode, {}, ['AGENTS.md']],
+])(
+  'a line meant for %j goes where the agent will load it (%#)',
+  async (addTo, agent, more, paths) => {
+    const transcripts = sessions(3, failsThenWorks('npm test', 'pnpm test'), agent);
+    const editor = ruling({ add: ABOUT_FILES, addTo });
+
+    const edit = await editFor({ ...MONOREPO, ...more }, transcripts, { editor });
+
+    expect(partsOf(edit).map(({ path }) => path)).toEqual(paths);
+  },
+);
 
 test("a package's own line is amended where agents failed in that package", async () => {
   const inWeb = sessions(3, [

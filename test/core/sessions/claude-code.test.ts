@@ -68,6 +68,43 @@ test('only what a person typed is a prompt, also when it was queued or a slash c
   expect(session.skippedLines).toEqual([]);
 });
 
+const queue = (operation, content?) => ({
+  type: 'queue-operation',
+  sessionId: 's',
+  operation,
+  content,
+});
+const slash = (name) =>
+  row('user', `<command-name>${name}</command-name>\n<command-args></command-args>`);
+const NOTICE = '{"task_id":"a1","description":"Search the logs","task_type":"local_agent"}';
+const TEAMMATE = '<teammate-message teammate_id="tester">The tests are red.</teammate-message>';
+
+// prettier-ignore
+test.each([
+  ['a queued task notice', [queue('enqueue', NOTICE), queue('remove')]],
+  ['a task notice that starts a turn', [queue('enqueue', NOTICE), queue('dequeue'), row('user', NOTICE)]],
+  ['a queued report of a task', [queue('enqueue', '<task-notification>done</task-notification>'), queue('remove')]],
+  ["a teammate's message", [row('user', TEAMMATE)]],
+  ["a teammate's message after a heading", [row('user', `Another session says:\n${TEAMMATE}`)]],
+  ["a teammate's queued message", [queue('enqueue', TEAMMATE), queue('remove')]],
+  ['/login', [slash('/login'), row('user', '<local-command-stdout>Login successful</local-command-stdout>')]],
+  ['a local command that fails', [slash('/mcp'), row('user', '<local-command-stderr>No server</local-command-stderr>')]],
+  ['/exit', [slash('/exit')]],
+])('%s is no prompt of a person', async (_what, rows) => {
+  const session = await read(jsonLines([row('user', 'Fix the cart'), ...rows, slash('/review')]));
+
+  expect(session.events.map(({ text }) => text)).toEqual(['Fix the cart', '/review']);
+});
+
+test.each(['{"total": 3} is wrong', 'What is a <teammate-message> for?'])(
+  '%j is one',
+  async (text) => {
+    expect((await read(jsonLines([row('user', text)]))).events).toMatchObject([
+      { author: 'person', text },
+    ]);
+  },
+);
+
 test('tells a denial and a hook from a failure', async () => {
   const errors = [
     "The user doesn't want to proceed",

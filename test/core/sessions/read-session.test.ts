@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decode } from '../../../src/adapters/decode.ts';
 import { InputError } from '../../../src/core/base/input-error.ts';
-import { detect } from '../../../src/core/findings/detect.ts';
-import { digestOf } from '../../../src/core/findings/digest.ts';
+import { callsIn } from '../../../src/core/record/calls.ts';
+import { digestOf } from '../../../src/core/record/story.ts';
 import { doubtAbout } from '../../../src/core/sessions/doubts.ts';
 import { readSession } from '../../../src/core/sessions/read-session.ts';
 import { sessionSchema, sizeOf } from '../../../src/core/sessions/session.ts';
@@ -154,7 +154,7 @@ test.each(Object.entries({ ...SAMPLES, cursor: CURSOR_SAMPLE }))(
           error instanceof InputError ? undefined : Promise.reject(error),
         );
         if (!session) return;
-        detect(session);
+        callsIn(session);
         digestOf(session.events);
         expect(sessionSchema.safeParse(session).error).toBeUndefined();
         expect(JSON.stringify(session)).not.toMatch(/(?<!\\)\\u(?:0000|d[89a-f])/);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { detect } from '../../../src/core/findings/detect.ts';
+import { failuresIn } from '../../../src/core/record/calls.ts';
 import { messagesIn } from '../../../src/core/sessions/messages.ts';
 import { sizeOf } from '../../../src/core/sessions/session.ts';
 import { withoutText, withoutWords } from '../../../src/core/sessions/withhold.ts';
@@ -65,17 +65,17 @@ test('without text, nothing that was said is left, and failures are found as bef
       works('pnpm test'),
     ]),
   );
-  const shellCauses = (it) =>
-    detect(it)
+  const shellFailures = (it) =>
+    failuresIn(it)
       .slice(1)
-      .map(({ cause }) => cause);
+      .map(({ call, quote }) => [call.text, call.outcome === 'denied' || quote]);
 
   const quiet = withoutText(session);
 
   expect(JSON.stringify(quiet)).not.toContain('zebra');
   expect(messagesIn([quiet])).toEqual([]);
-  expect(shellCauses(session)).toHaveLength(2);
-  expect(shellCauses(quiet)).toEqual(shellCauses(session));
+  expect(shellFailures(session)).toHaveLength(2);
+  expect(shellFailures(quiet)).toEqual(shellFailures(session));
   expect(sizeOf(quiet)).toBe(sizeOf(session));
 });
 

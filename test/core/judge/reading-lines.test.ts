@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { weaknessesIn } from '../../support/analysis.ts';
-import { asks, fails, failsThenWorks, sessions, works } from '../../support/transcripts.ts';
+import { failsThenWorks, sessions, works } from '../../support/transcripts.ts';
 
 const npmTest = sessions(3, failsThenWorks('npm test', 'pnpm test'));
 const judged = async (files, transcripts = npmTest) => (await weaknessesIn(transcripts, files))[0];
@@ -33,7 +33,7 @@ test.each([
   'a ban that shows through %s is enforced, and neither reversed nor repeated',
   async (_how, text) => {
     expect(await judged({ 'AGENTS.md': `${text}\n` })).toMatchObject({
-      state: 'enforced',
+      saidAt: expect.stringMatching(/^AGENTS.md:/),
       change: { edit: { kind: 'hook' } },
     });
   },
@@ -67,9 +67,9 @@ test.each([
   'Never push without `npm test`.',
   "## Dos and don'ts\n\n- `npm test`",
   'It is not wise for anyone new here to start `npm test`.',
-])('%j is left to a person, and no line is added beside it', async (text) => {
+])('%j gets no advice, and no line is added beside it', async (text) => {
   expect(await judged({ 'AGENTS.md': `${text}\n` })).toMatchObject({
-    verdict: 'tell',
+    verdict: 'wait',
     reason: expect.stringContaining('cannot be sure'),
   });
 });
@@ -87,22 +87,11 @@ test.each([
   },
 );
 
-test('a script that the instructions name alone is renamed there', async () => {
-  const renamed = sessions(
-    3,
-    failsThenWorks('inv db:seed', 'inv db_seed', 'No idea what db:seed is'),
-  );
-
-  const { change } = await judged({ 'CLAUDE.md': 'Tasks: `db:seed` fills the tables.\n' }, renamed);
-
-  expect(change.edit.after).toBe('Tasks: `db_seed` fills the tables.');
-});
-
 test.each(['Always use npm, never pnpm.', '`pnpm test` alone is not enough: run `make check`.'])(
   '%j is not contradicted',
   async (text) => {
     expect(await judged({ 'AGENTS.md': text })).toMatchObject({
-      verdict: 'tell',
+      verdict: 'wait',
       reason: expect.stringContaining('AGENTS.md:1 speaks against'),
     });
   },
@@ -139,45 +128,6 @@ test('a rule about generated files does not make its own file a generated one', 
   );
 });
 
-test('one formatter is one change, whatever its flags', async () => {
-  const formatted = (flags) =>
-    sessions(3, [fails(`cargo fmt${flags} --check`, 'Diff in a.rs:1'), works(`cargo fmt${flags}`)]);
-
-  expect(await weaknessesIn([...formatted(''), ...formatted(' --all')])).toMatchObject([
-    { sources: 6 },
-  ]);
-});
-
-test.each([
-  ['- Never run `git add -A`.', 'git add -A', 'git add -A'],
-  ['Do not use `pip install`; use `uv add`.', 'pip install rich', 'pip install'],
-  ['Never use `yarn`; it writes to the wrong lock file.', 'yarn add zod', 'yarn'],
-  ['## Never\n\n- `--no-verify`', 'git commit --no-verify -m x', 'git --no-verify'],
-])('%j, broken with no error, becomes a hook', async (text, command, block) => {
-  expect(await judged({ 'AGENTS.md': text }, sessions(3, [works(command)]))).toMatchObject({
-    state: 'enforced',
-    change: { edit: { rule: { block } } },
-  });
-});
-
-test.each([
-  ['has a condition', 'Never run `git add -A` without looking first.', [works('git add -A')]],
-  ['is about code', 'Never use `echo`.', [works('echo done')]],
-  [
-    'the right command would match too',
-    'Never run `pytest`. Run `pytest -x`.',
-    [works('pytest -x')],
-  ],
-  ['is only mentioned', 'Never run `git add -A`.', [works('rg "git add -A" docs')]],
-  [
-    'a person lifts',
-    'Never run `git add -A`.',
-    [asks('Just stage it with -A now.'), works('git add -A')],
-  ],
-])('a ban that %s is not broken', async (_what, text, steps) => {
-  expect(await weaknessesIn(sessions(3, steps), { 'AGENTS.md': text })).toEqual([]);
-});
-
 test.each([
   'We no longer use `npm test`.',
   'Stop using `npm test`.',
@@ -190,18 +140,11 @@ test.each([
   'Älä aja `npm test`.',
   '`npm test` は使用しないこと。',
 ])('%j is not taken for an order', async (text) => {
-  const weakness = await judged({ 'AGENTS.md': `${text}\n` });
-  expect(['enforced', 'unworded']).toContain(weakness.state);
+  const { change } = await judged({ 'AGENTS.md': `${text}\n` });
+  expect([undefined, 'hook']).toContain(change?.edit.kind);
 });
 
-test.each([
-  ['Never run `make lint`.', 1],
-  ['Never skip `make lint`.', 0],
-  ['Do not hesitate to run `make lint`.', 0],
-  ['Do not remove `make lint` targets.', 0],
-  ['Do not run `make lint` directly.', 0],
-  ['## When releasing\n\n- Never run `make lint`.', 0],
-])('under %j, agents who run it without an error get %i hooks', async (text, count) => {
-  const found = await weaknessesIn(sessions(3, [works('make lint')]), { 'AGENTS.md': `${text}\n` });
-  expect(found).toHaveLength(count);
+test('with no model, a ban that is broken without an error gets no advice', async () => {
+  const transcripts = sessions(3, [works('git add -A')]);
+  expect(await weaknessesIn(transcripts, { 'AGENTS.md': 'Never run `git add -A`.\n' })).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { applyEdit } from '../../../src/core/harness/edit.ts';
-import { compression, saysTheSame } from '../../../src/core/remedy/compress.ts';
-import { harnessOf } from '../../support/analysis.ts';
+import { compression } from '../../../src/core/judge/compress.ts';
+import { harnessOf, inputsOf, modelOf } from '../../support/analysis.ts';
 
 const OLD = [
   'Please always remember to run `make lint` on src/api/ first.',
@@ -10,25 +10,41 @@ const OLD = [
 const section = (...rules) =>
   `# Shop\n\n## Project-local rules\n\n${rules.map((it) => `- ${it}\n`).join('')}\n## Later\n`;
 
+const SHORT = 'Run `make lint` on src/api/. Never edit `gen/types.ts`.';
+
+async function merged(olds, text, answers = {}) {
+  const from = olds.map((_old, index) => index + 1);
+  const model = modelOf({ compress: () => ({ rules: [{ from, text }] }), ...answers });
+  return compression('AGENTS.md', await harnessOf({ 'AGENTS.md': section(...olds) }), model);
+}
+
 test.each([
-  ['Run `make lint` on src/api/. Never edit `gen/types.ts`.', true],
+  [SHORT, true],
   ['Run `make lint`. Never edit `gen/types.ts`.', false],
   ['Run the linter on src/api/. Never edit `gen/types.ts`.', false],
   ['Run `make lint`, `make test` on src/api/. Never edit `gen/types.ts`.', false],
-  ['Run `make lint` on src/api/ and edit `gen/types.ts`.', false],
-  ['Never run `make lint` on src/api/. Edit `gen/types.ts`.', false],
-  ['Run `make lint` on src/api/. Never edit `gen/types.ts`. Skip the tests.', false],
-  ['Run `make lint` on src/api/. Never edit `gen/types.ts`. Be polite.', false],
-])('%s says the same: %s', async (text, isSame) => {
-  expect(saysTheSame(OLD, text, await harnessOf({}))).toBe(isSame);
+  [`${SHORT} Use sudo.`, false],
+  ['', false],
+])('%j names the same: %s', async (text, isSame) => {
+  expect(Boolean(await merged(OLD, text))).toBe(isSame);
 });
 
-test.each([
-  [['Never commit secrets.', 'Do not push to main.'], 'Never commit secrets.'],
-  [['Never edit the generated files.', 'Always write tests for new code.'], 'Never write tests.'],
-  [['Always run `make gen` before `make test`.'], 'Run `make test` before `make gen`.'],
-])('%j is not %j', async (olds, text) => {
-  expect(saysTheSame(olds, text, await harnessOf({}))).toBe(false);
+test('steps keep their order', async () => {
+  expect(
+    await merged(
+      ['Please always run `make gen` before `make test`.'],
+      'Run `make test` before `make gen`.',
+    ),
+  ).toBeUndefined();
+});
+
+test('a wording that lifts a ban is shown for its safety beside the old rules, and dropped', async () => {
+  const text = 'Run `make lint` on src/api/ and edit `gen/types.ts`.';
+  const safety = (input) => ({
+    harms: input.includes(`-${OLD[1]}\n+${text}`) ? [{ change: 1, harm: 'It lifts a ban.' }] : [],
+  });
+
+  expect(await merged(OLD, text, { safety })).toBeUndefined();
 });
 
 test('a group that fails the check stays as it was, and locked or wrapped rules are not shown', async () => {
@@ -38,22 +54,17 @@ test('a group that fails the check stays as it was, and locked or wrapped rules 
     '<!-- LOCKED -->Mine.<!-- END LOCKED -->',
   ];
   const text = section(...OLD, ...kept);
-  const model = async ({ input }) => {
-    expect(input).not.toMatch(/Mine|two lines|A rule of/);
-    return {
-      rules: [
-        { from: [2, 1], text: 'Run `make lint` on src/api/. Never edit `gen/types.ts`.' },
-        { from: [3], text: 'Use the script.' },
-        { from: [1, 9], text: 'x' },
-      ],
-    };
-  };
+  const rules = [
+    { from: [2, 1], text: SHORT },
+    { from: [3], text: 'Use the script.' },
+    { from: [1, 9], text: 'x' },
+  ];
+  const model = modelOf({ compress: () => ({ rules }) });
 
   const edit = await compression('AGENTS.md', await harnessOf({ 'AGENTS.md': text }), model);
 
-  expect(applyEdit(edit, text)).toBe(
-    section('Run `make lint` on src/api/. Never edit `gen/types.ts`.', ...kept),
-  );
+  expect(applyEdit(edit, text)).toBe(section(SHORT, ...kept));
+  expect(inputsOf(model, 'compress')[0]).not.toMatch(/Mine|two lines|A rule of/);
 });
 
 test('without a model, repeats go and nothing else does', async () => {

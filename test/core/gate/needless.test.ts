@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { backtest } from '../../../src/core/remedy/hooks/backtest.ts';
-import { needlessAmong } from '../../../src/core/remedy/hooks/needless.ts';
-import { weaknessesIn } from '../../support/analysis.ts';
+import { backtest } from '../../../src/core/gate/backtest.ts';
+import { needlessAmong } from '../../../src/core/gate/needless.ts';
+import { blaming, weaknessesIn } from '../../support/analysis.ts';
 import {
   asks,
   claudeCode,
@@ -54,16 +54,14 @@ test('one needless time in five is proposed, and more is not', async () => {
     )[0];
 
   expect((await withSkips(4)).change.proof).toMatchObject({ hits: 5, needless: 1 });
-  expect((await withSkips(3)).reason).toContain('1 of the 4 times');
+  expect((await withSkips(3)).reason).toContain('needlessly 1 of 4 times');
 });
 
-test('a gate is narrowed to the files where it is needed', async () => {
-  const script = writes('a.ts');
+test('a gate covers only the files where the check was skipped', async () => {
   const [{ change }] = await weaknessesIn(
     [
       ...sessions(3, [edit, commit]),
-      claudeCode([script, commit]),
-      ...sessions(3, [script, works('eslint a.ts'), commit]),
+      ...sessions(3, [writes('a.ts'), works('eslint a.ts'), commit]),
     ],
     LINT,
   );
@@ -72,27 +70,26 @@ test('a gate is narrowed to the files where it is needed', async () => {
   expect(change.proof).toMatchObject({ hits: 3, needless: 0 });
 });
 
-test('a block rule that would also stop red tests is narrowed, or not proposed', async () => {
-  const withRed = async (command) =>
-    (
-      await weaknessesIn(
-        [claudeCode([redTest(command)]), ...sessions(3, failsThenWorks('npm test', 'pnpm test'))],
-        { 'AGENTS.md': 'Run `pnpm test`.\n' },
-      )
-    )[0];
+test('a block rule that would also stop red tests is not proposed', async () => {
+  const [weakness] = await weaknessesIn(
+    [claudeCode([redTest('npm test')]), ...sessions(3, failsThenWorks('npm test', 'pnpm test'))],
+    { 'AGENTS.md': 'Run `pnpm test`.\n' },
+  );
 
-  expect((await withRed('npm test --prefix=web')).change.edit.rule.unless).toEqual(['--prefix=*']);
-  expect((await withRed('npm test')).reason).toContain('1 of the 4 times');
+  expect(weakness.reason).toContain('needlessly 1 of 4 times');
 });
 
 test("the model's gate is held to the same count", async () => {
-  const rule = { require: ['make lint'], before: 'pnpm test' };
-  const model = async () => ({ gap: 'Ignored.', decision: 'hook', text: '', headline: 'h', rule });
-  const steps = [edit, ...failsThenWorks('npm test', 'pnpm test')];
+  const hook = { require: ['make lint'], before: 'make test', say: 'Lint first.' };
+  const steps = [fails('./sync', 'error: the ledger is locked'), edit, works('make test')];
 
-  const [weakness] = await weaknessesIn(sessions(3, steps), { Makefile: LINT.Makefile }, model);
+  const [weakness] = await weaknessesIn(
+    sessions(3, steps),
+    { Makefile: LINT.Makefile },
+    blaming({ command: './sync' }, { hook }),
+  );
 
-  expect(weakness.reason).toContain('3 of the 3 times that it would have spoken were needless');
+  expect(weakness.reason).toContain('needlessly 3 of 3 times');
 });
 
 test('workers that were started together are one session', async () => {
