@@ -227,7 +227,7 @@ test('a large record is split, has a limit, and says what it left out', async ()
   const model = modelOf({});
 
   const { ledger } = await judged(
-    await groundsOf([claudeCode(texts.flatMap((it) => [works('make'), asks(it)]))]),
+    await groundsOf([claudeCode(texts.flatMap((it) => [says('Done.'), asks(it)]))]),
     model,
   );
 
