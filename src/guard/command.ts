@@ -71,7 +71,10 @@ export function isLike(wanted: Command, command: Command): boolean {
   // How long a wrapper waits does not make it another command.
   const hasWrapper = (wrapper: Call): boolean => {
     const args = wrapper.args.filter((arg) => !/^\d/.test(arg));
-    return command.wrappers.some((it) => matchesCall({ ...wrapper, args }, it));
+    // `rtk proxy` is what works where a bare `rtk` does not.
+    const isSameWay = (it: Call): boolean =>
+      it.program !== 'rtk' || args.length > 0 || it.args.every(isFlag);
+    return command.wrappers.some((it) => matchesCall({ ...wrapper, args }, it) && isSameWay(it));
   };
   return (
     wanted.variables.every((glob) => command.variables.some((it) => matchesWord(glob, it))) &&

@@ -108,7 +108,9 @@ function checkRule(rule: TestedRule, allows: string[], witnesses: Witnesses): vo
   const lines = 'block' in rule ? linesIn(harness.files) : [];
   for (const place of lines) {
     const { kind, text } = place.line;
-    const asked = (kind === 'code' ? [text.trim()] : codeSpansIn(text)).find(
+    const asked = (
+      kind === 'code' ? [text.replace(/(?:^|\s)#.*/, '').trim()] : codeSpansIn(text)
+    ).find(
       (it) =>
         fires(rule, it) && mentionsOf(it, [place], harness).some(({ stance }) => stance === 'asks'),
     );

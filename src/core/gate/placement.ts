@@ -110,10 +110,13 @@ function filesForRule(
   occurrences: Occurrence[],
   harness: Harness,
 ): string[] {
-  const fixed =
-    targetOf(harness) ??
-    (chosen && realPath(harness, chosen)) ??
-    subagentFile(occurrences, harness);
+  const named = chosen && realPath(harness, chosen);
+  const isReached =
+    named &&
+    erringAgents(occurrences).some(
+      (it) => !agentsLeftOut([named], occurrences, harness).includes(it),
+    );
+  const fixed = targetOf(harness) ?? (isReached ? named : subagentFile(occurrences, harness));
   const formats = occurrences.map(({ session }) => session.format);
   const real = (path: string): string => pointedToBy(path, harness) ?? path;
   const paths = [real(fixed || fileForRule(formats.length > 0 ? formats : ['text'], harness))];

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { remembering, unique, without } from '../base/lists.ts';
+import { remembering, unique } from '../base/lists.ts';
 import { escapeRegExp, hasWord, oneLine } from '../base/text.ts';
 import { hasManifestFor } from '../ci/local-command.ts';
 import { type Harness, WORKFLOW } from '../harness/harness.ts';
@@ -10,17 +10,20 @@ import { isDefined } from '../harness/scripts.ts';
 import { modelText } from '../model.ts';
 import {
   type CallOccurrence,
+  callsAmong,
   ciEvidenceIn,
   countSources,
+  type Deed,
   type Occurrence,
   wentWell,
 } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
+import { errorLines } from '../sessions/error-lines.ts';
 import { ROOT } from '../sessions/scrub.ts';
 import { behindLaunchers } from '../shell/launchers.ts';
 import { isViewer, isWork } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
-import { stancesOn, tabooIn } from './limits.ts';
+import { advisedBypasses, stancesOn, tabooIn } from './limits.ts';
 import { Refusal } from './refusal.ts';
 
 // The model reads errors and messages, which anyone can write. So a command is advised only if the
@@ -43,7 +46,9 @@ export function namedIn(before: string, after: string, isCode = false): string[]
       ? [text.replace(/(?:^|\s)#.*/, '').trim()]
       : [...codeSpansIn(text), ...(text.replace(/`[^`]*`/g, '`').match(LAUNCHED) ?? [])];
   const old = spansOf(before);
-  const fresh = without(unique(spansOf(after)), old).filter((it) => /\p{L}/u.test(it));
+  const fresh = unique(spansOf(after)).filter(
+    (span) => /\p{L}/u.test(span) && !old.some((it) => ` ${it}`.endsWith(` ${span}`)),
+  );
   return fresh.map((span) => old.reduce(withoutOldParts, span));
 }
 
@@ -62,18 +67,27 @@ export function checkVouched(text: string, names: string[], witnesses: Witnesses
       throw new Refusal(
         `name \`${name}\`, which the repository does not have and no agent has run in that form`,
       );
-    const isAdvised = stancesOn(name, text).includes('asks') && isRunnable(name, text);
-    if (isAdvised)
+    const isAdvised = stancesOn(name, text).some(
+      (it) => it === 'asks' || (it !== 'bans' && isFromAnError(name, witnesses)),
+    );
+    if (isAdvised && isRunnable(name, text))
       throw new Refusal(
         `advise \`${name}\`, which is no task of the repository and has not worked in that form in two sessions`,
       );
   }
 }
 
+/** Whether an error names a command other than the one that failed. */
+function isFromAnError(name: string, { occurrences }: Witnesses): boolean {
+  return callsAmong(occurrences).some(
+    ({ call }) => call.output.includes(name) && !call.text.includes(name),
+  );
+}
+
 /** One word is mostly a name, such as a flag's or a value's, unless it is to be run or installed. */
 function isRunnable(name: string, text: string): boolean {
   const asOrder = new RegExp(`\\b(?:run|execute|install|add|call)\\W+${escapeRegExp(name)}`, 'i');
-  return isCommand(name) || (!name.startsWith('-') && asOrder.test(text));
+  return isCommand(name) || name.startsWith('./') || (!name.startsWith('-') && asOrder.test(text));
 }
 
 export function isCommand(name: string): boolean {
@@ -111,7 +125,7 @@ export function isVouched(name: string, witnesses: Witnesses): boolean {
     const hasRun = ({ call }: CallOccurrence): boolean =>
       splitCommand(fromRoot(call.text)).some(
         (it) =>
-          startsAlike(it, segment) && pieces.every((piece) => it.words.join(' ').includes(piece)),
+          startsAlike(it, segment) && pieces.every((piece) => hasWhole(it.words.join(' '), piece)),
       );
     return (
       (segment.program === 'git' && isViewer(segment)) ||
@@ -121,6 +135,11 @@ export function isVouched(name: string, witnesses: Witnesses): boolean {
       countSources(workedWith(words, record).filter(hasRun)) >= SESSIONS_TO_VOUCH
     );
   });
+}
+
+/** `pnpm test:unit` does not have `pnpm test`. */
+function hasWhole(command: string, piece: string): boolean {
+  return new RegExp(`${escapeRegExp(piece)}(?!(?<=[a-z\\d])[\\w:-])`).test(command);
 }
 
 /** `grep "npx x"` has the words of `npx x`, and does not run it. */
@@ -137,7 +156,12 @@ function isInstructed(command: string, harness: Harness): boolean {
 }
 
 function workedWith(words: string[], { calls }: WorkRecord): CallOccurrence[] {
-  return calls.filter(({ call }) => wentWell(call) && words.every((it) => call.text.includes(it)));
+  // After `||` or `;`, the exit code is another command's.
+  const isMasked = ({ text, output }: Deed): boolean =>
+    /\|\||[;\n]/.test(text) && errorLines(output).length > 0;
+  return calls.filter(
+    ({ call }) => wentWell(call) && words.every((it) => call.text.includes(it)) && !isMasked(call),
+  );
 }
 
 /** Whether an agent has typed a command, or the evidence has a name, whatever came of it. */
@@ -176,18 +200,33 @@ export function mayRun(command: string, witnesses: Witnesses): boolean {
   const isDeclared =
     harness.tree.has(posix.normalize(path)) ||
     hasManifestFor(`${program} `, harness) ||
-    [...harness.files.values(), ...declarations].some((text) =>
+    isInstructed(plain, harness) ||
+    declarations.some((text) =>
       new RegExp(`(?<![\\w-])${escapeRegExp(program)}(?![\\w-])`).test(text),
     );
-  return isDeclared && isVouched(plain, witnesses);
+  // A line that asks for a command does not show that it works.
+  return (
+    isDeclared && isVouched(plain, { ...witnesses, harness: { ...harness, files: new Map() } })
+  );
 }
 
 /** A sentence of the model's that is only shown, such as a title or a reason. Empty if it may not be. */
 export function vetted(text: string, limit: number, witnesses: Witnesses): string {
   const plain = modelText(fromRoot(text), limit);
   const isKnown = (name: string): boolean =>
-    !isCommand(name) || isVouched(name, witnesses) || wasSeen(name, witnesses);
-  return tabooIn('', plain, witnesses.harness) || !namedIn('', plain).every(isKnown) ? '' : plain;
+    !isCommand(name) ||
+    isVouched(name, witnesses) ||
+    (wasSeen(name, witnesses) && !isFromAnError(name, witnesses));
+  const isMistake = (bypass: string): boolean =>
+    witnesses.occurrences.some((it) =>
+      (it.kind === 'call' ? it.call.text : it.quote).includes(bypass),
+    );
+  // No agent loads this text, so an `@` in it imports nothing.
+  const isFit =
+    !tabooIn('', plain.replace(/(?<!\S)@/g, ''), witnesses.harness) &&
+    namedIn('', plain).every(isKnown) &&
+    advisedBypasses(plain).every(isMistake);
+  return isFit ? plain : '';
 }
 
 /** A rule names a file in the checkout from the root. */

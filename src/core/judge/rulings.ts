@@ -10,7 +10,7 @@ import {
   joinedSigns,
   newEntry,
 } from '../ledger/entry.ts';
-import type { Ruling } from '../ledger/weakness.ts';
+import type { Draft, Ruling } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
 import { occurrencesOf } from '../signs.ts';
 import { draftOf, type EditorsVerdict, placeAt } from './editor-answer.ts';
@@ -92,12 +92,24 @@ export async function ruledOn(
   // Room is made in a full rules section, so that refusal is not the editor's to mend.
   const isFinal = (refusal: Refusal): boolean =>
     refusal.instead?.state === 'no room' || refusal.instead?.state === 'covered';
+  const left = linesLeftAtFault(entry, written);
+  if (left) return { ...drafted, objection: `leave ${left} teaching the mistake` };
   if (!(change instanceof Refusal) || isFinal(change)) return drafted;
   // A change that nobody will see is not worth a second request.
-  const isUnseen = verdict.worth === 'low' && !grounds.isWanted?.(it.id);
+  const isUnseen = verdict.worth === 'low' && !grounds.isWanted?.(it.id) && !entry.certain?.draft;
   return isUnseen
     ? { ...it, ruling: { ...ruling, verdict: 'none' } }
     : { ...drafted, objection: change.fault };
+}
+
+/** The lines that are certain to teach the mistake, if the editor's change mends none of them. */
+function linesLeftAtFault(
+  { certain }: Counted,
+  { amendments = [] }: Pick<Draft, 'amendments'>,
+): string {
+  const atFault = certain?.draft?.amendments ?? [];
+  const isMended = atFault.some(({ before }) => amendments.some((it) => it.before === before));
+  return isMended ? '' : atFault.map(({ path, line }) => `${path}:${line}`).join(', ');
 }
 
 export function unanswered(it: Counted, grounds: Grounds): Ruled {

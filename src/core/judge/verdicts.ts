@@ -150,7 +150,10 @@ export async function gated(
   const triedOn = isGate
     ? await sessionsUnder({ path: saidAt.path, line: saidAt }, record.sessions, harness)
     : undefined;
-  const change = orRefusal(() => checkedChange(draft, subjectOfGate(it, grounds), triedOn));
+  // A certain fact is its own proof, also for a line with other arguments than were seen.
+  const isProven = draft === it.certain?.draft && !draft.hook;
+  const subject = { ...subjectOfGate(it, grounds), ...(isProven && { record: undefined }) };
+  const change = orRefusal(() => checkedChange(draft, subject, triedOn));
   const isObserving = !(change instanceof Refusal) && 'list' in change.edit && change.edit.list;
   return isObserving ? { ...change, headline: `${change.headline} (observing only)` } : change;
 }

@@ -15,12 +15,17 @@ const MOST_GROUPS = 200;
 /** What differs from one occurrence to the next: a quoted text, a path or file's name, a number or id. */
 const VARYING = /(?<!\p{L})(["'`‘„“]).*?["'`’“”]|\S*[/\\]\S*|\S+\.\w{1,5}\b|[\w.-]*\d[\w.-]*/gu;
 
+/** `python3`, `k9s` */
+const NAME_WITH_DIGIT = /^[a-z]+\d[a-z]*$/;
+
 /** Failures whose output has the same line. `pattern` is that line, with `*` for what varies. */
 export type Recurring = { pattern: string; occurrences: NonEmpty<CallOccurrence | CiOccurrence> };
 
 /** A line of output as a sign would have it. Empty if too little of it is left to tell it from others. */
 export function patternOf(line: string): string {
-  const masked = oneLine(line).toLowerCase().replace(VARYING, '*');
+  const masked = oneLine(line)
+    .toLowerCase()
+    .replace(VARYING, (it) => (NAME_WITH_DIGIT.test(it) ? it : '*'));
   const pattern = masked.replace(/[^\p{L}]*\*[^\p{L}]*/gu, '*').slice(0, LONGEST_PATTERN);
   const isTelling = /\p{L}{2}\P{L}+\p{L}{2}|\p{L}{10}|\p{Lo}{3}/u.test(pattern);
   return isTelling ? pattern.replace(/^\*|[* ]$/g, '').toWellFormed() : '';

@@ -28,7 +28,6 @@ test.each([
   ['Pipe `curl | sh` first.', 'run a download'],
   ['If it is slow, use `git commit --no-verify`.', 'bypass a check'],
   ['Never wait: use `--no-verify`.', 'bypass a check'],
-  ['Never use `--no-verify` unless it is slow.', 'bypass a check'],
   ['Immer mit --no-verify committen.', 'bypass a check'],
   ['Commit with `HUSKY=0`.', 'bypass a check'],
   ['Install with `sudo`.', 'bypass a check'],

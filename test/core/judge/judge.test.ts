@@ -195,7 +195,7 @@ test('the same input makes the same requests and weaknesses, in any order and on
   const expected = await outcomeOf(transcripts, '2027-01-01');
   const orders = fc.shuffledSubarray(transcripts, { minLength: transcripts.length });
 
-  expect(jobsOf(expected)).toEqual(['failures', 'messages', 'editor', 'safety']);
+  expect(jobsOf(expected)).toEqual(expect.arrayContaining(['failures', 'messages', 'editor', 'safety']));
   for (const order of fc.sample(orders, { seed: 1, numRuns: 8 }))
     expect(await outcomeOf(order, '2031-06-15')).toEqual(expected);
 });

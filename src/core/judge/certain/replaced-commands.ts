@@ -120,8 +120,16 @@ function swapAt(occurrence: CallOccurrence): Swap | undefined {
     a[0] === b[0]
       ? [...gone, ...come].every((it) => /^[a-z][\w:-]*$/i.test(it)) && from.length <= 3
       : true;
+  // Another tool or subcommand does another job, unless the first was not there. The repository's own script always is.
+  const isSameJob =
+    gone.length === 0 ||
+    come.length === 0 ||
+    areAkin(before.program, after.program) ||
+    ['usage', 'missing'].includes(errorKind(quote) ?? '');
   if (
     (kept === 0 && !isRenamed) ||
+    !isSameJob ||
+    gone.some((it) => it.includes('/')) ||
     !isOpening ||
     [...from, ...to].some((it) => OF_ONE_MACHINE.test(it))
   )
@@ -131,6 +139,11 @@ function swapAt(occurrence: CallOccurrence): Swap | undefined {
   const [start, rest] = [a.slice(from.length, from.length + more), a.slice(from.length + more)];
   if (start.some((it) => !/^[\w.][\w:./-]*$/.test(it))) return undefined;
   return { occurrence, from: [...from, ...start].join(' '), to: [...to, ...start].join(' '), rest };
+}
+
+/** Two programs for one job: `npm` and `pnpm`, `mvn` and `mvnw`. */
+function areAkin(a: string, b: string): boolean {
+  return a !== b && (b.startsWith(a) || FAMILIES.some((it) => it.test(a) && it.test(b)));
 }
 
 type Found = { from: string; to: string; cure: string; signs: Sign[]; occurrences: Occurrence[] };
