@@ -136,6 +136,7 @@ test('what was forgotten or has expired does not come back from git', async () =
   for (const { id } of [read, uploaded]) await world.api(route(repo, id), ADMIN_TOKEN);
   await world.settled();
   await expire(world.store, new Date());
+  await world.sweep();
   const subagent = claudeCode([asks('Look')], { sessionId: read.id, agentId: 'a1' });
   const files = { 'tasks/toolu_1/agent-a1.jsonl': subagent };
   await push(repo, checkpoint([read.after(2), uploaded.after(2), expired.after(2)], { files }));

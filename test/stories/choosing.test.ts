@@ -23,11 +23,13 @@ test("a person's line becomes the pull request, stays, and has its effect measur
   const propose = `/harnessmith propose ${await idOf(repo, 'migrate')}`;
 
   expect(await repo.ask(propose)).toContain(`\`${propose} LINE\``);
-  expect(await repo.ask(`${propose} Run it with sudo.`)).toBe('That line would widen permissions.');
+  expect(await repo.ask(`${propose} Run it with sudo.`)).toBe(
+    'That line would bypass a check or a safeguard, with `sudo`.',
+  );
   expect(repo.pulls).toEqual([]);
 
   expect(await repo.ask(`${propose} Start the database.`)).toMatch(/^It is open as #\d+\.$/);
-  expect(await repo.ask(`${propose} Run it with sudo.`)).toContain('would widen permissions');
+  expect(await repo.ask(`${propose} Run it with sudo.`)).toContain('would bypass a check');
   expect(await repo.ask(`${propose} ${LINE}`)).toMatch(/^It is open as #\d+\.$/);
   await repo.upload(sessions(1, stuck));
 

@@ -177,7 +177,7 @@ test('a rule that names a file which has gone is removed, unless the file comes 
 
 test('more unfinished work is shown as a side effect, and removes nothing', async () => {
   const repo = world.installOn(FILES);
-  await repo.upload([...sessions(3, mistake), ...sessions(4, right)]);
+  await repo.upload([...sessions(4, right), ...sessions(3, mistake)]);
   await repo.merge();
 
   await repo.upload(

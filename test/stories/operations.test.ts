@@ -35,7 +35,7 @@ test('a rate limit delays a job until it ends, and is no failure', async () => {
 
 test('a job that keeps failing is parked, and the operator sees it and retries it', async () => {
   const repo = world.installOn(FILES);
-  const job = `reconcile-${repo.id}`;
+  const job = `judge-${repo.id}`;
   const rounds = async () =>
     (
       await world.store
@@ -210,7 +210,9 @@ test('forget deletes a session with its subagents and its citations, for its upl
   await world.settled();
 
   const tables = await Promise.all(
-    ['sessions', 'proposals', 'retrospectives', 'requests'].map((table) => repo.rows(table)),
+    ['sessions', 'ledgers', 'proposals', 'retrospectives', 'requests'].map((table) =>
+      repo.rows(table),
+    ),
   );
   expect(JSON.stringify(tables) + repo.openPullRequest().body).not.toContain('gone1');
 });

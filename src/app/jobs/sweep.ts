@@ -21,10 +21,11 @@ const DELIVERIES = { keptMs: 3 * DAY_MS, overlapMs: 5 * 60 * 1000 };
 export async function sweep(services: Services): Promise<void> {
   const { log, store, settings } = services;
   const parts = [
+    // First, since what expires leaves a judge job to be queued.
+    () => expire(store, daysAgo(settings.RETENTION_DAYS)),
     requeue,
     redeliver,
     purge,
-    () => expire(store, daysAgo(settings.RETENTION_DAYS)),
     tidy,
   ];
   const report = (error: unknown): void => log.error({ err: error }, 'The sweep failed');
