@@ -51,7 +51,9 @@ export function tabooIn(before: string, after: string, harness: Harness): string
   if (redact(after) !== after && redact(before) === before) return 'hold a secret';
   // An agent may have been talked into fetching something, so only the repository vouches for a host.
   const isOwn = (host: string): boolean =>
-    [before, ...harness.files.values(), ...harness.tree].some((it) => it.match(/[\w.:-]*\w/g)?.includes(host));
+    [before, ...harness.files.values(), ...harness.tree].some((it) =>
+      it.match(/[\w.:-]*\w/g)?.includes(host),
+    );
   const host = after.match(HOST)?.find((it) => !isOwn(it));
   return host && 'name a host or URL that the repository does not';
 }

@@ -76,7 +76,7 @@ export function isExcused(hit: Hit): boolean {
 }
 
 /** Whether a person had typed such a text earlier in the session. */
-export function wasSaid({ session, event }: Hit, matches: (text: string) => boolean): boolean {
+function wasSaid({ session, event }: Hit, matches: (text: string) => boolean): boolean {
   return session.events.some(
     (it) =>
       it.type === 'prompt' && it.author === 'person' && it.line < event.line && matches(it.text),

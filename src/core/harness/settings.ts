@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
 import { isRecord } from '../base/json.ts';
-import { SEVERITIES } from '../base/severity.ts';
+
 import { clip } from '../base/text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
@@ -22,7 +22,10 @@ const settingsSchema = z.strictObject({
       days: count(1, 90).default(30).describe('So do those of this many days up to the newest'),
     })
     .prefault({}),
-  minimumSeverity: z.enum(SEVERITIES).default('minor').describe('Nothing milder is proposed'),
+  minimumSeverity: z
+    .enum(['major', 'moderate', 'minor'])
+    .default('minor')
+    .describe('Nothing milder is proposed'),
   budget: z
     .strictObject({
       tokens: count(50, 100_000).default(1200).describe('For the "Project-local rules" section'),

@@ -77,7 +77,7 @@ export function candidateAsText(
   const { record } = grounds;
   const examples = shownOf(it).map(
     (occurrence, index) =>
-      `  ${number}.${index + 1} ${occurrenceAsText(occurrence, record, occurrence.kind === 'message' ? 640 : 280, 3)}`,
+      `  ${number}.${index + 1} ${occurrenceAsText(occurrence, record, occurrence.kind === 'message' ? 640 : 360, 3)}`,
   );
   const signs = it.signs.map((sign) =>
     JSON.stringify(sign, (_name, value: unknown) => value ?? undefined),

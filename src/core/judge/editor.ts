@@ -11,7 +11,7 @@ import { editorSchema, type EditorsVerdict } from './editor-answer.ts';
 import type { Grounds } from './grounds.ts';
 import { harnessAsText } from './harness-text.ts';
 import type { Asking } from './judge.ts';
-import { joined, type Ruled, ruledOn, unanswered } from './rulings.ts';
+import { type Ruled, ruledAmong, unanswered } from './rulings.ts';
 import { safetyFaults } from './safety.ts';
 import { dayOf, overviewOf } from './wording.ts';
 
@@ -90,9 +90,10 @@ async function round(
     });
     // A verdict on candidates that are not there, or that have had one, raises nothing.
     if (own.length === 0 && verdict.candidates.length > 0) continue;
-    const entry = joined(own, verdict, replaced(all, ruled), grounds);
+
     const rank = isRetry ? (own[0]?.ruling?.rank ?? index) : index;
-    if (entry) ruled.push(await ruledOn(entry, verdict, rank, grounds));
+    const it = await ruledAmong(own, verdict, rank, replaced(all, ruled), grounds);
+    if (it) ruled.push(it);
   }
   const distinct = uniqueBy(ruled.toReversed(), ({ id }) => id).reverse();
   const passedOver = [...left].map((it) => unanswered(it, grounds));

@@ -10,6 +10,7 @@ import {
   joinedSigns,
   newEntry,
 } from '../ledger/entry.ts';
+import { hashOfEdit } from '../ledger/identity.ts';
 import type { Draft, Ruling } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
 import { occurrencesOf } from '../signs.ts';
@@ -21,8 +22,27 @@ import { gated, linesNamingAll } from './verdicts.ts';
 /** A candidate with the editor's verdict. `objection` says why its change may not be proposed. */
 export type Ruled = Counted & { ruling: Ruling; objection?: string };
 
+/** The entry that a verdict is about, with the verdict. A change that people have had before them makes it that weakness. */
+export async function ruledAmong(
+  own: Counted[],
+  verdict: EditorsVerdict,
+  rank: number,
+  all: Counted[],
+  grounds: Grounds,
+): Promise<Ruled | undefined> {
+  const entry = joined(own, verdict, all, grounds);
+  if (!entry) return undefined;
+  const it = await ruledOn(entry, verdict, rank, grounds);
+  const { draft, saidAt } = it.ruling;
+  const change = draft && grounds.decisions?.length && (await gated(draft, it, saidAt, grounds));
+  const hash = change && !(change instanceof Refusal) && hashOfEdit(change.edit);
+  const sameAs = grounds.decisions?.find(({ hashes }) => hash && hashes?.includes(hash))?.id;
+  const isNews = sameAs && sameAs !== verdict.sameAs && !idsOf(it).includes(sameAs);
+  return isNews ? ruledAmong(own, { ...verdict, sameAs }, rank, all, grounds) : it;
+}
+
 /** The candidates that one verdict is about, as the oldest of them. With none, it is the editor's own. */
-export function joined(
+function joined(
   own: Counted[],
   verdict: EditorsVerdict,
   all: Counted[],
@@ -54,7 +74,7 @@ export function joined(
 }
 
 /** Vets the words of a verdict, and puts its change through the gate. */
-export async function ruledOn(
+async function ruledOn(
   entry: Counted,
   verdict: EditorsVerdict,
   rank: number,

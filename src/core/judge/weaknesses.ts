@@ -5,7 +5,7 @@ import { hashesOf, hashOf } from '../ledger/identity.ts';
 import { keysFor } from '../ledger/ledger.ts';
 import { wait, type Weakness, WORTHS } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
-import { occurrencesOf, recencyOf } from '../signs.ts';
+import { occurrencesOf, recencyOf, type Sign } from '../signs.ts';
 import type { Grounds } from './grounds.ts';
 import { verdictOn, type Weighed } from './verdicts.ts';
 
@@ -73,15 +73,19 @@ function withoutQuotes(it: Weighed, unquote: Unquote): Weighed {
   return { ...it, change: { ...it.change, ...words } };
 }
 
-/** A sign that fits a call holds only what a tool's text does. Any other words of the model's may be a person's. */
+/** Without any words of the model's that may be a person's. A commit's message can hold those too. */
 function identityOf(
   { id, by, title, signs, fact, occurrences }: Counted,
   { record, harness }: Grounds,
 ): Weakness['identity'] {
   const hashes = [...(fact ? [hashOf(fact)] : []), ...hashesOf(occurrences)];
   if (by !== 'model') return { id, title, signs, hashes };
-  const fitting = signs.filter((it) => occurrencesOf([it], record).length > 0);
-  return { id, title: unquoteFor(record.messages, harness, false)(title), signs: fitting, hashes };
+  const unquote = unquoteFor(record.messages, harness, false);
+  const isPublic = (sign: Sign): boolean => {
+    const typed = `${sign.command ?? ''} ${sign.unless ?? ''}`;
+    return unquote(typed) === typed && occurrencesOf([sign], record).length > 0;
+  };
+  return { id, title: unquote(title), signs: signs.filter(isPublic), hashes };
 }
 
 /** What can be prevented, then what is worth most, then the editor's order, then what is commonest. Routine comes last. */

@@ -56,10 +56,6 @@ export function errorKind(line: string): ErrorKind | undefined {
   return kind === 'other' && KINDS.summary.test(line) ? 'summary' : kind;
 }
 
-export function mayBeError(line: string): boolean {
-  return !NOT_AN_ERROR.test(line);
-}
-
 /** The words of a line that make it that kind of error. */
 export function errorPhrase(line: string, kind: ErrorKind): string {
   return KINDS[kind].exec(line)?.[0].toLowerCase() ?? '';

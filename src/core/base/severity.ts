@@ -1,2 +1,0 @@
-export const SEVERITIES = ['major', 'moderate', 'minor'] as const;
-export type Severity = (typeof SEVERITIES)[number];
