@@ -1,20 +1,27 @@
 import { sentences } from '../base/layout.ts';
 import { commonest, compareText, groupBy, unique, uniqueBy, without } from '../base/lists.ts';
 import { clip, hasWord, listed, plural } from '../base/text.ts';
-import { agentsLeftOut } from '../gate/placement.ts';
+import { agentsLeftOut, filesAffecting } from '../gate/placement.ts';
 import { fromRoot } from '../gate/vouching.ts';
 import { copiesOf } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import type { Counted } from '../ledger/entry.ts';
 import { tagged } from '../model.ts';
-import { countSources, type Occurrence, sourceNoun, wentWell } from '../record/occurrence.ts';
+import {
+  callsAmong,
+  countSources,
+  type Occurrence,
+  sourceNoun,
+  wentWell,
+} from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { redact } from '../sessions/redact.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isProbe, isWork, typedName } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
 import { holds, recencyOf, sessionsDoingRight, workedAnyway } from '../signs.ts';
+import { namesOfWork } from './counts.ts';
 import type { Grounds } from './grounds.ts';
 import { shownWhole } from './harness-text.ts';
 import { dayOf, examplesOf, occurrenceAsText, short } from './wording.ts';
@@ -93,7 +100,7 @@ export function candidateAsText(
 }
 
 function countsOf(it: Counted, record: WorkRecord): string {
-  const { occurrences, signs, cure } = it;
+  const { occurrences, signs } = it;
   const { lastSeen, sessionsSince } = recencyOf(occurrences, record);
   const origins = occurrences.map(({ session }) => session);
   const people = unique(origins.flatMap(({ id }) => record.people.get(id) ?? [])).length;
@@ -101,13 +108,20 @@ function countsOf(it: Counted, record: WorkRecord): string {
   const agents = unique(origins.map(({ format }) => AGENT_NAMES[format]));
   const sources = countSources(occurrences);
   const rate = sources / Math.max(record.sessionCount - sessionsSince, sources);
-  const right = (cure ?? signs.find(({ command }) => command)) && sessionsDoingRight(it, record);
+  // Where no sign names a command, the calls that failed tell what the job was.
+  const job = commonest(callsAmong(occurrences).flatMap(({ call }) => namesOfWork(call)));
+  const named = signs.some(({ command }) => command)
+    ? signs
+    : [{ command: job, among: 'all calls' as const }];
+  const right = job && sessionsDoingRight({ ...it, signs: named }, record);
   const worked = workedAnyway(signs, record);
   const last = worked.at(-1);
   return sentences(
     `${plural(occurrences.length, 'time')} in ${plural(sources, sourceNoun(occurrences))}, ${dayOf(occurrences[0]?.at)} to ${dayOf(lastSeen)};`,
     `${listed(agents)}; ${plural(checkouts, 'checkout')}${people > 0 ? `; ${people} of the people` : ''}.`,
-    `${plural(sessionsSince, 'session')} began after the last: at its earlier rate ${Math.round(rate * sessionsSince)} of them would have shown it, if they did that kind of work.`,
+    sessionsSince === 0
+      ? 'No session has begun since.'
+      : `${plural(sessionsSince, 'session')} began after the last: at its earlier rate ${Math.round(rate * sessionsSince)} of them would have shown it, if they did that kind of work.`,
     right &&
       `Such a command ran without the mistake in ${right.until} sessions before the last, and in ${right.since} since.`,
     last &&
@@ -115,7 +129,7 @@ function countsOf(it: Counted, record: WorkRecord): string {
   );
 }
 
-/** The lines of skills, commands and nested files that name what a candidate is about. */
+/** The lines of skills, commands and nested files that name what a candidate is about, then those of the folders where it happened. */
 function mentionsFor(
   { signs, terms = [], occurrences }: Counted,
   { record, harness }: Grounds,
@@ -130,7 +144,8 @@ function mentionsFor(
   const hits = unique([...terms, ...signs.flatMap(({ command }) => command ?? [])])
     .map((term) => places.filter(({ line }) => term.length > 2 && names(line.text, term)))
     .sort((a, b) => a.length - b.length);
-  const all = unique(hits.flat());
+  const inEffect = filesAffecting(occurrences, harness);
+  const all = unique([...hits.flat(), ...places.filter(({ path }) => inEffect.has(path))]);
   const lines = all.slice(0, SHOWN.mentions).map((place, index) => {
     const { path, line } = place;
     const blind = agentsLeftOut([path], occurrences, harness).map((it) => AGENT_NAMES[it]);

@@ -38,7 +38,7 @@ export function asCandidate({ pattern, occurrences }: Recurring): Candidate {
   return { by: 'count', title, signs: [{ output: pattern, among: 'failed calls' }], marks: [] };
 }
 
-function namesOfWork({ kind, tool, text }: Deed): string[] {
+export function namesOfWork({ kind, tool, text }: Deed): string[] {
   if (kind !== 'shell') return [tool];
   const segments = splitCommand(text).filter(
     ({ isFilter, program }) => !isFilter && program !== 'cd',
