@@ -76,9 +76,9 @@ describe.runIf(existsSync(projects))('the App, on a store that release 0.1 wrote
   const world = useWorld({ RETENTION_DAYS: '36500' });
 
   test("opens the right pull request for a project's real sessions", async () => {
-    const project = join(projects, 'mise');
+    const project = join(projects, 'context-evaluator');
     const repo = await upgradeFromRelease(world, {
-      'AGENTS.md': readFileSync(join(project, 'repo/AGENTS.md.txt'), 'utf8'),
+      'CLAUDE.md': readFileSync(join(project, 'repo/CLAUDE.md.txt'), 'utf8'),
     });
     const files = await transcriptsIn(join(project, 'sessions'));
     // All arrive before the first look, as when a person uploads their history.
@@ -87,9 +87,7 @@ describe.runIf(existsSync(projects))('the App, on a store that release 0.1 wrote
 
     await repo.edit({ '.github/harnessmith.yml': null });
 
-    expect(repo.openPullRequest().title).toMatch(
-      /^AGENTS.md: run `mise .*hk install`, not `hk install`$/,
-    );
-    expect(repo.proposedFiles()['AGENTS.md']).toMatch(/^1\. Run `mise .*hk install --mise` once/m);
+    expect(repo.openPullRequest().title).toBe('CLAUDE.md: run `bun` without `rtk`');
+    expect(repo.proposedFiles()['CLAUDE.md']).toMatch(/^\*\*Always prefix.* Exception: run `bun`/m);
   }, 240_000);
 });

@@ -124,7 +124,7 @@ test.runIf(existsSync(project))(
       state: 'open',
       changedLines: [858],
       body: expect.stringMatching(
-        /Claude Code, session `\w{8}:\d+`\n\n- The agent ran `rtk bun run test`/,
+        /Claude Code, session `\w{8}:\d+`\n\n- The agent ran `rtk bun run test\b/,
       ),
     });
   },

@@ -1,7 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { blaming } from '../support/analysis.ts';
 import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
+import { decisionOn } from '../support/fake-anthropic.ts';
+import { loopback } from '../support/loopback.ts';
 import { claudeCode, fails, sessions, works, writes } from '../support/transcripts.ts';
 import { checkoutOf } from './agents/checkout.ts';
 import { AGENTS, runAgent } from './agents/run-agent.ts';
@@ -17,6 +20,11 @@ const FILES = {
   '.github/copilot-instructions.md': '',
 };
 
+const FORMATTING = blaming(
+  { output: 'code style issues' },
+  { hook: { afterEdit: 'node fmt.js --write {file}', paths: ['**/*.js'], say: 'Formatted.' } },
+);
+
 /** A checkout with three hooks that `scan --apply` generated, each from sessions that call for it. */
 async function guardedCheckout() {
   const checkout = checkoutOf({ owner: 'acme', name: 'shop' }, FILES);
@@ -24,19 +32,28 @@ async function guardedCheckout() {
   let start = Date.now();
   const later = (steps) =>
     sessions(3, steps, (it) => claudeCode(it, { start: (start += 300_000) }));
+  const { url } = await loopback(({ body }, response) => {
+    const [status, text, headers] = decisionOn(JSON.parse(body), FORMATTING).response;
+    response.writeHead(status, headers).end(text);
+  });
+  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
   const evidence = [
-    later([fails('npm test', 'npm: command not found'), works('pnpm test')]),
-    later([works('node check.js --check'), writes('a.js'), works('git commit -am Fix')]),
-    later([
-      writes('a.js'),
-      fails('make lint', 'Code style issues found'),
-      works('node fmt.js --write a.js'),
-    ]),
+    [[fails('npm test', 'npm: command not found'), works('pnpm test')]],
+    [[works('node check.js --check'), writes('a.js'), works('git commit -am Fix')]],
+    // Only a model proposes a formatter.
+    [
+      [
+        writes('a.js'),
+        fails('make lint', 'Code style issues found'),
+        works('node fmt.js --write a.js'),
+      ],
+      '--model',
+    ],
   ];
-  for (const transcripts of evidence) {
+  for (const [steps, ...flags] of evidence) {
     const { json } = await harnessmith(
-      ['scan', folderWith(asFiles(transcripts)), '--apply', '--json'],
-      { cwd: checkout.cwd },
+      ['scan', folderWith(asFiles(later(steps))), '--apply', '--json', ...flags],
+      { cwd: checkout.cwd, env },
     );
     expect(json().weaknesses[0]).toMatchObject({ change: { kind: 'hook' } });
   }

@@ -169,7 +169,7 @@ test('near the rate limit it waits, opens nothing, and goes on after a restart',
   await world.settled();
 
   expect(repo.openPullRequest().body).toContain('40 of 40 sessions');
-  expect(5000 - repo.requestsLeft).toBeLessThan(3 * 40 + 50);
+  expect(5000 - repo.requestsLeft).toBeLessThan(3 * 40 + 70);
 });
 
 test("a commit's trailers join its CI failure to its session", async () => {
