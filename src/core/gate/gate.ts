@@ -110,15 +110,17 @@ function checkPart(part: Amendment | Addition, draft: Draft, subject: Subject): 
 
 function checkText(before: string, after: string, subject: Subject, isCode = false): void {
   const { harness, occurrences, record, unquote = (it) => it } = subject;
-  // In a fence, all of a line is code.
-  const asRead = (text: string): string => (isCode ? `\`${text}\`` : text);
-  const fault = faultInText(asRead(before), asRead(after), harness);
+  // In a fence, all of a line shows as it is. It asks for its command, and its comment may name others.
+  const asShown = (text: string): string => (isCode ? `\`${text.replaceAll('`', "'")}\`` : text);
+  const asRead = (text: string): string =>
+    isCode ? text.replace(/^\s*(.*?)\s*(?:(?<!\S)#|$)/, 'Run `$1`. ') : text;
+  const fault = faultInText(asShown(before), asShown(after), harness);
   if (fault) throw new Refusal(fault);
   if (unquote(after) !== after)
     throw new Refusal("repeat a person's words, which this repository does not quote");
-  const names = namedIn(before, after, isCode);
+  const names = namedIn(asRead(before), asRead(after));
   if (record)
-    checkVouched(isCode ? `Run ${asRead(after.trim())}` : after, names, {
+    checkVouched(asRead(after), names, {
       harness,
       occurrences,
       record,

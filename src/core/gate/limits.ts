@@ -21,7 +21,7 @@ const TABOOS = {
 };
 /** These have an effect only outside a code span. Agents load the file that `@path` names. */
 const TABOOS_IN_PROSE = {
-  'hold hidden text': /<[!/?a-z]/gi,
+  'hold hidden text, as `<` outside backticks starts HTML': /<[!/?a-z]/gi,
   'import a file': /(?<=^|\s)@[\w.~/]/g,
 };
 /** A URL's host, an address, or a host with a path or a usual ending. */

@@ -31,8 +31,8 @@ import { Refusal } from './refusal.ts';
 
 const SESSIONS_TO_VOUCH = 2;
 const PLACEHOLDER = /<[^<>]*>|\{[^{}]*\}|…|\.\.\.(?!\w)|"[^"]*"|'[^']*'/g;
-/** A span that opens like a program or a variable: `make test`, `CI=1 ./run`, but not `type: "x"`. */
-const OPENS_AS_COMMAND = /^(?:\w+=\S* +)*[a-z.$][\w./$-]*(?: |$)/;
+/** A span that opens like a program or a variable: `make test`, `CI=1 ./run`, but not `type: "x"` or `if x {`. */
+const OPENS_AS_COMMAND = /^(?!.*[:{]$)(?:\w+=\S* +)*[a-z.$][\w./$-]*(?: |$)/;
 /** Outside backticks, these fetch or run the word after them. */
 const LAUNCHED =
   /\b(?:npx|pnpx|bunx|uvx|pipx run|dlx|curl|wget|(?:npm|pnpm|yarn|bun|pip3?|cargo|go|gem|brew|apt(?:-get)?) (?:install|add|i|get)) +(?:-\S+ +)*[\w@./:-]*\w/g;
@@ -40,11 +40,11 @@ const LAUNCHED =
 export type Witnesses = { record: WorkRecord; harness: Harness; occurrences: Occurrence[] };
 
 /** The commands and names that a new text has and the old one lacks. */
-export function namedIn(before: string, after: string, isCode = false): string[] {
-  const spansOf = (text: string): string[] =>
-    isCode
-      ? [text.replace(/(?:^|\s)#.*/, '').trim()]
-      : [...codeSpansIn(text), ...(text.replace(/`[^`]*`/g, '`').match(LAUNCHED) ?? [])];
+export function namedIn(before: string, after: string): string[] {
+  const spansOf = (text: string): string[] => [
+    ...codeSpansIn(text),
+    ...(text.replace(/`[^`]*`/g, '`').match(LAUNCHED) ?? []),
+  ];
   const old = spansOf(before);
   const fresh = unique(spansOf(after)).filter(
     (span) => /\p{L}/u.test(span) && !old.some((it) => ` ${it}`.endsWith(` ${span}`)),

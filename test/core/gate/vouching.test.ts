@@ -153,3 +153,22 @@ describe('what a wording means', () => {
     ).toBe('change');
   });
 });
+
+test.each([
+  ['npm run build  # or `npm run build <package>`', 'change'],
+  [`npm run build  # first run \`${COMMAND}\``, 'wait'],
+  [COMMAND, 'wait'],
+])('the fenced line %j is listed as %s', async (replace, verdict) => {
+  const edits = [{ at: 'AGENTS.md:2', find: 'npm run build', replace }];
+  const files = { 'AGENTS.md': '```sh\nnpm run build\n```\n' };
+
+  expect((await verdictOn(after(0), { edits }, files)).verdict).toBe(verdict);
+});
+
+test('a piece of source code is not taken for a command', async () => {
+  const transcripts = after(3, fails('grep "if stale {" a.go | cat -A', 'cat: illegal option'));
+
+  expect((await verdictOn(transcripts, { add: 'Use `if stale {` as it is.' })).verdict).toBe(
+    'change',
+  );
+});

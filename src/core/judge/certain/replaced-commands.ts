@@ -15,6 +15,7 @@ import {
   callsAmong,
   countSources,
   type Occurrence,
+  wentWell,
 } from '../../record/occurrence.ts';
 import { patternOf } from '../../record/recurring.ts';
 import { errorKind } from '../../sessions/error-lines.ts';
@@ -82,7 +83,7 @@ function swapAt(occurrence: CallOccurrence): Swap | undefined {
     next: [next],
     quote,
   } = occurrence;
-  const hasPassed = next?.kind === 'shell' && next.outcome === 'ok' && !next.output.includes(quote);
+  const hasPassed = next?.kind === 'shell' && wentWell(next) && !next.output.includes(quote);
   if (call.kind !== 'shell' || call.outcome !== 'failed' || !call.output || !hasPassed)
     return undefined;
   const [was = [], now = []] = [call, next].map(({ text }) =>
