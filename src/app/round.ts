@@ -142,8 +142,8 @@ async function work(services: JobServices, { show, warnings }: RoundInput): Prom
       warnings.push(
         "Some CI logs are unread: they are not there yet, or GitHub's rate limit is nearly spent.",
       );
-    // A job may leave work for an earlier step. A request may wait for the reconcile after it.
-    step = jobs.length > 0 && name !== 'request' ? 0 : step + 1;
+    // A job may leave work for an earlier step. A request stays owed until the reconcile after it.
+    step = jobs.length > 0 && name !== 'request' && name !== 'judge' ? 0 : step + 1;
   }
   return [...planned.values()];
 }
