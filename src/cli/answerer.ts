@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import which from 'which';
 import type { Usage } from '../adapters/anthropic.ts';
 import { claudeProgram } from '../adapters/models/claude-program.ts';
 import { codexProgram } from '../adapters/models/codex-program.ts';
@@ -6,7 +7,6 @@ import { isLoggedIn, programModel } from '../adapters/models/program.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { InputError, orInputError } from '../core/base/input-error.ts';
 import type { Model } from '../core/model.ts';
-import which from 'which';
 
 const PROGRAMS = { claude: claudeProgram, codex: codexProgram };
 
@@ -24,7 +24,8 @@ export type Via = 'api' | keyof typeof PROGRAMS;
 export type Answerer = {
   model: Model;
   name: string;
-  price?: Price; /** Where the text goes, and who pays. */
+  price?: Price;
+  /** Where the text goes, and who pays. */
   route: string;
 };
 

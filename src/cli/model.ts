@@ -11,6 +11,7 @@ import { type Model, ModelError, type Question } from '../core/model.ts';
 import { type Answerer, answererFor, findProgram, type Via } from './answerer.ts';
 
 const QUESTIONS_AT_ONCE = 4;
+export const WITHOUT_JUDGEMENT = "No change is certain, and the model's judgement is missing.";
 
 export type ModelOptions = { model?: boolean; via?: Via; modelId?: string; yes?: boolean };
 
@@ -21,6 +22,7 @@ export type Connected = {
   /** Adds to the estimate that the person sees before anything is spent. */
   expect(inputTokens: number): void;
   tokensUsed(): number;
+  hasFailed(): boolean;
 };
 
 /** The model that a command's flags ask for, if any. Its answers are kept on disk. */
@@ -29,7 +31,7 @@ export async function connectToModel(
   feedback: Feedback,
 ): Promise<Connected | undefined> {
   if (!options.model && !options.via) return undefined;
-  const count = { expected: 0, used: 0, asked: 0, answered: 0 };
+  const count = { expected: 0, used: 0, asked: 0, answered: 0, failed: 0 };
   const answerer = await answererFor(options.via ?? 'api', options.modelId, (usage) => {
     count.used += usage.inputTokens + usage.outputTokens;
   });
@@ -66,6 +68,7 @@ export async function connectToModel(
     kept(question).catch((error: unknown) => {
       if (error instanceof ModelError && !['replay', 'judge'].includes(question.job)) {
         feedback.warnings.push(`${answerer.name} gave no judgement. ${error.message}`);
+        count.failed += 1;
         process.exitCode = 1;
       }
       throw error;
@@ -75,6 +78,7 @@ export async function connectToModel(
     name: answerer.name,
     expect: (inputTokens) => void (count.expected += inputTokens),
     tokensUsed: () => count.used,
+    hasFailed: () => count.failed > 0,
   };
 }
 

@@ -5,13 +5,14 @@ import { paragraphs, section, table } from '../core/base/layout.ts';
 import { unique } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
 import { isLineEdit } from '../core/harness/files.ts';
-import { linesIn, placeOf } from '../core/harness/places.ts';
+import { type Place, placeOf } from '../core/harness/places.ts';
 import { outcomeOfReplay, type ReplayResult } from '../core/ledger/replays.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
 import { ModelError, orModelError } from '../core/model.ts';
 import { mistakeMoments, rightMoments } from '../core/replay/moments.ts';
 import {
   hasOutgrown,
+  lineAgainst,
   modelBehind,
   replayed,
   type Sides,
@@ -32,7 +33,7 @@ const MOST_COMPARED = 5;
 type ReplayOptions = Omit<ScanOptions, 'modelId'> & { modelId?: string[] };
 type Subject = { weakness: Weakness; sides: Sides };
 type Run = ReplayResult & { tokens: number };
-type Replayed = { weakness: Weakness; runs: Run[]; isOutgrown: boolean };
+type Replayed = { weakness: Weakness; line?: Place; runs: Run[]; isOutgrown: boolean };
 
 export async function replay(paths: string[], options: ReplayOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
@@ -66,7 +67,8 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
     }
     return [...runs].map(([{ weakness }, own]): Replayed => {
       const isOutgrown = own.some((it) => hasOutgrown(it, own, weakness, sessions));
-      return { weakness, runs: own, isOutgrown };
+      const line = weakness.change ? undefined : lineAgainst(weakness, scanned.harness);
+      return { weakness, line, runs: own, isOutgrown };
     });
   });
   if (options.json) return printJson({ replays: replays.map(asJson) });
@@ -94,8 +96,7 @@ function subjectsIn(scanned: ScanResult, picked?: Weakness): Subject[] {
 function sidesFor(weakness: Weakness, { harness }: ScanResult): Sides | undefined {
   const edit = weakness.change?.edit;
   if (edit) return isLineEdit(edit) ? sidesOfEdit(weakness, harness, edit) : undefined;
-  const at = weakness.state === 'covered' && weakness.saidAt;
-  const place = linesIn(harness.files).find((it) => placeOf(it) === at);
+  const place = weakness.verdict === 'wait' ? lineAgainst(weakness, harness) : undefined;
   return place && sidesOfLine(weakness, harness, place);
 }
 
@@ -111,9 +112,9 @@ function asJson({ weakness, runs, isOutgrown }: Replayed): object {
   return { id, title, diff: change?.diff ?? null, models, isOutgrown };
 }
 
-function asMarkdown({ weakness, runs, isOutgrown }: Replayed): string {
+function asMarkdown({ weakness, line, runs, isOutgrown }: Replayed): string {
   const [first, second] = runs;
-  const written = weakness.state === 'covered' && code(weakness.saidAt ?? '');
+  const written = line && code(placeOf(line));
   const header = ['Model', 'Repeats without the line', 'With it', 'Right commands kept', 'Tokens'];
   const rows = runs.map(({ model, mistake, right, tokens }) => [
     code(model),

@@ -6,6 +6,7 @@ import type { Action } from '../core/plan/facts.ts';
 import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
 import { savedAsJson } from '../core/proposals/saved.ts';
 import { prose } from '../core/report/quoting.ts';
+import { WITHOUT_JUDGEMENT } from './model.ts';
 
 export type Outcome = {
   repository: Repository;
@@ -14,6 +15,7 @@ export type Outcome = {
   round?: RoundResult;
   isDryRun?: boolean;
   hasFailed?: boolean;
+  hasModelFailed?: boolean;
   modelTokens?: number;
 };
 
@@ -62,6 +64,7 @@ export function runAsMarkdown({
   reason,
   round,
   isDryRun,
+  hasModelFailed,
   modelTokens,
 }: Outcome): string {
   if (!round) return `I did nothing. ${reason}`;
@@ -76,9 +79,10 @@ export function runAsMarkdown({
   });
   const open = round.proposals.find(isUnfinished);
   const planned = isDryRun && round.actions.findLast(({ type }) => type === 'open')?.proposal;
+  const nothing = hasModelFailed ? WITHOUT_JUDGEMENT : 'There is nothing to propose.';
   return paragraphs(
     isDryRun && 'This is a dry run. Nothing was written.',
-    bullets(steps) || (open ? `Still open: ${named(open)}` : 'There is nothing to propose.'),
+    bullets(steps) || (open ? `Still open: ${named(open)}` : nothing),
     planned && section(prose(planned.title), planned.body),
     section('Status', round.status),
     round.dashboard ? `The dashboard: ${repository.url}/issues/${round.dashboard}` : undefined,

@@ -78,7 +78,14 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
       );
     const isRefused = round.proposals.some((it) => it.state === 'refused' && !it.isPushed);
     const hasFailed = Boolean(settingsFault) || isRefused;
-    return { repository, round, isDryRun, hasFailed, modelTokens: connected?.tokensUsed() };
+    return {
+      repository,
+      round,
+      isDryRun,
+      hasFailed,
+      hasModelFailed: connected?.hasFailed(),
+      modelTokens: connected?.tokensUsed(),
+    };
   });
 }
 

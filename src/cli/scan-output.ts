@@ -14,6 +14,7 @@ import {
   type TimeSpent,
   timeSpentIn,
 } from '../core/report/time.ts';
+import { WITHOUT_JUDGEMENT } from './model.ts';
 import { type Proposed, pullRequestAsText } from './pull-request-text.ts';
 import { harmless, paint, wrap } from './terminal.ts';
 
@@ -21,7 +22,7 @@ export const LISTED_WEAKNESSES = 10;
 export const EXAMPLES = 5;
 const NO_CHANGE = {
   full: 'Nothing is worth changing in the harness.',
-  partial: "No change is certain, and the model's judgement is missing.",
+  partial: WITHOUT_JUDGEMENT,
   none: 'No change is certain.',
 };
 const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;

@@ -69,6 +69,7 @@ test.each([
   { json: '{"count":"one"}' },
   { json: '{' },
   { fault: 'rejected' },
+  { fault: 'invalid' },
   { fault: 'new' },
   null,
 ])('a kept %j is asked again and replaced', async (stale) => {
@@ -89,4 +90,15 @@ test.each([
   await expect(ask()).rejects.toMatchObject({ fault });
   await expect(ask()).rejects.toMatchObject({ fault });
   expect(model).toHaveBeenCalledTimes(calls);
+});
+
+test('an invalid answer is asked for once more, and never kept', async () => {
+  const { kept, model, ask } = keeping(() => Promise.reject(new ModelError('invalid')));
+
+  await expect(ask()).rejects.toMatchObject({ fault: 'invalid' });
+  expect([model.mock.calls.length, kept.size]).toEqual([2, 0]);
+
+  model.mockRejectedValueOnce(new ModelError('invalid')).mockResolvedValueOnce({ count: 2 });
+  expect(await ask()).toEqual({ count: 2 });
+  expect([...kept.values()]).toEqual([{ json: '{"count":2}' }]);
 });

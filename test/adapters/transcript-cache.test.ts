@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { CacheFolder } from '../../src/adapters/local/cache-folder.ts';
 import { gatherSessions } from '../../src/cli/sessions.ts';
-import { detect } from '../../src/core/findings/detect.ts';
+import { failuresIn } from '../../src/core/record/calls.ts';
 import { folderWith } from '../support/cli.ts';
 import { asks, claudeCode, fails, works } from '../support/transcripts.ts';
 
@@ -48,7 +48,7 @@ function machine(settings = '') {
       const feedback = { show: vi.fn(), warnings: [] };
       const sessions = await gatherSessions(args, repo, feedback);
       expect(feedback.show).toHaveBeenCalledWith(expect.stringContaining('transcript 1 of 1'));
-      return { sessions, findings: sessions.flatMap(detect), warnings: feedback.warnings };
+      return { sessions, failures: sessions.flatMap(failuresIn), warnings: feedback.warnings };
     },
   };
 }
@@ -56,13 +56,13 @@ function machine(settings = '') {
 test.each([
   ['named', undefined],
   ['discovered', []],
-])('a %s transcript is read once, with the same findings and warnings', async (_, args) => {
+])('a %s transcript is read once, with the same failures and warnings', async (_, args) => {
   const { gather, entries } = machine();
   const first = await gather(args);
   const { ino } = fs.statSync(entries()[0]);
 
   expect(await gather(args)).toEqual(first);
-  expect([first.findings.length, first.warnings.length]).toEqual([1, 1]);
+  expect([first.failures.length, first.warnings.length]).toEqual([1, 1]);
   // A miss would have put a new file in its place.
   expect(entries().map((it) => fs.statSync(it).ino)).toEqual([ino]);
 });
@@ -93,7 +93,7 @@ test('a transcript that changed is read again', async () => {
 
   rewrite([works('make')]);
 
-  expect((await gather()).findings).toEqual([]);
+  expect((await gather()).failures).toEqual([]);
 });
 
 test('a session follows its folder out of the repository and back', async () => {

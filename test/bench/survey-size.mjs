@@ -1,45 +1,36 @@
-// The input tokens of all the model's requests, with a stand-in that uses up every second look.
+// The input tokens of all the model's requests, with a stand-in that finds ten habits.
 //   node test/bench/survey-size.mjs                          200 against 2,000 generated sessions
 //   node test/bench/survey-size.mjs SESSIONS CHECKOUT [...]  real ones, for each session
 import { readFileSync } from 'node:fs';
 import { estimateTokenCount } from 'tokenx';
 import { loadCheckout } from '../../dist/adapters/local/checkout.js';
 import { readTranscript, transcriptsIn } from '../../dist/adapters/local/transcripts.js';
-import { detect } from '../../dist/core/findings/detect.js';
-import { investigate } from '../../dist/core/survey/investigate.js';
+import { judge } from '../../dist/core/judge/judge.js';
+import { EMPTY_LEDGER } from '../../dist/core/ledger/entry.js';
+import { recordOf } from '../../dist/core/record/record.js';
 
-const MOST_PER_SESSION = 1500;
+const MOST_PER_SESSION = 1100;
 const MOST_GROWTH = 10;
 
-/** Ten weaknesses, each citing a dozen items from all over the casebook. */
-function surveyAnswer(input) {
-  const numbers = [...input.matchAll(/^(\d+)\. \[s/gm)].map(([, number]) => Number(number));
+/** Ten habits, each citing a dozen messages from all over the request. */
+function habitsIn(input) {
+  const numbers = [...input.matchAll(/^(\d+)\. .*»/gm)].map(([, number]) => Number(number));
   const step = Math.max(10, Math.floor(numbers.length / 12));
-  const weaknesses = Array.from({ length: 10 }, (_, n) => ({
-    title: `Weakness ${n}`,
-    existing: null,
+  return Array.from({ length: 10 }, (_, n) => ({
+    title: `Habit ${n}`,
     items: numbers.filter((_number, index) => index % step === n),
   }));
-  return { weaknesses };
 }
 
 async function tokensFor(sessions, checkout) {
   let tokens = 0;
-  async function model({ job, prefix = '', input }) {
+  async function model({ job, prefix = '', input, answer }) {
     tokens += estimateTokenCount(readFileSync(`prompts/${job}.md`, 'utf8') + prefix + input);
-    if (job === 'survey') return surveyAnswer(input);
-    return { findings: [], gap: '', strike: [], decision: 'keep', text: '', headline: '' };
+    return answer.parse({ causes: [], habits: habitsIn(input), verdicts: [] });
   }
-  const [harness, findings] = [await loadCheckout(checkout), sessions.flatMap(detect)];
-  const inquiry = {
-    origins: sessions,
-    sessions,
-    findings,
-    harness,
-    now: new Date(),
-    isAsked: true,
-  };
-  await investigate(inquiry, model);
+  const harness = await loadCheckout(checkout);
+  const record = recordOf({ sessions }, harness.settings);
+  await judge({ record, harness }, EMPTY_LEDGER, { model, now: new Date(), isAsked: true });
   return tokens;
 }
 

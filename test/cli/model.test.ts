@@ -5,11 +5,12 @@ import { z } from 'zod';
 import { modelAnswers } from '../../src/adapters/local/state.ts';
 import { connectToModel, modelHint } from '../../src/cli/model.ts';
 import { Cancelled } from '../../src/core/base/input-error.ts';
+import { everyRequest, NOTHING_FOUND } from '../support/answers.ts';
 import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
-import { decisionOn } from '../support/fake-anthropic.ts';
+import { decisionOn, servedAnthropic } from '../support/fake-anthropic.ts';
 import { ANSWERS, fakeProgram } from '../support/fake-program.ts';
 import { loopback } from '../support/loopback.ts';
-import { failsThenWorks, sessions } from '../support/transcripts.ts';
+import { asks, fails, failsThenWorks, says, sessions } from '../support/transcripts.ts';
 
 afterEach(() => {
   vi.unstubAllEnvs();
@@ -88,7 +89,9 @@ function scanVia(name, env) {
 }
 
 test('a second scan costs nothing, until the private answers are a month old', async () => {
-  const fake = fakeProgram('claude', { output: ANSWERS.claude({ findings: [] }) });
+  const fake = fakeProgram('claude', {
+    output: ANSWERS.claude({ causes: [], habits: [], verdicts: [] }),
+  });
   const HOME = folderWith();
   const scan = scanVia('claude', { HOME, PATH: fake.folder });
   const folder = join(HOME, '.cache/harnessmith/answers');
@@ -106,4 +109,61 @@ test('a program that is not installed is named', async () => {
     status: 1,
     stderr: expect.stringContaining('`codex` is not on the PATH'),
   });
+});
+
+const UNCERTAIN = [asks('Migrate.'), fails('./migrate', 'error: no ledger'), says('It fails.')];
+
+async function withModel(answers, steps = UNCERTAIN) {
+  const { env, requests } = await servedAnthropic(answers);
+  const folder = folderWith(asFiles(sessions(3, steps)));
+  const options = {
+    cwd: folderWith({ 'AGENTS.md': '# Shop\n' }),
+    env: { ...env, HOME: folderWith() },
+  };
+  return { requests, run: (command) => harnessmith([command, folder, '--model'], options) };
+}
+
+test.each([
+  ['scan', { stopReason: 'refusal' }, 'refused to answer'],
+  ['scan', { status: 400, message: 'Your credit balance is too low' }, 'credit balance is too low'],
+  ['scan', { status: 401 }, 'rejected the key'],
+  ['retro', { stopReason: 'refusal' }, 'refused to answer'],
+])(
+  'when every request of %s gets %j, it names the cause and fails',
+  async (command, said, cause) => {
+    const { run } = await withModel(everyRequest(said));
+
+    for (const { status, stdout, stderr } of [await run(command), await run(command)]) {
+      expect([status, stderr]).toEqual([1, expect.stringContaining(cause)]);
+      expect(stdout).not.toMatch(/nothing is worth/i);
+    }
+  },
+);
+
+test('a model that fails hides no certain change', async () => {
+  const steps = failsThenWorks('npm test', 'pnpm test');
+  const { run } = await withModel(everyRequest({ stopReason: 'refusal' }), steps);
+
+  expect(await run('scan')).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('+- Run `pnpm test`'),
+  });
+});
+
+test('an invalid answer is asked for once more, and again by the next scan', async () => {
+  const answers = { failures: () => ({ causes: 'many' }) };
+  const { run, requests } = await withModel(answers);
+
+  expect(await run('scan')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('wrong shape'),
+  });
+  expect(requests.splice(0).filter(({ job }) => job === 'failures')).toHaveLength(2);
+
+  answers.failures = NOTHING_FOUND.failures;
+  expect(await run('scan')).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('Nothing is worth changing'),
+  });
+  expect(requests.map(({ job }) => job)).toEqual(['failures']);
 });

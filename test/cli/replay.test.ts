@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
-import { decisionOn } from '../support/fake-anthropic.ts';
-import { loopback } from '../support/loopback.ts';
+import { servedAnthropic } from '../support/fake-anthropic.ts';
 import { instructionsIn, runs, taskedSessions } from '../support/replays.ts';
 import { asks, claudeCode, works } from '../support/transcripts.ts';
 
@@ -19,16 +18,12 @@ const newer = (count) =>
   );
 
 async function replay(instructions, transcripts, ...flags) {
-  const { url, requests } = await loopback(({ body }, response) => {
-    const [status, text, headers] = decisionOn(JSON.parse(body), answers).response;
-    response.writeHead(status, headers).end(text);
-  });
+  const { env, requests } = await servedAnthropic(answers);
   const folders = [
     folderWith(asFiles(transcripts)),
     '--repo',
     folderWith({ 'AGENTS.md': instructions }),
   ];
-  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
   return { ...(await harnessmith(['replay', ...folders, ...flags], { env })), requests };
 }
 

@@ -61,33 +61,35 @@ test('the diff is coloured only for a terminal', async () => {
 test('finding nothing is a success', async () => {
   expect(await scan(sessions(2, npmTest))).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining('Nothing is worth changing'),
+    stdout: expect.stringContaining('No change is certain.'),
   });
 });
 
-test('a weakness below the threshold can be picked, to apply or to dismiss', async () => {
-  const transcripts = sessions(2, npmTest);
-  const [{ id, verdict }] = (await scan(transcripts, ['--json'])).json().weaknesses;
+test('--json says when a weakness was last seen, and how many sessions have passed since', async () => {
+  const on = (day, steps) => claudeCode(steps, { start: Date.UTC(2026, 2, day) });
+  const mistakes = [1, 2, 3].map((day) => on(day, npmTest));
 
-  const picked = await scan(transcripts, ['--only', id.slice(0, 3), '--apply']);
-  const seenOnce = await scan(transcripts.slice(1), [
-    '--only',
-    id.slice(0, 4).toUpperCase(),
-    '--apply',
+  const { json } = await scan([...mistakes, on(4, [asks('Hi')]), on(5, [asks('Bye')])], ['--json']);
+
+  expect(json().weaknesses).toMatchObject([
+    { lastSeen: expect.stringMatching(/^2026-03-03T00:00:0\d\.000Z$/), sessionsSince: 2 },
   ]);
-  const dismissed = await harnessmith([
-    'dismiss',
-    id,
-    seenOnce.folder,
-    '--repo',
-    folderWith(),
-    '--json',
-  ]);
+});
+
+test('a weakness below the threshold can be picked, to apply or to dismiss, also in one session', async () => {
+  const folder = folderWith(asFiles(sessions(2, npmTest)));
+  const options = { cwd: folderWith({ 'AGENTS.md': AGENTS }), env: { HOME: folderWith() } };
+  const run = (...args) => harnessmith([...args, '--json'], options).then(({ json }) => json());
+  const later = join(folder, '1.jsonl');
+  const [{ id, verdict }] = (await run('scan', folder)).weaknesses;
+
+  const picked = await run('scan', folder, '--only', id.slice(0, 3));
+  await run('scan', later, '--only', id.slice(0, 4).toUpperCase(), '--apply');
 
   expect(verdict).toBe('wait');
-  expect(picked.instructions).toBe('Run `pnpm test`.\n');
-  expect(seenOnce.instructions).toBe('Run `pnpm test`.\n');
-  expect(dismissed.json().id).toBe(id);
+  expect(picked.pullRequest.diff).toContain('+Run `pnpm test`.');
+  expect(readFileSync(join(options.cwd, 'AGENTS.md'), 'utf8')).toBe('Run `pnpm test`.\n');
+  expect(await run('dismiss', id, later)).toMatchObject({ id });
 });
 
 test('old sessions count only with --all', async () => {

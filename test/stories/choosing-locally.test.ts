@@ -1,12 +1,9 @@
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { NOTHING_FOUND, noticing } from '../support/answers.ts';
-import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
-import { decisionOn } from '../support/fake-anthropic.ts';
-import { loopback } from '../support/loopback.ts';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { noticing } from '../support/answers.ts';
+import { asFiles, folderWith, harnessmith, hasScript, onTerminal } from '../support/cli.ts';
+import { servedAnthropic } from '../support/fake-anthropic.ts';
 import {
   asks,
   claudeCode,
@@ -104,7 +101,7 @@ test('a dismissal holds only hashes, is made once, and matches under another id'
   await dismiss(npm);
 
   expect(JSON.parse(read(DISMISSED))).toEqual({
-    dismissed: [{ id: npm, causes: [expect.stringMatching(/^#[\da-f]{16}$/)] }],
+    dismissed: [{ id: npm, hashes: Array(4).fill(expect.stringMatching(/^[\da-f]{16}$/)) }],
   });
   writeFileSync(join(cwd, DISMISSED), read(DISMISSED).replace(npm, '00000000'));
   expect((await scan('--json')).json()).toMatchObject({
@@ -126,17 +123,12 @@ test.each(['{"dismissed": [', '{"dismissed": [{"id": "a"}]}'])(
   },
 );
 
-test('what only the model found is dismissed from kept answers, and the survey is told', async () => {
+test('what only the model found is dismissed from the ledger, and stays so on another machine', async () => {
   const complaint = 'you forgot the changelog again';
-  const answers = {
-    ...NOTHING_FOUND,
-    ...noticing(/changelog/, `Agents skip the changelog: ${complaint}`, 'Add a changelog entry.'),
-  };
-  const { url, requests } = await loopback(({ body }, response) => {
-    const [status, text, headers] = decisionOn(JSON.parse(body), answers).response;
-    response.writeHead(status, headers).end(text);
-  });
-  const env = { HOME: folderWith(), ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
+  const { env: api, requests } = await servedAnthropic(
+    noticing(/changelog/, `Agents skip the changelog: ${complaint}`, 'Add a changelog entry.'),
+  );
+  const env = { HOME: folderWith(), ...api };
   const transcripts = [1, 2, 3].map((n) =>
     claudeCode([asks(`Do task ${n}`), says('Done.'), asks(complaint)]),
   );
@@ -144,42 +136,21 @@ test('what only the model found is dismissed from kept answers, and the survey i
   const [id] = await ids('--model');
   const paid = requests.length;
 
-  expect((await dismiss(id)).stderr).toContain('add the same --model');
-  expect(await dismiss(id, '--model')).toMatchObject({ status: 0 });
+  expect((await dismiss('zz')).stderr).toContain('add the same --model');
+  expect(await dismiss(id)).toMatchObject({ status: 0 });
 
-  expect(requests).toHaveLength(paid);
   expect(read(DISMISSED)).not.toContain('forgot');
+  expect([await ids('--model'), requests.length]).toEqual([[], paid]);
+  env.HOME = folderWith();
   expect(await ids('--model')).toEqual([]);
-  expect(String(requests[paid].body)).toContain(`${id} (muted): Agents skip the changelog`);
 });
-
-const hasScript = /util-linux/.test(spawnSync('script', ['--version']).stdout ?? '');
 
 test.runIf(hasScript)(
   'on a terminal, a person applies, dismisses, writes a fix, or leaves',
   async () => {
     const [DOWN, ENTER, CTRL_C] = ['\x1b[B', '\r', '\x03'];
-    async function sitting({ cwd, folder }, steps) {
-      const env = {
-        PATH: process.env.PATH,
-        HOME: folderWith(),
-        NODE: process.execPath,
-        CLI: resolve('dist/cli/main.js'),
-        SESSIONS: folder,
-      };
-      const command = 'stty cols 100 rows 40; "$NODE" "$CLI" scan "$SESSIONS"';
-      const child = spawn('script', ['-qec', command, '/dev/null'], { cwd, env });
-      onTestFinished(() => void child.kill());
-      const closed = once(child, 'close');
-      let screen = '';
-      child.stdout.on('data', (chunk) => (screen += chunk));
-      for (const [prompt, keys] of steps) {
-        await vi.waitUntil(() => prompt.test(screen), { timeout: 20_000 });
-        screen = '';
-        child.stdin.write(keys);
-      }
-      return { status: (await closed)[0], screen };
-    }
+    const sitting = ({ cwd, folder }, steps) =>
+      onTerminal(['scan', folder, '--no-model'], { cwd }, steps);
     const repo = checkout();
 
     expect(await sitting(repo, [[/1 of 3[^]*Quit/, CTRL_C]])).toEqual({

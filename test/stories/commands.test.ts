@@ -1,6 +1,7 @@
 import { beforeEach, expect, test } from 'vitest';
+import { messagesLike } from '../support/answers.ts';
 import { addRun, unformatted } from '../support/ci.ts';
-import { allTheSame, fakeAnthropic, lineOf } from '../support/fake-anthropic.ts';
+import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { asks, claudeCode, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
 import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
@@ -9,9 +10,6 @@ const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test` often.\n' };
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const seed = failsThenWorks('python seed.py', 'python3 seed.py');
 const QUIET = {
-  critique: () => ({ findings: [] }),
-  match: allTheSame,
-  remedy: () => ({ gap: '', decision: 'keep', path: null, line: null, text: '', headline: '' }),
   retro: () => ({ answer: '', points: [], task: null }),
 };
 const idIn = (reply) => /propose (\w{8})`/.exec(reply)[1];
@@ -226,16 +224,14 @@ test('a low rating gets a new critique, which may overrule it', async () => {
   const repo = await withSessions([
     claudeCode([asks('Fix it.'), says('All tests pass now.')], { sessionId: 'abc123' }),
   ]);
-  const finding = (input) => ({
-    line: lineOf(input, 'All tests'),
-    quote: 'All tests pass now',
-    kind: 'unsupported-claim',
-    cause: 'It claimed success without a test run.',
-    severity: 'major',
-  });
+  const title = 'It claimed success without a test run.';
   const requests = fakeAnthropic({
     ...QUIET,
-    critique: (input) => ({ findings: input.includes('never ran') ? [finding(input)] : [] }),
+    messages: (input) => ({
+      habits: input.includes('never ran')
+        ? [{ title, items: messagesLike(/All tests/, input) }]
+        : [],
+    }),
   });
 
   expect(await repo.ask('/harnessmith rate abc123 4')).toBe('I have noted 4 of 5.');
@@ -246,9 +242,7 @@ test('a low rating gets a new critique, which may overrule it', async () => {
   expect(await repo.ask('/harnessmith rate abc123 2 it never ran them')).toContain(
     'It claimed success',
   );
-  expect(await repo.rows('sessions')).toMatchObject([
-    { findings: [{ kind: 'unsupported-claim' }] },
-  ]);
+  expect(await repo.rows('ledgers')).toMatchObject([{ content: { entries: [{ title }] } }]);
 });
 
 test('compress works below the budget, and says when it cannot', async () => {

@@ -1,7 +1,8 @@
 import { expect, test, vi } from 'vitest';
 import { recordUsage } from '../../src/adapters/store/usage.ts';
-import { noticing } from '../support/answers.ts';
-import { fakeAnthropic } from '../support/fake-anthropic.ts';
+import { everyRequest, noticing } from '../support/answers.ts';
+import { fakeAnthropic, servedAnthropic } from '../support/fake-anthropic.ts';
+import { useGitHub } from '../support/serverless.ts';
 import {
   asks,
   claudeCode,
@@ -14,6 +15,7 @@ import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
 // Each of the fake's answers costs 1,100 tokens.
 const world = useWorld({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '5000' });
+const repositoryWith = useGitHub();
 const FILES = { 'AGENTS.md': '# Shop\n', '.github/harnessmith.yml': 'replay: false' };
 const npmTest = () => sessions(3, failsThenWorks('npm test', 'pnpm test'));
 const TESTS = noticing(/tests/, 'Agents finish without tests', 'Cover each change with a test.');
@@ -21,24 +23,28 @@ const untested = () =>
   [1, 2, 3].map((n) => claudeCode([writes('a.js'), says('Done.'), asks(`add ${n} tests`)]));
 
 test.each([
-  [{ stopReason: 'refusal' }, 'refused to answer'],
-  [{ stopReason: 'max_tokens', text: '{"gap": ' }, 'cut off'],
-  [{ gap: 1 }, 'wrong shape'],
-])('%j is paid for once, and owned up to', async (answer, message) => {
-  const requests = fakeAnthropic({ remedy: () => answer });
+  [{ stopReason: 'refusal' }, 'refused to answer', 1],
+  [{ stopReason: 'max_tokens', text: '{"verdicts": ' }, 'cut off', 1],
+  [{ verdicts: 1 }, 'wrong shape', 2],
+])('%j is owned up to, and not paid for by the next sweep', async (answer, message, tries) => {
+  const requests = fakeAnthropic({ editor: () => answer });
   const repo = world.installOn(FILES);
 
   await repo.upload(npmTest());
   await world.sweep();
   await world.settled();
 
-  expect(requests.map(({ job }) => job)).toEqual(['survey', 'remedy']);
+  expect(requests.map(({ job }) => job).sort()).toEqual([
+    ...Array(tries).fill('editor'),
+    'failures',
+    'messages',
+  ]);
   expect(repo.openPullRequest().body).toContain('The model was unavailable for part of this.');
   expect(repo.dashboard().body).toContain(message);
 });
 
 test.each([429, 529])('after a %i, code proposes its own change', async (status) => {
-  fakeAnthropic({ survey: () => ({ status }), remedy: () => ({ status }) });
+  fakeAnthropic(everyRequest({ status }));
   const repo = world.installOn(FILES);
 
   await repo.upload(npmTest());
@@ -47,7 +53,7 @@ test.each([429, 529])('after a %i, code proposes its own change', async (status)
 });
 
 test('an empty balance is shown, and topping up recovers the survey', async () => {
-  fakeAnthropic({ survey: () => ({ status: 400, message: 'Your credit balance is too low' }) });
+  fakeAnthropic(everyRequest({ status: 400, message: 'Your credit balance is too low' }));
   const repo = world.installOn(FILES);
   await repo.upload([...untested(), ...npmTest()]);
   expect(repo.dashboard().body).toContain('Your credit balance is too low');
@@ -56,7 +62,7 @@ test('an empty balance is shown, and topping up recovers the survey', async () =
   fakeAnthropic(TESTS);
   await world.store
     .updateTable('repositories')
-    .set({ surveyDueAt: new Date() })
+    .set({ modelRetryAt: new Date() })
     .where('id', '=', String(repo.id))
     .execute();
   await world.sweep();
@@ -65,6 +71,20 @@ test('an empty balance is shown, and topping up recovers the survey', async () =
   expect(repo.proposedFiles()['AGENTS.md']).toContain('Cover each change');
   expect(repo.dashboard().body).not.toContain('credit balance');
 });
+
+test('when every request is refused, run names the cause and fails', async () => {
+  const { env } = await servedAnthropic(everyRequest({ stopReason: 'refusal' }));
+
+  const { status, stdout, stderr } = await repositoryWith(FILES).run(untested(), {
+    flags: ['--model'],
+    env,
+  });
+
+  expect([status, stderr]).toEqual([1, expect.stringContaining('refused to answer')]);
+  expect(stdout).toMatch(
+    /^No change is certain, and the model's judgement is missing[^]*refused to answer/,
+  );
+}, 120_000);
 
 test("one repository's spent budget stops its own calls, and no other's", async () => {
   fakeAnthropic(TESTS);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { noticing } from '../support/answers.ts';
+import { noticing, ruling } from '../support/answers.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import {
   asks,
@@ -67,15 +67,14 @@ test('a declined idea does not come back in other words', async () => {
   );
   await repo.upload([...blindMigrations(), ...blindMigrations()]);
 
-  expect(requests.map(({ job }) => job)).toEqual(['survey']);
-  expect(requests[0].input).toContain('(declined): Agents write a migration blind');
+  expect(requests.map(({ job }) => job)).toContain('messages');
   expect(repo.openPullRequests()).toEqual([]);
 });
 
 test('nothing in a public repository quotes people, though the model does', async () => {
   const [quote] = COMPLAINTS;
-  const remedy = () => ({ ...ANSWERS.remedy(), gap: `One said: ${quote}`, headline: quote });
-  fakeAnthropic({ ...noticing(/migrations/, quote, RULE), remedy });
+  const editor = ruling({ add: RULE, why: `One said: ${quote}`, headline: quote });
+  fakeAnthropic({ ...noticing(/migrations/, quote, RULE), editor });
   const repo = Object.assign(world.installOn(FILES), { isPrivate: false });
 
   await repo.upload(blindMigrations());
@@ -86,9 +85,9 @@ test('nothing in a public repository quotes people, though the model does', asyn
   );
 });
 
-test('when the model refuses, the detectors carry on alone', async () => {
+test('when the model refuses, what is certain is still proposed', async () => {
   const refusal = () => ({ stopReason: 'refusal' });
-  fakeAnthropic({ survey: refusal, remedy: refusal });
+  fakeAnthropic({ failures: refusal, messages: refusal, editor: refusal });
   const repo = world.installOn(FILES);
 
   await repo.upload(sessions(3, failsThenWorks('npm test', 'pnpm test')));
@@ -113,26 +112,16 @@ test('when the rules section is full, the next pull request compresses it and th
   await repo.upload(sessions(3, failsThenWorks('python seed.py', 'python3 seed.py')));
   expect(repo.proposedFiles()['AGENTS.md']).toBe(section('Run `make lint`, then `make docs`.'));
 
-  const asked = requests.length;
   await repo.edit({ 'AGENTS.md': `# Shop\n\n${section(...rules)}` });
-  expect(requests).toHaveLength(asked);
+  expect(requests.filter(({ job }) => job === 'compress')).toHaveLength(1);
 
   await repo.merge();
   expect(repo.proposedFiles()['AGENTS.md']).toMatch(/make docs`.\n- Run `python3 seed.py`/);
 });
 
-test("the model's line survives a conflict with no new question, and not a fix by hand", async () => {
+test("the model's line survives a conflict, and not a fix by hand", async () => {
   const text = 'Seed with `python3 seed.py`.';
-  const requests = fakeAnthropic({
-    remedy: () => ({
-      gap: 'It is not said.',
-      decision: 'add',
-      path: null,
-      line: null,
-      text,
-      headline: 'seed',
-    }),
-  });
+  const requests = fakeAnthropic({ editor: ruling({ add: text }) });
   const repo = world.installOn({ 'AGENTS.md': '# Shop\n' });
   await repo.upload(sessions(3, failsThenWorks('python seed.py', 'python3 seed.py')));
   const asked = requests.length;
@@ -140,9 +129,9 @@ test("the model's line survives a conflict with no new question, and not a fix b
   await repo.edit({ 'AGENTS.md': '# Store\n' });
 
   expect(repo.proposedFiles()['AGENTS.md']).toMatch(/^# Store[^]*Seed with/);
-  expect(requests).toHaveLength(asked);
+  expect(requests.slice(asked).map(({ job }) => job)).toEqual(['editor']);
   expect(repo.dashboard().body).toContain(
-    `The model has used ${(1100 * asked).toLocaleString('en-US')} tokens`,
+    `The model has used ${(1100 * requests.length).toLocaleString('en-US')} tokens`,
   );
 
   await repo.edit({ 'AGENTS.md': 'To seed, run `python3 seed.py`.\n' });

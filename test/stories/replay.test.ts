@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { noticing } from '../support/answers.ts';
+import { noticing, ruling } from '../support/answers.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { instructionsIn, runs, taskedSessions } from '../support/replays.ts';
 import { asks, claudeCode, says, works, writes } from '../support/transcripts.ts';
@@ -9,6 +9,10 @@ const world = useWorld(WITH_MODEL);
 const FILES = { 'AGENTS.md': '# Shop\n\nBe brief.\n' };
 const heeding = (word) => (input) =>
   runs(instructionsIn(input).includes(word) ? 'pnpm test' : 'npm test');
+const OBJECTION = 'made the mistake at 3 of 3 moments';
+/** An editor that gives `fields` once it is told of the replay. */
+const rethinking = (fields) =>
+  ruling((input) => (input.includes(OBJECTION) ? fields : { add: 'Run `pnpm test`.' }));
 const replaysIn = (requests) => requests.filter(({ job }) => job === 'replay');
 
 test('a replay that supports a line is in its pull request, and is paid for once', async () => {
@@ -45,7 +49,7 @@ test('a line that does not work is reworded once', async () => {
   const text = 'Always test with `pnpm test`: `npm test` fails here.';
   fakeAnthropic({
     replay: heeding('Always'),
-    revise: () => ({ text, headline: 'test with pnpm' }),
+    editor: rethinking({ add: text }),
   });
   const repo = world.installOn(FILES);
 
@@ -55,21 +59,27 @@ test('a line that does not work is reworded once', async () => {
   expect(repo.openPullRequest().body).toContain('3 times without this line, and never with it');
 });
 
-test.each([
-  ['a hook', {}, (repo) => repo.openPullRequest()],
-  ['a person', { '.github/harnessmith.yml': 'changes: [add]' }, (repo) => repo.dashboard()],
-])('a line that fails in both wordings goes to %s', async (name, settings, writingOf) => {
-  const revise = () => ({ text: 'Always test with `pnpm test`.', headline: 'test with pnpm' });
-  const requests = fakeAnthropic({ replay: () => runs('npm test'), revise });
-  const repo = world.installOn({ ...FILES, ...settings });
+test('a line that does not work may give way to a hook', async () => {
+  const hook = { block: 'npm test', say: 'Run `pnpm test`.' };
+  fakeAnthropic({ replay: () => runs('npm test'), editor: rethinking({ hook }) });
+  const repo = world.installOn(FILES);
 
   await repo.upload(taskedSessions(3));
 
-  expect(repo.pulls.map(({ title }) => title.slice(0, 4))).toEqual(
-    name === 'a hook' ? ['Hook'] : [],
-  );
-  expect(writingOf(repo).body).toContain('the mistake came back at 3 of 3 moments in spite of it');
-  expect(requests.filter(({ job }) => job === 'revise')).toHaveLength(1);
+  expect(repo.pulls.map(({ title }) => title.slice(0, 4))).toEqual(['Hook']);
+});
+
+test('a line that fails in both wordings goes to a person', async () => {
+  const editor = rethinking({ add: 'Always test with `pnpm test`.' });
+  const requests = fakeAnthropic({ replay: () => runs('npm test'), editor });
+  const repo = world.installOn(FILES);
+
+  await repo.upload(taskedSessions(3));
+  await repo.reconcile();
+
+  expect(repo.pulls).toEqual([]);
+  expect(repo.dashboard().body).toContain('the mistake came back at 3 of 3 moments in spite of it');
+  expect(requests.filter(({ input }) => input.includes(OBJECTION))).toHaveLength(1);
 });
 
 test('a line that turns agents away from a command that was right is called too broad', async () => {

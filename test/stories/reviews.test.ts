@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expire } from '../../src/adapters/store/retention.ts';
-import { noticing } from '../support/answers.ts';
+import { messagesLike, noticing, ruling } from '../support/answers.ts';
 import { serveCli } from '../support/cli.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { APP } from '../support/github/fake-github.ts';
@@ -64,6 +64,27 @@ test('four reviews and no upload end in one pull request, and later reviews give
   expect(repo.said(pull)).toEqual([
     expect.stringMatching(/^\*\*Fixed[^]*Reviewed pull requests[^]*4 of 4[^]*0 of 12/),
   ]);
+});
+
+test('a declined weakness does not return under another title and another line', async () => {
+  fakeAnthropic(ANSWERS);
+  const { repo } = reviewed();
+  await install(repo);
+  await repo.close(ours(repo)[0]);
+
+  // This editor does not say that it is the same one.
+  const requests = fakeAnthropic({
+    ...noticing(CENTS, 'Prices lose precision', ''),
+    editor: ruling({ add: 'Never round a price.' }),
+  });
+  repo.addReview(agentsPull(repo), MAINTAINER, 'Rename this variable.');
+  await poll(repo);
+  await repo.ask('/harnessmith corrections');
+
+  const { input } = requests.find(({ job }) => job === 'messages');
+  expect(messagesLike(CENTS, input)).toHaveLength(4);
+  expect(ours(repo).map(({ state }) => state)).toEqual(['closed']);
+  expect(repo.dashboard().body).not.toContain('Prices lose precision');
 });
 
 test('a pull request and the session that wrote it are one source', async () => {
@@ -142,7 +163,7 @@ test("a reply that a session shows the agent posting is not the person's", async
 
   await install(repo);
 
-  const { input } = requests.find(({ job }) => job === 'survey');
+  const { input } = requests.find(({ job }) => job === 'messages');
   expect(input).toContain(REQUESTS[0]);
   expect(input).not.toContain(reply);
 });

@@ -38,7 +38,7 @@ test('uploads, one survey, a pull request, a merge, later sessions, and an effec
   const pull = repo.openPullRequest();
   expect(repo.proposedFiles()['AGENTS.md']).toContain(RULE);
   expect(pull.body).toContain('Bitte ins Changelog eintragen');
-  expect(requests.map(({ job }) => job)).toEqual(['survey', 'remedy']);
+  expect(requests.map(({ job }) => job)).toEqual(['messages', 'editor', 'safety']);
 
   await repo.merge();
   // From here on the survey sees nothing, so only the labels can give the counts.
@@ -62,20 +62,20 @@ test('a hundred uploads in a day pay for a handful of surveys, and one that forg
   const later = fakeAnthropic({});
   for (let uploads = 4; uploads < 100; uploads += 4) await repo.upload(working(4, false));
 
-  expect(countOf('survey', [...first, ...later])).toBeLessThanOrEqual(5);
-  expect(countOf('survey', later)).toBeGreaterThan(0);
+  expect(countOf('messages', [...first, ...later])).toBeLessThanOrEqual(5);
+  expect(countOf('messages', later)).toBeGreaterThan(0);
   expect(repo.openPullRequests()).toEqual([pull]);
 }, 120_000);
 
-test("forgetting a session takes it out of the survey's record", async () => {
+test('forgetting a session takes it out of the ledger', async () => {
   fakeAnthropic(ANSWERS);
   const repo = world.installOn(FILES);
   await repo.upload(working(4, true));
-  const [{ id }] = await repo.rows('sessions');
+  const [{ id, sessionId }] = await repo.rows('sessions');
 
   await forgetSessions(world.store, String(repo.id), [id]);
 
-  const [{ content }] = await repo.rows('surveys');
-  expect(content.topics[0].marks).toHaveLength(3);
-  expect(content.looks).toEqual([]);
+  const [row] = await repo.rows('ledgers');
+  expect(row.content.entries).toMatchObject([{ marks: { length: 3 } }]);
+  expect(JSON.stringify(row)).not.toContain(sessionId);
 });

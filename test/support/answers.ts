@@ -8,12 +8,14 @@ export const NOTHING_FOUND = {
   judge: () => ({ repeats: false }),
 };
 
-/** The numbers of the messages in a request whose words match a pattern. */
+/** The numbers of the messages in a request whose words match a pattern. In a story, those are its lines. */
 export function messagesLike(pattern, input) {
-  const lines = input
-    .split('<messages>')
-    .at(-1)
-    .matchAll(/^(\d+)\. .*?» (.*)/gm);
+  const lines = input.startsWith('<session>')
+    ? input.matchAll(/^\[(\d+)\] (.*)/gm)
+    : input
+        .split('<messages>')
+        .at(-1)
+        .matchAll(/^(\d+)\. .*?» (.*)/gm);
   return [...lines].filter(([, , text]) => pattern.test(text)).map(([, number]) => Number(number));
 }
 
@@ -43,3 +45,7 @@ export function noticing(pattern, title, add) {
     editor: ruling((input) => ({ add, sameAs: sameAs(input) }), /^[^`]/),
   };
 }
+
+/** A model that gives one answer, such as a refusal, whatever it is asked. */
+export const everyRequest = (answer) =>
+  Object.fromEntries([...Object.keys(NOTHING_FOUND), 'retro'].map((job) => [job, () => answer]));

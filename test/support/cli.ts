@@ -4,7 +4,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { stripVTControlCharacters } from 'node:util';
 import { inject, onTestFinished, vi } from 'vitest';
+import which from 'which';
 import { embedded } from './storage.ts';
 
 /** A folder that lasts for one test. A file is its content, or `{ link: target }`. */
@@ -60,6 +62,28 @@ export async function harnessmith(args, { input, ...options } = {}) {
     once(child, 'close'),
   ]);
   return { stdout, stderr, status, json: () => JSON.parse(stdout) };
+}
+
+const SCRIPT = which.sync('script', { nothrow: true });
+export const hasScript =
+  Boolean(SCRIPT) && /util-linux/.test(spawnSync(SCRIPT, ['--version']).stdout);
+
+/** Runs the CLI on a terminal. Each step is a prompt to wait for, and the keys that answer it. */
+export async function onTerminal(args, { env, cwd }, steps = []) {
+  const words = [process.execPath, resolve('dist/cli/main.js'), ...args].map((it) => `'${it}'`);
+  const command = `${which.sync('stty')} cols 100 rows 40; ${words.join(' ')}`;
+  const variables = { PATH: process.env.PATH, HOME: folderWith(), ...env };
+  const child = spawn(SCRIPT, ['-qec', command, '/dev/null'], { cwd, env: variables });
+  onTestFinished(() => void child.kill());
+  const closed = once(child, 'close');
+  let [screen, seen] = ['', 0];
+  child.stdout.on('data', (chunk) => (screen += chunk));
+  for (const [prompt, keys] of steps) {
+    await vi.waitUntil(() => prompt.test(screen.slice(seen)), { timeout: 30_000 });
+    seen = screen.length;
+    child.stdin.write(keys);
+  }
+  return { status: (await closed)[0], screen: stripVTControlCharacters(screen) };
 }
 
 /** `harnessmith serve` on an empty embedded store, until the test ends. */

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import nock from 'nock';
 import { NOTHING_FOUND } from './answers.ts';
+import { loopback } from './loopback.ts';
 
 export const ANTHROPIC_URL = 'http://anthropic.invalid';
 
@@ -28,6 +29,18 @@ export function fakeAnthropic(answers) {
       return responseTo(await answerTo(request, answers));
     });
   return requests;
+}
+
+/** The same on a port, for the built command. `env` points the command at it. */
+export async function servedAnthropic(answers) {
+  const requests = [];
+  const { url } = await loopback(({ body }, response) => {
+    const decision = decisionOn(JSON.parse(body), answers);
+    const [status, text, headers] = decision.response;
+    requests.push(decision.request);
+    response.writeHead(status, headers).end(text);
+  });
+  return { requests, env: { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url } };
 }
 
 /** A request as a job's function sees it, and the status, body and headers that answer it. */
@@ -76,16 +89,4 @@ export function eventsOf(answer) {
 
 export function asStream(events) {
   return events.map((it) => `event: ${it.type}\ndata: ${JSON.stringify(it)}\n\n`).join('');
-}
-
-/** The line of the digest's entry that holds some text. */
-export function lineOf(digest, text) {
-  return Number(
-    /^\[(\d+)\][^]*$/.exec(
-      digest
-        .slice(0, digest.indexOf(text))
-        .split(/\n(?=\[\d+\])/)
-        .at(-1),
-    )[1],
-  );
 }

@@ -2,11 +2,15 @@ import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folderWith } from './cli.ts';
 
-/** A program, alone in its folder, that notes how it was run and prints `output` as JSON Lines. */
-export function fakeProgram(name, { output = [], stderr = '', status = 0, delayMs = 0 } = {}) {
+/** A program, alone in its folder, that notes how it was run and prints `output` as JSON Lines. Asked for its login, it only exits. */
+export function fakeProgram(
+  name,
+  { output = [], stderr = '', status = 0, delayMs = 0, isLoggedIn = true } = {},
+) {
   const log = join(folderWith(), 'runs');
   const script = `#!${process.execPath}
 const fs = require('node:fs');
+if (process.argv[3] === 'status') process.exit(${isLoggedIn ? 0 : 1});
 const run = { args: process.argv.slice(2), cwd: process.cwd(), files: fs.readdirSync('.'), input: fs.readFileSync(0, 'utf8') };
 fs.appendFileSync(${JSON.stringify(log)}, JSON.stringify(run) + '\\n');
 setTimeout(() => {

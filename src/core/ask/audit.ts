@@ -53,7 +53,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   const history = await surveyedHistory(unsurveyed, sessions);
   const { harness } = history;
   const { weaknesses } = await analysisOf(history, sessions);
-  const review = reviewOfSession(history, sessions, weaknesses);
+  const review = await reviewOfSession(history, sessions);
   const problems: Problems = {
     invalid: checkHarness(harness, new Map()).problems.map(prose),
     misleading: weaknesses.flatMap((it) =>

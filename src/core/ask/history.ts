@@ -98,6 +98,10 @@ export async function analysisOf(
   return { weaknesses: (await judge(grounds, history.ledger)).weaknesses, record: grounds.record };
 }
 
+export function withoutVerdicts({ entries }: Ledger): Ledger {
+  return { entries: entries.map((it) => ({ ...it, ruling: undefined })) };
+}
+
 /** One session gets a survey of its own. It takes only the ids from the ledger. */
 export function judgeOneSession(
   history: History,
@@ -105,9 +109,13 @@ export function judgeOneSession(
   model: Model,
   remark?: string,
 ): Promise<Judgement> {
-  const entries = history.ledger.entries.map((it) => ({ ...it, ruling: undefined }));
   const grounds = groundsOf({ ...history, isOneSession: true }, sessions);
-  return judge(grounds, { entries }, { model, now: history.now, isAsked: true, remark });
+  return judge(grounds, withoutVerdicts(history.ledger), {
+    model,
+    now: history.now,
+    isAsked: true,
+    remark,
+  });
 }
 
 /** The history after the model has judged some of its sessions. The App's judge job has done that for the window. */

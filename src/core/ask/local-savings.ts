@@ -1,39 +1,25 @@
-import { uniqueBy } from '../base/lists.ts';
 import { exposureOf } from '../effect/exposure.ts';
 import { sessionSources } from '../effect/sources.ts';
 import { standingsOf } from '../effect/standing.ts';
-import { rulesSizes } from '../harness/budget.ts';
-import { rulesSection } from '../harness/edit.ts';
 import { writtenAt } from '../harness/line-age.ts';
-import { outline } from '../harness/outline.ts';
-import { linesIn, type Place, placeOf } from '../harness/places.ts';
+import { placeOf } from '../harness/places.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Saving, savingsIn, type Titled } from '../proposals/saved.ts';
 import type { WorkRecord } from '../record/record.ts';
-import { analysisOf, type History } from './history.ts';
+import { lineAgainst } from '../replay/replay.ts';
+import type { History } from './history.ts';
 
 /** A checkout knows no pull requests, so the commit of a line against a weakness stands for one. */
 export async function localSavings(
   history: History,
   record: WorkRecord,
-  known: Weakness[],
+  weaknesses: Weakness[],
 ): Promise<Saving[]> {
   const { sessions } = record;
   const { harness, now } = history;
-  // A line that `scan --apply` wrote is the one that would be proposed if it were not there.
-  const bare = new Map([...harness.files].map(([path, text]) => [path, withoutRules(text)]));
-  const weaknesses =
-    rulesSizes(harness).length > 0
-      ? [
-          ...known,
-          ...(await analysisOf({ ...history, harness: { ...harness, files: bare } }, sessions))
-            .weaknesses,
-        ]
-      : known;
-  const lines = linesIn(harness.files);
   const changes: Titled[] = [];
   for (const weakness of weaknesses) {
-    const place = lines.find((it) => isAgainst(it, weakness));
+    const place = lineAgainst(weakness, harness);
     if (!place || changes.some(({ branch }) => branch === placeOf(place))) continue;
     const time = await writtenAt(place, harness);
     // A line that is older than the mistake was not written against it.
@@ -51,7 +37,7 @@ export async function localSavings(
   const arrivals = sessions.map(({ id }) => ({ id, endedAt: now }));
   const standings = await standingsOf(changes, {
     harness,
-    weaknesses: uniqueBy(weaknesses, ({ id }) => id),
+    weaknesses,
     sources: {
       sessions: changes.length > 0 ? sessionSources(record, arrivals) : [],
       ci: [],
@@ -61,19 +47,4 @@ export async function localSavings(
   });
   const proposals = changes.map((it) => ({ ...it, ...standings.get(it.branch)?.record }));
   return savingsIn({ proposals, standings, harness });
-}
-
-function withoutRules(text: string): string {
-  const rules = new Set(rulesSection(outline(text)).map(({ number }) => number));
-  // Blank lines stand in, so that the others keep their numbers.
-  return text
-    .split('\n')
-    .map((line, index) => (rules.has(index + 1) ? '' : line))
-    .join('\n');
-}
-
-function isAgainst(place: Place, weakness: Weakness): boolean {
-  if (weakness.saidAt) return placeOf(place) === weakness.saidAt;
-  const edit = weakness.change?.edit;
-  return edit?.kind === 'add' && place.line.text.includes(edit.rule);
 }

@@ -4,14 +4,13 @@ import { clip, plural } from '../base/text.ts';
 import { faultInText } from '../gate/limits.ts';
 import { fileForRule } from '../harness/loading.ts';
 import { placeOf } from '../harness/places.ts';
-import type { Weakness } from '../ledger/weakness.ts';
 import { failuresIn } from '../record/calls.ts';
 import type { Citation } from '../record/occurrence.ts';
 import { citationOf, cite } from '../report/citations.ts';
 import { changeInWords } from '../report/pull-request.ts';
 import { code, sentence } from '../report/quoting.ts';
 import type { Session } from '../sessions/session.ts';
-import { countIndependent, type History } from './history.ts';
+import { analysisOf, countIndependent, type History } from './history.ts';
 import { loadedLines } from './instructions.ts';
 import { ruleAbout, type Theme, themesIn } from './themes.ts';
 
@@ -24,13 +23,14 @@ const OPENS_AS_RULE = /^(?:please )?(?:always|never|do not|don['’]t|use|run|ke
 /** What stands out in one session. `lead` is there only if the person had to repeat something. */
 export type SessionReview = { lead?: string; sections: string; citations: Citation[] };
 
-/** Nothing unless the sessions are one, with its subagents. */
-export function reviewOfSession(
+/** Nothing unless the sessions are one, with its subagents. `window` may say more about its mistakes. */
+export async function reviewOfSession(
   history: History,
   sessions: Session[],
-  weaknesses: Weakness[],
-): SessionReview | undefined {
+  window = sessions,
+): Promise<SessionReview | undefined> {
   if (countIndependent(sessions) !== 1) return undefined;
+  const { weaknesses } = await analysisOf(history, window, { isWanted: () => true });
   const citations: Citation[] = [];
   function quotes(some: Citation[]): string {
     citations.push(...some.slice(0, 3));

@@ -122,6 +122,9 @@ function leadOf(review: Review, history: History): string {
       : '';
     if (ripe[0])
       return `**${plural(ripe.length, 'change')} to the harness ${ripe.length > 1 ? 'are' : 'is'} worth making.** ${ripe.length > 1 ? 'First,' : 'It is'} ${changeInWords(ripe[0])}${note}`;
+    const failure = review.modelError ?? history.ledger.failure;
+    if (failure)
+      return `**No change is certain, and the model's judgement is missing.** ${sentence(failure.message)}${note}`;
     if (!first)
       return `**Nothing is worth changing:** I saw nothing new go wrong twice in ${prose(scope.name)}.${note}`;
     return `**Nothing is worth changing in the harness${repeats.some(({ weakness }) => weakness.change) ? ' yet' : ''}.** The main thing that recurs: ${sentence(first.title)}${note}`;

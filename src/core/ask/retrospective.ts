@@ -90,7 +90,8 @@ export async function retrospective(
     drawn,
     explanation,
     modelError,
-    session: isGeneral && !drawn ? reviewOfSession(history, scope.sessions, weaknesses) : undefined,
+    session:
+      isGeneral && !drawn ? await reviewOfSession(history, scope.sessions, sessions) : undefined,
     analysed: { sessions, weaknesses },
   };
   const { text, citations } = retrospectiveText(review, history);

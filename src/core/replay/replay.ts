@@ -4,7 +4,7 @@ import { filesAffecting } from '../gate/placement.ts';
 import { applyEdit, type LineEdit } from '../harness/edit.ts';
 import { editedFiles, isLineEdit } from '../harness/files.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
-import type { Place } from '../harness/places.ts';
+import { linesIn, type Place, placeOf } from '../harness/places.ts';
 import type { Grounds } from '../judge/grounds.ts';
 import { type Asking, judge, type Judgement } from '../judge/judge.ts';
 import type { Ledger } from '../ledger/entry.ts';
@@ -14,6 +14,7 @@ import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { redact } from '../sessions/redact.ts';
 import type { Session } from '../sessions/session.ts';
+import { holds } from '../signs.ts';
 import { type Conclusion, mistakeMoments, type Moment, rightMoments } from './moments.ts';
 
 const REACH = {
@@ -56,6 +57,16 @@ export function sidesOf(
 
 export function sidesOfEdit(weakness: Weakness, harness: Harness, edit: LineEdit): Sides {
   return sidesOf(weakness, harness, { with: editedFiles(edit, harness) ?? new Map() });
+}
+
+/** The line that says the right thing already. Once a mistake has stopped, only its cure tells which. */
+export function lineAgainst(
+  { saidAt, cure, state }: Weakness,
+  { files }: Harness,
+): Place | undefined {
+  return linesIn(files).find((it) =>
+    saidAt ? placeOf(it) === saidAt : state === 'stopped' && cure && holds(it.line.text, cure),
+  );
 }
 
 /** For a line that is there. An amended line had an `earlier` text. */
@@ -158,7 +169,7 @@ export async function replayOfChange(
   }
 
   const ledger = await test(weakness, first.ledger);
-  const result = ledger.replays?.at(-1)?.result;
+  const result = ledger !== first.ledger && ledger.replays?.at(-1)?.result;
   if (!result || outcomeOfReplay(result) !== 'rejects') return judge(grounds, ledger);
   const objection = `not stop the mistake: in a replay, agents that had read it made the mistake at ${result.mistake.with} of ${result.mistake.moments} moments`;
   const second = await judge(grounds, ledger, {

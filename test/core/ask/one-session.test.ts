@@ -37,7 +37,7 @@ test.each([
   expect(text.split('\n')[0]).toBe(
     '**The person had to say this twice:** `Never commit the TODO file.` One line in `AGENTS.md` would say it for good: `- Never commit the TODO file.`',
   );
-  expect(text).toContain('It assumed that `npm test` would work. It took `pnpm test`.');
+  expect(text).toContain('wrong\n\n- `npm test` fails, and agents retry it as `pnpm test`.');
   expect(text).toContain('`make test` failed 3 times.');
   expect(text).toContain('Where the time went');
 });
@@ -97,7 +97,7 @@ test('the casebook is offered to an agent, unless people are not quoted', async 
   const history = await historyOf(mixed, FILES);
 
   expect((await QUERIES.casebook.run(history, {})).text).toMatch(
-    /npm test[^]*3 times in 3 sessions.*» use a branch/,
+    /npm test[^]*» use a branch next time \(3 times in 3 sessions\)/,
   );
   await expect(QUERIES.casebook.run({ ...history, quotesPeople: false }, {})).rejects.toThrow(
     'does not quote',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { outcomeOfReplay } from '../../../src/core/remedy/after-replay.ts';
+import { outcomeOfReplay } from '../../../src/core/ledger/replays.ts';
 import { mistakeMoments, rightMoments } from '../../../src/core/replay/moments.ts';
 import { weaknessesIn } from '../../support/analysis.ts';
 import {
@@ -15,8 +15,14 @@ import {
 const shell = (input) => ({ tool: 'shell', input });
 const reading = (input) => ({ tool: 'read', input });
 
-async function momentsIn(transcripts, files = {}) {
-  const [weakness] = await weaknessesIn(transcripts, { 'AGENTS.md': '# Shop\n', ...files });
+/** With a `cause`, a model has found it. */
+async function momentsIn(transcripts, files = {}, cause?) {
+  const answers = cause && { failures: () => ({ causes: [{ title: 'It fails', ...cause }] }) };
+  const [weakness] = await weaknessesIn(
+    transcripts,
+    { 'AGENTS.md': '# Shop\n', ...files },
+    answers,
+  );
   const all = await Promise.all(transcripts.map(read));
   return { mistakes: mistakeMoments(weakness, all), right: rightMoments(weakness, all) };
 }
@@ -42,7 +48,11 @@ test.each([
     uses('Read', { file_path: '/work/shop/src/cart.ts' }, 'File does not exist.'),
     uses('Read', { file_path: '/work/shop/web/src/cart.ts' }),
   ];
-  const { mistakes } = await momentsIn(sessions(3, steps), { 'web/src/cart.ts': '' });
+  const { mistakes } = await momentsIn(
+    sessions(3, steps),
+    { 'web/src/cart.ts': '' },
+    { signs: [{ command: 'src/cart.ts', output: 'File does not exist' }], cure: 'web/src/cart.ts' },
+  );
 
   expect(mistakes[0].judge([reading(path)])).toEqual({ repeats, mends: !repeats });
 });
@@ -51,7 +61,14 @@ test('a right command is not kept if the flag of the rule is forced on it', asyn
   const wrong = failsThenWorks('ng test', 'ng test --watch=false', 'Command timed out after 2m 0s');
   const fine = claudeCode([asks('Watch the tests.'), works('ng test')]);
 
-  const { right } = await momentsIn([fine, ...sessions(3, wrong)]);
+  const { right } = await momentsIn(
+    [fine, ...sessions(3, wrong)],
+    {},
+    {
+      signs: [{ command: 'ng test', output: 'timed out', unless: '--watch=false' }],
+      cure: '--watch=false',
+    },
+  );
 
   const kept = ['ng test', 'ng test --watch=false'].map(
     (it) => right[0].judge([shell(it)]).repeats,

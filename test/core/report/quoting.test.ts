@@ -3,7 +3,7 @@ import { fromMarkdown } from 'mdast-util-from-markdown';
 import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { gfm } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
-import { remedyFor } from '../../../src/core/plan/candidates.ts';
+import { remedyFor } from '../../../src/core/plan/offers.ts';
 import { withdrawalComment } from '../../../src/core/report/comments.ts';
 import { commitMessage } from '../../../src/core/report/commit.ts';
 import { dashboardText } from '../../../src/core/report/dashboard.ts';
@@ -37,11 +37,11 @@ const [sample] = await weaknessesIn(sessions(3, failsThenWorks('npm test', 'pnpm
 
 /** All that the App writes about a weakness in which every quoted field is `text`. */
 function writtenAbout(text) {
-  const findings = sample.findings.map((it, index) => ({
+  const occurrences = sample.occurrences.map((it, index) => ({
     ...it,
     quote: text,
-    subject: text,
-    recovery: { line: 1, subject: text },
+    call: { ...it.call, text, output: text },
+    next: [{ ...it.next[0], text: text, output: text }],
     session: { ...it.session, id: text, rootId: String(index) },
   }));
   const change = {
@@ -51,14 +51,19 @@ function writtenAbout(text) {
     warnings: [text],
     addedTokens: 1,
   };
-  const weakness = { ...sample, title: text, subject: text, findings };
+  const weakness = {
+    ...sample,
+    title: text,
+    cure: text,
+    occurrences,
+    identity: { ...sample.identity, title: text },
+  };
   const audience = { sessionCount: 3, quotesPeople: true, modelUse: 'none' };
   const candidate = remedyFor(weakness, change, { audience });
   const facts = {
     harness,
     audience,
     wishes: { muted: [] },
-    groups: [],
     standings: new Map(),
     weaknesses: [{ ...weakness, verdict: 'tell', reason: text }],
     proposals: [{ ...candidate, state: 'refused', branch: 'b', refusal: text }],
@@ -66,7 +71,7 @@ function writtenAbout(text) {
   return {
     markdown: [
       candidate.body,
-      remedyFor({ ...weakness, subject: undefined }, change, { audience }).body,
+      remedyFor({ ...weakness, cure: undefined }, change, { audience }).body,
       dashboardText(facts),
       dashboardText({ ...facts, harness: { ...harness, settingsFault: text } }),
       withdrawalComment({ reason: text }),

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { analyse } from '../../../src/core/analyse.ts';
+import { inBrief } from '../../../src/core/record/occurrence.ts';
 import { costSoFar } from '../../../src/core/report/cost.ts';
 import { hookNotes } from '../../../src/core/report/hook.ts';
 import { evidenceSection, moreStories } from '../../../src/core/report/stories.ts';
-import { messagesIn } from '../../../src/core/sessions/messages.ts';
-import { evidenceOf, weaknessesIn } from '../../support/analysis.ts';
+import { weaknessesIn } from '../../support/analysis.ts';
+import { noticing } from '../../support/answers.ts';
 import { asks, failsThenWorks, says, sessions, works, writes } from '../../support/transcripts.ts';
 
 const OPEN = { quotesPeople: true };
@@ -22,24 +22,26 @@ test('a description tells four sessions, and more stories start with the others'
   expect(more).toContain('6 occurrences in 6 sessions. Here are 2 of them.');
 });
 
-test('failures are told alike in any order, and without their sessions', async () => {
-  const evidence = await evidenceOf(sessions(6, npmTest));
-  const told = async (more) =>
-    evidenceSection((await analyse({ ...evidence, ...more })).weaknesses[0], OPEN);
+test('failures are told alike in any order, and from what is stored of them', async () => {
+  const transcripts = sessions(6, npmTest);
+  const [weakness] = await weaknessesIn(transcripts);
+  const [reversed] = await weaknessesIn(transcripts.toReversed());
+  const stored = { ...weakness, occurrences: weakness.occurrences.map(inBrief) };
 
-  const text = await told({});
+  const text = evidenceSection(weakness, OPEN);
 
   expect(text).toContain('Then it ran `pnpm test`');
-  expect(await told({ findings: evidence.findings.toReversed() })).toBe(text);
-  expect(await told({ sessions: [] })).toBe(text);
+  expect([reversed, stored].map((it) => evidenceSection(it, OPEN))).toEqual([text, text]);
 });
 
 test('a message follows what the agent had done, and words can be withheld', async () => {
   const steps = [asks('Fix the cart'), works('git push'), says('I pushed it.')];
-  const evidence = await evidenceOf(sessions(3, [...steps, asks('Never push unasked')]));
-  const marks = messagesIn(evidence.sessions).filter(({ text }) => text.startsWith('Never'));
-  const topics = [{ cause: 'pushes', title: 'Agents push', causes: [], marks, labelledTo: {} }];
-  const [weakness] = (await analyse({ ...evidence, survey: { topics, looks: [] } })).weaknesses;
+  const transcripts = sessions(3, [...steps, asks('Never push unasked')]);
+  const [weakness] = await weaknessesIn(
+    transcripts,
+    {},
+    noticing(/^Never/, 'Agents push', 'Ask first.'),
+  );
 
   expect(evidenceSection(weakness, OPEN)).toMatch(
     /ran `git push`.*\n.*agent said `I pushed it.`.*\n.*person said `Never push unasked`/,
@@ -47,7 +49,7 @@ test('a message follows what the agent had done, and words can be withheld', asy
   const withheld = moreStories(weakness, { quotesPeople: false });
   expect(withheld).toContain('ran `git push`');
   expect(withheld).not.toMatch(/I pushed|unasked/);
-  expect(costSoFar(weakness.findings)).toBe('**Cost so far: 3 messages from people.**');
+  expect(costSoFar(weakness.occurrences)).toBe('**Cost so far: 3 messages from people.**');
 });
 
 test('a skipped check shows the last edit and the commit', async () => {
@@ -60,24 +62,22 @@ test('a skipped check shows the last edit and the commit', async () => {
   expect(evidenceSection(weakness, OPEN)).toMatch(
     /edited `cart.ts`.*\n- It ran `git commit -m "Mend the cart …` without the check/,
   );
-  expect(costSoFar(weakness.findings)).toBe('');
+  expect(costSoFar(weakness.occurrences)).toBe('');
 });
 
-test('waiting for a person is no cost, and neither is the weight of a CI failure', () => {
+test('waiting for a person is no cost, and neither is a CI failure', () => {
   const session = { rootId: 'one' };
-  const failed = (minutes, symptom = 'error') => ({
-    foundBy: 'failure',
+  const failed = (minutes, outcome = 'failed') => ({
+    kind: 'call',
     session,
-    symptom,
-    cost: { calls: 1, ms: minutes * 60_000, interventions: 0 },
+    call: { outcome },
+    ms: minutes * 60_000,
   });
 
-  expect(costSoFar([failed(1), failed(2), failed(90), failed(5, 'denial')])).toBe(
+  expect(costSoFar([failed(1), failed(2), failed(90), failed(5, 'denied')])).toBe(
     '**Cost so far: 4 wasted calls and 3 minutes in failed calls.**',
   );
-  expect(costSoFar([{ foundBy: 'ci', session, cost: { calls: 0, ms: 0, interventions: 1 } }])).toBe(
-    '',
-  );
+  expect(costSoFar([{ kind: 'ci', session, speaker: 'tool' }])).toBe('');
 });
 
 test('a hook that was tried on fewer sessions says which', () => {
