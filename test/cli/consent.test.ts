@@ -13,7 +13,8 @@ let tasks = 0;
 function machine(variables) {
   const env = { PATH: folderWith(), HOME: folderWith(), ...variables };
   const checkout = folderWith({ 'AGENTS.md': '# Shop\n' });
-  const session = () => claudeCode([asks(`Do task ${++tasks}`), says('Done.')]);
+  const session = () =>
+    claudeCode([asks('Add tax.'), says('Done.'), asks(`You forgot case ${++tasks} again.`)]);
   const args = (flags) => ['scan', folderWith(asFiles([session(), session()])), ...flags];
   return {
     env,

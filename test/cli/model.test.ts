@@ -1,5 +1,5 @@
 import { readdirSync, statSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { modelAnswers } from '../../src/adapters/local/state.ts';
@@ -100,7 +100,8 @@ test('a second scan costs nothing, until the private answers are a month old', a
   expect((await scan()).json().modelTokens).toBe(0);
   expect(statSync(folder).mode & 0o777).toBe(0o700);
 
-  for (const name of readdirSync(folder)) utimesSync(join(folder, name), 0, 0);
+  for (const name of readdirSync(dirname(folder), { recursive: true }))
+    utimesSync(join(dirname(folder), name), 0, 0);
   expect((await scan()).json().modelTokens).toBeGreaterThan(0);
 });
 

@@ -93,7 +93,7 @@ test('an unknown or ambiguous id is an error', async () => {
   expect(await scan('--line', LINE)).toMatchObject({ status: 2 });
 });
 
-test('a dismissal holds only hashes, is made once, and matches under another id', async () => {
+test('a dismissal holds hashes and signs, is made once, and matches under another id', async () => {
   const { scan, dismiss, ids, read, cwd } = checkout();
   const [npm, python, unfixed] = await ids();
 
@@ -101,7 +101,14 @@ test('a dismissal holds only hashes, is made once, and matches under another id'
   await dismiss(npm);
 
   expect(JSON.parse(read(DISMISSED))).toEqual({
-    dismissed: [{ id: npm, hashes: Array(4).fill(expect.stringMatching(/^[\da-f]{16}$/)) }],
+    dismissed: [
+      {
+        id: npm,
+        title: '`npm test` fails, and agents retry it as `pnpm test`',
+        signs: [{ command: 'npm test', output: 'npm: command not found', among: 'failed calls' }],
+        hashes: Array(4).fill(expect.stringMatching(/^[\da-f]{16}$/)),
+      },
+    ],
   });
   writeFileSync(join(cwd, DISMISSED), read(DISMISSED).replace(npm, '00000000'));
   expect((await scan('--json')).json()).toMatchObject({
@@ -112,7 +119,7 @@ test('a dismissal holds only hashes, is made once, and matches under another id'
   expect((await scan('--only', npm)).stderr).toContain('is dismissed');
 });
 
-test.each(['{"dismissed": [', '{"dismissed": [{"id": "a"}]}'])(
+test.each(['{"dismissed": [', '{"dismissed": [{"id": 1}]}'])(
   '%s stops every write',
   async (text) => {
     const { scan, dismiss, read } = checkout({ [DISMISSED]: text });

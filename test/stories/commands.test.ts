@@ -205,7 +205,7 @@ test('revise rewords the one commit, within the limits', async () => {
   expect(await repo.ask('/harnessmith revise make it firmer', { on })).toContain(
     'I have reworded it',
   );
-  expect(await repo.ask('/harnessmith revise "Run `pnpm test || true`."', { on })).toContain(
+  expect(await repo.ask('/harnessmith revise "Run `git commit --no-verify`."', { on })).toContain(
     'would bypass a check',
   );
   expect(await repo.ask('/harnessmith revise shorter')).toContain(
@@ -242,7 +242,7 @@ test('a low rating gets a new critique, which may overrule it', async () => {
   expect(await repo.ask('/harnessmith rate abc123 2 it never ran them')).toContain(
     'It claimed success',
   );
-  expect(await repo.rows('ledgers')).toMatchObject([{ content: { entries: [{ title }] } }]);
+  expect(await repo.rows('ledgers')).toMatchObject([{ ledger: { entries: [{ title }] } }]);
 });
 
 test('compress works below the budget, and says when it cannot', async () => {

@@ -119,7 +119,7 @@ test('when the rules section is full, the next pull request compresses it and th
   expect(repo.proposedFiles()['AGENTS.md']).toMatch(/make docs`.\n- Run `python3 seed.py`/);
 });
 
-test("the model's line survives a conflict, and not a fix by hand", async () => {
+test("the model's line survives a conflict with no new question, and not a fix by hand", async () => {
   const text = 'Seed with `python3 seed.py`.';
   const requests = fakeAnthropic({ editor: ruling({ add: text }) });
   const repo = world.installOn({ 'AGENTS.md': '# Shop\n' });
@@ -129,9 +129,9 @@ test("the model's line survives a conflict, and not a fix by hand", async () => 
   await repo.edit({ 'AGENTS.md': '# Store\n' });
 
   expect(repo.proposedFiles()['AGENTS.md']).toMatch(/^# Store[^]*Seed with/);
-  expect(requests.slice(asked).map(({ job }) => job)).toEqual(['editor']);
+  expect(requests).toHaveLength(asked);
   expect(repo.dashboard().body).toContain(
-    `The model has used ${(1100 * requests.length).toLocaleString('en-US')} tokens`,
+    `The model has used ${(1100 * asked).toLocaleString('en-US')} tokens`,
   );
 
   await repo.edit({ 'AGENTS.md': 'To seed, run `python3 seed.py`.\n' });

@@ -76,6 +76,6 @@ test('forgetting a session takes it out of the ledger', async () => {
   await forgetSessions(world.store, String(repo.id), [id]);
 
   const [row] = await repo.rows('ledgers');
-  expect(row.content.entries).toMatchObject([{ marks: { length: 3 } }]);
+  expect(row.ledger.entries).toMatchObject([{ marks: { length: 3 } }]);
   expect(JSON.stringify(row)).not.toContain(sessionId);
 });

@@ -27,9 +27,9 @@ const OUTCOMES: Record<Deed['outcome'], string> = {
 type Beat = { lead: string; tail?: string } & Partial<
   Pick<Occurrence, 'quote' | 'speaker' | 'line'>
 >;
-type Told = Pick<Weakness, 'signs' | 'cure'>;
+type Told = Pick<Weakness, 'by' | 'signs' | 'cure'>;
 
-/** What happened at an occurrence, in order. Where people are not quoted, neither are the calls around it. */
+/** What happened at an occurrence, in order. Where people are not quoted, neither are the calls after it, which may echo them. */
 export function beatsOf(occurrence: Occurrence, weakness: Told, quotesPeople: boolean): Beat[] {
   const beats =
     occurrence.kind === 'ci'
@@ -57,7 +57,8 @@ function callBeats(
   const ran = led('The agent', call, about);
   const where = call.folder === '.' ? '' : ` in ${code(call.folder)}`;
   // What the agent does after a call that worked has nothing to do with it.
-  if (!wentWrong(call)) return [ran && { ...ran, tail: `${where}, which went through` }];
+  const how = weakness.by === 'fact' ? ' without the check' : ', which went through';
+  if (!wentWrong(call)) return [ran && { ...ran, tail: where + how }];
   const cure = cureAfter(occurrence, weakness);
   const cured = led('Then it', cure, [weakness.cure ?? '']);
   return [
@@ -81,7 +82,7 @@ function messageBeats(occurrence: MessageOccurrence, quotesPeople: boolean): (Be
     ];
   }
   const said: Beat = { lead: `The ${speaker} said`, quote, speaker };
-  if (!quotesPeople) return [said];
+  if (!quotesPeople) return [led('The agent', before.at(-1)), said];
   return [
     led('The agent', before.at(-1)),
     reply && { lead: 'The agent said', quote: reply.text, speaker: 'agent', line: reply.line },

@@ -52,16 +52,14 @@ test('a message follows what the agent had done, and words can be withheld', asy
   expect(costSoFar(weakness.occurrences)).toBe('**Cost so far: 3 messages from people.**');
 });
 
-test('a skipped check shows the last edit and the commit', async () => {
+test('a skipped check shows the commit, and not its message', async () => {
   const commit = `cd /work/shop && git add cart.ts && git commit -m "Mend the cart\n\nA long story"`;
   const [weakness] = await weaknessesIn(sessions(3, [writes('cart.ts'), works(commit)]), {
     'CLAUDE.md': 'Always run `npm run lint` before every commit.\n',
     'package.json': '{"scripts":{"lint":"eslint ."}}',
   });
 
-  expect(evidenceSection(weakness, OPEN)).toMatch(
-    /edited `cart.ts`.*\n- It ran `git commit -m "Mend the cart …` without the check/,
-  );
+  expect(evidenceSection(weakness, OPEN)).toMatch(/ran `git commit -m …` without the check/);
   expect(costSoFar(weakness.occurrences)).toBe('');
 });
 
