@@ -24,7 +24,9 @@ const result = await model({ job: 'label', input: '${QUESTION}', answer: schema 
   (answer) => ({ answer, tokens: tokensUsed() }),
   ({ fault, message }) => ({ fault, message }),
 );
-console.log(JSON.stringify(result));`;
+console.log(JSON.stringify(result));
+// A model that fails sets it to 1.
+process.exitCode = 0;`;
 
 const SET_UPS = {
   claude: {

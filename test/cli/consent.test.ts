@@ -19,7 +19,7 @@ function machine(variables) {
   return {
     env,
     piped: () => harnessmith(args([]), { env, cwd: checkout }),
-    async scan({ flags = [], typed = [], cwd = checkout } = {}) {
+    scan: async ({ flags = [], typed = [], cwd = checkout } = {}) => {
       const { status, screen } = await onTerminal(args(flags), { env, cwd }, typed);
       expect(status).toBe(0);
       return screen.replace(/\s+/g, ' ');

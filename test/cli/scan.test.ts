@@ -79,7 +79,7 @@ test('--json says when a weakness was last seen, and how many sessions have pass
 test('a weakness below the threshold can be picked, to apply or to dismiss, also in one session', async () => {
   const folder = folderWith(asFiles(sessions(2, npmTest)));
   const options = { cwd: folderWith({ 'AGENTS.md': AGENTS }), env: { HOME: folderWith() } };
-  const run = (...args) => harnessmith([...args, '--json'], options).then(({ json }) => json());
+  const run = (...args) => harnessmith([...args, '--json'], options).then((it) => it.json());
   const later = join(folder, '1.jsonl');
   const [{ id, verdict }] = (await run('scan', folder)).weaknesses;
 
