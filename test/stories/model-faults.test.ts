@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { recordUsage } from '../../src/adapters/store/usage.ts';
+import { compareText } from '../../src/core/base/lists.ts';
 import { everyRequest, noticing } from '../support/answers.ts';
 import { fakeAnthropic, servedAnthropic } from '../support/fake-anthropic.ts';
 import { useGitHub } from '../support/serverless.ts';
@@ -34,7 +35,7 @@ test.each([
   await world.sweep();
   await world.settled();
 
-  expect(requests.map(({ job }) => job).sort()).toEqual([
+  expect(requests.map(({ job }) => job).sort(compareText)).toEqual([
     ...Array(tries).fill('editor'),
     'failures',
     'messages',

@@ -229,6 +229,8 @@ test('what is forgotten does not come back, and the rest expires', async () => {
   expect(ours(repo)[0].body).not.toContain(REQUESTS[0]);
 
   await expire(world.store, new Date(Date.now() + 1000));
+  await world.sweep();
+  await world.settled();
   expect(await stored(repo)).toEqual([]);
 });
 
