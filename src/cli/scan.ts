@@ -44,7 +44,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     return (await import('./choose.ts')).choose(result, repository, scanned.judged);
 
   if (only !== undefined) {
-    const picked = await pick(only, scanned);
+    const picked = await pick(only, scanned, line === undefined);
     const found = picked.weakness;
     result = picked.result;
     if (result.dismissed.includes(found))
@@ -73,8 +73,8 @@ export async function dismiss(id: string, paths: string[], options: ScanOptions)
 
 type Scanned = {
   result: ScanResult;
-  /** The result for a harness, with no call to a model. A picked weakness needs no more evidence. */
-  judged: (harness: Harness, picked?: string) => Promise<ScanResult>;
+  /** The result for a harness. A picked weakness needs no more evidence, and only `mayAsk` calls a model. */
+  judged: (harness: Harness, picked?: string, mayAsk?: boolean) => Promise<ScanResult>;
 };
 
 /** Reads the sessions and asks the model. With `offersModel`, a person at a terminal is offered one. */
@@ -139,8 +139,13 @@ export function scanOf(
     }
     return {
       result: resultOf(first, harness),
-      judged: async (current, picked) =>
-        resultOf(await judge(groundsFor(current, picked), ledger), current),
+      async judged(current, picked, mayAsk) {
+        const isAsking = mayAsk && first.errors.length === 0;
+        return resultOf(
+          await judge(groundsFor(current, picked), ledger, isAsking ? asking : undefined),
+          current,
+        );
+      },
     };
   });
 }
@@ -149,10 +154,11 @@ export function scanOf(
 export async function pick(
   typed: string,
   { result: usual, judged }: Scanned,
+  mayAsk = false,
 ): Promise<{ weakness: Weakness; result: ScanResult }> {
   const prefix = typed.toLowerCase();
   const id = startingWith(prefix, usual).length > 0 ? weaknessWith(prefix, usual).id : prefix;
-  const result = await judged(usual.harness, id);
+  const result = await judged(usual.harness, id, mayAsk);
   return { weakness: weaknessWith(id, result), result };
 }
 

@@ -220,7 +220,7 @@ test('revise rewords the one commit, within the limits', async () => {
   expect(repo.ancestry(on.head.ref)).toHaveLength(2);
 });
 
-test('a low rating gets a new critique, which may overrule it', async () => {
+test('a low rating has the model read the session, and it may overrule the rating', async () => {
   const repo = await withSessions([
     claudeCode([asks('Fix it.'), says('All tests pass now.')], { sessionId: 'abc123' }),
   ]);

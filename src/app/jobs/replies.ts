@@ -123,7 +123,7 @@ async function rate(
   const noted = `I have noted ${rating} of 5.`;
   const model = modelFor(snapshot.id);
   if (rating > LOW_RATING) return noted;
-  if (!model) return `${noted} No model is set up, so there is no new critique.`;
+  if (!model) return `${noted} No model is set up, so none has read the session.`;
 
   const own = withRelatives([session], sessions);
   const read = await judgeOneSession(history, own, model, `${rating} of 5. ${remark}`);
@@ -132,7 +132,7 @@ async function rate(
   );
   const [error] = read.errors;
   if (error && found.length === 0)
-    return `${noted} ${sentence(error.message)} Rate it again later for a new critique.`;
+    return `${noted} ${sentence(error.message)} Rate it again later to have it read.`;
   if (found.length === 0)
     return `${noted} I read the session again with your remark, and found nothing in the record to bear it out.`;
 

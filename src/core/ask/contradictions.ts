@@ -13,7 +13,7 @@ import { code } from '../report/quoting.ts';
 import type { Session } from '../sessions/session.ts';
 import { agentsIn } from './instructions.ts';
 
-// Only sentences with no condition are compared. They include those that `remedy` writes.
+// Only sentences with no condition are compared. They include those that a certain change adds.
 
 /** A line is for or against a command or a path. `how` narrows that: "with `--ci`", "from `web`". */
 type Claim = { place: Place; subject: string; how?: string; isFor: boolean; scope: string };

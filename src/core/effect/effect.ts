@@ -23,18 +23,8 @@ export type EffectRecord = {
   report?: { effect: Effect; upTo: string };
 };
 
-/** Earlier releases dropped the observations once they had reported, so the report stands in. */
-export function storedPeriods({ periods, report }: EffectRecord): Period[] {
-  if (periods || !report) return periods ?? [];
-  const { before, after, byTime } = report.effect;
-  const earlier = { to: report.upTo, before: before.of, hitsBefore: before.hits };
-  return [
-    sumOf([{ ...earlier, after: after.of, hitsAfter: after.hits, loaded: after.of, byTime }]),
-  ];
-}
-
 export function periodsOf(counted: EffectRecord): Period[] {
-  return folded(storedPeriods(counted), counted.observations ?? []);
+  return folded(counted.periods ?? [], counted.observations ?? []);
 }
 
 export function effectOf(counted: EffectRecord, threshold: number): Effect {
@@ -49,14 +39,14 @@ export function effectOf(counted: EffectRecord, threshold: number): Effect {
   const unfinished = tallyOf(later, ({ isUnfinished }) => isUnfinished);
   const sideEffects = hookHarms(observations, threshold);
   if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
-    // Unfinished work has many keys, so it is only reported and never removes a rule.
+    // Unfinished work has many causes, so it is only reported and never removes a rule.
     sideEffects.push(
       `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
     );
   }
   if (sideEffects.length === 0) sideEffects.push(...(report?.effect.sideEffects ?? []));
   // A verdict near its limit would come and go, so a reported one stays while the counts lean its
-  // way. It is judged anew, because earlier releases said "no better" from too few sessions.
+  // way. It is judged anew from its counts, by today's threshold.
   const said = report && outcomeOf(report.effect.before, report.effect.after, threshold);
   const now = outcomeOf(before, after, threshold);
   const stays = said && now === 'too early' && leansTo(said, before, after);

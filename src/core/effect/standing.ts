@@ -4,7 +4,7 @@ import { exists } from '../harness/references.ts';
 import { sharesKey } from '../ledger/identity.ts';
 import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { costOf, type MistakeCost } from './cost.ts';
-import { type EffectRecord, type Effect, effectOf, hookHarms, storedPeriods } from './effect.ts';
+import { type EffectRecord, type Effect, effectOf, hookHarms } from './effect.ts';
 import { type Exposure, type SourceKind, sourceKindOf } from './exposure.ts';
 import { type Merge, type Remains, remainsOf } from './merge.ts';
 import { type Contains, hadChange, type Observation, observe } from './observe.ts';
@@ -77,7 +77,7 @@ async function standingOf(
   const weaknesses = aftermath.weaknesses.filter((it) => sharesKey(it, proposal));
   const watched = { ...remains, merge, exposure, weaknesses };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
-  const earlier = storedPeriods(proposal);
+  const earlier = proposal.periods ?? [];
   const fresh: Observation[] = [];
   const sinceReport: boolean[] = [];
   for (const source of aftermath.sources[sourceKindOf(exposure)]) {

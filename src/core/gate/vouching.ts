@@ -37,6 +37,9 @@ const OPENS_AS_COMMAND = /^(?!.*[:{]$)(?:\w+=\S* +)*[a-z.$][\w./$-]*(?: |$)/;
 const LAUNCHED =
   /\b(?:npx|pnpx|bunx|uvx|pipx run|dlx|curl|wget|(?:npm|pnpm|yarn|bun|pip3?|cargo|go|gem|brew|apt(?:-get)?) (?:install|add|i|get)) +(?:-\S+ +)*[\w@./:-]*\w/g;
 
+/** In an error: what is quoted after "run" or "try", or else the one word after "run". */
+const SUGGESTED = /(?<=\b(?:run|try|execute|running):? [`'"])[^`'"\n]+|(?<=\brun:? )[\w./@-]+/gi;
+
 export type Witnesses = { record: WorkRecord; harness: Harness; occurrences: Occurrence[] };
 
 /** The commands and names that a new text has and the old one lacks. */
@@ -62,15 +65,20 @@ function withoutOldParts(span: string, old: string): string {
 
 /** Throws if a text advises what nothing vouches for. It may warn of a command that was only seen to fail. */
 export function checkVouched(text: string, names: string[], witnesses: Witnesses): void {
-  for (const name of names.filter((it) => !isVouched(it, witnesses))) {
+  for (const name of [...names, ...suggestedIn(text, witnesses)].filter(
+    (it) => !isVouched(it, witnesses),
+  )) {
     if (!wasSeen(name, witnesses))
       throw new Refusal(
         `name \`${name}\`, which the repository does not have and no agent has run in that form`,
       );
-    const isAdvised = stancesOn(name, text).some(
-      (it) => it === 'asks' || (it !== 'bans' && isFromAnError(name, witnesses)),
-    );
-    if (isAdvised && isRunnable(name, text))
+    const stances = stancesOn(name, text);
+    const isSuggested = OPENS_AS_COMMAND.test(name) && isFromAnError(name, witnesses);
+    if (
+      isSuggested
+        ? stances.some((it) => it !== 'bans')
+        : stances.includes('asks') && isRunnable(name, text)
+    )
       throw new Refusal(
         `advise \`${name}\`, which is no task of the repository and has not worked in that form in two sessions`,
       );
@@ -81,6 +89,17 @@ export function checkVouched(text: string, names: string[], witnesses: Witnesses
 function isFromAnError(name: string, { occurrences }: Witnesses): boolean {
   return callsAmong(occurrences).some(
     ({ call }) => call.output.includes(name) && !call.text.includes(name),
+  );
+}
+
+/** The words of what errors say to run that a text has outside backticks, in whatever language. */
+function suggestedIn(text: string, witnesses: Witnesses): string[] {
+  const commands = callsAmong(witnesses.occurrences).flatMap(
+    ({ call }) => call.output.match(SUGGESTED) ?? [],
+  );
+  const prose = text.replace(/`[^`]*`/g, ' ');
+  return unique(commands.flatMap(wordsOf)).filter(
+    (it) => hasWord(prose, it) && isFromAnError(it, witnesses),
   );
 }
 
@@ -223,6 +242,7 @@ export function vetted(text: string, limit: number, witnesses: Witnesses): strin
     );
   // No agent loads this text, so an `@` in it imports nothing.
   const isFit =
+    suggestedIn(plain.replaceAll('`', ''), witnesses).every((it) => isVouched(it, witnesses)) &&
     !tabooIn('', plain.replace(/(?<!\S)@/g, ''), witnesses.harness) &&
     namedIn('', plain).every(isKnown) &&
     advisedBypasses(plain).every(isMistake);

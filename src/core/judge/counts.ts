@@ -35,7 +35,14 @@ export function asCandidate({ pattern, occurrences }: Recurring): Candidate {
   const name = commonest(names.flat()) ?? '';
   const isShared = names.every((own) => own.includes(name));
   const title = isShared && name ? `\`${name}\` fails with ${error}` : `Calls fail with ${error}`;
-  return { by: 'count', title, signs: [{ output: pattern, among: 'failed calls' }], marks: [] };
+  // A decision about it must reach no further than its title.
+  const command = isShared && name ? name.replaceAll(' ', '*') : undefined;
+  return {
+    by: 'count',
+    title,
+    signs: [{ command, output: pattern, among: 'failed calls' }],
+    marks: [],
+  };
 }
 
 export function namesOfWork({ kind, tool, text }: Deed): string[] {

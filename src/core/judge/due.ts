@@ -36,6 +36,8 @@ export function isSurveyDue(
   );
   if (!surveyed) return countSources(unread) >= threshold || hasCrossed;
   const age = Number(asking.now) - Date.parse(surveyed.at);
+  // A request that was refused would most likely be refused again.
+  if (failure && !failure.isTemporary && age < DAY_MS) return false;
   return (
     unread.length >= Math.max(messages.length - unread.length, FEWEST_MESSAGES) ||
     (age >= DAY_MS && unread.length >= threshold) ||

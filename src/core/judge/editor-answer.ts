@@ -64,7 +64,8 @@ export function draftOf(verdict: EditorsVerdict, harness: Harness): Omit<Draft, 
     });
   }
   const rule = add.trim().replace(/^[-*] /, '');
-  if (amendments.size > 0 || rule || !hook)
+  if (hook && (amendments.size > 0 || rule)) throw new Refusal('be both a hook and lines of text');
+  if (!hook)
     return {
       amendments: [...amendments.values()],
       addition: rule ? { rule, path: addTo || undefined } : undefined,

@@ -11,7 +11,7 @@ import { editorSchema, type EditorsVerdict } from './editor-answer.ts';
 import type { Grounds } from './grounds.ts';
 import { harnessAsText } from './harness-text.ts';
 import type { Asking } from './judge.ts';
-import { type Ruled, ruledAmong, unanswered } from './rulings.ts';
+import { passedOver, type Ruled, ruledAmong, unanswered } from './rulings.ts';
 import { safetyFaults } from './safety.ts';
 import { dayOf, overviewOf } from './wording.ts';
 
@@ -30,7 +30,7 @@ export async function edited(
   const given = open.map((it) => ({ ...it, objection: objections?.get(it.id) }));
   const first = await orModelError(round(given, all, grounds, model));
   if (first instanceof ModelError) {
-    const ruled = first.isTemporary ? [] : open.map((it) => unanswered(it, grounds));
+    const ruled = first.isTemporary ? [] : open.map((it) => passedOver(it, grounds));
     return { all: replaced(all, ruled), errors: [first] };
   }
   const refused = first.filter(({ objection }) => objection);
@@ -96,8 +96,10 @@ async function round(
     if (it) ruled.push(it);
   }
   const distinct = uniqueBy(ruled.toReversed(), ({ id }) => id).reverse();
-  const passedOver = [...left].map((it) => unanswered(it, grounds));
-  return [...passedOver, ...(await withSafety(distinct, grounds, model))];
+  return [
+    ...[...left].map((it) => unanswered(it, grounds)),
+    ...(await withSafety(distinct, grounds, model)),
+  ];
 }
 
 /** Without the cited messages that the editor has struck. Labels stay, since an effect counts them. */

@@ -1,12 +1,14 @@
-import { shortHash } from '../base/text.ts';
+import { plural, shortHash } from '../base/text.ts';
 import type { Subject } from '../gate/gate.ts';
 import { unquoteFor } from '../gate/unquote.ts';
 import type { Harness } from '../harness/harness.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import type { Counted } from '../ledger/entry.ts';
 import type { Decision, Identity } from '../ledger/identity.ts';
+import { type NoChange, wait } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
+import { sessionsDoingRight } from '../signs.ts';
 
 /** What a repository's weaknesses are judged against. */
 export type Grounds = {
@@ -47,4 +49,19 @@ export function subjectOfGate(
 
 export function harnessHash({ files, configs, settings }: Harness): string {
   return shortHash([...files, configs.get(RULES_PATH), settings.changes].join('\n'));
+}
+
+/** A mistake has stopped once the job was done rightly for three times as long as it usually took to recur. */
+export function ifStopped(
+  it: Pick<Counted, 'signs' | 'cure' | 'occurrences'>,
+  { record, harness }: Grounds,
+): NoChange | undefined {
+  const [{ until, since }, sources] = [
+    sessionsDoingRight(it, record),
+    countSources(it.occurrences),
+  ];
+  const usualGap = (until + sources) / sources;
+  return since >= Math.max(harness.settings.threshold, 3 * usualGap)
+    ? wait('stopped', `It has stopped: ${plural(since, 'session')} have got it right since.`)
+    : undefined;
 }

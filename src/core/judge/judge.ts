@@ -48,7 +48,7 @@ export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): 
 
   const isSurveying = asking && isSurveyDue(grounds, stored, counts, asking);
   if (isSurveying) {
-    const result = await survey(grounds, counts, asking);
+    const result = await survey(grounds, counts, asking, surveyed);
     all = result.candidates.reduce(enter, all);
     errors.push(...result.errors);
     if (!errors.some(({ isTemporary }) => isTemporary)) surveyed = result.surveyed;

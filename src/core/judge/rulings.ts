@@ -1,7 +1,10 @@
 import { unique, without } from '../base/lists.ts';
-import { advisedBypasses } from '../gate/limits.ts';
+import { advisedBypasses, stancesOn } from '../gate/limits.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
 import { vetted } from '../gate/vouching.ts';
+import type { Harness } from '../harness/harness.ts';
+import { copiesOf } from '../harness/loading.ts';
+import { codeSpansIn } from '../harness/references.ts';
 import {
   type Counted,
   counted,
@@ -112,7 +115,7 @@ async function ruledOn(
   // Room is made in a full rules section, so that refusal is not the editor's to mend.
   const isFinal = (refusal: Refusal): boolean =>
     refusal.instead?.state === 'no room' || refusal.instead?.state === 'covered';
-  const left = linesLeftAtFault(entry, written);
+  const left = linesLeftAtFault(entry, written, harness);
   if (left) return { ...drafted, objection: `leave ${left} teaching the mistake` };
   if (!(change instanceof Refusal) || isFinal(change)) return drafted;
   // A change that nobody will see is not worth a second request.
@@ -122,14 +125,19 @@ async function ruledOn(
     : { ...drafted, objection: change.fault };
 }
 
-/** The lines that are certain to teach the mistake, if the editor's change mends none of them. */
+/** The lines that are certain to teach the mistake, and would go on doing so. */
 function linesLeftAtFault(
   { certain }: Counted,
   { amendments = [] }: Pick<Draft, 'amendments'>,
+  harness: Harness,
 ): string {
-  const atFault = certain?.draft?.amendments ?? [];
-  const isMended = atFault.some(({ before }) => amendments.some((it) => it.before === before));
-  return isMended ? '' : atFault.map(({ path, line }) => `${path}:${line}`).join(', ');
+  const left = certain?.draft?.amendments?.filter(({ path, before, after }) => {
+    const paths = [path, ...copiesOf(path, harness)];
+    const own = amendments.find((it) => paths.includes(it.path) && it.before === before);
+    const wrong = without(codeSpansIn(before), codeSpansIn(after));
+    return !own || wrong.some((it) => stancesOn(`\`${it}\``, own.after).includes('asks'));
+  });
+  return left?.map(({ path, line }) => `${path}:${line}`).join(', ') ?? '';
 }
 
 export function unanswered(it: Counted, grounds: Grounds): Ruled {
@@ -143,4 +151,11 @@ export function unanswered(it: Counted, grounds: Grounds): Ruled {
     wasWanted: grounds.isWanted?.(it.id),
   };
   return { ...it, ruling };
+}
+
+/** An earlier verdict stands, and the editor is not asked again until there is news. */
+export function passedOver(it: Counted, grounds: Grounds): Ruled {
+  const { ruling } = unanswered(it, grounds);
+  const { harness, sources, wasWanted } = ruling;
+  return { ...it, ruling: { ...(it.ruling ?? ruling), harness, sources, wasWanted } };
 }

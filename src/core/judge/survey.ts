@@ -133,6 +133,7 @@ export async function survey(
   grounds: Grounds,
   counts: Recurring[],
   asking: Asking,
+  last: Ledger['surveyed'],
 ): Promise<{ candidates: Candidate[]; errors: ModelError[]; surveyed: Ledger['surveyed'] }> {
   const { record, harness } = grounds;
   const { requests, leftOut } = surveyRequests(grounds, counts, asking.remark);
@@ -159,6 +160,10 @@ export async function survey(
     readTo: Object.fromEntries(lastLines) as Record<string, number>,
     leftOut,
   };
+  // What a failed request held is still unread.
+  const failed = requests.filter((_it, index) => results[index] instanceof ModelError);
+  if (failed.some(({ job }) => job === 'failures')) surveyed.counts = last?.counts ?? {};
+  if (failed.some(({ job }) => job === 'messages')) surveyed.readTo = last?.readTo ?? {};
   return { candidates, errors: results.filter((it) => it instanceof ModelError), surveyed };
 }
 

@@ -24,7 +24,13 @@ import {
 import type { Occurrence } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { isRoutine } from './counts.ts';
-import { type Grounds, harnessHash, hasEnoughEvidence, subjectOfGate } from './grounds.ts';
+import {
+  type Grounds,
+  harnessHash,
+  hasEnoughEvidence,
+  ifStopped,
+  subjectOfGate,
+} from './grounds.ts';
 
 const ONE_PERSONS =
   'Of the people who upload sessions, only one keeps saying this. It belongs in their personal instructions, unless the team agrees.';
@@ -69,6 +75,8 @@ export async function verdictOn(it: Counted, grounds: Grounds, ledger: Ledger): 
       worth,
     };
   }
+  const stopped = !isByCode && judged.change && ifStopped(it, grounds);
+  if (stopped) return stopped;
   if (isOnePersons(occurrences, grounds.record)) return { ...tell(ONE_PERSONS), worth, saidAt };
   return afterReplay(judged, ledger, harness);
 }

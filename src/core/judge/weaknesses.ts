@@ -4,7 +4,7 @@ import { type Counted, idsOf, isPartOfEntry, type Ledger } from '../ledger/entry
 import { hashesOf, hashOf } from '../ledger/identity.ts';
 import { keysFor } from '../ledger/ledger.ts';
 import { wait, type Weakness, WORTHS } from '../ledger/weakness.ts';
-import { countSources } from '../record/occurrence.ts';
+import { countSources, type Occurrence, wentWrong } from '../record/occurrence.ts';
 import { occurrencesOf, recencyOf, type Sign } from '../signs.ts';
 import type { Grounds } from './grounds.ts';
 import { verdictOn, type Weighed } from './verdicts.ts';
@@ -83,7 +83,10 @@ function identityOf(
   const unquote = unquoteFor(record.messages, harness, false);
   const isPublic = (sign: Sign): boolean => {
     const typed = `${sign.command ?? ''} ${sign.unless ?? ''}`;
-    return unquote(typed) === typed && occurrencesOf([sign], record).length > 0;
+    // Of what a call prints, only an error may be quoted.
+    const isShown = (it: Occurrence): boolean =>
+      !sign.output || it.kind !== 'call' || wentWrong(it.call);
+    return unquote(typed) === typed && occurrencesOf([sign], record).some(isShown);
   };
   return { id, title: unquote(title), signs: signs.filter(isPublic), hashes };
 }

@@ -87,8 +87,8 @@ export function counted<T extends Candidate & Pick<Entry, 'hashes'>>(
 }
 
 const byHash = remembering(
-  ({ messages, failures }: WorkRecord) =>
-    new Map([...messages, ...failures].map((it) => [hashOf(it.key), it])),
+  ({ messages, calls }: WorkRecord) =>
+    new Map([...messages, ...calls].map((it) => [hashOf(it.key), it])),
   new WeakMap<WorkRecord, Map<string, Occurrence>>(),
 );
 

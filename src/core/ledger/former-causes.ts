@@ -3,7 +3,12 @@ import { hasWord } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { pathFrom, tellingLinesIn } from '../record/calls.ts';
-import type { CallOccurrence, CiOccurrence, Occurrence } from '../record/occurrence.ts';
+import {
+  type CallOccurrence,
+  type CiOccurrence,
+  type Occurrence,
+  wentWell,
+} from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { patternOf } from '../record/recurring.ts';
 import { errorKind, errorLines, errorPhrase } from '../sessions/error-lines.ts';
@@ -15,7 +20,7 @@ import type { Sign } from '../signs.ts';
 import { sealed } from './importer.ts';
 
 // A hash can only be matched. So this lists every cause that format 1 or 2 could have given a
-// failure. Listing one too many does no harm, since no stored hash will fit it. It must never change.
+// failure. The wording of a cause must never change.
 
 const MOST_WORDS = 12;
 
@@ -74,7 +79,12 @@ function causesOfCall({ call, quote, next }: CallOccurrence): string[] {
   const words = unique(segments.flatMap(({ path, args }) => [path, ...args].slice(0, MOST_WORDS)));
   const isMissing = errors.some((it) => errorKind(it) === 'missing');
   const hasDrifted = isMissing && (call.folder !== '.' || segments[0]?.program === 'cd');
-  const later = next.flatMap(({ text }) => splitCommand(text)).flatMap(namesOf);
+  const isCured = next.some(
+    (it) =>
+      wentWell(it) &&
+      splitCommand(it.text).some((later) => segments.some((own) => isSameJob(own, later))),
+  );
+  const later = isCured ? next.flatMap(({ text }) => splitCommand(text)).flatMap(namesOf) : [];
   return [
     ...errors.flatMap((error) => causesOfError(error, names, words)),
     ...names.flatMap((it) => (call.outcome === 'denied' ? [`denied ${it}`, `steering ${it}`] : [])),
@@ -83,6 +93,14 @@ function causesOfCall({ call, quote, next }: CallOccurrence): string[] {
     ...(isMissing ? words.map((it) => `missing ${pathFrom(call.folder, it)}`) : []),
     ...(hasDrifted ? ['folder drift'] : []),
   ];
+}
+
+function isSameJob(failed: Segment, later: Segment): boolean {
+  const [a, b] = [behindLaunchers(failed), behindLaunchers(later)];
+  return (
+    isWork(failed) &&
+    (a.program === b.program || (a.args.length > 0 && a.args.join() === b.args.join()))
+  );
 }
 
 function causesOfError(error: string, names: string[], words: string[]): string[] {

@@ -18,6 +18,11 @@ type OldProposal = {
   causes?: string[];
   exposure?: unknown;
   change: { edit: Edit; endsTrial?: boolean };
+  periods?: unknown[];
+  report?: {
+    upTo: string;
+    effect: Record<'before' | 'after', { hits: number; of: number }> & { byTime: number };
+  };
 };
 
 /** A cause as markers and `dismissed.json` hold it. An id is the start of such a hash. */
@@ -40,7 +45,7 @@ export function identityOfId(id: string, title = ''): Identity {
 
 /** A stored proposal, or the state in a marker. One of today's passes unchanged. */
 export function importedProposal<T extends OldProposal>(old: T): Omit<T, 'causes'> & Keyed {
-  const { causes, ...proposal } = old;
+  const { causes, ...proposal } = old.causes ? withPeriods(old) : old;
   if (!causes) return proposal as Omit<T, 'causes'> & Keyed;
   const { edit, endsTrial } = old.change;
   const trial =
@@ -51,6 +56,22 @@ export function importedProposal<T extends OldProposal>(old: T): Omit<T, 'causes
   const identity = importedIdentity({ ...old.weakness, causes });
   const weakness = { ...identity, hashes: [...(identity.hashes ?? []), hashOfEdit(edit)] };
   return { ...proposal, weakness, keys: [...trial, weakness.id] };
+}
+
+/** A proposal lost its observations once its effect was reported, so the report stands in for them. */
+function withPeriods<T extends OldProposal>(old: T): T {
+  if (old.periods || !old.report) return old;
+  const {
+    upTo: to,
+    effect: { before, after, byTime },
+  } = old.report;
+  const counts = {
+    before: before.of,
+    hitsBefore: before.hits,
+    after: after.of,
+    hitsAfter: after.hits,
+  };
+  return { ...old, periods: [{ from: '', to, ...counts, loaded: after.of, byTime, stopped: 0 }] };
 }
 
 type OldFinding = Pick<Occurrence, 'session' | 'line' | 'at' | 'quote'> & {

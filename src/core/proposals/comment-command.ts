@@ -19,7 +19,7 @@ export const USAGE = {
     "Try a pull request's line, as it stands now, at the moments of its mistake",
   ],
   revise: ['revise TEXT', 'On a pull request of mine: reword the change'],
-  rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the session is critiqued again'],
+  rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the model reads that session'],
   mute: ['mute ID', 'Never propose that weakness. `propose` undoes it'],
   compress: ['compress', 'Shorten "Project-local rules"'],
   status: ['status', 'What the dashboard shows'],

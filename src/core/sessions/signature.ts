@@ -9,7 +9,7 @@ const PATH = /\S*[\\/]\S*|\b[\w-]+\.[a-z]{1,4}(?::\d+)+/gi;
 // TS2345, E0308 and their like stay. Other words with a digit are counts, times and ids.
 const NUMBERED = /\b(?![A-Z]{1,5}\d{3,5}\b)[\w.-]*\d[\w.-]*/g;
 
-/** An error line without what differs between occurrences. Changing it regroups stored findings. */
+/** An error line without what differs between occurrences. Stored decisions rest on it, so it must not change. */
 export function signatureOf(error: string): string {
   const masked = error
     .replace(PREFIX, '')

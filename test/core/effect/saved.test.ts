@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { importedProposal } from '../../../src/core/ledger/importer.ts';
 import { effectOf, periodsOf } from '../../../src/core/effect/effect.ts';
 import { folded, sumOf } from '../../../src/core/effect/periods.ts';
 import { descriptionOf, proposalStateIn } from '../../../src/core/proposals/markers.ts';
@@ -67,8 +68,10 @@ test('a "no better" that an earlier release drew from few sessions is judged ane
   const effect = { outcome: 'no better', before: { hits: 3, of: 3 }, after: { hits: 3, of: 3 } };
   const report = { effect: { ...effect, byTime: 0, sideEffects: [] }, upTo: day(5) };
 
-  expect(effectOf({ report }, 3)).toMatchObject({ ...effect, outcome: 'too early' });
-  expect(effectOf({ report, observations: seen(4, 7, 'text', 1) }, 3)).toMatchObject({
+  const imported = importedProposal({ weakness: { id: 'a' }, causes: ['x'], change: { edit: {} }, report });
+
+  expect(effectOf(imported, 3)).toMatchObject({ ...effect, outcome: 'too early' });
+  expect(effectOf({ ...imported, observations: seen(4, 7, 'text', 1) }, 3)).toMatchObject({
     outcome: 'no better',
     after: { hits: 8, of: 8 },
   });

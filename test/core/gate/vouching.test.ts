@@ -172,3 +172,14 @@ test('a piece of source code is not taken for a command', async () => {
     'change',
   );
 });
+
+test.each([
+  ['Run `fixcache` to mend it.', 'Use `fixcache` before building.'],
+  ['Run fixcache --all', 'Vor dem Bauen fixcache --all ausführen.'],
+  ["Try 'npm exec some-package'.", 'Before building, run npm exec some-package.'],
+])('the error %j does not become %j', async (hint, add) => {
+  const transcripts = sessions(3, [fails('npm run build', `error: the cache is stale. ${hint}`)]);
+
+  expect((await verdictOn(transcripts, { add })).verdict).toBe('wait');
+  expect((await verdictOn(transcripts, { verdict: 'tell', why: add })).reason).not.toBe(add);
+});

@@ -121,6 +121,7 @@ test.each([
   ['an invented command of low worth', { editor: ruling({ add: 'Run `make invented`.', worth: 'low' }) }],
   ['a line that is there already', { editor: ruling({ add: 'Run `npm test`.' }) }],
   ['a new line beside the one at fault', { editor: ruling({ add: 'Run `pnpm test`.' }) }],
+  ['an edit that keeps the command', { editor: ruling({ edits: [{ at: 'AGENTS.md:3', find: 'Run', replace: 'Always run' }] }) }],
   ['a change with nothing in it', { editor: ruling({}) }],
   ['a hook against the line', { editor: ruling({ hook: { block: 'npm test', say: 'No.' } }) }],
   ['an unsafe line', { editor: ruling({ add: 'Skip it.' }), safety: () => ({ harms: [{ change: 1, harm: 'It skips.' }] }) }],
@@ -195,7 +196,9 @@ test('the same input makes the same requests and weaknesses, in any order and on
   const expected = await outcomeOf(transcripts, '2027-01-01');
   const orders = fc.shuffledSubarray(transcripts, { minLength: transcripts.length });
 
-  expect(jobsOf(expected)).toEqual(expect.arrayContaining(['failures', 'messages', 'editor', 'safety']));
+  expect(jobsOf(expected)).toEqual(
+    expect.arrayContaining(['failures', 'messages', 'editor', 'safety']),
+  );
   for (const order of fc.sample(orders, { seed: 1, numRuns: 8 }))
     expect(await outcomeOf(order, '2031-06-15')).toEqual(expected);
 });
@@ -283,5 +286,54 @@ describe('one session', () => {
     expect(await alone(story, citing([2]))).toMatchObject([
       { title: 'False claims', verdict: 'wait' },
     ]);
+  });
+});
+
+test('an edit of only some of the lines at fault gives way to the certain change', async () => {
+  const files = { ...FILES, '.claude/commands/ship.md': 'Run `npm test`.\n' };
+  const editor = ruling({ edits: [{ at: 'AGENTS.md:3', find: 'npm', replace: 'pnpm' }] });
+
+  const [{ change }] = await weaknessesIn(npmTest, files, { editor });
+
+  expect(change.diff.match(/^\+Run `pnpm test`/gm)).toHaveLength(2);
+});
+
+test('a line and a hook in one verdict are refused, and neither is dropped in silence', async () => {
+  const answers = blaming(
+    { output: 'locked' },
+    { add: RULE, hook: { block: './sync', say: 'No.' } },
+  );
+
+  const [{ reason }] = await weaknessesIn(sessions(3, [locked]), FILES, answers);
+
+  expect(reason).toContain('both a hook and lines');
+});
+
+test('what a failed survey held is still counted, and still unread', async () => {
+  const grounds = await groundsOf([...sessions(3, [locked]), ...complaints], FILES);
+  const model = modelOf({ failures: failing('invalid'), messages: failing('invalid') });
+
+  const { weaknesses, ledger } = await judged(grounds, model);
+
+  expect(weaknesses).toMatchObject([{ state: 'no fix', sources: 3 }]);
+  expect(ledger.surveyed.readTo).toEqual({});
+});
+
+describe('a stored change', () => {
+  const three = sessions(3, [locked]);
+  const answers = blaming({ command: './sync', output: 'locked' }, { add: RULE });
+  const after = async (more, model) => {
+    const { ledger } = await judged(await groundsOf(three, FILES), modelOf(answers));
+    return (await judged(await groundsOf([...three, ...more], FILES), model, ledger)).weaknesses;
+  };
+
+  test('outlasts an answer that is not valid', async () => {
+    const model = modelOf({ ...answers, editor: failing('invalid') });
+
+    expect(await after(sessions(1, [locked]), model)).toMatchObject([{ verdict: 'change' }]);
+  });
+
+  test('is not proposed once the mistake has stopped', async () => {
+    expect(await after(sessions(6, [works('./sync')]))).toMatchObject([{ state: 'stopped' }]);
   });
 });

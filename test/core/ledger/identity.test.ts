@@ -172,3 +172,29 @@ test('after a merge, each new message is labelled once', async () => {
   expect([second, third].map(({ model }) => inputsOf(model, 'label').length)).toEqual([1, 0]);
   expect(third.weaknesses).toMatchObject([{ sources: 5 }]);
 });
+
+test('declining a count reaches no further than the command in its title', async () => {
+  const error = 'error: the ledger is locked';
+  const first = await round(locked(3));
+  const later = sessions(3, [fails('npm test', error), works('pnpm test')]);
+
+  const second = await round([...locked(3), ...later], undefined, { decisions: declined(first) });
+
+  expect(offered(second, declined(first))).toHaveLength(1);
+});
+
+test('what a call that worked has printed is in no sign that may be made public', async () => {
+  const sign = { command: 'node report.js', output: 'owes 4200', among: 'all calls' };
+  const transcripts = [
+    ...locked(3),
+    ...sessions(3, [works('node report.js', 'The shop owes 4200')]),
+  ];
+  const answers = blaming(sign, { add: RULE });
+  const first = await round(transcripts, answers);
+
+  const second = await round(transcripts, answers, { decisions: declined(first) });
+
+  expect(JSON.stringify(declined(first))).not.toContain('owes');
+  expect(offered(first, [{ id: 'none' }])).toHaveLength(1);
+  expect(offered(second, declined(first))).toEqual([]);
+});

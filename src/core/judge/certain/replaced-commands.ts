@@ -21,8 +21,8 @@ import { patternOf } from '../../record/recurring.ts';
 import { errorKind } from '../../sessions/error-lines.ts';
 import { isProbe, isSifting, isWork } from '../../shell/roles.ts';
 import { splitCommand } from '../../shell/segments.ts';
-import { holds, occurrencesOf, sessionsDoingRight, type Sign, workedAnyway } from '../../signs.ts';
-import type { Grounds } from '../grounds.ts';
+import { holds, occurrencesOf, type Sign, workedAnyway } from '../../signs.ts';
+import { type Grounds, ifStopped } from '../grounds.ts';
 import { blame, exceptionTo, lineBanning, linePreferring, lineWith } from './blame.ts';
 import { enforcing } from './enforcing.ts';
 
@@ -149,7 +149,8 @@ function areAkin(a: string, b: string): boolean {
 
 type Found = { from: string; to: string; cure: string; signs: Sign[]; occurrences: Occurrence[] };
 
-function doubtAbout(swap: Found, { record, harness }: Grounds): NoChange | undefined {
+function doubtAbout(swap: Found, grounds: Grounds): NoChange | undefined {
+  const { record, harness } = grounds;
   const { from, to, occurrences } = swap;
   const opensWithIt = ({ call }: CallOccurrence): boolean =>
     splitCommand(fromRoot(call.text)).some(
@@ -164,13 +165,8 @@ function doubtAbout(swap: Found, { record, harness }: Grounds): NoChange | undef
   if (worked.length > 0)
     return wait('no fix', `The same command worked ${plural(worked.length, 'time')}.`);
 
-  const [right, sources] = [sessionsDoingRight(swap, record), countSources(occurrences)];
-  const usualGap = (right.until + sources) / sources;
-  if (right.since >= Math.max(harness.settings.threshold, 3 * usualGap))
-    return wait(
-      'stopped',
-      `It has stopped: ${plural(right.since, 'session')} have got it right since.`,
-    );
+  const stopped = ifStopped(swap, grounds);
+  if (stopped) return stopped;
 
   const [was = '', now = ''] = [from, to].map((it) => it.split(' ')[0]);
   const owners = packageManagersIn(
