@@ -17,8 +17,8 @@ import { ciSources, reviewSources, sessionSources } from '../../core/effect/sour
 import { type Standing, standingsOf } from '../../core/effect/standing.ts';
 import { trialsOf } from '../../core/effect/trials.ts';
 import { compression } from '../../core/judge/compress.ts';
-import type { Grounds } from '../../core/judge/grounds.ts';
-import { type Asking, judge, type Judgement } from '../../core/judge/judge.ts';
+import type { Asking, Grounds } from '../../core/judge/grounds.ts';
+import { judge, type Judgement } from '../../core/judge/judge.ts';
 import { decisionOn, withoutSessions } from '../../core/ledger/ledger.ts';
 import type { Weakness } from '../../core/ledger/weakness.ts';
 import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';

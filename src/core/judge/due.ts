@@ -5,8 +5,7 @@ import { isSettled, keysFor } from '../ledger/ledger.ts';
 import { countSources } from '../record/occurrence.ts';
 import type { Recurring } from '../record/recurring.ts';
 import { isRoutine } from './counts.ts';
-import { type Grounds, harnessHash, hasEnoughEvidence } from './grounds.ts';
-import type { Asking } from './judge.ts';
+import { type Asking, type Grounds, harnessHash, hasEnoughEvidence } from './grounds.ts';
 import { basisOfSurvey, surveyRequests } from './survey.ts';
 
 // When the model is worth paying. An upload alone is no reason.

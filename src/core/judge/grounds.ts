@@ -6,6 +6,7 @@ import { RULES_PATH } from '../harness/wiring.ts';
 import type { Counted } from '../ledger/entry.ts';
 import type { Decision, Identity } from '../ledger/identity.ts';
 import { type NoChange, wait } from '../ledger/weakness.ts';
+import type { Model } from '../model.ts';
 import { countSources } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { sessionsDoingRight } from '../signs.ts';
@@ -24,6 +25,20 @@ export type Grounds = {
   quotesPeople?: boolean;
   /** The record is one session that a person asks about, so twice in it is enough. */
   isOneSession?: boolean;
+};
+
+/** How to reach a model, and why. Without one, only what is certain gets a verdict. */
+export type Asking = {
+  model: Model;
+  /** Tells one model's judgement from another's. */
+  name?: string;
+  now: Date;
+  /** A person is waiting, so any news is worth a survey. */
+  isAsked?: boolean;
+  /** A maintainer's low rating of the one session. */
+  remark?: string;
+  /** What was wrong with a weakness's last change, by its id. The editor is asked again. */
+  objections?: Map<string, string>;
 };
 
 export function hasEnoughEvidence(

@@ -2,30 +2,16 @@ import { estimateTokenCount } from 'tokenx';
 import { type Candidate, type Counted, entered, type Ledger } from '../ledger/entry.ts';
 import { entriesOf, opened } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import { type Model, ModelError } from '../model.ts';
+import { ModelError } from '../model.ts';
 import { certainFactsIn } from './certain/facts.ts';
 import { asCandidate, countsIn } from './counts.ts';
 import { isEditorDue, isSurveyDue } from './due.ts';
 import { edited } from './editor.ts';
-import type { Grounds } from './grounds.ts';
+import type { Asking, Grounds } from './grounds.ts';
 import { harnessAsText } from './harness-text.ts';
 import { labelled } from './labels.ts';
 import { survey, surveyRequests } from './survey.ts';
 import { weaknessesOf } from './weaknesses.ts';
-
-/** How to reach a model, and why. Without one, only what is certain gets a verdict. */
-export type Asking = {
-  model: Model;
-  /** Tells one model's judgement from another's. */
-  name?: string;
-  now: Date;
-  /** A person is waiting, so any news is worth a survey. */
-  isAsked?: boolean;
-  /** A maintainer's low rating of the one session. */
-  remark?: string;
-  /** What was wrong with a weakness's last change, by its id. The editor is asked again. */
-  objections?: Map<string, string>;
-};
 
 export type Judgement = {
   /** To be stored, and given to the next call. */

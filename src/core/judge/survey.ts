@@ -15,8 +15,7 @@ import { occurrenceAt, type WorkRecord } from '../record/record.ts';
 import type { Recurring } from '../record/recurring.ts';
 import { digestOf } from '../record/story.ts';
 import { signSchema } from '../signs.ts';
-import type { Grounds } from './grounds.ts';
-import type { Asking } from './judge.ts';
+import type { Asking, Grounds } from './grounds.ts';
 import { examplesOf, occurrenceAsText, overviewOf } from './wording.ts';
 
 /** Characters in one request. */

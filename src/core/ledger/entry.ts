@@ -6,7 +6,7 @@ import { keyAt } from '../sessions/messages.ts';
 import { occurrencesOf, type Sign } from '../signs.ts';
 import { hashOf, type Identity } from './identity.ts';
 import type { Replay } from './replays.ts';
-import type { Draft, NoChange, Ruling, SaidAt } from './weakness.ts';
+import type { Draft, Named, NoChange, Ruling, SaidAt } from './weakness.ts';
 
 const MOST_SIGNS = 12;
 
@@ -33,15 +33,10 @@ export type Ledger = {
 export const EMPTY_LEDGER: Ledger = { entries: [] };
 
 /** A mistake that code or a survey has named. */
-export type Candidate = {
-  /** A bare `count` of a line that recurs, a certain `fact`, or the `model`'s finding. */
-  by: 'count' | 'fact' | 'model';
-  title: string;
-  signs: Sign[];
+export type Candidate = Named & {
   /** The messages that show it. */
   marks: Mark[];
-  /** Text in a command that does the same job rightly. */
-  cure?: string;
+
   /** What to look for in the instruction files. */
   terms?: string[];
   /** Names a fact that no sign can find, such as a path that has moved. */
@@ -64,8 +59,6 @@ export type Entry = Omit<Candidate, 'certain'> &
     /** The ids of other weaknesses that turned out to be this one. */
     aliases: string[];
 
-    /** For each session, the last line up to which every message was checked against it. */
-    labelledTo?: Record<string, number>;
     ruling?: Ruling;
   };
 
@@ -100,6 +93,17 @@ function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
   if (!record.people.has(session.id)) return undefined;
   const gone = { quote: '(no longer at hand)', speaker: 'person' as const, before: [], next: [] };
   return { ...mark, ...gone, kind: 'message', key: keyAt(mark) };
+}
+
+/** An entry for a weakness of which only its identity is known. */
+export function entryFor(identity: Identity & Pick<Entry, 'by'>): Entry {
+  return {
+    marks: [],
+    aliases: [],
+    ...identity,
+    title: identity.title ?? '',
+    signs: identity.signs ?? [],
+  };
 }
 
 export function idsOf({ id, aliases }: Entry): string[] {

@@ -3,9 +3,8 @@ import { shortHash } from '../base/text.ts';
 import type { Edit } from '../harness/files.ts';
 import { keyOfCall } from '../record/calls.ts';
 import type { CallOccurrence, Occurrence } from '../record/occurrence.ts';
-import { type Entry, joinedMarks, type Ledger } from './entry.ts';
+import { type Entry, entryFor, joinedMarks, type Ledger } from './entry.ts';
 import { hashOf, hashOfEdit, type Identity, type Keyed, trialKey } from './identity.ts';
-import { entryFor } from './ledger.ts';
 import type { Replay } from './replays.ts';
 
 // Formats 1 and 2 stored decisions under causes: fingerprints of a failure, or hashes of those.

@@ -7,6 +7,7 @@ import {
   counted,
   type Counted,
   type Entry,
+  entryFor,
   idsOf,
   isPartOfEntry,
   joinedSigns,
@@ -39,17 +40,6 @@ export async function opened(
     });
   }
   return [...all.values()].map((it) => counted(it, record));
-}
-
-/** An entry for a weakness of which only its identity is known. */
-export function entryFor(identity: Identity & Pick<Entry, 'by'>): Entry {
-  return {
-    marks: [],
-    aliases: [],
-    ...identity,
-    title: identity.title ?? '',
-    signs: identity.signs ?? [],
-  };
 }
 
 /** The ids that a weakness answers to: its own, and those of the decisions that hold for it. */

@@ -1,5 +1,3 @@
-import type { Ledger } from './entry.ts';
-
 const KEPT_REPLAYS = 100;
 
 /** At how many moments a model did something, without a line and with it. */
@@ -30,6 +28,6 @@ export function outcomeOfReplay({ mistake }: ReplayResult): 'supports' | 'nothin
   return mistake.with > 1 ? 'rejects' : 'nothing';
 }
 
-export function withReplay<T extends Ledger>(ledger: T, replay: Replay): T {
+export function withReplay<T extends { replays?: Replay[] }>(ledger: T, replay: Replay): T {
   return { ...ledger, replays: [...(ledger.replays ?? []), replay].slice(-KEPT_REPLAYS) };
 }

@@ -3,13 +3,24 @@ import type { Edit } from '../harness/files.ts';
 import type { RuleDraft, TestedRule } from '../harness/rules-file.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import { inOrderOfTime, type Occurrence } from '../record/occurrence.ts';
-import type { Recency } from '../signs.ts';
-import type { Entry } from './entry.ts';
+import type { Recency, Sign } from '../signs.ts';
 import { type Identity, type Keyed, sharesKey } from './identity.ts';
 import type { ReplayResult } from './replays.ts';
 
 export const WORTHS = ['high', 'medium', 'low'] as const;
 export type Worth = (typeof WORTHS)[number];
+
+/** What a mistake is called, and how code finds it. */
+export type Named = {
+  /** A bare `count` of a line that recurs, a certain `fact`, or the `model`'s finding. */
+  by: 'count' | 'fact' | 'model';
+  title: string;
+  signs: Sign[];
+  /** Text in a command that does the same job rightly. */
+  cure?: string;
+  /** For each session, the last line up to which every message was checked against it. */
+  labelledTo?: Record<string, number>;
+};
 
 /** A line that already says the right thing. It is found by its text, since it may move. */
 export type SaidAt = { path: string; text: string };
@@ -90,10 +101,11 @@ export type NoChange = { reason: string; change?: undefined } & (
 type WaitState = 'covered' | 'stopped' | 'slight' | 'no fix' | 'routine';
 
 /** A mistake that recurs, with its counts and its verdict. Everything that is shown comes from these. */
-export type Weakness = Pick<Entry, 'id' | 'title' | 'by' | 'signs' | 'cure' | 'labelledTo'> &
+export type Weakness = Named &
   Keyed &
   Recency &
   Verdict & {
+    id: string;
     /** Oldest first. Empty for a path that has moved, which takes no session to know. */
     occurrences: Occurrence[];
     /** How many independent sessions, changes or pull requests show it. */

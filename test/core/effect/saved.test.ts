@@ -68,7 +68,12 @@ test('a "no better" that an earlier release drew from few sessions is judged ane
   const effect = { outcome: 'no better', before: { hits: 3, of: 3 }, after: { hits: 3, of: 3 } };
   const report = { effect: { ...effect, byTime: 0, sideEffects: [] }, upTo: day(5) };
 
-  const imported = importedProposal({ weakness: { id: 'a' }, causes: ['x'], change: { edit: {} }, report });
+  const imported = importedProposal({
+    weakness: { id: 'a' },
+    causes: ['x'],
+    change: { edit: {} },
+    report,
+  });
 
   expect(effectOf(imported, 3)).toMatchObject({ ...effect, outcome: 'too early' });
   expect(effectOf({ ...imported, observations: seen(4, 7, 'text', 1) }, 3)).toMatchObject({
