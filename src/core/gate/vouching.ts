@@ -35,7 +35,7 @@ const PLACEHOLDER = /<[^<>]*>|\{[^{}]*\}|…|\.\.\.(?!\w)|"[^"]*"|'[^']*'/g;
 const OPENS_AS_COMMAND = /^(?!.*[:{]$)(?:\w+=\S* +)*[a-z.$][\w./$-]*(?: |$)/;
 /** Outside backticks, these fetch or run the word after them. */
 const LAUNCHED =
-  /\b(?:npx|pnpx|bunx|uvx|pipx run|dlx|curl|wget|(?:npm|pnpm|yarn|bun|pip3?|cargo|go|gem|brew|apt(?:-get)?) (?:install|add|i|get)) +(?:-\S+ +)*[\w@./:-]*\w/g;
+  /\b(?:npx|pnpx|bunx|uvx|pipx run|dlx|(?:npm|pnpm|yarn|bun|pip3?|cargo|go|gem|brew|apt(?:-get)?) (?:install|add|i|get)) +(?:-\S+ +)*[\w@./:-]*\w/g;
 
 /** In an error: what is quoted after "run" or "try", or else the one word after "run". */
 const SUGGESTED = /(?<=\b(?:run|try|execute|running):? [`'"])[^`'"\n]+|(?<=\brun:? )[\w./@-]+/gi;
