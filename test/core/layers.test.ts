@@ -10,6 +10,7 @@ const PARTS = [
   'core/sessions/',
   'core/model.ts',
   'core/harness/',
+  'core/door.ts',
   'core/ci/',
   'core/record/',
   'core/signs.ts',

@@ -1,0 +1,50 @@
+import type { Harness } from './harness/harness.ts';
+import type { Model } from './model.ts';
+import type { Session } from './sessions/session.ts';
+import { hiderOf, withoutText, withoutWords } from './sessions/withhold.ts';
+
+// The one exit for text. Whatever sends takes only a `Passed`, and only this file makes one.
+
+/** Who reads a report: the person who asked, a private repository, or one that quotes nobody. */
+export type Reader = 'terminal' | 'private' | 'public';
+
+declare const destination: unique symbol;
+export type Passed<To extends 'model' | 'server' | 'repository', T = string> = T & {
+  readonly [destination]: To;
+};
+
+type Source = Pick<Harness, 'files' | 'settings'>;
+
+/** A marker, a link's address, or a cut. A sentence's Markdown does not survive hiding across them. */
+const UNTOUCHED = /(^<!-- harnessmith.*-->$|\]\(https?:[^\s)]+\)|…)/m;
+
+export function toServer<T extends Session>(
+  session: T,
+  redact: string[],
+  hasText: boolean,
+): Passed<'server', T> {
+  return withoutWords(hasText ? session : withoutText(session), redact) as Passed<'server', T>;
+}
+
+export function toModel(model: Model, source: Source): Passed<'model', Model> {
+  const hide = hiderFor(source);
+  const guarded: Model = ({ prefix, input, ...question }) =>
+    model({ ...question, prefix: prefix && hide(prefix), input: hide(input) });
+  return guarded as Passed<'model', Model>;
+}
+
+/** For a title, a description, a commit's message or a comment. Only code's own sentences need no `source`. */
+export function toRepository(text: string, source?: Source): Passed<'repository'> {
+  return (source ? hiderFor(source)(text) : text) as Passed<'repository'>;
+}
+
+/** A word that the instruction files have stays, or no line with it could be edited. */
+function hiderFor({ files, settings }: Source): (text: string) => string {
+  const own = [...files.values()].join('\n').replaceAll('…', '');
+  const hide = hiderOf(settings.redact.filter((it) => hiderOf([it])(own) === own));
+  return (text) =>
+    text
+      .split(UNTOUCHED)
+      .map((part, index) => (index % 2 ? part : hide(part)))
+      .join('');
+}
