@@ -12,10 +12,10 @@ import {
   type Move,
   type Version,
 } from '../../core/harness/harness.ts';
-import { LOADED_NAMES } from '../../core/harness/loading.ts';
+import { LOADED_NAMES, PERSONAL_FILE } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
-import { guardSource } from '../package-files.ts';
 import { harnessText } from '../harness-text.ts';
+import { guardSource } from '../package-files.ts';
 import { git } from './git.ts';
 
 export async function loadCheckout(folder: string): Promise<Harness> {
@@ -110,6 +110,7 @@ async function listFiles(folder: string): Promise<FileSource['entries']> {
     ? unique([
         ...listed.split('\0').filter(Boolean),
         ...LOADED_NAMES,
+        PERSONAL_FILE,
         ...HOOK_FILES,
         DISMISSED_PATH,
       ])

@@ -10,6 +10,7 @@ import {
   filesLoadedBy,
   filesLoadedIn,
   LOADED_NAMES,
+  openingFor,
   pointedToBy,
 } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
@@ -33,7 +34,12 @@ export function placed(
   const additions = addition ? filesForRule(addition.path, occurrences, harness) : [];
   const given: Part[] = [
     ...amendments,
-    ...additions.map((path): Addition => ({ kind: 'add', path, rule: addition?.rule ?? '' })),
+    ...additions.map((path): Addition => ({
+      kind: 'add',
+      path,
+      rule: addition?.rule ?? '',
+      opening: openingFor(path, harness),
+    })),
   ];
   const copies = given.flatMap((it) => copiesOf(it.path, harness).map((path) => ({ ...it, path })));
   const all = uniqueBy(

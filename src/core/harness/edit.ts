@@ -8,7 +8,14 @@ export type Amendment = {
   before: string;
   after: string;
 };
-export type Addition = { kind: 'add'; path: string; rule: string; withinBytes?: number };
+export type Addition = {
+  kind: 'add';
+  path: string;
+  rule: string;
+  withinBytes?: number;
+  /** What stands above the rule if the file is new. */
+  opening?: string;
+};
 
 /** A change to the instructions. `others` are the further lines that it takes, in any file. */
 export type LineEdit = (Amendment | Addition) & { others?: (Amendment | Addition)[] };
@@ -83,7 +90,10 @@ function add(edit: Addition, text: string): string | undefined {
   const bullet = `- ${edit.rule}`;
   const lines = outline(text);
   if (lines.some((line) => line.text === bullet)) return undefined;
-  if (lines.length === 0) return text + [RULES_HEADING, '', bullet, ''].join('\n');
+  if (lines.length === 0)
+    return (
+      text + [...(edit.opening ? [edit.opening, ''] : []), RULES_HEADING, '', bullet, ''].join('\n')
+    );
 
   for (const { after, inserted } of placesFor(bullet, lines)) {
     const eol = lineEndAt(text, endOf(after));

@@ -86,7 +86,9 @@ const TOOL_FILES = [
 ];
 export const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
 const MAX_WORKFLOWS = 8;
+export const CODEX_CONFIG = '.codex/config.toml';
 const CONFIG_FILES = [
+  CODEX_CONFIG,
   ...HOOK_FILES,
   ...TASK_FILES,
   ...TOOL_FILES,
@@ -133,7 +135,9 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
   ];
   const wanted = new Set([...tree].filter(isInstructionFile).sort(byDepth).slice(0, MAX_FILES));
   const { targetFile } = parsed.settings;
-  if (targetFile && (await isThere(targetFile))) wanted.add(targetFile);
+  const fallbacks = tree.has(CODEX_CONFIG) ? codexFallbacksIn(await read(CODEX_CONFIG)) : [];
+  for (const path of [targetFile ?? [], fallbacks].flat())
+    if (await isThere(path)) wanted.add(path);
   // A set's iterator also visits what is added on the way.
   for (const path of wanted) {
     const text = await read(path);
@@ -285,6 +289,12 @@ function workflowsIn(tree: Set<string>): string[] {
     .sort()
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MAX_WORKFLOWS);
+}
+
+/** The files that Codex is told to load where there is no AGENTS.md. */
+export function codexFallbacksIn(config = ''): string[] {
+  const [, list = ''] = /^\s*project_doc_fallback_filenames\s*=\s*\[([^\]]*)/m.exec(config) ?? [];
+  return list.replace(/#.*/g, '').match(/(?<=["'])[\w.-]+(?=["'])/g) ?? [];
 }
 
 function isInstructionFile(path: string): boolean {

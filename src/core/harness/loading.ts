@@ -1,14 +1,24 @@
 import { posix } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
-import { commonest, unique, without } from '../base/lists.ts';
+import { commonest, unique } from '../base/lists.ts';
 import type { Format } from '../sessions/session.ts';
-import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
+import {
+  CODEX_CONFIG,
+  codexFallbacksIn,
+  type Harness,
+  importsOf,
+  realPath,
+  textsAt,
+} from './harness.ts';
 import { linesIn } from './places.ts';
 import { WIRING } from './wiring.ts';
 
 /** Codex reads no further into its instructions. */
 export const CODEX_BYTES = 32 * 1024;
+
+/** One person's instructions for Claude Code. It is never read here. */
+export const PERSONAL_FILE = 'CLAUDE.local.md';
 
 const POINTER_LINES = 3;
 const RULES_FOLDER = '.claude/rules/';
@@ -17,8 +27,7 @@ const INSTRUCTIONS_FOLDER = '.github/instructions/';
 type Loading = {
   names: string[];
   loadsAll?: boolean;
-  /** Loaded beside the first of `names`. */
-  besides?: string[];
+
   followsImports?: boolean;
   /** Folders whose files are all loaded, except those that name the paths they apply to. */
   folders?: string[];
@@ -29,8 +38,8 @@ type Loading = {
 /** An agent loads the first of `names` that exists, unless it loads them all. */
 const LOADING: Record<Format, Loading> = {
   'claude-code': {
-    names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'],
-    besides: ['.claude/CLAUDE.md'],
+    names: ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md', '.claude/AGENTS.md'],
+    loadsAll: true,
     followsImports: true,
     folders: [RULES_FOLDER],
     nested: ['CLAUDE.md', 'AGENTS.md'],
@@ -59,27 +68,27 @@ export const LOADED_NAMES = unique(Object.values(LOADING).flatMap(({ names }) =>
 
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
-  const { loadsAll, besides = [], folders = [] } = LOADING[format];
-  const present = (names: string[]): string[] => names.flatMap((it) => realPath(harness, it) ?? []);
-  const main = present(namesFor(format, harness)).slice(0, loadsAll ? undefined : 1);
+  const { loadsAll, folders = [] } = LOADING[format];
+  const main = namesFor(format, harness)
+    .flatMap((it) => realPath(harness, it) ?? [])
+    .slice(0, loadsAll ? undefined : 1);
   const rules = [...harness.files]
     .filter(([path, text]) => folders.some((it) => path.startsWith(it)) && !isScoped(text))
     .map(([path]) => path);
-  return withImports([...main, ...present(besides), ...rules], format, harness);
+  return withImports([...main, ...rules], format, harness);
 }
 
 /** The files that an agent loads once it touches a file in a folder, the nearest first. */
 export function filesLoadedIn(folder: string, format: Format, harness: Harness): string[] {
-  // A CLAUDE.md in the root keeps Claude Code from every AGENTS.md.
-  const isBlind = format === 'claude-code' && realPath(harness, 'CLAUDE.md');
-  const names = without(LOADING[format].nested ?? [], isBlind ? ['AGENTS.md'] : []);
+  const names = unhidden(LOADING[format].nested ?? [], format, harness);
+  const loadsAll = LOADING[format].loadsAll && format !== 'claude-code';
   const parts = folder.split('/');
   const paths = parts
     .map((_part, index) => parts.slice(0, parts.length - index).join('/'))
     .flatMap((above) =>
       names
         .flatMap((name) => realPath(harness, `${above}/${name}`) ?? [])
-        .slice(0, LOADING[format].loadsAll ? undefined : 1),
+        .slice(0, loadsAll ? undefined : 1),
     );
   return withImports(paths, format, harness);
 }
@@ -120,14 +129,44 @@ export function fileForRule(formats: Format[], harness: Harness): string {
   const [best] = [...(shared ? [shared] : []), ...candidates].sort((a, b) => reach(b) - reach(a));
   if (best && reach(best) > 0) return best;
   const names = namesFor(commonest(formats) as Format, harness);
-  return names.includes('AGENTS.md') || !names.includes('GEMINI.md') ? 'AGENTS.md' : 'GEMINI.md';
+  return ['AGENTS.md', 'GEMINI.md', 'CLAUDE.md'].find((it) => names.includes(it)) ?? 'AGENTS.md';
 }
 
-function namesFor(format: Format, { configs }: Harness): string[] {
+/** What a file that is not there yet must open with, since some agents would then stop loading another. */
+export function openingFor(path: string, harness: Harness): string | undefined {
+  if (realPath(harness, path)) return undefined;
+  const has = (it: string): boolean => Boolean(realPath(harness, it));
+  if (path === 'CLAUDE.md')
+    return (
+      ['AGENTS.md', '.claude/AGENTS.md']
+        .filter(has)
+        .map((it) => `@${it}`)
+        .join('\n') || undefined
+    );
+  // OpenCode and pi fall back on CLAUDE.md, and so does Codex for anyone who has set it up to.
+  return path === 'AGENTS.md' && has('CLAUDE.md')
+    ? 'Read `CLAUDE.md` first, which applies to every agent.'
+    : undefined;
+}
+
+/** Any file of its own in the root keeps Claude Code from every AGENTS.md. */
+function unhidden(names: string[], format: Format, { tree }: Harness): string[] {
+  const isBlind =
+    format === 'claude-code' &&
+    ['CLAUDE.md', '.claude/CLAUDE.md', PERSONAL_FILE].some((it) => tree.has(it));
+  return isBlind ? names.filter((it) => !it.endsWith('AGENTS.md')) : names;
+}
+
+function namesFor(format: Format, harness: Harness): string[] {
+  const { configs } = harness;
+  if (format === 'codex')
+    return [...LOADING.codex.names, ...codexFallbacksIn(configs.get(CODEX_CONFIG))];
   const chosen =
     format === 'gemini' &&
     geminiSettings.safeParse(parse(configs.get(WIRING.gemini.path) ?? '')).data;
-  return chosen ? [chosen.context.fileName].flat() : LOADING[format].names;
+  return chosen
+    ? [chosen.context.fileName].flat()
+    : unhidden(LOADING[format].names, format, harness);
 }
 
 /** The file that defines a named subagent, such as `.claude/agents/reviewer.md`. */

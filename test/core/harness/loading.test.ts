@@ -100,3 +100,22 @@ test('in a file with mixed line ends, every line keeps its own', () => {
     '{\r\n  "a": [\n    1,\n    []\n  ]\n}',
   );
 });
+
+const FALLBACK = {
+  '.codex/config.toml': 'project_doc_fallback_filenames = [\n  "CLAUDE.md", # "X.md"\n]',
+};
+
+test.each([
+  [codex, { 'CLAUDE.md': '# Shop\n', ...FALLBACK }, 'CLAUDE.md', '# Shop\n'],
+  [codex, { 'CLAUDE.md': '# Shop\n' }, 'AGENTS.md', 'Read `CLAUDE.md` first'],
+  [claudeCode, { 'AGENTS.md': '# Shop\n', 'CLAUDE.local.md': '' }, 'CLAUDE.md', '@AGENTS.md\n'],
+  [claudeCode, { '.claude/AGENTS.md': '# Shop\n' }, '.claude/AGENTS.md', '# Shop\n'],
+])(
+  'a new rule reaches its agent, and hides no file from another (%#)',
+  async (agent, files, path, opening) => {
+    const edit = await editFor(files, sessions(3, failsThenWorks('npm test', 'pnpm test'), agent));
+
+    expect(partsOf(edit).map((it) => it.path)).toEqual([path]);
+    expect(applyEdit(edit, files[path]).slice(0, opening.length)).toBe(opening);
+  },
+);
