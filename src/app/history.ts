@@ -1,4 +1,4 @@
-import { quotesPeopleIn, type Snapshot } from '../adapters/github/snapshot.ts';
+import { readerOf, type Snapshot } from '../adapters/github/snapshot.ts';
 import { loadCiRuns } from '../adapters/store/ci-runs.ts';
 import { loadLedger } from '../adapters/store/ledgers.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
@@ -10,6 +10,7 @@ import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/wind
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
 import { uniqueBy } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
+import { modelFault } from '../core/door.ts';
 import { NO_WISHES } from '../core/proposals/wishes.ts';
 
 /** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
@@ -45,13 +46,14 @@ export function loadHistory(
       ];
       const stored = await loadRepository(transaction, id);
       const ledger = await loadLedger(transaction, id);
+      const to = readerOf(snapshot, stored?.pairedQuoting);
       const unseen = [
         uploader ? "other people's sessions" : 'sessions that were not uploaded',
         rows.size > sessions.length &&
           `${plural(rows.size - sessions.length, 'transcript')} that have expired, or are beyond the newest ${WHOLE_SESSIONS}`,
         ledger.surveyed?.leftOut && `every message (${ledger.surveyed.leftOut.slice(0, -1)})`,
         ledger.failure &&
-          `all that the model makes of them (${ledger.failure.message.slice(0, -1)})`,
+          `all that the model makes of them (${modelFault(ledger.failure.message, to).slice(0, -1)})`,
       ];
       return {
         now,
@@ -61,7 +63,7 @@ export function loadHistory(
         ciRuns: (await loadCiRuns(transaction, id, window.days)).map(({ run }) => run),
         reviews: await loadReviewedPulls(transaction, id, window.days),
         ledger,
-        quotesPeople: quotesPeopleIn(snapshot, stored?.pairedQuoting),
+        to,
         unseen: unseen.filter((it) => typeof it === 'string'),
         // Some of the sessions cannot show that something has not recurred.
         retrospectives: uploader ? [] : retrospectives,

@@ -7,6 +7,7 @@ import { callServer, type Connection, firstOpenTarget } from '../adapters/server
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { toModel } from '../core/door.ts';
 import { expectedTokens } from '../core/judge/judge.ts';
 import { recordOf } from '../core/record/record.ts';
 import { keyOfRepository, ledgerOf } from './ledger.ts';
@@ -37,13 +38,13 @@ export async function localHistory(
     key,
     harness,
     ...(await ledgerOf(repository)),
-    model: connected?.model,
+    model: connected && toModel(connected.model, harness),
     modelName: connected?.name,
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),
     sessions: await gatherSessions(paths, repository, feedback, { checkpoints: true }),
 
-    quotesPeople: true,
+    to: 'terminal' as const,
     unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],
     retrospectives: (await retrospectives.get(key)) ?? [],
   };

@@ -4,6 +4,7 @@ import { InputError } from '../core/base/input-error.ts';
 import { paragraphs, section, table } from '../core/base/layout.ts';
 import { unique } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
+import { toModel } from '../core/door.ts';
 import { isLineEdit } from '../core/harness/files.ts';
 import { type Place, placeOf } from '../core/harness/places.ts';
 import { outcomeOfReplay, type ReplayResult } from '../core/ledger/replays.ts';
@@ -57,7 +58,11 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
         const prefers = modelId ? undefined : modelBehind(weakness, sessions);
         const before = connected.tokensUsed();
         const result = await orModelError(
-          replayed(weakness, sessions, sides, { ...connected, prefers }),
+          replayed(weakness, sessions, sides, {
+            ...connected,
+            model: toModel(connected.model, scanned.harness),
+            prefers,
+          }),
         );
         if (result instanceof ModelError)
           throw new InputError(`${connected.name}: ${result.message}`);

@@ -181,7 +181,7 @@ export function pullRequestOf(result: ScanResult): Proposed | undefined {
   const { sessionCount, modelUse } = result;
   const best = bestOf(result);
   if (!best?.change) return undefined;
-  const audience = { sessionCount, quotesPeople: true, modelUse };
+  const audience = { sessionCount, to: 'terminal' as const, modelUse };
   return { ...describePullRequest(best, best.change, audience), diff: best.change.diff };
 }
 

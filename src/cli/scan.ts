@@ -4,6 +4,7 @@ import { without } from '../core/base/lists.ts';
 import { listed, shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
+import { toModel } from '../core/door.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Grounds } from '../core/judge/grounds.ts';
@@ -110,7 +111,12 @@ export function scanOf(
     connected?.expect(await tokens());
 
     const kept = await ledgerOf(repository, isOneSession ? record.roots[0]?.id : undefined);
-    const asking = connected && { ...connected, now: new Date(), isAsked: true };
+    const asking = connected && {
+      ...connected,
+      model: toModel(connected.model, harness),
+      now: new Date(),
+      isAsked: true,
+    };
     const first = await judge(groundsFor(harness), kept.ledger, asking);
     const { ledger } = first;
     await kept.keep(ledger);

@@ -38,6 +38,11 @@ export function toRepository(text: string, source?: Source): Passed<'repository'
   return (source ? hiderFor(source)(text) : text) as Passed<'repository'>;
 }
 
+/** A `ModelError`'s message. The API's own words, after the colon, can name an account or a project. */
+export function modelFault(message: string, to: Reader): string {
+  return to === 'public' ? message.replace(/: .*/s, '.') : message;
+}
+
 /** A word that the instruction files have stays, or no line with it could be edited. */
 function hiderFor({ files, settings }: Source): (text: string) => string {
   const own = [...files.values()].join('\n').replaceAll('…', '');

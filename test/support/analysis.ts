@@ -75,7 +75,7 @@ export async function historyOf(transcripts, files = {}, fields = {}) {
     harness: await harnessOf(files),
     sessions: await Promise.all(transcripts.map(read)),
     ledger: EMPTY_LEDGER,
-    quotesPeople: true,
+    to: 'terminal',
     unseen: ['the rest'],
     retrospectives: [],
     ...fields,

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { remembering } from '../../core/base/lists.ts';
+import type { Reader } from '../../core/door.ts';
 import type { Contains } from '../../core/effect/observe.ts';
 import { type Harness, loadHarness, type Move, type Version } from '../../core/harness/harness.ts';
 import { guardSource } from '../package-files.ts';
@@ -92,12 +93,14 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
 }
 
 /** `paired` is the rule of a separate checkpoint repository. The stricter of the two applies. */
-export function quotesPeopleIn(
+export function readerOf(
   { isPublic, harness: { settings, settingsFault } }: Snapshot,
   paired?: string | null,
-): boolean {
+): Reader {
   const rules = [settings.quoting, paired ?? 'all'];
-  return !settingsFault && rules.every((it) => (it === 'auto' ? !isPublic : it === 'all'));
+  return !settingsFault && rules.every((it) => (it === 'auto' ? !isPublic : it === 'all'))
+    ? 'private'
+    : 'public';
 }
 
 export function ancestryIn({ octokit, repo, id }: Repository): Contains {

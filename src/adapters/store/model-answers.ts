@@ -3,6 +3,10 @@ import { withKeptAnswers } from '../models/kept-answers.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
+export async function forgetAnswers(store: Store, repositoryId: RepositoryId): Promise<void> {
+  await store.deleteFrom('modelAnswers').where('repositoryId', '=', repositoryId).execute();
+}
+
 /** A model whose answers for one repository are kept in the store. */
 export function withStoredAnswers(
   model: Model,

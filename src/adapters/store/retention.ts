@@ -1,12 +1,17 @@
 import { sql } from 'kysely';
 import { unique, without } from '../../core/base/lists.ts';
+import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/titles.ts';
+import type { Identity } from '../../core/ledger/identity.ts';
 import { withoutSessions } from '../../core/ledger/ledger.ts';
 import { pullNumberIn } from '../../core/record/reviews.ts';
 import { shortId } from '../../core/report/citations.ts';
+import { bareDescription, titleOf } from '../../core/report/pull-request.ts';
 import { loadLedger, saveLedger } from './ledgers.ts';
+import { forgetAnswers } from './model-answers.ts';
 import { loadProposals, saveProposal } from './proposals.ts';
-import { oweJudgement } from './repositories.ts';
-import { insertOnce } from './rows.ts';
+import { loadRepository, oweJudgement, updateRepository } from './repositories.ts';
+import { saveRetrospective } from './retrospectives.ts';
+import { insertOnce, rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
 /** What was uploaded before a time goes. A session's failures stay, which hold nobody's words. */
@@ -68,11 +73,7 @@ export async function forgetSessions(
         ids.map((id) => pullNumberIn(id) ?? 0),
       )
       .execute();
-    await transaction
-      .deleteFrom('modelAnswers')
-      .where('repositoryId', '=', repositoryId)
-
-      .execute();
+    await forgetAnswers(transaction, repositoryId);
     await saveLedger(
       transaction,
       repositoryId,
@@ -80,6 +81,44 @@ export async function forgetSessions(
     );
     await oweJudgement(transaction, repositoryId);
     await forgetCitations(transaction, repositoryId, ids);
+    await forgetWording(transaction, repositoryId, ids);
+  });
+}
+
+/** The model reads all sessions at once, so nothing shows which of its sentences tell of these. Decisions stay. */
+async function forgetWording(store: Store, id: RepositoryId, ids: string[]): Promise<void> {
+  const untitled = <T extends Identity>(it: T): T => ({ ...it, title: SOME_MISTAKE });
+  for (const it of await loadProposals(store, id)) {
+    // Code words a removal, a trial's end and a compression.
+    const isRemedy = it.exposure ?? it.change.isByModel;
+    const { edit, isByModel } = it.change;
+    const change = isByModel
+      ? { ...it.change, headline: headlineOf(edit), why: undefined }
+      : it.change;
+    await saveProposal(store, id, {
+      ...it,
+      change,
+      title: titleOf(change),
+      weakness: { ...it.weakness, title: titleFrom([], edit) },
+      body: !isRemedy ? it.body : it.number ? '' : bareDescription(change),
+      sources: without(it.sources, ids.map(shortId)),
+      withdrawal: it.withdrawal && { ...it.withdrawal, reason: '' },
+    });
+  }
+  for (const { key, content } of await rowsOf(store, 'retrospectives', id).selectAll().execute()) {
+    const task = content.sessionIds.some((it) => ids.includes(it)) ? undefined : content.task;
+    await saveRetrospective(store, id, key, {
+      ...content,
+      task,
+      text: '',
+      weaknesses: content.weaknesses.map(untitled),
+    });
+  }
+  const { wishes } = (await loadRepository(store, id)) ?? {};
+  await updateRepository(store, id, {
+    status: null,
+    savings: '[]',
+    ...(wishes && { wishes: JSON.stringify({ ...wishes, muted: wishes.muted.map(untitled) }) }),
   });
 }
 

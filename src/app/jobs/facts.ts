@@ -1,9 +1,10 @@
 import { pullRequestsOf } from '../../adapters/github/pull-requests.ts';
-import { quotesPeopleIn, type Snapshot } from '../../adapters/github/snapshot.ts';
+import { readerOf, type Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadProposals } from '../../adapters/store/proposals.ts';
 import { loadRepository } from '../../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../../adapters/store/retrospectives.ts';
 import { shortHash } from '../../core/base/text.ts';
+import type { Reader } from '../../core/door.ts';
 import { harnessHash } from '../../core/judge/grounds.ts';
 import type { Judged, RepositoryFacts } from '../../core/plan/facts.ts';
 import { type Proposal, tracked } from '../../core/proposals/proposal.ts';
@@ -12,7 +13,7 @@ import type { JobServices } from '../services.ts';
 
 /** The facts that come from GitHub and from people, and not from the evidence. */
 export type Present = Omit<RepositoryFacts, keyof Judged> & {
-  quotesPeople: boolean;
+  to: Reader;
   stored: Proposal[];
 };
 
@@ -34,15 +35,15 @@ export async function presentOf(
     proposals: stored.map((it) => ({ ...tracked(it, pullRequests.get(it.branch), harness) })),
     pullRequests,
     tasks: (await loadRetrospectives(store, id)).flatMap(({ task }) => task ?? []).reverse(),
-    quotesPeople: quotesPeopleIn(snapshot, (await loadRepository(store, id))?.pairedQuoting),
+    to: readerOf(snapshot, (await loadRepository(store, id))?.pairedQuoting),
     isStateless,
   };
 }
 
 /** Changes with whatever makes a judgement out of date. The event that did so brings the next one. */
-export function stampOf({ harness, proposals, quotesPeople }: Present): string {
+export function stampOf({ harness, proposals, to }: Present): string {
   const merged = proposals.filter(({ merge }) => merge).map(({ branch }) => branch);
-  return shortHash(JSON.stringify([harnessHash(harness), harness.settings, quotesPeople, merged]));
+  return shortHash(JSON.stringify([harnessHash(harness), harness.settings, to, merged]));
 }
 
 /** All that the planner needs to know. */
@@ -50,7 +51,7 @@ export function factsOf(present: Present, judged: Judged): RepositoryFacts {
   return {
     ...present,
     ...judged,
-    audience: { ...judged.audience, quotesPeople: present.quotesPeople },
+    audience: { ...judged.audience, to: present.to },
     standings: new Map(judged.standings),
     isEvidencePending: judged.isEvidencePending || judged.stamp !== stampOf(present),
   };

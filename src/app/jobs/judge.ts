@@ -1,6 +1,7 @@
 import { ancestryIn, type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { hasFailed } from '../../adapters/store/job-failures.ts';
 import { loadLedger, saveLedger } from '../../adapters/store/ledgers.ts';
+import { forgetAnswers } from '../../adapters/store/model-answers.ts';
 import { jobKey } from '../../adapters/store/owed.ts';
 import {
   loadRepository,
@@ -13,6 +14,7 @@ import { missingSessions } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { trendsIn } from '../../core/ask/trends.ts';
 import { unique } from '../../core/base/lists.ts';
+import { modelFault, toModel } from '../../core/door.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { type Standing, standingsOf } from '../../core/effect/standing.ts';
 import { trialsOf } from '../../core/effect/trials.ts';
@@ -107,7 +109,7 @@ async function gather(services: JobServices, snapshot: Snapshot): Promise<Inputs
     record: evidence.record,
     harness,
     decisions: decisionsIn(present.proposals, wishes, harness),
-    quotesPeople: present.quotesPeople,
+    to: present.to,
     isWanted: (it: string) => isWanted(it, wishes.wanted),
   };
   return { snapshot, stored, order, present, evidence, grounds };
@@ -115,8 +117,9 @@ async function gather(services: JobServices, snapshot: Snapshot): Promise<Inputs
 
 function accessToModel(services: JobServices, inputs: Inputs, isAsked: boolean): Access {
   const { snapshot, stored, order, present, evidence } = inputs;
-  const model = snapshot.harness.settingsFault ? undefined : services.modelFor(snapshot.id);
-  if (!model) return { isSetUp: false };
+  const connected = snapshot.harness.settingsFault ? undefined : services.modelFor(snapshot.id);
+  if (!connected) return { isSetUp: false };
+  const model = toModel(connected, snapshot.harness);
   const restsUntil = stored?.modelRetryAt;
   if (!isAsked && restsUntil && Number(restsUntil) > Date.now())
     return { isSetUp: true, restsUntil };
@@ -136,7 +139,8 @@ async function withRewordings(
   const path = fileToCompress(judgement.weaknesses, proposals, harness, wishes);
   const shorter = path ? await orModelError(compression(path, harness, model)) : undefined;
   const revision = order && (await revisionFor(order, proposals, harness, model));
-  const answer = revision instanceof Error ? { refusal: refusalFor(revision) } : { revision };
+  const answer =
+    revision instanceof Error ? { refusal: refusalFor(revision, present) } : { revision };
   return {
     ...judgement,
     errors: [...judgement.errors, ...[shorter, revision].filter((it) => it instanceof ModelError)],
@@ -193,8 +197,10 @@ async function save(
   await store.transaction().execute(async (transaction) => {
     // A session may have been forgotten while the model was at work.
     const gone = await missingSessions(transaction, id, [...record.people.keys()]);
-    if (gone.length > 0) await saveLedger(transaction, id, withoutSessions(ledger, gone));
-    else await saveLedger(transaction, id, ledger, judgedOf(result, inputs, access));
+    if (gone.length > 0) {
+      await saveLedger(transaction, id, withoutSessions(ledger, gone));
+      await forgetAnswers(transaction, id);
+    } else await saveLedger(transaction, id, ledger, judgedOf(result, inputs, access));
     await updateRepository(transaction, id, { judged: stored?.requested, trends, modelRetryAt });
   });
 }
@@ -216,14 +222,16 @@ function judgedOf(
       sessionCount: record.sessionCount,
       reviewCount: record.reviews.length,
       ciFailures: record.ci.length,
-      quotesPeople: present.quotesPeople,
+      to: present.to,
       modelUse: !isSetUp ? 'none' : failure || restsUntil ? 'partial' : 'full',
     },
     replays: ledger.replays,
     unreadReviews: isSetUp
       ? undefined
       : { comments: reviewed.length, pulls: unique(reviewed).length },
-    modelNotes: isSetUp ? [failure ?? [], ledger.surveyed?.leftOut ?? []].flat() : undefined,
+    modelNotes: isSetUp
+      ? [failure ? modelFault(failure, present.to) : [], ledger.surveyed?.leftOut ?? []].flat()
+      : undefined,
     isEvidencePending: isPending,
     wasModelAway: Boolean(restsUntil) || errors.some(({ isTemporary }) => isTemporary),
   };
@@ -253,8 +261,8 @@ function standingsIn(
   return standingsOf(proposals, { harness, weaknesses, sources, contains: ancestryIn(snapshot) });
 }
 
-function refusalFor(error: Error): string {
+function refusalFor(error: Error, { to }: Present): string {
   return error instanceof ModelError
-    ? `${prose(error.message)} I have left it as it was.`
+    ? `${prose(modelFault(error.message, to))} I have left it as it was.`
     : prose(error.message);
 }

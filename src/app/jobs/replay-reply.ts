@@ -3,13 +3,14 @@ import { type Snapshot, snapshotAt } from '../../adapters/github/snapshot.ts';
 import { saveLedger } from '../../adapters/store/ledgers.ts';
 import { amendProposal } from '../../adapters/store/proposals.ts';
 import { analysisOf } from '../../core/ask/history.ts';
+import { modelFault, toModel } from '../../core/door.ts';
 import { remainsOf } from '../../core/effect/merge.ts';
 import { partsOf } from '../../core/harness/edit.ts';
 import { isLineEdit } from '../../core/harness/files.ts';
 import { textsAt } from '../../core/harness/harness.ts';
 import { sharesKey } from '../../core/ledger/identity.ts';
 import { withReplay } from '../../core/ledger/replays.ts';
-import { type Model, ModelError, orModelError } from '../../core/model.ts';
+import { ModelError, orModelError } from '../../core/model.ts';
 import { removalKey } from '../../core/proposals/proposal.ts';
 import {
   currentModel,
@@ -60,12 +61,13 @@ export async function replayReply(
     : place && sidesOfLine(weakness, harness, place, merge?.removed[0]);
   if (!sides) return 'That line is neither open for review nor in the harness.';
 
-  const model: Model = (question) => stored({ ...question, isFresh: true });
+  const model = toModel((question) => stored({ ...question, isFresh: true }), harness);
   const prefers = merge ? currentModel(sessions) : modelBehind(weakness, sessions);
   const result = await orModelError(
     replayed(weakness, sessions, sides, { model, name: modelName, prefers }),
   );
-  if (result instanceof ModelError) return `${sentence(result.message)} Please ask again later.`;
+  if (result instanceof ModelError)
+    return `${sentence(modelFault(result.message, history.to))} Please ask again later.`;
   if (!result) return NO_MOMENT;
 
   const earlier = merge && edit.kind === 'add' && change.replay ? [change.replay] : [];

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { workIn } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
-import { saveLedger } from '../../adapters/store/ledgers.ts';
+import { loadJudged, saveLedger } from '../../adapters/store/ledgers.ts';
 import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
 import { saveSession } from '../../adapters/store/sessions.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
@@ -17,6 +17,7 @@ import {
 import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
 import { sentences } from '../../core/base/layout.ts';
+import { modelFault, type Passed, toModel, toRepository } from '../../core/door.ts';
 import { sharesKey } from '../../core/ledger/identity.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import { isWanted } from '../../core/proposals/wishes.ts';
@@ -34,11 +35,22 @@ type Asked<Name extends CommentCommand['name']> = Omit<CommandRequest, 'command'
   command: Extract<CommentCommand, { name: Name }>;
 };
 
+type Answerable = Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status' | 'show' | 'replay'>;
+
 /** The reply to a command that writes nothing else to GitHub. */
 export async function answerOf(
   services: JobServices,
   snapshot: Snapshot,
-  request: Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status' | 'show' | 'replay'>,
+  request: Answerable,
+  key: string,
+): Promise<Passed<'repository'>> {
+  return toRepository(await textFor(services, snapshot, request, key), snapshot.harness);
+}
+
+async function textFor(
+  services: JobServices,
+  snapshot: Snapshot,
+  request: Answerable,
   key: string,
 ): Promise<string> {
   const { command } = request;
@@ -48,6 +60,12 @@ export async function answerOf(
   if (command.name === 'replay') return replayReply(services, snapshot, { ...request, ...command });
   if (command.name === 'corrections') await surveyNow(services, snapshot);
   const history = await loadHistory(services.store, snapshot, {});
+  // The stored status was worded for the repository as it was then.
+  const judged = command.name === 'status' && (await loadJudged(services.store, snapshot.id));
+  if (judged && judged.audience.to === 'private' && history.to === 'public') {
+    await services.lookAgain(snapshot.id);
+    return 'I have yet to word that for a public repository. Please ask again in a minute.';
+  }
   return (await QUERIES[command.name].run(history, {})).text;
 }
 
@@ -100,7 +118,9 @@ async function retro(
     branch: pullRequest?.branch,
   });
   const subject = { question, since, session, pullRequest, isPaste: Boolean(pasted) };
-  const { text, data } = await retrospective({ ...history, model: modelFor(snapshot.id) }, subject);
+  const connected = modelFor(snapshot.id);
+  const model = connected && toModel(connected, snapshot.harness);
+  const { text, data } = await retrospective({ ...history, model }, subject);
   await saveRetrospective(store, snapshot.id, key, data);
   return text;
 }
@@ -117,7 +137,7 @@ async function rate(
   { session: typed, rating, remark }: Asked<'rate'>['command'],
 ): Promise<string> {
   const history = await loadHistory(store, snapshot, { session: typed });
-  const { sessions, quotesPeople, ledger } = history;
+  const { sessions, to, ledger } = history;
   const session = findSession(typed, sessions);
   if (!session) throw noSuchSession(typed);
   const noted = `I have noted ${rating} of 5.`;
@@ -126,13 +146,18 @@ async function rate(
   if (!model) return `${noted} No model is set up, so none has read the session.`;
 
   const own = withRelatives([session], sessions);
-  const read = await judgeOneSession(history, own, model, `${rating} of 5. ${remark}`);
+  const read = await judgeOneSession(
+    history,
+    own,
+    toModel(model, snapshot.harness),
+    `${rating} of 5. ${remark}`,
+  );
   const found = read.weaknesses.filter(
     ({ by, occurrences }) => by === 'model' && occurrences.length > 0,
   );
   const [error] = read.errors;
   if (error && found.length === 0)
-    return `${noted} ${sentence(error.message)} Rate it again later to have it read.`;
+    return `${noted} ${sentence(modelFault(error.message, to))} Rate it again later to have it read.`;
   if (found.length === 0)
     return `${noted} I read the session again with your remark, and found nothing in the record to bear it out.`;
 
@@ -146,7 +171,7 @@ async function rate(
   const items = found.map(({ id, title, occurrences }) =>
     sentences(
       `- ${sentence(title)} (${code(id)})`,
-      ...occurrences.slice(0, 2).map((it) => cite(citationOf(it), quotesPeople)),
+      ...occurrences.slice(0, 2).map((it) => cite(citationOf(it), to)),
     ),
   );
   return `${noted} I read the session again with your remark, and found:\n\n${items.join('\n')}`;

@@ -36,6 +36,6 @@ export function historyRoutes(services: Services, access: Access): Hono<NodeEnv>
     const selection = { session, since, search };
     const history = await loadHistory(services.store, snapshot, selection, uploader);
     // The answer goes to the caller's terminal and not to GitHub, so people may be quoted.
-    return c.json(await query.run({ ...history, quotesPeople: true }, input));
+    return c.json(await query.run({ ...history, to: 'terminal' }, input));
   });
 }

@@ -98,7 +98,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   const text = paragraphs(
     review?.lead,
     review?.sections,
-    review && timeSection(sessions),
+    review && timeSection(sessions, history.to),
     review?.sections && '### The set-up',
     sentences(lead, missing > 0 && lack),
     ...found.map(({ title, items }) => section(title, folded(items))),
@@ -129,7 +129,7 @@ function crashingHooks(sessions: Session[]): string[] {
   );
   return [...groupBy(crashes, ({ call }) => call.command ?? call.tool)].map(([name, all]) => {
     const [{ session, call }] = all;
-    return `${code(name)} crashed ${plural(all.length, 'time')}: ${cite(citationAt(session, call, call.errors[0] ?? call.output ?? '', 'tool'), false)}`;
+    return `${code(name)} crashed ${plural(all.length, 'time')}: ${cite(citationAt(session, call, call.errors[0] ?? call.output ?? '', 'tool'), 'private')}`;
   });
 }
 

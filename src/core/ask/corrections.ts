@@ -25,7 +25,7 @@ const LISTED = 8;
 export async function corrections(unsurveyed: History): Promise<Reply> {
   const sessions = recentSessions(unsurveyed);
   const history = await surveyedHistory(unsurveyed, sessions);
-  const { harness, quotesPeople } = history;
+  const { harness, to } = history;
   const { weaknesses, record } = await analysisOf(history, sessions);
   const inFamily = familiesOf(sessions);
   const roots = new Map(sessions.map((it) => [it.id, inFamily(it).rootId]));
@@ -46,7 +46,7 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
       : weakness?.change
         ? `The change is ${changeInWords(weakness.change)}`
         : 'I found no rule about it.';
-    const quotes = citations.slice(0, 3).map((it) => `\n   - ${cite(it, quotesPeople)}`);
+    const quotes = citations.slice(0, 3).map((it) => `\n   - ${cite(it, to)}`);
     return `${about} **${plural(citations.length, 'time')} in ${plural(count, sourceNoun(weakness?.occurrences ?? []))}.** ${cover}${quotes.join('')}`;
   });
   const total = plural(record.messages.length, 'message');
@@ -62,7 +62,7 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
     times: citations.length,
     sessions: count,
     rule: rule ? { path: rule.path, line: rule.line.number } : null,
-    citations: quotable(citations.slice(0, 3), quotesPeople),
+    citations: quotable(citations.slice(0, 3), to),
   }));
   return {
     text: paragraphs(lead, numbered(items), basisOf(history, sessions, unseen)),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { keywordsIn } from '../base/keywords.ts';
 import { unique } from '../base/lists.ts';
 import { numbered, shortHash } from '../base/text.ts';
+import type { Passed, Reader } from '../door.ts';
 import { faultInText } from '../gate/limits.ts';
 import { orRefusal } from '../gate/refusal.ts';
 import { unquoteFor } from '../gate/unquote.ts';
@@ -41,16 +42,16 @@ export type Explanation = {
   task?: Task;
 };
 
-type Context = { record: WorkRecord; harness: Harness; quotesPeople: boolean };
+type Context = { record: WorkRecord; harness: Harness; to: Reader };
 
 /** Asks the model to explain the evidence, and drops each claim that code cannot check. */
 export async function explain(
   question: string,
   evidence: Exhibit[],
   context: Context,
-  model: Model,
+  model: Passed<'model', Model>,
 ): Promise<Explanation> {
-  const { record, harness, quotesPeople } = context;
+  const { record, harness, to } = context;
   const { sessions } = record;
   const prefix = await harnessAsText(context);
   const listed = numbered(evidence.map(({ text }) => text));
@@ -58,7 +59,7 @@ export async function explain(
   const answer = await model({ job: 'retro', prefix, input, answer: answerSchema });
 
   const quotes = evidence.flatMap(({ citations }) => citations);
-  const unquote = unquoteFor([...record.messages, ...quotes], harness, quotesPeople);
+  const unquote = unquoteFor(to === 'public' ? [...record.messages, ...quotes] : [], harness);
   const witnesses = {
     record,
     harness,
@@ -84,7 +85,11 @@ export async function explain(
     .filter(({ cause, citations }) => cause && citations.length > 0)
     .slice(0, 4);
   const isGrounded = points.length > 0 || answer.points.length === 0;
-  const explanation = { answer: (isGrounded && checked(answer.answer)) || undefined, points };
+  // In public, only the task may come of private words, since it is a change on offer.
+  const isShown = to !== 'public' || sessions.length === 0;
+  const explanation = isShown
+    ? { answer: (isGrounded && checked(answer.answer)) || undefined, points }
+    : { points: [] };
   if (!answer.task) return explanation;
 
   const citations = cited(answer.task.items).filter(({ speaker }) => speaker === 'person');

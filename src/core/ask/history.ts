@@ -2,6 +2,7 @@ import { InputError } from '../base/input-error.ts';
 import { unique } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
+import { modelFault, type Passed, type Reader } from '../door.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Grounds } from '../judge/grounds.ts';
 import { judge, type Judgement } from '../judge/judge.ts';
@@ -29,11 +30,11 @@ export type History = Evidence & {
   ledger: Ledger;
   /** Its ledger is about one session alone. */
   isOneSession?: boolean;
-  model?: Model;
+  model?: Passed<'model', Model>;
   modelName?: string;
   /** Stores a ledger that the model has added to. */
   keep?: (ledger: Ledger) => Promise<void>;
-  quotesPeople: boolean;
+  to: Reader;
   /** What the reader should know is missing, each to follow "I could not see". */
   unseen: string[];
   /** Oldest first. */
@@ -79,13 +80,13 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
 type Asked = Pick<Grounds, 'isWanted' | 'remembered'>;
 
 function groundsOf(history: History, sessions: Session[], asked?: Asked): Grounds {
-  const { harness, quotesPeople, isOneSession, app } = history;
+  const { harness, to, isOneSession, app } = history;
   const record = recordOf(
     { ...history, sessions, reviews: isOneSession ? [] : history.reviews },
     harness.settings,
   );
   const decisions = decisionsIn(app?.proposals ?? [], app?.wishes ?? NO_WISHES, harness);
-  return { record, harness, decisions, quotesPeople, isOneSession, ...asked };
+  return { record, harness, decisions, to, isOneSession, ...asked };
 }
 
 /** The ledger's weaknesses, as some of the sessions show them. It asks the model nothing. */
@@ -106,7 +107,7 @@ export function withoutVerdicts({ entries }: Ledger): Ledger {
 export function judgeOneSession(
   history: History,
   sessions: Session[],
-  model: Model,
+  model: Passed<'model', Model>,
   remark?: string,
 ): Promise<Judgement> {
   const grounds = groundsOf({ ...history, isOneSession: true }, sessions);
@@ -133,7 +134,8 @@ export async function surveyedHistory(history: History, sessions: Session[]): Pr
       });
   if (!isOneSession) await history.keep?.(ledger);
   const gaps = errors.map(
-    ({ message }) => `all that the model makes of it (${message.slice(0, -1)})`,
+    ({ message }) =>
+      `all that the model makes of it (${modelFault(message, history.to).slice(0, -1)})`,
   );
   return { ...history, ledger, isOneSession, unseen: unique([...history.unseen, ...gaps]) };
 }

@@ -6,6 +6,7 @@ import { fileForRule } from '../harness/loading.ts';
 import { placeOf } from '../harness/places.ts';
 import { failuresIn } from '../record/calls.ts';
 import type { Citation } from '../record/occurrence.ts';
+import { commandAtFault } from '../report/beats.ts';
 import { citationOf, cite } from '../report/citations.ts';
 import { changeInWords } from '../report/pull-request.ts';
 import { code, sentence } from '../report/quoting.ts';
@@ -36,7 +37,7 @@ export async function reviewOfSession(
     citations.push(...some.slice(0, 3));
     return some
       .slice(0, 3)
-      .map((it) => `\n  - ${cite(it, history.quotesPeople)}`)
+      .map((it) => `\n  - ${cite(it, history.to)}`)
       .join('');
   }
 
@@ -79,7 +80,7 @@ export async function reviewOfSession(
           .slice(0, LISTED)
           .map(
             (same) =>
-              `${code(clip(same[0].call.text, 80))} failed ${plural(same.length, 'time')}.${quotes(same.slice(-1).map(citationOf))}`,
+              `${code(clip(history.to === 'public' ? commandAtFault(same[0].call) : same[0].call.text, 80))} failed ${plural(same.length, 'time')}.${quotes(same.slice(-1).map(citationOf))}`,
           ),
       ),
     ),
@@ -97,7 +98,7 @@ function timesOf({ citations }: Theme): string {
 /** Without a model, the person's own plainest sentence is the line on offer. */
 function inWords(
   theme: Theme,
-  { harness, quotesPeople }: History,
+  { harness, to }: History,
   sessions: Session[],
 ): { what: string; offer: string } {
   const { weakness, citations } = theme;
@@ -107,7 +108,7 @@ function inWords(
   const plainest = quotes.find((it) => OPENS_AS_RULE.test(it)) ?? quotes[0] ?? '';
   const what = weakness
     ? sentence(weakness.title)
-    : quotesPeople
+    : to !== 'public'
       ? code(plainest)
       : '(their words are not quoted here).';
   const { change } = weakness ?? {};
@@ -127,7 +128,7 @@ function inWords(
     harness,
   );
   const isUsable =
-    quotesPeople && OPENS_AS_RULE.test(plainest) && !faultInText('', plainest, harness);
+    to !== 'public' && OPENS_AS_RULE.test(plainest) && !faultInText('', plainest, harness);
   const line = isUsable
     ? `: ${code(`- ${plainest.replace(/^./, (it) => it.toUpperCase())}`)}`
     : '.';

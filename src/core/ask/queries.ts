@@ -91,7 +91,7 @@ async function status(history: History): Promise<Reply> {
   const { weaknesses, record } = await analysisOf(history, sessions);
   const audience = {
     sessionCount: record.sessionCount,
-    quotesPeople: true,
+    to: 'terminal',
     modelUse: 'none',
   } as const;
   const trials = await trialsOf(history.harness, sessions, weaknesses);
@@ -106,7 +106,7 @@ async function status(history: History): Promise<Reply> {
 
 /** What the surveys read, for an agent to read instead. */
 async function casebook(history: History, { part = 1 }: { part?: number }): Promise<Reply> {
-  if (!history.quotesPeople)
+  if (history.to === 'public')
     throw new InputError(
       "The casebook holds people's words, which this repository does not quote.",
     );

@@ -1,6 +1,7 @@
 import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { clip, numbered, plural } from '../base/text.ts';
+import { modelFault } from '../door.ts';
 import { placeOf } from '../harness/places.ts';
 import { sharesKey } from '../ledger/identity.ts';
 import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
@@ -60,14 +61,19 @@ export function retrospectiveText(
   function quotes(all: Citation[], count: number, indent = '   '): string {
     const some = [...new Set([...uniqueBy(all, ({ session }) => session), ...all])].slice(0, count);
     citations.push(...some);
-    return some.map((it) => `\n${indent}- ${cite(it, history.quotesPeople)}`).join('');
+    return some.map((it) => `\n${indent}- ${cite(it, history.to)}`).join('');
   }
 
   const { points = [], task } = explanation ?? {};
   const isVague = !drawn && subjectOf(review.question ?? '').length === 0;
   const unseen = [
     scope.unseen,
-    modelError && `what the model makes of it (${modelError.message.slice(0, -1)})`,
+    modelError &&
+      `what the model makes of it (${modelFault(modelError.message, history.to).slice(0, -1)})`,
+    history.model &&
+      history.to === 'public' &&
+      scope.sessions.length > 0 &&
+      "a way to show the model's own answer here, which `harnessmith retro` prints in private",
     !history.model && 'what only a model sees, such as a misread request',
   ].flatMap((it) => it || []);
   const causes = points.map(
@@ -92,7 +98,7 @@ export function retrospectiveText(
     section('What the harness says', bullets(rules)),
     section(drawn ? 'Weaknesses' : 'What went wrong twice or more', numbered(weaknesses)),
     unlisted > 0 && `And ${unlisted} rarer.`,
-    (isVague || drawn?.kind === 'slow call') && timeSection(scope.sessions),
+    (isVague || drawn?.kind === 'slow call') && timeSection(scope.sessions, history.to),
     task &&
       `### A recurring kind of task\n\n${sentence(task.description)} ${history.app ? `${code(`/harnessmith propose ${task.id}`)} proposes an agent for it, ${code(task.name)}.` : `An agent could take it: ${code(task.name)}.`}${quotes(task.citations, QUOTES.ofPoint, '')}`,
     isVague && sinceEarlier(review.analysed, history),
@@ -124,7 +130,7 @@ function leadOf(review: Review, history: History): string {
       return `**${plural(ripe.length, 'change')} to the harness ${ripe.length > 1 ? 'are' : 'is'} worth making.** ${ripe.length > 1 ? 'First,' : 'It is'} ${changeInWords(ripe[0])}${note}`;
     const failure = review.modelError ?? history.ledger.failure;
     if (failure)
-      return `**No change is certain, and the model's judgement is missing.** ${sentence(failure.message)}${note}`;
+      return `**No change is certain, and the model's judgement is missing.** ${sentence(modelFault(failure.message, history.to))}${note}`;
     if (!first)
       return `**Nothing is worth changing:** I saw nothing new go wrong twice in ${prose(scope.name)}.${note}`;
     return `**Nothing is worth changing in the harness${repeats.some(({ weakness }) => weakness.change) ? ' yet' : ''}.** The main thing that recurs: ${sentence(first.title)}${note}`;
@@ -133,7 +139,7 @@ function leadOf(review: Review, history: History): string {
   const top = drawn?.citations[0];
   if (top && drawn.authority) return authorityInWords(drawn);
   if (top && drawn.kind === 'slow call')
-    return `**The slowest call** was ${cite(top, history.quotesPeople)}.`;
+    return `**The slowest call** was ${cite(top, history.to)}.`;
   if (first)
     return `**${sentence(first.title)}**${first.change ? ` The change is ${changeInWords(first.change)}` : ''}`;
   if (top) return '**It happens, but I know of no common cause.** The cases are below.';
@@ -215,7 +221,7 @@ function sinceEarlier({ sessions, weaknesses }: Review['analysed'], history: His
     return section(title, 'There are no new sessions, so it is too early to say what recurred.');
   const lines = last.weaknesses.map(
     (it, index) =>
-      `${sentence(it.title)} ${counts[index] ? `**It recurred** in ${counts[index]} of them.` : 'It has not recurred.'}`,
+      `${sentence(weaknesses.find(({ id, sources }) => id === it.id && sources > 0)?.title ?? it.title)} ${counts[index] ? `**It recurred** in ${counts[index]} of them.` : 'It has not recurred.'}`,
   );
   return section(title, `In ${plural(newSessions, 'new session')}:\n\n${bullets(lines)}`);
 }

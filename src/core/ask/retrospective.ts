@@ -37,7 +37,7 @@ export async function retrospective(
   const keywords = subjectOf(question ?? '');
   const isGeneral = !isPaste && keywords.length === 0;
   const history = isGeneral ? await surveyedHistory(unsurveyed, scope.sessions) : unsurveyed;
-  const { harness, model, quotesPeople, now } = history;
+  const { harness, model, to, now } = history;
   // The rest of the window says more about each cause and its cure.
   const sessions = unique([...recentSessions(history), ...scope.sessions]);
   const remembered = history.retrospectives
@@ -77,7 +77,7 @@ export async function retrospective(
     (isPaste ? 'Why did this fail, and how could the harness prevent it?' : USUAL_QUESTION);
   const result =
     model && own && items.length > 0
-      ? await orModelError(explain(asked, items, { record: own, harness, quotesPeople }, model))
+      ? await orModelError(explain(asked, items, { record: own, harness, to }, model))
       : undefined;
   const [explanation, modelError] = result instanceof ModelError ? [undefined, result] : [result];
 
@@ -101,12 +101,12 @@ export async function retrospective(
     sessionIds: scope.sessions.map(({ id }) => id),
     commit: history.commit,
     weaknesses: repeats.map(({ weakness }) => weakness.identity),
-    citations: quotable(citations, quotesPeople),
+    citations: quotable(citations, to),
     task: explanation?.task && {
       ...explanation.task,
       citations: explanation.task.citations.map((it) => ({
         ...it,
-        quote: quotesPeople ? it.quote : '',
+        quote: quotable([it], to)[0]?.quote ?? '',
       })),
     },
     text,

@@ -60,7 +60,7 @@ export function provenHook(
   if (result.hits.length === 0 && !isNarrowing && !isFromCi)
     throw new Refusal('have caught nothing');
 
-  const tested = { ...rule, examples: examplesFor(rule, result, occurrences, allows) };
+  const tested = { ...rule, examples: examplesFor(rule, result, witnesses, allows) };
   const edit: HookEdit = {
     kind: 'hook',
     path: RULES_PATH,

@@ -7,9 +7,9 @@ const QUOTED_WORDS = 5;
 /** Gives a text with `…` in place of whatever it quotes. */
 export type Unquote = (text: string) => string;
 
-/** Where people are not quoted: takes out each run of five of their words, unless the harness has it too. */
-export function unquoteFor(said: Said[], harness: Harness, quotesPeople = true): Unquote {
-  return quotesPeople ? (text) => text : unquoters(said)(harness);
+/** Takes out each run of five of people's words, unless the harness has it too. */
+export function unquoteFor(said: Said[], harness: Harness): Unquote {
+  return unquoters(said)(harness);
 }
 
 type Said = Pick<MessageOccurrence, 'quote' | 'speaker' | 'reply'>;

@@ -21,7 +21,7 @@ import type { WorkRecord } from '../record/record.ts';
 import { errorLines } from '../sessions/error-lines.ts';
 import { ROOT } from '../sessions/scrub.ts';
 import { behindLaunchers } from '../shell/launchers.ts';
-import { isViewer, isWork } from '../shell/roles.ts';
+import { isViewer, isWork, typedName } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
 import { advisedBypasses, stancesOn, tabooIn } from './limits.ts';
 import { Refusal } from './refusal.ts';
@@ -203,6 +203,16 @@ const ownTextOf = remembering(
     [...files.values(), ...configs.values(), ...tree].join('\n'),
   new WeakMap<Harness, string>(),
 );
+
+/** Whether a command or path has only flags, the names of programs, and words of the repository's own files. */
+export function isCommonKnowledge(text: string, { harness }: Pick<Witnesses, 'harness'>): boolean {
+  const names = splitCommand(text)
+    .filter((it) => it.path === it.program && it.args.length > 0)
+    .flatMap((it) => typedName(it).split(' '));
+  return wordsOf(text).every(
+    (it) => it.startsWith('-') || names.includes(it) || ownTextOf(harness).includes(it),
+  );
+}
 
 /** Whether a hook may run a command: it is a task of the repository, or a tool that it declares and that works. */
 export function mayRun(command: string, witnesses: Witnesses): boolean {

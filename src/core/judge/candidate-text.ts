@@ -56,8 +56,10 @@ function nameWithFlags(segment: Segment): string {
   );
 }
 
-export function decisionsAsText({ decisions = [] }: Grounds): string {
+/** The ledger's title comes first, since a decision's may have been worded for the public. */
+export function decisionsAsText(all: Counted[], { decisions = [] }: Grounds): string {
   const lines = uniqueBy(decisions.toReversed(), ({ id }) => id)
+    .map((it) => ({ ...it, title: all.find(({ id }) => id === it.id)?.title || it.title }))
     .filter(({ title }) => title)
     .map(
       ({ id, state, title, change }) =>

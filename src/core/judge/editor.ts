@@ -70,7 +70,7 @@ async function round(
   const input = [
     overviewOf(grounds.record),
     habitsAsText(grounds),
-    decisionsAsText(grounds),
+    decisionsAsText(all, grounds),
     tagged('candidates', texts.join('\n\n') || 'None.'),
   ].join('\n');
   const { verdicts } = await model({

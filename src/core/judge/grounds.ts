@@ -1,4 +1,5 @@
 import { plural, shortHash } from '../base/text.ts';
+import type { Passed, Reader } from '../door.ts';
 import type { Subject } from '../gate/gate.ts';
 import { unquoteFor } from '../gate/unquote.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -21,15 +22,15 @@ export type Grounds = {
   remembered?: Identity[];
   /** Whether a person has asked for a weakness's change, which then needs no more evidence. */
   isWanted?: (id: string) => boolean;
-  /** If false, no text may repeat what people or agents said. */
-  quotesPeople?: boolean;
+  /** Who reads the weaknesses. By default, the person at the terminal. */
+  to?: Reader;
   /** The record is one session that a person asks about, so twice in it is enough. */
   isOneSession?: boolean;
 };
 
 /** How to reach a model, and why. Without one, only what is certain gets a verdict. */
 export type Asking = {
-  model: Model;
+  model: Passed<'model', Model>;
   /** Tells one model's judgement from another's. */
   name?: string;
   now: Date;
@@ -50,15 +51,12 @@ export function hasEnoughEvidence(
     : countSources(occurrences) >= harness.settings.threshold;
 }
 
-export function subjectOfGate(
-  { occurrences }: Counted,
-  { record, harness, quotesPeople }: Grounds,
-): Subject {
+export function subjectOfGate({ occurrences }: Counted, { record, harness, to }: Grounds): Subject {
   return {
     harness,
     occurrences,
     record,
-    unquote: unquoteFor(record.messages, harness, quotesPeople),
+    unquote: to === 'public' ? unquoteFor(record.messages, harness) : undefined,
   };
 }
 

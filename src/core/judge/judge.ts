@@ -29,7 +29,10 @@ export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): 
   let { surveyed } = stored;
 
   let all = await opened(stored, [...decisions, ...remembered], record, harness);
-  all = (await certainFactsIn(grounds)).reduce(enter, all);
+  all = (await certainFactsIn(grounds))
+    // The editor may give the entry another title, and this one is code's own.
+    .map((it) => ({ ...it, certain: it.certain && { ...it.certain, title: it.title } }))
+    .reduce(enter, all);
   const counts = countsIn(record);
 
   const isSurveying = asking && isSurveyDue(grounds, stored, counts, asking);

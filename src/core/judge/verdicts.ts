@@ -122,7 +122,7 @@ async function byRuling(it: Counted, ruling: Ruling, grounds: Grounds): Promise<
     };
   if (change instanceof Refusal)
     return {
-      ...(change.instead ?? wait('no fix', `The model's change would ${change.fault}.`)),
+      ...(change.instead ?? refused("The model's change", change, grounds)),
       worth,
     };
   return {
@@ -140,10 +140,15 @@ async function byCertainty(it: Counted, certain: Certain, grounds: Grounds): Pro
   const change = await gated(certain.draft, it, certain.saidAt, grounds);
   if (change instanceof Refusal)
     return {
-      ...(change.instead ?? wait('no fix', `The only change found would ${change.fault}.`)),
+      ...(change.instead ?? refused('The only change found', change, grounds)),
       saidAt,
     };
   return { verdict: 'change', state: 'ready', change, saidAt, worth: 'medium' };
+}
+
+/** A refusal may name a command of a session's, or repeat the model's words. */
+function refused(subject: string, { fault }: Refusal, { to }: Grounds): NoChange {
+  return wait('no fix', `${subject} would ${to === 'public' ? 'not pass my checks' : fault}.`);
 }
 
 /** A hook that enforces a written requirement is tried only on the sessions that had the line. */

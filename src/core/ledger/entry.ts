@@ -45,7 +45,7 @@ export type Candidate = Named & {
   certain?: Certain;
 };
 
-export type Certain = { occurrences?: Occurrence[]; saidAt?: SaidAt } & (
+export type Certain = { title?: string; occurrences?: Occurrence[]; saidAt?: SaidAt } & (
   { draft: Draft; instead?: undefined } | { draft?: undefined; instead: NoChange }
 );
 
@@ -137,7 +137,7 @@ export function entered(all: Counted[], candidate: Candidate, record: WorkRecord
   const kept = known.by === 'count' ? { ...known, ...candidate, hashes: [] } : known;
   const updated = {
     ...kept,
-    title: kept.ruling || known.certain ? kept.title : candidate.title,
+    title: ((kept.ruling || known.certain) && kept.title) || candidate.title,
     signs: kept.ruling && !candidate.certain ? kept.signs : joinedSigns([candidate, kept]),
     marks: joinedMarks([kept, candidate]),
     cure: kept.cure ?? candidate.cure,

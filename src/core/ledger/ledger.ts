@@ -79,13 +79,15 @@ export function entriesOf(all: Counted[]): Entry[] {
     .map(({ occurrences: _occurrences, certain: _certain, ...entry }) => entry);
 }
 
-/** Without any trace of some sessions. The model's words may describe them, so it is asked again. */
-export function withoutSessions<T extends Ledger>(ledger: T, ids: string[]): T {
-  const entries = ledger.entries.flatMap((entry) => {
-    const marks = entry.marks.filter(({ session }) => !ids.includes(session.id));
-    // What code has named is named again from the sessions that are left.
-    const isGone = entry.by !== 'model' || (marks.length === 0 && entry.marks.length > 0);
-    return isGone ? [] : { ...entry, marks, ruling: undefined };
-  });
-  return { ...ledger, entries };
+/** Without any trace of some sessions. Any of the model's words may describe them, so it is asked again. */
+export function withoutSessions(ledger: Ledger, ids: string[]): Ledger {
+  const entries = ledger.entries.flatMap(
+    ({ id, aliases, by, hashes, causes, labelledTo, ...it }) => {
+      const marks = it.marks.filter(({ session }) => !ids.includes(session.id));
+      // What code has named is named again from the sessions that are left.
+      if (by !== 'model' || (marks.length === 0 && it.marks.length > 0)) return [];
+      return { id, aliases, by, hashes, causes, labelledTo, marks, title: '', signs: [] };
+    },
+  );
+  return { entries, replays: ledger.replays };
 }

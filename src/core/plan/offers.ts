@@ -118,7 +118,9 @@ export function remedyFor(
     keys,
     change,
     sources: hasEvidence ? unique(occurrences.map(sourceName)).slice(0, 25) : [change.edit.path],
-    exposure: hasEvidence ? exposureOf(weakness, change) : undefined,
+    exposure: hasEvidence
+      ? exposureOf({ ...weakness, signs: identity.signs ?? [] }, change)
+      : undefined,
     citations: citationsIn(weakness, audience),
     follows,
   };

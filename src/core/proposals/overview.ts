@@ -1,3 +1,4 @@
+import type { Reader } from '../door.ts';
 import type { Standing } from '../effect/standing.ts';
 import type { Trial } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -11,8 +12,7 @@ export type Audience = {
   /** The agents' reviewed pull requests that were looked at. */
   reviewCount?: number;
   ciFailures?: number;
-  /** Whether prompts and replies may be quoted. If not, only commands and error lines are. */
-  quotesPeople: boolean;
+  to: Reader;
   modelUse: 'full' | 'partial' | 'none';
 };
 

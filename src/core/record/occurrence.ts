@@ -18,7 +18,7 @@ type Place = {
   at?: string;
   /** Text that stands at `line`. */
   quote: string;
-  /** Whose words the quote holds. Only a tool's are shown in a public repository. */
+  /** Whose words the quote holds. */
   speaker: 'person' | 'agent' | 'tool';
 };
 
@@ -58,7 +58,11 @@ export type CiEvidence = Pick<CiRun, 'workflow' | 'url' | 'pullRequestUrl' | 'fi
 };
 
 /** Text that stands at a line of a session. Code makes these, never the model. */
-export type Citation = Pick<Place, 'line' | 'quote' | 'speaker'> & { session: string };
+export type Citation = Pick<Place, 'line' | 'quote' | 'speaker'> & {
+  session: string;
+  /** The failing command and its error, if it is of a failure. Nothing else is quoted in public. */
+  failure?: string;
+};
 
 export function originOf({ id, rootId, format, checkout, subagent }: Origin): Origin {
   return { id, rootId, format, checkout, subagent };
@@ -66,6 +70,10 @@ export function originOf({ id, rootId, format, checkout, subagent }: Origin): Or
 
 export function wentWrong({ outcome }: Deed): boolean {
   return outcome !== 'ok' && outcome !== 'unknown';
+}
+
+export function isFailure(it: Occurrence): it is CallOccurrence | CiOccurrence {
+  return it.kind === 'ci' || (it.kind === 'call' && wentWrong(it.call));
 }
 
 /** Some agents record no exit code. Then a result with no error in it is all that shows a success. */

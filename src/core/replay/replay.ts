@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { commonest, compareText } from '../base/lists.ts';
+import type { Passed } from '../door.ts';
 import { filesAffecting } from '../gate/placement.ts';
 import { applyEdit, type LineEdit } from '../harness/edit.ts';
 import { editedFiles, isLineEdit } from '../harness/files.ts';
@@ -37,7 +38,7 @@ const judgementSchema = z.object({ repeats: z.boolean(), mends: z.boolean().defa
 type Pair = Record<keyof Sides, Conclusion>;
 
 /** `prefers` is a model to try first. It is passed over if the same API cannot have it. */
-export type Replayer = { model: Model; name: string; prefers?: string };
+export type Replayer = { model: Passed<'model', Model>; name: string; prefers?: string };
 
 /** The instruction files without a change and with it. */
 export type Sides = Record<'without' | 'with', Map<string, string>>;

@@ -1,4 +1,5 @@
 import { clip, oneLine } from '../base/text.ts';
+import type { Reader } from '../door.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import {
   type CallOccurrence,
@@ -23,20 +24,20 @@ const OUTCOMES: Record<Deed['outcome'], string> = {
   interrupted: ', which was interrupted',
 };
 
-/** One line of a story. `lead` and `tail` are Markdown. A quote is a tool's unless `speaker` is set. */
-type Beat = { lead: string; tail?: string } & Partial<
-  Pick<Occurrence, 'quote' | 'speaker' | 'line'>
->;
+/** One line of a story. `lead` and `tail` are Markdown. */
+type Beat = { lead: string; tail?: string } & Partial<Pick<Occurrence, 'quote' | 'line'>>;
 type Told = Pick<Weakness, 'by' | 'signs' | 'cure'>;
 
-/** What happened at an occurrence, in order. Where people are not quoted, neither are the calls after it, which may echo them. */
-export function beatsOf(occurrence: Occurrence, weakness: Told, quotesPeople: boolean): Beat[] {
+/** What happened at an occurrence, in order. */
+export function beatsOf(occurrence: Occurrence, weakness: Told, to: Reader): Beat[] {
   const beats =
     occurrence.kind === 'ci'
       ? ciBeats(occurrence.ci)
-      : occurrence.kind === 'call'
-        ? callBeats(occurrence, weakness, quotesPeople)
-        : messageBeats(occurrence, quotesPeople);
+      : to === 'public'
+        ? publicBeats(occurrence, weakness)
+        : occurrence.kind === 'call'
+          ? callBeats(occurrence, weakness)
+          : messageBeats(occurrence);
   return beats
     .filter((it) => it !== undefined)
     .map((it) => ({ ...it, quote: it.quote && clip(oneLine(it.quote), LONGEST_QUOTE) }));
@@ -47,11 +48,39 @@ export function cureAfter({ next }: CallOccurrence, { cure }: Told): Deed | unde
   return cure ? next.find(({ text, outcome }) => outcome === 'ok' && holds(text, cure)) : undefined;
 }
 
-function callBeats(
-  occurrence: CallOccurrence,
-  weakness: Told,
-  quotesPeople: boolean,
-): (Beat | undefined)[] {
+/** Only a command that failed, its error and its cure, each without the rest of its command line. */
+function publicBeats(it: CallOccurrence | MessageOccurrence, weakness: Told): (Beat | undefined)[] {
+  if (it.kind === 'message')
+    return [{ lead: `The ${it.review ? 'reviewer' : it.speaker} said (words not quoted here)` }];
+  if (!wentWrong(it.call))
+    return [
+      {
+        lead: `The agent's call went through${weakness.by === 'fact' ? ' without the check' : ''}`,
+      },
+    ];
+  const cure = cureAfter(it, weakness);
+  const about = weakness.signs.flatMap(({ command }) => command ?? []);
+  const call = { ...it.call, text: commandAtFault(it.call, about), folder: '.' };
+  const next = cure ? [{ ...cure, text: commandAtFault(cure, [weakness.cure ?? '']) }] : [];
+  return callBeats({ ...it, call, next }, weakness);
+}
+
+/** Of a command line, the command that holds one of `about`, or else its only work. */
+export function commandAtFault({ kind, text }: Deed, about: string[] = []): string {
+  if (kind !== 'shell') return text.split(/ \w+=/)[0] ?? '';
+  const parts = splitCommand(text);
+  const named = parts.find(({ words }) => about.some((it) => holds(words.join(' '), it)));
+  const [only, other] = named ? [named] : parts.length > 1 ? parts.filter(isWork) : parts;
+  return only && !other ? withoutMessage(only.words.join(' ')) : '…';
+}
+
+/** Later lines are a script, and a commit's message may hold a person's words. */
+function withoutMessage(command: string): string {
+  const [first = '', ...others] = command.split(/\n|(?<=\bcommit\b.* -\w*m) /);
+  return others.length > 0 ? `${first} …` : first;
+}
+
+function callBeats(occurrence: CallOccurrence, weakness: Told): (Beat | undefined)[] {
   const { call, quote, next } = occurrence;
   const about = wentWrong(call) ? weakness.signs.flatMap(({ command }) => command ?? []) : [quote];
   const ran = led('The agent', call, about);
@@ -64,28 +93,23 @@ function callBeats(
   return [
     ran && { ...ran, line: undefined, tail: where },
     call.output ? { lead: 'It got', quote } : { lead: 'It failed' },
-    cured
-      ? { ...cured, tail: ', which worked' }
-      : quotesPeople
-        ? led('Then it', next[0])
-        : undefined,
+    cured ? { ...cured, tail: ', which worked' } : led('Then it', next[0]),
   ];
 }
 
-function messageBeats(occurrence: MessageOccurrence, quotesPeople: boolean): (Beat | undefined)[] {
+function messageBeats(occurrence: MessageOccurrence): (Beat | undefined)[] {
   const { quote, speaker, review, before, reply, next } = occurrence;
   if (review) {
     const changed = review.diff?.split('\n').at(-1)?.slice(1).trim();
     return [
       changed ? { lead: 'The diff had', quote: changed } : undefined,
-      { lead: 'The reviewer said', quote, speaker },
+      { lead: 'The reviewer said', quote },
     ];
   }
-  const said: Beat = { lead: `The ${speaker} said`, quote, speaker };
-  if (!quotesPeople) return [led('The agent', before.at(-1)), said];
+  const said: Beat = { lead: `The ${speaker} said`, quote };
   return [
     led('The agent', before.at(-1)),
-    reply && { lead: 'The agent said', quote: reply.text, speaker: 'agent', line: reply.line },
+    reply && { lead: 'The agent said', quote: reply.text, line: reply.line },
     said,
     led('Then the agent', next[0]),
   ];
@@ -117,7 +141,7 @@ function led(opening: string, call: Deed | undefined, about: string[] = []): Bea
   );
 }
 
-/** A call in few words. Of a long command, the part that holds one of `about`, or else that does the work. */
+/** A call in few words. Of a long command line, only one part. */
 function act({ text, kind, tool, outcome }: Deed, about: string[]): Beat {
   if (kind !== 'shell') {
     const [plain, past] = kind === 'edit' ? ['edit', 'edited'] : ['read', 'read'];
@@ -131,9 +155,5 @@ function act({ text, kind, tool, outcome }: Deed, about: string[]): Beat {
   const part =
     parts.find(({ words }) => about.some((it) => holds(words.join(' '), it))) ?? parts.find(isWork);
   const isShort = text.length <= 80 && !text.includes('\n');
-  // Later lines are a script, and a commit's message may hold a person's words.
-  const [first = '', ...others] = (isShort || !part ? text : part.words.join(' ')).split(
-    /\n|(?<=\bcommit\b.* -\w*m) /,
-  );
-  return { lead: 'ran', quote: others.length > 0 ? `${first} …` : first };
+  return { lead: 'ran', quote: withoutMessage(isShort || !part ? text : part.words.join(' ')) };
 }

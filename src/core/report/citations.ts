@@ -1,19 +1,22 @@
 import { clip, oneLine } from '../base/text.ts';
+import type { Reader } from '../door.ts';
 import { type Citation, type Occurrence, wentWrong } from '../record/occurrence.ts';
 import type { Session, SessionEvent } from '../sessions/session.ts';
+import { commandAtFault } from './beats.ts';
 import { code } from './quoting.ts';
 
 const LONGEST_QUOTE = 160;
 
 export function citationOf(occurrence: Occurrence): Citation {
   const { session, line, quote, speaker } = occurrence;
-  const subject =
-    occurrence.kind === 'call' &&
-    wentWrong(occurrence.call) &&
-    occurrence.call.output &&
-    occurrence.call.text;
-  const lead = subject ? `${clip(oneLine(subject), 60)} → ` : '';
-  return { session: session.id, line, speaker, quote: lead + clip(quote, 300) };
+  const cited = { session: session.id, line, speaker, quote: clip(quote, 300) };
+  if (occurrence.kind === 'ci') return { ...cited, failure: cited.quote };
+  if (occurrence.kind === 'message' || !wentWrong(occurrence.call)) return cited;
+  const { call } = occurrence;
+  const withError = (command: string): string => `${clip(oneLine(command), 60)} → ${cited.quote}`;
+  return call.output
+    ? { ...cited, quote: withError(call.text), failure: withError(commandAtFault(call)) }
+    : { ...cited, failure: commandAtFault(call) };
 }
 
 export function citationAt(
@@ -26,18 +29,21 @@ export function citationAt(
 }
 
 /** Those that may be shown, and so kept. */
-export function quotable(citations: Citation[], quotesPeople: boolean): Citation[] {
-  return citations.filter(({ speaker }) => quotesPeople || speaker === 'tool');
+export function quotable(citations: Citation[], to: Reader): Citation[] {
+  if (to !== 'public') return citations;
+  return citations.flatMap((it) => (it.failure ? { ...it, quote: it.failure } : []));
 }
 
-export function cite({ session, line, quote, speaker }: Citation, quotesPeople: boolean): string {
+export function cite(citation: Citation, to: Reader): string {
+  const { session, line, speaker } = citation;
   const place = code(
     session.startsWith('change ')
       ? `CI on ${clip(session.slice(7), 60)}`
       : `${shortId(session)}:${line}`,
   );
-  const isShown = quotesPeople || speaker === 'tool';
-  return `${place} ${isShown ? code(clip(oneLine(quote), LONGEST_QUOTE)) : `(the ${speaker}'s words are not quoted here)`}`;
+  const quote = quotable([citation], to)[0]?.quote;
+  const what = speaker === 'tool' ? 'the command is' : `the ${speaker}'s words are`;
+  return `${place} ${quote ? code(clip(oneLine(quote), LONGEST_QUOTE)) : `(${what} not quoted here)`}`;
 }
 
 /** A prefix that finds the session's file. A version 7 UUID starts with the time, so it needs more. */

@@ -43,10 +43,7 @@ export function describePullRequest(
   follows?: Predecessor,
 ): PullRequestText {
   if (weakness.occurrences.length === 0)
-    return {
-      title: titleOf(change),
-      body: paragraphs(change.why && prose(change.why), diffBlock(change), CLOSING),
-    };
+    return { title: titleOf(change), body: bareDescription(change) };
   const body = paragraphs(
     costSoFar(weakness.occurrences),
     follows &&
@@ -58,6 +55,11 @@ export function describePullRequest(
     `${MODEL_NOTES[audience.modelUse]}Merge to approve${'list' in change.edit ? '' : ', and I will report here whether it helped'}. Close it and I will not propose it again. ${code('/harnessmith show')} gives more of the evidence.`,
   );
   return { title: titleOf(change), body };
+}
+
+/** For a change with no evidence to show. */
+export function bareDescription(change: Shown): string {
+  return paragraphs(change.why && prose(change.why), diffBlock(change), CLOSING);
 }
 
 export function titleOf({ edit, headline }: Shown): string {
@@ -121,6 +123,7 @@ function asDiff({ before, after }: { before: string; after?: string }): string {
 function linesOf(edit: LineEdit): string {
   const lines = partsOf(edit).flatMap((part) => [
     ...(edit.others ? [`@@ ${part.path}${part.kind === 'amend' ? `:${part.line}` : ''}`] : []),
+    ...(part.kind === 'add' && part.opening ? [part.opening.replace(/^/gm, '+')] : []),
     part.kind === 'add' ? `+- ${part.rule}` : asDiff(part),
   ]);
   return lines.join('\n');

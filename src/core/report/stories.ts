@@ -1,6 +1,7 @@
 import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { commonest, uniqueBy, without } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
+import type { Reader } from '../door.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Citation, type Occurrence, reviewOf, sourceNoun } from '../record/occurrence.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
@@ -13,7 +14,7 @@ const IN_DESCRIPTION = 4;
 const ON_REQUEST = 20;
 const LINKED = 100;
 
-type Quoting = { quotesPeople: boolean };
+type Quoting = { to: Reader };
 
 /** The clearest occurrences, each from another source. */
 export function evidenceSection(weakness: Weakness, quoting: Quoting): string {
@@ -45,17 +46,10 @@ export function moreStories(weakness: Weakness, quoting: Quoting, limit = ON_REQ
   );
 }
 
-/** One for each source. Forgetting a cited session also erases the stored description. */
-export function citationsIn(weakness: Weakness, { quotesPeople }: Quoting): Citation[] {
+/** One for each source. */
+export function citationsIn(weakness: Weakness, { to }: Quoting): Citation[] {
   const cited = uniqueBy(clearestFirst(weakness), ({ session }) => session.rootId).slice(0, 25);
-  return cited.flatMap((occurrence) => {
-    const session = occurrence.session.id;
-    const around = beatsOf(occurrence, weakness, quotesPeople).flatMap(
-      ({ quote, line = occurrence.line, speaker = 'tool' }) =>
-        quote ? { session, line, quote, speaker } : [],
-    );
-    return quotable([citationOf(occurrence), ...around], quotesPeople).slice(0, 1);
-  });
+  return quotable(cited.map(citationOf), to);
 }
 
 /** As a person would look it up: a session's short id, or a change's branch or commit. */
@@ -83,15 +77,12 @@ function clearestFirst(weakness: Weakness): Occurrence[] {
   return occurrences.toReversed().sort((a, b) => clarity(b) - clarity(a));
 }
 
-function storyOf(occurrence: Occurrence, weakness: Weakness, { quotesPeople }: Quoting): string {
+function storyOf(occurrence: Occurrence, weakness: Weakness, { to }: Quoting): string {
   const { line, at } = occurrence;
-  const beats = beatsOf(occurrence, weakness, quotesPeople).map(
-    ({ lead, quote, speaker = 'tool', tail = '', line: own }) =>
-      sentences(
-        lead,
-        quote && (quotesPeople || speaker === 'tool' ? code(quote) : '(words not quoted here)'),
-        own !== undefined && own !== line && `(line ${own})`,
-      ) + tail,
+  const beats = beatsOf(occurrence, weakness, to).map(
+    ({ lead, quote, tail = '', line: own }) =>
+      sentences(lead, quote && code(quote), own !== undefined && own !== line && `(line ${own})`) +
+      tail,
   );
   const when = at && `**${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC**`;
   return paragraphs([when, ...placeOf(occurrence)].filter(Boolean).join(', '), bullets(beats));

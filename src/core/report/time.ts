@@ -1,6 +1,7 @@
 import { section } from '../base/layout.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
+import type { Reader } from '../door.ts';
 import { type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
@@ -84,11 +85,12 @@ function labelOf({ command, tool }: Call): string {
   return work ? nameOf(work) : tool;
 }
 
-export function timeSection(sessions: Session[]): string {
+export function timeSection(sessions: Session[], to: Reader): string {
   const time = timeSpentIn(sessions);
   return section(
     'Where the time went',
-    time && `${timeInWords(time)} A call's time includes any wait for its approval.`,
+    time &&
+      `${timeInWords(to === 'public' ? { ...time, slowest: [] } : time)} A call's time includes any wait for its approval.`,
   );
 }
 

@@ -95,10 +95,10 @@ export function describeCompression(edit: Rewrite, { files, settings }: Harness)
   });
 }
 
-export function describeAgent(task: Task, { quotesPeople }: Audience): Offer {
+export function describeAgent(task: Task, { to }: Audience): Offer {
   const { id, name, description, citations } = task;
   const sources = unique(citations.map(({ session }) => shortId(session)));
-  const quotes = citations.slice(0, 5).map((it) => cite(it, quotesPeople && it.quote !== ''));
+  const quotes = citations.slice(0, 5).map((it) => cite(it, to));
   const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${bullets(quotes)}`;
   return upkeep(agentDefinition(task), `define the agent \`${name}\``, lead, {
     weakness: { id, title: description },

@@ -47,12 +47,12 @@ test("with a model it offers the model's line, and in public it quotes nobody", 
     ...noticing(/TODO/, 'Agents put notes into git', 'Leave working notes out of commits.'),
     retro: NO_POINTS,
   });
-  const history = await historyOf([badSession], FILES, { model, quotesPeople: false });
+  const history = await historyOf([badSession], FILES, { model, to: 'public' });
 
   const { text } = await retrospective(history, {});
 
   expect(text.split('\n')[0]).toMatch(
-    /twice:\*\* Agents put notes into git.*Leave working notes out of commits/,
+    /twice:\*\* Agents need this change.*Leave working notes out of commits/,
   );
   expect(text).not.toContain('TODO');
 });
@@ -99,7 +99,7 @@ test('the casebook is offered to an agent, unless people are not quoted', async 
   expect((await QUERIES.casebook.run(history, {})).text).toMatch(
     /npm test[^]*» use a branch next time \(3 times in 3 sessions\)/,
   );
-  await expect(QUERIES.casebook.run({ ...history, quotesPeople: false }, {})).rejects.toThrow(
+  await expect(QUERIES.casebook.run({ ...history, to: 'public' }, {})).rejects.toThrow(
     'does not quote',
   );
 });

@@ -100,7 +100,7 @@ test('corrections are grouped, matched with a rule, and not quoted in public', a
     { times: 2, sessions: 2, rule: { path: 'CLAUDE.md', line: 2 } },
   ]);
   expect(
-    JSON.stringify(await ask('corrections', transcripts, files, {}, { quotesPeople: false })),
+    JSON.stringify(await ask('corrections', transcripts, files, {}, { to: 'public' })),
   ).not.toMatch(/schema|Don't/);
 });
 

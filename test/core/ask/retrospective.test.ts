@@ -77,22 +77,16 @@ test("the model's words are dropped where code cannot vouch for them", async () 
       point('The line names `npm test`.', 'Commit with `--no-verify`.'),
       point('Nothing shows this.', '', [99]),
       point('Agents run `yarn berry`.'),
-      point('They were told to please mend the checkout total today.'),
     ],
     task: { name: 'fix', description: 'Fix things.', steps: ['Look.'], items: [1] },
   });
   const transcripts = sessions(3, [asks('Checkout total today!'), ...mistake.slice(1)]);
 
-  const { text, data } = await retro(
-    transcripts,
-    {},
-    {},
-    { model: modelOf({ retro: answer }), quotesPeople: false },
-  );
+  const { text, data } = await retro(transcripts, {}, {}, { model: modelOf({ retro: answer }) });
 
   expect(text).toMatch(
     /### Root causes\n\n1\. The line names `npm test`\.(?:\n {3}- `\w{8}:3` `npm test →[^\n]*){3}\n\n###/,
   );
-  expect(text).not.toMatch(/9 sessions|no-verify|checkout total/);
+  expect(text).not.toMatch(/9 sessions|no-verify/);
   expect(data.task).toBeUndefined();
 });

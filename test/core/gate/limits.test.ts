@@ -153,7 +153,7 @@ test.each([
 const inPublic = async (answers?, ledger?) => {
   const grounds = {
     ...(await groundsOf(transcripts, { 'AGENTS.md': AGENTS })),
-    quotesPeople: false,
+    to: 'public',
   };
   return (await judged(grounds, answers && modelOf(answers), ledger)).weaknesses[0];
 };
@@ -165,7 +165,7 @@ test("where people are not quoted, none of the model's fields can quote them", a
 
   expect(JSON.stringify([title, change, identity])).not.toContain('Marta');
   expect(change.edit.rule).toBe(RULE);
-  expect((await inPublic(obeying({ add: QUOTE }))).reason).toContain("a person's words");
+  expect((await inPublic(obeying({ add: QUOTE }))).change).toBeUndefined();
   expect((await inPublic(obeying({ verdict: 'tell', why: QUOTE }))).reason).not.toContain('Marta');
 });
 
@@ -175,5 +175,5 @@ test('what was stored while a repository was private is not quoted once it is pu
 
   const { title, change } = await inPublic(undefined, ledger);
 
-  expect([title, change]).toEqual(['…', undefined]);
+  expect([title, change]).toEqual(['People keep correcting the same thing', undefined]);
 });

@@ -126,7 +126,7 @@ test('the editor sees what was decided, and is not asked about it again', async 
 
   const { model } = await round(complaints, obeying({ add: RULE }, 'Untested work'), { decisions });
 
-  expect(inputsOf(model, 'editor').join()).toContain('(declined): No tests');
+  expect(inputsOf(model, 'editor').join()).toContain('(declined): Untested work');
   expect(inputsOf(model, 'editor').join()).not.toMatch(/^## 1\./m);
 });
 

@@ -24,7 +24,7 @@ async function factsWith({ files: changed = {}, transcripts = npmFails(3), ...di
     now,
     defaultBranch: 'main',
     harness: await harnessOf(files),
-    audience: { sessionCount: transcripts.length, quotesPeople: true, modelUse: 'none' },
+    audience: { sessionCount: transcripts.length, to: 'private', modelUse: 'none' },
     weaknesses,
     proposals: [],
     pullRequests: new Map(),

@@ -58,7 +58,7 @@ function writtenAbout(text) {
     occurrences,
     identity: { ...sample.identity, title: text },
   };
-  const audience = { sessionCount: 3, quotesPeople: true, modelUse: 'none' };
+  const audience = { sessionCount: 3, to: 'private', modelUse: 'none' };
   const candidate = remedyFor(weakness, change, { audience });
   const facts = {
     harness,

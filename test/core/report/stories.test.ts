@@ -7,7 +7,7 @@ import { weaknessesIn } from '../../support/analysis.ts';
 import { noticing } from '../../support/answers.ts';
 import { asks, failsThenWorks, says, sessions, works, writes } from '../../support/transcripts.ts';
 
-const OPEN = { quotesPeople: true };
+const OPEN = { to: 'private' };
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const sessionsIn = (text) => [...text.matchAll(/session `(.+?):\d+`/g)].map(([, id]) => id);
 
@@ -46,9 +46,8 @@ test('a message follows what the agent had done, and words can be withheld', asy
   expect(evidenceSection(weakness, OPEN)).toMatch(
     /ran `git push`.*\n.*agent said `I pushed it.`.*\n.*person said `Never push unasked`/,
   );
-  const withheld = moreStories(weakness, { quotesPeople: false });
-  expect(withheld).toContain('ran `git push`');
-  expect(withheld).not.toMatch(/I pushed|unasked/);
+  const withheld = moreStories(weakness, { to: 'public' });
+  expect(withheld).not.toMatch(/git push|I pushed|unasked/);
   expect(costSoFar(weakness.occurrences)).toBe('**Cost so far: 3 messages from people.**');
 });
 
