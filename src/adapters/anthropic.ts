@@ -4,13 +4,14 @@ import { zodOutputFormat } from '@anthropic-ai/sdk/helpers/zod';
 import { parseJson } from '../core/base/json.ts';
 import { type Model, ModelError, type ModelFault, type Question } from '../core/model.ts';
 import { checkedAnswer } from './models/answer.ts';
-import { modelErrorOf } from './models/api-errors.ts';
+import { modelErrorOf, stopAtSpendCap } from './models/api-errors.ts';
 import { type Client, clientFor } from './models/clients.ts';
-import { promptOf, TIME_LIMIT_MS } from './models/question.ts';
+import { MAX_OUTPUT_TOKENS, promptOf, TIME_LIMIT_MS } from './models/question.ts';
 import type { ModelSettings } from './models/settings.ts';
 
-// The model's thinking counts towards this.
-const MAX_OUTPUT_TOKENS = 32_000;
+// Google Cloud's default organisation policy forbids structured outputs on Vertex.
+const FORMAT_FORBIDDEN = /allowedPartnerModelFeatures.*structured_outputs/;
+const FENCED = /^```(?:json)?\n([^]*)\n```/m;
 
 const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
   refusal: 'refused',
@@ -18,6 +19,8 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
   model_context_window_exceeded: 'truncated',
   schema_enforcement_failed: 'invalid',
 };
+
+type Request = Anthropic.MessageCreateParamsNonStreaming & { system: Anthropic.TextBlockParam[] };
 
 /** `inputTokens` includes those written to the API's cache and those read from it. */
 export type Usage = { inputTokens: number; outputTokens: number };
@@ -29,14 +32,14 @@ export function anthropicModel(
   timeLimitMs = TIME_LIMIT_MS,
 ): Model {
   let client: Promise<Client> | undefined;
+  let isFormatAllowed = true;
 
-  return async (question) => {
+  async function send(
+    request: Request,
+    signal: AbortSignal,
+  ): Promise<Anthropic.Message | ModelError> {
     const { messages } = await (client ??= clientFor(settings));
-    const signal = AbortSignal.timeout(timeLimitMs);
-    const stream = messages.stream(
-      await requestFor(question, question.modelId ?? settings.modelId),
-      { signal },
-    );
+    const stream = messages.stream(request, { signal, middleware: [stopAtSpendCap] });
     let usage: Anthropic.Usage | undefined;
     stream.on('streamEvent', (_event, soFar) => (usage = soFar.usage));
 
@@ -44,18 +47,30 @@ export function anthropicModel(
     const timeUp = once(signal, 'abort').then(() => Promise.reject(signal.reason));
     const message = await Promise.race([stream.finalMessage(), timeUp]).catch(modelErrorOf);
     if (usage) await onUsage(totalOf(usage));
+    return message;
+  }
+
+  return async (question) => {
+    const signal = AbortSignal.timeout(timeLimitMs);
+    const request = await requestFor(question, question.modelId ?? settings.modelId);
+    let message = isFormatAllowed ? await send(request, signal) : undefined;
+    if (!message || (message instanceof ModelError && FORMAT_FORBIDDEN.test(message.detail))) {
+      isFormatAllowed = false;
+      message = await send(withFormatInWords(request), signal);
+    }
     if (message instanceof ModelError) throw message;
     const fault = message.stop_reason && STOP_FAULTS[message.stop_reason];
-    if (fault) throw new ModelError(fault);
-    const text = message.content.map((block) => (block.type === 'text' ? block.text : '')).join('');
-    return checkedAnswer(question, parseJson(text));
+    if (fault) {
+      const { explanation, category } = message.stop_details ?? {};
+      throw new ModelError(fault, { detail: [category, explanation].filter(Boolean).join(': ') });
+    }
+    // Earlier text blocks can be remarks, or attempts that did not match the schema.
+    const text = message.content.findLast((block) => block.type === 'text')?.text ?? '';
+    return checkedAnswer(question, parseJson(text) ?? parseJson(FENCED.exec(text)?.[1] ?? ''));
   };
 }
 
-async function requestFor(
-  question: Question<unknown>,
-  model: string,
-): Promise<Anthropic.MessageCreateParamsNonStreaming> {
+async function requestFor(question: Question<unknown>, model: string): Promise<Request> {
   const { prefix, input, answer } = question;
   const content = [cached(prefix ?? ''), { type: 'text' as const, text: input }];
   // Given the format's `parse`, the SDK throws one error for a refusal, a cut and a wrong shape.
@@ -68,6 +83,11 @@ async function requestFor(
     messages: [{ role: 'user', content: content.filter(({ text }) => text) }],
     output_config: { format: { type, schema } },
   };
+}
+
+function withFormatInWords({ output_config: config, ...request }: Request): Request {
+  const text = `Answer with only one JSON object of this schema:\n${JSON.stringify(config?.format?.schema)}`;
+  return { ...request, system: [...request.system, cached(text)] };
 }
 
 /** The API may cache the request up to the end of this block. */

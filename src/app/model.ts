@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import { anthropicModel } from '../adapters/anthropic.ts';
+import { withinBudget } from '../adapters/models/budget.ts';
 import { withStoredAnswers } from '../adapters/store/model-answers.ts';
 import type { RepositoryId } from '../adapters/store/tables.ts';
-import { recordUsage, withinBudget } from '../adapters/store/usage.ts';
+import { dailyBudget, recordUsage } from '../adapters/store/usage.ts';
 import { type Model, ModelError } from '../core/model.ts';
 import type { Services } from './services.ts';
 
@@ -11,7 +12,7 @@ const SLOW_MS = 60_000;
 export function modelFor({ settings, store, log }: Services, id: RepositoryId): Model | undefined {
   if (!settings.model) return undefined;
   const api = anthropicModel(settings.model, (usage) => recordUsage(store, id, usage));
-  const limited = withinBudget(api, store, id, settings.DAILY_TOKEN_BUDGET);
+  const limited = withinBudget(api, dailyBudget(store, id, settings.DAILY_TOKEN_BUDGET));
   const logged = withLog(limited, log.child({ repositoryId: id }));
   return withStoredAnswers(logged, settings.model.modelId, store, id);
 }

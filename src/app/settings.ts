@@ -2,6 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import type { AppCredentials } from '../adapters/github/app.ts';
 import { parsePairs } from '../adapters/github/checkpoints.ts';
+import { DEFAULT_TOKEN_BUDGET } from '../adapters/models/budget.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
 
@@ -44,7 +45,7 @@ export const environmentSchema = z.object({
   ANTHROPIC_BASE_URL: webUrl.optional(),
   MODEL_ID: z.string().optional(),
   /** For each repository. */
-  DAILY_TOKEN_BUDGET: whole(0, 1e9).default(2_000_000),
+  DAILY_TOKEN_BUDGET: whole(0, 1e9).default(DEFAULT_TOKEN_BUDGET),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(?:ql)?:\/\//, 'must start with postgres://')

@@ -1,7 +1,7 @@
-import { Semaphore } from 'async-mutex';
 import { estimateTokenCount } from 'tokenx';
 import type { Feedback } from '../adapters/local/discovery.ts';
 import { modelAnswers } from '../adapters/local/state.ts';
+import { type Budget, DEFAULT_TOKEN_BUDGET, withinBudget } from '../adapters/models/budget.ts';
 import { type AnswerShelf, withKeptAnswers } from '../adapters/models/kept-answers.ts';
 import { textOf } from '../adapters/models/question.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
@@ -10,8 +10,10 @@ import { plural } from '../core/base/text.ts';
 import { type Model, ModelError, type Question } from '../core/model.ts';
 import { type Answerer, answererFor, findProgram, type Via } from './answerer.ts';
 
-const QUESTIONS_AT_ONCE = 4;
 export const WITHOUT_JUDGEMENT = "No change is certain, and the model's judgement is missing.";
+
+/** The tokens that this process has used or reserved. A command can connect to several models. */
+let taken = 0;
 
 export type ModelOptions = { model?: boolean; via?: Via; modelId?: string; yes?: boolean };
 
@@ -34,8 +36,9 @@ export async function connectToModel(
   const count = { expected: 0, used: 0, asked: 0, answered: 0, failed: 0 };
   const answerer = await answererFor(options.via ?? 'api', options.modelId, (usage) => {
     count.used += usage.inputTokens + usage.outputTokens;
+    taken += usage.inputTokens + usage.outputTokens;
   });
-  const turns = new Semaphore(QUESTIONS_AT_ONCE);
+  const limited = withinBudget(answerer.model, commandBudget());
   let consent: Promise<boolean> | undefined;
 
   function showProgress(): void {
@@ -49,7 +52,7 @@ export async function connectToModel(
     count.asked += 1;
     showProgress();
     try {
-      const answer = await turns.runExclusive(() => answerer.model(question));
+      const answer = await limited(question);
       count.answered += 1;
       return answer;
     } catch (error) {
@@ -79,6 +82,21 @@ export async function connectToModel(
     expect: (inputTokens) => void (count.expected += inputTokens),
     tokensUsed: () => count.used,
     hasFailed: () => count.failed > 0,
+  };
+}
+
+function commandBudget(): Budget {
+  const limit = Number(process.env.MODEL_TOKEN_BUDGET || DEFAULT_TOKEN_BUDGET);
+  if (!Number.isInteger(limit) || limit < 0)
+    throw new InputError('MODEL_TOKEN_BUDGET must be a whole number of tokens, such as 500000.');
+  return {
+    limit,
+    summary: `The next question would pass the budget of ${plural(limit, 'token')} for one command. MODEL_TOKEN_BUDGET sets it`,
+    async reserve(tokens, mostTaken) {
+      if (taken > mostTaken) return undefined;
+      taken += tokens;
+      return () => (taken -= tokens);
+    },
   };
 }
 

@@ -28,14 +28,15 @@ export type Question<T> = {
 /** Resolves to an answer of the right shape, or rejects with a `ModelError`. */
 export type Model = <T>(question: Question<T>) => Promise<T>;
 
-const SHOWN_DETAIL = 200;
+// An error's remedy tends to come last. Google's take about 350 characters.
+const SHOWN_DETAIL = 500;
 
 const FAULTS = {
   refused: { isTemporary: false, message: 'The model refused to answer' },
   truncated: { isTemporary: false, message: "The model's answer was cut off" },
   invalid: { isTemporary: false, message: "The model's answer had the wrong shape" },
   oversized: { isTemporary: false, message: 'The request was too large for the Anthropic API' },
-  // A spend limit and an empty balance have the same status as a malformed request.
+  // A spend limit or an empty balance can have the same status as a malformed request.
   rejected: { isTemporary: true, message: 'The Anthropic API rejected the request' },
   unauthorised: { isTemporary: true, message: 'The Anthropic API rejected the key or model id' },
   busy: { isTemporary: true, message: 'The Anthropic API is overloaded or rate-limiting' },
@@ -60,12 +61,14 @@ export class ModelError extends Error {
   readonly fault: ModelFault;
   /** Asking the same question again later may work. */
   readonly isTemporary: boolean;
+  readonly detail: string;
 
   constructor(fault: ModelFault, options: ModelErrorOptions = {}) {
     const { summary = FAULTS[fault].message, detail = '' } = options;
     const said = modelText(detail, SHOWN_DETAIL).replace(/\.$/, '');
     super(said ? `${summary}: ${said}.` : `${summary}.`, options);
     this.fault = fault;
+    this.detail = said;
     this.isTemporary = FAULTS[fault].isTemporary;
   }
 }

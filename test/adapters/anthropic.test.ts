@@ -2,6 +2,7 @@ import nock from 'nock';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { anthropicModel } from '../../src/adapters/anthropic.ts';
+import { withKeptAnswers } from '../../src/adapters/models/kept-answers.ts';
 import { ANTHROPIC_URL, asStream, eventsOf, fakeAnthropic } from '../support/fake-anthropic.ts';
 import { loopback } from '../support/loopback.ts';
 
@@ -75,7 +76,62 @@ test("a 400 shows the API's message, redacted and short", async () => {
 
   expect(message).toContain('rejected the request: Your credit balance is too low. Key');
   expect(message).not.toContain('aB3');
-  expect(message.length).toBeLessThan(260);
+  expect(message.length).toBeLessThan(560);
+});
+
+test.each([
+  [{ status: 402 }, 'rejected', 1],
+  [{ status: 403 }, 'unauthorised', 1],
+  [{ status: 404 }, 'unauthorised', 1],
+  [{ status: 429, details: { error_code: 'enforced_spend_limit_reached' } }, 'rejected', 1],
+  [{ status: 429, details: { error_code: 'contract_spend_limit_reached' } }, 'rejected', 1],
+  [{ status: 429, details: { error_code: 'ramp_limit_exceeded' } }, 'busy', 3],
+])('%j is "%s" with its message, after %i tries', async (answer, fault, tries) => {
+  const requests = fakeAnthropic({ label: () => ({ ...answer, message: 'See the Console.' }) });
+
+  await expect(ask()).rejects.toMatchObject({
+    fault,
+    message: expect.stringContaining(': See the Console.'),
+  });
+  expect(requests).toHaveLength(tries);
+});
+
+test('the answer is the last text block', async () => {
+  const [start, ...rest] = eventsOf({ count: 2 });
+  const events = [
+    start,
+    ...eventsOf({ count: 'two' }).slice(1, 4),
+    ...rest.map((it) => ('index' in it ? { ...it, index: 1 } : it)),
+  ];
+  const { url } = await loopback((_request, response) => response.end(asStream(events)));
+
+  expect(await ask({ baseUrl: url })).toEqual({ count: 2 });
+});
+
+function keeping() {
+  const kept = new Map();
+  const shelf = { get: async (key) => kept.get(key), put: async (key, it) => kept.set(key, it) };
+  return withKeptAnswers(() => ask(), 'chosen', shelf);
+}
+
+test('a refusal gives its reason, also when it is a kept one', async () => {
+  const stopDetails = { type: 'refusal', category: 'cyber', explanation: 'It may enable harm.' };
+  const requests = fakeAnthropic({ label: () => ({ stopReason: 'refusal', stopDetails }) });
+  const model = keeping();
+
+  await expect(model(QUESTION)).rejects.toThrow('answer: cyber: It may enable harm.');
+  await expect(model(QUESTION)).rejects.toThrow('answer: cyber: It may enable harm.');
+  expect(requests).toHaveLength(1);
+});
+
+test('an answer whose schema was not enforced is discarded, tried again and never kept', async () => {
+  const failed = { stopReason: 'schema_enforcement_failed', text: '{"count": 1}' };
+  const answers = [failed, failed, failed, { count: 2 }];
+  fakeAnthropic({ label: () => answers.shift() });
+  const model = keeping();
+
+  await expect(model(QUESTION)).rejects.toMatchObject({ fault: 'invalid' });
+  expect(await model(QUESTION)).toEqual({ count: 2 });
 });
 
 const START = asStream(eventsOf({}).slice(0, 2));

@@ -73,13 +73,14 @@ test("Bedrock's 400 shows its message", async () => {
   await expect(ask({ ...bedrockAt(url), ...AWS_KEYS })).rejects.toThrow('request: No such model.');
 });
 
-test('Vertex gets a token from the credentials file, and streams the answer', async () => {
+/** A stand-in for Vertex and for Google's token service. */
+async function vertex(respond) {
   const { url, requests } = await loopback((request, response) =>
     request.url === '/token'
       ? response
           .setHeader('content-type', 'application/json')
           .end('{"access_token":"dummy-token","expires_in":3600}')
-      : response.end(asStream(eventsOf({ count: 2 }))),
+      : respond(JSON.parse(request.body), response),
   );
   const account = {
     type: 'external_account',
@@ -89,12 +90,44 @@ test('Vertex gets a token from the credentials file, and streams the answer', as
     credential_source: { file: join(folderWith({ subject: 'dummy' }), 'subject') },
   };
   const file = join(folderWith({ account: JSON.stringify(account) }), 'account');
+  return { variables: vertexAt(url, file), requests };
+}
 
-  expect(await ask(vertexAt(url, file))).toEqual({ count: 2 });
+test('Vertex gets a token from the credentials file, and streams the answer', async () => {
+  const { variables, requests } = await vertex((_body, response) =>
+    response.end(asStream(eventsOf({ count: 2 }))),
+  );
+
+  expect(await ask(variables)).toEqual({ count: 2 });
   expect(requests.at(-1)).toMatchObject({
     url: '/projects/shop/locations/global/publishers/anthropic/models/claude-sonnet-5-6:streamRawPredict',
     headers: { authorization: 'Bearer dummy-token' },
   });
+});
+
+const POLICY =
+  'Organization Policy constraint constraints/vertexai.allowedPartnerModelFeatures violated for `projects/123456789012` attempting to use a disallowed feature structured_outputs for Partner model claude-sonnet-5-6. Please contact your organization administrator to fix this violation by adding `publishers/anthropic/models/claude-sonnet-5-6:structured_outputs` to the allowed values.';
+const forbid = (response) =>
+  response.writeHead(400).end(JSON.stringify([{ error: { code: 400, message: POLICY } }]));
+
+test.each(['{"count": 2}', 'Here:\n```json\n{"count": 2}\n```'])(
+  'where Vertex forbids structured outputs, the prompt holds the schema, and %j is read',
+  async (text) => {
+    const { variables, requests } = await vertex((body, response) =>
+      body.output_config
+        ? forbid(response)
+        : response.end(asStream(eventsOf({ stopReason: 'end_turn', text }))),
+    );
+
+    expect(await ask(variables)).toEqual({ count: 2 });
+    expect(JSON.parse(requests.at(-1).body).system.at(-1).text).toContain('"required":["count"]');
+  },
+);
+
+test("the remedy at the end of Vertex's error is shown", async () => {
+  const { variables } = await vertex((_body, response) => forbid(response));
+
+  await expect(ask(variables)).rejects.toThrow(POLICY);
 });
 
 test.each([bedrockAt, vertexAt])('missing credentials are named as such (%#)', async (cloudAt) => {

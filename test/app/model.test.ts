@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
+import { tokensInLastDays } from '../../src/adapters/store/usage.ts';
 import { modelFor, withLog } from '../../src/app/model.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { ModelError } from '../../src/core/model.ts';
@@ -30,6 +31,28 @@ test('a question is paid for once, and a stale answer is replaced', async () => 
   expect(await model(QUESTION)).toEqual({ count: 2 });
   expect(requests).toHaveLength(2);
   expect(modelFor({ settings: readSettings({}) }, repositoryId)).toBeUndefined();
+});
+
+test.each([
+  ['one job', 1],
+  ['several jobs', 5],
+])("questions asked at once by %s stay within the day's budget", async (_who, jobs) => {
+  const repo = world.installOn({ 'AGENTS.md': '# Shop\n' });
+  await repo.upload([claudeCode([asks('Hello')])]);
+  const settings = readSettings({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '6000' });
+  const services = { settings, store: world.store, log: fakeLog() };
+  const models = Array.from({ length: jobs }, () => modelFor(services, String(repo.id)));
+  const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
+  const ask = (n) => models[n % jobs]({ ...QUESTION, input: `${n} ${'word '.repeat(500)}` });
+
+  const results = await Promise.allSettled([...Array(20).keys()].map(ask));
+
+  const used = await tokensInLastDays(world.store, String(repo.id), 1);
+  expect(used).toBe(requests.length * 1100);
+  expect(used).toBeLessThanOrEqual(6000);
+  expect(requests.length).toBeGreaterThan(jobs === 1 ? 3 : 0);
+  expect(new Set(results.map((it) => it.reason?.fault))).toEqual(new Set([undefined, 'budget']));
+  expect(await repo.rows('usage')).toMatchObject([{ reservedTokens: 0 }]);
 });
 
 test('a slow question is logged while it is open and when it ends, without its text', async () => {

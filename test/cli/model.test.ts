@@ -121,7 +121,12 @@ async function withModel(answers, steps = UNCERTAIN) {
     cwd: folderWith({ 'AGENTS.md': '# Shop\n' }),
     env: { ...env, HOME: folderWith() },
   };
-  return { requests, run: (command) => harnessmith([command, folder, '--model'], options) };
+  const run = (command, variables) =>
+    harnessmith([command, folder, '--model'], {
+      ...options,
+      env: { ...options.env, ...variables },
+    });
+  return { requests, run };
 }
 
 test.each([
@@ -140,6 +145,29 @@ test.each([
     }
   },
 );
+
+test('a command stops at its budget, and the next goes on from the kept answers', async () => {
+  const { run, requests } = await withModel({});
+
+  expect(await run('scan', { MODEL_TOKEN_BUDGET: '2500' })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('budget of 2,500 tokens'),
+  });
+  expect(requests.length).toBeOneOf([1, 2]);
+
+  expect(await run('scan')).toMatchObject({ status: 0 });
+  expect(new Set(requests.map(({ input }) => input)).size).toBe(requests.length);
+});
+
+test('with no variable there is a budget too, and a mistyped one is refused', async () => {
+  const { model, requests } = await connect({ model: true }, true);
+
+  await expect(model(question('so '.repeat(1_400_000)))).rejects.toThrow('2,000,000 tokens');
+  expect(requests).toEqual([]);
+
+  vi.stubEnv('MODEL_TOKEN_BUDGET', '2M');
+  await expect(connect({ model: true })).rejects.toThrow('must be a whole number');
+});
 
 test('a model that fails hides no certain change', async () => {
   const steps = failsThenWorks('npm test', 'pnpm test');

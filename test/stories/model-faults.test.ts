@@ -14,8 +14,7 @@ import {
 } from '../support/transcripts.ts';
 import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
-// Each of the fake's answers costs 1,100 tokens.
-const world = useWorld({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '5000' });
+const world = useWorld({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '50000' });
 const repositoryWith = useGitHub();
 const FILES = { 'AGENTS.md': '# Shop\n', '.github/harnessmith.yml': 'replay: false' };
 const npmTest = () => sessions(3, failsThenWorks('npm test', 'pnpm test'));
@@ -91,7 +90,7 @@ test("one repository's spent budget stops its own calls, and no other's", async 
   fakeAnthropic(TESTS);
   const [busy, quiet] = [world.installOn(FILES), world.installOn(FILES)];
   await busy.upload([claudeCode([writes('a.js')])]);
-  const usage = { inputTokens: 5000, outputTokens: 0 };
+  const usage = { inputTokens: 50_000, outputTokens: 0 };
   await recordUsage(world.store, String(busy.id), usage);
 
   await busy.upload(untested());

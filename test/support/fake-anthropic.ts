@@ -60,7 +60,10 @@ function answerTo({ job, input, body }, answers) {
 
 function responseTo(answer) {
   if (answer.status) {
-    const body = { type: 'error', error: { message: answer.message ?? 'No' } };
+    const body = {
+      type: 'error',
+      error: { message: answer.message ?? 'No', details: answer.details },
+    };
     const headers = { 'content-type': 'application/json', 'retry-after-ms': '1' };
     return [answer.status, JSON.stringify(body), headers];
   }
@@ -76,7 +79,7 @@ export function eventsOf(answer) {
     cache_read_input_tokens: 600,
     output_tokens: 1,
   };
-  const delta = { stop_reason: answer.stopReason ?? 'end_turn' };
+  const delta = { stop_reason: answer.stopReason ?? 'end_turn', stop_details: answer.stopDetails };
   return [
     { type: 'message_start', message: { type: 'message', role: 'assistant', content: [], usage } },
     { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },

@@ -1,6 +1,12 @@
-import { APIConnectionError, APIError, APIUserAbortError } from '@anthropic-ai/sdk';
+import {
+  APIConnectionError,
+  APIError,
+  APIUserAbortError,
+  type Middleware,
+} from '@anthropic-ai/sdk';
 import { z } from 'zod';
-import { ModelError } from '../../core/model.ts';
+import { parseJson } from '../../core/base/json.ts';
+import { ModelError, type ModelFault } from '../../core/model.ts';
 
 // The clouds' packages give a missing credential no error class of its own.
 const NO_CREDENTIALS = /\b(?:AWS|Google OAuth) credentials|could not load credentials/i;
@@ -13,6 +19,13 @@ const bodySchema = z.union([
     .transform(([first]) => first?.error.message),
 ]);
 
+/** A tier's or a contract's spend cap has the status of a rate limit, but lasts for the month. */
+const spendCapSchema = z.object({
+  error: z.object({
+    details: z.object({ error_code: z.string().endsWith('spend_limit_reached') }),
+  }),
+});
+
 /** What the failure of a request or of its stream means for the question. */
 export function modelErrorOf(cause: unknown): ModelError {
   const isAnswer =
@@ -24,12 +37,25 @@ export function modelErrorOf(cause: unknown): ModelError {
     return new ModelError('unauthorised', { cause, summary });
   }
 
-  const { status } = cause;
-  // An error in the middle of a stream has no status, and is nearly always an overload.
-  if (!status || status === 429 || status >= 500) return new ModelError('busy', { cause });
-  if (status === 408) return new ModelError('unreachable', { cause });
-  if (status === 413) return new ModelError('oversized', { cause });
-  if (status >= 401 && status <= 404) return new ModelError('unauthorised', { cause });
   const detail = cause.apiMessage ?? bodySchema.safeParse(cause.error).data;
-  return new ModelError('rejected', { cause, detail });
+  return new ModelError(faultOf(cause), { cause, detail });
 }
+
+function faultOf({ status, error }: APIError): ModelFault {
+  if (spendCapSchema.safeParse(error).success) return 'rejected';
+  // An error in the middle of a stream has no status, and is nearly always an overload.
+  if (!status || status === 429 || status >= 500) return 'busy';
+  if (status === 408) return 'unreachable';
+  if (status === 413) return 'oversized';
+  return [401, 403, 404].includes(status) ? 'unauthorised' : 'rejected';
+}
+
+/** Keeps the SDK from waiting and retrying after a spend cap. */
+export const stopAtSpendCap: Middleware = async (request, next) => {
+  const response = await next(request);
+  if (response.status !== 429) return response;
+  const body = await response.text();
+  const headers = new Headers(response.headers);
+  if (spendCapSchema.safeParse(parseJson(body)).success) headers.set('x-should-retry', 'false');
+  return new Response(body, { status: 429, headers });
+};

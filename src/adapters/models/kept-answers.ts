@@ -9,7 +9,7 @@ import {
 } from '../../core/model.ts';
 import { keyOf } from './question.ts';
 
-export type KeptAnswer = { json: string } | { fault: ModelFault };
+export type KeptAnswer = { json: string } | { fault: ModelFault; detail?: string };
 
 /** Where answers are kept. `get` may return anything, since another release may have written it. */
 export type AnswerShelf = {
@@ -17,15 +17,16 @@ export type AnswerShelf = {
   put: (key: string, answer: KeptAnswer, job: string) => Promise<unknown>;
 };
 
-const keptSchema = z.object({ json: z.string(), fault: z.string() }).partial();
+const keptSchema = z.object({ json: z.string(), fault: z.string(), detail: z.string() }).partial();
 
 /** A model that is asked each question once, so that a rerun costs nothing and decides the same. */
 export function withKeptAnswers(model: Model, modelName: string, shelf: AnswerShelf): Model {
   return async (question) => {
     const key = await keyOf(question, modelName);
-    const { json, fault } =
+    const { json, fault, detail } =
       keptSchema.safeParse(question.isFresh ? {} : await shelf.get(key)).data ?? {};
-    if (fault && fault !== 'invalid' && isFinalFault(fault)) throw new ModelError(fault);
+    if (fault && fault !== 'invalid' && isFinalFault(fault))
+      throw new ModelError(fault, { detail });
     const kept = json ? question.answer.safeParse(parseJson(json)) : undefined;
     if (kept?.success) return kept.data;
 
@@ -35,7 +36,7 @@ export function withKeptAnswers(model: Model, modelName: string, shelf: AnswerSh
     if (isInvalid(result)) result = await orModelError(model(question));
     if (result instanceof ModelError) {
       if (!result.isTemporary && !isInvalid(result))
-        await shelf.put(key, { fault: result.fault }, question.job);
+        await shelf.put(key, { fault: result.fault, detail: result.detail }, question.job);
       throw result;
     }
     await shelf.put(key, { json: JSON.stringify(result) }, question.job);

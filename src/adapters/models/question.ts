@@ -7,6 +7,9 @@ import { packageFile } from '../package-files.ts';
 /** How long one question may take, with every retry. */
 export const TIME_LIMIT_MS = 5 * 60 * 1000;
 
+/** The model's thinking counts towards this. */
+export const MAX_OUTPUT_TOKENS = 32_000;
+
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 export function promptOf({ job }: Question<unknown>): Promise<string> {

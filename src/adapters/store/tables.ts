@@ -176,7 +176,7 @@ export type Tables = {
     answer: JSONColumnType<KeptAnswer>;
     createdAt: Generated<Date>;
   };
-  usage: { repositoryId: RepositoryId; day: string } & Usage;
+  usage: { repositoryId: RepositoryId; day: string; reservedTokens: Generated<number> } & Usage;
   proposals: {
     repositoryId: RepositoryId;
     branch: string;

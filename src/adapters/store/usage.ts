@@ -1,6 +1,7 @@
+import { sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
-import { type Model, ModelError } from '../../core/model.ts';
 import type { Usage } from '../anthropic.ts';
+import type { Budget } from '../models/budget.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 
@@ -34,17 +35,31 @@ export async function tokensInLastDays(
   return days.reduce((sum, day) => sum + day.inputTokens + day.outputTokens, 0);
 }
 
-/** A model that declines once the repository has used `dailyTokens`. Running calls finish. */
-export function withinBudget(
-  model: Model,
-  store: Store,
-  repositoryId: RepositoryId,
-  dailyTokens: number,
-): Model {
-  return async (question) => {
-    const used = await tokensInLastDays(store, repositoryId, 1);
-    if (used >= dailyTokens) throw new ModelError('budget');
-    return model(question);
+/** A repository's budget for the UTC day, which all processes share. A crash's reservations end with the day. */
+export function dailyBudget(store: Store, repositoryId: RepositoryId, limit: number): Budget {
+  const taken = sql<number>`usage.input_tokens + usage.output_tokens + usage.reserved_tokens`;
+  return {
+    limit,
+    async reserve(tokens, mostTaken) {
+      const day = daysAgo(0);
+      const reserved = await store
+        .insertInto('usage')
+        .values({ repositoryId, day, inputTokens: 0, outputTokens: 0, reservedTokens: tokens })
+        .onConflict((conflict) =>
+          conflict
+            .columns(['repositoryId', 'day'])
+            .doUpdateSet((row) => ({ reservedTokens: row('usage.reservedTokens', '+', tokens) }))
+            .where(taken, '<=', mostTaken),
+        )
+        .returning('day')
+        .executeTakeFirst();
+      const release = store
+        .updateTable('usage')
+        .set((row) => ({ reservedTokens: row('reservedTokens', '-', tokens) }))
+        .where('repositoryId', '=', repositoryId)
+        .where('day', '=', day);
+      return reserved && (() => release.execute());
+    },
   };
 }
 

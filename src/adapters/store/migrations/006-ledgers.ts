@@ -29,6 +29,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     alter table harnessmith.repositories rename column survey_due_at to model_retry_at;
     alter table harnessmith.sessions drop column is_outdated;
     alter table harnessmith.sessions rename column findings to failures;
+    alter table harnessmith.usage add column reserved_tokens integer not null default 0;
     delete from harnessmith.job_failures where job like 'survey-%';
     update harnessmith.repositories set model_retry_at = null, judged = reconciled, requested = requested + 1;
   `.execute(db);
