@@ -20,7 +20,9 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
   schema_enforcement_failed: 'invalid',
 };
 
-type Request = Anthropic.MessageCreateParamsNonStreaming & { system: Anthropic.TextBlockParam[] };
+type Request = Omit<Anthropic.MessageCreateParamsNonStreaming, 'system'> & {
+  system: Anthropic.TextBlockParam[];
+};
 
 /** `inputTokens` includes those written to the API's cache and those read from it. */
 export type Usage = { inputTokens: number; outputTokens: number };

@@ -35,7 +35,7 @@ const FAULTS = {
   refused: { isTemporary: false, message: 'The model refused to answer' },
   truncated: { isTemporary: false, message: "The model's answer was cut off" },
   invalid: { isTemporary: false, message: "The model's answer had the wrong shape" },
-  oversized: { isTemporary: false, message: 'The request was too large for the Anthropic API' },
+  oversized: { isTemporary: false, message: 'The request was too large for the model' },
   // A spend limit or an empty balance can have the same status as a malformed request.
   rejected: { isTemporary: true, message: 'The Anthropic API rejected the request' },
   unauthorised: { isTemporary: true, message: 'The Anthropic API rejected the key or model id' },

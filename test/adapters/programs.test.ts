@@ -1,13 +1,17 @@
 import { existsSync } from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { claudeProgram } from '../../src/adapters/models/claude-program.ts';
 import { codexProgram } from '../../src/adapters/models/codex-program.ts';
 import { programModel } from '../../src/adapters/models/program.ts';
+import { folderWith } from '../support/cli.ts';
 import { ANSWERS, fakeProgram } from '../support/fake-program.ts';
 
 const PROGRAMS = { claude: claudeProgram, codex: codexProgram };
 const answer = z.object({ kind: z.enum(['add']) });
+
+beforeEach(() => vi.stubEnv('CODEX_HOME', folderWith()));
+afterEach(() => vi.unstubAllEnvs());
 
 function ask(name, { file }, { onUsage = () => {}, timeLimitMs } = {}) {
   const model = programModel({ program: PROGRAMS[name], file, timeLimitMs }, onUsage);
@@ -27,7 +31,9 @@ test.each(['claude', 'codex'])(
   },
 );
 
-const claudeFails = (result) => ({ output: [{ type: 'result', is_error: true, result }] });
+const claudeFails = (result, more) => ({
+  output: [{ type: 'result', is_error: true, result, ...more }],
+});
 const codexFails = (message) => ({ output: [{ type: 'turn.failed', error: { message } }] });
 
 test.each([
@@ -42,6 +48,41 @@ test.each([
     isTemporary: true,
     message: expect.stringContaining(message),
   });
+});
+
+test.each([
+  ['claude', 'refused', claudeFails('It was flagged.', { stop_reason: 'refusal' }), 'flagged'],
+  ['codex', 'refused', codexFails('This request has been flagged for possible risk.'), 'risk'],
+])(
+  '%s that is %s gives the reason, and is not asked again',
+  async (name, fault, behaviour, reason) => {
+    await expect(ask(name, fakeProgram(name, { ...behaviour, status: 1 }))).rejects.toMatchObject({
+      fault,
+      isTemporary: false,
+      message: expect.stringContaining(reason),
+    });
+  },
+);
+
+test('Codex is told where its login is, and runs without the features that it does not know', async () => {
+  const config =
+    '# cli_auth_credentials_store = "file"\ncli_auth_credentials_store = "keyring"\n[features]\nsecret_auth_storage = true';
+  vi.stubEnv('CODEX_HOME', folderWith({ 'config.toml': config }));
+  const output = ANSWERS.codex({ kind: 'add' });
+  const fake = fakeProgram('codex', { output, unknown: ['goals', 'sleep_tool'] });
+
+  expect(await ask('codex', fake)).toEqual({ kind: 'add' });
+
+  const args = fake.runs()[0].args.join(' ');
+  expect(args).toContain('-c cli_auth_credentials_store="keyring" --enable secret_auth_storage');
+  expect(args).toContain('--disable image_generation --disable tool_suggest');
+});
+
+test('a Codex whose shell cannot be switched off is not asked', async () => {
+  const fake = fakeProgram('codex', { unknown: ['shell_tool'] });
+
+  await expect(ask('codex', fake)).rejects.toThrow('Unknown feature flag: shell_tool');
+  expect(fake.runs()).toEqual([]);
 });
 
 test('a program that hangs is ended', async () => {

@@ -4,6 +4,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith } from '../support/cli.ts';
+import { asStream, eventsOf } from '../support/fake-anthropic.ts';
 import { loopback } from '../support/loopback.ts';
 import { claudeCode } from './agents/claude-code.ts';
 import { codex } from './agents/codex.ts';
@@ -42,14 +43,13 @@ const SET_UPS = {
     lastStep: { say: JSON.stringify(SAID) },
     // `--via codex` ignores config.toml, so only an argument can name the scripted model.
     launch: (url) => ({
-      program: `#!/bin/sh\nexec '${installed(codex.program)}' "$@" -c 'model_provider="scripted"' -c 'model_providers.scripted={name="Scripted",base_url="${url}/v1",env_key="SCRIPTED_KEY",wire_api="responses",request_max_retries=0,stream_max_retries=0}' -c analytics.enabled=false --dangerously-bypass-hook-trust\n`,
-      env: { SCRIPTED_KEY: 'dummy-key' },
+      program: `#!/bin/sh\nexec '${installed(codex.program)}' "$@" -c 'model_provider="scripted"' -c 'model_providers.scripted={name="Scripted",base_url="${url}/v1",requires_openai_auth=true,wire_api="responses",request_max_retries=0,stream_max_retries=0}' -c analytics.enabled=false --dangerously-bypass-hook-trust\n`,
     }),
   },
 };
 
 /** Asks from a home whose hooks would each leave a file in `marks`. The PATH has only the program and Node. */
-async function ask(via, url, { marks = folderWith(), variables } = {}) {
+async function ask(via, url, { marks = folderWith(), variables, files } = {}) {
   const hook = [{ hooks: [{ type: 'command', command: `echo ran > ${marks}/hook` }] }];
   const hooks = JSON.stringify({
     hooks: { SessionStart: hook, UserPromptSubmit: hook, Stop: hook },
@@ -58,6 +58,8 @@ async function ask(via, url, { marks = folderWith(), variables } = {}) {
     '.claude/settings.json': hooks,
     '.claude/CLAUDE.md': 'A private instruction.',
     '.codex/hooks.json': hooks,
+    '.codex/auth.json': '{"auth_mode":"apikey","OPENAI_API_KEY":"dummy-key"}',
+    ...files,
   });
   const { program, env } = SET_UPS[via].launch(url);
   const PATH = folderWith({ [via]: program, node: { link: process.execPath } });
@@ -155,4 +157,38 @@ test('Claude Code with no login says how to log in', async () => {
   const { result } = await ask('claude', url, { variables: { ANTHROPIC_API_KEY: undefined } });
 
   expect(result.message).toContain('Run `claude auth login`');
+});
+
+const streams = (events) => (response) =>
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(asStream(events));
+const codexFails = (code) => streams([{ type: 'response.failed', response: { error: { code } } }]);
+const tooLong = (response) =>
+  response
+    .writeHead(400, { 'content-type': 'application/json' })
+    .end('{"error":{"message":"prompt is too long: 1100000 tokens > 1000000 maximum"}}');
+
+test.each([
+  ['claude', 'refused', streams(eventsOf({ stopReason: 'refusal' }))],
+  ['claude', 'truncated', streams(eventsOf({ stopReason: 'max_tokens' }))],
+  ['claude', 'oversized', tooLong],
+  ['codex', 'refused', codexFails('cyber_policy')],
+  ['codex', 'oversized', codexFails('context_length_exceeded')],
+])('%s reports the final fault "%s"', async (via, fault, respond) => {
+  const { url } = await loopback((_request, response) => respond(response));
+
+  expect((await ask(via, url)).result).toMatchObject({ fault });
+});
+
+// There is no keychain here, so a Codex that looks there sends no key.
+test.each([
+  ['file', 'Bearer dummy-key'],
+  ['keyring', undefined],
+])('Codex looks for its login in the %s that config.toml names', async (store, sent) => {
+  const answer = streams(codex.answer(SET_UPS.codex.lastStep, { id: 'only' }));
+  const { url, requests } = await loopback((_request, response) => answer(response));
+  const files = { '.codex/config.toml': `cli_auth_credentials_store = "${store}"` };
+
+  await ask('codex', url, { files });
+
+  expect(requests.at(-1).headers.authorization).toBe(sent);
 });

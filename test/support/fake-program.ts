@@ -5,12 +5,14 @@ import { folderWith } from './cli.ts';
 /** A program, alone in its folder, that notes how it was run and prints `output` as JSON Lines. Asked for its login, it only exits. */
 export function fakeProgram(
   name,
-  { output = [], stderr = '', status = 0, delayMs = 0, isLoggedIn = true } = {},
+  { output = [], stderr = '', status = 0, delayMs = 0, isLoggedIn = true, unknown = [] } = {},
 ) {
   const log = join(folderWith(), 'runs');
   const script = `#!${process.execPath}
 const fs = require('node:fs');
 if (process.argv[3] === 'status') process.exit(${isLoggedIn ? 0 : 1});
+const flag = ${JSON.stringify(unknown)}.find((it) => process.argv.includes(it));
+if (flag) console.error('Error: Unknown feature flag: ' + flag), process.exit(1);
 const run = { args: process.argv.slice(2), cwd: process.cwd(), files: fs.readdirSync('.'), input: fs.readFileSync(0, 'utf8') };
 fs.appendFileSync(${JSON.stringify(log)}, JSON.stringify(run) + '\\n');
 setTimeout(() => {
@@ -32,7 +34,7 @@ export const ANSWERS = {
       type: 'result',
       is_error: false,
       structured_output: answer,
-      usage: { input_tokens: 10, cache_read_input_tokens: 20, output_tokens: 5 },
+      modelUsage: { a: { inputTokens: 10 }, b: { cacheReadInputTokens: 20, outputTokens: 5 } },
     },
   ],
   codex: (answer) => [

@@ -25,13 +25,18 @@ export type Budget = {
  * use. So only the last answer can pass the limit. `model` must count its usage before it returns.
  */
 export function withinBudget(model: Model, { limit, summary, reserve }: Budget): Model {
-  const turns = new Semaphore(QUESTIONS_AT_ONCE);
+  const unsent = new ModelError('unreachable', { summary: 'The model did not answer in time' });
+  const turns = new Semaphore(QUESTIONS_AT_ONCE, unsent);
   async function askIfRoom<T>(question: Question<T>): Promise<{ answer: T } | undefined> {
     const input = await inputTokensOf(question);
     const release = input <= limit && (await reserve(input + MAX_OUTPUT_TOKENS, limit - input));
     if (!release) return undefined;
     try {
       return { answer: await model(question) };
+    } catch (error) {
+      // Otherwise each question in the line would wait out its own time limit.
+      if (error instanceof ModelError && error.fault === 'unreachable') turns.cancel();
+      throw error;
     } finally {
       await release();
     }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { parseJson } from '../../core/base/json.ts';
+import type { ModelFault } from '../../core/model.ts';
 import type { Program } from './program.ts';
+import { MAX_OUTPUT_TOKENS } from './question.ts';
 
 const count = z.number().catch(0);
 const resultSchema = z.object({
@@ -9,23 +11,41 @@ const resultSchema = z.object({
   is_error: z.boolean(),
   subtype: z.string().catch(''),
   result: z.string().catch(''),
+  stop_reason: z.string().catch(''),
+  api_error: z.string().catch(''),
+  terminal_reason: z.string().catch(''),
   api_error_status: z.number().optional().catch(undefined),
   structured_output: z.unknown().optional(),
-  usage: z
-    .object({
-      input_tokens: count,
-      cache_creation_input_tokens: count,
-      cache_read_input_tokens: count,
-      output_tokens: count,
-    })
-    .optional(),
+  // `usage` leaves out the model that it falls back to after a refusal.
+  modelUsage: z
+    .record(
+      z.string(),
+      z.object({
+        inputTokens: count,
+        cacheCreationInputTokens: count,
+        cacheReadInputTokens: count,
+        outputTokens: count,
+      }),
+    )
+    .catch({}),
 });
+
+/** The failures that lie in the question, by the word that one of the result's fields has for them. */
+const FAULTS: Partial<Record<string, ModelFault>> = {
+  refusal: 'refused',
+  max_output_tokens: 'truncated',
+  prompt_too_long: 'oversized',
+  error_max_structured_output_retries: 'invalid',
+};
 
 export const claudeProgram: Program = {
   name: 'Claude Code',
   login: 'claude auth login',
   status: ['auth', 'status'],
-  variables: { CLAUDE_CODE_MAX_RETRIES: '2' },
+  variables: {
+    CLAUDE_CODE_MAX_RETRIES: '2',
+    CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(MAX_OUTPUT_TOKENS),
+  },
 
   argumentsFor: ({ prompt, schema, modelId = 'sonnet' }) =>
     [
@@ -46,13 +66,15 @@ export const claudeProgram: Program = {
     // With the `verbose` setting, the output is a list of messages that ends with the result.
     const { data } = resultSchema.safeParse([parseJson(output)].flat().at(-1));
     if (!data) return undefined;
-    const { usage: used, result, subtype, api_error_status: status } = data;
-    const usage = used && {
-      inputTokens:
-        used.input_tokens + used.cache_creation_input_tokens + used.cache_read_input_tokens,
-      outputTokens: used.output_tokens,
-    };
-    if (data.is_error) return { usage, failure: `${status ?? ''} ${result || subtype}` };
+    const { result, subtype, api_error_status: status } = data;
+    const usage = { inputTokens: 0, outputTokens: 0 };
+    for (const it of Object.values(data.modelUsage)) {
+      usage.inputTokens += it.inputTokens + it.cacheCreationInputTokens + it.cacheReadInputTokens;
+      usage.outputTokens += it.outputTokens;
+    }
+    const reasons = [data.stop_reason, data.api_error, data.terminal_reason, subtype];
+    const [fault] = reasons.flatMap((it) => FAULTS[it] ?? []);
+    if (data.is_error) return { usage, fault, failure: `${status ?? ''} ${result || subtype}` };
     return { usage, said: data.structured_output ?? parseJson(result) };
   },
 };

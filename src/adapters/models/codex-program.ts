@@ -1,5 +1,9 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { parseJson } from '../../core/base/json.ts';
+import type { ModelFault } from '../../core/model.ts';
 import type { Program } from './program.ts';
 
 // Codex has no switch for all tools. One that can only patch files remains, hence the sandbox.
@@ -17,11 +21,18 @@ const FEATURES = [
   'browser_use',
   'computer_use',
 ];
+// `-c` is deprecated, but these have no flag, and `--ignore-user-config` also ignores a profile.
 const SETTINGS = [
   'agents.enabled=false',
   'web_search="disabled"',
   'project_doc_max_bytes=0',
   'approval_policy="never"',
+];
+
+/** The failures that lie in the question. Codex gives them only as prose. */
+const FAULTS: [RegExp, ModelFault][] = [
+  [/\bflagged (?:for|as)\b/, 'refused'],
+  [/\bcontext window\b/, 'oversized'],
 ];
 
 const eventSchema = z.discriminatedUnion('type', [
@@ -52,6 +63,7 @@ export const codexProgram: Program = {
       ['--sandbox', 'read-only'],
       ...FEATURES.flatMap((feature) => ['--disable', feature]),
       ...SETTINGS.flatMap((setting) => ['-c', setting]),
+      ...loginArguments(),
       ['-c', `model_instructions_file=${JSON.stringify(promptFile)}`],
       ...(modelId ? ['--model', modelId] : []),
       ['--output-schema', schemaFile],
@@ -59,12 +71,22 @@ export const codexProgram: Program = {
       '-',
     ].flat(),
 
+  // Features come and go, and an unknown name is fatal. A Codex whose shell cannot be switched off must not run.
+  mend(args, stderr) {
+    const feature = /Unknown feature flag: (\w+)/.exec(stderr)?.[1] ?? '';
+    const at = args.indexOf(feature);
+    return at > 0 && feature !== 'shell_tool' ? args.toSpliced(at - 1, 2) : undefined;
+  },
+
   read(output) {
     let said: unknown;
     for (const line of output.split('\n')) {
       const event = eventSchema.safeParse(parseJson(line)).data;
       if (event?.type === 'item.completed') said = parseJson(event.item.text);
-      if (event?.type === 'turn.failed') return { failure: event.error.message };
+      if (event?.type === 'turn.failed') {
+        const failure = event.error.message;
+        return { failure, fault: FAULTS.find(([pattern]) => pattern.test(failure))?.[1] };
+      }
       if (event?.type === 'turn.completed') {
         const { input_tokens: inputTokens, output_tokens: outputTokens } = event.usage;
         return { said, usage: { inputTokens, outputTokens } };
@@ -73,3 +95,18 @@ export const codexProgram: Program = {
     return undefined;
   },
 };
+
+/**
+ * Repeats what the ignored `config.toml` says of where the login is, such as the system's keychain.
+ * `auto` for everyone would move a login out of its file when Codex next renews it.
+ */
+function loginArguments(): string[] {
+  const file = join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'config.toml');
+  const config = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  const store = /^\s*cli_auth_credentials_store\s*=\s*["'](\w+)/m.exec(config)?.[1];
+  const encrypts = /^[^#\n]*\bsecret_auth_storage\s*=\s*(true|false)/m.exec(config)?.[1];
+  return [
+    ...(store ? ['-c', `cli_auth_credentials_store="${store}"`] : []),
+    ...(encrypts ? [encrypts === 'true' ? '--enable' : '--disable', 'secret_auth_storage'] : []),
+  ];
+}

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Model, ModelError } from '../../core/model.ts';
+import { type Model, ModelError, type ModelFault } from '../../core/model.ts';
 import type { Usage } from '../anthropic.ts';
 import { checkedAnswer } from './answer.ts';
 import { type JsonSchema, promptOf, schemaOf, textOf, TIME_LIMIT_MS } from './question.ts';
@@ -17,6 +17,8 @@ export type Program = {
   status: string[];
   variables?: Record<string, string>;
   argumentsFor: (request: ProgramRequest) => string[];
+  /** Other arguments to try, if it would not start with these. */
+  mend?: (args: string[], stderr: string) => string[] | undefined;
   /** Undefined if the output holds no result. */
   read: (output: string) => ProgramResult | undefined;
 };
@@ -28,7 +30,7 @@ type ProgramRequest = {
   schemaFile: string;
   modelId?: string;
 };
-type ProgramResult = { usage?: Usage; said?: unknown; failure?: string };
+type ProgramResult = { usage?: Usage; said?: unknown; failure?: string; fault?: ModelFault };
 
 type ProgramSettings = { program: Program; file: string; modelId?: string; timeLimitMs?: number };
 type Run = { stdout: string; stderr: string; isLate: boolean };
@@ -58,8 +60,11 @@ export function programModel(settings: ProgramSettings, onUsage: (usage: Usage) 
       if (isLate)
         throw new ModelError('unreachable', { summary: `${program.name} did not answer in time` });
 
-      const { usage, said, failure } = program.read(stdout) ?? { failure: lastLines(stderr) };
+      const { usage, said, failure, fault } = program.read(stdout) ?? {
+        failure: lastLines(stderr),
+      };
       if (usage) await onUsage(usage);
+      if (fault) throw new ModelError(fault, { detail: failure });
       if (failure !== undefined) throw errorOf(program, failure);
       return checkedAnswer(question, said);
     } finally {
@@ -81,6 +86,8 @@ function run(settings: ProgramSettings, args: string[], cwd: string, input: stri
   return new Promise((resolve) => {
     const options = { cwd, env, signal, maxBuffer: 2 ** 26 };
     const child = execFile(file, args, options, (error, stdout, stderr) => {
+      const mended = error && !stdout && program.mend?.(args, stderr);
+      if (mended) return resolve(run(settings, mended, cwd, input));
       const ending = `It ended with ${error?.signal ?? error?.code ?? 'no answer'}`;
       resolve({ stdout, stderr: stderr.trim() || ending, isLate: signal.aborted });
     });
@@ -93,7 +100,7 @@ function lastLines(text: string): string {
   return text.split('\n').slice(-5).join('\n');
 }
 
-/** Both programs give the reason only as prose. Each of these faults can pass. */
+/** Both programs give these reasons only as prose. Each of them can pass. */
 function errorOf({ name, login }: Program, detail: string): ModelError {
   if (LOGGED_OUT.test(detail))
     return new ModelError('unauthorised', { summary: `${name} is logged out. Run \`${login}\`` });
