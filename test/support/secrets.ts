@@ -1,5 +1,5 @@
 // Made-up values, put together here so that no scanner takes this file for a leak.
-const body = (length, alphabet = 'aB3dE5gH7jK9mN1pQ2sT4vW6yZ8') =>
+export const body = (length, alphabet = 'aB3dE5gH7jK9mN1pQ2sT4vW6yZ8') =>
   alphabet.repeat(20).slice(0, length);
 const hex = (length) => body(length, '9f3a7c1e5b2d');
 const alone = (secret) => [secret, secret];
@@ -88,6 +88,7 @@ export const SECRETS = {
   'password of letters': ['POSTGRES_PASSWORD: supersecretpw', 'supersecretpw'],
   'password of letters in lower case': ['password: opensesame', 'opensesame'],
   'password of digits': ['DB_PASSWORD=493817', '493817'],
+  'token that a parser met': within('Unexpected token: …'),
   'database user': within('postgres://…@localhost/shop'),
   'database host': within('mysql://app:pw@….internal:3306/shop'),
   'home after a flag': within('cc -I/home/…/include'),
@@ -138,4 +139,15 @@ export const HARMLESS = [
   "required = ['API_KEY', 'DB_PASSWORD', 'host']",
   'docker login --password-stdin --token --verbose',
   'psql postgres://localhost:5433/shop',
+  'SyntaxError: Unexpected token: }',
+  "unexpected token: 'else', expected token: ';'",
+  'Unknown token: @apply',
+  'password: ********',
+  'error: --token requires a value',
+  "fetch(url, { credentials: 'include' })",
+  'Bearer Authentication failed',
+  '"jsonwebtoken": "^9.0.2"',
+  'tiktoken>=0.7.0',
+  'at render@bundle.min.js:1:2',
+  'systemctl start getty@tty1.service',
 ];

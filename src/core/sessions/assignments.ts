@@ -62,6 +62,14 @@ const TYPE_OR_STATE =
 const JOINED_WORDS = /^(?:[a-z]{0,15}\d{0,2}[/_.:-]){1,12}[a-z]{0,15}\d{0,2}$/;
 const LETTERS_AND_DIGITS = /^(?=.*\d)(?=.*[a-z])[\w+/=!@#%^&*~-]{8,}$/i;
 const END_OF_LINE = /^(?:[ \t]*(?:[\r\n#]|$)|["'`]|\\n)/;
+/** Punctuation alone, a version or a range of them, or one of fetch's credential modes. */
+const NOT_A_SECRET =
+  /^(?:[^\p{L}\p{N}]{1,3}|\*+|[=^~]?v?\d{1,3}(?:\.[\dx]{1,3}){1,2}|include|omit|same-origin),?$/u;
+/** A parser's token is a piece of the source: Unexpected token: 'else' */
+const PARSERS_WORD = /\b(?:(?:un)?expected|unknown|unrecogni[sz]ed|illegal) $/i;
+/** A sentence about a flag: --token requires a value */
+const PROSE =
+  /^(?:a[nst]|and|or|to|is|in|if|for|was|not|must|cannot|requires|needs|option|flag|argument|instead)$/;
 
 type Assignment = {
   /** The few characters on either side. */
@@ -82,7 +90,7 @@ export function redactAssignments(text: string): string {
     SIGN_AND_VALUE.lastIndex = index + name.length;
     const [, sign = '', found] = SIGN_AND_VALUE.exec(text) ?? [];
     if (!found) continue;
-    const before = text.slice(Math.max(0, index - 3), index);
+    const before = text.slice(Math.max(0, index - 15), index);
     const isQuoted = /^\\?["'`]/.test(found);
     // In a URL's query, `&` starts the next parameter.
     const written = !isQuoted && /[^&\s][?&]$/.test(before) ? found.replace(/&.*/, '') : found;
@@ -110,6 +118,9 @@ export function isSecretName(name: string): boolean {
 
 function isSecret(assignment: Assignment): boolean {
   const { before, name, sign, value, isQuoted } = assignment;
+  if (NOT_A_SECRET.test(value)) return false;
+  if (name === 'token' && sign.startsWith(':') && PARSERS_WORD.test(before))
+    return value.length > 15 || looksRandom(value);
   if (!isSecretName(name)) return isSecretDespiteName(assignment);
   if (/:[^v]*\n[ \t]+$/.test(sign)) return looksRandom(value);
   if (NO_VALUE.test(value)) return isPasswordDespiteShape(assignment);
@@ -121,7 +132,7 @@ function isSecret(assignment: Assignment): boolean {
       (isCapitals(name) ? !/^[A-Z_]+$/.test(value) : looksRandom(value))
     );
   if (sign.trim() === '') {
-    if (before.endsWith('/') || value.startsWith('-')) return false;
+    if (before.endsWith('/') || value.startsWith('-') || PROSE.test(value)) return false;
     // A flag's value, SQL's PASSWORD '…', or a mix of letters and digits
     return name.startsWith('--') || (isQuoted && /^password$/i.test(name)) || looksRandom(value);
   }

@@ -6,13 +6,16 @@ const WORD = String.raw`(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,6}\d{0,3}|\d{1,8})`;
 /** A short prefix also starts names made of words, such as the branch sk-1234-fix-the-login-page. */
 const NOT_WORDS = String.raw`(?!(?:${WORD}[-_]){2,30}${WORD}(?![\w-]))`;
 
+/** A key may also follow an escape or an underscore: \nghp_…, %20ghp_…, backup_ghp_… */
+const KEY_START = String.raw`(?:\b|(?<=\\[nrt]|_|%[\dA-F]{2}))`;
+
 /** Keys that their issuer marks with a prefix. */
 const VENDOR_KEYS = [
   /(?:gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|cbt)-)[\w.-]{20,4000}/, // GitHub, GitLab
   new RegExp(String.raw`sk-${NOT_WORDS}(?=[\w-]{0,200}[A-Z\d])[\w-]{20,400}`), // OpenAI, Anthropic
   new RegExp(String.raw`re_${NOT_WORDS}(?:(?=\w{0,60}\d)\w{20,100}|[A-Za-z]{8}_[A-Za-z]{24}\b)`), // Resend
   /(?:gsk_|xai-|pplx-|hf_|r8_)[A-Za-z\d]{30,200}/, // model providers
-  /(?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}\b/, // AWS
+  /(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z\d]|AGPA|AIDA|AROA|AIPA|ANPA|ANVA)[A-Z\d]{16}\b/, // AWS
   /AIza[\w-]{35}|(?:ya29\.|GOCSPX-|1\/\/0)[\w.-]{20,2000}/, // Google
   /(?:xox[a-z]|xapp)-[\w-]{10,300}/, // Slack
   /(?:[sr]k_(?:live|test)_|whsec_|sq0(?:atp|csp)-|shp(?:at|ca|pa|ss)_)[\w-]{16,250}/, // payments
@@ -26,11 +29,11 @@ const VENDOR_KEYS = [
 
 /** In each of these, the first group is the label that stays, and the rest is the secret. */
 const LABELLED = [
-  /(\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|token|Digest|ApiKey)) )(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
-  /(\b(?:authorization: ?(?:bearer|basic|token) |(?:set-)?cookie: ))(?![$<[]|string\b)[^"'\n]{8,4000}/gi,
+  /(\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|token|Digest|ApiKey)) )(?![Aa]uth[a-z]{1,12}\b)(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
+  /(\b(?:authorization: ?(?:bearer|basic|token) |(?:set-)?cookie: ))(?![$<[^~]|string\b)[^"'\n]{8,4000}/gi,
   // https://user:password@host, https://token@host
   /(:\/\/)(?:[^\s/:@]{0,200}:(?!\d{1,5}\/)[^\s]{1,500}|[\w-]{20,200})(?=@)/g,
-  /([?&](?:sig|signature|key|code|x-amz-signature|x-goog-signature)=)[^\s&"']{12,2000}/gi,
+  /([?&](?:sig|signature|key|code|x-amz-signature|x-goog-signature)=)(?!ERR_)[^\s&"']{12,2000}/gi,
   /(hooks\.slack\.com\/\w{1,20}\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]{20,300}/g,
   /(\bcurl\b[^\n]{0,300}? (?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"'$]{1,200}/g,
   /(\b(?:mysql\w{0,6}\b[^\n;&|]{0,200}? -p|(?:sshpass|docker login\b[^\n;&|]{0,200}?) -p |redis-cli\b[^\n;&|]{0,200}? -a ))[^\s$]{1,200}/g,
@@ -58,7 +61,7 @@ const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
   ],
   [
     new RegExp(
-      String.raw`(?:\b|(?<=\\n))(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
+      String.raw`${KEY_START}(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
       'g',
     ),
     SECRET,
@@ -66,8 +69,9 @@ const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
   [DATABASE_ADDRESS, `$1${SECRET}`, /:\/\//],
   ...LABELLED.map((pattern): [RegExp, string] => [pattern, `$1${SECRET}`]),
   // Not git@host:repo, or a version or a picture: react@18.2.0.patch, logo@2x.png
+  // Nor a file: render@bundle.js, getty@tty1.service
   [
-    /(?<![\p{L}\w.+-])(?!git@)[\p{L}\w.+-]{1,64}(?:@|%40)(?!\d{1,3}[x.])(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/giu,
+    /(?<![\p{L}\w.+-])(?!git@)[\p{L}\w.+-]{1,64}(?:@|%40)(?!\d{1,3}[x.]|[\w.-]{1,100}\.(?:[cm]?[jt]sx?|tgz|service)(?![\w.-]))(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/giu,
     '[e-mail]',
     /@[a-z\d-]{1,63}\.|%40/iu,
   ],
