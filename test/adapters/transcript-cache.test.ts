@@ -67,7 +67,7 @@ test.each([
   expect(entries().map((it) => fs.statSync(it).ino)).toEqual([ino]);
 });
 
-test('an entry is private, and holds no secret, no path and no word that was named later', async () => {
+test('an entry is private, and holds no secret, no full path and no word that was named later', async () => {
   const { gather, entries, kept, folder, repo, home } = machine();
   await gather([]);
   expect(kept()).toContain('no zebra here');
@@ -84,6 +84,19 @@ test('nothing is kept while the words to redact cannot be read', async () => {
   const { gather, entries } = machine('redact: [zebra');
 
   expect((await gather()).sessions).toHaveLength(1);
+  expect(entries()).toEqual([]);
+});
+
+test("a deleted transcript's entry goes at the next command, in any repository", async () => {
+  const { gather, entries, file } = machine();
+  await gather([]);
+  const elsewhere = () => gatherSessions([], folderWith(), { show() {}, warnings: [] });
+  await elsewhere();
+  expect(entries()).toHaveLength(1);
+
+  fs.rmSync(file);
+  await elsewhere();
+
   expect(entries()).toEqual([]);
 });
 

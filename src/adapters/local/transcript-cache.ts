@@ -12,6 +12,7 @@ import { readEvidence } from './transcripts.ts';
 
 type Entry = { place: string; session: Session };
 
+const FOLDER = 'transcripts';
 // Writing an entry takes several times its size in memory.
 const MOST_EVENTS = 20_000;
 
@@ -30,7 +31,7 @@ export class TranscriptCache {
   constructor(territory: Territory, words: string[] | undefined) {
     this.words = words ?? [];
     this.#territory = territory;
-    this.#folder = words && new CacheFolder('transcripts');
+    this.#folder = words && new CacheFolder(FOLDER);
     this.#repository = hashOf(territory.roots[0]);
     this.#edition = `${this.#repository}-${hashOf(buildId(), words, territory.addresses)}`;
   }
@@ -59,7 +60,7 @@ export class TranscriptCache {
       };
       const evidence = await readEvidence(file, { rootOf: watched, fallback });
       if (evidence.format === 'ci-log') return evidence;
-      entry = this.#keep(evidence, name, isSettled && stamp);
+      entry = this.#keep(evidence, name, isSettled && stamp, file);
     }
 
     return entry.session;
@@ -68,23 +69,27 @@ export class TranscriptCache {
   /** For a transcript that never changes, such as a blob in git, which `key` names. */
   async readOnce(key: unknown, read: () => Promise<Session>): Promise<Session> {
     const name = `${this.#edition}-${hashOf(key)}`;
-    const entry = this.#folder?.get(name, name) ?? this.#keep(await read(), name, name);
+    const entry =
+      this.#folder?.get(name, name) ??
+      this.#keep(await read(), name, name, this.#territory.roots[0]);
 
     return entry.session;
   }
 
-  #keep(whole: Session, name: string, stamp?: string | false): Entry {
+  #keep(whole: Session, name: string, stamp?: string | false, source?: string): Entry {
     const isSmall = whole.events.length <= MOST_EVENTS;
     // A piece of a string keeps the whole line in memory, and a copy does not.
     const session = withoutWords(isSmall ? structuredClone(whole) : whole, this.words);
     const entry = { place: this.#placeOf(session), session };
-    if (stamp && isSmall) this.#folder?.put(name, stamp, entry);
+    if (stamp && isSmall) this.#folder?.put(name, stamp, entry, source);
     return entry;
   }
 
   /** Also removes what was kept before the repository named another word to redact. */
   prune(): void {
-    this.#folder?.prune((it) => it.startsWith(this.#repository) && !it.startsWith(this.#edition));
+    const isOutdated = (it: string): boolean =>
+      it.startsWith(this.#repository) && !it.startsWith(this.#edition);
+    new CacheFolder(FOLDER).prune(isOutdated);
   }
 
   /**
