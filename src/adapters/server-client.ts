@@ -2,7 +2,10 @@ import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { InputError } from '../core/base/input-error.ts';
 import { parseJson } from '../core/base/json.ts';
+import { without } from '../core/base/lists.ts';
+import type { Passed } from '../core/door.ts';
 import type { Session } from '../core/sessions/session.ts';
+import { namesOf, requireKinship } from './local/remotes.ts';
 
 const TIMEOUT_MS = 2 * 60 * 1000;
 
@@ -67,16 +70,32 @@ export async function callServer<T>(
   );
 }
 
-/** The first of a checkout's remotes that takes uploads. A fork's own usually has no App. */
-export async function firstOpenTarget(connection: Connection, targets: string[]): Promise<string> {
-  let refusal = new ServerError(
-    'This checkout has no GitHub remote. Name the repository with --to OWNER/NAME.',
-    400,
-  );
-  for (const target of targets) {
+// An earlier release's server sends none of these.
+const accessSchema = z.object({
+  host: z.string().default('github.com'),
+  areForks: z.boolean().optional(),
+  redact: z.array(z.string()).default([]),
+  settingsFault: z.string().optional(),
+});
+
+/** A repository that takes uploads, and what its settings on GitHub withhold from them. */
+export type OpenTarget = { name: string; redact: string[]; settingsFault?: string };
+
+/** The first of a checkout's targets that takes uploads. A fork's own usually has no App. */
+export async function firstOpenTarget(
+  connection: Connection,
+  targets: string[],
+): Promise<OpenTarget> {
+  const names = namesOf(targets);
+  let refusal: unknown;
+  for (const name of names) {
+    const query = without(names, [name]).map((it) => `remote=${encodeURIComponent(it)}`);
     try {
-      await callServer(connection, `GET /repos/${target}/access`, z.object({}));
-      return target;
+      const route = `GET /repos/${name}/access?${query.join('&')}`;
+      const access = await callServer(connection, route, accessSchema);
+      const { host, areForks = names.length === 1 } = access;
+      await requireKinship(targets, async () => ({ host, areForks }));
+      return { ...access, name };
     } catch (error) {
       if (!(error instanceof ServerError) || ![403, 404].includes(error.status)) throw error;
       refusal = error;
@@ -86,16 +105,22 @@ export async function firstOpenTarget(connection: Connection, targets: string[])
 }
 
 /** The body of an upload: the session, without its local file's path. */
-export function uploadBody({ file: _file, ...session }: Session & { file?: string }): string {
+export function uploadBody({
+  file: _file,
+  ...session
+}: Passed<'server', Session & { file?: string }>): string {
   return JSON.stringify(session);
 }
 
+/** `restore` also brings back a session that was forgotten. */
 export async function uploadSession(
   connection: Connection,
   target: string,
-  session: Session,
+  session: Passed<'server', Session>,
+  restore = false,
 ): Promise<string> {
   const body = gzipSync(uploadBody(session));
   const answer = z.object({ status: z.string() });
-  return (await callServer(connection, `POST /repos/${target}/sessions`, answer, body)).status;
+  const route = `POST /repos/${target}/sessions${restore ? '?restore=true' : ''}`;
+  return (await callServer(connection, route, answer, body)).status;
 }

@@ -8,6 +8,7 @@ import { doubtAbout } from '../core/sessions/doubts.ts';
 import type { Hints } from '../core/sessions/read-checkpoint.ts';
 import { readSession } from '../core/sessions/read-session.ts';
 import { type Session, sizeOf } from '../core/sessions/session.ts';
+import { withoutWords } from '../core/sessions/withhold.ts';
 import { decode, peek } from './decode.ts';
 import { packageFile } from './package-files.ts';
 
@@ -25,14 +26,19 @@ export type Upload = Pick<
 type WorkerResult = Upload | { fault: string; isTooLarge: boolean };
 
 /** A large transcript is read in a thread of its own, so that webhooks do not wait for it. */
-export async function readUpload(body: AsyncIterable<Buffer>, hints?: Hints): Promise<Upload> {
+export async function readUpload(
+  body: AsyncIterable<Buffer>,
+  hints?: Hints,
+  words: string[] = [],
+): Promise<Upload> {
   const { start, chunks } = await peek(decode(body), SMALL_BYTES);
-  if (start.length < SMALL_BYTES) return toUpload(await readSession(chunks, hints));
+  if (start.length < SMALL_BYTES)
+    return toUpload(withoutWords(await readSession(chunks, hints), words));
   return threads.runExclusive(async () => {
     // A thread cannot load TypeScript, so this is the built file, also in a test.
     const worker = new Worker(packageFile('dist/adapters/upload-reader.js'), {
       stdin: true,
-      workerData: { thread: THREAD, hints },
+      workerData: { thread: THREAD, hints, words },
       execArgv: [],
     });
     const answered = once(worker, 'message') as Promise<[WorkerResult]>;
@@ -71,11 +77,11 @@ export function toUpload(session: Session): Upload {
   };
 }
 
-const task = workerData as { thread?: string; hints?: Hints } | null | undefined;
+const task = workerData as { thread?: string; hints?: Hints; words: string[] } | null | undefined;
 if (!isMainThread && task?.thread === THREAD) {
   const body = process.stdin.iterator({ destroyOnReturn: false });
   const outcome = await readSession(body, task.hints).then(
-    toUpload,
+    (session) => toUpload(withoutWords(session, task.words)),
     (error: unknown): WorkerResult => {
       if (!(error instanceof InputError)) throw error;
       return { fault: error.message, isTooLarge: error instanceof TooLargeError };

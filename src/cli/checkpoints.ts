@@ -11,6 +11,7 @@ import {
   CHECKPOINT_BRANCH,
   CHECKPOINT_REFS,
   ENTIRE_SETTINGS,
+  type GitSource,
   listCheckpoints,
   MOST_CHECKPOINTS,
   newestFirst,
@@ -21,23 +22,31 @@ import { readSession } from '../core/sessions/read-session.ts';
 
 const MOST_WARNINGS = 10;
 
-/** For `run`, which fetches from GitHub the checkpoints that are not among these. */
-export type Cloned = Map<Checkpoint, Copy[]>;
+/**
+ * For `run`, which reads only the checkpoints that its repository has on GitHub too. The others may
+ * have come from a private repository, or have been kept back: git does not record which.
+ */
+export type Published = {
+  onGitHub: GitSource;
+  /** Is filled with those that were read, and need not be fetched. */
+  cloned: Map<Checkpoint, Copy[]>;
+};
 
 /** The sessions in a clone's checkpoints, on whatever machine and in whatever folder they ran. */
 export async function checkpointSessions(
   repository: string,
   cache: TranscriptCache,
   { show, warnings }: Feedback,
-  cloned?: Cloned,
+  published?: Published,
 ): Promise<SessionFile[]> {
   // A folder inside a checkout is scanned as a repository of its own.
   if (!existsSync(join(repository, '.git'))) return [];
   const source = await gitSourceIn(repository);
   const faults: string[] = [];
   const warn = (fault: string): void => void faults.push(fault);
-  const all = (await listCheckpoints(source, await source.refs(), warn)).sort(newestFirst);
-  if (all.length === 0 && !cloned) warnings.push(...(await howToFetch(repository)));
+  const held = (await listCheckpoints(source, await source.refs(), warn)).sort(newestFirst);
+  const all = published && held.length > 0 ? await alsoIn(published.onGitHub, held) : held;
+  if (all.length === 0 && !published) warnings.push(...(await howToFetch(repository)));
   if (all.length > MOST_CHECKPOINTS)
     warnings.push(
       `Of ${plural(all.length, 'checkpoint')}, the newest ${MOST_CHECKPOINTS} are read.`,
@@ -56,7 +65,7 @@ export async function checkpointSessions(
       warn,
     });
     // GitHub may have what the clone lacks.
-    if (faults.length === before) cloned?.set(checkpoint, copies);
+    if (faults.length === before) published?.cloned.set(checkpoint, copies);
   }
   warnings.push(...faults.slice(0, MOST_WARNINGS));
   if (faults.length > MOST_WARNINGS)
@@ -64,12 +73,14 @@ export async function checkpointSessions(
   return [...sessions.values()];
 }
 
-export function entireSettingsOf(repository: string): Promise<string | undefined> {
-  return readFile(join(repository, ENTIRE_SETTINGS), 'utf8').catch(() => undefined);
+async function alsoIn(source: GitSource, checkpoints: Checkpoint[]): Promise<Checkpoint[]> {
+  const listed = await listCheckpoints(source, await source.refs(), () => {}, new Set(), Infinity);
+  const hashes = new Set(listed.map(({ sha }) => sha));
+  return checkpoints.filter(({ sha }) => hashes.has(sha));
 }
 
 async function howToFetch(repository: string): Promise<string[]> {
-  const settings = await entireSettingsOf(repository);
+  const settings = await readFile(join(repository, ENTIRE_SETTINGS), 'utf8').catch(() => undefined);
   if (settings === undefined) return [];
   const separate = separateRepositoryIn(settings);
   const from = separate ? `https://github.com/${separate}.git` : (await ownRemotes(repository))[0];

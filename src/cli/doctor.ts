@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { loadCheckout } from '../adapters/local/checkout.ts';
-import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { repositoryAround } from '../adapters/local/git.ts';
+import { targetsOf } from '../adapters/local/remotes.ts';
 import { LAST_UPLOAD, lastUploads, LOGIN, logins, outbox } from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
@@ -64,9 +65,9 @@ async function checkLogin(repository: string): Promise<Check> {
     return problem(
       'You are not logged in, so nothing is uploaded. Run `harnessmith login SERVER`.',
     );
-  return ok(
-    `${login.server} takes your uploads for ${await firstOpenTarget(login, await remotesOf(repository))}.`,
-  );
+  const { name, settingsFault } = await firstOpenTarget(login, await targetsOf(repository));
+  if (settingsFault) return problem(`Uploads wait until this is fixed: ${settingsFault}`);
+  return ok(`${login.server} takes your uploads for ${name}.`);
 }
 
 async function checkUploads(): Promise<Check[]> {

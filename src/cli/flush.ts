@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { discoverSessions, type SessionFile } from '../adapters/local/discovery.ts';
+import { chosenTarget, DoubtfulTarget } from '../adapters/local/remotes.ts';
 import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
 import {
   LAST_UPLOAD,
@@ -50,24 +51,26 @@ async function sendAll(): Promise<boolean> {
     );
     await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
     if (error instanceof ServerError && error.isTemporary) return false;
-    // Keep the upload: it may work after a new login, installation or settings file. It expires
-    // in 30 days.
+    // Keep the upload: it may work after a new login, installation, settings file or choice of
+    // repository. It expires in 30 days.
     if (error instanceof ServerError && [401, 403].includes(error.status)) continue;
     if (error instanceof SettingsError) continue;
+    if (error instanceof DoubtfulTarget && pending.targets.length > 0) continue;
     await outbox.remove(key);
   }
   return true;
 }
 
 async function send(connection: Connection, pending: PendingUpload & NotedSettings): Promise<void> {
-  const withhold = withholding((await settingsFileOf(pending.root)) ?? pending.settings);
-  const target = await firstOpenTarget(connection, pending.targets);
+  const targets = (await chosenTarget(pending.root)) ?? pending.targets;
+  const target = await firstOpenTarget(connection, targets);
+  const withhold = withholding((await settingsFileOf(pending.root)) ?? pending.settings, target);
   await untilQuiet(pending);
   const family = await familyOf(pending);
   if (family.length === 0)
     throw new Error(`No transcript of session ${pending.sessionId} was found.`);
   const results = await Promise.allSettled(
-    family.map((session) => uploadSession(connection, target, withhold(session))),
+    family.map((session) => uploadSession(connection, target.name, withhold(session))),
   );
   const errors = results.flatMap((result) =>
     result.status === 'rejected' ? [result.reason as ServerError] : [],

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { loadCheckout } from '../adapters/local/checkout.ts';
 import type { Feedback } from '../adapters/local/discovery.ts';
-import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { git, repositoryAround } from '../adapters/local/git.ts';
+import { targetsOf } from '../adapters/local/remotes.ts';
 import { logins, READ_LOGIN, retrospectives } from '../adapters/local/state.ts';
 import { callServer, type Connection, firstOpenTarget } from '../adapters/server-client.ts';
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
@@ -78,6 +79,6 @@ export async function targetOf(
   connection: Connection,
   { to, repo }: HistoryOptions,
 ): Promise<string> {
-  const targets = to ? [to] : await remotesOf(repo ?? (await repositoryAround()));
-  return firstOpenTarget(connection, targets);
+  const targets = to ? [to] : await targetsOf(repo ?? (await repositoryAround()));
+  return (await firstOpenTarget(connection, targets)).name;
 }

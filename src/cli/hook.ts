@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { homedir } from 'node:os';
 import { json } from 'node:stream/consumers';
-import { git, remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { git, repositoryAround } from '../adapters/local/git.ts';
+import { targetsOf } from '../adapters/local/remotes.ts';
 import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
 import { LOGIN, logins, outbox, type StartNote, startNotes } from '../adapters/local/state.ts';
 import { packageFile } from '../adapters/package-files.ts';
@@ -17,7 +18,7 @@ export async function hook(moment: 'start' | 'end'): Promise<void> {
   // By the end, the agent may have left the repository, or deleted its worktree.
   const start: (StartNote & NotedSettings) | undefined = await startNotes.get(sessionId);
   const root = start?.root ?? (await repositoryAround(field('cwd', 'workspace_roots')));
-  const targets = start?.targets ?? (await remotesOf(root));
+  const targets = start?.targets ?? (await targetsOf(root));
   const settings = (await settingsFileOf(root)) ?? start?.settings;
 
   if (moment === 'end') {

@@ -5,6 +5,7 @@ import { InputError } from '../core/base/input-error.ts';
 import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, wiredSettings } from './agents.ts';
+import { uploadNotice } from './privacy.ts';
 
 export async function init(options: { repo?: string; agent?: Format[] }): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
@@ -37,6 +38,7 @@ export async function init(options: { repo?: string; agent?: Format[] }): Promis
     );
   }
 
+  if (hooked.length > 0) console.log(`\n${uploadNotice()}`);
   if (changed.length > 0)
     console.log('\nCommit the change. Nothing is uploaded for a teammate who has not logged in.');
   if (changed.includes('codex'))

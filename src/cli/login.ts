@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { type Login, LOGIN, logins, outbox, READ_LOGIN } from '../adapters/local/state.ts';
 import { callServer, ServerError, serverUrl } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { uploadNotice } from './privacy.ts';
 import { warn } from './terminal.ts';
 
 // GitHub's code lasts this long.
@@ -25,6 +26,7 @@ export async function login(
   options: { withToken?: boolean; read?: boolean },
 ): Promise<void> {
   const server = serverUrl(address);
+  if (!options.read) console.log(`${uploadNotice()}\n`);
   const current = options.withToken
     ? { server, token: await tokenFromInput() }
     : await throughGitHub(server, options.read);

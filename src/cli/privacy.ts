@@ -3,10 +3,11 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { SettingsFile } from '../adapters/local/settings-file.ts';
+import type { OpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { parseRepositorySettings } from '../core/harness/settings.ts';
+import { type Passed, toServer } from '../core/door.ts';
+import { NOTHING_SENT, parseRepositorySettings } from '../core/harness/settings.ts';
 import type { Session } from '../core/sessions/session.ts';
-import { withoutText, withoutWords } from '../core/sessions/withhold.ts';
 
 // The choice is whether this file exists, so no damage to its content can turn the text back on.
 const NO_TEXT = join(
@@ -26,24 +27,35 @@ export async function privacy({ text }: TextOption): Promise<void> {
     await mkdir(dirname(NO_TEXT), { recursive: true, mode: 0o700 });
     await writeFile(NO_TEXT, '');
   }
-  console.log(
-    existsSync(NO_TEXT)
-      ? 'Uploads from this machine hold no prompts or replies. `harnessmith privacy --text` sends them again.'
-      : 'Uploads from this machine hold prompts and replies, redacted. `harnessmith privacy --no-text` leaves them out.',
-  );
+  console.log(textChoice());
 }
 
-/** A function that takes out of a session what the repository and the person keep from uploads. */
+/** For `login` and `init`, since uploads start once both have run. */
+export function uploadNotice(): string {
+  return [
+    'In a repository with the hooks, each session of a person who has logged in is uploaded when it ends: its commands, parts of their output, and the paths of files. Known kinds of secret are removed first.',
+    textChoice(),
+    '`harnessmith upload --dry-run` prints what would be sent.',
+  ].join('\n');
+}
+
+function textChoice(): string {
+  return existsSync(NO_TEXT)
+    ? 'Uploads from this machine hold no prompts or replies. `harnessmith privacy --text` sends them again.'
+    : 'Uploads from this machine hold prompts and replies, redacted. `harnessmith privacy --no-text` leaves them out.';
+}
+
+/** A function that takes out of a session what the person, the checkout and its repository on GitHub withhold. */
 export function withholding(
   file: SettingsFile | undefined,
+  onGitHub: Omit<OpenTarget, 'name'> | undefined,
   { text = true }: TextOption = {},
-): <T extends Session>(session: T) => T {
+): <T extends Session>(session: T) => Passed<'server', T> {
   const { settings, settingsFault } = parseRepositorySettings(file?.text, file?.path);
-  const fault = file?.fault ? `${file.path}: ${file.fault}` : settingsFault;
-  if (fault)
-    throw new SettingsError(
-      `${fault} Nothing is sent until it is fixed, as it may name words to redact.`,
-    );
+  const ownFault = file?.fault ? `${file.path}: ${file.fault}` : settingsFault;
+  const fault = ownFault ?? onGitHub?.settingsFault;
+  if (fault) throw new SettingsError(`${fault} ${NOTHING_SENT}`);
   const keepsText = text && !existsSync(NO_TEXT);
-  return (session) => withoutWords(keepsText ? session : withoutText(session), settings.redact);
+  const words = [...settings.redact, ...(onGitHub?.redact ?? [])];
+  return (session) => toServer(session, words, keepsText);
 }

@@ -2,20 +2,23 @@ import { execFile } from 'node:child_process';
 import { appendFile, readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { hasWriteAccess, type Repository } from '../adapters/github/app.ts';
-import { nameOf, parsePairs } from '../adapters/github/checkpoints.ts';
+import { gitSourceOf, parsePairs } from '../adapters/github/checkpoints.ts';
 import { type CommentEvent, requestIn } from '../adapters/github/comment-events.ts';
 import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
+import { kinshipOf } from '../adapters/github/forks.ts';
 import { settingsOf } from '../adapters/github/settings.ts';
 import { openWithToken } from '../adapters/github/token.ts';
-import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { repositoryAround } from '../adapters/local/git.ts';
+import { namesOf, requireKinship, targetsOf } from '../adapters/local/remotes.ts';
+import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { runRound } from '../app/round.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { separateRepositoryIn } from '../core/sessions/checkpoints.ts';
-import { withoutWords } from '../core/sessions/withhold.ts';
-import { type Cloned, entireSettingsOf } from './checkpoints.ts';
+import { wordsToRedact } from '../core/harness/settings.ts';
+import type { Published } from './checkpoints.ts';
 import { markdownAsText } from './markdown.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
+import { withholding } from './privacy.ts';
 import { type Outcome, runAsJson, runAsMarkdown } from './run-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
@@ -49,17 +52,16 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
         "Without write access I cannot tell who has it, so people's reviews and pull requests are left out.",
       );
     const connected = await connectToModel(options, feedback);
-    const { settings, settingsFault } = await settingsOf(repository);
+    const parsed = await settingsOf(repository);
+    const { settings, settingsFault } = parsed;
     const checkpointPairs = parsePairs(process.env.CHECKPOINT_REPOSITORIES);
-    // A clone may hold a separate repository's checkpoints. Its rules are known only through GitHub.
-    const separate = separateRepositoryIn(await entireSettingsOf(checkout));
-    const name = nameOf(repository);
-    const isOwn = (checkpointPairs.get(name) ?? separate ?? name) === name;
-    const cloned: Cloned = new Map();
-    const checkpoints = isOwn && settings.checkpoints.read && cloned;
-    const sessions = (await gatherSessions(args, checkout, feedback, { checkpoints })).map(
-      ({ file: _file, ...session }) => withoutWords(session, settings.redact),
-    );
+    const cloned: Published['cloned'] = new Map();
+    const checkpoints = settings.checkpoints.read && { onGitHub: gitSourceOf(repository), cloned };
+    const found = await gatherSessions(args, checkout, feedback, { checkpoints });
+    // With no sessions, a round can still show a fault of the settings on the dashboard.
+    const withhold =
+      found.length > 0 && withholding(await settingsFileOf(checkout), wordsToRedact(parsed));
+    const sessions = withhold ? found.map(({ file: _file, ...session }) => withhold(session)) : [];
     const isDryRun = Boolean(options.dryRun) || settings.dryRun;
     const round = await runRound({
       repository: { ...repository, isDryRun },
@@ -92,11 +94,8 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
 async function connect(checkout: string, options: RunOptions): Promise<Repository> {
   const { GH_TOKEN, GITHUB_TOKEN, GITHUB_API_URL, GITHUB_REPOSITORY } = process.env;
   const named = options.to ?? (options.repo ? undefined : GITHUB_REPOSITORY);
-  const targets = named ? [named] : await remotesOf(checkout);
-  if (targets.length === 0)
-    throw new InputError(
-      'This checkout has no GitHub remote. Name the repository with --to OWNER/NAME.',
-    );
+  const targets = named ? [named] : await targetsOf(checkout);
+  const names = namesOf(targets);
   const baseUrl = GITHUB_API_URL || 'https://api.github.com';
   if (!URL.canParse(baseUrl)) throw new InputError('GITHUB_API_URL is not a URL.');
   const token = GH_TOKEN || GITHUB_TOKEN || (await tokenOfGh(new URL(baseUrl).hostname));
@@ -106,11 +105,13 @@ async function connect(checkout: string, options: RunOptions): Promise<Repositor
     throw new InputError(
       'The GitHub token holds a space, a line break or another character that no token has.',
     );
-  return openWithToken(targets, {
+  const repository = await openWithToken(names, {
     token: token.trim(),
     baseUrl,
     isDryRun: Boolean(options.dryRun),
   });
+  await requireKinship(targets, () => kinshipOf(repository, names));
+  return repository;
 }
 
 function tokenOfGh(apiHost: string): Promise<string | undefined> {

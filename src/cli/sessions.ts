@@ -18,15 +18,15 @@ import { doubtAbout } from '../core/sessions/doubts.ts';
 import { redact } from '../core/sessions/redact.ts';
 import { sizeOf } from '../core/sessions/session.ts';
 import { hiderOf } from '../core/sessions/withhold.ts';
-import { checkpointSessions, type Cloned } from './checkpoints.ts';
+import { checkpointSessions, type Published } from './checkpoints.ts';
 
 /** Receives each CI log among the files. Without this callback, a CI log is refused. */
 type OnCiLog = (log: CiLog, file: string) => void;
 
 type Extras = {
   onCiLog?: OnCiLog;
-  /** Also search the clone's checkpoints, which hold other people's sessions too. A map is filled with them. */
-  checkpoints?: boolean | Cloned;
+  /** Also search the clone's checkpoints, which hold other people's sessions too. */
+  checkpoints?: boolean | Published;
 };
 
 const SESSION_ID = /^(?:codex:\/\/threads\/)?([\w-]{4,})(?:[/?#].*)?$/;
@@ -49,15 +49,15 @@ export async function gatherSessions(
     territory,
     file?.fault || settingsFault ? undefined : settings.redact,
   );
-  const ids = args.filter(isSessionId);
+  const ids = args.filter(idPrefixIn);
   const needsSearch = args.length === 0 || ids.length > 0;
   const paths = args.filter((arg) => !ids.includes(arg));
   let sessions: SessionFile[];
   try {
     const local = needsSearch ? await discoverAllSessions(territory, feedback, 0, cache) : [];
     if (needsSearch && checkpoints && settings.checkpoints.read) {
-      const cloned = checkpoints === true ? undefined : checkpoints;
-      local.push(...(await checkpointSessions(repository, cache, feedback, cloned)));
+      const published = checkpoints === true ? undefined : checkpoints;
+      local.push(...(await checkpointSessions(repository, cache, feedback, published)));
     }
     sessions = args.length === 0 ? local : ids.flatMap((id) => withId(id, local));
     for (const [index, path] of paths.entries()) {
@@ -93,15 +93,15 @@ export async function completed(
   return longest;
 }
 
-function isSessionId(arg: string): boolean {
-  return (
-    !existsSync(arg) && SESSION_ID.test(arg) && (arg.startsWith('codex:') || !arg.includes('/'))
-  );
+/** The start of a session's id, if that is what an argument gives. */
+export function idPrefixIn(arg: string): string | undefined {
+  const isPath = existsSync(arg) || (!arg.startsWith('codex:') && arg.includes('/'));
+  return isPath ? undefined : SESSION_ID.exec(arg)?.[1];
 }
 
 /** The session, and its subagents and forks. */
 function withId(arg: string, local: SessionFile[]): SessionFile[] {
-  const prefix = SESSION_ID.exec(arg)?.[1] ?? arg;
+  const prefix = idPrefixIn(arg) ?? arg;
   const matching = local.filter(({ id }) => id.startsWith(prefix));
   const ids = unique(matching.map(({ id }) => id.split('/')[0] ?? id));
   const id = ids.includes(prefix) ? prefix : ids[0];

@@ -2,7 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { actionsToken } from '../adapters/actions-token.ts';
 import { copilotSessions } from '../adapters/local/copilot-cloud.ts';
 import type { SessionFile } from '../adapters/local/discovery.ts';
-import { remotesOf, repositoryAround } from '../adapters/local/git.ts';
+import { repositoryAround } from '../adapters/local/git.ts';
+import { namesOf, targetsOf } from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import {
@@ -15,11 +16,12 @@ import {
 } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
+import type { Passed } from '../core/door.ts';
 import { redact } from '../core/sessions/redact.ts';
 import { type Call, callsOf } from '../core/sessions/session.ts';
 import { withholding } from './privacy.ts';
-import { gatherSessions } from './sessions.ts';
-import { printJson, withFeedback } from './terminal.ts';
+import { gatherSessions, idPrefixIn } from './sessions.ts';
+import { printJson, warn, withFeedback } from './terminal.ts';
 
 type UploadOptions = {
   repo?: string;
@@ -34,36 +36,41 @@ type UploadOptions = {
 };
 type UploadResult = { id: string; file: string; status: string; error?: string };
 
+class NotLoggedIn extends InputError {}
+
 export async function upload(args: string[], options: UploadOptions): Promise<void> {
   if (options.commit && !/^[\da-f]{7,64}$/.test(options.commit))
     throw new InputError(
       '--commit takes the hash of a commit, such as `git rev-parse HEAD` prints.',
     );
   const repository = options.repo ?? (await repositoryAround());
-  const connect = options.dryRun ? undefined : await connector(options.server);
-  const withhold = withholding(await settingsFileOf(repository), options);
   const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
-  const targets = named ? [named] : await remotesOf(repository);
+  const targets = named ? [named] : await targetsOf(repository);
+  const connect = await connector(options.server);
+  const opening = connect().then((connection) => firstOpenTarget(connection, targets));
+  const open = await (options.dryRun ? opening.catch(withoutServer) : opening);
+  const withhold = withholding(await settingsFileOf(repository), open, options);
   const found = await withFeedback((feedback) =>
     options.copilot
-      ? copilotSessions(args, targets, feedback)
+      ? copilotSessions(args, open ? [open.name] : namesOf(targets), feedback)
       : gatherSessions(args, repository, feedback),
   );
   const sessions = found.map((session) => withhold(placed(session, options)));
 
-  if (!connect) {
+  if (options.dryRun || !open) {
     const bodies = sessions.map(uploadBody);
     if (options.json) console.log(`{"sessions":[${bodies.join(',')}]}`);
     else for (const body of bodies) console.log(body);
     return console.error(`Would send ${plural(bodies.length, 'session')}. Nothing was sent.`);
   }
 
-  const target = await firstOpenTarget(await connect(), targets);
+  const target = open.name;
   const outcomes = await withFeedback(async ({ show }) => {
     const sent: UploadResult[] = [];
-    for (const session of sessions) {
+    // A forgotten subagent can come back only after its parent.
+    for (const session of sessions.toSorted((a, b) => depthOf(a) - depthOf(b))) {
       show(`Uploading ${sent.length + 1} of ${sessions.length}`);
-      sent.push(await send(connect, target, session));
+      sent.push(await send(connect, target, session, isNamed(session, args)));
     }
     return sent;
   });
@@ -76,6 +83,26 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
   console.log(
     `Uploaded ${plural(count('stored'), 'session')} to ${target}. ${count('unchanged')} were there already.`,
   );
+  if (count('forgotten') > 0)
+    console.log(
+      `Left out ${plural(count('forgotten'), 'session')} that the server was told to forget. To bring one back, name its id or file.`,
+    );
+}
+
+/** A dry run also works with no server, though only the server knows the settings on GitHub. */
+function withoutServer(error: unknown): undefined {
+  if (!(error instanceof InputError)) throw error;
+  if (!(error instanceof NotLoggedIn))
+    warn(`${error.message} Only the checkout's own words are redacted here.`);
+}
+
+function depthOf({ id }: SessionFile): number {
+  return id.split('/').length;
+}
+
+/** By its own id or file, and not as one of a folder. */
+function isNamed({ id, file }: SessionFile, args: string[]): boolean {
+  return args.some((arg) => arg === file || id.startsWith(idPrefixIn(arg) ?? '/'));
 }
 
 /** An agent that only reviewed gets no branch, or a person's pull request would count as its work. */
@@ -99,9 +126,11 @@ function changesRepository({ kind, tool, paths, command = '', outcome }: Call): 
 async function connector(address?: string): Promise<() => Promise<Connection>> {
   const login = await logins.get(LOGIN);
   const server = address ? serverUrl(address) : login?.server;
-  if (!server)
-    throw new InputError('Run `harnessmith login SERVER` first. In GitHub Actions, pass --server.');
   return async () => {
+    if (!server)
+      throw new NotLoggedIn(
+        'Run `harnessmith login SERVER` first. In GitHub Actions, pass --server.',
+      );
     const token =
       process.env.HARNESSMITH_TOKEN ||
       (login?.server === server ? login.token : await actionsToken(server));
@@ -114,16 +143,17 @@ async function connector(address?: string): Promise<() => Promise<Connection>> {
 async function send(
   connect: () => Promise<Connection>,
   target: string,
-  session: SessionFile,
+  session: Passed<'server', SessionFile>,
+  restore: boolean,
 ): Promise<UploadResult> {
   const { id, file } = session;
   try {
-    return { id, file, status: await uploadSession(await connect(), target, session) };
+    return { id, file, status: await uploadSession(await connect(), target, session, restore) };
   } catch (error) {
     if (!(error instanceof ServerError)) throw error;
     if (error.status === 429 && error.retryAfterSeconds > 0) {
       await setTimeout(error.retryAfterSeconds * 1000);
-      return send(connect, target, session);
+      return send(connect, target, session, restore);
     }
     // These statuses concern one session. Any other error would repeat for all the rest.
     if (![400, 409, 413].includes(error.status)) throw error;

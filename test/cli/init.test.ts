@@ -26,7 +26,7 @@ test('init wires the agents in use, and doctor says what was and is missing', as
   );
 
   expect((await harnessmith(['init'], options)).stdout).toMatch(
-    /Claude Code: added[^]*Codex: added[^]*OpenCode: it runs no hook/,
+    /Claude Code: added[^]*Codex: added[^]*OpenCode: it runs no hook[^]*is uploaded when it ends[^]*privacy --no-text/,
   );
 
   expect(readFileSync(join(cwd, '.codex/hooks.json'), 'utf8')).toContain('harnessmith hook end');

@@ -121,3 +121,19 @@ test('a webhook with a bad signature is refused', async () => {
   expect(response.status).toBe(400);
   expect(await response.text()).toContain('signature');
 });
+
+test.each([
+  ['redact: [zebra]', 202, 0],
+  ['redact: [zebra]', 202, 100_000],
+  ['redact: [zebra]\ntreshold: 4', 202, 0],
+  ['redcat: [zebra]', 403, 0],
+  ['ci:\n  redact: [zebra]', 403, 0],
+  ['redact: zebra', 403, 0],
+])('with the settings %j, a posted word is not stored', async (settings, status, length) => {
+  const repo = world.installOn({ '.github/harnessmith.yml': settings });
+
+  const response = await repo.send(claudeCode([asks('A zebra'), says('Done. '.repeat(length))]));
+
+  expect(response.status).toBe(status);
+  expect(JSON.stringify(await repo.rows('sessions'))).not.toContain('zebra');
+});

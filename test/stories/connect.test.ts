@@ -40,7 +40,9 @@ describe.runIf(hasGit)('a teammate', () => {
     const { repo, HOME, run, logIn } = machine();
     const file = join(HOME, '.config/harnessmith/login.json');
 
-    expect((await logIn()).stdout).toMatch(/enter the code ABCD-1234\nLogged in to .* as dev/);
+    expect((await logIn()).stdout).toMatch(
+      /is uploaded when it ends[^]*privacy --no-text[^]*enter the code ABCD-1234\nLogged in to .* as dev/,
+    );
     expect(statSync(file).mode & 0o777).toBe(0o600);
     expect((await run(['upload'])).stdout).toBe(
       `Uploaded 2 sessions to acme/${repo.name}. 0 were there already.\n`,

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkoutOf, folderWith, harnessmith, hasGit } from '../support/cli.ts';
 import { asks, claudeCode, says, uses, works } from '../support/transcripts.ts';
-import { useWorld } from '../support/world.ts';
+import { ADMIN_TOKEN, useWorld } from '../support/world.ts';
 
 const world = useWorld();
 const SETTINGS = '.github/harnessmith.yml';
@@ -27,6 +27,8 @@ async function loggedIn(settings) {
   await run(['login', world.server.url]);
   const state = join(HOME, '.local/state/harnessmith');
   return {
+    repo,
+    file: join(HOME, '.claude/projects/p/s.jsonl'),
     cwd,
     state,
     run,
@@ -62,6 +64,28 @@ describe.runIf(hasGit)('what a repository or a person withholds', () => {
     expect((await run(['privacy'])).stdout).toContain('hold no prompts');
     await run(['privacy', '--text']);
     expect((await run(['upload', '--dry-run'])).stdout).toContain('giraffe');
+  });
+
+  test("includes the words of the owner's .github repository", async () => {
+    const shared = world.installOn({ [SETTINGS]: 'redact: [zebra]' });
+    shared.name = '.github';
+    onTestFinished(() => void (shared.name = 'gone'));
+    const { run } = await loggedIn('');
+
+    expect((await run(['upload', '--dry-run'])).stdout).toContain('ping db.[redacted].example');
+  });
+
+  test('stays forgotten until an upload names it', async () => {
+    const { repo, file, run, stored } = await loggedIn('');
+    await run(['upload']);
+    await world.api(`DELETE /repos/acme/${repo.name}/sessions/s`, ADMIN_TOKEN);
+
+    expect((await run(['upload'])).stdout).toContain('Left out 1 session');
+    await run(['upload', join(file, '..')]);
+    expect(await stored()).toBe('[]');
+
+    await run(['upload', file]);
+    expect(await stored()).toContain('giraffe');
   });
 
   test.each([

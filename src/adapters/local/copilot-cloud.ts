@@ -25,7 +25,6 @@ export async function copilotSessions(
   repositories: string[],
   { show, warnings }: Feedback,
 ): Promise<SessionFile[]> {
-  if (repositories.length === 0) throw new InputError('Name the repository with --to OWNER/NAME.');
   const list = ['agent-task', 'list', '--limit', '100', ...FIELDS];
   const tasks = ids.length > 0 ? [] : await askGh(z.array(taskSchema), list);
   for (const id of ids)

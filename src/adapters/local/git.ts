@@ -21,18 +21,17 @@ export async function worktreesOf(folder: string): Promise<string[]> {
   return [...listed.matchAll(/^worktree (.+)$/gm)].flatMap(([, path]) => path ?? []);
 }
 
-/** `owner/name` for `origin` and `upstream`, or for every remote if there is neither. */
-export async function remotesOf(folder: string): Promise<string[]> {
-  return unique((await addressesOf(folder)).map((address) => address.replace(/^[^/]+\//, '')));
+/** Of matches whose first group is a remote's name, `upstream` and `origin`, or all if there is neither. */
+export function usualRemotes(remotes: RegExpExecArray[]): RegExpExecArray[] {
+  const usual = ['upstream', 'origin'].flatMap((it) => remotes.filter(([, name]) => name === it));
+  return usual.length > 0 ? usual : remotes;
 }
 
-/** The remotes that `remotesOf` picks, as `host/owner/name`. */
+/** The usual remotes, as `host/owner/name`. */
 export async function addressesOf(folder: string): Promise<string[]> {
   const listed = (await git(folder, 'config', '--get-regexp', '^remote\\..*\\.url$')) ?? '';
-  const remotes = [...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)];
-  const usual = ['upstream', 'origin'].flatMap((it) => remotes.filter(([, name]) => name === it));
-  const chosen = usual.length > 0 ? usual : remotes;
-  return unique(chosen.flatMap(([, , url = '']) => addressIn(url) ?? []));
+  const remotes = usualRemotes([...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)]);
+  return unique(remotes.flatMap(([, , url = '']) => addressIn(url) ?? []));
 }
 
 /** `host/owner/name` from `git@host:owner/name.git` or `https://host/owner/name`. */

@@ -53,6 +53,16 @@ export async function saveSession(
   return { status: stored.size < copy.size ? 'taken' : 'unchanged' };
 }
 
+/** Undoes `forget`, so that the session can be stored and go on growing. */
+export async function unforget(
+  store: Store,
+  repositoryId: RepositoryId,
+  id: string,
+): Promise<void> {
+  const own = store.deleteFrom('forgottenSessions').where('repositoryId', '=', repositoryId);
+  await own.where('id', '=', id).execute();
+}
+
 export function loadSession(store: Store, rowId: string): Promise<SessionRow | undefined> {
   return store.selectFrom('sessions').selectAll().where('rowId', '=', rowId).executeTakeFirst();
 }

@@ -62,6 +62,10 @@ export class Access {
     refuse(403, `${login} has no write access to ${name}, or the App is not installed there.`);
   }
 
+  async remoteFor(repository: InstalledRepository): Promise<Remote> {
+    return remoteOf((await requireGitHub(this.#services)).probot, repository).catch(githubIsAway);
+  }
+
   async #identifyJob(token: string): Promise<Caller> {
     // The audience keeps a token that was sent to another server from being replayed here.
     const { publicUrl } = await requireGitHub(this.#services);

@@ -94,7 +94,14 @@ const settingsSchema = z.strictObject({
 export type RepositorySettings = z.infer<typeof settingsSchema>;
 
 /** With `settingsFault`, `settings` are the defaults. Do not act on them: they may allow more. */
-export type ParsedSettings = { settings: RepositorySettings; settingsFault?: string };
+export type ParsedSettings = {
+  settings: RepositorySettings;
+  settingsFault?: string;
+  /** The words to redact, despite a fault that cannot concern them. */
+  certainWords?: string[];
+};
+
+export const NOTHING_SENT = 'Nothing is sent until it is fixed, as it may name words to redact.';
 
 export const DEFAULT_SETTINGS = settingsSchema.parse({});
 
@@ -105,13 +112,34 @@ export function parseRepositorySettings(text = '', source = SETTINGS_PATH): Pars
   });
   try {
     const written: unknown = parse(text, { logLevel: 'error' }) ?? {};
-    const { data, error } = settingsSchema.safeParse(withoutNulls(written));
-    return data ? { settings: data } : faulty(error.issues.flatMap(inWords).join(' '));
+    const set = withoutNulls(written);
+    const { data, error } = settingsSchema.safeParse(set, { reportInput: true });
+    if (data) return { settings: data };
+    const certainWords = error.issues.some(mayHideWords)
+      ? undefined
+      : z.object({ redact: settingsSchema.shape.redact }).safeParse(set).data?.redact;
+    return { ...faulty(error.issues.flatMap(inWords).join(' ')), certainWords };
   } catch (error) {
     // An alias that leads nowhere is a ReferenceError.
     if (!(error instanceof YAMLError || error instanceof ReferenceError)) throw error;
     return faulty(`${error.message.split(/:?\n/)[0]}.`);
   }
+}
+
+/** The words to redact, or the fault that leaves them unknown. */
+export function wordsToRedact({ settings, settingsFault, certainWords }: ParsedSettings): {
+  redact: string[];
+  settingsFault?: string;
+} {
+  return certainWords ? { redact: certainWords } : { redact: settings.redact, settingsFault };
+}
+
+/** An unknown key may be a mistyped `redact`, unless it holds a number or a switch. */
+function mayHideWords(issue: z.core.$ZodIssue): boolean {
+  return (
+    issue.code === 'unrecognized_keys' &&
+    issue.keys.some((key) => !['number', 'boolean'].includes(typeof issue.input?.[key]))
+  );
 }
 
 export function settingsJsonSchema(): object {

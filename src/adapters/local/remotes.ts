@@ -1,0 +1,76 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { InputError } from '../../core/base/input-error.ts';
+import { unique } from '../../core/base/lists.ts';
+import type { Kinship } from '../github/forks.ts';
+import { addressIn, git, usualRemotes } from './git.ts';
+
+// A target is `host/owner/name` for a remote, or `owner/name` for a repository that a person named.
+
+const CHOICE = 'harnessmith.repository';
+/** Stands for a remote such as a folder, or a project in a GitLab subgroup. */
+const ELSEWHERE = 'a remote that is not on GitHub';
+
+/** It is not certain which repository a checkout's sessions were made in. */
+export class DoubtfulTarget extends InputError {
+  constructor(reason: string) {
+    super(
+      `${reason} Name the repository with --to OWNER/NAME, or for good with \`git config ${CHOICE} OWNER/NAME\`.`,
+    );
+  }
+}
+
+export async function chosenTarget(folder: string): Promise<string[] | undefined> {
+  const chosen = await git(folder, 'config', '--local', CHOICE);
+  return chosen ? [chosen] : undefined;
+}
+
+/** The repositories that a checkout's sessions may have been made in. */
+export async function targetsOf(folder: string): Promise<string[]> {
+  const listed = (await git(folder, 'remote', '--verbose')) ?? '';
+  const remotes = usualRemotes([...listed.matchAll(/^(\S+)\t(.+) \((fetch|push)\)/gm)]);
+  // People switch pushing off with an address such as `no_push`.
+  const addresses = remotes.flatMap(
+    ([, , url = '', use]) =>
+      addressIn(url) ?? (use === 'push' && !/[:/]/.test(url) ? [] : ELSEWHERE),
+  );
+  return (await chosenTarget(folder)) ?? unique(addresses);
+}
+
+/** Each target's `owner/name`. */
+export function namesOf(targets: string[]): string[] {
+  const names = unique(targets.map((it) => it.split('/').slice(-2).join('/')));
+  if (!names.some((it) => it.includes('/')))
+    throw new DoubtfulTarget('This checkout has no GitHub remote.');
+  if (!names.every((it) => it.includes('/'))) throw severalOf(targets);
+  return names;
+}
+
+/** Refuses a repository unless each remote is that repository, or of its fork network. */
+export async function requireKinship(
+  targets: string[],
+  ask: () => Promise<Kinship>,
+): Promise<void> {
+  const hosts = targets.flatMap((it) => it.split('/').slice(0, -2));
+  if (hosts.length === 0 && targets.length === 1) return;
+  const { host, areForks } = await ask();
+  for (const other of unique(hosts)) {
+    if (!(await leadsTo(other, host)))
+      throw new DoubtfulTarget(`This checkout has a remote on ${other}, which is not ${host}.`);
+  }
+  if (!areForks) throw severalOf(targets);
+}
+
+function severalOf(targets: string[]): DoubtfulTarget {
+  return new DoubtfulTarget(`This checkout's sessions may belong to ${targets.join(' or to ')}.`);
+}
+
+/** People with two accounts give GitHub an alias in their SSH settings. `ssh -G` only prints those. */
+async function leadsTo(alias: string, host: string): Promise<boolean> {
+  const isHost = (it = ''): boolean => it.toLowerCase().replace(/^(?:ssh|www)\./, '') === host;
+  if (isHost(alias)) return true;
+  return promisify(execFile)('ssh', ['-G', '--', alias], { timeout: 5000 }).then(
+    ({ stdout }) => isHost(/^hostname (\S+)/m.exec(stdout)?.[1]),
+    () => false,
+  );
+}
