@@ -9,7 +9,7 @@ import { kinshipOf } from '../adapters/github/forks.ts';
 import { settingsOf } from '../adapters/github/settings.ts';
 import { openWithToken } from '../adapters/github/token.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
-import { namesOf, requireKinship, targetsOf } from '../adapters/local/remotes.ts';
+import { namesOf, requireKinship, targetsFor } from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { runRound } from '../app/round.ts';
@@ -92,9 +92,8 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
 }
 
 async function connect(checkout: string, options: RunOptions): Promise<Repository> {
-  const { GH_TOKEN, GITHUB_TOKEN, GITHUB_API_URL, GITHUB_REPOSITORY } = process.env;
-  const named = options.to ?? (options.repo ? undefined : GITHUB_REPOSITORY);
-  const targets = named ? [named] : await targetsOf(checkout);
+  const { GH_TOKEN, GITHUB_TOKEN, GITHUB_API_URL } = process.env;
+  const targets = await targetsFor(checkout, options);
   const names = namesOf(targets);
   const baseUrl = GITHUB_API_URL || 'https://api.github.com';
   if (!URL.canParse(baseUrl)) throw new InputError('GITHUB_API_URL is not a URL.');

@@ -3,7 +3,7 @@ import { actionsToken } from '../adapters/actions-token.ts';
 import { copilotSessions } from '../adapters/local/copilot-cloud.ts';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
-import { namesOf, targetsOf } from '../adapters/local/remotes.ts';
+import { namesOf, targetsFor } from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import {
@@ -44,8 +44,7 @@ export async function upload(args: string[], options: UploadOptions): Promise<vo
       '--commit takes the hash of a commit, such as `git rev-parse HEAD` prints.',
     );
   const repository = options.repo ?? (await repositoryAround());
-  const named = options.to ?? (options.repo ? undefined : process.env.GITHUB_REPOSITORY);
-  const targets = named ? [named] : await targetsOf(repository);
+  const targets = await targetsFor(repository, options);
   const connect = await connector(options.server);
   const opening = connect().then((connection) => firstOpenTarget(connection, targets));
   const open = await (options.dryRun ? opening.catch(withoutServer) : opening);

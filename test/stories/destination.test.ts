@@ -30,7 +30,7 @@ function machine(repo, files = {}) {
     const login = { server: world.server.url, token: (await to.issueToken()).token };
     writeFileSync(join(HOME, '.config/harnessmith/login.json'), JSON.stringify(login));
   };
-  return { cwd, HOME, run, logIn };
+  return { cwd, HOME, env, run, logIn };
 }
 
 describe.runIf(hasGit)("a clone's sessions", { timeout: 120_000 }, () => {
@@ -50,11 +50,12 @@ describe.runIf(hasGit)("a clone's sessions", { timeout: 120_000 }, () => {
     expect([await repo.rows('sessions'), repo.pulls, repo.issues]).toEqual([[], [], []]);
   });
 
-  test('go from a fork to its upstream', async () => {
+  test('go from a fork to its upstream, also in a codespace of another repository', async () => {
     const [repo, fork] = [world.installOn({}), world.installOn({})];
     const details = { ...fork.toJSON(), source: { id: repo.id } };
     fork.toJSON = () => details;
-    const { cwd, run, logIn } = machine(fork);
+    const { cwd, env, run, logIn } = machine(fork);
+    env.GITHUB_REPOSITORY = 'acme/other';
     git(cwd, 'remote', 'add', 'upstream', addressOf(repo));
     git(cwd, 'remote', 'set-url', '--push', 'upstream', 'no_push');
     await logIn(repo);

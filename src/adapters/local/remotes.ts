@@ -37,6 +37,18 @@ export async function targetsOf(folder: string): Promise<string[]> {
   return (await chosenTarget(folder)) ?? unique(addresses);
 }
 
+/** For a command that sends. A codespace has GITHUB_REPOSITORY too, in whatever clone one stands. */
+export async function targetsFor(
+  folder: string,
+  { to, repo }: { to?: string; repo?: string },
+): Promise<string[]> {
+  if (to) return [to];
+  const { GITHUB_ACTIONS, GITHUB_REPOSITORY } = process.env;
+  const targets = await targetsOf(folder);
+  const isImplied = !repo && (GITHUB_ACTIONS || targets.length === 0);
+  return GITHUB_REPOSITORY && isImplied ? [GITHUB_REPOSITORY] : targets;
+}
+
 /** Each target's `owner/name`. */
 export function namesOf(targets: string[]): string[] {
   const names = unique(targets.map((it) => it.split('/').slice(-2).join('/')));
