@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { decode } from '../adapters/decode.ts';
+import { withinReserve } from '../adapters/github/errors.ts';
 import { gitSourceIn, ownRemotes } from '../adapters/local/checkpoints.ts';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import type { TranscriptCache } from '../adapters/local/transcript-cache.ts';
@@ -74,7 +75,9 @@ export async function checkpointSessions(
 }
 
 async function alsoIn(source: GitSource, checkpoints: Checkpoint[]): Promise<Checkpoint[]> {
-  const listed = await listCheckpoints(source, await source.refs(), () => {}, new Set(), Infinity);
+  const refs = await source.refs();
+  const listed = await withinReserve(listCheckpoints(source, refs, () => {}, new Set(), Infinity));
+  if (listed instanceof Date) return [];
   const hashes = new Set(listed.map(({ sha }) => sha));
   return checkpoints.filter(({ sha }) => hashes.has(sha));
 }
