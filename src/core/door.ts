@@ -45,6 +45,7 @@ export function modelFault(message: string, to: Reader): string {
 
 /** A word that the instruction files have stays, or no line with it could be edited. */
 function hiderFor({ files, settings }: Source): (text: string) => string {
+  if (settings.redact.length === 0) return (text) => text;
   const own = [...files.values()].join('\n').replaceAll('…', '');
   const hide = hiderOf(settings.redact.filter((it) => hiderOf([it])(own) === own));
   return (text) =>

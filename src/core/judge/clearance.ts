@@ -1,3 +1,4 @@
+import { toRepository } from '../door.ts';
 import { unquoteFor } from '../gate/unquote.ts';
 import { isCommonKnowledge } from '../gate/vouching.ts';
 import type { Counted } from '../ledger/entry.ts';
@@ -5,6 +6,7 @@ import { hashesOf, hashOf } from '../ledger/identity.ts';
 import type { Ruling, Weakness } from '../ledger/weakness.ts';
 import { callsAmong, isFailure, reviewOf } from '../record/occurrence.ts';
 import { pullNumberIn } from '../record/reviews.ts';
+import { SECRET } from '../sessions/assignments.ts';
 import { holds, occurrencesOf, type Sign } from '../signs.ts';
 import type { Grounds } from './grounds.ts';
 import { headlineOf, SOME_MISTAKE, titleFrom } from './titles.ts';
@@ -49,11 +51,16 @@ export function cleared(
   const unquote = unquoteFor(record.messages, harness);
   const open = publicTitle(it, verdict, grounds);
   const own = it.title || open;
+  // A marker is packed, so the words to redact must go before that.
+  const hide = (text?: string | null): typeof text =>
+    text && toRepository(text, harness).replaceAll(SECRET, '*');
   const identity = {
     id,
     // A checkout does not know whether what is committed in it will be public.
-    title: to === 'private' && it.by === 'model' ? unquote(own) : open,
-    signs: it.signs.filter((sign) => it.by === 'count' || isPublicSign(sign, it, grounds)),
+    title: toRepository(to === 'private' && it.by === 'model' ? unquote(own) : open, harness),
+    signs: it.signs
+      .filter((sign) => it.by === 'count' || isPublicSign(sign, it, grounds))
+      .map((sign) => ({ ...sign, command: hide(sign.command), output: hide(sign.output) })),
     hashes: [...(fact ? [hashOf(fact)] : []), ...hashesOf(occurrences)],
   };
   if (to !== 'public') return { ...verdict, title: own, cure: it.cure, identity };
