@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { lock } from 'proper-lockfile';
 import { InputError } from '../../core/base/input-error.ts';
+import { startDurably, syncPath } from './disk.ts';
 import { noteRewrite } from './space.ts';
 
 // The lock of a killed process goes stale after this long, and a new start waits for that.
@@ -22,7 +23,7 @@ export function hasDatabase(dataDir: string): boolean {
 
 /** Opens the Postgres that lives in `dataDir`, creating it the first time. */
 export async function openDirectory(dataDir: string): Promise<EmbeddedDatabase> {
-  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: Error) => {
+  await makeFolder(resolve(dataDir)).catch((error: Error) => {
     throw new InputError(`Cannot make the data folder (${error.message}). Check DATA_DIR.`);
   });
   const unlock = await lockDirectory(dataDir);
@@ -42,11 +43,17 @@ export async function openDirectory(dataDir: string): Promise<EmbeddedDatabase> 
   }
 }
 
+/** A new folder survives a power cut only once the folder above it is synced. */
+async function makeFolder(path: string): Promise<void> {
+  const first = await mkdir(path, { recursive: true, mode: 0o700 });
+  for (let it = path; first && it.startsWith(first); it = dirname(it)) syncPath(dirname(it));
+}
+
 async function start(path: string): Promise<PGlite> {
   // Without this file, PGlite would make a new database on top of the old one.
   if (!existsSync(join(path, 'PG_VERSION'))) throw new Error('PG_VERSION is missing');
   for (const folder of EMPTY_FOLDERS) await mkdir(join(path, folder), { recursive: true });
-  return PGlite.create(path);
+  return startDurably(path);
 }
 
 /** PGlite lets two processes open one directory, and they then lose each other's rows. */
@@ -77,5 +84,8 @@ async function initialise(path: string): Promise<void> {
   await rm(draft, { recursive: true, force: true });
   const pglite = await PGlite.create(draft);
   await pglite.close();
+  for (const name of ['.', ...(await readdir(draft, { recursive: true }))])
+    syncPath(join(draft, name));
   await rename(draft, path);
+  syncPath(dirname(path));
 }

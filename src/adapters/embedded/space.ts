@@ -5,6 +5,7 @@ import type pg from 'pg';
 import { z } from 'zod';
 import { parseJson } from '../../core/base/json.ts';
 import { DAY_MS } from '../../core/base/time.ts';
+import { syncPath } from './disk.ts';
 
 // Less waste than this is not worth a rewrite, during which every other query waits.
 const SLACK_BYTES = 4 * 1024 * 1024;
@@ -43,7 +44,8 @@ export function upkeepOf(pool: pg.Pool, dataDir: string): Upkeep {
 
   return {
     tidy: () => turn.runExclusive(tidy),
-    eraseSoon: () => turn.runExclusive(() => rm(note, { force: true })),
+    eraseSoon: () =>
+      turn.runExclusive(() => rm(note, { force: true }).then(() => syncPath(dataDir))),
   };
 }
 
