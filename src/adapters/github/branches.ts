@@ -1,6 +1,8 @@
+import { toRepository } from '../../core/door.ts';
 import type { Commit } from '../../core/plan/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Repository } from './app.ts';
+import { signedCopy } from './signing.ts';
 import { headOf, type Snapshot } from './snapshot.ts';
 
 /** One commit on top of the snapshot, which no branch points at yet. */
@@ -23,11 +25,11 @@ export async function createCommit(base: Snapshot, { files, message }: Commit): 
   // GitHub signs an App's commit only when the request names no author.
   const commit = await git.createCommit({
     ...repo,
-    message: `${message}\n${treeLine(tree.data.sha)}${signOff}`,
+    message: `${toRepository(message, base.harness)}\n${treeLine(tree.data.sha)}${signOff}`,
     tree: tree.data.sha,
     parents: [base.commit],
   });
-  return commit.data.sha;
+  return (await signedCopy(base, commit.data, files)) ?? commit.data.sha;
 }
 
 /** Moves the branch to the proposal's newest commit. Returns false if a person has pushed to it. */

@@ -4,7 +4,7 @@ import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 import { SignJWT } from 'jose';
 import { actionRoutes } from './action-routes.ts';
-import { gitRoutes } from './git-routes.ts';
+import { commitOnBranch, gitRoutes } from './git-routes.ts';
 import { installationRoutes } from './installation-routes.ts';
 import { ACTIONS, BOT, issueRoutes } from './issue-routes.ts';
 import { pullRoutes } from './pull-routes.ts';
@@ -57,6 +57,9 @@ export class FakeGitHub {
       .route('/', this.#identityRoutes())
       .post('/graphql', async (c) => {
         const { variables } = await c.req.json();
+        const name = variables?.input?.branch?.repositoryNameWithOwner;
+        const repo = name && this.repositories.find((it) => it.toJSON().full_name === name);
+        if (repo) return c.json(commitOnBranch(repo, variables.input));
         const viewer = this.users.get(tokenOf(c));
         return c.json(variables ? this.#reviewThreads(variables) : { data: { viewer } });
       })
@@ -250,6 +253,9 @@ export class FakeGitHub {
         const { id = 0, permission = 'read' } = c.var.repo.permissions[c.req.param('login')] ?? {};
         return c.json({ permission, user: { id } });
       })
+      .get('/rules/branches/:branch{.+}', (c) =>
+        c.json(c.var.repo.rules ?? refuse(403, 'Upgrade to GitHub Pro to enable this feature.')),
+      )
       .get('/commits/:sha', (c) => c.json({ files: c.var.repo.renamesIn(c.req.param('sha')) }))
       .get('/commits', (c) => {
         const { sha, path, page, per_page } = c.req.query();

@@ -15,6 +15,8 @@ export class FakeRepository {
   isArchived = false;
   isSuspended = false;
   refusesBranches = false;
+  /** The rules of its rulesets. A private repository on the free plan has no such list. */
+  rules;
   /** Actions may not open pull requests, as is GitHub's default. */
   refusesActions = false;
   /** The App lacks `members: read`, as one that release 0.1 registered does. */

@@ -23,6 +23,26 @@ function entriesOf(tree, repo, isRecursive, above = '') {
   return [...files, ...below];
 }
 
+/** GraphQL's `createCommitOnBranch`, which signs for anyone and knows no file modes. */
+export function commitOnBranch(repo, { branch, expectedHeadOid, message, fileChanges }) {
+  if (repo.branches.get(branch.branchName) !== expectedHeadOid)
+    return { errors: [{ type: 'STALE_DATA', message: 'Expected branch to point elsewhere' }] };
+  const entries = fileChanges.additions.map(({ path, contents }) => ({
+    path,
+    mode: '100644',
+    content: Buffer.from(contents, 'base64').toString(),
+  }));
+  const tree = repo.putTree(entries, repo.objects.get(expectedHeadOid).tree);
+  const oid = repo.put({
+    message: `${message.headline}\n\n${message.body}`,
+    tree,
+    parents: [expectedHeadOid],
+    verification: { verified: true },
+  });
+  repo.branches.set(branch.branchName, oid);
+  return { data: { createCommitOnBranch: { commit: { oid, tree: { oid: tree } } } } };
+}
+
 export const gitRoutes = new Hono()
   .get('/ref/:ref{.+}', (c) => {
     if (c.var.repo.branches.size === 0) refuse(409, 'Git Repository is empty.');
@@ -54,12 +74,11 @@ export const gitRoutes = new Hono()
     const { tree, base_tree } = await c.req.json();
     return c.json({ sha: c.var.repo.putTree(tree, base_tree) }, 201);
   })
-  .post('/commits', async (c) =>
-    c.json(
-      { sha: c.var.repo.put({ ...(await c.req.json()), date: new Date().toISOString() }) },
-      201,
-    ),
-  )
+  .post('/commits', async (c) => {
+    const verification = { verified: c.var.user.type === 'Bot' };
+    const commit = { ...(await c.req.json()), verification, date: new Date().toISOString() };
+    return c.json({ ...commit, sha: c.var.repo.put(commit), tree: { sha: commit.tree } }, 201);
+  })
   .post('/refs', async (c) => {
     const { ref, sha } = await c.req.json();
     const branch = ref.replace('refs/heads/', '');

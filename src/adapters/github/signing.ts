@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
+import { hasStatus, rateLimitEnd, whyRefused } from './errors.ts';
+import type { Snapshot } from './snapshot.ts';
+
+const COMMIT_ON_BRANCH = `mutation ($input: CreateCommitOnBranchInput!) {
+  createCommitOnBranch(input: $input) { commit { oid tree { oid } } }
+}`;
+
+type Made = { createCommitOnBranch: { commit: { oid: string; tree: { oid: string } } } };
+type Original = { message: string; tree: { sha: string }; verification?: { verified: boolean } };
+
+/**
+ * The same commit with GitHub's signature, if it has none and a ruleset requires one. GitHub signs
+ * a person's commit only through GraphQL.
+ */
+export async function signedCopy(
+  base: Snapshot,
+  { message, tree, verification }: Original,
+  files: Iterable<[string, string]>,
+): Promise<string | undefined> {
+  if (verification?.verified || !(await requiresSignatures(base))) return undefined;
+  const { octokit, repo } = base;
+  // The mutation only appends, and resetting a pull request's own branch would close it.
+  const branchName = `${BRANCH_PREFIX}signing-${randomUUID().slice(0, 8)}`;
+  const [headline, ...body] = message.split('\n');
+  const additions = [...files].map(([path, text]) => ({
+    path,
+    contents: Buffer.from(text).toString('base64'),
+  }));
+  const input = {
+    branch: { repositoryNameWithOwner: `${repo.owner}/${repo.repo}`, branchName },
+    expectedHeadOid: base.commit,
+    message: { headline, body: body.join('\n').trim() },
+    fileChanges: { additions },
+  };
+  await octokit.rest.git.createRef({ ...repo, ref: `refs/heads/${branchName}`, sha: base.commit });
+  try {
+    const { commit } = (await octokit.graphql<Made>(COMMIT_ON_BRANCH, { input }))
+      .createCommitOnBranch;
+    // The mutation knows no file modes, so it can spoil an executable file.
+    return commit.tree.oid === tree.sha ? commit.oid : undefined;
+  } catch (error) {
+    // GraphQL refuses with the status 200. A 422 is reported, where others are tried again.
+    const type = (error as { errors?: { type?: string }[] }).errors?.[0]?.type;
+    if (type === 'FORBIDDEN' || type === 'UNPROCESSABLE')
+      Object.assign(error as Error, { status: 422 });
+    throw error;
+  } finally {
+    await whyRefused(octokit.rest.git.deleteRef({ ...repo, ref: `heads/${branchName}` }));
+  }
+}
+
+async function requiresSignatures({ octokit, repo, defaultBranch }: Snapshot): Promise<boolean> {
+  const rules = await octokit.rest.repos
+    .getBranchRules({ ...repo, branch: defaultBranch, per_page: 100 })
+    .catch((error: unknown): undefined => {
+      // Free private repositories and older servers have no rulesets.
+      if (rateLimitEnd(error) || !hasStatus(error, 403, 404)) throw error;
+    });
+  return rules?.data.some(({ type }) => type === 'required_signatures') ?? false;
+}
