@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The steps of the GitHub Action. action.yml passes the inputs as variables.
+# It must run in bash 3.2, which is what macOS has.
 set -euo pipefail
 harnessmith=(node "$GITHUB_ACTION_PATH/dist/cli/main.js")
 
@@ -23,9 +24,9 @@ fetch_settings() {
   done
 }
 
-case "${INPUT_DRY_RUN,,}" in
-true) dry_run=--dry-run ;;
-false | '') dry_run= ;;
+case $INPUT_DRY_RUN in
+[Tt][Rr][Uu][Ee]) dry_run=--dry-run ;;
+[Ff][Aa][Ll][Ss][Ee] | '') dry_run= ;;
 *) fail 'The input dry-run must be true or false.' ;;
 esac
 
@@ -45,11 +46,11 @@ fi
 
 # Other packages' install scripts do not run, and the build gets no secret.
 [ -f "${harnessmith[1]}" ] || (
-  cd "$GITHUB_ACTION_PATH"
-  unset "${!INPUT_@}" "${!ACTIONS_ID_TOKEN_@}"
-  npm ci --ignore-scripts --no-audit --no-fund --loglevel error
-  npm run build --silent
-)
+  unset ${!INPUT_*} ${!ACTIONS_ID_TOKEN_*}
+  cd "$GITHUB_ACTION_PATH" &&
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel error &&
+    npm run build --silent
+) || fail 'Harnessmith could not be built. The lines above say why.'
 
 # The output quotes logs, in which the runner would obey a line such as `::add-mask::`.
 pause=$(node -p 'crypto.randomUUID()')

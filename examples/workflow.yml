@@ -8,8 +8,8 @@ jobs:
   round:
     if: github.event_name != 'issue_comment' || contains(github.event.comment.body, '/harnessmith') || contains(github.event.comment.body, '/retro')
     runs-on: ubuntu-latest
-    concurrency: harnessmith
+    concurrency: { group: harnessmith, queue: max }
     steps:
-      - uses: OWNER/harnessmith@main
+      - uses: OWNER/harnessmith@COMMIT_SHA
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }} # optional
