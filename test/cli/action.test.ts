@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { folderWith } from '../support/cli.ts';
 
 const textOf = (path) => readFileSync(path, 'utf8');
 const hasBash = !spawnSync('bash', ['--version']).error;
@@ -40,4 +41,22 @@ test.runIf(hasBash).each([
   const { stdout, status } = spawnSync('bash', ['-ec', `${gh}\n${run}`], { env, encoding: 'utf8' });
 
   expect([status, stdout]).toEqual([0, calls]);
+});
+
+test.runIf(hasBash)('the build gets no secret, and its failure ends the step', () => {
+  const env = {
+    PATH: process.env.PATH,
+    GITHUB_ACTION_PATH: folderWith(),
+    GITHUB_EVENT_NAME: 'schedule',
+    INPUT_DRY_RUN: 'True',
+    INPUT_SERVER: '',
+    INPUT_SESSION: '',
+    INPUT_TOKEN: 'secret',
+  };
+  const script = 'npm() { echo "$1 ${INPUT_TOKEN-}"; false; }; source action.sh';
+
+  const { status, stdout, stderr } = spawnSync('bash', ['-c', script], { env, encoding: 'utf8' });
+
+  expect([status, stdout]).toEqual([2, 'ci \n']);
+  expect(stderr).toContain('could not be built');
 });
