@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
 import type { Pairs } from '../adapters/github/checkpoints.ts';
-import { statusOf } from '../adapters/github/errors.ts';
-import { ownWritings } from '../adapters/github/own-writings.ts';
+import { statusOf, unlessMissing, whyRefused, withinReserve } from '../adapters/github/errors.ts';
+import { ensureComment, labelDashboard } from '../adapters/github/issues.ts';
+import { ownWritings, type Writings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
+import { takeSnapshot } from '../adapters/github/snapshot.ts';
 import { saveCheckpoint } from '../adapters/store/checkpoints.ts';
 import { dropPostponedCiRuns, postponeCiRun } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
@@ -23,14 +26,16 @@ import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import type { Model } from '../core/model.ts';
-import type { Action } from '../core/plan/facts.ts';
+import type { Action, Memory } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
+import { mergedState } from '../core/proposals/memory.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
 import type { Saving } from '../core/proposals/saved.ts';
 import type { Checkpoint } from '../core/sessions/checkpoints.ts';
 import type { Copy } from '../core/sessions/read-checkpoint.ts';
 import type { Session } from '../core/sessions/session.ts';
+import { evidenceHash, isJob, isUnchanged, needsEvidence, waitingCommands } from './agenda.ts';
 import { importRuns } from './jobs/ci-run.ts';
 import { JOBS } from './jobs/jobs.ts';
 import { recall } from './jobs/recall.ts';
@@ -39,16 +44,23 @@ import type { JobServices } from './services.ts';
 const ATTEMPTS = 3;
 const CANNOT_MUTE =
   'I keep mutes in my dashboard, and cannot write one here: issues are turned off, or the settings ask for a dry run. Use `harnessmith dismiss`, and commit its file.';
-/** Evidence comes first, so that nothing is decided on a part of it. */
-const STEPS: [JobName, label: string][] = [
+const PUT_OFF =
+  'That takes more of the CI logs, reviews and checkpoints than I read for one comment, so the next daily round answers it. To have that now, run the workflow by hand.';
+/** An Actions job's token has 1,000 requests an hour. A comment reads evidence only until it has used these. */
+const REQUESTS = { forQuestion: 42, forOrder: 30, costly: 50, ample: 500 };
+
+type Steps = [JobName, label: string][];
+const READING: Steps = [
   ['ci', 'Reading CI runs'],
   ['checkpoints', 'Reading checkpoints'],
   ['reviews', 'Reading reviews'],
+];
+const ANSWERING: Steps = [
   ['critique', 'Reading sessions'],
   ['request', 'Answering the comment'],
-  ['judge', 'Looking for what recurs'],
-  ['reconcile', 'Planning'],
 ];
+const JUDGING: Steps = [...ANSWERING, ['judge', 'Looking for what recurs']];
+const ACTING: Steps = [...JUDGING, ['reconcile', 'Planning']];
 
 export type RoundInput = {
   repository: Repository;
@@ -79,54 +91,139 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
   const { repository, sessions, request, show, warnings } = input;
   const { id, repo } = repository;
   show('Reading earlier pull requests');
-  const writings = await ownWritings(repository);
-  const { appDashboard, dashboards, pulls } = writings;
+
+  let writings = await ownWritings(repository);
+  const { appDashboard } = writings;
   if (appDashboard) return { appDashboard, actions: [], proposals: [], status: '' };
-  for (const { number } of pulls.filter((it) => it.isOpen && !proposalStateIn(it.body)))
+  for (const { number } of writings.pulls.filter((it) => it.isOpen && !proposalStateIn(it.body)))
     warnings.push(
       `#${number} has no marker, so I leave it alone, and open no other until it ends.`,
     );
 
+  const waiting = repository.isDryRun
+    ? [request ?? []].flat()
+    : await waitingCommands(repository, writings, request);
+  const memory = await memoryFor(input, writings, waiting);
+  const orders = waiting.filter(({ command }) => isOrder(command));
+  const plans = !request || orders.length > 0 || waiting.some((it) => it.command.name === 'status');
+
   const { store, close } = await openInMemory();
   try {
-    const services = servicesFor(store, input);
+    const services = { ...servicesFor(store, input), memory };
+    // A brief round pays for no survey, and asks the model only for the wording that an order needs.
+    const judging =
+      memory.isBrief && orders.every(({ command }) => 'id' in command)
+        ? { ...services, modelFor: () => undefined }
+        : services;
+    async function ask(it: CommandRequest): Promise<void> {
+      const rowId = await saveRequest(store, id, `comment ${it.commentId}`, it);
+      if (rowId && it.command.name === 'mute' && (!repository.hasIssues || repository.isDryRun))
+        await updateRequest(store, rowId, { reply: CANNOT_MUTE });
+    }
     await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });
-    await updateRepository(store, id, { dashboard: dashboards[0]?.number ?? null });
     await recall(store, id, writings);
     for (const session of sessions)
       await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
     for (const [checkpoint, copies] of input.cloned)
       await saveCheckpoint(store, id, checkpoint, copies);
-    await importRuns(services, id);
+    // Evidence comes first, so that nothing is decided on a part of it.
+    if (!memory.isBrief || waiting.some(needsEvidence)) await read(services, input, plans);
     await oweJudgement(store, id);
+    for (const order of orders) await ask(order);
 
-    const actions: Action[] = [];
-    // A question is answered from the round's result, and an order may change that result.
-    if (request && !isOrder(request.command)) actions.push(...(await work(services, input)));
-    const rowId =
-      request && (await saveRequest(store, id, `comment ${request.commentId}`, request));
-    if (rowId && request.command.name === 'mute' && (!repository.hasIssues || repository.isDryRun))
-      await updateRequest(store, rowId, { reply: CANNOT_MUTE });
-    actions.push(...(await work(services, input)));
+    // Reading and judging can take an hour, in which others may have decided something.
+    const earlier = writings;
+    if (!memory.isBrief) {
+      await work(JUDGING, services, input);
+      writings = await ownWritings(repository);
+    }
+    if (!isDeepStrictEqual(writings, earlier)) {
+      memory.state = mergedState(memory.state, writings.state);
+      await recall(store, id, { ...writings, state: memory.state }, earlier);
+      await oweJudgement(store, id);
+    }
+    await updateRepository(store, id, { dashboard: writings.dashboards[0]?.number ?? null });
+    const actions = plans ? await work(ACTING, judging, input) : [];
+
+    // A question is answered from the round's result, which an order may have changed.
+    for (const it of waiting.filter(({ command }) => !isOrder(command))) {
+      if (!repository.meter?.isSpent || !needsEvidence(it)) await ask(it);
+      else
+        await leniently(
+          ensureComment(repository, it.number, `later comment ${it.commentId}`, PUT_OFF),
+        );
+    }
+    actions.push(...(await work(memory.isBrief ? ANSWERING : ACTING, services, input)));
 
     const proposals = await loadProposals(store, id);
     const { dashboard, status, savings } = (await loadRepository(store, id)) ?? {};
     for (const proposal of repository.isDryRun ? [] : proposals) {
-      const known = pulls.find(({ number }) => number === proposal.number);
+      const known = writings.pulls.find(({ number }) => number === proposal.number);
       await ensureMarker(repository, proposal, known?.body);
     }
+    if (dashboard && !writings.dashboards[0]?.isLabelled && !repository.isDryRun)
+      await leniently(labelDashboard(repository, dashboard));
     return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '', savings };
   } finally {
     await close();
   }
 }
 
+/** A comment's round is brief, and so is the Action's on a day with nothing new. */
+async function memoryFor(
+  { repository, sessions, cloned, request, model, modelName, checkpointPairs }: RoundInput,
+  writings: Writings,
+  waiting: CommandRequest[],
+): Promise<Memory> {
+  const isDaily =
+    isJob(repository) && !request && !repository.isDryRun && sessions.length + cloned.size === 0;
+  const evidence = isDaily ? await evidenceHash(repository, checkpointPairs, modelName) : undefined;
+  const isIdle = evidence && isUnchanged(evidence, writings) && !waiting.some(needsEvidence);
+  const isBrief = Boolean(request ?? isIdle);
+  return { state: writings.state, hasModel: Boolean(model), evidence, isBrief };
+}
+
+/** Reads what GitHub holds. A brief round stops when its share of the requests is spent. */
+async function read(
+  services: JobServices & { memory: Memory },
+  input: RoundInput,
+  plans: boolean,
+): Promise<void> {
+  const { memory } = services;
+  const { repository, warnings } = input;
+  const { id, meter = { used: 0, limit: Infinity } } = repository;
+  const start = warnings.length;
+  if (memory.isBrief) {
+    // The files are needed in any case, so they come out of the share first.
+    await takeSnapshot(repository);
+    meter.limit = plans ? REQUESTS.forOrder : REQUESTS.forQuestion;
+  }
+  const pause = await withinReserve(
+    importRuns(services, id).then(() => work(READING, services, input)),
+  );
+  meter.limit = Infinity;
+  if (meter.isSpent) warnings.length = start;
+  // A round that had most of the hour's requests has read all that another could.
+  const isCut = pause instanceof Date || warnings.slice(start).some((it) => it.includes('unread'));
+  memory.hasGaps = isCut && meter.used < REQUESTS.ample;
+  memory.wasCostly = Boolean(memory.evidence) && (meter.used > REQUESTS.costly || memory.hasModel);
+}
+
+/** The issue may be gone, or locked. */
+function leniently(write: Promise<unknown>): Promise<unknown> {
+  return whyRefused(unlessMissing(write));
+}
+
 /** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */
-async function work(services: JobServices, { show, warnings }: RoundInput): Promise<Action[]> {
+async function work(
+  steps: Steps,
+  services: JobServices,
+  { show, warnings }: RoundInput,
+): Promise<Action[]> {
   const { store } = services;
   const planned = new Map<string, Action>();
-  for (let step = 0; step < STEPS.length;) {
-    const [name, label] = STEPS[step] as (typeof STEPS)[number];
+  for (let step = 0; step < steps.length;) {
+    const [name, label] = steps[step] as Steps[number];
     const jobs = await owedJobs(store, name);
     for (const [index, { id }] of jobs.entries()) {
       show(`${label}: ${index + 1} of ${jobs.length}`);

@@ -8,6 +8,7 @@ import type { Exclusively } from '../adapters/store/locks.ts';
 import type { JobName } from '../adapters/store/owed.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import type { Model } from '../core/model.ts';
+import type { Memory } from '../core/plan/facts.ts';
 import type { Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
 
@@ -20,6 +21,7 @@ export type JobServices = {
   store: Store;
   /** The store lasts for one round only. */
   isStateless?: boolean;
+  memory?: Memory;
   exclusively: Exclusively;
   queues: Record<JobName, Pick<JobQueue, 'add'>>;
   /** Records that a repository needs the judge job, and queues that. A reconcile follows it. */

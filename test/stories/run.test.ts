@@ -88,10 +88,11 @@ test("a stranger's markers and dashboard count for nothing", async () => {
   Object.assign(repo.addPull(`${head.ref}-y`, 'main', { ...forged, user: BOT }).head, {
     repo: { id: 1 },
   });
-  const copy = repo.addIssue({ ...source.issues[0], user: STRANGER });
+  const copy = repo.addIssue({ ...source.issues[0], user: STRANGER, labelNames: [] });
   repo.addIssue({
     ...source.issues[0],
     number: 101,
+    labelNames: [],
     user: { ...BOT, login: 'feedback-form[bot]' },
   });
 

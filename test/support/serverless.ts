@@ -38,6 +38,7 @@ class Serverless extends FakeRepository {
   async run(transcripts = [], { flags = [], env = {} } = {}) {
     const paths = transcripts.length > 0 ? [folderWith(asFiles(transcripts))] : [];
     const start = this.#github.writes.length;
+    const asked = this.#github.requests.length;
     const result = await harnessmith(
       ['run', ...paths, '--to', `${this.owner}/${this.name}`, ...flags],
       {
@@ -45,7 +46,12 @@ class Serverless extends FakeRepository {
         env: { GITHUB_API_URL: this.#github.url, GH_TOKEN: 'maintainer-token', ...env },
       },
     );
-    return { ...result, writes: this.#github.writes.slice(start).map(({ route }) => route) };
+    const requests = this.#github.requests.slice(asked);
+    return {
+      ...result,
+      requests,
+      writes: this.#github.writes.slice(start).map(({ route }) => route),
+    };
   }
 
   /** The variables of an Actions job: for a comment, or else on a schedule. */
@@ -62,9 +68,9 @@ class Serverless extends FakeRepository {
     };
   }
 
-  async job(...args) {
-    const env = { ...this.jobFor(...args), GH_TOKEN: 'job-token' };
-    const result = await this.run([], { env });
+  async job(body, { flags, env: more, ...comment } = {}) {
+    const env = { ...this.jobFor(body, comment), ...more, GH_TOKEN: 'job-token' };
+    const result = await this.run([], { flags, env });
     return { ...result, summary: readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8') };
   }
 

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import { z } from 'zod';
+import { remembering } from '../../core/base/lists.ts';
 import { hasStatus, isSuspension, unlessMissing } from './errors.ts';
 import { patientFetch } from './fetch.ts';
 import { isServed } from './owners.ts';
@@ -72,26 +73,33 @@ export async function remoteOf(
   return { octokit: await probot.auth(Number(installationId)), repo: { owner, repo: name } };
 }
 
+/** Asks GitHub once for a job of the App's or a round of `run`, each of which has its own `repo` object. */
+export function askingOnce<T, Args extends unknown[]>(
+  ask: (remote: Remote, ...args: Args) => Promise<T>,
+): typeof ask {
+  const answersFor = remembering(() => new Map<string, T>(), new WeakMap<object, Map<string, T>>());
+  return async (remote, ...args) => {
+    const [answers, key] = [answersFor(remote.repo), JSON.stringify(args)];
+    if (!answers.has(key)) answers.set(key, await ask(remote, ...args));
+    return answers.get(key) as T;
+  };
+}
+
+const accessOf = askingOnce(async ({ octokit, repo }, username: string) => {
+  const request = { ...repo, username };
+  return (await unlessMissing(octokit.rest.repos.getCollaboratorPermissionLevel(request)))?.data;
+});
+
 /** Being able to read a public repository proves nothing, so this asks for write access. */
-export async function hasWriteAccess({ octokit, repo }: Remote, person: Person): Promise<boolean> {
-  const request = { ...repo, username: person.login };
-  const found = await unlessMissing(octokit.rest.repos.getCollaboratorPermissionLevel(request));
+export async function hasWriteAccess(remote: Remote, person: Person): Promise<boolean> {
+  const found = remote.isReadOnly ? undefined : await accessOf(remote, person.login);
   // A login that its owner gave up can be taken by someone else.
   return (
-    String(found?.data.user?.id) === person.id &&
-    ['admin', 'write'].includes(found?.data.permission ?? '')
+    String(found?.user?.id) === person.id && ['admin', 'write'].includes(found?.permission ?? '')
   );
 }
 
-/** The same, asking GitHub once for each person. */
-export function writeAccessIn(remote: Remote): (person: Person) => Promise<boolean> {
-  const known = new Map<string, boolean>();
-  return async (person) => {
-    if (remote.isReadOnly) return false;
-    if (!known.has(person.id)) known.set(person.id, await hasWriteAccess(remote, person));
-    return known.get(person.id) === true;
-  };
-}
+export type Meter = { used: number; limit: number; isSpent?: boolean };
 
 export type Repository = Remote & {
   id: string;
@@ -100,6 +108,8 @@ export type Repository = Remote & {
   bot: string;
   /** As if the settings asked for one. */
   isDryRun?: boolean;
+  /** With a token, counts the requests. Beyond `limit`, they fail as if the rate limit were nearly spent. */
+  meter?: Meter;
   isPublic: boolean;
   hasIssues: boolean;
   defaultBranch: string;

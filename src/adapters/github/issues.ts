@@ -4,6 +4,9 @@ import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import type { Repository } from './app.ts';
 import { hasStatus, rateLimitEnd } from './errors.ts';
 
+/** Only people with write access can label an issue, so it shows that its author had that. */
+export const DASHBOARD_LABEL = 'harnessmith-dashboard';
+
 /** Comments once per key. Anyone can copy a marker, so only our own login's and bots' count. */
 export async function ensureComment(
   { octokit, repo, bot }: Repository,
@@ -68,4 +71,8 @@ export async function writeDashboard(
     ? issues.update({ ...repo, issue_number: number, body })
     : issues.create({ ...repo, title: DASHBOARD_TITLE, body });
   return (await written).data.number;
+}
+
+export async function labelDashboard({ octokit, repo }: Repository, number: number): Promise<void> {
+  await octokit.rest.issues.addLabels({ ...repo, issue_number: number, labels: [DASHBOARD_LABEL] });
 }

@@ -1,101 +1,152 @@
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { unique, uniqueBy } from '../../core/base/lists.ts';
 import { dashboardStateIn } from '../../core/proposals/markers.ts';
+import { type DashboardState, mergedState } from '../../core/proposals/memory.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import { type Repository, writeAccessIn } from './app.ts';
+import { hasWriteAccess, type Repository } from './app.ts';
+import { DASHBOARD_LABEL } from './issues.ts';
 import { ACTIONS_BOT } from './token.ts';
 
-type Author = { id: number | bigint; login: string; type: string } | null;
+type Author = { id: number | bigint; login: string; type: string };
 
 /** A pull request or a dashboard that Harnessmith wrote, in any of the ways that it runs. */
 type Writing = {
   number: number;
   title: string;
   body: string;
-  author: NonNullable<Author>;
+  author: Author;
   isOpen: boolean;
+  /** Its author has lost write access since. */
+  isAuthorGone?: boolean;
 };
 export type OwnPullRequest = Writing & { branch: string; isMerged: boolean };
+type Issue = Writing & { isLabelled: boolean };
 
 export type Writings = {
   pulls: OwnPullRequest[];
   /** Those that `run` wrote. */
-  dashboards: Writing[];
+  dashboards: Issue[];
+  /** What their markers hold together. */
+  state: DashboardState;
   /** The number of an open dashboard that an App other than this caller keeps. */
   appDashboard?: number;
 };
 
 /** Oldest first. Anyone can copy a title, a branch's name or a marker, so the author decides. */
 export async function ownWritings(repository: Repository): Promise<Writings> {
-  const { octokit, repo, bot, hasIssues } = repository;
-  const canWrite = writeAccessIn(repository);
-  async function trusted<T extends { number: number; author: Author }>(
+  const { bot } = repository;
+  async function trusted<T extends Writing>(
     all: T[],
-    isOurBot: (login: string) => boolean,
-  ): Promise<(T & { author: NonNullable<Author> })[]> {
+    bots: string[] | 'any',
+    wasTrusted: (it: T) => unknown,
+  ): Promise<T[]> {
     const kept = [];
-    for (const { author, ...it } of uniqueBy(all, ({ number }) => number)) {
-      if (!author) continue;
-      const isBot = author.type === 'Bot';
-      if (isBot ? isOurBot(author.login) : await canWrite({ ...author, id: String(author.id) }))
-        kept.push({ ...(it as T), author });
+    for (const it of uniqueBy(all, ({ number }) => number)) {
+      const { type, login, id } = it.author;
+      const isWriter =
+        type === 'Bot'
+          ? bots === 'any' || bots.includes(login)
+          : await hasWriteAccess(repository, { login, id: String(id) });
+      if (isWriter) kept.push(it);
+      else if (wasTrusted(it)) kept.push({ ...it, isAuthorGone: true });
     }
     return kept.sort((a, b) => a.number - b.number);
   }
-
-  const everyPull = { ...repo, state: 'all', per_page: 100 } as const;
-  const pulls = await trusted(
-    await octokit.paginate(octokit.rest.pulls.list, everyPull, ({ data }) =>
-      data
-        .filter(({ head, base }) => head.ref.startsWith(BRANCH_PREFIX) && isSame(head, base))
-        .map((it) => ({ ...writingOf(it), branch: it.head.ref, isMerged: Boolean(it.merged_at) })),
-    ),
-    // An App can have any name. One that opens pull requests here has write access.
-    () => true,
-  );
-
-  // The closed issues are too many to list, so only likely authors' are.
-  const creators = unique([bot, ACTIONS_BOT, ...pulls.map(({ author }) => author.login)]);
-  const filters = [
-    { state: 'open' } as const,
-    ...creators.map((creator) => ({ state: 'closed', creator }) as const),
-  ];
-  const issues: ReturnType<typeof writingOf>[] = [];
-  for (const filter of hasIssues ? filters : []) {
-    const request = { ...repo, ...filter, per_page: 100 };
-    issues.push(
-      ...(await octokit.paginate(octokit.rest.issues.listForRepo, request, ({ data }) =>
-        data.filter((it) => !it.pull_request && it.title === DASHBOARD_TITLE).map(writingOf),
-      )),
-    );
-  }
-  const isTheApps = ({ author, body }: (typeof issues)[number]): boolean =>
-    author?.type === 'Bot' && ![bot, ACTIONS_BOT].includes(author.login) && !dashboardStateIn(body);
   // Another bot may file issues that strangers have written, so its marker proves nothing.
-  const dashboards = await trusted(
-    issues.filter((it) => !isTheApps(it)),
-    (it) => creators.includes(it),
-  );
+  const dashboardsAmong = (issues: Issue[], bots: string[]): Promise<Issue[]> =>
+    trusted(
+      issues.filter((it) => !isUnmarkedBots(it, bot)),
+      bots,
+      (it) => it.isLabelled && dashboardStateIn(it.body),
+    );
+
+  const open = await titledIssues(repository, { state: 'open' });
+  const closed = await titledIssues(repository, { state: 'closed', labels: DASHBOARD_LABEL });
+  const issues = [...open, ...closed];
+  const first = stateIn(await dashboardsAmong(issues, [bot, ACTIONS_BOT]));
+  const { candidates, pullsFrom } = await pullsSince(repository, first.pullsFrom);
+  // An App can have any name. One that opens pull requests here has write access.
+  const surely = await trusted(candidates, 'any', () => false);
+  const creators = unique([bot, ACTIONS_BOT, ...surely.map(({ author }) => author.login)]);
+
+  // A dashboard may lack its label. The closed issues are too many to list, so only likely authors' are.
+  for (const creator of first.pullsFrom ? [] : creators)
+    issues.push(...(await titledIssues(repository, { state: 'closed', creator })));
+  const dashboards = await dashboardsAmong(issues, creators);
+  const known = stateIn(dashboards);
+  const pulls = await trusted(candidates, 'any', (it) => known.pulls?.includes(it.number));
+  const isTheApp = ({ login }: Author): boolean =>
+    creators.includes(login) || /harnessmith/i.test(login);
   return {
     pulls,
     dashboards,
-    appDashboard: issues.find((it) => it.isOpen && isTheApps(it))?.number,
+    state: { ...known, pullsFrom: Math.min(pullsFrom, known.pullsFrom ?? Infinity) },
+    appDashboard: open.find((it) => isUnmarkedBots(it, bot) && isTheApp(it.author))?.number,
   };
 }
 
-type Side = { repo?: { id: number | bigint } | null };
+/** The App has a store, so its dashboard has no marker. */
+function isUnmarkedBots({ author, body }: Writing, bot: string): boolean {
+  const isOurs = [bot, ACTIONS_BOT].includes(author.login);
+  return author.type === 'Bot' && !isOurs && !dashboardStateIn(body);
+}
 
-function isSame(head: Side, base: Side): boolean {
-  return head.repo?.id === base.repo?.id;
+/** An author without write access can still edit the marker, so no text in it is ever committed. */
+function stateIn(dashboards: Issue[]): DashboardState {
+  const states = dashboards.flatMap(({ body, isAuthorGone }) => {
+    const state = dashboardStateIn(body);
+    if (!state || !isAuthorGone) return state ?? [];
+    return { ...state, pushed: undefined, wishes: { ...state.wishes, lines: undefined } };
+  });
+  return mergedState(...states);
+}
+
+async function titledIssues(
+  { octokit, repo, hasIssues }: Repository,
+  filter: { state: 'open' | 'closed'; creator?: string; labels?: string },
+): Promise<Issue[]> {
+  if (!hasIssues) return [];
+  const request = { ...repo, ...filter, per_page: 100 };
+  return octokit.paginate(octokit.rest.issues.listForRepo, request, ({ data }) =>
+    data
+      .filter((it) => !it.pull_request && it.title === DASHBOARD_TITLE)
+      .map((it) => ({
+        ...writingOf(it),
+        isLabelled: it.labels.some(
+          (label) => (typeof label === 'string' ? label : label.name) === DASHBOARD_LABEL,
+        ),
+      })),
+  );
+}
+
+/** Those from the repository's own `harnessmith/` branches, and where the next listing may stop. */
+async function pullsSince(
+  { octokit, repo }: Repository,
+  from = 0,
+): Promise<{ candidates: OwnPullRequest[]; pullsFrom: number }> {
+  const candidates: OwnPullRequest[] = [];
+  let newest = 1;
+  const request = { ...repo, state: 'all', per_page: 100 } as const;
+  for await (const { data } of octokit.paginate.iterator(octokit.rest.pulls.list, request)) {
+    for (const it of data) {
+      const { head, base, number, merged_at } = it;
+      newest = Math.max(newest, number);
+      if (head.ref.startsWith(BRANCH_PREFIX) && head.repo?.id === base.repo.id)
+        candidates.push({ ...writingOf(it), branch: head.ref, isMerged: Boolean(merged_at) });
+    }
+    if (data.some(({ number }) => number <= from)) break;
+  }
+  return { candidates, pullsFrom: Math.min(newest, ...candidates.map((it) => it.number)) };
 }
 
 function writingOf(it: {
   number: number;
   title: string;
   body?: string | null;
-  user: Author;
+  user: Author | null;
   state: string;
-}): Omit<Writing, 'author'> & { author: Author } {
+}): Writing {
   const { number, title, body, user, state } = it;
-  return { number, title, body: body ?? '', author: user, isOpen: state === 'open' };
+  const author = user ?? { id: 0, login: 'ghost', type: 'User' };
+  return { number, title, body: body ?? '', author, isOpen: state === 'open' };
 }

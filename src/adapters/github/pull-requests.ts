@@ -1,8 +1,7 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { PullRequestWork } from '../../core/ask/scope.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
-import { descriptionOf, proposalStateIn, withMarker } from '../../core/proposals/markers.ts';
+import { withProposalState } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
 import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
@@ -140,12 +139,14 @@ async function readPullRequest(remote: Remote, number: number): Promise<PullRequ
 /** Brings the marker in a description up to date. `known` is the description as it was last seen. */
 export async function ensureMarker(remote: Remote, proposal: Proposal, known = ''): Promise<void> {
   const { number } = proposal;
-  const wanted = proposalStateIn(descriptionOf(proposal));
-  const isCurrent = (body: string): boolean => isDeepStrictEqual(proposalStateIn(body), wanted);
-  if (!number || !wanted || isCurrent(known)) return;
-  const { data } = await remote.octokit.rest.pulls.get({ ...remote.repo, pull_number: number });
-  const body = data.body ?? '';
-  if (!isCurrent(body)) await updatePullRequest(remote, number, { body: withMarker(body, wanted) });
+  if (!number || withProposalState(known, proposal, known) === known) return;
+  const current = await readDescription(remote, number);
+  const body = withProposalState(current, proposal, known);
+  if (body !== current) await updatePullRequest(remote, number, { body });
+}
+
+export async function readDescription({ octokit, repo }: Remote, number: number): Promise<string> {
+  return (await octokit.rest.pulls.get({ ...repo, pull_number: number })).data.body ?? '';
 }
 
 export async function headOfPullRequest(

@@ -1,21 +1,18 @@
 import { SETTINGS_PATHS } from '../../core/harness/harness.ts';
 import { type ParsedSettings, parseRepositorySettings } from '../../core/harness/settings.ts';
-import type { Remote } from './app.ts';
+import { askingOnce, type Remote } from './app.ts';
 import { unlessMissing } from './errors.ts';
 
 /** Reads only the settings, for a job that needs no snapshot of the repository. */
-export async function settingsOf(remote: Remote): Promise<ParsedSettings> {
-  return (await settingsIn(remote)) ?? ownersSettings(remote);
-}
+export const settingsOf = askingOnce(
+  async (remote) => (await settingsIn(remote)) ?? ownersSettings(remote),
+);
 
 /** The settings in the owner's `.github` repository, which must be public or have the App. */
-export async function ownersSettings({
-  octokit,
-  repo: { owner },
-}: Remote): Promise<ParsedSettings> {
+export const ownersSettings = askingOnce(async ({ octokit, repo: { owner } }) => {
   const remote = { octokit, repo: { owner, repo: '.github' } };
   return (await settingsIn(remote, ` in ${owner}/.github`)) ?? parseRepositorySettings();
-}
+});
 
 async function settingsIn(remote: Remote, where = ''): Promise<ParsedSettings | undefined> {
   for (const path of SETTINGS_PATHS) {

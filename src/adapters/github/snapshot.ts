@@ -25,6 +25,9 @@ const blobs = new LRUCache<string, Buffer>({
 const moves = new LRUCache<string, Move[]>({ max: 2000 });
 const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
 
+// The App opens a repository anew for each job. The jobs of one round share theirs.
+const latest = new WeakMap<Repository, Snapshot>();
+
 /** A repository at one commit. */
 export type Snapshot = Repository & {
   commit: string;
@@ -36,7 +39,11 @@ export type Snapshot = Repository & {
 /** A snapshot of the default branch. Undefined if the repository is empty. */
 export async function takeSnapshot(repository: Repository): Promise<Snapshot | undefined> {
   const commit = await headOf(repository, repository.defaultBranch);
-  return commit ? snapshotAt(repository, commit) : undefined;
+  if (!commit) return undefined;
+  const known = latest.get(repository);
+  const snapshot = known?.commit === commit ? known : await snapshotAt(repository, commit);
+  latest.set(repository, snapshot);
+  return snapshot;
 }
 
 export async function headOf(

@@ -1,11 +1,12 @@
 import { Octokit } from '@octokit/rest';
 import { InputError } from '../../core/base/input-error.ts';
-import { type Repository, repositoryFrom } from './app.ts';
-import { hasStatus, rateLimitEnd, unlessMissing } from './errors.ts';
+import { type Meter, type Repository, repositoryFrom } from './app.ts';
+import { hasStatus, rateLimitEnd, sparing, unlessMissing } from './errors.ts';
 import { patientFetch } from './fetch.ts';
 
 export const ACTIONS_BOT = 'github-actions[bot]';
 const PAUSE_MS = 200;
+const SPENT = { 'x-ratelimit-remaining': 0, 'x-ratelimit-reset': 2 ** 32 };
 
 type Access = { token: string; baseUrl: string; isDryRun: boolean };
 
@@ -20,6 +21,12 @@ export async function openWithToken(
     request: { fetch: patientFetch(PAUSE_MS) },
     // Octokit would print each 404, and most of those are expected.
     log: { debug() {}, info() {}, warn() {}, error() {} },
+  });
+  const meter: Meter = { used: 0, limit: Infinity };
+  octokit.hook.before('request', () => {
+    meter.isSpent ||= meter.used >= meter.limit;
+    if (meter.used >= meter.limit) sparing({ data: null, headers: SPENT });
+    meter.used++;
   });
   // A job's token belongs to no person, and GitHub refuses to say whose it is.
   const person = await octokit.rest.users.getAuthenticated().catch((error: unknown): undefined => {
@@ -37,7 +44,7 @@ export async function openWithToken(
       fault = `${person?.data.login} has no write access to ${fullName}. Try --dry-run.`;
     else {
       const bot = person?.data.login ?? (await botBehind(octokit));
-      return { ...repositoryFrom(details, octokit, bot), isDryRun, isReadOnly };
+      return { ...repositoryFrom(details, octokit, bot), isDryRun, isReadOnly, meter };
     }
   }
   throw new InputError(fault);

@@ -5,6 +5,7 @@ import {
   addLabelsAndReviewers,
   createPullRequest,
   findPullRequest,
+  readDescription,
   updatePullRequest,
 } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
@@ -19,12 +20,25 @@ const ALLOW_ACTIONS =
   'Under Settings, Actions, General, tick "Allow GitHub Actions to create and approve pull requests". Or open it yourself:';
 
 /** Each step is stored or visible on GitHub, so a rerun picks up where the last one stopped. */
-export async function apply(store: Store, snapshot: Snapshot, action: Action): Promise<void> {
+export async function apply(
+  store: Store,
+  snapshot: Snapshot,
+  action: Action,
+  stored: Proposal[],
+): Promise<void> {
   const proposal = { ...action.proposal };
   const { number = 0, title, base } = proposal;
   const { settings } = snapshot.harness;
   const save = (fields: Partial<Proposal> = {}): Promise<void> =>
     saveProposal(store, snapshot.id, { ...proposal, ...fields });
+
+  /** Read just before the write, so that a note from a moment ago is kept too. A title may be a person's. */
+  async function describe(fields: Parameters<typeof updatePullRequest>[2] = {}): Promise<void> {
+    const old = stored.find(({ branch }) => branch === proposal.branch);
+    const body = descriptionOf(proposal, await readDescription(snapshot, number), old?.body);
+    const isRetitled = title !== old?.title || !old.body;
+    await updatePullRequest(snapshot, number, { ...fields, body, ...(isRetitled && { title }) });
+  }
 
   async function push(commit: Commit): Promise<boolean> {
     proposal.commits = [...proposal.commits, await createCommit(snapshot, commit)];
@@ -45,7 +59,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
 
   async function reapply(commit: Commit): Promise<void> {
     if (!(await push(commit))) return;
-    await updatePullRequest(snapshot, number, { title, body: descriptionOf(proposal), base });
+    await describe({ base });
     await save();
   }
 
@@ -73,7 +87,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       return amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true });
     }
     case 'describe':
-      await updatePullRequest(snapshot, number, { body: descriptionOf(proposal) });
+      await describe();
       return save();
     case 'comment':
       // A locked conversation refuses the comment, which is not worth another attempt.
@@ -83,7 +97,7 @@ export async function apply(store: Store, snapshot: Snapshot, action: Action): P
       // Store the withdrawal first, or the App's own closing would look like a person declining.
       await save({ state: 'open', done: proposal.done.filter((it) => it !== action.milestone) });
       await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
-      await updatePullRequest(snapshot, number, { state: 'closed', body: descriptionOf(proposal) });
+      await describe({ state: 'closed' });
       await whyRefused(deleteBranch(snapshot, proposal));
       return save();
     case 'discard':

@@ -19,7 +19,7 @@ export type Present = Omit<RepositoryFacts, keyof Judged> & {
 
 /** A repository as it is now. Its proposals are as people have left them on GitHub. */
 export async function presentOf(
-  { store, isStateless }: JobServices,
+  { store, isStateless, memory }: JobServices,
   snapshot: Snapshot,
   wishes: Wishes,
 ): Promise<Present> {
@@ -37,6 +37,7 @@ export async function presentOf(
     tasks: (await loadRetrospectives(store, id)).flatMap(({ task }) => task ?? []).reverse(),
     to: readerOf(snapshot, (await loadRepository(store, id))?.pairedQuoting),
     isStateless,
+    memory,
   };
 }
 
@@ -53,6 +54,9 @@ export function factsOf(present: Present, judged: Judged): RepositoryFacts {
     ...judged,
     audience: { ...judged.audience, to: present.to },
     standings: new Map(judged.standings),
-    isEvidencePending: judged.isEvidencePending || judged.stamp !== stampOf(present),
+    isEvidencePending:
+      judged.isEvidencePending ||
+      Boolean(present.memory?.isBrief) ||
+      judged.stamp !== stampOf(present),
   };
 }

@@ -1,53 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { OwnPullRequest, Writings } from '../../adapters/github/own-writings.ts';
-import { saveLedger } from '../../adapters/store/ledgers.ts';
-import { saveProposal } from '../../adapters/store/proposals.ts';
+import { loadLedger, saveLedger } from '../../adapters/store/ledgers.ts';
+import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
+import { uniqueBy } from '../../core/base/lists.ts';
 import { entryFor } from '../../core/ledger/entry.ts';
 import { identityOfId } from '../../core/ledger/importer.ts';
-import { dashboardStateIn, proposalStateIn, withoutMarker } from '../../core/proposals/markers.ts';
+import { ownTextIn, proposalStateIn } from '../../core/proposals/markers.ts';
+import { lastHeard } from '../../core/proposals/memory.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
-import { NO_WISHES, type Wishes } from '../../core/proposals/wishes.ts';
+import type { Wishes } from '../../core/proposals/wishes.ts';
 
-/** Fills an empty store with the decisions that the markers on GitHub hold. */
+/** Fills a store with the decisions that the markers on GitHub hold. `earlier` filled it before. */
 export async function recall(
   store: Store,
   id: RepositoryId,
-  { pulls, dashboards }: Writings,
+  { pulls, state }: Writings,
+  earlier?: Writings,
 ): Promise<void> {
-  const state = dashboards.map(({ body }) => dashboardStateIn(body)).find(Boolean);
-  const { wishes = NO_WISHES, pushed, weaknesses = [] } = state ?? {};
+  const { wishes, pushed, weaknesses } = state;
   const proposals = pulls.flatMap((pull) => proposalIn(pull) ?? []);
-  if (pushed && !proposals.some(({ branch }) => branch === pushed.branch))
-    proposals.push({ ...pushed, state: 'opening' });
   const decided = [...proposals.map(({ weakness }) => weakness), ...wishes.muted];
   const unmarked = pulls
     .filter((pull) => !pull.isOpen && !pull.isMerged)
     .flatMap(muteOf)
-    .filter((mute) => !decided.some((it) => it.id === mute.id));
+    .filter((mute) => !decided.some((it) => it.id === mute.id) && !lastHeard(mute.id, state));
+  const known = earlier?.pulls.map(proposalIn) ?? [];
+  const changed = proposals.filter((it) => !known.some((old) => isDeepStrictEqual(old, it)));
+  const all = [...proposals, ...(await loadProposals(store, id))];
+  if (pushed && !all.some(({ branch }) => branch === pushed.branch))
+    changed.push({ ...pushed, state: 'opening' });
+  const ledger = await loadLedger(store, id);
+  const carried = weaknesses.map(({ at: _at, isLocal: _isLocal, row: _row, ...it }) =>
+    entryFor(it),
+  );
+  const entries = uniqueBy([...ledger.entries, ...carried], (it) => it.id);
 
   await store.transaction().execute(async (transaction) => {
-    for (const proposal of proposals) await saveProposal(transaction, id, proposal);
-    if (weaknesses.length > 0)
-      await saveLedger(transaction, id, { entries: weaknesses.map(entryFor) });
+    for (const proposal of changed) await saveProposal(transaction, id, proposal);
+    if (carried.length > 0) await saveLedger(transaction, id, { ...ledger, entries });
     const muted = [...wishes.muted, ...unmarked];
     await updateRepository(transaction, id, { wishes: JSON.stringify({ ...wishes, muted }) });
   });
 }
 
-function proposalIn({
-  number,
-  branch,
-  title,
-  body,
-  isMerged,
-}: OwnPullRequest): Proposal | undefined {
+function proposalIn(pull: OwnPullRequest): Proposal | undefined {
+  const { number, branch, title, body, isMerged, isAuthorGone } = pull;
   const known = proposalStateIn(body);
+  if (!known) return undefined;
   // The next reconcile reads an open proposal's pull request, and so finds what was merged.
-  const state = isMerged && !known?.merge ? 'open' : known?.state;
-  const text = { title, body: withoutMarker(body), citations: [] };
-  return known && state && { ...known, ...text, state, number, branch };
+  const isSettled = isMerged ? known.merge : known.state === 'closed';
+  const state = isSettled ? known.state : 'open';
+  // Its author can still edit the marker, so nothing is pushed on its word.
+  const frozen = isAuthorGone && { isFrozen: true };
+  return {
+    ...known,
+    ...frozen,
+    title,
+    body: ownTextIn(body),
+    citations: [],
+    state,
+    number,
+    branch,
+  };
 }
 
 /** People can delete a marker. The branch still names the weakness. */

@@ -12,7 +12,7 @@ import {
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
-import { planDashboard } from '../../core/plan/dashboard.ts';
+import { planDashboard, stateAfter, withCarried } from '../../core/plan/dashboard.ts';
 import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
@@ -25,7 +25,7 @@ import { factsOf, presentOf } from './facts.ts';
 
 /** The only job that writes to branches, pull requests and the dashboard. It reads the ledger, plans and applies. */
 export async function reconcile(services: JobServices, id: RepositoryId): Promise<Action[]> {
-  const { store } = services;
+  const { store, memory } = services;
   const log = services.log.child({ repositoryId: id });
   const stored = await loadRepository(store, id);
   if (!stored) return [];
@@ -53,7 +53,9 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   if (services.modelFor(id)) facts.modelTokens = await tokensInLastDays(store, id, 30);
   if (!settingsFault) facts.wishes = withMuted(facts, order);
   for (const [index, proposal] of facts.proposals.entries()) {
-    if (!settingsFault) Object.assign(proposal, facts.standings.get(proposal.branch)?.record);
+    // A period is never added to, so it is not counted from a part of the evidence.
+    if (!settingsFault && !memory?.isBrief)
+      Object.assign(proposal, facts.standings.get(proposal.branch)?.record);
     // Through JSON, as the store has it: without the fields that are undefined.
     const [current, old] = JSON.parse(
       JSON.stringify([proposal, present.stored[index]]),
@@ -63,7 +65,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
 
   const actions = plan(facts);
   for (const action of actions) {
-    if (!settings.dryRun) await apply(store, snapshot, action);
+    if (!settings.dryRun) await apply(store, snapshot, action, present.stored);
     log.info(
       { action: action.type, branch: action.proposal.branch },
       settings.dryRun ? 'Dry run: planned an action' : 'Applied an action',
@@ -71,8 +73,10 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   }
 
   const after = { ...facts, proposals: await loadProposals(store, id) };
+  if (memory) memory.state = stateAfter(after, memory, order);
   const status =
-    statusText(after) + (settings.dryRun && !facts.isStateless ? dryRunText(actions) : '');
+    statusText(withCarried(after)) +
+    (settings.dryRun && !facts.isStateless ? dryRunText(actions) : '');
   await updateRepository(store, id, {
     status,
     savings: JSON.stringify(savingsIn(after)),

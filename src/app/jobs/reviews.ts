@@ -1,4 +1,4 @@
-import { type Remote, writeAccessIn } from '../../adapters/github/app.ts';
+import { hasWriteAccess, type Person, type Remote } from '../../adapters/github/app.ts';
 import {
   changedPulls,
   pullsWithNewComments,
@@ -89,7 +89,8 @@ async function readSlice(
   if (settingsFault) return false;
 
   const { sessions } = await loadWindow(store, id, settings.window);
-  const reviewers = { canWrite: writeAccessIn(remote), bots: settings.reviews.bots };
+  const canWrite = (it: Person): Promise<boolean> => hasWriteAccess(remote, it);
+  const reviewers = { canWrite, bots: settings.reviews.bots };
   const hide = hiderOf(settings.redact);
   async function read(row: ReviewRow): Promise<{ branch?: string; pull?: ReviewedPull }> {
     const found = settings.reviews.read && (await readPull(remote, row.number, reviewers));

@@ -12,3 +12,12 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** The same text for equal values, in whatever order their fields were set. */
+export function sortedJson(value: unknown): string {
+  return JSON.stringify(value, (_name, it: unknown) =>
+    it && typeof it === 'object' && !Array.isArray(it)
+      ? Object.fromEntries(Object.entries(it).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : it,
+  );
+}

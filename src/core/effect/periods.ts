@@ -47,6 +47,18 @@ export function folded(periods: Period[], observations: Observation[]): Period[]
   }
 }
 
+/** Two writers' periods. Where they overlap, the one that counted more stands. */
+export function joinedPeriods(a: Period[], b: Period[]): Period[] {
+  const size = (it: Period): number => COUNTS.reduce((sum, name) => sum + it[name], 0);
+  const textOf = (it: Period): string => [it.from, it.to, ...COUNTS.map((name) => it[name])].join();
+  const kept: Period[] = [];
+  for (const it of [...a, ...b].sort(
+    (x, y) => size(y) - size(x) || compareText(textOf(x), textOf(y)),
+  ))
+    if (!kept.some(({ from, to }) => from <= it.to && it.from <= to)) kept.push(it);
+  return folded(kept, []);
+}
+
 /** The periods must be in order. */
 export function sumOf(periods: Partial<Period>[]): Period {
   const sums = COUNTS.map((name) => [name, periods.reduce((sum, it) => sum + (it[name] ?? 0), 0)]);

@@ -1,14 +1,30 @@
 import type { Standing } from '../effect/standing.ts';
 import type { Rewrite } from '../harness/edit.ts';
 import type { Replay } from '../ledger/replays.ts';
+import type { DashboardState } from '../proposals/memory.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Milestone, Proposal, PullRequest } from '../proposals/proposal.ts';
 import type { Task } from '../proposals/task.ts';
 import type { Revision } from '../proposals/wishes.ts';
 
+/** What a round of `run` has in place of a lasting store. */
+export type Memory = {
+  state: DashboardState;
+  /** It reads little or no evidence, so it only does what people have asked for. */
+  isBrief: boolean;
+  hasModel: boolean;
+  /** In an Actions job, a hash of the evidence that GitHub holds. */
+  evidence?: string;
+  /** Some of that could not be read. */
+  hasGaps?: boolean;
+  /** Reading it again would cost enough to open a dashboard for, whose marker spares the next round that. */
+  wasCostly?: boolean;
+};
+
 /** All that the planner knows. */
 export type RepositoryFacts = Overview & {
   now: Date;
+  memory?: Memory;
   defaultBranch: string;
   /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
   pullRequests: Map<string, PullRequest>;

@@ -52,11 +52,14 @@ export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
 export function wishesLeft(facts: RepositoryFacts): Wishes {
   if (facts.harness.settingsFault) return facts.wishes;
+  const isUnasked = facts.memory?.hasModel && facts.audience.modelUse === 'none';
   const waiting = [
     ...offersIn(facts).flatMap((it) =>
       it.isWanted ? [it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id] : [],
     ),
-    ...facts.wishes.wanted.filter((id) => isElsewhere(id, facts)),
+    ...facts.wishes.wanted.filter(
+      (id) => isElsewhere(id, facts) || (id === COMPRESSION && isUnasked),
+    ),
   ];
   const lines = waiting.flatMap((id) => {
     const line = lineFor(id, facts.wishes);
@@ -84,7 +87,7 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
   const known = command.name === 'compress' ? undefined : lookUp(command.id, facts);
   if (command.name !== 'compress' && !known)
     return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
-  if (command.name === 'mute' && !find(command.id, facts))
+  if (command.name === 'mute' && !known?.identity.title && !find(command.id, facts))
     return `I have muted ${code(command.id)}, which this run has not seen. If no dashboard has listed it, only \`harnessmith dismiss\` is sure to hold.`;
   if (command.name === 'mute')
     return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
@@ -136,21 +139,29 @@ function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
 }
 
 /** Whether a whole id may name a weakness that only another machine's `run` can see. */
-function isElsewhere(id: string, { isStateless, weaknesses, proposals }: RepositoryFacts): boolean {
+function isElsewhere(id: string, { memory, weaknesses, proposals }: RepositoryFacts): boolean {
   const isOpen = proposals.some((it) => isUnfinished(it) && it.weakness.id === id);
   const isWhole = /^[\da-f]{8}$/.test(id);
-  return Boolean(isStateless) && isWhole && !isOpen && !weaknesses.some((it) => it.id === id);
+  const isHere = weaknesses.some(
+    (it) => it.id === id && (it.change ?? (!memory?.isBrief && it.occurrences.length > 0)),
+  );
+  return Boolean(memory) && isWhole && !isOpen && !isHere;
 }
 
 /** The dashboard's marker tells other machines which weakness has the id. */
 function findToMute(id: string, facts: RepositoryFacts): Known | undefined {
+  const carried = facts.memory?.state.weaknesses.find((it) => it.id === id);
+  const { title = '', signs, hashes, causes } = carried ?? {};
   const unseen = {
     id,
-    title: 'A weakness that this run has not seen',
+    title: title || 'A weakness that this run has not seen',
     keys: [id],
-    identity: { id, title: '' },
+    identity: { id, title, signs, hashes, causes },
   };
-  return find(id, facts) ?? (isElsewhere(id, facts) ? unseen : undefined);
+  const here = find(id, facts);
+  // Without its evidence, a weakness has lost the hashes that it is known by.
+  if (carried && !here?.identity.hashes?.length) return unseen;
+  return here ?? (isElsewhere(id, facts) ? unseen : undefined);
 }
 
 function find(

@@ -1,3 +1,4 @@
+import { paragraphs } from '../base/layout.ts';
 import { unique, without } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
@@ -9,7 +10,7 @@ import type { Revision } from '../proposals/wishes.ts';
 import { countSources } from '../record/occurrence.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
-import { diffBlock, titleOf } from '../report/pull-request.ts';
+import { CLOSING, diffBlock, titleOf } from '../report/pull-request.ts';
 import { sourceName } from '../report/stories.ts';
 import { remedyFor } from './offers.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
@@ -31,7 +32,12 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
     facts.order?.revision?.branch === stored.branch ? facts.order.revision : undefined;
   if (facts.isEvidencePending && !revision) return undefined;
 
-  const proposal = refreshed(revision ? reworded(stored, revision) : stored, facts);
+  const current = refreshed(revision ? reworded(stored, revision) : stored, facts);
+  // Forgetting a session empties the description, and what is on GitHub must go too.
+  const proposal = {
+    ...current,
+    body: current.body || paragraphs(diffBlock(current.change), CLOSING),
+  };
   const files = editedFiles(proposal.change.edit, harness);
   const fault = files
     ? !stored.isWanted && whyPointless(proposal, facts)
@@ -40,11 +46,12 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
   if (fault) return stored.done.includes('withdrawn') ? undefined : withdraw(stored, fault);
   const hasMoved =
     revision ||
+    (!stored.body && !stored.isFrozen) ||
     pull.hasConflicts ||
     pull.base !== defaultBranch ||
     !editedFiles(stored.change.edit, harness);
   if (files && hasMoved) {
-    if (stored.isFrozen) return undefined;
+    if (stored.isFrozen) return stored.body ? undefined : { type: 'describe', proposal };
     const commit = { files, message: commitMessage(proposal, files, harness) };
     return { type: 'reapply', proposal: { ...proposal, base: defaultBranch }, commit };
   }

@@ -2,18 +2,20 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
-import { compareText, uniqueBy } from '../base/lists.ts';
+import { paragraphs } from '../base/layout.ts';
+import { unique } from '../base/lists.ts';
+import { sortedJson } from '../base/json.ts';
 import { shortHash } from '../base/text.ts';
 import { periodsOf } from '../effect/effect.ts';
 import { periodSchema } from '../effect/periods.ts';
 import { CHANGE_KINDS } from '../harness/settings.ts';
-import type { Entry } from '../ledger/entry.ts';
-import type { Identity } from '../ledger/identity.ts';
+
 import { importedDashboard, importedProposal } from '../ledger/importer.ts';
-import type { Weakness } from '../ledger/weakness.ts';
+
 import { signSchema } from '../signs.ts';
+import { type DashboardState, mergedProposal, type ProposalState } from './memory.ts';
+import { lineHashes, parted, passageWith } from './notes.ts';
 import type { Proposal } from './proposal.ts';
-import type { Wishes } from './wishes.ts';
 
 // `harnessmith run` has no store. What it must remember is in a comment that GitHub does not show,
 // at the end of each pull request's description and of the dashboard. Anyone may be able to read
@@ -21,19 +23,6 @@ import type { Wishes } from './wishes.ts';
 
 const MARKER = /(?:\r?\n)*^<!-- harnessmith-state: ([\w+/=]+) -->\r?$/gm;
 const LARGEST_STATE = 1024 * 1024;
-
-/** The rest of a proposal is in its pull request. */
-export type ProposalState = Omit<Proposal, 'branch' | 'title' | 'body' | 'citations'>;
-
-export type DashboardState = {
-  wishes: Wishes;
-  /** Its branch is there, and waits for someone who may open the pull request. */
-  pushed?: Proposal;
-  /** The weaknesses that any run has listed, so that they keep their ids. */
-  weaknesses: (Identity & Pick<Entry, 'by'>)[];
-};
-
-const CARRIED = 25;
 
 const strings = z.array(z.string());
 const identitySchema = z.object({
@@ -57,13 +46,40 @@ const proposalSchema = z.looseObject({
   done: strings,
   periods: z.array(periodSchema).optional(),
 });
+const count = z.int().nonnegative();
+const carriedSchema = identitySchema.extend({
+  by: z.enum(['count', 'fact', 'model']),
+  isLocal: z.boolean().optional(),
+  row: z
+    .object({
+      sources: count,
+      lastSeen: z.string().optional(),
+      sessionsSince: count,
+      tell: z.string().optional(),
+    })
+    .optional(),
+  at: z.iso.datetime().optional(),
+});
 const dashboardSchema = z.object({
   wishes: z.looseObject({ muted: z.array(identitySchema), wanted: strings }),
-  weaknesses: z.array(identitySchema.extend({ by: z.enum(['count', 'fact', 'model']) })).optional(),
+  heard: z.record(z.string(), count).optional(),
+  weaknesses: z.array(carriedSchema).optional(),
   pushed: proposalSchema.extend({ branch: z.string().startsWith(BRANCH_PREFIX) }).optional(),
+  pushedAt: z.iso.datetime().optional(),
+  pulls: z.array(count).optional(),
+  pullsFrom: count.optional(),
+  reading: z
+    .object({
+      at: z.iso.datetime(),
+      basis: z.string().optional(),
+      counts: z.record(z.enum(['sessionCount', 'reviewCount', 'ciFailures']), count.optional()),
+      unreadReviews: z.object({ comments: count, pulls: count }).optional(),
+    })
+    .optional(),
 });
+const linesSchema = z.object({ lines: strings });
 
-function stateOfProposal(proposal: Proposal): ProposalState {
+export function stateOfProposal(proposal: Proposal): ProposalState {
   const { branch: _branch, title: _title, body, citations: _cited, ...state } = proposal;
 
   const described = state.described ?? shortHash(body);
@@ -77,46 +93,62 @@ function stateOfProposal(proposal: Proposal): ProposalState {
   };
 }
 
-/** `earlier` is the dashboard as it stands. What it lists may be on another machine only. */
-export function stateOfDashboard(
-  wishes: Wishes,
-  listed: Weakness[],
-  earlier = '',
-  pushed?: Proposal,
-): DashboardState {
-  const all = [
-    ...listed.map(({ identity, by }) => ({ ...identity, by })),
-    ...(dashboardStateIn(earlier)?.weaknesses ?? []),
-  ];
-  return {
-    wishes,
-    weaknesses: uniqueBy(all, ({ id }) => id)
-      .slice(0, CARRIED)
-      .sort((a, b) => compareText(a.id, b.id)),
-    pushed: pushed && { ...pushed, ...stateOfProposal(pushed), citations: [] },
-  };
+/** A pull request's description, as it is written to GitHub. It keeps people's notes in `current`. */
+export function descriptionOf(proposal: Proposal, current = '', written = ''): string {
+  const lines = unique(lineHashes(proposal.body));
+  const known =
+    linesIn(current) ?? lineHashes(`${written}\n${proposal.body}\n${passageIn(current)}`);
+  const [above, below] = parted(withoutMarker(current), known).notes;
+  const { commits = [], done = [] } = proposalStateIn(current) ?? {};
+  const state = stateOfProposal({
+    ...proposal,
+    commits: unique([...commits, ...proposal.commits]),
+    done: unique([...done, ...proposal.done]),
+  });
+  return withMarker(paragraphs(above, proposal.body, below), { ...state, lines });
 }
 
-/** A pull request's description, as it is written to GitHub. */
-export function descriptionOf(proposal: Proposal): string {
-  return withMarker(proposal.body, stateOfProposal(proposal));
+/** A description with the same text, and a marker that merges this writer's changes to `base`. */
+export function withProposalState(current: string, proposal: Proposal, base = ''): string {
+  const [own, theirs] = [proposalStateIn(descriptionOf(proposal)), proposalStateIn(current)];
+  const state = own && mergedProposal(proposalStateIn(base), own, theirs);
+  if (!state || sortedJson(state) === sortedJson(theirs)) return current;
+  return withMarker(current, { ...state, lines: linesIn(current) });
 }
 
-export function withMarker(text: string, state: ProposalState | DashboardState): string {
-  const packed = deflateRawSync(JSON.stringify(state)).toString('base64');
+/** A description without people's notes. */
+export function ownTextIn(description: string): string {
+  const [text, lines] = [withoutMarker(description), linesIn(description)];
+  return lines ? parted(text, lines).own || text : passageIn(description) || text;
+}
+
+function linesIn(description: string): string[] | undefined {
+  return linesSchema.safeParse(stateIn(description)).data?.lines;
+}
+
+function passageIn(description: string): string {
+  return passageWith(proposalStateIn(description)?.described, withoutMarker(description));
+}
+
+export function withMarker(
+  text: string,
+  state: (ProposalState & { lines?: string[] }) | DashboardState,
+): string {
+  const packed = deflateRawSync(sortedJson(state)).toString('base64');
   return `${withoutMarker(text)}\n\n<!-- harnessmith-state: ${packed} -->`;
 }
 
-export function withoutMarker(text: string): string {
+function withoutMarker(text: string): string {
   return text.replace(MARKER, '');
 }
 
 export function proposalStateIn(text: string): ProposalState | undefined {
-  const state = proposalSchema.safeParse(stateIn(text)).data as ProposalState | undefined;
+  const { lines: _lines, ...rest } = { lines: [], ...(stateIn(text) as object) };
+  const state = proposalSchema.safeParse(rest).data as ProposalState | undefined;
   return state && importedProposal(state);
 }
 
-export function dashboardStateIn(text: string): DashboardState | undefined {
+export function dashboardStateIn(text = ''): DashboardState | undefined {
   const state = dashboardSchema.safeParse(stateIn(text)).data as DashboardState | undefined;
   return state && importedDashboard(state);
 }

@@ -28,6 +28,8 @@ export class FakeGitHub {
   repositories = [];
   /** Every write to a repository, as `{ route, body }`. */
   writes = [];
+  /** The route of every request. */
+  requests = [];
   /** Who has agreed to the device flow's code: `{ id, login }`. */
   person;
   isDeviceFlowEnabled = true;
@@ -95,6 +97,8 @@ export class FakeGitHub {
 
   async #recordAndFail(c, next) {
     const route = `${c.req.method} ${c.req.path}`;
+    // A log's signed address is on another host.
+    if (!c.req.query('signed')) this.requests.push(route);
     const fault =
       this.#faults.find((it) => !it.hasHappened && it.route.test(route)) ?? this.flakiness(route);
     if (fault) fault.hasHappened = true;

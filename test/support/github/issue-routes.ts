@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import { paged } from './pages.ts';
 import { found, refuse } from './refusals.ts';
 
 export const BOT = { id: 42, login: 'harnessmith[bot]', type: 'Bot' };
@@ -14,9 +15,26 @@ async function textIn(c) {
 
 export const issueRoutes = new Hono()
   .get('/', (c) => {
-    const { creator, state } = c.req.query();
-    const issues = c.var.repo.issues.filter((it) => !creator || it.user.login === creator);
+    const { creator, state, labels } = c.req.query();
+    const issues = c.var.repo.issues
+      .filter((it) => !creator || it.user.login === creator)
+      .filter((it) => !labels || it.labelNames?.includes(labels))
+      .map((it) => ({ ...it, labels: (it.labelNames ?? []).map((name) => ({ name })) }));
     return c.json(issues.filter((it) => state === 'all' || it.state === state));
+  })
+  .get('/comments', (c) => {
+    const { pulls, issues } = c.var.repo;
+    const comments = [...pulls, ...issues].flatMap(({ number, head, conversation }) =>
+      conversation.map((it) => ({
+        ...it,
+        issue_url: `${c.req.url.split('/issues/')[0]}/issues/${number}`,
+        html_url: `${c.var.repo.toJSON().html_url}/${head ? 'pull' : 'issues'}/${number}#issuecomment-${it.id}`,
+      })),
+    );
+    return paged(
+      c,
+      comments.sort((a, b) => b.id - a.id),
+    );
   })
   .post('/', async (c) =>
     c.json(c.var.repo.addIssue({ ...(await textIn(c)), user: c.var.user }), 201),

@@ -1,0 +1,121 @@
+import type { Repository } from '../adapters/github/app.ts';
+import { gitSourceOf, type Pairs, nameOf } from '../adapters/github/checkpoints.ts';
+import { commandsSince } from '../adapters/github/commands.ts';
+import { unlessMissing } from '../adapters/github/errors.ts';
+import type { Writings } from '../adapters/github/own-writings.ts';
+import { settingsOf } from '../adapters/github/settings.ts';
+import { headOf } from '../adapters/github/snapshot.ts';
+import type { CommandRequest } from '../adapters/store/tables.ts';
+import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
+import { unique, uniqueBy } from '../core/base/lists.ts';
+import { shortHash } from '../core/base/text.ts';
+import { DAY_MS } from '../core/base/time.ts';
+import { basisOf } from '../core/plan/dashboard.ts';
+import { isOrder } from '../core/plan/orders.ts';
+import { proposalStateIn } from '../core/proposals/markers.ts';
+import { lastHeard } from '../core/proposals/memory.ts';
+
+// What a round with no server has to do: which commands wait, and whether anything is new.
+
+const WAITING_DAYS = 7;
+
+/** Whether its answer comes from sessions, CI runs or reviews, and not from the markers and files. */
+export function needsEvidence({ command }: CommandRequest): boolean {
+  if (command.name === 'retro') return !command.paste;
+  return !['help', 'status', 'mute', 'revise', 'compress'].includes(command.name);
+}
+
+/**
+ * The job's own command and those that wait, oldest first: their job was cancelled, or another
+ * writer overwrote their result. A person's run answers no questions, as those would quote its sessions.
+ */
+export async function waitingCommands(
+  repository: Repository,
+  writings: Writings,
+
+  own?: CommandRequest,
+): Promise<CommandRequest[]> {
+  const since = new Date(Date.now() - WAITING_DAYS * DAY_MS);
+  const listed = await commandsSince(repository, since);
+  const all = uniqueBy(
+    [...listed, ...(own ? [{ ...own, isAnswered: false, isPutOff: false }] : [])],
+    (it) => it.commentId,
+  )
+    .map((it) => withWholeId(it, writings))
+    .sort((a, b) => a.commentId - b.commentId);
+  return all.filter((it, index) => {
+    if (it.isAnswered) return repository.hasIssues && isLost(it, all.slice(index + 1), writings);
+    if (it.commentId === own?.commentId || isOrder(it.command)) return true;
+    return isJob(repository) && !(own && it.isPutOff);
+  });
+}
+
+export function isJob({ bot }: Repository): boolean {
+  return bot.endsWith('[bot]');
+}
+
+/** Only a whole id means the same to a run that lacks the weakness's evidence. */
+function withWholeId<T extends CommandRequest>(request: T, { state }: Writings): T {
+  const { command } = request;
+  if (command.name !== 'mute' && command.name !== 'propose') return request;
+  const known = [...state.weaknesses, ...state.wishes.muted].map(({ id }) => id);
+  const [id, other] = unique(known.filter((it) => it.startsWith(command.id)));
+  return id && !other ? { ...request, command: { ...command, id } } : request;
+}
+
+function isLost(
+  { command, commentId }: CommandRequest,
+  later: CommandRequest[],
+  { state, pulls }: Writings,
+): boolean {
+  if (command.name !== 'mute' && command.name !== 'propose') return false;
+  const { id } = command;
+  const isOverruled = later.some(
+    ({ command: it }) => (it.name === 'mute' || it.name === 'propose') && it.id === id,
+  );
+  if (isOverruled || lastHeard(id, state) >= commentId) return false;
+  const isMuted = state.wishes.muted.some((it) => it.id.startsWith(id));
+  const wasProposed = pulls.some(({ branch }) => branch.startsWith(BRANCH_PREFIX + id));
+  return command.name === 'mute' ? !isMuted : isMuted || !wasProposed;
+}
+
+/** A hash that changes with the files, the settings, failed CI runs, pull requests and checkpoints. */
+export async function evidenceHash(
+  repository: Repository,
+  pairs: Pairs,
+  modelName?: string,
+): Promise<string> {
+  const { octokit, repo, defaultBranch } = repository;
+  const { actions, pulls } = octokit.rest;
+  const failed = await actions.listWorkflowRunsForRepo({
+    ...repo,
+    status: 'failure',
+    per_page: 30,
+  });
+  const newestFirst = { state: 'all', sort: 'updated', direction: 'desc' } as const;
+  const changed = await pulls.list({ ...repo, ...newestFirst, per_page: 100 });
+  const pull = changed.data.find(({ head }) => !head.ref.startsWith(BRANCH_PREFIX));
+  const [owner, name] = pairs.get(nameOf(repository))?.split('/') ?? [];
+  const paired = owner && name && { octokit, repo: { owner, repo: name } };
+  const all = [
+    modelName,
+    await headOf(repository, defaultBranch),
+    await settingsOf(repository),
+    failed.data.workflow_runs.map((it) => [it.id, it.run_attempt]),
+    [pull?.number, pull?.updated_at],
+    await gitSourceOf(repository).refs(),
+    paired && (await unlessMissing(gitSourceOf(paired).refs())),
+  ];
+  return shortHash(JSON.stringify(all), 16);
+}
+
+/** Whether all is as the Action left it when it last read everything. */
+export function isUnchanged(evidence: string, { pulls, state }: Writings): boolean {
+  const now = pulls.flatMap(({ number, body, isOpen, isMerged }) => {
+    const at = proposalStateIn(body)?.at;
+    return at
+      ? ({ number, at, state: isMerged ? 'merged' : isOpen ? 'open' : 'closed' } as const)
+      : [];
+  });
+  return state.reading?.basis === basisOf(evidence, now, state.wishes.wanted, new Date());
+}
