@@ -67,14 +67,16 @@ test('a session and its two subagents are one source, so nothing is written', as
   expect([...repo.branches.keys()]).toEqual(['main']);
 });
 
-test('more evidence updates the description of the one pull request', async () => {
+test('more evidence updates the description of the one pull request, around a note', async () => {
   const repo = world.installOn(FILES);
   await repo.upload(sessions(3, npmTest));
+  repo.openPullRequest().body += '\n\nWait for the release.';
 
   await repo.upload([...sessions(1, npmTest), ...sessions(3, pythonSeed)]);
 
   expect(repo.pulls).toHaveLength(1);
-  expect(repo.openPullRequest().body).toContain('in 4 of 7 sessions');
+  expect(repo.openPullRequest().body).toMatch(/in 4 of 7 sessions[^]*Wait for the release/);
+  expect(repo.openPullRequest().body).not.toContain('in 3 of 3 sessions');
 });
 
 test('a closed pull request is not proposed again', async () => {

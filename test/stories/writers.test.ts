@@ -90,13 +90,6 @@ test('a comment, or a day with nothing new, costs under 50 requests and no surve
       env,
     });
     expect(status).toBe(0);
-    console.log(
-      'COST',
-      body,
-      requests.length,
-      questions - before,
-      body?.includes('propose') ? requests.join('\n') : '',
-    );
     return requests.length < 50 && questions === before;
   }
 
