@@ -47,7 +47,7 @@ const CANNOT_MUTE =
 const PUT_OFF =
   'That takes more of the CI logs, reviews and checkpoints than I read for one comment, so the next daily round answers it. To have that now, run the workflow by hand.';
 /** An Actions job's token has 1,000 requests an hour. A comment reads evidence only until it has used these. */
-const REQUESTS = { forQuestion: 42, forOrder: 30, costly: 50, ample: 500 };
+const REQUESTS = { forQuestion: 42, forOrder: 28, costly: 50, ample: 500 };
 
 type Steps = [JobName, label: string][];
 const READING: Steps = [
