@@ -145,6 +145,8 @@ test("a writer's comment is carried out and remembered, and a stranger's is not"
   failCi(repo);
   await repo.job();
   const [pull] = repo.pulls;
+  await repo.job('/harnessmith show', { on: pull });
+  expect(said(pull).at(-1)).toContain('claude/');
   const mute = `/harnessmith mute ${proposalStateIn(pull.body).weakness.id}`;
 
   expect((await repo.job(mute, { on: pull, by: STRANGER })).writes).toEqual([]);

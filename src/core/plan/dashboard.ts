@@ -100,7 +100,7 @@ export function stateAfter(facts: RepositoryFacts, memory: Memory, order?: Order
 }
 
 /** The key of the wish that a command changes. */
-export function subjectOf(command: Order['command']): string | undefined {
+function subjectOf(command: Order['command']): string | undefined {
   return command.name === 'compress' ? COMPRESSION : 'id' in command ? command.id : undefined;
 }
 

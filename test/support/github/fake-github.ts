@@ -268,7 +268,10 @@ export class FakeGitHub {
       .get('/contents/:path{.+}', (c) =>
         c.json({
           content: Buffer.from(
-            found(c.var.repo.files(c.req.query('ref'))[c.req.param('path')]),
+            found(
+              c.var.repo.branches.size > 0 &&
+                c.var.repo.files(c.req.query('ref'))[c.req.param('path')],
+            ),
           ).toString('base64'),
         }),
       )
