@@ -25,6 +25,7 @@ import type { CommandRequest, Store } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
+import { toRepository } from '../core/door.ts';
 import type { Model } from '../core/model.ts';
 import type { Action, Memory } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
@@ -150,7 +151,12 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
       if (!repository.meter?.isSpent || !needsEvidence(it)) await ask(it);
       else
         await leniently(
-          ensureComment(repository, it.number, `later comment ${it.commentId}`, PUT_OFF),
+          ensureComment(
+            repository,
+            it.number,
+            `later comment ${it.commentId}`,
+            toRepository(PUT_OFF),
+          ),
         );
     }
     actions.push(...(await work(memory.isBrief ? ANSWERING : ACTING, services, input)));

@@ -13,7 +13,7 @@ export type Passed<To extends 'model' | 'server' | 'repository', T = string> = T
   readonly [destination]: To;
 };
 
-type Source = Pick<Harness, 'files' | 'settings'>;
+export type Source = Pick<Harness, 'files' | 'settings'>;
 
 /** A marker, a link's address, or a cut. A sentence's Markdown does not survive hiding across them. */
 const UNTOUCHED = /(^<!-- harnessmith.*-->$|\]\(https?:[^\s)]+\)|…)/m;
@@ -33,7 +33,7 @@ export function toModel(model: Model, source: Source): Passed<'model', Model> {
   return guarded as Passed<'model', Model>;
 }
 
-/** For a title, a description, a commit's message or a comment. Only code's own sentences need no `source`. */
+/** For a title, a description, a commit's message or a comment. Without `source`, it must be code's own sentence, or have passed in its parts. */
 export function toRepository(text: string, source?: Source): Passed<'repository'> {
   return (source ? hiderFor(source)(text) : text) as Passed<'repository'>;
 }

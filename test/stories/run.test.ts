@@ -137,6 +137,7 @@ test('where Actions may not open pull requests, the branch waits for the setting
   repo.refusesActions = false;
   await repo.job();
   expect(repo.pulls).toMatchObject([{ state: 'open', head: { ref: branch } }]);
+  expect(repo.pulls[0].body).toContain('Approve workflows to run');
   expect(dashboardStateIn(repo.issues[0].body).pushed).toBeUndefined();
 });
 

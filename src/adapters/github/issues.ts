@@ -1,3 +1,4 @@
+import type { Passed } from '../../core/door.ts';
 import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
@@ -12,7 +13,7 @@ export async function ensureComment(
   { octokit, repo, bot }: Repository,
   number: number,
   key: string,
-  text: string,
+  text: Passed<'repository'>,
 ): Promise<void> {
   const marker = `<!-- harnessmith: ${key} -->`;
   const issue = { ...repo, issue_number: number };
@@ -63,7 +64,7 @@ export async function findDashboard(repository: Repository): Promise<number | un
 /** Updates the dashboard issue, or without `number` opens one. Returns its number. */
 export async function writeDashboard(
   { octokit, repo }: Repository,
-  body: string,
+  body: Passed<'repository'>,
   number?: number,
 ): Promise<number> {
   const { issues } = octokit.rest;

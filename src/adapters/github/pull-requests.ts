@@ -1,10 +1,13 @@
 import type { PullRequestWork } from '../../core/ask/scope.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
+import { type Passed, toRepository } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import { withProposalState } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
 import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
+
+type Texts = Record<'title' | 'body', Passed<'repository'>>;
 
 /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
 export async function pullRequestsOf(
@@ -77,7 +80,7 @@ export async function workIn({ octokit, repo }: Remote, number: number): Promise
 
 export async function createPullRequest(
   { octokit, repo }: Remote,
-  { branch, base, title, body }: Proposal,
+  { branch, base, title, body }: Pick<Proposal, 'branch' | 'base'> & Texts,
   draft: boolean,
 ): Promise<number> {
   return (await octokit.rest.pulls.create({ ...repo, head: branch, base, title, body, draft })).data
@@ -87,7 +90,7 @@ export async function createPullRequest(
 export async function updatePullRequest(
   { octokit, repo }: Remote,
   number: number,
-  fields: Partial<Pick<Proposal, 'title' | 'body' | 'base'>> & { state?: 'closed' },
+  fields: Partial<Texts> & { base?: string; state?: 'closed' },
 ): Promise<void> {
   await octokit.rest.pulls.update({ ...repo, pull_number: number, ...fields });
 }
@@ -142,7 +145,7 @@ export async function ensureMarker(remote: Remote, proposal: Proposal, known = '
   if (!number || withProposalState(known, proposal, known) === known) return;
   const current = await readDescription(remote, number);
   const body = withProposalState(current, proposal, known);
-  if (body !== current) await updatePullRequest(remote, number, { body });
+  if (body !== current) await updatePullRequest(remote, number, { body: toRepository(body) });
 }
 
 export async function readDescription({ octokit, repo }: Remote, number: number): Promise<string> {

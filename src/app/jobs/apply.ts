@@ -9,8 +9,10 @@ import {
   updatePullRequest,
 } from '../../adapters/github/pull-requests.ts';
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
+import { ACTIONS_BOT } from '../../adapters/github/token.ts';
 import { amendProposal, deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
 import type { Store } from '../../adapters/store/tables.ts';
+import { toRepository } from '../../core/door.ts';
 import type { Action, Commit } from '../../core/plan/facts.ts';
 import { descriptionOf } from '../../core/proposals/markers.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
@@ -27,16 +29,23 @@ export async function apply(
   stored: Proposal[],
 ): Promise<void> {
   const proposal = { ...action.proposal };
-  const { number = 0, title, base } = proposal;
-  const { settings } = snapshot.harness;
+  const { number = 0, base } = proposal;
+  const { harness } = snapshot;
+  const { settings } = harness;
+  const title = toRepository(proposal.title, harness);
   const save = (fields: Partial<Proposal> = {}): Promise<void> =>
     saveProposal(store, snapshot.id, { ...proposal, ...fields });
 
   /** Read just before the write, so that a note from a moment ago is kept too. A title may be a person's. */
   async function describe(fields: Parameters<typeof updatePullRequest>[2] = {}): Promise<void> {
     const old = stored.find(({ branch }) => branch === proposal.branch);
-    const body = descriptionOf(proposal, await readDescription(snapshot, number), old?.body);
-    const isRetitled = title !== old?.title || !old.body;
+    const body = descriptionOf(
+      proposal,
+      harness,
+      await readDescription(snapshot, number),
+      old?.body,
+    );
+    const isRetitled = proposal.title !== old?.title || !old.body;
     await updatePullRequest(snapshot, number, { ...fields, body, ...(isRetitled && { title }) });
   }
 
@@ -52,8 +61,13 @@ export async function apply(
     if (await findPullRequest(snapshot, proposal.branch))
       throw new Error(`${proposal.branch} has had a pull request.`);
     await push(commit);
-    const body = descriptionOf({ ...proposal, state: 'open' });
-    proposal.number = await createPullRequest(snapshot, { ...proposal, body }, settings.draft);
+    if (snapshot.bot === ACTIONS_BOT) proposal.needsApproval = true;
+    const body = descriptionOf({ ...proposal, state: 'open' }, harness);
+    proposal.number = await createPullRequest(
+      snapshot,
+      { ...proposal, title, body },
+      settings.draft,
+    );
     proposal.state = 'open';
   }
 
@@ -91,12 +105,16 @@ export async function apply(
       return save();
     case 'comment':
       // A locked conversation refuses the comment, which is not worth another attempt.
-      await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
+      await whyRefused(
+        ensureComment(snapshot, number, action.milestone, toRepository(action.body, harness)),
+      );
       return save();
     case 'withdraw':
       // Store the withdrawal first, or the App's own closing would look like a person declining.
       await save({ state: 'open', done: proposal.done.filter((it) => it !== action.milestone) });
-      await whyRefused(ensureComment(snapshot, number, action.milestone, action.body));
+      await whyRefused(
+        ensureComment(snapshot, number, action.milestone, toRepository(action.body, harness)),
+      );
       await describe({ state: 'closed' });
       await whyRefused(deleteBranch(snapshot, proposal));
       return save();

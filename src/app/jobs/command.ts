@@ -13,6 +13,7 @@ import {
 } from '../../adapters/store/requests.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { InputError } from '../../core/base/input-error.ts';
+import { toRepository } from '../../core/door.ts';
 import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
@@ -56,7 +57,7 @@ export async function answerCommand(
   if (reply === undefined) return;
   await updateRequest(store, rowId, { reply });
   const refusal = await whyRefused(
-    unlessMissing(ensureComment(repository, request.number, key, reply)),
+    unlessMissing(ensureComment(repository, request.number, key, toRepository(reply))),
   );
   if (refusal) log.warn({ repositoryId: repository.id }, `GitHub refused a reply: ${refusal}`);
   await finishRequest(store, rowId);

@@ -12,6 +12,7 @@ import {
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
+import { toRepository } from '../../core/door.ts';
 import { planDashboard, stateAfter, withCarried } from '../../core/plan/dashboard.ts';
 import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
@@ -46,6 +47,11 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   const wishes = stored.wishes ?? NO_WISHES;
   const asked = settingsFault ? wishes : withWanted(wishes, order);
   const present = await presentOf(services, snapshot, asked);
+  // Its titles and reasons were worded for a private repository.
+  if (judged.audience.to === 'private' && present.to === 'public') {
+    await services.lookAgain(id);
+    return [];
+  }
   const facts = factsOf(present, {
     ...judged,
     order: order && order.key === judged.order?.key ? judged.order : undefined,
@@ -85,7 +91,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   });
   if (order) {
     await updateRequest(store, order.rowId, {
-      reply: facts.order?.refusal ?? replyTo(order, after),
+      reply: toRepository(facts.order?.refusal ?? replyTo(order, after), snapshot.harness),
     });
     await services.queues.request.add(order.rowId);
   }

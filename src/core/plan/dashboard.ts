@@ -1,5 +1,6 @@
 import { clip, shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
+import { type Passed, toRepository } from '../door.ts';
 import { tell, wait, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
 import { dashboardStateIn, stateOfProposal, withMarker } from '../proposals/markers.ts';
 import {
@@ -23,7 +24,10 @@ const WEEK_MS = 7 * DAY_MS;
 export type Dashboard = { number: number; isOpen: boolean; body: string };
 
 /** The dashboard's new text, if it should be written. */
-export function planDashboard(known: RepositoryFacts, dashboard?: Dashboard): string | undefined {
+export function planDashboard(
+  known: RepositoryFacts,
+  dashboard?: Dashboard,
+): Passed<'repository'> | undefined {
   const { proposals, harness, memory } = known;
   if (known.isEvidencePending && !harness.settingsFault && !memory) return undefined;
   const state =
@@ -37,9 +41,10 @@ export function planDashboard(known: RepositoryFacts, dashboard?: Dashboard): st
     memory?.wasCostly;
   if (!dashboard && !hasNews) return undefined;
   // A closed dashboard is left alone, but for the marker, which has no other place.
-  const text = dashboard?.isOpen === false ? dashboard.body : dashboardText(facts);
+  const text =
+    dashboard?.isOpen === false ? dashboard.body : toRepository(dashboardText(facts), harness);
   const body = state ? withMarker(text, state) : text;
-  return body === dashboard?.body ? undefined : body;
+  return body === dashboard?.body ? undefined : toRepository(body);
 }
 
 /** For display: with what other runs have seen of the evidence that this one lacks. */

@@ -6,6 +6,7 @@ import { paragraphs } from '../base/layout.ts';
 import { unique } from '../base/lists.ts';
 import { sortedJson } from '../base/json.ts';
 import { shortHash } from '../base/text.ts';
+import { type Passed, type Source, toRepository } from '../door.ts';
 import { periodsOf } from '../effect/effect.ts';
 import { periodSchema } from '../effect/periods.ts';
 import { CHANGE_KINDS } from '../harness/settings.ts';
@@ -22,6 +23,8 @@ import type { Proposal } from './proposal.ts';
 // those, so a marker holds no text that the pull request may not show, and an occurrence only as its hash.
 
 const MARKER = /(?:\r?\n)*^<!-- harnessmith-state: ([\w+/=]+) -->\r?$/gm;
+const CI_WAITS =
+  'CI waits, because GitHub Actions opened this pull request. To start it, select **Approve workflows to run** in the merge box. If that button is missing, close the pull request and reopen it at once.';
 const LARGEST_STATE = 1024 * 1024;
 
 const strings = z.array(z.string());
@@ -94,10 +97,19 @@ export function stateOfProposal(proposal: Proposal): ProposalState {
 }
 
 /** A pull request's description, as it is written to GitHub. It keeps people's notes in `current`. */
-export function descriptionOf(proposal: Proposal, current = '', written = ''): string {
-  const lines = unique(lineHashes(proposal.body));
-  const known =
-    linesIn(current) ?? lineHashes(`${written}\n${proposal.body}\n${passageIn(current)}`);
+export function descriptionOf(
+  proposal: Proposal,
+  source?: Source,
+  current = '',
+  written = '',
+): Passed<'repository'> {
+  const { body, needsApproval } = proposal;
+  const text = toRepository(
+    needsApproval && !body.includes(CI_WAITS) ? paragraphs(body, CI_WAITS) : body,
+    source,
+  );
+  const lines = unique(lineHashes(text));
+  const known = linesIn(current) ?? lineHashes(`${written}\n${text}\n${passageIn(current)}`);
   const [above, below] = parted(withoutMarker(current), known).notes;
   const { commits = [], done = [] } = proposalStateIn(current) ?? {};
   const state = stateOfProposal({
@@ -105,7 +117,7 @@ export function descriptionOf(proposal: Proposal, current = '', written = ''): s
     commits: unique([...commits, ...proposal.commits]),
     done: unique([...done, ...proposal.done]),
   });
-  return withMarker(paragraphs(above, proposal.body, below), { ...state, lines });
+  return toRepository(withMarker(paragraphs(above, text, below), { ...state, lines }));
 }
 
 /** A description with the same text, and a marker that merges this writer's changes to `base`. */

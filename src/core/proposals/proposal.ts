@@ -49,6 +49,8 @@ export type Proposal = Offer &
     refusal?: string;
     /** GitHub took its branch, but lets no Actions job open a pull request. */
     isPushed?: boolean;
+    /** An Actions job opened it, so GitHub holds its CI back. */
+    needsApproval?: boolean;
     /** A ruleset forbids forced pushes, so the branch stays as it is. */
     isFrozen?: boolean;
     withdrawal?: Withdrawal;

@@ -126,9 +126,9 @@ test.each([
 ])("a person's note %s outlives a new description", (_place, edit) => {
   const fresh = { ...PROPOSAL, body: PROPOSAL.body.replace('3', '4') };
 
-  const body = descriptionOf(fresh, edit(descriptionOf(PROPOSAL)));
+  const body = descriptionOf(fresh, undefined, edit(descriptionOf(PROPOSAL)));
 
   expect(body.match(/NOTE/g)).toHaveLength(1);
-  expect([ownTextIn(body), descriptionOf(fresh, body)]).toEqual([fresh.body, body]);
+  expect([ownTextIn(body), descriptionOf(fresh, undefined, body)]).toEqual([fresh.body, body]);
   expect(body).not.toContain('3 times');
 });
