@@ -1,5 +1,6 @@
 import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { pipeline as connectStreams } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
@@ -8,6 +9,7 @@ import { z } from 'zod';
 import { InputError } from '../../core/base/input-error.ts';
 import { parseJson } from '../../core/base/json.ts';
 import { hasDatabase } from '../embedded/directory.ts';
+import { syncPath } from '../embedded/disk.ts';
 import {
   connect,
   holdsData,
@@ -62,6 +64,7 @@ export async function backUp(location: Location, file: string): Promise<number> 
       ),
     );
     await rename(draft, file);
+    syncPath(dirname(file));
     return count;
   } catch (error) {
     await rm(draft, { force: true }).catch(() => {});
