@@ -1,4 +1,3 @@
-import { paragraphs } from '../base/layout.ts';
 import { unique, without } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
@@ -10,7 +9,7 @@ import type { Revision } from '../proposals/wishes.ts';
 import { countSources } from '../record/occurrence.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
 import { commitMessage } from '../report/commit.ts';
-import { CLOSING, diffBlock, titleOf } from '../report/pull-request.ts';
+import { bareDescription, diffBlock, titleOf } from '../report/pull-request.ts';
 import { sourceName } from '../report/stories.ts';
 import { remedyFor } from './offers.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
@@ -36,7 +35,7 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
   // Forgetting a session empties the description, and what is on GitHub must go too.
   const proposal = {
     ...current,
-    body: current.body || paragraphs(diffBlock(current.change), CLOSING),
+    body: current.body || bareDescription(current.change),
   };
   const files = editedFiles(proposal.change.edit, harness);
   const fault = files
