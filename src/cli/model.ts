@@ -7,6 +7,7 @@ import { textOf } from '../adapters/models/question.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
+import { modelFault } from '../core/door.ts';
 import { type Model, ModelError, type Question } from '../core/model.ts';
 import { type Answerer, answererFor, findProgram, type Via } from './answerer.ts';
 
@@ -58,7 +59,7 @@ export async function connectToModel(
     } catch (error) {
       // Every later question would fail too, and the person can mend it at once.
       if (error instanceof ModelError && error.fault === 'unauthorised' && !question.modelId)
-        throw new InputError(error.message);
+        throw new InputError(shown(error));
       throw error;
     } finally {
       showProgress();
@@ -70,7 +71,7 @@ export async function connectToModel(
   const loud: Model = (question) =>
     kept(question).catch((error: unknown) => {
       if (error instanceof ModelError && !['replay', 'judge'].includes(question.job)) {
-        feedback.warnings.push(`${answerer.name} gave no judgement. ${error.message}`);
+        feedback.warnings.push(`${answerer.name} gave no judgement. ${shown(error)}`);
         count.failed += 1;
         process.exitCode = 1;
       }
@@ -83,6 +84,11 @@ export async function connectToModel(
     tokensUsed: () => count.used,
     hasFailed: () => count.failed > 0,
   };
+}
+
+/** A job's log is as public as its repository. */
+function shown({ message }: ModelError): string {
+  return modelFault(message, process.env.GITHUB_ACTIONS ? 'public' : 'terminal');
 }
 
 function commandBudget(): Budget {

@@ -15,8 +15,9 @@ export type Passed<To extends 'model' | 'server' | 'repository', T = string> = T
 
 export type Source = Pick<Harness, 'files' | 'settings'>;
 
-/** A marker, a link's address, or a cut. A sentence's Markdown does not survive hiding across them. */
-const UNTOUCHED = /(^<!-- harnessmith.*-->$|\]\(https?:[^\s)]+\)|…)/m;
+/** A marker, the address of a page on GitHub, or a cut. A sentence's Markdown does not survive hiding across them. */
+const UNTOUCHED =
+  /(^<!-- harnessmith.*-->$|\]\(https?:\/\/(?:[\w.:-]+\/){3}(?:actions|pull|issues|commit|blob|compare|settings)\/[^\s)]+\)|…)/m;
 
 export function toServer<T extends Session>(
   session: T,
@@ -27,7 +28,7 @@ export function toServer<T extends Session>(
 }
 
 export function toModel(model: Model, source: Source): Passed<'model', Model> {
-  const hide = hiderFor(source);
+  const hide = hiderFor(source, /(…)/);
   const guarded: Model = ({ prefix, input, ...question }) =>
     model({ ...question, prefix: prefix && hide(prefix), input: hide(input) });
   return guarded as Passed<'model', Model>;
@@ -43,14 +44,16 @@ export function modelFault(message: string, to: Reader): string {
   return to === 'public' ? message.replace(/: .*/s, '.') : message;
 }
 
-/** A word that the instruction files have stays, or no line with it could be edited. */
-function hiderFor({ files, settings }: Source): (text: string) => string {
+/** A word that the instruction files have stays, or no line with it could be edited. A pattern stands for more than that word. */
+function hiderFor({ files, settings }: Source, untouched = UNTOUCHED): (text: string) => string {
   if (settings.redact.length === 0) return (text) => text;
   const own = [...files.values()].join('\n').replaceAll('…', '');
-  const hide = hiderOf(settings.redact.filter((it) => hiderOf([it])(own) === own));
+  const hide = hiderOf(
+    settings.redact.filter((it) => /[*?]/.test(it) || hiderOf([it])(own) === own),
+  );
   return (text) =>
     text
-      .split(UNTOUCHED)
+      .split(untouched)
       .map((part, index) => (index % 2 ? part : hide(part)))
       .join('');
 }

@@ -28,7 +28,16 @@ export async function chosenTarget(folder: string): Promise<string[] | undefined
 /** The repositories that a checkout's sessions may have been made in. */
 export async function targetsOf(folder: string): Promise<string[]> {
   const listed = (await git(folder, 'remote', '--verbose')) ?? '';
-  const remotes = usualRemotes([...listed.matchAll(/^(\S+)\t(.+) \((fetch|push)\)/gm)]);
+  const all = [...listed.matchAll(/^(\S+)\t(.+) \((fetch|push)\)/gm)];
+  // Work is also pushed to whichever remote git is set to use, under any name.
+  const used = await git(
+    folder,
+    'config',
+    '--get-regexp',
+    '^(remote\\.pushdefault|branch\\..*remote)$',
+  );
+  const names = used?.split('\n').map((it) => it.split(' ')[1]) ?? [];
+  const remotes = [...usualRemotes(all), ...all.filter(([, name]) => names.includes(name))];
   // People switch pushing off with an address such as `no_push`.
   const addresses = remotes.flatMap(
     ([, , url = '', use]) =>

@@ -13,7 +13,7 @@ import { headlineOf, SOME_MISTAKE, titleFrom } from './titles.ts';
 import type { Weighed } from './verdicts.ts';
 
 // What a weakness may say to its reader. The model can retell a private prompt in any words, so in
-// public none of its sentences are shown, unless all that it saw of the weakness is on GitHub.
+// public none of its sentences are shown, unless all that it saw is on GitHub.
 
 const REASONS: Record<Ruling['verdict'], string> = {
   tell: 'No line would help, so a person must act. `harnessmith retro` gives the advice in private.',
@@ -89,7 +89,10 @@ function publicTitle(it: Counted, { change }: Weighed, grounds: Grounds): string
 
 /** A sentence of the model's, if it rests on CI logs and reviews alone, and repeats nobody. */
 function ifPublic(text: string, it: Counted, { record, harness }: Grounds): string | undefined {
+  // One request holds all the candidates, so any session may colour the words about any of them.
   const isOnGitHub =
+    record.sessionCount === 0 &&
+    !it.ruling?.hadSessions &&
     it.occurrences.every((own) => own.kind === 'ci' || reviewOf(own)) &&
     it.marks.every(({ session }) => pullNumberIn(session.id)) &&
     it.signs.every(({ among }) => among === 'CI failures');

@@ -3,7 +3,8 @@ import { shortHash } from '../base/text.ts';
 // People write in a pull request's description too. Its marker holds a hash of each line that
 // Harnessmith wrote, so every other line is a person's, and outlives a new description.
 
-const FENCE = /^\s*(?:```|~~~)/;
+/** A fence or a table's rule, which anyone may write. */
+const MARKUP = /^\s*(?:```|~~~|[|:-][\s|:-]*$)/;
 
 export function lineHashes(text: string): string[] {
   return text.split(/\r?\n/).map(hashOfLine);
@@ -24,9 +25,9 @@ export function parted(text: string, ours: string[]): { own: string; notes: [str
     const kept = lines.filter(isOurs);
     if (isNote)
       notes[own.length > 0 ? 1 : 0].push(
-        lines.filter((it) => !isOurs(it) || FENCE.test(it)).join('\n'),
+        lines.filter((it) => !isOurs(it) || MARKUP.test(it)).join('\n'),
       );
-    if (!isNote || kept.some((it) => it.trim() && !FENCE.test(it))) own.push(kept.join('\n'));
+    if (!isNote || kept.some((it) => it.trim() && !MARKUP.test(it))) own.push(kept.join('\n'));
   }
   return { own: own.join('\n\n'), notes: [notes[0].join('\n\n'), notes[1].join('\n\n')] };
 }

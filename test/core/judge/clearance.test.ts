@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { recordOf } from '../../../src/core/record/record.ts';
 import {
   blaming,
+  groundsOf,
   harnessOf,
   judged,
   modelOf,
@@ -46,4 +47,24 @@ test("a hook rule's examples name no file that the repository lacks", async () =
   );
 
   expect(change.edit.rule.examples.stops).toEqual([['edit example.js', 'git commit']]);
+});
+
+test('in public, no words are shown of a model that also read sessions, even once those are gone', async () => {
+  const { record, harness } = await groundsOf(sessions(1, [works('make')]), {
+    'AGENTS.md': '# Shop\n',
+  });
+  const grounds = (some) => ({
+    record: recordOf({ sessions: some, reviews }, harness.settings),
+    harness,
+    to: 'public',
+  });
+  const model = modelOf(
+    obeying({ add: 'Count in cents.', why: 'The zebra deal.' }, 'Floats hurt the zebra deal'),
+  );
+
+  const first = await judged(grounds(record.sessions), model);
+  const later = await judged(grounds([]), undefined, first.ledger);
+
+  for (const [{ title, change }] of [first.weaknesses, later.weaknesses])
+    expect([title, change.headline, change.why].join()).not.toContain('zebra');
 });
