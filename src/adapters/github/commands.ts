@@ -1,6 +1,7 @@
 import type { CommandRequest } from '../store/tables.ts';
 import { hasWriteAccess, type Repository } from './app.ts';
 import { requestIn } from './comment-events.ts';
+import { unlessMissing } from './errors.ts';
 
 const PAGES = 5;
 const REPLY = /<!-- harnessmith: (later )?comment (\d+) -->\s*$/;
@@ -13,8 +14,12 @@ export async function commandsSince(repository: Repository, since: Date): Promis
   const newestFirst = { sort: 'created', direction: 'desc', per_page: 100 } as const;
   const request = { ...repo, ...newestFirst, since: since.toISOString() };
   const comments = [];
-  for (let page = 1; page <= PAGES && comments.length === 100 * (page - 1); page++)
-    comments.push(...(await octokit.rest.issues.listCommentsForRepo({ ...request, page })).data);
+  for (let page = 1; page <= PAGES && comments.length === 100 * (page - 1); page++) {
+    const listed = await unlessMissing(
+      octokit.rest.issues.listCommentsForRepo({ ...request, page }),
+    );
+    comments.push(...(listed?.data ?? []));
+  }
 
   const [given, replies] = [[] as CommandRequest[], new Set<string>()];
   for (const comment of comments.toReversed()) {
