@@ -75,8 +75,18 @@ export function occurrencesOf(signs: Sign[], record: WorkRecord): Occurrence[] {
   const usable = signs.filter(({ command, output }) =>
     /\p{L}|[^\s*]{2}/u.test(`${command ?? ''}${output ?? ''}`),
   );
-  return inOrderOfTime(usable.flatMap((sign) => fitting(sign, record)));
+  return inOrderOfTime(usable.flatMap((sign) => fittingIn(record)(JSON.stringify(sign))));
 }
+
+// A sign is counted for the ledger's entry, for the candidate, and again when the two are joined.
+const fittingIn = remembering(
+  (record: WorkRecord) =>
+    remembering(
+      (sign: string) => fitting(JSON.parse(sign) as Sign, record),
+      new Map<string, Occurrence[]>(),
+    ),
+  new WeakMap<WorkRecord, (sign: string) => Occurrence[]>(),
+);
 
 function fitting(sign: Sign, { calls, failures, ci }: WorkRecord): Occurrence[] {
   const { among, output } = sign;
@@ -85,7 +95,7 @@ function fitting(sign: Sign, { calls, failures, ci }: WorkRecord): Occurrence[] 
   // A pipe can hide a failure in words that code does not know. The sign's output gives it away.
   const pool = among === 'all calls' ? calls : output ? mayHaveFailed(calls) : failures;
   return pool
-    .filter(({ call }) => isSaid(plainOutput(call)) && isNamed(call))
+    .filter(({ call }) => isNamed(call) && isSaid(plainOutput(call)))
     .map((it) => {
       const isOther = output && !isSaid(plain(it.quote));
       const line = isOther && tellingLinesIn(it.call.output).find((text) => isSaid(plain(text)));
