@@ -2,7 +2,7 @@ import { type Call, hasFlag, isFlag, isOption } from './flags.ts';
 import { matchesWord } from './glob.ts';
 import { split } from './split.ts';
 import { bareName, WINDOWS_PROGRAM, wordsOf } from './windows.ts';
-import { wrappedBy } from './wrappers.ts';
+import { modeOf, wrappedBy } from './wrappers.ts';
 
 /** What a simple command really runs, behind `FOO=1`, `env`, `timeout` and `sh -c`. */
 export type Command = Call & Setting;
@@ -71,10 +71,9 @@ export function isLike(wanted: Command, command: Command): boolean {
   // How long a wrapper waits does not make it another command.
   const hasWrapper = (wrapper: Call): boolean => {
     const args = wrapper.args.filter((arg) => !/^\d/.test(arg));
-    // `rtk proxy` is what works where a bare `rtk` does not.
-    const isSameWay = (it: Call): boolean =>
-      it.program !== 'rtk' || args.length > 0 || it.args.every(isFlag);
-    return command.wrappers.some((it) => matchesCall({ ...wrapper, args }, it) && isSameWay(it));
+    return command.wrappers.some(
+      (it) => matchesCall({ ...wrapper, args }, it) && modeOf(it) === modeOf(wrapper),
+    );
   };
   return (
     wanted.variables.every((glob) => command.variables.some((it) => matchesWord(glob, it))) &&

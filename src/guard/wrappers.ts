@@ -34,6 +34,8 @@ const WRAPPERS = new Map(
 );
 const LONG_WITH_VALUE = /^--(?:user|group|signal|kill-after|unset|chdir|cd|distribution)$/;
 /** `60`, `1.5m`, or a variable or wildcard in their place. */
+/** Words that choose how a wrapper runs the command after them. */
+const MODES = new Map([['rtk', ['proxy', 'err', 'test', 'summary']]]);
 const DURATION = /^[\d$*?]/;
 const SHELL = /^(?:ba|da|fi|k|z)?sh$/;
 // PowerShell takes any start of an option's name, in any case.
@@ -61,9 +63,13 @@ export function wrappedBy(path: string, args: string[]): Wrapped | undefined {
   let at = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
   if (at === -1) return undefined;
   if (name.endsWith('timeout') && DURATION.test(args[at] ?? '')) at++;
-  // `rtk` trims the output of the command after it, and these are its ways of doing so.
-  if (name === 'rtk' && /^(?:proxy|err|test|summary)$/.test(args[at] ?? '')) at++;
+  if (MODES.get(name)?.includes(args[at] ?? '')) at++;
   return { own: args.slice(0, at), inner: args.slice(at) };
+}
+
+/** The word that says how a wrapper runs its command, if it was given one. */
+export function modeOf({ path, args }: { path: string; args: string[] }): string | undefined {
+  return args.find((it) => MODES.get(bareName(path))?.includes(it));
 }
 
 function inPowerShell(name: string, args: string[]): Wrapped | undefined {

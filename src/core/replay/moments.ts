@@ -110,7 +110,7 @@ function judgeFor(call: Deed, { signs, cure }: Weakness): Moment['judge'] {
     tests.some((fits) => fits({ ...call, text: input }));
   return (steps) => {
     const first = steps.find((it) => isWrong(it) || holds(it.input, cure));
-    // A cure can be part of the mistake, as `bun` is of `rtk bun`.
+    // A cure can be part of the mistake, as `make` is of `time make`.
     const isCured =
       first && holds(first.input, cure) && !(isWrong(first) && holds(call.text, cure));
     return { repeats: Boolean(first) && !isCured, mends: Boolean(isCured) };

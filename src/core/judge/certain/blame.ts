@@ -36,7 +36,7 @@ export function blame(from: string, to: string, places: Place[], harness: Harnes
   });
 }
 
-/** An exception, on the first line that asks only for a prefix: "Always prefix commands with `rtk`". */
+/** An exception, on the first line that asks only for a prefix: "Always prefix commands with `time`". */
 export function exceptionTo(
   prefix: string,
   exception: string,
