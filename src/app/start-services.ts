@@ -23,13 +23,14 @@ export async function startServices(settings: Settings): Promise<Services> {
   const log = createLog(settings.LOG_LEVEL);
   const onError = (error: Error): void => log.error({ err: error }, 'Background work failed');
   const database = await openDatabase(settings.database, onError);
-  const { store, pool } = database;
-  const backend = await openBackend({ redisUrl: settings.REDIS_URL, pool }, onError).catch(
-    async (error: unknown) => {
-      await database.close();
-      throw error;
-    },
-  );
+  const { store, pool, queuePool } = database;
+  const backend = await openBackend(
+    { redisUrl: settings.REDIS_URL, pool: queuePool },
+    onError,
+  ).catch(async (error: unknown) => {
+    await database.close();
+    throw error;
+  });
   const locks = advisoryLocks(pool);
   const { debounceMs, retryMs } = settings.timing;
   const queues = Object.fromEntries(

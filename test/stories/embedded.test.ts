@@ -10,7 +10,7 @@ let storage, database, pool;
 beforeAll(async () => {
   storage = await embedded();
   database = await openDirectory(storage.variables.DATA_DIR);
-  pool = new EmbeddedPool(database.pglite);
+  pool = EmbeddedPool.over(database.pglite);
 });
 afterAll(() => database.close().then(storage.remove));
 
@@ -51,4 +51,14 @@ test('a run of queries lets the event loop turn', async () => {
   await pool.query('select 1');
 
   expect(hasTurned).toBe(true);
+});
+
+test("only the queue's commits do not wait for the disk", async () => {
+  const queuePool = pool.withoutSyncing();
+  const settings = [];
+
+  for (const it of [pool, queuePool, pool])
+    settings.push((await it.query('show synchronous_commit')).rows[0].synchronous_commit);
+
+  expect(settings).toEqual(['on', 'off', 'on']);
 });

@@ -14,18 +14,31 @@ const LIKE_PG: QueryOptions = {
   serializers: { [types.JSON]: asText, [types.JSONB]: asText },
 };
 
-/** The part of `pg.Pool` that Kysely and BullMQ use, on PGlite's single database session. */
-export class EmbeddedPool extends EventEmitter {
-  readonly #pglite: PGlite;
-  readonly #session = new Mutex();
+/** PGlite's single database session. `isDurable`: its commits wait for the disk. */
+type Session = { pglite: PGlite; turn: Mutex; isDurable: boolean };
 
-  constructor(pglite: PGlite) {
+/** The part of `pg.Pool` that Kysely and BullMQ use. */
+export class EmbeddedPool extends EventEmitter {
+  readonly #session: Session;
+  readonly #isDurable: boolean;
+
+  static over(pglite: PGlite): EmbeddedPool {
+    return new EmbeddedPool({ pglite, turn: new Mutex(), isDurable: true }, true);
+  }
+
+  private constructor(session: Session, isDurable: boolean) {
     super();
-    this.#pglite = pglite;
+    this.#session = session;
+    this.#isDurable = isDurable;
+  }
+
+  /** A pool on the same session, whose last commits a crash may lose. */
+  withoutSyncing(): EmbeddedPool {
+    return new EmbeddedPool(this.#session, false);
   }
 
   async connect(): Promise<EmbeddedClient> {
-    return new EmbeddedClient(this.#pglite, this.#session);
+    return new EmbeddedClient(this.#session, this.#isDurable);
   }
 
   async query(sql: string, parameters?: unknown[]): Promise<Result> {
@@ -34,40 +47,45 @@ export class EmbeddedPool extends EventEmitter {
   }
 
   async end(): Promise<void> {
-    await this.#session.waitForUnlock();
+    await this.#session.turn.waitForUnlock();
   }
 }
 
 class EmbeddedClient extends EventEmitter {
-  readonly #pglite: PGlite;
-  readonly #session: Mutex;
+  readonly #session: Session;
+  readonly #isDurable: boolean;
   readonly #stopListening: () => void;
   #leaveSession: (() => void) | undefined;
 
-  constructor(pglite: PGlite, session: Mutex) {
+  constructor(session: Session, isDurable: boolean) {
     super();
-    this.#pglite = pglite;
     this.#session = session;
-    this.#stopListening = pglite.onNotification((channel, payload) => {
+    this.#isDurable = isDurable;
+    this.#stopListening = session.pglite.onNotification((channel, payload) => {
       this.emit('notification', { channel, payload });
     });
   }
 
   async query(sql: string, parameters: unknown[] = []): Promise<Result> {
+    const { pglite, turn } = this.#session;
     // The session is held for a whole transaction, or a rollback would erase others' writes.
-    const leave = this.#leaveSession ?? (await this.#session.acquire());
+    const leave = this.#leaveSession ?? (await turn.acquire());
     try {
       // PGlite settles in microtasks, so a run of queries would starve the HTTP server.
       await setImmediate();
+      if (this.#session.isDurable !== this.#isDurable) {
+        await pglite.exec(`set synchronous_commit to ${this.#isDurable}`);
+        this.#session.isDurable = this.#isDurable;
+      }
       const result =
         parameters.length > 0
-          ? await this.#pglite.query(sql, parameters, LIKE_PG)
-          : (await this.#pglite.exec(sql, LIKE_PG)).at(-1);
+          ? await pglite.query(sql, parameters, LIKE_PG)
+          : (await pglite.exec(sql, LIKE_PG)).at(-1);
       const rows = result?.rows ?? [];
       const command = /\w+/.exec(sql)?.[0].toUpperCase() ?? '';
       return { command, rows, rowCount: result?.affectedRows || rows.length };
     } finally {
-      this.#leaveSession = this.#pglite.isInTransaction() ? leave : undefined;
+      this.#leaveSession = pglite.isInTransaction() ? leave : undefined;
       if (!this.#leaveSession) leave();
     }
   }

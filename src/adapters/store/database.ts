@@ -15,8 +15,9 @@ import type { Store, Tables } from './tables.ts';
 
 export type Database = {
   store: Store;
-  /** For BullMQ, which finds its own tables through the search path. */
   pool: pg.Pool;
+  /** For BullMQ, which finds its own tables through the search path. */
+  queuePool: pg.Pool;
   /** Only the embedded store needs it. */
   upkeep?: Upkeep;
   close: () => Promise<void>;
@@ -47,7 +48,7 @@ export async function openDatabase(
   onError: (error: Error) => void,
 ): Promise<Database> {
   const { url, dataDir } = location;
-  const { pool, upkeep, close } = await connect(location, onError);
+  const { pool, queuePool, upkeep, close } = await connect(location, onError);
   try {
     if (url && hasDatabase(dataDir) && !(await holdsData(pool))) throw leftBehind(dataDir);
     await migrate(pool);
@@ -57,13 +58,13 @@ export async function openDatabase(
     const where = url ? 'DATABASE_URL' : 'DATA_DIR';
     throw new InputError(`Cannot use the database (${String(error)}). Check ${where}.`);
   }
-  return { store: storeOn(pool), pool, upkeep, close };
+  return { store: storeOn(pool), pool, queuePool, upkeep, close };
 }
 
 /** An empty store whose rows never touch the disk. */
 export async function openInMemory(): Promise<Pick<Database, 'store' | 'close'>> {
   const pglite = await emptyInMemory();
-  const pool = new EmbeddedPool(pglite) as unknown as pg.Pool;
+  const pool = EmbeddedPool.over(pglite) as unknown as pg.Pool;
   await migrate(pool);
   return { store: storeOn(pool), close: () => pglite.close() };
 }
@@ -88,7 +89,7 @@ export async function connect(
 ): Promise<Connection> {
   const connection = url ? connectToServer(url) : await connectToEmbedded(dataDir);
   // Each queue and each worker adds an error listener too.
-  connection.pool.setMaxListeners(50).on('error', onError);
+  connection.queuePool.setMaxListeners(50).on('error', onError);
   return connection;
 }
 
@@ -103,14 +104,17 @@ function connectToServer(connectionString: string): Connection {
   });
   // Unhandled, an error on a borrowed connection would end the process. Its next query fails.
   pool.on('connect', (client) => client.on('error', () => {}));
-  return { pool, close: () => pool.end() };
+  return { pool, queuePool: pool, close: () => pool.end() };
 }
 
 async function connectToEmbedded(dataDir: string): Promise<Connection> {
   const { pglite, close } = await openDirectory(dataDir);
-  const pool = new EmbeddedPool(pglite) as unknown as pg.Pool;
+  const embedded = EmbeddedPool.over(pglite);
+  const pool = embedded as unknown as pg.Pool;
+  // Most commits are the queue's, and the sweep replaces a job that is lost.
+  const queuePool = embedded.withoutSyncing() as unknown as pg.Pool;
   await pool.query(SET_SEARCH_PATH);
-  return { pool, upkeep: upkeepOf(pool, dataDir), close: () => pool.end().then(close) };
+  return { pool, queuePool, upkeep: upkeepOf(pool, dataDir), close: () => pool.end().then(close) };
 }
 
 /** Runs the migrations up to the one named, or all. */
