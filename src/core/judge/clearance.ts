@@ -1,11 +1,10 @@
 import { toRepository } from '../door.ts';
 import { unquoteFor } from '../gate/unquote.ts';
 import { isCommonKnowledge } from '../gate/vouching.ts';
-import type { Counted } from '../ledger/entry.ts';
+import type { Counted, Ledger } from '../ledger/entry.ts';
 import { hashesOf, hashOf } from '../ledger/identity.ts';
 import type { Ruling, Weakness } from '../ledger/weakness.ts';
-import { callsAmong, isFailure, reviewOf } from '../record/occurrence.ts';
-import { pullNumberIn } from '../record/reviews.ts';
+import { callsAmong, isFailure } from '../record/occurrence.ts';
 import { SECRET } from '../sessions/assignments.ts';
 import { holds, occurrencesOf, type Sign } from '../signs.ts';
 import type { Grounds } from './grounds.ts';
@@ -14,6 +13,8 @@ import type { Weighed } from './verdicts.ts';
 
 // What a weakness may say to its reader. The model can retell a private prompt in any words, so in
 // public none of its sentences are shown, unless all that it saw is on GitHub.
+
+type Basis = Grounds & Pick<Ledger, 'isFromGitHub'>;
 
 const REASONS: Record<Ruling['verdict'], string> = {
   tell: 'No line would help, so a person must act. `harnessmith retro` gives the advice in private.',
@@ -24,7 +25,7 @@ const REASONS: Record<Ruling['verdict'], string> = {
 };
 
 /** An entry with only those words in its ruling that may be shown, since any may end up in a reason. */
-export function withShownRuling(it: Counted, grounds: Grounds): Counted {
+export function withShownRuling(it: Counted, grounds: Basis): Counted {
   const { ruling } = it;
   if (!ruling || grounds.to !== 'public') return it;
   const { verdict, why, draft } = ruling;
@@ -44,7 +45,7 @@ export function withShownRuling(it: Counted, grounds: Grounds): Counted {
 export function cleared(
   it: Counted,
   verdict: Weighed,
-  grounds: Grounds,
+  grounds: Basis,
 ): Weighed & Pick<Weakness, 'title' | 'cure' | 'identity'> {
   const { id, fact, occurrences, ruling } = it;
   const { to, record, harness } = grounds;
@@ -71,7 +72,7 @@ export function cleared(
   return { ...verdict, ...names, change };
 }
 
-function publicTitle(it: Counted, { change }: Weighed, grounds: Grounds): string {
+function publicTitle(it: Counted, { change }: Weighed, grounds: Basis): string {
   const { id, by, title, certain, occurrences } = it;
   const { decisions = [], remembered = [], record, harness } = grounds;
   if (by === 'count') return title;
@@ -88,14 +89,10 @@ function publicTitle(it: Counted, { change }: Weighed, grounds: Grounds): string
 }
 
 /** A sentence of the model's, if it rests on CI logs and reviews alone, and repeats nobody. */
-function ifPublic(text: string, it: Counted, { record, harness }: Grounds): string | undefined {
-  // One request holds all the candidates, so any session may colour the words about any of them.
-  const isOnGitHub =
-    record.sessionCount === 0 &&
-    !it.ruling?.hadSessions &&
-    it.occurrences.every((own) => own.kind === 'ci' || reviewOf(own)) &&
-    it.marks.every(({ session }) => pullNumberIn(session.id)) &&
-    it.signs.every(({ among }) => among === 'CI failures');
+function ifPublic(text: string, it: Counted, grounds: Basis): string | undefined {
+  const { record, harness, isFromGitHub } = grounds;
+  // A marker can bring a weakness that another machine found in its sessions.
+  const isOnGitHub = isFromGitHub && it.signs.every(({ among }) => among === 'CI failures');
   return isOnGitHub && text && unquoteFor(record.messages, harness)(text) === text
     ? text
     : undefined;

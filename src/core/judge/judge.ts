@@ -56,7 +56,10 @@ export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): 
     asking && (isSurveying || errors[0] || stored.failure?.isTemporary)
       ? failureOf(errors)
       : stored.failure;
-  const ledger = { ...stored, entries: entriesOf(all), surveyed, failure };
+  // The model is shown its earlier words, so one session may colour all that it writes from then on.
+  const hadWords = stored.entries.some((it) => it.ruling ?? (it.by === 'model' && it.title));
+  const isFromGitHub = record.sessionCount === 0 && (stored.isFromGitHub || !hadWords);
+  const ledger = { ...stored, entries: entriesOf(all), surveyed, failure, isFromGitHub };
   return { ledger, weaknesses: await weaknessesOf(all, grounds, ledger), errors };
 }
 

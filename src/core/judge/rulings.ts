@@ -149,7 +149,6 @@ export function unanswered(it: Counted, grounds: Grounds): Ruled {
     harness: harnessHash(grounds.harness),
     sources: countSources(it.occurrences),
     wasWanted: grounds.isWanted?.(it.id),
-    hadSessions: it.ruling?.hadSessions || grounds.record.sessionCount > 0,
   };
   return { ...it, ruling };
 }

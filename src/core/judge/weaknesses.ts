@@ -17,6 +17,7 @@ export async function weaknessesOf(
   ledger: Ledger,
 ): Promise<Weakness[]> {
   const { record, decisions = [], remembered = [] } = grounds;
+  const basis = { ...grounds, isFromGitHub: ledger.isFromGitHub };
   const known = [...decisions, ...remembered].map(({ id }) => id);
   const judged = all.filter((it) => (it.ruling ?? it.certain) && recurs(it, grounds));
 
@@ -29,10 +30,10 @@ export async function weaknessesOf(
       (recurs(it, grounds) && !judged.some((other) => isPartOfEntry(it, other)));
     if (!isListed && !idsOf(it).some((own) => known.includes(own))) continue;
     const verdict = isListed
-      ? await verdictOn(withShownRuling(it, grounds), grounds, ledger)
+      ? await verdictOn(withShownRuling(it, basis), grounds, ledger)
       : wait('routine', 'It does not recur, or is listed under another id.');
     const weakness = {
-      ...cleared(it, verdict, grounds),
+      ...cleared(it, verdict, basis),
       ...recencyOf(occurrences, record),
       id,
       by,

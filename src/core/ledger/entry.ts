@@ -26,6 +26,8 @@ export type Ledger = {
     leftOut?: string;
   };
   replays?: Replay[];
+  /** All the model's words in it rest on CI logs and reviews alone. */
+  isFromGitHub?: boolean;
   /** Why the model's last judgement is incomplete. */
   failure?: { message: string; isTemporary: boolean };
 };

@@ -52,8 +52,6 @@ export type Ruling = {
   sources: number;
   /** How many lines named all that the new line names. One more shows that a person has written it. */
   namedBy?: number;
-  /** Its request drew on sessions, so its words may retell them. */
-  hadSessions?: boolean;
   /** It was told that a person wants a change. */
   wasWanted?: boolean;
 };

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ModelError } from '../../../src/core/model.ts';
 import { recordOf } from '../../../src/core/record/record.ts';
 import {
   blaming,
@@ -31,9 +32,11 @@ test.each([
   const record = recordOf({ sessions: [], reviews }, harness.settings);
   const model = modelOf(obeying({ add: 'Count in cents.' }, given));
 
-  const [{ title, change }] = (await judged({ record, harness, to: 'public' }, model)).weaknesses;
+  const first = await judged({ record, harness, to: 'public' }, model);
+  const later = await judged({ record, harness, to: 'public' }, undefined, first.ledger);
 
-  expect([title, change.why]).toEqual([shown, 'Nothing says so.']);
+  for (const [{ title, change }] of [first.weaknesses, later.weaknesses])
+    expect([title, change.why]).toEqual([shown, 'Nothing says so.']);
 });
 
 test("a hook rule's examples name no file that the repository lacks", async () => {
@@ -49,22 +52,35 @@ test("a hook rule's examples name no file that the repository lacks", async () =
   expect(change.edit.rule.examples.stops).toEqual([['edit example.js', 'git commit']]);
 });
 
-test('in public, no words are shown of a model that also read sessions, even once those are gone', async () => {
-  const { record, harness } = await groundsOf(sessions(1, [works('make')]), {
-    'AGENTS.md': '# Shop\n',
-  });
-  const grounds = (some) => ({
-    record: recordOf({ sessions: some, reviews }, harness.settings),
-    harness,
-    to: 'public',
-  });
-  const model = modelOf(
-    obeying({ add: 'Count in cents.', why: 'The zebra deal.' }, 'Floats hurt the zebra deal'),
-  );
+const ZEBRA = obeying({ add: 'Count in cents.', why: 'The zebra deal.' }, 'The zebra deal');
+const away = () => {
+  throw new ModelError('rejected');
+};
 
-  const first = await judged(grounds(record.sessions), model);
-  const later = await judged(grounds([]), undefined, first.ledger);
+test.each([
+  ['the editor', ZEBRA, undefined],
+  ['a survey alone', { ...ZEBRA, editor: away }, undefined],
+  ['a survey, and ruled on later', { ...ZEBRA, editor: away }, { editor: ZEBRA.editor }],
+])(
+  'in public, what was worded beside sessions by %s is not shown once they are gone',
+  async (_name, before, after) => {
+    const { record, harness } = await groundsOf(sessions(1, [works('make')]), {
+      'AGENTS.md': '# Shop\n',
+    });
+    const grounds = (some) => ({
+      record: recordOf({ sessions: some, reviews }, harness.settings),
+      harness,
+      to: 'public',
+    });
 
-  for (const [{ title, change }] of [first.weaknesses, later.weaknesses])
-    expect([title, change.headline, change.why].join()).not.toContain('zebra');
-});
+    const first = await judged(grounds(record.sessions), modelOf(before));
+    const later = await judged(grounds([]), after && modelOf(after), first.ledger);
+    const last = await judged(grounds([]), undefined, later.ledger);
+
+    expect(JSON.stringify(last.ledger)).toContain('zebra');
+    for (const { weaknesses } of [first, later, last]) {
+      expect(weaknesses).toHaveLength(1);
+      expect(JSON.stringify(weaknesses)).not.toContain('zebra');
+    }
+  },
+);
