@@ -8,11 +8,11 @@ import { callServer, type Connection, firstOpenTarget } from '../adapters/server
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { toModel } from '../core/door.ts';
 import { expectedTokens } from '../core/judge/judge.ts';
 import { recordOf } from '../core/record/record.ts';
 import { keyOfRepository, ledgerOf } from './ledger.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
+import { guarded } from './privacy.ts';
 import { gatherSessions } from './sessions.ts';
 
 export type HistoryOptions = ModelOptions & {
@@ -39,7 +39,7 @@ export async function localHistory(
     key,
     harness,
     ...(await ledgerOf(repository)),
-    model: connected && toModel(connected.model, harness),
+    model: connected && (await guarded(connected.model, harness, repository)),
     modelName: connected?.name,
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),

@@ -2,11 +2,14 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { targetsOf } from '../adapters/local/remotes.ts';
 import type { SettingsFile } from '../adapters/local/settings-file.ts';
-import type { OpenTarget } from '../adapters/server-client.ts';
+import { LOGIN, logins } from '../adapters/local/state.ts';
+import { firstOpenTarget, type OpenTarget, ServerError } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { type Passed, toServer } from '../core/door.ts';
+import { type Passed, type Source, toModel, toServer } from '../core/door.ts';
 import { NOTHING_SENT, parseRepositorySettings } from '../core/harness/settings.ts';
+import type { Model } from '../core/model.ts';
 import type { Session } from '../core/sessions/session.ts';
 
 // The choice is whether this file exists, so no damage to its content can turn the text back on.
@@ -58,4 +61,27 @@ export function withholding(
   const keepsText = text && !existsSync(NO_TEXT);
   const words = [...settings.redact, ...(onGitHub?.redact ?? [])];
   return (session) => toServer(session, words, keepsText);
+}
+
+/** A model that gets none of the checkout's words, nor those on GitHub, if the login's server knows them. */
+export async function guarded(
+  model: Model,
+  { files, settings }: Source,
+  repository: string,
+): Promise<Passed<'model', Model>> {
+  const login = await logins.get(LOGIN);
+  const onGitHub =
+    login && (await firstOpenTarget(login, await targetsOf(repository)).catch(unlessUnknownThere));
+  if (onGitHub?.settingsFault) throw new SettingsError(`${onGitHub.settingsFault} ${NOTHING_SENT}`);
+  const redact = [...settings.redact, ...(onGitHub?.redact ?? [])];
+  return toModel(model, { files, settings: { ...settings, redact } });
+}
+
+/** A checkout that is not the server's has no words there. */
+function unlessUnknownThere(error: unknown): undefined {
+  if (!(error instanceof InputError)) throw error;
+  if (error instanceof ServerError && ![403, 404].includes(error.status))
+    throw new SettingsError(
+      `${error.message} It knows the owner's words to redact, so nothing was sent to the model. To do without them, run \`harnessmith logout --force\`.`,
+    );
 }

@@ -4,7 +4,6 @@ import { InputError } from '../core/base/input-error.ts';
 import { paragraphs, section, table } from '../core/base/layout.ts';
 import { unique } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
-import { toModel } from '../core/door.ts';
 import { isLineEdit } from '../core/harness/files.ts';
 import { type Place, placeOf } from '../core/harness/places.ts';
 import { outcomeOfReplay, type ReplayResult } from '../core/ledger/replays.ts';
@@ -25,6 +24,7 @@ import { code, prose } from '../core/report/quoting.ts';
 import { replayInWords } from '../core/report/replay.ts';
 import { markdownAsText } from './markdown.ts';
 import { type Connected, connectToModel } from './model.ts';
+import { guarded } from './privacy.ts';
 import type { ScanResult } from './scan-output.ts';
 import { pick, scanOf, type ScanOptions } from './scan.ts';
 import { printJson, withFeedback } from './terminal.ts';
@@ -60,7 +60,7 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
         const result = await orModelError(
           replayed(weakness, sessions, sides, {
             ...connected,
-            model: toModel(connected.model, scanned.harness),
+            model: await guarded(connected.model, scanned.harness, repository),
             prefers,
           }),
         );

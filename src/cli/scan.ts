@@ -4,7 +4,6 @@ import { without } from '../core/base/lists.ts';
 import { listed, shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
-import { toModel } from '../core/door.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Grounds } from '../core/judge/grounds.ts';
@@ -19,6 +18,7 @@ import { AFTER_DISMISSAL, soundHarness, worded, writeDismissal, writeEdit } from
 import { offerModel } from './consent.ts';
 import { ledgerOf } from './ledger.ts';
 import { connectToModel, modelHint, type ModelOptions } from './model.ts';
+import { guarded } from './privacy.ts';
 import { bestOf, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback, wrap } from './terminal.ts';
@@ -113,7 +113,7 @@ export function scanOf(
     const kept = await ledgerOf(repository, isOneSession ? record.roots[0]?.id : undefined);
     const asking = connected && {
       ...connected,
-      model: toModel(connected.model, harness),
+      model: await guarded(connected.model, harness, repository),
       now: new Date(),
       isAsked: true,
     };

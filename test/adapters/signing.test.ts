@@ -4,16 +4,18 @@ import { openWithToken } from '../../src/adapters/github/token.ts';
 import { useGitHub } from '../support/serverless.ts';
 
 const repositoryWith = useGitHub();
-const SIGNED = [{ type: 'deletion' }, { type: 'required_signatures' }];
+const SIGNED = { rules: [{ type: 'deletion' }, { type: 'required_signatures' }] };
+const classic = (requiresSignatures) => ({ refUpdateRule: { requiresSignatures } });
 
 test.each([
   ["a person's commit is signed where a ruleset asks", 'maintainer-token', SIGNED, '100644', true],
-  ['and not elsewhere', 'maintainer-token', [], '100644', false],
-  ['nor where there are no rulesets', 'maintainer-token', undefined, '100644', false],
+  ['or classic branch protection', 'maintainer-token', classic(true), '100644', true],
+  ['and not elsewhere', 'maintainer-token', { rules: [], ...classic(false) }, '100644', false],
+  ['nor where there are no rulesets', 'maintainer-token', {}, '100644', false],
   ["nor at the cost of a file's mode", 'maintainer-token', SIGNED, '100755', false],
   ["a job's commit is signed anyway", 'job-token', SIGNED, '100755', true],
-])('%s', async (_name, token, rules, mode, isSigned) => {
-  const repo = Object.assign(repositoryWith({ 'AGENTS.md': '# Shop\n' }), { rules });
+])('%s', async (_name, token, protection, mode, isSigned) => {
+  const repo = Object.assign(repositoryWith({ 'AGENTS.md': '# Shop\n' }), protection);
   const commit = repo.branches.get('main');
   const base = {
     ...(await openWithToken([`acme/${repo.name}`], { token, baseUrl: repo.github.url })),

@@ -146,6 +146,16 @@ test.each([
   },
 );
 
+test.each([400, 401])("an Actions log gets a %i without the API's own words", async (status) => {
+  const { run } = await withModel(everyRequest({ status, message: 'Denied for project zebra' }));
+
+  const [own, logged] = [await run('scan'), await run('scan', { GITHUB_ACTIONS: 'true' })];
+
+  expect(own.stderr).toContain('zebra');
+  expect(logged.stderr).toContain('rejected the');
+  expect(logged.stdout + logged.stderr).not.toContain('zebra');
+});
+
 test('a command stops at its budget, and the next goes on from the kept answers', async () => {
   const { run, requests } = await withModel({});
 

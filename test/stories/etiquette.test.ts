@@ -275,6 +275,12 @@ test('the pull request moves to a new default branch', async () => {
   expect(repo.ancestry(pull.head.ref).slice(1)).toEqual(repo.ancestry('next'));
 });
 
+test('a refusal of an unsigned commit comes with its remedy', async () => {
+  const repo = Object.assign(world.installOn(FILES), { refusesUnsigned: true });
+  await repo.upload(sessions(3, npmTest));
+  expect(repo.dashboard().body).toContain('verified signatures. Exempt the branches harnessmith/*');
+});
+
 test('a ruleset that refuses the branch is named on the dashboard, and tried again a day later', async () => {
   const repo = Object.assign(world.installOn(FILES), { refusesBranches: true });
   await repo.upload(sessions(3, npmTest));

@@ -1,15 +1,17 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { inflateRawSync } from 'node:zlib';
-import { sql } from 'kysely';
-import { expect, test } from 'vitest';
+import { gunzipSync, inflateRawSync } from 'node:zlib';
+import { expect, test, vi } from 'vitest';
+import { backUp } from '../../src/adapters/store/backup.ts';
 import { messagesLike, ruling } from '../support/answers.ts';
+import { BRANCH, checkpoint, pushCheckpoints } from '../support/checkpoints.ts';
 import { addRun, jobLog } from '../support/ci.ts';
-import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
+import { asFiles, checkoutOf, folderWith, harnessmith, hasGit } from '../support/cli.ts';
 import { fakeAnthropic, servedAnthropic } from '../support/fake-anthropic.ts';
+import { agentsPull } from '../support/reviews.ts';
 import { useGitHub } from '../support/serverless.ts';
-import { asks, fails, says, sessions, works, writes } from '../support/transcripts.ts';
-import { ADMIN_TOKEN, useWorld, WITH_MODEL } from '../support/world.ts';
+import { asks, claudeCode, fails, says, sessions, works, writes } from '../support/transcripts.ts';
+import { ADMIN_TOKEN, MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
 // Each private place has a word of its own, and all of them open with `qq`.
 
@@ -84,6 +86,14 @@ async function everything(isPrivate) {
     ]);
     await repo.announce('workflow_run', { action: 'completed', workflow_run });
   }
+  for (const branch of ['claude/d', 'claude/e', 'claude/f'])
+    repo.addReview(agentsPull(repo, branch), MAINTAINER, 'Do never round qqreview or qqredact.');
+  for (const pull of repo.pulls.filter(({ user }) => user === MAINTAINER)) pull.state = 'closed';
+  await world.deliver('installation', { action: 'created', repositories: [repo.toJSON()] });
+  pushCheckpoints(repo, [
+    checkpoint([claudeCode([...STEPS, asks('Also never round qqcheckpoint.')])]),
+  ]);
+  await repo.announce('push', { ref: `refs/heads/${BRANCH}` });
   await repo.upload(sessions(3, STEPS));
   const [{ id: session }] = await repo.rows('sessions');
   const ids = [...repo.dashboard().body.matchAll(/^\| `(\w{8})`/gm)].map(([, id]) => id);
@@ -120,6 +130,7 @@ test('a public repository gets the diff, the counts and what failed, and no priv
     'a person must act',
   ])
     expect(JSON.stringify(written)).toContain(shown);
+  expect(wordsIn(requests)).toEqual(expect.arrayContaining(['qqcheckpoint', 'qqreview']));
   expect(wordsIn(requests)).not.toContain('qqredact');
 }, 120_000);
 
@@ -153,6 +164,40 @@ test("`run` publishes none in a description, a commit or the dashboard's marker"
   expect(wordsIn(requests)).not.toContain('qqredact');
 });
 
+test.runIf(hasGit)(
+  '`upload` and the hooks send no withheld word, and publish none',
+  async () => {
+    fakeAnthropic(ANSWERS);
+    // Only the checkout has the settings, so the server cannot make up for the command.
+    const repo = Object.assign(world.installOn({ 'AGENTS.md': '# Shop\n' }), { isPrivate: false });
+    const cwd = checkoutOf(repo, FILES);
+    const transcripts = ['a', 'b', 'c'].map((sessionId) => [
+      `.claude/projects/p/${sessionId}.jsonl`,
+      claudeCode(STEPS, { sessionId, cwd }),
+    ]);
+    const HOME = folderWith(Object.fromEntries(transcripts));
+    const run = (args, input = '') => harnessmith(args, { cwd, env: { HOME }, input });
+    world.github.person = MAINTAINER;
+    await run(['login', world.server.url]);
+    await run(['privacy', '--no-text']);
+
+    for (const moment of ['start', 'end'])
+      await run(['hook', moment], JSON.stringify({ session_id: 'a', cwd }));
+    const outbox = join(HOME, '.local/state/harnessmith/outbox');
+    await vi.waitUntil(() => readdirSync(outbox).length === 0, { timeout: 30_000 });
+    expect(await repo.rows('sessions')).toHaveLength(1);
+    await run(['upload']);
+    await world.settled();
+
+    const stored = await repo.rows('sessions');
+    expect(stored).toHaveLength(3);
+    expect(wordsIn(stored)).toContain('qqbefore');
+    expect(wordsIn(stored).join()).not.toMatch(/redact|prompt|reply|correction/);
+    expect([repo.pulls.length, wordsIn(writtenTo(repo, world.github))]).toEqual([1, []]);
+  },
+  120_000,
+);
+
 test('a dismissal holds none, since a checkout may be public', async () => {
   const { env } = await servedAnthropic(ANSWERS);
   const [cwd, HOME, folder] = [FILES, {}, asFiles(sessions(3, STEPS))].map(folderWith);
@@ -180,7 +225,7 @@ test('what was worded while a repository was private is not published once it is
   expect(wordsIn([replies, repo.dashboard().body])).toEqual([]);
 });
 
-test("the model's words about a forgotten session stay in no table and in no open pull request", async () => {
+test("the model's words about a forgotten session stay in no backup and in no open pull request", async () => {
   fakeAnthropic(ANSWERS);
   const repo = world.installOn(FILES);
   await repo.upload(sessions(4, STEPS));
@@ -189,17 +234,16 @@ test("the model's words about a forgotten session stay in no table and in no ope
   for (const command of ['retro', `mute ${told}`]) await repo.ask(`/harnessmith ${command}`);
   const pull = repo.openPullRequest();
   const ofModel = async () => {
-    // A backup holds the same rows.
-    const { rows } = await sql`select table_name as name from information_schema.columns
-      where table_schema = 'harnessmith' and column_name = 'repository_id'`.execute(world.store);
-    const tables = await Promise.all(rows.map(({ name }) => repo.rows(name)));
-    const own = world.store
-      .selectFrom('repositories')
-      .selectAll()
-      .where('id', '=', String(repo.id));
+    const file = join(folderWith(), 'store.gz');
+    const { DATABASE_URL: url, DATA_DIR: dataDir } = world.storage.variables;
+    await world.pause();
+    await backUp({ url, dataDir }, file);
+    await world.restart();
+    const lines = gunzipSync(readFileSync(file)).toString().split('\n');
+    const rows = lines.filter((it) => new RegExp(`[(,]${repo.id}[,)]`).test(it));
     const commit = repo.objects.get(repo.branches.get(pull.head.ref));
     const open = [pull.title, pull.body, commit.message, repo.dashboard().body];
-    return wordsIn([tables, await own.execute(), open]).filter((it) =>
+    return wordsIn([rows, open]).filter((it) =>
       /title|reason|headline|advice|answer|cause|term|cure|unless/.test(it),
     );
   };

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkoutOf, folderWith, harnessmith, hasGit } from '../support/cli.ts';
+import { servedAnthropic } from '../support/fake-anthropic.ts';
 import { asks, claudeCode, says, uses, works } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, useWorld } from '../support/world.ts';
 
@@ -21,7 +22,8 @@ async function loggedIn(settings) {
   const HOME = folderWith({
     '.claude/projects/p/s.jsonl': claudeCode(STEPS, { sessionId: 's', cwd }),
   });
-  const run = (args, input = '') => harnessmith(args, { cwd, env: { HOME }, input });
+  const run = (args, input = '', env = {}) =>
+    harnessmith(args, { cwd, env: { ...env, HOME }, input });
   world.github.person = { id: 1, login: 'dev' };
   repo.permissions.dev = { id: 1, permission: 'write' };
   await run(['login', world.server.url]);
@@ -70,9 +72,22 @@ describe.runIf(hasGit)('what a repository or a person withholds', () => {
     const shared = world.installOn({ [SETTINGS]: 'redact: [zebra]' });
     shared.name = '.github';
     onTestFinished(() => void (shared.name = 'gone'));
-    const { run } = await loggedIn('');
+    const { run, file } = await loggedIn('');
+    const { env, requests } = await servedAnthropic({
+      retro: () => ({ answer: '', points: [], task: null }),
+    });
 
     expect((await run(['upload', '--dry-run'])).stdout).toContain('ping db.[redacted].example');
+    for (const command of ['scan', 'retro']) await run([command, file, '--model'], '', env);
+    expect(JSON.stringify(requests)).toContain('ping db.[redacted].example');
+    expect(JSON.stringify(requests)).not.toContain('zebra');
+
+    await world.pause();
+    const unknown = await run(['scan', file, '--model'], '', env).finally(() => world.restart());
+    expect([unknown.status, unknown.stderr]).toEqual([
+      1,
+      expect.stringContaining('nothing was sent'),
+    ]);
   });
 
   test('stays forgotten until an upload names it', async () => {

@@ -7,11 +7,17 @@ const COMMIT_ON_BRANCH = `mutation ($input: CreateCommitOnBranchInput!) {
   createCommitOnBranch(input: $input) { commit { oid tree { oid } } }
 }`;
 
+// Unlike the REST route for classic branch protection, this is open to people who are not admins.
+const PROTECTION = `query ($owner: String!, $repo: String!, $ref: String!) {
+  repository(owner: $owner, name: $repo) { ref(qualifiedName: $ref) { refUpdateRule { requiresSignatures } } }
+}`;
+
+type Protection = { repository: { ref?: { refUpdateRule?: { requiresSignatures: boolean } } } };
 type Made = { createCommitOnBranch: { commit: { oid: string; tree: { oid: string } } } };
 type Original = { message: string; tree: { sha: string }; verification?: { verified: boolean } };
 
 /**
- * The same commit with GitHub's signature, if it has none and a ruleset requires one. GitHub signs
+ * The same commit with GitHub's signature, if it has none and the branch requires one. GitHub signs
  * a person's commit only through GraphQL.
  */
 export async function signedCopy(
@@ -42,7 +48,7 @@ export async function signedCopy(
     return commit.tree.oid === tree.sha ? commit.oid : undefined;
   } catch (error) {
     // GraphQL refuses with the status 200. A 422 is reported, where others are tried again.
-    const type = (error as { errors?: { type?: string }[] }).errors?.[0]?.type;
+    const type = faultOf(error);
     if (type === 'FORBIDDEN' || type === 'UNPROCESSABLE')
       Object.assign(error as Error, { status: 422 });
     throw error;
@@ -58,5 +64,15 @@ async function requiresSignatures({ octokit, repo, defaultBranch }: Snapshot): P
       // Free private repositories and older servers have no rulesets.
       if (rateLimitEnd(error) || !hasStatus(error, 403, 404)) throw error;
     });
-  return rules?.data.some(({ type }) => type === 'required_signatures') ?? false;
+  if (rules?.data.some(({ type }) => type === 'required_signatures')) return true;
+  const classic = await octokit
+    .graphql<Protection>(PROTECTION, { ...repo, ref: `refs/heads/${defaultBranch}` })
+    .catch((error: unknown): undefined => {
+      if (faultOf(error) !== 'FORBIDDEN') throw error;
+    });
+  return classic?.repository.ref?.refUpdateRule?.requiresSignatures ?? false;
+}
+
+function faultOf(error: unknown): string | undefined {
+  return (error as { errors?: { type?: string }[] }).errors?.[0]?.type;
 }

@@ -12,6 +12,7 @@ import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { ACTIONS_BOT } from '../../adapters/github/token.ts';
 import { amendProposal, deleteProposal, saveProposal } from '../../adapters/store/proposals.ts';
 import type { Store } from '../../adapters/store/tables.ts';
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { toRepository } from '../../core/door.ts';
 import type { Action, Commit } from '../../core/plan/facts.ts';
 import { descriptionOf } from '../../core/proposals/markers.ts';
@@ -20,6 +21,14 @@ import type { Proposal } from '../../core/proposals/proposal.ts';
 const NOT_FOR_ACTIONS = /Actions is not permitted to create/i;
 const ALLOW_ACTIONS =
   'Under Settings, Actions, General, tick "Allow GitHub Actions to create and approve pull requests". Or open it yourself:';
+
+const UNSIGNED = /must have (?:verified|valid) signatures/i;
+const SIGN = `Exempt the branches ${BRANCH_PREFIX}* from that rule, or let the App or the Action propose: GitHub signs their commits.`;
+
+async function refusalOf(push: Promise<void>): Promise<string | undefined> {
+  const refusal = await whyRefused(push);
+  return refusal && UNSIGNED.test(refusal) ? `${refusal} ${SIGN}` : refusal;
+}
 
 /** Each step is stored or visible on GitHub, so a rerun picks up where the last one stopped. */
 export async function apply(
@@ -84,7 +93,7 @@ export async function apply(
 
   switch (action.type) {
     case 'open': {
-      const refusal = await whyRefused(open(action.commit));
+      const refusal = await refusalOf(open(action.commit));
       if (!refusal) return label();
       if (NOT_FOR_ACTIONS.test(refusal)) {
         const compare = `${snapshot.url}/compare/${encodeURIComponent(base)}...${proposal.branch}?expand=1`;
@@ -96,7 +105,7 @@ export async function apply(
     case 'label':
       return label();
     case 'reapply': {
-      const refusal = await whyRefused(reapply(action.commit));
+      const refusal = await refusalOf(reapply(action.commit));
       if (!refusal) return;
       return amendProposal(store, snapshot.id, proposal.branch, { refusal, isFrozen: true });
     }

@@ -62,6 +62,12 @@ export class FakeGitHub {
         const name = variables?.input?.branch?.repositoryNameWithOwner;
         const repo = name && this.repositories.find((it) => it.toJSON().full_name === name);
         if (repo) return c.json(commitOnBranch(repo, variables.input));
+        if (variables?.ref) {
+          const { refUpdateRule = null } = this.repositories.find(
+            (it) => it.name === variables.repo,
+          );
+          return c.json({ data: { repository: { ref: { refUpdateRule } } } });
+        }
         const viewer = this.users.get(tokenOf(c));
         return c.json(variables ? this.#reviewThreads(variables) : { data: { viewer } });
       })

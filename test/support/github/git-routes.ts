@@ -82,6 +82,7 @@ export const gitRoutes = new Hono()
   .post('/refs', async (c) => {
     const { ref, sha } = await c.req.json();
     const branch = ref.replace('refs/heads/', '');
+    if (c.var.repo.refusesUnsigned) refuse(422, 'Commits must have verified signatures.');
     if (c.var.repo.refusesBranches)
       refuse(
         422,
