@@ -25,7 +25,7 @@ import type { CommandRequest, Store } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
-import { toRepository } from '../core/door.ts';
+import { fixed } from '../core/door.ts';
 import type { Model } from '../core/model.ts';
 import type { Action, Memory } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
@@ -119,7 +119,7 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
     async function ask(it: CommandRequest): Promise<void> {
       const rowId = await saveRequest(store, id, `comment ${it.commentId}`, it);
       if (rowId && it.command.name === 'mute' && (!repository.hasIssues || repository.isDryRun))
-        await updateRequest(store, rowId, { reply: CANNOT_MUTE });
+        await updateRequest(store, rowId, { reply: fixed(CANNOT_MUTE) });
     }
     await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });
     await recall(store, id, writings);
@@ -151,12 +151,7 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
       if (!repository.meter?.isSpent || !needsEvidence(it)) await ask(it);
       else
         await leniently(
-          ensureComment(
-            repository,
-            it.number,
-            `later comment ${it.commentId}`,
-            toRepository(PUT_OFF),
-          ),
+          ensureComment(repository, it.number, `later comment ${it.commentId}`, fixed(PUT_OFF)),
         );
     }
     actions.push(...(await work(memory.isBrief ? ANSWERING : ACTING, services, input)));

@@ -34,9 +34,33 @@ export function toModel(model: Model, source: Source): Passed<'model', Model> {
   return guarded as Passed<'model', Model>;
 }
 
-/** For a title, a description, a commit's message or a comment. Without `source`, it must be code's own sentence, or have passed in its parts. */
-export function toRepository(text: string, source?: Source): Passed<'repository'> {
-  return (source ? hiderFor(source)(text) : text) as Passed<'repository'>;
+/** For a title, a description, a commit's message, a check run or a comment. */
+export function toRepository(text: string, source: Source): Passed<'repository'> {
+  return hiderFor(source)(text) as Passed<'repository'>;
+}
+
+/** A sentence that is written out in the code. Text that is put together at run time does not compile. */
+export function fixed<T extends string>(
+  text: {} extends Record<T, 0> ? never : T,
+): Passed<'repository'> {
+  return text as string as Passed<'repository'>;
+}
+
+/** The body of an issue or a pull request, as GitHub returned it, may go back. */
+export function fromRepository(read: {
+  node_id: string;
+  body?: string | null;
+}): Passed<'repository'> {
+  return (read.body ?? '') as Passed<'repository'>;
+}
+
+/** A text that is made of a marker and of lines that have passed. */
+export function assembled(text: string, ...parts: Passed<'repository'>[]): Passed<'repository'> {
+  const hasPassed = (line: string): boolean =>
+    /^<!-- harnessmith-state: \S+ -->$/.test(line) || parts.some((it) => it.includes(line));
+  if (!text.split('\n').every((line) => hasPassed(line.trim())))
+    throw new Error('A line for GitHub has not passed the door.');
+  return text as Passed<'repository'>;
 }
 
 /** A `ModelError`'s message. The API's own words, after the colon, can name an account or a project. */

@@ -1,4 +1,3 @@
-import { toRepository } from '../../core/door.ts';
 import type { Commit } from '../../core/plan/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Repository } from './app.ts';
@@ -25,7 +24,7 @@ export async function createCommit(base: Snapshot, { files, message }: Commit): 
   // GitHub signs an App's commit only when the request names no author.
   const commit = await git.createCommit({
     ...repo,
-    message: `${toRepository(message, base.harness)}\n${treeLine(tree.data.sha)}${signOff}`,
+    message: `${message}\n${treeLine(tree.data.sha)}${signOff}`,
     tree: tree.data.sha,
     parents: [base.commit],
   });

@@ -1,4 +1,4 @@
-import type { Passed } from '../../core/door.ts';
+import { fixed, fromRepository, type Passed } from '../../core/door.ts';
 import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
@@ -42,10 +42,11 @@ export async function readDashboard(
     const { data } = await octokit.rest.issues.get({ ...repo, issue_number: number });
     // A transferred issue redirects to its new place, where it has another number.
     const isOpen = data.state === 'open' && data.number === number;
-    return { number, isOpen, body: data.body?.replaceAll('\r\n', '\n') ?? '' };
+    const body = fromRepository({ ...data, body: data.body?.replaceAll('\r\n', '\n') });
+    return { number, isOpen, body };
   } catch (error) {
     if (rateLimitEnd(error) || !hasStatus(error, 403, 404, 410)) throw error;
-    return { number, isOpen: false, body: '' };
+    return { number, isOpen: false, body: fixed('') };
   }
 }
 

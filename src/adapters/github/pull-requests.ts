@@ -1,6 +1,6 @@
 import type { PullRequestWork } from '../../core/ask/scope.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { type Passed, toRepository } from '../../core/door.ts';
+import { assembled, fromRepository, type Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import { withProposalState } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
@@ -145,11 +145,14 @@ export async function ensureMarker(remote: Remote, proposal: Proposal, known = '
   if (!number || withProposalState(known, proposal, known) === known) return;
   const current = await readDescription(remote, number);
   const body = withProposalState(current, proposal, known);
-  if (body !== current) await updatePullRequest(remote, number, { body: toRepository(body) });
+  if (body !== current) await updatePullRequest(remote, number, { body: assembled(body, current) });
 }
 
-export async function readDescription({ octokit, repo }: Remote, number: number): Promise<string> {
-  return (await octokit.rest.pulls.get({ ...repo, pull_number: number })).data.body ?? '';
+export async function readDescription(
+  { octokit, repo }: Remote,
+  number: number,
+): Promise<Passed<'repository'>> {
+  return fromRepository((await octokit.rest.pulls.get({ ...repo, pull_number: number })).data);
 }
 
 export async function headOfPullRequest(

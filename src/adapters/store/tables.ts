@@ -2,6 +2,7 @@ import type { Generated, JSONColumnType, Kysely } from 'kysely';
 import type { Retrospective } from '../../core/ask/retrospective-record.ts';
 import type { Trends } from '../../core/ask/trends.ts';
 import type { CiRun } from '../../core/ci/run.ts';
+import type { Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import type { Ledger } from '../../core/ledger/entry.ts';
 import type { Judged } from '../../core/plan/facts.ts';
@@ -159,7 +160,7 @@ export type Tables = {
     /** Its author may command the App. */
     isAccepted: Generated<boolean>;
     /** Stored before it is posted. */
-    reply: string | null;
+    reply: Passed<'repository'> | null;
     isDone: Generated<boolean>;
   };
   retrospectives: {

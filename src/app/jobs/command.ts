@@ -13,7 +13,8 @@ import {
 } from '../../adapters/store/requests.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { InputError } from '../../core/base/input-error.ts';
-import { toRepository } from '../../core/door.ts';
+import { fixed, type Passed, toRepository } from '../../core/door.ts';
+import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
 import { isOrder } from '../../core/plan/orders.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
@@ -22,7 +23,7 @@ import { answerOf } from './replies.ts';
 
 const ATTEMPTS = 3;
 const PATIENCE_MS = 15 * 60 * 1000;
-const FAILED = 'I could not finish that. My log says why. Please ask again later.';
+const FAILED = fixed('I could not finish that. My log says why. Please ask again later.');
 
 const MAY_ASK_MODEL = ['retro', 'rate', 'corrections', 'replay'];
 // Of a process's four workers for requests, these many may wait for the model.
@@ -57,7 +58,7 @@ export async function answerCommand(
   if (reply === undefined) return;
   await updateRequest(store, rowId, { reply });
   const refusal = await whyRefused(
-    unlessMissing(ensureComment(repository, request.number, key, toRepository(reply))),
+    unlessMissing(ensureComment(repository, request.number, key, reply)),
   );
   if (refusal) log.warn({ repositoryId: repository.id }, `GitHub refused a reply: ${refusal}`);
   await finishRequest(store, rowId);
@@ -68,11 +69,11 @@ async function replyInTurn(
   services: JobServices,
   repository: Repository,
   row: Row,
-): Promise<string | undefined> {
+): Promise<Passed<'repository'> | undefined> {
   if (!services.modelFor(repository.id) || !MAY_ASK_MODEL.includes(row.request.command.name))
     return replyOrFailure(services, repository, row);
   if (waiting >= MOST_WAITING) throw new NotNow();
-  let reply: string | undefined;
+  let reply: Passed<'repository'> | undefined;
   waiting++;
   const hasRun = await services
     .exclusively(jobKey('judge', repository.id), async () => {
@@ -88,15 +89,20 @@ async function replyOrFailure(
   services: JobServices,
   repository: Repository,
   row: Row,
-): Promise<string | undefined> {
+): Promise<Passed<'repository'> | undefined> {
   const { command } = row.request;
-  if (command.name === 'help') return helpComment(command.fault);
+  // Help repeats only the comment that it answers, so it is not worth reading the settings for.
+  if (command.name === 'help')
+    return toRepository(helpComment(command.fault), {
+      files: new Map(),
+      settings: DEFAULT_SETTINGS,
+    });
   // Count the attempt first, so that a command that crashes the process is given up too.
   if (row.attempts >= ATTEMPTS) return FAILED;
   await updateRequest(services.store, row.rowId, { attempts: row.attempts + 1 });
 
   const snapshot = await takeSnapshot(repository);
-  if (!snapshot) return 'The repository is empty, so there is no harness to look at.';
+  if (!snapshot) return fixed('The repository is empty, so there is no harness to look at.');
   if (isOrder(command)) {
     const isOverdue = row.isAccepted && Date.now() - Number(row.createdAt) > PATIENCE_MS;
     for (const job of isOverdue ? (['judge', 'reconcile'] as const) : [])
@@ -111,7 +117,7 @@ async function replyOrFailure(
   try {
     return await answerOf(services, snapshot, { ...row.request, command }, row.key);
   } catch (error) {
-    if (error instanceof InputError) return prose(error.message);
+    if (error instanceof InputError) return toRepository(prose(error.message), snapshot.harness);
     throw error;
   }
 }

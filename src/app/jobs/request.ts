@@ -9,6 +9,7 @@ import { agentsIn } from '../../core/ask/instructions.ts';
 import { checkHarness } from '../../core/harness/check.ts';
 import { costsInWords, costsOf } from '../../core/harness/cost.ts';
 import { isPartOf } from '../../core/harness/harness.ts';
+import { checkRunOf } from '../../core/report/check-run.ts';
 import type { JobServices } from '../services.ts';
 import { answerCommand } from './command.ts';
 
@@ -48,7 +49,8 @@ async function checkPullRequest(
 
   const { problems } = checkHarness(after, before.files);
   const costs = costsInWords(costsOf(agentsIn([], after), after));
-  const refusal = await whyRefused(ensureCheckRun(repository, head, problems, costs));
+  const run = checkRunOf(problems, costs, before);
+  const refusal = await whyRefused(ensureCheckRun(repository, head, run));
   if (refusal)
     log.warn({ repositoryId: repository.id }, `GitHub refused the check run: ${refusal}`);
 }

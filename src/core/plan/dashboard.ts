@@ -1,6 +1,6 @@
 import { clip, shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
-import { type Passed, toRepository } from '../door.ts';
+import { assembled, type Passed, toRepository } from '../door.ts';
 import { tell, wait, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
 import { dashboardStateIn, stateOfProposal, withMarker } from '../proposals/markers.ts';
 import {
@@ -21,7 +21,7 @@ import { type Order, wishesLeft } from './orders.ts';
 const WEEK_MS = 7 * DAY_MS;
 
 /** The dashboard issue. A deleted issue counts as closed. */
-export type Dashboard = { number: number; isOpen: boolean; body: string };
+export type Dashboard = { number: number; isOpen: boolean; body: Passed<'repository'> };
 
 /** The dashboard's new text, if it should be written. */
 export function planDashboard(
@@ -44,7 +44,7 @@ export function planDashboard(
   const text =
     dashboard?.isOpen === false ? dashboard.body : toRepository(dashboardText(facts), harness);
   const body = state ? withMarker(text, state) : text;
-  return body === dashboard?.body ? undefined : toRepository(body);
+  return body === dashboard?.body ? undefined : assembled(body, text);
 }
 
 /** For display: with what other runs have seen of the evidence that this one lacks. */

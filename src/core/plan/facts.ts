@@ -1,3 +1,4 @@
+import type { Passed } from '../door.ts';
 import type { Standing } from '../effect/standing.ts';
 import type { Rewrite } from '../harness/edit.ts';
 import type { Replay } from '../ledger/replays.ts';
@@ -60,7 +61,7 @@ export type Judged = Pick<
   stamp: string;
 };
 
-export type Commit = { files: Map<string, string>; message: string };
+export type Commit = { files: Map<string, string>; message: Passed<'repository'> };
 
 /** One write to GitHub, safe to repeat. `proposal` is what to store once the write is done. */
 export type Action = { proposal: Proposal } & (

@@ -6,7 +6,7 @@ import { paragraphs } from '../base/layout.ts';
 import { unique } from '../base/lists.ts';
 import { sortedJson } from '../base/json.ts';
 import { shortHash } from '../base/text.ts';
-import { type Passed, type Source, toRepository } from '../door.ts';
+import { assembled, fixed, type Passed, type Source, toRepository } from '../door.ts';
 import { periodsOf } from '../effect/effect.ts';
 import { periodSchema } from '../effect/periods.ts';
 import { CHANGE_KINDS } from '../harness/settings.ts';
@@ -99,8 +99,8 @@ export function stateOfProposal(proposal: Proposal): ProposalState {
 /** A pull request's description, as it is written to GitHub. It keeps people's notes in `current`. */
 export function descriptionOf(
   proposal: Proposal,
-  source?: Source,
-  current = '',
+  source: Source,
+  current = fixed(''),
   written = '',
 ): Passed<'repository'> {
   const { body, needsApproval } = proposal;
@@ -117,12 +117,13 @@ export function descriptionOf(
     commits: unique([...commits, ...proposal.commits]),
     done: unique([...done, ...proposal.done]),
   });
-  return toRepository(withMarker(paragraphs(above, text, below), { ...state, lines }));
+  return assembled(withMarker(paragraphs(above, text, below), { ...state, lines }), text, current);
 }
 
 /** A description with the same text, and a marker that merges this writer's changes to `base`. */
 export function withProposalState(current: string, proposal: Proposal, base = ''): string {
-  const [own, theirs] = [proposalStateIn(descriptionOf(proposal)), proposalStateIn(current)];
+  const own = proposalStateIn(withMarker('', stateOfProposal(proposal)));
+  const theirs = proposalStateIn(current);
   const state = own && mergedProposal(proposalStateIn(base), own, theirs);
   if (!state || sortedJson(state) === sortedJson(theirs)) return current;
   return withMarker(current, { ...state, lines: linesIn(current) });

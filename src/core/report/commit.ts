@@ -1,4 +1,5 @@
 import { estimateTokenCount } from 'tokenx';
+import { type Passed, toRepository } from '../door.ts';
 import { textOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Offer } from '../proposals/proposal.ts';
@@ -8,7 +9,7 @@ export function commitMessage(
   { title, weakness, sources, change }: Offer,
   files: Map<string, string>,
   harness: Harness,
-): string {
+): Passed<'repository'> {
   const { path } = change.edit;
   const [before, after] = [textOf(path, harness), files.get(path)].map((it) =>
     estimateTokenCount(it ?? ''),
@@ -18,5 +19,5 @@ export function commitMessage(
     `Sources: ${plain(sources.join(', '))}`,
     `Size: ${plain(path)} goes from ${before} to ${after} tokens`,
   ];
-  return `${title}\n\n${fields.join('\n')}`;
+  return toRepository(`${title}\n\n${fields.join('\n')}`, harness);
 }

@@ -89,14 +89,17 @@ test('a moving window counts each session once, and years of them fit in a small
     periods = folded(periods, all.slice(Math.max(end - 50, 0), end));
   expect(sumOf(periods)).toMatchObject({ after: 700, hitsAfter: 100 });
 
-  const description = descriptionOf({
-    ...merged(all.slice(-50), { periods, body: '', state: 'merged', at: day(0) }),
-    weakness: { id: 'a', title: 'A' },
-    sources: [],
-    commits: [],
-    done: [],
-    change: { edit: { kind: 'add', path: 'AGENTS.md' } },
-  });
+  const description = descriptionOf(
+    {
+      ...merged(all.slice(-50), { periods, body: '', state: 'merged', at: day(0) }),
+      weakness: { id: 'a', title: 'A' },
+      sources: [],
+      commits: [],
+      done: [],
+      change: { edit: { kind: 'add', path: 'AGENTS.md' } },
+    },
+    { settings: { redact: [] } },
+  );
   expect(description.length).toBeLessThan(1000);
   expect(sumOf(periodsOf(proposalStateIn(description)))).toEqual(sumOf(periods));
 });

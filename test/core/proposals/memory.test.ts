@@ -70,6 +70,7 @@ test('however writers interleave, the last comment on each weakness holds and no
   }
 });
 
+const SOURCE = { settings: { redact: [] } };
 const PROPOSAL = {
   weakness: { id: IDS[0], title: 'A test fails' },
   keys: [IDS[0]],
@@ -85,7 +86,7 @@ const PROPOSAL = {
 const periodOn = (day) => sumOf([{ from: timeAt(day), to: timeAt(day), after: 1, loaded: 1 }]);
 
 test("a pull request's marker keeps what each writer added, in any order", () => {
-  const base = descriptionOf(PROPOSAL);
+  const base = descriptionOf(PROPOSAL, SOURCE);
   const changes = [
     { done: ['labels'], periods: [periodOn(2)] },
     { done: ['effect'], periods: [periodOn(2), periodOn(3)] },
@@ -126,9 +127,9 @@ test.each([
 ])("a person's note %s outlives a new description", (_place, edit) => {
   const fresh = { ...PROPOSAL, body: PROPOSAL.body.replace('3', '4') };
 
-  const body = descriptionOf(fresh, undefined, edit(descriptionOf(PROPOSAL)));
+  const body = descriptionOf(fresh, SOURCE, edit(descriptionOf(PROPOSAL, SOURCE)));
 
   expect(body.match(/NOTE/g)).toHaveLength(1);
-  expect([ownTextIn(body), descriptionOf(fresh, undefined, body)]).toEqual([fresh.body, body]);
+  expect([ownTextIn(body), descriptionOf(fresh, SOURCE, body)]).toEqual([fresh.body, body]);
   expect(body).not.toContain('3 times');
 });
