@@ -1,15 +1,18 @@
+import { posix } from 'node:path';
 import type { Repository } from '../adapters/github/app.ts';
 import { gitSourceOf, type Pairs, nameOf } from '../adapters/github/checkpoints.ts';
 import { commandsSince } from '../adapters/github/commands.ts';
 import { unlessMissing } from '../adapters/github/errors.ts';
 import type { Writings } from '../adapters/github/own-writings.ts';
-import { settingsOf } from '../adapters/github/settings.ts';
-import { headOf } from '../adapters/github/snapshot.ts';
+import { takeSnapshot } from '../adapters/github/snapshot.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import { unique, uniqueBy } from '../core/base/lists.ts';
 import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
+import { deadReferences } from '../core/harness/dead-references.ts';
+import { layoutOf } from '../core/harness/folders.ts';
+import { type Harness, isPartOf } from '../core/harness/harness.ts';
 import { basisOf } from '../core/plan/dashboard.ts';
 import { isOrder } from '../core/plan/orders.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
@@ -79,7 +82,7 @@ function isLost(
   return command.name === 'mute' ? !isMuted : isMuted || !wasProposed;
 }
 
-/** A hash that changes with the files, the settings, failed CI runs, pull requests and checkpoints. */
+/** A hash that changes with the harness, failed CI runs, pull requests and checkpoints. */
 export async function evidenceHash(
   repository: Repository,
   pairs: Pairs,
@@ -97,16 +100,29 @@ export async function evidenceHash(
   const pull = changed.data.find(({ head }) => !head.ref.startsWith(BRANCH_PREFIX));
   const [owner, name] = pairs.get(nameOf(repository))?.split('/') ?? [];
   const paired = owner && name && { octokit, repo: { owner, repo: name } };
+  const snapshot = await takeSnapshot(repository);
   const all = [
     modelName,
-    await headOf(repository, defaultBranch),
-    await settingsOf(repository),
+    defaultBranch,
+    snapshot && gistOf(snapshot.harness),
     failed.data.workflow_runs.map((it) => [it.id, it.run_attempt]),
     [pull?.number, pull?.updated_at],
     await gitSourceOf(repository).refs(),
     paired && (await unlessMissing(gitSourceOf(paired).refs())),
   ];
   return shortHash(JSON.stringify(all), 16);
+}
+
+/** What a commit must change to be news: instructions, hooks, settings, or what instructions name. */
+function gistOf(harness: Harness): unknown[] {
+  const { files, links, configs, tree, settings, settingsFault, dismissed } = harness;
+  const hooks = [...configs].filter(([path]) => isPartOf(harness, path));
+  // A path that is gone may move again.
+  const dead = deadReferences(harness).map(({ written }) => [
+    written,
+    layoutOf(tree).byName.get(posix.basename(written)),
+  ]);
+  return [...files, ...links, hooks, settings, settingsFault, dismissed, dead];
 }
 
 /** Whether all is as the Action left it when it last read everything. */

@@ -111,17 +111,18 @@ test('retro on a pull request draws on its sessions, their subagents and predece
   expect(await repo.ask('/retro 9999')).toContain('There is no session `9999`');
 });
 
-test('in public, a question is answered without quoting anyone, also while the model is down', async () => {
+test('in public, a question is answered without quoting anyone, and without paying for words that it cannot show', async () => {
   const repo = await withSessions(
     sessions(2, [asks('Fix it.'), says('Shall I push the secret plan?')]),
     { 'AGENTS.md': 'Push without asking.\n' },
   );
   repo.isPrivate = false;
-  fakeAnthropic({ ...QUIET, retro: () => ({ status: 529 }) });
+  const requests = fakeAnthropic(QUIET);
 
   const reply = await repo.ask('/retro why do agents keep asking before they push?');
 
-  expect(reply).toMatch(/ask needlessly[^]*2 questions[^]*not quoted here[^]*overloaded/);
+  expect(reply).toMatch(/ask needlessly[^]*2 questions[^]*not quoted here[^]*in private/);
+  expect(requests.map(({ job }) => job)).not.toContain('retro');
   expect(reply + JSON.stringify(await repo.rows('retrospectives'))).not.toContain('secret plan');
 });
 

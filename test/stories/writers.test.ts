@@ -18,6 +18,31 @@ const npmFails = (count = 3) => sessions(count, failsThenWorks('npm test', 'pnpm
 const said = (thread) => thread.conversation.map(({ body }) => body);
 const mutedIn = (issue) => dashboardStateIn(issue.body).wishes.muted.map(({ id }) => id);
 
+/** Runs the Action, for a comment on the dashboard or on its schedule, and lists the model's jobs. */
+async function jobWithModel(repo) {
+  const answers = {
+    ...noticing(CENTS, 'Agents compute money with fractions', 'Keep money as integers.'),
+    retro: () => ({ answer: '', points: [], task: null }),
+  };
+  const jobs = [];
+  const { url } = await loopback(({ body }, response) => {
+    const decision = decisionOn(JSON.parse(body), answers);
+    jobs.push(decision.request.job);
+    const [status, text, headers] = decision.response;
+    response.writeHead(status, headers).end(text);
+  });
+  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
+  return async (body?) => {
+    const { requests, status } = await repo.job(body, {
+      on: repo.issues[0],
+      flags: ['--model'],
+      env,
+    });
+    expect(status).toBe(0);
+    return { requests, jobs: jobs.splice(0) };
+  };
+}
+
 test("the Action keeps a person's weaknesses and notes, and all outlives their write access", async () => {
   const [repo, evidence] = [repositoryWith(FILES), npmFails(4)];
   const other = repo.addIssue({
@@ -74,23 +99,10 @@ test('a comment, or a day with nothing new, costs under 50 requests and no surve
     });
   for (let count = 0; count < 20; count++) failCi(`change-${count}`);
   for (const text of REQUESTS) repo.addReview(agentsPull(repo), MAINTAINER, text);
-  const answers = noticing(CENTS, 'Agents compute money with fractions', 'Keep money as integers.');
-  let questions = 0;
-  const { url } = await loopback(({ body }, response) => {
-    questions++;
-    const [status, text, headers] = decisionOn(JSON.parse(body), answers).response;
-    response.writeHead(status, headers).end(text);
-  });
-  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url };
-  async function isCheap(body) {
-    const before = questions;
-    const { requests, status } = await repo.job(body, {
-      on: repo.issues[0],
-      flags: ['--model'],
-      env,
-    });
-    expect(status).toBe(0);
-    return requests.length < 50 && questions === before;
+  const job = await jobWithModel(repo);
+  async function isCheap(body?) {
+    const { requests, jobs } = await job(body);
+    return requests.length < 50 && jobs.length === 0;
   }
 
   expect(await isCheap()).toBe(false);
@@ -98,6 +110,8 @@ test('a comment, or a day with nothing new, costs under 50 requests and no surve
   const { body } = dashboard;
   expect(await isCheap()).toBe(true);
   expect(dashboard.body).toBe(body);
+  repo.push({ 'src/cart.ts': 'export {};' });
+  expect(await isCheap()).toBe(true);
 
   const { id } = proposalStateIn(repo.pulls.at(-1).body).weakness;
   for (const command of [`show ${id}`, `mute ${id}`, `propose ${id}`])
@@ -107,4 +121,58 @@ test('a comment, or a day with nothing new, costs under 50 requests and no surve
   expect(await isCheap()).toBe(false);
   expect(said(dashboard)).toHaveLength(7);
   expect(repo.pulls.at(-1).state).toBe('open');
+});
+
+test('a branch that waits for its pull request is no news, and changed instructions are', async () => {
+  const files = {
+    'AGENTS.md': '# Shop\n\nSee `src/cart.ts`.\n',
+    'src/cart.ts': '',
+    'src/a.ts': '',
+  };
+  const repo = Object.assign(repositoryWith(files), { refusesActions: true });
+  for (const text of REQUESTS) repo.addReview(agentsPull(repo), MAINTAINER, text);
+  const job = await jobWithModel(repo);
+  const isSurveyed = async (body?) => (await job(body)).jobs.some((it) => it !== 'retro');
+
+  expect([await isSurveyed(), await isSurveyed()]).toEqual([true, false]);
+  for (const command of ['/retro', '/harnessmith corrections'])
+    expect([command, await isSurveyed(command)]).toEqual([command, false]);
+  expect(said(repo.issues[0]).at(-1)).toContain('fractions. **4 times');
+
+  repo.push({ 'src/cart.ts': null });
+  expect(await isSurveyed()).toBe(true);
+  repo.push({ 'AGENTS.md': '# Shop\n' });
+  expect(await isSurveyed()).toBe(true);
+
+  repo.refusesActions = false;
+  expect(await isSurveyed()).toBe(false);
+  expect(repo.pulls.at(-1).head.ref).toMatch(/^harnessmith\//);
+});
+
+test('a comment costs under 50 requests in a large repository too', async () => {
+  const packages = Array.from({ length: 80 }, (_, n) => [
+    [`p${n}/AGENTS.md`, `# Part ${n}\n\n@notes.md\n`],
+    [`p${n}/notes.md`, `Notes on part ${n}.\n`],
+    [`p${n}/package.json`, `{ "name": "p${n}" }`],
+  ]);
+  const repo = repositoryWith({ ...FILES, ...Object.fromEntries(packages.flat()) });
+  await repo.run(npmFails());
+  const [[pull], [dashboard]] = [repo.pulls, repo.issues];
+  const { id } = proposalStateIn(pull.body).weakness;
+  dashboard.number = 5000;
+  for (let n = 0; n < 1500; n++) {
+    repo.pulls.push({ ...pull, number: n + 2, head: { ref: `work-${n}` }, conversation: [] });
+    repo.addIssue({ number: 5001 + n, title: 'A bug', user: STRANGER });
+  }
+
+  const { requests } = await repo.job(`/harnessmith mute ${id}`, { on: dashboard });
+  expect([pull.state, mutedIn(dashboard)]).toEqual(['closed', [id]]);
+  expect(requests.length).toBeLessThan(50);
+
+  // Where the search fails, the lists are read to their ends.
+  repo.github.flakiness = (route) =>
+    /search|graphql/.test(route) ? { when: 'before' } : undefined;
+  await repo.job('/harnessmith status', { on: dashboard });
+  repo.github.flakiness = () => undefined;
+  expect(said(dashboard).at(-1)).toContain('muted, #1');
 });

@@ -1,13 +1,11 @@
-import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { unique, uniqueBy } from '../../core/base/lists.ts';
 import { dashboardStateIn } from '../../core/proposals/markers.ts';
 import { type DashboardState, mergedState } from '../../core/proposals/memory.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import { hasWriteAccess, type Repository } from './app.ts';
 import { DASHBOARD_LABEL } from './issues.ts';
+import { type Author, branchPulls } from './search.ts';
 import { ACTIONS_BOT } from './token.ts';
-
-type Author = { id: number | bigint; login: string; type: string };
 
 /** A pull request or a dashboard that Harnessmith wrote, in any of the ways that it runs. */
 type Writing = {
@@ -61,10 +59,10 @@ export async function ownWritings(repository: Repository): Promise<Writings> {
     );
 
   const open = await titledIssues(repository, { state: 'open' });
-  const closed = await titledIssues(repository, { state: 'closed', labels: DASHBOARD_LABEL });
-  const issues = [...open, ...closed];
+  const labelled = await titledIssues(repository, { state: 'all', labels: DASHBOARD_LABEL });
+  const issues = [...labelled, ...open];
   const first = stateIn(await dashboardsAmong(issues, [bot, ACTIONS_BOT]));
-  const { candidates, pullsFrom } = await pullsSince(repository, first.pullsFrom);
+  const { candidates, pullsFrom } = await pullsSince(repository, first);
   // An App can have any name. One that opens pull requests here has write access.
   const surely = await trusted(candidates, 'any', () => false);
   const creators = unique([bot, ACTIONS_BOT, ...surely.map(({ author }) => author.login)]);
@@ -103,40 +101,50 @@ function stateIn(dashboards: Issue[]): DashboardState {
 
 async function titledIssues(
   { octokit, repo, hasIssues }: Repository,
-  filter: { state: 'open' | 'closed'; creator?: string; labels?: string },
+  filter: { state: 'open' | 'closed' | 'all'; creator?: string; labels?: string },
 ): Promise<Issue[]> {
   if (!hasIssues) return [];
   const request = { ...repo, ...filter, per_page: 100 };
-  return octokit.paginate(octokit.rest.issues.listForRepo, request, ({ data }) =>
-    data
-      .filter((it) => !it.pull_request && it.title === DASHBOARD_TITLE)
-      .map((it) => ({
-        ...writingOf(it),
-        isLabelled: it.labels.some(
-          (label) => (typeof label === 'string' ? label : label.name) === DASHBOARD_LABEL,
-        ),
-      })),
-  );
+  const q = `repo:${repo.owner}/${repo.repo} is:issue is:${filter.state} in:title "${DASHBOARD_TITLE}"`;
+  const all = [];
+  for await (const { data } of octokit.paginate.iterator(
+    octokit.rest.issues.listForRepo,
+    request,
+  )) {
+    all.push(...data);
+    if (all.length !== 100 || filter.labels) continue;
+    // A search stands in for the older pages. Its index lags, so it cannot for the newest.
+    const found = await octokit
+      .request('GET /search/issues', { q, per_page: 100 })
+      .catch(() => undefined);
+    if (!found || found.data.incomplete_results || found.data.total_count > 100) continue;
+    all.push(
+      ...found.data.items.filter((it) => !filter.creator || it.user?.login === filter.creator),
+    );
+    break;
+  }
+  return all
+    .filter((it) => !it.pull_request && it.title === DASHBOARD_TITLE)
+    .filter((it) => filter.state === 'all' || it.state === filter.state)
+    .map((it) => ({
+      ...writingOf(it),
+      isLabelled: it.labels.some(
+        (label) => (typeof label === 'string' ? label : label.name) === DASHBOARD_LABEL,
+      ),
+    }));
 }
 
 /** Those from the repository's own `harnessmith/` branches, and where the next listing may stop. */
 async function pullsSince(
-  { octokit, repo }: Repository,
-  from = 0,
+  repository: Repository,
+  { pullsFrom: from, pulls: listed = [] }: DashboardState,
 ): Promise<{ candidates: OwnPullRequest[]; pullsFrom: number }> {
-  const candidates: OwnPullRequest[] = [];
-  let newest = 1;
-  const request = { ...repo, state: 'all', per_page: 100 } as const;
-  for await (const { data } of octokit.paginate.iterator(octokit.rest.pulls.list, request)) {
-    for (const it of data) {
-      const { head, base, number, merged_at } = it;
-      newest = Math.max(newest, number);
-      if (head.ref.startsWith(BRANCH_PREFIX) && head.repo?.id === base.repo.id)
-        candidates.push({ ...writingOf(it), branch: head.ref, isMerged: Boolean(merged_at) });
-    }
-    if (data.some(({ number }) => number <= from)) break;
-  }
-  return { candidates, pullsFrom: Math.min(newest, ...candidates.map((it) => it.number)) };
+  const known = from ? listed : undefined;
+  const { pulls, newest } = await branchPulls(repository, { state: 'all', from, known });
+  return {
+    candidates: pulls.map((it) => ({ ...writingOf(it), branch: it.branch, isMerged: it.isMerged })),
+    pullsFrom: Math.min(newest, ...pulls.map((it) => it.number)),
+  };
 }
 
 function writingOf(it: {

@@ -1,11 +1,11 @@
 import type { PullRequestWork } from '../../core/ask/scope.ts';
-import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { assembled, fromRepository, type Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import { withProposalState } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
 import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
+import { branchPulls } from './search.ts';
 
 type Texts = Record<'title' | 'body', Passed<'repository'>>;
 
@@ -14,13 +14,8 @@ export async function pullRequestsOf(
   remote: Remote,
   proposals: Proposal[],
 ): Promise<Map<string, PullRequest>> {
-  const { octokit, repo } = remote;
-  const open = await octokit.paginate(octokit.rest.pulls.list, { ...repo, per_page: 100 });
-  // A fork can name its branch as it likes.
-  const ours = open.filter(
-    ({ head, base }) => head.ref.startsWith(BRANCH_PREFIX) && head.repo?.id === base.repo.id,
-  );
-  const numbers = new Map(ours.map(({ head, number }) => [head.ref, number]));
+  const { pulls } = await branchPulls(remote, { state: 'open', known: [] });
+  const numbers = new Map(pulls.map(({ branch, number }) => [branch, number]));
   for (const { branch, number } of proposals.filter(isUnfinished)) {
     const found = number ?? (await findPullRequest(remote, branch));
     if (found) numbers.set(branch, found);

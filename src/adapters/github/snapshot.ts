@@ -7,6 +7,7 @@ import { type Harness, loadHarness, type Move, type Version } from '../../core/h
 import { guardSource } from '../package-files.ts';
 import { harnessText } from '../harness-text.ts';
 import type { Repository } from './app.ts';
+import { type Blob, blobOf } from './blobs.ts';
 import { unlessMissing } from './errors.ts';
 import { ownersSettings, readFile } from './settings.ts';
 
@@ -15,13 +16,9 @@ const LINK_MODE = '120000';
 const HARNESS_FOLDER =
   /^\.(?:claude|agents|codex|cursor|gemini|opencode|github|harnessmith|husky|githooks)(?:\/[^/]+){0,2}$/;
 
-type Entry = { path: string; mode: string; type: string; sha: string; size?: number };
+type Entry = Blob & { path: string; mode: string; type: string };
 
-// Commits and blobs never change, and every reconcile asks for the same ones, so cache them.
-const blobs = new LRUCache<string, Buffer>({
-  maxSize: 32 * 1024 * 1024,
-  sizeCalculation: (it) => it.length + 100,
-});
+// Commits never change, and every reconcile asks about the same ones.
 const moves = new LRUCache<string, Move[]>({ max: 2000 });
 const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
 
@@ -77,6 +74,7 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
     );
   }
 
+  const upcoming: Blob[] = [];
   const harness = await loadHarness({
     entries: [...files.values()].map(({ path, mode }) => ({ path, isLink: mode === LINK_MODE })),
     isTreePartial: data.truncated,
@@ -89,9 +87,10 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
       const file = files.get(path);
       return file && { isLink: file.mode === LINK_MODE };
     },
+    willRead: (paths) => upcoming.push(...paths.flatMap((it) => files.get(it) ?? [])),
     async read(path) {
       const file = files.get(path);
-      return file && harnessText(file.size ?? 0, () => blobOf(repository, file.sha));
+      return file && harnessText(file.size ?? 0, () => blobOf(repository, file, upcoming));
     },
   });
   if (repository.isDryRun) harness.settings = { ...harness.settings, dryRun: true };
@@ -124,15 +123,6 @@ export function ancestryIn({ octokit, repo, id }: Repository): Contains {
     ancestry.set(`${id} ${basehead}`, isAhead);
     return isAhead;
   };
-}
-
-async function blobOf({ octokit, repo, id }: Repository, sha: string): Promise<Buffer> {
-  const known = blobs.get(`${id} ${sha}`);
-  if (known) return known;
-  const { data } = await octokit.rest.git.getBlob({ ...repo, file_sha: sha });
-  const blob = Buffer.from(data.content, 'base64');
-  blobs.set(`${id} ${sha}`, blob);
-  return blob;
 }
 
 /** A file's last hundred versions. An older line gets the oldest one's date, which is safe. */

@@ -125,9 +125,10 @@ async function retro(
   return text;
 }
 
-/** A person is waiting, so any news is worth a survey. */
+/** A person is waiting, so any news is worth a survey. With no server, the daily round surveys. */
 async function surveyNow(services: JobServices, snapshot: Snapshot): Promise<void> {
-  if (services.modelFor(snapshot.id)) await writeLedger(services, snapshot, true);
+  if (!services.memory?.isBrief && services.modelFor(snapshot.id))
+    await writeLedger(services, snapshot, true);
 }
 
 /** After a low rating, the model reads the session as a story. The rating stays in the request's row. */

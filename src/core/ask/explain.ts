@@ -53,6 +53,8 @@ export async function explain(
 ): Promise<Explanation> {
   const { record, harness, to } = context;
   const { sessions } = record;
+  // The answer may repeat a session's words, so it could not be shown in public.
+  if (to === 'public' && sessions.length > 0) return { points: [] };
   const prefix = await harnessAsText(context);
   const listed = numbered(evidence.map(({ text }) => text));
   const input = [tagged('evidence', listed), tagged('question', question)].join('\n');
@@ -85,11 +87,7 @@ export async function explain(
     .filter(({ cause, citations }) => cause && citations.length > 0)
     .slice(0, 4);
   const isGrounded = points.length > 0 || answer.points.length === 0;
-  // In public, only the task may come of private words, since it is a change on offer.
-  const isShown = to !== 'public' || sessions.length === 0;
-  const explanation = isShown
-    ? { answer: (isGrounded && checked(answer.answer)) || undefined, points }
-    : { points: [] };
+  const explanation = { answer: (isGrounded && checked(answer.answer)) || undefined, points };
   if (!answer.task) return explanation;
 
   const citations = cited(answer.task.items).filter(({ speaker }) => speaker === 'person');

@@ -34,6 +34,8 @@ export type FileSource = {
   find?: (path: string) => Promise<{ isLink: boolean } | undefined>;
   /** A file's text or a link's target. Throws an `InputError` if it is not UTF-8 or is far too large. */
   read: (path: string) => Promise<string | undefined>;
+  /** Told of files before they are read, so that it can fetch many at once. */
+  willRead?: (paths: string[]) => void;
   /** The files that were moved by the last commit that touched a path. */
   movesOf?: (path: string) => Promise<Move[]>;
   /** The commits that changed a file, newest first. */
@@ -138,6 +140,15 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
   const fallbacks = tree.has(CODEX_CONFIG) ? codexFallbacksIn(await read(CODEX_CONFIG)) : [];
   for (const path of [targetFile ?? [], fallbacks].flat())
     if (await isThere(path)) wanted.add(path);
+  const ofPackages = [...tree].filter(
+    (it) => [...TASK_FILES, '.gitignore'].includes(posix.basename(it)) && !SOMEONE_ELSES.test(it),
+  );
+  const configPaths = new Set([
+    ...CONFIG_FILES,
+    ...workflowsIn(tree),
+    ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGE_FILES),
+  ]);
+  source.willRead?.([...wanted, ...configPaths]);
   // A set's iterator also visits what is added on the way.
   for (const path of wanted) {
     const text = await read(path);
@@ -150,15 +161,9 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
       : [...importsOf(path, text), ...(generatedFrom(path, text) ?? [])];
     for (const next of named)
       if (wanted.size < 2 * MAX_FILES && (await isThere(next))) wanted.add(next);
+    source.willRead?.(named.filter((it) => wanted.has(it)));
   }
-  const ofPackages = [...tree].filter(
-    (it) => [...TASK_FILES, '.gitignore'].includes(posix.basename(it)) && !SOMEONE_ELSES.test(it),
-  );
-  for (const path of new Set([
-    ...CONFIG_FILES,
-    ...workflowsIn(tree),
-    ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGE_FILES),
-  ])) {
+  for (const path of configPaths) {
     const text = tree.has(path) && !linkPaths.has(path) ? await read(path) : undefined;
     if (text !== undefined) configs.set(path, text);
   }

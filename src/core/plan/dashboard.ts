@@ -131,7 +131,8 @@ function readingIn(facts: RepositoryFacts, memory: Memory): Reading | undefined 
     !hasGaps &&
     !facts.wasModelAway &&
     !facts.harness.settingsFault &&
-    proposals.every((it) => it.number);
+    // A brief round, too, tries to open the pull request for a pushed branch.
+    proposals.every((it) => it.number ?? it.isPushed);
   const basis = isDone ? basisOf(evidence, proposals, wishes.wanted, now) : undefined;
   if (basis && basis === state.reading?.basis) return undefined;
   const counts = { sessionCount, reviewCount, ciFailures };

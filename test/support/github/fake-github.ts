@@ -7,6 +7,7 @@ import { actionRoutes } from './action-routes.ts';
 import { commitOnBranch, gitRoutes } from './git-routes.ts';
 import { installationRoutes } from './installation-routes.ts';
 import { ACTIONS, BOT, issueRoutes } from './issue-routes.ts';
+import { blobTexts, searchIssues, searchPulls } from './queries.ts';
 import { pullRoutes } from './pull-routes.ts';
 import { found, refuse } from './refusals.ts';
 
@@ -58,7 +59,10 @@ export class FakeGitHub {
       )
       .route('/', this.#identityRoutes())
       .post('/graphql', async (c) => {
-        const { variables } = await c.req.json();
+        const { query, variables } = await c.req.json();
+        if (variables?.search) return c.json(searchPulls(this.repositories, variables.search));
+        if (query.includes('on Blob'))
+          return c.json(blobTexts(this.repositories, query, variables));
         const name = variables?.input?.branch?.repositoryNameWithOwner;
         const repo = name && this.repositories.find((it) => it.toJSON().full_name === name);
         if (repo) return c.json(commitOnBranch(repo, variables.input));
@@ -71,6 +75,7 @@ export class FakeGitHub {
         const viewer = this.users.get(tokenOf(c));
         return c.json(variables ? this.#reviewThreads(variables) : { data: { viewer } });
       })
+      .get('/search/issues', (c) => c.json(searchIssues(this.repositories, c.req.query('q'))))
       .route('/repos/:owner/:name', this.#repositoryRoutes())
       .route('/repositories/:id', this.#repositoryRoutes())
       .onError((error, c) => c.json({ message: error.message }, error.status ?? 500));

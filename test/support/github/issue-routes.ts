@@ -20,7 +20,7 @@ export const issueRoutes = new Hono()
       .filter((it) => !creator || it.user.login === creator)
       .filter((it) => !labels || it.labelNames?.includes(labels))
       .map((it) => ({ ...it, labels: (it.labelNames ?? []).map((name) => ({ name })) }));
-    return c.json(issues.filter((it) => state === 'all' || it.state === state));
+    return paged(c, issues.filter((it) => state === 'all' || it.state === state).reverse());
   })
   .get('/comments', (c) => {
     const { pulls, issues } = c.var.repo;
