@@ -63,6 +63,18 @@ describe.runIf(hasGit)("a clone's sessions", { timeout: 120_000 }, () => {
     expect((await run(['upload'])).stdout).toContain(`3 sessions to acme/${repo.name}.`);
   });
 
+  test("do not reach a codespace's repository from a checkout with no remote", async () => {
+    const repo = world.installOn(FILES);
+    const { cwd, env, run, logIn } = machine(repo);
+    Object.assign(env, { CODESPACES: 'true', GITHUB_REPOSITORY: `acme/${repo.name}` });
+    git(cwd, 'remote', 'remove', 'origin');
+    await logIn(repo);
+
+    for (const { status, stderr } of await Promise.all([run(['run']), run(['upload'])]))
+      expect([status, stderr]).toEqual([1, expect.stringContaining('--to OWNER/NAME')]);
+    expect([await repo.rows('sessions'), repo.pulls, repo.issues]).toEqual([[], [], []]);
+  });
+
   test('wait in the outbox until the repository is named', async () => {
     const [repo, other] = [world.installOn({}), world.installOn({})];
     const { cwd, HOME, run, logIn } = machine(other);

@@ -52,9 +52,9 @@ export async function targetsFor(
   { to, repo }: { to?: string; repo?: string },
 ): Promise<string[]> {
   if (to) return [to];
-  const { GITHUB_ACTIONS, GITHUB_REPOSITORY } = process.env;
+  const { CODESPACES, GITHUB_ACTIONS, GITHUB_REPOSITORY } = process.env;
   const targets = await targetsOf(folder);
-  const isImplied = !repo && (GITHUB_ACTIONS || targets.length === 0);
+  const isImplied = !repo && (GITHUB_ACTIONS || (targets.length === 0 && !CODESPACES));
   return GITHUB_REPOSITORY && isImplied ? [GITHUB_REPOSITORY] : targets;
 }
 
