@@ -8,10 +8,10 @@ import {
   type FileSource,
   type Harness,
   isPartOf,
-  loadHarness,
   type Move,
   type Version,
 } from '../../core/harness/harness.ts';
+import { loadHarness } from '../../core/harness/load-harness.ts';
 import { LOADED_NAMES, PERSONAL_FILE } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
 import { harnessText } from '../harness-text.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { deadReferences } from '../../../src/core/harness/dead-references.ts';
 import { InputError } from '../../../src/core/base/input-error.ts';
-import { loadHarness } from '../../../src/core/harness/harness.ts';
+import { loadHarness } from '../../../src/core/harness/load-harness.ts';
 import { harnessOf } from '../../support/analysis.ts';
 
 const manifest = (name, ...scripts) =>
