@@ -1,6 +1,6 @@
 import { readerOf, type Snapshot } from '../adapters/github/snapshot.ts';
 import { loadCiRuns } from '../adapters/store/ci-runs.ts';
-import { loadLedger } from '../adapters/store/ledgers.ts';
+import { loadJudged, loadLedger } from '../adapters/store/ledgers.ts';
 import { loadProposals } from '../adapters/store/proposals.ts';
 import { loadRepository } from '../adapters/store/repositories.ts';
 import { loadRetrospectives } from '../adapters/store/retrospectives.ts';
@@ -46,6 +46,7 @@ export function loadHistory(
       ];
       const stored = await loadRepository(transaction, id);
       const ledger = await loadLedger(transaction, id);
+      const judged = await loadJudged(transaction, id);
       const to = readerOf(snapshot, stored?.pairedQuoting);
       const unseen = [
         uploader ? "other people's sessions" : 'sessions that were not uploaded',
@@ -76,6 +77,7 @@ export function loadHistory(
           status: stored?.status ?? undefined,
           savings: stored?.savings ?? undefined,
           wishes: stored?.wishes ?? NO_WISHES,
+          measured: judged && { standings: new Map(judged.standings), trials: judged.trials },
         },
       };
     });

@@ -9,6 +9,7 @@ import { judge, type Judgement } from '../judge/judge.ts';
 import type { Ledger } from '../ledger/entry.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
+import type { Decided } from '../proposals/overview.ts';
 import { decisionsIn, type Proposal } from '../proposals/proposal.ts';
 import type { Saving } from '../proposals/saved.ts';
 import { NO_WISHES, type Wishes } from '../proposals/wishes.ts';
@@ -43,6 +44,8 @@ export type History = Evidence & {
   app?: {
     proposals: Proposal[];
     wishes: Wishes;
+    /** As the judge job last measured them. */
+    measured?: Pick<Decided, 'standings' | 'trials'>;
     citations: Citation[];
     status?: string;
     savings?: Saving[];
@@ -97,6 +100,12 @@ export async function analysisOf(
 ): Promise<{ weaknesses: Weakness[]; record: WorkRecord }> {
   const grounds = groundsOf(history, sessions, asked);
   return { weaknesses: (await judge(grounds, history.ledger)).weaknesses, record: grounds.record };
+}
+
+/** What `accountOf` needs, for some weaknesses of a history. */
+export function decidedIn({ harness, app }: History, weaknesses: Weakness[]): Decided {
+  const { proposals = [], wishes = NO_WISHES, measured } = app ?? {};
+  return { harness, weaknesses, proposals, wishes, standings: new Map(), ...measured };
 }
 
 export function withoutVerdicts({ entries }: Ledger): Ledger {

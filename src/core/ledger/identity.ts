@@ -17,6 +17,9 @@ export type Identity = {
   causes?: string[];
 };
 
+/** With `doneAt`, a person has dealt with it, and it holds only until the weakness comes back. */
+export type Mute = Identity & { doneAt?: string };
+
 /** A weakness that people have decided about, or have before them. */
 export type Decision = Identity & {
   state: 'open' | 'merged' | 'declined' | 'muted' | 'withdrawn';

@@ -3,6 +3,8 @@ import type { Standing } from '../effect/standing.ts';
 import type { Trial } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Weakness } from '../ledger/weakness.ts';
+import type { sourceNoun } from '../record/occurrence.ts';
+import type { Recency } from '../signs.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
 
@@ -16,13 +18,24 @@ export type Audience = {
   modelUse: 'full' | 'partial' | 'none';
 };
 
-/** What is known of a repository's weaknesses, both in the App and in a local checkout. */
-export type Overview = {
+/** What is shown of a weakness. A marker carries it to the runs that lack the evidence. */
+export type Row = Recency & {
+  sources: number;
+  times?: number;
+  noun?: ReturnType<typeof sourceNoun>;
+  /** What a person should do. */
+  tell?: string;
+  /** What its change does. */
+  change?: string;
+};
+
+/** A repository's weaknesses, and all that decides their states. */
+export type Decided = {
   harness: Harness;
-  audience: Audience;
   /** Best first. */
   weaknesses: Weakness[];
-
+  /** Those of which another machine's `run` has seen more. */
+  carried?: { id: string; title: string; row: Row }[];
   /** Oldest first. */
   proposals: Proposal[];
   /** For each merged change that is still in the harness, by branch. */
@@ -30,6 +43,11 @@ export type Overview = {
   /** One for each hook rule that only observes. */
   trials?: Trial[];
   wishes: Wishes;
+};
+
+/** What is known of a repository, both in the App and in a local checkout. */
+export type Overview = Decided & {
+  audience: Audience;
   /** This is `harnessmith run`, which remembers no evidence and lacks other machines' sessions. */
   isStateless?: boolean;
   /** With no model: the review comments that nothing has read, and the pull requests that they are on. */

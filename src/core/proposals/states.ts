@@ -1,10 +1,10 @@
-import { type Keyed, sharesKey } from '../ledger/identity.ts';
+import { compareText } from '../base/lists.ts';
+import { type Keyed, type Mute, sharesKey } from '../ledger/identity.ts';
 import { occurrencesAbout } from '../ledger/weakness.ts';
 import { countSourcesSince } from '../record/occurrence.ts';
-import { isDismissed } from './dismissals.ts';
-import type { Overview } from './overview.ts';
+import { dismissedIn } from './dismissals.ts';
+import type { Decided, Overview } from './overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalKey } from './proposal.ts';
-import { isMuted } from './wishes.ts';
 
 export type State =
   | 'watching'
@@ -43,15 +43,34 @@ function stateAfter(proposal: Proposal, facts: Overview): State {
 }
 
 /** Whether the weakness of a merged or withdrawn pull request has come back since. */
-export function hasReturned(old: Proposal, { standings, weaknesses, harness }: Overview): boolean {
+export function hasReturned(old: Proposal, { standings, weaknesses, harness }: Decided): boolean {
   const count = old.withdrawal
     ? countSourcesSince(occurrencesAbout(old, weaknesses), old.withdrawal.at)
     : (standings.get(old.branch)?.recurrences ?? 0);
   return count >= harness.settings.threshold;
 }
 
-/** Whether people have muted or dismissed a proposal's weakness, under any of its ids. */
-export function isSilenced(proposal: Keyed, { weaknesses, wishes, harness }: Overview): boolean {
-  const all = [proposal, ...weaknesses.filter((it) => sharesKey(it, proposal))];
-  return all.some((it) => isMuted(it, wishes) || isDismissed(it, harness));
+type Silencing = Pick<Decided, 'weaknesses' | 'wishes' | 'harness' | 'carried'>;
+
+/** The mute, dismissal or `done` on a weakness, under any of its ids. The one that holds longest counts. */
+export function muteOn(
+  subject: Keyed,
+  { weaknesses, wishes, harness }: Silencing,
+): Mute | undefined {
+  const keys = [subject, ...weaknesses.filter((it) => sharesKey(it, subject))].flatMap(
+    (it) => it.keys,
+  );
+  const all = [...wishes.muted, ...dismissedIn(harness)].filter(({ id }) => keys.includes(id));
+  return (
+    all.find((it) => !it.doneAt) ??
+    all.sort((a, b) => compareText(b.doneAt ?? '', a.doneAt ?? ''))[0]
+  );
+}
+
+/** Whether people have muted or dismissed it, or have marked it done and it has not come back. */
+export function isSilenced(subject: Keyed, facts: Silencing): boolean {
+  const mute = muteOn(subject, facts);
+  if (!mute?.doneAt) return Boolean(mute);
+  const since = countSourcesSince(occurrencesAbout(subject, facts.weaknesses), mute.doneAt);
+  return since < facts.harness.settings.threshold;
 }

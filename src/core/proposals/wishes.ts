@@ -1,10 +1,10 @@
-import type { Identity, Keyed } from '../ledger/identity.ts';
+import type { Keyed, Mute } from '../ledger/identity.ts';
 import type { Change } from '../ledger/weakness.ts';
 
 /** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
   /** What `isDismissed` comes from the repository's file, and is not stored. */
-  muted: (Identity & { isDismissed?: boolean })[];
+  muted: (Mute & { isDismissed?: boolean })[];
   /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
   wanted: string[];
   /** People's own lines for some of the wanted weaknesses, oldest first. */
