@@ -35,7 +35,7 @@ export function callsIn(session: Session, origin = originOf(session)): CallOccur
       quote: clip(error || (deed.text.split('\n', 1)[0] ?? ''), LONGEST_QUOTE),
       speaker: 'tool',
       call: deed,
-      ms: call.durationMs ?? 0,
+      ms: Math.max(0, (call.durationMs ?? 0) - (call.waitedMs ?? 0)),
       next: deeds.slice(index + 1, index + 1 + NEXT_CALLS),
     };
   });

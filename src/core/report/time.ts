@@ -1,21 +1,26 @@
-import { section } from '../base/layout.ts';
+import { section, sentences } from '../base/layout.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import type { Reader } from '../door.ts';
-import { type Call, callsOf, type Session } from '../sessions/session.ts';
+import { withoutCopies } from '../sessions/families.ts';
+import { asksAPerson, type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 import type { Recency } from '../signs.ts';
 import { code } from './quoting.ts';
 
-const NAMED_TOOLS = 5;
+const NAMED_TOOLS = 3;
+// Nobody approves a call that fast.
+const SHORTEST_WAIT_MS = 2000;
 
 export type TimeSpent = {
   totalMs: number;
-  /** Between the agent's last act and a person's next prompt. */
+  /** Waiting for a person's next prompt, answer or approval. */
   personMs: number;
-  /** While any call was running. */
+  /** While any call is known to have been running. */
   toolsMs: number;
+  /** In calls of which the transcript does not say whether they ran or waited for approval. */
+  unclearMs: number;
   /** The rest: thinking and writing. */
   modelMs: number;
   slowest: { name: string; calls: number; ms: number }[];
@@ -23,9 +28,12 @@ export type TimeSpent = {
 
 /** Where the sessions' time went. Undefined if their transcripts have no timestamps. */
 export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
-  const spent = { personMs: 0, toolsMs: 0, modelMs: 0 };
+  const spent = { personMs: 0, toolsMs: 0, unclearMs: 0, modelMs: 0 };
   // Leave subagents out, because their time is already in the parent's call.
-  const roots = sessions.filter(({ id }) => !sessions.some((it) => id.startsWith(`${it.id}/`)));
+  const roots = withoutCopies(
+    sessions.filter(({ id }) => !sessions.some((it) => id.startsWith(`${it.id}/`))),
+  );
+  if (!roots.some(({ events }) => events.some(({ at }) => at))) return undefined;
   for (const { events } of roots) {
     let clock: number | undefined;
     for (const event of events) {
@@ -36,34 +44,48 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
       if (isPerson || event.type !== 'prompt')
         spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
       // Calls can run side by side, and that time passes only once.
-      const from = Math.max(clock ?? start, start);
-      clock = Math.max(from, start + (event.type === 'call' ? (event.durationMs ?? 0) : 0));
-      spent.toolsMs += clock - from;
+      const from = (clock = Math.max(clock ?? start, start));
+      if (event.type !== 'call') continue;
+      clock = Math.max(from, start + (event.durationMs ?? 0));
+      const ran = runningTimeOf(event);
+      const running = Math.min(ran ?? 0, clock - from);
+      spent.toolsMs += running;
+      spent[ran === undefined ? 'unclearMs' : 'personMs'] += clock - from - running;
     }
   }
-  if (!roots.some(({ events }) => events.some(({ at }) => at))) return undefined;
 
-  const timed = roots.flatMap(callsOf).filter(({ tool }) => tool !== 'write_stdin');
+  const timed = roots
+    .flatMap(callsOf)
+    .filter((it) => it.tool !== 'write_stdin' && runningTimeOf(it));
   const slowest = [...groupBy(timed, labelOf)]
     .map(([name, calls]) => ({
       name,
       calls: calls.length,
-      ms: calls.reduce((sum, it) => sum + (it.durationMs ?? 0), 0),
+      ms: calls.reduce((sum, it) => sum + (runningTimeOf(it) ?? 0), 0),
     }))
     .sort((a, b) => b.ms - a.ms);
-  return {
-    totalMs: spent.personMs + spent.toolsMs + spent.modelMs,
-    ...spent,
-    slowest: slowest.slice(0, NAMED_TOOLS),
-  };
+  const totalMs = Object.values(spent).reduce((a, b) => a + b);
+  return { totalMs, ...spent, slowest: slowest.slice(0, NAMED_TOOLS) };
 }
 
-export function timeInWords({ personMs, toolsMs, modelMs, slowest }: TimeSpent): string {
+/** Without the wait for a person. Undefined where the transcript does not tell the two apart. */
+function runningTimeOf(call: Call): number | undefined {
+  const { durationMs, waitedMs, outcome } = call;
+  if (asksAPerson(call) || outcome === 'denied') return 0;
+  if (durationMs === undefined || (waitedMs ?? durationMs) < SHORTEST_WAIT_MS) return durationMs;
+  return waitedMs && Math.max(0, durationMs - waitedMs);
+}
+
+export function timeInWords({ personMs, toolsMs, unclearMs, modelMs, slowest }: TimeSpent): string {
   const named = slowest
     .filter(({ ms }) => ms >= 1000)
     .map(({ name, calls, ms }) => `${code(name)} ${duration(ms)} (${plural(calls, 'call')})`);
-  const shares = `${duration(toolsMs)} in tools, ${duration(modelMs)} in the model, ${duration(personMs)} waiting for a person.`;
-  return named.length > 0 ? `${shares} The slowest: ${named.join(', ')}.` : shares;
+  return sentences(
+    `${duration(toolsMs)} in tools, ${duration(modelMs)} in the model, ${duration(personMs)} waiting for a person.`,
+    named.length > 0 && `The tools that ran longest: ${named.join(', ')}.`,
+    unclearMs > 0 &&
+      `Another ${duration(unclearMs)} went to calls that ran or waited for approval: the transcripts do not say which.`,
+  );
 }
 
 export function dateRange(times: string[]): string {
@@ -87,11 +109,8 @@ function labelOf({ command, tool }: Call): string {
 
 export function timeSection(sessions: Session[], to: Reader): string {
   const time = timeSpentIn(sessions);
-  return section(
-    'Where the time went',
-    time &&
-      `${timeInWords(to === 'public' ? { ...time, slowest: [] } : time)} A call's time includes any wait for its approval.`,
-  );
+  const shown = time && to === 'public' ? { ...time, slowest: [] } : time;
+  return section('Where the time went', shown && timeInWords(shown));
 }
 
 /** "2026-03-01, 4 sessions ago". Empty if it has no time. */

@@ -1,6 +1,6 @@
 import { DisjointSets } from '../base/disjoint-sets.ts';
 import { compareText } from '../base/lists.ts';
-import { type Call, callsOf, type Session } from './session.ts';
+import { type Call, callsOf, type Session, type SessionEvent } from './session.ts';
 
 // Some agents number their calls from one in every session. Only a long id is one of a kind.
 const SHORTEST_UNIQUE_ID = 20;
@@ -12,6 +12,17 @@ export type Member = Pick<Session, 'id' | 'rootId' | 'subagent'>;
 
 export function isUniqueId(callId: Call['id']): boolean {
   return callId.length >= SHORTEST_UNIQUE_ID;
+}
+
+/** A fork or a resumed session repeats earlier events, at their old times or under their old ids. */
+export function withoutCopies(sessions: Session[]): Session[] {
+  const seen = new Set<string>();
+  function isNew(event: SessionEvent): boolean {
+    const text = event.type === 'call' ? event.id : event.text;
+    const key = event.type === 'call' && isUniqueId(text) ? text : event.at && event.at + text;
+    return !key || seen.size < seen.add(key).size;
+  }
+  return sessions.map((session) => ({ ...session, events: session.events.filter(isNew) }));
 }
 
 /**

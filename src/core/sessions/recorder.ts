@@ -60,6 +60,8 @@ export type ResultRecord = Pick<Call, 'outcome' | 'exitCode' | 'started'> & { ou
 /** Builds a session from what a reader reports. Every text is scrubbed on its way in. */
 export class Recorder {
   tokens: Session['tokens'];
+  /** The agent is set to ask for no approvals at present. */
+  isUnattended = false;
   readonly #details: Details = {};
   readonly #events: SessionEvent[] = [];
   readonly #calls = new Map<string, Call>();
@@ -147,8 +149,16 @@ export class Recorder {
       outcome: 'unknown',
       errors: [],
     };
+    if (this.isUnattended) call.waitedMs = 0;
     this.#calls.set(id, call);
     this.#add(call);
+  }
+
+  /** Notes that a call has by now run for so long. The first report counts. */
+  running(id: string, ms: number): void {
+    const call = this.#calls.get(id);
+    const waited = Date.parse(isoTime(this.#time) ?? '') - ms - Date.parse(call?.at ?? '');
+    if (call && Number.isFinite(waited)) call.waitedMs ??= Math.max(0, Math.round(waited));
   }
 
   result(id: string, { outcome, exitCode, output, started }: ResultRecord): void {

@@ -50,6 +50,8 @@ const callSchema = z.object({
   exitCode: z.number().optional(),
   resultLine: line.optional(),
   durationMs: z.number().nonnegative().optional(),
+  /** How much of that passed before it ran, as when it needed approval. Absent if the transcript does not say. */
+  waitedMs: z.number().nonnegative().optional(),
   /** The lines of the uncut output that look like errors, whatever the outcome. */
   errors: z.array(z.string()),
   output: z.string().optional(),
@@ -93,6 +95,11 @@ export type Session = z.infer<typeof sessionSchema>;
 export type SessionEvent = Session['events'][number];
 export type Prompt = z.infer<typeof promptSchema>;
 export type Call = z.infer<typeof callSchema>;
+
+/** A tool with which an agent puts a question or a plan to a person. */
+export function asksAPerson({ tool }: Call): boolean {
+  return /^(?:AskUserQuestion|request_user_input|ask_user|question|ExitPlanMode)$/i.test(tool);
+}
 
 export function callsOf(session: Session): Call[] {
   return session.events.filter((it): it is Call => it.type === 'call' && it.kind !== 'hook');

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord, parseJson } from '../../base/json.ts';
+import { isRecord, type JsonRecord, parseJson } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored } from './calls.ts';
 import {
@@ -94,6 +94,7 @@ export const claudeCode: TranscriptReader = {
     const countTokens = tokenCounter(recorder);
     const readQueue = queueReader(recorder);
     return (record, lineOf) => {
+      readTiming(record, lineOf(record), recorder);
       const row = parseRow(record);
       if (!row || (row.uuid && seen.has(row.uuid))) return;
       if (row.uuid) seen.add(row.uuid);
@@ -105,6 +106,15 @@ export const claudeCode: TranscriptReader = {
     };
   },
 };
+
+/** While a command runs, some versions log every second how long it has run. */
+function readTiming(record: JsonRecord, line: number, recorder: Recorder): void {
+  const { permissionMode, data, parentToolUseID: id, timestamp } = record;
+  if (permissionMode) recorder.isUnattended = permissionMode === 'bypassPermissions';
+  if (!isRecord(data) || typeof data.elapsedTimeSeconds !== 'number') return;
+  recorder.moveTo(line, maybeText.parse(timestamp));
+  recorder.running(maybeText.parse(id) ?? '', data.elapsedTimeSeconds * 1000);
+}
 
 function describe(row: Row, recorder: Recorder): void {
   const { session_id, sessionId = session_id, agentId, cwd, gitBranch, message } = row;

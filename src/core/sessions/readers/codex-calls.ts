@@ -37,6 +37,8 @@ const jsonOutputSchema = z.object({
 });
 
 const MAX_RUNNING_OUTPUT = 1_000_000;
+// In an output's header. It leaves out the wait for an approval.
+const WALL_TIME = /^Wall time: ([\d.]+) seconds/m;
 
 /** Pairs Codex's tool calls with their results. The reader says whether a payload was either. */
 export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean {
@@ -67,6 +69,8 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
     const { processId, ...result } = text.startsWith('Script ')
       ? scriptResult(text, ran)
       : parseOutput(text);
+    const seconds = WALL_TIME.exec(text.slice(0, 100))?.[1];
+    if (seconds) recorder.running(id, Number(seconds) * 1000);
     const polled = polls.get(id) ?? '';
     const command = running.get(polled);
     if (!command) {

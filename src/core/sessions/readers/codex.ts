@@ -58,6 +58,7 @@ export const codex: TranscriptReader = {
         if (!meta) describe((meta = metaSchema.parse(payload)), recorder);
       } else if (!isBare && record.type === 'turn_context') {
         recorder.describe(turnSchema.parse(payload));
+        recorder.isUnattended = payload.approval_policy === 'never';
       } else if (!readCall(payload)) {
         readMessage(payload, { recorder, isBare, author: meta?.source ? 'agent' : 'person' });
       }

@@ -34,6 +34,7 @@ const eventSchema = z.discriminatedUnion('type', [
     toolName: z.string(),
     arguments: z.unknown(),
   }),
+  event('permission.completed', { toolCallId: z.string() }),
   event('tool.execution_complete', resultShape),
   event('hook.end', { hookType: z.literal('agentStop'), output: z.object({ reason: z.string() }) }),
   event('session.shutdown', { modelMetrics: z.record(z.string(), usageSchema) }),
@@ -76,6 +77,8 @@ function readEvent(parsed: z.infer<typeof eventSchema> | undefined, recorder: Re
       const args = typeof input === 'string' ? { input } : anyRecord.parse(input);
       return recorder.call({ id, ...describeCall(toolName, args) });
     }
+    case 'permission.completed':
+      return recorder.running(parsed.data.toolCallId, 0);
     case 'tool.execution_complete':
       return recorder.result(parsed.data.toolCallId, toResult(parsed.data));
     case 'session.shutdown':
