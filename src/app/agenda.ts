@@ -10,7 +10,7 @@ import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
 import { unique, uniqueBy } from '../core/base/lists.ts';
 import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
-import { deadReferences } from '../core/harness/dead-references.ts';
+import { missingReferences } from '../core/harness/dead-references.ts';
 import { layoutOf } from '../core/harness/folders.ts';
 import { type Harness, isPartOf } from '../core/harness/harness.ts';
 import { basisOf } from '../core/plan/dashboard.ts';
@@ -118,7 +118,7 @@ function gistOf(harness: Harness): unknown[] {
   const { files, links, configs, tree, settings, settingsFault, dismissed } = harness;
   const hooks = [...configs].filter(([path]) => isPartOf(harness, path));
   // A path that is gone may move again.
-  const dead = deadReferences(harness).map(({ written }) => [
+  const dead = missingReferences(harness).map(({ written }) => [
     written,
     layoutOf(tree).byName.get(posix.basename(written)),
   ]);

@@ -8,7 +8,7 @@ import type { Place } from './places.ts';
 import { codeSpansIn } from './references.ts';
 import { type Context, wordsOf } from './reference-context.ts';
 
-/** `isPointer`: a link, an import or a program to run, which can only be meant as a real file. */
+/** `isPointer`: a link, an import or `./run.sh`, which can only be meant as a file of this repository. */
 export type NamedPath = { written: string; isPointer: boolean };
 
 const PATH = /^(?:\.\.?\/)*\.?[\p{L}\d_][\p{L}\d_./-]*$/u;
@@ -26,8 +26,9 @@ const MADE =
   /\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|save[sd]?|produces?|emits?|written|stored|cached|(?:git-?)?ignored|untracked|runtime)\b|\b(?:writes?|logs?|cop(?:y|ie[sd])|buil[dt]s?|compile[sd]?|embeds?|download\w*|renam\w+|move)\b.* (?:in)?to\b|\b(?:put|place|go(?:es)?|belongs?)\b[^.]* in ``|\b(?:new(?: file| folder| directory)?|add(?: an?)?|write(?: an?)?|no|named|called):? ``|→|->/i;
 const ENDINGS = ['ts', 'tsx', 'js', 'jsx', 'py', 'rs', 'example', 'sample', 'template'];
 const NEGATED = /\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b/i;
-const POINTS =
-  /\b(?:see|read|follow|refer to|lives? (?:in|under)|(?:is|are|defined|documented) in|edit|update|run):? [`*]*$/i;
+// A command in backticks or a fence, but not a check, which makes no files.
+const STEP =
+  /^```|`(?![^`]*(?:test|lint|check))(?:[\w-]+ [^`]*|\.\/[^`]*)`|\b(?:run|runs|running) (?:`[\w-]+`|the )/im;
 
 /** The paths in a line, without those that are plainly there. */
 export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
@@ -51,41 +52,46 @@ export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
     .filter((it) => PATH.test(it) && (it.includes('/') || EXTENSION.test(it)))
     .filter((it) => !PLACEHOLDER.test(it) && !UNTRACKED.test(it))
     .filter((it) => !tree.has(posix.join(posix.dirname(path), it)))
-    .map((written) => ({ written, isPointer: pointers.includes(written) }));
+    .map((written) => ({
+      written,
+      isPointer:
+        pointers.includes(written) && (written.startsWith('./') || prose.includes(written)),
+    }));
 }
 
 /** The paths from the root that it could have meant, likeliest first, if none of them is there. */
-export function missingPaths(
-  { written, isPointer }: NamedPath,
-  context: Context,
-  harness: Harness,
-): string[] {
-  const { home, named, nearby, before, after, isGeneral } = context;
+export function missingPaths(written: string, context: Context, harness: Harness): string[] {
+  const { home, named, nearby, before, after } = context;
   const isLink = before.endsWith('](');
   if (!isLink && (isMade(before + written + after) || NEGATED.test(wordsOf(before)))) return [];
-  const { folders } = layoutOf(harness.tree);
   const path = posix.normalize(written).replace(/\/$/, '');
-  const own = [home, packageOf(home, harness), '.'];
-  const bases = unique(isLink ? own : [...named, ...own]);
   const from = (all: string[]): string[] => unique(all.map((it) => posix.join(it, path)));
-  const candidates = from(bases).filter((it) => !it.startsWith('..'));
+  const candidates = from([...(isLink ? [] : named), home, packageOf(home, harness), '.']);
   const others = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
-  if ([...candidates, ...others].some((it) => mayExist(it, harness))) return [];
-  if (isShorthand(path, context, harness)) return [];
+  const isThere = [...candidates, ...others].some((it) => mayExist(it, harness));
+  if (isThere || isShorthand(path, context, harness)) return [];
+  return candidates.filter((it) => !it.startsWith('..'));
+}
 
-  // A path whose folder is missing too may be another project's, a branch or a package's name.
-  const isFile = EXTENSION.test(path);
-  const isAnchored = (base: string): boolean => {
-    const start = isFile && !isGeneral ? (path.split('/')[0] ?? '') : posix.dirname(path);
-    return path.includes('/') && folders.has(posix.join(base, start));
-  };
-  const anchored = from(bases.filter(isAnchored)).filter((it) => candidates.includes(it));
-  const isPointedAt = isPointer || POINTS.test(before);
-  const isSurelyPath = path.includes('/')
-    ? isFile || written.endsWith('/')
-    : isPointer || (!isGeneral && path.endsWith('.md'));
-  const isMeant = anchored.length > 0 || (isPointedAt && isSurelyPath);
-  return isMeant ? unique([...anchored, ...candidates]) : [];
+/** Those of its missing paths that it surely means, and that no step would make. */
+export function certainPaths(
+  { written, isPointer }: NamedPath,
+  missing: string[],
+  { leadUp, isGeneral }: Context,
+  { tree, configs }: Harness,
+): string[] {
+  if (isPointer) return missing;
+  const { folders } = layoutOf(tree);
+  const others = leadUp.replaceAll(/`[^`]*`/g, (it) => (it.includes(written) ? '' : it));
+  if (STEP.test(others)) return [];
+  // A path whose first folder is missing too may be another checkout's, a branch or a package's name.
+  const parts = posix.join(written, '.').split('/').filter(Boolean);
+  const below = EXTENSION.test(written) && !isGeneral ? parts.length - 1 : 1;
+  return missing.filter((path) => {
+    const absent = upFrom(path).filter((it) => !folders.has(it));
+    const isInTask = [...configs.values()].some((text) => absent.some((it) => hasWord(text, it)));
+    return parts.length > 1 && absent.length <= below && !isInTask;
+  });
 }
 
 /** Whether a sentence says that something makes the paths in it. */
@@ -114,22 +120,13 @@ function mayExist(path: string, harness: Harness): boolean {
 /** `auth/login.ts` may stand for `src/auth/login.ts`, but not for a file of an unrelated package. */
 function isShorthand(path: string, context: Context, harness: Harness): boolean {
   const { home, named, isPinned, nearby } = context;
-  const scopes = (isPinned && named.length > 0 ? named : [home]).map((it) =>
-    packageOf(it, harness),
-  );
+  const scopes = isPinned && named.length > 0 ? named : [home];
   const end = path.replace(/^(?:\.\.\/)+/, '');
-  return (layoutOf(harness.tree).byName.get(posix.basename(path)) ?? [])
-    .filter((it) => it.endsWith(`/${end}`))
-    .some((it) => {
-      const owner = packageOf(it, harness);
-      return (
-        scopes.some((scope) => isInside(it, scope)) ||
-        !end.includes('/') ||
-        owner === '.' ||
-        hasWord(
-          `${nearby.replace(/\S+\/\S+\.\w+/g, '')} ${end}`.toLowerCase(),
-          posix.basename(owner),
-        )
-      );
-    });
+  const isRelated = (owner: string): boolean =>
+    owner === '.' ||
+    scopes.some((it) => isInside(owner, packageOf(it, harness))) ||
+    hasWord(`${nearby} ${end}`.toLowerCase(), posix.basename(owner));
+  return (layoutOf(harness.tree).byName.get(posix.basename(path)) ?? []).some(
+    (it) => it.endsWith(`/${end}`) && (!end.includes('/') || isRelated(packageOf(it, harness))),
+  );
 }

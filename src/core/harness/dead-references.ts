@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { unique, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
-import { isMade, missingPaths, pathsIn } from './dead-paths.ts';
+import { certainPaths, isMade, missingPaths, pathsIn } from './dead-paths.ts';
 import {
   fileFrom,
   filesOf,
@@ -24,10 +24,16 @@ export type DeadReference = {
   written: string;
   /** The paths from the root that it could have meant. For a script, the files that should define it. */
   candidates: string[];
+  isCertain: boolean;
 };
 
 /** In every instruction file. A maintainer has to read each one, so a doubtful one is left out. */
 export function deadReferences(harness: Harness): DeadReference[] {
+  return missingReferences(harness).filter((it) => it.isCertain);
+}
+
+/** Also each doubtful path whose name is elsewhere in the tree, for git may show that it moved. */
+export function missingReferences(harness: Harness): DeadReference[] {
   if (harness.isTreePartial) return [];
   const places = linesIn(harness.files);
   const making = places.filter(({ line }) => line.kind === 'prose' && isMade(line.text));
@@ -36,26 +42,32 @@ export function deadReferences(harness: Harness): DeadReference[] {
     making.some(({ line }) =>
       line.text.split(/[.!?] /).some((it) => hasWord(it, path) && isMade(it)),
     );
-  return places.flatMap((place) => {
-    const dead = (
-      kind: DeadReference['kind'],
-      written: string,
-      candidatesIn: (context: Context) => string[],
-    ): DeadReference[] => {
+  const scriptsAt = (place: Place): DeadReference[] =>
+    callsIn(place).map((call) => {
+      const context = contextOf(call.written, place, harness);
+      const candidates = context ? filesLacking(call, context, harness) : [];
+      return { place, kind: 'script', written: call.written, candidates, isCertain: true };
+    });
+  const pathsAt = (place: Place): DeadReference[] =>
+    pathsIn(place, harness).flatMap((path) => {
+      const { written } = path;
       const context = contextOf(written, place, harness);
-      const candidates = context ? candidatesIn(context) : [];
-      return candidates.length > 0 ? [{ place, kind, written, candidates }] : [];
-    };
-    const scripts = callsIn(place).flatMap((call) =>
-      dead('script', call.written, (it) => filesLacking(call, it, harness)),
-    );
-    const paths = pathsIn(place, harness).flatMap((path) =>
-      dead('path', path.written, (it) =>
-        isMadeElsewhere(path.written) ? [] : missingPaths(path, it, harness),
-      ),
-    );
-    return uniqueBy([...paths, ...scripts], ({ written }) => written);
-  });
+      if (!context || isMadeElsewhere(written)) return [];
+      const missing = missingPaths(written, context, harness);
+      const certain = certainPaths(path, missing, context, harness);
+      const isCertain = certain.length > 0;
+      if (!isCertain && !layoutOf(harness.tree).byName.has(posix.basename(written))) return [];
+      return {
+        place,
+        kind: 'path',
+        written,
+        candidates: unique([...certain, ...missing]),
+        isCertain,
+      };
+    });
+  return places
+    .flatMap((it) => uniqueBy([...pathsAt(it), ...scriptsAt(it)], ({ written }) => written))
+    .filter(({ candidates }) => candidates.length > 0);
 }
 
 function callsIn({ line }: Place): ScriptCall[] {

@@ -15,29 +15,34 @@ export type Context = {
   named: string[];
   /** The text says to work there, so no other folder counts: "In `web/`, run", `cd web &&`. */
   isPinned: boolean;
-  /** Its sentence up to the reference, and after it. */
+  /** Its sentence up to the reference, and after it, however the lines are broken. */
   before: string;
   after: string;
+  /** What a reader does first: its paragraph so far, the numbered items or the fence before it. */
+  leadUp: string;
   /** Its section up to the line, the headings above, and what the file says of all its commands. */
   nearby: string;
   /** It is in a skill, a command or a subagent, which are often written for any repository. */
   isGeneral: boolean;
 };
 
-// A sentence with one of these does not claim that the thing exists today.
-const EXAMPLE = /\b(?:e\.g|examples?|for instance|such as|like|or similar|or equivalent)\b/i;
+// A sentence with one of these does not claim that the thing exists here and today.
+const EXAMPLE =
+  /\b(?:e\.g|examples?|samples?|instance|such as|like|say|similar|equivalent|might|could)\b/i;
 const CONDITION =
   /\b(?:if|when|unless|where|whether)\b.*\b(?:exists?|present|available|defined|missing|absent|has|have|uses|there is|any)\b|\boptional|\bwhichever\b/i;
 const ANOTHER_TIME =
   /\b(?:old|was|were|used to|formerly|previously|no longer|removed|deleted|renamed|moved|replaced|gone|would|planned|future|yet|todo)\b|(?:not|n['’]t) exist/i;
+const DOUBTFUL_FRAME = /\b(?:output|removed|deleted|planned|future|recent changes|changelog)\b/i;
+// Once a section has brought up another checkout, any name in it may be that one's.
 const ANOTHER_PROJECT =
-  /\b(?:upstream|(?:other|another|their|separate|sibling) (?:repo|project)\w*)\b/i;
-const DOUBTS = [EXAMPLE, CONDITION, ANOTHER_TIME, ANOTHER_PROJECT];
-const DOUBTFUL_FRAME =
-  /\b(?:examples?|e\.g|samples?|output|removed|deleted|planned|future|recent changes|changelog)\b/i;
+  /\b(?:upstream|sibling|clone[ds]?|(?<!\b(?:this|the|our) )(?:repos?|repositor\w+|checkouts?)|(?:other|another|their|separate) project)\b|(?<![\w./(]|cd )(?:\.\.|~)\/[\w-]+\/?(?![\w./-])/i;
 const PIN = /^[\W\d]*(?:in|from|inside|within) (?:the )?(?:`|root\b|[\w.-]+\/)/i;
 const ABOUT_ALL = /\b(?:commands|scripts|everything|paths|relative to|working directory)\b/i;
 const GENERAL = /(?:^|\/)\.\w+\/(?:skills|commands?|agents?)\//;
+const ITEM = /^\s*(?:[-*+] |\d+[.)] |\|)/;
+// A sentence that opens with "It" goes on about the same thing.
+const SENTENCE_END = /(?<!\.\w)[.!?] (?!(?:It|They|That|Then)\b|[a-z])/;
 
 /** Nothing, if the text only supposes the thing, forbids it or gives it as an example. */
 export function contextOf(written: string, place: Place, harness: Harness): Context | undefined {
@@ -45,24 +50,24 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
   const word = new RegExp(`${escapeRegExp(written)}(?::\\d[\\d:-]*)?`).exec(place.line.text)?.[0];
   const [mention] = mentionsOf(word ?? written, [place], harness);
   if (!mention || mention.stance === 'bans') return undefined;
-  const { sentence, frames, offset } = mention;
-  const { line, path } = place;
-  const head = line.text.slice(0, offset);
+  const { frames, offset, line, path } = mention;
   const lines = outline(harness.files.get(path) ?? '');
   const above = lines.slice(0, line.number - 1);
-  const said = line.kind === 'code' ? (sentence.split('#')[1] ?? '') : sentence;
-  // The full stop of "e.g." passes for the end of a sentence.
-  const isDoubtful =
-    DOUBTS.some((it) => it.test(wordsOf(said))) ||
-    /\be\.g\./.test(head) ||
-    frames.some((it) =>
-      [DOUBTFUL_FRAME, CONDITION, ANOTHER_PROJECT].some((doubt) => doubt.test(wordsOf(it))),
-    );
-  if (isDoubtful) return undefined;
+  const [head, tail] = [line.text.slice(0, offset), line.text.slice(offset + written.length)];
+  const [first, last] = paragraphAround(line, lines);
+  const lead = [...lines.slice(first, line.number - 1).map((it) => it.text.trim()), head].join(' ');
+  const rest = [tail, ...lines.slice(line.number, last + 1).map((it) => it.text.trim())].join(' ');
+  const before = lead.split(SENTENCE_END).at(-1) ?? '';
+  const [after = ''] = rest.split(SENTENCE_END);
+  const section = since(above, ({ kind }) => kind === 'heading');
+  const said = line.kind === 'code' ? (line.text.split('#')[1] ?? '') : before + written + after;
+  const says = (texts: string[], ...doubts: RegExp[]): boolean =>
+    texts.some((text) => doubts.some((it) => it.test(wordsOf(text))));
+  if (says([said], EXAMPLE, CONDITION, ANOTHER_TIME)) return undefined;
+  if (says(frames, EXAMPLE, CONDITION, DOUBTFUL_FRAME)) return undefined;
+  if (ANOTHER_PROJECT.test([...frames.slice(0, 1), ...section, said].join(' '))) return undefined;
 
   const home = posix.dirname(path);
-  const [before = '', ...rest] = sentence.split(written);
-  const after = rest.join(' ');
   const fence = line.kind === 'code' ? since(above, ({ kind }) => kind !== 'code') : [];
   const command = line.kind === 'code' ? head : (head.split('`').at(-1) ?? '');
   const entered = folderAfter([...fence, command], home, harness);
@@ -70,7 +75,6 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
   const naming = [`${before} ${after}`, ...frames]
     .map((text) => ({ text, folders: foldersNamedIn(text, home, harness) }))
     .find(({ folders }) => folders.length > 0);
-  const section = since(above, ({ kind }) => kind === 'heading');
   const general = lines.map(({ text }) => text).filter((it) => ABOUT_ALL.test(it));
   return {
     home,
@@ -81,6 +85,10 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
       : PIN.test(naming?.text ?? '') || PIN.test(after.replace(/^[^`]*`/, '')),
     before,
     after,
+    leadUp:
+      line.kind === 'code'
+        ? ''
+        : [...stepsBefore(first, lines), ...frames, lead + written + after].join('\n'),
     nearby: [...frames, ...general, ...section, line.text].join('\n').replaceAll(written, ''),
     isGeneral: GENERAL.test(path),
   };
@@ -89,6 +97,25 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
 /** A text without its code and paths, whose words mean nothing to the sentence. */
 export function wordsOf(text: string): string {
   return text.replace(/`[^`]*(?:`|$)|(?<!\S)[^\s`]*\/[^\s`]*/g, '``');
+}
+
+/** The indexes of the first and the last line of a paragraph, or of a list's item. */
+function paragraphAround({ number }: Line, lines: Line[]): [number, number] {
+  const isProse = (it?: Line): boolean => it?.kind === 'prose' && it.text.trim() !== '';
+  const goesOn = (index: number): boolean =>
+    isProse(lines[index - 1]) && isProse(lines[index]) && !ITEM.test(lines[index]?.text ?? '');
+  let [first, last] = [number - 1, number - 1];
+  while (goesOn(first)) first--;
+  while (goesOn(last + 1)) last++;
+  return [first, last];
+}
+
+/** The earlier items of a numbered list, or the fence just above. Bullets are in no order. */
+function stepsBefore(first: number, lines: Line[]): string[] {
+  const isNumbered = /^\s*\d+[.)] /.test(lines[first]?.text ?? '');
+  const isStep = ({ kind, text }: Line): boolean =>
+    kind === 'code' || !text.trim() || (isNumbered && /^(?:\d|\s)/.test(text));
+  return since(lines.slice(0, first), (it) => !isStep(it));
 }
 
 function since(lines: Line[], isStart: (line: Line) => boolean): string[] {

@@ -54,6 +54,20 @@ test.each([
   [ROOT, 'Add new routes to `apps/api/routes/`.', 'apps/api/routes/', 'apps/api/routes'],
   [ROOT, 'In `apps/api`, the view is `src/page.tsx`.', 'src/page.tsx', 'apps/api/src/page.tsx'],
   [ROOT, fence('./tools/release.sh --all'), './tools/release.sh', 'tools/release.sh'],
+  [
+    ROOT,
+    '- Run `npm run gen`.\n- The style is in `docs/style.md`.',
+    'docs/style.md',
+    'docs/style.md',
+  ],
+  [ROOT, 'Run `npm run lint`. The style is in `docs/style.md`.', 'docs/style.md', 'docs/style.md'],
+  [
+    ROOT,
+    'Be brief, e.g. here. The style is in\n`docs/a/style.md`.',
+    'docs/a/style.md',
+    'docs/a/style.md',
+  ],
+  [ROOT, fence('make docs', 'bash scripts/ship.sh'), 'scripts/ship.sh', 'scripts/ship.sh'],
   [API, 'The view is `src/page.tsx:12`.', 'src/page.tsx', 'apps/api/src/page.tsx'],
   [SKILL, 'Run `bash scripts/ship.sh`.', 'scripts/ship.sh', 'scripts/ship.sh'],
   [SKILL, 'Follow [it](notes.md).', 'notes.md', '.claude/skills/ship/notes.md'],
@@ -88,11 +102,29 @@ test.each([
   [ROOT, 'Use `origin/main`, `application/json`, `Node.js` and `docs/<topic>.md`.'],
   [ROOT, 'See `../sibling/README.md` and [this](https://example.com/docs/a.md).'],
   [ROOT, '`docs/manual.md` was removed.'],
+  [ROOT, '- Give each topic a page, such as\n  `docs/payments.md`.'],
+  [ROOT, 'Each topic has a page (`docs/payments.md`,\nfor instance).'],
+  [ROOT, 'Each topic has a page, like these:\n\n- `docs/payments.md`'],
+  [ROOT, 'Before you change prices, read `billing/docs/prices.md`.'],
+  [ROOT, 'Billing is in `../billing`.\n\nRead `docs/prices.md` and run `npm run bill` there.'],
+  [ROOT, '## The billing repository\n\nRead `docs/prices.md`.'],
+  [ROOT, 'Run `make docs`, and read `docs/index.md`.'],
+  [ROOT, '1. `npm run gen`\n2. Read `docs/index.md`.'],
+  [ROOT, `${fence('npm run gen')}\n\nNow read \`docs/index.md\`.`],
+  [ROOT, 'Read `docs/index.md`.\nIt is generated.'],
   [API, 'Run `npm run migrate`, then `npm run lint`. Read `src/db/pool.ts` and `docs/guide.md`.'],
   [API, 'The web app shows it in `src/page.tsx`.'],
   [SKILL, 'Run `npm run migrate`, then follow [the steps](steps.md) and `scripts/seed.sh`.'],
 ])('not dead in %s: %s', async (path, text) => {
   expect(await deadIn(path, text)).toEqual([]);
+});
+
+test('a folder that one of the tasks names may be made by it', async () => {
+  const files = { ...REPOSITORY, [ROOT]: 'The colours are in `docs/theme/colours.css`.' };
+  const Makefile = 'theme:\n\tcp -r third/theme docs/theme\n';
+
+  expect(deadReferences(await harnessOf(files))).toHaveLength(1);
+  expect(deadReferences(await harnessOf({ ...files, Makefile }))).toEqual([]);
 });
 
 test('nothing is dead by a file or a listing that is not known', async () => {

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { groupBy, unique, uniqueBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord, listed } from '../../base/text.ts';
-import { deadReferences } from '../../harness/dead-references.ts';
+import { missingReferences } from '../../harness/dead-references.ts';
 import type { Amendment } from '../../harness/edit.ts';
 import { generatedFrom, type Harness, hasPath } from '../../harness/harness.ts';
 import { type Place, placeOf } from '../../harness/places.ts';
@@ -13,7 +13,7 @@ const MOST_LOOKUPS = 20;
 
 /** Lines that name a path which git shows to have moved. It takes no session to know that. */
 export async function movedPaths({ harness }: Grounds): Promise<Candidate[]> {
-  const lookups = deadReferences(harness)
+  const lookups = missingReferences(harness)
     .filter(
       ({ kind, place: { path } }) =>
         kind === 'path' && !generatedFrom(path, harness.files.get(path)),
