@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { checkpoint, commitCheckpoints } from '../support/checkpoints.ts';
 import { checkoutOf, folderWith, git, harnessmith, hasGit } from '../support/cli.ts';
+import { servedAnthropic } from '../support/fake-anthropic.ts';
 import { asks, claudeCode, failsThenWorks, sessions } from '../support/transcripts.ts';
 import { MAINTAINER, useWorld } from '../support/world.ts';
 
@@ -103,16 +104,19 @@ describe.runIf(hasGit)("a clone's sessions", { timeout: 120_000 }, () => {
 
   test('reach `run` without withheld prompts, and without checkpoints that GitHub lacks', async () => {
     const repo = world.installOn(FILES);
-    const { cwd, run } = machine(repo);
+    const { cwd, env, run } = machine(repo);
+    const model = await servedAnthropic({});
+    Object.assign(env, model.env);
     const teammates = sessions(4, STEPS).map((it, n) =>
       checkpoint([it], { layout: n % 2 ? 'refs' : 'branch' }),
     );
     commitCheckpoints(cwd, teammates);
 
     await run(['privacy', '--no-text']);
-    await run(['run']);
+    await run(['run', '--model']);
 
     expect(repo.openPullRequest().body).toContain('3 of 3 sessions');
-    expect(JSON.stringify(world.github.writes)).not.toContain('giraffe');
+    expect(JSON.stringify(model.requests)).toContain('pnpm test');
+    expect(JSON.stringify([model.requests, world.github.writes])).not.toContain('giraffe');
   });
 });

@@ -89,6 +89,7 @@ test.each([
   ["a teammate's queued message", [queue('enqueue', TEAMMATE), queue('remove')]],
   ['/login', [slash('/login'), row('user', '<local-command-stdout>Login successful</local-command-stdout>')]],
   ['a local command that fails', [slash('/mcp'), row('user', '<local-command-stderr>No server</local-command-stderr>')]],
+  ['a row that only its origin gives away', [{ ...row('user', 'The build is done'), origin: { kind: 'task-notification' } }]],
   ['/exit', [slash('/exit')]],
 ])('%s is no prompt of a person', async (_what, rows) => {
   const session = await read(jsonLines([row('user', 'Fix the cart'), ...rows, slash('/review')]));
