@@ -147,7 +147,7 @@ test('corrections, audit and status answer from the record', async () => {
   );
 
   expect(await repo.ask('/harnessmith corrections')).toMatch(/3 times in 3 sessions.*no rule/);
-  expect(await repo.ask('/harnessmith audit')).toContain('`AGENTS.md:3`: `npm test` fails');
+  expect(await repo.ask('/harnessmith audit')).toContain('`AGENTS.md:3`: **`npm test` fails');
   expect(await repo.ask('/harnessmith status')).toContain('proposed, #1');
 });
 

@@ -3,11 +3,12 @@ import { groupBy, unique, uniqueBy } from '../base/lists.ts';
 import { clip, listed, oneLine, plural } from '../base/text.ts';
 import { deadReferences } from '../harness/dead-references.ts';
 import { type Harness, realPath } from '../harness/harness.ts';
-import { CODEX_BYTES, textsLoadedBy } from '../harness/loading.ts';
+import { codexBytes, textsLoadedBy } from '../harness/loading.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
+import { firstLineBeyondCodex, sectionsIn } from '../harness/sections.ts';
 import { code } from '../report/quoting.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
-import { agentsIn, loadedFiles, ORDER } from './instructions.ts';
+import { agentsIn, ORDER } from './instructions.ts';
 
 // These checks prefer a miss to a false alarm, because a maintainer has to read every item.
 
@@ -45,7 +46,7 @@ export function staleRules(harness: Harness): string[] {
 /** Lines that one agent reads twice. Consecutive repeated lines are reported as one item. */
 export function duplicatedRules(sessions: Session[], harness: Harness): string[] {
   const pairs = agentsIn(sessions, harness).flatMap((format) => {
-    const rules = linesOf(format, harness).filter(
+    const rules = linesIn(textsLoadedBy([format], harness)).filter(
       ({ line }) =>
         line.kind === 'prose' && line.text.length >= SHORTEST_RULE && !line.text.includes('|'),
     );
@@ -74,9 +75,10 @@ export function duplicatedRules(sessions: Session[], harness: Harness): string[]
 
 export function unloadedRules(sessions: Session[], harness: Harness): string[] {
   const agents = agentsIn(sessions, harness);
-  if (agents.includes('text')) return [];
+  const tail = agents.some((it) => it === 'codex' || it === 'text') ? beyondCodex(harness) : [];
+  if (agents.includes('text')) return tail;
   const names = listed(agents.map((it) => AGENT_NAMES[it]));
-  const loaded = loadedFiles(sessions, harness);
+  const loaded = textsLoadedBy(agents, harness);
   const shown = new Set(
     sessions.flatMap(({ instructions }) => instructions.map(({ path }) => path)),
   );
@@ -90,20 +92,19 @@ export function unloadedRules(sessions: Session[], harness: Harness): string[] {
       !shown.has(path) &&
       ![...loaded.values()].includes(harness.files.get(path) ?? ''),
   );
-  const tail =
-    agents.includes('codex') &&
-    linesOf('codex', harness).find(
-      ({ path, line }) =>
-        Buffer.byteLength(loaded.get(path)?.slice(0, line.offset) ?? '') >= CODEX_BYTES,
-    );
-  return [
-    ...unloaded.map(
-      (path) => `${code(path)} is not loaded by the agents of these sessions (${names}).`,
-    ),
-    ...(tail ? [`Codex reads 32 KiB, so it never sees ${where(tail)} or what follows.`] : []),
-  ];
+  const fault = `is not loaded by the agents of these sessions (${names}).`;
+  return [...unloaded.map((path) => `${code(path)} ${fault}`), ...tail];
 }
 
-function linesOf(format: Session['format'], harness: Harness): Place[] {
-  return linesIn(textsLoadedBy([format], harness));
+function beyondCodex(harness: Harness): string[] {
+  const bytes = codexBytes(harness);
+  return [...textsLoadedBy(['codex'], harness)].flatMap(([path, text]) => {
+    const line = firstLineBeyondCodex(text, bytes);
+    if (!line) return [];
+    const lost = sectionsIn(path, text)
+      .filter((it) => it.heading && it.lastLine >= line)
+      .map((it) => `${it.line < line ? 'the end of ' : ''}${code(it.heading)}`);
+    const names = lost.length > 0 ? `: ${listed(lost)}` : '';
+    return `Codex reads ${Math.round(bytes / 1024)} KiB, so it never sees ${code(`${path}:${line}`)} or what follows${names}.`;
+  });
 }

@@ -1,14 +1,16 @@
-import { bullets, paragraphs, section, sentences, table } from '../base/layout.ts';
-import { groupBy, unique } from '../base/lists.ts';
+import { bullets, paragraphs, section, table } from '../base/layout.ts';
+import { groupBy, unique, without } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { conductUnder } from '../effect/conduct.ts';
 import { checkHarness } from '../harness/check.ts';
-import { costsInWords, costsOf } from '../harness/cost.ts';
+import { costsOf } from '../harness/cost.ts';
 import type { Harness } from '../harness/harness.ts';
 import { rulesIn } from '../harness/hook-edit.ts';
+import { loadedSections } from '../harness/sections.ts';
 import { runsGuard, WIRING } from '../harness/wiring.ts';
-import type { Weakness } from '../ledger/weakness.ts';
-import { sourceNoun } from '../record/occurrence.ts';
+import { accountOf, type Item } from '../report/account.ts';
+import { accountText, inGroup, itemAsJson, itemText } from '../report/account-text.ts';
+import { alwaysLoadedText } from '../report/always-loaded.ts';
 import { citationAt, cite } from '../report/citations.ts';
 import { code, prose } from '../report/quoting.ts';
 import { timeSection } from '../report/time.ts';
@@ -20,6 +22,7 @@ import {
   analysisOf,
   basisOf,
   countIndependent,
+  decidedIn,
   type History,
   recentSessions,
   type Reply,
@@ -54,16 +57,16 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   const { harness } = history;
   const { weaknesses } = await analysisOf(history, sessions);
   const review = await reviewOfSession(history, sessions);
+  const account = accountOf(decidedIn(history, weaknesses));
+  const faulting = inGroup(account, 'change', 'person').filter(lineAtFault);
+  const lines = (areAmended: boolean): string[] =>
+    faulting
+      .filter((it) => (it.weakness?.change?.edit.kind === 'amend') === areAmended)
+      .map((it) => `${code(lineAtFault(it) ?? '')}: ${itemText(it)}`);
   const problems: Problems = {
     invalid: checkHarness(harness, new Map()).problems.map(prose),
-    misleading: weaknesses.flatMap((it) =>
-      it.change?.edit.kind === 'amend' && it.sources > 0
-        ? `${code(`${it.change.edit.path}:${it.change.edit.line}`)}: ${inWords(it)}`
-        : [],
-    ),
-    ignored: weaknesses.flatMap((it) =>
-      it.saidAt && it.verdict !== 'wait' ? `${code(it.saidAt)}: ${inWords(it)}` : [],
-    ),
+    misleading: lines(true),
+    ignored: lines(false),
     contradictory: contradictoryRules(sessions, harness),
     stale: staleRules(harness),
     duplicated: duplicatedRules(sessions, harness),
@@ -82,10 +85,9 @@ export async function audit(unsurveyed: History): Promise<Reply> {
       ? `**${plural(count, 'thing')} in the set-up ${count === 1 ? 'needs' : 'need'} a look:** ${kinds.join(', ')}.`
       : '**I found nothing wrong with what is set up.**';
   const models = modelsIn(sessions);
-  const alwaysLoaded = costsOf(agentsIn(sessions, harness), harness);
-  const missing = weaknesses.filter(
-    ({ change, saidAt }) => change && !saidAt && change.edit.kind !== 'amend',
-  ).length;
+  const [agents, total] = [agentsIn(sessions, harness), countIndependent(sessions)];
+  const alwaysLoaded = costsOf(agents, harness);
+  const loaded = loadedSections(agents, sessions, harness);
   const rows = models.map((it) => [
     code(it.model),
     String(it.sessions),
@@ -93,27 +95,31 @@ export async function audit(unsurveyed: History): Promise<Reply> {
     failuresInWords(it),
     ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
   ]);
-  const lack = `The harness ${found.length > 0 ? 'also lacks' : 'does lack'} ${plural(missing, 'rule')}, which \`retro\` names.`;
   const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
   const text = paragraphs(
     review?.lead,
     review?.sections,
     review && timeSection(sessions, history.to),
     review?.sections && '### The set-up',
-    sentences(lead, missing > 0 && lack),
+    lead,
     ...found.map(({ title, items }) => section(title, folded(items))),
-    section('Always loaded', bullets(costsInWords(alwaysLoaded, code))),
+    alwaysLoadedText(alwaysLoaded, loaded, total),
+    accountText(without(account, faulting), { waiting: { command: 'status' } }),
     section('By model', table(header, rows)),
     basisOf(history, sessions, [
       'whether a rule that names no command is followed',
       "whether other people's hooks ran, unless they crashed",
     ]),
   );
-  return { text, data: { sessions: countIndependent(sessions), problems, models, alwaysLoaded } };
+  const sections = loaded.map(({ text: _text, level: _level, ...shown }) => shown);
+  const data = { sessions: total, problems, models, alwaysLoaded, sections };
+  return { text, data: { ...data, weaknesses: account.map(itemAsJson) } };
 }
 
-function inWords({ id, title, sources, occurrences }: Weakness): string {
-  return `${prose(title.replace(/\.$/, ''))}, in ${plural(sources, sourceNoun(occurrences))} (${code(id)}).`;
+/** The line that led to a mistake, or that was there and did not prevent it. */
+function lineAtFault({ weakness, sources }: Item): string | undefined {
+  const edit = weakness?.change?.edit;
+  return edit?.kind === 'amend' && sources > 0 ? `${edit.path}:${edit.line}` : weakness?.saidAt;
 }
 
 function folded(items: string[]): string {
@@ -173,16 +179,8 @@ function alwaysDenied(sessions: Session[]): string[] {
     );
 }
 
-type ModelRow = {
-  model: string;
-  sessions: number;
-  calls: number;
-  known: number;
-  errors: number;
-  errorRate: number | null;
-  inputTokens: number | null;
-  outputTokens: number | null;
-};
+type ModelRow = Pick<ReturnType<typeof countCalls>, 'calls' | 'known' | 'errors' | 'errorRate'> &
+  Record<'inputTokens' | 'outputTokens', number | null> & { model: string; sessions: number };
 
 function modelsIn(sessions: Session[]): ModelRow[] {
   return [...groupBy(sessions, ({ model, format }) => model ?? `unknown (${AGENT_NAMES[format]})`)]
@@ -191,16 +189,9 @@ function modelsIn(sessions: Session[]): ModelRow[] {
       const counted = own.flatMap(({ tokens }) => tokens ?? []);
       const sum = (way: 'input' | 'output'): number | null =>
         counted.length > 0 ? counted.reduce((total, it) => total + it[way], 0) : null;
-      return {
-        model,
-        sessions: countIndependent(own),
-        calls,
-        known,
-        errors,
-        errorRate,
-        inputTokens: sum('input'),
-        outputTokens: sum('output'),
-      };
+      const tokens = { inputTokens: sum('input'), outputTokens: sum('output') };
+      const count = countIndependent(own);
+      return { model, sessions: count, calls, known, errors, errorRate, ...tokens };
     })
     .sort((a, b) => b.calls - a.calls);
 }

@@ -3,7 +3,7 @@ import { groupBy } from '../base/lists.ts';
 import { listed } from '../base/text.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
 import type { Harness } from './harness.ts';
-import { CODEX_BYTES, textsLoadedBy } from './loading.ts';
+import { codexBytes, textsLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
 
 /** What some agents read at the start of every session. The tokens are an estimate. */
@@ -14,7 +14,7 @@ export function costsOf(formats: Format[], harness: Harness): Cost[] {
   const costs = formats.flatMap((format) => {
     const loaded = textsLoadedBy([format], harness);
     const texts = [...loaded.values()].map((text) =>
-      format === 'codex' ? Buffer.from(text).subarray(0, CODEX_BYTES).toString() : text,
+      format === 'codex' ? Buffer.from(text).subarray(0, codexBytes(harness)).toString() : text,
     );
     const lines = texts.reduce((sum, text) => sum + outline(text).length, 0);
     const tokens = estimateTokenCount(texts.join('\n'));

@@ -17,6 +17,13 @@ import { WIRING } from './wiring.ts';
 /** Codex reads no further into its instructions. */
 export const CODEX_BYTES = 32 * 1024;
 
+/** The same, unless the repository sets another limit. */
+export function codexBytes({ configs }: Harness): number {
+  const [, set] =
+    /^\s*project_doc_max_bytes\s*=\s*([\d_]+)/m.exec(configs.get(CODEX_CONFIG) ?? '') ?? [];
+  return set ? Number(set.replaceAll('_', '')) : CODEX_BYTES;
+}
+
 /** One person's instructions for Claude Code. It is never read here. */
 export const PERSONAL_FILE = 'CLAUDE.local.md';
 

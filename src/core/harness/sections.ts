@@ -3,7 +3,7 @@ import { blocksIn } from '../base/markdown.ts';
 import { oneLine } from '../base/text.ts';
 import type { Format, Session } from '../sessions/session.ts';
 import { type Harness, isProse } from './harness.ts';
-import { CODEX_BYTES, filesLoadedBy, textsLoadedBy } from './loading.ts';
+import { CODEX_BYTES, codexBytes, filesLoadedBy, textsLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
 import { sessionCounter } from './subjects.ts';
 
@@ -36,7 +36,7 @@ export function loadedSections(
   const count = sessionCounter(sessions, harness);
   return [...textsLoadedBy(formats, harness)].flatMap(([file, text]) => {
     const readers = formats.filter((it) => filesLoadedBy(it, harness).includes(file));
-    const cut = firstLineBeyondCodex(text) ?? Infinity;
+    const cut = firstLineBeyondCodex(text, codexBytes(harness)) ?? Infinity;
     return sectionsIn(file, text).map((section) => ({
       ...section,
       agents: readers.filter((it) => it !== 'codex' || section.line < cut),
@@ -67,7 +67,7 @@ export function sectionsIn(file: string, text: string): Section[] {
 }
 
 /** The first line of a file that Codex sees nothing of. */
-export function firstLineBeyondCodex(text: string): number | undefined {
-  const seen = Buffer.from(text).subarray(0, CODEX_BYTES).toString().length;
+export function firstLineBeyondCodex(text: string, bytes = CODEX_BYTES): number | undefined {
+  const seen = Buffer.from(text).subarray(0, bytes).toString().length;
   return outline(text).find((it) => it.offset >= seen && it.text.trim())?.number;
 }

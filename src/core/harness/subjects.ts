@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
+import { commandsIn } from '../../guard/command.ts';
 import { matchesPath } from '../../guard/glob.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { blocksIn } from '../base/markdown.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
 import { stepsOf } from '../sessions/steps.ts';
+import type { Invocation } from '../shell/launchers.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
-import { type Segment, splitCommand } from '../shell/segments.ts';
+import { splitCommand } from '../shell/segments.ts';
 import { layoutOf, upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
 import { codeSpansIn } from './references.ts';
@@ -49,13 +51,17 @@ export function sessionCounter(
 /** To touch a file is to touch each folder above it. */
 function usedIn(sessions: Session[], harness: Harness): Subjects {
   const steps = sessions.flatMap(stepsOf);
-  const segments = steps.flatMap((it) => it.segments);
-  const words = unique(segments.flatMap(({ path, args }) => [path, ...args]));
+  // As typed, and as they are behind `sudo`, `bash -c` and the like.
+  const ran = steps.flatMap(({ call, segments }) => [
+    ...segments,
+    ...commandsIn(call.command ?? ''),
+  ]);
+  const words = unique(ran.flatMap(({ path, args }) => [path, ...args]));
   const paths = [
     ...steps.flatMap(({ call }) => call.paths),
     ...words.filter((it) => /[./]/.test(it)).flatMap((it) => pathsMeant(it, harness)),
   ];
-  return { paths: unique(unique(paths).flatMap(upFrom)), commands: namesOf(segments) };
+  return { paths: unique(unique(paths).flatMap(upFrom)), commands: namesOf(ran) };
 }
 
 /** `programs` are those that sessions ran, which tells `pytest` from any other word in backticks. */
@@ -84,16 +90,22 @@ function namedIn(text: string, programs: Set<string>, harness: Harness): Subject
 /** `auth/login.ts` may stand for `src/auth/login.ts`, and `*.sql` for many files. */
 function pathsMeant(word: string, { tree }: Harness): string[] {
   const { folders, byName } = layoutOf(tree);
-  const path = posix.normalize(word).replace(/\/[*/]*$/, '');
+  const path = posix.normalize(word).replace(/^(?:\.\.\/)+|\/[*/]*$/g, '');
   if (tree.has(path) || folders.has(path)) return [path];
   if (path.includes('*'))
     return /\w/.test(path) ? [...tree].filter((it) => matchesPath(`**/${path}`, it)) : [];
-  return (byName.get(posix.basename(path)) ?? []).filter((it) => it.endsWith(`/${path}`));
+  const alike = byName.get(posix.basename(path)) ?? [];
+  if (!/^[/~]/.test(path)) return alike.filter((it) => it.endsWith(`/${path}`));
+  // The checkout's own place is not known, so the longest path that ends an absolute one is taken.
+  return alike
+    .filter((it) => path.endsWith(`/${it}`))
+    .sort((a, b) => b.length - a.length)
+    .slice(0, 1);
 }
 
 /** `pnpm run lint` and `pnpm lint` are one command. */
-function namesOf(segments: Segment[]): string[] {
-  const names = segments.filter(isWork).map((it) => nameOf(it).replace(/ run(?= |$)/, ''));
+function namesOf(commands: Invocation[]): string[] {
+  const names = commands.filter(isWork).map((it) => nameOf(it).replace(/ run(?= |$)/, ''));
   return unique(names).filter((it) => !INTERPRETER.test(it));
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { QUERIES } from '../../../src/core/ask/queries.ts';
 import { historyOf } from '../../support/analysis.ts';
-import { claudeCode, fails, uses, works } from '../../support/transcripts.ts';
+import { claudeCode, codex, fails, sessions, uses, works } from '../../support/transcripts.ts';
 
 const audit = async (files, transcripts = []) =>
   QUERIES.audit.run(await historyOf(transcripts, files), {});
@@ -72,6 +72,46 @@ test('the cost counts imports, and not nested files or skills', async () => {
   expect(text).toMatch(
     /Each session of Claude Code starts with 900 lines, about [\d,]+ tokens, from `CLAUDE.md` and `docs\/rules.md`\./,
   );
+});
+
+test('the largest and least needed section is first', async () => {
+  const filler = 'Take good care here. '.repeat(40);
+  const parts = ['Tests\nRun `make test`.', 'Tone', 'Releases\nRun `make release`.'];
+  const files = { 'AGENTS.md': parts.map((it) => `## ${it}\n${filler}\n`).join('') };
+
+  const { text, data } = await audit(files, sessions(3, [works('make test')]));
+
+  expect(data.sections.map((it) => it.sessions)).toEqual([3, null, 0]);
+  expect(/### Always loaded[^#]*/.exec(text)[0]).toMatchInlineSnapshot(`
+    "### Always loaded
+
+    - Each session of Claude Code starts with 8 lines, about 620 tokens, from \`AGENTS.md\`.
+
+    | Section | At | Tokens | Sessions |
+    | --- | --- | --- | --- |
+    | \`Releases\` | \`AGENTS.md:6\` | 209 | 0 of 3 |
+    | \`Tone\` | \`AGENTS.md:4\` | 203 | unknown |
+    | \`Tests\` | \`AGENTS.md:1\` | 208 | 3 of 3 |
+
+    A session counts if it touched a file or ran a command that the section names. No session did for 1 section (209 tokens).
+
+    "
+  `);
+});
+
+test('an audit names the sections that Codex never sees, unless its limit is raised', async () => {
+  const text = `# Shop\n${`${'é'.repeat(511)}.\n`.repeat(33)}## Releases\nBe careful.\n`;
+  const raised = { '.codex/config.toml': 'project_doc_max_bytes = 65_536\n' };
+  const ask = async (files) =>
+    (await audit({ 'AGENTS.md': text, ...files }, [codex([works('ls')])])).data;
+
+  const data = await ask({});
+
+  expect(data.problems.neverLoaded).toEqual([
+    'Codex reads 32 KiB, so it never sees `AGENTS.md:34` or what follows: the end of `Shop` and `Releases`.',
+  ]);
+  expect(data.sections.map((it) => it.agents)).toEqual([['codex'], []]);
+  expect((await ask(raised)).problems.neverLoaded).toEqual([]);
 });
 
 test('a failure rate stands beside its own denominator', async () => {

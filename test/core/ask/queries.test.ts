@@ -65,7 +65,7 @@ test('an audit finds each kind of fault, and leaves what is in order alone', asy
   expect(data.problems).toEqual({
     invalid: having('No agent runs'),
     misleading: [],
-    ignored: having('`CLAUDE.md:1`: `npm test` fails'),
+    ignored: having('`CLAUDE.md:1`: **`npm test` fails'),
     stale: having('`docs/gone.md`', '`npm run lint`'),
     contradictory: having('`CLAUDE.md:4` forbids `make all`, and `CLAUDE.md:5` asks'),
     duplicated: having('`CLAUDE.md:7` repeats `CLAUDE.md:6`'),
@@ -75,14 +75,6 @@ test('an audit finds each kind of fault, and leaves what is in order alone', asy
     denied: having('`docker ps` was denied all 3 times'),
   });
   expect(data.models).toMatchObject([{ sessions: 3, calls: 9, errorRate: 0.5, inputTokens: null }]);
-});
-
-test('an audit knows where Codex stops reading', async () => {
-  const { data } = await ask('audit', [codex([works('ls')])], {
-    'AGENTS.md': `${'x'.repeat(1023)}\n`.repeat(40),
-  });
-
-  expect(data.problems.neverLoaded).toEqual([expect.stringContaining('`AGENTS.md:33`')]);
 });
 
 test('corrections are grouped, matched with a rule, and not quoted in public', async () => {
