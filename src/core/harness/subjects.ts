@@ -17,6 +17,8 @@ import { codeSpansIn } from './references.ts';
 type Subjects = { paths: string[]; commands: string[] };
 
 const PATH_WORD = /[\p{L}\d_.*/-]*[\p{L}\d_*/]/gu;
+// The stars of `src/**` are not those of bold text.
+const URL_OR_BOLD = /\w+:\/\/\S+|(?<!\/)\*\*(?!\/)/g;
 const SHELL = /^(?:(?:ba|z)?sh|shell|console|powershell)\b/i;
 // `make release`, `helm upgrade --install` and `./deploy.sh`, but not `import type`
 const PLAINLY_COMMAND = /^(?:(?:npm|pnpm|yarn|bun|make|just|mise) |[a-z][\w -]* --?[a-z]|\.\/)/;
@@ -70,16 +72,17 @@ function namedIn(text: string, programs: Set<string>, harness: Harness): Subject
   const spans = blocks.flatMap((it) => (it.type === 'inline' ? codeSpansIn(it.content) : []));
   const fences = blocks.filter(({ type }) => type === 'fence' || type === 'code_block');
   const namesIn = (line: string): string[] => namesOf(splitCommand(line.replace(/^\s*\$ /, '')));
+  const toRun = [...text.matchAll(/\brun `([^`]+)`/gi)].map(([, span]) => span);
+  const isCommand = (line: string, name: string): boolean =>
+    PLAINLY_COMMAND.test(line) || toRun.includes(line) || programs.has(programOf(name));
+  const lines = [...spans, ...fences.flatMap((it) => (it.info ? [] : it.content.split('\n')))];
   const commands = [
     ...fences.filter(({ info }) => SHELL.test(info)).flatMap(({ content }) => namesIn(content)),
-    ...[...spans, ...fences.flatMap((it) => (it.info ? [] : it.content.split('\n')))].flatMap(
-      (line) =>
-        namesIn(line).filter((it) => PLAINLY_COMMAND.test(line) || programs.has(programOf(it))),
-    ),
+    ...lines.flatMap((line) => namesIn(line).filter((name) => isCommand(line, name))),
   ];
-  const words = (
-    text.replace(/\w+:\/\/\S+|\*\*(?![/*])(?<!\/\*\*)/g, ' ').match(PATH_WORD) ?? []
-  ).filter((it) => /[./]/.test(it));
+  const words = (text.replace(URL_OR_BOLD, ' ').match(PATH_WORD) ?? []).filter((it) =>
+    /[./]/.test(it),
+  );
   const paths = [
     ...unique(words).flatMap((it) => pathsMeant(it, harness)),
     ...spans.filter((it) => harness.tree.has(it) || layoutOf(harness.tree).folders.has(it)),

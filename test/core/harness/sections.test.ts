@@ -51,6 +51,7 @@ test.each([
   ['See docs/guide.md.', 0],
   ['Run `pnpm run lint`.', 1],
   ['Use `pytest`.', 1],
+  ['Run `terraform apply`.', 0],
   ['```sh\n$ terraform apply # with care\n```', 0],
   ['Run `python scripts/seed.py`.', 0],
   ['Use `import type`, and/or read https://example.com/src/money.ts.', null],
