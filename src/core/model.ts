@@ -11,6 +11,7 @@ export type Question<T> = {
     | 'safety'
     | 'label'
     | 'compress'
+    | 'move'
     | 'retro'
     | 'revise'
     | 'replay'

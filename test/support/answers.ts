@@ -2,6 +2,7 @@ export const NOTHING_FOUND = {
   failures: () => ({ causes: [] }),
   messages: () => ({ habits: [] }),
   editor: () => ({ verdicts: [] }),
+  move: () => ({ moves: [] }),
   safety: () => ({ harms: [] }),
   label: () => ({ labels: [] }),
   replay: () => ({ steps: [], reply: '' }),

@@ -17,7 +17,7 @@ export async function createCommit(base: Snapshot, { files, message }: Commit): 
       path,
       mode: modeOf(path),
       type: 'blob',
-      content,
+      ...(content ? { content } : { sha: null }),
     })),
   });
   const signOff = base.harness.settings.signOff ? `\n\n${await signOffOf(base)}` : '';

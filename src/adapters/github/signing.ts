@@ -30,15 +30,15 @@ export async function signedCopy(
   // The mutation only appends, and resetting a pull request's own branch would close it.
   const branchName = `${BRANCH_PREFIX}signing-${randomUUID().slice(0, 8)}`;
   const [headline, ...body] = message.split('\n');
-  const additions = [...files].map(([path, text]) => ({
-    path,
-    contents: Buffer.from(text).toString('base64'),
-  }));
+  const additions = [...files].flatMap(([path, text]) =>
+    text ? { path, contents: Buffer.from(text).toString('base64') } : [],
+  );
+  const deletions = [...files].flatMap(([path, text]) => (text ? [] : { path }));
   const input = {
     branch: { repositoryNameWithOwner: `${repo.owner}/${repo.repo}`, branchName },
     expectedHeadOid: base.commit,
     message: { headline, body: body.join('\n').trim() },
-    fileChanges: { additions },
+    fileChanges: { additions, deletions },
   };
   await octokit.rest.git.createRef({ ...repo, ref: `refs/heads/${branchName}`, sha: base.commit });
   try {

@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { lstat, mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, readlink, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { InputError } from '../../core/base/input-error.ts';
 import { unique } from '../../core/base/lists.ts';
@@ -70,7 +70,7 @@ export async function writeFiles(folder: string, files: Map<string, string>): Pr
   }
   for (const [name, text] of files) {
     await mkdir(dirname(join(folder, name)), { recursive: true });
-    await writeFile(join(folder, name), text);
+    await (text ? writeFile(join(folder, name), text) : rm(join(folder, name), { force: true }));
   }
 }
 

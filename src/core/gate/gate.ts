@@ -12,6 +12,7 @@ import type { WorkRecord } from '../record/record.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { provenHook } from './hook.ts';
 import { faultInText } from './limits.ts';
+import { checkedMove } from './move.ts';
 import { agentsLeftOut, erringAgents, placed } from './placement.ts';
 import { Refusal } from './refusal.ts';
 import type { Unquote } from './unquote.ts';
@@ -30,7 +31,13 @@ export type Subject = {
 /** Every change passes through here, whoever wrote it. Throws a `Refusal`. */
 export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[]): Change {
   const { harness, occurrences, record } = subject;
-  const { headline, why, hook } = draft;
+  const { headline, why, hook, move } = draft;
+  if (move) {
+    checkAllowed('move', draft, harness);
+    const moved = checkedMove(move, harness);
+    const [diff, addedTokens] = [diffOfFiles(moved, harness), growthOf(move.path, moved, harness)];
+    return { edit: move, headline, why, diff, addedTokens, warnings: [] };
+  }
   if (hook && record) {
     checkAllowed('hook', draft, harness);
     checkText('', hook.rule.say ?? headline, subject);
@@ -58,9 +65,7 @@ export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[
   if (!files) throw new Refusal('not apply');
   for (const [path, text] of files) checkBudget(path, text, harness);
   // Each agent reads one of several copies, so the largest growth is what a session pays.
-  const growths = [...files].map(
-    ([path, text]) => estimateTokenCount(text) - estimateTokenCount(harness.files.get(path) ?? ''),
-  );
+  const growths = [...files.keys()].map((path) => growthOf(path, files, harness));
   const checkouts = unique(occurrences.map(({ session }) => session.checkout));
   if (checkouts.length === 1 && checkouts[0])
     warnings.push('All the sessions come from one checkout.');
@@ -72,6 +77,10 @@ export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[
     addedTokens: Math.max(...growths),
     warnings,
   };
+}
+
+function growthOf(path: string, edited: Map<string, string>, { files }: Harness): number {
+  return estimateTokenCount(edited.get(path) ?? '') - estimateTokenCount(files.get(path) ?? '');
 }
 
 function checkAllowed(kind: Edit['kind'], { headline }: Draft, { settings }: Harness): void {

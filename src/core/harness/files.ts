@@ -4,21 +4,24 @@ import { diffOf } from './diff.ts';
 import { applyEdit, type LineEdit, partsOf, type Rewrite } from './edit.ts';
 import type { Harness } from './harness.ts';
 import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
+import { movedFiles, type SectionMove } from './move.ts';
 
 /** A new file that defines a subagent. */
 export type AgentDefinition = { kind: 'agent'; path: string; text: string };
 
 /** An edit is stored with its proposal, and applied to whatever the repository holds by then. */
-export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition;
+export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition | SectionMove;
 
-/** The new text of each file that an edit changes. Undefined if the edit no longer applies. */
+/** The new text of each file that an edit changes. One that is left empty is deleted. Undefined if the edit no longer applies. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
   const files = orInputError(() =>
     edit.kind === 'hook'
       ? hookFiles(edit, harness)
       : isLineEdit(edit)
         ? lineFiles(edit, harness)
-        : oneFile(edit, harness),
+        : edit.kind === 'move'
+          ? movedFiles(edit, harness)
+          : oneFile(edit, harness),
   );
   // `.claude` may be a link, and a file under it would replace that link or land somewhere else.
   const isUnderLink = (path: string): boolean =>
@@ -44,6 +47,7 @@ export function textOf(path: string, { files, configs }: Harness): string | unde
 /** What an edit says. Two edits with the same wording are the same change. */
 export function wordingOf(edit: Edit): string {
   if (edit.kind === 'agent') return `${edit.path} ${edit.text}`;
+  if (edit.kind === 'move') return [edit.hash, edit.to, edit.pointer].join();
   if (isLineEdit(edit))
     return partsOf(edit)
       .map((it) => `${it.path} ${it.kind === 'add' ? it.rule : it.after}`)

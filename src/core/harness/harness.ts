@@ -66,7 +66,7 @@ export const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
 export const CODEX_CONFIG = '.codex/config.toml';
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
-  /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|prompts|rules|instructions)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
+  /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|prompts|rules|instructions|on-demand)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
 // "This file is generated from docs/agents.md", but not the rule "Do not edit generated files"
 const GENERATED =
   /^\W*(?:\w+\W+){0,4}?(?:this (?:file|document) (?:is|was) (?:\w+ )?)(?:auto-?)?generated|^\s*(?:<!--|>|\[\/\/\]).*(?:(?<!not edit )generated (?:from|by|file\b)|auto-?generated|DO NOT EDIT(?! [a-z`]))/i;

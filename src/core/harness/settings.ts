@@ -6,7 +6,15 @@ import { isRecord } from '../base/json.ts';
 import { clip } from '../base/text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
-export const CHANGE_KINDS = ['amend', 'add', 'hook', 'remove', 'compress', 'agent'] as const;
+export const CHANGE_KINDS = [
+  'amend',
+  'add',
+  'hook',
+  'remove',
+  'compress',
+  'agent',
+  'move',
+] as const;
 
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isRecord, parseJson } from '../base/json.ts';
 import { sentences } from '../base/layout.ts';
-import { unique } from '../base/lists.ts';
+import { unique, without } from '../base/lists.ts';
 import { clip, oneLine, plural } from '../base/text.ts';
 import {
   generatedFrom,
@@ -13,6 +13,7 @@ import {
 } from '../harness/harness.ts';
 import { linesAddedSince } from '../harness/line-age.ts';
 import { copiesOf, filesLoadedBy, LOADED_NAMES, pointedToBy } from '../harness/loading.ts';
+import { wayBackFrom } from '../harness/move.ts';
 import { outline } from '../harness/outline.ts';
 import { HOOK_FILES } from '../harness/wiring.ts';
 import { tagged } from '../model.ts';
@@ -44,6 +45,11 @@ export async function harnessAsText({
     ...agentsOf(record).map((it) => `${AGENT_NAMES[it]} always loads: ${loadedBy(it)}`),
     ...[...links].slice(0, SHOWN.files).map(([path, target]) => `${path} is a link to ${target}`),
     `Loaded only on demand, or in their folder: ${some(others, SHOWN.files)}`,
+    ...others
+      .filter((it) => wayBackFrom(it, harness))
+      .map(
+        (it) => `${it} was once always loaded. Code moves it back if a mistake's saidAt is in it`,
+      ),
     `In the root: ${some(top, SHOWN.files * 2)}`,
     `Lock files: ${some(locks, SHOWN.locks)}`,
     `Tasks: ${clip(tasksOf(configs).join('\n  '), ROOM.tasks) || 'none'}`,
@@ -52,7 +58,7 @@ export async function harnessAsText({
       const text = oneLine(configs.get(path) ?? '');
       return text.length > 2 ? `${path}: ${clip(text, ROOM.config)}` : [];
     }),
-    `The settings allow these kinds of change: ${settings.changes.join(', ')}`,
+    `The settings allow these kinds of change: ${without(settings.changes, ['move']).join(', ')}`,
   ];
   const texts = whole.map((path, index) =>
     fileAsText(path, whole.slice(0, index), record, harness),

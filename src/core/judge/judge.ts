@@ -10,6 +10,7 @@ import { edited } from './editor.ts';
 import type { Asking, Grounds } from './grounds.ts';
 import { harnessAsText } from './harness-text.ts';
 import { labelled } from './labels.ts';
+import { chosenMove, moveAsCandidate } from './moves.ts';
 import { survey, surveyRequests } from './survey.ts';
 import { weaknessesOf } from './weaknesses.ts';
 
@@ -35,12 +36,13 @@ export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): 
     .reduce(enter, all);
   const counts = countsIn(record);
 
+  const move = asking ? await chosenMove(grounds, stored.move, asking.model, errors) : stored.move;
   const isSurveying = asking && isSurveyDue(grounds, stored, counts, asking);
   if (isSurveying) {
     const result = await survey(grounds, counts, asking, surveyed);
     all = result.candidates.reduce(enter, all);
     errors.push(...result.errors);
-    if (!errors.some(({ isTemporary }) => isTemporary)) surveyed = result.surveyed;
+    if (!result.errors.some(({ isTemporary }) => isTemporary)) surveyed = result.surveyed;
   }
   const isAway = (): boolean => errors.some(({ isTemporary }) => isTemporary);
   if (asking && !isAway() && (isSurveying || isEditorDue(all, grounds, asking))) {
@@ -49,7 +51,7 @@ export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): 
     errors.push(...result.errors);
   }
   if (asking && !isAway()) all = await labelled(all, grounds, asking.model, errors);
-  all = counts.map(asCandidate).reduce(enter, all);
+  all = [...counts.map(asCandidate), ...moveAsCandidate(move, all, grounds)].reduce(enter, all);
 
   // A failure that asking again would only repeat is still owned up to, until there is news.
   const failure =
@@ -59,7 +61,7 @@ export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): 
   // The model is shown its earlier words, so one session may colour all that it writes from then on.
   const hadWords = stored.entries.some((it) => it.ruling ?? (it.by === 'model' && it.title));
   const isFromGitHub = record.sessionCount === 0 && (stored.isFromGitHub || !hadWords);
-  const ledger = { ...stored, entries: entriesOf(all), surveyed, failure, isFromGitHub };
+  const ledger = { ...stored, entries: entriesOf(all), surveyed, move, failure, isFromGitHub };
   return { ledger, weaknesses: await weaknessesOf(all, grounds, ledger), errors };
 }
 

@@ -4,6 +4,7 @@ import { checkedChange } from '../gate/gate.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
 import { sessionsUnder } from '../harness/line-age.ts';
+import { wayBackFrom } from '../harness/move.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import type { Certain, Counted, Ledger } from '../ledger/entry.ts';
@@ -21,7 +22,7 @@ import {
   wait,
   type Weakness,
 } from '../ledger/weakness.ts';
-import type { Occurrence } from '../record/occurrence.ts';
+import { countSources, type Occurrence } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { isRoutine } from './counts.ts';
 import {
@@ -54,7 +55,9 @@ export async function verdictOn(it: Counted, grounds: Grounds, ledger: Ledger): 
   const isOver =
     state === 'stopped' || (state === 'covered' && ruling?.harness !== harnessHash(harness));
   const isByCode = certain && (!ruled || ruled.state === 'no fix' || isOver);
-  const judged = isByCode ? await byCertainty(it, certain, grounds) : ruled;
+  const judged =
+    (await byMovingBack(it, grounds)) ??
+    (isByCode ? await byCertainty(it, certain, grounds) : ruled);
   if (!judged) return byCount(it, grounds, ledger);
   if (judged.verdict === 'wait' || isWanted?.(it.id)) return judged;
 
@@ -144,6 +147,27 @@ async function byCertainty(it: Counted, certain: Certain, grounds: Grounds): Pro
       saidAt,
     };
   return { verdict: 'change', state: 'ready', change, saidAt, worth: 'medium' };
+}
+
+/** A mistake that began after a section was moved, against what that section says, brings it back. */
+async function byMovingBack(it: Counted, grounds: Grounds): Promise<Weighed | undefined> {
+  const { record, harness } = grounds;
+  const { verdict, saidAt, worth } = it.ruling ?? {};
+  const move = saidAt && verdict !== 'none' && wayBackFrom(saidAt.path, harness);
+  if (!move || verdict === 'covered') return undefined;
+  const pointer = { path: move.path, line: { text: move.pointer } };
+  const later = (await sessionsUnder(pointer, record.sessions, harness)).map(({ id }) => id);
+  const since = it.occurrences.filter(({ session }) => later.includes(session.id));
+  // If it was as common with the section loaded, loading it again is no cure.
+  const before = countSources(it.occurrences) - countSources(since);
+  const { threshold } = harness.settings;
+  if (countSources(since) < threshold || before >= threshold) return undefined;
+  const headline = `always load "${move.heading}" again`;
+  const why = `\`${move.to}\` says the right thing, and agents have got it wrong since it is loaded only on demand.`;
+  const change = await gated({ headline, why, move }, it, undefined, grounds);
+  return change instanceof Refusal
+    ? undefined
+    : { verdict: 'change', state: 'ready', change, worth };
 }
 
 /** A refusal may name a command of a session's, or repeat the model's words. */

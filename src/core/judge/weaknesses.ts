@@ -62,7 +62,7 @@ function recurs(
   return count >= (isAskedAbout ? 1 : 2) || certain?.occurrences?.length === 0;
 }
 
-/** What can be prevented, then what is worth most, then the editor's order, then what is commonest. Routine comes last. */
+/** What can be prevented, then what is worth most, then the editor's order, then what is commonest. Routine comes last, and a move after every other change. */
 function orderOf(
   { verdict, state, sources, worth = 'low', change }: Weakness,
   { ruling, certain }: Counted,
@@ -70,7 +70,9 @@ function orderOf(
   const rank = ruling && ruling.verdict !== 'unanswered' ? ruling.rank : Number.MAX_SAFE_INTEGER;
   return [
     VERDICTS.indexOf(verdict),
-    ...[state === 'routine', sources === 0, !ruling && !certain].map(Number),
+    ...[state === 'routine', sources === 0, certain?.draft?.move, !ruling && !certain].map((it) =>
+      it ? 1 : 0,
+    ),
     ...(verdict === 'wait' ? [0, 0] : [WORTHS.indexOf(worth), rank]),
     // Mending the line at fault is surer than adding one.
     -sources * (change?.edit.kind === 'amend' ? 2 : 1),

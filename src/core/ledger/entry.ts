@@ -1,5 +1,6 @@
 import { remembering, uniqueBy } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
+import type { SectionMove } from '../harness/move.ts';
 import { inOrderOfTime, type MessageOccurrence, type Occurrence } from '../record/occurrence.ts';
 import { occurrenceAt, type WorkRecord } from '../record/record.ts';
 import { keyAt } from '../sessions/messages.ts';
@@ -26,6 +27,8 @@ export type Ledger = {
     leftOut?: string;
   };
   replays?: Replay[];
+  /** The section that the model would move, if any, and a hash of those that it chose from. */
+  move?: { basis: string; edit?: SectionMove };
   /** All the model's words in it rest on CI logs and reviews alone. */
   isFromGitHub?: boolean;
   /** Why the model's last judgement is incomplete. */

@@ -89,5 +89,5 @@ export function withoutSessions(ledger: Ledger, ids: string[]): Ledger {
       return { id, aliases, by, hashes, causes, labelledTo, marks, title: '', signs: [] };
     },
   );
-  return { entries, replays: ledger.replays };
+  return { entries, replays: ledger.replays, move: ledger.move };
 }

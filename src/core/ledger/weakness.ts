@@ -1,5 +1,6 @@
 import type { Amendment } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
+import type { SectionMove } from '../harness/move.ts';
 import type { RuleDraft, TestedRule } from '../harness/rules-file.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import { inOrderOfTime, type Occurrence } from '../record/occurrence.ts';
@@ -25,7 +26,7 @@ export type Named = {
 /** A line that already says the right thing. It is found by its text, since it may move. */
 export type SaidAt = { path: string; text: string };
 
-/** A change as its author gives it, before the gate. It has lines or a hook rule, and never both. */
+/** A change as its author gives it, before the gate. It has lines, a hook rule or a move. */
 export type Draft = {
   /** What the diff does, in a few words, for the pull request's title. */
   headline: string;
@@ -35,6 +36,7 @@ export type Draft = {
   addition?: { rule: string; path?: string };
   /** `allows` are commands that it must let through. */
   hook?: { rule: RuleDraft; allows?: string[] };
+  move?: SectionMove;
 };
 
 /** What the editor has said of a weakness. It is stored, and applied to each day's evidence. */

@@ -37,8 +37,8 @@ function groundFor(
     ({ change }) => change?.proof?.replaces && change.proof.replaces.id === standing.rule?.id,
   );
   if (harms.length > 0 && !canBeNarrowed) return 'harm';
-  // An amendment corrected a person's line, and restoring the old wording would save nothing.
-  if (proposal.change.edit.kind === 'amend') return undefined;
+  // An amendment or a move leaves a person's text, which is not the App's to remove.
+  if (['amend', 'move'].includes(proposal.change.edit.kind)) return undefined;
   if (gone.length > 0) return 'stale';
   if (facts.replays?.findLast(({ basis }) => basis === removalKey(proposal.branch))?.result)
     return 'outgrown';

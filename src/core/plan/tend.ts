@@ -129,7 +129,7 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Withdrawal | 
 
   if (!changes.includes(edit.kind))
     return because(`The settings no longer allow \`${edit.kind}\`.`);
-  if (edit.kind === 'compress') return undefined;
+  if (edit.kind === 'compress' || (edit.kind === 'move' && !edit.isBack)) return undefined;
   if (edit.kind === 'amend' && !proposal.exposure)
     return weaknessOf(proposal, facts)?.change
       ? undefined

@@ -59,7 +59,12 @@ export function describePullRequest(
 
 /** For a change with no evidence to show. */
 export function bareDescription(change: Shown): string {
-  return paragraphs(change.why && prose(change.why), diffBlock(change), CLOSING);
+  const { edit, why } = change;
+  const moved =
+    edit.kind === 'move' &&
+    !edit.isBack &&
+    `The text goes to ${code(edit.to)}, byte for byte. If agents start to get wrong what it says, I will propose to move it back.`;
+  return paragraphs(why && prose(why), diffBlock(change), moved, CLOSING);
 }
 
 export function titleOf({ edit, headline }: Shown): string {
@@ -111,6 +116,11 @@ function changedLines({ edit, proof }: Shown): string {
   if (edit.kind === 'hook') return ruleAsDiff(proof?.replaces, edit.rule);
   if (isLineEdit(edit)) return linesOf(edit);
   if (edit.kind === 'agent') return edit.text.trimEnd().replace(/^/gm, '+');
+  if (edit.kind === 'move') {
+    const [text, pointer] = [`(the text of ${edit.to})`, edit.pointer];
+    const [before, after] = edit.isBack ? [pointer, text] : [text, pointer];
+    return `@@ ${edit.heading}\n${asDiff({ before, after })}`;
+  }
   if ('rule' in edit) return ruleAsDiff(edit.rule);
   return edit.lines.map(asDiff).join('\n');
 }

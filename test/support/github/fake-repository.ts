@@ -48,8 +48,8 @@ export class FakeRepository {
 
   putTree(entries, base) {
     const tree = { ...this.objects.get(base) };
-    for (const { path, mode, content } of entries)
-      if (content === null) delete tree[path];
+    for (const { path, mode, content, sha } of entries)
+      if (content === null || sha === null) delete tree[path];
       else tree[path] = { mode, sha: this.put({ content }) };
     return this.put(tree);
   }

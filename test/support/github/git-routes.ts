@@ -32,7 +32,8 @@ export function commitOnBranch(repo, { branch, expectedHeadOid, message, fileCha
     mode: '100644',
     content: Buffer.from(contents, 'base64').toString(),
   }));
-  const tree = repo.putTree(entries, repo.objects.get(expectedHeadOid).tree);
+  const gone = fileChanges.deletions.map(({ path }) => ({ path, sha: null }));
+  const tree = repo.putTree([...entries, ...gone], repo.objects.get(expectedHeadOid).tree);
   const oid = repo.put({
     message: `${message.headline}\n\n${message.body}`,
     tree,
