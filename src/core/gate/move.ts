@@ -5,7 +5,7 @@ import { rulesSection } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
 import { type Harness, hasPath, importsOf, realPath } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
-import { mentionsOf, stanceIn } from '../harness/mentions.ts';
+import { mentionsOf } from '../harness/mentions.ts';
 import {
   type Chapter,
   chaptersIn,
@@ -17,6 +17,7 @@ import {
 import { codeSpansIn } from '../harness/references.ts';
 import { faultInText } from './limits.ts';
 import { Refusal } from './refusal.ts';
+import { isCommand } from './vouching.ts';
 
 // Only some agents load a nested file, a rule or a skill by themselves. So every move leaves a
 // pointer where the section stood, and whoever read the section can reach it.
@@ -27,6 +28,9 @@ const OWN_FILE =
 const NESTED_NAMES = ['AGENTS.md', 'AGENTS.override.md', 'CLAUDE.md', 'GEMINI.md'];
 /** `[text](target)`, `[label]: target` or `href="target"`, unless the target is a URL. */
 const RELATIVE_LINK = /(?:\]\(|^ *\[[^\]]+\]: +|\b(?:href|src)=["'])(?!<?[a-z]+:|\/)\S/i;
+/** "Never edit it" or "You must not push", but not "It does not retry". Other wordings are for the safety request. */
+const ORDER_NOT_TO =
+  /(?:^|[.!:;,] )[^\p{L}]{0,20}(?:never|do not|don['’]t)\b|\bmust (?:not|never)\b/iu;
 
 /** The new text of each file. Throws a `Refusal`. */
 export function checkedMove(edit: SectionMove, harness: Harness): Map<string, string> {
@@ -68,10 +72,12 @@ export function whyItStays(chapter: Chapter, harness: Harness): string | undefin
   if (isRequired || rulesSection(lines).length > 0) return 'move a section that has its place';
   const ban = lines.find(
     (line) =>
-      opensWithBan(line.text) ||
-      codeSpansIn(line.text).some((span) =>
-        mentionsOf(span, [{ path, line }], harness).some(({ stance }) => stance === 'bans'),
-      ),
+      ORDER_NOT_TO.test(line.text) ||
+      codeSpansIn(line.text)
+        .filter(isCommand)
+        .some((span) =>
+          mentionsOf(span, [{ path, line }], harness).some(({ stance }) => stance === 'bans'),
+        ),
   );
   return ban ? `move the prohibition at ${path}:${ban.number}` : faultInLeaving(chapter, harness);
 }
@@ -99,14 +105,6 @@ function faultInLeaving(chapter: Chapter, harness: Harness): string | undefined 
 function anchorOf(heading: string): string {
   const words = heading.toLowerCase().replace(/^#+ +|[^\p{L}\d _-]/gu, '');
   return words.replaceAll(' ', '-');
-}
-
-/** "Never edit it" or "You must not push", which name no command in backticks. */
-function opensWithBan(line: string): boolean {
-  return line.split(/[.!?:] /).some((sentence) => {
-    const opening = sentence.replace(/^[\s#>*+\d.)-]+/, '').split(' ', 3);
-    return stanceIn(opening.join(' '), '', []) === 'bans';
-  });
 }
 
 /** Where a moved section may go as a plain document. */

@@ -23,6 +23,7 @@ import { safetyFaults } from './safety.ts';
 
 const LEAST = { sessions: 20, loadedTokens: 5000, savedTokens: 1000 };
 const LARGEST_SHARE = 1 / 4;
+const POINTER_TOKENS = 50;
 const MOST = { sections: 6, picks: 3, folders: 60 };
 
 const answerSchema = z.object({
@@ -89,7 +90,7 @@ function movables(grounds: Grounds): Movable[] {
     ({ hash }) => hash,
   )
     .map((it) => ({ ...it, tokens: estimateTokenCount(it.text) }))
-    .filter((it) => it.tokens > LEAST.savedTokens && !whyItStays(it, harness));
+    .filter((it) => it.tokens > LEAST.savedTokens + POINTER_TOKENS && !whyItStays(it, harness));
   if (large.length === 0) return [];
   const count = sessionCounter(record.sessions, harness);
   // Of a section that names nothing, nobody can say that few sessions need it.
