@@ -159,7 +159,7 @@ test('an answer that is too long for a comment is cut between lines, and says so
   const repo = world.installOn({ 'AGENTS.md': stale.join('\n'), 'docs/index.md': '' });
 
   expect(await repo.ask('/harnessmith audit')).toMatch(
-    /^\*\*400 things[^]*repository\.\n\n<\/details>\n\n\*\*\d+ more lines did not fit.*\n\nI drew on 0 sessions/,
+    /^\*\*401 things[^]*repository\.\n\n<\/details>\n\n\*\*\d+ more lines did not fit.*\n\nI drew on 0 sessions/,
   );
 });
 

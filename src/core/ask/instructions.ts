@@ -18,11 +18,7 @@ export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
   return unique(formats).sort();
 }
 
-/** The instruction files that the sessions' agents always load. */
-export function loadedFiles(sessions: Session[], harness: Harness): Map<string, string> {
-  return textsLoadedBy(agentsIn(sessions, harness), harness);
-}
-
+/** The lines that the sessions' agents always load. */
 export function loadedLines(sessions: Session[], harness: Harness): Place[] {
-  return linesIn(loadedFiles(sessions, harness));
+  return linesIn(textsLoadedBy(agentsIn(sessions, harness), harness));
 }

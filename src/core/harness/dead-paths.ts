@@ -26,9 +26,9 @@ const MADE =
   /\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|save[sd]?|produces?|emits?|written|stored|cached|(?:git-?)?ignored|untracked|runtime)\b|\b(?:writes?|logs?|cop(?:y|ie[sd])|buil[dt]s?|compile[sd]?|embeds?|download\w*|renam\w+|move)\b.* (?:in)?to\b|\b(?:put|place|go(?:es)?|belongs?)\b[^.]* in ``|\b(?:new(?: file| folder| directory)?|add(?: an?)?|write(?: an?)?|no|named|called):? ``|→|->/i;
 const ENDINGS = ['ts', 'tsx', 'js', 'jsx', 'py', 'rs', 'example', 'sample', 'template'];
 const NEGATED = /\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b/i;
-// A command in backticks or a fence, but not a check, which makes no files.
+// A command other than a check, which makes no files, or a word that puts steps in order.
 const STEP =
-  /^```|`(?![^`]*(?:test|lint|check))(?:[\w-]+ [^`]*|\.\/[^`]*)`|\b(?:run|runs|running) (?:`[\w-]+`|the )/im;
+  /^```|`(?:[\w-]+ |\.\/)[^`]*(?<!test|lint|check)`|\b(?:then |afterwards|(?:run|runs|running) (?:`[\w-]+`|the ))/im;
 
 /** The paths in a line, without those that are plainly there. */
 export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
@@ -48,15 +48,13 @@ export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
   const named = spans
     .filter((it) => !line.text.includes(`\`${it}\`](`))
     .map((it) => it.replace(/:\d[\d:-]*$/, ''));
+  const isPointer = (it: string): boolean =>
+    pointers.includes(it) && (it.startsWith('./') || prose.includes(it));
   return unique([...pointers, ...named, ...bare])
     .filter((it) => PATH.test(it) && (it.includes('/') || EXTENSION.test(it)))
     .filter((it) => !PLACEHOLDER.test(it) && !UNTRACKED.test(it))
     .filter((it) => !tree.has(posix.join(posix.dirname(path), it)))
-    .map((written) => ({
-      written,
-      isPointer:
-        pointers.includes(written) && (written.startsWith('./') || prose.includes(written)),
-    }));
+    .map((written) => ({ written, isPointer: isPointer(written) }));
 }
 
 /** The paths from the root that it could have meant, likeliest first, if none of them is there. */
@@ -77,15 +75,17 @@ export function missingPaths(written: string, context: Context, harness: Harness
 export function certainPaths(
   { written, isPointer }: NamedPath,
   missing: string[],
-  { leadUp, isGeneral }: Context,
+  { leadUp, nearby, isGeneral }: Context,
   { tree, configs }: Harness,
 ): string[] {
-  if (isPointer) return missing;
   const { folders } = layoutOf(tree);
   const others = leadUp.replaceAll(/`[^`]*`/g, (it) => (it.includes(written) ? '' : it));
   if (STEP.test(others)) return [];
-  // A path whose first folder is missing too may be another checkout's, a branch or a package's name.
   const parts = posix.join(written, '.').split('/').filter(Boolean);
+  // A path whose first folder is missing too may be another checkout's, a branch or a package's name.
+  // A pointer is in that doubt only if the text speaks of that folder.
+  if (isPointer && !(parts.length > 1 && hasWord(nearby.toLowerCase(), parts[0] ?? '')))
+    return missing;
   const below = EXTENSION.test(written) && !isGeneral ? parts.length - 1 : 1;
   return missing.filter((path) => {
     const absent = upFrom(path).filter((it) => !folders.has(it));

@@ -28,13 +28,13 @@ export type Context = {
 
 // A sentence with one of these does not claim that the thing exists here and today.
 const EXAMPLE =
-  /\b(?:e\.g|examples?|samples?|instance|such as|like|say|similar|equivalent|might|could)\b/i;
+  /\b(?:e\.?g|examples?|samples?|instance|such as|as in|like|say|similar|equivalent|might|could)\b/i;
 const CONDITION =
   /\b(?:if|when|unless|where|whether)\b.*\b(?:exists?|present|available|defined|missing|absent|has|have|uses|there is|any)\b|\boptional|\bwhichever\b/i;
 const ANOTHER_TIME =
   /\b(?:old|was|were|used to|formerly|previously|no longer|removed|deleted|renamed|moved|replaced|gone|would|planned|future|yet|todo)\b|(?:not|n['’]t) exist/i;
 const DOUBTFUL_FRAME = /\b(?:output|removed|deleted|planned|future|recent changes|changelog)\b/i;
-// Once a section has brought up another checkout, any name in it may be that one's.
+// Once the text has brought up another checkout, any name after it may be that one's.
 const ANOTHER_PROJECT =
   /\b(?:upstream|sibling|clone[ds]?|(?<!\b(?:this|the|our) )(?:repos?|repositor\w+|checkouts?)|(?:other|another|their|separate) project)\b|(?<![\w./(]|cd )(?:\.\.|~)\/[\w-]+\/?(?![\w./-])/i;
 const PIN = /^[\W\d]*(?:in|from|inside|within) (?:the )?(?:`|root\b|[\w.-]+\/)/i;
@@ -65,7 +65,8 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
     texts.some((text) => doubts.some((it) => it.test(wordsOf(text))));
   if (says([said], EXAMPLE, CONDITION, ANOTHER_TIME)) return undefined;
   if (says(frames, EXAMPLE, CONDITION, DOUBTFUL_FRAME)) return undefined;
-  if (ANOTHER_PROJECT.test([...frames.slice(0, 1), ...section, said].join(' '))) return undefined;
+  const introduction = section.filter((it) => !/^(?:[-*+] |\s)/.test(it));
+  if (ANOTHER_PROJECT.test([frames[0], ...introduction, lead, said].join(' '))) return undefined;
 
   const home = posix.dirname(path);
   const fence = line.kind === 'code' ? since(above, ({ kind }) => kind !== 'code') : [];

@@ -108,6 +108,8 @@ test.each([
   [ROOT, 'Before you change prices, read `billing/docs/prices.md`.'],
   [ROOT, 'Billing is in `../billing`.\n\nRead `docs/prices.md` and run `npm run bill` there.'],
   [ROOT, '## The billing repository\n\nRead `docs/prices.md`.'],
+  [ROOT, '## Billing\n\nFollow [the prices](billing/prices.md).'],
+  [ROOT, 'Run `make docs` to get [the index](docs/index.md).'],
   [ROOT, 'Run `make docs`, and read `docs/index.md`.'],
   [ROOT, '1. `npm run gen`\n2. Read `docs/index.md`.'],
   [ROOT, `${fence('npm run gen')}\n\nNow read \`docs/index.md\`.`],

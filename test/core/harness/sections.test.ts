@@ -5,11 +5,13 @@ import { harnessOf, historyOf } from '../../support/analysis.ts';
 import { claudeCode, works, writes } from '../../support/transcripts.ts';
 
 const TEXT = [
-  ...['---', 'owner: shop', '---'],
-  ...['Shop', '====', ''],
-  ...['## Tests ##', '```sh', '# all of them', 'make test', '```', '> # Quoted', ''],
-  ...['Releases', '--------', 'Tag it.'],
-].join('\n');
+  ['---', 'owner: shop', '---'],
+  ['Shop', '====', ''],
+  ['## Tests ##', '```sh', '# all of them', 'make test', '```', '> # Quoted', ''],
+  ['Releases', '--------', 'Tag it.'],
+]
+  .flat()
+  .join('\n');
 
 test.each([
   ['plain', TEXT],
