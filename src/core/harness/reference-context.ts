@@ -42,7 +42,8 @@ const ABOUT_ALL = /\b(?:commands|scripts|everything|paths|relative to|working di
 const GENERAL = /(?:^|\/)\.\w+\/(?:skills|commands?|agents?)\//;
 const ITEM = /^\s*(?:[-*+] |\d+[.)] |\|)/;
 // A sentence that opens with "It" goes on about the same thing.
-const SENTENCE_END = /(?<!\.\w)[.!?] (?!(?:It|They|That|Then)\b|[a-z])/;
+// A full stop before code or a small letter may be an abbreviation's.
+const SENTENCE_END = /(?<!\.\w)[.!?] (?!(?:It|They|That|Then)\b|[a-z`])/;
 
 /** Nothing, if the text only supposes the thing, forbids it or gives it as an example. */
 export function contextOf(written: string, place: Place, harness: Harness): Context | undefined {
