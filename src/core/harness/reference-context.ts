@@ -56,7 +56,9 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
   const above = lines.slice(0, line.number - 1);
   const [head, tail] = [line.text.slice(0, offset), line.text.slice(offset + written.length)];
   const [first, last] = paragraphAround(line, lines);
-  const lead = [...lines.slice(first, line.number - 1).map((it) => it.text.trim()), head].join(' ');
+  const lead = [...lines.slice(first, line.number - 1).map((it) => it.text), head]
+    .map((it) => it.trimStart())
+    .join(' ');
   const rest = [tail, ...lines.slice(line.number, last + 1).map((it) => it.text.trim())].join(' ');
   const before = lead.split(SENTENCE_END).at(-1) ?? '';
   const [after = ''] = rest.split(SENTENCE_END);

@@ -103,6 +103,7 @@ test.each([
   [ROOT, 'See `../sibling/README.md` and [this](https://example.com/docs/a.md).'],
   [ROOT, '`docs/manual.md` was removed.'],
   [ROOT, '- Give each topic a page, such as\n  `docs/payments.md`.'],
+  [ROOT, '- Give each topic a page, eg.\n  `docs/payments.md`.'],
   [ROOT, 'Each topic has a page (`docs/payments.md`,\nfor instance).'],
   [ROOT, 'Each topic has a page, like these:\n\n- `docs/payments.md`'],
   [ROOT, 'Before you change prices, read `billing/docs/prices.md`.'],
