@@ -45,7 +45,9 @@ export function retro(words: string[], options: QueryOptions): Promise<void> {
       paths.includes('-') && history.sessions.every(({ format }) => format === 'text');
     // An id without a digit looks like a question.
     const named = history.sessions.find(({ id }) => id === input.question);
-    const subject = named ? { session: named.id } : input;
+    const session =
+      isPaste && history.sessions.length === 1 ? history.sessions[0]?.id : input.session;
+    const subject = named ? { session: named.id } : { ...input, session };
     const reply = await retrospective(history, { ...subject, isPaste });
     const kept = [...history.retrospectives, reply.data].slice(-KEPT_RETROSPECTIVES);
     await retrospectives.put(history.key, kept);

@@ -59,9 +59,7 @@ test('retro cites a line that show opens, and remembers itself', async () => {
 
   const { stdout } = await harnessmith(['retro', folder], options);
 
-  expect(stdout).toMatch(
-    /^1 change to the harness is worth making\. It is in `AGENTS.md`: run `pnpm test`/,
-  );
+  expect(stdout).toMatch(/^1 change to make\.[^]*`npm test` fails/);
   const [, citation] = /`(\w+:\d+)`/.exec(stdout);
   expect((await harnessmith(['retro', folder], options)).stdout).toContain(
     'Since the last retrospective',

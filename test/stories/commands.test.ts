@@ -12,7 +12,7 @@ const seed = failsThenWorks('python seed.py', 'python3 seed.py');
 const QUIET = {
   retro: () => ({ answer: '', points: [], task: null }),
 };
-const idIn = (reply) => /propose (\w{8})`/.exec(reply)[1];
+const idIn = (reply) => /(?:\(`|propose )(\w{8})`/.exec(reply)[1];
 beforeEach(() => void fakeAnthropic(QUIET));
 
 async function withSessions(transcripts, files = FILES) {
@@ -58,19 +58,11 @@ test('a command that keeps failing gets one reply that says so', async () => {
 
 test('retro on an issue changes nothing, is stored, and the next one says what recurred', async () => {
   const repo = await withSessions([...sessions(2, npmTest), ...sessions(2, seed)]);
-  fakeAnthropic({
-    ...QUIET,
-    retro: () => ({
-      answer: 'The instructions name the wrong runner.',
-      points: [{ cause: 'The line is old.', action: 'Name `pnpm test`.', items: [1] }],
-      task: null,
-    }),
-  });
 
   const reply = await repo.ask('/retro');
 
   expect(reply).toMatch(
-    /^\*\*The instructions name the wrong runner\.\*\*[^]*The line is old[^]*2 times in 2 sessions[^]*below the threshold[^]*Where the time went[^]*I drew on 4 sessions/,
+    /^\*\*I have no change[^]*2 sessions[^]*2 wasted calls[^]*below the threshold[^]*Where the time went[^]*I drew on 4 sessions/,
   );
   expect(repo.pulls).toEqual([]);
   expect(await repo.rows('retrospectives')).toMatchObject([
@@ -79,8 +71,8 @@ test('retro on an issue changes nothing, is stored, and the next one says what r
 
   await repo.upload([claudeCode(npmTest, { start: Date.now() + 100 })]);
   const later = await repo.ask('/retro since 1d');
-  expect(later).toMatch(/`pnpm test`\. \*\*It recurred\*\* in 1 of them/);
-  expect(later).toMatch(/`python3 seed.py`\. It has not recurred[^]*I drew on 1 session /);
+  expect(later).toMatch(/1 of its weaknesses came up again[^]*`pnpm test`[^]*I drew on 1 session /);
+  expect(later).not.toContain('seed.py');
 });
 
 test('retro on a pull request draws on its sessions, their subagents and predecessors, and its CI runs', async () => {
@@ -103,7 +95,7 @@ test('retro on a pull request draws on its sessions, their subagents and predece
   const reply = await repo.ask('/harnessmith retro', { on });
 
   expect(reply).toMatch(
-    /`python seed.py` fails.*2 times in 2 sessions[^]*I drew on 2 sessions .* and 1 CI run\./,
+    /`python seed.py` fails[^]*n 2 sessions[^]*I drew on 2 sessions .* and 1 CI run\./,
   );
   expect(reply).not.toContain('npm test');
   expect(await repo.ask('/retro why did CI fail?', { on })).toContain('format:check');
@@ -121,7 +113,7 @@ test('in public, a question is answered without quoting anyone, and without payi
 
   const reply = await repo.ask('/retro why do agents keep asking before they push?');
 
-  expect(reply).toMatch(/ask needlessly[^]*2 questions[^]*not quoted here[^]*in private/);
+  expect(reply).toMatch(/2 lines[^]*not quoted here[^]*without asking[^]*in private/);
   expect(requests.map(({ job }) => job)).not.toContain('retro');
   expect(reply + JSON.stringify(await repo.rows('retrospectives'))).not.toContain('secret plan');
 });
@@ -134,7 +126,7 @@ test('a pasted terminal block is explained, and kept as a redacted session', asy
     `/retro\n\`\`\`\n$ export TOKEN=${key}\n$ npm test\nbash: npm: command not found\n$ pnpm test\n3 passed\n\`\`\``,
   );
 
-  expect(reply).toMatch(/`npm test` fails[^]*in `AGENTS.md`: run `pnpm test`/);
+  expect(reply).toMatch(/`npm test` fails[^]*AGENTS.md: run `pnpm test`/);
   expect(await repo.rows('sessions')).toMatchObject([{ uploader: `user ${MAINTAINER.id}` }]);
   expect(JSON.stringify([await repo.rows('sessions'), await repo.rows('requests')])).not.toContain(
     key,
@@ -146,7 +138,7 @@ test('corrections, audit and status answer from the record', async () => {
     sessions(3, [...npmTest, asks("Don't edit the lock file."), says('Sorry.')]),
   );
 
-  expect(await repo.ask('/harnessmith corrections')).toMatch(/3 times in 3 sessions.*no rule/);
+  expect(await repo.ask('/harnessmith corrections')).toContain('in 6 messages');
   expect(await repo.ask('/harnessmith audit')).toContain('`AGENTS.md:3`: **`npm test` fails');
   expect(await repo.ask('/harnessmith status')).toContain('proposed, #1');
 });
@@ -190,7 +182,7 @@ test('mute withdraws the pull request and keeps the weakness quiet, until it is 
   ]);
 
   expect(await repo.ask('/retro', { on: repo.pulls[0] })).toMatch(
-    /^\*\*Nothing is worth[^]*You have muted it[^]*3 sessions/,
+    /^\*\*I have no change[^]*1 muted[^]*3 sessions/,
   );
   expect(await repo.ask(`/harnessmith propose ${id}`)).toBe('It is open as #2.');
 });

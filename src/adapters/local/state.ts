@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { Retrospective } from '../../core/ask/retrospective-record.ts';
+import type { Retrospective } from '../../core/ask/history.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { Ledger } from '../../core/ledger/entry.ts';
 

@@ -1,4 +1,4 @@
-import type { Retrospective } from '../../core/ask/retrospective-record.ts';
+import type { Retrospective } from '../../core/ask/history.ts';
 import { rowsOf } from './rows.ts';
 import type { RepositoryId, Store } from './tables.ts';
 

@@ -1,5 +1,5 @@
 import type { Generated, JSONColumnType, Kysely } from 'kysely';
-import type { Retrospective } from '../../core/ask/retrospective-record.ts';
+import type { Retrospective } from '../../core/ask/history.ts';
 import type { Trends } from '../../core/ask/trends.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Passed } from '../../core/door.ts';

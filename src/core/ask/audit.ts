@@ -13,7 +13,6 @@ import { accountText, inGroup, itemAsJson, itemText } from '../report/account-te
 import { alwaysLoadedText } from '../report/always-loaded.ts';
 import { citationAt, cite } from '../report/citations.ts';
 import { code, prose } from '../report/quoting.ts';
-import { timeSection } from '../report/time.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { duplicatedRules, staleRules, unloadedRules } from './audit-rules.ts';
@@ -29,7 +28,7 @@ import {
   surveyedHistory,
 } from './history.ts';
 import { agentsIn } from './instructions.ts';
-import { reviewOfSession } from './one-session.ts';
+import { storyOf } from './retrospective.ts';
 import { countCalls, distinctSteps, failuresInWords } from './tools.ts';
 
 const UNFOLDED = 5;
@@ -56,7 +55,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   const history = await surveyedHistory(unsurveyed, sessions);
   const { harness } = history;
   const { weaknesses } = await analysisOf(history, sessions);
-  const review = await reviewOfSession(history, sessions);
+  const story = countIndependent(sessions) === 1 && (await storyOf(history));
   const account = accountOf(decidedIn(history, weaknesses));
   const faulting = inGroup(account, 'change', 'person').filter(lineAtFault);
   const lines = (areAmended: boolean): string[] =>
@@ -97,14 +96,11 @@ export async function audit(unsurveyed: History): Promise<Reply> {
   ]);
   const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
   const text = paragraphs(
-    review?.lead,
-    review?.sections,
-    review && timeSection(sessions, history.to),
-    review?.sections && '### The set-up',
+    story && `${story}\n\n### The set-up`,
     lead,
     ...found.map(({ title, items }) => section(title, folded(items))),
     alwaysLoadedText(alwaysLoaded, loaded, total),
-    accountText(without(account, faulting), { waiting: { command: 'status' } }),
+    !story && accountText(without(account, faulting), { waiting: { command: 'status' } }),
     section('By model', table(header, rows)),
     basisOf(history, sessions, [
       'whether a rule that names no command is followed',

@@ -1,71 +1,97 @@
-import { paragraphs } from '../base/layout.ts';
-import { unique } from '../base/lists.ts';
-import { clip, numbered, plural } from '../base/text.ts';
-import { placeOf } from '../harness/places.ts';
-import { sourceNoun } from '../record/occurrence.ts';
-import { cite, quotable } from '../report/citations.ts';
-import { changeInWords } from '../report/pull-request.ts';
-import { code, sentence } from '../report/quoting.ts';
-import { familiesOf } from '../sessions/families.ts';
+import { bullets, paragraphs, section } from '../base/layout.ts';
+import { groupBy } from '../base/lists.ts';
+import { plural } from '../base/text.ts';
+import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
+import { accountText, itemAsJson } from '../report/account-text.ts';
+import { accountOf, type Item } from '../report/account.ts';
+import { citationOf, citing, quotable, type Quotes } from '../report/citations.ts';
+import { code } from '../report/quoting.ts';
+import { storyLines } from '../report/stories.ts';
 import {
   analysisOf,
   basisOf,
   countIndependent,
+  decidedIn,
   type History,
   recentSessions,
   type Reply,
   surveyedHistory,
 } from './history.ts';
-import { loadedLines } from './instructions.ts';
-import { ruleAbout, themesIn } from './themes.ts';
 
 const LISTED = 8;
 
-/** What people keep correcting, and whether a rule covers it. */
+/** The ledger's weaknesses that rest on people's words. Until a model has read those, only what they repeated. */
 export async function corrections(unsurveyed: History): Promise<Reply> {
   const sessions = recentSessions(unsurveyed);
   const history = await surveyedHistory(unsurveyed, sessions);
-  const { harness, to } = history;
+  const { to, ledger } = history;
   const { weaknesses, record } = await analysisOf(history, sessions);
-  const inFamily = familiesOf(sessions);
-  const roots = new Map(sessions.map((it) => [it.id, inFamily(it).rootId]));
-  const places = loadedLines(sessions, harness);
-  const recurring = themesIn(sessions, weaknesses, record.reviews)
-    .map((it) => ({
-      ...it,
-      sessions: unique(it.citations.map(({ session }) => roots.get(session) ?? session)).length,
-      rule: it.weakness?.change ? undefined : ruleAbout(it, places),
-    }))
-    .sort((a, b) => b.sessions - a.sessions || b.citations.length - a.citations.length)
-    .slice(0, LISTED);
-
-  const items = recurring.map(({ weakness, citations, sessions: count, rule }) => {
-    const about = weakness ? sentence(weakness.title) : 'In similar words:';
-    const cover = rule
-      ? `${code(placeOf(rule))} seems to cover it: ${code(clip(rule.line.text, 160))}`
-      : weakness?.change
-        ? `The change is ${changeInWords(weakness.change)}`
-        : 'I found no rule about it.';
-    const quotes = citations.slice(0, 3).map((it) => `\n   - ${cite(it, to)}`);
-    return `${about} **${plural(citations.length, 'time')} in ${plural(count, sourceNoun(weakness?.occurrences ?? []))}.** ${cover}${quotes.join('')}`;
-  });
+  const items = accountOf(decidedIn(history, weaknesses))
+    .filter(isListed)
+    .filter(({ weakness }) => weakness?.occurrences.some(({ speaker }) => speaker === 'person'));
+  const repeats = ledger.surveyed ? [] : repeatedIn(record);
   const total = plural(record.messages.length, 'message');
   const lead =
     items.length > 0
       ? `**People keep correcting ${plural(items.length, 'thing')}**, in ${total}.`
-      : `**I found no correction that recurs**, in ${total}.`;
-  const unseen = history.ledger.surveyed
-    ? []
-    : ['corrections that are not worded as such, since no model has read these messages'];
-  const shown = recurring.map(({ weakness, citations, sessions: count, rule }) => ({
-    title: weakness?.title,
-    times: citations.length,
-    sessions: count,
-    rule: rule ? { path: rule.path, line: rule.line.number } : null,
-    citations: quotable(citations.slice(0, 3), to),
-  }));
-  return {
-    text: paragraphs(lead, numbered(items), basisOf(history, sessions, unseen)),
-    data: { sessions: countIndependent(sessions), corrections: shown },
-  };
+      : ledger.surveyed
+        ? `**I found no correction that recurs**, in ${total}.`
+        : `**It takes a model to tell corrections from other messages.** Of ${total}, I can only list any that people repeated word for word.`;
+  const under = ({ weakness }: Item): string[] => [
+    ...(weakness?.saidAt ? [`${code(weakness.saidAt)} says so already.`] : []),
+    ...(weakness ? storyLines(weakness, to) : []),
+  ];
+  const text = paragraphs(
+    lead,
+    accountText(items, { under }),
+    repeatsText(repeats, citing(to).quotes),
+    basisOf(history, sessions, [], { reviews: record.reviews }),
+  );
+  function asJson(said: Occurrence[], item?: Item): object {
+    const [, path, line] = /^(.+):(\d+)$/.exec(item?.weakness?.saidAt ?? '') ?? [];
+    const citations = quotable(said.slice(0, 3).map(citationOf), to);
+    const rule = path ? { path, line: Number(line) } : null;
+    return {
+      ...(item && itemAsJson(item)),
+      times: said.length,
+      sessions: countSources(said),
+      rule,
+      citations,
+    };
+  }
+  const all = [
+    ...items.map((it) => asJson(it.weakness?.occurrences ?? [], it)),
+    ...repeats.map((it) => asJson(it)),
+  ];
+  return { text, data: { sessions: countIndependent(sessions), corrections: all } };
+}
+
+export function isListed({ group }: Item): boolean {
+  return group !== 'hidden' && group !== 'routine';
+}
+
+/** The same words, typed more than once in answer to an agent's work. The most widespread come first. */
+export function repeatedIn({ messages }: WorkRecord): Occurrence[][] {
+  const answers = messages.filter(({ before, reply, review }) => before[0] ?? reply ?? review);
+  // A fork may copy its parent's messages with new times, so one transcript speaks for each family.
+  const withoutCopies = (same: Occurrence[]): Occurrence[] =>
+    [...groupBy(same, ({ session }) => session.rootId).values()].flatMap((family) =>
+      [...groupBy(family, ({ session }) => session.id).values()].reduce((a, b) =>
+        b.length > a.length ? b : a,
+      ),
+    );
+  return [...groupBy(answers, ({ quote }) => quote.toLowerCase().replace(/[.!\s]+$/, '')).values()]
+    .map(withoutCopies)
+    .filter(({ length }) => length > 1)
+    .sort((a, b) => countSources(b) - countSources(a) || b.length - a.length)
+    .slice(0, LISTED);
+}
+
+export function repeatsText(repeats: Occurrence[][], quotes: Quotes): string {
+  const lines = repeats.map(
+    (said) =>
+      `${said.length} times in ${plural(countSources(said), sourceNoun(said))}:${quotes(said.map(citationOf), 2)}`,
+  );
+  return section('Repeated word for word', bullets(lines));
 }

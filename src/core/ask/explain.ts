@@ -10,7 +10,7 @@ import { checkVouched, namedIn, vetted } from '../gate/vouching.ts';
 import type { Harness } from '../harness/harness.ts';
 import { countsIn } from '../judge/counts.ts';
 import { harnessAsText } from '../judge/harness-text.ts';
-import { failuresAsText, messageItems } from '../judge/survey.ts';
+import { failuresAsText, inParts, messageItems } from '../judge/survey.ts';
 import { type Model, tagged } from '../model.ts';
 import type { Task } from '../proposals/task.ts';
 import type { Citation } from '../record/occurrence.ts';
@@ -38,23 +38,24 @@ export type Exhibit = { text: string; citations: Citation[] };
 
 export type Explanation = {
   answer?: string;
-  points: { cause: string; action: string; citations: Citation[] }[];
+  points?: { cause: string; action: string; citations: Citation[] }[];
   task?: Task;
+  isWithheld?: boolean;
 };
 
-type Context = { record: WorkRecord; harness: Harness; to: Reader };
-
-/** Asks the model to explain the evidence, and drops each claim that code cannot check. */
+/** Asks the model, and drops each claim that code cannot check. */
 export async function explain(
   question: string,
-  evidence: Exhibit[],
-  context: Context,
+  exhibits: Exhibit[],
+  context: { record: WorkRecord; harness: Harness; to: Reader },
   model: Passed<'model', Model>,
 ): Promise<Explanation> {
   const { record, harness, to } = context;
   const { sessions } = record;
   // The answer may repeat a session's words, so it could not be shown in public.
-  if (to === 'public' && sessions.length > 0) return { points: [] };
+  if (to === 'public' && sessions.length > 0) return { isWithheld: true };
+  const [evidence] = inParts(exhibits, CASEBOOK_PART, ({ text }) => text);
+  if (!evidence) return {};
   const prefix = await harnessAsText(context);
   const listed = numbered(evidence.map(({ text }) => text));
   const input = [tagged('evidence', listed), tagged('question', question)].join('\n');
@@ -62,11 +63,8 @@ export async function explain(
 
   const quotes = evidence.flatMap(({ citations }) => citations);
   const unquote = unquoteFor(to === 'public' ? [...record.messages, ...quotes] : [], harness);
-  const witnesses = {
-    record,
-    harness,
-    occurrences: [...record.failures, ...record.ci, ...record.messages],
-  };
+  const occurrences = [...record.failures, ...record.ci, ...record.messages];
+  const witnesses = { record, harness, occurrences };
   const checked = (text: string): string =>
     !COUNT.test(text) && unquote(text) === text ? vetted(text, 400, witnesses) : '';
   const advice = (text: string): string => {
@@ -106,16 +104,15 @@ export async function explain(
   return { ...explanation, task: { id, name, description, steps, citations, format } };
 }
 
-/** What the surveys read: the failures that recur, and all that people have typed. */
+/** What the surveys read: the failures that recur, and all that people have typed, newest first. */
 export function exhibitsIn(record: WorkRecord): Exhibit[] {
   return [
     ...countsIn(record).map((it) => ({
       text: failuresAsText(it, record),
       citations: it.occurrences.map(citationOf),
     })),
-    ...messageItems(record).map(({ text, messages }) => ({
-      text,
-      citations: messages.map(citationOf),
-    })),
+    ...messageItems(record)
+      .map(({ text, messages }) => ({ text, citations: messages.map(citationOf) }))
+      .reverse(),
   ];
 }

@@ -1,6 +1,6 @@
 import { InputError } from '../base/input-error.ts';
 import { unique } from '../base/lists.ts';
-import { clip, plural } from '../base/text.ts';
+import { clip, listed, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { modelFault, type Passed, type Reader } from '../door.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -12,6 +12,7 @@ import type { Model } from '../model.ts';
 import type { Decided } from '../proposals/overview.ts';
 import { decisionsIn, type Proposal } from '../proposals/proposal.ts';
 import type { Saving } from '../proposals/saved.ts';
+import type { Task } from '../proposals/task.ts';
 import { NO_WISHES, type Wishes } from '../proposals/wishes.ts';
 import type { Citation } from '../record/occurrence.ts';
 import { type Evidence, recordOf, type WorkRecord } from '../record/record.ts';
@@ -20,7 +21,6 @@ import { dateRange } from '../report/time.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
 import { inWindow } from '../sessions/window.ts';
-import type { Retrospective } from './retrospective-record.ts';
 
 /** A repository's record, from a checkout or from the store. Every query is a function of it. */
 export type History = Evidence & {
@@ -50,6 +50,19 @@ export type History = Evidence & {
     status?: string;
     savings?: Saving[];
   };
+};
+
+/** A finished retrospective. It is stored, so that later ones can say which weaknesses recurred. */
+export type Retrospective = {
+  at: string;
+  question?: string;
+  sessionIds: string[];
+  /** The commit at which the harness was read. */
+  commit?: string;
+  weaknesses: Weakness['identity'][];
+  citations: Citation[];
+  task?: Task;
+  text: string;
 };
 
 /** Which sessions a query needs beyond the window. */
@@ -187,11 +200,15 @@ export function countIndependent(sessions: Session[]): number {
 export function basisOf(
   history: History,
   sessions: Session[],
-  unseen: string[] = [],
-  ciRuns = 0,
+  unseen: (string | false | undefined)[] = [],
+  { ciRuns = [], reviews = [] }: Omit<Evidence, 'sessions'> = {},
 ): string {
   const times = sessions.flatMap(({ endedAt }) => endedAt ?? []).sort();
-  const runs = ciRuns > 0 ? ` and ${plural(ciRuns, 'CI run')}` : '';
-  const gaps = [...history.unseen, ...unseen].map(prose).join('; or ');
-  return `I drew on ${plural(countIndependent(sessions), 'session')}${dateRange(times)}${runs}. I could not see ${gaps}.`;
+  const sources = [
+    plural(countIndependent(sessions), 'session') + dateRange(times),
+    ciRuns.length > 0 ? plural(ciRuns.length, 'CI run') : [],
+    reviews.length > 0 ? plural(reviews.length, 'reviewed pull request') : [],
+  ];
+  const gaps = [...history.unseen, ...unseen].flatMap((it) => (it ? prose(it) : []));
+  return `I drew on ${listed(sources.flat())}. I could not see ${gaps.join('; or ')}.`;
 }

@@ -1,6 +1,8 @@
 import { hasMade } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
 import type { RetroRequest } from '../proposals/comment-command.ts';
+import type { Occurrence } from '../record/occurrence.ts';
+import { pullId, type ReviewedPull } from '../record/reviews.ts';
 import { shortId } from '../report/citations.ts';
 import type { Session } from '../sessions/session.ts';
 import {
@@ -28,6 +30,10 @@ export type RetroTarget = RetroRequest & { pullRequest?: PullRequestWork };
 export type Scope = {
   sessions: Session[];
   ciRuns: CiRun[];
+  reviews: ReviewedPull[];
+  /** It is the whole window, or all since some time, and not one piece of work. */
+  isWindow?: boolean;
+  isPeriod?: boolean;
   name: string;
   /** Set when the requested sessions were not found, and others were used. Shown to the reader. */
   unseen?: string;
@@ -37,7 +43,8 @@ export function scopeOf(
   history: History,
   { session, since, question, pullRequest }: RetroTarget,
 ): Scope {
-  const { sessions: all, ciRuns = [], now } = history;
+  const { sessions: all, ciRuns = [], now, harness } = history;
+  const reviews = (harness.settings.reviews.read && history.reviews) || [];
   if (session) {
     const found = findSession(session, all);
     if (!found) throw noSuchSession(session);
@@ -45,6 +52,7 @@ export function scopeOf(
     return {
       sessions,
       ciRuns: ciRuns.filter((run) => sessions.some((it) => hasMade(it, run))),
+      reviews: [],
       name: `session ${shortId(found.id)}`,
     };
   }
@@ -53,6 +61,9 @@ export function scopeOf(
     return {
       sessions: recentSessions(history, since),
       ciRuns: ciRuns.filter(({ at }) => at >= start),
+      reviews: reviews.filter(({ comments }) => comments.some(({ at }) => at >= start)),
+      isWindow: !since,
+      isPeriod: true,
       name: since ? 'that time' : 'the window',
     };
   }
@@ -72,7 +83,12 @@ export function scopeOf(
       commits.includes(run.sha) ||
       (run.branch === branch && !isFork && !run.isFork && !isDefaultBranch),
   );
-  if (question && own.length === 0 && ownRuns.every(({ hasPassed }) => hasPassed))
+  const ownReviews = reviews.filter((it) => it.commits.some((sha) => commits.includes(sha)));
+  if (
+    question &&
+    own.length + ownReviews.length === 0 &&
+    ownRuns.every(({ hasPassed }) => hasPassed)
+  )
     return {
       ...scopeOf(history, {}),
       unseen: 'any session of this pull request, so this is about the recent ones',
@@ -84,6 +100,13 @@ export function scopeOf(
   return {
     sessions: withRelatives([...own, ...namedIn(prompts.join(' '))], all),
     ciRuns: ownRuns,
+    reviews: ownReviews,
     name: 'this pull request',
   };
+}
+
+export function isIn({ sessions, ciRuns, reviews, isWindow }: Scope, it: Occurrence): boolean {
+  if (it.kind === 'ci') return ciRuns.some(({ url }) => url === it.ci.url);
+  const ids = [...sessions.map(({ id }) => id), ...reviews.map(({ number }) => pullId(number))];
+  return isWindow || ids.includes(it.session.id);
 }

@@ -89,11 +89,13 @@ function callBeats(occurrence: CallOccurrence, weakness: Told): (Beat | undefine
   const how = weakness.by === 'fact' ? ' without the check' : ', which went through';
   if (!wentWrong(call)) return [ran && { ...ran, tail: where + how }];
   const cure = cureAfter(occurrence, weakness);
+  // Calls that ran side by side with it are no answer to its error.
+  const after = next.find(({ line }) => line >= occurrence.line);
   const cured = led('Then it', cure, [weakness.cure ?? '']);
   return [
     ran && { ...ran, line: undefined, tail: where },
     call.output ? { lead: 'It got', quote } : { lead: 'It failed' },
-    cured ? { ...cured, tail: ', which worked' } : led('Then it', next[0]),
+    cured ? { ...cured, tail: ', which worked' } : led('Then it', after),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { unique, uniqueBy } from '../base/lists.ts';
 import { clip, oneLine } from '../base/text.ts';
 import type { Reader } from '../door.ts';
 import { type Citation, type Occurrence, wentWrong } from '../record/occurrence.ts';
@@ -44,6 +45,20 @@ export function cite(citation: Citation, to: Reader): string {
   const quote = quotable([citation], to)[0]?.quote;
   const what = speaker === 'tool' ? 'the command is' : `the ${speaker}'s words are`;
   return `${place} ${quote ? code(clip(oneLine(quote), LONGEST_QUOTE)) : `(${what} not quoted here)`}`;
+}
+
+/** A list, to put under a line, of a few citations. They are from different sessions where there are several. */
+export type Quotes = (all: Citation[], count?: number) => string;
+
+/** For a text that must record what it cites. */
+export function citing(to: Reader): { quotes: Quotes; citations: Citation[] } {
+  const citations: Citation[] = [];
+  const quotes: Quotes = (all, count = 3) => {
+    const some = unique([...uniqueBy(all, ({ session }) => session), ...all]).slice(0, count);
+    citations.push(...some);
+    return some.map((it) => `\n  - ${cite(it, to)}`).join('');
+  };
+  return { quotes, citations };
 }
 
 /** A prefix that finds the session's file. A version 7 UUID starts with the time, so it needs more. */

@@ -3,14 +3,22 @@ import { commonest, uniqueBy, without } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import type { Reader } from '../door.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import { type Citation, type Occurrence, reviewOf, sourceNoun } from '../record/occurrence.ts';
+import {
+  type Citation,
+  isFailure,
+  type Occurrence,
+  reviewOf,
+  sourceNoun,
+} from '../record/occurrence.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { beatsOf, cureAfter } from './beats.ts';
 import { ciLinks } from './ci.ts';
 import { citationOf, quotable, shortId } from './citations.ts';
+import { costSoFar } from './cost.ts';
 import { code, link, sentence } from './quoting.ts';
 
 const IN_DESCRIPTION = 4;
+const IN_BRIEF = 2;
 const ON_REQUEST = 20;
 const LINKED = 100;
 
@@ -46,6 +54,30 @@ export function moreStories(weakness: Weakness, quoting: Quoting, limit = ON_REQ
   );
 }
 
+/** What a weakness has cost, and its clearest occurrences among some, a line for each. Adds those to `cited`. */
+export function storyLines(
+  weakness: Weakness,
+  to: Reader,
+  cited: Citation[] = [],
+  isShown: (it: Occurrence) => boolean = () => true,
+): string[] {
+  const own = clearestFirst(weakness).filter(isShown);
+  const shown = uniqueBy(own, ({ session }) => session.rootId).slice(
+    0,
+    weakness.verdict === 'wait' ? 1 : IN_BRIEF,
+  );
+  cited.push(...shown.map(citationOf));
+  const here =
+    own.length < weakness.occurrences.length &&
+    `This work has ${own.length} of the ${weakness.occurrences.length} occurrences.`;
+  const stories = shown.map(
+    (it) => `${placeOf(it).join(', ')}: ${beatsInWords(it, weakness, to).join('. ')}.`,
+  );
+  return [sentences(costSoFar(weakness.occurrences).replaceAll('**', ''), here), ...stories].filter(
+    Boolean,
+  );
+}
+
 /** One for each source. */
 export function citationsIn(weakness: Weakness, { to }: Quoting): Citation[] {
   const cited = uniqueBy(clearestFirst(weakness), ({ session }) => session.rootId).slice(0, 25);
@@ -64,7 +96,7 @@ function firstOf(weakness: Weakness): Occurrence[] {
   return weakness.occurrences.filter((it) => clearest.includes(it));
 }
 
-/** One with an ending, the usual error and a short command. Then the newest. */
+/** One with an ending, a failure, the usual error and a short command. Then the newest. */
 function clearestFirst(weakness: Weakness): Occurrence[] {
   const { occurrences } = weakness;
   const usual = commonest(occurrences.map(({ quote }) => quote));
@@ -72,18 +104,22 @@ function clearestFirst(weakness: Weakness): Occurrence[] {
     it.kind === 'ci' ? it.ci.fix : it.kind === 'call' ? cureAfter(it, weakness) : it.reply;
   const clarity = (it: Occurrence): number =>
     4 * Number(Boolean(hasEnding(it))) +
+    2 * Number(isFailure(it)) +
     Number(it.quote === usual) +
     Number(it.kind === 'call' && it.call.text.length <= 80);
   return occurrences.toReversed().sort((a, b) => clarity(b) - clarity(a));
 }
 
-function storyOf(occurrence: Occurrence, weakness: Weakness, { to }: Quoting): string {
-  const { line, at } = occurrence;
-  const beats = beatsOf(occurrence, weakness, to).map(
-    ({ lead, quote, tail = '', line: own }) =>
-      sentences(lead, quote && code(quote), own !== undefined && own !== line && `(line ${own})`) +
-      tail,
+function beatsInWords(occurrence: Occurrence, weakness: Weakness, to: Reader): string[] {
+  return beatsOf(occurrence, weakness, to).map(
+    ({ lead, quote, tail = '', line = occurrence.line }) =>
+      sentences(lead, quote && code(quote), line !== occurrence.line && `(line ${line})`) + tail,
   );
+}
+
+function storyOf(occurrence: Occurrence, weakness: Weakness, { to }: Quoting): string {
+  const { at } = occurrence;
+  const beats = beatsInWords(occurrence, weakness, to);
   const when = at && `**${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC**`;
   return paragraphs([when, ...placeOf(occurrence)].filter(Boolean).join(', '), bullets(beats));
 }

@@ -2,11 +2,13 @@ import { section, sentences } from '../base/layout.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import type { Reader } from '../door.ts';
+import type { Citation } from '../record/occurrence.ts';
 import { withoutCopies } from '../sessions/families.ts';
 import { asksAPerson, type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 import type { Recency } from '../signs.ts';
+import { citationAt } from './citations.ts';
 import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 3;
@@ -68,10 +70,23 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
   return { totalMs, ...spent, slowest: slowest.slice(0, NAMED_TOOLS) };
 }
 
+export function longestCallsIn(sessions: Session[]): Citation[] {
+  return sessions
+    .flatMap((session) =>
+      callsOf(session).map((call) => ({ session, call, ms: runningTimeOf(call) ?? 0 })),
+    )
+    .filter(({ ms }) => ms > 0)
+    .sort((a, b) => b.ms - a.ms)
+    .slice(0, NAMED_TOOLS)
+    .map(({ session, call, ms }) =>
+      citationAt(session, call, `${duration(ms)}: ${call.command ?? call.tool}`, 'tool'),
+    );
+}
+
 /** Without the wait for a person. Undefined where the transcript does not tell the two apart. */
 function runningTimeOf(call: Call): number | undefined {
   const { durationMs, waitedMs, outcome } = call;
-  if (asksAPerson(call) || outcome === 'denied') return 0;
+  if (asksAPerson(call) || call.tool === 'ExitPlanMode' || outcome === 'denied') return 0;
   if (durationMs === undefined || (waitedMs ?? durationMs) < SHORTEST_WAIT_MS) return durationMs;
   return waitedMs && Math.max(0, durationMs - waitedMs);
 }
@@ -82,7 +97,8 @@ export function timeInWords({ personMs, toolsMs, unclearMs, modelMs, slowest }: 
     .map(({ name, calls, ms }) => `${code(name)} ${duration(ms)} (${plural(calls, 'call')})`);
   return sentences(
     `${duration(toolsMs)} in tools, ${duration(modelMs)} in the model, ${duration(personMs)} waiting for a person.`,
-    named.length > 0 && `The tools that ran longest: ${named.join(', ')}.`,
+    // A ranking of the lesser part would mislead.
+    named.length > 0 && toolsMs > unclearMs && `The tools that ran longest: ${named.join(', ')}.`,
     unclearMs > 0 &&
       `Another ${duration(unclearMs)} went to calls that ran or waited for approval: the transcripts do not say which.`,
   );

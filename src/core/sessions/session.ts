@@ -96,9 +96,9 @@ export type SessionEvent = Session['events'][number];
 export type Prompt = z.infer<typeof promptSchema>;
 export type Call = z.infer<typeof callSchema>;
 
-/** A tool with which an agent puts a question or a plan to a person. */
+/** A tool with which an agent puts a question to a person. */
 export function asksAPerson({ tool }: Call): boolean {
-  return /^(?:AskUserQuestion|request_user_input|ask_user|question|ExitPlanMode)$/i.test(tool);
+  return /^(?:AskUserQuestion|request_user_input|ask_user|question)$/i.test(tool);
 }
 
 export function callsOf(session: Session): Call[] {

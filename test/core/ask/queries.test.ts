@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { QUERIES } from '../../../src/core/ask/queries.ts';
 import { trendsIn } from '../../../src/core/ask/trends.ts';
-import { historyOf } from '../../support/analysis.ts';
+import { historyOf, modelOf } from '../../support/analysis.ts';
+import { noticing } from '../../support/answers.ts';
 import {
   asks,
   claudeCode,
-  codex,
   fails,
   failsThenWorks,
   jsonLines,
@@ -77,23 +77,41 @@ test('an audit finds each kind of fault, and leaves what is in order alone', asy
   expect(data.models).toMatchObject([{ sessions: 3, calls: 9, errorRate: 0.5, inputTokens: null }]);
 });
 
-test('corrections are grouped, matched with a rule, and not quoted in public', async () => {
-  const corrected = (text) =>
-    claudeCode([asks('No, start over.'), says('Done.'), asks(text), says('Sorry.')]);
-  const transcripts = [
-    "Don't edit the generated types.",
-    'No, the generated types come from the schema.',
-    'You forgot the changelog.',
-    'Thanks, now add a button.',
-  ].map(corrected);
-  const files = { 'CLAUDE.md': '# Shop\nNever edit generated types.' };
+const corrected = (text, details?) =>
+  claudeCode([asks('Start over.'), says('Done.'), asks(text), says('Sorry.')], details);
 
-  expect((await ask('corrections', transcripts, files)).data.corrections).toMatchObject([
-    { times: 2, sessions: 2, rule: { path: 'CLAUDE.md', line: 2 } },
+test('with no model, corrections are only what was repeated word for word, and no copy counts', async () => {
+  const forked = [asks('Go on.'), { ...works('ls'), id: 'x'.repeat(20) }, asks('Add a test.')];
+  const transcripts = [
+    corrected("Don't edit the generated types."),
+    corrected("don't edit the generated types"),
+    corrected('No, the generated types come from the schema.'),
+    // The second is a fork, whose copies have new times.
+    ...sessions(2, forked),
+  ];
+
+  expect((await ask('corrections', transcripts)).data.corrections).toMatchObject([
+    { times: 2, sessions: 2, rule: null, citations: { length: 2 } },
   ]);
   expect(
-    JSON.stringify(await ask('corrections', transcripts, files, {}, { to: 'public' })),
-  ).not.toMatch(/schema|Don't/);
+    JSON.stringify(await ask('corrections', transcripts, {}, {}, { to: 'public' })),
+  ).not.toMatch(/generated/);
+});
+
+test("with a model, corrections are the ledger's weaknesses that rest on people's words", async () => {
+  const model = modelOf(
+    noticing(/types/, 'Agents edit generated files', 'Leave generated files alone.'),
+  );
+  const transcripts = [
+    ...['Not the types.', 'The types are generated.', 'Undo the types.'].map((it) => corrected(it)),
+    ...sessions(3, failsThenWorks('npm test', 'pnpm test')),
+  ];
+
+  const { data } = await ask('corrections', transcripts, {}, {}, { model });
+
+  expect(data.corrections).toMatchObject([
+    { title: 'Agents edit generated files', state: 'ready', times: 3, sessions: 3 },
+  ]);
 });
 
 test('tools and trends count a call once, and have the right denominators', async () => {

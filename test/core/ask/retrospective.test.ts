@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { audit } from '../../../src/core/ask/audit.ts';
+import { QUERIES } from '../../../src/core/ask/queries.ts';
 import { retrospective } from '../../../src/core/ask/retrospective.ts';
 import { historyOf, modelOf } from '../../support/analysis.ts';
+import { messagesLike, noticing } from '../../support/answers.ts';
 import {
   asks,
   claudeCode,
@@ -12,61 +15,203 @@ import {
 } from '../../support/transcripts.ts';
 
 const mistake = failsThenWorks('npm test', 'pnpm test');
-const asksToPush = [
-  asks('Fix the cart.'),
-  works('git commit -am Fix'),
-  says('Done. Shall I push it?'),
-];
+const FILES = { 'AGENTS.md': 'Run `npm test`.\nPush without asking.\n' };
+const NOTHING = () => ({ answer: 'Use a formatter.', points: [], task: null });
 const retro = async (transcripts, files, subject = {}, fields = {}) =>
   retrospective(await historyOf(transcripts, files, fields), subject);
 
-test('it may conclude that nothing is worth changing', async () => {
-  const { text } = await retro([claudeCode(mistake), claudeCode(asksToPush)]);
+/** Sessions `s1`, `s2` and so on, a day apart. */
+const days = (...all) =>
+  all.map((steps, day) =>
+    claudeCode(steps, {
+      sessionId: `s${day + 1}`,
+      start: Date.UTC(2026, 0, day + 1),
+      permissionMode: 'bypassPermissions',
+    }),
+  );
+const red = fails('make docs', 'error: no rule');
+const told = [says('Done.'), asks('Never commit the TODO file.')];
+const WEEK = days(
+  mistake,
+  mistake,
+  [...mistake, red, red, ...told, ...told],
+  [asks('Fix it.'), works('ls'), says('Done. Shall I push it?')],
+);
+
+test('it says what went wrong, what it cost and what happens next', async () => {
+  expect((await retro(WEEK, FILES)).text).toMatchInlineSnapshot(`
+    "**1 change to make.**
+
+    ### Changes
+
+    - **\`npm test\` fails, and agents retry it as \`pnpm test\`.** (\`9d7c8a2a\`, ready) In 3 sessions, last on 2026-01-03, 1 session ago. Change AGENTS.md: run \`pnpm test\`, not \`npm test\`.
+      - Cost so far: 3 wasted calls.
+      - Claude Code, session \`s3:3\`: The agent ran \`npm test\`. It got \`npm: command not found\`. Then it ran \`pnpm test\` (line 4), which worked.
+      - Claude Code, session \`s2:3\`: The agent ran \`npm test\`. It got \`npm: command not found\`. Then it ran \`pnpm test\` (line 4), which worked.
+
+    ### Where the time went
+
+    9 s in tools, 15 s in the model, 2 s waiting for a person. The tools that ran longest: \`npm test\` 3 s (3 calls), \`pnpm test\` 3 s (3 calls), \`make docs\` 2 s (2 calls).
+
+    I drew on 4 sessions (1 January 2026 to 4 January 2026). I could not see the rest; or what only a model sees, such as a misread request."
+  `);
+});
+
+test("of one session, it keeps the ledger's ids and counts, and adds what recurs only there", async () => {
+  expect((await retro(WEEK, FILES, { session: 's3' })).text).toMatchInlineSnapshot(`
+    "**1 change to make.**
+
+    ### Repeated word for word
+
+    - 2 times in 1 session:
+      - \`s3:12\` \`Never commit the TODO file.\`
+      - \`s3:14\` \`Never commit the TODO file.\`
+
+    ### Changes
+
+    - **\`npm test\` fails, and agents retry it as \`pnpm test\`.** (\`9d7c8a2a\`, ready) In 3 sessions, last on 2026-01-03, 1 session ago. Change AGENTS.md: run \`pnpm test\`, not \`npm test\`.
+      - Cost so far: 3 wasted calls. This work has 1 of the 3 occurrences.
+      - Claude Code, session \`s3:3\`: The agent ran \`npm test\`. It got \`npm: command not found\`. Then it ran \`pnpm test\` (line 4), which worked.
+
+    ### Waiting
+
+    - **\`make docs\` fails with \`error: no rule\`.** (\`334eb9a5\`, waiting) 2 times in 1 session, last on 2026-01-03, no session since. It takes 3 independent sessions or changes to act.
+      - Cost so far: 2 wasted calls.
+      - Claude Code, session \`s3:10\`: The agent ran \`make docs\`. It got \`error: no rule\`.
+
+    ### Where the time went
+
+    4 s in tools, 7 s in the model, 2 s waiting for a person. The tools that ran longest: \`make docs\` 2 s (2 calls), \`npm test\` 1 s (1 call), \`pnpm test\` 1 s (1 call).
+
+    I drew on 1 session (3 January 2026). I could not see the rest; or what only a model sees, such as a misread request."
+  `);
+});
+
+test('a weakness that a session does not show is no part of its retrospective', async () => {
+  const { text, data } = await retro(WEEK, FILES, { session: 's4' });
+
+  expect(text).toMatch(/^\*\*I have no change to propose/);
+  expect(data.weaknesses).toEqual([]);
+});
+
+test('an audit of one session opens with its retrospective', async () => {
+  const { text } = await audit(await historyOf([WEEK[2]], FILES));
 
   expect(text).toMatch(
-    /^\*\*Nothing is worth changing:\*\*[^]*I drew on 2 sessions.*I could not see the rest/,
+    /Never commit the TODO[^]*`make docs` fails[^]*Where the time went[^]*The set-up/,
   );
 });
 
-test.each([
-  ['Commit and push without asking.', /^\*\*They seem to ask needlessly:\*\* `AGENTS.md:1`/],
-  ['Do not ask before you push.', /needlessly/],
-  ['Never push without asking.', /^\*\*They seem right to ask/],
-  ['Ask me before pushing.', /^\*\*They seem right to ask/],
-  ['Always push when done.\nDo not push.', /seems to say both/],
-  ['The tool is safe, since it never alters push history.', /no line in the harness/],
-  ['Never push directly to `main`.', /no line in the harness/],
-  ['Never log the push token.', /no line in the harness that lets them/],
-])('a question to the owner is judged beside %j', async (rule, lead) => {
-  const other = claudeCode([asks('Go.'), says('Which colour do you want?')]);
+test('with no model, a question gets what holds its words, and no verdict', async () => {
+  const ask = async (question) => (await retro(WEEK, FILES, { question })).text;
 
-  const { text } = await retro(
-    [...sessions(2, asksToPush), other],
-    { 'AGENTS.md': rule },
-    { question: 'why do agents keep asking before they push?' },
-  );
+  expect(await ask('why do agents keep asking before they push?')).toMatchInlineSnapshot(`
+    "**No model has answered, so here is the evidence that comes closest.**
 
-  expect(text).toMatch(lead);
-  expect(text).toContain('2 questions to a person, in 2 of 3 sessions');
-  expect(text).not.toContain('colour');
+    ### In the record
+
+    1 line:
+      - \`s4:4\` \`Shall I push it?\`
+
+    ### In the instructions
+
+    - \`AGENTS.md:2\` \`Push without asking.\`
+
+    ### Where the time went
+
+    9 s in tools, 15 s in the model, 2 s waiting for a person. The tools that ran longest: \`npm test\` 3 s (3 calls), \`pnpm test\` 3 s (3 calls), \`make docs\` 2 s (2 calls).
+
+    I drew on 4 sessions (1 January 2026 to 4 January 2026). I could not see the rest; or what only a model sees, such as a misread request."
+  `);
+  expect(await ask('what is up with npm?')).toContain('`npm test` fails');
+  expect(await ask('is the weather to blame?')).toContain('I cannot answer that');
 });
 
-test('a question draws its own evidence, or says that there is none', async () => {
-  const transcripts = sessions(3, [...mistake, fails('make docs', 'error: no rule')]);
+test('reviews alone are something to go on', async () => {
+  const comments = [
+    {
+      id: '1',
+      position: 1,
+      authorId: '1',
+      at: '2026-01-01T00:00:00Z',
+      url: 'https://example.com/1',
+      text: 'Use cents.',
+    },
+  ];
+  const reviews = [
+    {
+      number: 1,
+      agent: 'codex',
+      branch: 'a',
+      commits: [],
+      checkpoints: [],
+      openedAt: comments[0].at,
+      comments,
+    },
+  ];
 
-  expect((await retro(transcripts, {}, { question: 'why do the docs fail?' })).text).not.toContain(
-    'npm test',
+  expect((await retro([], FILES, {}, { reviews })).text).toMatch(
+    /^\*\*I have no change[^]*and 1 reviewed pull request\./,
   );
-  expect((await retro(transcripts, {}, { question: 'why does deploying fail?' })).text).toMatch(
-    /^\*\*The record does not show that/,
-  );
+  expect((await retro([], FILES)).text).toContain('I have nothing to go on');
 });
 
-test.each([
-  ['what should we improve?', /worth making.*did not narrow/],
-  ['why do the testers fail?', /^\*\*`npm test` fails/],
-])('%s is answered without a model', async (question, lead) => {
-  expect((await retro(sessions(3, mistake), {}, { question })).text).toMatch(lead);
+test('with no question the model adds no second account, and in public it quotes nobody', async () => {
+  const answers = {
+    ...noticing(/TODO/, 'Agents put notes into git', 'Leave working notes out of commits.'),
+    retro: NOTHING,
+  };
+  const all = sessions(3, [...mistake, ...told]);
+  const [own, open] = [modelOf(answers), modelOf(answers)];
+
+  const { text } = await retro(all, FILES, {}, { model: own });
+  const published = await retro(all, FILES, {}, { model: open, to: 'public' });
+
+  expect(text).toContain('Agents put notes into git');
+  expect(text).not.toContain('formatter');
+  expect(JSON.stringify(published)).not.toMatch(/TODO|notes into git/);
+  expect([own, open].map(({ requests }) => requests.some(({ job }) => job === 'retro'))).toEqual([
+    true,
+    false,
+  ]);
+});
+
+const mixed = [
+  ...sessions(5, failsThenWorks('npm test', 'pnpm test')),
+  ...sessions(3, [
+    ...failsThenWorks('python seed.py', 'python3 seed.py'),
+    asks('use a branch next time'),
+  ]),
+];
+
+test('a model answers a question from the casebook, in one request', async () => {
+  const retro = (input) => {
+    const items = messagesLike(/branch/, input);
+    return {
+      answer: 'Yes.',
+      points: [{ cause: 'Nothing names the habit.', action: '', items }],
+      task: null,
+    };
+  };
+  const model = modelOf({ retro });
+
+  const { text } = await retrospective(await historyOf(mixed, FILES, { model }), {
+    question: 'Arbeiten sie auf main?',
+  });
+
+  expect(text).toMatch(/^\*\*Yes[^]*use a branch next time/);
+  expect(model.requests).toHaveLength(1);
+});
+
+test('the casebook is offered to an agent, unless people are not quoted', async () => {
+  const history = await historyOf(mixed, FILES);
+
+  expect((await QUERIES.casebook.run(history, {})).text).toMatch(
+    /npm test[^]*» use a branch next time \(3 times in 3 sessions\)/,
+  );
+  await expect(QUERIES.casebook.run({ ...history, to: 'public' }, {})).rejects.toThrow(
+    'does not quote',
+  );
 });
 
 test("the model's words are dropped where code cannot vouch for them", async () => {
@@ -82,10 +227,15 @@ test("the model's words are dropped where code cannot vouch for them", async () 
   });
   const transcripts = sessions(3, [asks('Checkout total today!'), ...mistake.slice(1)]);
 
-  const { text, data } = await retro(transcripts, {}, {}, { model: modelOf({ retro: answer }) });
+  const { text, data } = await retro(
+    transcripts,
+    {},
+    { question: 'why does npm fail?' },
+    { model: modelOf({ retro: answer }) },
+  );
 
   expect(text).toMatch(
-    /### Root causes\n\n1\. The line names `npm test`\.(?:\n {3}- `\w{8}:3` `npm test →[^\n]*){3}\n\n###/,
+    /### Root causes\n\n- The line names `npm test`\.(?:\n {2}- `\w{8}:3` `npm test →[^\n]*){3}\n\n###/,
   );
   expect(text).not.toMatch(/9 sessions|no-verify/);
   expect(data.task).toBeUndefined();
