@@ -53,7 +53,7 @@ export function scopeOf(
       sessions,
       ciRuns: ciRuns.filter((run) => sessions.some((it) => hasMade(it, run))),
       reviews: [],
-      name: `session ${shortId(found.id)}`,
+      name: `session \`${shortId(found.id)}\``,
     };
   }
   if (since || !pullRequest) {

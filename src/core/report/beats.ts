@@ -154,8 +154,12 @@ function act({ text, kind, tool, outcome }: Deed, about: string[]): Beat {
       : { lead: 'called', quote: tool };
   }
   const parts = splitCommand(text);
-  const part =
-    parts.find(({ words }) => about.some((it) => holds(words.join(' '), it))) ?? parts.find(isWork);
+  const named = parts.find(({ words }) => about.some((it) => holds(words.join(' '), it)));
+  const part = named ?? parts.find(isWork);
   const isShort = text.length <= 80 && !text.includes('\n');
-  return { lead: 'ran', quote: withoutMessage(isShort || !part ? text : part.words.join(' ')) };
+  if (isShort || !part) return { lead: 'ran', quote: withoutMessage(text) };
+  // The error may come from another part.
+  const lead =
+    !named && parts.length > 1 && outcome === 'failed' ? 'ran a command line with' : 'ran';
+  return { lead, quote: withoutMessage(part.words.join(' ')) };
 }
