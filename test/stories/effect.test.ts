@@ -35,12 +35,12 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
   const repo = await withMergedLine();
   const [line] = repo.pulls;
   expect(repo.files()['AGENTS.md']).toContain('- Run `python3 seed.py`, not `python seed.py`.');
-  expect(repo.dashboard().body).toContain('| 3 of 3 | 0 of 0 | too early |');
+  expect(repo.dashboard().body).toContain('| 3 of 3 | 0 of 0 |  |');
 
   await repo.upload([...sessions(1, right), ...sessions(2, unrelated), ...sessions(4, mistake)]);
 
   expect(repo.said(line)).toEqual([]);
-  expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*3 of 3 \| 4 of 5 \| too early/);
+  expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*3 of 3 \| 4 of 5 \|  \|/);
   const hook = repo.openPullRequest();
   expect(hook.title).toBe('Hook: run `python3 seed.py`, not `python seed.py`');
   expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./m);
@@ -57,12 +57,10 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
   await repo.upload(sessions(7, right));
 
   expect(repo.said(hook)).toEqual([
-    expect.stringMatching(
-      /^\*\*Fixed\.[^]*Before \| 4 of 5 [^]*After \| 0 of 11 [^]*9 of the 11 count/,
-    ),
+    expect.stringMatching(/^\*\*Fixed\.[^]*Before: 4 of 5; since: 0 of 11[^]*For 9 of the 11/),
   ]);
   expect(repo.dashboard().body).toMatch(
-    /3 of 3 \| 4 of 5 \| too early[^]*4 of 5 \| 0 of 11 \| fixed \| 8 repeats and 6 calls \| 0 [^]*fixed, #2/,
+    /3 of 3 \| 4 of 5 \|  \|[^]*4 of 5 \| 0 of 11 \| fixed \| 9 repeats and 7 calls \| 0 [^]*fixed, #2/,
   );
   expect(repo.openPullRequests()).toEqual([]);
   await repo.upload(sessions(1, right));
@@ -82,7 +80,7 @@ test('a session is "after" by its commit or by the text that it shows, before it
     at(merged),
     shown(repo.files()['AGENTS.md']),
   ]);
-  expect(repo.dashboard().body).toContain('| 6 of 6 | 2 of 2 | too early |');
+  expect(repo.dashboard().body).toContain('| 6 of 6 | 2 of 2 |  |');
 
   await repo.edit({ 'AGENTS.md': repo.files()['AGENTS.md'].replace('- Run', '- Always run') });
   await repo.upload([
@@ -91,7 +89,7 @@ test('a session is "after" by its commit or by the text that it shows, before it
     ...[1, 2, 3, 4].map(() => at(merged)),
   ]);
   expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /After \| 8 of 8[^]*1 of the 8 count as "after" by their start time/,
+    /since: 8 of 8[^]*For 1 of the 8, only the start time/,
   );
 });
 
@@ -102,7 +100,7 @@ test('the counts outlast the window and the report, and an operator sees them', 
 
   for (const count of [5, 5, 3]) await repo.upload(sessions(count, right));
 
-  expect(repo.said(repo.pulls[0])[0]).toMatch(/Fixed[^]*3 of 3[^]*0 of 13/);
+  expect(repo.said(repo.pulls[0])[0]).toMatch(/Fixed[^]*3 of 3[^]*0 of 10/);
   expect(repo.openPullRequests()).toEqual([]);
 
   for (const some of [sessions(5, right), sessions(2, unrelated)]) await repo.upload(some);
@@ -147,11 +145,11 @@ test('a line that did not help, with no hook to be had, is removed and leaves th
 
   await repo.upload(sessions(3, mistake));
   expect(repo.openPullRequests()).toEqual([]);
-  await repo.upload(sessions(5, mistake));
+  await repo.upload(sessions(11, mistake));
 
-  expect(repo.said(repo.pulls[0])[0]).toMatch(/^\*\*No better[^]*8 of 8 \| 100% \(68% to 100%\)/);
+  expect(repo.said(repo.pulls[0])[0]).toMatch(/^\*\*No better[^]*since: 14 of 14/);
   expect(repo.openPullRequest().body).toMatch(
-    /^This takes back #1\. .*3 of 3 before it and in \*\*8 of 8\*\* after/,
+    /^This takes back #1\. .*3 of 3 before it and in \*\*14 of 14\*\* after/,
   );
   await repo.merge();
   expect(repo.files()['AGENTS.md']).toBe(FILES['AGENTS.md']);
@@ -175,18 +173,19 @@ test('a rule that names a file which has gone is removed, unless the file comes 
   expect(repo.dashboard().body).toContain('removed, #1');
 });
 
-test('more unfinished work is shown as a side effect, and removes nothing', async () => {
-  const repo = world.installOn(FILES);
-  await repo.upload([...sessions(4, right), ...sessions(3, mistake)]);
-  await repo.merge();
+test('an amendment whose command fails is reported as such, and taken back', async () => {
+  const files = { 'AGENTS.md': 'Seed with `python seed.py`.\n' };
+  const repo = await withMergedLine(files);
 
   await repo.upload(
-    sessions(4, [...right.slice(0, 2), fails('npm test', '1 failing'), says('I give up.')]),
+    sessions(4, [fails('python3 seed.py', 'python3: command not found'), works('python seed.py')]),
   );
 
-  expect(repo.dashboard().body).toContain(
-    '4 of 4 sessions ended with work unfinished, against 0 of 7 before',
-  );
+  expect(repo.said(repo.pulls[0])).toEqual([expect.stringMatching(/^\*\*Its advice fails/)]);
+  expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*failed in 4 of the last 4/);
+  expect(repo.openPullRequest().body).toMatch(/^This takes back #1/);
+  await repo.merge();
+  expect(repo.files()).toMatchObject(files);
   expect(repo.openPullRequests()).toEqual([]);
 });
 
@@ -209,7 +208,7 @@ test('a hook that is overridden is reported as such, and taken back', async () =
   ]);
 
   expect(repo.dashboard().body).toMatch(
-    /1 with a warning[^]*4 of 5 \| too early; the hook was overridden in 4 of the 5 sessions/,
+    /1 with a warning[^]*4 of 5 \| the hook was overridden in 4 of the 5 sessions/,
   );
   expect(JSON.parse(repo.proposedFiles()['.harnessmith/rules.json'])).toEqual({ rules: [] });
 });
@@ -243,9 +242,9 @@ test('a change against a CI failure is measured over changes', async () => {
   await run(4, [unformatted()]);
   await repo.merge();
 
-  await run(7, []);
+  await run(8, []);
 
   expect(repo.said(repo.pulls[0])[0]).toMatch(
-    /Fixed[^]*Changes with the mistake[^]*4 of 4[^]*0 of 7/,
+    /Fixed[^]*Changes with the mistake[^]*4 of 4[^]*0 of 8/,
   );
 });

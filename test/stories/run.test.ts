@@ -57,7 +57,7 @@ test('only a machine that saw the mistake can call it fixed', async () => {
   expect(said(pull)).toEqual([]);
 
   await repo.run([...before, ...after]);
-  expect(said(pull)).toEqual([expect.stringMatching(/^\*\*Fixed[^]*that this run could read/)]);
+  expect(said(pull)).toEqual([expect.stringMatching(/^\*\*Fixed[^]*that `run` has read/)]);
   expect((await repo.job()).summary).toContain('| 6 of 6 | 0 of 12 | fixed |');
 
   const more = sessions(3, [asks('Test it.'), works('pnpm test'), says('Done.')]);

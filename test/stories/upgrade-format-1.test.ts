@@ -36,7 +36,7 @@ test("release 0.1's store opens whole: its sessions, token, decisions, effect an
 
   expect(repo.pulls).toHaveLength(2);
   expect(await ask('status')).toMatch(
-    /3 of 3 \| 0 of 3 \| too early[^]*\*\*7 sessions\*\* and \*\*1 CI failure\*\*[^]*declined, #2[^]*merged, #1/,
+    /3 of 3 \| 0 of 3 \|  \|[^]*\*\*7 sessions\*\* and \*\*1 CI failure\*\*[^]*declined, #2[^]*merged, #1/,
   );
   expect(await ask('show', { session: 'seed1', line: 3 })).toContain('python: command not found');
   expect(await ask('retro')).toContain('Since the last retrospective');
@@ -62,7 +62,7 @@ describe.each([
     for (const it of later(9, failsThenWorks('npm test', 'pnpm test'))) await repo.upload([it]);
 
     const status = await ask('status');
-    expect(status).toMatch(/#1 AGENTS.* \| 3 of 3 \| 9 of 12 \| too early/);
+    expect(status).toMatch(/#1 AGENTS.* \| 3 of 3 \| 9 of 12 \|  \|/);
     expect(status).not.toContain('fixed');
   });
 

@@ -30,7 +30,7 @@ export function verdictsIn(
       hits += Number(random() < after);
       const key =
         ((baseline.hits * (size + 1) + baseline.of) * (later + 1) + hits) * (later + 1) + of;
-      if (!known.has(key)) known.set(key, outcomeOf(baseline, { hits, of }, threshold));
+      if (!known.has(key)) known.set(key, outcomeOf(baseline, { hits, of }));
       const outcome = known.get(key);
       if (outcome !== 'too early' && !verdicts.has(outcome)) verdicts.set(outcome, of);
     }

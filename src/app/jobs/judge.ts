@@ -28,7 +28,7 @@ import type { Judged } from '../../core/plan/facts.ts';
 import { fileToCompress } from '../../core/plan/offers.ts';
 import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';
-import { decisionsIn, type Proposal } from '../../core/proposals/proposal.ts';
+import { decisionsIn } from '../../core/proposals/proposal.ts';
 import { isWanted, NO_WISHES } from '../../core/proposals/wishes.ts';
 import { inBrief } from '../../core/record/occurrence.ts';
 import { replayOfChange } from '../../core/replay/replay.ts';
@@ -151,12 +151,12 @@ async function withRewordings(
 
 /** Adds how merged changes and observing hook rules are doing. */
 async function withEffects(result: Reworded, inputs: Inputs): Promise<Result> {
-  const { snapshot, present, evidence } = inputs;
+  const { present, evidence } = inputs;
   const { harness, proposals } = present;
   const { weaknesses } = result;
   return {
     ...result,
-    standings: [...(await standingsIn(evidence, weaknesses, proposals, snapshot))],
+    standings: [...(await standingsIn(inputs, weaknesses))],
     trials: await trialsOf(harness, evidence.record.sessions, weaknesses, proposals),
   };
 }
@@ -245,15 +245,15 @@ function forStorage(weaknesses: Weakness[], { decisions = [], isWanted }: Ground
 }
 
 function standingsIn(
-  { record, ciRuns, rows }: StoredEvidence,
+  { snapshot, present, evidence }: Inputs,
   weaknesses: Weakness[],
-  proposals: Proposal[],
-  snapshot: Snapshot,
 ): Promise<Map<string, Standing>> {
-  const { harness } = snapshot;
+  const { harness, proposals, isStateless } = present;
+  const { record, ciRuns, rows } = evidence;
   const sources = proposals.some(({ merge }) => merge)
     ? {
-        sessions: sessionSources(record, rows),
+        // To `run`, every transcript has just arrived, however old it is.
+        sessions: sessionSources(record, isStateless ? [] : rows),
         reviews: reviewSources(record),
         ci: ciSources(ciRuns, record.sessions, harness.settings),
       }

@@ -59,7 +59,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   if (services.modelFor(id)) facts.modelTokens = await tokensInLastDays(store, id, 30);
   if (!settingsFault) facts.wishes = withMuted(facts, order);
   for (const [index, proposal] of facts.proposals.entries()) {
-    // A period is never added to, so it is not counted from a part of the evidence.
+    // Old days are summed once and for all, so nothing is counted from a part of the evidence.
     if (!settingsFault && !memory?.isBrief)
       Object.assign(proposal, facts.standings.get(proposal.branch)?.record);
     // Through JSON, as the store has it: without the fields that are undefined.

@@ -11,12 +11,10 @@ import type { History } from './history.ts';
 
 /** A checkout knows no pull requests, so the commit of a line against a weakness stands for one. */
 export async function localSavings(
-  history: History,
+  { harness }: History,
   record: WorkRecord,
   weaknesses: Weakness[],
 ): Promise<Saving[]> {
-  const { sessions } = record;
-  const { harness, now } = history;
   const changes: Titled[] = [];
   for (const weakness of weaknesses) {
     const place = lineAgainst(weakness, harness);
@@ -34,12 +32,11 @@ export async function localSavings(
       merge: { at: new Date(time).toISOString(), commit: '', added, removed: [], references: [] },
     });
   }
-  const arrivals = sessions.map(({ id }) => ({ id, endedAt: now }));
   const standings = await standingsOf(changes, {
     harness,
     weaknesses,
     sources: {
-      sessions: changes.length > 0 ? sessionSources(record, arrivals) : [],
+      sessions: changes.length > 0 ? sessionSources(record) : [],
       ci: [],
       reviews: [],
     },

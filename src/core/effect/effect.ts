@@ -1,7 +1,11 @@
-import type { Observation } from './observe.ts';
-import { hasRisen, leansTo, type Outcome, outcomeOf } from './outcome.ts';
-import { folded, type Period, sumOf } from './periods.ts';
-import { type Tally, tallyOf } from './statistics.ts';
+import { commonest } from '../base/lists.ts';
+import { plural } from '../base/text.ts';
+import { type Counts, type Observation, sumOf, weeksOf } from './counts.ts';
+import { type Outcome, outcomeOf } from './outcome.ts';
+import { inWords, rateOf, type Tally, tallyOf } from './statistics.ts';
+
+/** How many of the newest sources show how things stand now. */
+export const RECENT = 10;
 
 /** A weakness's rate before and after its change was merged. */
 export type Effect = {
@@ -10,58 +14,47 @@ export type Effect = {
   after: Tally;
   /** How many sources count as `after` on the strength of their start time alone. */
   byTime: number;
-  /** What else may have got worse. */
-  sideEffects: string[];
+  /** Says that the advised command does not work. */
+  cureFault?: string;
+  /** What else changed, and may explain the counts. */
+  notes?: string[];
 };
 
-/** What has been counted for a merged change. It is stored with the proposal. */
-export type EffectRecord = {
-  observations?: Observation[];
-  /** The sums of the observations that are no longer kept. */
-  periods?: Period[];
-  /** `upTo` is the start of the newest source that the report counted. */
-  report?: { effect: Effect; upTo: string };
-};
-
-export function periodsOf(counted: EffectRecord): Period[] {
-  return folded(counted.periods ?? [], counted.observations ?? []);
-}
-
-export function effectOf(counted: EffectRecord, threshold: number): Effect {
-  const { observations = [], report } = counted;
-  const sum = sumOf(periodsOf(counted));
+export function effectOf(counts: Counts, threshold: number): Effect {
+  const { observations = [] } = counts;
+  const sum = sumOf(weeksOf(counts));
   const before = { hits: sum.hitsBefore, of: sum.before };
   const after = { hits: sum.hitsAfter, of: sum.after };
-  const exposed = observations.filter(({ isExposed }) => isExposed);
-  const earlier = exposed.filter(({ had }) => had === 'no');
-  const later = exposed.filter(({ had }) => had !== 'no');
-  const unfinishedBefore = tallyOf(earlier, ({ isUnfinished }) => isUnfinished);
-  const unfinished = tallyOf(later, ({ isUnfinished }) => isUnfinished);
-  const sideEffects = hookHarms(observations, threshold);
-  if (unfinished.hits >= threshold && hasRisen(unfinishedBefore, unfinished)) {
-    // Unfinished work has many causes, so it is only reported and never removes a rule.
-    sideEffects.push(
-      `${unfinished.hits} of ${unfinished.of} sessions ended with work unfinished, against ${unfinishedBefore.hits} of ${unfinishedBefore.of} before`,
-    );
-  }
-  if (sideEffects.length === 0) sideEffects.push(...(report?.effect.sideEffects ?? []));
-  // A verdict near its limit would come and go, so a reported one stays while the counts lean its
-  // way. It is judged anew from its counts, by today's threshold.
-  const said = report && outcomeOf(report.effect.before, report.effect.after, threshold);
-  const now = outcomeOf(before, after, threshold);
-  const stays = said && now === 'too early' && leansTo(said, before, after);
-  return { outcome: stays ? said : now, before, after, byTime: sum.byTime, sideEffects };
+  const cureFault = cureFaultIn(observations, threshold);
+  const outcome = cureFault ? 'no better' : outcomeOf(before, after);
+  return { outcome, before, after, byTime: sum.byTime, cureFault, notes: notesOn(observations) };
 }
 
-export function hookHarms(observations: Observation[], threshold: number): string[] {
-  const count = (name: keyof Observation): number =>
-    observations.filter((it) => it.had !== 'no' && it[name]).length;
-  const refused = count('wasRefused');
-  const overridden = count('hasOverridden');
-  const good = count('hasGoodCall');
+/** A good command fails too, as a test does. A bad one hardly ever gets to work. */
+function cureFaultIn(observations: Observation[], threshold: number): string | undefined {
+  const tries = observations.filter(
+    (it) => it.had !== 'no' && (it.hasCureFailed || it.hasCureWorked),
+  );
+  const { hits, of } = tallyOf(tries.slice(-RECENT), (it) => !it.hasCureWorked);
+  if (hits < Math.max(threshold, 0.75 * of)) return undefined;
+  return `the command that it advises failed in ${hits} of the last ${of} sessions that ran it`;
+}
+
+function notesOn(observations: Observation[]): string[] {
+  const known = observations.filter(({ isExposed, agent }) => isExposed && agent);
+  const [earlier, later] = [
+    known.filter((it) => it.had === 'no'),
+    known.filter((it) => it.had !== 'no'),
+  ];
+  const usual = commonest(later.flatMap(({ agent }) => agent ?? []));
+  const shareIn = (some: Observation[]): Tally => tallyOf(some, ({ agent }) => agent === usual);
+  const [before, after] = [shareIn(earlier), shareIn(later)];
+  const memorised = observations.filter(({ hasMemorised }) => hasMemorised).length;
   return [
-    overridden >= Math.max(threshold, refused / 2) &&
-      `the hook was overridden in ${overridden} of the ${refused} sessions in which it spoke`,
-    good >= threshold && `the rule has matched calls that work in ${good} sessions`,
-  ].filter((harm) => typeof harm === 'string');
+    before.of > 0 &&
+      rateOf(after) - rateOf(before) >= 1 / 2 &&
+      `the agent or its model changed too: one ran ${inWords(before)} sessions before, and ${inWords(after)} since`,
+    memorised > 0 &&
+      `an agent wrote to its own memory after the mistake in ${plural(memorised, 'session')}, and may have learnt it there`,
+  ].filter((note) => note !== false);
 }

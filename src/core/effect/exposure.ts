@@ -6,7 +6,7 @@ import { callsAmong, ciEvidenceIn, reviewOf } from '../record/occurrence.ts';
 export type Exposure =
   | { type: 'ci'; workflows: string[] }
   /** Those that ran a command which holds one of these texts. */
-  | { type: 'commands'; names: string[] }
+  | { type: 'commands'; names: string[]; cure?: string }
   /** Those that came to the moment which the rule guards. */
   | { type: 'gate' }
   /** Those sessions, or reviewed pull requests, whose messages the model has labelled. */
@@ -26,7 +26,7 @@ export function exposureOf(
   // Without a known way to get it right, a session that got it right cannot be told from any other.
   const commands = signs.flatMap(({ command }) => command ?? []);
   if (!cure || commands.length === 0) return { type: 'all' };
-  return { type: 'commands', names: unique([...commands, cure]).sort() };
+  return { type: 'commands', names: unique([...commands, cure]).sort(), cure };
 }
 
 export type SourceKind = 'sessions' | 'ci' | 'reviews';

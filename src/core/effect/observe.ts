@@ -1,27 +1,16 @@
 import { shortHash } from '../base/text.ts';
 import { hasLabelled } from '../judge/labels.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import { type Occurrence, reviewOf } from '../record/occurrence.ts';
-import { holds } from '../signs.ts';
-import { type Conduct, conductUnder } from './conduct.ts';
+import { type Deed, type Occurrence, reviewOf, wentWell } from '../record/occurrence.ts';
+import { commandTestOf, holds } from '../signs.ts';
+import { conductUnder } from './conduct.ts';
+import type { Observation } from './counts.ts';
 import type { Exposure } from './exposure.ts';
 import type { Merge, Remains } from './merge.ts';
 import type { Source } from './sources.ts';
 
-/** What one source says about one merged change. It is stored, so it outlasts the window. */
-export type Observation = {
-  id: string;
-  startedAt: string;
-  /** How it is known that the source had the change, or that it had not. */
-  had: 'commit' | 'text' | 'time' | 'no';
-  isExposed: boolean;
-  isHit: boolean;
-  isUnfinished: boolean;
-  wasRefused?: boolean;
-  hasOverridden?: boolean;
-  /** The rule matches a call of it that worked, and that was no mistake. */
-  hasGoodCall?: boolean;
-};
+/** Such as `~/.claude/projects/shop/memory/MEMORY.md`. */
+const MEMORY_FILE = /\.(?:claude|codex)[\\/]\S*memor(?:y|ies)[\\/]/;
 
 /** Whether a commit has another among its ancestors. Nothing if it was never pushed. */
 export type Contains = (commit: string, ancestor: string) => Promise<boolean | undefined>;
@@ -33,38 +22,88 @@ export type WatchedChange = Remains & {
   weaknesses: Weakness[];
 };
 
+/** The last two hold only for today's wording of a hook rule, so they are not stored. */
+export type Sighting = Omit<Observation, 'had'> & {
+  hasOverridden?: boolean;
+  hasGoodCall?: boolean;
+};
+
 /** All but whether the source had the change, which can cost a request. */
-export function observe(
-  source: Source,
-  { exposure, rule, weaknesses }: WatchedChange,
-): Omit<Observation, 'had'> {
-  const { id, startedAt, isUnfinished, sessions } = source;
-  const own = weaknesses
+export function observe(source: Source, watched: WatchedChange): Sighting {
+  const { id, startedAt, sessions, calls = [], workflows = [] } = source;
+  const { exposure, rule, weaknesses } = watched;
+  const [first] = weaknesses
     .flatMap(({ occurrences }) => occurrences)
     .filter(isCounted)
     .filter((it) => (it.kind === 'ci' || reviewOf(it) ? it.session.id : it.session.rootId) === id);
   const conduct = rule && conductUnder(rule, sessions);
-  const isHit = (exposure.type === 'gate' ? (conduct?.wentThrough ?? []) : own).length > 0;
-  // A weakness that nothing could find must not look fixed.
-  const isCountable =
-    exposure.type === 'gate' ||
-    exposure.type === 'ci' ||
-    weaknesses.some(({ signs }) => signs.length > 0);
-  const forbids = rule && ('block' in rule || 'protect' in rule);
+  const hasGoneThrough = Boolean(conduct?.wentThrough.length);
+  const isHit = Boolean(first);
+  const seen =
+    exposure.type === 'gate'
+      ? { isHit: hasGoneThrough, isExposed: conduct?.wasGuarded }
+      : exposure.type === 'model'
+        ? { isHit, isExposed: isLabelled(source, weaknesses) }
+        : exposure.type === 'ci'
+          ? { isHit, isExposed: isHit || exposure.workflows.some((it) => workflows.includes(it)) }
+          : seenInCalls(
+              calls.map(({ call }) => call),
+              isHit,
+              watched,
+            );
+  const forbids = rule && ('block' in rule || 'protect' in rule) && exposure.type !== 'model';
+  const [root] = sessions;
   return {
-    id,
-    startedAt,
-    isHit,
-    isExposed:
-      exposure.type === 'model'
-        ? isLabelled(source, weaknesses)
-        : isHit || (isCountable && couldHaveHit(source, exposure, conduct)),
-    isUnfinished,
+    ...seen,
+    id: shortHash(id),
+    day: startedAt.slice(0, 10),
+    agent: root && shortHash(`${root.format} ${root.model ?? ''}`, 4),
+    hasMemorised:
+      first && calls.some(({ at = '', call }) => at >= (first.at ?? '') && isMemorising(call)),
     wasRefused: conduct?.wasRefused,
     hasOverridden: conduct?.hasOverridden,
-    hasGoodCall:
-      forbids && !isHit && exposure.type !== 'model' && Boolean(conduct?.wentThrough.length),
+    hasGoodCall: forbids && !seen.isHit && hasGoneThrough,
   };
+}
+
+function seenInCalls(
+  all: Deed[],
+  isHit: boolean,
+  { exposure, weaknesses, lines, rule }: WatchedChange,
+): Pick<Observation, 'isHit' | 'isExposed' | 'hasCureFailed' | 'hasCureWorked'> {
+  const signs = weaknesses.flatMap((it) => it.signs);
+  const { names = [''], cure = weaknesses.find((it) => it.cure)?.cure } =
+    exposure.type === 'commands' ? exposure : {};
+  // A cure can be part of the mistake, as `make` is of `time make`.
+  const isCure = (call: Deed): boolean =>
+    cure !== undefined &&
+    holds(call.text, cure) &&
+    !signs.some((it) => holds(it.command ?? '', cure) && commandTestOf(it)(call));
+  // People may have merged other advice than was proposed.
+  const isAdvised = [rule?.say, ...lines.map(({ line }) => line.text)].some(
+    (text) => text && cure && holds(text, cure),
+  );
+  const tries = isAdvised ? all.filter(isCure) : [];
+  const cured = {
+    hasCureWorked: tries.some(wentWell),
+    hasCureFailed: tries.some(({ outcome }) => outcome === 'failed'),
+  };
+
+  const calls = all.filter(({ text }) => names.some((name) => holds(text, name)));
+  const needsResult = signs.some(({ among, output }) => output || among !== 'all calls');
+  const isLegible = (it: Deed): boolean => !needsResult || it.outcome !== 'unknown' || wentWell(it);
+  // A weakness that has no signs could never be found, and must not look fixed.
+  if (isHit || signs.length === 0) return { ...cured, isHit, isExposed: isHit };
+  if (calls.some(isLegible)) return { ...cured, isExposed: true };
+  // With no results, all that shows is which came first: the wrong command, or its cure.
+  const first = calls.find((call) => isCure(call) || signs.some((it) => commandTestOf(it)(call)));
+  return exposure.type === 'commands' && cure && first
+    ? { isExposed: true, isHit: !isCure(first) }
+    : {};
+}
+
+function isMemorising({ kind, tool, text }: Deed): boolean {
+  return tool === 'save_memory' || (kind === 'edit' && MEMORY_FILE.test(text));
 }
 
 export async function hadChange(
@@ -84,26 +123,13 @@ export async function hadChange(
   return showsOldFile ? 'no' : 'time';
 }
 
-function couldHaveHit(source: Source, exposure: Exposure, conduct?: Conduct): boolean {
-  switch (exposure.type) {
-    case 'ci':
-      return exposure.workflows.some((name) => source.names.includes(name));
-    case 'commands':
-      return exposure.names.some((name) => source.names.some((it) => holds(it, name)));
-    case 'gate':
-      return Boolean(conduct?.wasGuarded);
-    default:
-      return true;
-  }
-}
-
 /** A survey only cites examples of messages, so those cannot be counted. */
 function isCounted(occurrence: Occurrence): boolean {
   return occurrence.kind !== 'message' || Boolean(occurrence.isLabelled);
 }
 
 /** A session in which nobody answered the agent's work could not have shown a correction. */
-function isLabelled({ messages, sessions }: Source, weaknesses: Weakness[]): boolean {
+function isLabelled({ messages = [], sessions }: Source, weaknesses: Weakness[]): boolean {
   const isReviewedPull = sessions.length === 0;
   return (
     (isReviewedPull || messages.some(({ before, reply }) => before.length > 0 || reply)) &&

@@ -2,14 +2,11 @@ import { compareText, groupBy } from '../base/lists.ts';
 import { countedRuns } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
-import { deedOf } from '../record/calls.ts';
-import type { MessageOccurrence } from '../record/occurrence.ts';
+import type { CallOccurrence, MessageOccurrence } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { pullId } from '../record/reviews.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
-import { stepsOf } from '../sessions/steps.ts';
-import { endsUnfinished } from '../sessions/unfinished.ts';
 
 /** A root session with its subagents and forks, a change in CI, or a reviewed pull request. */
 export type Source = {
@@ -18,33 +15,32 @@ export type Source = {
   startedAt: string;
   commit?: string;
   sessions: Session[];
-  /** The commands that it ran, or the workflows that ran on it. */
-  names: string[];
-  messages: MessageOccurrence[];
-  isUnfinished: boolean;
+  calls?: CallOccurrence[];
+  messages?: MessageOccurrence[];
+  workflows?: string[];
 };
 
-/** A transcript with no times of its own is dated by `arrivals`, when it was uploaded. */
+/** A transcript with no times is dated by `arrivals`, when it was uploaded, or else left out. */
 export function sessionSources(
-  { sessions, messages: all }: WorkRecord,
-  arrivals: { id: string; endedAt: Date }[],
+  { sessions, calls: allCalls, messages: all }: WorkRecord,
+  arrivals: { id: string; endedAt: Date }[] = [],
 ): Source[] {
   const inFamily = familiesOf(sessions);
   const arrived = new Map(arrivals.map(({ id, endedAt }) => [id, endedAt.toISOString()]));
   const startOf = (it: Session): string => it.startedAt ?? arrived.get(it.id) ?? '';
+  const calls = groupBy(allCalls, ({ session }) => session.rootId);
   const messages = groupBy(
     all.filter(({ review }) => !review),
     ({ session }) => session.rootId,
   );
-  const oldestFirst = sessions.toSorted((a, b) => compareText(startOf(a), startOf(b)));
+  const oldestFirst = sessions.filter(startOf).sort((a, b) => compareText(startOf(a), startOf(b)));
   return [...groupBy(oldestFirst, (it) => inFamily(it).rootId)].map(([id, family]) => ({
     id,
     startedAt: startOf(family[0]),
     commit: family[0].commit,
     sessions: family,
-    names: family.flatMap(stepsOf).map((it) => deedOf(it).text),
-    messages: messages.get(id) ?? [],
-    isUnfinished: endsUnfinished(family.findLast((it) => !it.id.includes('/')) ?? family[0]),
+    calls: calls.get(id),
+    messages: messages.get(id),
   }));
 }
 
@@ -62,9 +58,7 @@ export function ciSources(
     startedAt: counted[0].run.at,
     commit: counted[0].run.sha,
     sessions: [],
-    names: counted.map(({ run }) => run.workflow),
-    messages: [],
-    isUnfinished: false,
+    workflows: counted.map(({ run }) => run.workflow),
   }));
 }
 
@@ -75,8 +69,6 @@ export function reviewSources({ reviews, messages }: WorkRecord): Source[] {
     startedAt: openedAt,
     commit: commits[0],
     sessions: [],
-    names: [],
     messages: messages.filter(({ review }) => review?.number === number),
-    isUnfinished: false,
   }));
 }

@@ -1,26 +1,25 @@
 import { compareText } from '../base/lists.ts';
+import { shortHash } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
 import { sharesKey } from '../ledger/identity.ts';
 import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { costOf, type MistakeCost } from './cost.ts';
-import { type EffectRecord, type Effect, effectOf, hookHarms } from './effect.ts';
+import { type Counts, joinedCounts, type Observation, summedUpTo } from './counts.ts';
+import { type Effect, effectOf, RECENT } from './effect.ts';
 import { type Exposure, type SourceKind, sourceKindOf } from './exposure.ts';
 import { type Merge, type Remains, remainsOf } from './merge.ts';
-import { type Contains, hadChange, type Observation, observe } from './observe.ts';
+import { type Contains, hadChange, observe, type Sighting } from './observe.ts';
 import { isRare } from './outcome.ts';
-import { folded, isWithin } from './periods.ts';
 import type { Source } from './sources.ts';
-
-const KEPT_OBSERVATIONS = 2000;
-const RECENT = 20;
+import { tallyOf } from './statistics.ts';
 
 /** How a merged change that is still in the harness is doing. */
 export type Standing = Remains & {
   effect: Effect;
   /** The caller stores this with the proposal. */
   record: Pick<Measured, 'observations' | 'periods' | 'cost'>;
-  /** How many sources had the change and still made the mistake (since a "fixed", if any). */
+  /** How many sources had the change and still made the mistake (lately, if it was fixed). */
   recurrences: number;
   harms: string[];
   /** The scripts and paths that the change names, and that no longer exist. */
@@ -28,7 +27,7 @@ export type Standing = Remains & {
 };
 
 /** The part of a proposal that its effect is measured from. It is stored with the proposal. */
-export type Measured = EffectRecord & {
+export type Measured = Counts & {
   branch: string;
   /** Merging or declining the proposal applies to any weakness with one of these keys. */
   keys: string[];
@@ -68,7 +67,7 @@ async function standingOf(
   aftermath: Aftermath,
   until?: string,
 ): Promise<Standing | undefined> {
-  const { merge, exposure, report, follows } = proposal;
+  const { merge, exposure, follows } = proposal;
   const { harness, contains } = aftermath;
   const remains = merge && remainsOf(merge, harness);
   if (!merge || !exposure || !remains || (remains.lines.length === 0 && !remains.rule))
@@ -77,51 +76,64 @@ async function standingOf(
   const weaknesses = aftermath.weaknesses.filter((it) => sharesKey(it, proposal));
   const watched = { ...remains, merge, exposure, weaknesses };
   const stored = new Map(proposal.observations?.map((it) => [it.id, it]));
-  const earlier = proposal.periods ?? [];
-  const fresh: Observation[] = [];
-  const sinceReport: boolean[] = [];
-  for (const source of aftermath.sources[sourceKindOf(exposure)]) {
+  const sources = aftermath.sources[sourceKindOf(exposure)]
     // A second change is compared only with the time since the first one.
-    if (source.startedAt < (follows?.at ?? '') || (until && source.startedAt >= until)) continue;
-    const seen = observe(source, watched);
-    const isNews = report && seen.isExposed && source.startedAt > report.upTo;
-    // Asking whether a source had the change can cost a request, so old periods are left as they are.
-    const isCounted = report && earlier.slice(0, -1).some((it) => isWithin(source.startedAt, it));
-    if (isCounted && !seen.isHit && !seen.wasRefused && !seen.hasGoodCall) {
-      if (isNews) sinceReport.push(false);
-      continue;
-    }
-    const known = seen.wasRefused ? undefined : stored.get(source.id)?.had;
-    const had = known ?? (await hadChange(source, watched, contains));
-    fresh.push({ ...seen, had });
-    if (isNews && had !== 'no') sinceReport.push(seen.isHit);
-    for (const { id } of [source, ...source.sessions]) stored.delete(id);
+    .filter(({ startedAt }) => startedAt >= (follows?.at ?? '') && !(until && startedAt >= until))
+    .sort((a, b) => compareText(a.startedAt, b.startedAt));
+  const fresh: Observation[] = [];
+  const since: Sighting[] = [];
+  for (const source of sources) {
+    const sighting = observe(source, watched);
+    const { hasOverridden: _overridden, hasGoodCall: _good, ...seen } = sighting;
+    const isSummed = source.startedAt <= summedUpTo(proposal);
+    // To ask about a commit costs a request, which a source that is summed and clean is not worth.
+    const asked = isSummed && !seen.isHit ? { ...source, commit: undefined } : source;
+    const known = seen.wasRefused ? undefined : stored.get(seen.id)?.had;
+    const had = known ?? (await hadChange(asked, watched, contains));
+    if (!isSummed) fresh.push({ ...seen, had });
+    if (had !== 'no') since.push(sighting);
+    // A fork may have been counted by itself before its family was known.
+    for (const { id } of source.sessions) if (id !== source.id) stored.delete(shortHash(id));
   }
 
-  const all = [...stored.values(), ...fresh].sort(
-    (a, b) => compareText(a.startedAt, b.startedAt) || compareText(a.id, b.id),
-  );
   const cost = costOf(occurrencesAbout(proposal, weaknesses));
   const record = {
-    observations: all.slice(-KEPT_OBSERVATIONS),
-    periods: folded(earlier, all.slice(0, -KEPT_OBSERVATIONS)),
+    ...joinedCounts({ ...proposal, observations: [...stored.values()] }, { observations: fresh }),
     cost: cost.sources > (proposal.cost?.sources ?? 0) ? cost : proposal.cost,
   };
   const { threshold } = harness.settings;
-  const effect = effectOf({ ...record, report }, threshold);
-  // In a busy repository, rare leftovers of a fixed weakness add up. They are no regression.
-  const recent = sinceReport.slice(-RECENT);
-  const recentHits = recent.filter(Boolean).length;
-  const hitsSinceFixed = isRare(recentHits / recent.length, effect.before) ? 0 : recentHits;
+  const effect = effectOf(record, threshold);
   return {
     ...remains,
     effect,
     record,
-    recurrences:
-      effect.outcome === 'fixed'
-        ? hitsSinceFixed
-        : fresh.filter((it) => it.isHit && it.had !== 'no').length,
-    harms: hookHarms(fresh, threshold),
+    recurrences: recurrencesIn(
+      since.filter(({ isExposed }) => isExposed),
+      effect,
+    ),
+    harms: harmsOf(effect, since, threshold),
     gone: harness.isTreePartial ? [] : merge.references.filter((it) => !exists(it, harness)),
   };
+}
+
+function recurrencesIn(since: Sighting[], { outcome, before }: Effect): number {
+  if (outcome !== 'fixed') return since.filter(({ isHit }) => isHit).length;
+  // In a busy repository, rare leftovers of a fixed weakness add up. They are no regression.
+  const recent = tallyOf(since.slice(-RECENT), ({ isHit }) => isHit);
+  return isRare(recent, before) ? 0 : recent.hits;
+}
+
+function harmsOf({ cureFault }: Effect, since: Sighting[], threshold: number): string[] {
+  const count = (name: keyof Sighting): number => since.filter((it) => it[name]).length;
+  const [refused, overridden, good] = [
+    count('wasRefused'),
+    count('hasOverridden'),
+    count('hasGoodCall'),
+  ];
+  return [
+    cureFault,
+    overridden >= Math.max(threshold, refused / 2) &&
+      `the hook was overridden in ${overridden} of the ${refused} sessions in which it spoke`,
+    good >= threshold && `the rule has matched calls that work in ${good} sessions`,
+  ].filter((harm) => typeof harm === 'string');
 }

@@ -8,6 +8,10 @@ export function rateOf({ hits, of }: Tally): number {
   return of === 0 ? 0 : hits / of;
 }
 
+export function inWords({ hits, of }: Tally): string {
+  return `${hits} of ${of}`;
+}
+
 /** Fisher's exact test, one-sided: how often chance alone puts `high` this far above `low`. */
 export function chanceOfGap(high: Tally, low: Tally): number {
   const [hits, all] = [high.hits + low.hits, high.of + low.of];
@@ -18,15 +22,6 @@ export function chanceOfGap(high: Tally, low: Tally): number {
     );
   }
   return chance;
-}
-
-/** Wilson's 95% interval for the rate. */
-export function intervalOf(tally: Tally): [low: number, high: number] {
-  if (tally.of === 0) return [0, 1];
-  const [rate, spread] = [rateOf(tally), 1.96 ** 2 / tally.of];
-  const middle = (rate + spread / 2) / (1 + spread);
-  const half = Math.sqrt(spread * rate * (1 - rate) + spread ** 2 / 4) / (1 + spread);
-  return [Math.max(middle - half, 0), Math.min(middle + half, 1)];
 }
 
 const logFactorials = [0];

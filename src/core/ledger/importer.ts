@@ -17,7 +17,8 @@ type OldProposal = {
   causes?: string[];
   exposure?: unknown;
   change: { edit: Edit; endsTrial?: boolean };
-  periods?: unknown[];
+  periods?: { to: string }[];
+  observations?: { id: string; startedAt?: string }[];
   report?: {
     upTo: string;
     effect: Record<'before' | 'after', { hits: number; of: number }> & { byTime: number };
@@ -44,7 +45,7 @@ export function identityOfId(id: string, title = ''): Identity {
 
 /** A stored proposal, or the state in a marker. One of today's passes unchanged. */
 export function importedProposal<T extends OldProposal>(old: T): Omit<T, 'causes'> & Keyed {
-  const { causes, ...proposal } = old.causes ? withPeriods(old) : old;
+  const { causes, ...proposal } = old.causes ? withDays(withPeriods(old)) : old;
   if (!causes) return proposal as Omit<T, 'causes'> & Keyed;
   const { edit, endsTrial } = old.change;
   const trial =
@@ -71,6 +72,18 @@ function withPeriods<T extends OldProposal>(old: T): T {
     hitsAfter: after.hits,
   };
   return { ...old, periods: [{ from: '', to, ...counts, loaded: after.of, byTime, stopped: 0 }] };
+}
+
+/** An observation had its source's id and time, and could also be part of a period. */
+function withDays<T extends OldProposal>(old: T): T {
+  const observations = old.observations
+    ?.filter(({ startedAt = '' }) => startedAt > (old.periods?.at(-1)?.to ?? ''))
+    .map(({ id, startedAt = '', ...rest }) => ({
+      ...rest,
+      id: shortHash(id),
+      day: startedAt.slice(0, 10),
+    }));
+  return observations ? { ...old, observations } : old;
 }
 
 type OldFinding = Pick<Occurrence, 'session' | 'line' | 'at' | 'quote'> & {

@@ -1,8 +1,6 @@
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
-import { periodsOf } from '../effect/effect.ts';
-import { sourceKindOf } from '../effect/exposure.ts';
 import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
 import { sharesKey } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
@@ -13,8 +11,6 @@ import { commitMessage } from '../report/commit.ts';
 import { offersIn } from './offers.ts';
 import type { Action, RepositoryFacts } from './facts.ts';
 import { comment, tend, withdraw } from './tend.ts';
-
-const ON_ONE_MACHINE = ' Only the sessions that this run could read were counted.';
 
 /** Everything that the App does to a repository's pull requests is decided here. */
 export function plan(facts: RepositoryFacts): Action[] {
@@ -35,7 +31,8 @@ export function aboutToBeProposed(facts: RepositoryFacts): Weakness | undefined 
   const { harness, wasModelAway, proposals, weaknesses } = facts;
   if (!harness.settings.replay || wasModelAway || proposals.some(isUnfinished)) return undefined;
   const { proposal } = plan(facts).find(({ type }) => type === 'open') ?? {};
-  if (!proposal || proposal.isWanted || !isLineEdit(proposal.change.edit)) return undefined;
+  if (!proposal?.exposure || proposal.isWanted || !isLineEdit(proposal.change.edit))
+    return undefined;
   return weaknesses.find(({ id, isReplayed }) => id === proposal.weakness.id && !isReplayed);
 }
 
@@ -84,14 +81,7 @@ function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | unde
   const isIncomplete =
     facts.isEvidencePending || (facts.wasModelAway && proposal.exposure?.type === 'model');
   if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
-  const { effect } = standing;
-  const report = { effect, upTo: periodsOf(proposal).at(-1)?.to ?? '' };
-  const isLocal = facts.isStateless && sourceKindOf(proposal.exposure) === 'sessions';
-  return comment(
-    { ...proposal, report },
-    'effect',
-    effectComment(proposal, effect) + (isLocal ? ON_ONE_MACHINE : ''),
-  );
+  return comment(proposal, 'effect', effectComment(proposal, standing.effect, facts.isStateless));
 }
 
 function toProposal(offer: Offer, { proposals, defaultBranch, now }: RepositoryFacts): Proposal {

@@ -1,9 +1,10 @@
 import { without } from '../base/lists.ts';
 import type { Standing } from '../effect/standing.ts';
-import { type Rewrite, rulesSection } from '../harness/edit.ts';
-import { type Edit, editedFiles } from '../harness/files.ts';
+import { type Amendment, partsOf, type Rewrite, rulesSection } from '../harness/edit.ts';
+import { type Edit, editedFiles, isLineEdit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
+import { linesIn } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import { sharesKey } from '../ledger/identity.ts';
@@ -16,7 +17,7 @@ export function removalsIn(facts: RepositoryFacts): (Offer & { isUrgent: boolean
   return facts.proposals.flatMap((proposal) => {
     const standing = facts.standings.get(proposal.branch);
     const ground = standing && groundFor(proposal, standing, facts);
-    const edit = ground && undoing(proposal, standing, facts.harness);
+    const edit = ground && undoing(proposal, standing, ground, facts.harness);
     if (!edit || !editedFiles(edit, facts.harness)) return [];
     return { ...describeRemoval(proposal, edit, ground, standing), isUrgent: ground === 'harm' };
   });
@@ -50,6 +51,7 @@ function groundFor(
 function undoing(
   { change, merge }: Proposal,
   { rule, lines: [place] }: Standing,
+  ground: Ground,
   harness: Harness,
 ): Edit | undefined {
   // A hook rule that the App only widened or narrowed may be a person's, so it stays.
@@ -59,6 +61,21 @@ function undoing(
   const { path, line } = place;
   // If people have added commands or paths to the line, it is no longer the App's to remove.
   if (without(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
+  const parts = ground === 'harm' && isLineEdit(change.edit) ? partsOf(change.edit) : [];
+  if (parts.length > 1 || parts[0]?.kind === 'amend') {
+    const [first, ...others] = parts.flatMap((part, index): Amendment[] => {
+      const text = part.kind === 'add' ? `- ${part.rule}` : part.after;
+      const now =
+        index === 0
+          ? place
+          : linesIn(harness.files).find((it) => it.path === part.path && it.line.text === text);
+      const after = part.kind === 'add' ? '' : part.before;
+      return now && text
+        ? [{ kind: 'amend', path: now.path, line: now.line.number, before: now.line.text, after }]
+        : [];
+    });
+    return first && { ...first, others };
+  }
   const lines: Rewrite['lines'] = [{ before: line.text }];
   const [heading, ...rules] = rulesSection(outline(harness.files.get(path) ?? '')).filter(
     ({ text }) => text.trim(),

@@ -7,8 +7,7 @@ import { unique } from '../base/lists.ts';
 import { sortedJson } from '../base/json.ts';
 import { shortHash } from '../base/text.ts';
 import { assembled, fixed, type Passed, type Source, toRepository } from '../door.ts';
-import { periodsOf } from '../effect/effect.ts';
-import { periodSchema } from '../effect/periods.ts';
+import { countsSchema } from '../effect/counts.ts';
 import { CHANGE_KINDS } from '../harness/settings.ts';
 
 import { importedDashboard, importedProposal } from '../ledger/importer.ts';
@@ -47,7 +46,7 @@ const proposalSchema = z.looseObject({
   sources: strings,
   commits: strings,
   done: strings,
-  periods: z.array(periodSchema).optional(),
+  ...countsSchema.shape,
 });
 const count = z.int().nonnegative();
 const carriedSchema = identitySchema.extend({
@@ -90,8 +89,6 @@ export function stateOfProposal(proposal: Proposal): ProposalState {
     ...state,
     described,
     number: undefined,
-    observations: undefined,
-    periods: state.merge && periodsOf(state),
     refusal: undefined,
   };
 }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sortedJson } from '../base/json.ts';
 import { compareText, groupBy, unique, uniqueBy } from '../base/lists.ts';
-import { joinedPeriods } from '../effect/periods.ts';
+import { joinedCounts } from '../effect/counts.ts';
 import type { Entry } from '../ledger/entry.ts';
 import type { Identity } from '../ledger/identity.ts';
 import type { Recency } from '../signs.ts';
@@ -143,6 +143,6 @@ export function mergedProposal<T extends ProposalState>(
     commits: unique([...theirs.commits, ...own.commits]),
     done: unique([...theirs.done, ...own.done]),
     keys: unique([...theirs.keys, ...own.keys]),
-    periods: merged.periods && joinedPeriods(own.periods ?? [], theirs.periods ?? []),
+    ...(merged.periods && joinedCounts(own, theirs)),
   };
 }

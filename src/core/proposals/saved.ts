@@ -1,9 +1,8 @@
 import { estimateTokenCount } from 'tokenx';
-import { unique } from '../base/lists.ts';
-import { type Effect, effectOf, periodsOf } from '../effect/effect.ts';
+import { type Period, sumOf, weeksOf } from '../effect/counts.ts';
+import { type Effect, effectOf } from '../effect/effect.ts';
 import { type SourceKind, sourceKindOf } from '../effect/exposure.ts';
 import { offPeak, type Outcome } from '../effect/outcome.ts';
-import { type Period, sumOf } from '../effect/periods.ts';
 import type { Measured } from '../effect/standing.ts';
 import { rateOf } from '../effect/statistics.ts';
 import { sharesKey } from '../ledger/identity.ts';
@@ -13,7 +12,7 @@ import type { Overview } from './overview.ts';
 export type Avoided = Partial<Record<'repeats' | 'calls' | 'minutes' | 'corrections', number>>;
 
 /** What one merged change has done. It is stored, and printed as JSON. */
-export type Saving = Pick<Effect, 'before' | 'after'> & {
+export type Saving = Pick<Effect, 'before' | 'after' | 'notes'> & {
   /** Of its pull request, which a local checkout does not know. */
   number?: number;
   title: string;
@@ -42,15 +41,14 @@ export function savingsIn({
     const standing = standings.get(branch);
     const effect = standing?.effect ?? effectOf(proposal, threshold);
     const hasHelped = standing && ['fixed', 'better'].includes(effect.outcome);
-    const periods = periodsOf(proposal);
-    const hasReturned =
-      proposal.report?.effect.outcome === 'fixed' && (standing?.recurrences ?? 0) >= threshold;
+    const periods = weeksOf(proposal);
+    const hasReturned = effect.outcome === 'fixed' && (standing?.recurrences ?? 0) >= threshold;
     // A later change for the weakness takes over the counting, but this line is still read.
     const later = standing ? proposals.slice(index + 1) : [];
-    const since = later.filter((it) => sharesKey(it, proposal)).flatMap(periodsOf);
+    const since = later.filter((it) => sharesKey(it, proposal)).flatMap(weeksOf);
     const added = estimateTokenCount(merge.added.map(({ text }) => text).join('\n'));
     const perSource = Math.max(added - estimateTokenCount(merge.removed.join('\n')), 0);
-    const harms = [...effect.sideEffects, ...(standing?.harms ?? [])];
+    const harms = standing?.harms ?? (effect.cureFault ? [effect.cureFault] : []);
     return {
       number,
       title,
@@ -59,7 +57,8 @@ export function savingsIn({
       outcome: standing ? effect.outcome : 'taken back',
       before: effect.before,
       after: effect.after,
-      harms: unique([...harms, ...(hasReturned ? ['the mistake has come back'] : [])]),
+      harms: hasReturned ? [...harms, 'the mistake has come back'] : harms,
+      notes: effect.notes,
       avoided: hasHelped ? avoidedBy(proposal, effect, periods) : {},
       tokens: perSource * sumOf([...periods, ...since]).loaded,
       periods,

@@ -2,7 +2,7 @@ import { paragraphs, sentences, table } from '../base/layout.ts';
 import { clip, plural } from '../base/text.ts';
 import type { Effect } from '../effect/effect.ts';
 import { sourceKindOf } from '../effect/exposure.ts';
-import { intervalOf, rateOf, type Tally } from '../effect/statistics.ts';
+import { inWords } from '../effect/statistics.ts';
 import { USAGE } from '../proposals/comment-command.ts';
 import type { Proposal, Withdrawal } from '../proposals/proposal.ts';
 import { code, prose } from './quoting.ts';
@@ -21,35 +21,27 @@ const HEADLINES = {
   better: '**Better.** The mistake has become rarer since this was merged, but it still happens.',
   'no better': '**No better.** The mistake has gone on since this was merged.',
   worse: '**Worse.** The mistake has become more frequent since this was merged.',
-  'too early': '**Too early** to tell.',
+  'too early': '',
 };
 
 export function withdrawalComment({ reason }: Withdrawal): string {
   return `I am withdrawing this. ${prose(reason)}`;
 }
 
-export function effectComment({ exposure }: Proposal, effect: Effect): string {
-  const { outcome, before, after, byTime, sideEffects } = effect;
-  const sources = SOURCES[sourceKindOf(exposure)];
-  const row = (name: string, tally: Tally): string[] => [
-    name,
-    inWords(tally),
-    `${percent(rateOf(tally))} (${intervalOf(tally).map(percent).join(' to ')})`,
-  ];
-  const caveats = sentences(
-    `Only ${sources.toLowerCase()} that could have hit it count.`,
-    byTime > 0 &&
-      `${byTime} of the ${after.of} count as "after" by their start time alone, so they may have run without the change.`,
-    'The comparison is observational: other things changed too. A weakness is proposed at its peak, so the rate before is probably too high.',
-  );
+/** `isLocal`: there is no server, so each machine adds only its own sessions. */
+export function effectComment({ exposure }: Proposal, effect: Effect, isLocal?: boolean): string {
+  const { outcome, before, after, byTime, cureFault, notes = [] } = effect;
+  const kind = sourceKindOf(exposure);
   return paragraphs(
-    HEADLINES[outcome],
-    table(
-      ['', `${sources} with the mistake`, 'Rate (95% interval)'],
-      [row('Before', before), row('After', after)],
+    cureFault ? `**Its advice fails.** Since this was merged, ${cureFault}.` : HEADLINES[outcome],
+    `${SOURCES[kind]} with the mistake, of those that could have shown it. **Before: ${inWords(before)}; since: ${inWords(after)}.**`,
+    sentences(
+      ...notes.map((it) => `Note that ${it}.`),
+      byTime > 0 &&
+        `For ${byTime} of the ${after.of}, only the start time says that they had the change.`,
+      isLocal && kind === 'sessions' && 'Only the sessions that `run` has read were counted.',
+      'This is no proof of a cause. The dashboard goes on counting.',
     ),
-    ...sideEffects.map((it) => `**Possible side effect:** ${it}.`),
-    caveats,
   );
 }
 
@@ -74,10 +66,6 @@ export function helpComment(fault?: string): string {
     meaning,
   ]);
   return paragraphs(fault && prose(fault), table(['Comment', 'Answer'], rows));
-}
-
-export function inWords({ hits, of }: Tally): string {
-  return `${hits} of ${of}`;
 }
 
 export function percent(rate: number): string {

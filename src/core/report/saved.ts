@@ -1,42 +1,52 @@
-import { paragraphs, section, sentences, table } from '../base/layout.ts';
+import { bullets, paragraphs, section, sentences, table } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
 import { listed, plural } from '../base/text.ts';
-import { type Period, sumOf } from '../effect/periods.ts';
+import { weekOf } from '../base/time.ts';
+import { sumOf } from '../effect/counts.ts';
+import { inWords } from '../effect/statistics.ts';
 import { type Avoided, type Saving, totalOf } from '../proposals/saved.ts';
-import { inWords } from './comments.ts';
 import { prose } from './quoting.ts';
 
 const LISTED = 25;
 const CHARTED = 3;
+const [WEEKS_BEFORE, WEEKS_SINCE] = [4, 12];
+const BARS = '▁▂▃▄▅▆▇█';
 const OUTCOMES = {
   fixed: 'helped',
   better: 'helped',
   'no better': 'did not help',
   worse: 'made it worse',
-  'too early': 'too early to tell',
+  'too early': 'being counted',
   'taken back': 'taken back',
 };
 const SOURCES = { sessions: '', ci: ' (CI changes)', reviews: ' (reviewed pull requests)' };
 const CAVEAT =
-  'Before and after count the sessions with the mistake, of those that could have made it. Other things changed too, so this is no proof.';
+  'The counts are sessions with the mistake, of those that could have shown it. They are no proof of a cause.';
 
 /** The answer to "did it help?", with which the dashboard and `status` open. */
 export function savedText(savings: Saving[], title = 'Did it help?'): string {
   if (savings.length === 0) return 'No change has been merged yet, so there is no saving to show.';
-  const rows = savings
-    .slice(-LISTED)
-    .map((it) => [
-      sentences(it.number !== undefined && `#${it.number}`, prose(it.title)) + SOURCES[it.sources],
-      inWords(it.before),
-      inWords(it.after),
-      [it.outcome, ...it.harms].join('; '),
-      avoidedInWords(it.avoided),
-      it.tokens.toLocaleString('en-US'),
-    ]);
+  const shown = savings.slice(-LISTED);
+  const rows = shown.map((it) => [
+    sentences(it.number !== undefined && `#${it.number}`, prose(it.title)) + SOURCES[it.sources],
+    inWords(it.before),
+    inWords(it.after),
+    it.harms.join('; ') || (it.outcome === 'too early' ? '' : it.outcome),
+    avoidedInWords(it.avoided),
+    it.tokens.toLocaleString('en-US'),
+    sparklineOf(it),
+  ]);
+  const notes = shown.flatMap(({ number, title: name, notes: own = [] }) =>
+    own.map((note) => `${number ? `#${number}` : prose(name)}: ${note}.`),
+  );
   const charted = savings.filter(({ number, before, after }) => number && before.of && after.of);
   const text = paragraphs(
     savedInShort(savings),
-    table(['Change', 'Before', 'After', 'Effect', 'Avoided (estimate)', 'Tokens'], rows),
+    table(
+      ['Change', 'Before', 'Since', 'Verdict', 'Avoided (estimate)', 'Tokens', 'By week'],
+      rows,
+    ),
+    bullets(notes),
     savings.length > LISTED && `And ${plural(savings.length - LISTED, 'older change')}.`,
     CAVEAT,
     ...charted.slice(-CHARTED).map(chartOf),
@@ -75,41 +85,54 @@ function avoidedInWords(avoided: Avoided): string {
   );
 }
 
+type Week = { monday: string; rate: number };
+
+/** The newest weeks that have counts, on each side of the merge. Its own week can be on both. */
+function ratesOf({ periods, mergedAt }: Saving): [before: Week[], since: Week[]] {
+  const side = (of: 'before' | 'after', hits: 'hitsBefore' | 'hitsAfter'): Week[] => {
+    // A session on an old branch counts as before, even if it started after the merge.
+    const weeks = groupBy(
+      periods.filter((it) => it[of]),
+      ({ to }) => weekOf(of === 'before' && to > mergedAt ? mergedAt : to),
+    );
+    return [...weeks].map(([monday, own]) => ({ monday, rate: sumOf(own)[hits] / sumOf(own)[of] }));
+  };
+  return [
+    side('before', 'hitsBefore').slice(-WEEKS_BEFORE),
+    side('after', 'hitsAfter').slice(-WEEKS_SINCE),
+  ];
+}
+
+/** Such as `▆█┊▂▁▁`, with the merge at the dots. Only a week with no mistake gets the lowest bar. */
+function sparklineOf(saving: Saving): string {
+  const sides = ratesOf(saving);
+  const highest = Math.max(...sides.flat().map(({ rate }) => rate)) || 1;
+  const bar = ({ rate }: Week): string =>
+    BARS.charAt(Math.ceil((rate / highest) * (BARS.length - 1)));
+  return sides.map((weeks) => weeks.map(bar).join('')).join('┊');
+}
+
 /** Mermaid has no vertical rule, so pale bars shade the time after the merge. */
-function chartOf({ number, mergedAt, periods }: Saving): string {
-  const day = (time: string): string => time.slice(5, 10);
-  // A session on an old branch counts as before, even if it started after the merge.
-  const early = periods.flatMap((it) =>
-    it.before ? { ...it, to: it.to < mergedAt ? it.to : mergedAt } : [],
-  );
-  const [before, after] = [
-    joined(early, 3),
-    joined(
-      periods.filter((it) => it.after),
-      5,
+function chartOf(saving: Saving): string {
+  const { number, mergedAt } = saving;
+  const [before, since] = ratesOf(saving);
+  // Mermaid draws equal labels as one.
+  const labels = [
+    ...before.map(({ monday }) => monday.slice(5)),
+    ...since.map(
+      ({ monday }) => monday.slice(5) + (before.some((it) => it.monday === monday) ? '+' : ''),
     ),
   ];
-  const labels = [...before.map(({ to }) => `to ${day(to)}`), ...after.map(({ to }) => day(to))];
-  const rates = [
-    ...before.map((it) => it.hitsBefore / it.before),
-    ...after.map((it) => it.hitsAfter / it.after),
-  ];
+  const rates = [...before, ...since].map(({ rate }) => rate);
   return [
     '```mermaid',
     '%%{init: {"xyChart": {"height": 260}, "themeVariables": {"xyChart": {"plotColorPalette": "#8b949e33, #4c8bf5"}}}}%%',
     'xychart-beta',
-    `  title "PR ${number}, shaded from its merge on ${mergedAt.slice(0, 10)}"`,
+    `  title "PR ${number} by week, shaded from its merge on ${mergedAt.slice(0, 10)}"`,
     `  x-axis ["${labels.join('", "')}"]`,
     '  y-axis "% with the mistake" 0 --> 100',
     `  bar [${labels.map((_label, index) => (index < before.length ? 0 : 100)).join(', ')}]`,
     `  line [${rates.map((rate) => Math.round(100 * rate)).join(', ')}]`,
     '```',
   ].join('\n');
-}
-
-/** At most `most` periods, of which no two end on one day: Mermaid draws equal labels as one. */
-function joined(periods: Period[], most: number): Period[] {
-  const days = [...groupBy(periods, ({ to }) => to.slice(0, 10)).values()];
-  const parts = groupBy(days, (it) => Math.floor((days.indexOf(it) * most) / days.length));
-  return [...parts.values()].map((part) => sumOf(part.flat()));
 }

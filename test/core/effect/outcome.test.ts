@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { outcomeOf } from '../../../src/core/effect/outcome.ts';
-import { chanceOfGap, intervalOf } from '../../../src/core/effect/statistics.ts';
+import { chanceOfGap } from '../../../src/core/effect/statistics.ts';
 import {
   BASE_RATES,
   SELECTIONS,
@@ -8,42 +8,47 @@ import {
   verdictsIn,
 } from '../../support/effect-simulation.mjs';
 
+const HELPED = ['fixed', 'better'];
 const tally = (text) => ({ hits: Number(text.split('/')[0]), of: Number(text.split('/')[1]) });
 
 test('the statistics give the textbook values', () => {
   // The lady tasting tea
   expect(chanceOfGap(tally('4/4'), tally('0/4'))).toBeCloseTo(1 / 70);
   expect(chanceOfGap(tally('3/4'), tally('1/4'))).toBeCloseTo(17 / 70);
-  expect(intervalOf(tally('5/10'))).toEqual([expect.closeTo(0.2366, 3), expect.closeTo(0.7634, 3)]);
 });
 
 test.each([
   ['3/3', '0/0', 'too early'],
-  ['3/3', '0/12', 'too early'],
-  ['3/3', '0/13', 'fixed'],
-  ['3/3', '2/2', 'too early'],
-  ['3/3', '3/3', 'too early'],
+  ['3/3', '0/7', 'too early'],
+  ['3/3', '0/8', 'fixed'],
   ['3/3', '6/9', 'too early'],
-  ['3/3', '8/8', 'no better'],
+  ['3/3', '8/8', 'too early'],
+  ['3/3', '14/14', 'no better'],
   ['10/20', '5/10', 'too early'],
   ['10/20', '25/50', 'no better'],
-  ['10/20', '3/9', 'too early'],
-  ['3/20', '0/100', 'too early'],
-  ['3/20', '0/170', 'fixed'],
-  ['3/20', '4/4', 'worse'],
+  ['3/20', '0/500', 'too early'],
+  ['5/20', '0/60', 'fixed'],
+  ['3/20', '8/8', 'worse'],
   ['18/20', '50/100', 'better'],
-  ['0/9', '5/5', 'too early'],
+  ['0/9', '9/9', 'too early'],
 ])('%s before and %s after is %s', (before, after, outcome) => {
-  expect(outcomeOf(tally(before), tally(after), 3)).toBe(outcome);
+  expect(outcomeOf(tally(before), tally(after))).toBe(outcome);
 });
 
 test.each(
   Object.keys(SELECTIONS).flatMap((selection) => BASE_RATES.map((rate) => [rate, selection])),
 )(
-  'at a rate of %s, with sessions %s, a useless change is called fixed in at most 5%% of runs',
+  'at a rate of %s, with sessions %s, a useless change is called fixed or better in at most one run of twenty',
   (rate, selection) => {
     expect(
-      shareReported(outcomeOf, { selection, before: rate, after: rate, later: 500, runs: 1000 }),
+      shareReported(outcomeOf, {
+        selection,
+        before: rate,
+        after: rate,
+        later: 500,
+        runs: 1000,
+        counted: HELPED,
+      }),
     ).toBeLessThanOrEqual(0.05);
   },
 );
@@ -69,7 +74,12 @@ test('a drop from 50% to 25% is seldom called no better, and is recognised from 
   );
   expect(
     shareReported(outcomeOf, { ...halved, size: 100, counted: ['better', 'fixed'] }),
-  ).toBeGreaterThan(0.9);
+  ).toBeGreaterThan(0.85);
+});
+
+test('a halving is recognised in a fifth of runs, even from the fewest sessions that get a change', () => {
+  const halved = { ...options, selection: 'arriving', after: 0.25, counted: HELPED };
+  expect(shareReported(outcomeOf, halved)).toBeGreaterThan(0.2);
 });
 
 test('a line that does nothing at 50% is mostly found out within 60 sessions', () => {

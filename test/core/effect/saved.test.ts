@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { shortHash } from '../../../src/core/base/text.ts';
 import { importedProposal } from '../../../src/core/ledger/importer.ts';
-import { effectOf, periodsOf } from '../../../src/core/effect/effect.ts';
-import { folded, sumOf } from '../../../src/core/effect/periods.ts';
+import { effectOf } from '../../../src/core/effect/effect.ts';
+import { joinedCounts, sumOf, weeksOf } from '../../../src/core/effect/counts.ts';
 import { descriptionOf, proposalStateIn } from '../../../src/core/proposals/markers.ts';
 import { savingsIn } from '../../../src/core/proposals/saved.ts';
 import { savedText } from '../../../src/core/report/saved.ts';
@@ -10,8 +11,8 @@ const day = (number) => new Date(Date.UTC(2026, 0, 1 + number)).toISOString();
 /** One session a day from `first`, of which every `nth` makes the mistake. */
 const seen = (first, count, had, nth) =>
   Array.from({ length: count }, (_it, index) => ({
-    id: `s${first + index}`,
-    startedAt: day(first + index),
+    id: shortHash(`${had} ${first + index}`),
+    day: day(first + index).slice(0, 10),
     had,
     isExposed: true,
     isHit: (index + 1) % nth === 0,
@@ -37,11 +38,11 @@ test('a partial drop saves the repeats that did not come, at their measured cost
   const [saving] = savingsOf(merged([...baseline, ...seen(101, 100, 'text', 4)], { cost }));
 
   expect(saving).toMatchObject({ outcome: 'better', after: { hits: 25, of: 100 }, tokens: 300 });
-  expect(saving.avoided).toEqual({ repeats: 25, calls: 50, minutes: 25 });
+  expect(saving.avoided).toEqual({ repeats: 24, calls: 47, minutes: 24 });
 });
 
 test.each([
-  [seen(101, 4, 'text', 9), '1 too early to tell'],
+  [seen(101, 4, 'text', 9), '1 being counted'],
   [seen(101, 60, 'text', 2), '1 did not help'],
   [seen(101, 20, 'text', 1), '1 made it worse'],
 ])('nothing is claimed without a drop that is sure, and the cost is shown', (later, words) => {
@@ -50,18 +51,34 @@ test.each([
   );
 });
 
-test('the chart has a label of its own for each point, and is shaded after the merge', () => {
-  const onOldBranch = seen(110, 60, 'no', 2);
-  const text = savedText(
-    savingsOf(merged([...baseline, ...onOldBranch, ...seen(101, 100, 'text', 999)])),
-  );
-  const [labels, bars, line] = ['x-axis', 'bar', 'line'].map((name) =>
-    JSON.parse(new RegExp(`^  ${name} (.*)`, 'm').exec(text)[1]),
-  );
+test('the counts come with a picture by week, and a session on an old branch stands before the merge', () => {
+  const later = [
+    ...seen(101, 14, 'text', 4),
+    ...seen(115, 14, 'text', 99),
+    ...seen(120, 2, 'no', 1),
+  ];
 
-  expect(new Set(labels).size).toBe(8);
-  expect(bars).toEqual([0, 0, 0, 100, 100, 100, 100, 100]);
-  expect(line.map((rate) => Math.round(rate / 10))).toEqual([5, 5, 5, 0, 0, 0, 0, 0]);
+  expect(savedText(savingsOf(merged([...baseline, ...later], { cost })))).toMatchInlineSnapshot(`
+    "### Did it help?
+
+    **1 merged change: 1 helped.** An estimate: 11 repeats, 22 calls and 11 minutes avoided, for 84 tokens of instructions.
+
+    | Change | Before | Since | Verdict | Avoided (estimate) | Tokens | By week |
+    | --- | --- | --- | --- | --- | --- | --- |
+    | #7 Use pnpm | 53 of 103 | 3 of 28 | fixed | 11 repeats, 22 calls and 11 minutes | 84 | █▆██┊▁▅▃▁▁ |
+
+    The counts are sessions with the mistake, of those that could have shown it. They are no proof of a cause.
+
+    \`\`\`mermaid
+    %%{init: {"xyChart": {"height": 260}, "themeVariables": {"xyChart": {"plotColorPalette": "#8b949e33, #4c8bf5"}}}}%%
+    xychart-beta
+      title "PR 7 by week, shaded from its merge on 2026-04-12"
+      x-axis ["03-16", "03-23", "03-30", "04-06", "04-06+", "04-13", "04-20", "04-27", "05-04"]
+      y-axis "% with the mistake" 0 --> 100
+      bar [0, 0, 0, 0, 100, 100, 100, 100, 100]
+      line [57, 43, 57, 63, 0, 29, 14, 0, 0]
+    \`\`\`"
+  `);
 });
 
 test('a "no better" that an earlier release drew from few sessions is judged anew, and counted on', () => {
@@ -76,22 +93,23 @@ test('a "no better" that an earlier release drew from few sessions is judged ane
   });
 
   expect(effectOf(imported, 3)).toMatchObject({ ...effect, outcome: 'too early' });
-  expect(effectOf({ ...imported, observations: seen(4, 7, 'text', 1) }, 3)).toMatchObject({
+  expect(effectOf({ ...imported, observations: seen(6, 11, 'text', 1) }, 3)).toMatchObject({
     outcome: 'no better',
-    after: { hits: 8, of: 8 },
+    after: { hits: 14, of: 14 },
   });
 });
 
 test('a moving window counts each session once, and years of them fit in a small marker', () => {
   const all = seen(0, 700, 'text', 7);
-  let periods = [];
+  let counts = {};
   for (let end = 10; end <= all.length; end += 10)
-    periods = folded(periods, all.slice(Math.max(end - 50, 0), end));
-  expect(sumOf(periods)).toMatchObject({ after: 700, hitsAfter: 100 });
+    counts = joinedCounts(counts, { observations: all.slice(Math.max(end - 50, 0), end) });
+  expect(sumOf(weeksOf(counts))).toMatchObject({ after: 700, hitsAfter: 100 });
+  expect(joinedCounts({ observations: all.slice(0, 600) }, counts)).toEqual(counts);
 
   const description = descriptionOf(
     {
-      ...merged(all.slice(-50), { periods, body: '', state: 'merged', at: day(0) }),
+      ...merged([], { ...counts, body: '', state: 'merged', at: day(0) }),
       weakness: { id: 'a', title: 'A' },
       sources: [],
       commits: [],
@@ -100,14 +118,16 @@ test('a moving window counts each session once, and years of them fit in a small
     },
     { settings: { redact: [] } },
   );
-  expect(description.length).toBeLessThan(1000);
-  expect(sumOf(periodsOf(proposalStateIn(description)))).toEqual(sumOf(periods));
+  expect(description.length).toBeLessThan(8000);
+  expect(proposalStateIn(description)).toMatchObject(counts);
 });
 
 test('a session that makes the mistake after it was first counted becomes a hit', () => {
   const [session] = seen(0, 1, 'text', 2);
 
-  expect(folded(folded([], [session]), [{ ...session, isHit: true }])).toMatchObject([
-    { after: 1, hitsAfter: 1 },
-  ]);
+  const [short, long] = [session, { ...session, isHit: true }].map((it) => ({
+    observations: [it],
+  }));
+
+  expect([joinedCounts(short, long), joinedCounts(long, short)]).toMatchObject([long, long]);
 });

@@ -75,7 +75,7 @@ async function merged(outcome, { text = '- Use `pnpm`.', done = [], ...standing 
   const merge = { at: daysAgo(1), added: [{ path: 'AGENTS.md', text }], removed: [] };
   const change = { edit: { kind: 'add', path: 'AGENTS.md', rule: 'Use `pnpm`.' } };
   const after = { hits: outcome === 'fixed' ? 0 : 9, of: 10 };
-  const effect = { outcome, before: { hits: 9, of: 10 }, after, byTime: 0, sideEffects: [] };
+  const effect = { outcome, before: { hits: 9, of: 10 }, after, byTime: 0 };
   const rest = { effect, record: {}, recurrences: after.hits, harms: [], gone: [] };
   const remains = remainsOf(merge, await harnessOf(files));
   return {

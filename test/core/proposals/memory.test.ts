@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { joinedPeriods, sumOf } from '../../../src/core/effect/periods.ts';
 import {
   dashboardStateIn,
   descriptionOf,
@@ -83,15 +82,15 @@ const PROPOSAL = {
   commits: ['a'],
   done: [],
 };
-const periodOn = (day) => sumOf([{ from: timeAt(day), to: timeAt(day), after: 1, loaded: 1 }]);
+const seenOn = (day) => ({ id: `s${day}`, day: `2026-01-0${day}`, had: 'text' });
 
 test("a pull request's marker keeps what each writer added, in any order", () => {
   const base = descriptionOf(PROPOSAL, SOURCE);
   const changes = [
-    { done: ['labels'], periods: [periodOn(2)] },
-    { done: ['effect'], periods: [periodOn(2), periodOn(3)] },
+    { done: ['labels'], periods: [], observations: [seenOn(2)] },
+    { done: ['effect'], periods: [], observations: [seenOn(2), seenOn(3)] },
     { commits: ['a', 'b'], revisedFor: 'comment 1' },
-    { periods: [periodOn(4)], isWanted: true },
+    { periods: [], observations: [seenOn(4)], isWanted: true },
   ];
   for (const seed of SEEDS.slice(0, 12)) {
     const body = shuffled(changes, diceFrom(seed)).reduce(
@@ -105,15 +104,9 @@ test("a pull request's marker keeps what each writer added, in any order", () =>
       commits: ['a', 'b'],
       revisedFor: 'comment 1',
       isWanted: true,
-      periods: [2, 3, 4].map(periodOn),
+      observations: [2, 3, 4].map(seenOn),
     });
   }
-});
-
-test('periods that overlap are not counted twice', () => {
-  const both = sumOf([periodOn(2), periodOn(3)]);
-
-  expect(joinedPeriods([periodOn(3)], [both])).toEqual([both]);
 });
 
 test.each([
