@@ -54,13 +54,18 @@ export function withholding(
   onGitHub: Omit<OpenTarget, 'name'> | undefined,
   { text = true }: TextOption = {},
 ): <T extends Session>(session: T) => Passed<'server', T> {
-  const { settings, settingsFault } = parseRepositorySettings(file?.text, file?.path);
-  const ownFault = file?.fault ? `${file.path}: ${file.fault}` : settingsFault;
-  const fault = ownFault ?? onGitHub?.settingsFault;
-  if (fault) throw new SettingsError(`${fault} ${NOTHING_SENT}`);
+  const words = [...wordsIn(file), ...(onGitHub?.redact ?? [])];
+  if (onGitHub?.settingsFault) throw new SettingsError(`${onGitHub.settingsFault} ${NOTHING_SENT}`);
   const keepsText = text && !existsSync(NO_TEXT);
-  const words = [...settings.redact, ...(onGitHub?.redact ?? [])];
   return (session) => toServer(session, words, keepsText);
+}
+
+/** A checkout's words to redact. Throws if its settings have a fault. */
+export function wordsIn(file: SettingsFile | undefined): string[] {
+  const { settings, settingsFault } = parseRepositorySettings(file?.text, file?.path);
+  const fault = file?.fault ? `${file.path}: ${file.fault}` : settingsFault;
+  if (fault) throw new SettingsError(`${fault} ${NOTHING_SENT}`);
+  return settings.redact;
 }
 
 /** A model that gets none of the checkout's words, nor those on GitHub, if the login's server knows them. */

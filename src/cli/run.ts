@@ -18,7 +18,7 @@ import { wordsToRedact } from '../core/harness/settings.ts';
 import type { Published } from './checkpoints.ts';
 import { markdownAsText } from './markdown.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
-import { withholding } from './privacy.ts';
+import { withholding, wordsIn } from './privacy.ts';
 import { type Outcome, runAsJson, runAsMarkdown } from './run-output.ts';
 import { gatherSessions } from './sessions.ts';
 import { printJson, withFeedback } from './terminal.ts';
@@ -59,12 +59,12 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
     const checkpoints = settings.checkpoints.read && { onGitHub: gitSourceOf(repository), cloned };
     const found = await gatherSessions(args, checkout, feedback, { checkpoints });
     // With no sessions, a round can still show a fault of the settings on the dashboard.
-    const withhold =
-      found.length > 0 && withholding(await settingsFileOf(checkout), wordsToRedact(parsed));
+    const file = found.length > 0 || !settingsFault ? await settingsFileOf(checkout) : undefined;
+    const withhold = found.length > 0 && withholding(file, wordsToRedact(parsed));
     const sessions = withhold ? found.map(({ file: _file, ...session }) => withhold(session)) : [];
     const isDryRun = Boolean(options.dryRun) || settings.dryRun;
     const round = await runRound({
-      repository: { ...repository, isDryRun },
+      repository: { ...repository, isDryRun, checkoutWords: wordsIn(file) },
       sessions,
       cloned,
       checkpointPairs,

@@ -2,12 +2,15 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { checkpoint, commitCheckpoints } from '../support/checkpoints.ts';
+import { addRun, unformatted } from '../support/ci.ts';
 import { checkoutOf, folderWith, git, harnessmith, hasGit } from '../support/cli.ts';
 import { servedAnthropic } from '../support/fake-anthropic.ts';
+import { useGitHub } from '../support/serverless.ts';
 import { asks, claudeCode, failsThenWorks, sessions } from '../support/transcripts.ts';
 import { MAINTAINER, useWorld } from '../support/world.ts';
 
 const world = useWorld();
+const repositoryWith = useGitHub();
 const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test`.\n' };
 const STEPS = [asks('Feed the giraffe'), ...failsThenWorks('npm test', 'pnpm test')];
 const addressOf = ({ name }, host = 'github.example') => `https://${host}/acme/${name}.git`;
@@ -119,4 +122,20 @@ describe.runIf(hasGit)("a clone's sessions", { timeout: 120_000 }, () => {
     expect(JSON.stringify(model.requests)).toContain('pnpm test');
     expect(JSON.stringify([model.requests, world.github.writes])).not.toContain('giraffe');
   });
+});
+
+test.each([
+  ['redact: [zebra]', 0, true],
+  ['redcat: [zebra]', 1, false],
+])("a checkout's `%s` holds for CI logs in a run with no sessions", async (text, exit, asks) => {
+  const repo = repositoryWith(FILES);
+  const recent = { updated_at: new Date().toISOString() };
+  for (const n of [1, 2, 3]) addRun(repo, `claude/c${n}`, [unformatted(`zebra${n}.ts`)], recent);
+  const { env, requests } = await servedAnthropic({});
+  const checkout = folderWith({ '.github/harnessmith.yml': text });
+
+  const { status } = await repo.run([], { flags: ['--model', '--repo', checkout], env });
+
+  expect([status, requests.length > 0]).toEqual([exit, asks]);
+  expect(JSON.stringify([requests, repo.github.writes])).not.toContain('zebra');
 });

@@ -108,6 +108,8 @@ export type Repository = Remote & {
   bot: string;
   /** As if the settings asked for one. */
   isDryRun?: boolean;
+  /** What the checkout of a `run` redacts, beside the words on the default branch. */
+  checkoutWords?: string[];
   /** With a token, counts the requests. Beyond `limit`, they fail as if the rate limit were nearly spent. */
   meter?: Meter;
   isPublic: boolean;

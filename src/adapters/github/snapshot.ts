@@ -94,7 +94,12 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
       return file && harnessText(file.size ?? 0, () => blobOf(repository, file, upcoming));
     },
   });
-  if (repository.isDryRun) harness.settings = { ...harness.settings, dryRun: true };
+  const { isDryRun, checkoutWords = [] } = repository;
+  harness.settings = {
+    ...harness.settings,
+    dryRun: isDryRun || harness.settings.dryRun,
+    redact: [...harness.settings.redact, ...checkoutWords],
+  };
   const modes = new Map([...files].map(([path, { mode }]) => [path, mode]));
   return { ...repository, commit, tree, modes, harness };
 }
