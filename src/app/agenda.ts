@@ -15,6 +15,7 @@ import { layoutOf } from '../core/harness/folders.ts';
 import { type Harness, isPartOf } from '../core/harness/harness.ts';
 import { basisOf } from '../core/plan/dashboard.ts';
 import { isOrder } from '../core/plan/orders.ts';
+import { type CommentCommand, isMute } from '../core/proposals/comment-command.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
 import { lastHeard } from '../core/proposals/memory.ts';
 
@@ -25,7 +26,7 @@ const WAITING_DAYS = 7;
 /** Whether its answer comes from sessions, CI runs or reviews, and not from the markers and files. */
 export function needsEvidence({ command }: CommandRequest): boolean {
   if (command.name === 'retro') return !command.paste;
-  return !['help', 'status', 'mute', 'revise', 'compress'].includes(command.name);
+  return !['help', 'status', 'mute', 'done', 'revise', 'compress'].includes(command.name);
 }
 
 /**
@@ -57,10 +58,14 @@ export function isJob({ bot }: Repository): boolean {
   return bot.endsWith('[bot]');
 }
 
+function isWish(it: CommentCommand): it is Extract<CommentCommand, { id: string }> {
+  return isMute(it) || it.name === 'propose';
+}
+
 /** Only a whole id means the same to a run that lacks the weakness's evidence. */
 function withWholeId<T extends CommandRequest>(request: T, { state }: Writings): T {
   const { command } = request;
-  if (command.name !== 'mute' && command.name !== 'propose') return request;
+  if (!isWish(command)) return request;
   const known = [...state.weaknesses, ...state.wishes.muted].map(({ id }) => id);
   const [id, other] = unique(known.filter((it) => it.startsWith(command.id)));
   return id && !other ? { ...request, command: { ...command, id } } : request;
@@ -71,13 +76,12 @@ function isLost(
   later: CommandRequest[],
   { state, pulls }: Writings,
 ): boolean {
-  if (command.name !== 'mute' && command.name !== 'propose') return false;
+  if (!isWish(command)) return false;
   const { id } = command;
-  const isOverruled = later.some(
-    ({ command: it }) => (it.name === 'mute' || it.name === 'propose') && it.id === id,
-  );
+  const isOverruled = later.some(({ command: it }) => isWish(it) && it.id === id);
   if (isOverruled || lastHeard(id, state) >= commentId) return false;
-  const isMuted = state.wishes.muted.some((it) => it.id.startsWith(id));
+  if (command.name === 'done') return true;
+  const isMuted = state.wishes.muted.some((it) => !it.doneAt && it.id.startsWith(id));
   const wasProposed = pulls.some(({ branch }) => branch.startsWith(BRANCH_PREFIX + id));
   return command.name === 'mute' ? !isMuted : isMuted || !wasProposed;
 }

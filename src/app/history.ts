@@ -77,7 +77,12 @@ export function loadHistory(
           status: stored?.status ?? undefined,
           savings: stored?.savings ?? undefined,
           wishes: stored?.wishes ?? NO_WISHES,
-          measured: judged && { standings: new Map(judged.standings), trials: judged.trials },
+          judged: judged && {
+            // They may have been worded for a private repository.
+            weaknesses: to === 'public' && judged.audience.to !== to ? [] : judged.weaknesses,
+            standings: new Map(judged.standings),
+            trials: judged.trials,
+          },
         },
       };
     });

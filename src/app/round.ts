@@ -29,6 +29,7 @@ import { fixed } from '../core/door.ts';
 import type { Model } from '../core/model.ts';
 import type { Action, Memory } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
+import { isMute } from '../core/proposals/comment-command.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
 import { mergedState } from '../core/proposals/memory.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
@@ -44,7 +45,7 @@ import type { JobServices } from './services.ts';
 
 const ATTEMPTS = 3;
 const CANNOT_MUTE =
-  'I keep mutes in my dashboard, and cannot write one here: issues are turned off, or the settings ask for a dry run. Use `harnessmith dismiss`, and commit its file.';
+  'I keep that in my dashboard, and cannot write one here: issues are turned off, or the settings ask for a dry run. Use `harnessmith dismiss` or `harnessmith done`, and commit its file.';
 const PUT_OFF =
   'That takes more of the CI logs, reviews and checkpoints than I read for one comment, so the next daily round answers it. To have that now, run the workflow by hand.';
 /** An Actions job's token has 1,000 requests an hour. A comment reads evidence only until it has used these. */
@@ -118,7 +119,7 @@ export async function runRound(input: RoundInput): Promise<RoundResult> {
         : services;
     async function ask(it: CommandRequest): Promise<void> {
       const rowId = await saveRequest(store, id, `comment ${it.commentId}`, it);
-      if (rowId && it.command.name === 'mute' && (!repository.hasIssues || repository.isDryRun))
+      if (rowId && isMute(it.command) && (!repository.hasIssues || repository.isDryRun))
         await updateRequest(store, rowId, { reply: fixed(CANNOT_MUTE) });
     }
     await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });

@@ -6,10 +6,16 @@ import type { Weakness } from '../core/ledger/weakness.ts';
 import { HOW_TO_UNDO, isDismissed, withDismissal } from '../core/proposals/dismissals.ts';
 import { changeWithLine } from '../core/proposals/revise.ts';
 
+export type Hiding = 'dismiss' | 'done';
+
 // What a person can do about a weakness, by a flag or at the prompt. A scan or a person can be
 // slow, so each write reads the files again.
 
-export const AFTER_DISMISSAL = `${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;
+export function afterHiding(how: Hiding): string {
+  const until =
+    how === 'done' ? 'It is hidden until it reaches the threshold again in later sessions. ' : '';
+  return `${until}${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;
+}
 
 export async function soundHarness(repository: string): Promise<Harness> {
   const harness = await loadCheckout(repository);
@@ -30,8 +36,14 @@ export async function writeEdit(edit: Edit, repository: string): Promise<string[
   return [...files.keys()];
 }
 
-export async function writeDismissal(weakness: Weakness, repository: string): Promise<void> {
+export async function writeDismissal(
+  how: Hiding,
+  weakness: Weakness,
+  repository: string,
+): Promise<void> {
   const harness = await soundHarness(repository);
+  const doneAt = how === 'done' ? new Date().toISOString() : undefined;
   if (!isDismissed(weakness, harness))
-    await writeFiles(repository, withDismissal(weakness, harness));
+    await writeFiles(repository, withDismissal(weakness, harness, doneAt));
+  else if (doneAt) throw new InputError(`${weakness.id} is dismissed. ${HOW_TO_UNDO}`);
 }

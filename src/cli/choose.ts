@@ -1,20 +1,22 @@
 import { intro, isCancel, log, outro, select, text } from '@clack/prompts';
 import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
+import { without } from '../core/base/lists.ts';
 import { listed } from '../core/base/text.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
-import { type Change, type Weakness, withoutRoutine } from '../core/ledger/weakness.ts';
+import type { Change, Weakness } from '../core/ledger/weakness.ts';
 import { wordsOf } from '../core/proposals/revise.ts';
+import type { Item } from '../core/report/account.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
-import { AFTER_DISMISSAL, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
+import { afterHiding, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
 import { pullRequestAsText } from './pull-request-text.ts';
 import {
+  accountAsText,
+  choicesIn,
   EXAMPLES,
-  LISTED_WEAKNESSES,
+  itemAsText,
   pullRequestOf,
   type ScanResult,
-  weaknessAsRow,
-  weaknessAsText,
   whatWasNotRead,
   whatWasRead,
 } from './scan-output.ts';
@@ -26,19 +28,25 @@ export async function choose(
   repository: string,
   judged: (harness: Harness) => Promise<ScanResult>,
 ): Promise<void> {
-  const all = withoutRoutine(first.weaknesses);
-  const shown = all.slice(0, LISTED_WEAKNESSES);
+  const shown = choicesIn(first);
   intro(whatWasRead(first));
-  log.message(shown.map(weaknessAsRow));
-  if (all.length > shown.length) log.message(`--json lists ${all.length - shown.length} more.`);
+  // A single choice needs no list before it.
+  const list = accountAsText(without(first.account, shown[1] ? [] : shown), first, 0);
+  if (list) log.message(list);
 
   const written = new Set<string>();
   let result = first;
   try {
     for (const [index, { id }] of shown.entries()) {
-      const weakness = result.weaknesses.find((it) => it.id === id);
-      if (!weakness) continue;
-      const paths = await decide(weakness, `${index + 1} of ${shown.length}`, result, repository);
+      const item = result.account.find((it) => it.id === id && it.group !== 'hidden');
+      if (!item?.weakness) continue;
+      const paths = await decide(
+        item,
+        item.weakness,
+        `${index + 1} of ${shown.length}`,
+        result,
+        repository,
+      );
       for (const path of paths) written.add(path);
       // A change can cover the next weakness, move its line, or use up the budget.
       if (paths.length > 0) result = await judged(await soundHarness(repository));
@@ -57,13 +65,14 @@ export async function choose(
 
 /** Asks until the weakness is dealt with, and returns the paths that were written. */
 async function decide(
+  item: Item,
   found: Weakness,
   place: string,
   result: ScanResult,
   repository: string,
 ): Promise<string[]> {
   let weakness = found;
-  log.step(weaknessAsText(weakness, result, 0));
+  log.step(itemAsText(item, result, 0));
   for (;;) {
     const { change } = weakness;
     if (change) log.message(changeAsText(change));
@@ -73,6 +82,9 @@ async function decide(
         { value: 'evidence', label: 'See the evidence' },
         ...(change ? [{ value: 'apply', label: 'Apply', hint: 'to the working tree' }] : []),
         { value: 'reword', label: change ? 'Reword' : 'Write the fix', hint: 'in one line' },
+        ...(item.group === 'person'
+          ? [{ value: 'done', label: 'Done', hint: 'hide it until it comes back' }]
+          : []),
         { value: 'dismiss', label: 'Dismiss', hint: 'never propose it again' },
         { value: 'skip', label: 'Skip' },
         { value: 'quit', label: 'Quit' },
@@ -80,11 +92,11 @@ async function decide(
     });
     if (isCancel(choice) || choice === 'quit') throw new Cancelled();
     if (choice === 'skip') return [];
-    if (choice === 'evidence') log.message(evidenceAsText(weakness, result));
+    if (choice === 'evidence') log.message(evidenceAsText({ ...item, weakness }, result));
     if (choice === 'reword') weakness = await reworded(weakness, result.harness);
-    if (choice === 'dismiss') {
-      await writeDismissal(weakness, repository);
-      log.success(wrap(`Dismissed. ${AFTER_DISMISSAL}`));
+    if (choice === 'dismiss' || choice === 'done') {
+      await writeDismissal(choice, weakness, repository);
+      log.success(wrap(`${choice === 'done' ? 'Done' : 'Dismissed'}. ${afterHiding(choice)}`));
       return [DISMISSED_PATH];
     }
     if (choice === 'apply' && change) {
@@ -123,8 +135,8 @@ function changeAsText(change: Change): string[] {
   ];
 }
 
-function evidenceAsText(weakness: Weakness, result: ScanResult): string {
-  const chosen = { ...result, weaknesses: [weakness], isChosen: true };
+function evidenceAsText(item: Item & { weakness: Weakness }, result: ScanResult): string {
+  const chosen = { ...result, weaknesses: [item.weakness] };
   const pullRequest = pullRequestOf(chosen);
-  return pullRequest ? pullRequestAsText(pullRequest) : weaknessAsText(weakness, result, EXAMPLES);
+  return pullRequest ? pullRequestAsText(pullRequest) : itemAsText(item, result, EXAMPLES);
 }

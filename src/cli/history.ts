@@ -8,12 +8,14 @@ import { callServer, type Connection, firstOpenTarget } from '../adapters/server
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { unique } from '../core/base/lists.ts';
 import { expectedTokens } from '../core/judge/judge.ts';
 import { recordOf } from '../core/record/record.ts';
-import { keyOfRepository, ledgerOf } from './ledger.ts';
+import { familiesOf } from '../core/sessions/families.ts';
+import { inWindow } from '../core/sessions/window.ts';
+import { keyOfRepository, ledgerOf, localEvidence } from './ledger.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
 import { guarded } from './privacy.ts';
-import { gatherSessions } from './sessions.ts';
 
 export type HistoryOptions = ModelOptions & {
   repo?: string;
@@ -35,15 +37,25 @@ export async function localHistory(
   if (connected && harness.settingsFault) throw new InputError(harness.settingsFault);
   const key = keyOfRepository(repository);
 
+  const { sessions, ciRuns } = await localEvidence(paths, repository, feedback);
+  const roots = unique(
+    inWindow(sessions, harness.settings.window)
+      .map(familiesOf(sessions))
+      .map(({ rootId }) => rootId),
+  );
+  const isOneSession = roots.length === 1 && ciRuns.length === 0;
+
   const history = {
     key,
     harness,
-    ...(await ledgerOf(repository)),
+    ...(await ledgerOf(repository, isOneSession ? roots[0] : undefined)),
+    isOneSession,
     model: connected && (await guarded(connected.model, harness, repository)),
     modelName: connected?.name,
     now: new Date(),
     commit: await git(repository, 'rev-parse', 'HEAD'),
-    sessions: await gatherSessions(paths, repository, feedback, { checkpoints: true }),
+    sessions,
+    ciRuns,
 
     to: 'terminal' as const,
     unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],

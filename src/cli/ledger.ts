@@ -1,8 +1,12 @@
 import { resolve } from 'node:path';
+import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import { ledgers } from '../adapters/local/state.ts';
 import { withoutVerdicts } from '../core/ask/history.ts';
 import { shortHash } from '../core/base/text.ts';
+import type { CiLog } from '../core/ci/log.ts';
+import type { CiRun } from '../core/ci/run.ts';
 import { EMPTY_LEDGER, type Ledger } from '../core/ledger/entry.ts';
+import { gatherSessions } from './sessions.ts';
 
 /** Names a checkout among what this machine keeps. */
 export function keyOfRepository(repository: string): string {
@@ -26,5 +30,35 @@ export async function ledgerOf(
       if (JSON.stringify(next) !== JSON.stringify(ledger))
         await ledgers.put(key, next).catch(() => {});
     },
+  };
+}
+
+/** What a checkout's ledger is counted on, in `scan` and in every query. */
+export async function localEvidence(
+  paths: string[],
+  repository: string,
+  feedback: Feedback,
+): Promise<{ sessions: SessionFile[]; ciRuns: CiRun[] }> {
+  const ciRuns: CiRun[] = [];
+  const sessions = await gatherSessions(paths, repository, feedback, {
+    onCiLog: (log, file) => ciRuns.push(savedRun(log, file)),
+    checkpoints: true,
+  });
+  return { sessions, ciRuns };
+}
+
+/** A saved log counts as an agent's change. Logs that fetched the same thing are one change. */
+function savedRun(log: CiLog, file: string): CiRun {
+  return {
+    key: file,
+    sha: shortHash(log.checkout ?? file, 40),
+    branch: file,
+    isDefaultBranch: false,
+    isFork: false,
+    workflow: '',
+    hasPassed: false,
+    at: '',
+    agent: 'text',
+    failures: [{ ...log, job: file }],
   };
 }

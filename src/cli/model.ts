@@ -11,8 +11,6 @@ import { modelFault } from '../core/door.ts';
 import { type Model, ModelError, type Question } from '../core/model.ts';
 import { type Answerer, answererFor, findProgram, type Via } from './answerer.ts';
 
-export const WITHOUT_JUDGEMENT = "No change is certain, and the model's judgement is missing.";
-
 /** The tokens that this process has used or reserved. A command can connect to several models. */
 let taken = 0;
 

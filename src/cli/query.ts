@@ -5,13 +5,19 @@ import { QUERIES, type QueryName } from '../core/ask/queries.ts';
 import { retrospective } from '../core/ask/retrospective.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { retroRequestIn } from '../core/proposals/comment-command.ts';
+import { withoutFold } from '../core/report/account-text.ts';
 import { askServer, type HistoryOptions, localHistory } from './history.ts';
 import { markdownAsText } from './markdown.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
 const KEPT_RETROSPECTIVES = 20;
 
-export type QueryOptions = HistoryOptions & { since?: string; search?: string; json?: boolean };
+export type QueryOptions = HistoryOptions & {
+  since?: string;
+  search?: string;
+  json?: boolean;
+  waiting?: boolean;
+};
 type Local = Awaited<ReturnType<typeof localHistory>>;
 
 export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
@@ -68,5 +74,8 @@ async function answer(
       : locally(await localHistory(paths, options, feedback)),
   );
   if (options.json) printJson({ ...data, text });
-  else console.log(markdownAsText(text));
+  else
+    console.log(
+      markdownAsText(withoutFold(text, options.waiting ? undefined : 'status --waiting')),
+    );
 }

@@ -5,8 +5,8 @@ import { plural } from '../core/base/text.ts';
 import type { Action } from '../core/plan/facts.ts';
 import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
 import { savedAsJson } from '../core/proposals/saved.ts';
+import { NO_CHANGE } from '../core/report/account-text.ts';
 import { prose } from '../core/report/quoting.ts';
-import { WITHOUT_JUDGEMENT } from './model.ts';
 
 export type Outcome = {
   repository: Repository;
@@ -79,12 +79,12 @@ export function runAsMarkdown({
   });
   const open = round.proposals.find(isUnfinished);
   const planned = isDryRun && round.actions.findLast(({ type }) => type === 'open')?.proposal;
-  const nothing = hasModelFailed ? WITHOUT_JUDGEMENT : 'There is nothing to propose.';
+  const nothing = hasModelFailed ? NO_CHANGE.partial : 'There is nothing to propose.';
   return paragraphs(
     isDryRun && 'This is a dry run. Nothing was written.',
     bullets(steps) || (open ? `Still open: ${named(open)}` : nothing),
     planned && section(prose(planned.title), planned.body),
-    section('Status', round.status),
+    round.status ?? undefined,
     round.dashboard ? `The dashboard: ${repository.url}/issues/${round.dashboard}` : undefined,
     modelTokens !== undefined && `The model used ${plural(modelTokens, 'token')}.`,
   );

@@ -16,6 +16,7 @@ import { runRound } from '../app/round.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { wordsToRedact } from '../core/harness/settings.ts';
 import type { Published } from './checkpoints.ts';
+import { withoutFold } from '../core/report/account-text.ts';
 import { markdownAsText } from './markdown.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
 import { withholding, wordsIn } from './privacy.ts';
@@ -31,7 +32,7 @@ export async function run(args: string[], options: RunOptions): Promise<void> {
   if (process.env.GITHUB_STEP_SUMMARY)
     await appendFile(process.env.GITHUB_STEP_SUMMARY, `${summary}\n`);
   if (options.json) printJson(runAsJson(outcome));
-  else console.log(markdownAsText(summary));
+  else console.log(markdownAsText(withoutFold(summary, 'run --json')));
   if (outcome.hasFailed) process.exitCode = 1;
 }
 

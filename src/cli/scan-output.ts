@@ -1,31 +1,28 @@
 import type { SessionFile } from '../adapters/local/discovery.ts';
-import { sentences } from '../core/base/layout.ts';
-import { uniqueBy } from '../core/base/lists.ts';
-import { clip, listed, oneLine, plural } from '../core/base/text.ts';
-import type { Harness } from '../core/harness/harness.ts';
-import { type Weakness, withoutRoutine } from '../core/ledger/weakness.ts';
-import type { Audience } from '../core/proposals/overview.ts';
-import { sourceNoun } from '../core/record/occurrence.ts';
-import { describePullRequest, titleOf } from '../core/report/pull-request.ts';
-import {
-  duration,
-  lastSeenInWords,
-  timeInWords,
-  type TimeSpent,
-  timeSpentIn,
-} from '../core/report/time.ts';
-import { WITHOUT_JUDGEMENT } from './model.ts';
-import { type Proposed, pullRequestAsText } from './pull-request-text.ts';
-import { harmless, paint, wrap } from './terminal.ts';
 
-export const LISTED_WEAKNESSES = 10;
+import { uniqueBy } from '../core/base/lists.ts';
+import { clip, listed, plural } from '../core/base/text.ts';
+import type { Harness } from '../core/harness/harness.ts';
+import type { Weakness } from '../core/ledger/weakness.ts';
+import type { Audience } from '../core/proposals/overview.ts';
+import type { Item } from '../core/report/account.ts';
+import {
+  accountText,
+  inGroup,
+  itemAsJson,
+  itemText,
+  NO_CHANGE,
+} from '../core/report/account-text.ts';
+import { describePullRequest } from '../core/report/pull-request.ts';
+import { code } from '../core/report/quoting.ts';
+import { duration, timeInWords, type TimeSpent, timeSpentIn } from '../core/report/time.ts';
+import { markdownAsText } from './markdown.ts';
+
+import { type Proposed, pullRequestAsText } from './pull-request-text.ts';
+import { wrap } from './terminal.ts';
+
+const MOST_CHOICES = 10;
 export const EXAMPLES = 5;
-const NO_CHANGE = {
-  full: 'Nothing is worth changing in the harness.',
-  partial: WITHOUT_JUDGEMENT,
-  none: 'No change is certain.',
-};
-const COLOURS = { change: 'green', tell: 'yellow', wait: 'gray' } as const;
 
 export type ScanResult = {
   harness: Harness;
@@ -33,8 +30,10 @@ export type ScanResult = {
   ciLogs: string[];
   /** Sessions outside the window. */
   olderCount: number;
+  account: Item[];
+  /** Best first, without what is dismissed or done. */
   weaknesses: Weakness[];
-  dismissed: Weakness[];
+  listsWaiting?: boolean;
   /** A person has picked the one weakness in `weaknesses`. */
   isChosen?: boolean;
 
@@ -49,26 +48,30 @@ export type ScanResult = {
 
 export function scanAsJson(result: ScanResult): object {
   const files = filesOf(result);
+  const idsOf = (state: Item['state']): string[] =>
+    result.account.flatMap((it) => (it.state === state ? it.id : []));
   return {
     sessions: result.sessionCount,
-    weaknesses: result.weaknesses.map((weakness) => ({
-      id: weakness.id,
-      title: weakness.title,
-      verdict: weakness.verdict,
-      reason: weakness.verdict === 'change' ? null : weakness.reason,
-      sessions: weakness.sources,
-      lastSeen: weakness.lastSeen ?? null,
-      sessionsSince: weakness.sessionsSince,
-      evidence: weakness.occurrences.map(({ session, line, quote }) => ({
-        file: files.get(session.id),
-        line,
-        quote: clip(quote, 300),
-      })),
-      change: weakness.change
-        ? { kind: weakness.change.edit.kind, diff: weakness.change.diff }
-        : null,
-    })),
-    dismissed: result.dismissed.map(({ id }) => id),
+    weaknesses: result.account.flatMap(({ weakness, ...item }) =>
+      !weakness || item.group === 'hidden'
+        ? []
+        : {
+            ...itemAsJson(item),
+            verdict: weakness.verdict,
+            reason: weakness.verdict === 'change' ? null : weakness.reason,
+
+            evidence: weakness.occurrences.map(({ session, line, quote }) => ({
+              file: files.get(session.id),
+              line,
+              quote: clip(quote, 300),
+            })),
+            change: weakness.change
+              ? { kind: weakness.change.edit.kind, diff: weakness.change.diff }
+              : null,
+          },
+    ),
+    dismissed: idsOf('muted'),
+    done: idsOf('done'),
     pullRequest: pullRequestOf(result) ?? null,
     modelTokens: result.modelTokens,
     unreadMessages: result.unread?.messages ?? 0,
@@ -78,23 +81,22 @@ export function scanAsJson(result: ScanResult): object {
 }
 
 export function scanAsText(result: ScanResult, wasApplied: boolean): string {
-  const { isChosen } = result;
-  const weaknesses = isChosen ? result.weaknesses : withoutRoutine(result.weaknesses);
-  if (result.sessions.length + result.ciLogs.length === 0 && weaknesses.length === 0) {
+  const { isChosen, account } = result;
+  if (result.sessions.length + result.ciLogs.length + account.length === 0) {
     return wrap(
       'No sessions of this repository were found. I looked in the folders where agents keep them, such as ~/.claude/projects and ~/.codex/sessions, for those that ran in this checkout. Name a transcript, or a folder of them.',
     );
   }
   const time = timeOf(result);
-  const unlisted = weaknesses.length - LISTED_WEAKNESSES;
+
   const pullRequest = pullRequestOf(result);
   const sections = [
     whatWasRead(result),
-    ...weaknesses
-      .slice(0, LISTED_WEAKNESSES)
-      .map((weakness) => weaknessAsText(weakness, result, isChosen && !pullRequest ? EXAMPLES : 1)),
+    isChosen
+      ? account.map((it) => itemAsText(it, result, pullRequest ? 1 : EXAMPLES)).join('')
+      : accountAsText(account, result),
     time && wrap(`It took ${duration(time.totalMs)}: ${timeInWords(time)}`),
-    unlisted > 0 && `--json lists ${unlisted} more.`,
+
     pullRequest && pullRequestAsText(pullRequest),
     !pullRequest &&
       (isChosen
@@ -105,15 +107,18 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
         ? 'The change is written to the working tree.'
         : '--apply writes this change to the working tree.'),
     !isChosen &&
-      weaknesses.length > 0 &&
-      '--only ID picks a weakness, --line TEXT words its change, and `harnessmith dismiss ID` drops it.',
+      (listsWaiting(result) ? choicesIn(result) : inGroup(account, 'change', 'person')).length >
+        0 &&
+      wrap(
+        '--only ID picks a weakness, and --line TEXT words its change. `harnessmith done ID` hides one that you have dealt with, and `harnessmith dismiss ID` drops it for good.',
+      ),
     whatWasNotRead(result),
   ];
   return sections.filter(Boolean).join('\n\n');
 }
 
 export function whatWasRead(result: ScanResult): string {
-  const { sessionCount, ciLogs, olderCount, modelUse, modelTokens, dismissed } = result;
+  const { sessionCount, ciLogs, olderCount, modelUse, modelTokens } = result;
   const logs = ciLogs.length > 0 ? ` and ${plural(ciLogs.length, 'CI log')}` : '';
   const how = result.judgedOn
     ? `with the model's verdicts of ${result.judgedOn}`
@@ -121,8 +126,8 @@ export function whatWasRead(result: ScanResult): string {
       ? 'without a model'
       : `with the model (${plural(modelTokens, 'token')}${modelUse === 'partial' ? ', and some answers missing' : ''})`;
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
-  const hidden = dismissed.length > 0 ? ` Left out: ${dismissed.length} dismissed.` : '';
-  return `Read ${plural(sessionCount, 'session')}${logs} ${how}.${older}${hidden}`;
+
+  return `Read ${plural(sessionCount, 'session')}${logs} ${how}.${older}`;
 }
 
 export function whatWasNotRead({ unread, weaknesses }: ScanResult): string | undefined {
@@ -136,40 +141,37 @@ export function whatWasNotRead({ unread, weaknesses }: ScanResult): string | und
     : undefined;
 }
 
-/** One line of a list. */
-export function weaknessAsRow({ id, verdict, title, sources, occurrences }: Weakness): string {
-  const count = plural(sources, sourceNoun(occurrences)).padStart(12);
-  const room = Math.max((process.stdout.columns || 100) - 36, 20);
-  return `${paint(COLOURS[verdict], verdict.padEnd(6))} ${paint('gray', id)} ${count}  ${clip(harmless(oneLine(title)), room)}`;
+/** What a person is asked about. */
+export function choicesIn({ account }: ScanResult): Item[] {
+  return inGroup(account, 'change', 'person', 'waiting').slice(0, MOST_CHOICES);
 }
 
-/** With its latest occurrences, from at most `exampleCount` sessions. */
-export function weaknessAsText(
-  weakness: Weakness,
-  result: ScanResult,
-  exampleCount: number,
-): string {
-  const { id, verdict, title, sources } = weakness;
-  const files = filesOf(result);
-  const indent = ' '.repeat(8);
-  const next = weakness.verdict === 'change' ? `${titleOf(weakness.change)}.` : weakness.reason;
-  const count = `${plural(weakness.occurrences.length, 'time')} in ${plural(sources, sourceNoun(weakness.occurrences))}`;
-  const seen = lastSeenInWords(weakness);
-  const examples = uniqueBy(weakness.occurrences, ({ session }) => session.rootId).filter(
-    (_it, index, all) => index >= all.length - exampleCount,
+/** In one session nothing reaches the threshold, so what waits is all that there is to see. */
+function listsWaiting(result: ScanResult): boolean {
+  return Boolean(result.listsWaiting) || result.sessionCount === 1;
+}
+
+export function accountAsText(account: Item[], result: ScanResult, exampleCount = 1): string {
+  const under = (it: Item): string[] => examplesOf(it, result, exampleCount);
+  const waiting = listsWaiting(result) ? undefined : { command: 'scan --waiting' };
+  return markdownAsText(accountText(account, { under, waiting }));
+}
+
+export function itemAsText(item: Item, result: ScanResult, exampleCount: number): string {
+  return markdownAsText(
+    [itemText(item, '\n'), ...examplesOf(item, result, exampleCount)].join('\n- '),
   );
-  return [
-    paint(COLOURS[verdict], verdict.padEnd(indent.length)) +
-      paint('bold', wrap(title, indent).trimStart()),
-    wrap(
-      `${id}: ${sentences(sources > 0 && `${count}${seen && `, last on ${seen}`}.`, next)}`,
-      indent,
-    ),
-    ...examples.flatMap(({ session, line, quote }) => [
-      paint('gray', `${indent}${files.get(session.id)}:${line}`),
-      paint('gray', indent + clip(oneLine(quote), 92)),
-    ]),
-  ].join('\n');
+}
+
+/** Its latest occurrences, each from another session. */
+function examplesOf({ weakness }: Item, result: ScanResult, count: number): string[] {
+  const files = filesOf(result);
+  return uniqueBy(weakness?.occurrences ?? [], ({ session }) => session.rootId)
+    .filter((_it, index, all) => index >= all.length - count)
+    .map(
+      ({ session, line, quote }) =>
+        `${code(`${files.get(session.id)}:${line}`)} ${code(clip(quote, 92))}`,
+    );
 }
 
 /** The weakness whose change is the pull request, if there is one. */

@@ -1,26 +1,33 @@
 import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { without } from '../core/base/lists.ts';
-import { listed, shortHash } from '../core/base/text.ts';
-import type { CiLog } from '../core/ci/log.ts';
-import type { CiRun } from '../core/ci/run.ts';
+import { listed } from '../core/base/text.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Grounds } from '../core/judge/grounds.ts';
 import { expectedTokens, judge, type Judgement } from '../core/judge/judge.ts';
-import { type Weakness, withoutRoutine } from '../core/ledger/weakness.ts';
-import { HOW_TO_UNDO, isDismissed } from '../core/proposals/dismissals.ts';
+import type { Weakness } from '../core/ledger/weakness.ts';
+import { HOW_TO_UNDO } from '../core/proposals/dismissals.ts';
 import { decisionsIn } from '../core/proposals/proposal.ts';
 import { NO_WISHES } from '../core/proposals/wishes.ts';
 import { recordOf } from '../core/record/record.ts';
+import { accountOf } from '../core/report/account.ts';
+import { inGroup } from '../core/report/account-text.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { AFTER_DISMISSAL, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
+import {
+  afterHiding,
+  type Hiding,
+  soundHarness,
+  worded,
+  writeDismissal,
+  writeEdit,
+} from './choices.ts';
 import { offerModel } from './consent.ts';
-import { ledgerOf } from './ledger.ts';
+import { ledgerOf, localEvidence } from './ledger.ts';
 import { connectToModel, modelHint, type ModelOptions } from './model.ts';
 import { guarded } from './privacy.ts';
-import { bestOf, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
-import { gatherSessions } from './sessions.ts';
+import { bestOf, choicesIn, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
+
 import { printJson, withFeedback, wrap } from './terminal.ts';
 
 export type ScanOptions = ModelOptions & {
@@ -29,6 +36,7 @@ export type ScanOptions = ModelOptions & {
   only?: string;
   line?: string;
   apply?: boolean;
+  waiting?: boolean;
   json?: boolean;
 };
 
@@ -37,10 +45,10 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   const repository = options.repo ?? (await repositoryAround());
   const isBare = only === undefined && !apply && !json;
   const scanned = await scanOf(paths, repository, options, isBare);
-  let { result } = scanned;
+  let result: ScanResult = { ...scanned.result, listsWaiting: options.waiting };
   // A transcript that is pasted into the terminal uses up standard input.
   const isAttended = process.stdin.isTTY && process.stdin.readable && process.stdout.isTTY;
-  const hasChoice = withoutRoutine(result.weaknesses).length > 0;
+  const hasChoice = choicesIn(result).length > 0;
   if (isAttended && hasChoice && isBare)
     return (await import('./choose.ts')).choose(result, repository, scanned.judged);
 
@@ -48,14 +56,17 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
     const picked = await pick(only, scanned, line === undefined);
     const found = picked.weakness;
     result = picked.result;
-    if (result.dismissed.includes(found))
-      throw new InputError(`${found.id} is dismissed. ${HOW_TO_UNDO}`);
+    const { state } = result.account.find(({ id }) => id === found.id) ?? {};
+    if (state === 'muted' || state === 'done')
+      throw new InputError(
+        `${found.id} is ${state === 'done' ? 'marked done' : 'dismissed'}. ${HOW_TO_UNDO}`,
+      );
     const chosen = line === undefined ? found : worded(found, line, result.harness);
     if (apply && chosen.verdict !== 'change')
       throw new InputError(
         `${chosen.id} has no change. ${chosen.reason} Give one with --line TEXT.`,
       );
-    result = { ...result, weaknesses: [chosen], isChosen: true };
+    result = { ...result, ...accountIn([chosen], result.harness), isChosen: true };
   }
   const change = apply ? bestOf(result)?.change : undefined;
   if (change) await writeEdit(change.edit, repository);
@@ -63,13 +74,20 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   else console.log(scanAsText(result, Boolean(change)));
 }
 
-export async function dismiss(id: string, paths: string[], options: ScanOptions): Promise<void> {
+export async function hide(
+  how: Hiding,
+  id: string,
+  paths: string[],
+  options: ScanOptions,
+): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const { weakness } = await pick(id, await scanOf(paths, repository, options));
-  await writeDismissal(weakness, repository);
+  await writeDismissal(how, weakness, repository);
   if (options.json) printJson({ id: weakness.id, title: weakness.title, file: DISMISSED_PATH });
   else
-    console.log(`${wrap(`Dismissed ${weakness.id}: ${weakness.title}`)}\n${wrap(AFTER_DISMISSAL)}`);
+    console.log(
+      `${wrap(`${how === 'done' ? 'Done with' : 'Dismissed'} ${weakness.id}: ${weakness.title}`)}\n${wrap(afterHiding(how))}`,
+    );
 }
 
 type Scanned = {
@@ -89,11 +107,7 @@ export function scanOf(
     let connected = await connectToModel(options, feedback);
     const harness = await soundHarness(repository);
     feedback.warnings.push(...harness.unreadable);
-    const ciRuns: CiRun[] = [];
-    const all = await gatherSessions(paths, repository, feedback, {
-      onCiLog: (log, file) => ciRuns.push(savedRun(log, file)),
-      checkpoints: true,
-    });
+    const { sessions: all, ciRuns } = await localEvidence(paths, repository, feedback);
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
     feedback.show('Looking for what recurs');
     const record = recordOf({ sessions, ciRuns }, harness.settings);
@@ -126,16 +140,15 @@ export function scanOf(
     const flags = connected ? undefined : await modelHint();
 
     function resultOf({ weaknesses: found }: Judgement, current: Harness): ScanResult {
-      const seen = found.filter(({ sources, change }) => sources > 0 || change);
-      const dismissed = seen.filter((it) => isDismissed(it, current));
+      const seen = found.filter(({ sources, state }) => sources > 0 || state !== 'routine');
+
       const hasVerdicts = connected ?? (ledger.surveyed && !ledger.failure);
       return {
         harness: current,
         sessions,
         ciLogs: ciRuns.map(({ branch }) => branch),
         olderCount: all.length - sessions.length,
-        weaknesses: without(seen, dismissed),
-        dismissed,
+        ...accountIn(seen, current),
         sessionCount: record.sessionCount,
         unread: flags === undefined ? undefined : { messages: unread.length, flags },
         judgedOn: !connected && hasVerdicts ? ledger.surveyed?.at.slice(0, 10) : undefined,
@@ -156,6 +169,18 @@ export function scanOf(
   });
 }
 
+function accountIn(all: Weakness[], harness: Harness): Pick<ScanResult, 'account' | 'weaknesses'> {
+  const account = accountOf({
+    harness,
+    weaknesses: all,
+    proposals: [],
+    standings: new Map(),
+    wishes: NO_WISHES,
+  });
+  const hidden = inGroup(account, 'hidden').flatMap(({ weakness }) => weakness ?? []);
+  return { account, weaknesses: without(all, hidden) };
+}
+
 /** The weakness whose id starts so. It may be one that only `retro` lists, such as a repeat in one session. */
 export async function pick(
   typed: string,
@@ -168,8 +193,8 @@ export async function pick(
   return { weakness: weaknessWith(id, result), result };
 }
 
-function startingWith(prefix: string, { weaknesses, dismissed }: ScanResult): Weakness[] {
-  return [...weaknesses, ...dismissed].filter(({ id }) => prefix && id.startsWith(prefix));
+function startingWith(prefix: string, { account }: ScanResult): Weakness[] {
+  return account.flatMap(({ id, weakness }) => (prefix && id.startsWith(prefix) && weakness) || []);
 }
 
 function weaknessWith(prefix: string, result: ScanResult): Weakness {
@@ -189,20 +214,4 @@ function weaknessWith(prefix: string, result: ScanResult): Weakness {
   throw new InputError(
     `No weakness has the id "${prefix}". \`harnessmith scan\` lists the ids: name the same sessions here.${model}`,
   );
-}
-
-/** A saved log counts as an agent's change. Logs that fetched the same thing are one change. */
-function savedRun(log: CiLog, file: string): CiRun {
-  return {
-    key: file,
-    sha: shortHash(log.checkout ?? file, 40),
-    branch: file,
-    isDefaultBranch: false,
-    isFork: false,
-    workflow: '',
-    hasPassed: false,
-    at: '',
-    agent: 'text',
-    failures: [{ ...log, job: file }],
-  };
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { editedFiles } from '../../src/core/harness/files.ts';
 import { GUARD_PATH, RULES_PATH } from '../../src/core/harness/wiring.ts';
-import { needsOfAPerson } from '../../src/core/report/dashboard.ts';
+import { upkeepNeeds } from '../../src/core/report/dashboard.ts';
 import { hookNotes } from '../../src/core/report/hook.ts';
 import { harnessOf } from '../support/analysis.ts';
 
@@ -20,7 +20,7 @@ test.each([
 ])('a guard %s', async (_what, committed, isBehind) => {
   const harness = await harnessWith({ [GUARD_PATH]: committed });
   const files = editedFiles(edit, harness);
-  const needs = needsOfAPerson({ harness, proposals: [], weaknesses: [], standings: new Map() });
+  const needs = upkeepNeeds({ harness, proposals: [], weaknesses: [], standings: new Map() });
 
   expect([...files.keys()]).toEqual(isBehind ? [RULES_PATH, GUARD_PATH] : [RULES_PATH]);
   expect(files.get(GUARD_PATH)).toBe(isBehind ? guard : undefined);

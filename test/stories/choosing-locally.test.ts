@@ -40,7 +40,7 @@ function checkout(files = {}, transcripts = MISTAKES, env = {}) {
 test('the text lists each id, and --only applies that change and not the best', async () => {
   const { scan, ids, read } = checkout();
   const [, python] = await ids();
-  expect((await scan()).stdout).toContain(`${python}: 3 times`);
+  expect((await scan()).stdout).toContain(`(\`${python}\`, ready)\n  3 times`);
 
   const { json } = await scan('--only', python.slice(0, 4), '--apply', '--json');
 

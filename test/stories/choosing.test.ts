@@ -14,7 +14,7 @@ const stuck = [asks('Migrate.'), fails('./migrate', 'error: the ledger is not re
 
 async function idOf(repo, word) {
   const rows = (await repo.ask('/harnessmith status')).split('\n');
-  return /`([\da-f]{8})`/.exec(rows.find((it) => it.startsWith('|') && it.includes(word)))[1];
+  return /`([\da-f]{8})`/.exec(rows.find((it) => it.startsWith('- ') && it.includes(word)))[1];
 }
 
 test("a person's line becomes the pull request, stays, and has its effect measured", async () => {

@@ -44,7 +44,7 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
   const hook = repo.openPullRequest();
   expect(hook.title).toBe('Hook: run `python3 seed.py`, not `python seed.py`');
   expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./m);
-  expect(repo.dashboard().body).toContain('regressed, #2');
+  expect(repo.dashboard().body).toContain('came back, #2');
 
   await repo.merge();
   const stopped = [
@@ -60,7 +60,7 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
     expect.stringMatching(/^\*\*Fixed\.[^]*Before: 4 of 5; since: 0 of 11[^]*For 9 of the 11/),
   ]);
   expect(repo.dashboard().body).toMatch(
-    /3 of 3 \| 4 of 5 \|  \|[^]*4 of 5 \| 0 of 11 \| fixed \| 9 repeats and 7 calls \| 0 [^]*fixed, #2/,
+    /fixed, #2[^]*3 of 3 \| 4 of 5 \|  \|[^]*4 of 5 \| 0 of 11 \| fixed \| 9 repeats and 7 calls \| 0 /,
   );
   expect(repo.openPullRequests()).toEqual([]);
   await repo.upload(sessions(1, right));
@@ -106,7 +106,7 @@ test('the counts outlast the window and the report, and an operator sees them', 
   for (const some of [sessions(5, right), sessions(2, unrelated)]) await repo.upload(some);
 
   expect(repo.dashboard().body).toMatch(
-    /^### Did it help\?\n\n.*1 helped.*An estimate: 18 repeats and 18 calls avoided, for 300 tokens[^]*3 of 3 \| 0 of 18 \| fixed[^]*line \[100, [\d, ]*0\]/,
+    /### Did it help\?\n\n.*1 helped.*An estimate: 18 repeats and 18 calls avoided, for 300 tokens[^]*3 of 3 \| 0 of 18 \| fixed[^]*line \[100, [\d, ]*0\]/,
   );
   expect((await world.api('GET /saved', (await repo.issueToken()).token)).status).toBe(403);
   const { repositories } = await (await world.api('GET /saved', ADMIN_TOKEN)).json();
@@ -125,7 +125,7 @@ test('the counts outlast the window and the report, and an operator sees them', 
   expect(repo.dashboard().body).toMatch(/No saving is claimed[^]*0 of 18 \| taken back \|  \|/);
 });
 
-test('a weakness that comes back after "fixed" is regressed, and gets a hook', async () => {
+test('a weakness that comes back after "fixed" is said to, and gets a hook', async () => {
   const repo = await withMergedLine();
   await repo.upload(sessions(13, right));
   await repo.upload([...sessions(7, right), ...sessions(3, mistake)]);

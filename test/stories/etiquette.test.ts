@@ -139,7 +139,7 @@ test('a base that moves without a conflict is left alone', async () => {
   expect(await repo.writesDuring(() => repo.edit({ 'index.js': 'shop();' }))).toEqual([]);
 });
 
-test('a fix by hand withdraws it, and the weakness is regressed if it comes back', async () => {
+test('a fix by hand withdraws it, and it is said if the weakness comes back', async () => {
   const [repo, pull] = await withPullRequest();
 
   await repo.edit({ 'AGENTS.md': 'Test with `pnpm test`.\n' });
@@ -195,7 +195,7 @@ test.each([
   await repo.upload(sessions(3, npmTest));
 
   expect(repo.pulls).toHaveLength(1);
-  expect(repo.dashboard().body).toMatch(/taken back[^]*declined, #1/);
+  expect(repo.dashboard().body).toMatch(/declined, #1[^]*taken back/);
 });
 
 test('a closed dashboard is left alone until it is reopened', async () => {

@@ -43,7 +43,7 @@ test('a hook starts by observing, earns its place, and is enforced', async () =>
   await repo.merge();
   await repo.upload(sessions(1, lints));
   expect(repo.openPullRequests()).toEqual([]);
-  expect(repo.dashboard().body).toMatch(/\| merged, #[23] /);
+  expect(repo.dashboard().body).toMatch(/merged, #[23]\)/);
   expect(repo.dashboard().body).not.toContain('only observe');
 });
 

@@ -170,7 +170,7 @@ test('sessions expire, while their weakness, the decision and the cited quotes s
   await repo.reconcile();
 
   expect((await repo.rows('sessions')).filter(({ session }) => session)).toHaveLength(1);
-  expect(repo.dashboard().body).toContain('| declined, #1 | 4 |');
+  expect(repo.dashboard().body).toContain('declined, #1)\n  4 times in 4 sessions');
   const shown = await world.api(
     `POST /repos/acme/${repo.name}/history/show`,
     await tokenOf(MAINTAINER.id, true),

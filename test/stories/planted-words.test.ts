@@ -96,7 +96,7 @@ async function everything(isPrivate) {
   await repo.announce('push', { ref: `refs/heads/${BRANCH}` });
   await repo.upload(sessions(3, STEPS));
   const [{ id: session }] = await repo.rows('sessions');
-  const ids = [...repo.dashboard().body.matchAll(/^\| `(\w{8})`/gm)].map(([, id]) => id);
+  const ids = [...repo.dashboard().body.matchAll(/\(`(\w{8})`, /g)].map(([, id]) => id);
   for (const command of ['show', 'replay', 'revise say all'])
     await repo.ask(`/harnessmith ${command}`, { on: repo.openPullRequest() });
   const questions = ['', session, 'why do they ask?', 'what is slow?', 'what about sh or git?'];
@@ -127,7 +127,7 @@ test('a public repository gets the diff, the counts and what failed, and no priv
     'Then it ran `pnpm test`',
     '"block',
     'before a commit',
-    'a person must act',
+    'to see what to repair',
   ])
     expect(JSON.stringify(written)).toContain(shown);
   expect(wordsIn(requests)).toEqual(expect.arrayContaining(['qqcheckpoint', 'qqreview']));
@@ -214,7 +214,7 @@ test('what was worded while a repository was private is not published once it is
   fakeAnthropic(ANSWERS);
   const repo = world.installOn(FILES);
   await repo.upload(sessions(3, STEPS));
-  const [, id] = /`(\w{8})`\) Ask qqadvice/.exec(repo.dashboard().body);
+  const [, id] = /`(\w{8})`.*\n.*Ask qqadvice/.exec(repo.dashboard().body);
   repo.isPrivate = false;
 
   const replies = [
@@ -230,7 +230,7 @@ test("the model's words about a forgotten session stay in no backup and in no op
   const repo = world.installOn(FILES);
   await repo.upload(sessions(4, STEPS));
   const [{ id }] = await repo.rows('sessions');
-  const told = /`(\w{8})`\) Ask qqadvice/.exec(repo.dashboard().body)[1];
+  const told = /`(\w{8})`.*\n.*Ask qqadvice/.exec(repo.dashboard().body)[1];
   for (const command of ['retro', `mute ${told}`]) await repo.ask(`/harnessmith ${command}`);
   const pull = repo.openPullRequest();
   const ofModel = async () => {

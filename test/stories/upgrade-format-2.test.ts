@@ -34,9 +34,9 @@ const DECLINED_LINE = 'Add a changelog entry for each change that users can see.
 const OTHER_LINE = 'Record what you did in the changelog before you finish.';
 const retitled = (line) => noticing(/changelog/i, 'Agents leave the release notes stale', line);
 
-/** A weakness's line in the status. The count shows that the later evidence went to it. */
+/** A weakness's entry in the status. The count shows that the later evidence went to it. */
 const listed = (name, state, count = '\\d+') =>
-  new RegExp(`${IDS[name]}.*${state}\\b.*\\b(?:${count})\\b`);
+  new RegExp(`${IDS[name]}.*${state}\\b.*\\n.* in (?:${count}) `);
 const titlesAfter = (count, repo) => repo.pulls.slice(count).map(({ title }) => title);
 
 async function ask(world, query, input = {}) {

@@ -7,7 +7,7 @@ import { BOT } from '../support/github/issue-routes.ts';
 import { loopback } from '../support/loopback.ts';
 import { agentsPull, CENTS, REQUESTS } from '../support/reviews.ts';
 import { STRANGER, useGitHub } from '../support/serverless.ts';
-import { failsThenWorks, sessions } from '../support/transcripts.ts';
+import { fails, failsThenWorks, sessions, sessionsToCome } from '../support/transcripts.ts';
 import { MAINTAINER } from '../support/world.ts';
 
 vi.setConfig({ testTimeout: 240_000 });
@@ -68,7 +68,7 @@ test("the Action keeps a person's weaknesses and notes, and all outlives their w
   delete repo.permissions[MAINTAINER.login];
   await repo.job();
   expect([repo.issues.length, repo.pulls.length, mutedIn(dashboard)]).toEqual([2, 1, [id]]);
-  expect(dashboard.body).toContain('| muted, #1 | 4 |');
+  expect(dashboard.body).toContain('muted, #1)\n  4 times in 4 sessions');
 });
 
 test('a slow run respects a mute that came meanwhile, and one that is overwritten returns', async () => {
@@ -175,4 +175,20 @@ test('a comment costs under 50 requests in a large repository too', async () => 
   await repo.job('/harnessmith status', { on: dashboard });
   repo.github.flakiness = () => undefined;
   expect(said(dashboard).at(-1)).toContain('muted, #1');
+});
+
+test('done holds for every writer, and the Action keeps saying that it came back', async () => {
+  const repo = repositoryWith(FILES);
+  const steps = [fails('make seed', 'Error: connection refused')];
+  const evidence = sessions(3, steps);
+  const [, id] = /`(\w{8})`/.exec((await repo.run(evidence, { flags: ['--json'] })).json().status);
+
+  await repo.job(`/harnessmith done ${id}`, { on: repo.addIssue({ user: STRANGER }) });
+  await repo.run(evidence);
+  const dashboard = repo.issues.at(-1);
+  expect(dashboard.body).toContain('Left out: 1 done.');
+
+  await repo.run([...evidence, ...sessionsToCome(3, steps)]);
+  await repo.job();
+  expect(dashboard.body).toContain(`(\`${id}\`, came back)\n  6 times in 6 sessions`);
 });

@@ -29,6 +29,12 @@ let hours = 0;
 /** Later than every session so far, and earlier than the next. */
 export const nextTime = () => new Date(Date.UTC(2026, 2, 1) + 5 * hours++ * 3_600_000);
 
+/** Sessions that begin after anything that a test does by the real clock. */
+export const sessionsToCome = (count, steps) =>
+  sessions(count, steps, (it) =>
+    claudeCode(it, { start: new Date(Date.now() + ++hours * 3_600_000) }),
+  );
+
 function clock(start = nextTime()) {
   let seconds = 0;
   return () => new Date(+start + 1000 * seconds++).toISOString();

@@ -16,6 +16,7 @@ import { InputError } from '../../core/base/input-error.ts';
 import { fixed, type Passed, toRepository } from '../../core/door.ts';
 import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
 import { isOrder } from '../../core/plan/orders.ts';
+import { isMute } from '../../core/proposals/comment-command.ts';
 import { helpComment } from '../../core/report/comments.ts';
 import { prose } from '../../core/report/quoting.ts';
 import type { JobServices } from '../services.ts';
@@ -111,7 +112,7 @@ async function replyOrFailure(
     await hurryModel(services.store, repository.id);
     await services.lookAgain(repository.id);
     // A mute needs no judgement, so a slow model does not hold it up.
-    if (command.name === 'mute') await services.queues.reconcile.add(repository.id);
+    if (isMute(command)) await services.queues.reconcile.add(repository.id);
     return undefined;
   }
   try {

@@ -17,6 +17,7 @@ import { planDashboard, stateAfter, withCarried } from '../../core/plan/dashboar
 import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
+import { isMute } from '../../core/proposals/comment-command.ts';
 import { savingsIn } from '../../core/proposals/saved.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
@@ -42,8 +43,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
 
   // One order at a time, so that each is answered from the state that it led to.
   const [first, ...laterOrders] = await waitingOrders(store, id);
-  const order =
-    first?.command.name === 'mute' || first?.key === judged.order?.key ? first : undefined;
+  const order = isMute(first?.command) || first?.key === judged.order?.key ? first : undefined;
   const wishes = stored.wishes ?? NO_WISHES;
   const asked = settingsFault ? wishes : withWanted(wishes, order);
   const present = await presentOf(services, snapshot, asked);

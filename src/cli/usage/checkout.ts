@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { BacktestOptions } from '../backtest.ts';
 import type { ScanOptions } from '../scan.ts';
-import { json, modelFlags, repo, sessions, VIAS, yes } from './options.ts';
+import { json, modelFlags, repo, sessions, VIAS, waiting, yes } from './options.ts';
 import type { Usage } from './usage.ts';
 
 const all = new Option('--all', 'use every session, not only those in the window');
@@ -11,7 +11,7 @@ export function addCheckoutCommands(program: Usage): void {
   program
     .command('scan')
     .description("list a repository's weaknesses, and the change that would stop each")
-    .takes(sessions, repo, all, ...modelFlags)
+    .takes(sessions, repo, all, waiting, ...modelFlags)
     .option('--no-model', 'do not offer a model, and send nothing to one')
     .option('--only <id>', "that weakness's change, and not the best one")
     .option('--line <text>', 'your own wording for the change of --only')
@@ -26,15 +26,19 @@ export function addCheckoutCommands(program: Usage): void {
       await (await import('../scan.ts')).scan(paths, options);
     });
 
-  program
-    .command('dismiss')
-    .description('never propose a weakness again')
-    .argument('<id>', 'as scan lists it, or its first characters')
-    .takes(sessions, repo, all, ...modelFlags, json)
-    .action(async (id: string, paths: string[], options: ScanOptions, command: Command) => {
-      if (options.modelId && !options.model) command.error('error: --model-id needs --model');
-      await (await import('../scan.ts')).dismiss(id, paths, options);
-    });
+  for (const [name, description] of [
+    ['dismiss', 'never propose a weakness again'],
+    ['done', 'hide a weakness that you have dealt with, until it comes back'],
+  ] as const)
+    program
+      .command(name)
+      .description(description)
+      .argument('<id>', 'as scan lists it, or its first characters')
+      .takes(sessions, repo, all, ...modelFlags, json)
+      .action(async (id: string, paths: string[], options: ScanOptions, command: Command) => {
+        if (options.modelId && !options.model) command.error('error: --model-id needs --model');
+        await (await import('../scan.ts')).hide(name, id, paths, options);
+      });
 
   program
     .command('replay')

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { QueryOptions } from '../query.ts';
-import { json, modelFlags, repo, sessions, since, to } from './options.ts';
+import { json, modelFlags, repo, sessions, since, to, waiting } from './options.ts';
 import type { Usage } from './usage.ts';
 
 /** The commands that query this machine's sessions, or the server's. */
@@ -37,7 +37,7 @@ export function addHistoryCommands(program: Usage): void {
       'list what people keep correcting, and whether a rule covers it',
       ...modelFlags,
     ],
-    ['status', "show whether changes helped, each weakness's state, and the instructions' size"],
+    ['status', 'show what to do, and whether changes helped', waiting],
     [
       'sessions',
       'list sessions, newest first',

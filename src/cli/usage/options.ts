@@ -28,3 +28,5 @@ function parseFullName(text: string): string {
   if (/^\w[\w.-]*\/[\w.-]*\w[\w.-]*$/.test(text)) return text;
   throw new InvalidArgumentError('It must look like acme/shop.');
 }
+
+export const waiting = new Option('--waiting', 'also list the weaknesses that only wait');

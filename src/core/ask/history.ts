@@ -1,5 +1,5 @@
 import { InputError } from '../base/input-error.ts';
-import { unique } from '../base/lists.ts';
+import { unique, without } from '../base/lists.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { modelFault, type Passed, type Reader } from '../door.ts';
@@ -16,6 +16,7 @@ import type { Task } from '../proposals/task.ts';
 import { NO_WISHES, type Wishes } from '../proposals/wishes.ts';
 import type { Citation } from '../record/occurrence.ts';
 import { type Evidence, recordOf, type WorkRecord } from '../record/record.ts';
+import { rowOf } from '../report/account.ts';
 import { prose } from '../report/quoting.ts';
 import { dateRange } from '../report/time.ts';
 import { familiesOf } from '../sessions/families.ts';
@@ -33,7 +34,7 @@ export type History = Evidence & {
   isOneSession?: boolean;
   model?: Passed<'model', Model>;
   modelName?: string;
-  /** Stores a ledger that the model has added to. */
+  /** Stores a ledger that has grown. */
   keep?: (ledger: Ledger) => Promise<void>;
   to: Reader;
   /** What the reader should know is missing, each to follow "I could not see". */
@@ -44,8 +45,8 @@ export type History = Evidence & {
   app?: {
     proposals: Proposal[];
     wishes: Wishes;
-    /** As the judge job last measured them. */
-    measured?: Pick<Decided, 'standings' | 'trials'>;
+    /** What the judge job last found. It also counts sessions whose transcripts have expired. */
+    judged?: Pick<Decided, 'weaknesses' | 'standings' | 'trials'>;
     citations: Citation[];
     status?: string;
     savings?: Saving[];
@@ -112,13 +113,20 @@ export async function analysisOf(
   asked?: Asked,
 ): Promise<{ weaknesses: Weakness[]; record: WorkRecord }> {
   const grounds = groundsOf(history, sessions, asked);
-  return { weaknesses: (await judge(grounds, history.ledger)).weaknesses, record: grounds.record };
+  const { weaknesses, ledger } = await judge(grounds, history.ledger);
+  // An id is made from the window's first occurrence, and must outlive it.
+  if (!history.isOneSession && without(recentSessions(history), sessions).length === 0)
+    await history.keep?.(ledger);
+  return { weaknesses, record: grounds.record };
 }
 
 /** What `accountOf` needs, for some weaknesses of a history. */
 export function decidedIn({ harness, app }: History, weaknesses: Weakness[]): Decided {
-  const { proposals = [], wishes = NO_WISHES, measured } = app ?? {};
-  return { harness, weaknesses, proposals, wishes, standings: new Map(), ...measured };
+  const { proposals = [], wishes = NO_WISHES, judged } = app ?? {};
+  const carried = judged?.weaknesses
+    .filter(({ id, sources }) => weaknesses.some((it) => it.id === id && it.sources < sources))
+    .map((it) => ({ id: it.id, title: it.title, row: rowOf(it) }));
+  return { standings: new Map(), ...judged, harness, weaknesses, carried, proposals, wishes };
 }
 
 export function withoutVerdicts({ entries }: Ledger): Ledger {

@@ -6,21 +6,26 @@ import { trialsOf } from '../effect/trials.ts';
 import { inParts } from '../judge/survey.ts';
 import { tagged } from '../model.ts';
 import { savedAsJson } from '../proposals/saved.ts';
-import { NO_WISHES } from '../proposals/wishes.ts';
+import { accountOf } from '../report/account.ts';
+import { itemAsJson } from '../report/account-text.ts';
 import { shortId } from '../report/citations.ts';
 import { statusText } from '../report/dashboard.ts';
-import { savedText } from '../report/saved.ts';
+
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
 import { CASEBOOK_PART, exhibitsIn } from './explain.ts';
-import { analysisOf, basisOf, type History, recentSessions, type Reply } from './history.ts';
+import {
+  analysisOf,
+  basisOf,
+  decidedIn,
+  type History,
+  recentSessions,
+  type Reply,
+} from './history.ts';
 import { localSavings } from './local-savings.ts';
 import { retrospective } from './retrospective.ts';
 import { listSessions, show } from './sessions.ts';
 import { tools } from './tools.ts';
-
-const NOTHING_LOCAL =
-  'I found no committed line against a mistake of these sessions, so there is no saving to show.';
 
 const session = z.string().min(1).max(200).describe("A session's id, or a prefix of it");
 const since = z.string().max(40).optional().describe('Such as 12h, 7d or 2026-03-01');
@@ -74,7 +79,7 @@ export const QUERIES = {
   ),
   audit: query('Whether the instructions, hooks and permissions work', {}, audit),
   status: query(
-    'Whether merged changes helped and what they saved, each weakness with its state, and the budget',
+    'What to do: each weakness with its state, count and next step, and whether merged changes helped',
     {},
     status,
   ),
@@ -84,24 +89,29 @@ export type QueryName = keyof typeof QUERIES;
 /** The dashboard's text. In a local checkout it lists no pull requests, as none are known. */
 async function status(history: History): Promise<Reply> {
   if (history.app) {
-    const { status: text = 'I have not looked at this repository yet.', savings } = history.app;
-    return { text, data: { saved: savings ? savedAsJson(savings) : null } };
+    const {
+      status: text = 'I have not looked at this repository yet.',
+      savings,
+      judged,
+    } = history.app;
+    const weaknesses = accountOf(decidedIn(history, judged?.weaknesses ?? [])).map(itemAsJson);
+    return { text, data: { weaknesses, saved: savings ? savedAsJson(savings) : null } };
   }
   const sessions = recentSessions(history);
   const { weaknesses, record } = await analysisOf(history, sessions);
   const audience = {
     sessionCount: record.sessionCount,
+    ciFailures: record.ci.length,
     to: 'terminal',
-    modelUse: 'none',
+    modelUse: history.ledger.surveyed && !history.ledger.failure ? 'full' : 'none',
   } as const;
   const trials = await trialsOf(history.harness, sessions, weaknesses);
-  const overview = { harness: history.harness, audience, weaknesses, trials };
+  const overview = { ...decidedIn(history, weaknesses), audience, trials };
   const savings = await localSavings(history, record, weaknesses);
-  const text = statusText(
-    { ...overview, proposals: [], standings: new Map(), wishes: NO_WISHES },
-    savings.length > 0 ? savedText(savings) : NOTHING_LOCAL,
-  );
-  return { text, data: { saved: savedAsJson(savings) } };
+  return {
+    text: statusText(overview, savings),
+    data: { weaknesses: accountOf(overview).map(itemAsJson), saved: savedAsJson(savings) },
+  };
 }
 
 /** What the surveys read, for an agent to read instead. */

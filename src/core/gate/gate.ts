@@ -1,5 +1,5 @@
 import { estimateTokenCount } from 'tokenx';
-import { unique } from '../base/lists.ts';
+
 import { isOverBudget, rulesSize } from '../harness/budget.ts';
 import { type Addition, type Amendment, applyEdit, type LineEdit } from '../harness/edit.ts';
 import { diffOfFiles, type Edit, editedFiles } from '../harness/files.ts';
@@ -66,9 +66,7 @@ export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[
   for (const [path, text] of files) checkBudget(path, text, harness);
   // Each agent reads one of several copies, so the largest growth is what a session pays.
   const growths = [...files.keys()].map((path) => growthOf(path, files, harness));
-  const checkouts = unique(occurrences.map(({ session }) => session.checkout));
-  if (checkouts.length === 1 && checkouts[0])
-    warnings.push('All the sessions come from one checkout.');
+
   return {
     edit,
     headline,
@@ -85,7 +83,7 @@ function growthOf(path: string, edited: Map<string, string>, { files }: Harness)
 
 function checkAllowed(kind: Edit['kind'], { headline }: Draft, { settings }: Harness): void {
   if (settings.changes.includes(kind)) return;
-  const reason = `The settings allow no \`${kind}\` change, which would be: ${headline}.`;
+  const reason = `Allow \`${kind}\` under \`changes\` in the settings, or make this change by hand: ${headline}.`;
   throw new Refusal(
     `be of the kind \`${kind}\`, which the settings do not allow`,
     kind === 'hook' ? undefined : tell(reason),
@@ -103,7 +101,9 @@ function checkPart(part: Amendment | Addition, draft: Draft, subject: Subject): 
     if (applyEdit(part, text) === undefined)
       throw new Refusal(
         `have no place in ${part.path}`,
-        tell(`${part.path} has no place that may take a rule.`),
+        tell(
+          `Unlock a part of ${part.path}, or make this change there by hand: ${draft.headline}.`,
+        ),
       );
     return checkText('', part.rule, subject);
   }
@@ -112,7 +112,7 @@ function checkPart(part: Amendment | Addition, draft: Draft, subject: Subject): 
   if (line?.isLocked)
     throw new Refusal(
       `edit ${place}, which is locked`,
-      tell(`${place} is the cause, but is locked.`),
+      tell(`Edit ${place} by hand, since it is locked: ${draft.headline}.`),
     );
   checkText(part.before, part.after, subject, line?.kind === 'code');
 }
@@ -149,6 +149,6 @@ function checkBudget(path: string, text: string, harness: Harness): void {
     verdict: 'tell',
     state: 'no room',
     path,
-    reason: `The only change found would ${fault}.`,
+    reason: `Shorten "Project-local rules" in ${path}, or raise its budget in the settings. The change that I found does not fit.`,
   });
 }

@@ -21,9 +21,10 @@ const dismissalSchema = z.looseObject({
   signs: z.array(signSchema).optional(),
   hashes: hashes(/^[\da-f]{8,16}$/),
   causes: hashes(/^(?:#|topic )[\da-f]{16}$/),
+  doneAt: z.iso.datetime().optional(),
 });
 
-/** A weakness that is never to be proposed, as `Identity` describes it. */
+/** A weakness that is dismissed or done, as `Mute` describes it. */
 export type Dismissal = z.infer<typeof dismissalSchema>;
 
 export function parseDismissed(text: string): Dismissal[] {

@@ -17,7 +17,7 @@ import type { Weighed } from './verdicts.ts';
 type Basis = Grounds & Pick<Ledger, 'isFromGitHub'>;
 
 const REASONS: Record<Ruling['verdict'], string> = {
-  tell: 'No line would help, so a person must act. `harnessmith retro` gives the advice in private.',
+  tell: 'Run `harnessmith retro` in a checkout to see what to repair, and where. No line would help, and the advice may quote private sessions.',
   covered: 'The instructions say it already.',
   none: 'A line is not worth its cost.',
   change: '',

@@ -34,7 +34,7 @@ import {
 } from './grounds.ts';
 
 const ONE_PERSONS =
-  'Of the people who upload sessions, only one keeps saying this. It belongs in their personal instructions, unless the team agrees.';
+  'Ask the team whether it is a rule: only one person keeps saying it. If not, it belongs in their personal instructions.';
 
 const WAITS = {
   covered: 'covered',

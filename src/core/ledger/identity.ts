@@ -22,8 +22,8 @@ export type Mute = Identity & { doneAt?: string };
 
 /** A weakness that people have decided about, or have before them. */
 export type Decision = Identity & {
-  state: 'open' | 'merged' | 'declined' | 'muted' | 'withdrawn';
-  /** When it was merged or withdrawn. Enough occurrences after that open the question again. */
+  state: 'open' | 'merged' | 'declined' | 'muted' | 'done' | 'withdrawn';
+  /** When it was merged, withdrawn or marked done. Enough occurrences after that open the question again. */
   at?: string;
   /** What its pull request changed, in words. */
   change?: string;

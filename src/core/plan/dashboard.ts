@@ -1,7 +1,9 @@
-import { clip, shortHash } from '../base/text.ts';
+import { sortedJson } from '../base/json.ts';
+import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import { assembled, type Passed, toRepository } from '../door.ts';
-import { tell, wait, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
+
+import type { Weakness } from '../ledger/weakness.ts';
 import { dashboardStateIn, stateOfProposal, withMarker } from '../proposals/markers.ts';
 import {
   type Carried,
@@ -11,10 +13,12 @@ import {
   type Reading,
 } from '../proposals/memory.ts';
 import type { Proposal } from '../proposals/proposal.ts';
+import { muteOn } from '../proposals/states.ts';
 import { COMPRESSION } from '../proposals/wishes.ts';
 import { ciEvidenceIn, reviewOf } from '../record/occurrence.ts';
-import { dashboardText, needsOfAPerson } from '../report/dashboard.ts';
-import { prose } from '../report/quoting.ts';
+import { accountOf, type Item, rowOf } from '../report/account.ts';
+import { inGroup, LISTED } from '../report/account-text.ts';
+import { dashboardText, upkeepNeeds } from '../report/dashboard.ts';
 import type { Memory, RepositoryFacts } from './facts.ts';
 import { type Order, wishesLeft } from './orders.ts';
 
@@ -35,7 +39,7 @@ export function planDashboard(
   const facts = withCarried(known, state);
   const hasNews =
     proposals.some(({ number }) => number) ||
-    needsOfAPerson(facts).length > 0 ||
+    upkeepNeeds(facts).length + inGroup(accountOf(facts), 'person').length > 0 ||
     Boolean(facts.trials?.length) ||
     (state && state.wishes.muted.length + state.wishes.wanted.length > 0) ||
     memory?.wasCostly;
@@ -52,31 +56,19 @@ export function withCarried(facts: RepositoryFacts, state = facts.memory?.state)
   if (!state) return facts;
   const { memory, harness, wishes } = facts;
   const newest = Math.max(...state.weaknesses.map(({ at }) => (at ? Date.parse(at) : 0)));
-  const all = new Map(facts.weaknesses.map((it) => [it.id, it]));
-  for (const { id, by, title = '', at = '', row } of state.weaknesses) {
-    if (!row || newest - Date.parse(at) > harness.settings.window.days * DAY_MS) continue;
-    const own = all.get(id);
+  const carried = state.weaknesses.flatMap(({ id, title = '', at = '', row }) => {
+    if (!row || newest - Date.parse(at) > harness.settings.window.days * DAY_MS) return [];
+    const own = facts.weaknesses.find((it) => it.id === id);
     // A path that has moved has no sources, and any run that is not brief can tell.
-    if (row.sources <= (own?.sources ?? (memory?.isBrief ? -1 : 0))) continue;
-    const verdict = row.tell ? tell(row.tell) : wait('no fix', '');
-    const [keys, identity] = [own?.keys ?? [id], { id, title }];
-    all.set(id, {
-      ...identity,
-      ...row,
-      ...verdict,
-      by,
-      keys,
-      identity,
-      signs: [],
-      occurrences: [],
-    });
-  }
-  const muted = [...state.wishes.muted, ...wishes.muted.filter((it) => it.isDismissed)];
+    const hasMore = row.sources > (own?.sources ?? (memory?.isBrief ? -1 : 0));
+    return hasMore ? { id, title, row } : [];
+  });
   const reading = memory?.isBrief ? state.reading : undefined;
   return {
     ...facts,
-    weaknesses: [...all.values()],
-    wishes: { ...wishes, muted },
+    // The highest count comes last, and so is the one that is shown.
+    carried: carried.sort((a, b) => a.row.sources - b.row.sources),
+    wishes: { ...wishes, muted: state.wishes.muted },
     audience: { ...facts.audience, ...reading?.counts },
     unreadReviews: reading ? reading.unreadReviews : facts.unreadReviews,
     modelTokens: memory?.hasModel ? (facts.modelTokens ?? 0) : undefined,
@@ -141,32 +133,29 @@ function readingIn(facts: RepositoryFacts, memory: Memory): Reading | undefined 
 
 /** A run that has less evidence than another leaves the other's row alone for a week. */
 function newsOfWeaknesses(facts: RepositoryFacts, carried: Carried[]): Carried[] {
-  const shown = needsOfAPerson(facts).join();
-  const listed = withoutRoutine(facts.weaknesses).slice(0, 25);
-  return listed.flatMap((weakness) => {
-    const fresh = carriedOf(weakness, shown);
+  const listed = accountOf(facts).filter(({ weakness }) => weakness?.state !== 'routine');
+  return listed.slice(0, LISTED).flatMap((item) => {
+    const { weakness } = item;
+    if (!weakness) return [];
+    const fresh = carriedOf(weakness, item, facts);
     const old = carried.find((it) => it.id === fresh.id && it.isLocal === fresh.isLocal);
     const isRecent = old?.at && Number(facts.now) - Date.parse(old.at) < WEEK_MS;
-    const isSame = JSON.stringify(old?.row) === JSON.stringify(fresh.row);
+    const isSame = old?.row && sortedJson(old.row) === sortedJson(fresh.row);
     if (isRecent && (isSame || weakness.sources < (old.row?.sources ?? 0))) return [];
     return { ...fresh, at: facts.now.toISOString() };
   });
 }
 
 /** A marker holds no text that the dashboard does not show. */
-function carriedOf(weakness: Weakness, shown: string): Carried {
-  const { identity, by, occurrences, sources, lastSeen, sessionsSince } = weakness;
-  const reason = weakness.verdict === 'tell' ? clip(weakness.reason, 500) : undefined;
+function carriedOf(weakness: Weakness, { state, next }: Item, facts: RepositoryFacts): Carried {
+  const { identity, by, occurrences } = weakness;
+  const row = rowOf(weakness);
+  const outlasted = state === 'came back' ? muteOn(weakness, facts)?.doneAt : undefined;
   const onGitHub = ciEvidenceIn(occurrences).length > 0 || occurrences.every(reviewOf);
   return {
     ...identity,
     by,
     isLocal: !onGitHub || undefined,
-    row: {
-      sources,
-      lastSeen,
-      sessionsSince,
-      tell: reason && shown.includes(prose(reason)) ? reason : undefined,
-    },
+    row: { ...row, next: next === row.next ? next : '', outlasted },
   };
 }

@@ -6,7 +6,7 @@ import { editedFiles, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { hashOfEdit, sharesKey } from '../ledger/identity.ts';
 import type { Change, Weakness } from '../ledger/weakness.ts';
-import { isDismissed } from '../proposals/dismissals.ts';
+
 import {
   type Offer,
   compressionKey,
@@ -16,8 +16,8 @@ import {
   type Proposal,
 } from '../proposals/proposal.ts';
 import { changeWithLine } from '../proposals/revise.ts';
-import { hasReturned } from '../proposals/states.ts';
-import { COMPRESSION, isMuted, isWanted, lineFor, type Wishes } from '../proposals/wishes.ts';
+import { hasReturned, isSilenced } from '../proposals/states.ts';
+import { COMPRESSION, isWanted, lineFor, type Wishes } from '../proposals/wishes.ts';
 import { describePullRequest } from '../report/pull-request.ts';
 import { citationsIn, sourceName } from '../report/stories.ts';
 import { describeAgent, describeCompression } from '../report/upkeep.ts';
@@ -54,8 +54,7 @@ export function offersIn(facts: RepositoryFacts): Offer[] {
     (it) =>
       harness.settings.changes.includes(it.change.edit.kind) &&
       editedFiles(it.change.edit, harness) &&
-      !isMuted(it, wishes) &&
-      !isDismissed(it, harness) &&
+      !isSilenced(it, facts) &&
       !proposals.some((old) => isUnfinished(old) && sharesKey(old, it)),
   );
   // A rule of GitHub's that refuses one change may let the next one through.
@@ -82,8 +81,7 @@ export function fileToCompress(
     ...weaknesses
       .filter(
         (it) =>
-          !isMuted(it, wishes) &&
-          !isDismissed(it, harness) &&
+          !isSilenced(it, { weaknesses, proposals, harness, wishes }) &&
           !proposals.some((old) => !old.withdrawal && sharesKey(old, it)),
       )
       .flatMap((it) => (it.state === 'no room' ? it.path : [])),

@@ -1,10 +1,11 @@
 import { InputError, orInputError } from '../base/input-error.ts';
+
 import type { Harness } from '../harness/harness.ts';
 import { type Keyed, sharesKey } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
-import type { CommentCommand } from '../proposals/comment-command.ts';
-import { dismissedIn, HOW_TO_UNDO, isDismissed } from '../proposals/dismissals.ts';
+import { type CommentCommand, isMute } from '../proposals/comment-command.ts';
+import { HOW_TO_UNDO, isDismissed } from '../proposals/dismissals.ts';
 import { type Offer, isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { changeWithLine, hasLine, revised, withLine } from '../proposals/revise.ts';
 import { COMPRESSION, isWanted, lineFor, type Revision, type Wishes } from '../proposals/wishes.ts';
@@ -19,13 +20,13 @@ export type Order = {
   key: string;
   /** Of the issue or pull request that it was given on. */
   number: number;
-  command: Extract<CommentCommand, { name: 'propose' | 'mute' | 'revise' | 'compress' }>;
+  command: Extract<CommentCommand, { name: 'propose' | 'mute' | 'done' | 'revise' | 'compress' }>;
 };
 
 type Known = Keyed & Pick<Weakness, 'id' | 'title' | 'identity'>;
 
 export function isOrder(command: CommentCommand): command is Order['command'] {
-  return ['propose', 'mute', 'revise', 'compress'].includes(command.name);
+  return ['propose', 'mute', 'done', 'revise', 'compress'].includes(command.name);
 }
 
 /** What is wanted must be known before the analysis, which then drafts it below the threshold too. */
@@ -41,12 +42,14 @@ export function withWanted({ muted, wanted, lines = [] }: Wishes, order?: Order)
   };
 }
 
-/** Runs after the analysis, because a mute stores the weakness's identity. Dismissals count as mutes. */
+/** Runs after the analysis, because a mute stores the weakness's identity.  */
 export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
-  const known = order?.command.name === 'mute' && findToMute(order.command.id, facts);
-  const added = known ? [known.identity] : [];
-  const others = facts.wishes.muted.filter(({ id }) => id !== added[0]?.id);
-  return { ...facts.wishes, muted: [...others, ...added, ...dismissedIn(facts.harness)] };
+  const { command } = order ?? {};
+  const known = isMute(command) && findToMute(command.id, facts);
+  if (!known) return facts.wishes;
+  const doneAt = command.name === 'done' ? facts.now.toISOString() : undefined;
+  const others = facts.wishes.muted.filter(({ id }) => !known.keys.includes(id));
+  return { ...facts.wishes, muted: [...others, { ...known.identity, doneAt }] };
 }
 
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
@@ -65,8 +68,11 @@ export function wishesLeft(facts: RepositoryFacts): Wishes {
     const line = lineFor(id, facts.wishes);
     return line ? { id, line } : [];
   });
-  const muted = facts.wishes.muted.filter((it) => !it.isDismissed);
-  return { muted, wanted: waiting, lines: lines.length > 0 ? lines : undefined };
+  return {
+    muted: facts.wishes.muted,
+    wanted: waiting,
+    lines: lines.length > 0 ? lines : undefined,
+  };
 }
 
 /** `facts` are as they are after the plan was applied. */
@@ -83,15 +89,18 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
 
   if (command.name === 'propose' && isElsewhere(command.id, facts))
     return 'This run lacks its evidence. Unless issues are turned off or the settings ask for a dry run, the next run that has it will propose it.';
-  const lookUp = command.name === 'mute' ? findToMute : find;
+  const lookUp = isMute(command) ? findToMute : find;
   const known = command.name === 'compress' ? undefined : lookUp(command.id, facts);
   if (command.name !== 'compress' && !known)
     return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
+  if (known && command.name !== 'mute' && isDismissed(known, facts.harness))
+    return `It is dismissed. ${HOW_TO_UNDO}`;
+  if (command.name === 'done')
+    return `I have marked ${code(known?.id ?? '')} done: ${sentence(known?.title ?? '')} I will say so if it reaches the threshold of ${settings.threshold} again.`;
   if (command.name === 'mute' && !known?.identity.title && !find(command.id, facts))
     return `I have muted ${code(command.id)}, which this run has not seen. If no dashboard has listed it, only \`harnessmith dismiss\` is sure to hold.`;
   if (command.name === 'mute')
     return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
-  if (known && isDismissed(known, facts.harness)) return `It is dismissed. ${HOW_TO_UNDO}`;
 
   const isIt = (it: Offer): boolean =>
     known ? sharesKey(it, known) : it.change.edit.kind === 'compress';

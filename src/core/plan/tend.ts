@@ -4,7 +4,7 @@ import { editedFiles, wordingOf } from '../harness/files.ts';
 import { sharesKey, trialKey } from '../ledger/identity.ts';
 import { isTooMild, occurrencesAbout, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
 import type { Milestone, Proposal, Withdrawal } from '../proposals/proposal.ts';
-import { isSilenced } from '../proposals/states.ts';
+import { isSilenced, muteOn } from '../proposals/states.ts';
 import type { Revision } from '../proposals/wishes.ts';
 import { countSources } from '../record/occurrence.ts';
 import { HANDS_OFF, withdrawalComment } from '../report/comments.ts';
@@ -25,8 +25,14 @@ export function tend(stored: Proposal, facts: RepositoryFacts): Action | undefin
     return comment(stored, 'hands-off', HANDS_OFF);
   if (!stored.done.includes('labels')) return { type: 'label', proposal: stored };
   const at = facts.now.toISOString();
-  if (isSilenced(stored, facts))
-    return withdraw(stored, { at, reason: 'You have muted it.', isFixed: false });
+  if (isSilenced(stored, facts)) {
+    const isFixed = Boolean(muteOn(stored, facts)?.doneAt);
+    return withdraw(stored, {
+      at,
+      reason: `You have ${isFixed ? 'marked it done' : 'muted it'}.`,
+      isFixed,
+    });
+  }
   const revision =
     facts.order?.revision?.branch === stored.branch ? facts.order.revision : undefined;
   if (facts.isEvidencePending && !revision) return undefined;

@@ -21,6 +21,7 @@ export const USAGE = {
   revise: ['revise TEXT', 'On a pull request of mine: reword the change'],
   rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the model reads that session'],
   mute: ['mute ID', 'Never propose that weakness. `propose` undoes it'],
+  done: ['done ID', 'You have dealt with that weakness. It is hidden until it comes back'],
   compress: ['compress', 'Shorten "Project-local rules"'],
   status: ['status', 'What the dashboard shows'],
   help: ['help', 'This list'],
@@ -35,12 +36,20 @@ export type CommentCommand =
   | { name: 'compress' }
   | { name: 'propose'; id: string; line?: string }
   | { name: 'mute'; id: string }
+  | { name: 'done'; id: string }
   | { name: 'show'; id?: string }
   | { name: 'replay'; id?: string }
   | { name: 'revise'; text: string }
   | { name: 'rate'; session: string; rating: number; remark: string }
   /** `fault` says what was wrong with the command that was typed. */
   | { name: 'help'; fault?: string };
+
+/** Whether it hides a weakness. That takes no evidence and no model. */
+export function isMute(
+  command?: CommentCommand,
+): command is Extract<CommentCommand, { name: 'mute' | 'done' }> {
+  return command?.name === 'mute' || command?.name === 'done';
+}
 
 const NAMED = /^\/\s?(?:harnessmith|retro)[.,:?!]?(?:\s|$)/i;
 const OUR_NAME = /^\/\s?(?:harnessmith[.,:?!]?\s*)?/i;
@@ -117,6 +126,7 @@ function parse(line: string, paste: string): CommentCommand {
     case 'propose':
       return id ? { name, id, line: args.slice(1).join(' ') || undefined } : misused(name);
     case 'mute':
+    case 'done':
       return id ? { name, id } : misused(name);
     case 'replay':
       return id || !first ? { name, id } : misused(name);

@@ -15,6 +15,7 @@ import { importedDashboard, importedProposal } from '../ledger/importer.ts';
 import { signSchema } from '../signs.ts';
 import { type DashboardState, mergedProposal, type ProposalState } from './memory.ts';
 import { lineHashes, parted, passageWith } from './notes.ts';
+import { JUDGED_STATES } from './overview.ts';
 import type { Proposal } from './proposal.ts';
 
 // `harnessmith run` has no store. What it must remember is in a comment that GitHub does not show,
@@ -55,15 +56,24 @@ const carriedSchema = identitySchema.extend({
   row: z
     .object({
       sources: count,
-      lastSeen: z.string().optional(),
+      lastSeen: z
+        .string()
+        .regex(/^\d{4}-\d\d-\d\d/)
+        .optional()
+        .catch(undefined),
       sessionsSince: count,
-      tell: z.string().optional(),
+      times: count.optional(),
+      noun: z.enum(['change', 'session', 'pull request', 'source']).optional(),
+      state: z.enum(JUDGED_STATES).default('waiting'),
+      next: z.string().default(''),
+      outlasted: z.iso.datetime().optional(),
     })
     .optional(),
   at: z.iso.datetime().optional(),
 });
+const muteSchema = identitySchema.extend({ doneAt: z.iso.datetime().optional() });
 const dashboardSchema = z.object({
-  wishes: z.looseObject({ muted: z.array(identitySchema), wanted: strings }),
+  wishes: z.looseObject({ muted: z.array(muteSchema), wanted: strings }),
   heard: z.record(z.string(), count).optional(),
   weaknesses: z.array(carriedSchema).optional(),
   pushed: proposalSchema.extend({ branch: z.string().startsWith(BRANCH_PREFIX) }).optional(),

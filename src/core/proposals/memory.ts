@@ -5,7 +5,7 @@ import { compareText, groupBy, unique, uniqueBy } from '../base/lists.ts';
 import { joinedCounts } from '../effect/counts.ts';
 import type { Entry } from '../ledger/entry.ts';
 import type { Identity } from '../ledger/identity.ts';
-import type { Recency } from '../signs.ts';
+import type { Row } from './overview.ts';
 import type { Proposal } from './proposal.ts';
 import { NO_WISHES, type Wishes } from './wishes.ts';
 
@@ -23,7 +23,7 @@ export type Carried = Identity &
     at?: string;
     /** Sessions show it, and not only what is on GitHub. */
     isLocal?: boolean;
-    row?: Recency & { sources: number; tell?: string };
+    row?: Row;
   };
 
 /** What the Action read when it last read everything. */

@@ -18,15 +18,26 @@ export type Audience = {
   modelUse: 'full' | 'partial' | 'none';
 };
 
+/** What a weakness is until people decide about it. */
+export const JUDGED_STATES = [
+  'ready',
+  'for a person',
+  'waiting',
+  'covered',
+  'stopped',
+  'routine',
+] as const;
+
 /** What is shown of a weakness. A marker carries it to the runs that lack the evidence. */
 export type Row = Recency & {
   sources: number;
   times?: number;
   noun?: ReturnType<typeof sourceNoun>;
-  /** What a person should do. */
-  tell?: string;
-  /** What its change does. */
-  change?: string;
+  state: (typeof JUDGED_STATES)[number];
+  /** Its change, what a person should do, or why it waits. */
+  next: string;
+  /** The time of the `done` after which it has come back. */
+  outlasted?: string;
 };
 
 /** A repository's weaknesses, and all that decides their states. */
@@ -34,7 +45,7 @@ export type Decided = {
   harness: Harness;
   /** Best first. */
   weaknesses: Weakness[];
-  /** Those of which another machine's `run` has seen more. */
+  /** Those of which the judge job, or another machine's `run`, has seen more. */
   carried?: { id: string; title: string; row: Row }[];
   /** Oldest first. */
   proposals: Proposal[];
@@ -43,13 +54,14 @@ export type Decided = {
   /** One for each hook rule that only observes. */
   trials?: Trial[];
   wishes: Wishes;
+  /** This is `harnessmith run`, which remembers no evidence and lacks other machines' sessions. */
+  isStateless?: boolean;
 };
 
 /** What is known of a repository, both in the App and in a local checkout. */
 export type Overview = Decided & {
   audience: Audience;
-  /** This is `harnessmith run`, which remembers no evidence and lacks other machines' sessions. */
-  isStateless?: boolean;
+
   /** With no model: the review comments that nothing has read, and the pull requests that they are on. */
   unreadReviews?: { comments: number; pulls: number };
   /** Tokens used in the last 30 days. Absent without a model. */

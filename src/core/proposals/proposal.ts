@@ -2,10 +2,11 @@ import type { Exposure } from '../effect/exposure.ts';
 import { type Merged, mergeOf, remainsOf } from '../effect/merge.ts';
 import type { Measured } from '../effect/standing.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Decision } from '../ledger/identity.ts';
+import type { Decision, Mute } from '../ledger/identity.ts';
+import { importedIdentity } from '../ledger/importer.ts';
 import type { Change, Weakness } from '../ledger/weakness.ts';
 import type { Citation } from '../record/occurrence.ts';
-import { dismissedIn } from './dismissals.ts';
+
 import type { Wishes } from './wishes.ts';
 
 export type PullRequestText = { title: string; body: string };
@@ -96,11 +97,7 @@ export function tracked(
 }
 
 /** What the judge is told, so that no idea comes back in other words. Mutes and dismissals come last, and so outweigh the rest. */
-export function decisionsIn(
-  proposals: Proposal[],
-  { muted }: Pick<Wishes, 'muted'>,
-  harness: Harness,
-): Decision[] {
+export function decisionsIn(proposals: Proposal[], wishes: Wishes, harness: Harness): Decision[] {
   const ofProposals = proposals
     .filter(({ keys, weakness, state }) => keys.includes(weakness.id) && state !== 'refused')
     .map((it): Decision => {
@@ -117,8 +114,20 @@ export function decisionsIn(
     });
   return [
     ...ofProposals,
-    ...[...muted, ...dismissedIn(harness)].map((it): Decision => ({ ...it, state: 'muted' })),
+    ...mutesIn(proposals, wishes, harness).map((it): Decision => ({
+      ...it,
+      state: it.doneAt ? 'done' : 'muted',
+      at: it.doneAt,
+    })),
   ];
+}
+
+/** Those from comments, and those in the repository's file. A later pull request ends a `done`. */
+export function mutesIn(proposals: Proposal[], { muted }: Wishes, { dismissed }: Harness): Mute[] {
+  return [...muted, ...dismissed.map(importedIdentity)].filter(
+    ({ id, doneAt }) =>
+      !doneAt || !proposals.some(({ keys, at }) => keys.includes(id) && at > doneAt),
+  );
 }
 
 export function removalKey(branch: string): string {

@@ -1,10 +1,9 @@
-import type { Keyed, Mute } from '../ledger/identity.ts';
+import type { Mute } from '../ledger/identity.ts';
 import type { Change } from '../ledger/weakness.ts';
 
 /** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
-  /** What `isDismissed` comes from the repository's file, and is not stored. */
-  muted: (Mute & { isDismissed?: boolean })[];
+  muted: Mute[];
   /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
   wanted: string[];
   /** People's own lines for some of the wanted weaknesses, oldest first. */
@@ -23,8 +22,4 @@ export function isWanted(id: string, wanted: string[]): boolean {
 
 export function lineFor(id: string, { lines }: Wishes): string | undefined {
   return lines?.findLast((it) => id.startsWith(it.id))?.line;
-}
-
-export function isMuted({ keys }: Keyed, { muted }: Wishes): boolean {
-  return muted.some(({ id }) => keys.includes(id));
 }

@@ -1,19 +1,19 @@
 import { compareText } from '../base/lists.ts';
-
+import { clip } from '../base/text.ts';
 import { type Keyed, sharesKey } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import { sourceNoun } from '../record/occurrence.ts';
 import type { Decided, Row } from '../proposals/overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalKey } from '../proposals/proposal.ts';
 import { hasReturned, isSilenced, muteOn } from '../proposals/states.ts';
+import { sourceNoun } from '../record/occurrence.ts';
 import { titleOf } from './pull-request.ts';
 
-/** Each state, and what it asks of a reader. A weakness has exactly one. */
+/** Each state in the order of display, and what it asks of a reader. A weakness has exactly one. */
 const GROUPS = {
   proposed: 'change',
   ready: 'change',
-  'for a person': 'person',
   'came back': 'person',
+  'for a person': 'person',
   observing: 'decided',
   merged: 'decided',
   better: 'decided',
@@ -28,103 +28,113 @@ const GROUPS = {
   done: 'hidden',
   routine: 'routine',
 } as const;
-export type State = keyof typeof GROUPS;
+type State = keyof typeof GROUPS;
 
+const NOT_HELD = 'Find out why the repair did not hold, starting with the newest evidence.';
+
+/** `weakness` is absent where none of its evidence is at hand. */
 type Known = Keyed & Row & { id: string; title: string; weakness?: Weakness };
 
-/** One weakness, as every view shows it. `weakness` is absent where its evidence is not at hand. */
-export type Item = Known & {
+/** One weakness, as every view shows it. */
+export type Item = Omit<Known, 'state'> & {
   state: State;
   group: (typeof GROUPS)[State];
-  /** What happens next, or why nothing does, as plain text. */
-  next: string;
-  /** The pull request that put it in this state. */
+  /** Of its latest pull request. */
   number?: number;
-  /** What it has come back after, such as "it was marked done on 2026-03-01". */
+  /** What it has come back after, such as "#12". */
   cameBackAfter?: string;
 };
 
 /** Every weakness with its one state, best first. All views are made from this. */
 export function accountOf(facts: Decided): Item[] {
-  const all = new Map<string, Known>(facts.weaknesses.map((it) => [it.id, knownOf(it)]));
-  for (const { id, title, row } of facts.carried ?? [])
-    all.set(id, { id, title, keys: all.get(id)?.keys ?? [id], ...row });
-  const listed = [...all.values()].filter((it) => it.weakness?.state !== 'routine');
-  const items = new Map([...all.values()].map((it) => [it.id, itemOf(it, facts)]));
+  const all = new Map<string, Known>();
+  for (const weakness of facts.weaknesses) {
+    const { id, title, keys } = weakness;
+    all.set(id, { id, title, keys, weakness, ...rowOf(weakness) });
+  }
+  for (const { id, title, row } of facts.carried ?? []) {
+    const { keys = [id], weakness } = all.get(id) ?? {};
+    all.set(id, { id, title, keys, weakness, ...row });
+  }
   // A pull request stays in view after its weakness has stopped recurring.
   for (const { weakness, keys, exposure, number } of facts.proposals) {
-    if (!exposure || !number || listed.some((it) => sharesKey(it, { keys }))) continue;
-    const known = { sources: 0, sessionsSince: 0, ...all.get(weakness.id), keys };
-    const it = { ...known, id: weakness.id, title: weakness.title, weakness: undefined };
-    items.set(it.id, itemOf(it, facts));
-    listed.push(it);
+    const isListed = [...all.values()].some(
+      (it) => it.state !== 'routine' && sharesKey(it, { keys }),
+    );
+    if (!exposure || !number || isListed) continue;
+    const { id, title } = weakness;
+    all.set(id, {
+      sources: 0,
+      sessionsSince: 0,
+      ...all.get(id),
+      id,
+      title,
+      keys,
+      state: 'waiting',
+      next: '',
+    });
   }
   const place = ({ group }: Item): number => Object.values(GROUPS).indexOf(group);
-  // Changes keep the judge's order, in which they are proposed.
-  const weight = ({ group, sources }: Item): number => (group === 'change' ? 0 : sources);
-  return [...items.values()].sort(
-    (a, b) =>
-      place(a) - place(b) ||
-      Number(b.state === 'proposed') - Number(a.state === 'proposed') ||
-      weight(b) - weight(a) ||
-      (a.group === 'change' ? 0 : compareText(a.id, b.id)),
-  );
+  const isOpen = ({ state }: Item): number => Number(state === 'proposed');
+  // Machines that share a dashboard rank differently, but can agree on counts.
+  const byCount = (a: Item, b: Item): number =>
+    facts.isStateless ? b.sources - a.sources || compareText(a.id, b.id) : 0;
+  return [...all.values()]
+    .map((it) => itemOf(it, facts))
+    .sort((a, b) => place(a) - place(b) || isOpen(b) - isOpen(a) || byCount(a, b));
 }
 
-function knownOf(weakness: Weakness): Known {
-  const { id, title, keys, sources, occurrences, lastSeen, sessionsSince, change } = weakness;
+export function rowOf(weakness: Weakness): Row {
+  const { sources, occurrences, lastSeen, sessionsSince, state } = weakness;
+  const isWaiting = state === 'slight' || state === 'no fix';
   return {
-    id,
-    title,
-    keys,
-    weakness,
     sources,
     times: occurrences.length,
     noun: sourceNoun(occurrences),
     lastSeen,
     sessionsSince,
-    tell: weakness.verdict === 'tell' ? weakness.reason : undefined,
-    change: change && titleOf(change),
+    state: isWaiting ? 'waiting' : state === 'no room' ? 'for a person' : state,
+    next: weakness.change ? titleOf(weakness.change) : clip(weakness.reason, 500),
   };
 }
 
+/** People's decisions go before the judge's verdict. */
 function itemOf(it: Known, facts: Decided): Item {
-  const { weakness, change, tell } = it;
   const proposal = facts.proposals.findLast((old) => old.number && sharesKey(old, it));
-  const as = (state: State, next = '', cameBackAfter?: string): Item => {
-    const group = state === 'came back' && change ? 'change' : GROUPS[state];
-    return { ...it, state, group, next, number: proposal?.number, cameBackAfter };
-  };
-  const next = change ?? tell ?? (weakness?.verdict === 'wait' ? weakness.reason : '');
-  const own = (): Item => as(weakness?.state === 'routine' ? 'routine' : stateOf(it, facts), next);
-  if (weakness?.state === 'routine') return { ...own(), number: undefined };
-
+  const as = (state: State, next = ''): Item => ({
+    ...it,
+    state,
+    group: GROUPS[state],
+    next,
+    number: proposal?.number,
+  });
+  const backAfter = (cameBackAfter: string): Item => ({
+    ...as('came back', GROUPS[it.state] === 'waiting' ? NOT_HELD : it.next),
+    group: it.state === 'ready' ? 'change' : 'person',
+    cameBackAfter,
+  });
   const doneAt = muteOn(it, facts)?.doneAt;
   if (isSilenced(it, facts)) return as(doneAt ? 'done' : 'muted');
-  if (doneAt && doneAt > (proposal?.at ?? ''))
-    return as('came back', next, `it was marked done on ${doneAt.slice(0, 10)}`);
-  if (!proposal) return own();
+  if (it.state === 'routine') return as('routine', it.next);
+  if (doneAt) return backAfter(`it was marked done on ${doneAt.slice(0, 10)}`);
+  if (!proposal) return as(isGettingRoom(it, facts) ? 'waiting' : it.state, it.next);
   if (isUnfinished(proposal)) {
-    const { follows } = proposal;
-    return as('proposed', proposal.title, follows && `#${follows.number}`);
+    const { title, follows } = proposal;
+    return { ...as('proposed', title), cameBackAfter: follows && `#${follows.number}` };
   }
-  if (!hasReturned(proposal, facts)) return as(stateAfter(proposal, facts));
-  if (proposal.withdrawal && !proposal.withdrawal.isFixed) return own();
   const state = stateAfter(proposal, facts);
-  // A mistake that has only become rarer still recurs.
-  return state === 'better' || state === 'observing'
-    ? as(state)
-    : as('came back', next, `#${proposal.number}`);
+  // A mistake that has only become rarer still recurs, and a rule that observes stops nothing.
+  if (state === 'better' || state === 'observing' || !hasReturned(proposal, facts))
+    return as(state);
+  const wasOver = !proposal.withdrawal || proposal.withdrawal.isFixed;
+  return wasOver ? backAfter(`#${proposal.number}`) : as(it.state, it.next);
 }
 
-/** With no decision about it. */
-function stateOf({ weakness, change, tell }: Known, { proposals }: Decided): State {
-  if (change) return 'ready';
-  if (weakness?.state === 'covered' || weakness?.state === 'stopped') return weakness.state;
-  const isRoomComing =
+function isGettingRoom({ weakness }: Known, { proposals }: Decided): boolean {
+  return (
     weakness?.state === 'no room' &&
-    proposals.some((it) => it.state === 'open' && it.change.edit.kind === 'compress');
-  return tell && !isRoomComing ? 'for a person' : 'waiting';
+    proposals.some((it) => it.state === 'open' && it.change.edit.kind === 'compress')
+  );
 }
 
 function stateAfter(proposal: Proposal, { trials, standings, proposals }: Decided): State {

@@ -1,46 +1,53 @@
-import { bullets, paragraphs, section, table } from '../base/layout.ts';
-import { compareText, uniqueBy } from '../base/lists.ts';
-import { clip, plural } from '../base/text.ts';
+import { bullets, paragraphs, section } from '../base/layout.ts';
+import { plural } from '../base/text.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
-import { sharesKey } from '../ledger/identity.ts';
-import { occurrencesAbout, withoutRoutine } from '../ledger/weakness.ts';
+
 import type { Overview } from '../proposals/overview.ts';
-import type { Proposal } from '../proposals/proposal.ts';
+import { isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { savingsIn } from '../proposals/saved.ts';
-import { stateOf } from '../proposals/states.ts';
-import { countSources } from '../record/occurrence.ts';
+import { accountOf, type Item } from './account.ts';
+import { accountText, inGroup, LISTED, NO_CHANGE } from './account-text.ts';
 import { trialTable } from './hook.ts';
 import { code, prose, sentence } from './quoting.ts';
 import { savedText } from './saved.ts';
-import { lastSeenInWords } from './time.ts';
 
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
 export const WITHOUT_A_MODEL =
   'No model is set up, so what people keep correcting goes unread, and most failures are only counted.';
-const LISTED = 25;
+
 const GUARD_IS_BEHIND = `The guard, ${code(GUARD_PATH)}, is behind this release, so it may match rules differently. My next hook change updates it. To do that now, run \`harnessmith init\` and commit.`;
 
 export function dashboardText(facts: Overview): string {
-  return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened. Comment \`/harnessmith help\` for what you can ask.`;
+  return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened. Comment \`/harnessmith done ID\` once you have dealt with something, or \`/harnessmith help\` for what else you can ask.`;
 }
 
-export function statusText(facts: Overview, saved = savedText(savingsIn(facts))): string {
+export function statusText(facts: Overview, savings = savingsIn(facts)): string {
   const { audience, harness } = facts;
   const reviewed = audience.reviewCount
     ? `, **${plural(audience.reviewCount, 'reviewed pull request')}**`
     : '';
-  const needs = section('Needs a person', bullets(needsOfAPerson(facts).slice(0, LISTED)));
-  if (harness.settingsFault) return needs;
+  const needs = upkeepNeeds(facts);
+  if (harness.settingsFault) return accountText([], { needs });
+  const isOpen = facts.proposals.some(isUnfinished);
+  // A mute is undone by its id, so that has to be on record somewhere.
+  const account = accountOf(facts).map((it): Item =>
+    it.state === 'muted' ? { ...it, group: 'decided' } : it,
+  );
   const { sessions, days } = harness.settings.window;
   return paragraphs(
-    saved,
-    `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(audience.ciFailures ?? 0, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
-    needs,
-    section('Weaknesses', weaknessTable(facts)),
+    inGroup(account, 'change').length === 0 && !isOpen && `**${NO_CHANGE[audience.modelUse]}**`,
+    accountText(account, { needs, waiting: 'folded' }),
+    savings.length > 0 && savedText(savings),
     section('Hook rules that only observe', trialTable(facts.trials)),
-    section('Budget', budget(facts)),
+    section(
+      'What this rests on',
+      bullets([
+        `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(audience.ciFailures ?? 0, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
+        ...budget(facts),
+      ]),
+    ),
   );
 }
 
@@ -49,24 +56,15 @@ export function dryRunText(actions: { type: string; proposal: Proposal }[]): str
   return `\n\n${section('This is a dry run. The plan', steps.join('\n') || 'Nothing.')}`;
 }
 
-export function needsOfAPerson(facts: Overview): string[] {
-  const { harness, proposals, weaknesses, standings, unreadReviews } = facts;
+/** What needs a person, and is no weakness. */
+export function upkeepNeeds(facts: Overview): string[] {
+  const { harness, proposals, standings, unreadReviews } = facts;
   if (harness.settingsFault)
     return [`**I propose nothing until the settings are mended.** ${prose(harness.settingsFault)}`];
   const refused = proposals.at(-1);
   const isCompressing = proposals.some(
     ({ state, change }) => state === 'open' && change.edit.kind === 'compress',
   );
-  const tells = weaknesses
-    .toSorted((a, b) => b.sources - a.sources || compareText(a.id, b.id))
-    .flatMap((weakness) => {
-      const isOurs =
-        ['watching', 'regressed'].includes(stateOf(weakness, facts).state) &&
-        !proposals.some((it) => it.state === 'open' && sharesKey(it, weakness));
-      if (weakness.verdict !== 'tell' || !isOurs || (weakness.state === 'no room' && isCompressing))
-        return [];
-      return `${sentence(clip(weakness.title, 300))} (${code(weakness.id)}) ${prose(clip(weakness.reason, 500))}`;
-    });
   return [
     ...(refused?.refusal && ['refused', 'open'].includes(refused.state)
       ? [refusalOf(refused)]
@@ -80,7 +78,7 @@ export function needsOfAPerson(facts: Overview): string[] {
           `"Project-local rules" in ${code(path)} is over its budget. Shorten it, or raise the budget.`,
       ),
     ...(isGuardBehind(harness) ? [GUARD_IS_BEHIND] : []),
-    ...tells,
+
     ...(unreadReviews && unreadReviews.pulls >= harness.settings.threshold
       ? [waitingForModel(unreadReviews)]
       : []),
@@ -99,54 +97,20 @@ function refusalOf({ state, number, branch, title, isPushed, refusal = '' }: Pro
     : `GitHub refused my pull request "${prose(title)}" on the branch ${code(branch)}: ${code(refusal)} I try again once a day.`;
 }
 
-function weaknessTable(facts: Overview): string {
-  const listed = withoutRoutine(facts.weaknesses);
-  const remembered = facts.proposals
-    .filter((old) => old.exposure && old.number && !listed.some((it) => sharesKey(it, old)))
-    .map(({ weakness, keys }) => ({
-      ...weakness,
-      keys,
-      sources: countSources(occurrencesAbout({ keys }, facts.weaknesses)),
-      lastSeen: undefined,
-      sessionsSince: 0,
-    }));
-  const all = uniqueBy([...listed, ...remembered], ({ id }) => id).sort(
-    (a, b) => b.sources - a.sources || compareText(a.id, b.id),
-  );
-  const rows = all.slice(0, LISTED).map((weakness) => {
-    const { state, proposal } = stateOf(weakness, facts);
-    const link = proposal ? `, #${proposal.number}` : '';
-    return [
-      code(weakness.id),
-      prose(clip(weakness.title, 200)),
-      state + link,
-      String(weakness.sources),
-      lastSeenInWords(weakness),
-    ];
-  });
-  const more = all.length > LISTED && `And ${all.length - LISTED} rarer ones.`;
-  return paragraphs(
-    table(['Id', 'Weakness', 'State', 'Sessions or changes', 'Last seen'], rows),
-    more,
-  );
-}
-
-function budget(facts: Overview): string {
+function budget(facts: Overview): (string | false | undefined)[] {
   const { harness, modelTokens, modelNotes = [], isStateless, unreadReviews } = facts;
   const { settings } = harness;
   const sizes = rulesSizes(harness).slice(0, LISTED);
-  return bullets([
+  return [
     ...sizes.map(
       (it) => `"Project-local rules" in ${code(it.path)}: ${sizeInWords(it, settings)}.`,
     ),
-    sizes.length === 0 &&
-      `There is no "Project-local rules" section yet. It may hold ${plural(settings.budget.tokens, 'token')}.`,
     modelTokens === undefined
-      ? WITHOUT_A_MODEL
+      ? facts.audience.modelUse === 'none' && WITHOUT_A_MODEL
       : !isStateless && `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
     unreadReviews?.pulls && unreadReviews.pulls < settings.threshold
       ? waitingForModel(unreadReviews)
       : undefined,
     ...modelNotes.map(sentence),
-  ]);
+  ];
 }

@@ -47,7 +47,8 @@ test('it says what went wrong, what it cost and what happens next', async () => 
 
     ### Changes
 
-    - **\`npm test\` fails, and agents retry it as \`pnpm test\`.** (\`1fa4bc3b\`, ready) In 3 sessions, last on 2026-01-03, 1 session ago. Change AGENTS.md: run \`pnpm test\`, not \`npm test\`.
+    - **\`npm test\` fails, and agents retry it as \`pnpm test\`.** (\`1fa4bc3b\`, ready)
+      3 times in 3 sessions, last on 2026-01-03, 1 session ago. AGENTS.md: run \`pnpm test\`, not \`npm test\`.
       - Cost so far: 3 wasted calls.
       - Claude Code, session \`s3:3\`: The agent ran \`npm test\`. It got \`npm: command not found\`. Then it ran \`pnpm test\` (line 4), which worked.
       - Claude Code, session \`s2:3\`: The agent ran \`npm test\`. It got \`npm: command not found\`. Then it ran \`pnpm test\` (line 4), which worked.
@@ -72,13 +73,15 @@ test("of one session, it keeps the ledger's ids and counts, and adds what recurs
 
     ### Changes
 
-    - **\`npm test\` fails, and agents retry it as \`pnpm test\`.** (\`1fa4bc3b\`, ready) In 3 sessions, last on 2026-01-03, 1 session ago. Change AGENTS.md: run \`pnpm test\`, not \`npm test\`.
+    - **\`npm test\` fails, and agents retry it as \`pnpm test\`.** (\`1fa4bc3b\`, ready)
+      3 times in 3 sessions, last on 2026-01-03, 1 session ago. AGENTS.md: run \`pnpm test\`, not \`npm test\`.
       - Cost so far: 3 wasted calls. This work has 1 of the 3 occurrences.
       - Claude Code, session \`s3:3\`: The agent ran \`npm test\`. It got \`npm: command not found\`. Then it ran \`pnpm test\` (line 4), which worked.
 
     ### Waiting
 
-    - **\`make docs\` fails with \`error: no rule\`.** (\`e7f65d35\`, waiting) 2 times in 1 session, last on 2026-01-03, no session since. It takes 3 independent sessions or changes to act.
+    - **\`make docs\` fails with \`error: no rule\`.** (\`e7f65d35\`, waiting)
+      2 times in 1 session, last on 2026-01-03, no session since. It takes 3 independent sessions or changes to act.
       - Cost so far: 2 wasted calls.
       - Claude Code, session \`s3:10\`: The agent ran \`make docs\`. It got \`error: no rule\`.
 

@@ -22,14 +22,18 @@ function shuffled(items, dice) {
   return items.map(() => left.splice(dice(left.length), 1)[0]);
 }
 
+const muteOf = ({ id, name, comment }) =>
+  name === 'done' ? { id, doneAt: timeAt(comment) } : { id };
+
 /** What a writer holds after carrying out a comment on the state that it read. */
-function afterComment(read, { id, isMute, comment }) {
+function afterComment(read, { id, name, comment }) {
+  const isMute = name !== 'propose';
   const others = read.wishes.muted.filter((it) => it.id !== id);
   return {
     ...read,
     heard: { ...read.heard, [id]: comment },
     wishes: {
-      muted: isMute ? [...others, { id }] : others,
+      muted: isMute ? [...others, muteOf({ id, name, comment })] : others,
       wanted: [...read.wishes.wanted.filter((it) => it !== id), ...(isMute ? [] : [id])],
     },
     weaknesses: [...read.weaknesses, { id: `seen${comment}`, by: 'fact', at: timeAt(comment) }],
@@ -43,7 +47,7 @@ test('however writers interleave, the last comment on each weakness holds and no
     const comments = [1, 2, 3, 4, 5, 6].map((comment) => ({
       comment,
       id: IDS[dice(3)],
-      isMute: dice(2) === 0,
+      name: ['mute', 'done', 'propose'][dice(3)],
     }));
     const held = new Map();
     let body = withMarker('', NO_STATE);
@@ -58,8 +62,8 @@ test('however writers interleave, the last comment on each weakness holds and no
     const last = IDS.flatMap((id) => comments.findLast((it) => it.id === id) ?? []);
     expect([seed, wishes.muted, wishes.wanted, weaknesses.length, pulls.length]).toEqual([
       seed,
-      last.filter((it) => it.isMute).map(({ id }) => ({ id })),
-      last.filter((it) => !it.isMute).map(({ id }) => id),
+      last.filter((it) => it.name !== 'propose').map(muteOf),
+      last.filter((it) => it.name === 'propose').map(({ id }) => id),
       6,
       6,
     ]);

@@ -25,12 +25,14 @@ const NAMES: Record<CheckKind, string> = {
 export async function failingChecks(grounds: Grounds): Promise<Candidate[]> {
   const candidates: Candidate[] = [];
   for (const [fact, occurrences] of groupBy(grounds.record.ci, ({ ci }) => nameOfFailure(ci))) {
-    const { isFlaky, failure } = occurrences[0].ci;
+    const { isFlaky, failure, workflow } = occurrences[0].ci;
     const { job, topic, localCommand: command } = failure;
     const base = { by: 'fact' as const, fact, marks: [] };
     if (isFlaky) {
       const title = `The CI job \`${job}\` is flaky: it fails, then passes on the same commit`;
-      const instead = tell('The job needs repair. No instruction can help.');
+      const instead = tell(
+        `Repair the job \`${job}\`${workflow && ` in the workflow \`${workflow}\``}. No instruction can help.`,
+      );
       candidates.push({ ...base, title, signs: [], certain: { occurrences, instead } });
     } else if (topic) {
       const title = `Changes keep failing CI's ${NAMES[topic]}${command ? `, for lack of \`${command}\`` : ''}`;
