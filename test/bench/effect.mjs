@@ -24,6 +24,6 @@ for (const [before, after, later, counted] of ROWS) {
     return `${selection} ${(100 * shareReported(outcomeOf, options)).toFixed(1)}%`;
   });
   console.log(
-    `${100 * before}% to ${100 * after}%, ever ${counted.join(' or ')} within ${later} sessions: ${shares.join(', ')}`,
+    `${100 * before}% to ${100 * after}%, ever ${counted.join(' or ')} within ${Number(later)} sessions: ${shares.join(', ')}`,
   );
 }

@@ -51,7 +51,10 @@ test('only a machine that saw the mistake can call it fixed', async () => {
   await repo.run(before);
   const [pull] = repo.pulls;
   repo.merge(pull);
-  const after = sessions(12, [asks('Test it.'), works('pnpm test'), says('Done.')]);
+  const [ofAnother, after] = [
+    npmFails(2),
+    sessions(12, [asks('Test it.'), works('pnpm test'), says('Done.')]),
+  ];
 
   await repo.run(after);
   expect(said(pull)).toEqual([]);
@@ -68,6 +71,10 @@ test('only a machine that saw the mistake can call it fixed', async () => {
     avoided: { repeats: 15, calls: 15 },
     changes: [{ before: { hits: 6, of: 6 }, after: { hits: 0, of: 15 } }],
   });
+
+  // Another person's sessions, from days that are already counted.
+  const joined = await repo.run(ofAnother, { flags: ['--json'] });
+  expect(joined.json().saved.changes).toMatchObject([{ after: { hits: 2, of: 17 } }]);
 });
 
 test('a dry run writes nothing, and shows the pull request', async () => {

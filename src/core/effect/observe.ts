@@ -3,7 +3,7 @@ import { hasLabelled } from '../judge/labels.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Deed, type Occurrence, reviewOf, wentWell } from '../record/occurrence.ts';
 import { commandTestOf, holds } from '../signs.ts';
-import { conductUnder } from './conduct.ts';
+import { type Conduct, conductUnder } from './conduct.ts';
 import type { Observation } from './counts.ts';
 import type { Exposure } from './exposure.ts';
 import type { Merge, Remains } from './merge.ts';
@@ -30,27 +30,14 @@ export type Sighting = Omit<Observation, 'had'> & {
 
 /** All but whether the source had the change, which can cost a request. */
 export function observe(source: Source, watched: WatchedChange): Sighting {
-  const { id, startedAt, sessions, calls = [], workflows = [] } = source;
+  const { id, startedAt, sessions, calls = [] } = source;
   const { exposure, rule, weaknesses } = watched;
   const [first] = weaknesses
     .flatMap(({ occurrences }) => occurrences)
     .filter(isCounted)
     .filter((it) => (it.kind === 'ci' || reviewOf(it) ? it.session.id : it.session.rootId) === id);
   const conduct = rule && conductUnder(rule, sessions);
-  const hasGoneThrough = Boolean(conduct?.wentThrough.length);
-  const isHit = Boolean(first);
-  const seen =
-    exposure.type === 'gate'
-      ? { isHit: hasGoneThrough, isExposed: conduct?.wasGuarded }
-      : exposure.type === 'model'
-        ? { isHit, isExposed: isLabelled(source, weaknesses) }
-        : exposure.type === 'ci'
-          ? { isHit, isExposed: isHit || exposure.workflows.some((it) => workflows.includes(it)) }
-          : seenInCalls(
-              calls.map(({ call }) => call),
-              isHit,
-              watched,
-            );
+  const seen = seenIn(source, watched, Boolean(first), conduct);
   const forbids = rule && ('block' in rule || 'protect' in rule) && exposure.type !== 'model';
   const [root] = sessions;
   return {
@@ -62,15 +49,26 @@ export function observe(source: Source, watched: WatchedChange): Sighting {
       first && calls.some(({ at = '', call }) => at >= (first.at ?? '') && isMemorising(call)),
     wasRefused: conduct?.wasRefused,
     hasOverridden: conduct?.hasOverridden,
-    hasGoodCall: forbids && !seen.isHit && hasGoneThrough,
+    hasGoodCall: forbids && !seen.isHit && Boolean(conduct?.wentThrough.length),
   };
 }
 
-function seenInCalls(
-  all: Deed[],
-  isHit: boolean,
-  { exposure, weaknesses, lines, rule }: WatchedChange,
-): Pick<Observation, 'isHit' | 'isExposed' | 'hasCureFailed' | 'hasCureWorked'> {
+type Seen = Pick<Observation, 'isHit' | 'isExposed' | 'hasCureFailed' | 'hasCureWorked'>;
+
+function seenIn(source: Source, watched: WatchedChange, isHit: boolean, conduct?: Conduct): Seen {
+  const { exposure, weaknesses } = watched;
+  const { calls = [], workflows = [] } = source;
+  if (exposure.type === 'gate')
+    return { isHit: Boolean(conduct?.wentThrough.length), isExposed: conduct?.wasGuarded };
+  if (exposure.type === 'model') return { isHit, isExposed: isLabelled(source, weaknesses) };
+  if (exposure.type === 'ci')
+    return { isHit, isExposed: isHit || exposure.workflows.some((it) => workflows.includes(it)) };
+  const deeds = calls.map(({ call }) => call);
+  return seenInCalls(deeds, watched, isHit);
+}
+
+function seenInCalls(all: Deed[], watched: WatchedChange, isHit: boolean): Seen {
+  const { exposure, weaknesses, lines, rule } = watched;
   const signs = weaknesses.flatMap((it) => it.signs);
   const { names = [''], cure = weaknesses.find((it) => it.cure)?.cure } =
     exposure.type === 'commands' ? exposure : {};

@@ -1,10 +1,16 @@
 import { without } from '../base/lists.ts';
 import type { Standing } from '../effect/standing.ts';
-import { type Amendment, partsOf, type Rewrite, rulesSection } from '../harness/edit.ts';
+import {
+  type Amendment,
+  type LineEdit,
+  partsOf,
+  type Rewrite,
+  rulesSection,
+} from '../harness/edit.ts';
 import { type Edit, editedFiles, isLineEdit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { outline } from '../harness/outline.ts';
-import { linesIn } from '../harness/places.ts';
+import { linesIn, type Place } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import { sharesKey } from '../ledger/identity.ts';
@@ -61,21 +67,9 @@ function undoing(
   const { path, line } = place;
   // If people have added commands or paths to the line, it is no longer the App's to remove.
   if (without(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
-  const parts = ground === 'harm' && isLineEdit(change.edit) ? partsOf(change.edit) : [];
-  if (parts.length > 1 || parts[0]?.kind === 'amend') {
-    const [first, ...others] = parts.flatMap((part, index): Amendment[] => {
-      const text = part.kind === 'add' ? `- ${part.rule}` : part.after;
-      const now =
-        index === 0
-          ? place
-          : linesIn(harness.files).find((it) => it.path === part.path && it.line.text === text);
-      const after = part.kind === 'add' ? '' : part.before;
-      return now && text
-        ? [{ kind: 'amend', path: now.path, line: now.line.number, before: now.line.text, after }]
-        : [];
-    });
-    return first && { ...first, others };
-  }
+  const { edit } = change;
+  if (ground === 'harm' && isLineEdit(edit) && (edit.kind === 'amend' || edit.others?.length))
+    return reversed(edit, place, harness);
   const lines: Rewrite['lines'] = [{ before: line.text }];
   const [heading, ...rules] = rulesSection(outline(harness.files.get(path) ?? '')).filter(
     ({ text }) => text.trim(),
@@ -86,4 +80,16 @@ function undoing(
   const isLast = rules.length === 1 && rules[0]?.text === line.text;
   if (heading && isLast && !isRequired) lines.unshift({ before: heading.text });
   return { kind: 'remove', path, lines };
+}
+
+/** Puts back what an edit replaced, wherever its lines still stand. `merged` is its first line. */
+function reversed(edit: LineEdit, merged: Place, { files }: Harness): LineEdit | undefined {
+  const [first, ...others] = partsOf(edit).flatMap((part, index): Amendment | [] => {
+    const [text, after] = part.kind === 'add' ? [`- ${part.rule}`, ''] : [part.after, part.before];
+    const isIt = ({ path, line }: Place): boolean => path === part.path && line.text === text;
+    const now = index === 0 ? merged : linesIn(files).find(isIt);
+    if (!now || !text) return [];
+    return { kind: 'amend', path: now.path, line: now.line.number, before: now.line.text, after };
+  });
+  return first && { ...first, others };
 }
