@@ -37,8 +37,10 @@ const stateOf = (repo) => ({
     files: pull.files.map(({ filename }) => filename),
   })),
   branches: repo.branches.size,
-  // Without the chart, dates and ids, which come from each repository's own sessions.
-  dashboard: repo.dashboard().body.replace(/```mermaid[^]*?```|\d{4}-\d\d-\d\d|`[\da-f]{8}`/g, ''),
+  // Without the pictures, dates and ids, which come from each repository's own sessions.
+  dashboard: repo
+    .dashboard()
+    .body.replace(/```mermaid[^]*?```|[▁-█┊]|\d{4}-\d\d-\d\d|`[\da-f]{8}`/g, ''),
 });
 
 test('after each step of a story, a second look writes nothing', async () => {
