@@ -20,7 +20,7 @@ const STORY = [
   async function reportAndEscalate(repo) {
     await repo.merge();
     await repo.edit(settings('dryRun: true'));
-    await repo.upload(sessions(8, mistake));
+    await repo.upload(sessions(14, mistake));
     await repo.edit(settings());
   },
   (repo) => repo.edit(settings('changes: [add, remove]')),

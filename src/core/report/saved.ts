@@ -25,7 +25,7 @@ const CAVEAT =
 
 /** The answer to "did it help?", with which the dashboard and `status` open. */
 export function savedText(savings: Saving[], title = 'Did it help?'): string {
-  if (savings.length === 0) return 'No change has been merged yet, so there is no saving to show.';
+  if (savings.length === 0) return 'No change against a mistake has been merged yet.';
   const shown = savings.slice(-LISTED);
   const rows = shown.map((it) => [
     sentences(it.number !== undefined && `#${it.number}`, prose(it.title)) + SOURCES[it.sources],
