@@ -156,8 +156,3 @@ function notes(weakness: Weakness, change: Shown, { sessionCount }: Audience): s
   ]);
   return [cost, more].filter(Boolean).join('\n');
 }
-
-/** To follow "The change is". */
-export function changeInWords({ edit, headline }: Shown): string {
-  return `${edit.kind === 'hook' ? 'a hook' : `in ${code(edit.path)}`}: ${sentence(headline)}`;
-}
