@@ -127,6 +127,6 @@ test('a scan of one session says what went wrong twice, and where the time went'
   expect(stdout).toMatch(/`npm test` fails[^]*2 times in 1 session/);
   expect(stdout).not.toContain('alone\n');
   expect(stdout).toMatch(
-    /It took 13 s: 5 s in tools, 7 s in the model, 1 s waiting for a person. The slowest: `npm\stest`\s2\ss\s\(2\scalls\)/,
+    /It took 13 s: 5 s in tools, 7 s in the model, 1 s waiting for a person. The\stools\sthat\sran\slongest:\s`npm\stest`\s2\ss\s\(2\scalls\)/,
   );
 });

@@ -137,7 +137,7 @@ test('a branch that waits for its pull request is no news, and changed instructi
   expect([await isSurveyed(), await isSurveyed()]).toEqual([true, false]);
   for (const command of ['/retro', '/harnessmith corrections'])
     expect([command, await isSurveyed(command)]).toEqual([command, false]);
-  expect(said(repo.issues[0]).at(-1)).toContain('fractions. **4 times');
+  expect(said(repo.issues[0]).at(-1)).toMatch(/fractions[^]*4 pull requests/);
 
   repo.push({ 'src/cart.ts': null });
   expect(await isSurveyed()).toBe(true);
