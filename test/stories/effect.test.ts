@@ -44,7 +44,7 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
   const hook = repo.openPullRequest();
   expect(hook.title).toBe('Hook: run `python3 seed.py`, not `python seed.py`');
   expect(hook.body).toMatch(/^This weakness has come back since #1 was merged\./m);
-  expect(repo.dashboard().body).toContain('came back, #2');
+  expect(repo.dashboard().body).toMatch(/proposed, #2\)\n.*It has come back since #1/);
 
   await repo.merge();
   const stopped = [

@@ -36,7 +36,7 @@ test("release 0.1's store opens whole: its sessions, token, decisions, effect an
 
   expect(repo.pulls).toHaveLength(2);
   expect(await ask('status')).toMatch(
-    /3 of 3 \| 0 of 3 \|  \|[^]*\*\*7 sessions\*\* and \*\*1 CI failure\*\*[^]*declined, #2[^]*merged, #1/,
+    /(?=[^]*declined, #2)[^]*merged, #1[^]*3 of 3 \| 0 of 3 \|  \|[^]*\*\*7 sessions\*\* and \*\*1 CI failure\*\*/,
   );
   expect(await ask('show', { session: 'seed1', line: 3 })).toContain('python: command not found');
   expect(await ask('retro')).toContain('Since the last retrospective');
@@ -52,7 +52,7 @@ describe.each([
     await repo.upload(later(3, PYTHON));
 
     expect(repo.pulls).toHaveLength(2);
-    expect(await ask('status')).toMatch(/`e05d4e95` \|.*\| declined, #2 \| 6 \|/);
+    expect(await ask('status')).toMatch(/`e05d4e95`, declined, #2\)\n.* in 6 sessions/);
   });
 
   test('a merged mistake that goes on is not called fixed', async () => {

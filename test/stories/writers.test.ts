@@ -73,7 +73,9 @@ test("the Action keeps a person's weaknesses and notes, and all outlives their w
 
 test('a slow run respects a mute that came meanwhile, and one that is overwritten returns', async () => {
   const [repo, evidence] = [repositoryWith(FILES), npmFails()];
-  const [id] = /[\da-f]{8}/.exec((await repo.run(evidence.slice(0, 2))).stdout);
+  const [id] = /[\da-f]{8}/.exec(
+    (await repo.run(evidence.slice(0, 2), { flags: ['--json'] })).json().status,
+  );
   const on = repo.addIssue({ user: STRANGER });
   await repo.job(`/harnessmith mute ${id}`, { on });
   const [dashboard, comments] = [repo.issues.pop(), on.conversation.splice(0)];

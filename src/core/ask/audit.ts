@@ -100,7 +100,10 @@ export async function audit(unsurveyed: History): Promise<Reply> {
     lead,
     ...found.map(({ title, items }) => section(title, folded(items))),
     alwaysLoadedText(alwaysLoaded, loaded, total),
-    !story && accountText(without(account, faulting), { waiting: { command: 'status' } }),
+    !story &&
+      accountText(without(account, faulting), {
+        waiting: { command: history.app ? '/harnessmith status' : 'status --waiting' },
+      }),
     section('By model', table(header, rows)),
     basisOf(history, sessions, [
       'whether a rule that names no command is followed',
