@@ -66,7 +66,7 @@ export async function judgeRepository(services: JobServices, id: RepositoryId): 
     return;
   const repository = await services.repositoryFor(id, { confirms: true });
   const snapshot = repository && (await takeSnapshot(repository));
-  if (snapshot) return writeLedger(services, snapshot, false);
+  if (snapshot) return writeLedger(services, snapshot, false, stored.requested);
   log.info(
     { repositoryId: id },
     'The repository is gone, archived or empty, or the App is suspended or removed there',
@@ -75,17 +75,23 @@ export async function judgeRepository(services: JobServices, id: RepositoryId): 
   await markReconciled(store, id, stored.requested);
 }
 
-/** `isAsked`: a person is waiting, so any news is worth a survey. The caller holds the judge job's lock. */
+/**
+ * `isAsked`: a person is waiting, so any news is worth a survey. `requested` is the count of events
+ * from before the snapshot. The caller holds the judge job's lock.
+ */
 export async function writeLedger(
   services: JobServices,
   snapshot: Snapshot,
   isAsked: boolean,
+  requested?: number,
 ): Promise<void> {
   const { store, log, queues } = services;
   const { id } = snapshot;
   // A retry of the model has no event of its own, and its result needs a reconcile too.
   await oweJudgement(store, id);
   const inputs = await gather(services, snapshot);
+  // The snapshot may lack a push that came while it was taken, so that push stays owed.
+  if (inputs.stored && requested !== undefined) inputs.stored.requested = requested + 1;
   const access = accessToModel(services, inputs, isAsked);
   const judgement = await judge(inputs.grounds, await loadLedger(store, id), access.asking);
   const reworded = await withRewordings(judgement, inputs, access);
