@@ -170,10 +170,10 @@ test("a writer's comment is carried out and remembered, and a stranger's is not"
 
 test("a comment's wish waits for the machine that has the evidence", async () => {
   const [repo, evidence] = [repositoryWith(FILES), npmFails(2)];
-  const { stdout } = await repo.run(evidence);
+  const { status } = (await repo.run(evidence, { flags: ['--json'] })).json();
   const on = repo.addIssue({ user: STRANGER });
 
-  await repo.job(`/harnessmith propose ${/[\da-f]{8}/.exec(stdout)[0]} Test with \`pnpm test\`.`, {
+  await repo.job(`/harnessmith propose ${/[\da-f]{8}/.exec(status)[0]} Test with \`pnpm test\`.`, {
     on,
   });
   expect(said(on).at(-1)).toContain('the next run that has it will propose it.');
