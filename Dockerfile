@@ -1,6 +1,7 @@
 FROM node:22-slim AS build
 WORKDIR /app
-COPY package.json package-lock.json tsconfig.json bundle.js ./
+COPY package.json package-lock.json tsconfig.json bundle.js app.yml LICENSE ./
+COPY prompts prompts
 COPY src src
 RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-scripts
 

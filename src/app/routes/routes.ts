@@ -1,6 +1,8 @@
+import { readFile } from 'node:fs/promises';
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { routePath } from 'hono/route';
+import { packageFile } from '../../adapters/package-files.ts';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import type { Services } from '../services.ts';
 import { Access } from './access.ts';
@@ -42,6 +44,11 @@ export function routes(services: Services): Hono<NodeEnv> {
   app.get('/', async (c) => {
     const github = await services.github();
     return c.html(homePage(Boolean(github), github?.publicUrl));
+  });
+  app.get('/client.tgz', async (c) => {
+    // The address stays the same after an upgrade, so npm must not reuse its copy.
+    const headers = { 'Content-Type': 'application/gzip', 'Cache-Control': 'no-store' };
+    return c.body(await readFile(packageFile('dist/client.tgz')), 200, headers);
   });
   return app.route('/', webhookRoutes(services)).route('/', setupRoutes(services));
 }
