@@ -34,6 +34,8 @@ async function bundleCommand(dir, options) {
   const { output } = await build({
     input: 'src/cli/main.ts',
     platform: 'node',
+    // Its default build hides its imports from a bundler.
+    resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
     ...options,
     output: { dir, entryFileNames: 'cli/main.js', chunkFileNames: 'bundle/[name].js' },
   });
