@@ -43,12 +43,13 @@ export function familiesOf(sessions: Session[]): <T extends Member>(origin: T) =
       else firstSeenIn.set(id, session.id);
     }
   }
-  let first: Session | undefined;
+  const firstOfRun = new Map<Session['format'], Session>();
   const roots = sessions.filter(({ id, rootId, startedAt }) => id === rootId && startedAt);
   for (const session of roots.sort((a, b) => compareText(a.startedAt ?? '', b.startedAt ?? ''))) {
+    const first = firstOfRun.get(session.format);
     const gap = Date.parse(session.startedAt ?? '') - Date.parse(first?.startedAt ?? '');
-    if (first?.format === session.format && gap <= SAME_RUN_MS) families.join(session.id, first.id);
-    else first = session;
+    if (first && gap <= SAME_RUN_MS) families.join(session.id, first.id);
+    else firstOfRun.set(session.format, session);
   }
   return (origin) => ({
     ...origin,

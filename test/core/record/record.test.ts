@@ -43,6 +43,14 @@ test('workers that start within a minute are one source', async () => {
   expect(await sourcesOf([0, 20, 50, 300].map(worker))).toEqual([2]);
 });
 
+test("another agent's session between them does not split those workers", async () => {
+  const transcripts = [claudeCode, codex, claudeCode].map((write, seconds) =>
+    write(npmTest, { start: Date.UTC(2026, 1, 1, 9, 0, seconds) }),
+  );
+
+  expect(await sourcesOf(transcripts)).toEqual([2]);
+});
+
 test('missing programs are a count each', async () => {
   const transcripts = ['python3', 'sqlite3', 'k9s', 'jq'].flatMap((it) =>
     sessions(3, [fails(`${it} a`, `bash: ${it}: command not found`, 127)]),
