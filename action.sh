@@ -2,7 +2,6 @@
 # The steps of the GitHub Action. action.yml passes the inputs as variables.
 # It must run in bash 3.2, which is what macOS has.
 set -euo pipefail
-harnessmith=(node "$GITHUB_ACTION_PATH/dist/cli/main.js")
 
 fail() { echo "error: $1" >&2 && exit 2; }
 do_nothing() { echo "I did nothing. $1" | tee -a "$GITHUB_STEP_SUMMARY" && exit; }
@@ -22,6 +21,31 @@ fetch_settings() {
     *) fail "GitHub answered $status for $path, which may name words to redact, so nothing was sent. The job needs the permission contents: read." ;;
     esac
   done
+}
+
+# Installs the named packages alone, with the lock file's versions and hashes, and no install scripts.
+install_only() {
+  node -e 'const [file, ...names] = process.argv.slice(1);
+    const { devDependencies, ...manifest } = require(file);
+    const ranges = { ...manifest.dependencies, ...devDependencies };
+    manifest.dependencies = Object.fromEntries(names.map((name) => [name, ranges[name]]));
+    fs.writeFileSync("package.json", JSON.stringify(manifest))' "$GITHUB_ACTION_PATH/package.json" "$@" &&
+    npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel error
+}
+
+# Builds the one command in the current folder. A model's library is loaded only when it is asked.
+build() {
+  local unused=@anthropic-ai/ needed
+  case $model:${MODEL_PROVIDER:-} in
+  ?*:bedrock) unused=vertex-sdk ;;
+  ?*:vertex) unused=bedrock-sdk ;;
+  ?*:*) unused='(bedrock|vertex)-sdk' ;;
+  esac
+  cp -R "$GITHUB_ACTION_PATH"/{src,prompts,bundle.js,tsconfig.json,package-lock.json} . &&
+    install_only rolldown &&
+    cp "$GITHUB_ACTION_PATH/package.json" . &&
+    needed=$(node bundle.js "$command" | grep -vE "$unused") &&
+    install_only $needed
 }
 
 case $INPUT_DRY_RUN in
@@ -44,13 +68,16 @@ elif [ "$GITHUB_EVENT_NAME" = issue_comment ]; then
   grep -qE '"permission": *"(admin|write)"' <<<"$access" || do_nothing "The comment's author has no write access."
 fi
 
-# Other packages' install scripts do not run, and the build gets no secret.
-[ -f "${harnessmith[1]}" ] || (
-  unset ${!INPUT_*} ${!ACTIONS_ID_TOKEN_*}
-  cd "$GITHUB_ACTION_PATH" &&
-    npm ci --ignore-scripts --no-audit --no-fund --loglevel error &&
-    npm run build --silent
-) || fail 'Harnessmith could not be built. The lines above say why.'
+if [ -n "$INPUT_SERVER" ]; then command=upload; else command=run; fi
+model=${INPUT_ANTHROPIC_API_KEY:+yes}${INPUT_MODEL_ID:+yes}
+built=$GITHUB_ACTION_PATH
+if [ ! -f "$built/dist/cli/main.js" ]; then
+  built=$(mktemp -d "$RUNNER_TEMP/harnessmith-XXXXXX")
+  # The build gets no secret.
+  (unset ${!INPUT_*} ${!ACTIONS_ID_TOKEN_*} && cd "$built" && build) ||
+    fail 'Harnessmith could not be built. The lines above say why.'
+fi
+harnessmith=(node "$built/dist/cli/main.js")
 
 # The output quotes logs, in which the runner would obey a line such as `::add-mask::`.
 pause=$(node -p 'crypto.randomUUID()')

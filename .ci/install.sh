@@ -20,6 +20,11 @@ try_installed() (
   curl -fs --retry 60 --retry-delay 1 --retry-connrefused "http://127.0.0.1:$port/healthz" >/dev/null
   # This page reads app.yml, which the package must bring.
   curl -fs -d publicUrl=https://smith.example "$(grep -o 'http\S*setup\S*' "$home/log")" | grep 'Continue to GitHub' >/dev/null
+
+  # The small package, from that server, while nothing answers at the registry's address.
+  "${isolated[@]}" npm_config_prefix="$home/small" npm_config_registry="http://127.0.0.1:$(free_port)" \
+    npm install --global --allow-remote=all "http://127.0.0.1:$port/client.tgz" >/dev/null
+  "${isolated[@]}" "$home/small/bin/harnessmith" scan ../sessions | grep 'run `pnpm test`, not `npm test`' >/dev/null
   kill "$pid" && wait "$pid"
 )
 
@@ -40,7 +45,7 @@ check_installs() {
   folder=$(mktemp -d)
 
   # The install uses no lock file for what it leaves, so a dependency's new release can fail it.
-  echo 'From a git URL, through the packed file'
+  echo 'From a git URL, through the packed file, and the small package from its server'
   mkdir "$folder/source"
   git ls-files -z | xargs -0 cp --parents -t "$folder/source"
   git -C "$folder/source" init -q

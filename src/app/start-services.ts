@@ -1,5 +1,6 @@
 import { type Logger, pino } from 'pino';
-import { createProbot, openRepository, remoteOf } from '../adapters/github/app.ts';
+import { openRepository, remoteOf } from '../adapters/github/app.ts';
+import { createProbot } from '../adapters/github/probot.ts';
 import { openBackend, openQueue, startWorker } from '../adapters/queue.ts';
 import { openDatabase } from '../adapters/store/database.ts';
 import { loadApp } from '../adapters/store/github-app.ts';

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { anthropicModel } from '../../src/adapters/anthropic.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { folderWith } from '../support/cli.ts';
 import { asStream, eventsOf } from '../support/fake-anthropic.ts';
+import { awsFrame, bedrockAt, vertex, vertexAt } from '../support/fake-clouds.ts';
 import { loopback } from '../support/loopback.ts';
 
 const AWS_KEYS = { AWS_ACCESS_KEY_ID: 'dummy-id', AWS_SECRET_ACCESS_KEY: 'dummy-secret' };
@@ -23,25 +23,6 @@ function ask(variables) {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
   const model = anthropicModel(readSettings(variables).model, () => {});
   return model({ job: 'label', input: 'Well?', answer: z.object({ count: z.number() }) });
-}
-
-const bedrockAt = (url) => ({ MODEL_PROVIDER: 'bedrock', ANTHROPIC_BEDROCK_BASE_URL: url });
-const vertexAt = (url, credentials) => ({
-  MODEL_PROVIDER: 'vertex',
-  CLOUD_ML_REGION: 'global',
-  ANTHROPIC_VERTEX_PROJECT_ID: 'shop',
-  ANTHROPIC_VERTEX_BASE_URL: url,
-  GOOGLE_APPLICATION_CREDENTIALS: credentials,
-});
-
-/** One event in AWS's binary framing: two lengths, a checksum, a header, the body, a checksum. */
-function awsFrame(event) {
-  const word = (number) => Buffer.from(number.toString(16).padStart(8, '0'), 'hex');
-  const checked = (...parts) => Buffer.concat([...parts, word(crc32(Buffer.concat(parts)))]);
-  const headers = Buffer.from('\x0b:event-type\x07\x00\x05chunk\x0d:message-type\x07\x00\x05event');
-  const body = Buffer.from(JSON.stringify({ bytes: btoa(JSON.stringify(event)) }));
-  const lengths = checked(word(16 + headers.length + body.length), word(headers.length));
-  return checked(lengths, headers, body);
 }
 
 test("a cloud's own variables switch nothing on", () => {
@@ -72,26 +53,6 @@ test("Bedrock's 400 shows its message", async () => {
 
   await expect(ask({ ...bedrockAt(url), ...AWS_KEYS })).rejects.toThrow('request: No such model.');
 });
-
-/** A stand-in for Vertex and for Google's token service. */
-async function vertex(respond) {
-  const { url, requests } = await loopback((request, response) =>
-    request.url === '/token'
-      ? response
-          .setHeader('content-type', 'application/json')
-          .end('{"access_token":"dummy-token","expires_in":3600}')
-      : respond(JSON.parse(request.body), response),
-  );
-  const account = {
-    type: 'external_account',
-    audience: 'dummy',
-    subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
-    token_url: `${url}/token`,
-    credential_source: { file: join(folderWith({ subject: 'dummy' }), 'subject') },
-  };
-  const file = join(folderWith({ account: JSON.stringify(account) }), 'account');
-  return { variables: vertexAt(url, file), requests };
-}
 
 test('Vertex gets a token from the credentials file, and streams the answer', async () => {
   const { variables, requests } = await vertex((_body, response) =>

@@ -1,6 +1,6 @@
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -10,7 +10,8 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { hasMade } from '../../src/core/ci/changes.ts';
 import { addRun, unformatted } from '../support/ci.ts';
-import { checkoutOf, folderWith, git } from '../support/cli.ts';
+import { checkoutOf, folderWith, git, unbuiltCopy } from '../support/cli.ts';
+import { servedAnthropic } from '../support/fake-anthropic.ts';
 import { STRANGER, useGitHub } from '../support/serverless.ts';
 import { executionFile, failsThenWorks, works, writes } from '../support/transcripts.ts';
 import { MAINTAINER, useWorld } from '../support/world.ts';
@@ -37,6 +38,33 @@ async function runAction(variables, { inputs = {}, by = MAINTAINER, cwd = folder
   const summary = readFileSync(env.GITHUB_STEP_SUMMARY, { encoding: 'utf8', flag: 'a+' });
   return { stdout, stderr, cwd, summary };
 }
+
+/** Variables that make the Action build itself, from what `npm ci` left in npm's cache. */
+function unbuilt() {
+  const setting = (name) => execFileSync('npm', ['config', 'get', name], { encoding: 'utf8' });
+  return {
+    GITHUB_ACTION_PATH: unbuiltCopy(),
+    npm_config_offline: 'true',
+    npm_config_cache: setting('cache').trim(),
+    npm_config_registry: setting('registry').trim(),
+  };
+}
+
+test('it installs and builds only what `run` and its model need', async () => {
+  const repo = repositoryWith({ 'AGENTS.md': '# Shop\n' });
+  for (const name of ['a', 'b', 'c']) addRun(repo, `claude/${name}`, [unformatted(`${name}.ts`)]);
+  const { env, requests } = await servedAnthropic({});
+  const RUNNER_TEMP = folderWith();
+  const { ANTHROPIC_BASE_URL } = env;
+  const variables = { ...repo.jobFor(), ...unbuilt(), RUNNER_TEMP, ANTHROPIC_BASE_URL };
+
+  await runAction(variables, { inputs: { 'anthropic-api-key': 'dummy-key' } });
+
+  expect(requests).not.toEqual([]);
+  const installed = readdirSync(join(RUNNER_TEMP, readdirSync(RUNNER_TEMP)[0], 'node_modules'));
+  expect(installed).toContain('kysely');
+  expect(installed.join()).not.toMatch(/probot|bullmq|hono|vitest|typescript|aws|google/);
+}, 180_000);
 
 test('on a schedule it opens a pull request from CI failures alone', async () => {
   const repo = repositoryWith({ 'AGENTS.md': '# Shop\n' });
@@ -97,7 +125,7 @@ describe('after claude-code-action', () => {
     const cwd = checkoutOf(repo);
     git(cwd, 'switch', '-c', 'fix-$(cart)');
 
-    const { stdout, stderr } = await send(repo, work, { cwd });
+    const { stdout, stderr } = await send(repo, work, { cwd, variables: unbuilt() });
 
     expect([stdout, stderr]).toEqual([expect.stringContaining('Uploaded 1 session'), '']);
     const [{ uploader, session }] = await repo.rows('sessions');

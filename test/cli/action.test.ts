@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { folderWith } from '../support/cli.ts';
+import { folderWith, unbuiltCopy } from '../support/cli.ts';
 
 const textOf = (path) => readFileSync(path, 'utf8');
 const hasBash = !spawnSync('bash', ['--version']).error;
@@ -46,7 +46,8 @@ test.runIf(hasBash).each([
 test.runIf(hasBash)('the build gets no secret, and its failure ends the step', () => {
   const env = {
     PATH: process.env.PATH,
-    GITHUB_ACTION_PATH: folderWith(),
+    GITHUB_ACTION_PATH: unbuiltCopy(),
+    RUNNER_TEMP: folderWith(),
     GITHUB_EVENT_NAME: 'schedule',
     INPUT_DRY_RUN: 'True',
     INPUT_SERVER: '',

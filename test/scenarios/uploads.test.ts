@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -52,6 +53,36 @@ test('secrets, and characters that Postgres refuses, never reach the store', asy
   expect(stored).not.toContain(KEY);
 });
 
+test("a newer client's session is stored, and what the server does not know is left out", async () => {
+  const repo = world.installOn({});
+  const known = await read(claudeCode([asks('Hello'), fails('make', 'error: no rule')]));
+  const [prompt, call] = known.events;
+  const events = [
+    { ...prompt, mood: 'calm' },
+    { ...call, kind: 'browse', outcome: 'timed out' },
+    { type: 'compaction', line: 9 },
+  ];
+
+  await repo.upload([JSON.stringify({ ...known, events, effort: 'high' })]);
+
+  expect((await repo.rows('sessions'))[0].session).toEqual({
+    ...known,
+    events: [prompt, { ...call, kind: 'other', outcome: 'unknown' }],
+    skippedLines: [9],
+    skippedCount: 1,
+  });
+});
+
+test("an earlier release's session is stored whole", async () => {
+  const repo = world.installOn({});
+  const store = readFileSync('test/fixtures/format-2/store.sql', 'utf8');
+  const [, document] = /'(\{"id": "npm-24".*?\})', /.exec(store);
+
+  await repo.upload([document]);
+
+  expect((await repo.rows('sessions'))[0].session).toEqual(JSON.parse(document));
+});
+
 test('a longer copy of a session replaces a shorter one, never the reverse', async () => {
   const repo = world.installOn({});
   const longer = hello + claudeCode([asks('More')], { sessionId: 'hello' });
@@ -66,6 +97,8 @@ test.each([
   ['not a transcript', '{"name": "shop"}', 400, 'not a transcript'],
   ['cut gzip', gzipSync(hello).subarray(0, 40), 400, 'gzip'],
   ['a malformed session', '{"harnessmithSession": 1, "format": "codex"}', 400, 'not valid at id'],
+  ['of a newer shape', '{"harnessmithSession": 2}', 400, 'Upgrade the server'],
+  ['of a newer agent', '{"harnessmithSession": 1, "format": "new"}', 400, 'Upgrade the server'],
   [
     'one endless line',
     gzipSync(Buffer.alloc(129 * 1024 * 1024, 'x')),

@@ -1,6 +1,14 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -18,6 +26,14 @@ export function folderWith(files = {}) {
     if (typeof file.link === 'string') symlinkSync(file.link, join(folder, name));
     else writeFileSync(join(folder, name), file);
   }
+  return folder;
+}
+
+/** The project as a runner gets it: nothing is installed or built. */
+export function unbuiltCopy() {
+  const folder = folderWith();
+  const files = 'src prompts action.sh bundle.js tsconfig.json package.json package-lock.json';
+  for (const path of files.split(' ')) cpSync(path, join(folder, path), { recursive: true });
   return folder;
 }
 
@@ -47,10 +63,10 @@ export const asFiles = (transcripts) =>
   Object.fromEntries(transcripts.map((transcript, index) => [`${index}.jsonl`, transcript]));
 
 /** Starts the built CLI with a new home and none of the caller's environment. */
-function startCli(args, { env = {}, cwd } = {}) {
+function startCli(args, { env = {}, cwd, main = resolve('dist/cli/main.js') } = {}) {
   const HOME = folderWith({ '.cache/harnessmith/postgres': { link: inject('postgresCache') } });
   const variables = { PATH: process.env.PATH, HOME, ...env };
-  return spawn(process.execPath, [resolve('dist/cli/main.js'), ...args], { env: variables, cwd });
+  return spawn(process.execPath, [main, ...args], { env: variables, cwd });
 }
 
 export async function harnessmith(args, { input, ...options } = {}) {

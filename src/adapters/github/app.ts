@@ -1,9 +1,7 @@
-import type { Logger } from 'pino';
-import { Probot, ProbotOctokit } from 'probot';
+import type { Probot, ProbotOctokit } from 'probot';
 import { z } from 'zod';
 import { remembering } from '../../core/base/lists.ts';
 import { hasStatus, isSuspension, unlessMissing } from './errors.ts';
-import { patientFetch } from './fetch.ts';
 import { isServed } from './owners.ts';
 
 export type AppCredentials = {
@@ -28,28 +26,6 @@ export type Remote = {
   /** GitHub tells only those who can write who else can. */
   isReadOnly?: boolean;
 };
-
-export function createProbot(
-  { appId, privateKey, webhookSecret: secret }: AppCredentials,
-  { baseUrl, log, pauseMs }: { baseUrl: string; log: Logger; pauseMs: number },
-): Probot {
-  // Left on, these plugins repeat a POST that may have worked, and wait out a rate limit while
-  // holding a worker. The job is run again from the start instead, with fresh facts.
-  const Octokit = ProbotOctokit.defaults((options: object) => ({
-    ...options,
-    retry: { enabled: false },
-    throttle: { enabled: false },
-  }));
-  return new Probot({
-    appId,
-    privateKey,
-    secret,
-    baseUrl,
-    log,
-    Octokit,
-    request: { fetch: patientFetch(pauseMs) },
-  });
-}
 
 /** Undefined if the repository does not exist, lacks the App, or has an owner that is not served. */
 export async function findRepository(

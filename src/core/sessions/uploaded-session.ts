@@ -1,16 +1,54 @@
 import { InputError } from '../base/input-error.ts';
-import type { JsonRecord } from '../base/json.ts';
+import { isRecord, type JsonRecord } from '../base/json.ts';
 import { KEPT } from './recorder.ts';
 import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';
-import { type Session, sessionSchema } from './session.ts';
+import {
+  AGENT_NAMES,
+  MAX_EVENTS,
+  MAX_SKIPPED_LINES,
+  type Session,
+  sessionSchema,
+} from './session.ts';
+
+const EVENTS = sessionSchema.shape.events.element.options;
+const EVENT_TYPES = EVENTS.map(({ shape }) => shape.type.value);
+const CALL = EVENTS[2].shape;
 
 // By default zod lists every fault, and millions of them fill the memory. Its types omit this option.
 const FIRST_FAULT_ONLY: object = { abortEarly: true };
 
 /** Validates a session that a client made, and scrubs it again, as clients are not trusted. */
 export function readUploadedSession(record: JsonRecord): Session {
-  return parseSession(scrubEveryText(parseSession(record), new Scrubber()));
+  return parseSession(scrubEveryText(parseSession(knownPartOf(record)), new Scrubber()));
+}
+
+/** A newer client may know more. Its new fields are dropped, and its new events count as skipped. */
+function knownPartOf(record: JsonRecord): JsonRecord {
+  const { harnessmithSession: version, format, events, skippedLines, skippedCount } = record;
+  if (Number(version) > 1 || isNew(format, Object.keys(AGENT_NAMES)))
+    throw new InputError(
+      'The session is of a newer Harnessmith, or of an agent that only a newer one knows. Upgrade the server.',
+    );
+  const isReadable = Array.isArray(events) && events.length <= MAX_EVENTS && events.every(isRecord);
+  if (!isReadable || !Array.isArray(skippedLines)) return record;
+  const isSkipped = ({ type }: JsonRecord): boolean => isNew(type, EVENT_TYPES);
+  const lines = events.filter(isSkipped).map(({ line }) => line);
+  const asKnown = (event: JsonRecord): JsonRecord => ({
+    ...event,
+    ...(isNew(event.kind, CALL.kind.options) && { kind: 'other' }),
+    ...(isNew(event.outcome, CALL.outcome.options) && { outcome: 'unknown' }),
+  });
+  return {
+    ...record,
+    events: events.filter((it) => !isSkipped(it)).map(asKnown),
+    skippedLines: [...skippedLines, ...lines].slice(0, MAX_SKIPPED_LINES),
+    skippedCount: Number(skippedCount) + lines.length,
+  };
+}
+
+function isNew(value: unknown, known: string[]): boolean {
+  return typeof value === 'string' && !known.includes(value);
 }
 
 function parseSession(value: unknown): Session {
