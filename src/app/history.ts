@@ -10,8 +10,15 @@ import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/wind
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
 import { uniqueBy } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
-import { modelFault } from '../core/door.ts';
+import { modelFault, type Reader } from '../core/door.ts';
+import type { Coverage } from '../core/proposals/overview.ts';
 import { NO_WISHES } from '../core/proposals/wishes.ts';
+import { withoutNames } from '../core/report/coverage.ts';
+
+/** People are named only in a private repository, also where the settings let a public one quote. */
+export function coverageFor({ isPublic }: Snapshot, to: Reader, coverage: Coverage): Coverage {
+  return isPublic || to === 'public' ? withoutNames(coverage) : coverage;
+}
 
 /** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
 export function loadHistory(
@@ -75,6 +82,9 @@ export function loadHistory(
             (it) => `${it.session} ${it.line}`,
           ),
           status: stored?.status ?? undefined,
+          coverage: stored?.summary
+            ? coverageFor(snapshot, to, stored.summary.coverage)
+            : undefined,
           savings: stored?.savings ?? undefined,
           wishes: stored?.wishes ?? NO_WISHES,
           judged: judged && {

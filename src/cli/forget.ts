@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { callServer } from '../adapters/server-client.ts';
 import { plural } from '../core/base/text.ts';
-import { readingLogin, targetOf } from './history.ts';
-import { asOperator, type OperatorOptions } from './operator.ts';
+import { targetOf } from './history.ts';
+import { asOperatorOrReader, type OperatorOptions } from './operator.ts';
 import { printJson } from './terminal.ts';
 
 type ForgetOptions = OperatorOptions & { repo?: string; to?: string };
@@ -10,8 +10,7 @@ type ForgetOptions = OperatorOptions & { repo?: string; to?: string };
 const answerSchema = z.object({ deleted: z.array(z.string()) });
 
 export async function forget(session: string, options: ForgetOptions): Promise<void> {
-  const connection =
-    process.env.ADMIN_TOKEN || options.server ? await asOperator(options) : await readingLogin();
+  const connection = await asOperatorOrReader(options);
   const route = `DELETE /repos/${await targetOf(connection, options)}/sessions/${encodeURIComponent(session)}`;
   const { deleted } = await callServer(connection, route, answerSchema);
   if (options.json) return printJson({ deleted });

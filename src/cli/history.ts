@@ -3,7 +3,7 @@ import { loadCheckout } from '../adapters/local/checkout.ts';
 import type { Feedback } from '../adapters/local/discovery.ts';
 import { git, repositoryAround } from '../adapters/local/git.ts';
 import { targetsOf } from '../adapters/local/remotes.ts';
-import { logins, READ_LOGIN, retrospectives } from '../adapters/local/state.ts';
+import { retrospectives } from '../adapters/local/state.ts';
 import { callServer, type Connection, firstOpenTarget } from '../adapters/server-client.ts';
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
@@ -15,6 +15,7 @@ import { familiesOf } from '../core/sessions/families.ts';
 import { inWindow } from '../core/sessions/window.ts';
 import { keyOfRepository, ledgerOf, localEvidence } from './ledger.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
+import { readingLogin } from './operator.ts';
 import { guarded } from './privacy.ts';
 
 export type HistoryOptions = ModelOptions & {
@@ -79,12 +80,6 @@ export async function askServer(
   const login = await readingLogin();
   const route = `POST /repos/${await targetOf(login, options)}/history/${name}`;
   return callServer(login, route, z.object({ text: z.string(), data: z.looseObject({}) }), input);
-}
-
-export async function readingLogin(): Promise<Connection> {
-  const login = await logins.get(READ_LOGIN);
-  if (!login) throw new InputError('Run `harnessmith login SERVER --read` first.');
-  return login;
 }
 
 export async function targetOf(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LOGIN, logins } from '../adapters/local/state.ts';
+import { LOGIN, logins, READ_LOGIN } from '../adapters/local/state.ts';
 import { callServer, type Connection, serverUrl } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
@@ -23,6 +23,16 @@ export async function asOperator(options: OperatorOptions): Promise<Connection> 
   if (!token) throw new InputError("Set ADMIN_TOKEN to the server's.");
   if (!address) throw new InputError('Name the server with --server.');
   return { server: serverUrl(address), token };
+}
+
+export async function readingLogin(): Promise<Connection> {
+  const login = await logins.get(READ_LOGIN);
+  if (!login) throw new InputError('Run `harnessmith login SERVER --read` first.');
+  return login;
+}
+
+export function asOperatorOrReader(options: OperatorOptions): Promise<Connection> {
+  return process.env.ADMIN_TOKEN || options.server ? asOperator(options) : readingLogin();
 }
 
 export async function issueToken(repository: string, options: OperatorOptions): Promise<void> {
@@ -54,10 +64,26 @@ export async function revokeToken(
 }
 
 export async function showSaved(options: OperatorOptions): Promise<void> {
-  const answer = z.looseObject({ text: z.string() });
-  const saved = await callServer(await asOperator(options), 'GET /saved', answer);
-  if (options.json) return printJson(saved);
-  console.log(markdownAsText(saved.text));
+  await show(await asOperator(options), 'GET /saved', options);
+}
+
+export async function showOwner(
+  owner: string,
+  paths: string[],
+  options: OperatorOptions,
+): Promise<void> {
+  if (paths.length > 0) throw new InputError('--owner takes no transcripts.');
+  await show(await asOperatorOrReader(options), `GET /owners/${owner}/status`, options);
+}
+
+async function show(
+  connection: Connection,
+  route: string,
+  { json }: OperatorOptions,
+): Promise<void> {
+  const answer = await callServer(connection, route, z.looseObject({ text: z.string() }));
+  if (json) return printJson(answer);
+  console.log(markdownAsText(answer.text));
 }
 
 export async function listJobs(options: OperatorOptions): Promise<void> {

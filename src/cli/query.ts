@@ -8,6 +8,7 @@ import { retroRequestIn } from '../core/proposals/comment-command.ts';
 import { withoutFold } from '../core/report/account-text.ts';
 import { askServer, type HistoryOptions, localHistory } from './history.ts';
 import { markdownAsText } from './markdown.ts';
+import { showOwner } from './operator.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
 const KEPT_RETROSPECTIVES = 20;
@@ -17,10 +18,14 @@ export type QueryOptions = HistoryOptions & {
   search?: string;
   json?: boolean;
   waiting?: boolean;
+  owner?: string;
+  server?: string;
 };
 type Local = Awaited<ReturnType<typeof localHistory>>;
 
 export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
+  if (options.owner) return showOwner(options.owner, paths, options);
+  if (options.server) throw new InputError('--server needs --owner.');
   const input = { since: options.since, search: options.search || undefined };
   return answer(name, input, paths, options, (history) => QUERIES[name].run(history, input));
 }

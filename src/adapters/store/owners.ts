@@ -1,6 +1,7 @@
-import { sql } from 'kysely';
+import { type Selectable, sql } from 'kysely';
+import type { InstalledRepository } from '../github/app.ts';
 import type { Owner } from '../github/owners.ts';
-import type { Store } from './tables.ts';
+import type { Store, Tables } from './tables.ts';
 
 /** Whether an owner has a stored repository. Its installation's id outlasts a change of name. */
 export async function isStoredOwner(
@@ -16,6 +17,20 @@ export async function isStoredOwner(
     .limit(1)
     .executeTakeFirst();
   return row !== undefined;
+}
+
+type Summarised = InstalledRepository &
+  Pick<Selectable<Tables['repositories']>, 'summary' | 'savings'>;
+
+/** An owner's repositories that have the App, as of each one's last reconcile. */
+export function loadSummaries(store: Store, owner: string): Promise<Summarised[]> {
+  return store
+    .selectFrom('repositories')
+    .select(['id', 'installationId', 'owner', 'name', 'summary', 'savings'])
+    .where(sql`lower(owner)`, '=', owner.toLowerCase())
+    .where('removedAt', 'is', null)
+    .orderBy('name')
+    .execute();
 }
 
 /** The repositories that, as far as the store knows, an installation has now. */

@@ -117,6 +117,7 @@ async function forgetWording(store: Store, id: RepositoryId, ids: string[]): Pro
   const { wishes } = (await loadRepository(store, id)) ?? {};
   await updateRepository(store, id, {
     status: null,
+    summary: null,
     savings: '[]',
     ...(wishes && { wishes: JSON.stringify({ ...wishes, muted: wishes.muted.map(untitled) }) }),
   });

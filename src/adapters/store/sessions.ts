@@ -1,5 +1,6 @@
 import { type Selectable, sql } from 'kysely';
 import type { CallOccurrence } from '../../core/record/occurrence.ts';
+import { COVERED_DAYS, type LastUpload } from '../../core/report/coverage.ts';
 import type { Upload } from '../upload-reader.ts';
 import { oweJudgement } from './repositories.ts';
 import { rowsOf } from './rows.ts';
@@ -7,7 +8,7 @@ import type { RepositoryId, Store, Tables } from './tables.ts';
 
 export type SessionRow = Selectable<Tables['sessions']>;
 
-type Arrival = { repositoryId: RepositoryId; uploader: string; session: Upload };
+type Arrival = { repositoryId: RepositoryId; uploader: string; login?: string; session: Upload };
 type Saved = { status: 'stored'; rowId: string } | { status: 'unchanged' | 'taken' };
 
 /** The uploader of a session that was read from a checkpoint. */
@@ -27,12 +28,13 @@ const MAY_REPLACE = sql<boolean>`(${FROM_GIT} in (sessions.uploader, excluded.up
  */
 export async function saveSession(
   store: Store,
-  { repositoryId, uploader, session }: Arrival,
+  { repositoryId, uploader, login, session }: Arrival,
 ): Promise<Saved> {
   const uploadedAt = new Date();
   // A clock that runs ahead must not push everyone else's sessions out of the window.
   const endedAt = new Date(Math.min(Date.parse(session.endedAt ?? '') || Infinity, +uploadedAt));
-  const copy = { uploader, uploadedAt, endedAt, session: session.json, size: session.size };
+  const { format, json, size } = session;
+  const copy = { uploader, login: login ?? null, format, uploadedAt, endedAt, session: json, size };
   const row = await store
     .insertInto('sessions')
     .values({ repositoryId, id: session.id, rootId: session.rootId, ...copy })
@@ -107,6 +109,19 @@ export async function missingSessions(
     .execute();
   const stored = new Set(rows.map(({ id }) => id));
   return ids.filter((id) => !stored.has(id));
+}
+
+/** Newest first, and far enough back from the very last to tell who is covered. */
+export function lastUploads(store: Store, repositoryId: RepositoryId): Promise<LastUpload[]> {
+  const sessions = rowsOf(store, 'sessions', repositoryId);
+  const last = sessions.select((it) => it.fn.max('uploadedAt').as('at'));
+  return sessions
+    .select((it) => ['uploader', 'login', 'format', it.fn.max('uploadedAt').as('at')])
+    .where('uploadedAt', '>', sql<Date>`${last} - make_interval(days => ${COVERED_DAYS})`)
+    .groupBy(['uploader', 'login', 'format'])
+    .orderBy('at', 'desc')
+    .orderBy('uploader')
+    .execute();
 }
 
 /** When each session that has yet to be critiqued was uploaded. */

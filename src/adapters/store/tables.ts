@@ -12,6 +12,7 @@ import type { Saving } from '../../core/proposals/saved.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { CallOccurrence } from '../../core/record/occurrence.ts';
 import type { ReviewedPull } from '../../core/record/reviews.ts';
+import type { Summary } from '../../core/report/summary.ts';
 import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import type { Session } from '../../core/sessions/session.ts';
@@ -77,6 +78,7 @@ export type Tables = {
     /** As of the last reconcile. */
     status: string | null;
     savings: JSONColumnType<Saving[] | null, string | undefined>;
+    summary: JSONColumnType<Summary | null, undefined, string | null>;
     trends: JSONColumnType<Trends | null, string | null | undefined, string | null>;
   };
   sessions: {
@@ -85,6 +87,10 @@ export type Tables = {
     id: string;
     rootId: string;
     uploader: string;
+    /** If a person's login uploaded it, their name on GitHub. */
+    login: string | null;
+    /** Null if it expired before this was kept. */
+    format: Session['format'] | null;
     uploadedAt: Date;
     endedAt: Date;
     /** Null once it has expired. */

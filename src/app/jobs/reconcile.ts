@@ -10,6 +10,7 @@ import {
   updateRepository,
 } from '../../adapters/store/repositories.ts';
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
+import { lastUploads } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
 import { toRepository } from '../../core/door.ts';
@@ -20,7 +21,10 @@ import { plan } from '../../core/plan/plan.ts';
 import { isMute } from '../../core/proposals/comment-command.ts';
 import { savingsIn } from '../../core/proposals/saved.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
+import { coverageOf } from '../../core/report/coverage.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
+import { summaryOf } from '../../core/report/summary.ts';
+import { coverageFor } from '../history.ts';
 import type { JobServices } from '../services.ts';
 import { apply } from './apply.ts';
 import { factsOf, presentOf } from './facts.ts';
@@ -79,6 +83,12 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   }
 
   const after = { ...facts, proposals: await loadProposals(store, id) };
+  if (!facts.isStateless)
+    after.coverage = coverageFor(
+      snapshot,
+      present.to,
+      coverageOf(await lastUploads(store, id), facts.now),
+    );
   if (memory) memory.state = stateAfter(after, memory, order);
   const status =
     statusText(withCarried(after)) +
@@ -86,7 +96,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
   await updateRepository(store, id, {
     status,
     savings: JSON.stringify(savingsIn(after)),
-
+    summary: after.coverage && JSON.stringify(summaryOf(after, after.coverage)),
     wishes: JSON.stringify(wishesLeft(after)),
   });
   if (order) {

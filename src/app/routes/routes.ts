@@ -11,6 +11,7 @@ import { historyRoutes } from './history.ts';
 import type { NodeEnv } from './http.ts';
 import { loginRoutes } from './login.ts';
 import { operatorRoutes } from './operator.ts';
+import { ownerRoutes } from './owner.ts';
 import { sessionRoutes } from './sessions.ts';
 import { setupRoutes } from './setup.ts';
 import { homePage } from './setup-pages.ts';
@@ -39,7 +40,7 @@ export function routes(services: Services): Hono<NodeEnv> {
   if (settings.ROLE === 'worker') return app;
 
   const access = new Access(services);
-  for (const api of [sessionRoutes, historyRoutes, loginRoutes, operatorRoutes])
+  for (const api of [sessionRoutes, historyRoutes, loginRoutes, operatorRoutes, ownerRoutes])
     app.route('/api/v1', api(services, access));
   app.get('/', async (c) => {
     const github = await services.github();

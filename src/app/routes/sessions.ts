@@ -97,9 +97,10 @@ export function sessionRoutes(
 
       await saveRepository(store, repository);
       if (c.req.query('restore') === 'true') await unforget(store, repositoryId, session.id);
+      const login = caller.type === 'person' ? caller.person.login : undefined;
       const saved = (await isForgotten(store, repositoryId, session.id))
         ? { status: 'forgotten' as const }
-        : await saveSession(store, { repositoryId, uploader: caller.uploader, session });
+        : await saveSession(store, { repositoryId, uploader: caller.uploader, login, session });
       if (saved.status === 'taken')
         refuse(
           409,

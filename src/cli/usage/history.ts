@@ -1,7 +1,14 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { QueryOptions } from '../query.ts';
-import { json, modelFlags, repo, sessions, since, to, waiting } from './options.ts';
+import { json, modelFlags, repo, server, sessions, since, to, waiting } from './options.ts';
 import type { Usage } from './usage.ts';
+
+const owner = new Option('--owner <name>', "ask the server for all of an owner's repositories")
+  .conflicts(['repo', 'to', 'waiting'])
+  .argParser((text) => {
+    if (/^\w[\w-]*$/.test(text)) return text;
+    throw new InvalidArgumentError('It must be an account on GitHub, such as acme.');
+  });
 
 /** The commands that query this machine's sessions, or the server's. */
 export function addHistoryCommands(program: Usage): void {
@@ -37,7 +44,7 @@ export function addHistoryCommands(program: Usage): void {
       'list what people keep correcting, and whether a rule covers it',
       ...modelFlags,
     ],
-    ['status', 'show what to do, and whether changes helped', waiting],
+    ['status', 'show what to do, and whether changes helped', waiting, owner, server],
     [
       'sessions',
       'list sessions, newest first',

@@ -9,7 +9,7 @@ import { judge, type Judgement } from '../judge/judge.ts';
 import type { Ledger } from '../ledger/entry.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
-import type { Decided } from '../proposals/overview.ts';
+import type { Coverage, Decided } from '../proposals/overview.ts';
 import { decisionsIn, type Proposal } from '../proposals/proposal.ts';
 import type { Saving } from '../proposals/saved.ts';
 import type { Task } from '../proposals/task.ts';
@@ -49,6 +49,7 @@ export type History = Evidence & {
     judged?: Pick<Decided, 'weaknesses' | 'standings' | 'trials'>;
     citations: Citation[];
     status?: string;
+    coverage?: Coverage;
     savings?: Saving[];
   };
 };

@@ -9,6 +9,7 @@ import { savedAsJson } from '../proposals/saved.ts';
 import { accountOf } from '../report/account.ts';
 import { itemAsJson } from '../report/account-text.ts';
 import { shortId } from '../report/citations.ts';
+import { coverageText } from '../report/coverage.ts';
 import { statusText } from '../report/dashboard.ts';
 
 import { audit } from './audit.ts';
@@ -93,9 +94,13 @@ async function status(history: History): Promise<Reply> {
       status: text = 'I have not looked at this repository yet.',
       savings,
       judged,
+      coverage,
     } = history.app;
     const weaknesses = accountOf(decidedIn(history, judged?.weaknesses ?? [])).map(itemAsJson);
-    return { text, data: { weaknesses, saved: savings ? savedAsJson(savings) : null } };
+    return {
+      text: paragraphs(text, coverage && coverageText(coverage)),
+      data: { weaknesses, saved: savings ? savedAsJson(savings) : null, coverage },
+    };
   }
   const sessions = recentSessions(history);
   const { weaknesses, record } = await analysisOf(history, sessions);

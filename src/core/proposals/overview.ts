@@ -4,6 +4,7 @@ import type { Trial } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { sourceNoun } from '../record/occurrence.ts';
+import type { Format } from '../sessions/session.ts';
 import type { Recency } from '../signs.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
@@ -16,6 +17,15 @@ export type Audience = {
   ciFailures?: number;
   to: Reader;
   modelUse: 'full' | 'partial' | 'none';
+};
+
+/** Whose sessions have reached the server lately. */
+export type Coverage = {
+  people: number;
+  agents: Format[];
+  lastUpload: string | null;
+  /** They count among the `people`. A `login` is null where it may not be shown. */
+  stopped: { login: string | null; lastUpload: string }[];
 };
 
 /** What a weakness is until people decide about it. */
@@ -61,7 +71,8 @@ export type Decided = {
 /** What is known of a repository, both in the App and in a local checkout. */
 export type Overview = Decided & {
   audience: Audience;
-
+  /** Only a server has uploads. */
+  coverage?: Coverage;
   /** With no model: the review comments that nothing has read, and the pull requests that they are on. */
   unreadReviews?: { comments: number; pulls: number };
   /** Tokens used in the last 30 days. Absent without a model. */

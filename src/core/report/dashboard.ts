@@ -9,6 +9,7 @@ import { isUnfinished, type Proposal } from '../proposals/proposal.ts';
 import { savingsIn } from '../proposals/saved.ts';
 import { accountOf, type Item } from './account.ts';
 import { accountText, inGroup, LISTED, NO_CHANGE } from './account-text.ts';
+import { coverageText } from './coverage.ts';
 import { trialTable } from './hook.ts';
 import { code, prose, sentence } from './quoting.ts';
 import { savedText } from './saved.ts';
@@ -20,7 +21,11 @@ export const WITHOUT_A_MODEL =
 const GUARD_IS_BEHIND = `The guard, ${code(GUARD_PATH)}, is behind this release, so it may match rules differently. My next hook change updates it. To do that now, run \`harnessmith init\` and commit.`;
 
 export function dashboardText(facts: Overview): string {
-  return `${statusText(facts)}\n\nI edit this issue in place. Close it and I will leave it alone until it is reopened. Comment \`/harnessmith done ID\` once you have dealt with something, or \`/harnessmith help\` for what else you can ask.`;
+  return paragraphs(
+    statusText(facts),
+    facts.coverage && coverageText(facts.coverage),
+    'I edit this issue in place. Close it and I will leave it alone until it is reopened. Comment `/harnessmith done ID` once you have dealt with something, or `/harnessmith help` for what else you can ask.',
+  );
 }
 
 export function statusText(facts: Overview, savings = savingsIn(facts)): string {

@@ -7,7 +7,7 @@ import { actionRoutes } from './action-routes.ts';
 import { commitOnBranch, gitRoutes } from './git-routes.ts';
 import { installationRoutes } from './installation-routes.ts';
 import { ACTIONS, BOT, issueRoutes } from './issue-routes.ts';
-import { blobTexts, searchIssues, searchPulls } from './queries.ts';
+import { blobTexts, collaborators, searchIssues, searchPulls } from './queries.ts';
 import { pullRoutes } from './pull-routes.ts';
 import { found, refuse } from './refusals.ts';
 
@@ -61,6 +61,8 @@ export class FakeGitHub {
       .post('/graphql', async (c) => {
         const { query, variables } = await c.req.json();
         if (variables?.search) return c.json(searchPulls(this.repositories, variables.search));
+        if (query.includes('collaborators'))
+          return c.json(collaborators(this.repositories, query, variables));
         if (query.includes('on Blob'))
           return c.json(blobTexts(this.repositories, query, variables));
         const name = variables?.input?.branch?.repositoryNameWithOwner;

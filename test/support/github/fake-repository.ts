@@ -21,6 +21,8 @@ export class FakeRepository {
   refusesActions = false;
   /** The App lacks `members: read`, as one that release 0.1 registered does. */
   hidesTeams = false;
+  /** GraphQL refuses to list them. */
+  hidesCollaborators = false;
   objects = new Map();
   branches = new Map();
   /** The refs that are not branches, by their whole name. */

@@ -13,6 +13,29 @@ export function blobTexts(repositories, query, { owner, repo }) {
   return { data: { repository: Object.fromEntries(texts) } };
 }
 
+/** GraphQL's `collaborators(login:)`, for each alias of a repository. It answers in part where it must. */
+export function collaborators(repositories, query, { login }) {
+  const aliases = [...query.matchAll(/(\w+): repository\(owner: "(.*?)", name: "(.*?)"\)/g)];
+  const answers = aliases.map(([, alias, owner, name]) => {
+    const repo = named(repositories, `${owner}/${name}`);
+    if (!repo) return [alias, null];
+    const edges = [repo.permissions[login] ?? []]
+      .flat()
+      .map(({ id, permission }) => ({
+        permission: permission.toUpperCase(),
+        node: { databaseId: id },
+      }));
+    return [
+      alias,
+      { databaseId: repo.id, collaborators: repo.hidesCollaborators ? null : { edges } },
+    ];
+  });
+  const errors = answers
+    .filter(([, it]) => !it?.collaborators)
+    .map(([alias]) => ({ message: 'Not accessible', path: [alias] }));
+  return { data: Object.fromEntries(answers), ...(errors.length > 0 && { errors }) };
+}
+
 /** GraphQL's search, for pull requests by the start of their branch's name. */
 export function searchPulls(repositories, search) {
   const nodes = named(repositories, term(search, 'repo'))

@@ -29,6 +29,12 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     alter table harnessmith.repositories rename column survey_due_at to model_retry_at;
     alter table harnessmith.sessions drop column is_outdated;
     alter table harnessmith.sessions rename column findings to failures;
+    alter table harnessmith.sessions add column login text, add column format text;
+    update harnessmith.sessions set format = session->>'format', login = (
+      select name from harnessmith.tokens where 'user ' || user_id = uploader
+      order by created_at desc limit 1);
+    create index on harnessmith.sessions (repository_id, uploaded_at) include (uploader, login, format);
+    alter table harnessmith.repositories add column summary json;
     alter table harnessmith.usage add column reserved_tokens integer not null default 0;
     delete from harnessmith.job_failures where job like 'survey-%';
     update harnessmith.repositories set model_retry_at = null, judged = reconciled, requested = requested + 1;
