@@ -22,6 +22,8 @@ export type JobServices = {
   /** The store lasts for one round only. */
   isStateless?: boolean;
   memory?: Memory;
+  /** Only the server has an App. */
+  github?: () => Promise<GitHubApp | undefined>;
   exclusively: Exclusively;
   queues: Record<JobName, Pick<JobQueue, 'add'>>;
   /** Records that a repository needs the judge job, and queues that. A reconcile follows it. */

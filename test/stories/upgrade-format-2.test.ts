@@ -53,6 +53,7 @@ describe('the store', () => {
 
   test('opens whole: its sessions, token, decisions and retrospective', async () => {
     const repo = await upgradeFromFormat2(world);
+    expect((await repo.rows('sessions')).map(({ format }) => format)).not.toContain(null);
 
     await repo.upload(later('python', 1));
 

@@ -82,7 +82,8 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
     );
   }
 
-  const after = { ...facts, proposals: await loadProposals(store, id) };
+  const publicUrl = (await services.github?.())?.publicUrl;
+  const after = { ...facts, publicUrl, proposals: await loadProposals(store, id) };
   if (!facts.isStateless)
     after.coverage = coverageFor(
       snapshot,

@@ -73,6 +73,8 @@ export type Overview = Decided & {
   audience: Audience;
   /** Only a server has uploads. */
   coverage?: Coverage;
+  /** Where people reach the server, if that is known. */
+  publicUrl?: string;
   /** With no model: the review comments that nothing has read, and the pull requests that they are on. */
   unreadReviews?: { comments: number; pulls: number };
   /** Tokens used in the last 30 days. Absent without a model. */

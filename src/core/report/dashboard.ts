@@ -11,7 +11,8 @@ import { accountOf, type Item } from './account.ts';
 import { accountText, inGroup, LISTED, NO_CHANGE } from './account-text.ts';
 import { coverageText } from './coverage.ts';
 import { trialTable } from './hook.ts';
-import { code, prose, sentence } from './quoting.ts';
+import { joiningLines } from './joining.ts';
+import { code, codeBlock, prose, sentence } from './quoting.ts';
 import { savedText } from './saved.ts';
 
 export const DASHBOARD_TITLE = 'Harnessmith dashboard';
@@ -24,6 +25,8 @@ export function dashboardText(facts: Overview): string {
   return paragraphs(
     statusText(facts),
     facts.coverage && coverageText(facts.coverage),
+    facts.publicUrl &&
+      `To add your sessions, paste these two lines:\n\n${codeBlock(joiningLines(facts.publicUrl), 'sh')}`,
     'I edit this issue in place. Close it and I will leave it alone until it is reopened. Comment `/harnessmith done ID` once you have dealt with something, or `/harnessmith help` for what else you can ask.',
   );
 }

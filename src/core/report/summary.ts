@@ -35,12 +35,13 @@ export function summaryOf(facts: Overview, coverage: Coverage): Summary {
 
 /**
  * Its signs, less what only makes sense in one repository. A model words the same sign differently
- * each time, so this adds the sign that code would give to most of its failures.
+ * each time, so this adds one of the program and the error line that most of its failures have.
  */
 function signKeysOf({ signs, occurrences }: Weakness): string[] {
   const counted = recurringIn(occurrences.filter(isFailure))
     .filter((it) => 2 * it.occurrences.length > occurrences.length)
-    .flatMap((it) => asCandidate(it).signs);
+    .flatMap((it) => asCandidate(it).signs)
+    .map((it) => ({ ...it, command: it.command?.split('*')[0] }));
   const keys = [...signs, ...counted].map(({ command, output, among }) =>
     [among, command, output].map((it) =>
       (it ?? '')

@@ -1,11 +1,15 @@
 import { expect, test, vi } from 'vitest';
 import { issueToken } from '../../src/adapters/store/tokens.ts';
+import { routes } from '../../src/app/routes/routes.ts';
 import { DAY_MS } from '../../src/core/base/time.ts';
 import { folderWith, harnessmith } from '../support/cli.ts';
 import { claudeCode, codex, failsThenWorks, sessions } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, MAINTAINER, useWorld } from '../support/world.ts';
 
-const world = useWorld({ ALLOWED_OWNERS: '*' }, { debounceMs: 30 });
+const world = useWorld(
+  { ALLOWED_OWNERS: '*', PUBLIC_URL: 'https://smith.example' },
+  { debounceMs: 30 },
+);
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const TEAMMATE = { id: 501, login: 'teammate' };
 
@@ -42,8 +46,13 @@ test('the dashboard and status say who is covered, and with no event who has sto
   expect(await repo.writesDuring(() => afterDays(13))).toEqual([]);
   expect(coverageIn(repo.dashboard().body)).not.toContain('stopped');
 
+  expect(repo.dashboard().body).toContain('\nharnessmith login https://smith.example\n');
+
   await afterDays(15);
-  expect(coverageIn(repo.dashboard().body)).toMatchInlineSnapshot();
+  expect(coverageIn(repo.dashboard().body)).toMatchInlineSnapshot(`
+    "- Sessions of Claude Code and Codex came in the last 60 days, and 2 people have uploaded. The last upload came on 2000-01-01.
+    - **1 person has stopped**, with no upload for 14 days: \`teammate\` (last on 2000-01-01). \`harnessmith doctor\` on their machine checks the connection."
+  `);
   expect(coverageIn(await repo.ask('/harnessmith status'))).toBe(coverageIn(repo.dashboard().body));
 
   await repo.edit({ '.github/harnessmith.yml': 'quoting: all' });
@@ -53,7 +62,9 @@ test('the dashboard and status say who is covered, and with no event who has sto
   expect(coverageIn(repo.dashboard().body)).toContain('stopped**, with no upload for 14 days.');
 
   await afterDays(61);
-  expect(coverageIn(repo.dashboard().body)).toMatchInlineSnapshot();
+  expect(coverageIn(repo.dashboard().body)).toMatchInlineSnapshot(
+    `"- Sessions of Claude Code came in the last 60 days, and 1 person has uploaded. The last upload came on 2000-01-01."`,
+  );
 });
 
 test('status --owner shows what a person can write to, and shares nothing with the rest', async () => {
@@ -69,7 +80,21 @@ test('status --owner shows what a person can write to, and shares nothing with t
   const reader = await tokenOf(MAINTAINER, true);
 
   const { stdout } = await harnessmith(['status', '--owner', 'Team'], { env });
-  expect(undated(stdout).replace(/`\w{8}`/g, '`ID`')).toMatchInlineSnapshot();
+  expect(undated(stdout).replace(/`\w{8}`/g, '`ID`')).toMatchInlineSnapshot(`
+    "Repository  Sessions  People  Last upload  Pull request  Saved (estimate)  Needs a person
+    api         3         0       2000-01-01
+    secret      3         0       2000-01-01   #1
+    web         3         0       2000-01-01   #1
+
+    Shared weaknesses
+
+    These may belong in a shared setting, or in each person's own instructions.
+
+    - In 3 repositories:
+      - \`npm test\` fails, and agents retry it as \`pnpm test\`. api (\`ID\`, declined), secret
+        (\`ID\`, proposed), web (\`ID\`, proposed)
+    "
+  `);
   const single = await world.api('POST /repos/team/api/history/status', reader, {});
   expect((await statusOf('team', reader)).repositories[0].weaknesses).toEqual(
     (await single.json()).data.weaknesses,
@@ -121,16 +146,24 @@ test('500 repositories take as many queries as 3, and five requests to GitHub', 
       ({ id, installationId, name }) => ({ id, installationId, owner, name, summary }),
     );
     await world.store.insertInto('repositories').values(rows).execute();
-    const requestsBefore = world.github.requests.length;
-    const queries = vi.spyOn(services.store.getExecutor(), 'executeQuery');
-    const { repositories, shared } = await statusOf(owner, reader);
-    const cost = {
-      queries: queries.mock.calls.length,
-      requests: world.github.requests.length - requestsBefore,
-    };
-    queries.mockRestore();
+    const before = world.github.requests.length;
+    const transformQuery = vi.fn(({ node }) => node);
+    const store = world.store.withPlugin({
+      transformQuery,
+      transformResult: ({ result }) => result,
+    });
+    const response = await routes({ ...services, store }).request(
+      `/api/v1/owners/${owner}/status`,
+      {
+        headers: { authorization: `Bearer ${reader}` },
+      },
+    );
+    const { repositories, shared } = await response.json();
     expect([repositories.length, shared[0].weaknesses.length]).toEqual([count, count]);
-    return cost;
+    const requests = world.github.requests
+      .slice(before)
+      .filter((it) => /graphql|collaborators/.test(it));
+    return { queries: transformQuery.mock.calls.length, requests: requests.length };
   };
 
   expect(await costOf('few', 3)).toEqual({ queries: 2, requests: 1 });

@@ -1,0 +1,55 @@
+import { expect, test } from 'vitest';
+import { NO_WISHES } from '../../../src/core/proposals/wishes.ts';
+import { coverageOf } from '../../../src/core/report/coverage.ts';
+import { ownerStatus } from '../../../src/core/report/owner.ts';
+import { summaryOf } from '../../../src/core/report/summary.ts';
+import { blaming, harnessOf, weaknessesIn } from '../../support/analysis.ts';
+import { failsThenWorks, sessions } from '../../support/transcripts.ts';
+
+/** A repository in which `command` is not found, and a model has given that a sign. */
+async function repository(name, command, sign, { isMuted = false } = {}) {
+  const model = blaming(sign, { verdict: 'tell' }, `Agents in ${name} lack a tool`);
+  const weaknesses = await weaknessesIn(
+    sessions(3, failsThenWorks(command, 'make check')),
+    {},
+    model,
+  );
+  const facts = {
+    harness: await harnessOf({}),
+    weaknesses,
+    proposals: [],
+    standings: new Map(),
+    wishes: { ...NO_WISHES, muted: isMuted ? weaknesses.map(({ identity }) => identity) : [] },
+    audience: { sessionCount: 3 },
+  };
+  return {
+    owner: 'acme',
+    name,
+    summary: summaryOf(facts, coverageOf([], new Date())),
+    savings: [],
+  };
+}
+
+test('a weakness is shared however its sign is worded, but not with another command or when muted', async () => {
+  const { text } = ownerStatus('acme', [
+    await repository('api', 'pytest', { command: 'pytest' }),
+    await repository('docs', 'mkdocs build', { output: 'command not found' }),
+    await repository('jobs', 'pytest -q', { output: 'pytest: command not found' }),
+    { owner: 'acme', name: 'new', summary: null, savings: null },
+    await repository('old', 'pytest', { command: 'pytest' }, { isMuted: true }),
+    await repository('web', 'pytest tests', { command: 'pytest', output: 'not found' }),
+  ]);
+
+  expect(text.replace(/`\w{8}`/g, '`ID`')).toMatchInlineSnapshot(`
+    "| Repository | Sessions | People | Last upload | Pull request | Saved (estimate) | Needs a person |
+    | --- | --- | --- | --- | --- | --- | --- |
+    | api | 3 | 0 | never |  |  | Agents in api lack a tool |
+    | docs | 3 | 0 | never |  |  | Agents in docs lack a tool |
+    | jobs | 3 | 0 | never |  |  | Agents in jobs lack a tool |
+    | new |  |  | not looked at yet |  |  |  |
+    | old | 3 | 0 | never |  |  |  |
+    | web | 3 | 0 | never |  |  | Agents in web lack a tool |
+
+    No weakness is shared by 3 or more of them."
+  `);
+});
