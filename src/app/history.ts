@@ -16,8 +16,12 @@ import { NO_WISHES } from '../core/proposals/wishes.ts';
 import { withoutNames } from '../core/report/coverage.ts';
 
 /** People are named only in a private repository, also where the settings let a public one quote. */
-export function coverageFor({ isPublic }: Snapshot, to: Reader, coverage: Coverage): Coverage {
-  return isPublic || to === 'public' ? withoutNames(coverage) : coverage;
+export function coverageFor(
+  { isPublic }: Snapshot,
+  to: Reader,
+  coverage?: Coverage,
+): Coverage | undefined {
+  return coverage && (isPublic || to === 'public') ? withoutNames(coverage) : coverage;
 }
 
 /** The window and what `selection` asks for. With `uploader`, only the sessions that they sent. */
@@ -82,9 +86,7 @@ export function loadHistory(
             (it) => `${it.session} ${it.line}`,
           ),
           status: stored?.status ?? undefined,
-          coverage: stored?.summary
-            ? coverageFor(snapshot, to, stored.summary.coverage)
-            : undefined,
+          coverage: coverageFor(snapshot, to, stored?.summary?.coverage),
           savings: stored?.savings ?? undefined,
           wishes: stored?.wishes ?? NO_WISHES,
           judged: judged && {

@@ -52,8 +52,11 @@ describe('the store', () => {
   const world = useWorld(KEEP_ALL, { debounceMs: 30 });
 
   test('opens whole: its sessions, token, decisions and retrospective', async () => {
-    const repo = await upgradeFromFormat2(world);
-    expect((await repo.rows('sessions')).map(({ format }) => format)).not.toContain(null);
+    const asPerson = "update harnessmith.sessions set uploader = 'user 500' where id = 'python-24'";
+    const repo = await upgradeFromFormat2(world, asPerson);
+    expect((await repo.rows('sessions')).filter(({ login }) => login)).toMatchObject([
+      { login: 'maintainer', format: 'claude-code' },
+    ]);
 
     await repo.upload(later('python', 1));
 

@@ -1,10 +1,12 @@
 import type { Snapshot } from '../../adapters/github/snapshot.ts';
 import { loadCiRuns } from '../../adapters/store/ci-runs.ts';
 import { loadReviewedPulls } from '../../adapters/store/reviews.ts';
-import { uncritiquedSince } from '../../adapters/store/sessions.ts';
+import { lastUploads, uncritiquedSince } from '../../adapters/store/sessions.ts';
 import { type Loaded, loadWindow } from '../../adapters/store/window.ts';
 import type { CiRun } from '../../core/ci/run.ts';
+import type { Coverage } from '../../core/proposals/overview.ts';
 import { recordOf, type WorkRecord } from '../../core/record/record.ts';
+import { coverageOf } from '../../core/report/coverage.ts';
 import type { JobServices } from '../services.ts';
 import { isReading } from './polling.ts';
 
@@ -15,6 +17,7 @@ export type StoredEvidence = {
   record: WorkRecord;
   ciRuns: CiRun[];
   rows: Loaded['rows'];
+  coverage?: Coverage;
   /** Sessions, CI logs, reviews or checkpoints are still being read, so the counts are about to change. */
   isPending: boolean;
 };
@@ -44,6 +47,7 @@ export async function loadEvidence(
     record: recordOf({ sessions, stored, ciRuns, reviews }, harness.settings),
     ciRuns,
     rows,
+    coverage: isStateless ? undefined : coverageOf(await lastUploads(store, id), new Date()),
     // `run` cannot wait for the rate limit, and goes on with the newest evidence.
     isPending:
       (isPolling && !isStateless) ||

@@ -217,7 +217,7 @@ function judgedOf(
   { present, evidence, grounds }: Inputs,
   { isSetUp, restsUntil }: Access,
 ): Judged {
-  const { record, isPending } = evidence;
+  const { record, coverage, isPending } = evidence;
   const failure = errors[0]?.message ?? ledger.failure?.message;
   const reviewed = record.messages.flatMap(({ review }) => review?.number ?? []);
   return {
@@ -231,6 +231,7 @@ function judgedOf(
       to: present.to,
       modelUse: !isSetUp ? 'none' : failure || restsUntil ? 'partial' : 'full',
     },
+    coverage,
     replays: ledger.replays,
     unreadReviews: isSetUp
       ? undefined

@@ -10,7 +10,6 @@ import {
   updateRepository,
 } from '../../adapters/store/repositories.ts';
 import { updateRequest, waitingOrders } from '../../adapters/store/requests.ts';
-import { lastUploads } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { tokensInLastDays } from '../../adapters/store/usage.ts';
 import { toRepository } from '../../core/door.ts';
@@ -21,7 +20,6 @@ import { plan } from '../../core/plan/plan.ts';
 import { isMute } from '../../core/proposals/comment-command.ts';
 import { savingsIn } from '../../core/proposals/saved.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
-import { coverageOf } from '../../core/report/coverage.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import { summaryOf } from '../../core/report/summary.ts';
 import { coverageFor } from '../history.ts';
@@ -84,12 +82,7 @@ export async function reconcile(services: JobServices, id: RepositoryId): Promis
 
   const publicUrl = (await services.github?.())?.publicUrl;
   const after = { ...facts, publicUrl, proposals: await loadProposals(store, id) };
-  if (!facts.isStateless)
-    after.coverage = coverageFor(
-      snapshot,
-      present.to,
-      coverageOf(await lastUploads(store, id), facts.now),
-    );
+  after.coverage = coverageFor(snapshot, present.to, judged.coverage);
   if (memory) memory.state = stateAfter(after, memory, order);
   const status =
     statusText(withCarried(after)) +

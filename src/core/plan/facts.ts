@@ -47,6 +47,7 @@ export type Judged = Pick<
   RepositoryFacts,
   | 'weaknesses'
   | 'audience'
+  | 'coverage'
   | 'trials'
   | 'compression'
   | 'order'

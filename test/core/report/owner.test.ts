@@ -50,6 +50,13 @@ test('a weakness is shared however its sign is worded, but not with another comm
     | old | 3 | 0 | never |  |  |  |
     | web | 3 | 0 | never |  |  | Agents in web lack a tool |
 
-    No weakness is shared by 3 or more of them."
+    ### Shared weaknesses
+
+    These may belong in a shared setting, or in each person's own instructions.
+
+    - In 3 repositories:
+      - **Agents in api lack a tool.** api (\`ID\`, for a person)
+      - **Agents in jobs lack a tool.** jobs (\`ID\`, for a person)
+      - **Agents in web lack a tool.** web (\`ID\`, for a person)"
   `);
 });

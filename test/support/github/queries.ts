@@ -19,12 +19,10 @@ export function collaborators(repositories, query, { login }) {
   const answers = aliases.map(([, alias, owner, name]) => {
     const repo = named(repositories, `${owner}/${name}`);
     if (!repo) return [alias, null];
-    const edges = [repo.permissions[login] ?? []]
-      .flat()
-      .map(({ id, permission }) => ({
-        permission: permission.toUpperCase(),
-        node: { databaseId: id },
-      }));
+    const edges = [repo.permissions[login] ?? []].flat().map(({ id, permission }) => ({
+      permission: permission.toUpperCase(),
+      node: { databaseId: id },
+    }));
     return [
       alias,
       { databaseId: repo.id, collaborators: repo.hidesCollaborators ? null : { edges } },
