@@ -87,7 +87,7 @@ export async function firstOpenTarget(
   targets: string[],
 ): Promise<OpenTarget> {
   const names = namesOf(targets);
-  let refusal: unknown;
+  let refusal: ServerError | undefined;
   for (const name of names) {
     const query = without(names, [name]).map((it) => `remote=${encodeURIComponent(it)}`);
     try {
@@ -98,7 +98,7 @@ export async function firstOpenTarget(
       return { ...access, name };
     } catch (error) {
       if (!(error instanceof ServerError) || ![403, 404].includes(error.status)) throw error;
-      refusal = error;
+      refusal = new ServerError(`${refusal?.message ?? ''} ${error.message}`.trim(), error.status);
     }
   }
   throw refusal;

@@ -6,6 +6,10 @@ import { isStoredOwner } from '../adapters/store/owners.ts';
 import { HOUR_MS } from '../core/base/time.ts';
 import type { Services } from './services.ts';
 
+export function notServed(owner: string): string {
+  return `This server does not serve ${owner}, which is not in ALLOWED_OWNERS. Its operator can add the name there and restart.`;
+}
+
 /** Allows the owners in `ALLOWED_OWNERS`, those with a stored repository, and the App's own. */
 export function allowedOwners(probot: Probot, { settings, store, log }: Services): OwnerRule {
   const reported = new LRUCache<string, true>({ max: 1000, ttl: HOUR_MS });

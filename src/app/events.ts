@@ -19,6 +19,7 @@ import type { CiRun } from '../core/ci/run.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import { CHECKPOINT_BRANCH } from '../core/sessions/checkpoints.ts';
 import { allowedOwners } from './allowed-owners.ts';
+import { checkServer, logProblems } from './checks.ts';
 import { welcome, welcomeTheRest } from './jobs/installation.ts';
 import { askFor } from './jobs/polling.ts';
 import type { Services } from './services.ts';
@@ -28,7 +29,7 @@ type Account = { id: number | bigint; login?: string };
 type Installed = { installation?: { id: number | bigint; account?: Account | null } | null };
 type Delivery = Installed & { repository: Named };
 
-export const REVIEW_EVENTS = [
+const REVIEW_EVENTS = [
   'pull_request_review',
   'pull_request_review_comment',
   'pull_request_review_thread',
@@ -84,6 +85,8 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     for (const repository of repositories) await welcome(services, repository);
     // The payload need not name every repository.
     await welcomeTheRest(services, probot, account);
+    // GitHub waits only ten seconds for the answer.
+    void logProblems(services, checkServer(services, probot, repositories));
   }
 
   probot.on('workflow_run.completed', ({ payload }) =>

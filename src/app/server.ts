@@ -4,10 +4,10 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
-import { identityOf } from '../adapters/github/app.ts';
+import { checkApp } from '../adapters/checks/app.ts';
 import { loadApp } from '../adapters/store/github-app.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { REVIEW_EVENTS } from './events.ts';
+import { logProblems } from './checks.ts';
 import { sweepInstallations } from './jobs/installation.ts';
 import { sweep } from './jobs/sweep.ts';
 import { routes } from './routes/routes.ts';
@@ -22,6 +22,8 @@ export type RunningServer = {
   url: string;
   /** Present while the App is not registered. Anyone with this address can register one. */
   setupUrl?: string;
+  /** The same address, once the App is registered. It shows the checks. */
+  checksUrl?: string;
   services: Services;
   /** Finishes the requests and jobs that have started. */
   close: () => Promise<void>;
@@ -48,10 +50,10 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   const sweeping = ROLE === 'web' ? undefined : keepSweeping(services, stopping.signal);
 
   const url = urlOf(server.address() as AddressInfo);
+  const page = ROLE === 'worker' ? undefined : `${url}/setup?key=${setupKey}`;
   return {
     url,
-    setupUrl:
-      ROLE === 'worker' || (await services.github()) ? undefined : `${url}/setup?key=${setupKey}`,
+    ...((await services.github()) ? { checksUrl: page } : { setupUrl: page }),
     services,
     async close() {
       stopping.abort();
@@ -62,22 +64,18 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
 }
 
 async function keepSweeping(services: Services, signal: AbortSignal): Promise<void> {
-  await reportMissingEvents(services).catch(() => {});
+  // An App that was registered by hand or by an earlier release may lack something.
+  const app = await services.github().catch(() => undefined);
+  if (app)
+    await logProblems(
+      services,
+      checkApp((id) => app.probot.auth(id)),
+    );
   while (!signal.aborted) {
     await sweep(services);
     await sweepInstallations(services);
     await setTimeout(services.settings.timing.sweepMs, undefined, { signal }).catch(() => {});
   }
-}
-
-/** An App that an earlier release registered lacks these, and only its owner can add them. */
-async function reportMissingEvents({ github, log }: Services): Promise<void> {
-  const app = await github();
-  const events = app && (await identityOf(app.probot))?.events;
-  if (!events || REVIEW_EVENTS.every((it) => events.includes(it))) return;
-  log.warn(
-    'Reviews are read only by the sweep, so they arrive late. In the App\'s settings on GitHub, under "Permissions & events", tick "Pull request review", "Pull request review comment" and "Pull request review thread".',
-  );
 }
 
 function urlOf({ address, family, port }: AddressInfo): string {

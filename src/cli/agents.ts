@@ -1,7 +1,7 @@
 import { discoverAllSessions } from '../adapters/local/discovery.ts';
 import { territoryOf } from '../adapters/local/territory.ts';
+import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
 import { InputError, orInputError } from '../core/base/input-error.ts';
-import { DAY_MS } from '../core/base/time.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import {
   agentsWithFiles,
@@ -13,20 +13,31 @@ import {
   withHooks,
 } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
+import { checkpointSessions } from './checkpoints.ts';
 import { withFeedback } from './terminal.ts';
 
-const RECENT_MS = 90 * DAY_MS;
-
-/** The agents that have files in the repository, or recent sessions of it on this machine. */
-export async function agentsInUse(repository: string, { tree }: Harness): Promise<Format[]> {
+/** The agents that have files in the repository, or sessions on this machine or in its checkpoints. */
+export async function agentsInUse(
+  repository: string,
+  { tree, settings }: Harness,
+): Promise<Format[]> {
   const territory = await territoryOf(repository);
-  const sessions = await withFeedback(({ show }) =>
-    discoverAllSessions(territory, { show, warnings: [] }, Date.now() - RECENT_MS),
-  );
+  const sessions = await withFeedback(async ({ show }) => {
+    const [quiet, unkept] = [{ show, warnings: [] }, new TranscriptCache(territory, undefined)];
+    return [
+      ...(await discoverAllSessions(territory, quiet)),
+      ...(settings.checkpoints.read ? await checkpointSessions(repository, unkept, quiet) : []),
+    ];
+  });
   const seen = new Set([...sessions.map(({ format }) => format), ...agentsWithFiles(tree)]);
   return (Object.keys(AGENT_NAMES) as Format[]).filter(
     (agent) => agent !== 'text' && seen.has(agent),
   );
+}
+
+/** Codex needs no file but AGENTS.md, so nothing here shows whether a teammate uses it. */
+export function withCodex(agents: Format[], { tree }: Harness): Format[] {
+  return tree.has('AGENTS.md') && !agents.includes('codex') ? [...agents, 'codex'] : agents;
 }
 
 /** An agent's settings plus the upload hooks and any guard hooks. Undefined if none is missing. */

@@ -33,13 +33,14 @@ export async function answererFor(
   via: Via,
   modelId: string | undefined,
   onUsage: (usage: Usage) => unknown,
+  timeLimitMs?: number,
 ): Promise<Answerer> {
-  if (via === 'api') return api(modelId, onUsage);
+  if (via === 'api') return api(modelId, onUsage, timeLimitMs);
   const [program, file] = [PROGRAMS[via], await findProgram(via)];
   if (!file)
     throw new InputError(`--via ${via} needs ${program.name}, but \`${via}\` is not on the PATH.`);
   return {
-    model: programModel({ program, file, modelId }, onUsage),
+    model: programModel({ program, file, modelId, timeLimitMs }, onUsage),
     name: modelId ? `${program.name} (${modelId})` : program.name,
     route: `through your own ${program.name}, on its plan`,
   };
@@ -64,6 +65,7 @@ export async function findProgram(command: string): Promise<string | undefined> 
 async function api(
   modelId: string | undefined,
   onUsage: (usage: Usage) => unknown,
+  timeLimitMs?: number,
 ): Promise<Answerer> {
   const settings = modelSettingsOf(process.env, modelId);
   if (!settings) {
@@ -73,7 +75,7 @@ async function api(
   }
   const { anthropicModel } = await import('../adapters/anthropic.ts');
   return {
-    model: anthropicModel(settings, onUsage),
+    model: anthropicModel(settings, onUsage, timeLimitMs),
     name: settings.modelId,
     route:
       settings.provider === 'anthropic'

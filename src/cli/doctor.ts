@@ -1,42 +1,63 @@
 import { existsSync } from 'node:fs';
+import { readFile, realpath } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { type Check, note, ok, problem } from '../adapters/checks/check.ts';
 import { loadCheckout } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
-import { targetsOf } from '../adapters/local/remotes.ts';
-import { LAST_UPLOAD, lastUploads, LOGIN, logins, outbox } from '../adapters/local/state.ts';
+import { targetsFor } from '../adapters/local/remotes.ts';
+import {
+  LAST_UPLOAD,
+  lastUploads,
+  LOGIN,
+  logins,
+  outbox,
+  outboxFaults,
+} from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { plural } from '../core/base/text.ts';
+import { uniqueBy } from '../core/base/lists.ts';
 import { type Harness, realPath } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
 import { isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { agentsInUse, wiredSettings } from './agents.ts';
-import { paint, printJson, wrap } from './terminal.ts';
+import { agentsInUse, wiredSettings, withCodex } from './agents.ts';
+import type { LiveOptions } from './live.ts';
+import { paint, printJson, withFeedback, wrap } from './terminal.ts';
 
-type Check = { status: 'ok' | 'problem' | 'note'; message: string };
-const ok = (message: string): Check => ({ status: 'ok', message });
-const problem = (message: string): Check => ({ status: 'problem', message });
-const note = (message: string): Check => ({ status: 'note', message });
-const COLOURS = { ok: 'green', problem: 'red', note: 'yellow' } as const;
+const COLOURS = { ok: 'green', problem: 'red', note: 'yellow', unknown: 'yellow' } as const;
 
-export async function doctor(options: { repo?: string; json?: boolean }): Promise<void> {
+export async function doctor(
+  options: LiveOptions & { live?: boolean; json?: boolean },
+): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
   const agents = await agentsInUse(repository, harness);
-  const checks = [
+  const all = [
     checkPath(),
-    await checkLogin(repository).catch(asProblem),
+    await checkLogin(repository, options).catch(asProblem),
     ...(await checkUploads()),
   ];
-  if (agents.length === 0)
-    checks.push(problem('No agent shows in this repository. Run `harnessmith init --agent NAME`.'));
   for (const agent of agents)
-    checks.push(
-      await checkHooks(harness, agent).catch(asProblem),
+    all.push(
+      await checkHooks(repository, harness, agent).catch(asProblem),
       ...checkInstructions(repository, agent, harness),
     );
+  if (withCodex(agents, harness) !== agents)
+    all.push(note('Codex lacks the hooks. If a teammate uses it, run `harnessmith init`.'));
+  else if (agents.length === 0)
+    all.push(problem('No agent shows in this repository. Run `harnessmith init --agent NAME`.'));
+  if (options.live) {
+    const { tryGitHub, tryModel } = await import('./live.ts');
+    const tried = await withFeedback(({ show }) => {
+      show('Asking the model and GitHub');
+      const tries = [tryModel(options), tryGitHub(repository, harness, options)];
+      return Promise.all(tries.map((it) => it.catch(asProblem)));
+    });
+    all.push(...tried.flat());
+  }
 
+  const checks = uniqueBy(all, ({ message }) => message);
   if (checks.some(({ status }) => status === 'problem')) process.exitCode = 1;
   if (options.json) return printJson({ checks });
   for (const { status, message } of checks)
@@ -59,35 +80,53 @@ function checkPath(): Check {
     : problem('`harnessmith` is not on the PATH, so the hooks cannot run it. Install it globally.');
 }
 
-async function checkLogin(repository: string): Promise<Check> {
+async function checkLogin(repository: string, options: LiveOptions): Promise<Check> {
   const login = await logins.get(LOGIN);
   if (!login)
     return problem(
       'You are not logged in, so nothing is uploaded. Run `harnessmith login SERVER`.',
     );
-  const { name, settingsFault } = await firstOpenTarget(login, await targetsOf(repository));
+  const { name, settingsFault } = await firstOpenTarget(
+    login,
+    await targetsFor(repository, options),
+  );
   if (settingsFault) return problem(`Uploads wait until this is fixed: ${settingsFault}`);
   return ok(`${login.server} takes your uploads for ${name}.`);
 }
 
 async function checkUploads(): Promise<Check[]> {
-  const [last, waiting] = await Promise.all([lastUploads.get(LAST_UPLOAD), outbox.keys()]);
-  const backlog = `The outbox holds ${plural(waiting.length, 'session')}. The next session's hook tries again.`;
-  const checks = waiting.length > 0 ? [note(backlog)] : [];
+  const checks: Check[] = [];
+  for (const key of await outbox.keys()) {
+    const [pending, fault] = await Promise.all([outbox.get(key), outboxFaults.get(key)]);
+    if (!pending) continue;
+    const { sessionId, root, endedAt } = pending;
+    const what = `Session ${sessionId} of ${root}, which ended at ${new Date(endedAt).toISOString()},`;
+    const why = fault ?? 'It has not been tried yet.';
+    checks.push(note(`${what} waits to be uploaded. ${why} The next session's hook tries again.`));
+  }
+  const last = await lastUploads.get(LAST_UPLOAD);
   if (!last) return checks;
   const what = `This machine's last background upload, at ${last.at},`;
   return [last.error ? note(`${what} failed: ${last.error}`) : ok(`${what} worked.`), ...checks];
 }
 
-async function checkHooks(harness: Harness, agent: Format): Promise<Check> {
+async function checkHooks(repository: string, harness: Harness, agent: Format): Promise<Check> {
   const name = AGENT_NAMES[agent];
   if (!isHooked(agent))
     return note(`${name} runs no hook commands. Send its sessions with \`harnessmith upload\`.`);
   if (wiredSettings(harness, agent))
     return problem(`${name} lacks the hooks. Run \`harnessmith init\`.`);
-  return ok(
-    `${name} has the hooks, in ${WIRING[agent].path}.${agent === 'codex' ? ' Each person must approve them in Codex.' : ''}`,
-  );
+  const has = `${name} has the hooks, in ${WIRING[agent].path}.`;
+  return agent === 'codex' && !(await isApprovedInCodex(repository))
+    ? note(`${has} It skips them until you approve them: start \`codex\` here.`)
+    : ok(has);
+}
+
+/** Codex keeps each approval under the hooks file's path and the event. */
+async function isApprovedInCodex(repository: string): Promise<boolean> {
+  const home = process.env.CODEX_HOME || join(homedir(), '.codex');
+  const config = await readFile(join(home, 'config.toml'), 'utf8').catch(() => '');
+  return config.includes(`${join(await realpath(repository), WIRING.codex.path)}:session_end:`);
 }
 
 function checkInstructions(repository: string, agent: Format, harness: Harness): Check[] {

@@ -10,6 +10,7 @@ import {
   LOGIN,
   logins,
   outbox,
+  outboxFaults,
   type PendingUpload,
   startNotes,
 } from '../adapters/local/state.ts';
@@ -23,7 +24,7 @@ import {
 } from '../adapters/server-client.ts';
 import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
-import { SettingsError, withholding } from './privacy.ts';
+import { withholding } from './privacy.ts';
 import { completed } from './sessions.ts';
 
 /** The waits before each attempt. After the last attempt, the next session's hook tries again. */
@@ -31,9 +32,12 @@ const WAITS_SECONDS = [0, 5, 60, 600];
 // Copilot writes its last reply after the end hook has returned.
 const QUIET_MS = 1500;
 
+/** A session that was quit at once leaves none. */
+class NoTranscript extends Error {}
+
 /** Uploads what the end hook left in the outbox. Runs in the background, with no output. */
 export async function flush(): Promise<void> {
-  await Promise.all([outbox.forgetOld(), startNotes.forgetOld()]);
+  await Promise.all([outbox.forgetOld(), outboxFaults.forgetOld(), startNotes.forgetOld()]);
   for (const seconds of WAITS_SECONDS) {
     await setTimeout(seconds * 1000);
     if (await sendAll()) return;
@@ -42,6 +46,7 @@ export async function flush(): Promise<void> {
 
 /** Returns false if a retry soon may help. Concurrent flushes are safe, as uploads can repeat. */
 async function sendAll(): Promise<boolean> {
+  let isSettled = true;
   for (const key of await outbox.keys()) {
     const [login, pending] = await Promise.all([logins.get(LOGIN), outbox.get(key)]);
     if (!login || !pending) continue;
@@ -50,15 +55,20 @@ async function sendAll(): Promise<boolean> {
       (thrown: Error) => thrown,
     );
     await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
-    if (error instanceof ServerError && error.isTemporary) return false;
-    // Keep the upload: it may work after a new login, installation, settings file or choice of
-    // repository. It expires in 30 days.
-    if (error instanceof ServerError && [401, 403].includes(error.status)) continue;
-    if (error instanceof SettingsError) continue;
-    if (error instanceof DoubtfulTarget && pending.targets.length > 0) continue;
-    await outbox.remove(key);
+    if (error && mayPass(error, pending)) await outboxFaults.put(key, error.message);
+    else await Promise.all([outbox.remove(key), outboxFaults.remove(key)]);
+    if (!(error instanceof ServerError)) continue;
+    // The rest would fail alike. Any other fault of one session must not hold them up.
+    if (error.status === 0 || error.status === 429) return false;
+    isSettled &&= !error.isTemporary;
   }
-  return true;
+  return isSettled;
+}
+
+/** Most faults pass with a new login, installation, setting or server. An upload expires in 30 days. */
+function mayPass(error: Error, { targets }: PendingUpload): boolean {
+  if (error instanceof ServerError) return ![409, 413].includes(error.status);
+  return error instanceof DoubtfulTarget ? targets.length > 0 : !(error instanceof NoTranscript);
 }
 
 async function send(connection: Connection, pending: PendingUpload & NotedSettings): Promise<void> {
@@ -68,7 +78,7 @@ async function send(connection: Connection, pending: PendingUpload & NotedSettin
   await untilQuiet(pending);
   const family = await familyOf(pending);
   if (family.length === 0)
-    throw new Error(`No transcript of session ${pending.sessionId} was found.`);
+    throw new NoTranscript(`No transcript of session ${pending.sessionId} was found.`);
   const results = await Promise.allSettled(
     family.map((session) => uploadSession(connection, target.name, withhold(session))),
   );

@@ -4,13 +4,13 @@ import { LOGIN, logins } from '../adapters/local/state.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { agentsInUse, wiredSettings } from './agents.ts';
+import { agentsInUse, wiredSettings, withCodex } from './agents.ts';
 import { uploadNotice } from './privacy.ts';
 
 export async function init(options: { repo?: string; agent?: Format[] }): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
-  const agents = options.agent ?? (await agentsInUse(repository, harness));
+  const agents = options.agent ?? withCodex(await agentsInUse(repository, harness), harness);
   if (agents.length === 0)
     throw new InputError(
       `No agent shows in this repository. Name them with --agent: ${HOOKED_AGENTS.join(', ')}.`,

@@ -1,6 +1,4 @@
-import { execFile } from 'node:child_process';
 import { appendFile, readFile } from 'node:fs/promises';
-import { promisify } from 'node:util';
 import { hasWriteAccess, type Repository } from '../adapters/github/app.ts';
 import { gitSourceOf, parsePairs } from '../adapters/github/checkpoints.ts';
 import { type CommentEvent, requestIn } from '../adapters/github/comment-events.ts';
@@ -17,6 +15,7 @@ import { InputError } from '../core/base/input-error.ts';
 import { wordsToRedact } from '../core/harness/settings.ts';
 import type { Published } from './checkpoints.ts';
 import { withoutFold } from '../core/report/account-text.ts';
+import { githubApiUrl, githubToken, NO_TOKEN } from './github-token.ts';
 import { markdownAsText } from './markdown.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
 import { withholding, wordsIn } from './privacy.ts';
@@ -93,33 +92,17 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
 }
 
 async function connect(checkout: string, options: RunOptions): Promise<Repository> {
-  const { GH_TOKEN, GITHUB_TOKEN, GITHUB_API_URL } = process.env;
   const targets = await targetsFor(checkout, options);
   const names = namesOf(targets);
-  const baseUrl = GITHUB_API_URL || 'https://api.github.com';
-  if (!URL.canParse(baseUrl)) throw new InputError('GITHUB_API_URL is not a URL.');
-  const token = GH_TOKEN || GITHUB_TOKEN || (await tokenOfGh(new URL(baseUrl).hostname));
-  if (!token) throw new InputError('Set GH_TOKEN or GITHUB_TOKEN, or log in with `gh auth login`.');
-  // The error for a bad header would quote it.
-  if (!/^[!-~]+$/.test(token.trim()))
-    throw new InputError(
-      'The GitHub token holds a space, a line break or another character that no token has.',
-    );
+  const token = await githubToken();
+  if (!token) throw new InputError(NO_TOKEN);
   const repository = await openWithToken(names, {
-    token: token.trim(),
-    baseUrl,
+    token,
+    baseUrl: githubApiUrl(),
     isDryRun: Boolean(options.dryRun),
   });
   await requireKinship(targets, () => kinshipOf(repository, names));
   return repository;
-}
-
-function tokenOfGh(apiHost: string): Promise<string | undefined> {
-  const args = ['auth', 'token', '--hostname', apiHost.replace(/^api\./, '')];
-  return promisify(execFile)('gh', args).then(
-    ({ stdout }) => stdout,
-    () => undefined,
-  );
 }
 
 /** The comment comes from the event's file, so its text never passes through a shell. */

@@ -15,6 +15,7 @@ export type Question<T> = {
     | 'retro'
     | 'revise'
     | 'replay'
+    | 'ping'
     | 'judge';
   /** What goes before `input`. Several questions share it, so the API may cache it. */
   prefix?: string;

@@ -6,6 +6,7 @@ export const NOTHING_FOUND = {
   safety: () => ({ harms: [] }),
   label: () => ({ labels: [] }),
   replay: () => ({ steps: [], reply: '' }),
+  ping: () => ({ word: 'ready' }),
   judge: () => ({ repeats: false }),
 };
 

@@ -28,7 +28,16 @@ export type Remote = {
 };
 
 /** Undefined if the repository does not exist, lacks the App, or has an owner that is not served. */
-export async function findRepository(
+async function findRepository(
+  probot: Probot,
+  repo: Remote['repo'],
+): Promise<InstalledRepository | undefined> {
+  const found = await findInstalled(probot, repo);
+  return found && (await isServed(probot, found)) ? found : undefined;
+}
+
+/** The same, whether or not its owner is served. */
+export async function findInstalled(
   probot: Probot,
   repo: Remote['repo'],
 ): Promise<InstalledRepository | undefined> {
@@ -38,8 +47,7 @@ export async function findRepository(
   const octokit = await probot.auth(installation.data.id);
   const { data } = await octokit.rest.repos.get(repo);
   const installationId = String(installation.data.id);
-  const found = { id: String(data.id), installationId, owner: data.owner.login, name: data.name };
-  return (await isServed(probot, found)) ? found : undefined;
+  return { id: String(data.id), installationId, owner: data.owner.login, name: data.name };
 }
 
 export async function remoteOf(
@@ -162,7 +170,7 @@ export async function locate(
 type Identity = {
   slug?: string;
   client_id?: string;
-  events?: string[];
+  html_url?: string;
   owner?: { login?: string; slug?: string } | null;
 } | null;
 const identities = new WeakMap<Probot, Identity>();

@@ -7,26 +7,26 @@ import { versionedFetch } from './fetch.ts';
 
 export const WEBHOOK_PATH = '/api/github/webhooks';
 
-export type Manifest = {
-  default_permissions: Record<string, string>;
+type Access = { default_permissions: Record<string, string>; default_events: string[] };
+export type Manifest = Access & {
   public: boolean;
   url: string;
   hook_attributes: { url: string };
   redirect_url: string;
 };
 
+export async function neededAccess(): Promise<Access> {
+  return parse(await readFile(packageFile('app.yml'), 'utf8')) as Access;
+}
+
 /** `app.yml`, completed with this server's addresses and the App's visibility. */
 export async function appManifest(
   { publicUrl, proxyUrl, isPublic }: { publicUrl: string; proxyUrl: string; isPublic: boolean },
   redirectUrl: string,
 ): Promise<Manifest> {
-  const manifest = parse(await readFile(packageFile('app.yml'), 'utf8')) as Pick<
-    Manifest,
-    'default_permissions'
-  >;
   const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
   return {
-    ...manifest,
+    ...(await neededAccess()),
     public: isPublic,
     url: publicUrl,
     hook_attributes: { url: webhookUrl },
@@ -45,18 +45,23 @@ export function registrationUrl(apiUrl: string, organisation: string, state: str
 }
 
 /** Trades the code that GitHub redirects back with for the new App's credentials. */
-export async function completeRegistration(
-  apiUrl: string,
-  code: string,
-): Promise<{ credentials: AppCredentials; installUrl: string; settingsUrl: string }> {
+export async function completeRegistration(apiUrl: string, code: string): Promise<AppCredentials> {
   const octokit = new Octokit({ baseUrl: apiUrl, request: { fetch: versionedFetch } });
   const { data } = await octokit.rest.apps.createFromManifest({ code });
   if (!data.webhook_secret) throw new Error('GitHub registered the App without a webhook secret.');
-  const { login = '', type } = Object(data.owner) as { login?: string; type?: string };
+  return { appId: data.id, privateKey: data.pem, webhookSecret: data.webhook_secret };
+}
+
+export type AppLinks = { installUrl: string; settingsUrl: string };
+
+export function linksOf(
+  apiUrl: string,
+  app: { slug?: string; html_url?: string; owner?: unknown },
+): AppLinks {
+  const { login = '', type } = Object(app.owner) as { login?: string; type?: string };
   const account = type === 'Organization' ? `/organizations/${login}` : '';
   return {
-    credentials: { appId: data.id, privateKey: data.pem, webhookSecret: data.webhook_secret },
-    installUrl: `${data.html_url}/installations/new`,
-    settingsUrl: `${websiteOf(apiUrl)}${account}/settings/apps/${data.slug}`,
+    installUrl: `${app.html_url}/installations/new`,
+    settingsUrl: `${websiteOf(apiUrl)}${account}/settings/apps/${app.slug}`,
   };
 }

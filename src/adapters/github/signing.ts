@@ -57,7 +57,11 @@ export async function signedCopy(
   }
 }
 
-async function requiresSignatures({ octokit, repo, defaultBranch }: Snapshot): Promise<boolean> {
+export async function requiresSignatures({
+  octokit,
+  repo,
+  defaultBranch,
+}: Pick<Snapshot, 'octokit' | 'repo' | 'defaultBranch'>): Promise<boolean> {
   const rules = await octokit.rest.repos
     .getBranchRules({ ...repo, branch: defaultBranch, per_page: 100 })
     .catch((error: unknown): undefined => {

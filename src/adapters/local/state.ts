@@ -81,6 +81,8 @@ const state = <T>(name: string): Drawer<T> => new Drawer('XDG_STATE_HOME', '.loc
 export const logins = new Drawer<Login>('XDG_CONFIG_HOME', '.config', '');
 export const startNotes = state<StartNote>('starts');
 export const outbox = state<PendingUpload>('outbox');
+/** Why an upload waits, under its key in the outbox. */
+export const outboxFaults = state<string>('outbox-faults');
 export const lastUploads = state<LastUpload>('');
 export const retrospectives = state<Retrospective[]>('retrospectives');
 /** What the person has said to sending a repository's sessions to a model. */

@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import {
-  findRepository,
+  findInstalled,
   hasWriteAccess,
   type InstalledRepository,
   type Person,
@@ -8,7 +8,9 @@ import {
   remoteOf,
 } from '../../adapters/github/app.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
+import { isServed } from '../../adapters/github/owners.ts';
 import { findToken } from '../../adapters/store/tokens.ts';
+import { notServed } from '../allowed-owners.ts';
 import type { Services } from '../services.ts';
 import { bearerToken, githubIsAway, isSameSecret, refuse, requireGitHub } from './http.ts';
 
@@ -45,8 +47,16 @@ export class Access {
   /** The repository, if the caller may reach it now. */
   async repositoryFor(caller: Caller, repo: Remote['repo']): Promise<InstalledRepository> {
     const { probot } = await requireGitHub(this.#services);
+    // Only someone who has access to a repository learns that its owner is the obstacle.
+    const found = await this.#installedFor(caller, repo);
+    if (await isServed(probot, found).catch(githubIsAway)) return found;
+    refuse(caller.type === 'admin' ? 404 : 403, notServed(found.owner));
+  }
+
+  async #installedFor(caller: Caller, repo: Remote['repo']): Promise<InstalledRepository> {
+    const { probot } = await requireGitHub(this.#services);
     const name = `${repo.owner}/${repo.repo}`;
-    const found = await findRepository(probot, repo).catch(githubIsAway);
+    const found = await findInstalled(probot, repo).catch(githubIsAway);
     // Only the operator learns whether a repository exists.
     if (caller.type === 'admin') {
       const missing = `The App is not installed on ${name}, or there is no such repository.`;

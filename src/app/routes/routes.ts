@@ -6,6 +6,7 @@ import { packageFile } from '../../adapters/package-files.ts';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import type { Services } from '../services.ts';
 import { Access } from './access.ts';
+import { checkRoutes } from './checks.ts';
 import { healthRoutes } from './health.ts';
 import { historyRoutes } from './history.ts';
 import type { NodeEnv } from './http.ts';
@@ -40,7 +41,14 @@ export function routes(services: Services): Hono<NodeEnv> {
   if (settings.ROLE === 'worker') return app;
 
   const access = new Access(services);
-  for (const api of [sessionRoutes, historyRoutes, loginRoutes, operatorRoutes, ownerRoutes])
+  for (const api of [
+    sessionRoutes,
+    historyRoutes,
+    checkRoutes,
+    loginRoutes,
+    operatorRoutes,
+    ownerRoutes,
+  ])
     app.route('/api/v1', api(services, access));
   app.get('/', async (c) => {
     const github = await services.github();

@@ -1,6 +1,6 @@
 import { html, raw } from 'hono/html';
-import { type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
-import { WITHOUT_A_MODEL } from '../../core/report/dashboard.ts';
+import type { Check } from '../../adapters/checks/check.ts';
+import { type AppLinks, type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
 
 type Html = ReturnType<typeof html>;
 type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string; audience?: string };
@@ -28,6 +28,10 @@ const STYLE = `
   li { margin-bottom: 1rem; }
   table { width: 100%; border-collapse: collapse; }
   td { padding: 0.35rem 0; border-bottom: 1px solid var(--line); }
+  th { width: 5.5rem; padding: 0.35rem 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
+  th + td { overflow-wrap: anywhere; }
+  .ok { color: light-dark(#1a7f37, #3fb950); }
+  .problem { color: light-dark(#d1242f, #f85149); }
   [role='alert'] { padding: 0.7rem 1rem; border-left: 4px solid #d1242f; background: #d1242f18; }`;
 
 export function startPage(
@@ -118,24 +122,30 @@ export function confirmPage(action: string, manifest: Manifest, organisation: st
   );
 }
 
-export function donePage(
-  { installUrl, settingsUrl }: { installUrl: string; settingsUrl: string },
-  publicUrl: string,
-  hasModel: boolean,
-): Html {
+export function donePage(links: AppLinks | undefined, publicUrl: string, checks: Check[]): Html {
+  const rows = checks.map(
+    ({ status, message }) =>
+      html`<tr>
+        <th scope="row" class="${status}">${status}</th>
+        <td>${message}</td>
+      </tr>`,
+  );
   const connect = `harnessmith login ${publicUrl}\nharnessmith init`;
   return page(
     2,
     'The App is registered',
-    html`<p>Its credentials survive a restart. This page does not open again, so do these now:</p>
+    html`<p>
+        Its credentials survive a restart. Keep this page's address to yourself: the checks below
+        name private repositories.
+      </p>
       <ol>
         <li>
-          In <a href="${settingsUrl}" target="_blank">the App's settings</a>, tick
+          In <a href="${links?.settingsUrl}" target="_blank">the App's settings</a>, tick
           <b>Enable Device Flow</b>. People cannot log in without it.
         </li>
         <li>
-          <a href="${installUrl}" target="_blank">Install it on your repositories</a>. It starts on
-          their CI failures at once.
+          <a href="${links?.installUrl}" target="_blank">Install it on your repositories</a>. It
+          starts on their CI failures at once.
         </li>
         <li>
           Connect the agents. In a checkout, each person runs the first line, and one person commits
@@ -144,7 +154,13 @@ export function donePage(
         </li>
       </ol>
       <p>It stays silent until one mistake shows three times.</p>
-      ${!hasModel && html`<p>${WITHOUT_A_MODEL} Set <code>ANTHROPIC_API_KEY</code> to add one.</p>`}`,
+      <h2>Checks</h2>
+      <p>
+        They write nothing. <a href="">Check again</a> after you install the App or mend a fault.
+      </p>
+      <table>
+        ${rows}
+      </table>`,
   );
 }
 

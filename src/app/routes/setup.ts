@@ -1,12 +1,15 @@
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
+import { identityOf } from '../../adapters/github/app.ts';
 import {
   appManifest,
   completeRegistration,
+  linksOf,
   registrationUrl,
 } from '../../adapters/github/manifest.ts';
 import { loadApp, saveCredentials, updateApp } from '../../adapters/store/github-app.ts';
+import { checkEverywhere } from '../checks.ts';
 import type { Services } from '../services.ts';
 import { isSameSecret, type NodeEnv, refuse, textBody } from './http.ts';
 import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
@@ -43,7 +46,7 @@ const formSchema = z
     isPublic: audience === 'outsiders' || (audience !== 'me' && !form.organisation),
   }));
 
-/** Registers the App through GitHub's manifest flow. Needs the key that the server printed. */
+/** Registers the App through GitHub's manifest flow, and then shows its checks. Needs the key that the server printed. */
 export function setupRoutes(services: Services): Hono<NodeEnv> {
   const { store, settings } = services;
   const key = async (): Promise<string> => (await loadApp(store)).setupKey;
@@ -56,13 +59,12 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
   return new Hono<NodeEnv>()
     .basePath('/setup')
     .use(async (c, next) => {
-      if (await services.github()) {
-        refuse(410, 'The App is registered already.');
-      }
       // GitHub hands the key back as `state`.
-      if (!isSameSecret(c.req.query('key') ?? c.req.query('state'), await key())) {
-        refuse(403, 'Open the set-up address that the server printed.');
-      }
+      const hasKey = isSameSecret(c.req.query('key') ?? c.req.query('state'), await key());
+      const isForChecks = hasKey && c.req.method === 'GET' && c.req.path === '/setup';
+      if (!isForChecks && (await services.github()))
+        refuse(410, 'The App is registered already. The server printed the address of its checks.');
+      if (!hasKey) refuse(403, 'Open the set-up address that the server printed.');
       c.header('Cache-Control', 'no-store');
       c.header(
         'Content-Security-Policy',
@@ -70,7 +72,15 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
       );
       await next();
     })
-    .get('/', (c) => c.html(startPage(localUrl(c), { publicUrl: settings.PUBLIC_URL })))
+    .get('/', async (c) => {
+      const app = await services.github();
+      if (!app) return c.html(startPage(localUrl(c), { publicUrl: settings.PUBLIC_URL }));
+      const checks = await checkEverywhere(services, app.probot);
+      // If GitHub does not answer, the checks say so.
+      const identity = await identityOf(app.probot).catch(() => undefined);
+      const links = identity ? linksOf(settings.GITHUB_API_URL, identity) : undefined;
+      return c.html(donePage(links, app.publicUrl ?? localUrl(c), checks));
+    })
     .post('/', async (c) => {
       const typed = typedSchema.parse(Object.fromEntries(new URLSearchParams(await textBody(c))));
       const { data: form, error } = formSchema.safeParse(typed);
@@ -84,7 +94,7 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
     })
     .get('/done', async (c) => {
       const registration = completeRegistration(settings.GITHUB_API_URL, c.req.query('code') ?? '');
-      const { credentials, ...links } = await registration.catch((cause: unknown) =>
+      const credentials = await registration.catch((cause: unknown) =>
         refuse(
           400,
           'GitHub did not accept the code, which lasts an hour. Start the set-up again.',
@@ -92,9 +102,7 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
         ),
       );
       await saveCredentials(store, credentials);
-      return c.html(
-        donePage(links, (await loadApp(store)).publicUrl ?? '', Boolean(settings.model)),
-      );
+      return c.redirect(`/setup?key=${await key()}`);
     })
     .onError((error, c) => {
       if (!(error instanceof HTTPException)) throw error;

@@ -1,5 +1,5 @@
 import { Argument, Option } from 'commander';
-import { json, repo, server, sessions, to } from './options.ts';
+import { json, repo, server, sessions, to, VIAS } from './options.ts';
 import type { Usage } from './usage.ts';
 
 const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
@@ -34,7 +34,14 @@ export function addConnectionCommands(program: Usage): void {
   program
     .command('doctor')
     .description('say what is wired and what is not')
-    .takes(repo, json)
+    .option('--live', 'also try the model and GitHub for real; it writes nothing')
+    .addOption(
+      new Option('--via <who>', 'the model to try (default: the first that is set up)')
+        .choices(VIAS)
+        .implies({ live: true }),
+    )
+    .option('--model-id <id>', 'the model that --live asks')
+    .takes(repo, to, json)
     .runs(() => import('../doctor.ts'), 'doctor');
 
   program

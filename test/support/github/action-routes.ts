@@ -2,6 +2,10 @@ import { Hono } from 'hono';
 import { found, refuse } from './refusals.ts';
 
 export const actionRoutes = new Hono()
+  .get('/permissions/workflow', (c) => {
+    if (!c.var.repo.permissions[c.var.user.login]?.isAdmin) refuse(403, 'Resource not accessible');
+    return c.json({ can_approve_pull_request_reviews: !c.var.repo.refusesActions });
+  })
   .get('/runs', (c) => {
     const workflow_runs = c.var.repo.runs.filter((run) => run.conclusion === c.req.query('status'));
     return c.json({ total_count: workflow_runs.length, workflow_runs });

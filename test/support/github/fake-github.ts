@@ -1,8 +1,10 @@
 import { createHmac, generateKeyPairSync, randomUUID, verify } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 import { SignJWT } from 'jose';
+import { parse } from 'yaml';
 import { actionRoutes } from './action-routes.ts';
 import { commitOnBranch, gitRoutes } from './git-routes.ts';
 import { installationRoutes } from './installation-routes.ts';
@@ -12,6 +14,7 @@ import { pullRoutes } from './pull-routes.ts';
 import { found, refuse } from './refusals.ts';
 
 export const INSTALLATION_ID = 77;
+const MANIFEST = parse(readFileSync('app.yml', 'utf8'));
 const WRITE = /^(POST|PATCH|DELETE) \/repos/;
 const REST_API = /^\/(?:app|installation|repos|user)/;
 const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
@@ -35,8 +38,10 @@ export class FakeGitHub {
   person;
   isDeviceFlowEnabled = true;
   appOwner = APP.owner;
-  /** The events that the App is subscribed to, if a test cares. */
-  events;
+  events = MANIFEST.default_events;
+  permissions = MANIFEST.default_permissions;
+  /** By token. Only a classic token has scopes. */
+  scopes = new Map();
   /** Newest first. `resend` delivers one again. */
   deliveries = [];
   /** Asked for each request. It may return a fault, as `{ when }`. */
@@ -158,7 +163,13 @@ export class FakeGitHub {
       })
       .get('/repos/:owner/:name/installation', (c) => {
         requireAppToken(c);
-        return c.json({ id: found(this.#repositoryOf(c).installationId) });
+        const { installationId, granted = this.permissions, isSuspended } = this.#repositoryOf(c);
+        return c.json({
+          id: found(installationId),
+          permissions: granted,
+          suspended_at: isSuspended ? new Date() : null,
+          html_url: `https://github.example/settings/installations/${installationId}`,
+        });
       });
   }
 
@@ -180,6 +191,12 @@ export class FakeGitHub {
     this.deliveries.unshift({
       id: this.deliveries.length + 1,
       guid,
+      event,
+      status: response?.ok
+        ? 'OK'
+        : response
+          ? `Invalid HTTP Response: ${response.status}`
+          : 'failed to connect to host',
       status_code: response?.status ?? 0,
       delivered_at: new Date(),
       resend,
@@ -206,7 +223,9 @@ export class FakeGitHub {
             client_id: 'client',
             slug: 'harnessmith',
             owner: this.appOwner,
+            html_url: APP.html_url,
             events: this.events,
+            permissions: this.permissions,
           })
         ),
       )
@@ -264,6 +283,7 @@ export class FakeGitHub {
       })
       .get('/', (c) => {
         const push = c.var.repo.permissions[c.var.user.login]?.permission === 'write';
+        c.header('x-oauth-scopes', this.scopes.get(tokenOf(c)));
         return c.json({ ...c.var.repo.toJSON(), permissions: { push } });
       })
       .get('/collaborators/:login/permission', (c) => {
@@ -273,6 +293,7 @@ export class FakeGitHub {
       .get('/rules/branches/:branch{.+}', (c) =>
         c.json(c.var.repo.rules ?? refuse(403, 'Upgrade to GitHub Pro to enable this feature.')),
       )
+      .get('/rulesets/:id', (c) => c.json(found(c.var.repo.rulesets[c.req.param('id')])))
       .get('/commits/:sha', (c) => c.json({ files: c.var.repo.renamesIn(c.req.param('sha')) }))
       .get('/commits', (c) => {
         const { sha, path, page, per_page } = c.req.query();

@@ -17,6 +17,10 @@ export class FakeRepository {
   refusesBranches = false;
   /** The rules of its rulesets. A private repository on the free plan has no such list. */
   rules;
+  /** By id. */
+  rulesets = {};
+  /** The permissions that its owner has accepted, if not all that the App asks for. */
+  granted;
   /** Actions may not open pull requests, as is GitHub's default. */
   refusesActions = false;
   /** The App lacks `members: read`, as one that release 0.1 registered does. */

@@ -1,0 +1,94 @@
+import { runInNewContext } from 'node:vm';
+import type { RestEndpointMethodTypes } from '@octokit/rest';
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
+import { groupBy } from '../../core/base/lists.ts';
+import { escapeRegExp } from '../../core/base/text.ts';
+import type { Remote } from '../github/app.ts';
+import { unlessMissing } from '../github/errors.ts';
+import { requiresSignatures } from '../github/signing.ts';
+import { type Check, note, ok, problem, unknown, unread } from './check.ts';
+
+type Details = RestEndpointMethodTypes['repos']['get']['response']['data'];
+type Rule = { type: string; ruleset_id?: number; parameters?: object };
+type Pattern = { operator?: string; pattern?: string; negate?: boolean };
+
+/** GitHub gives the rules for a branch that does not exist yet. */
+const BRANCH = `${BRANCH_PREFIX}0a1b2c3d-4e5f`;
+const HARMLESS = ['required_linear_history', 'copilot_code_review'];
+/** A proposal is pushed straight to its branch, and a revision is pushed by force. */
+const REFUSING = `creation update non_fast_forward pull_request merge_queue workflows code_scanning
+  required_status_checks required_deployments required_signatures`.split(/\s+/);
+
+/** What in a repository's settings would refuse the branch, its commits or the pull request. */
+export async function checkRepository(
+  remote: Remote,
+  details: Details & { has_pull_requests?: boolean },
+  isPerson = false,
+): Promise<Check[]> {
+  const { full_name: name, default_branch: defaultBranch } = details;
+  const { octokit, repo } = remote;
+  if (details.archived) return [note(`${name} is archived, so it gets no pull request.`)];
+  const checks: Check[] = [];
+  const tick = 'Tick them under Settings, General, Features.';
+  if (details.has_pull_requests === false)
+    checks.push(problem(`${name} has pull requests switched off. ${tick}`));
+  if (details.has_issues === false)
+    checks.push(note(`${name} has issues switched off, so it gets no dashboard. ${tick}`));
+  const folder = BRANCH_PREFIX.slice(0, -1);
+  if (await unlessMissing(octokit.rest.git.getRef({ ...repo, ref: `heads/${folder}` })))
+    checks.push(problem(`${name} has a branch ${folder}, which blocks ${folder}/*. Rename it.`));
+
+  // GitHub signs an App's or a job's commits. A person's are signed if the default branch asks.
+  const isSigned = async (): Promise<boolean> =>
+    !isPerson || requiresSignatures({ ...remote, defaultBranch });
+  const rules = await checkRules(remote, name, isSigned).catch((error: Error) =>
+    /^Upgrade to GitHub/.test(error.message)
+      ? [note(`${name} is on a plan without rulesets.`)]
+      : unread(`the rulesets of ${name}`, 'Look under Settings, Rules.')(error),
+  );
+  return [...checks, ...rules];
+}
+
+async function checkRules(
+  { octokit, repo }: Remote,
+  name: string,
+  isSigned: () => Promise<boolean>,
+): Promise<Check[]> {
+  const { getBranchRules, getRepoRuleset } = octokit.rest.repos;
+  const rules: Rule[] = await octokit.paginate(getBranchRules, { ...repo, branch: BRANCH });
+  const checks: Check[] = [];
+  for (const [ruleset_id, own] of groupBy(rules, (it) => it.ruleset_id ?? 0)) {
+    const ruleset = (await unlessMissing(getRepoRuleset({ ...repo, ruleset_id })))?.data;
+    if (['always', 'exempt'].includes(ruleset?.current_user_can_bypass ?? '')) continue;
+    const where = `In ${name}, the ruleset "${ruleset?.name ?? ruleset_id}"`;
+    const remedy = `Under Settings, Rules, exclude ${BRANCH_PREFIX}* from it, or add a bypass.`;
+    for (const { type, parameters } of own) {
+      if (HARMLESS.includes(type) || (type === 'required_signatures' && (await isSigned())))
+        continue;
+      const fits = type === 'branch_name_pattern' ? branchFits(parameters) : undefined;
+      const rule = REFUSING.includes(type) ? type : `${type} ${JSON.stringify(parameters)}`;
+      if (type === 'deletion')
+        checks.push(note(`${where} keeps old branches from being deleted. ${remedy}`));
+      else if (REFUSING.includes(type) || fits === false)
+        checks.push(problem(`${where} would refuse a push, by its rule ${rule}. ${remedy}`));
+      // The rest depend on a commit's message, addresses or files.
+      else if (!fits)
+        checks.push(unknown(`${where} may refuse a commit, by its rule ${rule}. ${remedy}`));
+    }
+  }
+  return checks.length > 0 ? checks : [ok(`No ruleset of ${name} refuses ${BRANCH_PREFIX}*.`)];
+}
+
+/** Undefined for a pattern that JavaScript reads otherwise than GitHub, or takes too long over. */
+function branchFits({ operator, pattern = '', negate = false }: Pattern = {}): boolean | undefined {
+  const literal = escapeRegExp(pattern);
+  const sources = { starts_with: `^${literal}`, ends_with: `${literal}$`, contains: literal };
+  const source = new Map(Object.entries(sources)).get(operator ?? '') ?? pattern;
+  try {
+    const expression = new RegExp(source, operator === 'regex' ? 'u' : '');
+    const context = { expression, BRANCH };
+    return runInNewContext('expression.test(BRANCH)', context, { timeout: 200 }) !== negate;
+  } catch {
+    return undefined;
+  }
+}

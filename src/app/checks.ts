@@ -1,0 +1,90 @@
+import { LRUCache } from 'lru-cache';
+import type { Probot } from 'probot';
+import { anthropicModel } from '../adapters/anthropic.ts';
+import { checkApp, checkInstallation } from '../adapters/checks/app.ts';
+import {
+  type Check,
+  note,
+  PATIENCE_MS,
+  problem,
+  STATUSES,
+  unknown,
+  unread,
+} from '../adapters/checks/check.ts';
+import { modelCheck, ping } from '../adapters/checks/model.ts';
+import type { InstalledRepository } from '../adapters/github/app.ts';
+import { activeInstallations, listRepositories } from '../adapters/github/installations.ts';
+import { isServed } from '../adapters/github/owners.ts';
+import { uniqueBy } from '../core/base/lists.ts';
+import { HOUR_MS } from '../core/base/time.ts';
+import type { Reader } from '../core/door.ts';
+import type { ModelError } from '../core/model.ts';
+import { WITHOUT_A_MODEL } from '../core/report/dashboard.ts';
+import { notServed } from './allowed-owners.ts';
+import type { Services } from './services.ts';
+
+// GitHub allows a hundred requests at once.
+const MOST_REPOSITORIES = 50;
+
+/** So that asking for the checks again and again spends no tokens. */
+const pings = new LRUCache<Services, Promise<ModelError | undefined>>({ max: 1, ttl: HOUR_MS });
+
+/** The server's model, its App and some repositories, with the worst first. */
+export async function checkServer(
+  services: Services,
+  probot: Probot,
+  repositories: InstalledRepository[],
+  reader: Reader = 'private',
+): Promise<Check[]> {
+  const asApp = (id?: number): ReturnType<Probot['auth']> => probot.auth(id);
+  const checks = await Promise.all([
+    checkModel(services, reader),
+    checkApp(asApp),
+    ...repositories
+      .slice(0, MOST_REPOSITORIES)
+      .map(({ owner, name }) => checkInstallation(asApp, { owner, repo: name })),
+  ]);
+  const rest = `Only ${MOST_REPOSITORIES} repositories were checked. In another, run \`harnessmith doctor --live\`.`;
+  if (repositories.length > MOST_REPOSITORIES) checks.push(unknown(rest));
+  return uniqueBy(checks.flat(), ({ message }) => message).sort(
+    (a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status),
+  );
+}
+
+/** The same, for wherever the App is installed. It names private repositories. */
+export async function checkEverywhere(services: Services, probot: Probot): Promise<Check[]> {
+  const repositories: InstalledRepository[] = [];
+  const list = async (): Promise<Check[]> => {
+    const accounts = await activeInstallations(probot);
+    const checks = accounts.length > 0 ? [] : [problem('No account has the App yet. Install it.')];
+    for (const account of accounts) {
+      if (!(await isServed(probot, account))) checks.push(note(notServed(account.owner)));
+      else if (repositories.length <= MOST_REPOSITORIES)
+        repositories.push(...(await listRepositories(probot, account.installationId)));
+    }
+    return checks;
+  };
+  const ofAccounts = await list().catch(unread("the App's installations"));
+  return [...ofAccounts, ...(await checkServer(services, probot, repositories))];
+}
+
+/** Never rejects, so nobody has to wait for it. */
+export function logProblems({ log }: Services, checks: Promise<Check[]>): Promise<void> {
+  return checks.then(
+    (all) => all.forEach(({ status, message }) => status === 'problem' && log.warn(message)),
+    (error: unknown) => log.warn({ err: error }, 'Could not run the checks'),
+  );
+}
+
+async function checkModel(services: Services, reader: Reader): Promise<Check> {
+  const { model, DAILY_TOKEN_BUDGET } = services.settings;
+  if (!model) return note(`${WITHOUT_A_MODEL} Set ANTHROPIC_API_KEY on the server to add one.`);
+  if (DAILY_TOKEN_BUDGET === 0) return note('DAILY_TOKEN_BUDGET is 0, so no model is asked.');
+  const kept = pings.get(services);
+  const asked = kept ?? ping(anthropicModel(model, () => {}, PATIENCE_MS));
+  if (!kept) pings.set(services, asked);
+  const failure = await asked;
+  // A fault may be mended at once.
+  if (failure && !kept) pings.set(services, asked, { ttl: 60_000 });
+  return modelCheck(`The server's ${model.modelId}`, failure, reader);
+}

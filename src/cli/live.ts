@@ -1,0 +1,83 @@
+import { createAppAuth } from '@octokit/auth-app';
+import { Octokit } from '@octokit/rest';
+import { z } from 'zod';
+import { type AsApp, checkApp, checkInstallation } from '../adapters/checks/app.ts';
+import { type Check, note, PATIENCE_MS, STATUSES, unknown } from '../adapters/checks/check.ts';
+import { modelCheck, ping } from '../adapters/checks/model.ts';
+import { checkToken } from '../adapters/checks/token.ts';
+import type { Remote } from '../adapters/github/app.ts';
+import { patientFetch } from '../adapters/github/fetch.ts';
+import { namesOf, targetsFor } from '../adapters/local/remotes.ts';
+import { LOGIN, logins } from '../adapters/local/state.ts';
+import { modelSettingsOf } from '../adapters/models/settings.ts';
+import { callServer, firstOpenTarget } from '../adapters/server-client.ts';
+import { environmentSchema } from '../app/settings.ts';
+import { InputError } from '../core/base/input-error.ts';
+import { type Harness, WORKFLOW } from '../core/harness/harness.ts';
+import { answererFor, findVia, type Via } from './answerer.ts';
+import { githubApiUrl, githubToken, NO_TOKEN } from './github-token.ts';
+
+export type LiveOptions = { repo?: string; to?: string; via?: Via; modelId?: string };
+
+const answerSchema = z.object({
+  checks: z.array(z.object({ status: z.enum(STATUSES), message: z.string() })),
+});
+
+export async function tryModel(options: LiveOptions): Promise<Check[]> {
+  const via = options.via ?? (modelSettingsOf(process.env) ? 'api' : await findVia());
+  if (!via)
+    return [
+      note('This machine has no model. Set ANTHROPIC_API_KEY, or log in to claude or codex.'),
+    ];
+  const modelId = options.modelId ?? ((via === 'api' && process.env.MODEL_ID) || undefined);
+  const { model, name } = await answererFor(via, modelId, () => {}, PATIENCE_MS);
+  return [modelCheck(name, await ping(model), process.env.GITHUB_ACTIONS ? 'public' : 'terminal')];
+}
+
+/** Checks each way to GitHub that is set up: the App's credentials or a login, and a token. */
+export async function tryGitHub(
+  checkout: string,
+  { configs }: Harness,
+  options: LiveOptions,
+): Promise<Check[]> {
+  const { GH_TOKEN, GITHUB_TOKEN } = process.env;
+  const [asApp, login] = [appInEnvironment(), await logins.get(LOGIN)];
+  const token = GH_TOKEN || GITHUB_TOKEN || !(asApp || login) ? await githubToken() : undefined;
+  if (!asApp && !login && !token) return [unknown(`GitHub was not asked. ${NO_TOKEN}`)];
+
+  const targets = await targetsFor(checkout, options);
+  const checks = asApp ? await checkApp(asApp) : [];
+  const name = login && !asApp && (await firstOpenTarget(login, targets)).name;
+  if (login && name)
+    checks.push(...(await callServer(login, `GET /repos/${name}/checks`, answerSchema)).checks);
+  const [owner = '', repo = ''] = (name || namesOf(targets)[0] || '').split('/');
+  if (asApp) checks.push(...(await checkInstallation(asApp, { owner, repo })));
+  if (!token) return checks;
+  const hasWorkflow = [...configs].some(
+    ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/.test(text),
+  );
+  const remote = { octokit: connect({ auth: token }), repo: { owner, repo } };
+  return [...checks, ...(await checkToken(remote, hasWorkflow))];
+}
+
+function appInEnvironment(): AsApp | undefined {
+  if (!process.env.APP_ID || !process.env.PRIVATE_KEY) return undefined;
+  const schema = environmentSchema.pick({ APP_ID: true, PRIVATE_KEY: true });
+  const { data, error } = schema.safeParse(process.env);
+  if (error) throw new InputError(`${error.issues[0]?.path.join()}: ${error.issues[0]?.message}.`);
+  const app = { appId: data.APP_ID, privateKey: data.PRIVATE_KEY };
+  return async (installationId) =>
+    connect({
+      authStrategy: createAppAuth,
+      auth: installationId ? { ...app, installationId } : app,
+    });
+}
+
+function connect(credentials: object): Remote['octokit'] {
+  return new Octokit({
+    ...credentials,
+    baseUrl: githubApiUrl(),
+    request: { fetch: patientFetch(200), signal: AbortSignal.timeout(PATIENCE_MS) },
+    log: { debug() {}, info() {}, warn() {}, error() {} },
+  });
+}
