@@ -16,6 +16,9 @@ import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { checkpointSessions } from './checkpoints.ts';
 import { withFeedback } from './terminal.ts';
 
+/** These need no file of their own, so nothing on this machine shows whether a teammate uses them. */
+export const USUAL_AGENTS: Format[] = ['claude-code', 'codex'];
+
 /** The agents that have files in the repository, or sessions on this machine or in its checkpoints. */
 export async function agentsInUse(
   repository: string,
@@ -33,11 +36,6 @@ export async function agentsInUse(
   return (Object.keys(AGENT_NAMES) as Format[]).filter(
     (agent) => agent !== 'text' && seen.has(agent),
   );
-}
-
-/** Codex needs no file but AGENTS.md, so nothing here shows whether a teammate uses it. */
-export function withCodex(agents: Format[], { tree }: Harness): Format[] {
-  return tree.has('AGENTS.md') && !agents.includes('codex') ? [...agents, 'codex'] : agents;
 }
 
 /** An agent's settings plus the upload hooks and any guard hooks. Undefined if none is missing. */

@@ -16,12 +16,12 @@ import {
 } from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { uniqueBy } from '../core/base/lists.ts';
+import { uniqueBy, without } from '../core/base/lists.ts';
 import { type Harness, realPath } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
 import { isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { agentsInUse, wiredSettings, withCodex } from './agents.ts';
+import { agentsInUse, USUAL_AGENTS, wiredSettings } from './agents.ts';
 import type { LiveOptions } from './live.ts';
 import { paint, printJson, withFeedback, wrap } from './terminal.ts';
 
@@ -43,15 +43,23 @@ export async function doctor(
       await checkHooks(repository, harness, agent).catch(asProblem),
       ...checkInstructions(repository, agent, harness),
     );
-  if (withCodex(agents, harness) !== agents)
-    all.push(note('Codex lacks the hooks. If a teammate uses it, run `harnessmith init`.'));
-  else if (agents.length === 0)
-    all.push(problem('No agent shows in this repository. Run `harnessmith init --agent NAME`.'));
+  if (agents.length === 0) all.push(problem('No agent has the hooks. Run `harnessmith init`.'));
+  else
+    for (const agent of without(USUAL_AGENTS, agents))
+      all.push(
+        note(
+          `${AGENT_NAMES[agent]} lacks the hooks. If a teammate uses it, run \`harnessmith init\`.`,
+        ),
+      );
   if (options.live) {
-    const { tryGitHub, tryModel } = await import('./live.ts');
+    const { tryApp, tryModel, tryToken } = await import('./live.ts');
     const tried = await withFeedback(({ show }) => {
       show('Asking the model and GitHub');
-      const tries = [tryModel(options), tryGitHub(repository, harness, options)];
+      const tries = [
+        tryModel(options),
+        tryApp(repository, options),
+        tryToken(repository, harness, options),
+      ];
       return Promise.all(tries.map((it) => it.catch(asProblem)));
     });
     all.push(...tried.flat());

@@ -1,20 +1,17 @@
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
-import { InputError } from '../core/base/input-error.ts';
+import { unique, without } from '../core/base/lists.ts';
 import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { agentsInUse, wiredSettings, withCodex } from './agents.ts';
+import { agentsInUse, USUAL_AGENTS, wiredSettings } from './agents.ts';
 import { uploadNotice } from './privacy.ts';
 
 export async function init(options: { repo?: string; agent?: Format[] }): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
-  const agents = options.agent ?? withCodex(await agentsInUse(repository, harness), harness);
-  if (agents.length === 0)
-    throw new InputError(
-      `No agent shows in this repository. Name them with --agent: ${HOOKED_AGENTS.join(', ')}.`,
-    );
+  const agents =
+    options.agent ?? unique([...USUAL_AGENTS, ...(await agentsInUse(repository, harness))]);
 
   const hooked = agents.filter(isHooked);
   const files = new Map<string, string>();
@@ -37,6 +34,10 @@ export async function init(options: { repo?: string; agent?: Format[] }): Promis
       `${AGENT_NAMES[agent]}: it runs no hook commands, so send its sessions with \`harnessmith upload\``,
     );
   }
+
+  const others = without<Format>(HOOKED_AGENTS, agents);
+  if (!options.agent && others.length > 0)
+    console.log(`For a teammate on another agent: harnessmith init --agent ${others.join(' ')}`);
 
   if (hooked.length > 0) console.log(`\n${uploadNotice()}`);
   if (changed.length > 0)

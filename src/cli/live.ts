@@ -34,30 +34,43 @@ export async function tryModel(options: LiveOptions): Promise<Check[]> {
   return [modelCheck(name, await ping(model), process.env.GITHUB_ACTIONS ? 'public' : 'terminal')];
 }
 
-/** Checks each way to GitHub that is set up: the App's credentials or a login, and a token. */
-export async function tryGitHub(
+/** With the App's credentials, or else through the server of the person's login. */
+export async function tryApp(checkout: string, options: LiveOptions): Promise<Check[]> {
+  const [asApp, login] = [appInEnvironment(), await logins.get(LOGIN)];
+  if (asApp) {
+    // An operator may be in no checkout.
+    const ofRepository = await repoOf(checkout, options).then(
+      (repo) => checkInstallation(asApp, repo),
+      ({ message }: Error) => [unknown(`No repository was checked. ${message}`)],
+    );
+    return [...(await checkApp(asApp)), ...ofRepository];
+  }
+  if (!login)
+    return [unknown('The App was not checked. That takes a login, or APP_ID and PRIVATE_KEY.')];
+  const { name } = await firstOpenTarget(login, await targetsFor(checkout, options));
+  return (await callServer(login, `GET /repos/${name}/checks`, answerSchema)).checks;
+}
+
+/** Where the App opens the pull requests, `gh`'s token does not matter. */
+export async function tryToken(
   checkout: string,
   { configs }: Harness,
   options: LiveOptions,
 ): Promise<Check[]> {
-  const { GH_TOKEN, GITHUB_TOKEN } = process.env;
-  const [asApp, login] = [appInEnvironment(), await logins.get(LOGIN)];
-  const token = GH_TOKEN || GITHUB_TOKEN || !(asApp || login) ? await githubToken() : undefined;
-  if (!asApp && !login && !token) return [unknown(`GitHub was not asked. ${NO_TOKEN}`)];
-
-  const targets = await targetsFor(checkout, options);
-  const checks = asApp ? await checkApp(asApp) : [];
-  const name = login && !asApp && (await firstOpenTarget(login, targets)).name;
-  if (login && name)
-    checks.push(...(await callServer(login, `GET /repos/${name}/checks`, answerSchema)).checks);
-  const [owner = '', repo = ''] = (name || namesOf(targets)[0] || '').split('/');
-  if (asApp) checks.push(...(await checkInstallation(asApp, { owner, repo })));
-  if (!token) return checks;
+  const { APP_ID, GH_TOKEN, GITHUB_TOKEN } = process.env;
+  if (!GH_TOKEN && !GITHUB_TOKEN && (APP_ID || (await logins.get(LOGIN)))) return [];
+  const auth = await githubToken();
+  if (!auth) return [unknown(`What \`run\` and the Action need was not checked. ${NO_TOKEN}`)];
   const hasWorkflow = [...configs].some(
     ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/.test(text),
   );
-  const remote = { octokit: connect({ auth: token }), repo: { owner, repo } };
-  return [...checks, ...(await checkToken(remote, hasWorkflow))];
+  const repo = await repoOf(checkout, options);
+  return checkToken({ octokit: connect({ auth }), repo }, hasWorkflow);
+}
+
+async function repoOf(checkout: string, options: LiveOptions): Promise<Remote['repo']> {
+  const [owner = '', repo = ''] = namesOf(await targetsFor(checkout, options))[0]?.split('/') ?? [];
+  return { owner, repo };
 }
 
 function appInEnvironment(): AsApp | undefined {

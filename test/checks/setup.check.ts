@@ -1,9 +1,10 @@
 import { execSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
-import { UNREGISTERED, useWorld } from '../support/world.ts';
+import { fakeAnthropic } from '../support/fake-anthropic.ts';
+import { UNREGISTERED, useWorld, WITH_MODEL } from '../support/world.ts';
 
-const world = useWorld(UNREGISTERED);
+const world = useWorld({ ...UNREGISTERED, ...WITH_MODEL });
 
 test('an operator gets from the printed address to a registered App, in Chromium', async () => {
   const browser = await chromium.launch({
@@ -11,9 +12,13 @@ test('an operator gets from the printed address to a registered App, in Chromium
   });
   onTestFinished(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 375, height: 700 } });
-  const heading = () => page.getByRole('heading').textContent();
+  const heading = () => page.getByRole('heading', { level: 1 }).textContent();
   const isWiderThanAPhone = () =>
     page.evaluate('document.documentElement.scrollWidth > innerWidth');
+
+  const rows = (status) => page.getByRole('row', { name: new RegExp(`^${status}`) }).allTextContents();
+  const markup = '<img src=x onerror=alert(1)>';
+  const asked = fakeAnthropic({ ping: () => ({ status: 400, message: `No credit ${markup}` }) });
 
   await page.goto(world.server.setupUrl);
   await page.getByLabel(/^\s*Address/).fill('http://localhost:3000');
@@ -36,11 +41,36 @@ test('an operator gets from the printed address to a registered App, in Chromium
     `${world.github.url}/organizations/acme/settings/apps/harnessmith`,
   );
   expect(await page.locator('main').textContent()).toMatch(
-    /Enable Device Flow[^]*Install it[^]*harnessmith login http:\/\/localhost:3000/,
+    /Enable Device Flow[^]*Install it[^]*client\.tgz\nharnessmith login http:\/\/localhost:3000/,
   );
 
+  expect(await rows('problem')).toEqual([
+    expect.stringContaining('No account has the App yet'),
+    expect.stringContaining(`No credit ${markup}`),
+  ]);
+  expect(asked).toHaveLength(1);
+
+  const askedLater = fakeAnthropic({});
   await world.restart();
-  await page.reload();
+  const repo = Object.assign(world.installOn({}), {
+    rules: [{ type: 'creation', ruleset_id: 1 }],
+    rulesets: { 1: { name: markup } },
+  });
+  await repo.announce('installation', { action: 'created', repositories: [repo] });
+  await expect.poll(() => askedLater).toHaveLength(1);
+  await page.getByRole('link', { name: 'Check again' }).click();
+
+  expect(await rows('problem')).toEqual([
+    expect.stringContaining(`${repo.name}, the ruleset "${markup}" would refuse a push`),
+  ]);
+  expect((await rows('ok')).join()).toMatch(/answered a request[^]*webhook arrived/);
+  expect(await page.locator('img').count()).toBe(0);
+  expect(await isWiderThanAPhone()).toBe(false);
+  expect(askedLater).toHaveLength(1);
+  expect(world.github.writes).toEqual([]);
+
+  await page.goto(`${world.server.url}/setup`);
   expect(await page.getByRole('alert').textContent()).toContain('registered already');
+  expect(await page.content()).not.toContain(repo.name);
   expect((await fetch(`${world.server.url}/readyz`)).status).toBe(200);
 });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith, harnessmith } from '../support/cli.ts';
@@ -14,6 +14,8 @@ test('init wires the agents in use, and doctor says what was and is missing', as
     cwd,
     env: { HOME: folderWith({ '.codex/sessions/a.jsonl': codex([asks('Hi')], { cwd }) }) },
   };
+  // An old session counts too, as it does for a scan.
+  utimesSync(join(options.env.HOME, '.codex/sessions/a.jsonl'), 1, 1);
   const problems = async () =>
     (await harnessmith(['doctor', '--json'], options))
       .json()
@@ -35,6 +37,29 @@ test('init wires the agents in use, and doctor says what was and is missing', as
   expect((await problems()).filter((message) => /Claude|Codex/.test(message))).toEqual([
     'Claude Code never loads AGENTS.md. Put the line `@AGENTS.md` in CLAUDE.md.',
   ]);
+});
+
+test('init also wires the usual agents of teammates, and doctor says when Codex would skip its hooks', async () => {
+  const cwd = folderWith({ 'CLAUDE.md': 'Be brief.\n' });
+  const aboutCodex = async (env = {}) =>
+    (await harnessmith(['doctor', '--json'], { cwd, env }))
+      .json()
+      .checks.filter(({ message }) => message.includes('Codex'));
+  expect(await aboutCodex()).toEqual([
+    { status: 'note', message: expect.stringContaining('lacks the hooks') },
+  ]);
+
+  expect((await harnessmith(['init'], { cwd })).stdout).toMatch(
+    /Codex: added.*\n.*init --agent copilot gemini cursor/,
+  );
+
+  expect(await aboutCodex()).toEqual([
+    { status: 'note', message: expect.stringContaining('until you approve') },
+  ]);
+  const CODEX_HOME = folderWith({
+    'config.toml': `[hooks.state."${cwd}/.codex/hooks.json:session_end:0:0"]\n`,
+  });
+  expect(await aboutCodex({ CODEX_HOME })).toMatchObject([{ status: 'ok' }]);
 });
 
 test('one broken settings file stops init before anything is written', async () => {

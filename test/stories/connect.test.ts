@@ -101,6 +101,26 @@ describe.runIf(hasGit)('a teammate', () => {
     expect((await run(['doctor'])).stdout).toMatch(/takes your uploads[^]*worked/);
   });
 
+  test("sees which uploads wait and why, and the next session's end sends them", async () => {
+    const { repo, cwd, HOME, run, hook, logIn } = machine();
+    await logIn();
+    const doctor = async () => (await run(['doctor'])).stdout.replace(/\s+/g, ' ');
+    const { dev } = repo.permissions;
+    delete repo.permissions.dev;
+
+    await hook('end');
+    await expect
+      .poll(doctor, { timeout: 20_000 })
+      .toMatch(/Session s of .* waits to be uploaded. dev has no write access/);
+
+    repo.permissions.dev = dev;
+    await run(['hook', 'end'], { input: JSON.stringify({ session_id: 'quit-at-once', cwd }) });
+    const outbox = join(HOME, '.local/state/harnessmith/outbox');
+    await vi.waitUntil(() => readdirSync(outbox).length === 0, 20_000);
+    expect(await repo.rows('sessions')).toHaveLength(2);
+    expect(await doctor()).not.toContain('waits');
+  });
+
   test("uses a repository's token until the operator revokes it", async () => {
     const { repo, run } = machine();
     const operator = (...args) =>

@@ -67,7 +67,9 @@ test("a stranger's installation stores nothing, gets no answer and takes no uplo
   await sweep();
 
   expect(await repo.ask('/harnessmith status')).toBeUndefined();
-  expect((await repo.send(sessions(1, mistake)[0])).status).toBe(404);
+  const refusal = await repo.send(sessions(1, mistake)[0]);
+  expect(refusal.status).toBe(404);
+  expect((await refusal.json()).error).toContain('stranger, which is not in ALLOWED_OWNERS');
   expect(await isStored(repo)).toBe(false);
 });
 

@@ -1,6 +1,7 @@
 import { html, raw } from 'hono/html';
 import type { Check } from '../../adapters/checks/check.ts';
 import { type AppLinks, type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
+import { joiningLines } from '../../core/report/joining.ts';
 
 type Html = ReturnType<typeof html>;
 type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string; audience?: string };
@@ -130,7 +131,6 @@ export function donePage(links: AppLinks | undefined, publicUrl: string, checks:
         <td>${message}</td>
       </tr>`,
   );
-  const connect = `harnessmith login ${publicUrl}\nharnessmith init`;
   return page(
     2,
     'The App is registered',
@@ -148,9 +148,12 @@ export function donePage(links: AppLinks | undefined, publicUrl: string, checks:
           starts on their CI failures at once.
         </li>
         <li>
-          Connect the agents. In a checkout, each person runs the first line, and one person commits
-          what the second writes:
-          <pre>${connect}</pre>
+          Each person installs the command and logs in:
+          <pre>${joiningLines(publicUrl)}</pre>
+        </li>
+        <li>
+          In each repository, one person runs <code>harnessmith init</code> and commits the hooks
+          that it writes.
         </li>
       </ol>
       <p>It stays silent until one mistake shows three times.</p>
@@ -165,13 +168,13 @@ export function donePage(links: AppLinks | undefined, publicUrl: string, checks:
 }
 
 /** Anyone can open this page, so it never holds the set-up key. */
-export function homePage(isRegistered: boolean, publicUrl = 'ADDRESS'): Html {
+export function homePage(isRegistered: boolean, publicUrl: string): Html {
   return isRegistered
     ? page(
         undefined,
         'The server is running',
         html`<p>To upload your agents' sessions, install the CLI and log in:</p>
-          <pre>harnessmith login ${publicUrl}</pre>`,
+          <pre>${joiningLines(publicUrl)}</pre>`,
       )
     : page(
         undefined,

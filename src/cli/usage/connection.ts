@@ -27,7 +27,10 @@ export function addConnectionCommands(program: Usage): void {
     .description("add the hooks that upload each session to the agents' settings")
     .takes(repo)
     .addOption(
-      new Option('--agent <names...>', 'the agents (default: those in use)').choices(AGENTS),
+      new Option(
+        '--agent <names...>',
+        'the agents (default: Claude Code, Codex, and those in use)',
+      ).choices(AGENTS),
     )
     .runs(() => import('../init.ts'), 'init');
 
