@@ -57,8 +57,9 @@ export async function tryToken(
   { configs }: Harness,
   options: LiveOptions,
 ): Promise<Check[]> {
-  const { APP_ID, GH_TOKEN, GITHUB_TOKEN } = process.env;
-  if (!GH_TOKEN && !GITHUB_TOKEN && (APP_ID || (await logins.get(LOGIN)))) return [];
+  const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
+  if (!GH_TOKEN && !GITHUB_TOKEN && ((APP_ID && PRIVATE_KEY) || (await logins.get(LOGIN))))
+    return [];
   const auth = await githubToken();
   if (!auth) return [unknown(`What \`run\` and the Action need was not checked. ${NO_TOKEN}`)];
   const hasWorkflow = [...configs].some(

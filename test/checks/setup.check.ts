@@ -16,7 +16,8 @@ test('an operator gets from the printed address to a registered App, in Chromium
   const isWiderThanAPhone = () =>
     page.evaluate('document.documentElement.scrollWidth > innerWidth');
 
-  const rows = (status) => page.getByRole('row', { name: new RegExp(`^${status}`) }).allTextContents();
+  const rows = (status) =>
+    page.getByRole('row', { name: new RegExp(`^${status}`) }).allTextContents();
   const markup = '<img src=x onerror=alert(1)>';
   const asked = fakeAnthropic({ ping: () => ({ status: 400, message: `No credit ${markup}` }) });
 
@@ -63,7 +64,7 @@ test('an operator gets from the printed address to a registered App, in Chromium
   expect(await rows('problem')).toEqual([
     expect.stringContaining(`${repo.name}, the ruleset "${markup}" would refuse a push`),
   ]);
-  expect((await rows('ok')).join()).toMatch(/answered a request[^]*webhook arrived/);
+  expect((await rows('ok')).join()).toMatch(/answered a request[^]*webhooks arrived/);
   expect(await page.locator('img').count()).toBe(0);
   expect(await isWiderThanAPhone()).toBe(false);
   expect(askedLater).toHaveLength(1);

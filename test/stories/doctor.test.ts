@@ -3,6 +3,7 @@ import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { folderWith, harnessmith } from '../support/cli.ts';
 import { fakeAnthropic, servedAnthropic } from '../support/fake-anthropic.ts';
 import { APP } from '../support/github/fake-github.ts';
+import { loopback } from '../support/loopback.ts';
 import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
 const world = useWorld(WITH_MODEL);
@@ -61,7 +62,7 @@ test('all is well with the model, the App and a token', async () => {
     "ok: claude-sonnet-5-6 answered a request with a schema.
     ok: The App asks for the permissions that it needs.
     ok: The App is subscribed to the events that it needs.
-    ok: GitHub's last 1 webhook arrived.
+    ok: GitHub's recent webhooks arrived (1 checked).
     ok: acme has granted the App's permissions.
     ok: No ruleset of acme/shop refuses harnessmith/*.
     ok: The token may write to acme/shop.
@@ -84,7 +85,7 @@ test('each fault of the App is named with its remedy', async () => {
     "problem: claude-sonnet-5-6 failed. The Anthropic API rejected the key or model id: Bad key. Check the key or login, and that its account may use the model's id.
     problem: The App lacks permissions. In the App's settings on GitHub, under "Permissions & events", grant "Checks" (write).
     problem: The App misses events. In the App's settings on GitHub, under "Permissions & events", tick "Push".
-    problem: 1 of GitHub's last 1 webhook failed, most recently at TIME (Invalid HTTP Response: 400). Check that the App's webhook secret is WEBHOOK_SECRET, and its content type is JSON.
+    problem: GitHub's recent webhooks failed (1 of 1), most recently at TIME (Invalid HTTP Response: 400). Check that the App's webhook secret is WEBHOOK_SECRET, and its content type is JSON.
     problem: acme has not granted "Contents" (write) and "Checks" (write). An owner accepts that at https://github.example/settings/installations/77
     ok: No ruleset of acme/shop refuses harnessmith/*."
   `);
@@ -148,6 +149,16 @@ test("a person's token is told what it lacks, and Actions' setting is a problem 
   repo.permissions.maintainer.permission = 'read';
   expect(await live(repo, AS_PERSON, workflow)).toMatch(/no write.*\nproblem: Actions may not/);
   expect(await live(repo, { GH_TOKEN: 'revoked' })).toMatch(/problem: .*Bad credentials.*Check/);
+});
+
+test('a GitHub or a model that does not answer is a problem', async () => {
+  const { url } = await loopback((_request, response) => response.destroy());
+  const env = { ANTHROPIC_API_KEY: 'dummy-key', ANTHROPIC_BASE_URL: url, GITHUB_API_URL: url };
+
+  const lines = (await live(repository(), { ...env, ...AS_APP, ...AS_PERSON })).split('\n');
+
+  expect(lines.length).toBeGreaterThan(2);
+  for (const line of lines) expect(line).toMatch(/^problem: .*Check the network/);
 });
 
 test("a teammate gets the server's checks of their repository, without the API's own words", async () => {

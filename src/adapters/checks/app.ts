@@ -1,5 +1,5 @@
 import { uniqueBy, without } from '../../core/base/lists.ts';
-import { listed, plural } from '../../core/base/text.ts';
+import { listed } from '../../core/base/text.ts';
 import type { Remote } from '../github/app.ts';
 import { unlessMissing } from '../github/errors.ts';
 import { neededAccess } from '../github/manifest.ts';
@@ -65,8 +65,8 @@ async function checkDeliveries({ rest }: Remote['octokit']): Promise<Check[]> {
   const [latest] = failed;
   if (recent.length === 0)
     return [unknown('GitHub lists no recent webhook. Install the App or push, and check again.')];
-  if (!latest) return [ok(`GitHub's last ${plural(recent.length, 'webhook')} arrived.`)];
-  const count = `${failed.length} of GitHub's last ${plural(recent.length, 'webhook')} failed`;
+  if (!latest) return [ok(`GitHub's recent webhooks arrived (${recent.length} checked).`)];
+  const count = `GitHub's recent webhooks failed (${failed.length} of ${recent.length})`;
   const cause = `${count}, most recently at ${latest.delivered_at} (${latest.status}).`;
   if (latest !== recent[0]) return [note(`${cause} The newest arrived.`)];
   const remedy =

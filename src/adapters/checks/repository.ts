@@ -42,7 +42,7 @@ export async function checkRepository(
   const isSigned = async (): Promise<boolean> =>
     !isPerson || requiresSignatures({ ...remote, defaultBranch });
   const rules = await checkRules(remote, name, isSigned).catch((error: Error) =>
-    /^Upgrade to GitHub/.test(error.message)
+    error.message.startsWith('Upgrade to GitHub')
       ? [note(`${name} is on a plan without rulesets.`)]
       : unread(`the rulesets of ${name}`, 'Look under Settings, Rules.')(error),
   );
@@ -58,7 +58,7 @@ async function checkRules(
   const rules: Rule[] = await octokit.paginate(getBranchRules, { ...repo, branch: BRANCH });
   const checks: Check[] = [];
   for (const [ruleset_id, own] of groupBy(rules, (it) => it.ruleset_id ?? 0)) {
-    const ruleset = (await unlessMissing(getRepoRuleset({ ...repo, ruleset_id })))?.data;
+    const ruleset = (await getRepoRuleset({ ...repo, ruleset_id }).catch(() => undefined))?.data;
     if (['always', 'exempt'].includes(ruleset?.current_user_can_bypass ?? '')) continue;
     const where = `In ${name}, the ruleset "${ruleset?.name ?? ruleset_id}"`;
     const remedy = `Under Settings, Rules, exclude ${BRANCH_PREFIX}* from it, or add a bypass.`;
