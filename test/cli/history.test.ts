@@ -43,12 +43,17 @@ test.runIf(hasGit)(
     );
 
     expect((await harnessmith(['status', before, after, '--json'], options)).json()).toMatchObject({
-      text: expect.stringMatching(/^### Did it help/m),
+      text: expect.stringMatching(/^### Did it help[^]*\| 0 of 9 \| helped \|/m),
       saved: {
         avoided: { repeats: 9, calls: 9 },
         changes: [{ outcome: 'fixed', before: { hits: 4, of: 4 }, after: { hits: 0, of: 9 } }],
       },
     });
+
+    const misled = folderWith(asFiles(sessions(9, failsThenWorks('python3 a.py', 'python a.py'))));
+    expect((await harnessmith(['status', before, misled], options)).stdout).toContain(
+      'the command that it advises failed in 9 of the last 9',
+    );
   },
 );
 

@@ -17,7 +17,8 @@ export async function localSavings(
 ): Promise<Saving[]> {
   const changes: Titled[] = [];
   for (const weakness of weaknesses) {
-    const place = lineAgainst(weakness, harness);
+    // A line whose advice fails is measured too, though it has stopped nothing.
+    const place = lineAgainst(weakness, harness, true);
     if (!place || changes.some(({ branch }) => branch === placeOf(place))) continue;
     const time = await writtenAt(place, harness);
     // A line that is older than the mistake was not written against it.

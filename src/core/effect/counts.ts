@@ -18,6 +18,8 @@ const observationSchema = z.object({
   wasRefused: flag,
   hasCureFailed: flag,
   hasCureWorked: flag,
+  /** The command that the change advises against worked. */
+  hasOldWorked: flag,
   hasMemorised: flag,
   /** A hash of the agent and its model. */
   agent: z.string().optional(),

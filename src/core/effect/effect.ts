@@ -30,13 +30,15 @@ export function effectOf(counts: Counts, threshold: number): Effect {
   return { outcome, before, after, byTime: sum.byTime, cureFault, notes: notesOn(observations) };
 }
 
-/** A good command fails too, as a test does. A bad one hardly ever gets to work. */
+/** A good command fails too, as a test does. A bad one hardly ever gets to work, or fails where the old one works. */
 function cureFaultIn(observations: Observation[], threshold: number): string | undefined {
   const tries = observations.filter(
     (it) => it.had !== 'no' && (it.hasCureFailed || it.hasCureWorked),
   );
-  const { hits, of } = tallyOf(tries.slice(-RECENT), (it) => !it.hasCureWorked);
-  if (hits < Math.max(threshold, 0.75 * of)) return undefined;
+  const recent = tries.slice(-RECENT);
+  const { hits, of } = tallyOf(recent, (it) => !it.hasCureWorked);
+  const misled = recent.filter((it) => !it.hasCureWorked && it.hasOldWorked).length;
+  if (hits < Math.max(threshold, 0.75 * of) && misled < threshold) return undefined;
   return `the command that it advises failed in ${hits} of the last ${of} sessions that ran it`;
 }
 

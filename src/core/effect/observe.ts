@@ -53,7 +53,10 @@ export function observe(source: Source, watched: WatchedChange): Sighting {
   };
 }
 
-type Seen = Pick<Observation, 'isHit' | 'isExposed' | 'hasCureFailed' | 'hasCureWorked'>;
+type Seen = Pick<
+  Observation,
+  'isHit' | 'isExposed' | 'hasCureFailed' | 'hasCureWorked' | 'hasOldWorked'
+>;
 
 function seenIn(source: Source, watched: WatchedChange, isHit: boolean, conduct?: Conduct): Seen {
   const { exposure, weaknesses } = watched;
@@ -77,6 +80,8 @@ function seenInCalls(all: Deed[], watched: WatchedChange, isHit: boolean): Seen 
     cure !== undefined &&
     holds(call.text, cure) &&
     !signs.some((it) => holds(it.command ?? '', cure) && commandTestOf(it)(call));
+  const isOld = (call: Deed): boolean =>
+    !isCure(call) && signs.some((it) => it.command && commandTestOf(it)(call));
   // People may have merged other advice than was proposed.
   const isAdvised = [rule?.say, ...lines.map(({ line }) => line.text)].some(
     (text) => text && cure && holds(text, cure),
@@ -85,6 +90,7 @@ function seenInCalls(all: Deed[], watched: WatchedChange, isHit: boolean): Seen 
   const cured = {
     hasCureWorked: tries.some(wentWell),
     hasCureFailed: tries.some(({ outcome }) => outcome === 'failed'),
+    hasOldWorked: tries.length > 0 && all.filter(isOld).some(wentWell),
   };
 
   const calls = all.filter(({ text }) => names.some((name) => holds(text, name)));
@@ -92,12 +98,15 @@ function seenInCalls(all: Deed[], watched: WatchedChange, isHit: boolean): Seen 
   const isLegible = (it: Deed): boolean => !needsResult || it.outcome !== 'unknown' || wentWell(it);
   // A weakness that has no signs could never be found, and must not look fixed.
   if (isHit || signs.length === 0) return { ...cured, isHit, isExposed: isHit };
-  if (calls.some(isLegible)) return { ...cured, isExposed: true };
+  const first =
+    exposure.type === 'commands' && cure
+      ? calls.find((call) => isCure(call) || signs.some((it) => commandTestOf(it)(call)))
+      : undefined;
   // With no results, all that shows is which came first: the wrong command, or its cure.
-  const first = calls.find((call) => isCure(call) || signs.some((it) => commandTestOf(it)(call)));
-  return exposure.type === 'commands' && cure && first
-    ? { isExposed: true, isHit: !isCure(first) }
-    : {};
+  if (!calls.some(isLegible)) return first ? { isExposed: true, isHit: !isCure(first) } : {};
+  // If the wrong one came first and did not work, it may be the same mistake in other words.
+  const isInDoubt = first && !isCure(first) && !wentWell(first);
+  return { ...cured, isExposed: !isInDoubt };
 }
 
 function isMemorising({ kind, tool, text }: Deed): boolean {

@@ -64,9 +64,10 @@ export function sidesOfEdit(weakness: Weakness, harness: Harness, edit: LineEdit
 export function lineAgainst(
   { saidAt, cure, state }: Weakness,
   { files }: Harness,
+  seeksCure = state === 'stopped',
 ): Place | undefined {
   return linesIn(files).find((it) =>
-    saidAt ? placeOf(it) === saidAt : state === 'stopped' && cure && holds(it.line.text, cure),
+    saidAt ? placeOf(it) === saidAt : seeksCure && cure && holds(it.line.text, cure),
   );
 }
 

@@ -31,7 +31,7 @@ export function savedText(savings: Saving[], title = 'Did it help?'): string {
     sentences(it.number !== undefined && `#${it.number}`, prose(it.title)) + SOURCES[it.sources],
     inWords(it.before),
     inWords(it.after),
-    it.harms.join('; ') || (it.outcome === 'too early' ? '' : it.outcome),
+    it.harms.join('; ') || verdictOn(it),
     avoidedInWords(it.avoided),
     it.tokens.toLocaleString('en-US'),
     sparklineOf(it),
@@ -60,6 +60,12 @@ export function savedAcross(all: { repository: string; savings: Saving[] }[]): s
     section('All repositories', savedInShort(all.flatMap(({ savings }) => savings))),
     ...all.map(({ repository, savings }) => savedText(savings, repository)),
   );
+}
+
+/** "Fixed" is a weakness's state, which only a pull request gives it. */
+function verdictOn({ number, outcome }: Saving): string {
+  if (outcome === 'too early') return '';
+  return number === undefined ? OUTCOMES[outcome] : outcome;
 }
 
 function savedInShort(savings: Saving[]): string {

@@ -97,6 +97,21 @@ test.each([
   expect(saving).toMatchObject({ before: { hits: 6, of: 6 }, after, outcome });
 });
 
+test.each([
+  ['fails in other words', fails(WRONG, 'zsh: no such program'), { hits: 0, of: 0 }, 'too early'],
+  [
+    'gets no result',
+    { ...works(WRONG), exitCode: 130, output: '[Request interrupted by user for tool use]' },
+    { hits: 0, of: 0 },
+    'too early',
+  ],
+  ['works now', works(WRONG), { hits: 0, of: 16 }, 'fixed'],
+])('the wrong command still comes before its cure, and %s', async (_name, call, after, outcome) => {
+  const { saving } = await measured([...BEFORE, ...from(11, 16, [call, works(CURE)])]);
+
+  expect(saving).toMatchObject({ after, outcome });
+});
+
 test('a transcript that nothing dates is on neither side', async () => {
   const { saving } = await measured([...BEFORE, ...cursor(9, WRONG)], { isUploaded: false });
 
@@ -117,6 +132,14 @@ test('a cure that fails saves nothing, and every line of its change is taken bac
     'AGENTS.md': `${OLD}\n`,
     'CLAUDE.md': '- Be brief.\n',
   });
+});
+
+test('a cure that fails in half of the sessions, where the old command works, is no fix', async () => {
+  const misled = from(11, 8, [fails(CURE, 'python3: command not found'), works(WRONG)]);
+
+  const { saving } = await measured([...BEFORE, ...misled, ...from(11, 8, [works(CURE)])]);
+
+  expect([saving.outcome, saving.harms.length]).toEqual(['no better', 1]);
 });
 
 test('a cure that fails on the way, or in some sessions, is only doing its job', async () => {
