@@ -30,7 +30,7 @@ const NESTED_NAMES = ['AGENTS.md', 'AGENTS.override.md', 'CLAUDE.md', 'GEMINI.md
 const RELATIVE_LINK = /(?:\]\(|^ *\[[^\]]+\]: +|\b(?:href|src)=["'])(?!<?[a-z]+:|\/)\S/i;
 /** "Never edit it" or "You must not push", but not "It does not retry". Other wordings are for the safety request. */
 const ORDER_NOT_TO =
-  /(?:^|[.!:;,] )[^\p{L}]{0,20}(?:never|do not|don['’]t)\b|\bmust (?:not|never)\b/iu;
+  /(?:^|[.!:;,—–-] |\bplease )[^\p{L}]{0,20}(?:never|do not|don['’]t)\b|\b(?:must|should) (?:not|never)\b|\b(?:forbidden|prohibited)\b/iu;
 
 /** The new text of each file. Throws a `Refusal`. */
 export function checkedMove(edit: SectionMove, harness: Harness): Map<string, string> {
