@@ -28,7 +28,7 @@ export type Context = {
 
 // A sentence with one of these does not claim that the thing exists here and today.
 const EXAMPLE =
-  /\b(?:e\.?g|examples?|samples?|instance|such as|as in|like|say|similar|equivalent|might|could)\b/i;
+  /\b(?:e\.?g|i\.e|examples?|samples?|instance|such as|as in|along the lines|like|say|similar|equivalent|might|could)\b/i;
 const CONDITION =
   /\b(?:if|when|unless|where|whether)\b.*\b(?:exists?|present|available|defined|missing|absent|has|have|uses|there is|any)\b|\boptional|\bwhichever\b/i;
 const ANOTHER_TIME =
@@ -68,6 +68,11 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
     texts.some((text) => doubts.some((it) => it.test(wordsOf(text))));
   if (says([said], EXAMPLE, CONDITION, ANOTHER_TIME)) return undefined;
   if (says(frames, EXAMPLE, CONDITION, DOUBTFUL_FRAME)) return undefined;
+  const opening = above
+    .slice(0, first)
+    .findLast(({ text }) => /^\S/.test(text) && !ITEM.test(text));
+  const announced = opening?.text.split(SENTENCE_END).at(-1)?.trimEnd() ?? '';
+  if (announced.endsWith(':') && says([announced], EXAMPLE)) return undefined;
   const introduction = section.filter((it) => !/^(?:[-*+] |\s)/.test(it));
   if (ANOTHER_PROJECT.test([frames[0], ...introduction, lead, said].join(' '))) return undefined;
 
