@@ -38,12 +38,14 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
   if (!roots.some(({ events }) => events.some(({ at }) => at))) return undefined;
   for (const { events } of roots) {
     let clock: number | undefined;
-    for (const event of events) {
+    for (const [index, event] of events.entries()) {
       if (!event.at) continue;
       const start = Date.parse(event.at);
       const isPerson = event.type === 'prompt' && event.author === 'person';
-      // The wait before another agent's prompt is idle time, and is not counted.
-      if (isPerson || event.type !== 'prompt')
+      // The wait before another agent's prompt is idle time, and is not counted. So is that between
+      // two replies: the turn had ended, and a resume or a background task woke the agent.
+      const isWoken = event.type === 'reply' && events[index - 1]?.type === 'reply';
+      if (isPerson || (event.type !== 'prompt' && !isWoken))
         spent[isPerson ? 'personMs' : 'modelMs'] += Math.max(0, start - (clock ?? start));
       // Calls can run side by side, and that time passes only once.
       const from = (clock = Math.max(clock ?? start, start));

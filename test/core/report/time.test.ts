@@ -1,6 +1,12 @@
 import { expect, test } from 'vitest';
 import { timeInWords, timeSpentIn } from '../../../src/core/report/time.ts';
-import { jsonLines, read } from '../../support/transcripts.ts';
+import {
+  asks,
+  claudeCode as transcript,
+  jsonLines,
+  read,
+  says,
+} from '../../support/transcripts.ts';
 
 // In each transcript, a call starts at once and ends after 100 seconds.
 const at = (second) => ({ timestamp: new Date(Date.UTC(2026, 2, 1, 0, 0, second)).toISOString() });
@@ -67,4 +73,12 @@ test("a fork's copy takes no time, and what is unclear is said to be", async () 
   expect(timeInWords(timeSpentIn(sessions))).toMatchInlineSnapshot(
     `"0 ms in tools, 0 ms in the model, 0 ms waiting for a person. Another 2 min went to calls that ran or waited for approval: the transcripts do not say which."`,
   );
+});
+
+test("the hours until a finished session is resumed are not the model's", async () => {
+  const from = (hour) => ({ sessionId: 's', start: new Date(Date.UTC(2026, 0, 1, hour)) });
+  const resumed =
+    transcript([asks('Go.'), says('Done.')], from(1)) + transcript([says('Here.')], from(4));
+
+  expect(timeSpentIn([await read(resumed)])).toMatchObject({ modelMs: 1000, totalMs: 1000 });
 });
