@@ -65,7 +65,8 @@ export function retrospectiveText(
     section('Root causes', bullets(causes)),
     !matches && countIndependent(scope.sessions) === 1 && repeatsText(repeatedIn(record), quotes),
     accountText([...items, ...inGroup(review.items, 'hidden')], { under }),
-    all.length > items.length && `And ${all.length - items.length} more: see ${command('status')}.`,
+    all.length > items.length &&
+      `And ${all.length - items.length} more: see ${command(app ? 'status' : 'status --waiting')}.`,
     app &&
       items[0] &&
       `${command('propose ID')} opens a change's pull request, also below the threshold.`,

@@ -5,7 +5,7 @@ import type { Candidate } from '../ledger/entry.ts';
 import { tellingLinesIn } from '../record/calls.ts';
 import { callsAmong, type Deed, type Occurrence } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
-import { patternOf, type Recurring, recurringIn } from '../record/recurring.ts';
+import { patternOf, type Recurring, recurringIn, sharedLine } from '../record/recurring.ts';
 import { reportsFaultsInCode } from '../sessions/error-lines.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
@@ -22,7 +22,7 @@ export function asCandidate({ pattern, occurrences }: Recurring): Candidate {
       ? it.quote
       : (tellingLinesIn(it.call.output).find((line) => patternOf(line) === pattern) ?? it.quote),
   );
-  const error = `\`${clip(oneLine(fromRoot(commonest(lines) ?? '')).replaceAll('`', "'"), 90)}\``;
+  const error = `\`${clip(oneLine(fromRoot(sharedLine(lines))).replaceAll('`', "'"), 90)}\``;
   if (occurrences[0].kind === 'ci')
     return {
       by: 'count',

@@ -47,6 +47,20 @@ export function hashesOf(occurrences: Occurrence[]): string[] {
   return occurrences.slice(-KEPT_HASHES).map(({ key }) => hashOf(key));
 }
 
+/** What has occurred since a `done`. A session with no times is new if the `done` does not know it. */
+export function sinceDone({ doneAt = '', hashes = [] }: Mute, all: Occurrence[]): Occurrence[] {
+  const known = all
+    .filter(({ key }) => hashes.includes(hashOf(key)))
+    .map((it) => it.session.rootId);
+  const knowsAll = hashes.length > 0 && hashes.length < KEPT_HASHES;
+  // A saved CI log is known only by its path, which may change.
+  return all.filter(({ at, kind, session }) =>
+    at
+      ? Date.parse(at) > Date.parse(doneAt)
+      : knowsAll && kind !== 'ci' && !known.includes(session.rootId),
+  );
+}
+
 /** Two edits with the same wording are the same change, whichever weakness they were written for. */
 export function hashOfEdit(edit: Edit): string {
   return hashOf(wordingOf(edit));

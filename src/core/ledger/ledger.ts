@@ -1,7 +1,7 @@
 import { unique } from '../base/lists.ts';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
-import { countSourcesSince } from '../record/occurrence.ts';
+import { countSources, countSourcesSince } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import {
   counted,
@@ -13,7 +13,14 @@ import {
   joinedSigns,
   type Ledger,
 } from './entry.ts';
-import { type Decision, hashOf, hashOfEdit, type Identity, type Keyed } from './identity.ts';
+import {
+  type Decision,
+  hashOf,
+  hashOfEdit,
+  type Identity,
+  type Keyed,
+  sinceDone,
+} from './identity.ts';
 
 const MOST_ENTRIES = 300;
 
@@ -65,8 +72,13 @@ export function decisionOn({ keys }: Keyed, decisions: Decision[]): Decision | u
 /** Whether people's decision stands, so that no change would be proposed. */
 export function isSettled(it: Keyed & Counted, decisions: Decision[], threshold: number): boolean {
   const decision = decisionOn(it, decisions);
-  if (!decision) return false;
-  return !decision.at || countSourcesSince(it.occurrences, decision.at) < threshold;
+  if (!decision?.at) return Boolean(decision);
+  const { at: doneAt, state } = decision;
+  const since =
+    state === 'done'
+      ? countSources(sinceDone({ ...decision, doneAt }, it.occurrences))
+      : countSourcesSince(it.occurrences, doneAt);
+  return since < threshold;
 }
 
 /** What is worth remembering. An entry that this record does not show may be in the next one. */

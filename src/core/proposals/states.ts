@@ -1,7 +1,7 @@
 import { compareText } from '../base/lists.ts';
-import { type Keyed, type Mute, sharesKey } from '../ledger/identity.ts';
+import { type Keyed, type Mute, sharesKey, sinceDone } from '../ledger/identity.ts';
 import { occurrencesAbout } from '../ledger/weakness.ts';
-import { countSourcesSince } from '../record/occurrence.ts';
+import { countSources, countSourcesSince } from '../record/occurrence.ts';
 import type { Decided } from './overview.ts';
 import { mutesIn, type Proposal } from './proposal.ts';
 
@@ -32,6 +32,6 @@ export function isSilenced(subject: Keyed, facts: Silencing): boolean {
   if (!mute?.doneAt) return Boolean(mute);
   if (carried.some(({ id, row }) => subject.keys.includes(id) && row.outlasted === mute.doneAt))
     return false;
-  const since = countSourcesSince(occurrencesAbout(subject, weaknesses), mute.doneAt);
+  const since = countSources(sinceDone(mute, occurrencesAbout(subject, weaknesses)));
   return since < harness.settings.threshold;
 }

@@ -1,4 +1,4 @@
-import { compareText, groupBy, type NonEmpty, unique } from '../base/lists.ts';
+import { commonest, compareText, groupBy, type NonEmpty, unique } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import { errorKind, errorLines } from '../sessions/error-lines.ts';
 import {
@@ -29,6 +29,12 @@ export function patternOf(line: string): string {
   const pattern = masked.replace(/[^\p{L}]*\*[^\p{L}]*/gu, '*').slice(0, LONGEST_PATTERN);
   const isTelling = /\p{L}{2}\P{L}+\p{L}{2}|\p{L}{10}|\p{Lo}{3}/u.test(pattern);
   return isTelling ? pattern.replace(/^\*|[* ]$/g, '').toWellFormed() : '';
+}
+
+/** The commonest of some lines with one pattern, with `…` for each part that not all of them have. */
+export function sharedLine(lines: string[]): string {
+  const ifShared = (part: string): string => (lines.every((it) => it.includes(part)) ? part : '…');
+  return (commonest(lines) ?? '').replace(VARYING, ifShared);
 }
 
 /** The commonest first. A failure can be in several, but no group mostly repeats an earlier one. */
