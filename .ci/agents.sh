@@ -7,11 +7,11 @@ agent_packages=(
   @google/gemini-cli@0.72.0
 )
 
+agent_versions=$(cksum <<<"${agent_packages[*]}" | cut -d ' ' -f 1)
+export AGENTS_DIR=${XDG_CACHE_HOME:-$HOME/.cache}/harnessmith-agents/$agent_versions
+
 install_agents() {
   install_packages iproute2
-  local versions
-  versions=$(cksum <<<"${agent_packages[*]}" | cut -d ' ' -f 1)
-  export AGENTS_DIR=${XDG_CACHE_HOME:-$HOME/.cache}/harnessmith-agents/$versions
   # An interrupted install leaves node_modules behind, so that is no sign of a whole one.
   [ ! -e "$AGENTS_DIR/installed" ] || return 0
   mkdir -p "$AGENTS_DIR"

@@ -65,7 +65,9 @@ export const asFiles = (transcripts) =>
 /** Starts the built CLI with a new home and none of the caller's environment. */
 function startCli(args, { env = {}, cwd, main = resolve('dist/cli/main.js') } = {}) {
   const HOME = folderWith({ '.cache/harnessmith/postgres': { link: inject('postgresCache') } });
-  const variables = { PATH: process.env.PATH, HOME, ...env };
+  // From Node 22 on, this saves compiling the command at each start.
+  const NODE_COMPILE_CACHE = join(inject('postgresCache'), 'compiled');
+  const variables = { PATH: process.env.PATH, HOME, NODE_COMPILE_CACHE, ...env };
   return spawn(process.execPath, [main, ...args], { env: variables, cwd });
 }
 
