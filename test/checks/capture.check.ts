@@ -32,7 +32,8 @@ async function wiredFor(agent) {
   return { repo, cwd, home, git };
 }
 
-test.each(AGENTS)('a %s session is stored when it ends', async (agent) => {
+// first-day.check.ts shows the same of Claude Code and Codex.
+test.each(['copilot', 'gemini'])('a %s session is stored when it ends', async (agent) => {
   const { repo, cwd, home, git } = await wiredFor(agent);
   const commit = git('rev-parse', 'HEAD');
 

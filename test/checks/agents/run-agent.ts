@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import which from 'which';
 import { folderWith } from '../../support/cli.ts';
 import { claudeCode } from './claude-code.ts';
 import { codex } from './codex.ts';
@@ -31,12 +32,9 @@ export async function runAgent(agent, options) {
       mkdirSync(dirname(join(home, name)), { recursive: true });
       writeFileSync(join(home, name), text);
     }
-    // Node's own folder may also hold a developer's global `harnessmith`.
-    const node = folderWith({ node: { link: process.execPath } });
-    const PATH = [...path, node, '/usr/bin', '/bin'].join(':');
     const running = promisify(execFile)(file, args, {
       cwd,
-      env: { PATH, HOME: home, TMPDIR: folderWith(), ...env },
+      env: { ...environmentOf(home, path), ...env },
       timeout: 40_000,
       killSignal: 'SIGKILL',
     });
@@ -51,6 +49,13 @@ export async function runAgent(agent, options) {
     model.stop();
     await untilIdle(cwd, home);
   }
+}
+
+/** A developer's whole environment: Node, npm, the system's programs, and the folders of `path`. */
+export function environmentOf(home, path) {
+  // Node's own folder may also hold a developer's global `harnessmith`.
+  const node = folderWith({ node: { link: process.execPath }, npm: { link: which.sync('npm') } });
+  return { PATH: [...path, node, '/usr/bin', '/bin'].join(':'), HOME: home, TMPDIR: folderWith() };
 }
 
 export function installed(program) {
