@@ -1,7 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { folderWith, harnessmith } from '../support/cli.ts';
 import { fakeAnthropic, servedAnthropic } from '../support/fake-anthropic.ts';
+import { ANSWERS, fakeProgram } from '../support/fake-program.ts';
 import { APP } from '../support/github/fake-github.ts';
 import { loopback } from '../support/loopback.ts';
 import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
@@ -26,14 +29,17 @@ function repository(fields = {}) {
   return Object.assign(world.installOn({ 'AGENTS.md': '# Shop\n' }), { rules: [], ...fields });
 }
 
-/** The lines that `--live` adds. It fails if anything is written, on GitHub or on the machine. */
+/** The lines that `--live` adds, in the small package. It fails if anything is written, on GitHub or on the machine. */
 async function live(repo, variables, files = {}) {
   const [cwd, HOME] = [folderWith(files), variables.HOME ?? folderWith()];
   const env = { ...BARE, GITHUB_API_URL: world.github.url, ...variables, HOME };
   const onDisk = () => [cwd, HOME].map((it) => readdirSync(it, { recursive: true }));
   const [before, start] = [onDisk(), world.github.requests.length];
   const args = ['doctor', '--live', '--json', '--to', `${repo.owner}/${repo.name}`];
-  const { checks } = (await harnessmith(args, { cwd, env })).json();
+  const small = folderWith();
+  execFileSync('tar', ['-xzf', 'dist/client.tgz', '-C', small]);
+  const main = join(small, 'package/dist/cli/main.js');
+  const { checks } = (await harnessmith(args, { cwd, env, main })).json();
 
   expect(world.github.requests.slice(start).filter((it) => !READS.test(it))).toEqual([]);
   expect(onDisk()).toEqual(before);
@@ -149,6 +155,16 @@ test("a person's token is told what it lacks, and Actions' setting is a problem 
   repo.permissions.maintainer.permission = 'read';
   expect(await live(repo, AS_PERSON, workflow)).toMatch(/no write.*\nproblem: Actions may not/);
   expect(await live(repo, { GH_TOKEN: 'revoked' })).toMatch(/problem: .*Bad credentials.*Check/);
+});
+
+test.each([
+  ['claude', 'Claude Code'],
+  ['codex', 'Codex'],
+])('with no key, a `%s` that is logged in is asked once', async (command, name) => {
+  const { folder, runs } = fakeProgram(command, { output: ANSWERS[command]({ word: 'ready' }) });
+
+  expect(await live(repository(), { PATH: folder })).toContain(`ok: ${name} answered`);
+  expect(runs()).toMatchObject([{ input: 'ready' }]);
 });
 
 test('a GitHub or a model that does not answer is a problem', async () => {
