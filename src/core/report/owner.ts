@@ -73,7 +73,7 @@ function sharedText(shared: Member[][]): string {
     const byTitle = groupBy(members.slice(0, NAMED), ({ item }) => item.title);
     const lines = [...byTitle].map(([title, same]) => {
       const places = same.map(
-        ({ repository, item }) => `${prose(repository.name)} (${code(item.id)}, ${item.state})`,
+        ({ repository, item }) => `${code(repository.name)} (${code(item.id)}, ${item.state})`,
       );
       return `**${sentence(clip(title, 300))}** ${places.join(', ')}`;
     });
@@ -90,12 +90,12 @@ function sharedText(shared: Member[][]): string {
 }
 
 function rowOf({ name, summary, savings }: Repository): string[] {
-  if (!summary) return [prose(name), '', '', 'not looked at yet', '', '', ''];
+  if (!summary) return [code(name), '', '', 'not looked at yet', '', '', ''];
   const { people, stopped, lastUpload } = summary.coverage;
   const { repeats } = totalOf(savings ?? []).avoided;
   const [first, ...others] = needsOf(summary);
   return [
-    prose(name),
+    code(name),
     String(summary.sessions),
     `${people}${stopped.length > 0 ? ` (${stopped.length} stopped)` : ''}`,
     lastUpload?.slice(0, 10) ?? 'never',

@@ -43,20 +43,20 @@ test('a weakness is shared however its sign is worded, but not with another comm
   expect(text.replace(/`\w{8}`/g, '`ID`')).toMatchInlineSnapshot(`
     "| Repository | Sessions | People | Last upload | Pull request | Saved (estimate) | Needs a person |
     | --- | --- | --- | --- | --- | --- | --- |
-    | api | 3 | 0 | never |  |  | Agents in api lack a tool |
-    | docs | 3 | 0 | never |  |  | Agents in docs lack a tool |
-    | jobs | 3 | 0 | never |  |  | Agents in jobs lack a tool |
-    | new |  |  | not looked at yet |  |  |  |
-    | old | 3 | 0 | never |  |  |  |
-    | web | 3 | 0 | never |  |  | Agents in web lack a tool |
+    | \`api\` | 3 | 0 | never |  |  | Agents in api lack a tool |
+    | \`docs\` | 3 | 0 | never |  |  | Agents in docs lack a tool |
+    | \`jobs\` | 3 | 0 | never |  |  | Agents in jobs lack a tool |
+    | \`new\` |  |  | not looked at yet |  |  |  |
+    | \`old\` | 3 | 0 | never |  |  |  |
+    | \`web\` | 3 | 0 | never |  |  | Agents in web lack a tool |
 
     ### Shared weaknesses
 
     These may belong in a shared setting, or in each person's own instructions.
 
     - In 3 repositories:
-      - **Agents in api lack a tool.** api (\`ID\`, for a person)
-      - **Agents in jobs lack a tool.** jobs (\`ID\`, for a person)
-      - **Agents in web lack a tool.** web (\`ID\`, for a person)"
+      - **Agents in api lack a tool.** \`api\` (\`ID\`, for a person)
+      - **Agents in jobs lack a tool.** \`jobs\` (\`ID\`, for a person)
+      - **Agents in web lack a tool.** \`web\` (\`ID\`, for a person)"
   `);
 });
