@@ -91,8 +91,8 @@ test('status --owner shows what a person can write to, and shares nothing with t
     These may belong in a shared setting, or in each person's own instructions.
 
     - In 3 repositories:
-      - \`npm test\` fails, and agents retry it as \`pnpm test\`. api (\`ID\`, declined), secret
-        (\`ID\`, proposed), web (\`ID\`, proposed)
+      - \`npm test\` fails, and agents retry it as \`pnpm test\`. \`api\` (\`ID\`, declined), \`secret\`
+        (\`ID\`, proposed), \`web\` (\`ID\`, proposed)
     "
   `);
   const single = await world.api('POST /repos/team/api/history/status', reader, {});
