@@ -29,9 +29,26 @@ export const signSchema = z.object({
 export type Sign = z.infer<typeof signSchema>;
 
 const plain = (text: string): string => text.toLowerCase().replace(/\s+/g, ' ');
-// Each of many signs looks at the same calls.
-const plainCommand = remembering((it: Deed) => plain(it.text), new WeakMap<Deed, string>());
-const plainOutput = remembering((it: Deed) => plain(it.output), new WeakMap<Deed, string>());
+
+/** A call with its texts as signs see them. */
+type Plain = { call: Deed; command: string };
+type Searched = Plain & { occurrence: CallOccurrence; output: string };
+
+/** Hundreds of signs search the same calls, so these are made plain and sorted once. */
+const poolsOf = remembering(({ calls, failures }: WorkRecord) => {
+  const searched = (occurrence: CallOccurrence): Searched => {
+    const { call } = occurrence;
+    return { occurrence, call, command: plain(call.text), output: plain(call.output) };
+  };
+  const all = calls.map(searched);
+  return {
+    all,
+    failed: failures.map(searched),
+    // A pipe can hide a failure in words that code does not know.
+    suspect: all.filter(({ call }) => wentWrong(call) || (call.output && /[|;\n]/.test(call.text))),
+    worked: all.filter(({ call }) => wentWell(call)),
+  };
+}, new WeakMap<WorkRecord, Record<'all' | 'failed' | 'suspect' | 'worked', Searched[]>>());
 
 /** Whether a text holds a pattern, from the start of a word on: `pnpm test` does not hold `npm test`. */
 export function holds(text: string, pattern: string): boolean {
@@ -57,13 +74,18 @@ function matcherFor(pattern?: string | null): (text: string) => boolean {
 }
 
 /** A test for all of a sign but its output, which a call has before it is run. */
-export function commandTestOf({ command, unless, folder }: Sign): (call: Deed) => boolean {
+export function commandTestOf(sign: Sign): (call: Deed) => boolean {
+  const fits = plainTestOf(sign);
+  return (call) => fits({ call, command: plain(call.text) });
+}
+
+function plainTestOf({ command, unless, folder }: Sign): (it: Plain) => boolean {
   const [isNamed, isRuledOut] = [matcherFor(command), matcherFor(unless)];
   const place = folder && pathFrom('.', folder);
-  return (call) =>
-    isNamed(plainCommand(call)) &&
-    !(unless && isRuledOut(plainCommand(call))) &&
-    (!place || isWithin(folderOf(call), place));
+  return (it) =>
+    isNamed(it.command) &&
+    !(unless && isRuledOut(it.command)) &&
+    (!place || isWithin(folderOf(it.call), place));
 }
 
 function isWithin(folder: string, place: string): boolean {
@@ -88,26 +110,21 @@ const fittingIn = remembering(
   new WeakMap<WorkRecord, (sign: string) => Occurrence[]>(),
 );
 
-function fitting(sign: Sign, { calls, failures, ci }: WorkRecord): Occurrence[] {
+function fitting(sign: Sign, record: WorkRecord): Occurrence[] {
   const { among, output } = sign;
-  const [isNamed, isSaid] = [commandTestOf(sign), matcherFor(output)];
-  if (among === 'CI failures') return ci.filter((it) => fitsCi(sign, it.ci.failure));
-  // A pipe can hide a failure in words that code does not know. The sign's output gives it away.
-  const pool = among === 'all calls' ? calls : output ? mayHaveFailed(calls) : failures;
+  const [isNamed, isSaid] = [plainTestOf(sign), matcherFor(output)];
+  if (among === 'CI failures') return record.ci.filter((it) => fitsCi(sign, it.ci.failure));
+  const pools = poolsOf(record);
+  // The sign's output gives a hidden failure away.
+  const pool = among === 'all calls' ? pools.all : output ? pools.suspect : pools.failed;
   return pool
-    .filter(({ call }) => isNamed(call) && isSaid(plainOutput(call)))
-    .map((it) => {
+    .filter((it) => isNamed(it) && isSaid(it.output))
+    .map(({ occurrence: it }) => {
       const isOther = output && !isSaid(plain(it.quote));
       const line = isOther && tellingLinesIn(it.call.output).find((text) => isSaid(plain(text)));
       return line ? { ...it, quote: clip(line, 300) } : it;
     });
 }
-
-const mayHaveFailed = remembering(
-  (calls: CallOccurrence[]) =>
-    calls.filter(({ call }) => wentWrong(call) || (call.output && /[|;\n]/.test(call.text))),
-  new WeakMap<CallOccurrence[], CallOccurrence[]>(),
-);
 
 function fitsCi({ command, output, unless }: Sign, failure: CiEvidence['failure']): boolean {
   const typed = `${failure.command}\n${failure.localCommand ?? ''}`;
@@ -122,10 +139,10 @@ function fitsCi({ command, output, unless }: Sign, failure: CiEvidence['failure'
 export function workedAnyway(signs: Sign[], record: WorkRecord): CallOccurrence[] {
   const named = signs.filter(({ command, among }) => command && among === 'failed calls');
   const failed = new Set(occurrencesOf(named, record).map(({ key }) => key));
-  const tests = named.map(commandTestOf);
-  return record.calls.filter(
-    ({ key, call }) => wentWell(call) && !failed.has(key) && tests.some((it) => it(call)),
-  );
+  const tests = named.map(plainTestOf);
+  return poolsOf(record)
+    .worked.filter((it) => tests.some((fits) => fits(it)) && !failed.has(it.occurrence.key))
+    .map(({ occurrence }) => occurrence);
 }
 
 /** When a mistake was last seen, and what has come since. */
@@ -144,17 +161,17 @@ export function recencyOf(occurrences: Occurrence[], { roots }: WorkRecord): Rec
 /** How many sessions did the same job with no mistake: `since` it was last seen, and `until` then. */
 export function sessionsDoingRight(
   { signs, cure, occurrences }: { signs: Sign[]; cure?: string; occurrences: Occurrence[] },
-  { calls }: WorkRecord,
+  record: WorkRecord,
 ): { until: number; since: number } {
   const tests = unique([
     cure,
     ...signs.flatMap(({ command, unless }) => [command, unless]),
   ]).flatMap((text) => (text ? matcherFor(text) : []));
   const erring = new Set(occurrences.map(({ session }) => session.rootId));
-  const right = calls.filter(
-    ({ call, session }) =>
-      wentWell(call) && !erring.has(session.rootId) && tests.some((it) => it(plainCommand(call))),
-  );
+  const right = poolsOf(record)
+    .worked.filter(({ command }) => tests.some((it) => it(command)))
+    .map(({ occurrence }) => occurrence)
+    .filter(({ session }) => !erring.has(session.rootId));
   const last = occurrences.at(-1)?.at;
   const since = countSources(right.filter(({ at = '' }) => last && at > last));
   return { until: countSources(right) - since, since };
