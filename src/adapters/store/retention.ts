@@ -109,6 +109,7 @@ async function forgetWording(store: Store, id: RepositoryId, ids: string[]): Pro
     const task = content.sessionIds.some((it) => ids.includes(it)) ? undefined : content.task;
     await saveRetrospective(store, id, key, {
       ...content,
+      sessionIds: without(content.sessionIds, ids),
       task,
       text: '',
       weaknesses: content.weaknesses.map(untitled),

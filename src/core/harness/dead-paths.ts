@@ -71,16 +71,20 @@ export function missingPaths(written: string, context: Context, harness: Harness
   return candidates.filter((it) => !it.startsWith('..'));
 }
 
-/** Those of its missing paths that it surely means, and that no step would make. */
+/** Whether a step comes first that may make the path. */
+export function followsAStep(written: string, { leadUp }: Context): boolean {
+  return STEP.test(leadUp.replaceAll(/`[^`]*`/g, (it) => (it.includes(written) ? '' : it)));
+}
+
+/** Those of its missing paths that it surely means. */
 export function certainPaths(
   { written, isPointer }: NamedPath,
   missing: string[],
-  { leadUp, nearby, isGeneral }: Context,
+  { nearby, isGeneral }: Context,
   { tree, configs }: Harness,
 ): string[] {
   const { folders } = layoutOf(tree);
-  const others = leadUp.replaceAll(/`[^`]*`/g, (it) => (it.includes(written) ? '' : it));
-  if (STEP.test(others)) return [];
+
   const parts = posix.join(written, '.').split('/').filter(Boolean);
   // A path whose first folder is missing too may be another checkout's, a branch or a package's name.
   // A pointer is in that doubt only if the text speaks of that folder.

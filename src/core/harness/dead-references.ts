@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { unique, uniqueBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
-import { certainPaths, isMade, missingPaths, pathsIn } from './dead-paths.ts';
+import { certainPaths, followsAStep, isMade, missingPaths, pathsIn } from './dead-paths.ts';
 import {
   fileFrom,
   filesOf,
@@ -32,7 +32,7 @@ export function deadReferences(harness: Harness): DeadReference[] {
   return missingReferences(harness).filter((it) => it.isCertain);
 }
 
-/** Also each doubtful path whose name is elsewhere in the tree, for git may show that it moved. */
+/** Also a path that a step may make, or whose name is elsewhere in the tree: git may show that it moved. */
 export function missingReferences(harness: Harness): DeadReference[] {
   if (harness.isTreePartial) return [];
   const places = linesIn(harness.files);
@@ -55,8 +55,9 @@ export function missingReferences(harness: Harness): DeadReference[] {
       if (!context || isMadeElsewhere(written)) return [];
       const missing = missingPaths(written, context, harness);
       const certain = certainPaths(path, missing, context, harness);
-      const isCertain = certain.length > 0;
-      if (!isCertain && !layoutOf(harness.tree).byName.has(posix.basename(written))) return [];
+      const isElsewhere = layoutOf(harness.tree).byName.has(posix.basename(written));
+      if (certain.length === 0 && !isElsewhere) return [];
+      const isCertain = certain.length > 0 && !followsAStep(written, context);
       return {
         place,
         kind: 'path',
