@@ -35,5 +35,5 @@ test.each([APP.pem, APP.pem.replaceAll('\n', '\\n'), btoa(APP.pem)])(
 );
 
 test.each(Object.keys(environmentSchema.shape))('%s is documented', (name) => {
-  expect(readFileSync('docs/self-hosting.md', 'utf8')).toContain(`\`${name}\``);
+  expect(readFileSync('docs/reference.md', 'utf8')).toContain(`\`${name}\``);
 });

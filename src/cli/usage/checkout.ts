@@ -1,19 +1,19 @@
 import { Option, type Command } from 'commander';
 import type { BacktestOptions } from '../backtest.ts';
 import type { ScanOptions } from '../scan.ts';
-import { json, modelFlags, repo, sessions, VIAS, waiting, yes } from './options.ts';
+import { json, modelFlags, repo, sessions, to, VIAS, waiting, yes } from './options.ts';
 import type { Usage } from './usage.ts';
 
-const all = new Option('--all', 'use every session, not only those in the window');
+const all = new Option('--all', 'use every session, not only the recent ones in the window');
 
 /** The commands that need no server. */
 export function addCheckoutCommands(program: Usage): void {
   program
     .command('scan')
-    .description("list a repository's weaknesses, and the change that would stop each")
+    .description('list the mistakes that recur, and what would stop each')
     .takes(sessions, repo, all, waiting, ...modelFlags)
-    .option('--no-model', 'do not offer a model, and send nothing to one')
-    .option('--only <id>', "that weakness's change, and not the best one")
+    .option('--no-model', 'neither offer nor ask a model')
+    .option('--only <id>', 'take this weakness instead of the best one, even below the threshold')
     .option('--line <text>', 'your own wording for the change of --only')
     .option('--apply', 'write the change to the working tree')
     .takes(json)
@@ -26,6 +26,14 @@ export function addCheckoutCommands(program: Usage): void {
       await (await import('../scan.ts')).scan(paths, options);
     });
 
+  program
+    .command('run')
+    .description('open a pull request with the best change, and keep an issue that lists the rest')
+    .takes(sessions, repo, to, ...modelFlags)
+    .option('--dry-run', 'show the plan, and write nothing to GitHub; --model is still asked')
+    .takes(json)
+    .runs(() => import('../run.ts'), 'run');
+
   for (const [name, description] of [
     ['dismiss', 'never propose a weakness again'],
     ['done', 'hide a weakness that you have dealt with, until it comes back'],
@@ -33,7 +41,7 @@ export function addCheckoutCommands(program: Usage): void {
     program
       .command(name)
       .description(description)
-      .argument('<id>', 'as scan lists it, or its first characters')
+      .argument('<id>', 'its first characters are enough')
       .takes(sessions, repo, all, ...modelFlags, json)
       .action(async (id: string, paths: string[], options: ScanOptions, command: Command) => {
         if (options.modelId && !options.model) command.error('error: --model-id needs --model');
@@ -44,9 +52,9 @@ export function addCheckoutCommands(program: Usage): void {
     .command('replay')
     .description('ask a model for its next step before each mistake, without a line and with it')
     .takes(sessions, repo, all)
-    .option('--only <id>', "that weakness's line, and not the best one")
-    .option('--model', 'let the model also look for weaknesses, as in scan')
-    .addOption(new Option('--via <who>', 'ask the API, or your own installed agent').choices(VIAS))
+    .option('--only <id>', "replay this weakness's line instead")
+    .option('--model', 'let the model also look for weaknesses')
+    .addOption(new Option('--via <who>', 'whom to ask; does not imply --model').choices(VIAS))
     .option(
       '--model-id <id>',
       "the model to ask (default: the sessions' own); repeat it to compare several",
@@ -64,13 +72,11 @@ export function addCheckoutCommands(program: Usage): void {
 
   program
     .command('check')
-    .description(
-      'check the size limit, locked and required parts of the instructions, settings and hook rules',
-    )
+    .description('check the instruction files, settings and hook rules')
     .takes(repo)
     .option(
       '--base <commit>',
-      'what LOCKED blocks are compared with (default: origin/HEAD, else HEAD)',
+      'compare LOCKED blocks with where your branch left this (default: origin/HEAD, else HEAD)',
     )
     .takes(json)
     .runs(() => import('../check.ts'), 'check');

@@ -18,8 +18,8 @@ export function addConnectionCommands(program: Usage): void {
 
   program
     .command('logout')
-    .description("revoke this machine's token")
-    .option('--force', 'forget it even if the server cannot be reached')
+    .description("revoke this machine's tokens")
+    .option('--force', 'forget them even if the server cannot be reached')
     .runs(() => import('../login.ts'), 'logout');
 
   program
@@ -36,8 +36,8 @@ export function addConnectionCommands(program: Usage): void {
 
   program
     .command('doctor')
-    .description('say what is wired and what is not')
-    .option('--live', 'also try the model and GitHub for real; it writes nothing')
+    .description('check that the hooks and the login are set up')
+    .option('--live', 'also try the model and GitHub for real, writing nothing')
     .addOption(
       new Option('--via <who>', 'the model to try (default: the first that is set up)')
         .choices(VIAS)
@@ -55,7 +55,7 @@ export function addConnectionCommands(program: Usage): void {
     .option('--branch <name>', 'the branch of sessions that changed files and name none')
     .option('--commit <sha>', 'the commit of sessions that name none')
     .option('--no-text', 'leave out prompts, replies and the reasons for rejections')
-    .option('--dry-run', 'print exactly what would be sent, and send nothing')
+    .option('--dry-run', 'only print exactly what would be sent, one session to a line')
     .takes(json)
     .runs(() => import('../upload.ts'), 'upload');
 
@@ -63,7 +63,7 @@ export function addConnectionCommands(program: Usage): void {
     .command('privacy')
     .description("show or choose whether this machine's uploads hold prompts and replies")
     .option('--text', 'send them, redacted')
-    .option('--no-text', "leave them out of every upload, also the hooks'")
+    .option('--no-text', 'leave them out everywhere, also for the hooks and `run`')
     .runs(() => import('../privacy.ts'), 'privacy');
 
   program
@@ -82,7 +82,7 @@ export function addConnectionCommands(program: Usage): void {
     )
     .argument(
       '<session>',
-      "its id, a unique prefix, or pr-NUMBER for a pull request's review comments",
+      "its id, the first 8 or more characters, or pr-NUMBER for a pull request's review comments",
     )
     .takes(repo, to, server, json)
     .runs(() => import('../forget.ts'), 'forget');

@@ -3,6 +3,10 @@ import type { QueryOptions } from '../query.ts';
 import { json, modelFlags, repo, server, sessions, since, to, waiting } from './options.ts';
 import type { Usage } from './usage.ts';
 
+const remote = new Option(
+  '--remote',
+  'ask the server instead of this machine, after `login --read`',
+);
 const owner = new Option('--owner <name>', "ask the server for all of an owner's repositories")
   .conflicts(['repo', 'to', 'waiting'])
   .argParser((text) => {
@@ -13,15 +17,7 @@ const owner = new Option('--owner <name>', "ask the server for all of an owner's
 /** The commands that query this machine's sessions, or the server's. */
 export function addHistoryCommands(program: Usage): void {
   function historyCommand(name: string, description: string): Usage {
-    return program
-      .command(name)
-      .description(description)
-      .takes(repo)
-      .option(
-        '--remote',
-        "ask the server, after `login --read`, instead of reading this machine's sessions",
-      )
-      .takes(to);
+    return program.command(name).description(description).takes(repo, remote, to);
   }
 
   historyCommand('retro', 'say what went wrong twice or more and what to do, or answer a question')
@@ -60,7 +56,7 @@ export function addHistoryCommands(program: Usage): void {
       );
   }
 
-  historyCommand('mcp', 'serve those queries to an agent, read-only, on standard input and output')
+  historyCommand('mcp', 'serve the history to an agent, read-only, on standard input and output')
     .takes(sessions)
     .action(async (paths: string[], options: QueryOptions) =>
       (await import('../mcp.ts')).mcp(paths, options, program.version() ?? ''),

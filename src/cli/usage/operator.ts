@@ -30,16 +30,19 @@ export function addOperatorCommands(program: Usage): void {
     .description('manage upload-only tokens for one repository, with ADMIN_TOKEN');
   token
     .command('issue')
+    .description('issue a token')
     .takes(fullName)
     .option('--name <text>', 'what it is for')
     .takes(server, json)
     .runs(() => import('../operator.ts'), 'issueToken');
   token
     .command('list')
+    .description('list the tokens')
     .takes(fullName, server, json)
     .runs(() => import('../operator.ts'), 'listTokens');
   token
     .command('revoke')
+    .description('revoke a token')
     .takes(fullName)
     .argument('<id>')
     .takes(server)
@@ -56,11 +59,13 @@ export function addOperatorCommands(program: Usage): void {
     .description('see and retry the jobs that keep failing, with ADMIN_TOKEN');
   jobs
     .command('list', { isDefault: true })
+    .description('list them, as `jobs` alone does')
     .takes(server, json)
     .runs(() => import('../operator.ts'), 'listJobs');
   jobs
     .command('retry')
-    .argument('[job]', 'default: all that are parked')
+    .description('queue them again')
+    .argument('[job]', 'by default, all that are parked')
     .takes(server, json)
     .runs(() => import('../operator.ts'), 'retryJobs');
 }

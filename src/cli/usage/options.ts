@@ -2,21 +2,27 @@ import { Argument, InvalidArgumentError, Option } from 'commander';
 
 export const sessions = new Argument(
   '[sessions...]',
-  "files, folders, ids, codex:// links, or - for standard input (default: all of this repository's)",
+  "transcripts, folders, ids or their prefixes, codex:// links, or - for standard input (default: all of this repository's)",
 );
 export const repo = new Option('--repo <dir>', 'the repository (default: the current one)');
 export const json = new Option('--json', 'print one JSON object');
 export const VIAS = ['api', 'claude', 'codex'];
 export const yes = new Option('--yes', 'do not ask before spending tokens');
 export const modelFlags = [
-  new Option('--model', 'also ask Claude, with ANTHROPIC_API_KEY'),
+  new Option(
+    '--model',
+    'also ask Claude, through the API that ANTHROPIC_API_KEY or MODEL_PROVIDER chooses',
+  ),
   new Option('--via <who>', 'ask the API, or your own installed agent; implies --model')
     .choices(VIAS)
     .implies({ model: true }),
   new Option('--model-id <id>', 'the model that --model asks'),
   yes,
 ];
-export const since = new Option('--since <time>', 'such as 12h, 7d or 2026-03-01');
+export const since = new Option(
+  '--since <time>',
+  'only since then, such as 12h, 7d, 2w or 2026-03-01',
+);
 export const server = new Option('--server <url>', "the server (default: your login's)");
 export const to = new Option(
   '--to <owner/name>',

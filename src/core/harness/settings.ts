@@ -23,22 +23,28 @@ const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>
 const settingsSchema = z.strictObject({
   threshold: count(2, 50)
     .default(3)
-    .describe('Independent sessions or changes that it takes to act'),
+    .describe('How many independent sessions or CI changes must show a mistake'),
   window: z
     .strictObject({
-      sessions: count(5, 200).default(20).describe('The newest sessions always count'),
-      days: count(1, 90).default(30).describe('So do those of this many days up to the newest'),
+      sessions: count(5, 200).default(20).describe('This many of the newest sessions always count'),
+      days: count(1, 90)
+        .default(30)
+        .describe('Sessions and CI runs within this many days of the newest also count'),
     })
     .prefault({}),
   minimumSeverity: z
     .enum(['major', 'moderate', 'minor'])
     .default('minor')
-    .describe('Nothing milder is proposed'),
+    .describe('`major` proposes only changes of high worth. `moderate` acts like `minor`'),
   budget: z
     .strictObject({
-      tokens: count(50, 100_000).default(1200).describe('For the "Project-local rules" section'),
-      lines: count(3, 10_000).default(80).describe('For the same section'),
-      pullRequestsPerWeek: count(0, 50).default(5).describe('Opened in any seven days'),
+      tokens: count(50, 100_000)
+        .default(1200)
+        .describe('The most tokens in each "Project-local rules" section'),
+      lines: count(3, 10_000)
+        .default(80)
+        .describe('The most lines in that section, with its heading'),
+      pullRequestsPerWeek: count(0, 50).default(5).describe('The most opened in any seven days'),
     })
     .prefault({}),
   targetFile: z
@@ -46,7 +52,9 @@ const settingsSchema = z.strictObject({
     .regex(/^(?:\.?\w[\w.-]*\/)*\w[\w.-]*\.mdc?$/, 'must be a Markdown file, from the root')
     .optional()
     .describe('Where new rules go. By default, the file that the affected agents load'),
-  requiredSections: names(z.string().min(1)).describe('Headings that the instructions must have'),
+  requiredSections: names(z.string().min(1)).describe(
+    'Headings that `check` must find in a file that agents load',
+  ),
   changes: z
     .array(z.enum(CHANGE_KINDS))
     .default([...CHANGE_KINDS])
@@ -54,11 +62,15 @@ const settingsSchema = z.strictObject({
   quoting: z
     .enum(['auto', 'all', 'commands'])
     .default('auto')
-    .describe("Whether people's and agents' words are quoted. auto: only in a private repository"),
+    .describe(
+      "`commands` quotes only commands and error lines, and `all` also people's and agents' words. `auto` is `all` only in a private repository",
+    ),
   history: z
     .enum(['own', 'team'])
     .default('own')
-    .describe('Whose sessions `login --read` opens to a person with write access'),
+    .describe(
+      "`team` lets anyone with write access read everyone's sessions, after `login --read`",
+    ),
   redact: z
     .array(
       z
@@ -72,24 +84,33 @@ const settingsSchema = z.strictObject({
     .describe('Words or globs to remove from sessions before they leave the machine'),
   replay: z.boolean().default(true).describe('With a model, replay a line before proposing it'),
   observeFirst: z.boolean().default(false).describe('A new hook rule only observes at first'),
-  labels: names(z.string().min(1).max(50)).describe('For each pull request'),
+  labels: names(z.string().min(1).max(50)).describe('Labels for each pull request'),
   reviewers: names(
     z.string().regex(/^[\w-]+(?:\/[\w.-]+)?$/, 'must be a login or org/team, without @'),
-  ).describe('Logins, or org/team'),
+  ).describe('Reviewers for each pull request: logins, or org/team'),
   draft: z.boolean().default(false).describe('Open pull requests as drafts'),
   signOff: z.boolean().default(false).describe('Add Signed-off-by to each commit'),
-  dryRun: z.boolean().default(false).describe('Log the plan on the server instead of acting on it'),
+  dryRun: z
+    .boolean()
+    .default(false)
+    .describe('Write no pull request, dashboard or check. The server logs the plan'),
   ci: z
     .strictObject({
-      changes: z.enum(['agents', 'all']).default('agents').describe('Whose failures count'),
-      forks: z.boolean().default(false).describe("Read the logs of forks' runs"),
+      changes: z
+        .enum(['agents', 'all'])
+        .default('agents')
+        .describe("`all` counts the CI failures of everyone's changes"),
+      forks: z
+        .boolean()
+        .default(false)
+        .describe("Read the logs of forks' runs, which are a stranger's text"),
     })
     .prefault({}),
   reviews: z
     .strictObject({
       read: z.boolean().default(true).describe("Read the reviews of agents' pull requests"),
       bots: names(z.string().regex(/^[\w-]+(?:\[bot\])?$/, 'must be a login, without @')).describe(
-        'Review bots whose comments count, once they were acted on',
+        'Logins of review bots whose comments count, once they were acted on',
       ),
     })
     .prefault({}),
@@ -155,7 +176,7 @@ export function settingsJsonSchema(): object {
 }
 
 /** The name of every setting, such as `threshold` and `window.days`. */
-export function settingNames(): string[] {
+function settingNames(): string[] {
   return Object.entries(settingsSchema.shape).flatMap(([name, schema]) =>
     schema instanceof z.ZodPrefault
       ? Object.keys(schema.unwrap().shape).map((key) => `${name}.${key}`)

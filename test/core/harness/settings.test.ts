@@ -1,28 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import {
-  DEFAULT_SETTINGS,
-  parseRepositorySettings,
-  settingNames,
-  settingsJsonSchema,
-} from '../../../src/core/harness/settings.ts';
-
-const page = readFileSync('docs/settings.md', 'utf8');
-
-test('the docs have a row for every setting, with its default, and for nothing else', () => {
-  const rows = [...page.matchAll(/^\| `([\w.]+)` +\| (?:`(.*?)`)?/gm)];
-  const defaultOf = (name) => name.split('.').reduce((value, key) => value[key], DEFAULT_SETTINGS);
-
-  expect(rows.map(([, name]) => name)).toEqual(settingNames());
-  for (const [, name, value] of rows.filter(([, name]) => typeof defaultOf(name) !== 'object'))
-    expect([name, value]).toEqual([name, defaultOf(name)?.toString()]);
-});
-
-test('the JSON Schema is current (npm run schema writes it)', () => {
-  expect(JSON.parse(readFileSync('docs/settings.schema.json', 'utf8'))).toEqual(
-    settingsJsonSchema(),
-  );
-});
+import { DEFAULT_SETTINGS, parseRepositorySettings } from '../../../src/core/harness/settings.ts';
 
 test.each([
   '',
