@@ -47,14 +47,17 @@ export async function flush(): Promise<void> {
 /** Returns false if a retry soon may help. Concurrent flushes are safe, as uploads can repeat. */
 async function sendAll(): Promise<boolean> {
   let isSettled = true;
-  for (const key of await outbox.keys()) {
+  // Newest first, or those that are always refused could use up the rate limit at every try.
+  const keys = (await outbox.keys()).reverse();
+  for (const key of keys) {
     const [login, pending] = await Promise.all([logins.get(LOGIN), outbox.get(key)]);
     if (!login || !pending) continue;
     const error = await send(login, pending).then(
       () => undefined,
       (thrown: Error) => thrown,
     );
-    await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
+    if (key === keys[0])
+      await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
     if (error && mayPass(error, pending)) await outboxFaults.put(key, error.message);
     else await Promise.all([outbox.remove(key), outboxFaults.remove(key)]);
     if (!(error instanceof ServerError)) continue;
@@ -85,7 +88,9 @@ async function send(connection: Connection, pending: PendingUpload & NotedSettin
   const errors = results.flatMap((result) =>
     result.status === 'rejected' ? [result.reason as ServerError] : [],
   );
-  if (errors.length > 0) throw errors.find(({ isTemporary }) => isTemporary) ?? errors[0];
+  const error = errors.find(({ isTemporary }) => isTemporary) ?? errors[0];
+  // The server has just answered, so silence is about this session. A proxy may refuse its size.
+  if (error) throw error.status === 0 ? new ServerError(error.message, 502) : error;
 }
 
 async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<void> {

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { checkoutOf, folderWith, git, harnessmith, hasGit } from '../support/cli.ts';
+import { loopback } from '../support/loopback.ts';
 import { asks, claudeCode } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, useWorld } from '../support/world.ts';
 
@@ -141,6 +142,34 @@ describe.runIf(hasGit)('a teammate', () => {
       stderr: expect.stringContaining('revoked'),
     });
   });
+});
+
+test("the newest upload goes first, and neither a server's fault nor a proxy's holds up the rest", async () => {
+  const faults = { newest: [500, '{"error":"It failed."}'], large: [413, '<h1>Too large</h1>'] };
+  const tried = [];
+  const { url } = await loopback((request, response) => {
+    const [, name] = /acme\/(\w+)\/sessions/.exec(request.url) ?? [];
+    const [status, body] = (!tried.includes(name) && faults[name]) || [200, '{"status":"stored"}'];
+    if (name) tried.push(name);
+    response.writeHead(status).end(body);
+  });
+  const root = folderWith();
+  const files = ['oldest', 'large', 'newest'].flatMap((sessionId, endedAt) => [
+    [`.claude/projects/p/${sessionId}.jsonl`, claudeCode([asks('Hi')], { sessionId, cwd: root })],
+    [
+      `.local/state/harnessmith/outbox/${endedAt}.json`,
+      JSON.stringify({ sessionId, root, targets: [`acme/${sessionId}`], endedAt }),
+    ],
+  ]);
+  const HOME = folderWith({
+    ...Object.fromEntries(files),
+    '.config/harnessmith/login.json': JSON.stringify({ server: url, token: 'dummy' }),
+  });
+
+  await harnessmith(['hook', 'flush'], { env: { HOME } });
+
+  expect(tried).toEqual(['newest', 'large', 'oldest', 'newest', 'large']);
+  expect(readdirSync(join(HOME, '.local/state/harnessmith/outbox'))).toEqual([]);
 });
 
 test('an Actions job uploads with no secret', async () => {
