@@ -57,6 +57,8 @@ describe('the store', () => {
     expect((await repo.rows('sessions')).filter(({ login }) => login)).toMatchObject([
       { login: 'maintainer', format: 'claude-code' },
     ]);
+    expect((await fetch(`${world.server.url}/setup?key=sample`)).status).toBe(410);
+    expect((await fetch(world.server.checksUrl)).status).toBe(200);
 
     await repo.upload(later('python', 1));
 

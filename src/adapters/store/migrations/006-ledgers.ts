@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { Kysely } from 'kysely';
 import { sql } from 'kysely';
 import { unique } from '../../../core/base/lists.ts';
@@ -39,6 +40,9 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     delete from harnessmith.job_failures where job like 'survey-%';
     update harnessmith.repositories set model_retry_at = null, judged = reconciled, requested = requested + 1;
   `.execute(db);
+  // The key was worthless once the App was registered, so nobody has guarded it. It now opens the checks.
+  const key = randomBytes(24).toString('hex');
+  await sql`update harnessmith.github_app set setup_key = ${key}`.execute(db);
   const repositories = await sql<{
     id: string;
     wishes: Wishes | null;
