@@ -4,6 +4,7 @@ import { InputError } from '../core/base/input-error.ts';
 import { parseJson } from '../core/base/json.ts';
 import { without } from '../core/base/lists.ts';
 import type { Passed } from '../core/door.ts';
+import { THIS_MACHINE } from '../core/report/joining.ts';
 import type { Session } from '../core/sessions/session.ts';
 import { namesOf, requireKinship } from './local/remotes.ts';
 
@@ -31,8 +32,7 @@ export class ServerError extends InputError {
 export function serverUrl(typed: string): string {
   const text = typed.includes('://') ? typed : `https://${typed}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  const isLocal =
-    url?.protocol === 'http:' && /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(url.hostname);
+  const isLocal = url?.protocol === 'http:' && THIS_MACHINE.test(url.hostname);
   if (url?.protocol === 'https:' || (url && isLocal))
     return url.origin + url.pathname.replace(/\/$/, '');
   throw new InputError(`${typed} is not an https address. Plain http works only on this machine.`);

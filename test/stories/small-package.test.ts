@@ -91,3 +91,8 @@ test('the lines to paste hold nothing of the address that a shell would act on',
     harnessmith login https://smith.example/a%20b%3b%24%28x%29"
   `);
 });
+
+test('the lines to paste use plain http only on this machine', () => {
+  expect(joiningLines('http://smith.example')).not.toContain('http:');
+  expect(joiningLines('http://localhost:3000')).not.toContain('https:');
+});
