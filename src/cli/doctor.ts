@@ -17,9 +17,9 @@ import {
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { uniqueBy, without } from '../core/base/lists.ts';
-import { type Harness, realPath } from '../core/harness/harness.ts';
+import { type Harness, realPath, WORKFLOW } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
-import { isHooked, WIRING } from '../core/harness/wiring.ts';
+import { HOOKED_AGENTS, isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, USUAL_AGENTS, wiredSettings } from './agents.ts';
 import type { LiveOptions } from './live.ts';
@@ -33,24 +33,14 @@ export async function doctor(
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
   const agents = await agentsInUse(repository, harness);
-  const all = [
-    checkPath(),
-    await checkLogin(repository, options).catch(asProblem),
-    ...(await checkUploads()),
-  ];
-  for (const agent of agents)
-    all.push(
-      await checkHooks(repository, harness, agent).catch(asProblem),
-      ...checkInstructions(repository, agent, harness),
-    );
-  if (agents.length === 0) all.push(problem('No agent has the hooks. Run `harnessmith init`.'));
-  else
-    for (const agent of without(USUAL_AGENTS, agents))
-      all.push(
-        note(
-          `${AGENT_NAMES[agent]} lacks the hooks. If a teammate uses it, run \`harnessmith init\`.`,
-        ),
-      );
+  const hasHooks = HOOKED_AGENTS.some((it) =>
+    harness.configs.get(WIRING[it].path)?.includes('harnessmith hook'),
+  );
+  const all =
+    usesAction(harness) && !hasHooks && !(await logins.get(LOGIN))
+      ? [note('This repository uses the Action, which needs no login and no upload hooks.')]
+      : await checkConnection(repository, harness, agents, options);
+  all.push(...agents.flatMap((agent) => checkInstructions(repository, agent, harness)));
   if (options.live) {
     const { tryApp, tryModel, tryToken } = await import('./live.ts');
     const tried = await withFeedback(({ show }) => {
@@ -58,7 +48,7 @@ export async function doctor(
       const tries = [
         tryModel(options),
         tryApp(repository, options),
-        tryToken(repository, harness, options),
+        tryToken(repository, usesAction(harness), options),
       ];
       return Promise.all(tries.map((it) => it.catch(asProblem)));
     });
@@ -72,6 +62,35 @@ export async function doctor(
     console.log(
       paint(COLOURS[status], status.padEnd(9)) + wrap(message, ' '.repeat(9)).trimStart(),
     );
+}
+
+function usesAction({ configs }: Harness): boolean {
+  return [...configs].some(
+    ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/i.test(text),
+  );
+}
+
+/** All that it takes for this machine's sessions to reach a server. */
+async function checkConnection(
+  repository: string,
+  harness: Harness,
+  agents: Format[],
+  options: LiveOptions,
+): Promise<Check[]> {
+  const checks = [
+    checkPath(),
+    await checkLogin(repository, options).catch(asProblem),
+    ...(await checkUploads()),
+    ...(await Promise.all(
+      agents.map((it) => checkHooks(repository, harness, it).catch(asProblem)),
+    )),
+  ];
+  if (agents.length === 0)
+    return [...checks, problem('No agent has the hooks. Run `harnessmith init`.')];
+  const lacking = without(USUAL_AGENTS, agents).map((it) =>
+    note(`${AGENT_NAMES[it]} lacks the hooks. If a teammate uses it, run \`harnessmith init\`.`),
+  );
+  return [...checks, ...lacking];
 }
 
 function asProblem(error: unknown): Check {

@@ -13,7 +13,6 @@ import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { callServer, firstOpenTarget } from '../adapters/server-client.ts';
 import { environmentSchema } from '../app/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { type Harness, WORKFLOW } from '../core/harness/harness.ts';
 import { answererFor, findVia, type Via } from './answerer.ts';
 import { githubApiUrl, githubToken, NO_TOKEN } from './github-token.ts';
 
@@ -54,7 +53,7 @@ export async function tryApp(checkout: string, options: LiveOptions): Promise<Ch
 /** Where the App opens the pull requests, `gh`'s token does not matter. */
 export async function tryToken(
   checkout: string,
-  { configs }: Harness,
+  hasWorkflow: boolean,
   options: LiveOptions,
 ): Promise<Check[]> {
   const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
@@ -62,9 +61,6 @@ export async function tryToken(
     return [];
   const auth = await githubToken();
   if (!auth) return [unknown(`What \`run\` and the Action need was not checked. ${NO_TOKEN}`)];
-  const hasWorkflow = [...configs].some(
-    ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/.test(text),
-  );
   const repo = await repoOf(checkout, options);
   return checkToken({ octokit: connect({ auth }), repo }, hasWorkflow);
 }

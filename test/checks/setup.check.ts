@@ -64,7 +64,8 @@ test('an operator gets from the printed address to a registered App, in Chromium
   expect(await rows('problem')).toEqual([
     expect.stringContaining(`${repo.name}, the ruleset "${markup}" would refuse a push`),
   ]);
-  expect((await rows('ok')).join()).toMatch(/answered a request[^]*webhooks arrived/);
+  expect((await rows('ok')).join()).toContain('answered a request');
+  expect(await rows('unknown')).toEqual([expect.stringContaining('reach a proxy')]);
   expect(await page.locator('img').count()).toBe(0);
   expect(await isWiderThanAPhone()).toBe(false);
   expect(askedLater).toHaveLength(1);

@@ -62,6 +62,22 @@ test('init also wires the usual agents of teammates, and doctor says when Codex 
   expect(await aboutCodex({ CODEX_HOME })).toMatchObject([{ status: 'ok' }]);
 });
 
+test('doctor asks for no login where the Action is used, until the repository has upload hooks', async () => {
+  const cwd = folderWith({
+    'CLAUDE.md': 'Be brief.\n',
+    '.github/workflows/a.yml': '- uses: acme/harnessmith@0a1b\n',
+  });
+  const doctor = () => harnessmith(['doctor'], { cwd });
+  expect(await doctor()).toMatchObject({ status: 0, stdout: expect.stringContaining('Action') });
+
+  await harnessmith(['init'], { cwd });
+
+  expect(await doctor()).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('not logged'),
+  });
+});
+
 test('one broken settings file stops init before anything is written', async () => {
   const cwd = folderWith({ 'CLAUDE.md': '', '.gemini/settings.json': '{ oops' });
 

@@ -44,7 +44,7 @@ async function live(repo, variables, files = {}) {
   expect(world.github.requests.slice(start).filter((it) => !READS.test(it))).toEqual([]);
   expect(onDisk()).toEqual(before);
   return checks
-    .slice(checks.findIndex(({ message }) => message.startsWith('No agent')) + 1)
+    .slice(checks.findIndex(({ message }) => /^No agent|uses the Action/.test(message)) + 1)
     .map(({ status, message }) => `${status}: ${message}`)
     .join('\n')
     .replaceAll(repo.name, 'shop')
@@ -128,6 +128,20 @@ test('rules count unless they are harmless or bypassed, and what depends on the 
     unknown: In acme/shop, the ruleset "All" may refuse a commit, by its rule commit_message_pattern {"operator":"contains","pattern":"SHOP-"}. Under Settings, Rules, exclude harnessmith/* from it, or add a bypass."
   `);
   expect(world.github.requests.join()).toMatch(/rules\/branches\/harnessmith%2F/);
+
+  repo.rules = [rule('creation', undefined, 2)];
+  expect(await live(repo, AS_PERSON)).toMatch(/unknown: .*"2" lets you bypass it, but may refuse/);
+});
+
+test('webhooks that a proxy has taken are not known to have arrived', async () => {
+  world.github.manifest = { hook_attributes: { url: 'https://proxy.example/channel' } };
+  onTestFinished(() => void delete world.github.manifest);
+  await world.deliver('ping', {});
+
+  const lines = await live(repository(), AS_APP);
+
+  expect(lines).toContain("unknown: GitHub's webhooks reach a proxy");
+  expect(lines).not.toMatch(/arrived|channel/);
 });
 
 test("what a job's token may not read is unknown, and never ok", async () => {

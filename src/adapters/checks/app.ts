@@ -2,7 +2,7 @@ import { uniqueBy, without } from '../../core/base/lists.ts';
 import { listed } from '../../core/base/text.ts';
 import type { Remote } from '../github/app.ts';
 import { unlessMissing } from '../github/errors.ts';
-import { neededAccess } from '../github/manifest.ts';
+import { neededAccess, WEBHOOK_PATH } from '../github/manifest.ts';
 import { type Check, note, ok, problem, unknown, unread } from './check.ts';
 import { checkRepository } from './repository.ts';
 
@@ -10,6 +10,8 @@ import { checkRepository } from './repository.ts';
 export type AsApp = (installationId?: number) => Promise<Remote['octokit']>;
 
 const WHERE = 'In the App\'s settings on GitHub, under "Permissions & events",';
+const BEHIND_PROXY =
+  "GitHub's webhooks reach a proxy, which does not say whether they reach the server. Keep its client running.";
 const WEBHOOK_REMEDIES: Record<number, string> = {
   400: "Check that the App's webhook secret is WEBHOOK_SECRET, and its content type is JSON.",
   500: "The server's log says why.",
@@ -65,10 +67,14 @@ async function checkDeliveries({ rest }: Remote['octokit']): Promise<Check[]> {
   const [latest] = failed;
   if (recent.length === 0)
     return [unknown('GitHub lists no recent webhook. Install the App or push, and check again.')];
-  if (!latest) return [ok(`GitHub's recent webhooks arrived (${recent.length} checked).`)];
+  const { url = '' } = (await rest.apps.getWebhookConfigForApp()).data;
+  // smee.io answers 200 even if nobody listens. Its address lets anyone listen, so it is not shown.
+  const doubt = url.includes(WEBHOOK_PATH) ? [] : [unknown(BEHIND_PROXY)];
+  if (!latest)
+    return [doubt[0] ?? ok(`GitHub's recent webhooks arrived (${recent.length} checked).`)];
   const count = `GitHub's recent webhooks failed (${failed.length} of ${recent.length})`;
   const cause = `${count}, most recently at ${latest.delivered_at} (${latest.status}).`;
-  if (latest !== recent[0]) return [note(`${cause} The newest arrived.`)];
+  if (latest !== recent[0]) return [note(`${cause} The newest was taken.`), ...doubt];
   const remedy =
     WEBHOOK_REMEDIES[latest.status_code] ??
     "Check that the App's webhook URL leads to the server, and that any proxy is running.";

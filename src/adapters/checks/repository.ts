@@ -25,7 +25,7 @@ export async function checkRepository(
   details: Details & { has_pull_requests?: boolean },
   isPerson = false,
 ): Promise<Check[]> {
-  const { full_name: name, default_branch: defaultBranch } = details;
+  const name = details.full_name;
   const { octokit, repo } = remote;
   if (details.archived) return [note(`${name} is archived, so it gets no pull request.`)];
   const checks: Check[] = [];
@@ -38,10 +38,7 @@ export async function checkRepository(
   if (await unlessMissing(octokit.rest.git.getRef({ ...repo, ref: `heads/${folder}` })))
     checks.push(problem(`${name} has a branch ${folder}, which blocks ${folder}/*. Rename it.`));
 
-  // GitHub signs an App's or a job's commits. A person's are signed if the default branch asks.
-  const isSigned = async (): Promise<boolean> =>
-    !isPerson || requiresSignatures({ ...remote, defaultBranch });
-  const rules = await checkRules(remote, name, isSigned).catch((error: Error) =>
+  const rules = await checkRules(remote, details, isPerson).catch((error: Error) =>
     error.message.startsWith('Upgrade to GitHub')
       ? [note(`${name} is on a plan without rulesets.`)]
       : unread(`the rulesets of ${name}`, 'Look under Settings, Rules.')(error),
@@ -51,17 +48,24 @@ export async function checkRepository(
 
 async function checkRules(
   { octokit, repo }: Remote,
-  name: string,
-  isSigned: () => Promise<boolean>,
+  { full_name: name, default_branch: defaultBranch }: Details,
+  isPerson: boolean,
 ): Promise<Check[]> {
+  // GitHub signs an App's or a job's commits. A person's are signed if the default branch asks.
+  const isSigned = async (): Promise<boolean> =>
+    !isPerson || requiresSignatures({ octokit, repo, defaultBranch });
   const { getBranchRules, getRepoRuleset } = octokit.rest.repos;
   const rules: Rule[] = await octokit.paginate(getBranchRules, { ...repo, branch: BRANCH });
   const checks: Check[] = [];
   for (const [ruleset_id, own] of groupBy(rules, (it) => it.ruleset_id ?? 0)) {
     const ruleset = (await getRepoRuleset({ ...repo, ruleset_id }).catch(() => undefined))?.data;
-    if (['always', 'exempt'].includes(ruleset?.current_user_can_bypass ?? '')) continue;
     const where = `In ${name}, the ruleset "${ruleset?.name ?? ruleset_id}"`;
     const remedy = `Under Settings, Rules, exclude ${BRANCH_PREFIX}* from it, or add a bypass.`;
+    if (['always', 'exempt'].includes(ruleset?.current_user_can_bypass ?? '')) {
+      if (isPerson)
+        checks.push(unknown(`${where} lets you bypass it, but may refuse the Action. ${remedy}`));
+      continue;
+    }
     for (const { type, parameters } of own) {
       if (HARMLESS.includes(type) || (type === 'required_signatures' && (await isSigned())))
         continue;

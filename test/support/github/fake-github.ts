@@ -145,6 +145,12 @@ export class FakeGitHub {
       .post('/app-manifests/:code/conversions', (c) =>
         c.json(found(c.req.param('code') === 'good' && APP), 201),
       )
+      .get('/app/hook/config', (c) => {
+        requireAppToken(c);
+        return c.json(
+          this.manifest?.hook_attributes ?? { url: 'https://smith.example/api/github/webhooks' },
+        );
+      })
       .get('/app/hook/deliveries', (c) => (requireAppToken(c), c.json(this.deliveries)))
       .post('/app/hook/deliveries/:id/attempts', (c) => {
         requireAppToken(c);
