@@ -135,7 +135,7 @@ test('rules count unless they are harmless or bypassed, and what depends on the 
 
 test('webhooks that a proxy has taken are not known to have arrived', async () => {
   world.github.manifest = { hook_attributes: { url: 'https://proxy.example/channel' } };
-  onTestFinished(() => void delete world.github.manifest);
+  onTestFinished(() => void (world.github.manifest = undefined));
   await world.deliver('ping', {});
 
   const lines = await live(repository(), AS_APP);
