@@ -1,3 +1,4 @@
+import type { PGlite } from '@electric-sql/pglite';
 import { CamelCasePlugin, Kysely, Migrator, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { InputError } from '../../core/base/input-error.ts';
@@ -63,10 +64,9 @@ export async function openDatabase(
 
 /** An empty store whose rows never touch the disk. */
 export async function openInMemory(): Promise<Pick<Database, 'store' | 'close'>> {
-  const pglite = await emptyInMemory();
-  const pool = EmbeddedPool.over(pglite) as unknown as pg.Pool;
-  await migrate(pool);
-  return { store: storeOn(pool), close: () => pglite.close() };
+  const poolOn = (it: PGlite): pg.Pool => EmbeddedPool.over(it) as unknown as pg.Pool;
+  const pglite = await emptyInMemory((it) => migrate(poolOn(it)));
+  return { store: storeOn(poolOn(pglite)), close: () => pglite.close() };
 }
 
 function storeOn(pool: pg.Pool): Store {
