@@ -1,6 +1,6 @@
 # Put ADMIN_TOKEN and POSTGRES_PASSWORD (letters and digits) in .env, with any other settings.
 # For a model, add ANTHROPIC_API_KEY, or MODEL_PROVIDER=bedrock or vertex with that cloud's
-# variables: see docs/models.md.
+# variables: see docs/try-it.md.
 x-harnessmith: &harnessmith
   build: .
   init: true

@@ -7,7 +7,7 @@ import { folderWith, unbuiltCopy } from '../support/cli.ts';
 const textOf = (path) => readFileSync(path, 'utf8');
 const hasBash = !spawnSync('bash', ['--version']).error;
 
-test.each(['README.md', 'docs/cloud-agents.md', 'examples/workflow.yml'])(
+test.each(['docs/pull-requests.md', 'docs/team.md', 'examples/workflow.yml'])(
   '%s pins the Action to a commit',
   (path) =>
     expect(textOf(path).match(/(?<=uses: OWNER\/harnessmith@)\S+/g)).toEqual(['COMMIT_SHA']),

@@ -10,13 +10,13 @@ const CTRL_C = '\x03';
 const hasScript = /util-linux/.test(spawnSync('script', ['--version']).stdout ?? '');
 const { example } = JSON.parse(readFileSync('package.json', 'utf8')).scripts;
 
-/** The README's first code block in that language. */
-function shown(language) {
-  const [, rest] = readFileSync('README.md', 'utf8').split(`\`\`\`${language}\n`);
+/** A page's first code block in that language. */
+function shown(page, language) {
+  const [, rest] = readFileSync(page, 'utf8').split(`\`\`\`${language}\n`);
   return rest.split('```')[0];
 }
 
-test.runIf(hasScript)('the README shows what `npm run example` prints on a terminal', async () => {
+test.runIf(hasScript)('the manual shows what `npm run example` prints on a terminal', async () => {
   const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, HOME: folderWith() };
   const command = `stty cols 100 rows 40; ${example}`;
   const child = spawn('script', ['-qec', command, '/dev/null'], { env });
@@ -30,16 +30,21 @@ test.runIf(hasScript)('the README shows what `npm run example` prints on a termi
   await closed;
 
   const screen = stripVTControlCharacters(printed).replaceAll('\r', '');
-  expect(/┌[^]*?Quit\n/.exec(screen)?.[0]).toBe(shown('text'));
+  expect(/┌[^]*?Quit\n/.exec(screen)?.[0]).toBe(shown('docs/try-it.md', 'text'));
 });
 
-test("off a terminal, the example prints the README's change with its evidence", async () => {
-  const { stdout } = await harnessmith(example.split(' ').slice(2));
+test("the README quotes the example's pull request, up to its evidence", async () => {
+  const { stdout } = await harnessmith([...example.split(' ').slice(2), '--json']);
+  const { title, body } = JSON.parse(stdout).pullRequest;
 
-  for (const line of shown('text').match(/(?<=^│ {2})[-+].*/gm)) expect(stdout).toContain(line);
-  expect(stdout.replaceAll('\n', ' ')).toContain('3 times, in 3 of 4 sessions read');
+  const quoted = readFileSync('README.md', 'utf8')
+    .match(/^>.*/gm)
+    .map((line) => line.slice(2));
+  expect(quoted.join('\n')).toBe(`### ${title}\n\n${body.split('\n\n### Evidence')[0]}`);
 });
 
-test("the README's workflow is examples/workflow.yml", () => {
-  expect(shown('yaml')).toBe(readFileSync('examples/workflow.yml', 'utf8'));
+test("the manual's workflow is examples/workflow.yml", () => {
+  expect(shown('docs/pull-requests.md', 'yaml')).toBe(
+    readFileSync('examples/workflow.yml', 'utf8'),
+  );
 });
