@@ -72,7 +72,10 @@ export async function requiresSignatures({
   const classic = await octokit
     .graphql<Protection>(PROTECTION, { ...repo, ref: `refs/heads/${defaultBranch}` })
     .catch((error: unknown): undefined => {
-      if (faultOf(error) !== 'FORBIDDEN') throw error;
+      // Where this cannot be read, GitHub's refusal of the merge names the rule.
+      const isUnreadable = error instanceof Error && 'errors' in error;
+      const isLimited = rateLimitEnd(error) || faultOf(error) === 'RATE_LIMITED';
+      if (isLimited || !(isUnreadable || hasStatus(error, 403, 404))) throw error;
     });
   return classic?.repository.ref?.refUpdateRule?.requiresSignatures ?? false;
 }
