@@ -9,6 +9,7 @@ import { callsIn } from './calls.ts';
 import { ciFailuresIn } from './ci.ts';
 import {
   type CallOccurrence,
+  type Deed,
   type CiOccurrence,
   inOrderOfTime,
   type MessageOccurrence,
@@ -80,7 +81,10 @@ export function recordOf(evidence: Evidence, settings: RepositorySettings): Work
 function occurrenceOf(message: Message, calls: CallOccurrence[] = []): MessageOccurrence {
   const { session, event, line, text, before, review } = message;
   const [start = line, reply] = [before[0]?.line, before.findLast((it) => it.type === 'reply')];
-  const deeds = calls.map(({ call }) => call);
+  const [first = 0, end = 0, after = 0] = [start, line, line + 1].map((it) =>
+    countBefore(it, calls),
+  );
+  const deeds = (from: number, to: number): Deed[] => calls.slice(from, to).map(({ call }) => call);
   return {
     kind: 'message',
     key: keyAt(message),
@@ -89,11 +93,22 @@ function occurrenceOf(message: Message, calls: CallOccurrence[] = []): MessageOc
     at: event.at,
     quote: text,
     speaker: 'person',
-    before: deeds.filter((it) => it.line >= start && it.line < line).slice(-CALLS_BEFORE),
+    before: deeds(Math.max(first, end - CALLS_BEFORE), end),
     reply: reply && { line: reply.line, text: reply.text },
-    next: deeds.filter((it) => it.line > line).slice(0, CALLS_AFTER),
+    next: deeds(after, after + CALLS_AFTER),
     review,
   };
+}
+
+/** How many of a session's calls come before a line. A long session has thousands of messages to place. */
+function countBefore(line: number, calls: CallOccurrence[]): number {
+  let [low, high] = [0, calls.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((calls[middle]?.call.line ?? line) < line) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** Whatever stands at a line of a session: a person's message, a call, or the agent's words. */
