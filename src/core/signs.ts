@@ -32,13 +32,14 @@ const plain = (text: string): string => text.toLowerCase().replace(/\s+/g, ' ');
 
 /** A call with its texts as signs see them. */
 type Plain = { call: Deed; command: string };
-type Searched = Plain & { occurrence: CallOccurrence; output: string };
+/** Its `output` is filled in by the first sign that needs it. */
+type Searched = Plain & { occurrence: CallOccurrence; output?: string };
 
 /** Hundreds of signs search the same calls, so these are made plain and sorted once. */
 const poolsOf = remembering(({ calls, failures }: WorkRecord) => {
   const searched = (occurrence: CallOccurrence): Searched => {
     const { call } = occurrence;
-    return { occurrence, call, command: plain(call.text), output: plain(call.output) };
+    return { occurrence, call, command: plain(call.text), output: undefined };
   };
   const all = calls.map(searched);
   return {
@@ -118,7 +119,7 @@ function fitting(sign: Sign, record: WorkRecord): Occurrence[] {
   // The sign's output gives a hidden failure away.
   const pool = among === 'all calls' ? pools.all : output ? pools.suspect : pools.failed;
   return pool
-    .filter((it) => isNamed(it) && isSaid(it.output))
+    .filter((it) => isNamed(it) && (!output || isSaid((it.output ??= plain(it.call.output)))))
     .map(({ occurrence: it }) => {
       const isOther = output && !isSaid(plain(it.quote));
       const line = isOther && tellingLinesIn(it.call.output).find((text) => isSaid(plain(text)));
