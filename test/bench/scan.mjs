@@ -59,4 +59,4 @@ console.log(`Second scan ${second.toFixed(2)} s, ratio ${(second / bare).toFixed
 console.log(
   `Scan of ${count / 10} sessions ${part.toFixed(2)} s, ten times as many take ${(whole / part).toFixed(2)} times as long`,
 );
-process.exitCode = whole <= 4 * bare && second <= bare && whole <= 12 * part ? 0 : 1;
+process.exitCode = whole <= 3 * bare && second <= 0.7 * bare && whole <= 10 * part ? 0 : 1;
