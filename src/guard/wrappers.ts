@@ -33,9 +33,9 @@ const WRAPPERS = new Map(
   }),
 );
 const LONG_WITH_VALUE = /^--(?:user|group|signal|kill-after|unset|chdir|cd|distribution)$/;
-/** `60`, `1.5m`, or a variable or wildcard in their place. */
 /** Words that choose how a wrapper runs the command after them. */
 const MODES = new Map([['rtk', ['proxy', 'err', 'test', 'summary']]]);
+/** `60`, `1.5m`, or a variable or wildcard in their place. */
 const DURATION = /^[\d$*?]/;
 const SHELL = /^(?:ba|da|fi|k|z)?sh$/;
 // PowerShell takes any start of an option's name, in any case.
