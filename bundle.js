@@ -10,7 +10,7 @@ const banner = `// The Harnessmith guard. Coding agents run it as a hook, and it
 // Generated: change rules.json instead, and try that with \`harnessmith check\`.`;
 
 // The plain JavaScript libraries that a scan loads. They are bundled with all that they import.
-const BUNDLED = ['commander', 'diff', 'markdown-it', 'yaml', 'zod'];
+const BUNDLED = ['commander', 'diff', 'es-toolkit', 'markdown-it', 'yaml', 'zod'];
 // The files in src/cli whose commands need the store.
 const FULL_ONLY = ['serve', 'backup', 'run'];
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
+import { difference } from 'es-toolkit';
 import { z } from 'zod';
 import { InputError } from '../core/base/input-error.ts';
 import { parseJson } from '../core/base/json.ts';
-import { without } from '../core/base/lists.ts';
 import type { Passed } from '../core/door.ts';
 import { THIS_MACHINE } from '../core/report/joining.ts';
 import type { Session } from '../core/sessions/session.ts';
@@ -89,7 +89,7 @@ export async function firstOpenTarget(
   const names = namesOf(targets);
   let refusal: ServerError | undefined;
   for (const name of names) {
-    const query = without(names, [name]).map((it) => `remote=${encodeURIComponent(it)}`);
+    const query = difference(names, [name]).map((it) => `remote=${encodeURIComponent(it)}`);
     try {
       const route = `GET /repos/${name}/access?${query.join('&')}`;
       const access = await callServer(connection, route, accessSchema);

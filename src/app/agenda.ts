@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { uniq, uniqBy } from 'es-toolkit';
 import type { Repository } from '../adapters/github/app.ts';
 import { gitSourceOf, type Pairs, nameOf } from '../adapters/github/checkpoints.ts';
 import { commandsSince } from '../adapters/github/commands.ts';
@@ -7,7 +8,6 @@ import type { Writings } from '../adapters/github/own-writings.ts';
 import { takeSnapshot } from '../adapters/github/snapshot.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
-import { unique, uniqueBy } from '../core/base/lists.ts';
 import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import { missingReferences } from '../core/harness/dead-references.ts';
@@ -41,7 +41,7 @@ export async function waitingCommands(
 ): Promise<CommandRequest[]> {
   const since = new Date(Date.now() - WAITING_DAYS * DAY_MS);
   const listed = await commandsSince(repository, since);
-  const all = uniqueBy(
+  const all = uniqBy(
     [...listed, ...(own ? [{ ...own, isAnswered: false, isPutOff: false }] : [])],
     (it) => it.commentId,
   )
@@ -67,7 +67,7 @@ function withWholeId<T extends CommandRequest>(request: T, { state }: Writings):
   const { command } = request;
   if (!isWish(command)) return request;
   const known = [...state.weaknesses, ...state.wishes.muted].map(({ id }) => id);
-  const [id, other] = unique(known.filter((it) => it.startsWith(command.id)));
+  const [id, other] = uniq(known.filter((it) => it.startsWith(command.id)));
   return id && !other ? { ...request, command: { ...command, id } } : request;
 }
 

@@ -1,3 +1,4 @@
+import { uniqBy } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
 import { anthropicModel } from '../adapters/anthropic.ts';
@@ -15,7 +16,6 @@ import { modelCheck, ping } from '../adapters/checks/model.ts';
 import type { InstalledRepository } from '../adapters/github/app.ts';
 import { activeInstallations, listRepositories } from '../adapters/github/installations.ts';
 import { isServed } from '../adapters/github/owners.ts';
-import { uniqueBy } from '../core/base/lists.ts';
 import { HOUR_MS } from '../core/base/time.ts';
 import type { Reader } from '../core/door.ts';
 import type { ModelError } from '../core/model.ts';
@@ -46,7 +46,7 @@ export async function checkServer(
   ]);
   const rest = `Only ${MOST_REPOSITORIES} repositories were checked. In another, run \`harnessmith doctor --live\`.`;
   if (repositories.length > MOST_REPOSITORIES) checks.push(unknown(rest));
-  return uniqueBy(checks.flat(), ({ message }) => message).sort(
+  return uniqBy(checks.flat(), ({ message }) => message).sort(
     (a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status),
   );
 }

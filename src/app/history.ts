@@ -1,3 +1,4 @@
+import { uniqBy } from 'es-toolkit';
 import { readerOf, type Snapshot } from '../adapters/github/snapshot.ts';
 import { loadCiRuns } from '../adapters/store/ci-runs.ts';
 import { loadJudged, loadLedger } from '../adapters/store/ledgers.ts';
@@ -8,7 +9,6 @@ import { loadReviewedPulls } from '../adapters/store/reviews.ts';
 import type { Store } from '../adapters/store/tables.ts';
 import { loadMatching, loadWindow, WHOLE_SESSIONS } from '../adapters/store/window.ts';
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
-import { uniqueBy } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
 import { modelFault, type Reader } from '../core/door.ts';
 import type { Coverage } from '../core/proposals/overview.ts';
@@ -47,7 +47,7 @@ export function loadHistory(
       if (Object.values(selection).some(Boolean))
         parts.push(await loadMatching(transaction, id, filter, uploader));
       const rows = new Map(parts.flatMap((it) => it.rows).map((row) => [row.id, row]));
-      const sessions = uniqueBy(
+      const sessions = uniqBy(
         parts.flatMap((it) => it.sessions),
         (it) => it.id,
       );
@@ -81,7 +81,7 @@ export function loadHistory(
         retrospectives: uploader ? [] : retrospectives,
         app: {
           proposals,
-          citations: uniqueBy(
+          citations: uniqBy(
             [...proposals, ...retrospectives].flatMap(({ citations }) => citations),
             (it) => `${it.session} ${it.line}`,
           ),

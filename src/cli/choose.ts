@@ -1,6 +1,6 @@
 import { intro, isCancel, log, outro, select, text } from '@clack/prompts';
+import { difference } from 'es-toolkit';
 import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
-import { without } from '../core/base/lists.ts';
 import { listed } from '../core/base/text.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
@@ -31,7 +31,7 @@ export async function choose(
   const shown = choicesIn(first);
   intro(whatWasRead(first));
   // A single choice needs no list before it.
-  const list = accountAsText(without(first.account, shown[1] ? [] : shown), first, 0);
+  const list = accountAsText(difference(first.account, shown[1] ? [] : shown), first, 0);
   if (list) log.message(list);
 
   const written = new Set<string>();

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { difference, uniqBy } from 'es-toolkit';
 import { type Check, note, ok, problem } from '../adapters/checks/check.ts';
 import { loadCheckout } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
@@ -16,7 +17,6 @@ import {
 } from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { uniqueBy, without } from '../core/base/lists.ts';
 import { type Harness, realPath, WORKFLOW } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
 import { HOOKED_AGENTS, isHooked, WIRING } from '../core/harness/wiring.ts';
@@ -55,7 +55,7 @@ export async function doctor(
     all.push(...tried.flat());
   }
 
-  const checks = uniqueBy(all, ({ message }) => message);
+  const checks = uniqBy(all, ({ message }) => message);
   if (checks.some(({ status }) => status === 'problem')) process.exitCode = 1;
   if (options.json) return printJson({ checks });
   for (const { status, message } of checks)
@@ -87,7 +87,7 @@ async function checkConnection(
   ];
   if (agents.length === 0)
     return [...checks, problem('No agent has the hooks. Run `harnessmith init`.')];
-  const lacking = without(USUAL_AGENTS, agents).map((it) =>
+  const lacking = difference(USUAL_AGENTS, agents).map((it) =>
     note(`${AGENT_NAMES[it]} lacks the hooks. If a teammate uses it, run \`harnessmith init\`.`),
   );
   return [...checks, ...lacking];

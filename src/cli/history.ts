@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { loadCheckout } from '../adapters/local/checkout.ts';
 import type { Feedback } from '../adapters/local/discovery.ts';
@@ -8,7 +9,6 @@ import { callServer, type Connection, firstOpenTarget } from '../adapters/server
 import { type History, recentSessions, type Reply } from '../core/ask/history.ts';
 import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { unique } from '../core/base/lists.ts';
 import { expectedTokens } from '../core/judge/judge.ts';
 import { recordOf } from '../core/record/record.ts';
 import { familiesOf } from '../core/sessions/families.ts';
@@ -39,7 +39,7 @@ export async function localHistory(
   const key = keyOfRepository(repository);
 
   const { sessions, ciRuns } = await localEvidence(paths, repository, feedback);
-  const roots = unique(
+  const roots = uniq(
     inWindow(sessions, harness.settings.window)
       .map(familiesOf(sessions))
       .map(({ rootId }) => rootId),

@@ -1,7 +1,7 @@
+import { difference, uniq } from 'es-toolkit';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
-import { unique, without } from '../core/base/lists.ts';
 import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, USUAL_AGENTS, wiredSettings } from './agents.ts';
@@ -11,7 +11,7 @@ export async function init(options: { repo?: string; agent?: Format[] }): Promis
   const repository = options.repo ?? (await repositoryAround());
   const harness = await loadCheckout(repository);
   const agents =
-    options.agent ?? unique([...USUAL_AGENTS, ...(await agentsInUse(repository, harness))]);
+    options.agent ?? uniq([...USUAL_AGENTS, ...(await agentsInUse(repository, harness))]);
 
   const hooked = agents.filter(isHooked);
   const files = new Map<string, string>();
@@ -35,7 +35,7 @@ export async function init(options: { repo?: string; agent?: Format[] }): Promis
     );
   }
 
-  const others = without<Format>(HOOKED_AGENTS, agents);
+  const others = difference<Format>(HOOKED_AGENTS, agents);
   if (!options.agent && others.length > 0)
     console.log(`For a teammate on another agent: harnessmith init --agent ${others.join(' ')}`);
 

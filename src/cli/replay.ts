@@ -1,8 +1,8 @@
+import { uniq } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { paragraphs, section, table } from '../core/base/layout.ts';
-import { unique } from '../core/base/lists.ts';
 import { plural } from '../core/base/text.ts';
 import { isLineEdit } from '../core/harness/files.ts';
 import { type Place, placeOf } from '../core/harness/places.ts';
@@ -38,7 +38,7 @@ type Replayed = { weakness: Weakness; line?: Place; runs: Run[]; isOutgrown: boo
 
 export async function replay(paths: string[], options: ReplayOptions): Promise<void> {
   const repository = options.repo ?? (await repositoryAround());
-  const modelIds = options.modelId ? unique(options.modelId) : [undefined];
+  const modelIds = options.modelId ? uniq(options.modelId) : [undefined];
   const surveying = options.model ? { via: options.via, modelId: modelIds[0] } : {};
   const { all, model, yes, only } = options;
   const scan = await scanOf(paths, repository, { all, model, yes, ...surveying });

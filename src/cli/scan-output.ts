@@ -1,6 +1,6 @@
+import { uniqBy } from 'es-toolkit';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 
-import { uniqueBy } from '../core/base/lists.ts';
 import { clip, listed, plural } from '../core/base/text.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
@@ -166,7 +166,7 @@ export function itemAsText(item: Item, result: ScanResult, exampleCount: number)
 /** Its latest occurrences, each from another session. */
 function examplesOf({ weakness }: Item, result: ScanResult, count: number): string[] {
   const files = filesOf(result);
-  return uniqueBy(weakness?.occurrences ?? [], ({ session }) => session.rootId)
+  return uniqBy(weakness?.occurrences ?? [], ({ session }) => session.rootId)
     .filter((_it, index, all) => index >= all.length - count)
     .map(
       ({ session, line, quote }) =>

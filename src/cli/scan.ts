@@ -1,6 +1,6 @@
+import { difference } from 'es-toolkit';
 import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { without } from '../core/base/lists.ts';
 import { listed } from '../core/base/text.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
@@ -178,7 +178,7 @@ function accountIn(all: Weakness[], harness: Harness): Pick<ScanResult, 'account
     wishes: NO_WISHES,
   });
   const hidden = inGroup(account, 'hidden').flatMap(({ weakness }) => weakness ?? []);
-  return { account, weaknesses: without(all, hidden) };
+  return { account, weaknesses: difference(all, hidden) };
 }
 
 /** The weakness whose id starts so. It may be one that only `retro` lists, such as a repeat in one session. */

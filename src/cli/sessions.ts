@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { uniq, uniqBy } from 'es-toolkit';
 import {
   discoverAllSessions,
   type Feedback,
@@ -10,7 +11,7 @@ import { type Territory, territoryOf } from '../adapters/local/territory.ts';
 import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
 import { asTranscript, transcriptsIn } from '../adapters/local/transcripts.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { remembering, unique, uniqueBy } from '../core/base/lists.ts';
+import { remembering } from '../core/base/lists.ts';
 import { clip } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import { parseRepositorySettings } from '../core/harness/settings.ts';
@@ -80,7 +81,7 @@ export async function completed(
   words: string[] = [],
 ): Promise<SessionFile[]> {
   const size = remembering(sizeOf);
-  const longest = uniqueBy(
+  const longest = uniqBy(
     sessions.toSorted((a, b) => size(b) - size(a)),
     ({ id }) => id,
   );
@@ -103,7 +104,7 @@ export function idPrefixIn(arg: string): string | undefined {
 function withId(arg: string, local: SessionFile[]): SessionFile[] {
   const prefix = idPrefixIn(arg) ?? arg;
   const matching = local.filter(({ id }) => id.startsWith(prefix));
-  const ids = unique(matching.map(({ id }) => id.split('/')[0] ?? id));
+  const ids = uniq(matching.map(({ id }) => id.split('/')[0] ?? id));
   const id = ids.includes(prefix) ? prefix : ids[0];
   if (!id)
     throw new InputError(

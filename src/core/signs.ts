@@ -1,5 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { z } from 'zod';
-import { remembering, unique } from './base/lists.ts';
+import { remembering } from './base/lists.ts';
 import { clip } from './base/text.ts';
 import { folderOf, pathFrom, tellingLinesIn } from './record/calls.ts';
 import {
@@ -164,10 +165,9 @@ export function sessionsDoingRight(
   { signs, cure, occurrences }: { signs: Sign[]; cure?: string; occurrences: Occurrence[] },
   record: WorkRecord,
 ): { until: number; since: number } {
-  const tests = unique([
-    cure,
-    ...signs.flatMap(({ command, unless }) => [command, unless]),
-  ]).flatMap((text) => (text ? matcherFor(text) : []));
+  const tests = uniq([cure, ...signs.flatMap(({ command, unless }) => [command, unless])]).flatMap(
+    (text) => (text ? matcherFor(text) : []),
+  );
   const erring = new Set(occurrences.map(({ session }) => session.rootId));
   const right = poolsOf(record)
     .worked.filter(({ command }) => tests.some((it) => it(command)))

@@ -1,4 +1,4 @@
-import { uniqueBy, without } from '../../core/base/lists.ts';
+import { difference, uniqBy } from 'es-toolkit';
 import { listed } from '../../core/base/text.ts';
 import type { Remote } from '../github/app.ts';
 import { unlessMissing } from '../github/errors.ts';
@@ -23,7 +23,7 @@ export async function checkApp(asApp: AsApp): Promise<Check[]> {
   const read = async (): Promise<Check[]> => {
     const { permissions, events = [] } = (await octokit.rest.apps.getAuthenticated()).data ?? {};
     const lacking = await missingFrom(permissions);
-    const unticked = without((await neededAccess()).default_events, events).map(asLabel);
+    const unticked = difference((await neededAccess()).default_events, events).map(asLabel);
     return [
       lacking
         ? problem(`The App lacks permissions. ${WHERE} grant ${lacking}.`)
@@ -62,7 +62,7 @@ async function checkDeliveries({ rest }: Remote['octokit']): Promise<Check[]> {
   const { data } = await rest.apps.listWebhookDeliveries({ per_page: 30 });
   // GitHub sends its ping while it registers the App, before the server has the secret.
   const attempts = data.filter((it) => it.event !== 'ping' || it.status_code !== 503);
-  const recent = uniqueBy(attempts, ({ guid }) => guid);
+  const recent = uniqBy(attempts, ({ guid }) => guid);
   const failed = recent.filter(({ status_code }) => status_code < 200 || status_code > 299);
   const [latest] = failed;
   if (recent.length === 0)

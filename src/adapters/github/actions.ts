@@ -1,5 +1,5 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
-import { uniqueBy } from '../../core/base/lists.ts';
+import { uniqBy } from 'es-toolkit';
 import { clip } from '../../core/base/text.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
@@ -46,7 +46,7 @@ export async function failuresOf(
   const stepOf = (job: Job): string | undefined =>
     job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name;
   // The jobs of a matrix differ only in their name's brackets, so read one log for them all.
-  const distinct = uniqueBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`);
+  const distinct = uniqBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`);
   for (const job of distinct.slice(0, LOGS_PER_RUN)) {
     const log = (await logOf(remote, job.id, Date.parse(at))) ?? {
       ...logFromText(stepOf(job) ?? '', ''),

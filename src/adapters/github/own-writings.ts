@@ -1,4 +1,4 @@
-import { unique, uniqueBy } from '../../core/base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
 import { dashboardStateIn } from '../../core/proposals/markers.ts';
 import { type DashboardState, mergedState } from '../../core/proposals/memory.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
@@ -39,7 +39,7 @@ export async function ownWritings(repository: Repository): Promise<Writings> {
     wasTrusted: (it: T) => unknown,
   ): Promise<T[]> {
     const kept = [];
-    for (const it of uniqueBy(all, ({ number }) => number)) {
+    for (const it of uniqBy(all, ({ number }) => number)) {
       const { type, login, id } = it.author;
       const isWriter =
         type === 'Bot'
@@ -65,7 +65,7 @@ export async function ownWritings(repository: Repository): Promise<Writings> {
   const { candidates, pullsFrom } = await pullsSince(repository, first);
   // An App can have any name. One that opens pull requests here has write access.
   const surely = await trusted(candidates, 'any', () => false);
-  const creators = unique([bot, ACTIONS_BOT, ...surely.map(({ author }) => author.login)]);
+  const creators = uniq([bot, ACTIONS_BOT, ...surely.map(({ author }) => author.login)]);
 
   // A dashboard may lack its label. The closed issues are too many to list, so only likely authors' are.
   for (const creator of first.pullsFrom ? [] : creators)

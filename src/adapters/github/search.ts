@@ -1,5 +1,5 @@
+import { uniqBy } from 'es-toolkit';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { uniqueBy } from '../../core/base/lists.ts';
 import type { Remote } from './app.ts';
 
 // A large repository's lists take a request for each hundred items, and a search takes one.
@@ -55,7 +55,7 @@ export async function branchPulls(
     }
     if (data.some(({ number }) => number <= from)) break;
     const older = known && ++pages === 1 && data.length === 100 && (await search(remote, state));
-    const all = older && uniqueBy([...pulls, ...older], ({ number }) => number);
+    const all = older && uniqBy([...pulls, ...older], ({ number }) => number);
     if (all && known.every((number) => all.some((it) => it.number === number)))
       return { pulls: all, newest };
   }

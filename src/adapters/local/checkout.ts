@@ -1,8 +1,8 @@
 import { lstatSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, readlink, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
-import { unique } from '../../core/base/lists.ts';
 import { DISMISSED_PATH } from '../../core/harness/dismissed.ts';
 import {
   type FileSource,
@@ -107,7 +107,7 @@ async function listFiles(folder: string): Promise<FileSource['entries']> {
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   // An agent loads an instruction file that git ignores all the same.
   const paths = listed
-    ? unique([
+    ? uniq([
         ...listed.split('\0').filter(Boolean),
         ...LOADED_NAMES,
         PERSONAL_FILE,

@@ -1,8 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { devNull } from 'node:os';
+import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
-import { unique } from '../../core/base/lists.ts';
 import {
   CHECKPOINT_BRANCH,
   CHECKPOINT_REFS,
@@ -42,7 +42,7 @@ export async function gitSourceIn(folder: string): Promise<GitSource> {
     name,
     sha,
   }));
-  const commits = unique(refs.map(({ sha }) => sha));
+  const commits = uniq(refs.map(({ sha }) => sha));
   // Asking for one object that a partial clone lacks would end a whole batch.
   const objects = batch(
     ['rev-list', '--objects', '--no-walk', '--missing=print', '--stdin'],
@@ -91,7 +91,7 @@ function treesOf(batch: Batch, commits: string[], missing: Set<string>): Map<str
     commits.map((it) => `${it}^{tree}`),
   );
   const empty = roots[0] && text(['hash-object', '-t', 'tree', '--stdin-paths'], [devNull]).trim();
-  const pairs = unique(roots.filter((it) => /^\w+$/.test(it))).map((it) => `${empty} ${it}`);
+  const pairs = uniq(roots.filter((it) => /^\w+$/.test(it))).map((it) => `${empty} ${it}`);
   const byRoot = new Map<string, TreeEntry[]>();
   let entries: TreeEntry[] = [];
   for (const line of text(['diff-tree', '--stdin', '-r', '-t'], pairs).split('\n')) {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { unique } from '../../core/base/lists.ts';
+import { uniq } from 'es-toolkit';
 
 /** Runs git and returns its output. Undefined if it fails, or git is not installed. */
 export async function git(folder: string, ...args: string[]): Promise<string | undefined> {
@@ -31,7 +31,7 @@ export function usualRemotes(remotes: RegExpExecArray[]): RegExpExecArray[] {
 export async function addressesOf(folder: string): Promise<string[]> {
   const listed = (await git(folder, 'config', '--get-regexp', '^remote\\..*\\.url$')) ?? '';
   const remotes = usualRemotes([...listed.matchAll(/^remote\.(.+)\.url (.+)$/gm)]);
-  return unique(remotes.flatMap(([, , url = '']) => addressIn(url) ?? []));
+  return uniq(remotes.flatMap(([, , url = '']) => addressIn(url) ?? []));
 }
 
 /** `host/owner/name` from `git@host:owner/name.git` or `https://host/owner/name`. */

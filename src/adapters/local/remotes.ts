@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
-import { unique } from '../../core/base/lists.ts';
 import type { Kinship } from '../github/forks.ts';
 import { addressIn, git, usualRemotes } from './git.ts';
 
@@ -43,7 +43,7 @@ export async function targetsOf(folder: string): Promise<string[]> {
     ([, , url = '', use]) =>
       addressIn(url) ?? (use === 'push' && !/[:/]/.test(url) ? [] : ELSEWHERE),
   );
-  return (await chosenTarget(folder)) ?? unique(addresses);
+  return (await chosenTarget(folder)) ?? uniq(addresses);
 }
 
 /** For a command that sends. A codespace has GITHUB_REPOSITORY too, in whatever clone one stands. */
@@ -60,7 +60,7 @@ export async function targetsFor(
 
 /** Each target's `owner/name`. */
 export function namesOf(targets: string[]): string[] {
-  const names = unique(targets.map((it) => it.split('/').slice(-2).join('/')));
+  const names = uniq(targets.map((it) => it.split('/').slice(-2).join('/')));
   if (!names.some((it) => it.includes('/')))
     throw new DoubtfulTarget('This checkout has no GitHub remote.');
   if (!names.every((it) => it.includes('/'))) throw severalOf(targets);
@@ -75,7 +75,7 @@ export async function requireKinship(
   const hosts = targets.flatMap((it) => it.split('/').slice(0, -2));
   if (hosts.length === 0 && targets.length === 1) return;
   const { host, areForks } = await ask();
-  for (const other of unique(hosts)) {
+  for (const other of uniq(hosts)) {
     if (!(await leadsTo(other, host)))
       throw new DoubtfulTarget(`This checkout has a remote on ${other}, which is not ${host}.`);
   }

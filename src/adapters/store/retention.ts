@@ -1,5 +1,5 @@
+import { difference, uniq } from 'es-toolkit';
 import { sql } from 'kysely';
-import { unique, without } from '../../core/base/lists.ts';
 import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/titles.ts';
 import type { Identity } from '../../core/ledger/identity.ts';
 import { withoutSessions } from '../../core/ledger/ledger.ts';
@@ -30,7 +30,7 @@ export async function expire(store: Store, before: Date): Promise<void> {
     .returning('repositoryId')
     .execute();
   // What the judge job stored may quote them.
-  for (const id of unique([...expired, ...ofReviews].map(({ repositoryId }) => repositoryId))) {
+  for (const id of uniq([...expired, ...ofReviews].map(({ repositoryId }) => repositoryId))) {
     await store
       .updateTable('ledgers')
       .set({ judged: null })
@@ -101,7 +101,7 @@ async function forgetWording(store: Store, id: RepositoryId, ids: string[]): Pro
       title: titleOf(change),
       weakness: { ...it.weakness, title: titleFrom([], edit) },
       body: !isRemedy ? it.body : it.number ? '' : bareDescription(change),
-      sources: without(it.sources, ids.map(shortId)),
+      sources: difference(it.sources, ids.map(shortId)),
       withdrawal: it.withdrawal && { ...it.withdrawal, reason: '' },
     });
   }
@@ -109,7 +109,7 @@ async function forgetWording(store: Store, id: RepositoryId, ids: string[]): Pro
     const task = content.sessionIds.some((it) => ids.includes(it)) ? undefined : content.task;
     await saveRetrospective(store, id, key, {
       ...content,
-      sessionIds: without(content.sessionIds, ids),
+      sessionIds: difference(content.sessionIds, ids),
       task,
       text: '',
       weaknesses: content.weaknesses.map(untitled),
@@ -147,7 +147,7 @@ export async function forgetCitations(
         ...proposal,
         citations,
         body,
-        sources: without(proposal.sources, ids.map(shortId)),
+        sources: difference(proposal.sources, ids.map(shortId)),
       });
   }
 }

@@ -1,5 +1,5 @@
+import { uniqBy } from 'es-toolkit';
 import { type Selectable, sql } from 'kysely';
-import { uniqueBy } from '../../core/base/lists.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { ReviewedPull } from '../../core/record/reviews.ts';
 import { rowsOf } from './rows.ts';
@@ -17,7 +17,7 @@ export async function noteChangedPulls(
   pulls: { number: number; updatedAt: Date }[],
 ): Promise<void> {
   const newestFirst = pulls.toSorted((a, b) => +b.updatedAt - +a.updatedAt);
-  const rows = uniqueBy(newestFirst, (it) => it.number).map((it) => ({ repositoryId, ...it }));
+  const rows = uniqBy(newestFirst, (it) => it.number).map((it) => ({ repositoryId, ...it }));
   if (rows.length === 0) return;
   await store
     .insertInto('reviews')

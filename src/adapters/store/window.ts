@@ -1,5 +1,5 @@
+import { uniqBy } from 'es-toolkit';
 import { sql } from 'kysely';
-import { uniqueBy } from '../../core/base/lists.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Window } from '../../core/sessions/window.ts';
@@ -32,7 +32,7 @@ export async function loadWindow(
   const latestFirst = sessions.select(['rootId', 'endedAt']).orderBy('endedAt', 'desc');
   for (let limit = window.sessions; newest.length < window.sessions; limit *= 8) {
     const rows = await latestFirst.limit(limit).execute();
-    newest = uniqueBy(rows, ({ rootId }) => rootId).slice(0, window.sessions);
+    newest = uniqBy(rows, ({ rootId }) => rootId).slice(0, window.sessions);
     if (rows.length < limit) break;
   }
   const [first, last] = [newest[0], newest.at(-1)];

@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { ancestryIn, type Snapshot, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { hasFailed } from '../../adapters/store/job-failures.ts';
 import { loadLedger, saveLedger } from '../../adapters/store/ledgers.ts';
@@ -13,7 +14,6 @@ import { waitingOrders } from '../../adapters/store/requests.ts';
 import { missingSessions } from '../../adapters/store/sessions.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { trendsIn } from '../../core/ask/trends.ts';
-import { unique } from '../../core/base/lists.ts';
 import { modelFault, toModel } from '../../core/door.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { type Standing, standingsOf } from '../../core/effect/standing.ts';
@@ -235,7 +235,7 @@ function judgedOf(
     replays: ledger.replays,
     unreadReviews: isSetUp
       ? undefined
-      : { comments: reviewed.length, pulls: unique(reviewed).length },
+      : { comments: reviewed.length, pulls: uniq(reviewed).length },
     modelNotes: isSetUp
       ? [failure ? modelFault(failure, present.to) : [], ledger.surveyed?.leftOut ?? []].flat()
       : undefined,

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { uniqBy } from 'es-toolkit';
 import type { OwnPullRequest, Writings } from '../../adapters/github/own-writings.ts';
 import { loadLedger, saveLedger } from '../../adapters/store/ledgers.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { updateRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { uniqueBy } from '../../core/base/lists.ts';
 import { entryFor } from '../../core/ledger/entry.ts';
 import { identityOfId } from '../../core/ledger/importer.ts';
 import { ownTextIn, proposalStateIn } from '../../core/proposals/markers.ts';
@@ -36,7 +36,7 @@ export async function recall(
   const carried = weaknesses.map(({ at: _at, isLocal: _isLocal, row: _row, ...it }) =>
     entryFor(it),
   );
-  const entries = uniqueBy([...ledger.entries, ...carried], (it) => it.id);
+  const entries = uniqBy([...ledger.entries, ...carried], (it) => it.id);
 
   await store.transaction().execute(async (transaction) => {
     for (const proposal of changed) await saveProposal(transaction, id, proposal);

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { groupBy, unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { groupBy } from '../base/lists.ts';
 import { clip, listed, oneLine, plural } from '../base/text.ts';
 import { deadReferences } from '../harness/dead-references.ts';
 import { type Harness, realPath } from '../harness/harness.ts';
@@ -59,7 +60,7 @@ export function duplicatedRules(sessions: Session[], harness: Harness): string[]
       others.map((again) => ({ first, again })),
     );
   });
-  const distinct = uniqueBy(pairs, ({ again }) => placeOf(again));
+  const distinct = uniqBy(pairs, ({ again }) => placeOf(again));
   const runs = groupBy(
     distinct,
     ({ first, again }) => `${first.path} ${again.path} ${again.line.number - first.line.number}`,
@@ -82,7 +83,7 @@ export function unloadedRules(sessions: Session[], harness: Harness): string[] {
   const shown = new Set(
     sessions.flatMap(({ instructions }) => instructions.map(({ path }) => path)),
   );
-  const unloaded = unique(
+  const unloaded = uniq(
     MEANT_FOR_ALL.filter((name) => name === 'AGENTS.md' || agents.includes('claude-code')).flatMap(
       (name) => realPath(harness, name) ?? [],
     ),

@@ -1,5 +1,6 @@
+import { difference, uniq } from 'es-toolkit';
 import { bullets, paragraphs, section, table } from '../base/layout.ts';
-import { groupBy, unique, without } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { conductUnder } from '../effect/conduct.ts';
 import { checkHarness } from '../harness/check.ts';
@@ -101,7 +102,7 @@ export async function audit(unsurveyed: History): Promise<Reply> {
     ...found.map(({ title, items }) => section(title, folded(items))),
     alwaysLoadedText(alwaysLoaded, loaded, total),
     !story &&
-      accountText(without(account, faulting), {
+      accountText(difference(account, faulting), {
         waiting: { command: history.app ? '/harnessmith status' : 'status --waiting' },
       }),
     section('By model', table(header, rows)),
@@ -143,7 +144,7 @@ function silentHooks(sessions: Session[], harness: Harness): string[] {
   const isMissing = (script: string): boolean =>
     !harness.tree.has(script) && !harness.isTreePartial && !BUILT.test(script);
   const scripts = Object.values(WIRING).flatMap(({ path }) =>
-    unique(harness.configs.get(path)?.match(HOOK_SCRIPT) ?? [])
+    uniq(harness.configs.get(path)?.match(HOOK_SCRIPT) ?? [])
       .filter(isMissing)
       .map((script) => `${code(path)} runs ${code(script)}, which the repository does not have.`),
   );
@@ -167,7 +168,7 @@ function silentHooks(sessions: Session[], harness: Harness): string[] {
 
 function alwaysDenied(sessions: Session[]): string[] {
   const named = distinctSteps(sessions).flatMap(({ call, segments }) => {
-    const names = call.command ? unique(segments.filter(isWork).map(nameOf)) : [call.tool];
+    const names = call.command ? uniq(segments.filter(isWork).map(nameOf)) : [call.tool];
     return names.map((name) => ({ name, call }));
   });
   return [...groupBy(named, ({ name }) => name)]

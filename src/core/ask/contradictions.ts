@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
 import { scriptCallIn } from '../harness/dead-scripts.ts';
 import { foldersNamedIn } from '../harness/folders.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -46,13 +46,13 @@ export function contradictoryRules(sessions: Session[], harness: Harness): strin
       return other ? { one, other } : [];
     });
   });
-  const pairs = uniqueBy(found, ({ one, other }) => [where(one), where(other)].sort().join()).map(
+  const pairs = uniqBy(found, ({ one, other }) => [where(one), where(other)].sort().join()).map(
     ({ one, other }) =>
       one.isFor
         ? `${where(one)} asks for ${what(one)}, and ${where(other)} for ${what(other)}.`
         : `${where(one)} forbids ${what(one)}, and ${where(other)} asks for it.`,
   );
-  return unique([...pairs, ...blockedDemands(all, harness)]);
+  return uniq([...pairs, ...blockedDemands(all, harness)]);
 }
 
 const where = ({ place }: Claim): string => code(placeOf(place));

@@ -1,6 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { keywordsIn } from '../base/keywords.ts';
-import { unique } from '../base/lists.ts';
 import { numbered, shortHash } from '../base/text.ts';
 import type { Passed, Reader } from '../door.ts';
 import { faultInText } from '../gate/limits.ts';
@@ -74,7 +74,7 @@ export async function explain(
     return refusal ? '' : checked(text);
   };
   const cited = (numbers: number[]): Citation[] =>
-    unique(numbers).flatMap((number) => evidence[number - 1]?.citations ?? []);
+    uniq(numbers).flatMap((number) => evidence[number - 1]?.citations ?? []);
 
   const points = answer.points
     .map((it) => ({

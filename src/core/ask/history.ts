@@ -1,5 +1,5 @@
+import { difference, uniq } from 'es-toolkit';
 import { InputError } from '../base/input-error.ts';
-import { unique, without } from '../base/lists.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { modelFault, type Passed, type Reader } from '../door.ts';
@@ -116,7 +116,7 @@ export async function analysisOf(
   const grounds = groundsOf(history, sessions, asked);
   const { weaknesses, ledger } = await judge(grounds, history.ledger);
   // An id is made from the window's first occurrence, and must outlive it.
-  if (!history.isOneSession && without(recentSessions(history), sessions).length === 0)
+  if (!history.isOneSession && difference(recentSessions(history), sessions).length === 0)
     await history.keep?.(ledger);
   return { weaknesses, record: grounds.record };
 }
@@ -168,7 +168,7 @@ export async function surveyedHistory(history: History, sessions: Session[]): Pr
     ({ message }) =>
       `all that the model makes of it (${modelFault(message, history.to).slice(0, -1)})`,
   );
-  return { ...history, ledger, isOneSession, unseen: unique([...history.unseen, ...gaps]) };
+  return { ...history, ledger, isOneSession, unseen: uniq([...history.unseen, ...gaps]) };
 }
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */
@@ -181,7 +181,7 @@ export function findSession<T extends { id: string }>(typed: string, sessions: T
     );
   };
   const matching = sessions.filter(fits);
-  const ids = unique(matching.map(({ id }) => id));
+  const ids = uniq(matching.map(({ id }) => id));
   if (ids.length > 1 && !ids.includes(typed))
     throw new InputError(`\`${typed}\` fits several sessions. Give more of its id.`);
   return matching.find(({ id }) => id === typed) ?? matching[0];
@@ -202,7 +202,7 @@ export function withRelatives(some: Session[], all: Session[]): Session[] {
 
 export function countIndependent(sessions: Session[]): number {
   const inFamily = familiesOf(sessions);
-  return unique(sessions.map((it) => inFamily(it).rootId)).length;
+  return uniq(sessions.map((it) => inFamily(it).rootId)).length;
 }
 
 /** The closing line of an answer: what it drew on, and what it could not see. */

@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import type { Harness } from '../harness/harness.ts';
 import { textsLoadedBy } from '../harness/loading.ts';
 import { linesIn, type Place } from '../harness/places.ts';
@@ -15,7 +15,7 @@ export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
     sessions.length > 0
       ? sessions.map(({ format }) => format)
       : [...agentsWithFiles(tree), 'text' as const];
-  return unique(formats).sort();
+  return uniq(formats).sort();
 }
 
 /** The lines that the sessions' agents always load. */

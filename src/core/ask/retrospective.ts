@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { oneLine } from '../base/text.ts';
 import { importedIdentity } from '../ledger/importer.ts';
 import type { Weakness } from '../ledger/weakness.ts';
@@ -88,7 +88,7 @@ export async function storyOf(history: History): Promise<string> {
 
 /** A question is put to the evidence as it stands, and starts no survey. */
 async function reviewOf(stored: History, scope: Scope, isAsked: boolean): Promise<Review> {
-  const sessions = unique([...recentSessions(stored), ...scope.sessions]);
+  const sessions = uniq([...recentSessions(stored), ...scope.sessions]);
   const isOne = countIndependent(scope.sessions) === 1;
   const history = isAsked
     ? stored

@@ -1,5 +1,6 @@
+import { uniqBy } from 'es-toolkit';
 import { table } from '../base/layout.ts';
-import { compareText, groupBy, uniqueBy } from '../base/lists.ts';
+import { compareText, groupBy } from '../base/lists.ts';
 import { percent } from '../report/comments.ts';
 import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
@@ -19,7 +20,7 @@ export type CallCounts = {
 
 /** The sessions' calls, without the copies that a fork or a resumed session holds. */
 export function distinctSteps(sessions: Session[]): Step[] {
-  return uniqueBy(sessions.flatMap(stepsOf), ({ call }) => (isUniqueId(call.id) ? call.id : call));
+  return uniqBy(sessions.flatMap(stepsOf), ({ call }) => (isUniqueId(call.id) ? call.id : call));
 }
 
 export function countCalls(steps: Step[]): CallCounts {

@@ -1,4 +1,4 @@
-import { unique } from './lists.ts';
+import { uniq } from 'es-toolkit';
 
 const COMMON = new Set(
   `about after again agent agents all also always and any are been before but can could did does doesn doing don done each every for from get going had has have here how
@@ -16,5 +16,5 @@ export function keywordsIn(text: string): string[] {
     .map((word) =>
       word.replace(/(?<=.{3})(?:ing|ed|es|(?<!s)s|e)$/, '').replace(/(?<=.{2})(.)\1$/, '$1'),
     );
-  return unique(stems).filter((stem) => !COMMON.has(stem));
+  return uniq(stems).filter((stem) => !COMMON.has(stem));
 }

@@ -1,12 +1,3 @@
-export function unique<T>(items: Iterable<T>): T[] {
-  return [...new Set(items)];
-}
-
-/** The first item for each key. */
-export function uniqueBy<T>(items: T[], keyOf: (item: T) => unknown): T[] {
-  return [...groupBy(items, keyOf).values()].map(([first]) => first);
-}
-
 export type NonEmpty<T> = [T, ...T[]];
 
 /** `Map.groupBy`, which Node 20 lacks. */
@@ -36,10 +27,6 @@ export function remembering<K, V>(
 /** Code-point order, which unlike `localeCompare` is the same on every machine. */
 export function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
-}
-
-export function without<T>(items: T[], others: T[]): T[] {
-  return items.filter((item) => !others.includes(item));
 }
 
 /** The most frequent text. A tie goes to the shortest, so that order never decides. */

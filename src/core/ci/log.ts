@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
+import { uniqBy } from 'es-toolkit';
 import { TooLargeError } from '../base/input-error.ts';
-import { uniqueBy } from '../base/lists.ts';
 import { clip, clipMiddle, oneLine, shortHash } from '../base/text.ts';
 import { forEachLine } from '../sessions/lines.ts';
 import { redact } from '../sessions/redact.ts';
@@ -160,7 +160,7 @@ function excerptOf(lines: LogLine[], script: string): string {
     .map((line) => `$ ${clip(line, EXCERPT.line)}`);
   const kept: LogLine[] = [];
   let room = EXCERPT.characters - head.join('\n').length - 500;
-  const distinct = uniqueBy(lines, ({ number }) => number);
+  const distinct = uniqBy(lines, ({ number }) => number);
   for (const line of distinct.slice(0, EXCERPT.lines - head.length)) {
     room -= Math.min(line.text.length, EXCERPT.line) + 1;
     if (room > 0) kept.push(line);

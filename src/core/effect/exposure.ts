@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import type { Change, Weakness } from '../ledger/weakness.ts';
 import { callsAmong, ciEvidenceIn, reviewOf } from '../record/occurrence.ts';
 
@@ -17,7 +17,7 @@ export function exposureOf(
   { occurrences, signs, cure }: Weakness,
   { edit }: Pick<Change, 'edit'>,
 ): Exposure {
-  const workflows = unique(ciEvidenceIn(occurrences).map(({ workflow }) => workflow));
+  const workflows = uniq(ciEvidenceIn(occurrences).map(({ workflow }) => workflow));
   if (workflows.length > 0) return { type: 'ci', workflows };
   if (edit.kind === 'hook' && 'require' in edit.rule) return { type: 'gate' };
   if (2 * occurrences.filter(reviewOf).length >= occurrences.length)
@@ -26,7 +26,7 @@ export function exposureOf(
   // Without a known way to get it right, a session that got it right cannot be told from any other.
   const commands = signs.flatMap(({ command }) => command ?? []);
   if (!cure || commands.length === 0) return { type: 'all' };
-  return { type: 'commands', names: unique([...commands, cure]).sort(), cure };
+  return { type: 'commands', names: uniq([...commands, cure]).sort(), cure };
 }
 
 export type SourceKind = 'sessions' | 'ci' | 'reviews';

@@ -1,5 +1,5 @@
+import { difference } from 'es-toolkit';
 import { distance } from 'fastest-levenshtein';
-import { without } from '../base/lists.ts';
 import { rulesSection } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
 import { type Harness, isPartOf } from '../harness/harness.ts';
@@ -85,14 +85,14 @@ function locate(
 ): Place | undefined {
   const holder = [path, ...files.keys()].find((it) => files.get(it)?.includes(text.trim())) ?? path;
   const lines = outline(files.get(holder) ?? '');
-  const brought = without(codeSpansIn(text), removed.flatMap(codeSpansIn));
+  const brought = difference(codeSpansIn(text), removed.flatMap(codeSpansIn));
   const rules = rulesSection(lines);
   const line =
     lines.find((it) => it.text.trim() === text.trim()) ??
     lines.find(
       (it) =>
         !removed.includes(it.text) &&
-        without(brought, codeSpansIn(it.text)).length === 0 &&
+        difference(brought, codeSpansIn(it.text)).length === 0 &&
         (distance(it.text, text) < text.length / 3 || (brought.length > 0 && rules.includes(it))),
     );
   return line && { path: holder, line };

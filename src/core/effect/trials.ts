@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { DAY_MS } from '../base/time.ts';
 import { backtest } from '../gate/backtest.ts';
 import { isTooOften, needlessAmong } from '../gate/needless.ts';
@@ -55,7 +55,7 @@ export async function trialsOf(
     const isBanned = 'block' in rule && lineBanning(rule.block, linesIn(harness.files), harness);
     const { hits, sessions: count } = backtest(rule, later);
     const needless = isBanned ? 0 : needlessAmong(rule, hits, occurrences).length;
-    const sessionsHit = unique(hits.map(({ session }) => inFamily(session).rootId)).length;
+    const sessionsHit = uniq(hits.map(({ session }) => inFamily(session).rootId)).length;
 
     const isIdle =
       hits.length === 0 &&
@@ -65,7 +65,7 @@ export async function trialsOf(
     const isUnfit = isIdle || isTooOften(needless, hits.length);
     trials.push({
       rule,
-      formats: unique(later.map(({ format }) => format)),
+      formats: uniq(later.map(({ format }) => format)),
       sessions: count,
       hits: hits.length,
       sessionsHit,

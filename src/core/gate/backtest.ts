@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
 import {
   type Act,
@@ -8,7 +9,7 @@ import {
   refusalOf,
   type Rule,
 } from '../../guard/rules.ts';
-import { compareText, groupBy, unique } from '../base/lists.ts';
+import { compareText, groupBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import type { Entry } from '../../guard/rules.ts';
 import { reportsFaultsInCode } from '../sessions/error-lines.ts';
@@ -48,7 +49,7 @@ export function backtest(rule: Rule, all: Session[]): Backtest {
     TRIED_SESSIONS,
   );
   const inFamily = familiesOf(all);
-  const sessions = unique(families.map(([first]) => inFamily(first).rootId)).length;
+  const sessions = uniq(families.map(([first]) => inFamily(first).rootId)).length;
   const result: Backtest = { sessions, hits: [], passed: 0 };
   const seen = new Set<string>();
 

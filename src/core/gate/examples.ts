@@ -1,6 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
 import { blocks } from '../../guard/rules.ts';
-import { unique } from '../base/lists.ts';
 import { fires } from '../harness/rule-examples.ts';
 import type { Example, TestedRule } from '../harness/rules-file.ts';
 import { ciEvidenceIn } from '../record/occurrence.ts';
@@ -23,7 +23,7 @@ export function examplesFor(
     .flatMap((it) => (it.type === 'call' && it.kind === 'edit' ? it.paths : []));
   const globs =
     'protect' in rule ? rule.protect : 'paths' in rule && rule.paths ? rule.paths : ['*'];
-  const editSteps = unique([
+  const editSteps = uniq([
     ...edits.filter((path) => harness.tree.has(path)),
     ...ciEvidenceIn(occurrences).flatMap(({ fix }) => fix?.paths ?? []),
     ...globs.map((glob) => glob.replace(/\*\*\//g, '').replace(/\*+/g, 'example')),
@@ -48,13 +48,13 @@ export function examplesFor(
   const old = [...(rule.examples?.stops ?? []), ...(rule.examples?.allows ?? [])];
   const fit = [
     ...old,
-    ...unique(candidates).filter((it) =>
+    ...uniq(candidates).filter((it) =>
       [it].flat().every((step) => FIT_FOR_EXAMPLE.test(step) && !step.includes('//')),
     ),
   ];
   const count = 'require' in rule ? 1 : EXAMPLES;
   const pick = (mustFire: boolean): Example[] =>
-    unique(fit)
+    uniq(fit)
       .filter((it) => fires(rule, it) === mustFire)
       .slice(0, Math.max(count, old.length));
   return { stops: pick(true), allows: pick(false) };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { clip, oneLine, plural, shortHash } from '../base/text.ts';
 import { diffOfFiles } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -29,10 +29,10 @@ export function provenHook(
   triedOn = witnesses.record.sessions,
 ): Proven {
   const { harness, occurrences, record } = witnesses;
-  const erring = unique(occurrences.map(({ session }) => session.format));
+  const erring = uniq(occurrences.map(({ session }) => session.format));
   // CI's own runs prove the command and the need, where there may be no session at all.
   const isFromCi = ciEvidenceIn(occurrences).length > 0;
-  const inUse = unique([
+  const inUse = uniq([
     ...erring,
     ...record.roots.map(({ format }) => format),
     ...agentsWithFiles(harness.tree),
@@ -147,7 +147,7 @@ function withId(draft: RuleDraft, harness: Harness): TestedRule {
     return { ...rule, id: [...words.slice(0, 5), shortHash(essence, 4)].join('-') };
   }
   const [had, wanted] = [twin, rule].map((it) => ('paths' in it ? it.paths : undefined));
-  const paths = unique([...(had ?? []), ...(wanted ?? ['**'])]);
+  const paths = uniq([...(had ?? []), ...(wanted ?? ['**'])]);
   if (!had || paths.length === had.length)
     throw new Refusal(
       `repeat the rule "${twin.id}"`,

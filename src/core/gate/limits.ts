@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { escapeRegExp } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Mention, stanceIn } from '../harness/mentions.ts';
@@ -59,7 +59,7 @@ export function tabooIn(before: string, after: string, harness: Harness): string
 }
 
 export function advisedBypasses(text: string): string[] {
-  return unique(text.match(BYPASSES) ?? []).filter((it) =>
+  return uniq(text.match(BYPASSES) ?? []).filter((it) =>
     stancesOn(it, text).some((stance) => stance !== 'bans'),
   );
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import { difference } from 'es-toolkit';
 import ignore from 'ignore';
-import { without } from '../base/lists.ts';
 import { rulesSection } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
 import { type Harness, hasPath, importsOf, realPath } from '../harness/harness.ts';
@@ -48,7 +48,7 @@ export function checkedMove(edit: SectionMove, harness: Harness): Map<string, st
   if (!isDestination(to, harness) || filesLoadedBy('claude-code', after).includes(to))
     throw new Refusal(`put the section in ${to}, which is no place to load it on demand`);
   const text = chapters[0]?.text ?? '';
-  const unknown = without(codeSpansIn(pointer), [to]).find(
+  const unknown = difference(codeSpansIn(pointer), [to]).find(
     (it) => !text.includes(it) && !hasPath(it, harness),
   );
   if (unknown) throw new Refusal(`name \`${unknown}\`, which the section does not`);

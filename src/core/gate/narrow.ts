@@ -1,6 +1,7 @@
+import { uniq } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
 import { blocks, type Rule } from '../../guard/rules.ts';
-import { commonest, unique } from '../base/lists.ts';
+import { commonest } from '../base/lists.ts';
 import type { Hit } from './backtest.ts';
 
 const MOST_EXCEPTIONS = 3;
@@ -20,7 +21,7 @@ export function narrowed<R extends Rule>(rule: R, hits: Hit[]): R | undefined {
   const ofMistakes = new Set(hits.filter(({ isMistake }) => isMistake).flatMap(flagsOf));
   let good = hits
     .filter(({ isMistake }) => !isMistake)
-    .map((hit) => unique(flagsOf(hit)).filter(isUsable));
+    .map((hit) => uniq(flagsOf(hit)).filter(isUsable));
 
   const unless = [...(rule.unless ?? [])];
   for (let count = 0; good.length > 0; count++) {

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { groupBy, unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { groupBy } from '../base/lists.ts';
 import type { Addition, Amendment } from '../harness/edit.ts';
 import { generatedFrom, type Harness, realPath, textsAt } from '../harness/harness.ts';
 import {
@@ -42,10 +43,7 @@ export function placed(
     })),
   ];
   const copies = given.flatMap((it) => copiesOf(it.path, harness).map((path) => ({ ...it, path })));
-  const all = uniqueBy(
-    [...given, ...copies],
-    (it) => `${it.path} ${it.kind === 'amend' && it.line}`,
-  );
+  const all = uniqBy([...given, ...copies], (it) => `${it.path} ${it.kind === 'amend' && it.line}`);
   const readByCodex = filesLoadedBy('codex', harness);
   // Copies must take the line at the same place.
   const withinBytes = all.some(({ path }) => readByCodex.includes(path)) ? CODEX_BYTES : undefined;
@@ -53,8 +51,8 @@ export function placed(
     inSource(it.kind === 'add' ? { ...it, withinBytes } : it, draft, harness),
   );
   return {
-    parts: uniqueBy(parts, (it) => `${it.path} ${it.kind === 'amend' && it.line}`),
-    warnings: unique([
+    parts: uniqBy(parts, (it) => `${it.path} ${it.kind === 'amend' && it.line}`),
+    warnings: uniq([
       ...all.flatMap((it) => warningFor(it, harness) ?? []),
       ...agentsLeftOut(
         all.map(({ path }) => path),
@@ -92,14 +90,14 @@ export function agentsLeftOut(
     ];
     return loaded.some((it) => it === path || pointedToBy(it, edited) === path);
   };
-  const formats = unique(occurrences.map(({ session }) => session.format));
+  const formats = uniq(occurrences.map(({ session }) => session.format));
   return formats.filter((format) => !paths.some((it) => isOnDemand(it) || loads(format, it)));
 }
 
 /** The instruction files that the agents that erred load, also in the folders where they did. */
 export function filesAffecting(occurrences: Occurrence[], harness: Harness): Map<string, string> {
-  const formats = unique(occurrences.map(({ session }) => session.format));
-  const folders = unique(callsAmong(occurrences).map(({ call }) => folderOf(call)));
+  const formats = uniq(occurrences.map(({ session }) => session.format));
+  const folders = uniq(callsAmong(occurrences).map(({ call }) => folderOf(call)));
   const loaded = formats.flatMap((format) => [
     ...filesLoadedBy(format, harness),
     ...folders.flatMap((it) => filesLoadedIn(it, format, harness)),
@@ -129,7 +127,7 @@ function filesForRule(
   for (const format of erringAgents(occurrences))
     if (agentsLeftOut(paths, occurrences, harness).includes(format))
       paths.push(real(fileForRule([format], harness)));
-  return unique(paths);
+  return uniq(paths);
 }
 
 function targetOf(harness: Harness): string | undefined {
@@ -139,7 +137,7 @@ function targetOf(harness: Harness): string | undefined {
 
 /** The definition of the one named subagent that all the evidence comes from. */
 function subagentFile(occurrences: Occurrence[], harness: Harness): string | undefined {
-  const [name, ...others] = unique(occurrences.map(({ session }) => session.subagent));
+  const [name, ...others] = uniq(occurrences.map(({ session }) => session.subagent));
   return name && others.length === 0 ? definitionOf(name, harness) : undefined;
 }
 

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { remembering, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { remembering } from '../base/lists.ts';
 import { escapeRegExp, hasWord, oneLine } from '../base/text.ts';
 import { hasManifestFor } from '../ci/local-command.ts';
 import { type Harness, WORKFLOW } from '../harness/harness.ts';
@@ -49,7 +50,7 @@ export function namedIn(before: string, after: string): string[] {
     ...(text.replace(/`[^`]*`/g, '`').match(LAUNCHED) ?? []),
   ];
   const old = spansOf(before);
-  const fresh = unique(spansOf(after)).filter(
+  const fresh = uniq(spansOf(after)).filter(
     (span) => /\p{L}/u.test(span) && !old.some((it) => ` ${it}`.endsWith(` ${span}`)),
   );
   return fresh.map((span) => old.reduce(withoutOldParts, span));
@@ -98,7 +99,7 @@ function suggestedIn(text: string, witnesses: Witnesses): string[] {
     ({ call }) => call.output.match(SUGGESTED) ?? [],
   );
   const prose = text.replace(/`[^`]*`/g, ' ');
-  return unique(commands.flatMap(wordsOf)).filter(
+  return uniq(commands.flatMap(wordsOf)).filter(
     (it) => hasWord(prose, it) && isFromAnError(it, witnesses),
   );
 }

@@ -1,5 +1,5 @@
+import { uniq } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { unique } from '../base/lists.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
 import { type Harness, realPath } from './harness.ts';
@@ -76,7 +76,7 @@ function missingSections(harness: Harness): string[] {
       .trim()
       .toLowerCase();
   const loaded = HOOKED_AGENTS.flatMap((agent) => filesLoadedBy(agent, harness));
-  const titles = unique([...loaded, targetFile ?? ''])
+  const titles = uniq([...loaded, targetFile ?? ''])
     .flatMap((path) => outline(harness.files.get(path) ?? ''))
     .filter(({ kind }) => kind === 'heading')
     .map(({ text }) => titleOf(text));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import { uniq } from 'es-toolkit';
 import ignore from 'ignore';
-import { unique } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { foldersNamedIn, isInside, layoutOf, packageOf, upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
@@ -50,7 +50,7 @@ export function pathsIn({ path, line }: Place, { tree }: Harness): NamedPath[] {
     .map((it) => it.replace(/:\d[\d:-]*$/, ''));
   const isPointer = (it: string): boolean =>
     pointers.includes(it) && (it.startsWith('./') || prose.includes(it));
-  return unique([...pointers, ...named, ...bare])
+  return uniq([...pointers, ...named, ...bare])
     .filter((it) => PATH.test(it) && (it.includes('/') || EXTENSION.test(it)))
     .filter((it) => !PLACEHOLDER.test(it) && !UNTRACKED.test(it))
     .filter((it) => !tree.has(posix.join(posix.dirname(path), it)))
@@ -63,7 +63,7 @@ export function missingPaths(written: string, context: Context, harness: Harness
   const isLink = before.endsWith('](');
   if (!isLink && (isMade(before + written + after) || NEGATED.test(wordsOf(before)))) return [];
   const path = posix.normalize(written).replace(/\/$/, '');
-  const from = (all: string[]): string[] => unique(all.map((it) => posix.join(it, path)));
+  const from = (all: string[]): string[] => uniq(all.map((it) => posix.join(it, path)));
   const candidates = from([...(isLink ? [] : named), home, packageOf(home, harness), '.']);
   const others = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
   const isThere = [...candidates, ...others].some((it) => mayExist(it, harness));

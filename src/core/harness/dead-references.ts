@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
 import { hasWord } from '../base/text.ts';
 import { certainPaths, followsAStep, isMade, missingPaths, pathsIn } from './dead-paths.ts';
 import {
@@ -62,12 +62,12 @@ export function missingReferences(harness: Harness): DeadReference[] {
         place,
         kind: 'path',
         written,
-        candidates: unique([...certain, ...missing]),
+        candidates: uniq([...certain, ...missing]),
         isCertain,
       };
     });
   return places
-    .flatMap((it) => uniqueBy([...pathsAt(it), ...scriptsAt(it)], ({ written }) => written))
+    .flatMap((it) => uniqBy([...pathsAt(it), ...scriptsAt(it)], ({ written }) => written))
     .filter(({ candidates }) => candidates.length > 0);
 }
 
@@ -83,7 +83,7 @@ function callsIn({ line }: Place): ScriptCall[] {
 function filesLacking(call: ScriptCall, context: Context, harness: Harness): string[] {
   const { home, named, nearby, isGeneral } = context;
   const from = (folders: string[]): string[] =>
-    unique(folders.flatMap((it) => fileFrom(it, call, harness) ?? []));
+    uniq(folders.flatMap((it) => fileFrom(it, call, harness) ?? []));
   const lacking = (files: string[], others: string[] = []): string[] =>
     [...files, ...others].some((it) => mayDefine(it, call, harness)) ? [] : files;
   if (call.workspace) return lacking(filesOfWorkspace(call, harness));

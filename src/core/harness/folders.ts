@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { groupBy, remembering, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { groupBy, remembering } from '../base/lists.ts';
 import type { Harness } from './harness.ts';
 
 const MANIFEST =
@@ -13,7 +14,7 @@ type Layout = {
 };
 
 export const layoutOf = remembering((tree: Set<string>): Layout => {
-  const parents = unique([...tree].map((it) => posix.dirname(it)));
+  const parents = uniq([...tree].map((it) => posix.dirname(it)));
   const folders = new Set(parents.flatMap(upFrom));
   const manifests = [...tree].filter((it) => MANIFEST.test(it));
   return {

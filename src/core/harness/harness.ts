@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { without } from '../base/lists.ts';
+import { difference } from 'es-toolkit';
 import { type Dismissal, DISMISSED_PATH } from './dismissed.ts';
 import { outline } from './outline.ts';
 import { type ParsedSettings, SETTINGS_PATH } from './settings.ts';
@@ -134,7 +134,7 @@ export function generatedFrom(path: string, text = ''): string[] | undefined {
     ...(notice?.text.match(/[\w./-]+\.mdc?\b[\w.]*(?<!\.)/g) ?? []),
     ...[...text.matchAll(SOURCE_NOTE)].map(([, source = '']) => source),
   ];
-  return named.flatMap((it) => without([posix.normalize(it), resolveFrom(path, it)], [path]));
+  return named.flatMap((it) => difference([posix.normalize(it), resolveFrom(path, it)], [path]));
 }
 
 /** The files that Codex is told to load where there is no AGENTS.md. */

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
-import { commonest, unique } from '../base/lists.ts';
+import { commonest } from '../base/lists.ts';
 import type { Format } from '../sessions/session.ts';
 import {
   CODEX_CONFIG,
@@ -71,7 +72,7 @@ const geminiSettings = z.object({
   context: z.object({ fileName: z.union([z.string(), z.array(z.string())]) }),
 });
 
-export const LOADED_NAMES = unique(Object.values(LOADING).flatMap(({ names }) => names));
+export const LOADED_NAMES = uniq(Object.values(LOADING).flatMap(({ names }) => names));
 
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
@@ -127,7 +128,7 @@ export function textsLoadedBy(formats: Format[], harness: Harness): Map<string, 
 /** Where a new rule reaches most of the given sessions. The file may not exist yet. */
 export function fileForRule(formats: Format[], harness: Harness): string {
   const shared = realPath(harness, 'AGENTS.md');
-  const loaded = new Map(unique(formats).map((format) => [format, filesLoadedBy(format, harness)]));
+  const loaded = new Map(uniq(formats).map((format) => [format, filesLoadedBy(format, harness)]));
   const reach = (path: string): number =>
     formats.filter((format) => loaded.get(format)?.includes(path)).length;
   const candidates = [...loaded.values()]

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { remembering, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { remembering } from '../base/lists.ts';
 import { escapeRegExp, offsetsOfWord } from '../base/text.ts';
 import type { Harness } from './harness.ts';
 import { type Line, outline } from './outline.ts';
@@ -78,7 +79,7 @@ export function isAboutAnotherPackage(place: Place, folders: string[], harness: 
 
 const packagesIn = remembering(
   (tree: Set<string>) =>
-    unique([...tree].filter((it) => MANIFEST.test(it)).map((it) => posix.dirname(it))),
+    uniq([...tree].filter((it) => MANIFEST.test(it)).map((it) => posix.dirname(it))),
   new WeakMap<Set<string>, string[]>(),
 );
 

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { escapeRegExp } from '../base/text.ts';
 import { foldersNamedIn, layoutOf, upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
@@ -87,7 +87,7 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
   const general = lines.map(({ text }) => text).filter((it) => ABOUT_ALL.test(it));
   return {
     home,
-    named: entered ? [entered] : unique(naming?.folders ?? []),
+    named: entered ? [entered] : uniq(naming?.folders ?? []),
     // A fence often lists commands that each start from the root, so an earlier `cd` may be over.
     isPinned: entered
       ? /\bcd /.test(command) || /^\s*cd \S+\s*$/.test(fence.at(-1) ?? '')

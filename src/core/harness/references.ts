@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { type Harness, hasPath } from './harness.ts';
 import { isDefined } from './scripts.ts';
 
@@ -11,7 +11,7 @@ export function codeSpansIn(text: string): string[] {
 
 /** The commands and paths that a text names, whether or not they exist. */
 export function namesIn(text: string): string[] {
-  return unique([...codeSpansIn(text), ...(text.replace(/`[^`]+`/g, ' ').match(PATH) ?? [])]);
+  return uniq([...codeSpansIn(text), ...(text.replace(/`[^`]+`/g, ' ').match(PATH) ?? [])]);
 }
 
 /** The names in a text that may be scripts, files or folders of the repository. */
@@ -20,7 +20,7 @@ export function referencesIn(text: string): string[] {
     (span) => /^(?:(?:npm|pnpm|yarn|bun|mise)(?: run)?|make|just) \w[\w:.-]*/.exec(span)?.[0] ?? [],
   );
   const paths = (text.match(PATH) ?? []).map((path) => path.replace(/^\.\/|\/?[^/]*\*.*|\/$/g, ''));
-  return unique([...scripts, ...paths]).filter(Boolean);
+  return uniq([...scripts, ...paths]).filter(Boolean);
 }
 
 export function exists(reference: string, harness: Harness): boolean {

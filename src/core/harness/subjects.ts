@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
 import { matchesPath } from '../../guard/glob.ts';
-import { groupBy, unique } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { blocksIn } from '../base/markdown.ts';
 import { familiesOf } from '../sessions/families.ts';
 import type { Session } from '../sessions/session.ts';
@@ -58,12 +59,12 @@ function usedIn(sessions: Session[], harness: Harness): Subjects {
     ...segments,
     ...commandsIn(call.command ?? ''),
   ]);
-  const words = unique(ran.flatMap(({ path, args }) => [path, ...args]));
+  const words = uniq(ran.flatMap(({ path, args }) => [path, ...args]));
   const paths = [
     ...steps.flatMap(({ call }) => call.paths),
     ...words.filter((it) => /[./]/.test(it)).flatMap((it) => pathsMeant(it, harness)),
   ];
-  return { paths: unique(unique(paths).flatMap(upFrom)), commands: namesOf(ran) };
+  return { paths: uniq(uniq(paths).flatMap(upFrom)), commands: namesOf(ran) };
 }
 
 /** `programs` are those that sessions ran, which tells `pytest` from any other word in backticks. */
@@ -84,7 +85,7 @@ function namedIn(text: string, programs: Set<string>, harness: Harness): Subject
     /[./]/.test(it),
   );
   const paths = [
-    ...unique(words).flatMap((it) => pathsMeant(it, harness)),
+    ...uniq(words).flatMap((it) => pathsMeant(it, harness)),
     ...spans.filter((it) => harness.tree.has(it) || layoutOf(harness.tree).folders.has(it)),
   ];
   return { paths: paths.filter((it) => it !== '.'), commands };
@@ -109,7 +110,7 @@ function pathsMeant(word: string, { tree }: Harness): string[] {
 /** `pnpm run lint` and `pnpm lint` are one command. */
 function namesOf(commands: Invocation[]): string[] {
   const names = commands.filter(isWork).map((it) => nameOf(it).replace(/ run(?= |$)/, ''));
-  return unique(names).filter((it) => !INTERPRETER.test(it));
+  return uniq(names).filter((it) => !INTERPRETER.test(it));
 }
 
 function programOf(command: string): string {

@@ -1,5 +1,6 @@
+import { difference, uniq, uniqBy } from 'es-toolkit';
 import { sentences } from '../base/layout.ts';
-import { commonest, compareText, groupBy, unique, uniqueBy, without } from '../base/lists.ts';
+import { commonest, compareText, groupBy } from '../base/lists.ts';
 import { clip, hasWord, listed, plural } from '../base/text.ts';
 import { agentsLeftOut, filesAffecting } from '../gate/placement.ts';
 import { fromRoot } from '../gate/vouching.ts';
@@ -50,7 +51,7 @@ export function habitsAsText({ record, harness }: Grounds): string {
 }
 
 function nameWithFlags(segment: Segment): string {
-  const flags = unique(segment.args.flatMap((arg) => /^--?[a-z][\w-]*/i.exec(arg)?.[0] ?? []));
+  const flags = uniq(segment.args.flatMap((arg) => /^--?[a-z][\w-]*/i.exec(arg)?.[0] ?? []));
   return [typedName({ ...segment, program: fromRoot(segment.path) }), ...flags.slice(0, 3)].join(
     ' ',
   );
@@ -58,7 +59,7 @@ function nameWithFlags(segment: Segment): string {
 
 /** The ledger's title comes first, since a decision's may have been worded for the public. */
 export function decisionsAsText(all: Counted[], { decisions = [] }: Grounds): string {
-  const lines = uniqueBy(decisions.toReversed(), ({ id }) => id)
+  const lines = uniqBy(decisions.toReversed(), ({ id }) => id)
     .map((it) => ({ ...it, title: all.find(({ id }) => id === it.id)?.title || it.title }))
     .filter(({ title }) => title)
     .map(
@@ -72,7 +73,7 @@ export function decisionsAsText(all: Counted[], { decisions = [] }: Grounds): st
 export function shownOf({ occurrences }: Counted): Occurrence[] {
   const said = occurrences.filter(({ kind }) => kind === 'message');
   return [
-    ...examplesOf(without(occurrences, said), SHOWN.calls),
+    ...examplesOf(difference(occurrences, said), SHOWN.calls),
     ...examplesOf(said, SHOWN.messages),
   ];
 }
@@ -105,9 +106,9 @@ function countsOf(it: Counted, record: WorkRecord): string {
   const { occurrences, signs } = it;
   const { lastSeen, sessionsSince } = recencyOf(occurrences, record);
   const origins = occurrences.map(({ session }) => session);
-  const people = unique(origins.flatMap(({ id }) => record.people.get(id) ?? [])).length;
-  const checkouts = unique(origins.flatMap(({ checkout }) => checkout ?? [])).length;
-  const agents = unique(origins.map(({ format }) => AGENT_NAMES[format]));
+  const people = uniq(origins.flatMap(({ id }) => record.people.get(id) ?? [])).length;
+  const checkouts = uniq(origins.flatMap(({ checkout }) => checkout ?? [])).length;
+  const agents = uniq(origins.map(({ format }) => AGENT_NAMES[format]));
   const sources = countSources(occurrences);
   const rate = sources / Math.max(record.sessionCount - sessionsSince, sources);
   // Where no sign names a command, the calls that failed tell what the job was.
@@ -143,11 +144,11 @@ function mentionsFor(
   const names = (text: string, term: string): boolean =>
     term.includes('*') ? holds(text, term) : hasWord(text.toLowerCase(), term.toLowerCase());
   // A rare term says more than one that stands everywhere.
-  const hits = unique([...terms, ...signs.flatMap(({ command }) => command ?? [])])
+  const hits = uniq([...terms, ...signs.flatMap(({ command }) => command ?? [])])
     .map((term) => places.filter(({ line }) => term.length > 2 && names(line.text, term)))
     .sort((a, b) => a.length - b.length);
   const inEffect = filesAffecting(occurrences, harness);
-  const all = unique([...hits.flat(), ...places.filter(({ path }) => inEffect.has(path))]);
+  const all = uniq([...hits.flat(), ...places.filter(({ path }) => inEffect.has(path))]);
   const lines = all.slice(0, SHOWN.mentions).map((place, index) => {
     const { path, line } = place;
     const blind = agentsLeftOut([path], occurrences, harness).map((it) => AGENT_NAMES[it]);

@@ -1,5 +1,6 @@
+import { difference, uniq } from 'es-toolkit';
 import { z } from 'zod';
-import { groupBy, unique, without } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import { faultInText } from '../gate/limits.ts';
 import { rulesSize } from '../harness/budget.ts';
@@ -47,7 +48,7 @@ export async function compression(
   const mergers = [...sound.filter((_it, index) => !faults[index]), ...repeatsIn(rules)];
   const left = new Set(rules.map((_rule, index) => index + 1));
   const lines = mergers.flatMap((group) => {
-    const from = unique(group.from).sort((a, b) => a - b);
+    const from = uniq(group.from).sort((a, b) => a - b);
 
     if (!from.every((it) => left.has(it))) return [];
     return from.map((number, index) => {
@@ -64,7 +65,7 @@ export async function compression(
 }
 
 function oldsOf({ from }: Merger, rules: string[]): string[] {
-  return unique(from).map((number) => rules[number - 1] ?? '');
+  return uniq(from).map((number) => rules[number - 1] ?? '');
 }
 
 /** Whether `text` is shorter than `olds`, and names the same commands and paths, each rule's in their order. */
@@ -75,7 +76,7 @@ function namesTheSame(olds: string[], text: string, harness: Harness): boolean {
   return (
     text.trim() !== '' &&
     text.length < before.length &&
-    without(has, had).length === 0 &&
+    difference(has, had).length === 0 &&
     olds.every(survives) &&
     !faultInText(before, text, harness)
   );

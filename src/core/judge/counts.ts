@@ -1,4 +1,5 @@
-import { commonest, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { commonest } from '../base/lists.ts';
 import { clip, oneLine } from '../base/text.ts';
 import { fromRoot } from '../gate/vouching.ts';
 import type { Candidate } from '../ledger/entry.ts';
@@ -50,7 +51,7 @@ export function namesOfWork({ kind, tool, text }: Deed): string[] {
   const segments = splitCommand(text).filter(
     ({ isFilter, program }) => !isFilter && program !== 'cd',
   );
-  return unique((segments.some(isWork) ? segments.filter(isWork) : segments).map(nameOf));
+  return uniq((segments.some(isWork) ? segments.filter(isWork) : segments).map(nameOf));
 }
 
 /** Slips with an agent's own file tools, people's rejections and red checks come with any work. */

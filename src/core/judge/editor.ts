@@ -1,4 +1,4 @@
-import { uniqueBy, without } from '../base/lists.ts';
+import { difference, uniqBy } from 'es-toolkit';
 import { isCommand, isVouched, namedIn } from '../gate/vouching.ts';
 import type { Counted } from '../ledger/entry.ts';
 import { decisionOn, keysFor } from '../ledger/ledger.ts';
@@ -38,7 +38,7 @@ export async function edited(
       ? await orModelError(round(refused, replaced(all, first), grounds, model))
       : [];
   if (second instanceof ModelError) {
-    const kept = second.isTemporary ? without(first, refused) : first;
+    const kept = second.isTemporary ? difference(first, refused) : first;
     return { all: replaced(all, kept), errors: [second] };
   }
   return { all: replaced(replaced(all, first), second), errors: [] };
@@ -94,7 +94,7 @@ async function round(
     const it = await ruledAmong(own, verdict, rank, replaced(all, ruled), grounds);
     if (it) ruled.push(it);
   }
-  const distinct = uniqueBy(ruled.toReversed(), ({ id }) => id).reverse();
+  const distinct = uniqBy(ruled.toReversed(), ({ id }) => id).reverse();
   return [
     ...[...left].map((it) => unanswered(it, grounds)),
     ...(await withSafety(distinct, grounds, model)),

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { difference, uniq } from 'es-toolkit';
 import { isRecord, parseJson } from '../base/json.ts';
 import { sentences } from '../base/layout.ts';
-import { unique, without } from '../base/lists.ts';
 import { clip, oneLine, plural } from '../base/text.ts';
 import {
   generatedFrom,
@@ -38,7 +38,7 @@ export async function harnessAsText({
   const { files, links, configs, tree, settings } = harness;
   const whole = shownWhole(record, harness);
   const others = [...files.keys()].filter((it) => !whole.includes(it) && files.get(it)?.trim());
-  const top = unique([...tree].map((it) => it.replace(/\/.*/, '/'))).sort();
+  const top = uniq([...tree].map((it) => it.replace(/\/.*/, '/'))).sort();
   const [locks, checks] = [[...tree].filter((it) => LOCK_FILE.test(it)), checksOf(configs)];
   const loadedBy = (it: Format): string => some(filesLoadedBy(it, harness), SHOWN.files);
   const facts = [
@@ -58,7 +58,7 @@ export async function harnessAsText({
       const text = oneLine(configs.get(path) ?? '');
       return text.length > 2 ? `${path}: ${clip(text, ROOM.config)}` : [];
     }),
-    `The settings allow these kinds of change: ${without(settings.changes, ['move']).join(', ')}`,
+    `The settings allow these kinds of change: ${difference(settings.changes, ['move']).join(', ')}`,
   ];
   const texts = whole.map((path, index) =>
     fileAsText(path, whole.slice(0, index), record, harness),
@@ -96,7 +96,7 @@ async function fileAsText(
 }
 
 function agentsOf({ roots }: WorkRecord): Format[] {
-  return roots.length > 0 ? unique(roots.map(({ format }) => format)).sort() : ['text'];
+  return roots.length > 0 ? uniq(roots.map(({ format }) => format)).sort() : ['text'];
 }
 
 /** The files that these agents always load, and a short one for other agents, which may say it already. */
@@ -106,7 +106,7 @@ export function shownWhole(record: WorkRecord, harness: Harness): string[] {
     const { length } = harness.files.get(it)?.trim() ?? '';
     return length > 0 && length <= ROOM.unloaded;
   });
-  return unique([...loaded.flatMap((it) => [it, pointedToBy(it, harness) ?? it]), ...others]);
+  return uniq([...loaded.flatMap((it) => [it, pointedToBy(it, harness) ?? it]), ...others]);
 }
 
 function some(names: string[], count: number): string {
@@ -125,7 +125,7 @@ function tasksOf(configs: Map<string, string>): string[] {
           path.includes('/') ? name : `${name} (${clip(String(it), 120)})`,
         )
       : (text.match(/^[a-z][\w./-]*(?=[^\n=]*:(?!=))|(?<=^\[tasks\.).*(?=\])/gim) ?? []);
-    return tasks.length > 0 ? `${path}: ${unique(tasks).join(', ')}` : [];
+    return tasks.length > 0 ? `${path}: ${uniq(tasks).join(', ')}` : [];
   });
 }
 
@@ -136,7 +136,7 @@ function checksOf(configs: Map<string, string>): string[] {
   const commands = lines
     .map((it) => it.replace(/^[\s-]*(?:run: *)?/, ''))
     .filter((it) => /^[a-z.][\w./-]* /.test(it));
-  return unique(commands.filter((it) => splitCommand(it).some(isProjectCheck))).map(
+  return uniq(commands.filter((it) => splitCommand(it).some(isProjectCheck))).map(
     (it) => `\`${clip(it, 100)}\``,
   );
 }

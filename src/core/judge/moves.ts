@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { uniq, uniqBy } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import { z } from 'zod';
-import { unique, uniqueBy } from '../base/lists.ts';
 import { listed, oneLine, plural, shortHash } from '../base/text.ts';
 import { checkedMove, documentFolder, harnessWith, whyItStays } from '../gate/move.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
@@ -84,8 +84,8 @@ export function moveAsCandidate(
 function movables(grounds: Grounds): Movable[] {
   const { record, harness } = grounds;
   if (record.roots.length < LEAST.sessions || !harness.settings.changes.includes('move')) return [];
-  const paths = unique(burdened(grounds).flatMap((it) => filesLoadedBy(it, harness)));
-  const large = uniqueBy(
+  const paths = uniq(burdened(grounds).flatMap((it) => filesLoadedBy(it, harness)));
+  const large = uniqBy(
     paths.filter(isProse).flatMap((it) => chaptersIn(it, harness)),
     ({ hash }) => hash,
   )
@@ -102,7 +102,7 @@ function movables(grounds: Grounds): Movable[] {
 
 /** The agents in use that load too much. */
 function burdened({ record, harness }: Grounds): Format[] {
-  return unique(record.roots.map(({ format }) => format))
+  return uniq(record.roots.map(({ format }) => format))
     .filter((it) => tokensOf(it, harness) > LEAST.loadedTokens)
     .sort();
 }
@@ -191,7 +191,7 @@ function editOf({ to, paths, ...pick }: Choice, { path, heading, hash }: Chapter
 }
 
 function requestFor(sections: Movable[], { record, harness }: Grounds): string {
-  const agents = unique(record.roots.map(({ format }) => AGENT_NAMES[format])).sort();
+  const agents = uniq(record.roots.map(({ format }) => AGENT_NAMES[format])).sort();
   const folders = [...layoutOf(harness.tree).folders]
     .filter((it) => /^\w[^/]*(?:\/[^/]+)?$/.test(it))
     .sort();
@@ -202,7 +202,7 @@ function requestFor(sections: Movable[], { record, harness }: Grounds): string {
     `The folder for documents: ${documentFolder(harness) ?? 'none'}`,
     `Instruction files: ${[...harness.files.keys()].sort().join(', ')}`,
     `Folders: ${folders.slice(0, MOST.folders).join(', ')}`,
-    ...unique(sections.map(({ path }) => path)).map(
+    ...uniq(sections.map(({ path }) => path)).map(
       (it) => `The headings of ${it}: ${headingsOf(it).join(' | ')}`,
     ),
     ...sections.map(

@@ -1,4 +1,4 @@
-import { unique, without } from '../base/lists.ts';
+import { difference, uniq } from 'es-toolkit';
 import { advisedBypasses, stancesOn } from '../gate/limits.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
 import { vetted } from '../gate/vouching.ts';
@@ -66,13 +66,13 @@ function joined(
     signs: joinedSigns([...(isTighter ? [verdict, ...certain] : own), ...decided]),
     marks: joinedMarks(parts),
     cure: parts.find(({ cure }) => cure)?.cure,
-    terms: unique(parts.flatMap(({ terms = [] }) => terms)),
+    terms: uniq(parts.flatMap(({ terms = [] }) => terms)),
     fact: parts.find(({ fact }) => fact)?.fact,
     certain: certain[0]?.certain,
   };
   if (!oldest) return newEntry(counted(fields, record), all);
   const { id, hashes, causes, labelledTo } = oldest;
-  const aliases = without(unique(parts.flatMap(idsOf)), [id]);
+  const aliases = difference(uniq(parts.flatMap(idsOf)), [id]);
   return counted({ ...fields, id, hashes, causes, labelledTo, aliases }, record);
 }
 
@@ -134,7 +134,7 @@ function linesLeftAtFault(
   const left = certain?.draft?.amendments?.filter(({ path, before, after }) => {
     const paths = [path, ...copiesOf(path, harness)];
     const own = amendments.find((it) => paths.includes(it.path) && it.before === before);
-    const wrong = without(codeSpansIn(before), codeSpansIn(after));
+    const wrong = difference(codeSpansIn(before), codeSpansIn(after));
     return !own || wrong.some((it) => stancesOn(`\`${it}\``, own.after).includes('asks'));
   });
   return left?.map(({ path, line }) => `${path}:${line}`).join(', ') ?? '';

@@ -1,5 +1,5 @@
+import { uniq } from 'es-toolkit';
 import { z } from 'zod';
-import { unique } from '../base/lists.ts';
 import { type Model, modelText, tagged } from '../model.ts';
 import { redact } from '../sessions/redact.ts';
 
@@ -22,7 +22,7 @@ export async function safetyFaults(diffs: Diff[], model: Model): Promise<(string
   const texts = diffs.map(({ lines, unproven = [] }, index) =>
     [
       `## ${index + 1}`,
-      ...unique(
+      ...uniq(
         lines.map(({ path, before, after }) =>
           [path, before && `-${before}`, after && `+${after}`].filter(Boolean).join('\n'),
         ),

@@ -1,5 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { z } from 'zod';
-import { groupBy, type NonEmpty, unique } from '../base/lists.ts';
+import { groupBy, type NonEmpty } from '../base/lists.ts';
 import { numbered, plural, shortHash } from '../base/text.ts';
 import { vetted } from '../gate/vouching.ts';
 import { type Candidate, counted, type Ledger, markOf } from '../ledger/entry.ts';
@@ -177,6 +178,6 @@ async function candidatesIn(request: SurveyRequest, model: Model): Promise<Candi
     ...it,
     by: 'model',
     signs: [],
-    marks: unique(items).flatMap(request.itemAt).map(markOf),
+    marks: uniq(items).flatMap(request.itemAt).map(markOf),
   }));
 }

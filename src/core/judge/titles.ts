@@ -1,4 +1,5 @@
-import { commonest, without } from '../base/lists.ts';
+import { difference } from 'es-toolkit';
+import { commonest } from '../base/lists.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { partsOf } from '../harness/edit.ts';
 import { type Edit, isLineEdit } from '../harness/files.ts';
@@ -20,7 +21,7 @@ export function headlineOf(edit: Edit): string {
   if (!isLineEdit(edit)) return 'change the instructions';
   if (edit.kind === 'add') return `add "${clip(edit.rule.replace(/\.$/, ''), 80)}"`;
   const [before, after] = [codeSpansIn(edit.before), codeSpansIn(edit.after)];
-  const [gone, brought] = [without(before, after), without(after, before)];
+  const [gone, brought] = [difference(before, after), difference(after, before)];
   return gone[0] && brought[0]
     ? clip(`say ${spans(brought)}, not ${spans(gone)}`, 90)
     : `amend ${plural(partsOf(edit).length, 'line')}`;

@@ -1,5 +1,5 @@
+import { uniq } from 'es-toolkit';
 import { sentences } from '../base/layout.ts';
-import { unique } from '../base/lists.ts';
 import { checkedChange } from '../gate/gate.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
@@ -94,7 +94,7 @@ function byCount(it: Counted, grounds: Grounds, { surveyed }: Ledger): NoChange 
 }
 
 function isOnePersons(occurrences: Occurrence[], { people }: WorkRecord): boolean {
-  const [asker, ...others] = unique(
+  const [asker, ...others] = uniq(
     occurrences.map(({ session, speaker }) => speaker === 'person' && people.get(session.id)),
   );
   return (

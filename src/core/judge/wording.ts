@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { groupBy, remembering, unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { groupBy, remembering } from '../base/lists.ts';
 import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
 import {
   type CiEvidence,
@@ -29,7 +30,7 @@ const labelsOf = remembering((record: WorkRecord) => {
   const others = [...record.messages, ...record.ci, ...record.failures].map(
     ({ session }) => session.rootId,
   );
-  const ids = unique([...record.roots.map(({ id }) => id), ...others]);
+  const ids = uniq([...record.roots.map(({ id }) => id), ...others]);
   return new Map(ids.map((id, index) => [id, `s${index + 1}`]));
 }, new WeakMap<WorkRecord, Map<string, string>>());
 
@@ -38,8 +39,8 @@ export function overviewOf(record: WorkRecord): string {
   const agents = [...groupBy(roots, ({ format }) => format)].map(
     ([format, { length }]) => `${length} of ${AGENT_NAMES[format]}`,
   );
-  const days = unique([roots[0], roots.at(-1)].map((it) => dayOf(it?.startedAt))).join(' to ');
-  const count = (values: (string | undefined)[]): number => unique(values.filter(Boolean)).length;
+  const days = uniq([roots[0], roots.at(-1)].map((it) => dayOf(it?.startedAt))).join(' to ');
+  const count = (values: (string | undefined)[]): number => uniq(values.filter(Boolean)).length;
   const facts = [
     `${plural(roots.length, 'independent session')} (${agents.join(', ') || 'none'}), ${days}, s1 the oldest`,
     `${plural(count(sessions.map((it) => it.checkout)), 'checkout')} (a worktree is one too)`,
@@ -134,7 +135,7 @@ function deedsIn(deeds: Deed[]): string[] {
     kind === 'shell' ? splitCommand(text).filter(isWork).map(nameOf) : kind === 'other' ? tool : [],
   );
   const last = (names: string[], count: number): string =>
-    clip(unique(names.toReversed()).slice(0, count).reverse().join(', '), 80);
+    clip(uniq(names.toReversed()).slice(0, count).reverse().join(', '), 80);
   return [
     edited.length > 0 ? `edited ${last(edited, 2)}` : [],
     ran.length > 0 ? `ran ${last(ran, 3)}` : [],
@@ -143,7 +144,7 @@ function deedsIn(deeds: Deed[]): string[] {
 
 /** At most `count` occurrences, each from another source where there are enough, spread over time and ending with the newest. */
 export function examplesOf<T extends Occurrence>(occurrences: T[], count: number): T[] {
-  const firsts = uniqueBy(occurrences, ({ session }) => session.rootId);
+  const firsts = uniqBy(occurrences, ({ session }) => session.rootId);
   const pool = firsts.length > 1 ? firsts : occurrences;
   if (pool.length <= count) return pool;
   return Array.from(

@@ -1,4 +1,5 @@
-import { remembering, uniqueBy } from '../base/lists.ts';
+import { uniqBy } from 'es-toolkit';
+import { remembering } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import type { SectionMove } from '../harness/move.ts';
 import { inOrderOfTime, type MessageOccurrence, type Occurrence } from '../record/occurrence.ts';
@@ -186,7 +187,7 @@ function sharedBy(a: Seen, b: Seen): number {
 export function joinedSigns(all: Pick<Entry, 'signs'>[]): Sign[] {
   const textOf = (it: Sign): string =>
     [it.command, it.output, it.unless, it.folder, it.among].join('\n');
-  return uniqueBy(
+  return uniqBy(
     all.flatMap(({ signs }) => signs),
     textOf,
   ).slice(0, MOST_SIGNS);
@@ -194,5 +195,5 @@ export function joinedSigns(all: Pick<Entry, 'signs'>[]): Sign[] {
 
 export function joinedMarks(all: Pick<Entry, 'marks'>[]): Mark[] {
   const marks = all.flatMap((it) => it.marks);
-  return uniqueBy([...marks.filter(({ isLabelled }) => isLabelled), ...marks], keyAt);
+  return uniqBy([...marks.filter(({ isLabelled }) => isLabelled), ...marks], keyAt);
 }

@@ -1,4 +1,5 @@
-import { groupBy, remembering, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { groupBy, remembering } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { codeSpansIn } from '../harness/references.ts';
@@ -30,7 +31,7 @@ export function signsFor(causes: string[], record: WorkRecord, harness: Harness)
   const hadOne = (it: Occurrence): boolean =>
     sealsOf(it).some((seal) => causes.some((cause) => seal.startsWith(cause)));
   const ofFailures = [...record.failures, ...record.ci].filter(hadOne).map(signOf);
-  const ofBans = unique([...harness.files.values()].flatMap(codeSpansIn))
+  const ofBans = uniq([...harness.files.values()].flatMap(codeSpansIn))
     .filter((command) => isOne(`banned ${command}`))
     .map((command): Sign => ({ command, among: 'all calls' }));
   const commonestFirst = [...groupBy(ofFailures, (it) => JSON.stringify(it)).values()].sort(
@@ -57,7 +58,7 @@ function signOf(it: CallOccurrence | CiOccurrence): Sign {
 }
 
 const sealsOf = remembering((it: Occurrence) => {
-  if (it.kind === 'call') return unique(causesOfCall(it)).map(sealed);
+  if (it.kind === 'call') return uniq(causesOfCall(it)).map(sealed);
   if (it.kind !== 'ci') return [];
   const { workflow, failure } = it.ci;
   return [
@@ -69,14 +70,14 @@ const sealsOf = remembering((it: Occurrence) => {
 function causesOfCall({ call, quote, next }: CallOccurrence): string[] {
   const segments = splitCommand(call.text);
   const lines = tellingLinesIn(call.output);
-  const errors = unique([
+  const errors = uniq([
     quote,
     ...errorLines(call.output),
     ...lines.slice(0, 2),
     ...lines.slice(-1),
   ]);
-  const names = unique([call.tool, ...segments.flatMap(namesOf)]);
-  const words = unique(segments.flatMap(({ path, args }) => [path, ...args].slice(0, MOST_WORDS)));
+  const names = uniq([call.tool, ...segments.flatMap(namesOf)]);
+  const words = uniq(segments.flatMap(({ path, args }) => [path, ...args].slice(0, MOST_WORDS)));
   const isMissing = errors.some((it) => errorKind(it) === 'missing');
   const hasDrifted = isMissing && (call.folder !== '.' || segments[0]?.program === 'cd');
   const isCured = next.some(
@@ -109,7 +110,7 @@ function causesOfError(error: string, names: string[], words: string[]): string[
   const named = words
     .flatMap((it) => [it.replace(/=.*/s, ''), ...it.split(',')])
     .filter((it) => hasWord(error, it));
-  const special = named.map((it) => unique(it.match(/[*?[!]/g) ?? []).join(''));
+  const special = named.map((it) => uniq(it.match(/[*?[!]/g) ?? []).join(''));
   const owned = ['error', 'shell', ...names].map((owner) => `${owner}: ${signature}`);
   const ofHook = error.replace(
     /^(?:\S+ hook[\w ]*|[\w ]*(?:blocked|denied)[\w ]*): (?:\[.*?\]: )?/i,

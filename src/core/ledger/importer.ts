@@ -1,4 +1,5 @@
-import { groupBy, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { groupBy } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import type { Edit } from '../harness/files.ts';
 import { keyOfCall } from '../record/calls.ts';
@@ -33,7 +34,7 @@ export function sealed(cause: string): string {
 /** A mute, a dismissal, or a retrospective's weakness. One of today's passes unchanged. */
 export function importedIdentity<T extends Caused>(old: T): T & Identity {
   if (!old.causes || 'hashes' in old) return old;
-  const causes = unique(old.causes.map(sealed));
+  const causes = uniq(old.causes.map(sealed));
   // A fact that has no sign, such as a skipped check, has the same hash today.
   return { ...old, causes, hashes: causes.map((it) => it.slice(1)) };
 }

@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { countSources, countSourcesSince } from '../record/occurrence.ts';
@@ -43,7 +43,7 @@ export async function opened(
       // What people have decided about keeps its signs, which a bare count does not.
       by: entry.by === 'count' && 'state' in identity ? 'fact' : entry.by,
       signs: joinedSigns([entry, { signs }, { signs: old ?? [] }]),
-      hashes: unique([...(entry.hashes ?? []), ...(hashes ?? [])]),
+      hashes: uniq([...(entry.hashes ?? []), ...(hashes ?? [])]),
     });
   }
   return [...all.values()].map((it) => counted(it, record));
@@ -62,7 +62,7 @@ export function keysFor(it: Counted, all: Counted[], decisions: Decision[], edit
       Boolean(decided && (isPartOfEntry(it, decided) || isCitedAgain))
     );
   };
-  return unique([...idsOf(it), ...decisions.filter(holdsFor).map(({ id }) => id)]);
+  return uniq([...idsOf(it), ...decisions.filter(holdsFor).map(({ id }) => id)]);
 }
 
 export function decisionOn({ keys }: Keyed, decisions: Decision[]): Decision | undefined {

@@ -1,5 +1,5 @@
+import { uniq, uniqBy } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { unique, uniqueBy } from '../base/lists.ts';
 import { exposureOf } from '../effect/exposure.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
@@ -43,7 +43,7 @@ export function offersIn(facts: RepositoryFacts): Offer[] {
   const all = [
     ...removals.filter(({ isUrgent }) => isUrgent),
     ...(shorter && (shorter.isWanted || isNew(shorter)) ? [shorter] : []),
-    ...uniqueBy(tasks, ({ id }) => id)
+    ...uniqBy(tasks, ({ id }) => id)
       .filter(({ id }) => isWanted(id, wishes.wanted) && !lineFor(id, wishes))
       .map((it) => describeAgent(it, audience)),
     ...endsOfTrials(facts).filter(isNew),
@@ -115,7 +115,7 @@ export function remedyFor(
     weakness: { ...identity, hashes: [...(identity.hashes ?? []), hashOfEdit(change.edit)] },
     keys,
     change,
-    sources: hasEvidence ? unique(occurrences.map(sourceName)).slice(0, 25) : [change.edit.path],
+    sources: hasEvidence ? uniq(occurrences.map(sourceName)).slice(0, 25) : [change.edit.path],
     exposure: hasEvidence
       ? exposureOf({ ...weakness, signs: identity.signs ?? [] }, change)
       : undefined,

@@ -1,4 +1,4 @@
-import { without } from '../base/lists.ts';
+import { difference } from 'es-toolkit';
 import type { Standing } from '../effect/standing.ts';
 import {
   type Amendment,
@@ -66,7 +66,7 @@ function undoing(
   if (!place || !merged) return undefined;
   const { path, line } = place;
   // If people have added commands or paths to the line, it is no longer the App's to remove.
-  if (without(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
+  if (difference(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
   const { edit } = change;
   if (ground === 'harm' && isLineEdit(edit) && (edit.kind === 'amend' || edit.others?.length))
     return reversed(edit, place, harness);

@@ -1,4 +1,4 @@
-import { unique, without } from '../base/lists.ts';
+import { difference, uniq } from 'es-toolkit';
 import { shortHash } from '../base/text.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
 import { sharesKey, trialKey } from '../ledger/identity.ts';
@@ -98,7 +98,7 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
   // Another machine may have written the description, from evidence that this one lacks.
   if (
     (facts.isStateless || proposal.described) &&
-    without(proposal.sources, weakness.occurrences.map(sourceName)).length > 0
+    difference(proposal.sources, weakness.occurrences.map(sourceName)).length > 0
   )
     return proposal;
   const [old, fresh] = [proposal.change, weakness.change];
@@ -123,7 +123,7 @@ function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
       id: proposal.weakness.id,
       title: proposal.weakness.title,
     },
-    keys: unique([...proposal.keys, ...current.keys]),
+    keys: uniq([...proposal.keys, ...current.keys]),
   };
 }
 

@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { shortHash } from '../base/text.ts';
 import type { Trial } from '../effect/trials.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
@@ -28,7 +28,7 @@ function endOf(trial: Trial, { harness, proposals }: RepositoryFacts): Offer | u
       { ...about, keys: first ? [key, removalKey(first.branch)] : [key] },
     );
 
-  const agents = unique([...formats, ...agentsWithFiles(harness.tree)]).filter(isHooked);
+  const agents = uniq([...formats, ...agentsWithFiles(harness.tree)]).filter(isHooked);
   if (verdict === 'too early' || agents.length === 0) return undefined;
   return describeTrial(
     trial,

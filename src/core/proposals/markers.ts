@@ -1,9 +1,9 @@
 // oxlint-disable-next-line no-restricted-imports -- these two only compute
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { paragraphs } from '../base/layout.ts';
-import { unique } from '../base/lists.ts';
 import { sortedJson } from '../base/json.ts';
 import { shortHash } from '../base/text.ts';
 import { assembled, fixed, type Passed, type Source, toRepository } from '../door.ts';
@@ -115,14 +115,14 @@ export function descriptionOf(
     needsApproval && !body.includes(CI_WAITS) ? paragraphs(body, CI_WAITS) : body,
     source,
   );
-  const lines = unique(lineHashes(text));
+  const lines = uniq(lineHashes(text));
   const known = linesIn(current) ?? lineHashes(`${written}\n${text}\n${passageIn(current)}`);
   const [above, below] = parted(withoutMarker(current), known).notes;
   const { commits = [], done = [] } = proposalStateIn(current) ?? {};
   const state = stateOfProposal({
     ...proposal,
-    commits: unique([...commits, ...proposal.commits]),
-    done: unique([...done, ...proposal.done]),
+    commits: uniq([...commits, ...proposal.commits]),
+    done: uniq([...done, ...proposal.done]),
   });
   return assembled(withMarker(paragraphs(above, text, below), { ...state, lines }), text, current);
 }

@@ -1,7 +1,8 @@
 // oxlint-disable-next-line no-restricted-imports -- it only computes
 import { isDeepStrictEqual } from 'node:util';
+import { uniq, uniqBy } from 'es-toolkit';
 import { sortedJson } from '../base/json.ts';
-import { compareText, groupBy, unique, uniqueBy } from '../base/lists.ts';
+import { compareText, groupBy } from '../base/lists.ts';
 import { joinedCounts } from '../effect/counts.ts';
 import type { Entry } from '../ledger/entry.ts';
 import type { Identity } from '../ledger/identity.ts';
@@ -71,7 +72,7 @@ export function mergedState(...states: DashboardState[]): DashboardState {
     weaknesses: [true, false].flatMap((isLocal) =>
       newest(states.flatMap((it) => it.weaknesses).filter((it) => Boolean(it.isLocal) === isLocal)),
     ),
-    pulls: unique(states.flatMap((it) => it.pulls ?? [])).sort((a, b) => a - b),
+    pulls: uniq(states.flatMap((it) => it.pulls ?? [])).sort((a, b) => a - b),
     pullsFrom: floors.length > 0 ? Math.min(...floors) : undefined,
     reading: greatest(
       states.flatMap((it) => it.reading ?? []),
@@ -86,7 +87,7 @@ function mergedWishes(states: DashboardState[]): Wishes {
     ...wishes.muted.map((it) => it.id),
     ...wishes.wanted,
   ]);
-  const winners = unique(ids.sort()).flatMap((id) => {
+  const winners = uniq(ids.sort()).flatMap((id) => {
     const all = states.map((state) => ({
       id,
       comment: String(lastHeard(id, state)).padStart(16, '0'),
@@ -112,7 +113,7 @@ function mergedWishes(states: DashboardState[]): Wishes {
 }
 
 function newest(all: Carried[]): Carried[] {
-  return uniqueBy(
+  return uniqBy(
     ranked(all, (it) => [it.at ?? '', it.id, it]),
     ({ id }) => id,
   ).slice(0, CARRIED);
@@ -140,9 +141,9 @@ export function mergedProposal<T extends ProposalState>(
   const merged: T = { ...own, ...Object.fromEntries(untouched.map((it) => [it, theirs[it]])) };
   return {
     ...merged,
-    commits: unique([...theirs.commits, ...own.commits]),
-    done: unique([...theirs.done, ...own.done]),
-    keys: unique([...theirs.keys, ...own.keys]),
+    commits: uniq([...theirs.commits, ...own.commits]),
+    done: uniq([...theirs.done, ...own.done]),
+    keys: uniq([...theirs.keys, ...own.keys]),
     ...(merged.periods && joinedCounts(own, theirs)),
   };
 }

@@ -1,6 +1,6 @@
+import { uniqBy } from 'es-toolkit';
 import { satisfies } from '../../guard/checks.ts';
 import { commandsIn } from '../../guard/command.ts';
-import { uniqueBy } from '../base/lists.ts';
 import { countedRuns, inOrder } from '../ci/changes.ts';
 import { isOwnFailure, passedOnRerun } from '../ci/fault.ts';
 import type { CiRun } from '../ci/run.ts';
@@ -29,8 +29,8 @@ export function ciFailuresIn(
         it: toOccurrence(run, change, { failure, isFlaky }, session),
       }));
   });
-  const perCommit = uniqueBy(found, ({ sha, it }) => `${sha} ${nameOfFailure(it.ci)}`);
-  return uniqueBy(
+  const perCommit = uniqBy(found, ({ sha, it }) => `${sha} ${nameOfFailure(it.ci)}`);
+  return uniqBy(
     perCommit.map(({ it }) => it),
     ({ key }) => key,
   );

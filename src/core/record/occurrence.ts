@@ -1,4 +1,5 @@
-import { compareText, uniqueBy } from '../base/lists.ts';
+import { uniqBy } from 'es-toolkit';
+import { compareText } from '../base/lists.ts';
 import { clip, clipMiddle } from '../base/text.ts';
 import type { CiRun } from '../ci/run.ts';
 import type { ReviewPlace } from '../sessions/messages.ts';
@@ -116,7 +117,7 @@ export function inOrderOfTime<T extends Occurrence>(occurrences: T[]): T[] {
       compareText(a.session.id, b.session.id) ||
       a.line - b.line,
   );
-  return uniqueBy(sorted, ({ key }) => key);
+  return uniqBy(sorted, ({ key }) => key);
 }
 
 /** As the store keeps it: with enough of each text to count it and to tell what happened. */

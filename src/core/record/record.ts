@@ -1,4 +1,5 @@
-import { compareText, unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { compareText } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import type { CiRun } from '../ci/run.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
@@ -67,8 +68,8 @@ export function recordOf(evidence: Evidence, settings: RepositorySettings): Work
   const all: (Member & { person?: string })[] = [...sessions, ...stored];
   return {
     sessions,
-    roots: uniqueBy(starts, ({ id }) => id),
-    sessionCount: unique(all.map((it) => inFamily(it).rootId)).length,
+    roots: uniqBy(starts, ({ id }) => id),
+    sessionCount: uniq(all.map((it) => inFamily(it).rootId)).length,
     people: new Map(all.map(({ id, person }) => [id, person])),
     reviews,
     calls,

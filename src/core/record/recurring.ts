@@ -1,4 +1,5 @@
-import { commonest, compareText, groupBy, type NonEmpty, unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
+import { commonest, compareText, groupBy, type NonEmpty } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import { errorKind, errorLines } from '../sessions/error-lines.ts';
 import {
@@ -40,7 +41,7 @@ export function sharedLine(lines: string[]): string {
 /** The commonest first. A failure can be in several, but no group mostly repeats an earlier one. */
 export function recurringIn(failures: (CallOccurrence | CiOccurrence)[]): Recurring[] {
   const lines = failures.flatMap((occurrence) =>
-    unique(linesOf(occurrence).map(patternOf)).map((pattern) => ({ pattern, occurrence })),
+    uniq(linesOf(occurrence).map(patternOf)).map((pattern) => ({ pattern, occurrence })),
   );
   const groups = [...groupBy(lines, (it) => `${it.occurrence.kind} ${it.pattern}`).values()]
     .filter((same) => same.length > 1 && same[0].pattern)

@@ -1,4 +1,5 @@
-import { compareText, uniqueBy } from '../base/lists.ts';
+import { uniqBy } from 'es-toolkit';
+import { compareText } from '../base/lists.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { deedOf, keyOfCall } from '../record/calls.ts';
 import type { Deed, Occurrence } from '../record/occurrence.ts';
@@ -29,7 +30,7 @@ export type Conclusion = { repeats: boolean; mends: boolean };
 
 /** The newest moments of a mistake, each its first in an independent session, so that nothing has warned of it yet. */
 export function mistakeMoments(weakness: Weakness, sessions: Session[]): Moment[] {
-  const moments = uniqueBy(weakness.occurrences, ({ session }) => session.rootId).flatMap(
+  const moments = uniqBy(weakness.occurrences, ({ session }) => session.rootId).flatMap(
     (occurrence) => {
       const session = sessions.find(({ id }) => id === occurrence.session.id);
       return (session && momentOf(occurrence, session, weakness)) ?? [];
@@ -61,7 +62,7 @@ export function rightMoments({ occurrences, signs }: Weakness, sessions: Session
       judge: (steps) => ({ repeats: steps.some(isKept), mends: false }),
     };
   });
-  return uniqueBy(moments, ({ session }) => session.rootId).slice(0, MOST.right);
+  return uniqBy(moments, ({ session }) => session.rootId).slice(0, MOST.right);
 }
 
 function momentOf(

@@ -1,4 +1,4 @@
-import { unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
 import { clip, oneLine } from '../base/text.ts';
 import type { Reader } from '../door.ts';
 import { type Citation, type Occurrence, wentWrong } from '../record/occurrence.ts';
@@ -54,7 +54,7 @@ export type Quotes = (all: Citation[], count?: number) => string;
 export function citing(to: Reader): { quotes: Quotes; citations: Citation[] } {
   const citations: Citation[] = [];
   const quotes: Quotes = (all, count = 3) => {
-    const some = unique([...uniqueBy(all, ({ session }) => session), ...all]).slice(0, count);
+    const some = uniq([...uniqBy(all, ({ session }) => session), ...all]).slice(0, count);
     citations.push(...some);
     return some.map((it) => `\n  - ${cite(it, to)}`).join('');
   };

@@ -1,5 +1,5 @@
+import { uniq, uniqBy } from 'es-toolkit';
 import { bullets, section } from '../base/layout.ts';
-import { unique, uniqueBy } from '../base/lists.ts';
 import { listed } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import type { Coverage } from '../proposals/overview.ts';
@@ -23,13 +23,13 @@ export type LastUpload = {
 export function coverageOf(uploads: LastUpload[], now: Date): Coverage {
   const daysSince = ({ at }: LastUpload): number => (Number(now) - Number(at)) / DAY_MS;
   const recent = uploads.filter((it) => daysSince(it) < COVERED_DAYS);
-  const people = uniqueBy(
+  const people = uniqBy(
     recent.filter(({ login }) => login),
     ({ uploader }) => uploader,
   );
   return {
     people: people.length,
-    agents: unique(recent.flatMap(({ format }) => format ?? [])).sort(),
+    agents: uniq(recent.flatMap(({ format }) => format ?? [])).sort(),
     lastUpload: uploads[0]?.at.toISOString() ?? null,
     stopped: people
       .filter((it) => daysSince(it) >= STOPPED_DAYS)

@@ -1,5 +1,6 @@
+import { uniqBy } from 'es-toolkit';
 import { bullets, paragraphs, section, table } from '../base/layout.ts';
-import { groupBy, uniqueBy } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import { type Saving, totalOf } from '../proposals/saved.ts';
 import { inGroup, itemAsJson, LISTED } from './account-text.ts';
@@ -59,7 +60,7 @@ function sharedIn(repositories: Repository[]): Member[][] {
   const shared: Member[][] = [];
   for (const same of [...groupBy(signed, ({ key }) => key).values()].sort(widestFirst)) {
     const free = same.filter(({ item }) => !taken.has(item));
-    const members = uniqueBy(free, ({ repository }) => repository);
+    const members = uniqBy(free, ({ repository }) => repository);
     if (members.length < SHARED_BY) continue;
     for (const { item } of free) taken.add(item);
     shared.push(members);

@@ -1,5 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { bullets, paragraphs, sentences } from '../base/layout.ts';
-import { commonest, unique } from '../base/lists.ts';
+import { commonest } from '../base/lists.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { type LineEdit, partsOf } from '../harness/edit.ts';
 import { isLineEdit } from '../harness/files.ts';
@@ -68,7 +69,7 @@ export function bareDescription(change: Shown): string {
 }
 
 export function titleOf({ edit, headline }: Shown): string {
-  const more = isLineEdit(edit) ? unique(partsOf(edit).map(({ path }) => path)).length - 1 : 0;
+  const more = isLineEdit(edit) ? uniq(partsOf(edit).map(({ path }) => path)).length - 1 : 0;
   const files = more > 0 ? `${edit.path} and ${plural(more, 'more file')}` : edit.path;
   return clip(plain(`${edit.path === RULES_PATH ? 'Hook' : files}: ${headline}`), 120);
 }
@@ -105,7 +106,7 @@ function whatHappened(weakness: Weakness, audience: Audience): string {
 
 function spreadOf(occurrences: Occurrence[], { sessionCount, reviewCount = 0 }: Audience): string {
   const sessions = countSources(occurrences.filter((it) => !reviewOf(it)));
-  const pulls = unique(occurrences.flatMap((it) => reviewOf(it)?.number ?? [])).length;
+  const pulls = uniq(occurrences.flatMap((it) => reviewOf(it)?.number ?? [])).length;
   return listed([
     ...(sessions > 0 ? [`${sessions} of ${plural(sessionCount, 'session')} read`] : []),
     ...(pulls > 0 ? [`${pulls} of ${plural(reviewCount, 'reviewed pull request')} read`] : []),

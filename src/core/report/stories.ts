@@ -1,5 +1,6 @@
+import { difference, uniqBy } from 'es-toolkit';
 import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
-import { commonest, uniqueBy, without } from '../base/lists.ts';
+import { commonest } from '../base/lists.ts';
 import { clip, plural } from '../base/text.ts';
 import type { Reader } from '../door.ts';
 import type { Weakness } from '../ledger/weakness.ts';
@@ -27,7 +28,7 @@ type Quoting = { to: Reader };
 /** The clearest occurrences, each from another source. */
 export function evidenceSection(weakness: Weakness, quoting: Quoting): string {
   const [shown, all] = [firstOf(weakness), weakness.occurrences.length];
-  const others = without(weakness.occurrences, shown).flatMap(reviewLink);
+  const others = difference(weakness.occurrences, shown).flatMap(reviewLink);
   const count = shown.length < all ? `${shown.length} of ` : '';
   return section(
     `Evidence: ${count}${plural(all, 'occurrence')}`,
@@ -62,7 +63,7 @@ export function storyLines(
   isShown: (it: Occurrence) => boolean = () => true,
 ): string[] {
   const own = clearestFirst(weakness).filter(isShown);
-  const shown = uniqueBy(own, ({ session }) => session.rootId).slice(
+  const shown = uniqBy(own, ({ session }) => session.rootId).slice(
     0,
     weakness.verdict === 'wait' ? 1 : IN_BRIEF,
   );
@@ -80,7 +81,7 @@ export function storyLines(
 
 /** One for each source. */
 export function citationsIn(weakness: Weakness, { to }: Quoting): Citation[] {
-  const cited = uniqueBy(clearestFirst(weakness), ({ session }) => session.rootId).slice(0, 25);
+  const cited = uniqBy(clearestFirst(weakness), ({ session }) => session.rootId).slice(0, 25);
   return quotable(cited.map(citationOf), to);
 }
 
@@ -91,7 +92,7 @@ export function sourceName({ session, kind }: Occurrence): string {
 
 /** Those that a description shows, oldest first. */
 function firstOf(weakness: Weakness): Occurrence[] {
-  const distinct = uniqueBy(clearestFirst(weakness), ({ session }) => session.rootId);
+  const distinct = uniqBy(clearestFirst(weakness), ({ session }) => session.rootId);
   const clearest = distinct.slice(0, IN_DESCRIPTION);
   return weakness.occurrences.filter((it) => clearest.includes(it));
 }

@@ -1,4 +1,4 @@
-import { unique } from '../base/lists.ts';
+import { uniq } from 'es-toolkit';
 import { hashOf } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { asCandidate } from '../judge/counts.ts';
@@ -50,5 +50,5 @@ function signKeysOf({ signs, occurrences }: Weakness): string[] {
         .trim(),
     ),
   );
-  return unique(keys.map((it) => hashOf(it.join('\n'))));
+  return uniq(keys.map((it) => hashOf(it.join('\n'))));
 }

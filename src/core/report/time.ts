@@ -1,5 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { section, sentences } from '../base/layout.ts';
-import { groupBy, unique } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import type { Reader } from '../door.ts';
 import type { Citation } from '../record/occurrence.ts';
@@ -110,7 +111,7 @@ export function dateRange(times: string[]): string {
   const [first, last] = [times[0], times.at(-1)];
   if (!first || !last) return '';
   const format = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });
-  const days = unique([first, last].map((time) => format.format(new Date(time))));
+  const days = uniq([first, last].map((time) => format.format(new Date(time))));
   return ` (${days.join(' to ')})`;
 }
 

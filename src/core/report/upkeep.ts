@@ -1,5 +1,5 @@
+import { uniq } from 'es-toolkit';
 import { bullets, paragraphs } from '../base/layout.ts';
-import { unique } from '../base/lists.ts';
 import { plural, shortHash } from '../base/text.ts';
 import type { Standing } from '../effect/standing.ts';
 import { inWords } from '../effect/statistics.ts';
@@ -97,7 +97,7 @@ export function describeCompression(edit: Rewrite, { files, settings }: Harness)
 
 export function describeAgent(task: Task, { to }: Audience): Offer {
   const { id, name, description, citations } = task;
-  const sources = unique(citations.map(({ session }) => shortId(session)));
+  const sources = uniq(citations.map(({ session }) => shortId(session)));
   const quotes = citations.slice(0, 5).map((it) => cite(it, to));
   const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.\n\n${bullets(quotes)}`;
   return upkeep(agentDefinition(task), `define the agent \`${name}\``, lead, {

@@ -1,7 +1,7 @@
+import { uniqBy } from 'es-toolkit';
 import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { parseJson } from '../base/json.ts';
-import { uniqueBy } from '../base/lists.ts';
 
 // Entire (entire.io) commits transcripts to git as checkpoints: all on one branch, or a ref for each.
 export const CHECKPOINT_BRANCH = 'entire/checkpoints/v1';
@@ -61,7 +61,7 @@ export async function listCheckpoints(
     if (fresh.length > 0) await date(fresh, source.log(sha), since);
     found.push(fresh);
   }
-  return uniqueBy(found.flat(), ({ sha }) => sha);
+  return uniqBy(found.flat(), ({ sha }) => sha);
 }
 
 /** A `catch` that turns damage into a warning. Any other error may pass, so it ends the reading. */

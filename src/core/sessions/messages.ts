@@ -1,4 +1,5 @@
-import { compareText, groupBy, unique, uniqueBy } from '../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { compareText, groupBy } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import type { Session, SessionEvent } from './session.ts';
 
@@ -45,7 +46,7 @@ export function messagesIn(sessions: Session[]): Message[] {
     (a, b) => compareText(a.startedAt ?? '', b.startedAt ?? '') || compareText(a.id, b.id),
   );
   // A fork or a resumed session repeats earlier messages, at their old times.
-  const all = uniqueBy(oldestFirst.flatMap(typedIn), (it) =>
+  const all = uniqBy(oldestFirst.flatMap(typedIn), (it) =>
     it.event.at ? `${it.event.at} ${it.text}` : it,
   );
   const alike = groupBy(all, ({ text }) => text.slice(0, TEMPLATE.opening));
@@ -98,7 +99,7 @@ function hasWorked(event: SessionEvent): boolean {
 
 /** Whether messages that open alike come from a template or from a hook. */
 function isGenerated(alike: Message[]): boolean {
-  const sessions = unique(alike.map(({ session }) => session.rootId));
+  const sessions = uniq(alike.map(({ session }) => session.rootId));
   const isInstant = ({ event, before }: Message): boolean =>
     Date.parse(event.at ?? '') - Date.parse(before.at(-1)?.at ?? '') < HOOK_MS;
   return (

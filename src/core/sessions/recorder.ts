@@ -1,6 +1,6 @@
+import { uniq } from 'es-toolkit';
 import { TAG } from '../../guard/rules.ts';
 import { TooLargeError } from '../base/input-error.ts';
-import { unique } from '../base/lists.ts';
 import { oneLine, plural, shortHash } from '../base/text.ts';
 import { errorLines, ownOutputOf } from './error-lines.ts';
 import { redactNamed } from './redact.ts';
@@ -109,7 +109,7 @@ export class Recorder {
 
   instructions(path: string, text: string): void {
     const lines = text.split('\n').map((line) => line.trim());
-    const hashes = unique(lines.filter(Boolean)).map((line) => shortHash(line));
+    const hashes = uniq(lines.filter(Boolean)).map((line) => shortHash(line));
     this.#instructions.set(this.#scrub.path(path), hashes);
   }
 
@@ -143,7 +143,7 @@ export class Recorder {
       tool: this.#scrub.name(tool),
       kind,
       command: command && this.#scrub.text(command, KEPT.command),
-      paths: unique(paths.map((path) => this.#scrub.path(path))),
+      paths: uniq(paths.map((path) => this.#scrub.path(path))),
       args: this.#shortArguments(args),
       cwd: cwd ? this.#scrub.path(cwd) : this.#details.cwd,
       outcome: 'unknown',

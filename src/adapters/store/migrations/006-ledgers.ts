@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { uniq } from 'es-toolkit';
 import type { Kysely } from 'kysely';
 import { sql } from 'kysely';
-import { unique } from '../../../core/base/lists.ts';
 import type { Identity } from '../../../core/ledger/identity.ts';
 import {
   importedFailures,
@@ -87,7 +87,7 @@ async function importRepository(db: Kysely<unknown>, id: string, wishes: Wishes)
   }
 
   const [survey] = await rowsIn<{ content: OldSurvey }>('surveys');
-  const wanted = unique(aliases.map((it) => it.weakness_id))
+  const wanted = uniq(aliases.map((it) => it.weakness_id))
     .filter((it) => wishes.wanted.some((prefix) => it.startsWith(prefix)))
     .map((it) => importedIdentity({ id: it, causes: allCauses(it) }));
   const idOf = (cause: string): string | undefined =>

@@ -1,4 +1,5 @@
-import { groupBy, unique, without } from '../../base/lists.ts';
+import { difference, uniq } from 'es-toolkit';
+import { groupBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord } from '../../base/text.ts';
 import type { Amendment } from '../../harness/edit.ts';
 import type { Harness } from '../../harness/harness.ts';
@@ -79,7 +80,7 @@ export function lineWith(keywords: string[], places: Place[]): Place | undefined
 export function lineBanning(command: string, places: Place[], harness: Harness): Place | undefined {
   const [program = ''] = command.split(' ');
   const name = splitCommand(command).map(typedName)[0] ?? command;
-  const ofCommand = unique([command, name])
+  const ofCommand = uniq([command, name])
     .filter((it) => it !== program)
     .flatMap((it) => mentionsOf(it, places, harness));
   // A program's name is also a word of prose, so only "never use it" and a list of bans count.
@@ -97,11 +98,10 @@ export function linePreferring(
   harness: Harness,
 ): Place | undefined {
   const lead = /use[sd]?|prefer|always|only|with|through|manager(?: is)?/;
-  return unique([command.split(' ')[0] ?? '', command.split(` ${wrong}`)[0] ?? '']).flatMap(
-    (start) =>
-      mentionsOf(start, places, harness).filter(
-        (it) => it.stance === 'asks' && it.isWhole && standsAfter(lead, start, it),
-      ),
+  return uniq([command.split(' ')[0] ?? '', command.split(` ${wrong}`)[0] ?? '']).flatMap((start) =>
+    mentionsOf(start, places, harness).filter(
+      (it) => it.stance === 'asks' && it.isWhole && standsAfter(lead, start, it),
+    ),
   )[0];
 }
 
@@ -124,6 +124,6 @@ function isCause(
 /** The line gives the cure already, which may hold the mistake's words: `git pull --autostash`. */
 function isMendedIn(line: string, mistake: string, cure: string): boolean {
   if (cure.includes(mistake))
-    return without(cure.split(' '), mistake.split(' ')).every((word) => hasWord(line, word));
+    return difference(cure.split(' '), mistake.split(' ')).every((word) => hasWord(line, word));
   return hasWord(mistake.includes(cure) ? line.replaceAll(mistake, '') : line, cure);
 }

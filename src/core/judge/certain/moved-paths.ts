@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { groupBy, unique, uniqueBy } from '../../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { groupBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord, listed } from '../../base/text.ts';
 import { missingReferences } from '../../harness/dead-references.ts';
 import type { Amendment } from '../../harness/edit.ts';
@@ -22,11 +23,11 @@ export async function movedPaths({ harness }: Grounds): Promise<Candidate[]> {
   const candidates: Candidate[] = [];
   for (const [from, references] of [...groupBy(lookups, (it) => it.from)].slice(0, MOST_LOOKUPS)) {
     const to = await destinationOf(from, harness);
-    const amendments = uniqueBy(references, ({ place }) => placeOf(place)).flatMap(
+    const amendments = uniqBy(references, ({ place }) => placeOf(place)).flatMap(
       (it) => (to && mended(it, from, to)) || [],
     );
     if (amendments.length === 0) continue;
-    const paths = unique(amendments.map(({ path }) => `\`${path}\``));
+    const paths = uniq(amendments.map(({ path }) => `\`${path}\``));
     const why = `${listed(paths)} ${paths.length > 1 ? 'send' : 'sends'} agents to \`${from}\`, which is gone. The history shows that it was moved to \`${to}\`.`;
     const draft = { headline: `\`${from}\` is now \`${to}\``, why, amendments };
     const certain = { occurrences: [], draft };

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { commonest, groupBy, unique, without } from '../../base/lists.ts';
+import { difference, uniq } from 'es-toolkit';
+import { commonest, groupBy } from '../../base/lists.ts';
 import { hasWord, plural } from '../../base/text.ts';
 import { agentsLeftOut, erringAgents, filesAffecting } from '../../gate/placement.ts';
 import { fromRoot } from '../../gate/vouching.ts';
@@ -42,7 +43,7 @@ export async function replacedCommands(grounds: Grounds): Promise<Candidate[]> {
   );
   for (const same of groups) {
     // Where every failure was `npm test`, the rule is about that alone.
-    const nextWords = unique(
+    const nextWords = uniq(
       same.map(({ rest }) => /^(?: run)? [a-z][\w:./-]*/.exec(` ${rest.join(' ')}`)?.[0] ?? ''),
     );
     const isOpenEnded = !same[0].from.includes(' ') || /(?: run|-m)$/.test(same[0].from);
@@ -108,7 +109,7 @@ function swapAt(occurrence: CallOccurrence): Swap | undefined {
   let kept = 0;
   while (kept < Math.min(a.length, b.length) && a.at(-1 - kept) === b.at(-1 - kept)) kept++;
   const [from, to] = [a.slice(0, a.length - kept), b.slice(0, b.length - kept)];
-  const [gone, come] = [without(from, to), without(to, from)];
+  const [gone, come] = [difference(from, to), difference(to, from)];
   // With nothing after them, the words are another job, unless the error says that the old name does not exist.
   const isRenamed =
     a[0] === b[0] &&
@@ -195,7 +196,7 @@ async function mended({ from, to, occurrences }: Found, grounds: Grounds): Promi
   const { harness } = grounds;
   const dropped = from.endsWith(` ${to}`) && from.slice(0, -to.length - 1);
   const headline = `run \`${to}\`${dropped ? ` without \`${dropped}\`` : `, not \`${from}\``}`;
-  const folders = unique(callsAmong(occurrences).map(({ call }) => folderOf(call)));
+  const folders = uniq(callsAmong(occurrences).map(({ call }) => folderOf(call)));
   const isHere = (it: Place): boolean => !isAboutAnotherPackage(it, folders, harness);
   const loaded = linesIn(filesAffecting(occurrences, harness)).filter(isHere);
   const ban = !dropped && lineBanning(to, loaded, harness);

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { groupBy, type NonEmpty, unique, uniqueBy } from '../../base/lists.ts';
+import { uniq, uniqBy } from 'es-toolkit';
+import { groupBy, type NonEmpty } from '../../base/lists.ts';
 import { listed } from '../../base/text.ts';
 import { backtest, type Hit } from '../../gate/backtest.ts';
 import { commandsSince, hasSimilar, isExcused } from '../../gate/needless.ts';
@@ -23,13 +24,13 @@ type Skipped = Requirement & { skips: Hit[] };
 /** Checks that the harness requires, and that commits skipped although the rule was already written. */
 export async function skippedChecks({ harness, record }: Grounds): Promise<Candidate[]> {
   const { sessions } = record;
-  const formats = unique(sessions.map(({ format }) => format)).sort();
+  const formats = uniq(sessions.map(({ format }) => format)).sort();
   const requirements = requirementsIn(textsLoadedBy(formats, harness));
 
   const candidates: Candidate[] = [];
   // One checklist is one rule, and so one pull request.
   for (const checklist of groupBy(
-    uniqueBy(requirements, (it) => it.command + it.before),
+    uniqBy(requirements, (it) => it.command + it.before),
     ({ before }) => before,
   ).values()) {
     const skipped: Skipped[] = [];
@@ -43,7 +44,7 @@ export async function skippedChecks({ harness, record }: Grounds): Promise<Candi
     }
     const habits = skipped.filter(
       ({ skips }) =>
-        unique(skips.map(({ session }) => session.rootId)).length >= harness.settings.threshold,
+        uniq(skips.map(({ session }) => session.rootId)).length >= harness.settings.threshold,
     );
     const [first, ...others] =
       habits.length > 0 ? habits : skipped.filter(({ skips }) => skips.length > 0).slice(0, 1);
@@ -66,7 +67,7 @@ function skipsOf({ command, before }: Requirement, sessions: Session[]): Hit[] {
 
 function candidateFor(checks: NonEmpty<Skipped>, record: WorkRecord): Candidate {
   const [{ before, path, line }] = checks;
-  const skips = uniqueBy(
+  const skips = uniqBy(
     checks.flatMap((it) => it.skips),
     ({ event }) => event,
   );
@@ -111,7 +112,7 @@ function codeGlobs(events: SessionEvent[]): string[] {
   const extensions = paths
     .filter((path) => !/^[/~]|^\.\./.test(path))
     .map((path) => posix.extname(path));
-  return unique(extensions)
+  return uniq(extensions)
     .filter((it) => SOURCE_FILE.test(it))
     .sort()
     .map((it) => `**/*${it}`);
