@@ -1,9 +1,7 @@
-import { setFlagsFromString } from 'node:v8';
 import { defineConfig } from 'vitest/config';
 
 // Optimising PGlite's WebAssembly takes more time than it saves in a test.
 const QUICK_WASM = '--liftoff-only';
-setFlagsFromString(QUICK_WASM);
 
 // No test mocks a module, so the files share their imports, which saves a third of the time.
 const QUICK = { isolate: false, execArgv: [QUICK_WASM] };
@@ -12,12 +10,12 @@ const project = (name, files) => ({ extends: true, test: { name, ...files } });
 
 export default defineConfig({
   test: {
-    globalSetup: 'test/support/database-template.ts',
+    globalSetup: 'test/support/shared-cache.ts',
     setupFiles: 'test/support/setup.ts',
     // A scenario spends a third of its time waiting for the queue.
     maxWorkers: 3,
     testTimeout: 60_000,
-    hookTimeout: 60_000,
+    hookTimeout: 120_000,
     projects: [
       project('tests', { include: ['test/**/*.test.ts'], exclude: ['test/stories'], ...QUICK }),
       // The long scenarios, which would double the time of `npm test`.

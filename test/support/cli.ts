@@ -10,12 +10,13 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
 import { inject, onTestFinished, vi } from 'vitest';
 import which from 'which';
 import { embedded } from './storage.ts';
+import { MAIN, runWarm } from './warm-command.ts';
 
 /** A folder that lasts for one test. A file is its content, or `{ link: target }`. */
 export function folderWith(files = {}) {
@@ -62,16 +63,19 @@ export function checkoutOf({ owner, name }, files = {}) {
 export const asFiles = (transcripts) =>
   Object.fromEntries(transcripts.map((transcript, index) => [`${index}.jsonl`, transcript]));
 
-/** Starts the built CLI with a new home and none of the caller's environment. */
-function startCli(args, { env = {}, cwd, main = resolve('dist/cli/main.js') } = {}) {
+/** A new home, and none of the caller's environment. */
+function variablesWith(env) {
   const HOME = folderWith({ '.cache/harnessmith/postgres': { link: inject('postgresCache') } });
   // From Node 22 on, this saves compiling the command at each start.
   const NODE_COMPILE_CACHE = join(inject('postgresCache'), 'compiled');
-  const variables = { PATH: process.env.PATH, HOME, NODE_COMPILE_CACHE, ...env };
-  return spawn(process.execPath, [main, ...args], { env: variables, cwd });
+  return { PATH: process.env.PATH, HOME, NODE_COMPILE_CACHE, ...env };
 }
 
-export async function harnessmith(args, { input, ...options } = {}) {
+function startCli(args, { env, cwd, main = MAIN } = {}) {
+  return spawn(process.execPath, [main, ...args], { env: variablesWith(env), cwd });
+}
+
+async function runAlone(args, { input, ...options }) {
   const child = startCli(args, options);
   child.stdin.end(input);
   const [stdout, stderr, [status]] = await Promise.all([
@@ -79,7 +83,15 @@ export async function harnessmith(args, { input, ...options } = {}) {
     text(child.stderr),
     once(child, 'close'),
   ]);
-  return { stdout, stderr, status, json: () => JSON.parse(stdout) };
+  return { stdout, stderr, status };
+}
+
+/** Runs the built command. With `main`, the path of its first file, it gets a process of its own. */
+export async function harnessmith(args, options = {}) {
+  const result = await (options.main || process.env.TEST_NEW_PROCESSES
+    ? runAlone(args, options)
+    : runWarm(args, { ...options, env: variablesWith(options.env) }));
+  return { ...result, json: () => JSON.parse(result.stdout) };
 }
 
 const SCRIPT = which.sync('script', { nothrow: true });
@@ -88,7 +100,7 @@ export const hasScript =
 
 /** Runs the CLI on a terminal. Each step is a prompt to wait for, and the keys that answer it. */
 export async function onTerminal(args, { env, cwd }, steps = []) {
-  const words = [process.execPath, resolve('dist/cli/main.js'), ...args].map((it) => `'${it}'`);
+  const words = [process.execPath, MAIN, ...args].map((it) => `'${it}'`);
   const command = `${which.sync('stty')} cols 100 rows 40; ${words.join(' ')}`;
   const variables = { PATH: process.env.PATH, HOME: folderWith(), ...env };
   const child = spawn(SCRIPT, ['-qec', command, '/dev/null'], { cwd, env: variables });

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import pg from 'pg';
-import { inject } from 'vitest';
+import { databaseTemplate } from './database-template.ts';
 
 const { TEST_DATABASE_URL, TEST_REDIS_URL, VITEST_POOL_ID } = process.env;
 
@@ -15,7 +15,7 @@ export async function emptyStorage() {
 
 export async function embedded() {
   const DATA_DIR = await mkdtemp(join(tmpdir(), 'harnessmith-data-'));
-  await cp(inject('databaseTemplate'), DATA_DIR, { recursive: true });
+  await cp(await databaseTemplate(), DATA_DIR, { recursive: true });
   return { variables: { DATA_DIR }, remove: () => rm(DATA_DIR, { recursive: true }) };
 }
 
