@@ -1,24 +1,33 @@
-// The second half of `npm run build`. The Action runs `node bundle.js COMMAND`, with only the
-// bundler installed. That builds the one command, and prints the packages that it needs.
+// `npm run build`. The Action runs `node bundle.js COMMAND`, with only the bundler installed. That
+// builds the one command, and prints the packages that it needs.
 import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'rolldown';
 
 const banner = `// The Harnessmith guard. Coding agents run it as a hook, and it enforces rules.json beside it.
 // It uses only Node's built-ins and no network. If anything goes wrong, it lets the call pass.
 // Generated: change rules.json instead, and try that with \`harnessmith check\`.`;
 
-// The plain JavaScript libraries that a scan loads. They are bundled with all that they import.
+// The plain JavaScript libraries that the full bundle holds too, with all that they import.
 const BUNDLED = ['commander', 'diff', 'es-toolkit', 'markdown-it', 'yaml', 'zod'];
 // The files in src/cli whose commands need the store.
 const FULL_ONLY = ['serve', 'backup', 'run'];
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;
+// Their default builds hide from a bundler what they import, and what is unused.
+const alias = {
+  'jsonc-parser': 'jsonc-parser/lib/esm/main.js',
+  yaml: resolve('node_modules/yaml/browser/index.js'),
+};
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const packageOf = (id) => /^(?:@[^/]+\/)?[^/]*/.exec(id)[0];
 const isDependency = (id) => Object.hasOwn(manifest.dependencies, packageOf(id));
 
+rmSync('dist', { recursive: true, force: true });
 // The one readable file that is committed to users' repositories.
 await build({
   input: 'src/guard/main.ts',
@@ -28,40 +37,93 @@ await build({
 
 if (process.argv[2]) console.log((await buildOnly(process.argv[2])).join('\n'));
 else {
-  await bundleCommands('dist', (id) => isDependency(id) && !BUNDLED.includes(packageOf(id)));
-  await packClient();
+  const isExternal = (id) => isDependency(id) && !BUNDLED.includes(packageOf(id));
+  await compileEachFile();
+  const [small, full] = await Promise.all([
+    bundleSmall(),
+    bundleFull('full/command', isExternal, (name) => !FULL_ONLY.includes(name)),
+  ]);
+  writeBuildId(small);
+  writeNotices([...small, ...full]);
+  packClient();
+  writeBytecode(small);
 }
 
-/** Loading hundreds of small files would take longer than most commands do. */
-async function bundleCommands(dir, external, isLeftOut = () => false) {
+/** For the entry, main.ts, and for the benchmarks and checks that import one module. */
+function compileEachFile() {
+  const files = readdirSync('src', { recursive: true }).filter((it) => it.endsWith('.ts'));
+  return build({
+    input: files.map((it) => join('src', it)),
+    platform: 'node',
+    external: (id) => isDependency(id) || id.endsWith('package.json'),
+    checks: { ineffectiveDynamicImport: false },
+    output: { dir: 'dist', preserveModules: true, preserveModulesRoot: 'src' },
+  });
+}
+
+/** A plugin that puts full-only.ts in place of some commands. */
+function without(isLeftOut) {
   const resolveId = (id, importer, { kind }) =>
     kind === 'dynamic-import' && /src.cli.usage/.test(importer) && isLeftOut(basename(id, '.ts'))
       ? resolve('src/cli/full-only.ts')
       : null;
-  rmSync(`${dir}/bundle`, { recursive: true, force: true });
+  return { name: 'without', resolveId };
+}
+
+/** The commands that need no store, with all their libraries, in the form that main.ts loads. */
+async function bundleSmall() {
   const { output } = await build({
-    input: 'src/cli/main.ts',
+    input: 'src/cli/command.ts',
+    platform: 'node',
+    plugins: [without((name) => FULL_ONLY.includes(name))],
+    resolve: { alias },
+    output: {
+      dir: 'dist/bundle',
+      format: 'cjs',
+      strict: true,
+      postBanner: '(function (exports, require, __filename) {',
+      postFooter: '})',
+      chunkFileNames: '[name].js',
+      dynamicImportInCjs: false,
+      comments: false,
+      codeSplitting: { groups: [{ name: 'lazy-yaml', test: /node_modules.yaml/ }] },
+    },
+  });
+  return output;
+}
+
+/** Modules that import most libraries from node_modules. A large upload's thread has its own entry. */
+async function bundleFull(entry, external, isLeftOut, hasThread = true) {
+  const thread = hasThread && { 'adapters/upload-reader': 'src/adapters/upload-reader.ts' };
+  const { output } = await build({
+    input: { [entry]: 'src/cli/command.ts', ...thread },
     platform: 'node',
     external,
-    plugins: [{ name: 'leave-out', resolveId }],
-    // Its default build hides its imports from a bundler.
-    resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
-    output: { dir, entryFileNames: 'cli/main.js', chunkFileNames: 'bundle/[name].js' },
+    plugins: [without(isLeftOut)],
+    output: { dir: 'dist', chunkFileNames: 'full/[name].js' },
   });
+  return output;
+}
 
-  // What every command loads first, as one small file.
-  await build({
-    input: `${dir}/cli/main.js`,
-    platform: 'node',
-    external: (id) =>
-      isDependency(id) || (id.startsWith('../') && !id.includes('rolldown-runtime')),
-    output: { file: `${dir}/cli/main.js`, minify: true },
-  });
+/** Bundles no library, and returns those that the command imports. */
+async function buildOnly(command) {
+  const needed = new Set();
+  const external = (id) => isDependency(id) && Boolean(needed.add(packageOf(id)));
+  writeBuildId(await bundleFull('cli/main', external, (it) => it !== command, command === 'run'));
+  return [...needed];
+}
 
-  // The bundled libraries' licences ask for their notices to go with each copy.
-  const modules = output.flatMap((chunk) => chunk.moduleIds);
+/** Caches hold it, since a build can change the code and keep the version number. */
+function writeBuildId(chunks) {
+  const code = chunks.map((chunk) => chunk.code).join();
+  writeFileSync('dist/build-id', createHash('sha256').update(code).digest('hex'));
+}
+
+/** The bundled libraries' licences ask for their notices to go with each copy. */
+function writeNotices(chunks) {
+  const modules = chunks.flatMap((chunk) => chunk.moduleIds);
   const folders = new Set(modules.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []));
-  writeFileSync(`${dir}/licences.txt`, [...new Set([...folders].map(noticeOf))].join('\n'));
+  writeFileSync('dist/licences.txt', [...new Set([...folders].map(noticeOf))].join('\n'));
 }
 
 /** A few packages come with no licence file, so the heading names the licence and the author. */
@@ -73,11 +135,11 @@ function noticeOf(folder) {
   return `# ${facts.join(', ')}\n\n${files.map(read).join('\n')}`;
 }
 
-/** The small package that a server offers: every library is bundled, and the store is left out. */
-async function packClient() {
+/** The small package that a server offers. */
+function packClient() {
   const folder = 'dist/package';
-  await bundleCommands(`${folder}/dist`, [], (name) => FULL_ONLY.includes(name));
-  for (const path of ['dist/guard.cjs', 'prompts', 'app.yml', 'LICENSE'])
+  const built = ['cli/main.js', 'bundle', 'guard.cjs', 'build-id', 'licences.txt'];
+  for (const path of [...built.map((it) => `dist/${it}`), 'prompts', 'app.yml', 'LICENSE'])
     cpSync(path, join(folder, path), { recursive: true });
   const { name, version, description, license, type, engines, bin } = manifest;
   const small = { name, version, description, license, private: true, type, engines, bin };
@@ -86,18 +148,14 @@ async function packClient() {
   rmSync(folder, { recursive: true });
 }
 
-/** Bundles no library, and returns those that the command imports. */
-async function buildOnly(command) {
-  const needed = new Set();
-  const external = (id) => isDependency(id) && Boolean(needed.add(packageOf(id)));
-  await bundleCommands('dist', external, (name) => name !== command);
-  // `run` reads a large checkpoint in a thread, which starts from this file.
-  if (command === 'run')
-    await build({
-      input: 'src/adapters/upload-reader.ts',
-      platform: 'node',
-      external,
-      output: { file: 'dist/adapters/upload-reader.js' },
-    });
-  return [...needed];
+/** V8 compiles a function when it is first called, unless it is told otherwise. */
+function writeBytecode(chunks) {
+  const folder = `dist/bytecode-${process.version}-${process.arch}`;
+  mkdirSync(folder);
+  setFlagsFromString('--no-lazy');
+  const scripts = chunks.map(({ fileName, code }) => [fileName, new Script(code)]);
+  // Bytecode records the flags, and a process with other ones refuses it.
+  setFlagsFromString('--lazy');
+  for (const [name, script] of scripts)
+    writeFileSync(join(folder, name), script.createCachedData());
 }

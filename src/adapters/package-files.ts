@@ -1,8 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { shortHash } from '../core/base/text.ts';
 
 /** A file that comes with Harnessmith. This module is two folders deep, as source and bundled. */
 export function packageFile(path: string): string {
@@ -16,8 +14,5 @@ export function guardSource(): Promise<string> {
 
 /** Names this build for a cache, since a build can change the code and keep the version number. */
 export function buildId(): string {
-  const bundle = packageFile('dist/bundle');
-  const parts = readdirSync(bundle).map((name) => join(bundle, name));
-  const files = [packageFile('package.json'), ...parts.sort()];
-  return shortHash(files.map((it) => shortHash(readFileSync(it, 'latin1'), 16)).join(), 16);
+  return readFileSync(packageFile('dist/build-id'), 'utf8');
 }

@@ -1,4 +1,6 @@
 import { execFile } from 'node:child_process';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { uniq } from 'es-toolkit';
 
@@ -13,7 +15,13 @@ export async function git(folder: string, ...args: string[]): Promise<string | u
 
 /** The top of the checkout that a folder is in, else the folder itself. */
 export async function repositoryAround(folder = process.cwd()): Promise<string> {
-  return (await git(folder, 'rev-parse', '--show-toplevel')) ?? folder;
+  if (!existsSync(folder)) return folder;
+  for (let at = realpathSync(folder); ; at = dirname(at)) {
+    const own = join(at, '.git');
+    // A worktree or a submodule has a file there.
+    if (existsSync(join(own, 'HEAD')) || (existsSync(own) && statSync(own).isFile())) return at;
+    if (at === dirname(at)) return folder;
+  }
 }
 
 export async function worktreesOf(folder: string): Promise<string[]> {

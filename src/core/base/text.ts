@@ -16,13 +16,19 @@ export function oneLine(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
 }
 
+/** `12,345`. Here and in `listed`, Intl would cost a short command a tenth of its time. */
+export function withCommas(count: number): string {
+  return String(count).replace(/(?<!\.\d*)\B(?=(?:\d{3})+\b)/g, ',');
+}
+
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+  return `${withCommas(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** `a, b and c` */
 export function listed(items: string[], type: Intl.ListFormatType = 'conjunction'): string {
-  return new Intl.ListFormat('en-GB', { type }).format(items);
+  if (items.length < 2) return items.join('');
+  return `${items.slice(0, -1).join(', ')} ${type === 'disjunction' ? 'or' : 'and'} ${items.at(-1)}`;
 }
 
 export function numbered(items: string[]): string {

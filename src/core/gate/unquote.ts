@@ -25,6 +25,7 @@ function unquoter(said: Said[], harness: Harness): Unquote {
   const withheld = said.flatMap(({ speaker, quote, reply }) =>
     speaker === 'tool' ? [] : [quote, reply?.text ?? ''],
   );
+  if (withheld.length === 0) return (text) => text;
   const [secret, open] = [withheld, [...harness.files.values()]].map((texts) =>
     texts.map(lettersOf).join('\n'),
   );

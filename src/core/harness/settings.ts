@@ -135,6 +135,8 @@ export const NOTHING_SENT = 'Nothing is sent until it is fixed, as it may name w
 export const DEFAULT_SETTINGS = settingsSchema.parse({});
 
 export function parseRepositorySettings(text = '', source = SETTINGS_PATH): ParsedSettings {
+  // With no settings, the YAML parser is never loaded.
+  if (!text) return { settings: DEFAULT_SETTINGS };
   const faulty = (fault: string): ParsedSettings => ({
     settings: DEFAULT_SETTINGS,
     settingsFault: `${source}: ${clip(fault, 1000)}`,

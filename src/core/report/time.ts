@@ -110,9 +110,16 @@ export function timeInWords({ personMs, toolsMs, unclearMs, modelMs, slowest }: 
 export function dateRange(times: string[]): string {
   const [first, last] = [times[0], times.at(-1)];
   if (!first || !last) return '';
-  const format = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });
-  const days = uniq([first, last].map((time) => format.format(new Date(time))));
-  return ` (${days.join(' to ')})`;
+  return ` (${uniq([first, last].map(dayInWords)).join(' to ')})`;
+}
+
+const MONTHS =
+  'January February March April May June July August September October November December';
+
+/** Intl takes longer to start than a small scan takes to judge. */
+function dayInWords(time: string): string {
+  const date = new Date(time);
+  return `${date.getUTCDate()} ${MONTHS.split(' ')[date.getUTCMonth()]} ${date.getUTCFullYear()}`;
 }
 
 export function duration(ms: number): string {

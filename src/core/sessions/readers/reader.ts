@@ -41,11 +41,12 @@ export const blockText = z
  */
 export function parserByType<T>(schema: z.ZodType<T>): (record: JsonRecord) => T | undefined {
   const types: ReadonlySet<unknown> | undefined = schema._zod.propValues?.type;
-  let compiled: z.ZodType<T> | undefined;
+  let [parser, count] = [schema, 0];
   return (record) => {
     if (types?.has(record.type) === false) return undefined;
-    compiled ??= z.compile(schema);
-    return compiled.safeParse(record).data;
+    // Compiling costs more than it saves on a short transcript.
+    if (++count === 200) parser = z.compile(schema);
+    return parser.safeParse(record, { jitless: count < 200 }).data;
   };
 }
 
