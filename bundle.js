@@ -43,7 +43,7 @@ else {
     bundleSmall(),
     bundleFull('full/command', isExternal, (name) => !FULL_ONLY.includes(name)),
   ]);
-  writeBuildId(small);
+  writeBuildId([...small, ...full]);
   writeNotices([...small, ...full]);
   packClient();
   writeBytecode(small);
@@ -115,7 +115,7 @@ async function buildOnly(command) {
 
 /** Caches hold it, since a build can change the code and keep the version number. */
 function writeBuildId(chunks) {
-  const code = chunks.map((chunk) => chunk.code).join();
+  const code = JSON.stringify(manifest) + chunks.map((chunk) => chunk.code).join();
   writeFileSync('dist/build-id', createHash('sha256').update(code).digest('hex'));
 }
 
