@@ -1,8 +1,7 @@
-import { type Call, hasFlag, isFlag, isOption } from './flags.ts';
+import { bareName, type Call, hasFlag, isFlag, isOption, WINDOWS_PROGRAM } from './flags.ts';
 import { matchesWord } from './glob.ts';
-import { split } from './split.ts';
-import { bareName, WINDOWS_PROGRAM, wordsOf } from './windows.ts';
-import { modeOf, wrappedBy } from './wrappers.ts';
+import { type Simple, split } from './split.ts';
+import { wrappedBy } from './wrappers.ts';
 
 /** What a simple command really runs, behind `FOO=1`, `env`, `timeout` and `sh -c`. */
 export type Command = Call & Setting;
@@ -15,12 +14,23 @@ type Setting = {
 };
 
 const ASSIGNMENT = /^\w+=/;
+// `.\gradlew.bat` or `C:\tools\npm.cmd`. No other shell has a reason to escape a letter.
+const UNQUOTED_PATH = /^[^\s"'\\]+(?:\\[\w.@-]+)+$/;
 const TIME: Call = { path: 'time', program: 'time', args: [] };
 // More would overflow the stack, and is no command that anyone runs.
 export const MOST_WRAPPERS = 20;
 
 export function commandsIn(text: string): Command[] {
   return commandsInScript(text, { variables: [], wrappers: [], chain: 0 }, 1);
+}
+
+/** A pattern as a command. Most patterns name none of these programs, and are spared the parsing. */
+export function patternFor(pattern: string, commands: Command[]): Command | undefined {
+  const isNamed = ({ path, program }: Call): boolean =>
+    pattern.includes(program) || pattern.includes(bareName(path));
+  const mayMatch =
+    commands.some((it) => isNamed(it) || it.wrappers.some(isNamed)) || /[*?"'\\]/.test(pattern);
+  return mayMatch ? commandsIn(pattern)[0] : undefined;
 }
 
 /** The commands that some words run. There are several if a shell gets a script. */
@@ -51,29 +61,13 @@ export function unwrap(words: string[], outer: Setting, depth = outer.wrappers.l
  * Whether a command is one that a pattern describes. The pattern's variables and flags may stand
  * anywhere among their kind. Its other words must be the command's first, so that `git push` matches
  * `git -C web push origin`, but not `git log --oneline src push`.
+ * `timeout` is like any command that it starts. `sudo make` is like `make` only under `sudo`.
  */
-export function matchesCommand(pattern: string, command: Command): boolean {
-  const wanted = patternFor(pattern, [command]);
-  return wanted !== undefined && isLike(wanted, command);
-}
-
-/** A pattern as a command. Most patterns name none of these programs, and are spared the parsing. */
-export function patternFor(pattern: string, commands: Command[]): Command | undefined {
-  const isNamed = ({ path, program }: Call): boolean =>
-    pattern.includes(program) || pattern.includes(bareName(path));
-  const mayMatch =
-    commands.some((it) => isNamed(it) || it.wrappers.some(isNamed)) || /[*?"'\\]/.test(pattern);
-  return mayMatch ? commandsIn(pattern)[0] : undefined;
-}
-
-/** `timeout` is like any command that it starts. `sudo make` is like `make` only under `sudo`. */
 export function isLike(wanted: Command, command: Command): boolean {
   // How long a wrapper waits does not make it another command.
   const hasWrapper = (wrapper: Call): boolean => {
     const args = wrapper.args.filter((arg) => !/^\d/.test(arg));
-    return command.wrappers.some(
-      (it) => matchesCall({ ...wrapper, args }, it) && modeOf(it) === modeOf(wrapper),
-    );
+    return command.wrappers.some((it) => matchesCall({ ...wrapper, args }, it));
   };
   return (
     wanted.variables.every((glob) => command.variables.some((it) => matchesWord(glob, it))) &&
@@ -94,6 +88,15 @@ function commandsInScript(text: string, outer: Setting, chainStep: number): Comm
       wrappers: simple.isTimed ? [...outer.wrappers, TIME] : outer.wrappers,
       chain: outer.chain + simple.chain * chainStep,
     }),
+  );
+}
+
+/** The splitter takes a backslash for an escape. This gives a Windows path its folders back. */
+function wordsOf({ words, written }: Simple): string[] {
+  return written.map((word, index) =>
+    UNQUOTED_PATH.test(word) && /\\\w/.test(word)
+      ? word.replaceAll('\\', '/')
+      : (words[index] ?? ''),
   );
 }
 

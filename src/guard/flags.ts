@@ -1,59 +1,70 @@
 import { matchesWord } from './glob.ts';
-import { bareName } from './windows.ts';
 
 /** A program with its arguments. */
 export type Call = { path: string; program: string; args: string[] };
+
+export const WINDOWS_PROGRAM = /\.(?:exe|cmd|bat|ps1)$/i;
 
 /**
  * The programs that read `-ab` as `-a -b`, each with the letters that take a value and so end such
  * a word. Any other program's flags stay whole, since `go test -cover` holds no `-v`.
  */
-const JOINING = new Map(
-  Object.entries({
-    'git commit': 'mcCFtuS',
-    'git checkout, git switch, git worktree': 'bBcC',
-    'git clean': 'e',
-    'git push, git pull, git fetch, git clone': 'objX',
-    'git merge, git rebase, git cherry-pick, git revert, git tag': 'msxFSX',
-    'git log, git diff, git show, git grep': 'enABCGLMOSU',
-    'git status': 'u',
-    'git stash': 'm',
-    git: '',
-    'rm, rmdir, ls, chmod, chown, ps, du, df, set, uname, ss, netstat, gzip, cat, wc, tee': '',
-    'cp, mv, ln': 'tS',
-    mkdir: 'm',
-    'head, tail': 'cn',
-    'grep, egrep': 'efmABC',
-    rg: 'efgjmrtABCT',
-    sed: 'efi',
-    sort: 'kot',
-    tar: 'CTX',
-    'zip, unzip': 'dx',
-    rsync: 'efBT',
-    curl: 'bcdemouwxAFHTX',
-    wget: 'eilnotOPT',
-    'ssh, scp': 'cilopFJLPR',
-    'sh, bash, zsh': 'o',
-    sudo: 'ugpCD',
-    xargs: 'adnsEILP',
-    make: 'fjloCIW',
-    'npm, pnpm, yarn, bun': 'wCF',
-    'pip, pip3, uv, poetry': 'cefiprtC',
-    pytest: 'ckmnoprW',
-    'jest, vitest': 'ct',
-    cargo: 'jpFZ',
-    'docker, podman, docker-compose': 'cehlmpuvw',
-    kubectl: 'clno',
-    'apt, apt-get, dnf, yum, brew': 'cot',
-    gh: 'bFHRtX',
-    psql: 'cdfhopvU',
-  }).flatMap(([names, letters]) => names.split(', ').map((name) => [name, letters] as const)),
-);
+export const JOINING = byProgram({
+  'git commit': 'mcCFtuS',
+  'git checkout, git switch, git worktree': 'bBcC',
+  'git clean': 'e',
+  'git push, git pull, git fetch, git clone': 'objX',
+  'git merge, git rebase, git cherry-pick, git revert, git tag': 'msxFSX',
+  'git log, git diff, git show, git grep': 'enABCGLMOSU',
+  'git status': 'u',
+  'git stash': 'm',
+  git: '',
+  'rm, rmdir, ls, chmod, chown, ps, du, df, set, uname, ss, netstat, gzip, cat, wc, tee': '',
+  'cp, mv, ln': 'tS',
+  mkdir: 'm',
+  'head, tail': 'cn',
+  'grep, egrep': 'efmABC',
+  rg: 'efgjmrtABCT',
+  sed: 'efi',
+  sort: 'kot',
+  tar: 'CTX',
+  'zip, unzip': 'dx',
+  rsync: 'efBT',
+  curl: 'bcdemouwxAFHTX',
+  wget: 'eilnotOPT',
+  'ssh, scp': 'cilopFJLPR',
+  'sh, bash, zsh': 'o',
+  sudo: 'ugpCD',
+  xargs: 'adnsEILP',
+  make: 'fjloCIW',
+  'npm, pnpm, yarn, bun': 'wCF',
+  'pip, pip3, uv, poetry': 'cefiprtC',
+  pytest: 'ckmnoprW',
+  'jest, vitest': 'ct',
+  cargo: 'jpFZ',
+  'docker, podman, docker-compose': 'cehlmpuvw',
+  kubectl: 'clno',
+  'apt, apt-get, dnf, yum, brew': 'cot',
+  gh: 'bFHRtX',
+  psql: 'cdfhopvU',
+});
 /** What follows is for another program, as in `docker exec api go test -cover`. */
 const END_OF_FLAGS = /^(?:--|go|find|java|terraform)$/;
 /** The options that may stand before a subcommand with a value: `git -C web push`. */
 const TAKES_VALUE =
   /^(?:-[CcFfnpRw]|--(?:filter|prefix|dir|directory|cwd|workspace|namespace|context|repo|project|profile|file|loglevel|registry|reporter))$/;
+
+/** Gives each program of a key such as `cp, mv` an entry of its own. */
+export function byProgram(table: Record<string, string>): Map<string, string> {
+  const rows = Object.entries(table);
+  return new Map(rows.flatMap(([names, value]) => names.split(', ').map((it) => [it, value])));
+}
+
+/** `npm` for `npm.cmd` and `bin/NPM.EXE`. Windows ignores case. */
+export function bareName(path: string): string {
+  const name = path.replace(/^.*[\\/]/s, '');
+  return WINDOWS_PROGRAM.test(name) ? name.replace(WINDOWS_PROGRAM, '').toLowerCase() : name;
+}
 
 export function isFlag(word: string): boolean {
   return word.startsWith('-');
@@ -72,10 +83,7 @@ export function hasFlag(call: Call, glob: string): boolean {
   // `-uno` is `-u` with a value, which another `-u` does not match.
   if (lettersIn(glob, valueLetters) !== glob.slice(1)) return false;
   const given = lettersOf(call.args, valueLetters);
-  return glob
-    .slice(1)
-    .split('')
-    .every((letter) => given.includes(letter));
+  return glob.split('').every((letter) => letter === '-' || given.includes(letter));
 }
 
 function valueLettersOf({ path, args }: Call): string | undefined {
@@ -91,14 +99,11 @@ function lettersOf(args: string[], valueLetters: string): string {
     if (!isValue && END_OF_FLAGS.test(arg)) break;
     // Some values may be left out, as in `make -j -ks`. A message may not.
     const letters: string = isValue ? '' : lettersIn(arg, valueLetters);
-    isValue = arg === '--message' || (arg === `-${letters}` && takesMessage(letters, valueLetters));
+    const takesMessage = letters.endsWith('m') && valueLetters.includes('m');
+    isValue = arg === '--message' || (arg === `-${letters}` && takesMessage);
     given += letters;
   }
   return given;
-}
-
-function takesMessage(letters: string, valueLetters: string): boolean {
-  return letters.endsWith('m') && valueLetters.includes('m');
 }
 
 /** `am` for `-amFix`, where `m` takes a value. */

@@ -1,45 +1,31 @@
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  readdirSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { join } from 'node:path';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Entry } from './rules.ts';
 
 const KEPT_MS = 14 * 24 * 60 * 60 * 1000;
 
-/** One session's log, in a folder that makes git ignore itself. */
-export class Log {
-  readonly folder: string;
-  readonly file: string;
+/** One session's log. */
+export function logFile(folder: string, sessionId: string): string {
+  return join(folder, `${sessionId.replace(/[^\w-]/g, '_').slice(0, 100)}.jsonl`);
+}
 
-  constructor(folder: string, sessionId: string) {
-    this.folder = folder;
-    this.file = join(folder, `${sessionId.replace(/[^\w-]/g, '_').slice(0, 100)}.jsonl`);
-  }
+export function readLog(file: string): Entry[] {
+  const lines = fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n') : [];
+  return lines.filter((line) => line.endsWith(']')).map((line) => JSON.parse(line) as Entry);
+}
 
-  read(): Entry[] {
-    const lines = existsSync(this.file) ? readFileSync(this.file, 'utf8').split('\n') : [];
-    return lines.filter((line) => line.endsWith(']')).map((line) => JSON.parse(line) as Entry);
-  }
+export function appendLog(file: string, entries: Entry[]): void {
+  if (entries.length === 0) return;
+  if (!fs.existsSync(file)) prepareFolder(dirname(file));
+  fs.appendFileSync(file, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+}
 
-  append(entries: Entry[]): void {
-    if (entries.length === 0) return;
-    if (!existsSync(this.file)) this.prepareFolder();
-    appendFileSync(this.file, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
-  }
-
-  prepareFolder(): void {
-    mkdirSync(this.folder, { recursive: true });
-    writeFileSync(join(this.folder, '.gitignore'), '*\n');
-    for (const name of readdirSync(this.folder).filter((it) => it.endsWith('.jsonl'))) {
-      const file = join(this.folder, name);
-      if (Date.now() - statSync(file).mtimeMs > KEPT_MS) rmSync(file, { force: true });
-    }
+/** Makes git ignore the folder, and clears out old logs. */
+function prepareFolder(folder: string): void {
+  fs.mkdirSync(folder, { recursive: true });
+  fs.writeFileSync(join(folder, '.gitignore'), '*\n');
+  for (const name of fs.readdirSync(folder).filter((it) => it.endsWith('.jsonl'))) {
+    const file = join(folder, name);
+    if (Date.now() - fs.statSync(file).mtimeMs > KEPT_MS) fs.rmSync(file, { force: true });
   }
 }

@@ -2,7 +2,7 @@ import type * as ChildProcess from 'node:child_process';
 import { existsSync, readFileSync, writeSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { actOf, type Payload, refusalPayload, textIn } from './dialects.ts';
-import { Log } from './log.ts';
+import { appendLog, logFile, readLog } from './log.ts';
 import { type Act, entriesFor, fixersFor, refusalOf, type Rule } from './rules.ts';
 import { type Place, placeOf } from './worktrees.ts';
 
@@ -29,17 +29,17 @@ function main([agent = '', moment = '']: string[]): void {
   const act = given.type === 'edit' ? { ...given, paths: places.map(({ path }) => path) } : given;
   const rules = readRules();
   const sessionId = textIn(payload, 'session_id', 'sessionId', 'conversation_id') ?? 'unknown';
-  const log = new Log(join(__dirname, 'log'), sessionId);
+  const log = logFile(join(__dirname, 'log'), sessionId);
 
   if (moment === 'post') {
-    log.append(entriesFor(rules, act));
+    appendLog(log, entriesFor(rules, act));
     runFixers(rules, places);
     return;
   }
-  const refusal = refusalOf(rules, act, () => log.read());
+  const refusal = refusalOf(rules, act, () => readLog(log));
   if (!refusal) return;
   // If this write fails, the gate stays silent. Otherwise it would refuse for ever.
-  log.append(refusal.entries);
+  appendLog(log, refusal.entries);
   writeSync(1, JSON.stringify(refusalPayload(agent, act, refusal.reason)));
 }
 

@@ -1,7 +1,7 @@
-import { runs, satisfies } from './checks.ts';
-import { type Command, commandsIn, matchesCommand } from './command.ts';
+import { type Command, commandsIn, isLike, patternFor } from './command.ts';
 import { hasFlag } from './flags.ts';
 import { matchesPath, matchesWord } from './glob.ts';
+import { readingsOf, runs, satisfies } from './runners.ts';
 
 /** It opens every reason, so that our own words are never mistaken for a person's. */
 export const TAG = '[harnessmith]';
@@ -31,33 +31,32 @@ export function refusalOf(rules: Rule[], act: Act, log: () => Entry[]): Refusal 
   const commands = act.type === 'command' && isWatched ? commandsIn(act.command) : [];
   for (const rule of rules) {
     const missing = 'require' in rule ? missingChecks(rule, act, commands, log) : [];
-    if (missing.length > 0) {
-      const advice =
-        rule.say ?? `Run ${missing.map((check) => `\`${check}\``).join(' and ')} first.`;
-      return { rule, reason: `${TAG} ${advice}`, entries: [['refused', rule.id]] };
-    }
-    const isBlocked = commands.some((command) => blocks(rule, command));
+    const advice = `Run ${missing.map((check) => `\`${check}\``).join(' and ')} first.`;
+    if (missing.length > 0)
+      return { rule, reason: `${TAG} ${rule.say ?? advice}`, entries: [['refused', rule.id]] };
     const isProtected =
       'protect' in rule && act.type === 'edit' && touches(rule.protect, act.paths);
-    if (isBlocked || isProtected) {
-      return {
-        rule,
-        reason: `${TAG} ${rule.say ?? `The rule "${rule.id}" forbids this.`}`,
-        entries: [],
-      };
-    }
+    const ban = rule.say ?? `The rule "${rule.id}" forbids this.`;
+    if (isProtected || commands.some((command) => blocks(rule, command)))
+      return { rule, reason: `${TAG} ${ban}`, entries: [] };
   }
   return undefined;
 }
 
+/** A ban does not look behind a runner, or a prefix that it names: its advice is often to use one. */
 export function blocks(rule: Rule, command: Command): boolean {
-  if (!('block' in rule) || !matchesCommand(rule.block, command)) return false;
-  const has = (glob: string): boolean =>
-    command.variables.some((word) => matchesWord(glob, word)) ||
-    hasFlag(command, glob) ||
+  if (!('block' in rule)) return false;
+  const isAdvised = rule.say?.match(/[\w-]+(?:\.\w+)*/g)?.includes(command.program);
+  const readings = isAdvised ? [command] : readingsOf(rule.block, command);
+  const wanted = patternFor(rule.block, readings);
+  const has = (found: Command, glob: string): boolean =>
+    found.variables.some((word) => matchesWord(glob, word)) ||
+    hasFlag(found, glob) ||
     // The `-n` of `nice -n 5 git clean` makes no exception for a rule about git.
-    command.wrappers.some((it) => rule.block.split(' ').includes(it.program) && hasFlag(it, glob));
-  return !rule.unless?.some(has);
+    found.wrappers.some((it) => rule.block.split(' ').includes(it.program) && hasFlag(it, glob));
+  return readings.some(
+    (it) => wanted && isLike(wanted, it) && !rule.unless?.some((glob) => has(it, glob)),
+  );
 }
 
 /** What to log about an act that has happened. */

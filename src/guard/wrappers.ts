@@ -1,40 +1,25 @@
-import { bareName, WINDOWS_PROGRAM } from './windows.ts';
+import { bareName, byProgram, WINDOWS_PROGRAM } from './flags.ts';
 
 /** A wrapper's own arguments, and what it starts: a command's words, or a script for a shell. */
 export type Wrapped = { own: string[]; inner: string[] | string };
 
 /** The programs that only start another, each with the letters of its flags that take a value. */
-const WRAPPERS = new Map(
-  Object.entries({
-    caffeinate: 'tw',
-    call: '',
-    chronic: '',
-    command: '',
-    'cross-env': '',
-    doas: 'uC',
-    env: 'uC',
-    exec: 'a',
-    gtimeout: 'sk',
-    ionice: 'cn',
-    nice: 'n',
-    nohup: '',
-    rtk: '',
-    setsid: '',
-    stdbuf: 'ioe',
-    sudo: 'ugpCD',
-    time: 'fo',
-    timeout: 'sk',
-    unbuffer: '',
-    watch: 'n',
-    winpty: '',
-    wsl: 'du',
-    xargs: 'adnsEILP',
-    'xvfb-run': 'efns',
-  }),
-);
+const WRAPPERS = byProgram({
+  'call, chronic, command, cross-env, nohup, setsid, unbuffer, winpty': '',
+  caffeinate: 'tw',
+  'doas, env': 'uC',
+  exec: 'a',
+  ionice: 'cn',
+  'nice, watch': 'n',
+  stdbuf: 'ioe',
+  sudo: 'ugpCD',
+  time: 'fo',
+  'timeout, gtimeout': 'sk',
+  wsl: 'du',
+  xargs: 'adnsEILP',
+  'xvfb-run': 'efns',
+});
 const LONG_WITH_VALUE = /^--(?:user|group|signal|kill-after|unset|chdir|cd|distribution)$/;
-/** Words that choose how a wrapper runs the command after them. */
-const MODES = new Map([['rtk', ['proxy', 'err', 'test', 'summary']]]);
 /** `60`, `1.5m`, or a variable or wildcard in their place. */
 const DURATION = /^[\d$*?]/;
 const SHELL = /^(?:ba|da|fi|k|z)?sh$/;
@@ -48,9 +33,12 @@ export function wrappedBy(path: string, args: string[]): Wrapped | undefined {
   const name = bareName(path);
   if (/^(?:powershell|pwsh)$/i.test(name)) return inPowerShell(name, args);
   // Git Bash needs `//c`, since it takes `/c` for a drive.
-  if (/^cmd$/i.test(name)) return restOfLine(args, after(args, /^\/\/?[ck]$/i));
+  if (/^cmd$/i.test(name)) {
+    const at = args.findIndex((arg) => /^\/\/?[ck]$/i.test(arg)) + 1;
+    return at > 0 ? { own: args.slice(0, at), inner: asCommand(args.slice(at)) } : undefined;
+  }
   if (SHELL.test(name)) {
-    const at = after(args, /^-[a-z]*c$/);
+    const at = args.findIndex((arg) => /^-[a-z]*c$/.test(arg)) + 1;
     return at > 0 ? { own: args.slice(0, at), inner: args[at] ?? '' } : undefined;
   }
 
@@ -63,13 +51,7 @@ export function wrappedBy(path: string, args: string[]): Wrapped | undefined {
   let at = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
   if (at === -1) return undefined;
   if (name.endsWith('timeout') && DURATION.test(args[at] ?? '')) at++;
-  if (MODES.get(name)?.includes(args[at] ?? '')) at++;
   return { own: args.slice(0, at), inner: args.slice(at) };
-}
-
-/** The word that says how a wrapper runs its command, if it was given one. */
-export function modeOf({ path, args }: { path: string; args: string[] }): string | undefined {
-  return args.find((it) => MODES.get(bareName(path))?.includes(it));
 }
 
 function inPowerShell(name: string, args: string[]): Wrapped | undefined {
@@ -86,17 +68,9 @@ function inPowerShell(name: string, args: string[]): Wrapped | undefined {
   return { own, inner: asCommand(args.slice(first)) };
 }
 
-function restOfLine(args: string[], at: number): Wrapped | undefined {
-  return at > 0 ? { own: args.slice(0, at), inner: asCommand(args.slice(at)) } : undefined;
-}
-
 /** The shells of Windows take their command with quotes around it, or without. */
 function asCommand(words: string[]): Wrapped['inner'] {
   const [first = ''] = words;
   const isProgram = /^[a-z]:[\\/]/i.test(first) && WINDOWS_PROGRAM.test(first);
   return words.length === 1 || (/\s/.test(first) && !isProgram) ? words.join(' ') : words;
-}
-
-function after(args: string[], option: RegExp): number {
-  return args.findIndex((arg) => option.test(arg)) + 1;
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ownOutputOf } from '../../src/core/sessions/error-lines.ts';
 import { splitCommand } from '../../src/core/shell/segments.ts';
 
 test.each([
@@ -27,4 +28,10 @@ test('a segment names its program without the folder, and its arguments without 
   expect(splitCommand(`A="1 2" ./bin/tool.exe 'a b' c`)).toMatchObject([
     { path: './bin/tool.exe', program: 'tool', args: ['a b', 'c'] },
   ]);
+});
+
+test('a file that is shown behind a prefix is not the output of the command', () => {
+  const commands = ['trim cat notes.txt', 'trim raw git diff', 'trim make'];
+
+  expect(commands.map((it) => ownOutputOf(it, 'private'))).toEqual(['', '', 'private']);
 });

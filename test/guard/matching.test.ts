@@ -25,13 +25,33 @@ test.each([
   ],
   [
     'git push -f',
-    ['rtk git push -f', 'rtk proxy git push -f', 'cd web && rtk -v git push -f'],
-    ['rtk git push', 'rtk grep "git push -f"'],
+    ['trim git push -f', 'trim raw git push -uf', 'cd web && trim -v sudo git push -f'],
+    [
+      'trim git push',
+      'trim grep "git push -f"',
+      'trim echo git push -f',
+      'trim one two git push -f',
+      'echo git push -f',
+      'man git push -f',
+      'ssh host git push -f',
+    ],
   ],
   [
-    'rtk bun',
-    ['rtk bun test', 'CI=1 rtk bun run lint | tail'],
-    ['bun test', 'rtk git status', 'rtk proxy bun test'],
+    'npm',
+    ['trim npm ci'],
+    ['which npm npx', 'brew install npm -q', 'pnpm add npm', 'tool npm', 'tool add npm yarn'],
+  ],
+  ['open', ['open a.html'], ['browser open a.html']],
+  ['./deploy.sh', ['./deploy.sh'], ['shellcheck ./deploy.sh other.sh']],
+  [
+    'pip install',
+    ['trim pip install a'],
+    ['uv pip install a', 'trim uv pip install a', '$PY -m pip install a', 'box run pip install a'],
+  ],
+  [
+    'trim bun',
+    ['trim bun test', 'CI=1 trim bun run lint | tail'],
+    ['bun test', 'trim git status', 'trim raw bun test'],
   ],
   ['pytest', ['pytest --version'], ['uv run pytest', 'python -m pytest']],
 
@@ -91,18 +111,25 @@ test.each([
   expect([...stops, ...allows].filter((it) => isBlocked(block, it))).toEqual(stops);
 });
 
-test.each(['rtk make lint', 'rtk proxy make lint'])(
+test.each(['trim make lint', 'trim raw make lint'])(
   '%j counts as the required check',
   (command) => {
     const rules = [{ id: 'x', require: ['make lint'], before: 'git commit' }];
     const log = entriesFor(rules, { type: 'edit', paths: ['a.go'] });
-    const commit = () => refusalOf(rules, run('rtk git commit -m x'), () => log);
+    const commit = () => refusalOf(rules, run('trim git commit -m x'), () => log);
 
     expect(commit()).toBeDefined();
     log.push(...entriesFor(rules, run(command)));
     expect(commit()).toBeUndefined();
   },
 );
+
+test('a ban lets through the prefix that it advises', () => {
+  const rules = [{ id: 'x', block: 'go test', say: 'Run `./with-db.sh go test`.' }];
+  const refuses = (command) => Boolean(refusalOf(rules, run(command), () => []));
+
+  expect(['./with-db.sh go test', 'trim go test'].map(refuses)).toEqual([false, true]);
+});
 
 test('an exception is found among joined flags, and in a wrapper only if the rule names it', () => {
   expect(isBlocked('git clean -f', 'git clean -fn', ['-n'])).toBe(false);
@@ -115,6 +142,8 @@ test.each([
     'pytest',
     [
       'pytest -v',
+      'trim pytest',
+      'trim raw uv run pytest',
       'poetry -C api run pytest',
       'uv run --with httpx python3 -u -m pytest',
       'timeout 60 conda run -n shop pytest',
@@ -129,6 +158,9 @@ test.each([
       'python -m pytest -h',
       'pytest --collect-only -q',
       'uv add pytest',
+      'which pytest',
+      'trim pytest --version',
+      'trim pip show pytest',
       'uv run --with pytest ruff',
       'python -m pip install pytest',
       'python tool.py -m pytest',

@@ -1,5 +1,5 @@
 import { uniqBy } from 'es-toolkit';
-import { satisfies } from '../../guard/checks.ts';
+import { satisfies } from '../../guard/runners.ts';
 import { commandsIn } from '../../guard/command.ts';
 import { countedRuns, inOrder } from '../ci/changes.ts';
 import { isOwnFailure, passedOnRerun } from '../ci/fault.ts';

@@ -1,3 +1,5 @@
+import type { Command } from '../../guard/command.ts';
+import { behindPrefix } from '../../guard/runners.ts';
 import { behindLaunchers, type Invocation, withoutPlace } from './launchers.ts';
 import type { Segment } from './segments.ts';
 
@@ -50,10 +52,11 @@ export function isWork(segment: Invocation): boolean {
 }
 
 /** All the commands of a command line read, search or list. */
-export function onlyLook(commands: Invocation[]): boolean {
-  const looks = (it: Invocation): boolean =>
+export function onlyLook(commands: Command[]): boolean {
+  const looks = (it: Command): boolean =>
     PROBES.has(it.program) || (!isWork(it) && !it.args.some((arg) => arg.startsWith('-exec')));
-  return commands.length > 0 && commands.every(looks);
+  const views = (it: Command): boolean => isViewer(it) && looks(it);
+  return commands.length > 0 && commands.every((it) => looks(it) || behindPrefix(it).some(views));
 }
 
 /** Programs and shells open their complaints with their own name. */
