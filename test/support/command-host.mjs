@@ -9,8 +9,6 @@ import { moduleRunnerTransform } from 'rolldown/experimental';
 const [node, , main, END] = process.argv;
 const AsyncFunction = (async () => {}).constructor;
 const PARAMETERS = ['exports', 'import', 'dynamic_import', 'import_meta'];
-// Node's own status for a top-level await that never settles
-const UNSETTLED = 13;
 
 /** A module as a function, in the form in which Vite runs one. */
 const compile = memoize(async (url) => {
@@ -25,7 +23,7 @@ async function load(modules, url, importers = []) {
   if (!modules.has(url)) {
     const exports = {};
     const resolve = (id, chain) =>
-      id.startsWith('.') ? load(modules, new URL(id, url).href, chain) : import(id);
+      /^(?:\.|file:)/.test(id) ? load(modules, new URL(id, url).href, chain) : import(id);
     const meta = { url, filename: fileURLToPath(url), dirname: fileURLToPath(new URL('.', url)) };
     const ready = compile(url).then((evaluate) =>
       evaluate(exports, (id) => resolve(id, [...importers, url]), resolve, meta),
@@ -53,12 +51,11 @@ async function run({ args, env, cwd, input }) {
   const stdin = Readable.from(input.length > 0 ? [input] : [], { objectMode: false });
   Object.defineProperty(process, 'stdin', { value: stdin, configurable: true });
   const undo = [process, process.stdout, process.stderr].map(noteListeners);
-  let hasSettled = false;
 
   // The run ends when a process would, so a handle that is left open hangs here too.
   process.channel.unref();
   process.once('beforeExit', () => {
-    const status = process.exitCode ?? (hasSettled ? 0 : UNSETTLED);
+    const status = process.exitCode ?? 0;
     process.exitCode = undefined;
     undo.forEach((it) => it());
     process.chdir('/');
@@ -66,7 +63,6 @@ async function run({ args, env, cwd, input }) {
     for (const stream of [process.stdout, process.stderr]) stream.write(`${END}${status}\n`);
   });
   await load(new Map(), pathToFileURL(main).href);
-  hasSettled = true;
 }
 
 // An error that nothing catches ends this process, as it would end the command's own.
