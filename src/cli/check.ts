@@ -1,6 +1,6 @@
 import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
 import { repositoryAround } from '../adapters/local/git.ts';
-import { agentsIn } from '../core/ask/instructions.ts';
+import { agentsIn } from '../core/harness/loading.ts';
 import { plural } from '../core/base/text.ts';
 import { checkHarness } from '../core/harness/check.ts';
 import { costsInWords, costsOf } from '../core/harness/cost.ts';

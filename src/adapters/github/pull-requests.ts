@@ -1,4 +1,4 @@
-import type { PullRequestWork } from '../../core/ask/scope.ts';
+import type { PullRequestWork } from '../../core/ask/review.ts';
 import { assembled, fromRepository, type Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import { withProposalState } from '../../core/proposals/markers.ts';

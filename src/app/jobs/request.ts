@@ -5,7 +5,7 @@ import { patchesOf } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';
 import { finishRequest, loadRequest } from '../../adapters/store/requests.ts';
 import type { UserRequest } from '../../adapters/store/tables.ts';
-import { agentsIn } from '../../core/ask/instructions.ts';
+import { agentsIn } from '../../core/harness/loading.ts';
 import { checkHarness } from '../../core/harness/check.ts';
 import { costsInWords, costsOf } from '../../core/harness/cost.ts';
 import { isPartOf } from '../../core/harness/harness.ts';

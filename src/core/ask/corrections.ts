@@ -4,46 +4,33 @@ import { plural } from '../base/text.ts';
 import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { accountText, itemAsJson } from '../report/account-text.ts';
-import { accountOf, type Item } from '../report/account.ts';
+import type { Item } from '../report/account.ts';
 import { citationOf, citing, quotable, type Quotes } from '../report/citations.ts';
 import { code } from '../report/quoting.ts';
 import { storyLines } from '../report/stories.ts';
-import {
-  analysisOf,
-  basisOf,
-  countIndependent,
-  decidedIn,
-  type History,
-  recentSessions,
-  type Reply,
-  surveyedHistory,
-} from './history.ts';
+import { basisOf, countIndependent, type History, type Reply } from './history.ts';
+import { reviewOf } from './review.ts';
 
 const LISTED = 8;
 
 /** The ledger's weaknesses that rest on people's words. Until a model has read those, only what they repeated. */
 export async function corrections(unsurveyed: History): Promise<Reply> {
-  const sessions = recentSessions(unsurveyed);
-  const history = await surveyedHistory(unsurveyed, sessions);
+  const { history, sessions, record, items: account } = await reviewOf(unsurveyed);
   const { to, ledger } = history;
-  const { weaknesses, record } = await analysisOf(history, sessions);
-  const items = accountOf(decidedIn(history, weaknesses))
+  const items = account
     .filter(isListed)
     .filter(({ weakness }) => weakness?.occurrences.some(({ speaker }) => speaker === 'person'));
   const repeats = ledger.surveyed ? [] : repeatedIn(record);
   const total = plural(record.messages.length, 'message');
-  const lead =
-    items.length > 0
-      ? `**People keep correcting ${plural(items.length, 'thing')}**, in ${total}.`
-      : ledger.surveyed
-        ? `**I found no correction that recurs**, in ${total}.`
-        : `**It takes a model to tell corrections from other messages.** Of ${total}, I can only list any that people repeated word for word.`;
+  const none = ledger.surveyed
+    ? `**I found no correction that recurs**, in ${total}.`
+    : `**It takes a model to tell corrections from other messages.** Of ${total}, I can only list any that people repeated word for word.`;
   const under = ({ weakness }: Item): string[] => [
     ...(weakness?.saidAt ? [`${code(weakness.saidAt)} says so already.`] : []),
     ...(weakness ? storyLines(weakness, to) : []),
   ];
   const text = paragraphs(
-    lead,
+    items[0] ? `**People keep correcting ${plural(items.length, 'thing')}**, in ${total}.` : none,
     accountText(items, { under }),
     repeatsText(repeats, citing(to).quotes),
     basisOf(history, sessions, [], { reviews: record.reviews }),
@@ -52,13 +39,8 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
     const [, path, line] = /^(.+):(\d+)$/.exec(item?.weakness?.saidAt ?? '') ?? [];
     const citations = quotable(said.slice(0, 3).map(citationOf), to);
     const rule = path ? { path, line: Number(line) } : null;
-    return {
-      ...(item && itemAsJson(item)),
-      times: said.length,
-      sessions: countSources(said),
-      rule,
-      citations,
-    };
+    const counts = { times: said.length, sessions: countSources(said) };
+    return { ...(item && itemAsJson(item)), ...counts, rule, citations };
   }
   const all = [
     ...items.map((it) => asJson(it.weakness?.occurrences ?? [], it)),

@@ -1,6 +1,6 @@
 import { difference, uniq } from 'es-toolkit';
 import { InputError } from '../base/input-error.ts';
-import { clip, listed, plural } from '../base/text.ts';
+import { clip, escapeRegExp, listed, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { modelFault, type Passed, type Reader } from '../door.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -73,12 +73,12 @@ export type Selection = { session?: string; since?: string; search?: string; bra
 /** What a query returns: Markdown for people, and the same as data. */
 export type Reply = { text: string; data: object };
 
+const TIME_SPAN = /^(\d{1,4}) ?([hdw])(?:ours?|ays?|eeks?)?$/;
 const UNITS = { h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
 
 /** From `7d`, `12 hours` or `2026-03-01`. */
 export function timeOf(since: string, now: Date): Date {
-  const [, count, unit] =
-    /^(\d{1,4}) ?([hdw])(?:ours?|ays?|eeks?)?$/.exec(since.toLowerCase()) ?? [];
+  const [, count, unit] = TIME_SPAN.exec(since.toLowerCase()) ?? [];
   const date = /^\d{4}-\d\d-\d\d$/.test(since) ? Date.parse(since) : NaN;
   const time = unit ? Number(now) - Number(count) * UNITS[unit as keyof typeof UNITS] : date;
   if (Number.isNaN(time))
@@ -96,13 +96,12 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
 }
 
 type Asked = Pick<Grounds, 'isWanted' | 'remembered'>;
+type Analysis = { weaknesses: Weakness[]; record: WorkRecord };
 
 function groundsOf(history: History, sessions: Session[], asked?: Asked): Grounds {
   const { harness, to, isOneSession, app } = history;
-  const record = recordOf(
-    { ...history, sessions, reviews: isOneSession ? [] : history.reviews },
-    harness.settings,
-  );
+  const reviews = isOneSession ? [] : history.reviews;
+  const record = recordOf({ ...history, sessions, reviews }, harness.settings);
   const decisions = decisionsIn(app?.proposals ?? [], app?.wishes ?? NO_WISHES, harness);
   return { record, harness, decisions, to, isOneSession, ...asked };
 }
@@ -112,7 +111,7 @@ export async function analysisOf(
   history: History,
   sessions: Session[],
   asked?: Asked,
-): Promise<{ weaknesses: Weakness[]; record: WorkRecord }> {
+): Promise<Analysis> {
   const grounds = groundsOf(history, sessions, asked);
   const { weaknesses, ledger } = await judge(grounds, history.ledger);
   // An id is made from the window's first occurrence, and must outlive it.
@@ -142,12 +141,8 @@ export function judgeOneSession(
   remark?: string,
 ): Promise<Judgement> {
   const grounds = groundsOf({ ...history, isOneSession: true }, sessions);
-  return judge(grounds, withoutVerdicts(history.ledger), {
-    model,
-    now: history.now,
-    isAsked: true,
-    remark,
-  });
+  const asking = { model, now: history.now, isAsked: true, remark };
+  return judge(grounds, withoutVerdicts(history.ledger), asking);
 }
 
 /** The history after the model has judged some of its sessions. The App's judge job has done that for the window. */
@@ -155,32 +150,19 @@ export async function surveyedHistory(history: History, sessions: Session[]): Pr
   const { model, modelName: name, now } = history;
   const isOneSession = countIndependent(sessions) === 1;
   if (!model || (history.app && !isOneSession)) return history;
-  const { ledger, errors } = isOneSession
-    ? await judgeOneSession(history, sessions, model)
-    : await judge(groundsOf(history, sessions), history.ledger, {
-        model,
-        name,
-        now,
-        isAsked: true,
-      });
+  const { ledger, errors } = await (isOneSession
+    ? judgeOneSession(history, sessions, model)
+    : judge(groundsOf(history, sessions), history.ledger, { model, name, now, isAsked: true }));
   if (!isOneSession) await history.keep?.(ledger);
-  const gaps = errors.map(
-    ({ message }) =>
-      `all that the model makes of it (${modelFault(message, history.to).slice(0, -1)})`,
-  );
+  const faults = errors.map(({ message }) => modelFault(message, history.to).slice(0, -1));
+  const gaps = faults.map((it) => `all that the model makes of it (${it})`);
   return { ...history, ledger, isOneSession, unseen: uniq([...history.unseen, ...gaps]) };
 }
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */
 export function findSession<T extends { id: string }>(typed: string, sessions: T[]): T | undefined {
-  const parts = typed.split('/');
-  const fits = ({ id }: T): boolean => {
-    const own = id.split('/');
-    return (
-      own.length === parts.length && parts.every((part, index) => own[index]?.startsWith(part))
-    );
-  };
-  const matching = sessions.filter(fits);
+  const pattern = new RegExp(`^${escapeRegExp(typed).replace(/\/|$/g, '[^/]*$&')}$`);
+  const matching = sessions.filter(({ id }) => pattern.test(id));
   const ids = uniq(matching.map(({ id }) => id));
   if (ids.length > 1 && !ids.includes(typed))
     throw new InputError(`\`${typed}\` fits several sessions. Give more of its id.`);

@@ -1,118 +1,142 @@
-import { uniq } from 'es-toolkit';
-import { oneLine } from '../base/text.ts';
-import { importedIdentity } from '../ledger/importer.ts';
-import type { Weakness } from '../ledger/weakness.ts';
+import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
+import { clip, listed, plural } from '../base/text.ts';
+import { modelFault } from '../door.ts';
+import { placeOf } from '../harness/places.ts';
+import { occurrencesAbout } from '../ledger/weakness.ts';
 import { ModelError, orModelError } from '../model.ts';
-import { itemText } from '../report/account-text.ts';
-import { accountOf } from '../report/account.ts';
-import { citationOf, quotable } from '../report/citations.ts';
-import { longestCallsIn, timeSection } from '../report/time.ts';
-import { type Exhibit, exhibitsIn, explain } from './explain.ts';
-import {
-  analysisOf,
-  countIndependent,
-  decidedIn,
-  type History,
-  recentSessions,
-  type Reply,
-  type Retrospective,
-  surveyedHistory,
-} from './history.ts';
-import { REMEMBERED, retrospectiveText, type Review } from './retrospective-text.ts';
-import { isIn, type RetroTarget, type Scope, scopeOf } from './scope.ts';
-import { type Matches, matchesOf } from './words.ts';
+import { type Citation, countSourcesSince } from '../record/occurrence.ts';
+import { accountText, inGroup } from '../report/account-text.ts';
+import type { Item } from '../report/account.ts';
+import { citing, quotable, type Quotes } from '../report/citations.ts';
+import { code, prose, sentence } from '../report/quoting.ts';
+import { storyLines } from '../report/stories.ts';
+import { dateRange, timeSection } from '../report/time.ts';
+import type { Session } from '../sessions/session.ts';
+import { isListed, repeatedIn, repeatsText } from './corrections.ts';
+import { basisOf, countIndependent, type History, type Retrospective } from './history.ts';
+import { explain, type Explanation, type Matches, matchesOf } from './question.ts';
+import { isIn, REMEMBERED, type RetroTarget, type Review, reviewOf } from './review.ts';
 
 const PASTE_QUESTION = 'Why did this fail, and how could the harness prevent it?';
 const TASK_QUESTION = 'Does one kind of task recur?';
 
+/** A retrospective's text, with the weaknesses and the citations that it shows. */
+type Story = { story: string; items: Item[]; citations: Citation[] };
+
 /** The ledger's weaknesses within a scope, or the answer to a question about it. */
 export async function retrospective(
-  history: History,
+  stored: History,
   subject: RetroTarget & { isPaste?: boolean },
-): Promise<Reply & { data: Retrospective }> {
-  const { model, harness, to } = history;
+): Promise<{ text: string; data: Retrospective }> {
   const { question, isPaste } = subject;
-  const scope = scopeOf(history, subject);
   const asked = question ?? (isPaste ? PASTE_QUESTION : '');
-  const review = await reviewOf(history, scope, Boolean(asked));
-  const matches = asked ? matchesOf(question ?? '', review, harness) : undefined;
-  const context = { record: review.record, harness, to };
-  const said = model
-    ? await orModelError(
-        explain(asked || TASK_QUESTION, exhibitsFor(review, matches), context, model),
-      )
-    : {};
-  const { task } = said instanceof ModelError ? {} : said;
+  const review = await reviewOf(stored, subject, Boolean(asked));
+  const { history, scope } = review;
+  const { model, to, now, commit } = history;
+  const matches = asked ? matchesOf(question ?? '', review) : undefined;
+  const reply = await orModelError(explain(asked || TASK_QUESTION, review, matches));
+  const said = reply instanceof ModelError ? {} : reply;
+  const { task } = said;
   // With no question, the weaknesses are the ledger's to tell, and the model only looks for a task.
-  const shown = matches || said instanceof ModelError ? said : { task };
-  const { story, basis, items, citations } = retrospectiveText(review, matches, shown);
-  const text = `${story}\n\n${basis}`;
-  const data = {
-    at: history.now.toISOString(),
-    question,
-    sessionIds: scope.sessions.map(({ id }) => id),
-    commit: history.commit,
-    weaknesses: items.flatMap(({ weakness, state }) =>
-      weakness ? { ...weakness.identity, state } : [],
-    ),
-    citations: quotable(citations, to),
-    task,
-    text,
-  };
-  return { text, data };
-}
-
-/** What the model reads: for a question, what holds its words and then the casebook. For a task, the messages. */
-function exhibitsFor({ record, history }: Review, matches?: Matches): Exhibit[] {
-  const mayRecur = record.roots.length >= history.harness.settings.threshold;
-  if (!matches) return mayRecur ? exhibitsIn({ ...record, failures: [], ci: [] }) : [];
-  const longest = longestCallsIn(record.sessions);
-  const time = { text: oneLine(timeSection(record.sessions, history.to)), citations: longest };
-  return [
-    ...matches.items.map((it) => ({
-      text: itemText(it),
-      citations: it.weakness?.occurrences.map(citationOf) ?? [],
-    })),
-    ...matches.lines
-      .slice(0, 40)
-      .map((it) => ({ text: `The ${it.speaker}: ${it.quote}`, citations: [it] })),
-    ...(longest.length > 0 ? [time] : []),
-    ...exhibitsIn(record),
+  const { story, items, citations } = storyOf(review, matches, matches ? said : { task });
+  const unseen = [
+    scope.unseen,
+    reply instanceof ModelError &&
+      `what the model makes of it (${modelFault(reply.message, to).slice(0, -1)})`,
+    matches &&
+      said.isWithheld &&
+      "a way to show the model's answer here: `harnessmith retro` prints it in private",
+    !model && !history.ledger.surveyed && 'what only a model sees, such as a misread request',
   ];
-}
-
-/** The retrospective of a history that the model, if any, has already judged. */
-export async function storyOf(history: History): Promise<string> {
-  return retrospectiveText(await reviewOf(history, scopeOf(history, {}), true)).story;
-}
-
-/** A question is put to the evidence as it stands, and starts no survey. */
-async function reviewOf(stored: History, scope: Scope, isAsked: boolean): Promise<Review> {
-  const sessions = uniq([...recentSessions(stored), ...scope.sessions]);
-  const isOne = countIndependent(scope.sessions) === 1;
-  const history = isAsked
-    ? stored
-    : await surveyedHistory(stored, isOne ? scope.sessions : sessions);
-  const remembered = stored.retrospectives
-    .slice(-REMEMBERED)
-    .flatMap((it) => it.weaknesses.map(importedIdentity));
-  const hasOwnLedger = history.isOneSession && !scope.isWindow;
-  const all = await analysisOf(hasOwnLedger ? stored : history, sessions, { remembered });
-  const review = { history, scope, sessions, weaknesses: all.weaknesses };
-  if (scope.isWindow)
-    return { ...review, record: all.record, items: accountOf(decidedIn(history, all.weaknesses)) };
-
-  // The ledger lists what recurs across sessions. One piece of work may also have mistakes of its own.
-  const { ciRuns, reviews } = scope;
-  const own = await analysisOf({ ...history, ciRuns, reviews }, scope.sessions, {
-    isWanted: () => isAsked && !scope.isPeriod,
-  });
-  const listed = all.weaknesses.filter(({ sources, state }) => sources > 1 && state !== 'routine');
-  const known = new Set(listed.flatMap(({ occurrences }) => occurrences.map(({ key }) => key)));
-  const isNew = ({ occurrences }: Weakness): boolean =>
-    !occurrences.some(({ key }) => known.has(key));
-  const items = accountOf(decidedIn(history, [...own.weaknesses.filter(isNew), ...listed])).filter(
-    ({ weakness }) => weakness?.occurrences.some((it) => isIn(scope, it)),
+  const text = paragraphs(story, basisOf(history, scope.sessions, unseen, scope));
+  const sessionIds = scope.sessions.map(({ id }) => id);
+  const weaknesses = items.flatMap(({ weakness, state }) =>
+    weakness ? { ...weakness.identity, state } : [],
   );
-  return { ...review, record: own.record, items };
+  const data = { at: now.toISOString(), question, sessionIds, commit, weaknesses };
+  return { text, data: { ...data, citations: quotable(citations, to), task, text } };
+}
+
+export function storyOf(review: Review, matches?: Matches, said: Explanation = {}): Story {
+  const { history, scope, record } = review;
+  const { to, app } = history;
+  const { answer, points = [], task } = said;
+  const { quotes, citations } = citing(to);
+  const all = (matches?.items ?? review.items).filter(isListed);
+  const urgent = inGroup(all, 'change', 'person');
+  const items =
+    scope.isWindow && urgent[0] ? urgent.slice(0, 5) : all.slice(0, Math.max(3, urgent.length));
+  const under = ({ weakness }: Item): string[] =>
+    weakness ? storyLines(weakness, to, citations, (it) => isIn(scope, it)) : [];
+  const command = (words: string): string => code(`${app ? '/' : ''}harnessmith ${words}`);
+  const causes = points.map(
+    (it) => sentences(sentence(it.cause), it.action && sentence(it.action)) + quotes(it.citations),
+  );
+  const isAnswered = answer ?? points[0];
+  const story = paragraphs(
+    answer ? `**${prose(answer)}**` : !isAnswered && leadOf(review, urgent, matches),
+    section('Root causes', bullets(causes)),
+    !matches && countIndependent(scope.sessions) === 1 && repeatsText(repeatedIn(record), quotes),
+    accountText([...items, ...inGroup(review.items, 'hidden')], { under }),
+    all.length > items.length &&
+      `And ${all.length - items.length} more: see ${command(app ? 'status' : 'status --waiting')}.`,
+    app &&
+      items[0] &&
+      `${command('propose ID')} opens a change's pull request, also below the threshold.`,
+    matches && !isAnswered && matchesText(matches, quotes),
+    !isAnswered && timeSection(scope.sessions, to),
+    task &&
+      section(
+        'A recurring kind of task',
+        `${sentence(task.description)} ${app ? `${command(`propose ${task.id}`)} proposes an agent for it:` : 'An agent could take it:'} ${code(task.name)}.${quotes(task.citations)}`,
+      ),
+    !matches && sinceEarlier(review),
+  );
+  return { story, items, citations };
+}
+
+function leadOf({ scope, history }: Review, urgent: Item[], matches?: Matches): string {
+  const { sessions, ciRuns, reviews, name } = scope;
+  if (sessions.length + ciRuns.length + reviews.length + urgent.length === 0)
+    return `**I have nothing to go on:** no session, CI run or review belongs to ${prose(name)}.`;
+  if (matches)
+    return Object.values(matches).flat().length > 0
+      ? '**No model has answered, so here is the evidence that comes closest.**'
+      : '**I cannot answer that:** nothing in the record holds its words. Ask with no question to see what recurs.';
+  const [changes, tells] = [inGroup(urgent, 'change').length, inGroup(urgent, 'person').length];
+  const todo = [
+    changes && `${plural(changes, 'change')} to make`,
+    tells && `${plural(tells, 'thing')} for a person`,
+  ];
+  if (urgent.length > 0) return `**${listed(todo.flatMap((it) => it || []))}.**`;
+  const { failure } = history.ledger;
+  return failure
+    ? `**No change is certain, and the model's judgement is missing.** ${sentence(modelFault(failure.message, history.to))}`
+    : `**I have no change to propose** from ${prose(name)}.`;
+}
+
+function matchesText({ lines, rules }: Matches, quotes: Quotes): string {
+  const quoted = rules.map((it) => `${code(placeOf(it))} ${code(clip(it.line.text, 160))}`);
+  return paragraphs(
+    section('In the record', lines[0] && `${plural(lines.length, 'line')}:${quotes(lines)}`),
+    section('In the instructions', bullets(quoted.slice(0, 3))),
+  );
+}
+
+/** Which weaknesses of the last retrospective have been seen since. Empty if there was none. */
+function sinceEarlier({ sessions, weaknesses, history }: Review): string {
+  const earlier = history.retrospectives.slice(-REMEMBERED).filter((it) => it.weaknesses[0]);
+  const after = (time: string): Session[] => sessions.filter(({ endedAt = '' }) => endedAt > time);
+  // Asking twice in a row must not hide the one that there is news about.
+  const last = earlier.findLast(({ at }) => after(at).length > 0) ?? earlier.at(-1);
+  if (!last) return '';
+  const lines = last.weaknesses.flatMap(({ id, title }) => {
+    const count = countSourcesSince(occurrencesAbout({ keys: [id] }, weaknesses), last.at);
+    const today = weaknesses.find((it) => it.id === id && it.sources > 0)?.title ?? title;
+    return count > 0 ? `${sentence(today)} (${code(id)}) Seen again in ${count}.` : [];
+  });
+  const sessionsSince = plural(countIndependent(after(last.at)), 'new session');
+  const count = `${sessionsSince}. ${lines.length || 'None'} of its weaknesses came up again.`;
+  const title = `Since the last retrospective${dateRange([last.at])}`;
+  return section(title, paragraphs(count, bullets(lines)));
 }

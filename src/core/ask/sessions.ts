@@ -11,18 +11,17 @@ import { findSession, type History, noSuchSession, recentSessions, type Reply } 
 const LISTED = 50;
 const EVENTS = { before: 3, after: 5, fromStart: 40 };
 
-export function listSessions(
-  history: History,
-  { search, since }: { search?: string; since?: string },
-): Reply {
+type Search = { search?: string; since?: string };
+type Cited = { session: string; line?: number };
+
+export function listSessions(history: History, { search, since }: Search): Reply {
   const needle = search?.toLowerCase();
+  const holdsIt = (it: SessionEvent): boolean =>
+    textOf(it)
+      .toLowerCase()
+      .includes(needle ?? '');
   const all = (since ? recentSessions(history, since) : history.sessions)
-    .map((session) => ({
-      session,
-      match: needle
-        ? session.events.find((it) => textOf(it).toLowerCase().includes(needle))
-        : undefined,
-    }))
+    .map((session) => ({ session, match: needle ? session.events.find(holdsIt) : undefined }))
     .filter(({ match }) => match ?? !needle)
     .sort((a, b) => compareText(b.session.endedAt ?? '', a.session.endedAt ?? ''));
   const rows = all.slice(0, LISTED).map(({ session, match }) => {
@@ -30,18 +29,9 @@ export function listSessions(
     const text = oneLine(textOf(match ?? events.find(({ type }) => type === 'prompt')));
     const start = Math.max(text.toLowerCase().indexOf(needle ?? '') - 20, 0);
     const calls = callsOf(session);
-    return {
-      id,
-      format,
-      model,
-      branch,
-      startedAt,
-      endedAt,
-      calls: calls.length,
-      failedCalls: calls.filter(isMarkedFailed).length,
-      line: match?.line,
-      text: clip(text.slice(start).toWellFormed(), 200),
-    };
+    const counts = { calls: calls.length, failedCalls: calls.filter(isMarkedFailed).length };
+    const excerpt = { line: match?.line, text: clip(text.slice(start).toWellFormed(), 200) };
+    return { id, format, model, branch, startedAt, endedAt, ...counts, ...excerpt };
   });
   const cells = rows.map((it) => [
     code(shortId(it.id) + (it.line ? `:${it.line}` : '')),
@@ -53,18 +43,15 @@ export function listSessions(
   const more =
     all.length > LISTED &&
     `These are the newest ${LISTED} of ${all.length}. A search or a time narrows them.`;
-  const reach =
-    history.app &&
-    !search &&
-    !since &&
-    'These are in the window. A search or a time reaches further.';
+  const isWindow = history.app && !search && !since;
+  const reach = isWindow && 'These are in the window. A search or a time reaches further.';
   const header = ['Session', 'Ended', 'Agent', 'Failed calls', needle ? 'Match' : 'First prompt'];
   const text = paragraphs(table(header, cells) || 'No session was found.', more || reach);
   return { text, data: { total: all.length, sessions: rows } };
 }
 
 /** A citation with the events around it, or the start of a session. */
-export function show(history: History, input: { session: string; line?: number }): Reply {
+export function show(history: History, input: Cited): Reply {
   const { line } = input;
   const session = findSession(input.session, history.sessions);
   if (!session) return citedQuotes(history, input);
@@ -98,10 +85,7 @@ export function show(history: History, input: { session: string; line?: number }
 }
 
 /** The fallback for an expired or another person's session: only the quotes already cited. */
-function citedQuotes(
-  { app }: History,
-  { session, line }: { session: string; line?: number },
-): Reply {
+function citedQuotes({ app }: History, { session, line }: Cited): Reply {
   const cited = (app?.citations ?? []).map((it) => ({ ...it, id: it.session }));
   const id = findSession(session, cited)?.id;
   const citations =

@@ -1,21 +1,17 @@
-import { uniqBy } from 'es-toolkit';
+import { sumBy, uniqBy } from 'es-toolkit';
 import { table } from '../base/layout.ts';
 import { compareText, groupBy } from '../base/lists.ts';
 import { percent } from '../report/comments.ts';
 import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
 import { isUniqueId } from '../sessions/families.ts';
-import type { Session } from '../sessions/session.ts';
+import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { type Step, stepsOf } from '../sessions/steps.ts';
 import { basisOf, countIndependent, type History, recentSessions, type Reply } from './history.ts';
 
-export type CallCounts = {
-  calls: number;
-  /** The calls whose result the transcript shows: the denominator of `errors`. */
-  known: number;
-  errors: number;
+/** `known` are the calls whose result the transcript shows: the denominator of `errors`. */
+type CallCounts = Record<'calls' | 'known' | 'errors' | 'denials', number> & {
   errorRate: number | null;
-  denials: number;
 };
 
 /** The sessions' calls, without the copies that a fork or a resumed session holds. */
@@ -32,8 +28,7 @@ export function countCalls(steps: Step[]): CallCounts {
 }
 
 /** "42% (5 of 12 with a result)". A denied call, or one whose result is not shown, is in neither count. */
-export function failuresInWords(counts: Omit<CallCounts, 'denials'>): string {
-  const { calls, known, errors, errorRate } = counts;
+function failuresInWords({ calls, known, errors, errorRate }: CallCounts): string {
   if (errorRate === null) return '';
   return `${percent(errorRate)} (${errors} of ${known}${known < calls ? ' with a result' : ''})`;
 }
@@ -42,13 +37,12 @@ export function tools(history: History, { since }: { since?: string }): Reply {
   const sessions = recentSessions(history, since);
   const rows = [...groupBy(distinctSteps(sessions), ({ call }) => call.tool)]
     .map(([tool, steps]) => {
-      const { calls, known, errors, errorRate, denials } = countCalls(steps);
+      const counts = countCalls(steps);
       const times = steps.flatMap(({ call }) => call.durationMs ?? []).sort((a, b) => a - b);
       const [p50Ms, p90Ms, p99Ms] = [0.5, 0.9, 0.99].map(
         (share) => times[Math.ceil(share * times.length) - 1] ?? null,
       );
-      const denialRate = denials / calls;
-      return { tool, calls, known, errors, errorRate, denials, denialRate, p50Ms, p90Ms, p99Ms };
+      return { tool, ...counts, denialRate: counts.denials / counts.calls, p50Ms, p90Ms, p99Ms };
     })
     .sort((a, b) => b.calls - a.calls || compareText(a.tool, b.tool));
   const cells = rows.map((it) => [
@@ -63,4 +57,27 @@ export function tools(history: History, { since }: { since?: string }): Reply {
     text: `${text || 'There are no calls.'}\n\n${basisOf(history, sessions)}`,
     data: { sessions: countIndependent(sessions), tools: rows },
   };
+}
+
+/** Each model's failures and tokens. */
+export function byModel(sessions: Session[]): { text: string; rows: object[] } {
+  const rows = [...groupBy(sessions, (it) => it.model ?? `unknown (${AGENT_NAMES[it.format]})`)]
+    .map(([model, own]) => {
+      const counted = own.flatMap(({ tokens }) => tokens ?? []);
+      const [inputTokens, outputTokens] = (['input', 'output'] as const).map((way) =>
+        counted.length > 0 ? sumBy(counted, (it) => it[way]) : null,
+      );
+      const counts = { sessions: countIndependent(own), ...countCalls(distinctSteps(own)) };
+      return { model, ...counts, inputTokens, outputTokens };
+    })
+    .sort((a, b) => b.calls - a.calls);
+  const cells = rows.map((it) => [
+    code(it.model),
+    String(it.sessions),
+    String(it.calls),
+    failuresInWords(it),
+    ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
+  ]);
+  const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
+  return { text: table(header, cells), rows };
 }

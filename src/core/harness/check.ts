@@ -1,43 +1,46 @@
-import { uniq } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
-import { type Harness, realPath } from './harness.ts';
+import { type Harness, realPath, textsAt } from './harness.ts';
 import { filesLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
+import { linesIn } from './places.ts';
 import { failedExamples } from './rule-examples.ts';
 import { parseRules } from './rules-file.ts';
 import { GUARD_PATH, HOOKED_AGENTS, RULES_PATH, runsGuard } from './wiring.ts';
 
-export type CheckReport = {
-  rules: number;
-  observing: number;
-  examples: number;
-  agents: string[];
-  problems: string[];
-};
+type Counts = Record<'rules' | 'observing' | 'examples', number>;
+export type CheckReport = Counts & { agents: string[]; problems: string[] };
 
 /** `base` holds the instruction files as they were before the change that is checked. */
 export function checkHarness(harness: Harness, base: Map<string, string>): CheckReport {
-  const { settings, settingsFault } = harness;
-  const report = checkRules(harness);
-  const overspent = rulesSizes(harness)
-    .filter((size) => isOverBudget(size, settings))
-    .map(
-      (size) =>
-        `${size.path}: "Project-local rules" is over its budget, at ${sizeInWords(size, settings)}.`,
+  const { settingsFault, unreadable, configs, tree } = harness;
+  const agents = HOOKED_AGENTS.filter((it) => runsGuard(it, configs)).map((it) => AGENT_NAMES[it]);
+  const text = configs.get(RULES_PATH) ?? '[]';
+  const lists = orInputError(() => [parseRules(text), parseRules(text, 'observe')]);
+  const [rules = [], observing = []] = lists instanceof InputError ? [] : lists;
+  const all = [...rules, ...observing];
+  const faults = all.flatMap((rule) => failedExamples(rule).map((it) => `"${rule.id}" ${it}`));
+  const problems = [
+    ...unreadable,
+    // The budget and the sections are not known without the settings.
+    ...(settingsFault ? [settingsFault] : [...overspent(harness), ...missingSections(harness)]),
+    ...changedLocks(harness, base),
+    ...(lists instanceof InputError ? [lists.message] : faults).map((it) => `${RULES_PATH}: ${it}`),
+  ];
+  if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0))
+    problems.push(
+      `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`,
     );
-  // The budget and the sections are not known without the settings.
-  const problems = settingsFault ? [settingsFault] : [...overspent, ...missingSections(harness)];
-  return {
-    ...report,
-    problems: [
-      ...harness.unreadable,
-      ...problems,
-      ...changedLocks(harness, base),
-      ...report.problems,
-    ],
-  };
+  const examples = all.flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
+  return { rules: rules.length, observing: observing.length, examples, agents, problems };
+}
+
+function overspent(harness: Harness): string[] {
+  const fault = '"Project-local rules" is over its budget';
+  return rulesSizes(harness)
+    .filter((size) => isOverBudget(size, harness.settings))
+    .map((size) => `${size.path}: ${fault}, at ${sizeInWords(size, harness.settings)}.`);
 }
 
 function changedLocks(harness: Harness, base: Map<string, string>): string[] {
@@ -69,40 +72,13 @@ function lockedBlocksIn(text: string): { line: number; text: string }[] {
 
 function missingSections(harness: Harness): string[] {
   const { requiredSections, targetFile } = harness.settings;
-  if (requiredSections.length === 0) return [];
   const titleOf = (heading: string): string =>
-    heading
-      .replace(/^\s*#+|#+\s*$/g, '')
-      .trim()
-      .toLowerCase();
+    heading.toLowerCase().replace(/^[\s#]+|[\s#]+$/g, '');
   const loaded = HOOKED_AGENTS.flatMap((agent) => filesLoadedBy(agent, harness));
-  const titles = uniq([...loaded, targetFile ?? ''])
-    .flatMap((path) => outline(harness.files.get(path) ?? ''))
-    .filter(({ kind }) => kind === 'heading')
-    .map(({ text }) => titleOf(text));
+  const titles = linesIn(textsAt([...loaded, targetFile ?? ''], harness), ['heading']).map(
+    ({ line }) => titleOf(line.text),
+  );
   return requiredSections
     .filter((section) => !titles.includes(titleOf(section)))
     .map((section) => `The required section "${section}" is in no file that agents load.`);
-}
-
-function checkRules({ configs, tree }: Harness): CheckReport {
-  const agents = HOOKED_AGENTS.filter((agent) => runsGuard(agent, configs)).map(
-    (it) => AGENT_NAMES[it],
-  );
-  const text = configs.get(RULES_PATH) ?? '[]';
-  const lists = orInputError(() => [parseRules(text), parseRules(text, 'observe')] as const);
-  if (lists instanceof InputError) {
-    const problems = [`${RULES_PATH}: ${lists.message}`];
-    return { rules: 0, observing: 0, examples: 0, agents, problems };
-  }
-  const [rules, observing] = lists;
-  const problems = lists
-    .flat()
-    .flatMap((rule) => failedExamples(rule).map((fault) => `${RULES_PATH}: "${rule.id}" ${fault}`));
-  if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0))
-    problems.push(
-      `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`,
-    );
-  const examples = lists.flat().flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
-  return { rules: rules.length, observing: observing.length, examples, agents, problems };
 }

@@ -1,6 +1,7 @@
+import { sumBy } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import { groupBy } from '../base/lists.ts';
-import { listed } from '../base/text.ts';
+import { listed, plural } from '../base/text.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
 import type { Harness } from './harness.ts';
 import { codexBytes, textsLoadedBy } from './loading.ts';
@@ -16,7 +17,7 @@ export function costsOf(formats: Format[], harness: Harness): Cost[] {
     const texts = [...loaded.values()].map((text) =>
       format === 'codex' ? Buffer.from(text).subarray(0, codexBytes(harness)).toString() : text,
     );
-    const lines = texts.reduce((sum, text) => sum + outline(text).length, 0);
+    const lines = sumBy(texts, (text) => outline(text).length);
     const tokens = estimateTokenCount(texts.join('\n'));
     return lines > 0 ? { format, files: [...loaded.keys()], lines, tokens } : [];
   });
@@ -31,16 +32,11 @@ export function costsOf(formats: Format[], harness: Harness): Cost[] {
 
 /** A sentence for each entry. */
 export function costsInWords(costs: Cost[], quote = (path: string): string => path): string[] {
-  return costs.map((cost) => costInWords(cost, costs.length > 1, quote));
-}
-
-function costInWords(cost: Cost, hasOthers: boolean, quote: (path: string) => string): string {
-  const { agents, files, lines, tokens } = cost;
-  const count = (number: number, noun: string): string =>
-    `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
-  const shown = files.length > 4 ? files.slice(0, 3) : files;
-  const more = files.length > 4 ? [count(files.length - 3, 'more file')] : [];
-  const unnamed = hasOthers ? ' of another agent' : '';
-  const whose = agents.length > 0 ? ` of ${listed(agents)}` : unnamed;
-  return `Each session${whose} starts with ${count(lines, 'line')}, about ${count(tokens, 'token')}, from ${listed([...shown.map(quote), ...more])}.`;
+  return costs.map(({ agents, files, lines, tokens }) => {
+    const names = files.map(quote);
+    if (files.length > 4) names.splice(3, Infinity, plural(files.length - 3, 'more file'));
+    const unnamed = costs.length > 1 ? ' of another agent' : '';
+    const whose = agents.length > 0 ? ` of ${listed(agents)}` : unnamed;
+    return `Each session${whose} starts with ${plural(lines, 'line')}, about ${plural(tokens, 'token')}, from ${listed(names)}.`;
+  });
 }

@@ -1,20 +1,13 @@
 import { posix } from 'node:path';
-import { uniq, uniqBy } from 'es-toolkit';
+import { uniq } from 'es-toolkit';
+import ignore from 'ignore';
 import { hasWord } from '../base/text.ts';
-import { certainPaths, followsAStep, isMade, missingPaths, pathsIn } from './dead-paths.ts';
-import {
-  fileFrom,
-  filesOf,
-  filesOfWorkspace,
-  mayDefine,
-  type ScriptCall,
-  scriptCallIn,
-} from './dead-scripts.ts';
-import { foldersNamedIn, layoutOf, upFrom } from './folders.ts';
+import { foldersNamedIn, isInside, layoutOf, packageOf, upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
 import { linesIn, type Place } from './places.ts';
+import { type Context, contextOf, wordsOf } from './reference-context.ts';
 import { codeSpansIn } from './references.ts';
-import { type Context, contextOf } from './reference-context.ts';
+import { mayDefine, scriptCallIn, taskFilesIn } from './scripts.ts';
 
 /** A script or a path that an instruction file names, and that the repository does not have. */
 export type DeadReference = {
@@ -22,81 +15,152 @@ export type DeadReference = {
   kind: 'path' | 'script';
   /** The exact text in the line. */
   written: string;
-  /** The paths from the root that it could have meant. For a script, the files that should define it. */
+  /** The paths from the root that it could have meant, likeliest first. For a script, the files that should define it. */
   candidates: string[];
+  /** False if a step may make the path, or if it may be no path of this repository. Git may still show that it moved. */
   isCertain: boolean;
 };
 
-/** In every instruction file. A maintainer has to read each one, so a doubtful one is left out. */
-export function deadReferences(harness: Harness): DeadReference[] {
-  return missingReferences(harness).filter((it) => it.isCertain);
-}
+// `docs/`, `./a/b` or `go.mod`
+const PATH = /^(?=.*\/|.*\.[a-z][a-z\d]{0,5}$)(?:\.\.?\/)*\.?[\p{L}\d_][\p{L}\d_./-]*$/u;
+// A link or an import, which can only mean a file of this repository
+const POINTER = /(?<=\]\()[^\s)#]+|(?<=(?<!\S)@)\S+\.(?:md|txt)\b/g;
+// A path with an extension among other words
+const BARE = /(?<=^|[\s(*"])[^\s(*"]+\/\S*\.[a-z][a-z\d]{0,5}(?=[)*".,;:]*(?:\s|$))/g;
+// The script in `python scripts/seed.py --all` and in `./scripts/seed.sh`
+const RUN =
+  /(?<=(?:^\s*(?:\$ )?|&& )(?:(?:ba|z)?sh|node|python3?|ruby|source|tsx|bun|\w+ run) )\S+\/\S+|(?<=^\s*(?:\$ )?|&& )\.\/\S+(?:\/\S+|\.sh\b)/g;
+const PLACEHOLDER =
+  /(?:^|[/_.-])(?:foo|bar|baz|xx+|X+|N+|YYYY|my|your|some|name|example|path\/to)(?:$|[/_.-])|(?:My|Your)[A-Z]|Name\b|\.\.\./;
+const UNTRACKED =
+  /(?:^|\/)(?:node_modules|dist|build|out|target|coverage|tmp|\.?venv|\.git|\.next|\.env[^/]*|[^/]*\.local(?:\.[^/]*)?)(?:\/|$)|\.(?:db|sqlite3?|log|pid|sock)$/;
+// What a build, a run or the agent itself makes is not there beforehand.
+const MADE =
+  /\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|save[sd]?|produces?|emits?|written|stored|cached|(?:git-?)?ignored|untracked|runtime)\b|\b(?:writes?|logs?|cop(?:y|ie[sd])|buil[dt]s?|compile[sd]?|embeds?|download\w*|renam\w+|move)\b.* (?:in)?to\b|\b(?:put|place|go(?:es)?|belongs?)\b[^.]* in ``|\b(?:new(?: file| folder| directory)?|add(?: an?)?|write(?: an?)?|no|named|called):? ``|→|->/i;
+const NEGATED = /\b(?:never|not|avoid|instead of|rather than)\b|n['’]t\b/i;
+// A module is often named without its extension, and a local file is copied from its sample.
+const ENDINGS = ['ts', 'tsx', 'js', 'jsx', 'py', 'rs', 'example', 'sample', 'template'];
 
-/** Also a path that a step may make, or whose name is elsewhere in the tree: git may show that it moved. */
+/** In every instruction file. A maintainer has to read each one, so the text around it must leave no doubt. */
 export function missingReferences(harness: Harness): DeadReference[] {
-  if (harness.isTreePartial) return [];
-  const places = linesIn(harness.files);
-  const making = places.filter(({ line }) => line.kind === 'prose' && isMade(line.text));
+  const places = harness.isTreePartial ? [] : linesIn(harness.files);
   // One sentence that says how a file is made explains its absence for the others too.
-  const isMadeElsewhere = (path: string): boolean =>
-    making.some(({ line }) =>
-      line.text.split(/[.!?] /).some((it) => hasWord(it, path) && isMade(it)),
+  const making = places
+    .flatMap(({ line }) => (line.kind === 'prose' ? line.text.split(/[.!?] /) : []))
+    .filter((it) => MADE.test(wordsOf(it)));
+  return places.flatMap((place) => [
+    ...pathsIn(place, harness)
+      .filter((path) => !making.some((it) => hasWord(it, path)))
+      .flatMap((it) => missingPath(it, place, harness) ?? []),
+    ...missingScripts(place, harness),
+  ]);
+}
+
+function missingScripts(place: Place, harness: Harness): DeadReference[] {
+  const commands = uniq(codeIn(place).flatMap((it) => it.split(/\s*(?:&&|\|\|?|;)\s*/)));
+  return commands.flatMap((command) => {
+    const call = scriptCallIn(command.trim());
+    const context = call && contextOf(call.written, place, harness);
+    if (!context) return [];
+    const { home, named, nearby, isGeneral } = context;
+    const { packages } = layoutOf(harness.tree);
+    // A package's file may mean the root's script, and a section may be about any package that it names.
+    const mentioned = [...packages].filter(
+      (it) => isGeneral || call.isFiltered || hasWord(nearby.toLowerCase(), posix.basename(it)),
     );
-  const scriptsAt = (place: Place): DeadReference[] =>
-    callsIn(place).map((call) => {
-      const context = contextOf(call.written, place, harness);
-      const candidates = context ? filesLacking(call, context, harness) : [];
-      return { place, kind: 'script', written: call.written, candidates, isCertain: true };
-    });
-  const pathsAt = (place: Place): DeadReference[] =>
-    pathsIn(place, harness).flatMap((path) => {
-      const { written } = path;
-      const context = contextOf(written, place, harness);
-      if (!context || isMadeElsewhere(written)) return [];
-      const missing = missingPaths(written, context, harness);
-      const certain = certainPaths(path, missing, context, harness);
-      const isElsewhere = layoutOf(harness.tree).byName.has(posix.basename(written));
-      if (certain.length === 0 && !isElsewhere) return [];
-      const isCertain = certain.length > 0 && !followsAStep(written, context);
-      return {
-        place,
-        kind: 'path',
-        written,
-        candidates: uniq([...certain, ...missing]),
-        isCertain,
-      };
-    });
-  return places
-    .flatMap((it) => uniqBy([...pathsAt(it), ...scriptsAt(it)], ({ written }) => written))
-    .filter(({ candidates }) => candidates.length > 0);
+    const around = [...upFrom(home), ...foldersNamedIn(nearby, home, harness), ...mentioned];
+    const candidates = taskFilesIn(
+      uniq([...named.flatMap(upFrom), ...around]),
+      call.runner,
+      harness,
+    );
+    if (candidates.length === 0 || candidates.some((it) => mayDefine(it, call, harness))) return [];
+    return { place, kind: 'script', written: call.written, candidates, isCertain: true };
+  });
 }
 
-function callsIn({ line }: Place): ScriptCall[] {
-  const texts =
-    line.kind === 'code' ? [line.text.replace(/(?:^|\s)#.*/, '')] : codeSpansIn(line.text);
-  return texts
-    .flatMap((text) => text.split(/&&|\|\|?|;/))
-    .flatMap((command) => scriptCallIn(command.trim()) ?? []);
+function codeIn({ line }: Place): string[] {
+  return line.kind === 'code' ? [line.text.replace(/(?:^|\s)#.*/, '')] : codeSpansIn(line.text);
 }
 
-/** The files that should define a script, if none of them does. */
-function filesLacking(call: ScriptCall, context: Context, harness: Harness): string[] {
-  const { home, named, nearby, isGeneral } = context;
-  const from = (folders: string[]): string[] =>
-    uniq(folders.flatMap((it) => fileFrom(it, call, harness) ?? []));
-  const lacking = (files: string[], others: string[] = []): string[] =>
-    [...files, ...others].some((it) => mayDefine(it, call, harness)) ? [] : files;
-  if (call.workspace) return lacking(filesOfWorkspace(call, harness));
-  if (call.folder) {
-    const folders = [...named, ...upFrom(home)].map((it) => posix.join(it, call.folder ?? '', '.'));
-    return lacking(from(folders.filter((it) => layoutOf(harness.tree).folders.has(it))));
-  }
-  if (named.length > 0 && context.isPinned) return lacking(from(named));
-  // A package's file may mean the root's script, and a section may be about one package.
-  const mentioned = filesOf(call, harness).filter(
-    (it) => isGeneral || hasWord(nearby.toLowerCase(), posix.basename(posix.dirname(it))),
+/** The paths in a line, without those that are plainly there. */
+function pathsIn(place: Place, { tree }: Harness): string[] {
+  const { kind, text } = place.line;
+  // The text of a link is only its label.
+  const prose = kind === 'code' ? '' : text.replace(/\[[^\]]*\]\(/g, '](');
+  const words = prose.replace(/`[^`]+`/g, '``');
+  return uniq([
+    ...(words.match(POINTER) ?? []),
+    ...codeIn(place).flatMap((it) => it.match(RUN) ?? []),
+    ...codeSpansIn(prose).map((it) => it.replace(/:\d[\d:-]*$/, '')),
+    ...(words.match(BARE) ?? []),
+  ])
+    .filter((it) => PATH.test(it) && !PLACEHOLDER.test(it) && !UNTRACKED.test(it))
+    .filter((it) => !tree.has(posix.join(posix.dirname(place.path), it)));
+}
+
+function missingPath(written: string, place: Place, harness: Harness): DeadReference | undefined {
+  const context = contextOf(written, place, harness);
+  if (!context) return undefined;
+  const { home, named, nearby, sentence } = context;
+  const [before = ''] = sentence.split(written);
+  if (MADE.test(wordsOf(sentence)) || NEGATED.test(wordsOf(before))) return undefined;
+  const path = posix.normalize(written).replace(/\/$/, '');
+  const from = (folders: string[]): string[] => uniq(folders.map((it) => posix.join(it, path)));
+  const isPointer = place.line.text.match(POINTER)?.includes(written);
+  const meant = from([...(isPointer ? [] : named), home, packageOf(home, harness), '.']);
+  const others = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
+  if (
+    [...meant, ...others].some((it) => mayExist(it, harness)) ||
+    isShorthand(path, context, harness)
+  )
+    return undefined;
+
+  const missing = meant.filter((it) => !it.startsWith('..'));
+  const { folders, byName } = layoutOf(harness.tree);
+  const [first = '', ...below] = path.split('/');
+  // A path whose first folder is missing too may be another checkout's, a branch or a package's name.
+  // A pointer is in that doubt only if the text speaks of that folder.
+  const isOurs =
+    (isPointer || written.match(RUN)) && !(below[0] && hasWord(nearby.toLowerCase(), first));
+  const mostAbsent = Math.min(
+    below.length,
+    posix.extname(path) && !context.isGeneral ? Infinity : 1,
   );
-  const around = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
-  const own = from([...named, home]);
-  return lacking(own.length > 0 ? own : filesOf(call, harness), [...around, ...mentioned]);
+  const certain = missing.filter((it) => {
+    const absent = upFrom(it).filter((above) => !folders.has(above));
+    const isInTask = [...harness.configs.values()].some((text) =>
+      absent.some((it) => hasWord(text, it)),
+    );
+    return isOurs || (absent.length <= mostAbsent && !isInTask);
+  });
+  if (certain.length === 0 && !(missing[0] && byName.has(posix.basename(path)))) return undefined;
+  const isCertain = certain.length > 0 && !context.followsAStep;
+  return { place, kind: 'path', written, candidates: uniq([...certain, ...missing]), isCertain };
+}
+
+function mayExist(path: string, { tree, configs }: Harness): boolean {
+  // A parent that is in the tree itself is a submodule or a link, whose files are not listed.
+  const files = [...upFrom(path), ...ENDINGS.map((it) => `${path}.${it}`)];
+  // `internal/auth.Login` is a symbol of a package.
+  const folders = [path, path.replace(/\.[A-Z]\w*$/, '')];
+  if (files.some((it) => tree.has(it)) || folders.some((it) => layoutOf(tree).folders.has(it)))
+    return true;
+  return upFrom(posix.dirname(path)).some((folder) => {
+    const rules = configs.get(posix.join(folder, '.gitignore'));
+    const inside = folder === '.' ? path : path.slice(folder.length + 1);
+    return rules && ignore({ allowRelativePaths: true }).add(rules).ignores(`${inside}/`);
+  });
+}
+
+/** `auth/login.ts` may stand for `src/auth/login.ts`, but not for a file of an unrelated package. */
+function isShorthand(path: string, { home, nearby }: Context, harness: Harness): boolean {
+  const end = path.replace(/^(?:\.\.\/)+/, '');
+  const isRelated = (owner: string): boolean =>
+    owner === '.' ||
+    isInside(owner, packageOf(home, harness)) ||
+    hasWord(`${nearby} ${end}`.toLowerCase(), posix.basename(owner));
+  return (layoutOf(harness.tree).byName.get(posix.basename(path)) ?? []).some(
+    (it) => it.endsWith(`/${end}`) && (!end.includes('/') || isRelated(packageOf(it, harness))),
+  );
 }

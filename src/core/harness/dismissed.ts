@@ -5,8 +5,7 @@ import { parseSettings } from './json-edit.ts';
 
 export const DISMISSED_PATH = '.harnessmith/dismissed.json';
 
-const hashes = (pattern: RegExp): z.ZodOptional<z.ZodArray<z.ZodString>> =>
-  z.array(z.string().regex(pattern, 'must be a hash')).optional();
+const hash = (pattern: RegExp): z.ZodString => z.string().regex(pattern, 'must be a hash');
 const maybeText = z.string().nullish();
 const signSchema = z.object({
   command: maybeText,
@@ -19,8 +18,8 @@ const dismissalSchema = z.looseObject({
   id: z.string(),
   title: z.string().max(300).optional(),
   signs: z.array(signSchema).optional(),
-  hashes: hashes(/^[\da-f]{8,16}$/),
-  causes: hashes(/^(?:#|topic )[\da-f]{16}$/),
+  hashes: z.array(hash(/^[\da-f]{8,16}$/)).optional(),
+  causes: z.array(hash(/^(?:#|topic )[\da-f]{16}$/)).optional(),
   doneAt: z.iso.datetime().optional(),
 });
 

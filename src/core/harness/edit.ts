@@ -1,3 +1,4 @@
+import { minBy } from 'es-toolkit';
 import { type Line, outline } from './outline.ts';
 
 /** A line that is reworded, or deleted if `after` is empty. */
@@ -27,6 +28,8 @@ export type Rewrite = {
   lines: { before: string; after?: string }[];
 };
 
+type Insertion = { after: Line; inserted: string[] };
+
 const RULES_HEADING = '## Project-local rules';
 
 export function partsOf({ others = [], ...first }: LineEdit): (Amendment | Addition)[] {
@@ -52,12 +55,11 @@ export function rulesSection(lines: Line[]): Line[] {
 
 function amend(edit: Amendment, text: string): string | undefined {
   const distance = ({ number }: Line): number => Math.abs(number - edit.line);
-  const [line] = outline(text)
-    .filter((candidate) => candidate.text === edit.before)
-    .sort((a, b) => distance(a) - distance(b));
-  if (!line || line.isLocked) return undefined;
-  const [head, tail] = [text.slice(0, line.offset), text.slice(endOf(line))];
-  return edit.after ? head + edit.after + tail : joinAround(head, tail);
+  const line = minBy(
+    outline(text).filter((it) => it.text === edit.before),
+    distance,
+  );
+  return !line || line.isLocked ? undefined : replaced(text, line, edit.after || undefined);
 }
 
 function rewrite({ lines }: Rewrite, text: string): string | undefined {
@@ -70,16 +72,15 @@ function rewrite({ lines }: Rewrite, text: string): string | undefined {
     free.delete(line);
     fates.set(line, after);
   }
-  return all.reduceRight((result, line) => {
-    if (!fates.has(line)) return result;
-    const after = fates.get(line);
-    const [head, tail] = [result.slice(0, line.offset), result.slice(endOf(line))];
-    return after === undefined ? joinAround(head, tail) : head + after + tail;
-  }, text);
+  return all
+    .filter((line) => fates.has(line))
+    .reduceRight((result, line) => replaced(result, line, fates.get(line)), text);
 }
 
-/** Joins the text around a deleted line, and drops the blank line that this leaves over. */
-function joinAround(head: string, tail: string): string {
+/** Without `after` the line goes, and so does a blank line that this leaves over. */
+function replaced(text: string, line: Line, after?: string): string {
+  const [head, tail] = [text.slice(0, line.offset), text.slice(endOf(line))];
+  if (after !== undefined) return head + after + tail;
   if (tail === '') return head.replace(/(?:\r?\n)+$/, '');
   const rest = tail.replace(/^\r?\n/, '');
   if (/^\uFEFF?$/.test(head)) return head + rest.replace(/^\r?\n/, '');
@@ -90,10 +91,8 @@ function add(edit: Addition, text: string): string | undefined {
   const bullet = `- ${edit.rule}`;
   const lines = outline(text);
   if (lines.some((line) => line.text === bullet)) return undefined;
-  if (lines.length === 0)
-    return (
-      text + [...(edit.opening ? [edit.opening, ''] : []), RULES_HEADING, '', bullet, ''].join('\n')
-    );
+  const opening = edit.opening ? `${edit.opening}\n\n` : '';
+  if (lines.length === 0) return `${text}${opening}${RULES_HEADING}\n\n${bullet}\n`;
 
   for (const { after, inserted } of placesFor(bullet, lines)) {
     const eol = lineEndAt(text, endOf(after));
@@ -107,25 +106,19 @@ function add(edit: Addition, text: string): string | undefined {
 }
 
 /** Places for a new rule, best first: the rules section, else a new section as late as possible. */
-function placesFor(bullet: string, lines: Line[]): { after: Line; inserted: string[] }[] {
-  const isBlank = (line?: Line): boolean => !line?.text.trim();
-  const padded = (after: Line, block: string[]): { after: Line; inserted: string[] } => ({
+function placesFor(bullet: string, lines: Line[]): Insertion[] {
+  const gap = (line?: Line): string[] => (line?.text.trim() ? [''] : []);
+  const padded = (after: Line, block: string[]): Insertion => ({
     after,
-    inserted: [
-      ...(isBlank(after) ? [] : ['']),
-      ...block,
-      ...(isBlank(lines[after.number]) ? [] : ['']),
-    ],
+    inserted: [...gap(after), ...block, ...gap(lines[after.number])],
   });
-
   const section = rulesSection(lines);
-  if (section[0]) {
-    const listEnds = section.filter(({ endsList }) => endsList).reverse();
+  const listEnds = section.filter(({ endsList }) => endsList).reverse();
+  if (section[0])
     return [
       ...listEnds.map((after) => ({ after, inserted: [bullet] })),
       padded(section[0], [bullet]),
     ];
-  }
   const ends = lines.filter(({ number }) => !lines[number] || startsSection(lines[number]));
   return ends.reverse().map((after) => padded(after, [RULES_HEADING, '', bullet]));
 }

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { diffOf } from './diff.ts';
 import { applyEdit, type LineEdit, partsOf, type Rewrite } from './edit.ts';
+import { upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
 import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
 import { movedFiles, type SectionMove } from './move.ts';
@@ -12,21 +13,14 @@ export type AgentDefinition = { kind: 'agent'; path: string; text: string };
 /** An edit is stored with its proposal, and applied to whatever the repository holds by then. */
 export type Edit = LineEdit | Rewrite | HookEdit | RuleRemoval | AgentDefinition | SectionMove;
 
+const NO_FILE = '/dev/null';
+
 /** The new text of each file that an edit changes. One that is left empty is deleted. Undefined if the edit no longer applies. */
 export function editedFiles(edit: Edit, harness: Harness): Map<string, string> | undefined {
-  const files = orInputError(() =>
-    edit.kind === 'hook'
-      ? hookFiles(edit, harness)
-      : isLineEdit(edit)
-        ? lineFiles(edit, harness)
-        : edit.kind === 'move'
-          ? movedFiles(edit, harness)
-          : oneFile(edit, harness),
-  );
+  const files = orInputError(() => newTexts(edit, harness));
   // `.claude` may be a link, and a file under it would replace that link or land somewhere else.
   const isUnderLink = (path: string): boolean =>
-    path.includes('/') &&
-    (harness.tree.has(posix.dirname(path)) || isUnderLink(posix.dirname(path)));
+    upFrom(posix.dirname(path)).some((it) => harness.tree.has(it));
   if (files instanceof InputError || [...files.keys()].some(isUnderLink)) return undefined;
   return [...files].some(([path, text]) => text !== textOf(path, harness)) ? files : undefined;
 }
@@ -35,9 +29,15 @@ export function isLineEdit(edit: Edit): edit is LineEdit {
   return edit.kind === 'add' || edit.kind === 'amend';
 }
 
-/** The unified diff of some new texts. */
+/** The unified diff of some new texts, which `git apply` takes. */
 export function diffOfFiles(files: Map<string, string>, harness: Harness): string {
-  return [...files].map(([path, text]) => diffOf(path, textOf(path, harness), text)).join('');
+  const options = { context: 2, headerOptions: FILE_HEADERS_ONLY };
+  const diffs = [...files].map(([path, text]) => {
+    const old = textOf(path, harness);
+    const [from, to] = [old === undefined ? NO_FILE : `a/${path}`, text ? `b/${path}` : NO_FILE];
+    return createTwoFilesPatch(from, to, old ?? '', text, undefined, undefined, options);
+  });
+  return diffs.join('');
 }
 
 export function textOf(path: string, { files, configs }: Harness): string | undefined {
@@ -60,28 +60,21 @@ export function wordingOf(edit: Edit): string {
 }
 
 /** Empty unless every part applies: half a change would leave lines that contradict each other. */
-function lineFiles(edit: LineEdit, { files, tree }: Harness): Map<string, string> {
+function newTexts(edit: Edit, harness: Harness): Map<string, string> {
+  const { files, tree } = harness;
+  if (edit.kind === 'hook') return hookFiles(edit, harness);
+  if (edit.kind === 'move') return movedFiles(edit, harness);
+  if (edit.kind === 'agent') return new Map(tree.has(edit.path) ? [] : [[edit.path, edit.text]]);
+  if (edit.kind === 'remove' && 'rule' in edit) {
+    const old = textOf(edit.path, harness);
+    return new Map(old ? [[edit.path, withoutRule(old, edit.rule, edit.list)]] : []);
+  }
   const edited = new Map<string, string>();
-  for (const part of partsOf(edit)) {
+  for (const part of isLineEdit(edit) ? partsOf(edit) : [edit]) {
     const old = edited.get(part.path) ?? files.get(part.path);
     const text = tree.has(part.path) && old === undefined ? undefined : applyEdit(part, old);
     if (text === undefined) return new Map();
     edited.set(part.path, text);
   }
   return edited;
-}
-
-function oneFile(
-  edit: Rewrite | RuleRemoval | AgentDefinition,
-  harness: Harness,
-): Map<string, string> {
-  const { path } = edit;
-  if (edit.kind === 'agent') return new Map(harness.tree.has(path) ? [] : [[path, edit.text]]);
-  const old = textOf(path, harness);
-  if (harness.tree.has(path) && old === undefined) return new Map();
-  const text =
-    edit.kind === 'remove' && 'rule' in edit
-      ? old && withoutRule(old, edit.rule, edit.list)
-      : applyEdit(edit, harness.files.get(path));
-  return new Map(text === undefined ? [] : [[path, text]]);
 }

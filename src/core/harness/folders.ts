@@ -3,15 +3,12 @@ import { uniq } from 'es-toolkit';
 import { groupBy, remembering } from '../base/lists.ts';
 import type { Harness } from './harness.ts';
 
+/** A folder with one of these files is a package of its own, with its own commands. */
 const MANIFEST =
-  /(?:^|\/)(?:package\.json|Cargo\.toml|go\.mod|pyproject\.toml|pom\.xml|Gemfile|composer\.json|Makefile|[Jj]ustfile)$/;
+  /\/(?:package\.json|Cargo\.toml|go\.mod|pyproject\.toml|pom\.xml|Gemfile|composer\.json|mix\.exs|pubspec\.yaml|Makefile|[Jj]ustfile|build\.gradle\S*|[^/]+\.(?:csproj|lock))$/;
 
-type Layout = {
-  folders: Set<string>;
-  packages: Set<string>;
-  /** Files and folders by their last name. */
-  byName: Map<string, string[]>;
-};
+/** `byName` has files and folders by their last name. */
+type Layout = { folders: Set<string>; packages: Set<string>; byName: Map<string, string[]> };
 
 export const layoutOf = remembering((tree: Set<string>): Layout => {
   const parents = uniq([...tree].map((it) => posix.dirname(it)));

@@ -54,16 +54,7 @@ export const GIT_HOOK_FILES = [
   '.pre-commit-config.yaml',
   'lefthook.yml',
 ];
-export const TASK_FILES = [
-  'package.json',
-  'Makefile',
-  'justfile',
-  'Justfile',
-  'mise.toml',
-  '.mise.toml',
-];
 export const WORKFLOW = /^\.github\/workflows\/[^/]+\.ya?ml$/;
-export const CODEX_CONFIG = '.codex/config.toml';
 const INSTRUCTION_FILE = /(?:^|\/)(?:AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md$/;
 const AGENT_FOLDER =
   /^\.(?:claude|agents|codex|cursor|gemini|opencode|github)\/(?:copilot-instructions\.md$|(?:agents?|commands?|prompts|rules|instructions|on-demand)\/.*\.mdc?$|skills\/.*\/SKILL\.md$)/;
@@ -135,12 +126,6 @@ export function generatedFrom(path: string, text = ''): string[] | undefined {
     ...[...text.matchAll(SOURCE_NOTE)].map(([, source = '']) => source),
   ];
   return named.flatMap((it) => difference([posix.normalize(it), resolveFrom(path, it)], [path]));
-}
-
-/** The files that Codex is told to load where there is no AGENTS.md. */
-export function codexFallbacksIn(config = ''): string[] {
-  const [, list = ''] = /^\s*project_doc_fallback_filenames\s*=\s*\[([^\]]*)/m.exec(config) ?? [];
-  return list.replace(/#.*/g, '').match(/(?<=["'])[\w.-]+(?=["'])/g) ?? [];
 }
 
 export function isInstructionFile(path: string): boolean {

@@ -4,31 +4,14 @@ import { lineEndAt } from './edit.ts';
 import type { Harness } from './harness.ts';
 import { appendToList, parseSettings, removeFromList } from './json-edit.ts';
 import { parseRules, type RuleList, type TestedRule } from './rules-file.ts';
-import {
-  GUARD_PATH,
-  guardHooks,
-  type HookedAgent,
-  RULES_PATH,
-  WIRING,
-  withHooks,
-} from './wiring.ts';
+import { GUARD_PATH, guardHooks, RULES_PATH, WIRING, withHooks } from './wiring.ts';
+
+/** With `list`, the rule only observes, so it needs no guard. */
+type RuleEdit = { path: typeof RULES_PATH; rule: TestedRule; list?: 'observe' };
 
 /** Adds a rule, or replaces the one with its id. A first rule also installs hooks for `agents`. */
-export type HookEdit = {
-  kind: 'hook';
-  path: typeof RULES_PATH;
-  rule: TestedRule;
-  agents: HookedAgent[];
-  /** The rule only observes, so it needs no guard. */
-  list?: 'observe';
-};
-
-export type RuleRemoval = {
-  kind: 'remove';
-  path: typeof RULES_PATH;
-  rule: TestedRule;
-  list?: 'observe';
-};
+export type HookEdit = RuleEdit & { kind: 'hook'; agents: (keyof typeof WIRING)[] };
+export type RuleRemoval = RuleEdit & { kind: 'remove' };
 
 const NO_RULES = '{\n  "rules": []\n}\n';
 
@@ -100,9 +83,8 @@ function withRule(file: string, rule: TestedRule, name?: 'observe'): string {
   if (name && parseRules(file).some(({ id }) => id === rule.id)) return file;
   const text = name ? withKeys(file) : withoutRule(file, rule, 'observe');
   const index = parseRules(text, name).findIndex(({ id }) => id === rule.id);
-  const root = parseSettings(text);
   const list = pathTo(text, name);
-  const old = index === -1 ? undefined : findNodeAtLocation(root, [...list, index]);
+  const old = index !== -1 && findNodeAtLocation(parseSettings(text), [...list, index]);
   if (!old) return appendToList(text, list, rule);
   const lineBreak = /\r?\n[ \t]*(?=[^\n]*$)/.exec(text.slice(0, old.offset))?.[0] ?? '\n';
   const json = JSON.stringify(rule, null, 2).replaceAll('\n', lineBreak);

@@ -1,20 +1,15 @@
 import { posix } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { maxBy, uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
 import { commonest } from '../base/lists.ts';
-import type { Format } from '../sessions/session.ts';
-import {
-  CODEX_CONFIG,
-  codexFallbacksIn,
-  type Harness,
-  importsOf,
-  realPath,
-  textsAt,
-} from './harness.ts';
+import type { Format, Session } from '../sessions/session.ts';
+import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
+import { upFrom } from './folders.ts';
 import { linesIn } from './places.ts';
-import { WIRING } from './wiring.ts';
+import { agentsWithFiles, WIRING } from './wiring.ts';
 
+export const CODEX_CONFIG = '.codex/config.toml';
 /** Codex reads no further into its instructions. */
 export const CODEX_BYTES = 32 * 1024;
 
@@ -25,17 +20,23 @@ export function codexBytes({ configs }: Harness): number {
   return set ? Number(set.replaceAll('_', '')) : CODEX_BYTES;
 }
 
+/** The files that Codex is told to load where there is no AGENTS.md. */
+export function codexFallbacksIn(config = ''): string[] {
+  const [, list = ''] = /^\s*project_doc_fallback_filenames\s*=\s*\[([^\]]*)/m.exec(config) ?? [];
+  return list.replace(/#.*/g, '').match(/(?<=["'])[\w.-]+(?=["'])/g) ?? [];
+}
+
 /** One person's instructions for Claude Code. It is never read here. */
 export const PERSONAL_FILE = 'CLAUDE.local.md';
 
 const POINTER_LINES = 3;
+const DEFINITION = /^\.\w+\/agents?\/(?:.*\/)?([^/]+?)(?:\.agent)?\.md$/;
 const RULES_FOLDER = '.claude/rules/';
 const INSTRUCTIONS_FOLDER = '.github/instructions/';
 
 type Loading = {
   names: string[];
   loadsAll?: boolean;
-
   followsImports?: boolean;
   /** Folders whose files are all loaded, except those that name the paths they apply to. */
   folders?: string[];
@@ -74,12 +75,16 @@ const geminiSettings = z.object({
 
 export const LOADED_NAMES = uniq(Object.values(LOADING).flatMap(({ names }) => names));
 
+/** The agents that ran the sessions. With no sessions, the agents that have files in the tree. */
+export function agentsIn(sessions: Session[], { tree }: Harness): Format[] {
+  const formats = uniq(sessions.map(({ format }) => format));
+  return (formats.length > 0 ? formats : [...agentsWithFiles(tree), 'text' as const]).sort();
+}
+
 /** The files that an agent has in its context at the start of every session. */
 export function filesLoadedBy(format: Format, harness: Harness): string[] {
   const { loadsAll, folders = [] } = LOADING[format];
-  const main = namesFor(format, harness)
-    .flatMap((it) => realPath(harness, it) ?? [])
-    .slice(0, loadsAll ? undefined : 1);
+  const main = present(namesFor(format, harness), harness).slice(0, loadsAll ? undefined : 1);
   const rules = [...harness.files]
     .filter(([path, text]) => folders.some((it) => path.startsWith(it)) && !isScoped(text))
     .map(([path]) => path);
@@ -90,32 +95,33 @@ export function filesLoadedBy(format: Format, harness: Harness): string[] {
 export function filesLoadedIn(folder: string, format: Format, harness: Harness): string[] {
   const names = unhidden(LOADING[format].nested ?? [], format, harness);
   const loadsAll = LOADING[format].loadsAll && format !== 'claude-code';
-  const parts = folder.split('/');
-  const paths = parts
-    .map((_part, index) => parts.slice(0, parts.length - index).join('/'))
+  const paths = upFrom(folder)
+    .filter((above) => above !== '.')
     .flatMap((above) =>
-      names
-        .flatMap((name) => realPath(harness, `${above}/${name}`) ?? [])
-        .slice(0, loadsAll ? undefined : 1),
+      present(
+        names.map((it) => `${above}/${it}`),
+        harness,
+      ).slice(0, loadsAll ? undefined : 1),
     );
   return withImports(paths, format, harness);
 }
 
+/** The files that some paths lead to. */
+function present(paths: string[], harness: Harness): string[] {
+  return paths.flatMap((it) => realPath(harness, it) ?? []);
+}
+
 function withImports(paths: string[], format: Format, harness: Harness): string[] {
   const loaded = new Set(paths);
-  for (const path of LOADING[format].followsImports ? loaded : []) {
-    for (const imported of importsOf(path, harness.files.get(path) ?? '')) {
-      const real = realPath(harness, imported);
-      if (real) loaded.add(real);
-    }
-  }
+  for (const path of LOADING[format].followsImports ? loaded : [])
+    for (const it of present(importsOf(path, harness.files.get(path) ?? ''), harness))
+      loaded.add(it);
   return [...loaded];
 }
 
 /** Whether a rule file's front matter narrows it to some paths, with `paths` or `applyTo`. */
 function isScoped(text: string): boolean {
-  const [, front = ''] =
-    /^\W?---\r?\n([^]*?)^---/m.exec(text.trimStart().startsWith('---') ? text : '') ?? [];
+  const [, front = ''] = /^---\r?\n([^]*?\n)---/.exec(text.trimStart()) ?? [];
   return /^(?:paths|applyTo):(?! *["']?\*\*(?:\/\*)?["']?\s*$)/m.test(front);
 }
 
@@ -127,14 +133,13 @@ export function textsLoadedBy(formats: Format[], harness: Harness): Map<string, 
 
 /** Where a new rule reaches most of the given sessions. The file may not exist yet. */
 export function fileForRule(formats: Format[], harness: Harness): string {
-  const shared = realPath(harness, 'AGENTS.md');
   const loaded = new Map(uniq(formats).map((format) => [format, filesLoadedBy(format, harness)]));
   const reach = (path: string): number =>
-    formats.filter((format) => loaded.get(format)?.includes(path)).length;
-  const candidates = [...loaded.values()]
+    formats.filter((it) => loaded.get(it)?.includes(path)).length;
+  const firsts = [...loaded.values()]
     .flatMap((paths) => paths.slice(0, 1))
     .filter((it) => !it.startsWith(RULES_FOLDER) && !it.startsWith(INSTRUCTIONS_FOLDER));
-  const [best] = [...(shared ? [shared] : []), ...candidates].sort((a, b) => reach(b) - reach(a));
+  const best = maxBy([...present(['AGENTS.md'], harness), ...firsts], reach);
   if (best && reach(best) > 0) return best;
   const names = namesFor(commonest(formats) as Format, harness);
   return ['AGENTS.md', 'GEMINI.md', 'CLAUDE.md'].find((it) => names.includes(it)) ?? 'AGENTS.md';
@@ -142,15 +147,10 @@ export function fileForRule(formats: Format[], harness: Harness): string {
 
 /** What a file that is not there yet must open with, since some agents would then stop loading another. */
 export function openingFor(path: string, harness: Harness): string | undefined {
-  if (realPath(harness, path)) return undefined;
   const has = (it: string): boolean => Boolean(realPath(harness, it));
-  if (path === 'CLAUDE.md')
-    return (
-      ['AGENTS.md', '.claude/AGENTS.md']
-        .filter(has)
-        .map((it) => `@${it}`)
-        .join('\n') || undefined
-    );
+  if (has(path)) return undefined;
+  const imports = ['AGENTS.md', '.claude/AGENTS.md'].filter(has).map((it) => `@${it}`);
+  if (path === 'CLAUDE.md') return imports.join('\n') || undefined;
   // OpenCode and pi fall back on CLAUDE.md, and so does Codex for anyone who has set it up to.
   return path === 'AGENTS.md' && has('CLAUDE.md')
     ? 'Read `CLAUDE.md` first, which applies to every agent.'
@@ -169,20 +169,14 @@ function namesFor(format: Format, harness: Harness): string[] {
   const { configs } = harness;
   if (format === 'codex')
     return [...LOADING.codex.names, ...codexFallbacksIn(configs.get(CODEX_CONFIG))];
-  const chosen =
-    format === 'gemini' &&
-    geminiSettings.safeParse(parse(configs.get(WIRING.gemini.path) ?? '')).data;
-  return chosen
-    ? [chosen.context.fileName].flat()
-    : unhidden(LOADING[format].names, format, harness);
+  const gemini = format === 'gemini' && parse(configs.get(WIRING.gemini.path) ?? '');
+  const chosen = geminiSettings.safeParse(gemini).data?.context.fileName;
+  return chosen === undefined ? unhidden(LOADING[format].names, format, harness) : [chosen].flat();
 }
 
 /** The file that defines a named subagent, such as `.claude/agents/reviewer.md`. */
 export function definitionOf(subagent: string, harness: Harness): string | undefined {
-  const path = [...harness.tree].find(
-    (candidate) =>
-      /^\.\w+\/agents?\/(?:.*\/)?([^/]+?)(?:\.agent)?\.md$/.exec(candidate)?.[1] === subagent,
-  );
+  const path = [...harness.tree].find((it) => DEFINITION.exec(it)?.[1] === subagent);
   return path && realPath(harness, path);
 }
 

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import { uniq } from 'es-toolkit';
-import { remembering } from '../base/lists.ts';
 import { escapeRegExp, offsetsOfWord } from '../base/text.ts';
+import { isInside, layoutOf } from './folders.ts';
 import type { Harness } from './harness.ts';
 import { type Line, outline } from './outline.ts';
 import type { Place } from './places.ts';
@@ -13,13 +12,16 @@ export type Mention = Place & {
   offset: number;
   /** `unclear`: there is a negation nearby, and code cannot be sure what it applies to. */
   stance: 'asks' | 'bans' | 'unclear';
-  /** It stands in a code span or a fence. */
-  isInCode: boolean;
   /** Nothing else is part of the command: `pnpm`, but not the `pnpm` of `pnpm dev`. */
   isWhole: boolean;
   /** The sentence that holds it, as far as its line goes. */
   sentence: string;
-  /** The lines that it stands under: a list's introduction, a column's title, the headings. */
+} & Surroundings;
+
+type Surroundings = {
+  /** The earlier lines of its paragraph. */
+  lead: string;
+  /** The lines that it stands under, nearest first: a list's introduction, a column's title, the headings. */
   frames: string[];
 };
 
@@ -37,26 +39,25 @@ const APPROVAL =
 // In a sentence without one of these, code would not recognise a negation either.
 const UNDERSTOOD =
   /\b(?:runs?|use|the|to|with|for|in|is|are|and|before|after|via|see|read|always|of|from|\w*führe\w*|exécut\w+|lance\w*|e[jx]ecut\w+)\b|运行|実行/i;
-const ITEM = /^\s*(?:[-*+]|\d+[.)]) |^\s*\|/;
+export const ITEM = /^\s*(?:[-*+]|\d+[.)]) |^\s*\|/;
 const NEAR_WORDS = 3;
 
-/** A folder with one of these files is a package of its own, with its own commands. */
-const MANIFEST =
-  /\/(?:package\.json|Cargo\.toml|go\.mod|pyproject\.toml|pom\.xml|Gemfile|composer\.json|mix\.exs|pubspec\.yaml|Makefile|build\.gradle\S*|[^/]+\.(?:csproj|lock))$/;
-
 export function mentionsOf(text: string, places: Place[], harness: Harness): Mention[] {
-  const mentionAt = (place: Place, offset: number): Mention => {
-    const { lead, frames } = surroundingsOf(place, harness, offset);
-    const head = place.line.text.slice(0, offset);
-    const tail = place.line.text.slice(offset + text.length);
-    const isInCode = place.line.kind === 'code' || head.split('`').length % 2 === 0;
-    const rest = isInCode ? tail.replace(/^[^`#]*`?/, '') : tail;
-    const stance = stanceIn(`${lead} ${head}`, rest, frames);
-    const sentence = `${lead} ${head}`.split(/[.!?] /).at(-1) + text + tail.split(/[.!?] /)[0];
-    const isWhole = !isInCode || /^(?: +-\S+)* *(?:`|#|$)/.test(tail);
-    return { ...place, offset, stance, sentence, frames, isInCode, isWhole };
-  };
-  return places.flatMap((it) => offsetsOfWord(it.line.text, text).map((at) => mentionAt(it, at)));
+  return places.flatMap((it) =>
+    offsetsOfWord(it.line.text, text).map((at) => mentionAt(text, at, it, harness)),
+  );
+}
+
+export function mentionAt(text: string, offset: number, place: Place, harness: Harness): Mention {
+  const { lead, frames } = surroundingsOf(place, harness, offset);
+  const head = place.line.text.slice(0, offset);
+  const tail = place.line.text.slice(offset + text.length);
+  const isInCode = place.line.kind === 'code' || head.split('`').length % 2 === 0;
+  const rest = isInCode ? tail.replace(/^[^`#]*`?/, '') : tail;
+  const stance = stanceIn(`${lead} ${head}`, rest, frames);
+  const sentence = `${lead} ${head}`.split(/[.!?] /).at(-1) + text + tail.split(/[.!?] /)[0];
+  const isWhole = !isInCode || /^(?: +-\S+)* *(?:`|#|$)/.test(tail);
+  return { ...place, offset, stance, sentence, lead, frames, isWhole };
 }
 
 /** Whether a line is about a package that holds none of `folders`. */
@@ -69,19 +70,11 @@ export function isAboutAnotherPackage(place: Place, folders: string[], harness: 
       `(?<![\\w-])${escapeRegExp(folder)}/(?!\\w)|(?:cd |\`|^#.* |\\b[Ii]n (?:the )?)${escapeRegExp(folder)}(?![\\w/-])`,
       'im',
     ).test(text);
-  const named = packagesIn(harness.tree).filter(
-    (it) => (text + place.path).includes(it) && isNamed(it),
+  const named = [...layoutOf(harness.tree).packages].filter(
+    (it) => it !== '.' && (text + place.path).includes(it) && isNamed(it),
   );
-  return (
-    named.length > 0 && !named.some((it) => folders.some((own) => `${own}/`.startsWith(`${it}/`)))
-  );
+  return named.length > 0 && !named.some((it) => folders.some((own) => isInside(own, it)));
 }
-
-const packagesIn = remembering(
-  (tree: Set<string>) =>
-    uniq([...tree].filter((it) => MANIFEST.test(it)).map((it) => posix.dirname(it))),
-  new WeakMap<Set<string>, string[]>(),
-);
 
 /** `head` and `rest` are what stands before and after a command. */
 export function stanceIn(head: string, rest: string, frames: string[]): Mention['stance'] {
@@ -100,16 +93,8 @@ export function stanceIn(head: string, rest: string, frames: string[]): Mention[
   }
   // "`x` is not enough", but not "`x`, not `y`" or "`x` runs the tests and does not build"
   const [clause = ''] = prose(rest).split(/[,;.(]|`|\b(?:instead|rather|without|before|if|and)\b/);
-  if (
-    isAgainst(
-      clause
-        .trim()
-        .split(/\s+/)
-        .slice(0, NEAR_WORDS + 2)
-        .join(' '),
-    )
-  )
-    return 'bans';
+  const nextWords = clause.trim().split(/\s+/, NEAR_WORDS + 2);
+  if (isAgainst(nextWords.join(' '))) return 'bans';
   const [ending = ''] = prose(rest).split(
     /[.!?;] |, (?:not|never)\b|\b(?:if|when|unless|until|to|for)\b/,
   );
@@ -132,12 +117,7 @@ function isAgainst(text: string): boolean {
   return text.search(NEGATION) !== -1 || text.search(DISAPPROVAL) !== -1;
 }
 
-/** `lead` is the earlier lines of its paragraph. `frames` are the lines that it stands under, nearest first. */
-function surroundingsOf(
-  { path, line }: Place,
-  { files }: Harness,
-  offset: number,
-): { lead: string; frames: string[] } {
+function surroundingsOf({ path, line }: Place, { files }: Harness, offset: number): Surroundings {
   const above = outline(files.get(path) ?? '').slice(0, line.number - 1);
   let [first, lead] = [line, ''];
   const frames: string[] = [];

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { blocksIn } from '../base/markdown.ts';
+import { oneLine } from '../base/text.ts';
 
 /** One line of an instruction file, and what surrounds it. */
 export type Line = {
@@ -8,13 +9,17 @@ export type Line = {
   text: string;
   offset: number;
   kind: 'prose' | 'code' | 'html' | 'heading';
+  /** On the first line of a heading that is in no list, quotation or front matter. */
+  heading?: { title: string; level: number };
   /** It is the last line of a top-level list. */
-  endsList: boolean;
+  endsList?: boolean;
   isLocked: boolean;
   /** The name of the tool-written block that it is in. */
   generatedBlock?: string;
 };
 
+// A line, after any byte-order mark. The end of the last line starts no other.
+const ROW = /(?<=^\uFEFF|^(?!\uFEFF)|\n)(?!$)[^\n]*/g;
 const LOCK = /<!--\s*LOCKED\b/;
 const UNLOCK = /<!--\s*END LOCKED\s*-->/;
 // <!-- BEGIN name -->, <!-- name:start -->, <!-- name v2 --> and their ends, such as <!-- /name -->
@@ -37,39 +42,34 @@ export function outline(text: string): Line[] {
 }
 
 function parse(text: string): Line[] {
-  const bom = text.startsWith('\uFEFF') ? 1 : 0;
-  const lines = splitLines(text, bom);
+  const lines = splitLines(text);
   // A lone carriage return would end a line for the parser but not for git.
-  const blocks = blocksIn(lines.map((line) => line.text.replaceAll('\r', ' ')).join('\n'));
-  for (const { type, level, map } of blocks) {
+  const source = lines.map((line) => line.text.replaceAll('\r', ' ')).join('\n');
+  // The `---` that closes front matter would make a heading of it.
+  const frontLines = /^---\n[^]*?\n---(?=\n|$)/.exec(source)?.[0].split('\n').length ?? 0;
+  const blocks = blocksIn(source);
+  for (const [index, { type, tag, level, map }] of blocks.entries()) {
     const covered = map ? lines.slice(...map) : [];
-    const kind = KINDS[type];
-    if (kind) for (const line of covered) line.kind = kind;
-    const isList = level === 0 && type.endsWith('_list_open');
-    const end = isList && covered.findLast((line) => line.text.trim());
-    if (end) end.endsList = true;
+    for (const line of covered) line.kind = KINDS[type] ?? line.kind;
+    const [first, last] = [covered[0], covered.findLast((line) => line.text.trim())];
+    if (level > 0 || !first || !last) continue;
+    if (type.endsWith('_list_open')) last.endsList = true;
+    if (type === 'heading_open' && first.number > frontLines)
+      first.heading = { title: oneLine(blocks[index + 1]?.content ?? ''), level: Number(tag[1]) };
   }
   markLocked(lines);
   markGenerated(lines);
   return lines;
 }
 
-function splitLines(text: string, start: number): Line[] {
-  const rows = text.slice(start).split('\n');
-  if (rows.at(-1) === '') rows.pop();
-  let next = start;
-  return rows.map((row, index) => {
-    const offset = next;
-    next += row.length + 1;
-    return {
-      number: index + 1,
-      text: row.replace(/\r$/, ''),
-      offset,
-      kind: 'prose',
-      endsList: false,
-      isLocked: false,
-    };
-  });
+function splitLines(text: string): Line[] {
+  return [...text.matchAll(ROW)].map((row, index) => ({
+    number: index + 1,
+    text: row[0].replace(/\r$/, ''),
+    offset: row.index,
+    kind: 'prose',
+    isLocked: false,
+  }));
 }
 
 /** A lock that is never closed lasts to the end of the file. */

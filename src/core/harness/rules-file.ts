@@ -1,3 +1,4 @@
+import { omit } from 'es-toolkit';
 import { z } from 'zod';
 import { commandsIn } from '../../guard/command.ts';
 import { isShellFree, type Rule } from '../../guard/rules.ts';
@@ -11,11 +12,7 @@ export type Example = string | string[];
 export type TestedRule = Rule & { examples?: { stops?: Example[]; allows?: Example[] } };
 
 /** A rule whose id is optional. With an id, it replaces the existing rule of that id. */
-export type RuleDraft = Rule extends infer R
-  ? R extends Rule
-    ? Omit<R, 'id'> & { id?: string }
-    : never
-  : never;
+export type RuleDraft<R = Rule> = R extends Rule ? Omit<R, 'id'> & { id?: string } : never;
 
 const text = z.string().trim().min(1);
 // Release 0.1 took a Windows shell with its whole script for one command, so that stays valid.
@@ -78,18 +75,11 @@ export function parseRule(value: unknown, name = 'Rule 1'): TestedRule {
   if (!schema) throw new InputError(`${name} needs one of ${Object.keys(KINDS).join(', ')}.`);
   const { data, error } = schema.safeParse(value);
   if (data) return data;
-  const [issue] = error.issues;
-  throw new InputError(
-    `${name}: ${[issue?.path.join('.'), issue?.message].filter(Boolean).join(': ')}.`,
-  );
+  const { path = [], message } = error.issues[0] ?? {};
+  throw new InputError(`${[name, path.join('.'), message].filter(Boolean).join(': ')}.`);
 }
 
 /** What decides when a rule speaks. If that is edited, its counts start again. */
-export function matcherOf({
-  id: _id,
-  say: _say,
-  examples: _examples,
-  ...fields
-}: TestedRule): string {
-  return JSON.stringify(fields);
+export function matcherOf(rule: TestedRule): string {
+  return JSON.stringify(omit(rule, ['id', 'say', 'examples']));
 }

@@ -1,9 +1,7 @@
 import { estimateTokenCount } from 'tokenx';
-import { blocksIn } from '../base/markdown.ts';
-import { oneLine } from '../base/text.ts';
 import type { Format, Session } from '../sessions/session.ts';
 import { type Harness, isProse } from './harness.ts';
-import { CODEX_BYTES, codexBytes, filesLoadedBy, textsLoadedBy } from './loading.ts';
+import { codexBytes, filesLoadedBy, textsLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
 import { sessionCounter } from './subjects.ts';
 
@@ -36,7 +34,7 @@ export function loadedSections(
   const count = sessionCounter(sessions, harness);
   return [...textsLoadedBy(formats, harness)].flatMap(([file, text]) => {
     const readers = formats.filter((it) => filesLoadedBy(it, harness).includes(file));
-    const cut = firstLineBeyondCodex(text, codexBytes(harness)) ?? Infinity;
+    const cut = firstLineBeyondCodex(text, harness) ?? Infinity;
     return sectionsIn(file, text).map((section) => ({
       ...section,
       agents: readers.filter((it) => it !== 'codex' || section.line < cut),
@@ -47,16 +45,9 @@ export function loadedSections(
 
 export function sectionsIn(file: string, text: string): Section[] {
   const lines = outline(text);
-  // A lone carriage return would end a line for the parser but not for git.
-  const source = lines.map((it) => it.text.replaceAll('\r', ' ')).join('\n');
-  // The `---` that closes front matter would make a heading of it.
-  const body = source.replace(/^---\n[^]*?\n---$/m, (it, at) => (at ? it : it.replace(/./g, '')));
-  const blocks = isProse(file) ? blocksIn(body) : [];
-  const headings = blocks.flatMap(({ type, level, tag, map }, index) => {
-    if (type !== 'heading_open' || level > 0 || !map) return [];
-    const heading = oneLine(blocks[index + 1]?.content ?? '');
-    return { heading, level: Number(tag.slice(1)), line: map[0] + 1 };
-  });
+  const headings = (isProse(file) ? lines : []).flatMap(({ heading, number }) =>
+    heading ? { heading: heading.title, level: heading.level, line: number } : [],
+  );
   const starts = [{ heading: '', level: 0, line: 1 }, ...headings];
   return starts.flatMap((start, index) => {
     const lastLine = (starts[index + 1]?.line ?? lines.length + 1) - 1;
@@ -67,7 +58,7 @@ export function sectionsIn(file: string, text: string): Section[] {
 }
 
 /** The first line of a file that Codex sees nothing of. */
-export function firstLineBeyondCodex(text: string, bytes = CODEX_BYTES): number | undefined {
-  const seen = Buffer.from(text).subarray(0, bytes).toString().length;
+export function firstLineBeyondCodex(text: string, harness: Harness): number | undefined {
+  const seen = Buffer.from(text).subarray(0, codexBytes(harness)).toString().length;
   return outline(text).find((it) => it.offset >= seen && it.text.trim())?.number;
 }

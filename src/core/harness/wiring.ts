@@ -11,7 +11,8 @@ type Hook = { moment: Moment; command: string; seconds: number };
 /** Where an agent's hooks are configured, and how it spells them. */
 type Wiring = {
   path: string;
-  empty: string;
+  /** What a new file starts with, if not `{}`. */
+  empty?: string;
   events: Record<Moment, string[]>;
   /** The tools that run a command or edit a file. */
   tools?: string;
@@ -28,26 +29,20 @@ const nested =
   });
 const VERSIONED = '{\n  "version": 1\n}\n';
 const SESSION = { start: ['SessionStart'], end: ['SessionEnd'] };
+const PASCAL_CASE = { ...SESSION, pre: ['PreToolUse'], stop: ['Stop'] };
 const CAMEL_CASE = { start: ['sessionStart'], end: ['sessionEnd'], pre: ['preToolUse'] };
 
 export const WIRING = {
   'claude-code': {
     path: '.claude/settings.json',
-    empty: '{}\n',
-    events: {
-      ...SESSION,
-      pre: ['PreToolUse'],
-      post: ['PostToolUse', 'PostToolUseFailure'],
-      stop: ['Stop'],
-    },
+    events: { ...PASCAL_CASE, post: ['PostToolUse', 'PostToolUseFailure'] },
     tools: 'Bash|PowerShell|Edit|MultiEdit|NotebookEdit|Write',
     guard: `"$CLAUDE_PROJECT_DIR/${GUARD_PATH}"`,
     entry: nested(1),
   },
   codex: {
     path: '.codex/hooks.json',
-    empty: '{}\n',
-    events: { ...SESSION, pre: ['PreToolUse'], post: ['PostToolUse'], stop: ['Stop'] },
+    events: { ...PASCAL_CASE, post: ['PostToolUse'] },
     tools: 'Bash|apply_patch',
     guard: `"$(git rev-parse --show-toplevel)/${GUARD_PATH}"`,
     entry: nested(1),
@@ -66,7 +61,6 @@ export const WIRING = {
   },
   gemini: {
     path: '.gemini/settings.json',
-    empty: '{}\n',
     events: { ...SESSION, pre: ['BeforeTool'], post: ['AfterTool'], stop: ['AfterAgent'] },
     tools: 'run_shell_command|write_file|replace',
     // Gemini CLI puts in a path that is quoted already.
@@ -109,9 +103,7 @@ const SIGNS: [Format, RegExp][] = [
 
 /** The agents that have files of their own in a repository. */
 export function agentsWithFiles(tree: Set<string>): Format[] {
-  return SIGNS.filter(([, sign]) => [...tree].some((path) => sign.test(path))).map(
-    ([agent]) => agent,
-  );
+  return SIGNS.flatMap(([agent, sign]) => ([...tree].some((it) => sign.test(it)) ? agent : []));
 }
 
 /** `exit 0` is for machines without Node, where Copilot and Gemini CLI would refuse every call. */
@@ -135,7 +127,7 @@ export const CAPTURE_HOOKS: Hook[] = (['start', 'end'] as const).map((moment) =>
  * hook that changes position.
  */
 export function withHooks(agent: HookedAgent, hooks: Hook[], settings = ''): string {
-  const { empty, events, entry, tools }: Wiring = WIRING[agent];
+  const { empty = '{}\n', events, entry, tools }: Wiring = WIRING[agent];
   let text = settings.trim() ? settings : empty;
   for (const hook of hooks) {
     const core = JSON.stringify(hook.command.split(/ 2>|;/)[0]).slice(1, -1);

@@ -8,9 +8,9 @@ import {
   GIT_HOOK_FILES,
   type Harness,
   realPath,
-  TASK_FILES,
   WORKFLOW,
 } from '../harness/harness.ts';
+import { TASK_FILES } from '../harness/scripts.ts';
 import { linesAddedSince } from '../harness/line-age.ts';
 import { copiesOf, filesLoadedBy, LOADED_NAMES, pointedToBy } from '../harness/loading.ts';
 import { wayBackFrom } from '../harness/move.ts';

@@ -19,7 +19,7 @@ test('with no sessions, a dead reference is named once, with its places and with
 
   expect(data.problems.stale).toEqual([
     '`web/AGENTS.md:1` names `src/main.ts`, which is not in the repository at `web/src/main.ts`.',
-    '`web/AGENTS.md:3` names `npm run e2e`, which is not defined in `web/package.json`. So does line 5.',
+    '`web/AGENTS.md:3` names `npm run e2e`, which is not defined in `web/package.json` or `package.json`. So does line 5.',
   ]);
 });
 

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { deadReferences } from '../../../src/core/harness/dead-references.ts';
+import { missingReferences } from '../../../src/core/harness/dead-references.ts';
 import { InputError } from '../../../src/core/base/input-error.ts';
 import { loadHarness } from '../../../src/core/harness/load-harness.ts';
 import { harnessOf } from '../../support/analysis.ts';
 
+const deadReferences = (harness) => missingReferences(harness).filter((it) => it.isCertain);
 const manifest = (name, ...scripts) =>
   JSON.stringify({
     name,
@@ -33,15 +34,14 @@ const deadIn = async (path, text) =>
 
 test.each([
   [ROOT, 'Run `npm run gone`.', 'npm run gone', 'package.json'],
-  [ROOT, 'Run `pnpm gone` if you change the schema.', 'pnpm gone', 'package.json'],
+  [ROOT, 'Run `pnpm db:gone` if you change the schema.', 'pnpm db:gone', 'package.json'],
   [ROOT, 'Run `npm run gone` to generate the types.', 'npm run gone', 'package.json'],
   [ROOT, 'Run `npm run e2e`.', 'npm run e2e', 'package.json'],
   [ROOT, 'In `apps/web`, run `npm run migrate`.', 'npm run migrate', 'apps/web/package.json'],
-  [ROOT, 'Run `npm run lint` from `apps/web/`.', 'npm run lint', 'apps/web/package.json'],
+  [ROOT, 'Run `npm run migrate` from `apps/web/`.', 'npm run migrate', 'apps/web/package.json'],
   [ROOT, 'Run `cd apps/api && npm run e2e`.', 'npm run e2e', 'apps/api/package.json'],
-  [ROOT, fence('cd apps/web', 'cd ../api', 'pnpm e2e'), 'pnpm e2e', 'apps/api/package.json'],
-  [ROOT, 'Run `pnpm -F @shop/api e2e`.', 'pnpm -F @shop/api e2e', 'apps/api/package.json'],
-  [ROOT, 'Run `npm run e2e --prefix apps/api`.', 'npm run e2e', 'apps/api/package.json'],
+  [ROOT, fence('cd apps/api', 'pnpm run e2e'), 'pnpm run e2e', 'apps/api/package.json'],
+  [ROOT, 'Run `pnpm -F web build`.', 'pnpm -F web build', 'package.json'],
   [ROOT, 'Run `make gone`.', 'make gone', 'Makefile'],
   [ROOT, 'Run `just gone`.', 'just gone', 'justfile'],
   [ROOT, 'Run `mise run gone`.', 'mise run gone', 'mise.toml'],
@@ -52,7 +52,7 @@ test.each([
   [ROOT, 'See [the rules](RULES.md#tests).', 'RULES.md', 'RULES.md'],
   [ROOT, '@docs/gone.md', 'docs/gone.md', 'docs/gone.md'],
   [ROOT, 'Add new routes to `apps/api/routes/`.', 'apps/api/routes/', 'apps/api/routes'],
-  [ROOT, 'In `apps/api`, the view is `src/page.tsx`.', 'src/page.tsx', 'apps/api/src/page.tsx'],
+  [ROOT, 'In `apps/api`, the view is `src/view.tsx`.', 'src/view.tsx', 'apps/api/src/view.tsx'],
   [ROOT, fence('./tools/release.sh --all'), './tools/release.sh', 'tools/release.sh'],
   [
     ROOT,
@@ -86,6 +86,8 @@ test.each([
   [ROOT, 'Run `pnpm -r test`, `npm run test --workspaces` and `npm run <script>`.'],
   [ROOT, 'Run `npm run test:*` and `make -C apps/api anything`.'],
   [ROOT, 'In `apps/web`, run `npm run e2e`.'],
+  [ROOT, 'Run `pnpm -F @shop/web run e2e` and `npm run e2e --prefix apps/web`.'],
+  [ROOT, fence('cd elsewhere', 'npm run setup')],
   [ROOT, 'Run `npm run gen` after you change files in `apps/api/`.'],
   [ROOT, '## Web\n\nRun `npm run e2e`.'],
   [ROOT, 'All commands start in `apps/web`.\n\n## Tests\n\nRun `npm run e2e`.'],

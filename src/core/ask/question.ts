@@ -1,0 +1,147 @@
+import { uniq } from 'es-toolkit';
+import { z } from 'zod';
+import { keywordsIn } from '../base/keywords.ts';
+import { numbered, oneLine, shortHash } from '../base/text.ts';
+import { faultInText } from '../gate/limits.ts';
+import { orRefusal } from '../gate/refusal.ts';
+import { unquoteFor } from '../gate/unquote.ts';
+import { checkVouched, namedIn, vetted } from '../gate/vouching.ts';
+import { agentsIn, textsLoadedBy } from '../harness/loading.ts';
+import { linesIn, type Place } from '../harness/places.ts';
+import { harnessAsText } from '../judge/harness-text.ts';
+import { tagged } from '../model.ts';
+import type { Task } from '../proposals/task.ts';
+import type { Citation } from '../record/occurrence.ts';
+import { itemText } from '../report/account-text.ts';
+import type { Item } from '../report/account.ts';
+import { citationAt, citationOf } from '../report/citations.ts';
+import { longestCallsIn, timeSection } from '../report/time.ts';
+import { type Exhibit, exhibitsIn, partsOf } from './casebook.ts';
+import { countIndependent } from './history.ts';
+import type { Review } from './review.ts';
+import { questionsIn } from './trends.ts';
+
+// "in 7 sessions", "three times", "40%"
+const COUNT =
+  /\b(?:\d+|two|three|four|five|six|seven|eight|nine|ten) (?:of\b|times|sessions|calls|runs)|\d ?%/i;
+const AGENT_NAME = /^[a-z]+(?:-[a-z\d]+){0,3}$/;
+
+const numbers = z.array(z.number());
+const answerSchema = z.object({
+  answer: z.string(),
+  points: z.array(z.object({ cause: z.string(), action: z.string(), items: numbers })),
+  task: z
+    .object({
+      name: z.string(),
+      description: z.string(),
+      steps: z.array(z.string()),
+      items: numbers,
+    })
+    .nullable(),
+});
+
+export type Matches = { items: Item[]; lines: Citation[]; rules: Place[] };
+
+export type Explanation = {
+  answer?: string;
+  points?: { cause: string; action: string; citations: Citation[] }[];
+  task?: Task;
+  isWithheld?: boolean;
+};
+
+/** The weaknesses, lines of the record and instructions that hold the most of a question's words. */
+export function matchesOf(question: string, { items, record, history }: Review): Matches {
+  const words = keywordsIn(question);
+  function best<T>(all: T[], textOf: (it: T) => string): T[] {
+    const scores = all.map((it) => keywordsIn(textOf(it)).filter((word) => words.includes(word)));
+    const most = scores.reduce((max, it) => Math.max(max, it.length), Math.min(words.length, 1));
+    return all.filter((_it, index) => scores[index]?.length === most);
+  }
+  const { sessions, failures, ci, messages } = record;
+  // Plain text may show no commands at all, so it is read as it stands.
+  const pasted = sessions.flatMap((session) =>
+    session.events.flatMap((it) =>
+      session.format === 'text' && 'text' in it ? citationAt(session, it, it.text, 'person') : [],
+    ),
+  );
+  const said = [...failures, ...ci, ...messages].map(citationOf).reverse();
+  const listed = items.filter(({ group }) => group !== 'routine');
+  const loaded = linesIn(textsLoadedBy(agentsIn(sessions, history.harness), history.harness));
+  return {
+    items: best(listed, ({ title }) => title),
+    lines: best([...sessions.flatMap(questionsIn), ...said, ...pasted], ({ quote }) => quote),
+    rules: words.length > 0 ? best(loaded, ({ line }) => line.text) : [],
+  };
+}
+
+/** Asks the model, if there is one, and drops each claim that code cannot check. */
+export async function explain(
+  question: string,
+  review: Review,
+  matches?: Matches,
+): Promise<Explanation> {
+  const { record, history } = review;
+  const { harness, to, model } = history;
+  if (!model) return {};
+  // The answer may repeat a session's words, so it could not be shown in public.
+  if (to === 'public' && record.sessions.length > 0) return { isWithheld: true };
+  const [evidence] = partsOf(exhibitsFor(review, matches));
+  if (!evidence) return {};
+  const context = { record, harness, to };
+  const prefix = await harnessAsText(context);
+  const listed = numbered(evidence.map(({ text }) => text));
+  const input = [tagged('evidence', listed), tagged('question', question)].join('\n');
+  const answer = await model({ job: 'retro', prefix, input, answer: answerSchema });
+
+  const quotes = evidence.flatMap(({ citations }) => citations);
+  const unquote = unquoteFor(to === 'public' ? [...record.messages, ...quotes] : [], harness);
+  const occurrences = [...record.failures, ...record.ci, ...record.messages];
+  const witnesses = { record, harness, occurrences };
+  const checked = (text: string): string =>
+    !COUNT.test(text) && unquote(text) === text ? vetted(text, 400, witnesses) : '';
+  const advice = (text: string): string => {
+    const refusal =
+      faultInText('', text, harness) ??
+      orRefusal(() => checkVouched(text, namedIn('', text), witnesses));
+    return refusal ? '' : checked(text);
+  };
+  const cited = ({ items }: { items: number[] }): Citation[] =>
+    uniq(items).flatMap((number) => evidence[number - 1]?.citations ?? []);
+
+  const points = answer.points
+    .map((it) => ({ cause: checked(it.cause), action: advice(it.action), citations: cited(it) }))
+    .filter(({ cause, citations }) => cause && citations.length > 0)
+    .slice(0, 4);
+  const isGrounded = points.length > 0 || answer.points.length === 0;
+  const explanation = { answer: (isGrounded && checked(answer.answer)) || undefined, points };
+  if (!answer.task) return explanation;
+
+  const citations = cited(answer.task).filter(({ speaker }) => speaker === 'person');
+  const own = record.sessions.filter(({ id }) => citations.some(({ session }) => session === id));
+  const { name } = answer.task;
+  const description = advice(answer.task.description);
+  const steps = answer.task.steps.slice(0, 8).map(advice);
+  const isSound = AGENT_NAME.test(name) && description && steps[0] && steps.every(Boolean);
+  const format = own[0]?.format;
+  if (!isSound || !format || countIndependent(own) < harness.settings.threshold) return explanation;
+  const id = shortHash(`task ${keywordsIn(name).join()}`);
+  return { ...explanation, task: { id, name, description, steps, citations, format } };
+}
+
+/** What the model reads: for a question, what holds its words and then the casebook. For a task, the messages. */
+function exhibitsFor({ record, history }: Review, matches?: Matches): Exhibit[] {
+  const mayRecur = record.roots.length >= history.harness.settings.threshold;
+  if (!matches) return mayRecur ? exhibitsIn({ ...record, failures: [], ci: [] }) : [];
+  const longest = longestCallsIn(record.sessions);
+  const time = { text: oneLine(timeSection(record.sessions, history.to)), citations: longest };
+  const lines = matches.lines.slice(0, 40);
+  return [
+    ...matches.items.map((it) => ({
+      text: itemText(it),
+      citations: it.weakness?.occurrences.map(citationOf) ?? [],
+    })),
+    ...lines.map((it) => ({ text: `The ${it.speaker}: ${it.quote}`, citations: [it] })),
+    ...(longest.length > 0 ? [time] : []),
+    ...exhibitsIn(record),
+  ];
+}

@@ -1,0 +1,77 @@
+import { paragraphs } from '../base/layout.ts';
+import { exposureOf } from '../effect/exposure.ts';
+import { sessionSources } from '../effect/sources.ts';
+import { standingsOf } from '../effect/standing.ts';
+import { trialsOf } from '../effect/trials.ts';
+import type { Harness } from '../harness/harness.ts';
+import { writtenAt } from '../harness/line-age.ts';
+import { placeOf } from '../harness/places.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { savedAsJson, type Saving, savingsIn, type Titled } from '../proposals/saved.ts';
+import type { WorkRecord } from '../record/record.ts';
+import { lineAgainst } from '../replay/replay.ts';
+import { itemAsJson } from '../report/account-text.ts';
+import { accountOf } from '../report/account.ts';
+import { coverageText } from '../report/coverage.ts';
+import { statusText } from '../report/dashboard.ts';
+import { analysisOf, decidedIn, type History, recentSessions, type Reply } from './history.ts';
+
+const NOT_YET = 'I have not looked at this repository yet.';
+
+/** The dashboard's text. In a local checkout it lists no pull requests, as none are known. */
+export async function status(history: History): Promise<Reply> {
+  if (history.app) {
+    const { status: text = NOT_YET, savings, judged, coverage } = history.app;
+    const weaknesses = accountOf(decidedIn(history, judged?.weaknesses ?? [])).map(itemAsJson);
+    return {
+      text: paragraphs(text, coverage && coverageText(coverage)),
+      data: { weaknesses, saved: savings ? savedAsJson(savings) : null, coverage },
+    };
+  }
+  const sessions = recentSessions(history);
+  const { weaknesses, record } = await analysisOf(history, sessions);
+  const audience = {
+    sessionCount: record.sessionCount,
+    ciFailures: record.ci.length,
+    to: 'terminal',
+    modelUse: history.ledger.surveyed && !history.ledger.failure ? 'full' : 'none',
+  } as const;
+  const trials = await trialsOf(history.harness, sessions, weaknesses);
+  const overview = { ...decidedIn(history, weaknesses), audience, trials };
+  const savings = await localSavings(history.harness, record, weaknesses);
+  return {
+    text: statusText(overview, savings),
+    data: { weaknesses: accountOf(overview).map(itemAsJson), saved: savedAsJson(savings) },
+  };
+}
+
+/** A checkout knows no pull requests, so the commit of a line against a weakness stands for one. */
+async function localSavings(
+  harness: Harness,
+  record: WorkRecord,
+  weaknesses: Weakness[],
+): Promise<Saving[]> {
+  const changes: Titled[] = [];
+  for (const weakness of weaknesses) {
+    // A line whose advice fails is measured too, though it has stopped nothing.
+    const place = lineAgainst(weakness, harness, true);
+    if (!place || changes.some(({ branch }) => branch === placeOf(place))) continue;
+    const time = await writtenAt(place, harness);
+    // A line that is older than the mistake was not written against it.
+    if (time === Infinity || !weakness.occurrences.some(({ at = '' }) => Date.parse(at) < time))
+      continue;
+    const added = [{ path: place.path, text: place.line.text }];
+    changes.push({
+      title: `${placeOf(place)}: ${weakness.title}`,
+      branch: placeOf(place),
+      keys: weakness.keys,
+      exposure: exposureOf(weakness, { edit: { kind: 'add', path: place.path, rule: '' } }),
+      merge: { at: new Date(time).toISOString(), commit: '', added, removed: [], references: [] },
+    });
+  }
+  const sources = { sessions: changes[0] ? sessionSources(record) : [], ci: [], reviews: [] };
+  const contains = async (): Promise<undefined> => undefined;
+  const standings = await standingsOf(changes, { harness, weaknesses, sources, contains });
+  const proposals = changes.map((it) => ({ ...it, ...standings.get(it.branch)?.record }));
+  return savingsIn({ proposals, standings, harness });
+}
