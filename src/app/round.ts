@@ -33,7 +33,7 @@ import { isMute } from '../core/proposals/comment-command.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
 import { mergedState } from '../core/proposals/memory.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
-import type { Saving } from '../core/proposals/saved.ts';
+import type { Saving } from '../core/effect/savings.ts';
 import type { Checkpoint } from '../core/sessions/checkpoints.ts';
 import type { Copy } from '../core/sessions/read-checkpoint.ts';
 import type { Session } from '../core/sessions/session.ts';

@@ -3,7 +3,7 @@ import { InputError } from '../core/base/input-error.ts';
 import { type Edit, editedFiles } from '../core/harness/files.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
-import { HOW_TO_UNDO, isDismissed, withDismissal } from '../core/proposals/dismissals.ts';
+import { HOW_TO_UNDO, isDismissed, withDismissal } from '../core/proposals/decisions.ts';
 import { changeWithLine } from '../core/proposals/revise.ts';
 
 export type Hiding = 'dismiss' | 'done';

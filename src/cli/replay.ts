@@ -21,7 +21,7 @@ import {
 } from '../core/replay/replay.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
 import { code, prose } from '../core/report/quoting.ts';
-import { replayInWords } from '../core/report/replay.ts';
+import { replayInWords } from '../core/report/proof.ts';
 import { markdownAsText } from './markdown.ts';
 import { type Connected, connectToModel } from './model.ts';
 import { guarded } from './privacy.ts';

@@ -4,7 +4,7 @@ import { bullets, paragraphs, section } from '../core/base/layout.ts';
 import { plural } from '../core/base/text.ts';
 import type { Action } from '../core/plan/facts.ts';
 import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
-import { savedAsJson } from '../core/proposals/saved.ts';
+import { savedAsJson } from '../core/effect/savings.ts';
 import { NO_CHANGE } from '../core/report/account-text.ts';
 import { prose } from '../core/report/quoting.ts';
 

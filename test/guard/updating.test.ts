@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { editedFiles } from '../../src/core/harness/files.ts';
 import { GUARD_PATH, RULES_PATH } from '../../src/core/harness/wiring.ts';
 import { upkeepNeeds } from '../../src/core/report/dashboard.ts';
-import { hookNotes } from '../../src/core/report/hook.ts';
+import { hookNotes } from '../../src/core/report/proof.ts';
 import { harnessOf } from '../support/analysis.ts';
 
 const guard = readFileSync('dist/guard.cjs', 'utf8');
@@ -38,6 +38,6 @@ test('an old guard does not keep a change alive whose rule is there already', as
 test('a pull request tells an update from a first install', () => {
   const notes = hookNotes(edit, { sessions: 0, bringsGuard: false, updatesGuard: true });
 
-  expect(notes).toContain('Also updates the guard');
-  expect(notes).not.toContain('approve new hooks');
+  expect(notes.join()).toContain('Also updates the guard');
+  expect(notes.join()).not.toContain('approve new hooks');
 });

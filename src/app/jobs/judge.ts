@@ -28,7 +28,7 @@ import type { Judged } from '../../core/plan/facts.ts';
 import { fileToCompress } from '../../core/plan/offers.ts';
 import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';
-import { decisionsIn } from '../../core/proposals/proposal.ts';
+import { decisionsIn } from '../../core/proposals/decisions.ts';
 import { isWanted, NO_WISHES } from '../../core/proposals/wishes.ts';
 import { inBrief } from '../../core/record/occurrence.ts';
 import { replayOfChange } from '../../core/replay/replay.ts';
@@ -142,7 +142,7 @@ async function withRewordings(
   { model }: Access,
 ): Promise<Reworded> {
   const { proposals, harness, wishes } = present;
-  const path = fileToCompress(judgement.weaknesses, proposals, harness, wishes);
+  const path = fileToCompress({ weaknesses: judgement.weaknesses, proposals, harness, wishes });
   const shorter = path ? await orModelError(compression(path, harness, model)) : undefined;
   const revision = order && (await revisionFor(order, proposals, harness, model));
   const answer =

@@ -89,7 +89,7 @@ async function show(
   if (!weakness && isStateless)
     return `This run lacks the evidence. Where the sessions are, ${code(`harnessmith scan --only ${typed}`)} shows it.`;
   if (!weakness) return `I have no occurrence of ${code(typed)} in the window. ${hint}`;
-  return moreStories(weakness, history);
+  return moreStories(weakness, history.to);
 }
 
 async function retro(

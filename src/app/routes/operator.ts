@@ -5,7 +5,7 @@ import { parseJobKey } from '../../adapters/store/owed.ts';
 import { loadFigures, saveRepository } from '../../adapters/store/repositories.ts';
 import type { RepositoryId } from '../../adapters/store/tables.ts';
 import { deleteToken, issueToken, listTokens } from '../../adapters/store/tokens.ts';
-import { savedAsJson, totalOf } from '../../core/proposals/saved.ts';
+import { savedAsJson, totalOf } from '../../core/effect/savings.ts';
 import { savedAcross } from '../../core/report/saved.ts';
 import type { Services } from '../services.ts';
 import type { Access } from './access.ts';

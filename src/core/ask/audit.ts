@@ -2,7 +2,7 @@ import { difference, mapValues, omit, sumBy, uniq } from 'es-toolkit';
 import { bullets, paragraphs, section } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
-import { conductUnder } from '../effect/conduct.ts';
+import { conductUnder } from '../effect/observe.ts';
 import { checkHarness } from '../harness/check.ts';
 import { costsOf } from '../harness/cost.ts';
 import type { Harness } from '../harness/harness.ts';

@@ -1,13 +1,12 @@
 import { paragraphs } from '../base/layout.ts';
-import { exposureOf } from '../effect/exposure.ts';
-import { sessionSources } from '../effect/sources.ts';
+import { exposureOf, sessionSources } from '../effect/sources.ts';
 import { standingsOf } from '../effect/standing.ts';
 import { trialsOf } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
 import { writtenAt } from '../harness/line-age.ts';
 import { placeOf } from '../harness/places.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import { savedAsJson, type Saving, savingsIn, type Titled } from '../proposals/saved.ts';
+import { savedAsJson, type Saving, savingsIn, type Titled } from '../effect/savings.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { lineAgainst } from '../replay/replay.ts';
 import { itemAsJson } from '../report/account-text.ts';
@@ -65,7 +64,7 @@ async function localSavings(
       title: `${placeOf(place)}: ${weakness.title}`,
       branch: placeOf(place),
       keys: weakness.keys,
-      exposure: exposureOf(weakness, { edit: { kind: 'add', path: place.path, rule: '' } }),
+      exposure: exposureOf(weakness),
       merge: { at: new Date(time).toISOString(), commit: '', added, removed: [], references: [] },
     });
   }

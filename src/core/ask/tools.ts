@@ -1,7 +1,6 @@
 import { sumBy, uniqBy } from 'es-toolkit';
 import { table } from '../base/layout.ts';
 import { compareText, groupBy } from '../base/lists.ts';
-import { percent } from '../report/comments.ts';
 import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
 import { isUniqueId } from '../sessions/families.ts';
@@ -80,4 +79,8 @@ export function byModel(sessions: Session[]): { text: string; rows: object[] } {
   ]);
   const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
   return { text: table(header, cells), rows };
+}
+
+function percent(rate: number): string {
+  return `${Math.round(100 * rate)}%`;
 }

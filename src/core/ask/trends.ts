@@ -1,4 +1,4 @@
-import { type Tally, tallyOf } from '../effect/statistics.ts';
+import { type Tally, tallyOf } from '../effect/outcome.ts';
 import { argumentsOf } from '../record/story.ts';
 import type { Citation } from '../record/occurrence.ts';
 import { citationAt } from '../report/citations.ts';

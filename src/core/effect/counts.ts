@@ -1,3 +1,4 @@
+import { mapValues, sumBy } from 'es-toolkit';
 import { z } from 'zod';
 import { compareText, groupBy } from '../base/lists.ts';
 import { weekOf } from '../base/time.ts';
@@ -86,23 +87,14 @@ export function weeksOf({ periods = [], observations = [] }: Counts): Period[] {
 
 /** The periods must be in order. */
 export function sumOf(periods: Partial<Period>[]): Period {
-  const sums = sumsSchema
-    .keyof()
-    .options.map((name) => [name, periods.reduce((sum, it) => sum + (it[name] ?? 0), 0)]);
-  const [from, to] = [periods[0]?.from ?? '', periods.at(-1)?.to ?? ''];
-  return { from, to, ...(Object.fromEntries(sums) as z.infer<typeof sumsSchema>) };
+  const sums = mapValues(sumsSchema.shape, (_type, name) => sumBy(periods, (it) => it[name] ?? 0));
+  return { from: periods[0]?.from ?? '', to: periods.at(-1)?.to ?? '', ...sums };
 }
 
-function periodOf({
-  day,
-  had,
-  isExposed,
-  isHit,
-  wasRefused,
-}: Observation): Partial<Period> & Pick<Period, 'to'> {
-  const [of, hits] = [isExposed ? 1 : 0, isExposed && isHit ? 1 : 0];
-  const times = { from: `${day}T00:00:00.000Z`, to: day + END_OF_DAY };
-  if (had === 'no') return { ...times, before: of, hitsBefore: hits };
-  const byTime = had === 'time' ? of : 0;
-  return { ...times, after: of, hitsAfter: hits, byTime, loaded: 1, stopped: wasRefused ? 1 : 0 };
+function periodOf(it: Observation): Partial<Period> & Pick<Period, 'to'> {
+  const [of, hits] = [it.isExposed ? 1 : 0, it.isExposed && it.isHit ? 1 : 0];
+  const times = { from: `${it.day}T00:00:00.000Z`, to: it.day + END_OF_DAY };
+  if (it.had === 'no') return { ...times, before: of, hitsBefore: hits };
+  const [byTime, stopped] = [it.had === 'time' ? of : 0, it.wasRefused ? 1 : 0];
+  return { ...times, after: of, hitsAfter: hits, byTime, loaded: 1, stopped };
 }

@@ -1,4 +1,4 @@
-import { difference } from 'es-toolkit';
+import { difference, sortBy } from 'es-toolkit';
 import { distance } from 'fastest-levenshtein';
 import { rulesSection } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
@@ -13,11 +13,11 @@ import { RULES_PATH } from '../harness/wiring.ts';
 /** A merged pull request as GitHub has it, with whatever people changed in it. */
 export type Merged = { at: string; commit: string; patches: Map<string, string> };
 
+type Added = { path: string; text: string };
+
 /** What a merged pull request changed in the harness. Stored with the proposal. */
-export type Merge = {
-  at: string;
-  commit: string;
-  added: { path: string; text: string }[];
+export type Merge = Omit<Merged, 'patches'> & {
+  added: Added[];
   removed: string[];
   ruleId?: string;
   /** A rule that was merged to observe. It changes nothing, so it has no effect to measure. */
@@ -29,71 +29,62 @@ export type Merge = {
 /** What is left of a merge in today's harness. Empty if the change was reverted. */
 export type Remains = { lines: Place[]; rule?: TestedRule };
 
-export function mergeOf(edit: Edit, { at, commit, patches }: Merged, harness: Harness): Merge {
-  const changed = (sign: '+' | '-'): Merge['added'] =>
-    [...patches].flatMap(([path, patch]) =>
-      patch
-        .split(/\r?\n/)
-        .filter((line) => line.startsWith(sign) && /^(?!#+ ).*\S/.test(line.slice(1)))
-        .map((line) => ({ path, text: line.slice(1) })),
-    );
-  const referencesOf = (text: string): string[] =>
+export function mergeOf(edit: Edit, { patches, ...merge }: Merged, harness: Harness): Merge {
+  const referencesOf = (text = ''): string[] =>
     referencesIn(text).filter((it) => exists(it, harness));
-
-  if (edit.kind === 'hook') {
-    const renamed = /^\+.*"id": *"([^"]+)"/m.exec(patches.get(RULES_PATH) ?? '')?.[1];
-    const rules = rulesIn(harness, edit.list);
-    const rule =
-      rules.find(({ id }) => id === edit.rule.id) ?? rules.find(({ id }) => id === renamed);
-    const references = rule ? referencesOf(namedBy(rule)) : [];
-    const { id } = rule ?? edit.rule;
-    // A reviewer may have moved the rule to the other list.
-    const isEnforced = rulesIn(harness).some((it) => it.id === id);
-    const named = edit.list && !isEnforced ? { observedId: id } : { ruleId: id };
-    return { at, commit, added: [], removed: [], ...named, references };
+  if (edit.kind !== 'hook') {
+    const added = addedBy(edit, patches, harness);
+    const removed = edit.kind === 'amend' ? [edit.before] : [];
+    return { ...merge, added, removed, references: referencesOf(added[0]?.text) };
   }
-  const isInstruction = ({ path }: { path: string }): boolean =>
-    /\.mdc?$/.test(path) && (path === edit.path || isPartOf(harness, path));
-  const proposed = edit.kind === 'add' ? `- ${edit.rule}` : edit.kind === 'amend' ? edit.after : '';
-  const nearest = (lines: Merge['added'], text: string): Merge['added'] =>
-    lines
-      .filter(isInstruction)
-      .sort((a, b) => distance(a.text, text) - distance(b.text, text))
-      .slice(0, 1);
-  // GitHub omits a very large patch. Otherwise take only the added line nearest to ours.
-  const added =
-    patches.get(edit.path) === '' || patches.size === 0
-      ? [{ path: edit.path, text: proposed }]
-      : nearest(changed('+'), proposed);
-  const removed = edit.kind === 'amend' ? [edit.before] : [];
-  return { at, commit, added, removed, references: referencesOf(added[0]?.text ?? '') };
-}
-
-export function remainsOf({ added, removed, ruleId }: Merge, harness: Harness): Remains {
+  const renamed = /^\+.*"id": *"([^"]+)"/m.exec(patches.get(RULES_PATH) ?? '')?.[1];
+  const all = rulesIn(harness, edit.list);
+  const rule = all.find(({ id }) => id === edit.rule.id) ?? all.find(({ id }) => id === renamed);
+  const { id } = rule ?? edit.rule;
+  // A reviewer may have moved the rule to the other list.
+  const isEnforced = !edit.list || rulesIn(harness).some((it) => it.id === id);
+  const named = isEnforced ? { ruleId: id } : { observedId: id };
   return {
-    lines: added.flatMap(({ path, text }) => locate(path, text, removed, harness) ?? []),
-    rule: rulesIn(harness).find(({ id }) => id === ruleId),
+    ...merge,
+    ...named,
+    added: [],
+    removed: [],
+    references: referencesOf(rule && namedBy(rule)),
   };
 }
 
+/** Of the instruction lines that a pull request added, the one nearest to what was proposed. */
+function addedBy(edit: Edit, patches: Merged['patches'], harness: Harness): Added[] {
+  const proposed = edit.kind === 'add' ? `- ${edit.rule}` : edit.kind === 'amend' ? edit.after : '';
+  // GitHub omits a very large patch.
+  if (patches.get(edit.path) === '' || patches.size === 0)
+    return [{ path: edit.path, text: proposed }];
+  const lines = [...patches]
+    .filter(([path]) => /\.mdc?$/.test(path) && (path === edit.path || isPartOf(harness, path)))
+    .flatMap(([path, patch]) => patch.split(/\r?\n/).map((line) => ({ path, line })))
+    .filter(({ line }) => /^\+(?!#+ ).*\S/.test(line))
+    .map(({ path, line }) => ({ path, text: line.slice(1) }));
+  return sortBy(lines, [({ text }) => distance(text, proposed)]).slice(0, 1);
+}
+
+export function remainsOf({ added, removed, ruleId }: Merge, harness: Harness): Remains {
+  const lines = added.flatMap((it) => locate(it, removed, harness) ?? []);
+  return { lines, rule: rulesIn(harness).find(({ id }) => id === ruleId) };
+}
+
 /** Finds a merged line, even if it has moved or was reworded around the same code spans. */
-function locate(
-  path: string,
-  text: string,
-  removed: string[],
-  { files }: Harness,
-): Place | undefined {
+function locate({ path, text }: Added, removed: string[], { files }: Harness): Place | undefined {
   const holder = [path, ...files.keys()].find((it) => files.get(it)?.includes(text.trim())) ?? path;
   const lines = outline(files.get(holder) ?? '');
   const brought = difference(codeSpansIn(text), removed.flatMap(codeSpansIn));
-  const rules = rulesSection(lines);
+  const rules = brought.length > 0 ? rulesSection(lines) : [];
   const line =
     lines.find((it) => it.text.trim() === text.trim()) ??
     lines.find(
       (it) =>
         !removed.includes(it.text) &&
         difference(brought, codeSpansIn(it.text)).length === 0 &&
-        (distance(it.text, text) < text.length / 3 || (brought.length > 0 && rules.includes(it))),
+        (distance(it.text, text) < text.length / 3 || rules.includes(it)),
     );
   return line && { path: holder, line };
 }

@@ -1,41 +1,31 @@
+import { pick } from 'es-toolkit';
 import { sortedJson } from '../base/json.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import { assembled, type Passed, toRepository } from '../door.ts';
-
-import type { Weakness } from '../ledger/weakness.ts';
+import { muteOn } from '../proposals/decisions.ts';
 import { dashboardStateIn, stateOfProposal, withMarker } from '../proposals/markers.ts';
-import {
-  type Carried,
-  type DashboardState,
-  mergedState,
-  NO_STATE,
-  type Reading,
-} from '../proposals/memory.ts';
+import { type Carried, type DashboardState, mergedState, NO_STATE } from '../proposals/memory.ts';
 import type { Proposal } from '../proposals/proposal.ts';
-import { muteOn } from '../proposals/states.ts';
-import { COMPRESSION } from '../proposals/wishes.ts';
 import { ciEvidenceIn, reviewOf } from '../record/occurrence.ts';
-import { accountOf, type Item, rowOf } from '../report/account.ts';
 import { inGroup, LISTED } from '../report/account-text.ts';
+import { accountOf, rowOf } from '../report/account.ts';
 import { dashboardText, upkeepNeeds } from '../report/dashboard.ts';
 import type { Memory, RepositoryFacts } from './facts.ts';
-import { type Order, wishesLeft } from './orders.ts';
+import { type Order, subjectOf, wishesLeft } from './orders.ts';
 
 const WEEK_MS = 7 * DAY_MS;
 
+type Body = Passed<'repository'>;
+
 /** The dashboard issue. A deleted issue counts as closed. */
-export type Dashboard = { number: number; isOpen: boolean; body: Passed<'repository'> };
+export type Dashboard = { number: number; isOpen: boolean; body: Body };
 
 /** The dashboard's new text, if it should be written. */
-export function planDashboard(
-  known: RepositoryFacts,
-  dashboard?: Dashboard,
-): Passed<'repository'> | undefined {
+export function planDashboard(known: RepositoryFacts, dashboard?: Dashboard): Body | undefined {
   const { proposals, harness, memory } = known;
   if (known.isEvidencePending && !harness.settingsFault && !memory) return undefined;
-  const state =
-    memory && mergedState(memory.state, dashboardStateIn(dashboard?.body) ?? memory.state);
+  const state = memory && mergedState(memory.state, dashboardStateIn(dashboard?.body) ?? NO_STATE);
   const facts = withCarried(known, state);
   const hasNews =
     proposals.some(({ number }) => number) ||
@@ -96,11 +86,6 @@ export function stateAfter(facts: RepositoryFacts, memory: Memory, order?: Order
   });
 }
 
-/** The key of the wish that a command changes. */
-function subjectOf(command: Order['command']): string | undefined {
-  return command.name === 'compress' ? COMPRESSION : 'id' in command ? command.id : undefined;
-}
-
 /** `evidence` is a hash of what GitHub holds. The week's budget frees itself, so time counts too. */
 export function basisOf(
   evidence: string,
@@ -114,11 +99,10 @@ export function basisOf(
   return shortHash([evidence, ...states.sort(), ...wanted.toSorted()].join(), 16);
 }
 
-function readingIn(facts: RepositoryFacts, memory: Memory): Reading | undefined {
+function readingIn(facts: RepositoryFacts, memory: Memory): DashboardState['reading'] {
   const { evidence, isBrief, hasGaps, state } = memory;
   const { proposals, wishes, now, unreadReviews, audience } = facts;
   if (!evidence || isBrief) return undefined;
-  const { sessionCount, reviewCount, ciFailures } = audience;
   const isDone =
     !hasGaps &&
     !facts.wasModelAway &&
@@ -127,35 +111,26 @@ function readingIn(facts: RepositoryFacts, memory: Memory): Reading | undefined 
     proposals.every((it) => it.number ?? it.isPushed);
   const basis = isDone ? basisOf(evidence, proposals, wishes.wanted, now) : undefined;
   if (basis && basis === state.reading?.basis) return undefined;
-  const counts = { sessionCount, reviewCount, ciFailures };
+  const counts = pick(audience, ['sessionCount', 'reviewCount', 'ciFailures']);
   return { at: now.toISOString(), basis, counts, unreadReviews };
 }
 
 /** A run that has less evidence than another leaves the other's row alone for a week. */
 function newsOfWeaknesses(facts: RepositoryFacts, carried: Carried[]): Carried[] {
   const listed = accountOf(facts).filter(({ weakness }) => weakness?.state !== 'routine');
-  return listed.slice(0, LISTED).flatMap((item) => {
-    const { weakness } = item;
+  return listed.slice(0, LISTED).flatMap(({ weakness, state, next }) => {
     if (!weakness) return [];
-    const fresh = carriedOf(weakness, item, facts);
-    const old = carried.find((it) => it.id === fresh.id && it.isLocal === fresh.isLocal);
+    const { identity, by, occurrences } = weakness;
+    const own = rowOf(weakness);
+    const outlasted = state === 'came back' ? muteOn(weakness, facts)?.doneAt : undefined;
+    // A marker holds no text that the dashboard does not show.
+    const row = { ...own, next: next === own.next ? next : '', outlasted };
+    const isLocal =
+      !(ciEvidenceIn(occurrences).length > 0 || occurrences.every(reviewOf)) || undefined;
+    const old = carried.find((it) => it.id === identity.id && it.isLocal === isLocal);
     const isRecent = old?.at && Number(facts.now) - Date.parse(old.at) < WEEK_MS;
-    const isSame = old?.row && sortedJson(old.row) === sortedJson(fresh.row);
-    if (isRecent && (isSame || weakness.sources < (old.row?.sources ?? 0))) return [];
-    return { ...fresh, at: facts.now.toISOString() };
+    const isOld =
+      old?.row && (sortedJson(old.row) === sortedJson(row) || row.sources < old.row.sources);
+    return isRecent && isOld ? [] : { ...identity, by, isLocal, row, at: facts.now.toISOString() };
   });
-}
-
-/** A marker holds no text that the dashboard does not show. */
-function carriedOf(weakness: Weakness, { state, next }: Item, facts: RepositoryFacts): Carried {
-  const { identity, by, occurrences } = weakness;
-  const row = rowOf(weakness);
-  const outlasted = state === 'came back' ? muteOn(weakness, facts)?.doneAt : undefined;
-  const onGitHub = ciEvidenceIn(occurrences).length > 0 || occurrences.every(reviewOf);
-  return {
-    ...identity,
-    by,
-    isLocal: !onGitHub || undefined,
-    row: { ...row, next: next === row.next ? next : '', outlasted },
-  };
 }

@@ -4,9 +4,8 @@ import type { Rewrite } from '../harness/edit.ts';
 import type { Replay } from '../ledger/replays.ts';
 import type { DashboardState } from '../proposals/memory.ts';
 import type { Overview } from '../proposals/overview.ts';
-import type { Milestone, Proposal, PullRequest } from '../proposals/proposal.ts';
+import type { Milestone, Proposal, PullRequest, Worded } from '../proposals/proposal.ts';
 import type { Task } from '../proposals/task.ts';
-import type { Revision } from '../proposals/wishes.ts';
 
 /** What a round of `run` has in place of a lasting store. */
 export type Memory = {
@@ -22,45 +21,37 @@ export type Memory = {
   wasCostly?: boolean;
 };
 
-/** All that the planner knows. */
-export type RepositoryFacts = Overview & {
-  now: Date;
-  memory?: Memory;
-  defaultBranch: string;
-  /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
-  pullRequests: Map<string, PullRequest>;
+/** A change that was reworded on request. `key` identifies the comment that asked. */
+export type Revision = { branch: string; key: string; change: Worded };
+
+type Viewed = 'weaknesses' | 'audience' | 'coverage' | 'trials' | 'unreadReviews' | 'modelNotes';
+
+/** What the judge job works out from the evidence, and stores for the reconcile job. */
+export type Judged = Pick<Overview, Viewed> & {
+  standings: [branch: string, Standing][];
   /** A shorter wording for a rules section that has reached its budget. */
   compression?: Rewrite;
-
-  /** The tasks that retrospectives have named, newest first. */
-  tasks: Task[];
   /** The order that the judge job has seen, with the rewording that it asks for, or why that cannot be had. */
   order?: { key: string; revision?: Revision; refusal?: string };
   replays?: Replay[];
   /** Sessions are still being critiqued, so the counts are about to change. */
   isEvidencePending: boolean;
   wasModelAway: boolean;
-};
-
-/** The part of the facts that the judge job works out from the evidence, and stores for the reconcile job. */
-export type Judged = Pick<
-  RepositoryFacts,
-  | 'weaknesses'
-  | 'audience'
-  | 'coverage'
-  | 'trials'
-  | 'compression'
-  | 'order'
-  | 'replays'
-  | 'unreadReviews'
-  | 'modelNotes'
-  | 'isEvidencePending'
-  | 'wasModelAway'
-> & {
-  standings: [branch: string, Standing][];
   /** A hash of what it took the repository to be. */
   stamp: string;
 };
+
+/** All that the planner knows. */
+export type RepositoryFacts = Overview &
+  Omit<Judged, 'standings' | 'stamp'> & {
+    now: Date;
+    memory?: Memory;
+    defaultBranch: string;
+    /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
+    pullRequests: Map<string, PullRequest>;
+    /** The tasks that retrospectives have named, newest first. */
+    tasks: Task[];
+  };
 
 export type Commit = { files: Map<string, string>; message: Passed<'repository'> };
 

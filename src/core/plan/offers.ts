@@ -1,55 +1,49 @@
-import { uniq, uniqBy } from 'es-toolkit';
+import { maxBy, partition, sortBy, uniq, uniqBy } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { exposureOf } from '../effect/exposure.ts';
+import { exposureOf } from '../effect/sources.ts';
 import { isFull, rulesSizes } from '../harness/budget.ts';
 import { editedFiles, wordingOf } from '../harness/files.ts';
-import type { Harness } from '../harness/harness.ts';
 import { hashOfEdit, sharesKey } from '../ledger/identity.ts';
 import type { Change, Weakness } from '../ledger/weakness.ts';
-
+import { hasReturned, isSilenced } from '../proposals/decisions.ts';
+import type { Audience, Decided } from '../proposals/overview.ts';
 import {
-  type Offer,
   compressionKey,
   isDeclined,
   isUnfinished,
-  type Predecessor,
+  type Offer,
   type Proposal,
+  type Worded,
 } from '../proposals/proposal.ts';
 import { changeWithLine } from '../proposals/revise.ts';
-import { hasReturned, isSilenced } from '../proposals/states.ts';
-import { COMPRESSION, isWanted, lineFor, type Wishes } from '../proposals/wishes.ts';
+import { COMPRESSION, isWanted, lineFor } from '../proposals/wishes.ts';
+import { citationOf, quotable, sourceName } from '../report/citations.ts';
 import { describePullRequest } from '../report/pull-request.ts';
-import { citationsIn, sourceName } from '../report/stories.ts';
-import { describeAgent, describeCompression } from '../report/upkeep.ts';
+import { clearestOf } from '../report/stories.ts';
 import type { RepositoryFacts } from './facts.ts';
-import { removalsIn } from './removals.ts';
-import { endsOfTrials } from './trials.ts';
+import { agentOffer, compressionOffer, endsOfTrials, HARMFUL, removalsIn } from './upkeep.ts';
 
 /** What may be proposed, best first: what was asked for, undoing harm, making room, remedies, and then tidying up. */
 export function offersIn(facts: RepositoryFacts): Offer[] {
   const { proposals, harness, compression, wishes, tasks, audience } = facts;
+  const held = proposals.filter((it) => it.state !== 'refused' && !it.withdrawal);
   const isNew = (offer: Offer): boolean =>
-    !proposals.some(
-      (old) =>
-        old.state !== 'refused' &&
-        !old.withdrawal &&
-        (isSameEdit(old, offer) || (isDeclined(old) && sharesKey(old, offer))),
+    !held.some(
+      (old) => isSameEdit(old, offer.change) || (isDeclined(old) && sharesKey(old, offer)),
     );
   const removals = removalsIn(facts).filter(isNew);
-  const shorter = compression && {
-    ...describeCompression(compression, harness),
-    isWanted: wishes.wanted.includes(COMPRESSION),
-  };
-  const all = [
-    ...removals.filter(({ isUrgent }) => isUrgent),
-    ...(shorter && (shorter.isWanted || isNew(shorter)) ? [shorter] : []),
-    ...uniqBy(tasks, ({ id }) => id)
-      .filter(({ id }) => isWanted(id, wishes.wanted) && !lineFor(id, wishes))
-      .map((it) => describeAgent(it, audience)),
+  const [urgent, tidying] = partition(removals, ({ change }) => change.headline === HARMFUL);
+  const shorter = compression ? [compressionOffer(compression, facts)] : [];
+  const agents = uniqBy(tasks, ({ id }) => id)
+    .filter(({ id }) => isWanted(id, wishes.wanted) && !lineFor(id, wishes))
+    .map((it) => agentOffer(it, audience.to));
+  const allowed = [
+    ...urgent,
+    ...shorter.filter((it) => it.isWanted || isNew(it)),
+    ...agents,
     ...endsOfTrials(facts).filter(isNew),
-    ...remediesIn(facts),
-
-    ...removals.filter(({ isUrgent }) => !isUrgent),
+    ...facts.weaknesses.flatMap((it) => remedyIfDue(it, facts) ?? []),
+    ...tidying,
   ].filter(
     (it) =>
       harness.settings.changes.includes(it.change.edit.kind) &&
@@ -58,111 +52,89 @@ export function offersIn(facts: RepositoryFacts): Offer[] {
       !proposals.some((old) => isUnfinished(old) && sharesKey(old, it)),
   );
   // A rule of GitHub's that refuses one change may let the next one through.
-  const refusedAt = (offer: Offer): number =>
-    Date.parse(
-      proposals.findLast((it) => it.state === 'refused' && sharesKey(it, offer))?.at ?? '',
-    ) || 0;
-  return all.sort(
-    (a, b) => Number(!a.isWanted) - Number(!b.isWanted) || refusedAt(a) - refusedAt(b),
-  );
+  const refusedAt = (offer: Offer): string =>
+    proposals.findLast((it) => it.state === 'refused' && sharesKey(it, offer))?.at ?? '';
+  return sortBy(allowed, [(it) => Number(!it.isWanted), refusedAt]);
 }
 
 /** The file whose rules section is full, unless people have a compression of it or have declined one. */
-export function fileToCompress(
-  weaknesses: Weakness[],
-  proposals: Proposal[],
-  harness: Harness,
-  wishes: Wishes,
-): string | undefined {
+export function fileToCompress(facts: Omit<Decided, 'standings'>): string | undefined {
+  const { weaknesses, proposals, harness, wishes } = facts;
   if (!harness.settings.changes.includes('compress')) return undefined;
-  if (wishes.wanted.includes(COMPRESSION))
-    return rulesSizes(harness).sort((a, b) => b.tokens - a.tokens)[0]?.path;
+  const sizes = rulesSizes(harness);
+  if (wishes.wanted.includes(COMPRESSION)) return maxBy(sizes, ({ tokens }) => tokens)?.path;
+  const isOpenQuestion = (it: Weakness): boolean =>
+    !isSilenced(it, facts) && !proposals.some((old) => !old.withdrawal && sharesKey(old, it));
   const full = [
-    ...weaknesses
-      .filter(
-        (it) =>
-          !isSilenced(it, { weaknesses, proposals, harness, wishes }) &&
-          !proposals.some((old) => !old.withdrawal && sharesKey(old, it)),
-      )
-      .flatMap((it) => (it.state === 'no room' ? it.path : [])),
-    ...rulesSizes(harness)
-      .filter((size) => isFull(size, harness.settings))
-      .map(({ path }) => path),
+    ...weaknesses.flatMap((it) => (it.state === 'no room' && isOpenQuestion(it) ? it.path : [])),
+    ...sizes.filter((size) => isFull(size, harness.settings)).map(({ path }) => path),
   ];
-  // It would apply again only if its lines are back.
-  const isReverted = ({ merge, change }: Proposal): boolean =>
-    Boolean(merge && editedFiles(change.edit, harness));
-  const isAnswered = (path: string): boolean =>
-    proposals.some(
-      (it) =>
-        it.keys.includes(compressionKey(path)) &&
-        (isUnfinished(it) || isDeclined(it) || isReverted(it)),
-    );
-  return full.find((it) => !isAnswered(it));
+  // One that was merged applies again only if it has been reverted.
+  const answers = proposals.filter(
+    (it) =>
+      isUnfinished(it) || isDeclined(it) || (it.merge && editedFiles(it.change.edit, harness)),
+  );
+  return full.find((path) => !answers.some(({ keys }) => keys.includes(compressionKey(path))));
 }
 
 export function remedyFor(
   weakness: Weakness,
-  { diff: _diff, ...change }: Offer['change'] & Partial<Change>,
-  { audience }: RepositoryFacts,
-  follows?: Predecessor,
+  { diff: _diff, ...change }: Worded & Partial<Change>,
+  audience: Audience,
+  follows?: Offer['follows'],
 ): Offer {
   const { identity, keys, occurrences } = weakness;
-  // A path that has moved has no sessions, and so no effect to measure.
-  const hasEvidence = occurrences.length > 0;
+  const { signs = [], hashes = [] } = identity;
   return {
     ...describePullRequest(weakness, change, audience, follows),
-    weakness: { ...identity, hashes: [...(identity.hashes ?? []), hashOfEdit(change.edit)] },
+    weakness: { ...identity, hashes: [...hashes, hashOfEdit(change.edit)] },
     keys,
     change,
-    sources: hasEvidence ? uniq(occurrences.map(sourceName)).slice(0, 25) : [change.edit.path],
-    exposure: hasEvidence
-      ? exposureOf({ ...weakness, signs: identity.signs ?? [] }, change)
-      : undefined,
-    citations: citationsIn(weakness, audience),
+    // A path that has moved has no sessions, and so no effect to measure.
+    sources: occurrences[0] ? uniq(occurrences.map(sourceName)).slice(0, 25) : [change.edit.path],
+    exposure: occurrences[0] && exposureOf({ ...weakness, signs }, change.edit),
+    citations: quotable(clearestOf(weakness, 25).map(citationOf), audience.to),
     follows,
   };
 }
 
-function remediesIn(facts: RepositoryFacts): Offer[] {
-  return facts.weaknesses.flatMap((weakness) => {
-    const line = lineFor(weakness.id, facts.wishes);
-    const change = line
-      ? orInputError(() => changeWithLine(weakness, line, facts.harness))
-      : weakness.change;
-    if (!change || change instanceof InputError) return [];
-    const all = facts.proposals.filter(
-      (old) => old.state !== 'refused' && (sharesKey(old, weakness) || isSameEdit(old, { change })),
-    );
-    if (isWanted(weakness.id, facts.wishes.wanted))
-      return { ...remedyFor(weakness, change, facts, predecessorIn(all)), isWanted: true };
-    // Asking for it undid any earlier no.
-    const askedAt = all.findLastIndex((old) => old.isWanted);
-    const history = all.slice(Math.max(askedAt, 0));
-    const isRuledOut = (old: Proposal): boolean => {
-      if (old.withdrawal) return old === history.at(-1) && !hasReturned(old, facts);
-      // The pull request that enforced the rule speaks for it now.
-      if (old.merge?.observedId && old !== history.findLast((it) => it.merge)) return false;
-      // Closing, reverting and deleting all mean no.
-      if (!facts.standings.has(old.branch)) return true;
-      const isStronger = change.edit.kind === 'hook' && !isSameEdit(old, { change });
-      return (
-        !isStronger || (old === history.findLast((it) => it.merge) && !hasReturned(old, facts))
-      );
-    };
-    return history.some(isRuledOut)
-      ? []
-      : remedyFor(weakness, change, facts, predecessorIn(history));
-  });
+/** Nothing if a weakness has no change, or its earlier pull requests rule that out. */
+function remedyIfDue(weakness: Weakness, facts: RepositoryFacts): Offer | undefined {
+  const { wishes, harness, audience, proposals } = facts;
+  const line = lineFor(weakness.id, wishes);
+  const change = line
+    ? orInputError(() => changeWithLine(weakness, line, harness))
+    : weakness.change;
+  if (!change || change instanceof InputError) return undefined;
+  const all = proposals.filter(
+    (old) => old.state !== 'refused' && (sharesKey(old, weakness) || isSameEdit(old, change)),
+  );
+  if (isWanted(weakness.id, wishes.wanted))
+    return { ...remedyFor(weakness, change, audience, predecessorIn(all)), isWanted: true };
+  // Asking for it undid any earlier no.
+  const askedAt = all.findLastIndex((old) => old.isWanted);
+  const history = all.slice(Math.max(askedAt, 0));
+  const lastMerged = history.findLast((it) => it.merge);
+  const rulesOut = (old: Proposal): boolean => {
+    if (old.withdrawal) return old === history.at(-1) && !hasReturned(old, facts);
+    // The pull request that enforced the rule speaks for it now.
+    if (old.merge?.observedId && old !== lastMerged) return false;
+    // Closing, reverting and deleting all mean no.
+    if (!facts.standings.has(old.branch)) return true;
+    const isStronger = change.edit.kind === 'hook' && !isSameEdit(old, change);
+    return !isStronger || (old === lastMerged && !hasReturned(old, facts));
+  };
+  if (history.some(rulesOut)) return undefined;
+  return remedyFor(weakness, change, audience, predecessorIn(history));
 }
 
-function predecessorIn(history: Proposal[]): Predecessor | undefined {
+function predecessorIn(all: Proposal[]): Offer['follows'] {
   const { number, merge, withdrawal } =
-    history.findLast((it) => it.merge ?? it.withdrawal?.isFixed) ?? {};
+    all.findLast((it) => it.merge ?? it.withdrawal?.isFixed) ?? {};
   const at = merge?.at ?? withdrawal?.at;
   return number && at ? { number, at, wasMerged: Boolean(merge) } : undefined;
 }
 
-function isSameEdit(a: Pick<Offer, 'change'>, b: Pick<Offer, 'change'>): boolean {
-  return wordingOf(a.change.edit) === wordingOf(b.change.edit);
+export function isSameEdit({ change }: Proposal, { edit }: Worded): boolean {
+  return wordingOf(change.edit) === wordingOf(edit);
 }

@@ -1,45 +1,42 @@
 import { InputError, orInputError } from '../base/input-error.ts';
-
 import type { Harness } from '../harness/harness.ts';
 import { type Keyed, sharesKey } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
-import { type CommentCommand, isMute } from '../proposals/comment-command.ts';
-import { HOW_TO_UNDO, isDismissed } from '../proposals/dismissals.ts';
-import { type Offer, isUnfinished, type Proposal } from '../proposals/proposal.ts';
+import { type CommentCommand, isMute, type OrderCommand } from '../proposals/comment-command.ts';
+import { HOW_TO_UNDO, isDismissed } from '../proposals/decisions.ts';
+import { isUnfinished, type Offer, type Proposal } from '../proposals/proposal.ts';
 import { changeWithLine, hasLine, revised, withLine } from '../proposals/revise.ts';
-import { COMPRESSION, isWanted, lineFor, type Revision, type Wishes } from '../proposals/wishes.ts';
+import { COMPRESSION, lineFor, type Wishes } from '../proposals/wishes.ts';
 import { code, sentence } from '../report/quoting.ts';
+import type { RepositoryFacts, Revision } from './facts.ts';
 import { offersIn } from './offers.ts';
-import type { RepositoryFacts } from './facts.ts';
 import { obstacleIn } from './plan.ts';
 
-/** A command that changes what the App writes, and so goes through the planner. */
-export type Order = {
-  /** Names its comment. */
-  key: string;
-  /** Of the issue or pull request that it was given on. */
-  number: number;
-  command: Extract<CommentCommand, { name: 'propose' | 'mute' | 'done' | 'revise' | 'compress' }>;
-};
+/** `key` names its comment, and `number` the issue or pull request that it was given on. */
+export type Order = { key: string; number: number; command: OrderCommand };
+
+const NOTHING = 'I have no change to propose.';
 
 type Known = Keyed & Pick<Weakness, 'id' | 'title' | 'identity'>;
 
-export function isOrder(command: CommentCommand): command is Order['command'] {
+export function isOrder(command: CommentCommand): command is OrderCommand {
   return ['propose', 'mute', 'done', 'revise', 'compress'].includes(command.name);
+}
+
+/** The key of the wish that a command changes. */
+export function subjectOf(command: OrderCommand): string | undefined {
+  if (command.name === 'revise') return undefined;
+  return command.name === 'compress' ? COMPRESSION : command.id;
 }
 
 /** What is wanted must be known before the analysis, which then drafts it below the threshold too. */
 export function withWanted({ muted, wanted, lines = [] }: Wishes, order?: Order): Wishes {
-  const { command } = order ?? {};
-  const asked =
-    command?.name === 'propose' ? [command.id] : command?.name === 'compress' ? [COMPRESSION] : [];
-  const own = command?.name === 'propose' && command.line && { id: command.id, line: command.line };
-  return {
-    muted: muted.filter(({ id }) => !isWanted(id, asked)),
-    wanted: [...wanted, ...asked],
-    lines: own ? [...lines, own] : lines,
-  };
+  const id = order && !isMute(order.command) && subjectOf(order.command);
+  if (!id) return { muted, wanted, lines };
+  const line = order.command.name === 'propose' && order.command.line;
+  const others = muted.filter((it) => !it.id.startsWith(id));
+  return { muted: others, wanted: [...wanted, id], lines: line ? [...lines, { id, line }] : lines };
 }
 
 /** Runs after the analysis, because a mute stores the weakness's identity.  */
@@ -54,25 +51,18 @@ export function withMuted(facts: RepositoryFacts, order?: Order): Wishes {
 
 /** Without what has been opened, or cannot be. `facts` are as they are after the plan was applied. */
 export function wishesLeft(facts: RepositoryFacts): Wishes {
-  if (facts.harness.settingsFault) return facts.wishes;
-  const isUnasked = facts.memory?.hasModel && facts.audience.modelUse === 'none';
-  const waiting = [
-    ...offersIn(facts).flatMap((it) =>
-      it.isWanted ? [it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id] : [],
-    ),
-    ...facts.wishes.wanted.filter(
-      (id) => isElsewhere(id, facts) || (id === COMPRESSION && isUnasked),
-    ),
+  const { wishes, memory, audience, harness } = facts;
+  if (harness.settingsFault) return wishes;
+  const isUnasked = memory?.hasModel && audience.modelUse === 'none';
+  const offered = offersIn(facts).filter((it) => it.isWanted);
+  const wanted = [
+    ...offered.map((it) => (it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id)),
+    ...wishes.wanted.filter((id) => isElsewhere(id, facts) || (id === COMPRESSION && isUnasked)),
   ];
-  const lines = waiting.flatMap((id) => {
-    const line = lineFor(id, facts.wishes);
-    return line ? { id, line } : [];
-  });
-  return {
-    muted: facts.wishes.muted,
-    wanted: waiting,
-    lines: lines.length > 0 ? lines : undefined,
-  };
+  const lines = wanted
+    .map((id) => ({ id, line: lineFor(id, wishes) ?? '' }))
+    .filter((it) => it.line);
+  return { muted: wishes.muted, wanted, lines: lines.length > 0 ? lines : undefined };
 }
 
 /** `facts` are as they are after the plan was applied. */
@@ -81,70 +71,66 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
   if (settingsFault)
     return `I do nothing until the settings are mended. ${sentence(settingsFault)}`;
   if (command.name === 'revise') {
-    const proposal = facts.proposals.find(({ revisedFor }) => revisedFor === key);
-    if (proposal)
-      return `I have reworded it. ${proposal.change.edit.kind === 'hook' ? 'The rule itself is the same. ' : ''}The description shows the new text.`;
-    return 'I cannot write to this branch: a person or a ruleset has it.';
+    const { change } = facts.proposals.find(({ revisedFor }) => revisedFor === key) ?? {};
+    if (!change) return 'I cannot write to this branch: a person or a ruleset has it.';
+    return `I have reworded it. ${change.edit.kind === 'hook' ? 'The rule itself is the same. ' : ''}The description shows the new text.`;
+  }
+  if (command.name === 'compress') {
+    const whyNot = settings.changes.includes('compress')
+      ? `I found no way to make a "Project-local rules" section a tenth shorter and keep every command and path.${aboutModel(facts)}`
+      : 'The settings do not allow a compression.';
+    return progressOf((it) => it.change.edit.kind === 'compress', facts) ?? `${NOTHING} ${whyNot}`;
   }
 
-  if (command.name === 'propose' && isElsewhere(command.id, facts))
+  const { name, id } = command;
+  if (name === 'propose' && isElsewhere(id, facts))
     return 'This run lacks its evidence. Unless issues are turned off or the settings ask for a dry run, the next run that has it will propose it.';
-  const lookUp = isMute(command) ? findToMute : find;
-  const known = command.name === 'compress' ? undefined : lookUp(command.id, facts);
-  if (command.name !== 'compress' && !known)
-    return `I know of no one weakness or task ${code(command.id)} in the window. \`/harnessmith status\` lists the ids.`;
-  if (known && command.name !== 'mute' && isDismissed(known, facts.harness))
+  const known = name === 'propose' ? find(id, facts) : findToMute(id, facts);
+  if (!known)
+    return `I know of no one weakness or task ${code(id)} in the window. \`/harnessmith status\` lists the ids.`;
+  if (name !== 'mute' && isDismissed(known, facts.harness))
     return `It is dismissed. ${HOW_TO_UNDO}`;
-  if (command.name === 'done')
-    return `I have marked ${code(known?.id ?? '')} done: ${sentence(known?.title ?? '')} I will say so if it reaches the threshold of ${settings.threshold} again.`;
-  if (command.name === 'mute' && !known?.identity.title && !find(command.id, facts))
-    return `I have muted ${code(command.id)}, which this run has not seen. If no dashboard has listed it, only \`harnessmith dismiss\` is sure to hold.`;
-  if (command.name === 'mute')
-    return `I have muted ${code(known?.id ?? '')}: ${sentence(known?.title ?? '')} ${code(`/harnessmith propose ${known?.id}`)} undoes that.`;
-
-  const isIt = (it: Offer): boolean =>
-    known ? sharesKey(it, known) : it.change.edit.kind === 'compress';
-  const proposal = facts.proposals.findLast(isIt);
-  const line = command.name === 'propose' ? command.line : undefined;
-  if (proposal && isUnfinished(proposal))
-    return line && !hasLine(proposal.change, line)
-      ? `It is open as #${proposal.number}, and I could not put your line there.`
-      : `It is open as #${proposal.number}.`;
-  const refusal = known && line && whyNotLine(known, line, facts);
-  if (refusal) return refusal;
-  if (offersIn(facts).some(isIt)) {
-    if (settings.dryRun)
-      return 'The settings ask for a dry run, so I have opened nothing. It is the first once that ends.';
-    if (proposal?.state === 'refused')
-      return `GitHub refused it: ${code(proposal.refusal ?? '')} I try again in a day.`;
-    return `It is next, but ${obstacleIn(facts, true) ?? 'another was asked for first'}.`;
-  }
-  return `I have no change to propose. ${whyNot(known, facts)}`;
+  if (name === 'propose') return replyToPropose(known, command.line, facts);
+  if (name === 'done')
+    return `I have marked ${code(known.id)} done: ${sentence(known.title)} I will say so if it reaches the threshold of ${settings.threshold} again.`;
+  return known.identity.title || find(id, facts)
+    ? `I have muted ${code(known.id)}: ${sentence(known.title)} ${code(`/harnessmith propose ${known.id}`)} undoes that.`
+    : `I have muted ${code(id)}, which this run has not seen. If no dashboard has listed it, only \`harnessmith dismiss\` is sure to hold.`;
 }
 
-function whyNotLine(known: Known, line: string, facts: RepositoryFacts): string | undefined {
-  const weakness = facts.weaknesses.find((it) => sharesKey(it, known));
-  if (!weakness) return 'I can take a line only for a weakness that has evidence in the window.';
-  const change = orInputError(() => changeWithLine(weakness, line, facts.harness));
-  return change instanceof InputError ? sentence(change.message) : undefined;
+function replyToPropose(known: Known, line: string | undefined, facts: RepositoryFacts): string {
+  const isIt = (it: Keyed): boolean => sharesKey(it, known);
+  const [weakness, last] = [facts.weaknesses.find(isIt), facts.proposals.findLast(isIt)];
+  const isOpen = last && isUnfinished(last);
+  if (line && isOpen && !hasLine(last.change, line))
+    return `It is open as #${last.number}, and I could not put your line there.`;
+  if (line && !isOpen) {
+    if (!weakness) return 'I can take a line only for a weakness that has evidence in the window.';
+    const change = orInputError(() => changeWithLine(weakness, line, facts.harness));
+    if (change instanceof InputError) return sentence(change.message);
+  }
+  const whyNot =
+    weakness && weakness.verdict !== 'change'
+      ? `${sentence(weakness.reason)}${weakness.state === 'no fix' ? aboutModel(facts) : ''} If you know the fix, give me the line: ${code(`/harnessmith propose ${weakness.id} LINE`)}.`
+      : 'It is in the harness already, or its evidence has left the window, or the settings do not allow its kind.';
+  return progressOf(isIt, facts) ?? `${NOTHING} ${whyNot}`;
 }
 
-function whyNot(known: Known | undefined, facts: RepositoryFacts): string {
-  const { weaknesses, harness, wasModelAway, audience } = facts;
-  const model = wasModelAway
-    ? ' The model is unavailable, so try again later.'
-    : audience.modelUse === 'none'
-      ? ' No model is set up.'
-      : '';
-  if (!known) {
-    if (!harness.settings.changes.includes('compress'))
-      return 'The settings do not allow a compression.';
-    return `I found no way to make a "Project-local rules" section a tenth shorter and keep every command and path.${model}`;
-  }
-  const weakness = weaknesses.find((it) => sharesKey(it, known));
-  if (weakness && weakness.verdict !== 'change')
-    return `${sentence(weakness.reason)}${weakness.state === 'no fix' ? model : ''} If you know the fix, give me the line: ${code(`/harnessmith propose ${weakness.id} LINE`)}.`;
-  return 'It is in the harness already, or its evidence has left the window, or the settings do not allow its kind.';
+/** How far a change that was asked for has come. Nothing if there is none. */
+function progressOf(isIt: (it: Offer) => boolean, facts: RepositoryFacts): string | undefined {
+  const last = facts.proposals.findLast(isIt);
+  if (last && isUnfinished(last)) return `It is open as #${last.number}.`;
+  if (!offersIn(facts).some(isIt)) return undefined;
+  if (facts.harness.settings.dryRun)
+    return 'The settings ask for a dry run, so I have opened nothing. It is the first once that ends.';
+  if (last?.state === 'refused')
+    return `GitHub refused it: ${code(last.refusal ?? '')} I try again in a day.`;
+  return `It is next, but ${obstacleIn(facts, true) ?? 'another was asked for first'}.`;
+}
+
+function aboutModel({ wasModelAway, audience }: RepositoryFacts): string {
+  if (wasModelAway) return ' The model is unavailable, so try again later.';
+  return audience.modelUse === 'none' ? ' No model is set up.' : '';
 }
 
 /** Whether a whole id may name a weakness that only another machine's `run` can see. */
@@ -161,11 +147,12 @@ function isElsewhere(id: string, { memory, weaknesses, proposals }: RepositoryFa
 function findToMute(id: string, facts: RepositoryFacts): Known | undefined {
   const carried = facts.memory?.state.weaknesses.find((it) => it.id === id);
   const { title = '', signs, hashes, causes } = carried ?? {};
+  const identity = { id, title, signs, hashes, causes };
   const unseen = {
     id,
     title: title || 'A weakness that this run has not seen',
     keys: [id],
-    identity: { id, title, signs, hashes, causes },
+    identity,
   };
   const here = find(id, facts);
   // Without its evidence, a weakness has lost the hashes that it is known by.
@@ -177,18 +164,11 @@ function find(
   prefix: string,
   { weaknesses, proposals, tasks }: RepositoryFacts,
 ): Known | undefined {
-  const all: Known[] = [
-    ...weaknesses,
-    ...tasks.map(({ id, description: title }) => ({
-      id,
-      title,
-      keys: [id],
-      identity: { id, title },
-    })),
-    ...proposals
-      .filter(({ weakness, keys }) => keys.includes(weakness.id))
-      .map(({ weakness, keys }) => ({ ...weakness, keys, identity: weakness })),
-  ].filter(({ id }) => id.startsWith(prefix));
+  const others = [
+    ...tasks.map(({ id, description: title }) => ({ weakness: { id, title }, keys: [id] })),
+    ...proposals.filter(({ weakness, keys }) => keys.includes(weakness.id)),
+  ].map(({ weakness, keys }) => ({ ...weakness, keys, identity: weakness }));
+  const all = [...weaknesses, ...others].filter(({ id }) => id.startsWith(prefix));
   return all.every(({ id }) => id === all[0]?.id) ? all[0] : undefined;
 }
 

@@ -1,16 +1,34 @@
+import { compact, difference, omit, union } from 'es-toolkit';
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
 import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
+import { toRepository } from '../door.ts';
+import { sourceKindOf } from '../effect/sources.ts';
 import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
-import { sharesKey } from '../ledger/identity.ts';
-import type { Weakness } from '../ledger/weakness.ts';
-import { type Offer, isDeclined, isUnfinished, type Proposal } from '../proposals/proposal.ts';
-import { isSilenced } from '../proposals/states.ts';
-import { DECLINED, effectComment } from '../report/comments.ts';
-import { commitMessage } from '../report/commit.ts';
-import { offersIn } from './offers.ts';
-import type { Action, RepositoryFacts } from './facts.ts';
-import { comment, tend, withdraw } from './tend.ts';
+import { sharesKey, trialKey } from '../ledger/identity.ts';
+import { isTooMild, occurrencesAbout, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
+import { isSilenced, muteOn } from '../proposals/decisions.ts';
+import {
+  isDeclined,
+  isUnfinished,
+  type Milestone,
+  type Offer,
+  type Proposal,
+  type Withdrawal,
+} from '../proposals/proposal.ts';
+import { countSources } from '../record/occurrence.ts';
+import { sourceName } from '../report/citations.ts';
+import { bareDescription, commitMessage, diffBlock, titleOf } from '../report/pull-request.ts';
+import { prose } from '../report/quoting.ts';
+import { effectComment } from '../report/saved.ts';
+import type { Action, RepositoryFacts, Revision } from './facts.ts';
+import { isSameEdit, offersIn, remedyFor } from './offers.ts';
+import { endsOfTrials, removalsIn } from './upkeep.ts';
+
+const DECLINED =
+  'I take this as a no, and will not propose it again. To undo that, reopen this pull request.';
+const HANDS_OFF =
+  'Someone else has changed this branch or its base, so it is yours now: I will not write to it again. If you merge it, I will follow the text that you merged.';
 
 /** Everything that the App does to a repository's pull requests is decided here. */
 export function plan(facts: RepositoryFacts): Action[] {
@@ -22,18 +40,17 @@ export function plan(facts: RepositoryFacts): Action[] {
   });
   const next = { ...facts, proposals };
   const [best] = offersIn(next);
-  const opening = best && !obstacleIn(next, best.isWanted) && open(toProposal(best, next), next);
-  return opening ? [...actions, opening] : actions;
+  if (!best || obstacleIn(next, best.isWanted)) return actions;
+  return compact([...actions, push('open', toProposal(best, next), next)]);
 }
 
 /** The weakness whose line is about to be proposed, if a model should replay that first. */
 export function aboutToBeProposed(facts: RepositoryFacts): Weakness | undefined {
   const { harness, wasModelAway, proposals, weaknesses } = facts;
   if (!harness.settings.replay || wasModelAway || proposals.some(isUnfinished)) return undefined;
-  const { proposal } = plan(facts).find(({ type }) => type === 'open') ?? {};
-  if (!proposal?.exposure || proposal.isWanted || !isLineEdit(proposal.change.edit))
-    return undefined;
-  return weaknesses.find(({ id, isReplayed }) => id === proposal.weakness.id && !isReplayed);
+  const next = plan(facts).find(({ type }) => type === 'open')?.proposal;
+  if (!next?.exposure || next.isWanted || !isLineEdit(next.change.edit)) return undefined;
+  return weaknesses.find(({ id, isReplayed }) => id === next.weakness.id && !isReplayed);
 }
 
 /** Why no pull request may be opened now, if anything is in the way. */
@@ -51,59 +68,172 @@ export function obstacleIn(facts: RepositoryFacts, isWanted = false): string | u
   if (within(1).some(({ state }) => state === 'refused')) return 'GitHub refused the last one';
   if (isWanted) return undefined;
   if (facts.isEvidencePending) return 'sessions are still being read';
-  return within(7).filter(({ number }) => number).length >=
-    harness.settings.budget.pullRequestsPerWeek
-    ? "the week's pull requests are used up"
-    : undefined;
+  const left =
+    harness.settings.budget.pullRequestsPerWeek - within(7).filter((it) => it.number).length;
+  return left > 0 ? undefined : "the week's pull requests are used up";
+}
+
+function toProposal(
+  offer: Offer,
+  { proposals, defaultBranch: base, now }: RepositoryFacts,
+): Proposal {
+  const name = `${BRANCH_PREFIX}${offer.weakness.id}-${shortHash(wordingOf(offer.change.edit), 4)}`;
+  // A pull request outlives its branch, so a second attempt needs another name.
+  const attempts = proposals.filter((it) => it.number && it.branch.startsWith(name)).length;
+  const branch = attempts > 0 ? `${name}-${attempts + 1}` : name;
+  const commits = proposals.find((it) => it.branch === branch)?.commits ?? [];
+  return { ...offer, branch, base, state: 'opening', at: now.toISOString(), commits, done: [] };
 }
 
 function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefined {
-  const { state, withdrawal, done } = proposal;
+  const { state, withdrawal, done, isPushed, exposure } = proposal;
+  const discard = { type: 'discard', proposal } as const;
   if (withdrawal && !done.includes('withdrawn')) return withdraw(proposal, withdrawal);
   if (isDeclined(proposal)) return comment(proposal, 'declined', DECLINED);
-  if (state === 'opening') {
-    const isUnwanted = proposal.isPushed && isSilenced(proposal, facts);
-    return (isUnwanted ? undefined : open(proposal, facts)) ?? { type: 'discard', proposal };
-  }
   if (state === 'open') return tend(proposal, facts);
-  if (state === 'refused') {
-    const isStillWanted =
-      facts.isEvidencePending ||
-      proposal.isPushed ||
-      offersIn(facts).some((it) => sharesKey(it, proposal));
-    return isStillWanted ? undefined : { type: 'discard', proposal };
+  if (state === 'opening')
+    return isPushed && isSilenced(proposal, facts)
+      ? discard
+      : (push('open', proposal, facts) ?? discard);
+  if (facts.isEvidencePending) return undefined;
+  if (state === 'refused')
+    return isPushed || offersIn(facts).some((it) => sharesKey(it, proposal)) ? undefined : discard;
+  const effect = state === 'merged' && facts.standings.get(proposal.branch)?.effect;
+  const isIncomplete = facts.wasModelAway && exposure?.type === 'model';
+  if (!effect || effect.outcome === 'too early' || isIncomplete) return undefined;
+  const report = effectComment(effect, sourceKindOf(exposure), facts.isStateless);
+  return comment(proposal, 'effect', report);
+}
+
+/** What an open pull request needs, if anything. */
+function tend(stored: Proposal, facts: RepositoryFacts): Action | undefined {
+  const { harness, defaultBranch, order } = facts;
+  const pull = facts.pullRequests.get(stored.branch);
+  if (!pull || stored.done.includes('hands-off')) return undefined;
+  if (!stored.commits.includes(pull.head) || ![stored.base, defaultBranch].includes(pull.base))
+    return comment(stored, 'hands-off', HANDS_OFF);
+  if (!stored.done.includes('labels')) return { type: 'label', proposal: stored };
+  const at = facts.now.toISOString();
+  if (isSilenced(stored, facts)) {
+    const isFixed = Boolean(muteOn(stored, facts)?.doneAt);
+    const reason = `You have ${isFixed ? 'marked it done' : 'muted it'}.`;
+    return withdraw(stored, { at, reason, isFixed });
   }
-  return state === 'merged' ? reportEffect(proposal, facts) : undefined;
+  const revision = order?.revision?.branch === stored.branch && order.revision;
+  if (facts.isEvidencePending && !revision) return undefined;
+
+  const current = refreshed(revision ? reworded(stored, revision) : stored, facts);
+  // Forgetting a session empties the description, and what is on GitHub must go too.
+  const proposal = { ...current, body: current.body || bareDescription(current.change) };
+  const fault = whyPointless(proposal, facts);
+  // A person who has reopened it is not contradicted.
+  if (fault && stored.done.includes('withdrawn')) return undefined;
+  if (fault) return withdraw(stored, { at, isFixed: false, ...fault });
+  const hasMoved =
+    pull.hasConflicts || pull.base !== defaultBranch || !editedFiles(stored.change.edit, harness);
+  if (!stored.isFrozen && (revision || hasMoved || !stored.body))
+    return push('reapply', proposal, facts);
+  if (stored.body && (revision || hasMoved)) return undefined;
+  const isDescribed =
+    proposal.body === stored.body || shortHash(proposal.body) === stored.described;
+  return isDescribed ? undefined : { type: 'describe', proposal };
 }
 
-function reportEffect(proposal: Proposal, facts: RepositoryFacts): Action | undefined {
-  const standing = facts.standings.get(proposal.branch);
-  const isIncomplete =
-    facts.isEvidencePending || (facts.wasModelAway && proposal.exposure?.type === 'model');
-  if (!standing || standing.effect.outcome === 'too early' || isIncomplete) return undefined;
-  return comment(proposal, 'effect', effectComment(proposal, standing.effect, facts.isStateless));
+/** Nothing if its edit no longer applies. */
+function push(type: 'open' | 'reapply', it: Proposal, facts: RepositoryFacts): Action | undefined {
+  const files = editedFiles(it.change.edit, facts.harness);
+  if (!files) return undefined;
+  const message = toRepository(commitMessage(it, files, facts.harness), facts.harness);
+  return { type, proposal: { ...it, base: facts.defaultBranch }, commit: { files, message } };
 }
 
-function toProposal(offer: Offer, { proposals, defaultBranch, now }: RepositoryFacts): Proposal {
-  const name = `${BRANCH_PREFIX}${offer.weakness.id}-${shortHash(wordingOf(offer.change.edit), 4)}`;
-  // A pull request outlives its branch, so a second attempt needs another name.
-  const attempts = proposals.filter(
-    ({ branch, number }) => number && branch.startsWith(name),
-  ).length;
-  const branch = attempts > 0 ? `${name}-${attempts + 1}` : name;
-  return {
-    ...offer,
-    branch,
-    base: defaultBranch,
-    state: 'opening',
-    at: now.toISOString(),
-    commits: proposals.find((it) => it.branch === branch)?.commits ?? [],
-    done: [],
+/** Nothing if it has been said. */
+function comment(it: Proposal, milestone: Milestone, body: string): Action | undefined {
+  if (it.done.includes(milestone)) return undefined;
+  return { type: 'comment', milestone, body, proposal: { ...it, done: [...it.done, milestone] } };
+}
+
+export function withdraw(it: Proposal, withdrawal: Withdrawal): Action {
+  const proposal: Proposal = {
+    ...it,
+    withdrawal,
+    state: 'closed',
+    done: [...it.done, 'withdrawn'],
   };
+  const body = `I am withdrawing this. ${prose(withdrawal.reason)}`;
+  return { type: 'withdraw', milestone: 'withdrawn', body, proposal };
 }
 
-function open(proposal: Proposal, { harness, defaultBranch }: RepositoryFacts): Action | undefined {
-  const files = editedFiles(proposal.change.edit, harness);
-  const commit = files && { files, message: commitMessage(proposal, files, harness) };
-  return commit && { type: 'open', proposal: { ...proposal, base: defaultBranch }, commit };
+function reworded(proposal: Proposal, { change, key }: Revision): Proposal {
+  const body = proposal.body.replace(diffBlock(proposal.change), () => diffBlock(change));
+  return { ...proposal, change, title: titleOf(change), body, revisedFor: key };
+}
+
+/** With today's evidence. The change stays, but follows its line if a person has reworded that. */
+function refreshed(proposal: Proposal, facts: RepositoryFacts): Proposal {
+  const { change: old, exposure, sources, described, follows } = proposal;
+  const weakness = weaknessOf(proposal, facts);
+  if (old.endsTrial || !exposure || !weakness?.occurrences.length) return proposal;
+  // Another machine may have written the description, from evidence that this one lacks.
+  const unseen = difference(sources, weakness.occurrences.map(sourceName));
+  if ((facts.isStateless || described) && unseen.length > 0) return proposal;
+  const fresh = weakness.change;
+  const isSame = fresh && isSameEdit(proposal, fresh);
+  const hasFollowed =
+    fresh?.edit.kind === 'amend' &&
+    fresh.edit.path === old.edit.path &&
+    fresh.headline === old.headline &&
+    !editedFiles(old.edit, facts.harness);
+  const kept = { isByModel: old.isByModel, replay: isSame ? old.replay : undefined };
+  const change = fresh && (isSame || hasFollowed) ? { ...fresh, ...kept } : old;
+  const current = remedyFor(weakness, change, facts.audience, follows);
+  const known = { ...proposal.weakness, ...omit(current.weakness, ['id', 'title']) };
+  const keys = union(proposal.keys, current.keys);
+  return { ...proposal, ...current, described: undefined, weakness: known, keys };
+}
+
+type Fault = { reason: string; isFixed?: boolean } | false | undefined;
+
+function whyPointless(proposal: Proposal, facts: RepositoryFacts): Fault {
+  const { edit, endsTrial } = proposal.change;
+  const { settings } = facts.harness;
+  const weakness = weaknessOf(proposal, facts);
+  if (!editedFiles(edit, facts.harness))
+    return { reason: 'The text that it changes has been changed by hand.', isFixed: true };
+  if (proposal.isWanted) return undefined;
+  if (!settings.changes.includes(edit.kind))
+    return { reason: `The settings no longer allow \`${edit.kind}\`.` };
+  if (edit.kind === 'compress' || (edit.kind === 'move' && !edit.isBack)) return undefined;
+  if (edit.kind === 'amend' && !proposal.exposure)
+    return !weakness?.change && { reason: 'The path has moved again, or is back.' };
+  if (endsTrial && !facts.trials?.some(({ rule }) => proposal.keys.includes(trialKey(rule))))
+    return { reason: 'The rule has been changed by hand.' };
+  // The other reasons rest on evidence, of which other machines may have more.
+  if (facts.isStateless) return undefined;
+  const isOwn = (it: Offer): boolean => sharesKey(it, proposal);
+  if (endsTrial) {
+    const isTurned = endsOfTrials(facts).some(
+      (it) => isOwn(it) && it.change.edit.kind !== edit.kind,
+    );
+    return isTurned && { reason: 'Later sessions have turned the counts around.' };
+  }
+  if (edit.kind === 'remove')
+    return !removalsIn(facts).some(isOwn) && { reason: 'The reason to remove it has gone.' };
+  // What `run` opened rests on sessions that a new App has yet to be sent.
+  if (proposal.described && facts.audience.sessionCount < settings.window.sessions)
+    return undefined;
+  const reason = `The evidence has aged out: fewer than ${settings.threshold} recent sessions or changes show it.`;
+  if (countSources(occurrencesAbout(proposal, facts.weaknesses)) < settings.threshold)
+    return { reason };
+  if (!weakness || weakness.verdict === 'change') return undefined;
+  const isFixed = weakness.state === 'covered' || weakness.state === 'stopped';
+  // That nothing knows a fix today, as after an upgrade, says nothing against the one that is open.
+  const isMild = weakness.worth === 'medium' && isTooMild(weakness.worth, settings);
+  return (isFixed || isMild || weakness.verdict === 'tell') && { reason: weakness.reason, isFixed };
+}
+
+/** Of the weaknesses that a proposal holds for, the best that is listed. */
+function weaknessOf(proposal: Proposal, { weaknesses }: RepositoryFacts): Weakness | undefined {
+  const parts = weaknesses.filter((it) => sharesKey(it, proposal));
+  return withoutRoutine(parts).find(({ id }) => id === proposal.weakness.id) ?? parts[0];
 }

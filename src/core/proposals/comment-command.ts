@@ -26,28 +26,30 @@ export const USAGE = {
   status: ['status', 'What the dashboard shows'],
   help: ['help', 'This list'],
 } as const;
-type Name = keyof typeof USAGE;
 
 export type RetroRequest = { question?: string; session?: string; since?: string };
 
+type Muting = { name: 'mute' | 'done'; id: string };
+
+/** A command that changes what the App writes, and so goes through the planner. */
+export type OrderCommand =
+  | Muting
+  | { name: 'propose'; id: string; line?: string }
+  | { name: 'revise'; text: string }
+  | { name: 'compress' };
+
 export type CommentCommand =
+  | OrderCommand
   | ({ name: 'retro'; paste?: string } & RetroRequest)
   | { name: 'corrections' | 'audit' | 'status' }
-  | { name: 'compress' }
-  | { name: 'propose'; id: string; line?: string }
-  | { name: 'mute'; id: string }
-  | { name: 'done'; id: string }
   | { name: 'show'; id?: string }
   | { name: 'replay'; id?: string }
-  | { name: 'revise'; text: string }
   | { name: 'rate'; session: string; rating: number; remark: string }
   /** `fault` says what was wrong with the command that was typed. */
   | { name: 'help'; fault?: string };
 
 /** Whether it hides a weakness. That takes no evidence and no model. */
-export function isMute(
-  command?: CommentCommand,
-): command is Extract<CommentCommand, { name: 'mute' | 'done' }> {
+export function isMute(command?: CommentCommand): command is Muting {
   return command?.name === 'mute' || command?.name === 'done';
 }
 
@@ -76,10 +78,8 @@ export function commandIn(comment: string): CommentCommand | undefined {
     const line = paragraph[index];
     if (!line || endsInQuotingTag(lines.slice(0, map[0] + index).join('\n'))) continue;
     const code = blocks.slice(place).filter((it) => it.level === 0 && it.tag === 'code');
-    return parse(
-      oneLine(line).replace(OUR_NAME, ''),
-      code.map(({ content }) => content.replace(/\n$/, '')).join('\n'),
-    );
+    const paste = code.map(({ content }) => content.replace(/\n$/, '')).join('\n');
+    return parse(oneLine(line).replace(OUR_NAME, ''), paste);
   }
   return undefined;
 }
@@ -89,9 +89,7 @@ function plainLinesIn(paragraph: string[]): number[] {
   // The parser gives no positions inside a paragraph, so prefix each line with its index.
   const numbered = paragraph.map((line, index) => `\0${index} ${line}`);
   return spansIn(numbered.join('\n'))
-    .filter(
-      ({ type, level, content }) => type === 'text' && level === 0 && content.startsWith('\0'),
-    )
+    .filter((it) => it.type === 'text' && it.level === 0 && it.content.startsWith('\0'))
     .map(({ content }) => parseInt(content.slice(1)));
 }
 
@@ -116,40 +114,24 @@ function parse(line: string, paste: string): CommentCommand {
   const name = typed.toLowerCase().replace(/[.,:!?]$/, '');
   const [first = '', second = ''] = args.map((arg) => arg.replace(/^`|[`.]+$/g, ''));
   const id = /^([\da-f]{4,8})[:,]?$/i.exec(first)?.[1]?.toLowerCase();
-  const misused = (it: Name): CommentCommand => ({
-    name: 'help',
-    fault: `That is written \`/harnessmith ${USAGE[it][0]}\`.`,
-  });
-  switch (name) {
-    case 'retro':
-      return { name, ...retroRequestIn(args.join(' ')), paste: paste.trim() ? paste : undefined };
-    case 'propose':
-      return id ? { name, id, line: args.slice(1).join(' ') || undefined } : misused(name);
-    case 'mute':
-    case 'done':
-      return id ? { name, id } : misused(name);
-    case 'replay':
-      return id || !first ? { name, id } : misused(name);
-    case 'show':
-      // "Show me what went wrong" is a question.
-      return id || !first ? { name, id } : parse(`retro ${line}`, paste);
-    case 'revise':
-      return first ? { name, text: clip(args.join(' '), 2000) } : misused(name);
-    case 'rate': {
-      const session = sessionIn(first) ?? first;
-      return /^[1-5](?:\/5)?[,:]?$/.test(second)
-        ? { name, session, rating: parseInt(second), remark: clip(args.slice(2).join(' '), 1000) }
-        : misused(name);
-    }
-    case 'corrections':
-    case 'audit':
-    case 'status':
-    case 'compress':
-      return { name };
-    case 'help':
-    case '':
-      return { name: 'help' };
+  const words = (from: number): string => args.slice(from).join(' ');
+  if (name === 'help' || name === '') return { name: 'help' };
+  if (name === 'corrections' || name === 'audit' || name === 'status' || name === 'compress')
+    return { name };
+  if (name === 'retro')
+    return { name, ...retroRequestIn(words(0)), paste: paste.trim() ? paste : undefined };
+  if (name === 'propose' && id) return { name, id, line: words(1) || undefined };
+  if ((name === 'mute' || name === 'done') && id) return { name, id };
+  if ((name === 'show' || name === 'replay') && (id || !first)) return { name, id };
+  if (name === 'revise' && first) return { name, text: clip(words(0), 2000) };
+  if (name === 'rate' && /^[1-5](?:\/5)?[,:]?$/.test(second)) {
+    const session = sessionIn(first) ?? first;
+    return { name, session, rating: parseInt(second), remark: clip(words(2), 1000) };
   }
+  // "Show me what went wrong" is a question.
+  if (name === 'show') return parse(`retro ${line}`, paste);
+  const usage = new Map(Object.entries(USAGE)).get(name)?.[0];
+  if (usage) return { name: 'help', fault: `That is written \`/harnessmith ${usage}\`.` };
   // Free text is a question, unless it starts with what looks like a mistyped command.
   const nearest = closest(name, Object.keys(USAGE));
   const isTypo = distance(name, nearest) <= Math.min(2, name.length - 3) && !line.endsWith('?');
@@ -159,7 +141,6 @@ function parse(line: string, paste: string): CommentCommand {
 }
 
 function sessionIn(text: string): string | undefined {
-  return SESSION.exec(text.replace(/^[`<]|[`>]$/g, ''))
-    ?.slice(1)
-    .find(Boolean);
+  const [, uuid, linked, id] = SESSION.exec(text.replace(/^[`<]|[`>]$/g, '')) ?? [];
+  return uuid ?? linked ?? id;
 }

@@ -3,9 +3,8 @@ import type { Standing } from '../effect/standing.ts';
 import type { Trial } from '../effect/trials.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import type { sourceNoun } from '../record/occurrence.ts';
 import type { Format } from '../sessions/session.ts';
-import type { Recency } from '../signs.ts';
+import type { Row } from './memory.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
 
@@ -26,28 +25,6 @@ export type Coverage = {
   lastUpload: string | null;
   /** They count among the `people`. A `login` is null where it may not be shown. */
   stopped: { login: string | null; lastUpload: string }[];
-};
-
-/** What a weakness is until people decide about it. */
-export const JUDGED_STATES = [
-  'ready',
-  'for a person',
-  'waiting',
-  'covered',
-  'stopped',
-  'routine',
-] as const;
-
-/** What is shown of a weakness. A marker carries it to the runs that lack the evidence. */
-export type Row = Recency & {
-  sources: number;
-  times?: number;
-  noun?: ReturnType<typeof sourceNoun>;
-  state: (typeof JUDGED_STATES)[number];
-  /** Its change, what a person should do, or why it waits. */
-  next: string;
-  /** The time of the `done` after which it has come back. */
-  outlasted?: string;
 };
 
 /** A repository's weaknesses, and all that decides their states. */

@@ -1,34 +1,25 @@
-import type { Exposure } from '../effect/exposure.ts';
-import { type Merged, mergeOf, remainsOf } from '../effect/merge.ts';
+import { type Merged, mergeOf } from '../effect/merge.ts';
 import type { Measured } from '../effect/standing.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Decision, Mute } from '../ledger/identity.ts';
-import { importedIdentity } from '../ledger/importer.ts';
 import type { Change, Weakness } from '../ledger/weakness.ts';
 import type { Citation } from '../record/occurrence.ts';
 
-import type { Wishes } from './wishes.ts';
-
 export type PullRequestText = { title: string; body: string };
 
-/** A change that could become a pull request. */
-export type Offer = PullRequestText & {
-  weakness: Weakness['identity'];
-  /** Merging or declining the proposal applies to any weakness with one of these keys. */
-  keys: string[];
-  change: Omit<Change, 'diff'>;
-  /** The sessions or CI changes that are the evidence, for the commit message. */
-  sources: string[];
-  /** Absent for a removal or a compression, whose effect is not measured. */
-  exposure?: Exposure;
-  follows?: Predecessor;
-  citations: Citation[];
-  /** A person asked for this change or reopened it, so it needs no more evidence. */
-  isWanted?: boolean;
-};
+/** A change as it is stored. Its diff depends on the day's files. */
+export type Worded = Omit<Change, 'diff'>;
 
-/** The pull request after which a weakness came back. */
-export type Predecessor = { number: number; at: string; wasMerged: boolean };
+/** A change that could become a pull request. Merging or declining it applies to any weakness with one of its `keys`. */
+export type Offer = PullRequestText &
+  Pick<Measured, 'keys' | 'exposure' | 'follows'> & {
+    weakness: Weakness['identity'];
+    change: Worded;
+    /** The sessions or CI changes that are the evidence, for the commit message. */
+    sources: string[];
+    citations: Citation[];
+    /** A person asked for this change or reopened it, so it needs no more evidence. */
+    isWanted?: boolean;
+  };
 
 export type Withdrawal = { at: string; reason: string; isFixed: boolean };
 
@@ -79,55 +70,17 @@ export function isDeclined({ state, withdrawal }: Proposal): boolean {
 }
 
 /** Updates a proposal with what people have done to its pull request. */
-export function tracked(
-  proposal: Proposal,
-  pull: PullRequest | undefined,
-  harness: Harness,
-): Proposal {
-  if (!pull || pull.state === proposal.state) return proposal;
-  const isReopened = proposal.state === 'closed' && pull.state === 'open';
+export function tracked(old: Proposal, pull: PullRequest | undefined, harness: Harness): Proposal {
+  if (!pull || pull.state === old.state) return old;
+  const isReopened = old.state === 'closed' && pull.state === 'open';
   return {
-    ...proposal,
+    ...old,
     state: pull.state,
     number: pull.number,
-    isWanted: proposal.isWanted || isReopened,
-    withdrawal: pull.state === 'closed' ? proposal.withdrawal : undefined,
-    merge: pull.merged && mergeOf(proposal.change.edit, pull.merged, harness),
+    isWanted: old.isWanted || isReopened,
+    withdrawal: pull.state === 'closed' ? old.withdrawal : undefined,
+    merge: pull.merged && mergeOf(old.change.edit, pull.merged, harness),
   };
-}
-
-/** What the judge is told, so that no idea comes back in other words. Mutes and dismissals come last, and so outweigh the rest. */
-export function decisionsIn(proposals: Proposal[], wishes: Wishes, harness: Harness): Decision[] {
-  const ofProposals = proposals
-    .filter(({ keys, weakness, state }) => keys.includes(weakness.id) && state !== 'refused')
-    .map((it): Decision => {
-      const { merge, withdrawal, exposure } = it;
-      const remains = merge && remainsOf(merge, harness);
-      const isThere = remains?.lines[0] ?? remains?.rule;
-      return {
-        ...it.weakness,
-        state: merge ? 'merged' : isDeclined(it) ? 'declined' : withdrawal ? 'withdrawn' : 'open',
-        at: isThere ? merge?.at : withdrawal?.at,
-        change: it.change.headline,
-        isWatched: Boolean(merge) && exposure?.type === 'model',
-      };
-    });
-  return [
-    ...ofProposals,
-    ...mutesIn(proposals, wishes, harness).map((it): Decision => ({
-      ...it,
-      state: it.doneAt ? 'done' : 'muted',
-      at: it.doneAt,
-    })),
-  ];
-}
-
-/** Those from comments, and those in the repository's file. A later pull request ends a `done`. */
-export function mutesIn(proposals: Proposal[], { muted }: Wishes, { dismissed }: Harness): Mute[] {
-  return [...muted, ...dismissed.map(importedIdentity)].filter(
-    ({ id, doneAt }) =>
-      !doneAt || !proposals.some(({ keys, at }) => keys.includes(id) && at > doneAt),
-  );
 }
 
 export function removalKey(branch: string): string {

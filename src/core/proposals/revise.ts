@@ -15,8 +15,7 @@ import { isDefined } from '../harness/scripts.ts';
 import { safetyFaults } from '../judge/safety.ts';
 import type { Change, Weakness } from '../ledger/weakness.ts';
 import { type Model, modelText, tagged } from '../model.ts';
-
-type Worded = Omit<Change, 'diff'>;
+import type { Worded } from './proposal.ts';
 
 /** What starts an item of a list: `- ` or `1. `. */
 const MARKER = /^\s*(?:[-*+] |\d+\. )?/;
@@ -31,49 +30,38 @@ export async function revised(
 ): Promise<Worded> {
   const old = wordsOf(change.edit);
   const literal = /^["“](.+)["”]$/.exec(request)?.[1];
-  if (!literal && !model)
+  if (literal) return inWords(change, literal, harness);
+  if (!model)
     throw new InputError(
       'No model is set up. Give the new wording itself, between quotation marks.',
     );
   const input = [tagged('question', request), tagged('harness', old)].join('\n');
-  const answer = literal
-    ? undefined
-    : await model?.({ job: 'revise', input, answer: answerSchema });
-  const text = literal ?? answer?.text ?? '';
+  const { text, headline } = await model({ job: 'revise', input, answer: answerSchema });
   if (!text.trim()) throw new InputError('I could not make a new wording of that.');
 
   const reworded = inWords(change, text, harness);
-  if (answer && model) {
-    const known = [input, ...harness.files.values()].join('\n');
-    const invented = namedIn(old, text).find(
-      (it) => !known.includes(it) && !isDefined(it, harness),
-    );
-    if (invented)
-      throw refusal('name a command or path that neither you nor the repository has named');
-    const [fault] = await safetyFaults([{ lines: [{ before: old, after: text }] }], model);
-    if (fault) throw refusal(fault);
-  }
-  return { ...reworded, headline: modelText(answer?.headline || change.headline, 80) };
+  const known = [input, ...harness.files.values()].join('\n');
+  if (namedIn(old, text).some((it) => !known.includes(it) && !isDefined(it, harness)))
+    throw refusal('name a command or path that neither you nor the repository has named');
+  const [fault] = await safetyFaults([{ lines: [{ before: old, after: text }] }], model);
+  if (fault) throw refusal(fault);
+  return { ...reworded, headline: modelText(headline || change.headline, 80) };
 }
 
 /** A weakness's change in a person's own words. Where there is no change yet, the line is added. */
 export function changeWithLine(weakness: Weakness, line: string, harness: Harness): Change {
-  const { change } = weakness;
+  const { change, occurrences } = weakness;
   const text = lineIn(line);
   if (change && change.edit.kind !== 'add') {
     const own = hasLine(change, line) ? change : withLine(change, line, harness);
     return { ...own, diff: diffOfFiles(editedFiles(own.edit, harness) ?? new Map(), harness) };
   }
-  const { occurrences } = weakness;
   const twin = linesIn(filesAffecting(occurrences, harness)).find(
     (it) => it.line.text.replace(MARKER, '').trim() === text,
   );
   if (twin) throw new InputError(`That line is at ${placeOf(twin)} already.`);
-  const draft = {
-    addition: { rule: text },
-    headline: headlineOf(text),
-    why: 'A person gave this line.',
-  };
+  const why = 'A person gave this line.';
+  const draft = { addition: { rule: text }, headline: headlineOf(text), why };
   const checked = orRefusal(() => checkedChange(draft, { harness, occurrences }));
   if (checked instanceof Refusal) throw new InputError(`That line would ${checked.fault}.`);
   return { ...checked, isByModel: true };
@@ -94,10 +82,7 @@ export function hasLine({ edit }: Worded, line: string): boolean {
 /** Without the quotation marks or the bullet that a person may have typed around it. */
 function lineIn(typed: string): string {
   if (/[\r\n]/.test(typed.trim())) throw new InputError('Give the wording as one line.');
-  return typed
-    .trim()
-    .replace(/^["“]([^"“”]*)["”]$/, '$1')
-    .replace(MARKER, '');
+  return (/^\s*["“]([^"“”]*)["”]\s*$/.exec(typed)?.[1] ?? typed.trim()).replace(MARKER, '');
 }
 
 function headlineOf(text: string): string {
@@ -107,19 +92,16 @@ function headlineOf(text: string): string {
 function inWords(change: Worded, text: string, harness: Harness): Worded {
   const old = wordsOf(change.edit);
   const edit = withWords(change.edit, text);
-  const isLine = isLineEdit(edit);
-  const files = editedFiles(edit, harness);
-  const fault =
-    (text === old && 'change nothing') ||
-    (!text && 'be empty') ||
-    faultInText(edit.kind === 'amend' ? edit.before : '', wordsOf(edit), harness) ||
-    (!files && 'have no place in the file') ||
-    (isLine &&
-      [...(files ?? [])].some(([path, it]) => overspends(path, it, harness)) &&
-      'exceed the budget of "Project-local rules"');
+  if (text === old) throw refusal('change nothing');
+  if (!text.trim()) throw refusal('be empty');
+  const fault = faultInText(edit.kind === 'amend' ? edit.before : '', wordsOf(edit), harness);
   if (fault) throw refusal(fault);
+  const files = editedFiles(edit, harness);
+  if (!files) throw refusal('have no place in the file');
+  if (isLineEdit(edit) && [...files].some(([path, it]) => overspends(path, it, harness)))
+    throw refusal('exceed the budget of "Project-local rules"');
   const added = estimateTokenCount(text) - estimateTokenCount(old);
-  const addedTokens = isLine ? change.addedTokens + added : 0;
+  const addedTokens = isLineEdit(edit) ? change.addedTokens + added : 0;
   return { ...change, edit, addedTokens, isByModel: true, replay: undefined };
 }
 
@@ -137,14 +119,13 @@ export function wordsOf(edit: Edit): string {
 }
 
 function withWords(edit: Edit, text: string): Edit {
-  if (isLineEdit(edit)) {
-    const reword = <T extends Amendment | Addition>(part: T): T =>
-      part.kind === 'add'
-        ? { ...part, rule: text.trim().replace(/^- /, '') }
-        : { ...part, after: (MARKER.exec(part.before)?.[0] ?? '') + text.replace(MARKER, '') };
-    // The same line in other files stays the same line.
-    const others = edit.others?.map((it) => (wordsOf(it) === wordsOf(edit) ? reword(it) : it));
-    return { ...reword(edit), others };
-  }
-  return edit.kind === 'hook' ? { ...edit, rule: { ...edit.rule, say: text.trim() } } : edit;
+  if (edit.kind === 'hook') return { ...edit, rule: { ...edit.rule, say: text.trim() } };
+  if (!isLineEdit(edit)) return edit;
+  const reword = <T extends Amendment | Addition>(part: T): T =>
+    part.kind === 'add'
+      ? { ...part, rule: text.trim().replace(/^- /, '') }
+      : { ...part, after: (MARKER.exec(part.before)?.[0] ?? '') + text.replace(MARKER, '') };
+  // The same line in other files stays the same line.
+  const others = edit.others?.map((it) => (wordsOf(it) === wordsOf(edit) ? reword(it) : it));
+  return { ...reword(edit), others };
 }

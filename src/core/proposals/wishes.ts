@@ -1,5 +1,7 @@
 import type { Mute } from '../ledger/identity.ts';
-import type { Change } from '../ledger/weakness.ts';
+
+export const NO_WISHES: Wishes = { muted: [], wanted: [] };
+export const COMPRESSION = 'compress';
 
 /** What people have asked for in comments. Stored with the repository. */
 export type Wishes = {
@@ -9,12 +11,6 @@ export type Wishes = {
   /** People's own lines for some of the wanted weaknesses, oldest first. */
   lines?: { id: string; line: string }[];
 };
-
-export const NO_WISHES: Wishes = { muted: [], wanted: [] };
-export const COMPRESSION = 'compress';
-
-/** A change that was reworded on request. `key` identifies the comment that asked. */
-export type Revision = { branch: string; key: string; change: Omit<Change, 'diff'> };
 
 export function isWanted(id: string, wanted: string[]): boolean {
   return wanted.some((prefix) => id.startsWith(prefix));

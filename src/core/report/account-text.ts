@@ -1,3 +1,4 @@
+import { compact, countBy, maxBy } from 'es-toolkit';
 import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { clip, plural } from '../base/text.ts';
 import type { Item } from './account.ts';
@@ -11,21 +12,22 @@ const WAITING_FOLD = /^<details id="waiting"><summary>(.*)<\/summary>$([^]*?)^<\
 /** The one way to show a weakness: its title, id and state, its counts, and what happens next. */
 export function itemText(item: Item, lineBreak = ' '): string {
   const { id, title, state, number, next, cameBackAfter } = item;
-  const standing = [code(id), state, number && `#${number}`].filter(Boolean).join(', ');
+  const { sources, times = sources, noun = 'session' } = item;
+  const standing = compact([code(id), state, number && `#${number}`]).join(', ');
+  const seen = lastSeenInWords(item);
   const facts = sentences(
-    countInWords(item),
+    sources > 0 &&
+      `${plural(times, 'time')} in ${plural(sources, noun)}${seen && `, last on ${seen}`}.`,
     cameBackAfter && `It has come back since ${cameBackAfter}.`,
     next && sentence(next),
   );
   return `**${sentence(clip(title, 300))}** (${standing})${facts && lineBreak}${facts}`;
 }
 
-/** "4 times in 3 sessions, last on 2026-03-01, 2 sessions ago." Empty for what no session shows. */
-function countInWords(item: Item): string {
-  const { sources, times = sources, noun = 'session' } = item;
-  const seen = lastSeenInWords(item);
-  const count = `${plural(times, 'time')} in ${plural(sources, noun)}`;
-  return sources > 0 ? `${count}${seen && `, last on ${seen}`}.` : '';
+/** As many entries as a list may have, and then a count of the rest. */
+export function firstFew<T>(all: T[], textOf: (it: T) => string, limit = LISTED): string[] {
+  const rest = all.length > limit ? [`And ${all.length - limit} more.`] : [];
+  return [...all.slice(0, limit).map(textOf), ...rest];
 }
 
 /** What to say when there is no change. With no model, one may have gone unnoticed. */
@@ -50,28 +52,19 @@ type Layout = {
 
 /** What to do: changes, then things for a person. What only waits takes one line. */
 export function accountText(account: Item[], { needs = [], under, waiting }: Layout = {}): string {
-  function listOf(group: Item['group'], first: string[] = []): string {
-    const items = inGroup(account, group);
-    return bullets([
-      ...first,
-      ...items
-        .slice(0, LISTED)
-        .map((it) => [itemText(it, '\n  '), ...(under?.(it) ?? [])].join('\n  - ')),
-      items.length > LISTED && `And ${items.length - LISTED} more.`,
-    ]);
-  }
+  const entry = (it: Item): string => [itemText(it, '\n  '), ...(under?.(it) ?? [])].join('\n  - ');
+  const listOf = (group: Item['group'], first: string[] = []): string =>
+    bullets([...first, ...firstFew(inGroup(account, group), entry)]);
   const waits = inGroup(account, 'waiting');
-  const [commonest] = waits.toSorted((a, b) => b.sources - a.sources);
+  const commonest = maxBy(waits, ({ sources }) => sources);
   const spread = plural(commonest?.sources ?? 0, commonest?.noun ?? 'session');
   const line =
     waits.length === 1
       ? `1 weakness only waits, seen in ${spread}`
       : `${waits.length} weaknesses only wait, the commonest seen in ${spread}`;
   const fold = `<details id="waiting"><summary>${line}</summary>\n\n${listOf('waiting')}\n\n</details>`;
-  const hidden = (['muted', 'done'] as const).flatMap((state) => {
-    const count = inGroup(account, 'hidden').filter((it) => it.state === state).length;
-    return count > 0 ? `${count} ${state === 'done' ? 'done' : 'muted or dismissed'}` : [];
-  });
+  const { muted, done } = countBy(inGroup(account, 'hidden'), ({ state }) => state);
+  const hidden = compact([muted && `${muted} muted or dismissed`, done && `${done} done`]);
   const text = paragraphs(
     section('Changes', listOf('change')),
     section('Needs a person', listOf('person', needs)),
@@ -91,15 +84,7 @@ export function withoutFold(text: string, command?: string): string {
 
 /** The `weaknesses` of every view's JSON. */
 export function itemAsJson(item: Item): object {
-  const { id, title, state, sources, lastSeen = null, sessionsSince, next, number = null } = item;
-  return {
-    id,
-    title,
-    state,
-    sessions: sources,
-    lastSeen,
-    sessionsSince,
-    next,
-    pullRequest: number,
-  };
+  const { id, title, state, sources: sessions, lastSeen = null, sessionsSince, next } = item;
+  const pullRequest = item.number ?? null;
+  return { id, title, state, sessions, lastSeen, sessionsSince, next, pullRequest };
 }

@@ -1,10 +1,11 @@
-import { compareText } from '../base/lists.ts';
+import { pick, sortBy } from 'es-toolkit';
 import { clip } from '../base/text.ts';
 import { type Keyed, sharesKey } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import type { Decided, Row } from '../proposals/overview.ts';
+import { hasReturned, isSilenced, muteOn } from '../proposals/decisions.ts';
+import type { Row } from '../proposals/memory.ts';
+import type { Decided } from '../proposals/overview.ts';
 import { isDeclined, isUnfinished, type Proposal, removalKey } from '../proposals/proposal.ts';
-import { hasReturned, isSilenced, muteOn } from '../proposals/states.ts';
 import { sourceNoun } from '../record/occurrence.ts';
 import { titleOf } from './pull-request.ts';
 
@@ -58,42 +59,27 @@ export function accountOf(facts: Decided): Item[] {
   }
   // A pull request stays in view after its weakness has stopped recurring.
   for (const { weakness, keys, exposure, number } of facts.proposals) {
-    const isListed = [...all.values()].some(
-      (it) => it.state !== 'routine' && sharesKey(it, { keys }),
-    );
-    if (!exposure || !number || isListed) continue;
+    const listed = [...all.values()].filter(({ state }) => state !== 'routine');
+    if (!exposure || !number || listed.some((it) => sharesKey(it, { keys }))) continue;
     const { id, title } = weakness;
-    all.set(id, {
-      sources: 0,
-      sessionsSince: 0,
-      ...all.get(id),
-      id,
-      title,
-      keys,
-      state: 'waiting',
-      next: '',
-    });
+    const counts = all.get(id) ?? { sources: 0, sessionsSince: 0 };
+    all.set(id, { ...counts, id, title, keys, state: 'waiting', next: '' });
   }
-  const place = ({ group }: Item): number => Object.values(GROUPS).indexOf(group);
-  const isOpen = ({ state }: Item): number => Number(state === 'proposed');
+  const items = [...all.values()].map((it) => itemOf(it, facts));
   // Machines that share a dashboard rank differently, but can agree on counts.
-  const byCount = (a: Item, b: Item): number =>
-    facts.isStateless ? b.sources - a.sources || compareText(a.id, b.id) : 0;
-  return [...all.values()]
-    .map((it) => itemOf(it, facts))
-    .sort((a, b) => place(a) - place(b) || isOpen(b) - isOpen(a) || byCount(a, b));
+  const ranked = facts.isStateless ? sortBy(items, [(it) => -it.sources, 'id']) : items;
+  const place = ({ group }: Item): number => Object.values(GROUPS).indexOf(group);
+  return sortBy(ranked, [place, ({ state }) => Number(state !== 'proposed')]);
 }
 
 export function rowOf(weakness: Weakness): Row {
-  const { sources, occurrences, lastSeen, sessionsSince, state } = weakness;
-  const isWaiting = state === 'slight' || state === 'no fix';
+  const { occurrences, state } = weakness;
+  const shown = state === 'slight' || state === 'no fix' ? 'waiting' : state;
   return {
-    sources,
+    ...pick(weakness, ['sources', 'lastSeen', 'sessionsSince']),
     times: occurrences.length,
     noun: sourceNoun(occurrences),
-    lastSeen,
-    sessionsSince,
-    state: isWaiting ? 'waiting' : state === 'no room' ? 'for a person' : state,
+    state: shown === 'no room' ? 'for a person' : shown,
     next: weakness.change ? titleOf(weakness.change) : clip(weakness.reason, 500),
   };
 }
@@ -101,13 +87,8 @@ export function rowOf(weakness: Weakness): Row {
 /** People's decisions go before the judge's verdict. */
 function itemOf(it: Known, facts: Decided): Item {
   const proposal = facts.proposals.findLast((old) => old.number && sharesKey(old, it));
-  const as = (state: State, next = ''): Item => ({
-    ...it,
-    state,
-    group: GROUPS[state],
-    next,
-    number: proposal?.number,
-  });
+  const own = { ...it, number: proposal?.number };
+  const as = (state: State, next = ''): Item => ({ ...own, state, group: GROUPS[state], next });
   const backAfter = (cameBackAfter: string): Item => ({
     ...as('came back', GROUPS[it.state] === 'waiting' ? NOT_HELD : it.next),
     group: it.state === 'ready' ? 'change' : 'person',
@@ -117,7 +98,8 @@ function itemOf(it: Known, facts: Decided): Item {
   if (isSilenced(it, facts)) return as(doneAt ? 'done' : 'muted');
   if (it.state === 'routine') return as('routine', it.next);
   if (doneAt) return backAfter(`it was marked done on ${doneAt.slice(0, 10)}`);
-  if (!proposal) return as(isGettingRoom(it, facts) ? 'waiting' : it.state, it.next);
+  const isGettingRoom = it.weakness?.state === 'no room' && isCompressing(facts);
+  if (!proposal) return as(isGettingRoom ? 'waiting' : it.state, it.next);
   if (isUnfinished(proposal)) {
     const { title, follows } = proposal;
     return { ...as('proposed', title), cameBackAfter: follows && `#${follows.number}` };
@@ -130,11 +112,8 @@ function itemOf(it: Known, facts: Decided): Item {
   return wasOver ? backAfter(`#${proposal.number}`) : as(it.state, it.next);
 }
 
-function isGettingRoom({ weakness }: Known, { proposals }: Decided): boolean {
-  return (
-    weakness?.state === 'no room' &&
-    proposals.some((it) => it.state === 'open' && it.change.edit.kind === 'compress')
-  );
+export function isCompressing({ proposals }: Decided): boolean {
+  return proposals.some(({ state, change }) => state === 'open' && change.edit.kind === 'compress');
 }
 
 function stateAfter(proposal: Proposal, { trials, standings, proposals }: Decided): State {

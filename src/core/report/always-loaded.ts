@@ -1,5 +1,5 @@
 import { bullets, paragraphs, section, sentences, table } from '../base/layout.ts';
-import { clip, plural } from '../base/text.ts';
+import { clip, plural, withCommas } from '../base/text.ts';
 import { type Cost, costsInWords } from '../harness/cost.ts';
 import type { LoadedSection } from '../harness/sections.ts';
 import { code } from './quoting.ts';
@@ -19,12 +19,12 @@ export function alwaysLoadedText(costs: Cost[], sections: LoadedSection[], total
     .map(({ heading, file, line, tokens, sessions }) => [
       heading && code(clip(heading, 36)),
       code(`${file}:${line}`),
-      tokens.toLocaleString('en-US'),
+      withCommas(tokens),
       ...(total > 0 ? [sessions === null ? 'unknown' : `${sessions} of ${total}`] : []),
     ]);
   const inWords = (some: LoadedSection[]): string => {
     const tokens = some.reduce((sum, it) => sum + it.tokens, 0);
-    return `${plural(some.length, 'section')} (${tokens.toLocaleString('en-US')} tokens)`;
+    return `${plural(some.length, 'section')} (${withCommas(tokens)} tokens)`;
   };
   const [idle, rest] = [ranked.filter((it) => it.sessions === 0), ranked.slice(LISTED)];
   const isCounted = total > 0 && rows.length > 0;

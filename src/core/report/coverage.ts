@@ -23,10 +23,7 @@ export type LastUpload = {
 export function coverageOf(uploads: LastUpload[], now: Date): Coverage {
   const daysSince = ({ at }: LastUpload): number => (Number(now) - Number(at)) / DAY_MS;
   const recent = uploads.filter((it) => daysSince(it) < COVERED_DAYS);
-  const people = uniqBy(
-    recent.filter(({ login }) => login),
-    ({ uploader }) => uploader,
-  );
+  const people = uniqBy(recent, (it) => it.login && it.uploader).filter(({ login }) => login);
   return {
     people: people.length,
     agents: uniq(recent.flatMap(({ format }) => format ?? [])).sort(),
@@ -49,14 +46,8 @@ export function coverageText(coverage: Coverage): string {
   );
   if (names.length > LISTED) names.splice(LISTED, Infinity, `${names.length - LISTED} more`);
   const who = names.length > 0 ? `: ${listed(names)}` : '';
-  return section(
-    'Who is covered',
-    bullets([
-      uploadsInWords(coverage),
-      stopped.length > 0 &&
-        `**${peopleHave(stopped.length)} stopped**, with no upload for ${STOPPED_DAYS} days${who}. \`harnessmith doctor\` on their machine checks the connection.`,
-    ]),
-  );
+  const warning = `**${peopleHave(stopped.length)} stopped**, with no upload for ${STOPPED_DAYS} days${who}. \`harnessmith doctor\` on their machine checks the connection.`;
+  return section('Who is covered', bullets([uploadsInWords(coverage), stopped[0] && warning]));
 }
 
 function uploadsInWords({ people, agents, lastUpload }: Coverage): string {
@@ -65,9 +56,8 @@ function uploadsInWords({ people, agents, lastUpload }: Coverage): string {
   const last = `The last upload came on ${lastUpload.slice(0, 10)}.`;
   if (agents.length === 0) return `No session has been uploaded ${period}. ${last}`;
   const sessions = `Sessions of ${listed(agents.map((it) => AGENT_NAMES[it]))} came ${period}`;
-  return people > 0
-    ? `${sessions}, and ${peopleHave(people)} uploaded. ${last}`
-    : `${sessions}, but none from a person's login. ${last}`;
+  const who = people > 0 ? `and ${peopleHave(people)} uploaded` : "but none from a person's login";
+  return `${sessions}, ${who}. ${last}`;
 }
 
 function peopleHave(count: number): string {

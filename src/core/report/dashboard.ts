@@ -1,16 +1,15 @@
-import { bullets, paragraphs, section } from '../base/layout.ts';
+import { compact } from 'es-toolkit';
+import { bullets, paragraphs, section, table } from '../base/layout.ts';
 import { plural } from '../base/text.ts';
+import { savingsIn } from '../effect/savings.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
-
 import type { Overview } from '../proposals/overview.ts';
 import { isUnfinished, type Proposal } from '../proposals/proposal.ts';
-import { savingsIn } from '../proposals/saved.ts';
-import { accountOf, type Item } from './account.ts';
 import { accountText, inGroup, LISTED, NO_CHANGE } from './account-text.ts';
+import { accountOf, isCompressing } from './account.ts';
 import { coverageText } from './coverage.ts';
-import { trialTable } from './hook.ts';
 import { joiningLines } from './joining.ts';
 import { code, codeBlock, prose, sentence } from './quoting.ts';
 import { savedText } from './saved.ts';
@@ -32,68 +31,55 @@ export function dashboardText(facts: Overview): string {
 }
 
 export function statusText(facts: Overview, savings = savingsIn(facts)): string {
-  const { audience, harness } = facts;
-  const reviewed = audience.reviewCount
-    ? `, **${plural(audience.reviewCount, 'reviewed pull request')}**`
-    : '';
   const needs = upkeepNeeds(facts);
-  if (harness.settingsFault) return accountText([], { needs });
-  const isOpen = facts.proposals.some(isUnfinished);
+  if (facts.harness.settingsFault) return accountText([], { needs });
   // A mute is undone by its id, so that has to be on record somewhere.
-  const account = accountOf(facts).map((it): Item =>
-    it.state === 'muted' ? { ...it, group: 'decided' } : it,
-  );
-  const { sessions, days } = harness.settings.window;
+  const account = accountOf(facts);
+  for (const item of account) if (item.state === 'muted') item.group = 'decided';
+  const isIdle = inGroup(account, 'change').length === 0 && !facts.proposals.some(isUnfinished);
+  const header = ['Rule', 'Sessions since', 'Would have acted', 'Needlessly', 'Verdict'];
+  const trials = (facts.trials ?? []).map(({ rule, sessions, hits, sessionsHit, ...rest }) => [
+    code(rule.id),
+    String(sessions),
+    `${plural(hits, 'time')}, in ${plural(sessionsHit, 'session')}`,
+    String(rest.needless),
+    rest.verdict,
+  ]);
   return paragraphs(
-    inGroup(account, 'change').length === 0 && !isOpen && `**${NO_CHANGE[audience.modelUse]}**`,
+    isIdle && `**${NO_CHANGE[facts.audience.modelUse]}**`,
     accountText(account, { needs, waiting: 'folded' }),
     savings.length > 0 && savedText(savings),
-    section('Hook rules that only observe', trialTable(facts.trials)),
-    section(
-      'What this rests on',
-      bullets([
-        `${facts.isStateless ? 'In this run I saw' : 'I have seen'} **${plural(audience.sessionCount, 'session')}**${reviewed} and **${plural(audience.ciFailures ?? 0, 'CI failure')}** in the window: the last ${sessions} sessions or ${days} days, whichever holds more.`,
-        ...budget(facts),
-      ]),
-    ),
+    section('Hook rules that only observe', table(header, trials)),
+    section('What this rests on', basisText(facts)),
   );
 }
 
 export function dryRunText(actions: { type: string; proposal: Proposal }[]): string {
-  const steps = actions.map(({ type, proposal }) => `- ${type}: ${prose(proposal.title)}`);
-  return `\n\n${section('This is a dry run. The plan', steps.join('\n') || 'Nothing.')}`;
+  const steps = actions.map(({ type, proposal }) => `${type}: ${prose(proposal.title)}`);
+  return `\n\n${section('This is a dry run. The plan', bullets(steps) || 'Nothing.')}`;
 }
 
 /** What needs a person, and is no weakness. */
 export function upkeepNeeds(facts: Overview): string[] {
   const { harness, proposals, standings, unreadReviews } = facts;
-  if (harness.settingsFault)
-    return [`**I propose nothing until the settings are mended.** ${prose(harness.settingsFault)}`];
-  const refused = proposals.at(-1);
-  const isCompressing = proposals.some(
-    ({ state, change }) => state === 'open' && change.edit.kind === 'compress',
-  );
-  return [
-    ...(refused?.refusal && ['refused', 'open'].includes(refused.state)
-      ? [refusalOf(refused)]
-      : []),
-    ...rulesSizes(harness)
-      .filter(
-        (size) => isOverBudget(size, harness.settings) && !isCompressing && standings.size > 0,
-      )
-      .map(
-        ({ path }) =>
-          `"Project-local rules" in ${code(path)} is over its budget. Shorten it, or raise the budget.`,
-      ),
-    ...(isGuardBehind(harness) ? [GUARD_IS_BEHIND] : []),
-
-    ...(unreadReviews && unreadReviews.pulls >= harness.settings.threshold
-      ? [waitingForModel(unreadReviews)]
-      : []),
-  ];
+  const { settings, settingsFault } = harness;
+  if (settingsFault)
+    return [`**I propose nothing until the settings are mended.** ${prose(settingsFault)}`];
+  const last = proposals.at(-1);
+  const sizes = isCompressing(facts) || standings.size === 0 ? [] : rulesSizes(harness);
+  const overBudget = ({ path }: { path: string }): string =>
+    `"Project-local rules" in ${code(path)} is over its budget. Shorten it, or raise the budget.`;
+  return compact([
+    last?.refusal && ['refused', 'open'].includes(last.state) && refusalOf(last),
+    ...sizes.filter((it) => isOverBudget(it, settings)).map(overBudget),
+    isGuardBehind(harness) && GUARD_IS_BEHIND,
+    (unreadReviews?.pulls ?? 0) >= settings.threshold && waitingForModel(facts),
+  ]);
 }
 
-function waitingForModel({ comments, pulls }: NonNullable<Overview['unreadReviews']>): string {
+function waitingForModel({ unreadReviews }: Overview): string {
+  const { comments = 0, pulls } = unreadReviews ?? {};
+  if (!pulls) return '';
   return `${plural(comments, 'review comment')} on ${plural(pulls, 'pull request')} ${comments === 1 ? 'waits' : 'wait'} for a model, which can find what reviewers keep asking for.`;
 }
 
@@ -105,20 +91,22 @@ function refusalOf({ state, number, branch, title, isPushed, refusal = '' }: Pro
     : `GitHub refused my pull request "${prose(title)}" on the branch ${code(branch)}: ${code(refusal)} I try again once a day.`;
 }
 
-function budget(facts: Overview): (string | false | undefined)[] {
+function basisText(facts: Overview): string {
   const { harness, modelTokens, modelNotes = [], isStateless, unreadReviews } = facts;
-  const { settings } = harness;
-  const sizes = rulesSizes(harness).slice(0, LISTED);
-  return [
-    ...sizes.map(
-      (it) => `"Project-local rules" in ${code(it.path)}: ${sizeInWords(it, settings)}.`,
-    ),
+  const { sessionCount, reviewCount, ciFailures = 0, modelUse } = facts.audience;
+  const { window, threshold } = harness.settings;
+  const reviewed = reviewCount ? `, **${plural(reviewCount, 'reviewed pull request')}**` : '';
+  return bullets([
+    `${isStateless ? 'In this run I saw' : 'I have seen'} **${plural(sessionCount, 'session')}**${reviewed} and **${plural(ciFailures, 'CI failure')}** in the window: the last ${window.sessions} sessions or ${window.days} days, whichever holds more.`,
+    ...rulesSizes(harness)
+      .slice(0, LISTED)
+      .map(
+        (it) => `"Project-local rules" in ${code(it.path)}: ${sizeInWords(it, harness.settings)}.`,
+      ),
     modelTokens === undefined
-      ? facts.audience.modelUse === 'none' && WITHOUT_A_MODEL
+      ? modelUse === 'none' && WITHOUT_A_MODEL
       : !isStateless && `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,
-    unreadReviews?.pulls && unreadReviews.pulls < settings.threshold
-      ? waitingForModel(unreadReviews)
-      : undefined,
+    (unreadReviews?.pulls ?? 0) < threshold && waitingForModel(facts),
     ...modelNotes.map(sentence),
-  ];
+  ]);
 }

@@ -1,14 +1,32 @@
-import { uniqBy } from 'es-toolkit';
+import { uniq, uniqBy } from 'es-toolkit';
 import { bullets, paragraphs, section, table } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
-import { clip, plural } from '../base/text.ts';
-import { type Saving, totalOf } from '../proposals/saved.ts';
-import { inGroup, itemAsJson, LISTED } from './account-text.ts';
+import { clip, oneLine, plural } from '../base/text.ts';
+import { type Saving, totalOf } from '../effect/savings.ts';
+import { asCandidate } from '../judge/counts.ts';
+import { hashOf } from '../ledger/identity.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import type { Coverage, Overview } from '../proposals/overview.ts';
+import { isFailure } from '../record/occurrence.ts';
+import { recurringIn } from '../record/recurring.ts';
+import { firstFew, inGroup, itemAsJson } from './account-text.ts';
+import { accountOf, type Item } from './account.ts';
+import { upkeepNeeds } from './dashboard.ts';
 import { code, prose, sentence } from './quoting.ts';
-import type { Summary } from './summary.ts';
 
 const SHARED_BY = 3;
 const NAMED = 10;
+const COUNTS = ['Sessions', 'People', 'Last upload', 'Pull request', 'Saved (estimate)'];
+
+/** What the view across an owner's repositories needs of one. Each reconcile stores it. */
+export type Summary = {
+  sessions: number;
+  coverage: Coverage;
+  pullRequest: number | null;
+  /** How many things need a person and are no weakness, such as faulty settings. */
+  upkeep: number;
+  weaknesses: (Omit<Item, 'weakness'> & { signKeys: string[] })[];
+};
 
 /** A repository has no `summary` until it has been reconciled. */
 type Repository = {
@@ -17,35 +35,50 @@ type Repository = {
   summary: Summary | null;
   savings: Saving[] | null;
 };
-type Member = { repository: Repository; item: Summary['weaknesses'][number] };
+type Member = { repository: Repository; item: Item };
+
+export function summaryOf(facts: Overview, coverage: Coverage): Summary {
+  // As on the dashboard: under faulty settings, no state can be trusted.
+  const account = facts.harness.settingsFault ? [] : accountOf(facts);
+  return {
+    sessions: facts.audience.sessionCount,
+    coverage,
+    pullRequest: facts.proposals.find(({ state }) => state === 'open')?.number ?? null,
+    upkeep: upkeepNeeds(facts).length,
+    weaknesses: account.map(({ weakness, ...it }) => ({ ...it, signKeys: signKeysOf(weakness) })),
+  };
+}
+
+/**
+ * Its signs, less what only makes sense in one repository. A model words the same sign differently
+ * each time, so this adds one of the program and the error line that most of its failures have.
+ */
+function signKeysOf(weakness?: Weakness): string[] {
+  const { signs = [], occurrences = [] } = weakness ?? {};
+  const counted = recurringIn(occurrences.filter(isFailure))
+    .filter((it) => 2 * it.occurrences.length > occurrences.length)
+    .flatMap((it) => asCandidate(it).signs)
+    .map((it) => ({ ...it, command: it.command?.split('*')[0] }));
+  const bare = (text?: string | null): string => oneLine(text?.replaceAll('*', ' ') ?? '');
+  const keys = [...signs, ...counted].map((it) => [it.among, it.command, it.output].map(bare));
+  return uniq(keys.map((it) => hashOf(it.join('\n').toLowerCase())));
+}
 
 /** `status --owner`. Pass only repositories that the reader may see, since all of it tells of them. */
 export function ownerStatus(owner: string, repositories: Repository[]): object {
   const shared = sharedIn(repositories);
-  const header = [
-    'Repository',
-    'Sessions',
-    'People',
-    'Last upload',
-    'Pull request',
-    'Saved (estimate)',
-    'Needs a person',
-  ];
   const text = paragraphs(
-    table(header, repositories.map(rowOf)) ||
+    table(['Repository', ...COUNTS, 'Needs a person'], repositories.map(cellsOf)) ||
       `The App is on no repository of ${code(owner)} that you can write to.`,
     repositories.length >= SHARED_BY && sharedText(shared),
   );
-  return {
-    repositories: repositories.map(asJson),
-    shared: shared.map((members) => ({
-      weaknesses: members.map((it) => ({
-        repository: fullNameOf(it.repository),
-        ...itemAsJson(it.item),
-      })),
+  const groups = shared.map((members) => ({
+    weaknesses: members.map((it) => ({
+      repository: fullNameOf(it.repository),
+      ...itemAsJson(it.item),
     })),
-    text,
-  };
+  }));
+  return { repositories: repositories.map(asJson), shared: groups, text };
 }
 
 /** Groups of weaknesses that have one sign in common, the widest first. None is in two groups. */
@@ -56,7 +89,7 @@ function sharedIn(repositories: Repository[]): Member[][] {
       .flatMap((item) => item.signKeys.map((key) => ({ key, repository, item }))),
   );
   const widestFirst = (a: Member[], b: Member[]): number => b.length - a.length;
-  const taken = new Set<Member['item']>();
+  const taken = new Set<Item>();
   const shared: Member[][] = [];
   for (const same of [...groupBy(signed, ({ key }) => key).values()].sort(widestFirst)) {
     const free = same.filter(({ item }) => !taken.has(item));
@@ -70,27 +103,15 @@ function sharedIn(repositories: Repository[]): Member[][] {
 
 function sharedText(shared: Member[][]): string {
   if (shared.length === 0) return `No weakness is shared by ${SHARED_BY} or more of them.`;
-  const entries = shared.slice(0, LISTED).map((members) => {
-    const byTitle = groupBy(members.slice(0, NAMED), ({ item }) => item.title);
-    const lines = [...byTitle].map(([title, same]) => {
-      const places = same.map(
-        ({ repository, item }) => `${code(repository.name)} (${code(item.id)}, ${item.state})`,
-      );
-      return `**${sentence(clip(title, 300))}** ${places.join(', ')}`;
-    });
-    if (members.length > NAMED) lines.push(`And ${members.length - NAMED} more.`);
-    return [`In ${members.length} repositories:`, ...lines].join('\n  - ');
-  });
-  return section(
-    'Shared weaknesses',
-    paragraphs(
-      "These may belong in a shared setting, or in each person's own instructions.",
-      bullets([...entries, shared.length > LISTED && `And ${shared.length - LISTED} more.`]),
-    ),
-  );
+  const lineOf = ({ repository, item }: Member): string =>
+    `**${sentence(clip(item.title, 300))}** ${code(repository.name)} (${code(item.id)}, ${item.state})`;
+  const entry = (members: Member[]): string =>
+    [`In ${members.length} repositories:`, ...firstFew(members, lineOf, NAMED)].join('\n  - ');
+  const advice = "These may belong in a shared setting, or in each person's own instructions.";
+  return section('Shared weaknesses', paragraphs(advice, bullets(firstFew(shared, entry))));
 }
 
-function rowOf({ name, summary, savings }: Repository): string[] {
+function cellsOf({ name, summary, savings }: Repository): string[] {
   if (!summary) return [code(name), '', '', 'not looked at yet', '', '', ''];
   const { people, stopped, lastUpload } = summary.coverage;
   const { repeats } = totalOf(savings ?? []).avoided;
@@ -107,10 +128,8 @@ function rowOf({ name, summary, savings }: Repository): string[] {
 }
 
 function needsOf({ upkeep, weaknesses }: Summary): string[] {
-  return [
-    ...inGroup(weaknesses, 'person').map(({ title }) => title),
-    ...Array<string>(upkeep).fill('Upkeep: see its status'),
-  ];
+  const titles = inGroup(weaknesses, 'person').map(({ title }) => title);
+  return [...titles, ...Array<string>(upkeep).fill('Upkeep: see its status')];
 }
 
 function asJson(repository: Repository): object {

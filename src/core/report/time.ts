@@ -1,4 +1,4 @@
-import { uniq } from 'es-toolkit';
+import { compact, sortBy, sum, sumBy, uniq } from 'es-toolkit';
 import { section, sentences } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
@@ -33,9 +33,9 @@ export type TimeSpent = {
 export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
   const spent = { personMs: 0, toolsMs: 0, unclearMs: 0, modelMs: 0 };
   // Leave subagents out, because their time is already in the parent's call.
-  const roots = withoutCopies(
-    sessions.filter(({ id }) => !sessions.some((it) => id.startsWith(`${it.id}/`))),
-  );
+  const isSubagent = ({ id }: Session): boolean =>
+    sessions.some((it) => id.startsWith(`${it.id}/`));
+  const roots = withoutCopies(sessions.filter((it) => !isSubagent(it)));
   if (!roots.some(({ events }) => events.some(({ at }) => at))) return undefined;
   for (const { events } of roots) {
     let clock: number | undefined;
@@ -59,31 +59,23 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
     }
   }
 
-  const timed = roots
-    .flatMap(callsOf)
-    .filter((it) => it.tool !== 'write_stdin' && runningTimeOf(it));
-  const slowest = [...groupBy(timed, labelOf)]
-    .map(([name, calls]) => ({
-      name,
-      calls: calls.length,
-      ms: calls.reduce((sum, it) => sum + (runningTimeOf(it) ?? 0), 0),
-    }))
+  const timed = timedCallsIn(roots).filter(({ call }) => call.tool !== 'write_stdin');
+  const slowest = [...groupBy(timed, ({ call }) => labelOf(call))]
+    .map(([name, calls]) => ({ name, calls: calls.length, ms: sumBy(calls, ({ ms }) => ms) }))
     .sort((a, b) => b.ms - a.ms);
-  const totalMs = Object.values(spent).reduce((a, b) => a + b);
-  return { totalMs, ...spent, slowest: slowest.slice(0, NAMED_TOOLS) };
+  return { totalMs: sum(Object.values(spent)), ...spent, slowest: slowest.slice(0, NAMED_TOOLS) };
 }
 
 export function longestCallsIn(sessions: Session[]): Citation[] {
-  return sessions
-    .flatMap((session) =>
-      callsOf(session).map((call) => ({ session, call, ms: runningTimeOf(call) ?? 0 })),
-    )
-    .filter(({ ms }) => ms > 0)
-    .sort((a, b) => b.ms - a.ms)
-    .slice(0, NAMED_TOOLS)
-    .map(({ session, call, ms }) =>
-      citationAt(session, call, `${duration(ms)}: ${call.command ?? call.tool}`, 'tool'),
-    );
+  const longest = sortBy(timedCallsIn(sessions), [({ ms }) => -ms]).slice(0, NAMED_TOOLS);
+  return longest.map(({ session, call, ms }) =>
+    citationAt(session, call, `${duration(ms)}: ${call.command ?? call.tool}`, 'tool'),
+  );
+}
+
+function timedCallsIn(sessions: Session[]): { session: Session; call: Call; ms: number }[] {
+  const calls = sessions.flatMap((session) => callsOf(session).map((call) => ({ session, call })));
+  return calls.map((it) => ({ ...it, ms: runningTimeOf(it.call) ?? 0 })).filter(({ ms }) => ms > 0);
 }
 
 /** Without the wait for a person. Undefined where the transcript does not tell the two apart. */
@@ -108,9 +100,8 @@ export function timeInWords({ personMs, toolsMs, unclearMs, modelMs, slowest }: 
 }
 
 export function dateRange(times: string[]): string {
-  const [first, last] = [times[0], times.at(-1)];
-  if (!first || !last) return '';
-  return ` (${uniq([first, last].map(dayInWords)).join(' to ')})`;
+  const days = uniq(compact([times[0], times.at(-1)]).map(dayInWords));
+  return days.length > 0 ? ` (${days.join(' to ')})` : '';
 }
 
 const MONTHS =

@@ -1,15 +1,14 @@
 import { expect, test } from 'vitest';
-import { exposureOf } from '../../../src/core/effect/exposure.ts';
-import { sessionSources } from '../../../src/core/effect/sources.ts';
+import { exposureOf, sessionSources } from '../../../src/core/effect/sources.ts';
 import { standingsOf } from '../../../src/core/effect/standing.ts';
 import { editedFiles } from '../../../src/core/harness/files.ts';
-import { removalsIn } from '../../../src/core/plan/removals.ts';
+import { removalsIn } from '../../../src/core/plan/upkeep.ts';
 import {
   descriptionOf,
   proposalStateIn,
   withProposalState,
 } from '../../../src/core/proposals/markers.ts';
-import { savingsIn } from '../../../src/core/proposals/saved.ts';
+import { savingsIn } from '../../../src/core/effect/savings.ts';
 import { occurrencesOf } from '../../../src/core/signs.ts';
 import { groundsOf } from '../../support/analysis.ts';
 import { claudeCode, fails, jsonLines, uses, works } from '../../support/transcripts.ts';
@@ -72,7 +71,7 @@ const cursor = (count, ...commands) =>
 async function measured(transcripts, { cure = CURE, isUploaded = true, ...stored } = {}) {
   const { record, harness } = await groundsOf(transcripts, FILES);
   const weakness = { keys: ['a'], signs, cure, occurrences: occurrencesOf(signs, record) };
-  const exposure = exposureOf({ ...weakness, occurrences: record.calls }, { edit });
+  const exposure = exposureOf({ ...weakness, occurrences: record.calls }, edit);
   const proposal = { ...MERGED, exposure, ...stored };
   const arrivals = record.sessions.map(({ id }) => ({ id, endedAt: day(20) }));
   const facts = { harness, weaknesses: [weakness] };

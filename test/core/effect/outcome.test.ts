@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { outcomeOf } from '../../../src/core/effect/outcome.ts';
-import { chanceOfGap } from '../../../src/core/effect/statistics.ts';
+import { chanceOfGap, outcomeOf } from '../../../src/core/effect/outcome.ts';
 import {
   BASE_RATES,
   SELECTIONS,

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { shortHash } from '../../../src/core/base/text.ts';
 import { importedProposal } from '../../../src/core/ledger/importer.ts';
-import { effectOf } from '../../../src/core/effect/effect.ts';
+import { effectOf } from '../../../src/core/effect/standing.ts';
 import { joinedCounts, sumOf, weeksOf } from '../../../src/core/effect/counts.ts';
 import { descriptionOf, proposalStateIn } from '../../../src/core/proposals/markers.ts';
-import { savingsIn } from '../../../src/core/proposals/saved.ts';
+import { savingsIn } from '../../../src/core/effect/savings.ts';
 import { savedText } from '../../../src/core/report/saved.ts';
 
 const day = (number) => new Date(Date.UTC(2026, 0, 1 + number)).toISOString();

@@ -130,3 +130,13 @@ test.each([
   expect([ownTextIn(body), descriptionOf(fresh, SOURCE, body)]).toEqual([fresh.body, body]);
   expect(body).not.toContain('3 times');
 });
+
+test("a person's table keeps the rule that ours has too", () => {
+  const ours = { ...PROPOSAL, body: '| a | b |\n| --- | --- |\n| 1 | 2 |' };
+  const note = '| x | y |\n| --- | --- |\n| 3 | 4 |';
+
+  const body = descriptionOf(ours, SOURCE, `${descriptionOf(ours, SOURCE)}\n\n${note}`);
+
+  expect(body).toContain(`${ours.body}\n\n${note}\n\n<!--`);
+  expect(ownTextIn(body)).toBe(ours.body);
+});

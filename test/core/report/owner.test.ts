@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { NO_WISHES } from '../../../src/core/proposals/wishes.ts';
 import { coverageOf } from '../../../src/core/report/coverage.ts';
-import { ownerStatus } from '../../../src/core/report/owner.ts';
-import { summaryOf } from '../../../src/core/report/summary.ts';
+import { ownerStatus, summaryOf } from '../../../src/core/report/owner.ts';
 import { blaming, harnessOf, weaknessesIn } from '../../support/analysis.ts';
 import { failsThenWorks, sessions } from '../../support/transcripts.ts';
 

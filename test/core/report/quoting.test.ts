@@ -4,8 +4,8 @@ import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { gfm } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
 import { remedyFor } from '../../../src/core/plan/offers.ts';
-import { withdrawalComment } from '../../../src/core/report/comments.ts';
-import { commitMessage } from '../../../src/core/report/commit.ts';
+import { withdraw } from '../../../src/core/plan/plan.ts';
+import { commitMessage } from '../../../src/core/report/pull-request.ts';
 import { dashboardText } from '../../../src/core/report/dashboard.ts';
 import { inert } from '../../../src/core/report/quoting.ts';
 import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
@@ -59,7 +59,7 @@ function writtenAbout(text) {
     identity: { ...sample.identity, title: text },
   };
   const audience = { sessionCount: 3, to: 'private', modelUse: 'none' };
-  const candidate = remedyFor(weakness, change, { audience });
+  const candidate = remedyFor(weakness, change, audience);
   const facts = {
     harness,
     audience,
@@ -71,10 +71,10 @@ function writtenAbout(text) {
   return {
     markdown: [
       candidate.body,
-      remedyFor({ ...weakness, cure: undefined }, change, { audience }).body,
+      remedyFor({ ...weakness, cure: undefined }, change, audience).body,
       dashboardText(facts),
       dashboardText({ ...facts, harness: { ...harness, settingsFault: text } }),
-      withdrawalComment({ reason: text }),
+      withdraw({ done: [] }, { reason: text }).body,
     ],
     raw: [candidate.title, commitMessage(candidate, new Map(), harness)],
   };

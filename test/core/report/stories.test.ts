@@ -1,13 +1,12 @@
 import { expect, test } from 'vitest';
 import { inBrief } from '../../../src/core/record/occurrence.ts';
-import { costSoFar } from '../../../src/core/report/cost.ts';
-import { hookNotes } from '../../../src/core/report/hook.ts';
-import { evidenceSection, moreStories } from '../../../src/core/report/stories.ts';
+import { hookNotes } from '../../../src/core/report/proof.ts';
+import { costSoFar, evidenceSection, moreStories } from '../../../src/core/report/stories.ts';
 import { weaknessesIn } from '../../support/analysis.ts';
 import { noticing } from '../../support/answers.ts';
 import { asks, failsThenWorks, says, sessions, works, writes } from '../../support/transcripts.ts';
 
-const OPEN = { to: 'private' };
+const OPEN = 'private';
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const sessionsIn = (text) => [...text.matchAll(/session `(.+?):\d+`/g)].map(([, id]) => id);
 
@@ -46,9 +45,9 @@ test('a message follows what the agent had done, and words can be withheld', asy
   expect(evidenceSection(weakness, OPEN)).toMatch(
     /ran `git push`.*\n.*agent said `I pushed it.`.*\n.*person said `Never push unasked`/,
   );
-  const withheld = moreStories(weakness, { to: 'public' });
+  const withheld = moreStories(weakness, 'public');
   expect(withheld).not.toMatch(/git push|I pushed|unasked/);
-  expect(costSoFar(weakness.occurrences)).toBe('**Cost so far: 3 messages from people.**');
+  expect(costSoFar(weakness.occurrences)).toBe('Cost so far: 3 messages from people.');
 });
 
 test('a skipped check shows the commit, and not its message', async () => {
@@ -72,7 +71,7 @@ test('waiting for a person is no cost, and neither is a CI failure', () => {
   });
 
   expect(costSoFar([failed(1), failed(2), failed(90), failed(5, 'denied')])).toBe(
-    '**Cost so far: 4 wasted calls and 3 minutes in failed calls.**',
+    'Cost so far: 4 wasted calls and 3 minutes in failed calls.',
   );
   expect(costSoFar([{ kind: 'ci', session, speaker: 'tool' }])).toBe('');
 });
@@ -80,7 +79,7 @@ test('waiting for a person is no cost, and neither is a CI failure', () => {
 test('a hook that was tried on fewer sessions says which', () => {
   const edit = { rule: { block: 'npm' }, agents: [] };
 
-  expect(hookNotes(edit, { sessions: 7, hits: 3 }, { sessionCount: 9, isWritten: true })).toContain(
+  expect(hookNotes(edit, { sessions: 7, hits: 3 }, 9, 'AGENTS.md:1')[0]).toContain(
     'Tried on 7 of the 9 sessions read, the newest that had the written rule',
   );
 });
