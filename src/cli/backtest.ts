@@ -1,135 +1,84 @@
-import { backtest as tryRule } from '../core/gate/backtest.ts';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { partition } from 'es-toolkit';
 import type { SessionFile } from '../adapters/local/discovery.ts';
-import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { isRecord, parseJson } from '../core/base/json.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
-import type { Hit } from '../core/gate/backtest.ts';
+import { type Hit, backtest as tryRule } from '../core/gate/backtest.ts';
 import { narrowed } from '../core/gate/narrow.ts';
 import { needlessAmong } from '../core/gate/needless.ts';
 import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import { gatherSessions } from './sessions.ts';
-import { paint, printJson, withFeedback } from './terminal.ts';
+import { harmless, paint, print, withFeedback } from './terminal.ts';
+import type { Options } from './usage/usage.ts';
 
 const SHOWN = 5;
 
-export type BacktestOptions = {
-  repo?: string;
-  rule?: string;
-  block?: string;
-  unless?: string[];
-  json?: boolean;
-};
+type Flags = Options & { rule?: string; block?: string; unless?: string[] };
 type Quoted = { file: string; line: number; quote: string };
-type Result = { id: string; sessions: number } & (
-  | {
-      caught: number;
-      wronglyStopped: number;
-      accepted: boolean;
-      unless?: string[];
-      mistakes: Quoted[];
-      goodCalls: Quoted[];
-    }
-  | { spoke: number; needless: number; passed: number; places: Quoted[] }
-);
 
-export async function backtest(args: string[], options: BacktestOptions): Promise<void> {
-  const repository = options.repo ?? (await repositoryAround());
-  const rules = await rulesFor(options, repository);
+export async function backtest(args: string[], flags: Flags): Promise<void> {
+  const rules = await rulesFor(flags);
   const sessions = await withFeedback((feedback) =>
-    gatherSessions(args, repository, feedback, { checkpoints: true }),
+    gatherSessions(args, flags.repository, feedback, { checkpoints: true }),
   );
-  if (sessions.length === 0)
-    throw new InputError(
-      'No sessions of this repository were found. Name a transcript, or a folder of them.',
-    );
-
+  const none = 'No sessions of this repository were found. Name a transcript, or a folder of them.';
+  if (sessions.length === 0) throw new InputError(none);
   const results = rules.map((rule) => resultOf(rule, sessions));
-  if (options.json) printJson({ rules: results });
-  else console.log(results.map(asText).join('\n\n') || 'There are no rules to try.');
+  const text = results.map(({ lines }) => lines.join('\n')).join('\n\n');
+  print(flags, { rules: results.map(({ data }) => data) }, text || 'There are no rules to try.');
 }
 
-async function rulesFor(
-  { rule, block, unless }: BacktestOptions,
-  repository: string,
-): Promise<TestedRule[]> {
+async function rulesFor({ rule, block, unless, repository }: Flags): Promise<TestedRule[]> {
   if (block) return [parseRule({ id: block, block, unless })];
   const path = rule ?? join(repository, RULES_PATH);
-  const text = /^\s*[[{]/.test(path)
-    ? path
-    : await readFile(path, 'utf8').catch(() => {
-        throw new InputError(`${path} cannot be read. Give a rule with --block or --rule.`);
-      });
+  const text = /^\s*[[{]/.test(path) ? path : await readFile(path, 'utf8').catch(() => undefined);
+  if (text === undefined)
+    throw new InputError(`${path} cannot be read. Give a rule with --block or --rule.`);
   const value = parseJson(text);
   return isRecord(value) && !('rules' in value || 'observe' in value)
     ? [parseRule({ id: 'your rule', ...value })]
     : [...parseRules(text), ...parseRules(text, 'observe')];
 }
 
-function resultOf(rule: TestedRule, files: SessionFile[]): Result {
-  const { sessions, hits, passed } = tryRule(rule, files);
-  const placeOf = ({ session, event, act }: Hit): Quoted => ({
-    file: files.find((it) => it === session)?.file ?? session.id,
-    line: event.line,
-    quote: clip(oneLine(actInWords(act)), 100),
-  });
+function resultOf(rule: TestedRule, files: SessionFile[]): { data: object; lines: string[] } {
+  const [{ id }, { sessions, hits, passed }] = [rule, tryRule(rule, files)];
+  const head = `${paint('bold', id)}, on ${plural(sessions, 'session')}`;
   if (!('block' in rule || 'protect' in rule)) {
-    const needless = needlessAmong(rule, hits).length;
-    return {
-      id: rule.id,
-      sessions,
-      spoke: hits.length,
-      needless,
-      passed,
-      places: hits.map(placeOf),
-    };
+    const [spoke, needless, places] = [hits.length, needlessAmong(rule, hits).length, quoted(hits)];
+    const counts = `${head}: would have acted ${plural(spoke, 'time')}, ${needless} of them needlessly, and let ${passed} through.`;
+    const data = { id, sessions, spoke, needless, passed, places };
+    return { data, lines: [counts, ...listOf(places)] };
   }
-  const mistakes = hits.filter(({ isMistake }) => isMistake).map(placeOf);
-  const goodCalls = hits.filter(({ isMistake }) => !isMistake).map(placeOf);
+  const [wrong, right] = partition(hits, ({ isMistake }) => isMistake);
+  const [mistakes, goodCalls] = [quoted(wrong), quoted(right)];
+  const [caught, wronglyStopped, accepted] = [wrong.length, right.length, right.length === 0];
   const unless =
-    'block' in rule && mistakes.length > 0 && goodCalls.length > 0
-      ? narrowed(rule, hits)?.unless
-      : undefined;
-  return {
-    id: rule.id,
-    sessions,
-    caught: mistakes.length,
-    wronglyStopped: goodCalls.length,
-    accepted: goodCalls.length === 0,
-    unless,
-    mistakes,
-    goodCalls,
-  };
+    'block' in rule && caught > 0 && !accepted ? narrowed(rule, hits)?.unless : undefined;
+  const lines = [
+    `${head}: catches ${plural(caught, 'mistake')}, and wrongly stops ${plural(wronglyStopped, 'good call')}.`,
+    ...(accepted ? [] : [`${paint('red', 'Rejected')}, because these worked:`]),
+    ...listOf(accepted ? mistakes : goodCalls),
+    ...(unless ? [`It would stop none with "unless": ${JSON.stringify(unless)}.`] : []),
+  ];
+  const data = { id, sessions, caught, wronglyStopped, accepted, unless, mistakes, goodCalls };
+  return { data, lines };
 }
 
-function actInWords(act: Hit['act']): string {
-  if (act.type === 'command') return act.command;
-  return act.type === 'edit' ? act.paths.join(' ') : 'the end of a turn';
+function quoted(hits: Hit[]): Quoted[] {
+  return hits.map(({ session, event: { line }, act }) => {
+    const other = act.type === 'edit' ? act.paths.join(' ') : 'the end of a turn';
+    const quote = clip(oneLine(act.type === 'command' ? act.command : other), 100);
+    return { file: 'file' in session ? String(session.file) : session.id, line, quote };
+  });
 }
 
-function asText(result: Result): string {
-  const head = `${paint('bold', result.id)}, on ${plural(result.sessions, 'session')}`;
-  const list = (places: Quoted[]): string[] =>
-    places
-      .slice(0, SHOWN)
-      .flatMap(({ file, line, quote }) => [`  ${quote}`, paint('gray', `    ${file}:${line}`)]);
-  if ('spoke' in result)
-    return [
-      `${head}: would have acted ${plural(result.spoke, 'time')}, ${result.needless} of them needlessly, and let ${result.passed} through.`,
-      ...list(result.places),
-    ].join('\n');
-  const counts = `${head}: catches ${plural(result.caught, 'mistake')}, and wrongly stops ${plural(result.wronglyStopped, 'good call')}.`;
-  if (result.accepted) return [counts, ...list(result.mistakes)].join('\n');
-  const cure = result.unless
-    ? [`It would stop none with "unless": ${JSON.stringify(result.unless)}.`]
-    : [];
-  return [
-    counts,
-    `${paint('red', 'Rejected')}, because these worked:`,
-    ...list(result.goodCalls),
-    ...cure,
-  ].join('\n');
+function listOf(places: Quoted[]): string[] {
+  return places
+    .slice(0, SHOWN)
+    .map(
+      ({ file, line, quote }) => `  ${harmless(quote)}\n${paint('gray', `    ${file}:${line}`)}`,
+    );
 }

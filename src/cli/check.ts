@@ -1,31 +1,27 @@
 import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
-import { repositoryAround } from '../adapters/local/git.ts';
 import { agentsIn } from '../core/harness/loading.ts';
 import { plural } from '../core/base/text.ts';
 import { checkHarness } from '../core/harness/check.ts';
 import { costsInWords, costsOf } from '../core/harness/cost.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
-import { printJson, warn } from './terminal.ts';
+import { print, warn } from './terminal.ts';
+import type { Options } from './usage/usage.ts';
 
-type CheckOptions = { repo?: string; base?: string; json?: boolean };
-
-export async function check(options: CheckOptions): Promise<void> {
-  const repository = options.repo ?? (await repositoryAround());
+export async function check(options: Options & { base?: string }): Promise<void> {
+  const { repository, base } = options;
   const harness = await loadCheckout(repository);
-  const report = checkHarness(harness, await instructionsAt(repository, harness, options.base));
-  if ((harness.configs.get(GUARD_PATH) ?? harness.guard) !== harness.guard) {
+  const report = checkHarness(harness, await instructionsAt(repository, harness, base));
+  if ((harness.configs.get(GUARD_PATH) ?? harness.guard) !== harness.guard)
     warn(
       `${GUARD_PATH} is not this version's, so it may match differently. \`harnessmith init\` updates it.`,
     );
-  }
   const { rules, observing, examples, agents, problems } = report;
   if (problems.length > 0) process.exitCode = 1;
   const alwaysLoaded = costsOf(agentsIn([], harness), harness);
-  if (options.json) return printJson({ ...report, alwaysLoaded });
   const runs = rules > 0 ? `, and the guard runs in ${agents.join(', ')}` : '';
   const observe = observing > 0 ? ` (${observing} only observing)` : '';
   const hooks = `${plural(rules + observing, 'rule')}${observe} and ${plural(examples, 'example')} pass${runs}.`;
   const inOrder = `The harness is in order. ${rules + observing > 0 ? hooks : 'It has no hook rules.'}`;
   const lines = problems.length > 0 ? problems : [inOrder, ...costsInWords(alwaysLoaded)];
-  console.log(lines.join('\n').replace(/[^\P{C}\n]/gu, ''));
+  print(options, { ...report, alwaysLoaded }, lines.join('\n').replace(/[^\P{C}\n]/gu, ''));
 }

@@ -7,20 +7,11 @@ import { gitSourceIn, ownRemotes } from '../adapters/local/checkpoints.ts';
 import type { Feedback, SessionFile } from '../adapters/local/discovery.ts';
 import type { TranscriptCache } from '../adapters/local/transcript-cache.ts';
 import { plural } from '../core/base/text.ts';
-import {
-  type Checkpoint,
-  CHECKPOINT_BRANCH,
-  CHECKPOINT_REFS,
-  ENTIRE_SETTINGS,
-  type GitSource,
-  listCheckpoints,
-  MOST_CHECKPOINTS,
-  newestFirst,
-  separateRepositoryIn,
-} from '../core/sessions/checkpoints.ts';
+import * as entire from '../core/sessions/checkpoints.ts';
 import { type Copy, readCheckpoint } from '../core/sessions/read-checkpoint.ts';
 import { readSession } from '../core/sessions/read-session.ts';
 
+const { listCheckpoints, MOST_CHECKPOINTS } = entire;
 const MOST_WARNINGS = 10;
 
 /**
@@ -28,9 +19,9 @@ const MOST_WARNINGS = 10;
  * have come from a private repository, or have been kept back: git does not record which.
  */
 export type Published = {
-  onGitHub: GitSource;
+  onGitHub: entire.GitSource;
   /** Is filled with those that were read, and need not be fetched. */
-  cloned: Map<Checkpoint, Copy[]>;
+  cloned: Map<entire.Checkpoint, Copy[]>;
 };
 
 /** The sessions in a clone's checkpoints, on whatever machine and in whatever folder they ran. */
@@ -45,16 +36,15 @@ export async function checkpointSessions(
   const source = await gitSourceIn(repository);
   const faults: string[] = [];
   const warn = (fault: string): void => void faults.push(fault);
-  const held = (await listCheckpoints(source, await source.refs(), warn)).sort(newestFirst);
+  const held = await listCheckpoints(source, await source.refs(), warn);
   const all = published && held.length > 0 ? await alsoIn(published.onGitHub, held) : held;
+  const newest = all.toSorted(entire.newestFirst).slice(0, MOST_CHECKPOINTS);
   if (all.length === 0 && !published) warnings.push(...(await howToFetch(repository)));
-  if (all.length > MOST_CHECKPOINTS)
-    warnings.push(
-      `Of ${plural(all.length, 'checkpoint')}, the newest ${MOST_CHECKPOINTS} are read.`,
-    );
+  if (all.length > newest.length)
+    warnings.push(`Of ${plural(all.length, 'checkpoint')}, the newest ${newest.length} are read.`);
 
   const [sessions, largest] = [new Map<string, SessionFile>(), new Map<string, Copy>()];
-  for (const [index, checkpoint] of all.slice(0, MOST_CHECKPOINTS).entries()) {
+  for (const [index, checkpoint] of newest.entries()) {
     show(`Reading checkpoint ${index + 1} of ${all.length}`);
     const before = faults.length;
     const copies = await readCheckpoint(checkpoint, {
@@ -74,7 +64,10 @@ export async function checkpointSessions(
   return [...sessions.values()];
 }
 
-async function alsoIn(source: GitSource, checkpoints: Checkpoint[]): Promise<Checkpoint[]> {
+async function alsoIn(
+  source: entire.GitSource,
+  checkpoints: entire.Checkpoint[],
+): Promise<typeof checkpoints> {
   const refs = await source.refs();
   const listed = await withinReserve(listCheckpoints(source, refs, () => {}, new Set(), Infinity));
   if (listed instanceof Date) return [];
@@ -83,18 +76,14 @@ async function alsoIn(source: GitSource, checkpoints: Checkpoint[]): Promise<Che
 }
 
 async function howToFetch(repository: string): Promise<string[]> {
-  const settings = await readFile(join(repository, ENTIRE_SETTINGS), 'utf8').catch(() => undefined);
+  const path = join(repository, entire.ENTIRE_SETTINGS);
+  const settings = await readFile(path, 'utf8').catch(() => undefined);
   if (settings === undefined) return [];
-  const separate = separateRepositoryIn(settings);
+  const separate = entire.separateRepositoryIn(settings);
   const from = separate ? `https://github.com/${separate}.git` : (await ownRemotes(repository))[0];
+  const layouts = [entire.CHECKPOINT_REFS, `heads/${entire.CHECKPOINT_BRANCH}`];
   // With a star, git does not mind that one of the two layouts is missing.
-  const specs = [CHECKPOINT_REFS, `heads/${CHECKPOINT_BRANCH}`].map(
-    (it) => `"refs/${it}*:refs/${it}*"`,
-  );
-  const command = `git fetch ${from} ${specs.join(' ')}`;
-  return from
-    ? [
-        `This repository uses Entire, but this clone has no checkpoints. To fetch them:\n  ${command}`,
-      ]
-    : [];
+  const specs = layouts.map((it) => `"refs/${it}*:refs/${it}*"`).join(' ');
+  const lack = 'This repository uses Entire, but this clone has no checkpoints.';
+  return from ? [`${lack} To fetch them:\n  git fetch ${from} ${specs}`] : [];
 }

@@ -11,12 +11,6 @@ export type Hiding = 'dismiss' | 'done';
 // What a person can do about a weakness, by a flag or at the prompt. A scan or a person can be
 // slow, so each write reads the files again.
 
-export function afterHiding(how: Hiding): string {
-  const until =
-    how === 'done' ? 'It is hidden until it reaches the threshold again in later sessions. ' : '';
-  return `${until}${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;
-}
-
 export async function soundHarness(repository: string): Promise<Harness> {
   const harness = await loadCheckout(repository);
   if (harness.settingsFault) throw new InputError(harness.settingsFault);
@@ -36,14 +30,17 @@ export async function writeEdit(edit: Edit, repository: string): Promise<string[
   return [...files.keys()];
 }
 
+/** Returns what the person should know now. */
 export async function writeDismissal(
   how: Hiding,
   weakness: Weakness,
   repository: string,
-): Promise<void> {
+): Promise<string> {
   const harness = await soundHarness(repository);
   const doneAt = how === 'done' ? new Date().toISOString() : undefined;
   if (!isDismissed(weakness, harness))
     await writeFiles(repository, withDismissal(weakness, harness, doneAt));
   else if (doneAt) throw new InputError(`${weakness.id} is dismissed. ${HOW_TO_UNDO}`);
+  const until = doneAt && 'It is hidden until it reaches the threshold again in later sessions. ';
+  return `${until ?? ''}${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;
 }

@@ -5,92 +5,74 @@ import { delimiter, join } from 'node:path';
 import { difference, uniqBy } from 'es-toolkit';
 import { type Check, note, ok, problem } from '../adapters/checks/check.ts';
 import { loadCheckout } from '../adapters/local/checkout.ts';
-import { repositoryAround } from '../adapters/local/git.ts';
 import { targetsFor } from '../adapters/local/remotes.ts';
-import {
-  LAST_UPLOAD,
-  lastUploads,
-  LOGIN,
-  logins,
-  outbox,
-  outboxFaults,
-} from '../adapters/local/state.ts';
+import * as state from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { type Harness, realPath, WORKFLOW } from '../core/harness/harness.ts';
 import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
 import { HOOKED_AGENTS, isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { agentsInUse, USUAL_AGENTS, wiredSettings } from './agents.ts';
+import { agentsInUse, USUAL_AGENTS, wiredSettings } from './init.ts';
 import type { LiveOptions } from './live.ts';
-import { paint, printJson, withFeedback, wrap } from './terminal.ts';
+import { paint, print, withFeedback, wrap } from './terminal.ts';
 
 const COLOURS = { ok: 'green', problem: 'red', note: 'yellow', unknown: 'yellow' } as const;
+const INIT = 'Run `harnessmith init`.';
+const NO_SERVER =
+  'No server is in use, and `scan`, `run` and the Action need none. To join one, run `harnessmith login SERVER` and `harnessmith init`.';
 
-export async function doctor(
-  options: LiveOptions & { live?: boolean; json?: boolean },
-): Promise<void> {
-  const repository = options.repo ?? (await repositoryAround());
+export async function doctor(options: LiveOptions & { live?: boolean }): Promise<void> {
+  const { repository } = options;
   const harness = await loadCheckout(repository);
   const agents = await agentsInUse(repository, harness);
-  const hasHooks = HOOKED_AGENTS.some((it) =>
-    harness.configs.get(WIRING[it].path)?.includes('harnessmith hook'),
-  );
-  const all =
-    usesAction(harness) && !hasHooks && !(await logins.get(LOGIN))
-      ? [note('This repository uses the Action, which needs no login and no upload hooks.')]
-      : await checkConnection(repository, harness, agents, options);
-  all.push(...agents.flatMap((agent) => checkInstructions(repository, agent, harness)));
+  const usesServer =
+    (await state.logins.get(state.LOGIN)) ??
+    HOOKED_AGENTS.some((it) => harness.configs.get(WIRING[it].path)?.includes('harnessmith hook'));
+  const all = usesServer ? await checkConnection(harness, agents, options) : [note(NO_SERVER)];
+  all.push(...agents.flatMap((agent) => checkInstructions(repository, agent, harness) ?? []));
   if (options.live) {
     const { tryApp, tryModel, tryToken } = await import('./live.ts');
-    const tried = await withFeedback(({ show }) => {
+    const usesAction = [...harness.configs].some(
+      ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/i.test(text),
+    );
+    await withFeedback(async ({ show }) => {
       show('Asking the model and GitHub');
-      const tries = [
-        tryModel(options),
-        tryApp(repository, options),
-        tryToken(repository, usesAction(harness), options),
-      ];
-      return Promise.all(tries.map((it) => it.catch(asProblem)));
+      const tries = [tryModel(options), tryApp(options), tryToken(usesAction, options)];
+      all.push(...(await Promise.all(tries.map((it) => it.catch(asProblem)))).flat());
     });
-    all.push(...tried.flat());
   }
 
   const checks = uniqBy(all, ({ message }) => message);
   if (checks.some(({ status }) => status === 'problem')) process.exitCode = 1;
-  if (options.json) return printJson({ checks });
-  for (const { status, message } of checks)
-    console.log(
-      paint(COLOURS[status], status.padEnd(9)) + wrap(message, ' '.repeat(9)).trimStart(),
-    );
-}
-
-function usesAction({ configs }: Harness): boolean {
-  return [...configs].some(
-    ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/i.test(text),
+  const lines = checks.map(({ status, message }) =>
+    wrap(message, status.padEnd(9)).replace(status, paint(COLOURS[status], status)),
   );
+  print(options, { checks }, lines.join('\n'));
 }
 
 /** All that it takes for this machine's sessions to reach a server. */
 async function checkConnection(
-  repository: string,
   harness: Harness,
   agents: Format[],
   options: LiveOptions,
 ): Promise<Check[]> {
-  const checks = [
-    checkPath(),
-    await checkLogin(repository, options).catch(asProblem),
-    ...(await checkUploads()),
-    ...(await Promise.all(
-      agents.map((it) => checkHooks(repository, harness, it).catch(asProblem)),
-    )),
-  ];
-  if (agents.length === 0)
-    return [...checks, problem('No agent has the hooks. Run `harnessmith init`.')];
+  const folders = process.env.PATH?.split(delimiter) ?? [];
+  const hooks = agents.map((it) => checkHooks(options.repository, harness, it).catch(asProblem));
   const lacking = difference(USUAL_AGENTS, agents).map((it) =>
     note(`${AGENT_NAMES[it]} lacks the hooks. If a teammate uses it, run \`harnessmith init\`.`),
   );
-  return [...checks, ...lacking];
+  return [
+    folders.some((it) => existsSync(join(it, 'harnessmith')))
+      ? ok('`harnessmith` is on the PATH.')
+      : problem(
+          '`harnessmith` is not on the PATH, so the hooks cannot run it. Install it globally.',
+        ),
+    await checkLogin(options).catch(asProblem),
+    ...(await checkUploads()),
+    ...(await Promise.all(hooks)),
+    ...(agents.length === 0 ? [problem(`No agent has the hooks. ${INIT}`)] : lacking),
+  ];
 }
 
 function asProblem(error: unknown): Check {
@@ -98,93 +80,63 @@ function asProblem(error: unknown): Check {
   throw error;
 }
 
-function checkPath(): Check {
-  const isThere = process.env.PATH?.split(delimiter).some((folder) =>
-    existsSync(join(folder, 'harnessmith')),
-  );
-  return isThere
-    ? ok('`harnessmith` is on the PATH.')
-    : problem('`harnessmith` is not on the PATH, so the hooks cannot run it. Install it globally.');
-}
-
-async function checkLogin(repository: string, options: LiveOptions): Promise<Check> {
-  const login = await logins.get(LOGIN);
-  if (!login)
-    return problem(
-      'You are not logged in, so nothing is uploaded. Run `harnessmith login SERVER`.',
-    );
-  const { name, settingsFault } = await firstOpenTarget(
-    login,
-    await targetsFor(repository, options),
-  );
+async function checkLogin(options: LiveOptions): Promise<Check> {
+  const login = await state.logins.get(state.LOGIN);
+  const advice = 'Run `harnessmith login SERVER`.';
+  if (!login) return problem(`You are not logged in, so nothing is uploaded. ${advice}`);
+  const targets = await targetsFor(options.repository, options);
+  const { name, settingsFault } = await firstOpenTarget(login, targets);
   if (settingsFault) return problem(`Uploads wait until this is fixed: ${settingsFault}`);
   return ok(`${login.server} takes your uploads for ${name}.`);
 }
 
 async function checkUploads(): Promise<Check[]> {
-  const checks: Check[] = [];
-  for (const key of await outbox.keys()) {
-    const [pending, fault] = await Promise.all([outbox.get(key), outboxFaults.get(key)]);
+  const last = await state.lastUploads.get(state.LAST_UPLOAD);
+  const what = `This machine's last background upload, at ${last?.at},`;
+  const outcome = last?.error ? note(`${what} failed: ${last.error}`) : ok(`${what} worked.`);
+  const checks = last ? [outcome] : [];
+  for (const key of await state.outbox.keys()) {
+    const pending = await state.outbox.get(key);
     if (!pending) continue;
-    const { sessionId, root, endedAt } = pending;
-    const what = `Session ${sessionId} of ${root}, which ended at ${new Date(endedAt).toISOString()},`;
-    const why = fault ?? 'It has not been tried yet.';
-    checks.push(note(`${what} waits to be uploaded. ${why} The next session's hook tries again.`));
+    const which = `Session ${pending.sessionId} of ${pending.root}, which ended at ${new Date(pending.endedAt).toISOString()},`;
+    const why = (await state.outboxFaults.get(key)) ?? 'It has not been tried yet.';
+    checks.push(note(`${which} waits to be uploaded. ${why} The next session's hook tries again.`));
   }
-  const last = await lastUploads.get(LAST_UPLOAD);
-  if (!last) return checks;
-  const what = `This machine's last background upload, at ${last.at},`;
-  return [last.error ? note(`${what} failed: ${last.error}`) : ok(`${what} worked.`), ...checks];
+  return checks;
 }
 
 async function checkHooks(repository: string, harness: Harness, agent: Format): Promise<Check> {
   const name = AGENT_NAMES[agent];
   if (!isHooked(agent))
     return note(`${name} runs no hook commands. Send its sessions with \`harnessmith upload\`.`);
-  if (wiredSettings(harness, agent))
-    return problem(`${name} lacks the hooks. Run \`harnessmith init\`.`);
+  if (wiredSettings(harness, agent)) return problem(`${name} lacks the hooks. ${INIT}`);
   const has = `${name} has the hooks, in ${WIRING[agent].path}.`;
-  return agent === 'codex' && !(await isApprovedInCodex(repository))
-    ? note(`${has} It skips them until you approve them: start \`codex\` here.`)
-    : ok(has);
-}
-
-/** Codex keeps each approval under the hooks file's path and the event. */
-async function isApprovedInCodex(repository: string): Promise<boolean> {
+  if (agent !== 'codex') return ok(has);
+  // Codex keeps each approval under the hooks file's path and the event.
   const home = process.env.CODEX_HOME || join(homedir(), '.codex');
   const config = await readFile(join(home, 'config.toml'), 'utf8').catch(() => '');
-  return config.includes(`${join(await realpath(repository), WIRING.codex.path)}:session_end:`);
+  return config.includes(`${join(await realpath(repository), WIRING.codex.path)}:session_end:`)
+    ? ok(has)
+    : note(`${has} It skips them until you approve them: start \`codex\` here.`);
 }
 
-function checkInstructions(repository: string, agent: Format, harness: Harness): Check[] {
+function checkInstructions(repository: string, agent: Format, harness: Harness): Check | undefined {
   const shared = realPath(harness, 'AGENTS.md');
-  if (!shared) return [];
-  const loaded = filesLoadedBy(agent, harness);
-  const text = harness.files.get(shared) ?? '';
+  if (!shared) return undefined;
+  const [loaded, text] = [filesLoadedBy(agent, harness), harness.files.get(shared) ?? ''];
+  const [first = 'GEMINI.md'] = loaded;
   if (!loaded.some((path) => harness.files.get(path) === text)) {
-    const [instead = 'GEMINI.md'] = loaded;
-    const cure =
-      agent === 'codex'
-        ? `Remove ${instead}.`
-        : `Put the line \`@${instead.includes('/') ? '../' : ''}AGENTS.md\` in ${instead}.`;
-    return [problem(`${AGENT_NAMES[agent]} never loads AGENTS.md. ${cure}`)];
+    const line = `@${first.includes('/') ? '../' : ''}AGENTS.md`;
+    const cure = agent === 'codex' ? `Remove ${first}.` : `Put the line \`${line}\` in ${first}.`;
+    return problem(`${AGENT_NAMES[agent]} never loads AGENTS.md. ${cure}`);
   }
-  if (
-    agent === 'claude-code' &&
-    loaded[0] === 'AGENTS.md' &&
-    !realPath(harness, 'CLAUDE.md') &&
-    existsSync(join(repository, 'CLAUDE.local.md'))
-  ) {
-    return [
-      problem(
-        'Your CLAUDE.local.md hides AGENTS.md from Claude Code. Put the line `@AGENTS.md` in CLAUDE.md.',
-      ),
-    ];
-  }
-  const isCut = agent === 'codex' && Buffer.byteLength(text) > CODEX_BYTES;
-  return [
-    isCut
-      ? problem('Codex reads only the first 32 KiB of AGENTS.md.')
-      : ok(`${AGENT_NAMES[agent]} loads AGENTS.md.`),
-  ];
+  const isFallback =
+    agent === 'claude-code' && first === 'AGENTS.md' && !realPath(harness, 'CLAUDE.md');
+  if (isFallback && existsSync(join(repository, 'CLAUDE.local.md')))
+    return problem(
+      'Your CLAUDE.local.md hides AGENTS.md from Claude Code. Put the line `@AGENTS.md` in CLAUDE.md.',
+    );
+  if (agent === 'codex' && Buffer.byteLength(text) > CODEX_BYTES)
+    return problem('Codex reads only the first 32 KiB of AGENTS.md.');
+  return ok(`${AGENT_NAMES[agent]} loads AGENTS.md.`);
 }

@@ -3,30 +3,17 @@ import { stat } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { discoverSessions, type SessionFile } from '../adapters/local/discovery.ts';
 import { chosenTarget, DoubtfulTarget } from '../adapters/local/remotes.ts';
-import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
-import {
-  LAST_UPLOAD,
-  lastUploads,
-  LOGIN,
-  logins,
-  outbox,
-  outboxFaults,
-  type PendingUpload,
-  startNotes,
-} from '../adapters/local/state.ts';
+import { settingsFileOf } from '../adapters/local/settings-file.ts';
+import * as state from '../adapters/local/state.ts';
 import { territoryOf } from '../adapters/local/territory.ts';
 import { readTranscript } from '../adapters/local/transcripts.ts';
-import {
-  type Connection,
-  firstOpenTarget,
-  ServerError,
-  uploadSession,
-} from '../adapters/server-client.ts';
+import { firstOpenTarget, ServerError, uploadSession } from '../adapters/server-client.ts';
 import { shortHash } from '../core/base/text.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import { withholding } from './privacy.ts';
 import { completed } from './sessions.ts';
 
+const { LAST_UPLOAD, LOGIN, lastUploads, logins, outbox, outboxFaults, startNotes } = state;
 /** The waits before each attempt. After the last attempt, the next session's hook tries again. */
 const WAITS_SECONDS = [0, 5, 60, 600];
 // Copilot writes its last reply after the end hook has returned.
@@ -52,10 +39,7 @@ async function sendAll(): Promise<boolean> {
   for (const key of keys) {
     const [login, pending] = await Promise.all([logins.get(LOGIN), outbox.get(key)]);
     if (!login || !pending) continue;
-    const error = await send(login, pending).then(
-      () => undefined,
-      (thrown: Error) => thrown,
-    );
+    const error = await send(login, pending).catch((thrown: Error) => thrown);
     if (key === keys[0])
       await lastUploads.put(LAST_UPLOAD, { at: new Date().toISOString(), error: error?.message });
     if (error && mayPass(error, pending)) await outboxFaults.put(key, error.message);
@@ -69,12 +53,12 @@ async function sendAll(): Promise<boolean> {
 }
 
 /** Most faults pass with a new login, installation, setting or server. An upload expires in 30 days. */
-function mayPass(error: Error, { targets }: PendingUpload): boolean {
+function mayPass(error: Error, { targets }: state.PendingUpload): boolean {
   if (error instanceof ServerError) return ![409, 413].includes(error.status);
   return error instanceof DoubtfulTarget ? targets.length > 0 : !(error instanceof NoTranscript);
 }
 
-async function send(connection: Connection, pending: PendingUpload & NotedSettings): Promise<void> {
+async function send(connection: state.Login, pending: state.PendingUpload): Promise<undefined> {
   const targets = (await chosenTarget(pending.root)) ?? pending.targets;
   const target = await firstOpenTarget(connection, targets);
   const withhold = withholding((await settingsFileOf(pending.root)) ?? pending.settings, target);
@@ -82,18 +66,15 @@ async function send(connection: Connection, pending: PendingUpload & NotedSettin
   const family = await familyOf(pending);
   if (family.length === 0)
     throw new NoTranscript(`No transcript of session ${pending.sessionId} was found.`);
-  const results = await Promise.allSettled(
-    family.map((session) => uploadSession(connection, target.name, withhold(session))),
-  );
-  const errors = results.flatMap((result) =>
-    result.status === 'rejected' ? [result.reason as ServerError] : [],
-  );
+  const sent = family.map((session) => uploadSession(connection, target.name, withhold(session)));
+  const results = await Promise.allSettled(sent);
+  const errors = results.flatMap((it) => ('reason' in it ? [it.reason as ServerError] : []));
   const error = errors.find(({ isTemporary }) => isTemporary) ?? errors[0];
   // The server has just answered, so silence is about this session. A proxy may refuse its size.
   if (error) throw error.status === 0 ? new ServerError(error.message, 502) : error;
 }
 
-async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<void> {
+async function untilQuiet({ transcript = '', endedAt }: state.PendingUpload): Promise<void> {
   for (let tries = 0; tries < 20; tries++) {
     const changedAt = (await stat(transcript).catch(() => undefined))?.mtimeMs ?? 0;
     if (Date.now() - Math.max(changedAt, endedAt) >= QUIET_MS) return;
@@ -102,17 +83,15 @@ async function untilQuiet({ transcript = '', endedAt }: PendingUpload): Promise<
 }
 
 /** The session and its subagents, by search: not every agent's hook names their transcripts. */
-async function familyOf(pending: PendingUpload): Promise<SessionFile[]> {
+async function familyOf(pending: state.PendingUpload): Promise<SessionFile[]> {
   const { sessionId, root, transcript, endedAt } = pending;
   const territory = await territoryOf(root);
   const since = ((await startNotes.get(sessionId))?.at ?? endedAt) - DAY_MS;
   const recent = await discoverSessions(territory, { show() {}, warnings: [] }, since);
   const family = recent.filter(({ id, rootId }) => id === sessionId || rootId === sessionId);
   if (family.length === 0 && transcript && existsSync(transcript)) {
-    const session = await readTranscript(transcript, {
-      rootOf: territory.rootOf,
-      fallback: { id: sessionId, cwd: root },
-    });
+    const fallback = { id: sessionId, cwd: root };
+    const session = await readTranscript(transcript, { rootOf: territory.rootOf, fallback });
     // A session that ends in another repository belongs to the one where it began.
     if (territory.roots.some((it) => session.checkout === shortHash(it)))
       family.push({ ...session, file: transcript });

@@ -1,5 +1,4 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
+import { outputOf } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 
 export const NO_TOKEN = 'Set GH_TOKEN or GITHUB_TOKEN, or log in with `gh auth login`.';
@@ -13,19 +12,12 @@ export function githubApiUrl(): string {
 /** A person's or a job's token: from the environment, or else from `gh`. */
 export async function githubToken(): Promise<string | undefined> {
   const { GH_TOKEN, GITHUB_TOKEN } = process.env;
-  const token = GH_TOKEN || GITHUB_TOKEN || (await tokenOfGh(new URL(githubApiUrl()).hostname));
+  const host = (): string => new URL(githubApiUrl()).hostname.replace(/^api\./, '');
+  const token =
+    GH_TOKEN || GITHUB_TOKEN || (await outputOf('gh', ['auth', 'token', '--hostname', host()]));
   // The error for a bad header would quote it.
-  if (token && !/^[!-~]+$/.test(token.trim()))
-    throw new InputError(
-      'The GitHub token holds a space, a line break or another character that no token has.',
-    );
-  return token?.trim();
-}
-
-function tokenOfGh(apiHost: string): Promise<string | undefined> {
-  const args = ['auth', 'token', '--hostname', apiHost.replace(/^api\./, '')];
-  return promisify(execFile)('gh', args).then(
-    ({ stdout }) => stdout,
-    () => undefined,
+  if (!token || /^[!-~]+$/.test(token.trim())) return token?.trim();
+  throw new InputError(
+    'The GitHub token holds a space, a line break or another character that no token has.',
   );
 }

@@ -3,20 +3,20 @@ import { homedir } from 'node:os';
 import { json } from 'node:stream/consumers';
 import { git, repositoryAround } from '../adapters/local/git.ts';
 import { targetsOf } from '../adapters/local/remotes.ts';
-import { type NotedSettings, settingsFileOf } from '../adapters/local/settings-file.ts';
-import { LOGIN, logins, outbox, type StartNote, startNotes } from '../adapters/local/state.ts';
+import { settingsFileOf } from '../adapters/local/settings-file.ts';
+import { LOGIN, logins, outbox, startNotes } from '../adapters/local/state.ts';
 import { packageFile } from '../adapters/package-files.ts';
 
 /** The hook for a session's start and end. It has about a second, and must print nothing. */
-export async function hook(moment: 'start' | 'end'): Promise<void> {
-  const payload = (await json(process.stdin).catch(() => undefined)) as
-    Record<string, unknown> | undefined;
+export async function hook(moment: 'start' | 'end' | 'flush'): Promise<void> {
+  if (moment === 'flush') return (await import('./flush.ts')).flush();
+  const payload = (await json(process.stdin).catch(() => null)) as Record<string, unknown> | null;
   const field = (...names: string[]): string | undefined =>
     names.flatMap((name) => payload?.[name]).find((value) => typeof value === 'string');
   const sessionId = field('session_id', 'sessionId', 'conversation_id');
   if (!sessionId || !(await logins.get(LOGIN))) return;
   // By the end, the agent may have left the repository, or deleted its worktree.
-  const start: (StartNote & NotedSettings) | undefined = await startNotes.get(sessionId);
+  const start = await startNotes.get(sessionId);
   const root = start?.root ?? (await repositoryAround(field('cwd', 'workspace_roots')));
   const targets = start?.targets ?? (await targetsOf(root));
   const settings = (await settingsFileOf(root)) ?? start?.settings;
@@ -27,19 +27,13 @@ export async function hook(moment: 'start' | 'end'): Promise<void> {
     const pending = { sessionId, root, targets, transcript, endedAt, settings };
     await outbox.put(`${endedAt}-${sessionId}`, pending);
   } else if (!start) {
-    const [commit, branch] = await Promise.all([
-      git(root, 'rev-parse', 'HEAD'),
-      git(root, 'branch', '--show-current'),
-    ]);
-    const note = { commit, branch: branch || undefined, root, targets, settings, at: Date.now() };
-    await startNotes.put(sessionId, note);
+    const commit = await git(root, 'rev-parse', 'HEAD');
+    const branch = (await git(root, 'branch', '--show-current')) || undefined;
+    await startNotes.put(sessionId, { commit, branch, root, targets, settings, at: Date.now() });
   }
 
   if ((await outbox.keys()).length === 0) return;
-  spawn(process.execPath, [packageFile('dist/cli/main.js'), 'hook', 'flush'], {
-    cwd: homedir(),
-    detached: true,
-    stdio: 'ignore',
-    windowsHide: true,
-  }).unref();
+  const args = [packageFile('dist/cli/main.js'), 'hook', 'flush'];
+  const apart = { cwd: homedir(), detached: true, stdio: 'ignore', windowsHide: true } as const;
+  spawn(process.execPath, args, apart).unref();
 }

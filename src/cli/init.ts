@@ -1,48 +1,77 @@
 import { difference, uniq } from 'es-toolkit';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
-import { repositoryAround } from '../adapters/local/git.ts';
+import { discoverAllSessions } from '../adapters/local/discovery.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
-import { GUARD_PATH, HOOKED_AGENTS, isHooked, RULES_PATH, WIRING } from '../core/harness/wiring.ts';
+import { territoryOf } from '../adapters/local/territory.ts';
+import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
+import { InputError, orInputError } from '../core/base/input-error.ts';
+import type { Harness } from '../core/harness/harness.ts';
+import * as wiring from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { agentsInUse, USUAL_AGENTS, wiredSettings } from './agents.ts';
+import { checkpointSessions } from './checkpoints.ts';
 import { uploadNotice } from './privacy.ts';
+import { withFeedback } from './terminal.ts';
+import type { Options } from './usage/usage.ts';
 
-export async function init(options: { repo?: string; agent?: Format[] }): Promise<void> {
-  const repository = options.repo ?? (await repositoryAround());
+const { GUARD_PATH, RULES_PATH, WIRING, isHooked } = wiring;
+/** These need no file of their own, so nothing on this machine shows whether a teammate uses them. */
+export const USUAL_AGENTS: Format[] = ['claude-code', 'codex'];
+
+export async function init({ repository, agent }: Options & { agent?: Format[] }): Promise<void> {
   const harness = await loadCheckout(repository);
-  const agents =
-    options.agent ?? uniq([...USUAL_AGENTS, ...(await agentsInUse(repository, harness))]);
-
-  const hooked = agents.filter(isHooked);
+  const agents = agent ?? uniq([...USUAL_AGENTS, ...(await agentsInUse(repository, harness))]);
   const files = new Map<string, string>();
-  for (const agent of hooked) {
-    const text = wiredSettings(harness, agent);
-    if (text) files.set(WIRING[agent].path, text);
-  }
-  const changed = hooked.filter((agent) => files.has(WIRING[agent].path));
+  const lines = agents.map((it) => {
+    if (!isHooked(it))
+      return `${AGENT_NAMES[it]}: it runs no hook commands, so send its sessions with \`harnessmith upload\``;
+    const [{ path }, text] = [WIRING[it], wiredSettings(harness, it)];
+    if (text) files.set(path, text);
+    return `${AGENT_NAMES[it]}: ${text ? 'added the hooks to' : 'the hooks are already in'} ${path}`;
+  });
+  const hasAdded = files.size > 0;
   if (harness.tree.has(RULES_PATH) && harness.configs.get(GUARD_PATH) !== harness.guard)
     files.set(GUARD_PATH, harness.guard);
   await writeFiles(repository, files);
 
-  if (files.has(GUARD_PATH)) console.log(`Wrote ${GUARD_PATH}, which enforces ${RULES_PATH}`);
-  for (const agent of hooked) {
-    const done = changed.includes(agent) ? 'added the hooks to' : 'the hooks are already in';
-    console.log(`${AGENT_NAMES[agent]}: ${done} ${WIRING[agent].path}`);
-  }
-  for (const agent of agents.filter((it) => !isHooked(it))) {
-    console.log(
-      `${AGENT_NAMES[agent]}: it runs no hook commands, so send its sessions with \`harnessmith upload\``,
-    );
-  }
+  const others = agent ? '' : difference<Format>(wiring.HOOKED_AGENTS, agents).join(' ');
+  const report = [
+    files.has(GUARD_PATH) && `Wrote ${GUARD_PATH}, which enforces ${RULES_PATH}`,
+    ...lines,
+    others && `For a teammate on another agent: harnessmith init --agent ${others}`,
+    agents.some(isHooked) && `\n${uploadNotice()}`,
+    hasAdded && '\nCommit the change. Nothing is uploaded for a teammate who has not logged in.',
+    files.has(WIRING.codex.path) &&
+      'Codex asks each person to approve new hooks, and skips them until then.',
+    !(await logins.get(LOGIN)) && 'Next, run `harnessmith login SERVER`.',
+  ];
+  console.log(report.filter(Boolean).join('\n'));
+}
 
-  const others = difference<Format>(HOOKED_AGENTS, agents);
-  if (!options.agent && others.length > 0)
-    console.log(`For a teammate on another agent: harnessmith init --agent ${others.join(' ')}`);
+/** The agents that have files in the repository, or sessions on this machine or in its checkpoints. */
+export async function agentsInUse(repository: string, harness: Harness): Promise<Format[]> {
+  const territory = await territoryOf(repository);
+  const sessions = await withFeedback(async ({ show }) => {
+    const [quiet, unkept] = [{ show, warnings: [] }, new TranscriptCache(territory, undefined)];
+    const own = await discoverAllSessions(territory, quiet);
+    if (!harness.settings.checkpoints.read) return own;
+    return [...own, ...(await checkpointSessions(repository, unkept, quiet))];
+  });
+  const seen = [...sessions.map(({ format }) => format), ...wiring.agentsWithFiles(harness.tree)];
+  return (Object.keys(AGENT_NAMES) as Format[]).filter((it) => it !== 'text' && seen.includes(it));
+}
 
-  if (hooked.length > 0) console.log(`\n${uploadNotice()}`);
-  if (changed.length > 0)
-    console.log('\nCommit the change. Nothing is uploaded for a teammate who has not logged in.');
-  if (changed.includes('codex'))
-    console.log('Codex asks each person to approve new hooks, and skips them until then.');
-  if (!(await logins.get(LOGIN))) console.log('Next, run `harnessmith login SERVER`.');
+/** An agent's settings plus the upload hooks and any guard hooks. Undefined if none is missing. */
+export function wiredSettings(
+  { configs, tree }: Harness,
+  agent: wiring.HookedAgent,
+): string | undefined {
+  const { path } = WIRING[agent];
+  const text = configs.get(path);
+  if (text === undefined && tree.has(path))
+    throw new InputError(`${path} is a link, or is not UTF-8.`);
+  const guard = tree.has(RULES_PATH) ? wiring.guardHooks(agent) : [];
+  const hooks = [...wiring.CAPTURE_HOOKS, ...guard];
+  const wired = orInputError(() => wiring.withHooks(agent, hooks, text));
+  if (wired instanceof InputError) throw new InputError(`${path}: ${wired.message}`);
+  return wired === text ? undefined : wired;
 }

@@ -15,30 +15,27 @@ import { environmentSchema } from '../app/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { answererFor, findVia, type Via } from './answerer.ts';
 import { githubApiUrl, githubToken, NO_TOKEN } from './github-token.ts';
+import type { Options } from './usage/usage.ts';
 
-export type LiveOptions = { repo?: string; to?: string; via?: Via; modelId?: string };
+export type LiveOptions = Options & { via?: Via; modelId?: string };
 
-const answerSchema = z.object({
-  checks: z.array(z.object({ status: z.enum(STATUSES), message: z.string() })),
-});
+const NO_MODEL = 'This machine has no model. Set ANTHROPIC_API_KEY, or log in to claude or codex.';
+const checkSchema = z.object({ status: z.enum(STATUSES), message: z.string() });
 
 export async function tryModel(options: LiveOptions): Promise<Check[]> {
   const via = options.via ?? (modelSettingsOf(process.env) ? 'api' : await findVia());
-  if (!via)
-    return [
-      note('This machine has no model. Set ANTHROPIC_API_KEY, or log in to claude or codex.'),
-    ];
+  if (!via) return [note(NO_MODEL)];
   const modelId = options.modelId ?? ((via === 'api' && process.env.MODEL_ID) || undefined);
   const { model, name } = await answererFor(via, modelId, () => {}, PATIENCE_MS);
   return [modelCheck(name, await ping(model), process.env.GITHUB_ACTIONS ? 'public' : 'terminal')];
 }
 
 /** With the App's credentials, or else through the server of the person's login. */
-export async function tryApp(checkout: string, options: LiveOptions): Promise<Check[]> {
+export async function tryApp(options: LiveOptions): Promise<Check[]> {
   const [asApp, login] = [appInEnvironment(), await logins.get(LOGIN)];
   if (asApp) {
     // An operator may be in no checkout.
-    const ofRepository = await repoOf(checkout, options).then(
+    const ofRepository = await repoOf(options).then(
       (repo) => checkInstallation(asApp, repo),
       ({ message }: Error) => [unknown(`No repository was checked. ${message}`)],
     );
@@ -46,27 +43,24 @@ export async function tryApp(checkout: string, options: LiveOptions): Promise<Ch
   }
   if (!login)
     return [unknown('The App was not checked. That takes a login, or APP_ID and PRIVATE_KEY.')];
-  const { name } = await firstOpenTarget(login, await targetsFor(checkout, options));
-  return (await callServer(login, `GET /repos/${name}/checks`, answerSchema)).checks;
+  const { name } = await firstOpenTarget(login, await targetsFor(options.repository, options));
+  const answer = z.object({ checks: checkSchema.array() });
+  return (await callServer(login, `GET /repos/${name}/checks`, answer)).checks;
 }
 
 /** Where the App opens the pull requests, `gh`'s token does not matter. */
-export async function tryToken(
-  checkout: string,
-  hasWorkflow: boolean,
-  options: LiveOptions,
-): Promise<Check[]> {
+export async function tryToken(hasWorkflow: boolean, options: LiveOptions): Promise<Check[]> {
   const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
   if (!GH_TOKEN && !GITHUB_TOKEN && ((APP_ID && PRIVATE_KEY) || (await logins.get(LOGIN))))
     return [];
   const auth = await githubToken();
   if (!auth) return [unknown(`What \`run\` and the Action need was not checked. ${NO_TOKEN}`)];
-  const repo = await repoOf(checkout, options);
-  return checkToken({ octokit: connect({ auth }), repo }, hasWorkflow);
+  return checkToken({ octokit: connect({ auth }), repo: await repoOf(options) }, hasWorkflow);
 }
 
-async function repoOf(checkout: string, options: LiveOptions): Promise<Remote['repo']> {
-  const [owner = '', repo = ''] = namesOf(await targetsFor(checkout, options))[0]?.split('/') ?? [];
+async function repoOf(options: LiveOptions): Promise<Remote['repo']> {
+  const [name = ''] = namesOf(await targetsFor(options.repository, options));
+  const [owner = '', repo = ''] = name.split('/');
   return { owner, repo };
 }
 

@@ -1,29 +1,29 @@
 import { estimateTokenCount } from 'tokenx';
 import type { Feedback } from '../adapters/local/discovery.ts';
-import { modelAnswers } from '../adapters/local/state.ts';
+import { consents, keyOfRepository, modelAnswers } from '../adapters/local/state.ts';
 import { type Budget, DEFAULT_TOKEN_BUDGET, withinBudget } from '../adapters/models/budget.ts';
 import { type AnswerShelf, withKeptAnswers } from '../adapters/models/kept-answers.ts';
 import { textOf } from '../adapters/models/question.ts';
-import { modelSettingsOf } from '../adapters/models/settings.ts';
-import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
+import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
 import { modelFault } from '../core/door.ts';
-import { type Model, ModelError, type Question } from '../core/model.ts';
-import { type Answerer, answererFor, findProgram, type Via } from './answerer.ts';
+import { type Model, ModelError } from '../core/model.ts';
+import { answererFor, costInWords, findVia, type Via } from './answerer.ts';
+import { wrap } from './terminal.ts';
 
 /** The tokens that this process has used or reserved. A command can connect to several models. */
 let taken = 0;
 
 export type ModelOptions = { model?: boolean; via?: Via; modelId?: string; yes?: boolean };
 
-export type Connected = {
+type Connected = {
   /** Rejects with `Cancelled` if the person declines to spend. */
   model: Model;
   name: string;
   /** Adds to the estimate that the person sees before anything is spent. */
-  expect(inputTokens: number): void;
-  tokensUsed(): number;
-  hasFailed(): boolean;
+  expect: (inputTokens: number) => void;
+  tokensUsed: () => number;
+  hasFailed: () => boolean;
 };
 
 /** The model that a command's flags ask for, if any. Its answers are kept on disk. */
@@ -46,7 +46,12 @@ export async function connectToModel(
   }
 
   const paid: Model = async (question) => {
-    if (!options.yes) consent ??= feedback.confirm?.(offer(answerer, count.expected, question));
+    if (!options.yes && !consent) {
+      // Without an estimate from the command, only the size of its first question is known.
+      const tokens = Math.ceil(count.expected) || estimateTokenCount(textOf(question));
+      const cost = costInWords(answerer, tokens, count.expected ? 'about' : 'at least');
+      consent = feedback.confirm?.(`This sends ${cost}. Go on?`);
+    }
     if ((await consent) === false) throw new Cancelled('Nothing was sent to the model.');
     count.asked += 1;
     showProgress();
@@ -78,7 +83,7 @@ export async function connectToModel(
   return {
     model: loud,
     name: answerer.name,
-    expect: (inputTokens) => void (count.expected += inputTokens),
+    expect: (inputTokens: number) => void (count.expected += inputTokens),
     tokensUsed: () => count.used,
     hasFailed: () => count.failed > 0,
   };
@@ -106,25 +111,39 @@ function commandBudget(): Budget {
 
 /** The flags that would get a model on this machine. It runs no program and asks no server. */
 export async function modelHint(): Promise<string> {
-  const settings = orInputError(() => modelSettingsOf(process.env));
-  if (settings && !(settings instanceof InputError)) return '--model';
-  for (const command of ['claude', 'codex']) {
-    if (await findProgram(command)) return `--via ${command}`;
+  const via = await findVia(async () => true);
+  if (!via) return '--model (needs ANTHROPIC_API_KEY)';
+  return via === 'api' ? '--model' : `--via ${via}`;
+}
+
+/**
+ * The model for a scan that has no flag about one. On a terminal the person is asked once for each
+ * repository, and again only if the text would go somewhere else. Elsewhere there is none.
+ */
+export async function offerModel(
+  { repository, yes }: ModelOptions & { repository: string },
+  expectedTokens: () => Promise<number>,
+  feedback: Feedback,
+): Promise<Connected | undefined> {
+  const [{ confirm, warnings }, key] = [feedback, keyOfRepository(repository)];
+  const said = await consents.get(key);
+  const via = confirm && process.stdout.isTTY && said?.isGiven !== false && (await findVia());
+  if (!via) return undefined;
+  const answerer = await answererFor(via);
+  if (said?.to !== answerer.route && !yes) {
+    const question = [
+      'A model can read these sessions, and finds far more than code alone.',
+      "It would get people's messages, failed commands with their output, the calls around those, and the instruction files, with secrets removed.",
+      `That sends ${costInWords(answerer, await expectedTokens())}, ${answerer.route}.`,
+      'I will remember your answer for this repository. Use the model?',
+    ];
+    const isGiven = await confirm(wrap(question.join(' ')));
+    const warn = ({ code }: NodeJS.ErrnoException): unknown =>
+      warnings.push(`Your answer cannot be kept on disk (${code}). Check XDG_STATE_HOME.`);
+    await consents.put(key, { to: answerer.route, isGiven }).catch(warn);
+    if (!isGiven) return undefined;
   }
-  return '--model (needs ANTHROPIC_API_KEY)';
-}
-
-/** Without an estimate from the command, only the size of its first question is known. */
-function offer(answerer: Answerer, expected: number, first: Question<unknown>): string {
-  const tokens = Math.ceil(expected) || estimateTokenCount(textOf(first));
-  return `This sends ${costInWords(answerer, tokens, expected ? 'about' : 'at least')}. Go on?`;
-}
-
-export function costInWords({ name, price }: Answerer, tokens: number, about = 'about'): string {
-  const sends = `${about} ${plural(tokens, 'token')} to ${name}`;
-  if (!price) return sends;
-  const dollars = Math.max((tokens * price.input) / 1e6, 0.01).toFixed(2);
-  return `${sends}: ${about} $${dollars}, plus $${price.output} a million for its answers`;
+  return connectToModel({ via, yes: true }, feedback);
 }
 
 /** A folder that cannot be written must not lose an answer that was paid for. */

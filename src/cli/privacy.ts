@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { targetsOf } from '../adapters/local/remotes.ts';
 import type { SettingsFile } from '../adapters/local/settings-file.ts';
-import { LOGIN, logins } from '../adapters/local/state.ts';
+import { LOGIN, logins, ownPath } from '../adapters/local/state.ts';
 import { firstOpenTarget, type OpenTarget, ServerError } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { type Passed, type Source, toModel, toServer } from '../core/door.ts';
@@ -13,16 +12,9 @@ import type { Model } from '../core/model.ts';
 import type { Session } from '../core/sessions/session.ts';
 
 // The choice is whether this file exists, so no damage to its content can turn the text back on.
-const NO_TEXT = join(
-  process.env.XDG_CONFIG_HOME || join(homedir(), '.config'),
-  'harnessmith',
-  'no-text',
-);
+const NO_TEXT = ownPath('config', 'no-text');
 
 type TextOption = { text?: boolean };
-
-/** The settings cannot be read, so the words to redact are unknown. */
-export class SettingsError extends InputError {}
 
 export async function privacy({ text }: TextOption): Promise<void> {
   if (text) await rm(NO_TEXT, { force: true });
@@ -55,7 +47,7 @@ export function withholding(
   { text = true }: TextOption = {},
 ): <T extends Session>(session: T) => Passed<'server', T> {
   const words = [...wordsIn(file), ...(onGitHub?.redact ?? [])];
-  if (onGitHub?.settingsFault) throw new SettingsError(`${onGitHub.settingsFault} ${NOTHING_SENT}`);
+  if (onGitHub?.settingsFault) throw new InputError(`${onGitHub.settingsFault} ${NOTHING_SENT}`);
   const keepsText = text && !existsSync(NO_TEXT);
   return (session) => toServer(session, words, keepsText);
 }
@@ -64,7 +56,7 @@ export function withholding(
 export function wordsIn(file: SettingsFile | undefined): string[] {
   const { settings, settingsFault } = parseRepositorySettings(file?.text, file?.path);
   const fault = file?.fault ? `${file.path}: ${file.fault}` : settingsFault;
-  if (fault) throw new SettingsError(`${fault} ${NOTHING_SENT}`);
+  if (fault) throw new InputError(`${fault} ${NOTHING_SENT}`);
   return settings.redact;
 }
 
@@ -77,7 +69,7 @@ export async function guarded(
   const login = await logins.get(LOGIN);
   const onGitHub =
     login && (await firstOpenTarget(login, await targetsOf(repository)).catch(unlessUnknownThere));
-  if (onGitHub?.settingsFault) throw new SettingsError(`${onGitHub.settingsFault} ${NOTHING_SENT}`);
+  if (onGitHub?.settingsFault) throw new InputError(`${onGitHub.settingsFault} ${NOTHING_SENT}`);
   const redact = [...settings.redact, ...(onGitHub?.redact ?? [])];
   return toModel(model, { files, settings: { ...settings, redact } });
 }
@@ -86,7 +78,7 @@ export async function guarded(
 function unlessUnknownThere(error: unknown): undefined {
   if (!(error instanceof InputError)) throw error;
   if (error instanceof ServerError && ![403, 404].includes(error.status))
-    throw new SettingsError(
+    throw new InputError(
       `${error.message} It knows the owner's words to redact, so nothing was sent to the model. To do without them, run \`harnessmith logout --force\`.`,
     );
 }

@@ -6,9 +6,9 @@ import { retrospective } from '../core/ask/retrospective.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { retroRequestIn } from '../core/proposals/comment-command.ts';
 import { withoutFold } from '../core/report/account-text.ts';
-import { askServer, type HistoryOptions, localHistory } from './history.ts';
+import { askServer, showOwner } from './ask-server.ts';
+import { type HistoryOptions, localHistory } from './history.ts';
 import { markdownAsText } from './markdown.ts';
-import { showOwner } from './operator.ts';
 import { printJson, withFeedback } from './terminal.ts';
 
 const KEPT_RETROSPECTIVES = 20;

@@ -1,11 +1,10 @@
 import { difference } from 'es-toolkit';
-import { repositoryAround } from '../adapters/local/git.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { listed } from '../core/base/text.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Grounds } from '../core/judge/grounds.ts';
-import { expectedTokens, judge, type Judgement } from '../core/judge/judge.ts';
+import { expectedTokens, judge } from '../core/judge/judge.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
 import { decisionsIn, HOW_TO_UNDO } from '../core/proposals/decisions.ts';
 import { NO_WISHES } from '../core/proposals/wishes.ts';
@@ -13,61 +12,35 @@ import { recordOf } from '../core/record/record.ts';
 import { accountOf } from '../core/report/account.ts';
 import { inGroup } from '../core/report/account-text.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import {
-  afterHiding,
-  type Hiding,
-  soundHarness,
-  worded,
-  writeDismissal,
-  writeEdit,
-} from './choices.ts';
-import { offerModel } from './consent.ts';
-import { ledgerOf, localEvidence } from './ledger.ts';
-import { connectToModel, modelHint, type ModelOptions } from './model.ts';
+import { type Hiding, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
+import { ledgerOf, localEvidence } from './history.ts';
+import { connectToModel, modelHint, type ModelOptions, offerModel } from './model.ts';
 import { guarded } from './privacy.ts';
-import { bestOf, choicesIn, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
+import { choicesIn, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
+import { canAsk, print, printJson, withFeedback, wrap } from './terminal.ts';
+import type { Options } from './usage/usage.ts';
 
-import { printJson, withFeedback, wrap } from './terminal.ts';
+export type ScanOptions = Options & ModelOptions & { all?: boolean; waiting?: boolean };
+type Choice = { only?: string; line?: string; apply?: boolean };
 
-export type ScanOptions = ModelOptions & {
-  repo?: string;
-  all?: boolean;
-  only?: string;
-  line?: string;
-  apply?: boolean;
-  waiting?: boolean;
-  json?: boolean;
-};
-
-export async function scan(paths: string[], options: ScanOptions): Promise<void> {
-  const { only, line, apply, json } = options;
-  const repository = options.repo ?? (await repositoryAround());
+export async function scan(paths: string[], options: ScanOptions & Choice): Promise<void> {
+  const { only, line, apply, json, repository } = options;
   const isBare = only === undefined && !apply && !json;
-  const scanned = await scanOf(paths, repository, options, isBare);
-  let result: ScanResult = { ...scanned.result, listsWaiting: options.waiting };
-  // A transcript that is pasted into the terminal uses up standard input.
-  const isAttended = process.stdin.isTTY && process.stdin.readable && process.stdout.isTTY;
-  const hasChoice = choicesIn(result).length > 0;
-  if (isAttended && hasChoice && isBare)
-    return (await import('./choose.ts')).choose(result, repository, scanned.judged);
+  let result = await scanOf(paths, options, isBare);
+  if (isBare && canAsk() && process.stdout.isTTY && choicesIn(result).length > 0)
+    return (await import('./choose.ts')).choose(result, repository);
 
   if (only !== undefined) {
-    const picked = await pick(only, scanned, line === undefined);
-    const found = picked.weakness;
-    result = picked.result;
-    const { state } = result.account.find(({ id }) => id === found.id) ?? {};
-    if (state === 'muted' || state === 'done')
-      throw new InputError(
-        `${found.id} is ${state === 'done' ? 'marked done' : 'dismissed'}. ${HOW_TO_UNDO}`,
-      );
-    const chosen = line === undefined ? found : worded(found, line, result.harness);
+    const [found, picked] = await pick(only, result, line === undefined);
+    const { id, state } = picked.account.find((it) => it.id === found.id) ?? {};
+    if (state === 'muted') throw new InputError(`${id} is dismissed. ${HOW_TO_UNDO}`);
+    if (state === 'done') throw new InputError(`${id} is marked done. ${HOW_TO_UNDO}`);
+    const chosen = line === undefined ? found : worded(found, line, picked.harness);
     if (apply && chosen.verdict !== 'change')
-      throw new InputError(
-        `${chosen.id} has no change. ${chosen.reason} Give one with --line TEXT.`,
-      );
-    result = { ...result, ...accountIn([chosen], result.harness), isChosen: true };
+      throw new InputError(`${id} has no change. ${chosen.reason} Give one with --line TEXT.`);
+    result = { ...picked, ...accountIn([chosen], picked.harness), isChosen: true };
   }
-  const change = apply ? bestOf(result)?.change : undefined;
+  const change = apply && result.weaknesses.find((it) => it.change)?.change;
   if (change) await writeEdit(change.edit, repository);
   if (json) printJson({ ...scanAsJson(result), applied: Boolean(change) });
   else console.log(scanAsText(result, Boolean(change)));
@@ -75,33 +48,20 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
 
 export async function hide(
   how: Hiding,
-  id: string,
+  typed: string,
   paths: string[],
   options: ScanOptions,
 ): Promise<void> {
-  const repository = options.repo ?? (await repositoryAround());
-  const { weakness } = await pick(id, await scanOf(paths, repository, options));
-  await writeDismissal(how, weakness, repository);
-  if (options.json) printJson({ id: weakness.id, title: weakness.title, file: DISMISSED_PATH });
-  else
-    console.log(
-      `${wrap(`${how === 'done' ? 'Done with' : 'Dismissed'} ${weakness.id}: ${weakness.title}`)}\n${wrap(afterHiding(how))}`,
-    );
+  const [weakness] = await pick(typed, await scanOf(paths, options));
+  const { id, title } = weakness;
+  const advice = await writeDismissal(how, weakness, options.repository);
+  const done = `${how === 'done' ? 'Done with' : 'Dismissed'} ${id}: ${title}`;
+  print(options, { id, title, file: DISMISSED_PATH }, `${wrap(done)}\n${wrap(advice)}`);
 }
 
-type Scanned = {
-  result: ScanResult;
-  /** The result for a harness. A picked weakness needs no more evidence, and only `mayAsk` calls a model. */
-  judged: (harness: Harness, picked?: string, mayAsk?: boolean) => Promise<ScanResult>;
-};
-
-/** Reads the sessions and asks the model. With `offersModel`, a person at a terminal is offered one. */
-export function scanOf(
-  paths: string[],
-  repository: string,
-  options: ScanOptions,
-  offersModel = false,
-): Promise<Scanned> {
+/** Reads the sessions and asks the model. With `offers`, a person at a terminal is offered one. */
+export function scanOf(paths: string[], options: ScanOptions, offers = false): Promise<ScanResult> {
+  const { repository } = options;
   return withFeedback(async (feedback) => {
     let connected = await connectToModel(options, feedback);
     const harness = await soundHarness(repository);
@@ -119,63 +79,51 @@ export function scanOf(
       isOneSession,
     });
     const tokens = (): Promise<number> => expectedTokens(groundsFor(harness));
-    if (offersModel && options.model === undefined && record.sessionCount + ciRuns.length > 0)
-      connected = await offerModel(repository, tokens, options, feedback);
+    if (offers && options.model === undefined && record.sessionCount + ciRuns.length > 0)
+      connected = await offerModel(options, tokens, feedback);
     connected?.expect(await tokens());
 
     const kept = await ledgerOf(repository, isOneSession ? record.roots[0]?.id : undefined);
-    const asking = connected && {
-      ...connected,
-      model: await guarded(connected.model, harness, repository),
-      now: new Date(),
-      isAsked: true,
-    };
-    const first = await judge(groundsFor(harness), kept.ledger, asking);
-    const { ledger } = first;
+    const model = connected && (await guarded(connected.model, harness, repository));
+    const asking = model && { model, name: connected?.name, now: new Date(), isAsked: true };
+    const { ledger, weaknesses, errors } = await judge(groundsFor(harness), kept.ledger, asking);
     await kept.keep(ledger);
-    if (connected && ledger.surveyed?.leftOut) feedback.warnings.push(ledger.surveyed.leftOut);
-    const readTo = ledger.surveyed?.readTo ?? {};
+    const { leftOut, readTo = {}, at } = ledger.surveyed ?? {};
+    if (connected && leftOut) feedback.warnings.push(leftOut);
     const unread = record.messages.filter(({ session, line }) => line > (readTo[session.id] ?? 0));
-    const flags = connected ? undefined : await modelHint();
+    const judgedOn = connected || ledger.failure ? undefined : at?.slice(0, 10);
+    const use = connected || judgedOn ? 'full' : 'none';
+    const flags = await modelHint();
 
-    function resultOf({ weaknesses: found }: Judgement, current: Harness): ScanResult {
-      const seen = found.filter(({ sources, state }) => sources > 0 || state !== 'routine');
-
-      const hasVerdicts = connected ?? (ledger.surveyed && !ledger.failure);
-      return {
-        harness: current,
-        sessions,
-        ciLogs: ciRuns.map(({ branch }) => branch),
-        olderCount: all.length - sessions.length,
-        ...accountIn(seen, current),
-        sessionCount: record.sessionCount,
-        unread: flags === undefined ? undefined : { messages: unread.length, flags },
-        judgedOn: !connected && hasVerdicts ? ledger.surveyed?.at.slice(0, 10) : undefined,
-        modelUse: first.errors.length > 0 ? 'partial' : hasVerdicts ? 'full' : 'none',
-        modelTokens: connected?.tokensUsed() ?? 0,
-      };
-    }
-    return {
-      result: resultOf(first, harness),
-      async judged(current, picked, mayAsk) {
-        const isAsking = mayAsk && first.errors.length === 0;
-        return resultOf(
-          await judge(groundsFor(current, picked), ledger, isAsking ? asking : undefined),
-          current,
-        );
+    const resultOf = (found: Weakness[], current: Harness): ScanResult => ({
+      harness: current,
+      sessions,
+      ciLogs: ciRuns.map(({ branch }) => branch),
+      olderCount: all.length - sessions.length,
+      ...accountIn(
+        found.filter((it) => it.sources > 0 || it.state !== 'routine'),
+        current,
+      ),
+      sessionCount: record.sessionCount,
+      // In one session nothing reaches the threshold, so what waits is all that there is to see.
+      listsWaiting: options.waiting || record.sessionCount === 1,
+      unread: connected ? undefined : { messages: unread.length, flags },
+      judgedOn,
+      modelUse: errors.length > 0 ? 'partial' : use,
+      modelTokens: connected?.tokensUsed() ?? 0,
+      async judged(changed, picked, mayAsk) {
+        const again = mayAsk && errors.length === 0 ? asking : undefined;
+        const judgement = await judge(groundsFor(changed, picked), ledger, again);
+        return resultOf(judgement.weaknesses, changed);
       },
-    };
+    });
+    return resultOf(weaknesses, harness);
   });
 }
 
 function accountIn(all: Weakness[], harness: Harness): Pick<ScanResult, 'account' | 'weaknesses'> {
-  const account = accountOf({
-    harness,
-    weaknesses: all,
-    proposals: [],
-    standings: new Map(),
-    wishes: NO_WISHES,
-  });
+  const undecided = { proposals: [], standings: new Map(), wishes: NO_WISHES };
+  const account = accountOf({ ...undecided, harness, weaknesses: all });
   const hidden = inGroup(account, 'hidden').flatMap(({ weakness }) => weakness ?? []);
   return { account, weaknesses: difference(all, hidden) };
 }
@@ -183,34 +131,22 @@ function accountIn(all: Weakness[], harness: Harness): Pick<ScanResult, 'account
 /** The weakness whose id starts so. It may be one that only `retro` lists, such as a repeat in one session. */
 export async function pick(
   typed: string,
-  { result: usual, judged }: Scanned,
+  usual: ScanResult,
   mayAsk = false,
-): Promise<{ weakness: Weakness; result: ScanResult }> {
-  const prefix = typed.toLowerCase();
-  const id = startingWith(prefix, usual).length > 0 ? weaknessWith(prefix, usual).id : prefix;
-  const result = await judged(usual.harness, id, mayAsk);
-  return { weakness: weaknessWith(id, result), result };
-}
-
-function startingWith(prefix: string, { account }: ScanResult): Weakness[] {
-  return account.flatMap(({ id, weakness }) => (prefix && id.startsWith(prefix) && weakness) || []);
-}
-
-function weaknessWith(prefix: string, result: ScanResult): Weakness {
-  const matches = startingWith(prefix, result);
-  const [found, other] = matches;
-  if (other)
-    throw new InputError(
-      `"${prefix}" could be ${listed(
-        matches.map(({ id }) => id),
-        'disjunction',
-      )}. Give more of the id.`,
-    );
-  if (found) return found;
-  const model = result.unread
-    ? ' For one that the model found, add the same --model or --via.'
-    : '';
+): Promise<[Weakness, ScanResult]> {
+  const prefix = startingWith(typed.toLowerCase(), usual)?.id ?? typed.toLowerCase();
+  const result = await usual.judged(usual.harness, prefix, mayAsk);
+  const found = startingWith(prefix, result);
+  if (found) return [found, result];
+  const hint = result.unread ? ' For one that the model found, add the same --model or --via.' : '';
   throw new InputError(
-    `No weakness has the id "${prefix}". \`harnessmith scan\` lists the ids: name the same sessions here.${model}`,
+    `No weakness has the id "${prefix}". \`harnessmith scan\` lists the ids: name the same sessions here.${hint}`,
   );
+}
+
+function startingWith(prefix: string, { account }: ScanResult): Weakness | undefined {
+  const found = account.filter(({ id, weakness }) => prefix && weakness && id.startsWith(prefix));
+  const ids = found.map(({ id }) => id);
+  if (ids.length < 2) return found[0]?.weakness;
+  throw new InputError(`"${prefix}" could be ${listed(ids, 'disjunction')}. Give more of the id.`);
 }

@@ -6,18 +6,21 @@ import type { Feedback } from '../adapters/local/discovery.ts';
 // The columns that a prompt's frame takes
 const GUTTER = 4;
 
-type Style = Parameters<typeof styleText>[0];
-
 /** A file's name or a transcript may hold escapes, on which a terminal would act. */
 export function harmless(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
-export function paint(style: Style, raw: string): string {
-  const text = harmless(raw);
+export function paint(style: Parameters<typeof styleText>[0], text: string): string {
   const { FORCE_COLOR, NO_COLOR } = process.env;
   const hasColour = FORCE_COLOR ? FORCE_COLOR !== '0' : process.stdout.isTTY && !NO_COLOR;
-  return hasColour ? styleText(style, text, { validateStream: false }) : text;
+  return hasColour ? styleText(style, harmless(text), { validateStream: false }) : harmless(text);
+}
+
+/** A command's result, in the form that was asked for. */
+export function print({ json }: { json?: boolean }, data: object, text: string): void {
+  if (json) printJson(data);
+  else console.log(text);
 }
 
 export function printJson(value: object): void {
@@ -30,48 +33,42 @@ export function warn(message: string): void {
   console.error(`warning: ${harmless(message)}`);
 }
 
+/** Whether a person can type an answer. A transcript that is pasted uses up standard input. */
+export function canAsk(): boolean {
+  return process.stdin.isTTY && process.stdin.readable;
+}
+
 /** Runs `work` with a spinner, where standard error is a terminal, and then prints its warnings. */
 export async function withFeedback<T>(work: (feedback: Feedback) => Promise<T>): Promise<T> {
   const spinner = process.stderr.isTTY ? yoctoSpinner().start() : undefined;
-  const warnings: string[] = [];
-  const show = (step: string): void => {
-    if (spinner) spinner.text = harmless(step);
-  };
-  const confirm = async (question: string): Promise<boolean> => {
+  async function confirm(question: string): Promise<boolean> {
     spinner?.stop();
-    const isAgreed = await askYesOrNo(question);
+    process.stderr.write(`${question} [y/N] `);
+    const lines = createInterface({ input: process.stdin });
+    const { value = '' } = await lines[Symbol.asyncIterator]().next();
+    lines.close();
+    const isAgreed = /^y(?:es)?$/i.test(value.trim());
     if (isAgreed) spinner?.start();
     return isAgreed;
-  };
+  }
   const feedback: Feedback = {
-    show,
-    warnings,
-    // A transcript that is pasted into the terminal uses up standard input.
+    show(step) {
+      if (spinner) spinner.text = harmless(step);
+    },
+    warnings: [],
     get confirm() {
-      return spinner && process.stdin.isTTY && process.stdin.readable ? confirm : undefined;
+      return spinner && canAsk() ? confirm : undefined;
     },
   };
   const result = await work(feedback).finally(() => spinner?.stop());
-  new Set(warnings).forEach(warn);
+  new Set(feedback.warnings).forEach(warn);
   return result;
 }
 
-async function askYesOrNo(question: string): Promise<boolean> {
-  process.stderr.write(`${question} [y/N] `);
-  const lines = createInterface({ input: process.stdin });
-  const answer = await new Promise<string>((resolve) => {
-    lines.once('line', resolve).once('close', () => resolve(''));
-  });
-  lines.close();
-  return /^y(?:es)?$/i.test(answer.trim());
-}
-
-/** Prose broken at spaces to fit the terminal, or 100 columns. */
-export function wrap(text: string, indent = ''): string {
-  const width = Math.max(
-    Math.min((process.stdout.columns || 104) - GUTTER, 100) - indent.length,
-    20,
-  );
+/** Prose broken at spaces to fit the terminal, or 100 columns. Later lines are indented as far as `lead`. */
+export function wrap(text: string, lead = ''): string {
+  const columns = Math.min((process.stdout.columns || 104) - GUTTER, 100);
+  const width = Math.max(columns - lead.length, 20);
   const lines = harmless(text).match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
-  return lines.map((line) => indent + line).join('\n');
+  return lead + lines.join(`\n${' '.repeat(lead.length)}`);
 }

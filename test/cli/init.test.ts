@@ -20,6 +20,7 @@ test('init wires the agents in use, and doctor says what was and is missing', as
     (await harnessmith(['doctor', '--json'], options))
       .json()
       .checks.flatMap(({ status, message }) => (status === 'problem' ? message : []));
+  await harnessmith(['init', '--agent', 'cursor'], options);
   expect(await problems()).toEqual(
     expect.arrayContaining([
       expect.stringContaining('not logged in'),
@@ -45,6 +46,7 @@ test('init also wires the usual agents of teammates, and doctor says when Codex 
     (await harnessmith(['doctor', '--json'], { cwd, env }))
       .json()
       .checks.filter(({ message }) => message.includes('Codex'));
+  await harnessmith(['init', '--agent', 'claude-code'], { cwd });
   expect(await aboutCodex()).toEqual([
     { status: 'note', message: expect.stringContaining('lacks the hooks') },
   ]);
@@ -62,13 +64,10 @@ test('init also wires the usual agents of teammates, and doctor says when Codex 
   expect(await aboutCodex({ CODEX_HOME })).toMatchObject([{ status: 'ok' }]);
 });
 
-test('doctor asks for no login where the Action is used, until the repository has upload hooks', async () => {
-  const cwd = folderWith({
-    'CLAUDE.md': 'Be brief.\n',
-    '.github/workflows/a.yml': '- uses: acme/harnessmith@0a1b\n',
-  });
+test('doctor asks nothing of someone who uses no server, until the repository has upload hooks', async () => {
+  const cwd = folderWith({ 'CLAUDE.md': 'Be brief.\n' });
   const doctor = () => harnessmith(['doctor'], { cwd });
-  expect(await doctor()).toMatchObject({ status: 0, stdout: expect.stringContaining('Action') });
+  expect(await doctor()).toMatchObject({ status: 0, stdout: expect.stringContaining('`run`') });
 
   await harnessmith(['init'], { cwd });
 

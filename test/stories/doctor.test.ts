@@ -44,7 +44,7 @@ async function live(repo, variables, files = {}) {
   expect(world.github.requests.slice(start).filter((it) => !READS.test(it))).toEqual([]);
   expect(onDisk()).toEqual(before);
   return checks
-    .slice(checks.findIndex(({ message }) => /^No agent|uses the Action/.test(message)) + 1)
+    .slice(checks.findIndex(({ message }) => /^No (?:agent|server)/.test(message)) + 1)
     .map(({ status, message }) => `${status}: ${message}`)
     .join('\n')
     .replaceAll(repo.name, 'shop')

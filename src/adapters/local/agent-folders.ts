@@ -1,18 +1,17 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, parse } from 'node:path';
+import { flatMapAsync } from 'es-toolkit';
 import { shortHash } from '../../core/base/text.ts';
+import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Territory } from './territory.ts';
 
 /** A possible transcript of the repository. `fallback` holds details that the file omits. */
-export type FoundTranscript = {
-  file: string;
-  fallback?: { cwd?: string; id?: string; rootId?: string };
-};
+type Found = Pick<Circumstances, 'fallback'> & { file: string };
 
 /** Where each agent keeps its transcripts. OpenCode keeps a database instead. */
-export async function candidatesFor(territory: Territory): Promise<FoundTranscript[]> {
+export async function candidatesFor(territory: Territory): Promise<Found[]> {
   const folder = (variable: string, ...usual: string[]): string =>
     process.env[variable] || join(homedir(), ...usual);
   const codex = folder('CODEX_HOME', '.codex');
@@ -31,47 +30,31 @@ export async function candidatesFor(territory: Territory): Promise<FoundTranscri
 }
 
 /** A project's folder holds its path in a file, or is named by the path's hash. */
-async function geminiCandidates(
-  home: string,
-  { roots, rootOf }: Territory,
-): Promise<FoundTranscript[]> {
-  const candidates: FoundTranscript[] = [];
-  for (const project of await namesIn(home)) {
-    const stated = await readFile(join(home, project, '.project_root'), 'utf8').catch(
-      () => undefined,
-    );
+async function geminiCandidates(home: string, { roots, rootOf }: Territory): Promise<Found[]> {
+  return flatMapAsync(await namesIn(home), async (project) => {
+    const stated = await readFile(join(home, project, '.project_root'), 'utf8').catch(() => null);
     const cwd = stated?.trim() ?? roots.find((root) => shortHash(root, 64) === project);
-    if (!cwd || !rootOf(cwd)) continue;
+    if (!cwd || !rootOf(cwd)) return [];
     const chats = join(home, project, 'chats');
-    for (const file of await filesIn(chats, /\.jsonl?$/)) {
+    return (await filesIn(chats, /\.jsonl?$/)).map((file) => {
       // A subagent's chat is in a folder that is named after its parent.
-      candidates.push({
-        file,
-        fallback: { cwd, rootId: dirname(file) === chats ? undefined : basename(dirname(file)) },
-      });
-    }
-  }
-  return candidates;
+      const rootId = dirname(file) === chats ? undefined : basename(dirname(file));
+      return { file, fallback: { cwd, rootId } };
+    });
+  });
 }
 
-async function cursorCandidates(home: string, { rootOf }: Territory): Promise<FoundTranscript[]> {
-  const candidates: FoundTranscript[] = [];
-  for (const project of await namesIn(home)) {
+async function cursorCandidates(home: string, { rootOf }: Territory): Promise<Found[]> {
+  return flatMapAsync(await namesIn(home), async (project) => {
     // `shop-web` is both `shop/web` and its neighbour `shop-web`, so every reading must be ours.
     const folders = await foldersNamed(project);
-    const [cwd] = folders;
-    if (!cwd || !folders.every((folder) => rootOf(folder))) continue;
-    const transcripts = join(home, project, 'agent-transcripts');
-    for (const file of await filesIn(transcripts, /\.(?:jsonl|txt)$/)) {
-      const rootId =
-        basename(dirname(file)) === 'subagents' ? basename(dirname(dirname(file))) : undefined;
-      candidates.push({
-        file,
-        fallback: { cwd, id: basename(file).replace(/\.\w+$/, ''), rootId },
-      });
-    }
-  }
-  return candidates;
+    if (!folders[0] || !folders.every((folder) => rootOf(folder))) return [];
+    const files = await filesIn(join(home, project, 'agent-transcripts'), /\.(?:jsonl|txt)$/);
+    return files.map((file) => {
+      const rootId = /([^\\/]+)[\\/]subagents$/.exec(dirname(file))?.[1];
+      return { file, fallback: { cwd: folders[0], id: parse(file).name, rootId } };
+    });
+  });
 }
 
 /** The existing folders whose path gives `slug` when all but letters and digits become dashes. */
@@ -92,10 +75,7 @@ async function foldersNamed(slug: string, parent = '/'): Promise<string[]> {
 
 async function filesIn(folder: string, pattern: RegExp): Promise<string[]> {
   const names = existsSync(folder) ? await readdir(folder, { recursive: true }) : [];
-  return names
-    .filter((name) => pattern.test(name))
-    .sort()
-    .map((name) => join(folder, name));
+  return names.sort().flatMap((name) => (pattern.test(name) ? join(folder, name) : []));
 }
 
 function namesIn(folder: string): Promise<string[]> {

@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { DAY_MS } from '../../core/base/time.ts';
+import { KEPT_MS, ownPath } from './state.ts';
 
-const KEPT_MS = 30 * DAY_MS;
 const MOST_BYTES = 256 * 1024 * 1024;
 const LONGEST_HEAD = 16 * 1024;
 
@@ -17,8 +15,7 @@ export class CacheFolder<T> {
   readonly #folder: string;
 
   constructor(name: string) {
-    const home = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
-    this.#folder = join(home, 'harnessmith', name);
+    this.#folder = ownPath('cache', name);
   }
 
   /** Undefined if the value is missing, damaged, or was put under another stamp. */
@@ -62,10 +59,8 @@ export class CacheFolder<T> {
 
   #hasSource(name: string): boolean {
     const source = attempt(() => {
-      const [file, start] = [
-        fs.openSync(join(this.#folder, name), 'r'),
-        Buffer.alloc(LONGEST_HEAD),
-      ];
+      const file = fs.openSync(join(this.#folder, name), 'r');
+      const start = Buffer.alloc(LONGEST_HEAD);
       fs.readSync(file, start);
       fs.closeSync(file);
       const written = /^\S+ \d+ (\S*)\n/.exec(start.toString('latin1'))?.[1];

@@ -1,22 +1,17 @@
-import { lstatSync } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, readlink, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
 import { DISMISSED_PATH } from '../../core/harness/dismissed.ts';
-import {
-  type FileSource,
-  type Harness,
-  isPartOf,
-  type Move,
-  type Version,
-} from '../../core/harness/harness.ts';
+import { type Harness, isPartOf, type Move, type Version } from '../../core/harness/harness.ts';
 import { loadHarness } from '../../core/harness/load-harness.ts';
 import { LOADED_NAMES, PERSONAL_FILE } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
 import { harnessText } from '../harness-text.ts';
 import { guardSource } from '../package-files.ts';
-import { git } from './git.ts';
+import { attempt } from './cache-folder.ts';
+import { git, gitRows } from './git.ts';
 
 export async function loadCheckout(folder: string): Promise<Harness> {
   const found = await stat(folder).catch(() => undefined);
@@ -57,14 +52,12 @@ export async function instructionsAt(
 
 export async function writeFiles(folder: string, files: Map<string, string>): Promise<void> {
   for (const name of files.keys()) {
-    const file = await lstat(join(folder, name)).catch(() => undefined);
-    if (file && !file.isFile())
+    if (statOf(join(folder, name))?.isFile() === false)
       throw new InputError(`${name} is not a plain file, so nothing was written.`);
-    for (let parent = dirname(name); parent !== '.'; parent = dirname(parent)) {
-      const found = await lstat(join(folder, parent)).catch(() => undefined);
-      if (found && !found.isDirectory())
+    for (let at = dirname(name); at !== '.'; at = dirname(at)) {
+      if (statOf(join(folder, at))?.isDirectory() === false)
         throw new InputError(
-          `${parent} is a link or a file, and not a folder, so nothing was written.`,
+          `${at} is a link or a file, and not a folder, so nothing was written.`,
         );
     }
   }
@@ -75,55 +68,38 @@ export async function writeFiles(folder: string, files: Map<string, string>): Pr
 }
 
 async function versionsOf(folder: string, path: string): Promise<Version[]> {
-  const log = (await git(folder, 'log', '--first-parent', '--format=%H %cI', '--', path)) ?? '';
-  return [...log.matchAll(/^(\w+) (.+)$/gm)].map(([, commit, at = '']) => ({
+  const log = ['log', '--first-parent', '--format=%H %cI', '--', path];
+  const rows = await gitRows(folder, log, /^(\w+) (.+)$/gm);
+  return rows.map(([sha, at = '']) => ({
     at,
-    read: () => git(folder, 'show', `${commit}:./${path}`),
+    read: () => git(folder, 'show', `${sha}:./${path}`),
   }));
 }
 
 async function movesOf(folder: string, path: string): Promise<Move[]> {
   const last = await git(folder, '--literal-pathspecs', 'log', '-1', '--format=%H', '--', path);
-  const moves =
-    last &&
-    (await git(
-      folder,
-      'show',
-      '-z',
-      '-M',
-      '--relative',
-      '--diff-filter=R',
-      '--name-status',
-      '--format=',
-      last,
-    ));
-  return [...(moves ?? '').matchAll(/R\d+\0([^\0]+)\0([^\0]+)/g)].map(([, from = '', to = '']) => ({
-    from,
-    to,
-  }));
+  const show = ['show', '-z', '-M', '--relative', '--diff-filter=R', '--name-status', '--format='];
+  const rows = last ? await gitRows(folder, [...show, last], /R\d+\0([^\0]+)\0([^\0]+)/g) : [];
+  return rows.map(([from = '', to = '']) => ({ from, to }));
 }
 
-async function listFiles(folder: string): Promise<FileSource['entries']> {
+async function listFiles(folder: string): Promise<{ path: string; isLink: boolean }[]> {
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   // An agent loads an instruction file that git ignores all the same.
+  const ignored = [...LOADED_NAMES, PERSONAL_FILE, ...HOOK_FILES, DISMISSED_PATH];
   const paths = listed
-    ? uniq([
-        ...listed.split('\0').filter(Boolean),
-        ...LOADED_NAMES,
-        PERSONAL_FILE,
-        ...HOOK_FILES,
-        DISMISSED_PATH,
-      ])
+    ? uniq([...(listed.match(/[^\0]+/g) ?? []), ...ignored])
     : await walk(folder);
+  // Git also lists a tracked file that has been deleted.
   return paths.flatMap((path) => {
-    try {
-      // For thousands of files, a promise for each costs several times as much as the call.
-      return { path, isLink: lstatSync(join(folder, path)).isSymbolicLink() };
-    } catch {
-      // Git also lists a tracked file that has been deleted.
-      return [];
-    }
+    const file = statOf(join(folder, path));
+    return file ? { path, isLink: file.isSymbolicLink() } : [];
   });
+}
+
+/** For thousands of files, a promise for each costs several times as much as the call. */
+function statOf(path: string): Stats | undefined {
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 async function walk(folder: string): Promise<string[]> {

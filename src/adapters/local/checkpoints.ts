@@ -3,13 +3,9 @@ import { once } from 'node:events';
 import { devNull } from 'node:os';
 import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
-import {
-  CHECKPOINT_BRANCH,
-  CHECKPOINT_REFS,
-  type GitSource,
-  type TreeEntry,
-} from '../../core/sessions/checkpoints.ts';
-import { git } from './git.ts';
+import { CHECKPOINT_BRANCH, CHECKPOINT_REFS } from '../../core/sessions/checkpoints.ts';
+import type { GitSource, TreeEntry } from '../../core/sessions/checkpoints.ts';
+import { git, gitRows } from './git.ts';
 
 // A partial clone would otherwise download each file that it lacks, one by one.
 const ENV = { ...process.env, GIT_NO_LAZY_FETCH: '1' };
@@ -24,36 +20,18 @@ export async function ownRemotes(folder: string): Promise<string[]> {
 }
 
 /** A clone's checkpoints. Listing thousands takes a handful of processes, and each transcript one. */
-export async function gitSourceIn(folder: string): Promise<GitSource> {
-  const batch = (args: string[], lines: string[]): Buffer => {
-    const input = lines.map((line) => `${line}\n`).join('');
-    const options = { cwd: folder, env: ENV, input, maxBuffer: 2 ** 30 };
-    return (lines.length > 0 && spawnSync('git', args, options).stdout) || Buffer.alloc(0);
-  };
-  const branches = ['heads', ...(await ownRemotes(folder)).map((it) => `remotes/${it}`)];
-  const listed = await git(
-    folder,
-    'for-each-ref',
-    '--format=%(refname) %(objectname)',
-    `refs/${CHECKPOINT_REFS}`,
-    ...branches.map((it) => `refs/${it}/${CHECKPOINT_BRANCH}`),
-  );
-  const refs = [...(listed ?? '').matchAll(/^(\S+) (\w+)$/gm)].map(([, name = '', sha = '']) => ({
-    name,
-    sha,
-  }));
+export async function gitSourceIn(cwd: string): Promise<GitSource> {
+  const branches = ['heads', ...(await ownRemotes(cwd)).map((it) => `remotes/${it}`)];
+  const places = [CHECKPOINT_REFS, ...branches.map((it) => `${it}/${CHECKPOINT_BRANCH}`)];
+  const list = ['for-each-ref', ...places.map((it) => `refs/${it}`)];
+  const rows = await gitRows(cwd, list, /^(\w+) \w+\t(.+)$/gm);
+  const refs = rows.map(([sha = '', name = '']) => ({ name, sha }));
   const commits = uniq(refs.map(({ sha }) => sha));
   // Asking for one object that a partial clone lacks would end a whole batch.
-  const objects = batch(
-    ['rev-list', '--objects', '--no-walk', '--missing=print', '--stdin'],
-    commits,
-  );
+  const objects = batch(cwd, 'rev-list --objects --no-walk --missing=print --stdin', commits);
   const missing = new Set(objects.toString().match(/(?<=^\?)\w+/gm));
-  const trees = treesOf(batch, commits, missing);
-  const metadata = [...trees.values()]
-    .flat()
-    .filter(({ path, size = Infinity }) => path.endsWith('/metadata.json') && size < SMALL_BYTES);
-  const small = contentsOf(batch, metadata);
+  const trees = treesOf(cwd, commits, missing);
+  const small = metadataIn(cwd, [...trees.values()].flat());
 
   return {
     refs: async () => refs,
@@ -62,70 +40,62 @@ export async function gitSourceIn(folder: string): Promise<GitSource> {
       const known = small.get(sha);
       if (known) return yield known;
       if (missing.has(sha)) throw new InputError(LACKING);
-      const child = spawn('git', ['cat-file', 'blob', sha], {
-        cwd: folder,
-        env: ENV,
-        stdio: ['ignore', 'pipe', 'ignore'],
-      });
+      const stdio: ['ignore', 'pipe', 'ignore'] = ['ignore', 'pipe', 'ignore'];
+      const child = spawn('git', ['cat-file', 'blob', sha], { cwd, env: ENV, stdio });
       const closed = once(child, 'close');
       yield* child.stdout;
       if ((await closed)[0] !== 0) throw new InputError(LACKING);
     },
     async *log(sha) {
-      const log = (await git(folder, 'rev-list', '--format=%ct %s', sha, '--')) ?? '';
-      for (const [, seconds, subject = ''] of log.matchAll(/^(\d+) (.*)$/gm))
-        yield { subject, at: Number(seconds) * 1000 };
+      const log = await gitRows(cwd, ['rev-list', '--format=%ct %s', sha, '--'], /^(\d+) (.*)$/gm);
+      for (const [seconds, subject = ''] of log) yield { subject, at: Number(seconds) * 1000 };
     },
   };
 }
 
-type Batch = (args: string[], lines: string[]) => Buffer;
+/** Runs a command of git's that reads `lines`. */
+function batch(cwd: string, command: string, lines: string[]): Buffer {
+  const options = { cwd, env: ENV, input: `${lines.join('\n')}\n`, maxBuffer: 2 ** 30 };
+  return (lines[0] && spawnSync('git', command.split(' '), options).stdout) || Buffer.alloc(0);
+}
 
 /** `ls-tree` takes one tree, but `diff-tree` compares any number with the empty one. */
-function treesOf(batch: Batch, commits: string[], missing: Set<string>): Map<string, TreeEntry[]> {
-  const text = (args: string[], lines: string[]): string => batch(args, lines).toString();
-  const check = (format: string, names: string[]): string[] =>
-    text(['cat-file', `--batch-check=%(${format})`], names).split('\n');
-  const roots = check(
-    'objectname',
-    commits.map((it) => `${it}^{tree}`),
-  );
-  const empty = roots[0] && text(['hash-object', '-t', 'tree', '--stdin-paths'], [devNull]).trim();
+function treesOf(cwd: string, commits: string[], missing: Set<string>): Map<string, TreeEntry[]> {
+  const ask = (command: string, lines: string[]): string[] =>
+    batch(cwd, command, lines).toString().split('\n');
+  const names = commits.map((it) => `${it}^{tree}`);
+  const roots = ask('cat-file --batch-check=%(objectname)', names);
+  const [empty] = roots[0] ? ask('hash-object -t tree --stdin-paths', [devNull]) : [];
   const pairs = uniq(roots.filter((it) => /^\w+$/.test(it))).map((it) => `${empty} ${it}`);
-  const byRoot = new Map<string, TreeEntry[]>();
+  const byRoot = new Map<string | undefined, TreeEntry[]>();
   let entries: TreeEntry[] = [];
-  for (const line of text(['diff-tree', '--stdin', '-r', '-t'], pairs).split('\n')) {
+  for (const line of ask('diff-tree --stdin -r -t', pairs)) {
     const [, sha = '', path] = /^:\d+ \d+ \w+ (\w+) A\t(.+)$/.exec(line) ?? [];
     if (path) entries.push({ path, sha });
     else byRoot.set(line.split(' ')[1] ?? '', (entries = []));
   }
-  const files = [...byRoot.values()]
-    .flat()
-    .filter(({ path, sha }) => path.includes('.json') && !missing.has(sha));
-  const sizes = check(
-    'objectsize',
-    files.map(({ sha }) => sha),
-  );
+  const all = [...byRoot.values()].flat();
+  const files = all.filter(({ path, sha }) => path.includes('.json') && !missing.has(sha));
+  const hashes = files.map(({ sha }) => sha);
+  const sizes = ask('cat-file --batch-check=%(objectsize)', hashes);
   for (const [index, file] of files.entries()) file.size = Number(sizes[index]) || undefined;
-  return new Map(
-    commits.flatMap((commit, index) => {
-      const tree = byRoot.get(roots[index] ?? '');
-      return tree ? [[commit, tree]] : [];
-    }),
-  );
+  const found = commits.map((commit, index) => [commit, byRoot.get(roots[index])] as const);
+  return new Map(found.flatMap(([commit, tree]) => (tree ? [[commit, tree]] : [])));
 }
 
-function contentsOf(batch: Batch, files: TreeEntry[]): Map<string, Buffer> {
-  const output = batch(
-    ['cat-file', '--batch=%(objectname)'],
-    files.map(({ sha }) => sha),
+/** The contents of the small metadata files, by their hashes. */
+function metadataIn(cwd: string, entries: TreeEntry[]): Map<string, Buffer> {
+  const files = entries.filter(
+    (it) => it.path.endsWith('/metadata.json') && Number(it.size) < SMALL_BYTES,
   );
+  const hashes = files.map(({ sha }) => sha);
+  const output = batch(cwd, 'cat-file --batch=%(objectname)', hashes);
+  const contents = new Map<string, Buffer>();
   let end = -1;
-  return new Map(
-    files.map(({ sha, size = 0 }) => {
-      // Each comes as its hash, a line break, its content and another line break.
-      const start = end + sha.length + 2;
-      return [sha, output.subarray(start, (end = start + size))];
-    }),
-  );
+  for (const { sha, size = 0 } of files) {
+    // Each comes as its hash, a line break, its content and another line break.
+    const start = end + sha.length + 2;
+    contents.set(sha, output.subarray(start, (end = start + size)));
+  }
+  return contents;
 }

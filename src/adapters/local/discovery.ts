@@ -4,11 +4,11 @@ import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { readSession } from '../../core/sessions/read-session.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
-import { candidatesFor, type FoundTranscript } from './agent-folders.ts';
+import { candidatesFor } from './agent-folders.ts';
 import { opencode, opencodeSessions } from './opencode.ts';
 import type { Territory } from './territory.ts';
 import type { TranscriptCache } from './transcript-cache.ts';
-import { asTranscript, readEvidence } from './transcripts.ts';
+import { readEvidence } from './transcripts.ts';
 
 export type SessionFile = Session & { file: string };
 export type Feedback = {
@@ -24,70 +24,53 @@ class ForeignSession extends Error {}
 /** A repository's sessions in the agents' folders. `since` skips files last written before it. */
 export async function discoverSessions(
   territory: Territory,
-  feedback: Feedback,
+  { show, warnings }: Feedback,
   since = 0,
   cache?: TranscriptCache,
 ): Promise<SessionFile[]> {
+  function rootOf(cwd: string, remote?: string): string {
+    const root = territory.rootOf(cwd, remote);
+    if (!root) throw new ForeignSession();
+    return root;
+  }
   const sessions: SessionFile[] = [];
   const candidates = await candidatesFor(territory);
-  for (const [index, candidate] of candidates.entries()) {
-    feedback.show(`Looking at transcript ${index + 1} of ${candidates.length}`);
-    const modified = (await stat(candidate.file).catch(() => undefined))?.mtimeMs ?? -1;
-    const session = modified >= since && (await readIfOurs(candidate, territory, feedback, cache));
-    if (session) sessions.push(Object.assign(session, { file: candidate.file }));
+  for (const [index, { file, fallback }] of candidates.entries()) {
+    show(`Looking at transcript ${index + 1} of ${candidates.length}`);
+    if (((await stat(file).catch(() => undefined))?.mtimeMs ?? -1) < since) continue;
+    try {
+      const known = { rootOf, fallback };
+      const found = await (cache?.read(file, known, true) ?? readEvidence(file, known));
+      if (found.format !== 'ci-log' && found.cwd !== undefined)
+        sessions.push(Object.assign(found, { file }));
+    } catch (error) {
+      if (error instanceof TooLargeError) warnings.push(error.message);
+      if (!(error instanceof ForeignSession)) unlessEmpty(error);
+    }
   }
   return sessions;
 }
 
 /** Also OpenCode's, which takes longer, because its program must export each one. */
 export async function discoverAllSessions(
-  territory: Territory,
-  feedback: Feedback,
-  since = 0,
-  cache?: TranscriptCache,
+  ...args: Parameters<typeof discoverSessions>
 ): Promise<SessionFile[]> {
-  const sessions = await discoverSessions(territory, feedback, since, cache);
-  const { roots, rootOf } = territory;
-  const [root = '.'] = roots;
+  const [{ roots, rootOf }, { show, warnings }, , cache] = args;
+  const [sessions, [root = '.']] = [await discoverSessions(...args), roots];
   try {
     for (const { id, directory } of await opencodeSessions(root)) {
       if (!rootOf(directory)) continue;
-      feedback.show(`Exporting ${id} from OpenCode`);
+      show(`Exporting ${id} from OpenCode`);
       const exported = Readable.from([await opencode(root, 'export', id)]);
       const session = await readSession(exported, { rootOf }).catch(unlessEmpty);
-      if (session)
-        sessions.push({
-          ...withoutWords(session, cache?.words ?? []),
-          file: `opencode export ${id}`,
-        });
+      const file = `opencode export ${id}`;
+      if (session) sessions.push({ ...withoutWords(session, cache?.words ?? []), file });
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    feedback.warnings.push(error.message);
+    warnings.push(error.message);
   }
   return sessions;
-}
-
-async function readIfOurs(
-  { file, fallback }: FoundTranscript,
-  territory: Territory,
-  feedback: Feedback,
-  cache?: TranscriptCache,
-): Promise<Session | undefined> {
-  const rootOf = (cwd: string, remote?: string): string => {
-    const root = territory.rootOf(cwd, remote);
-    if (!root) throw new ForeignSession();
-    return root;
-  };
-  try {
-    const reading =
-      cache?.read(file, { rootOf, fallback }, true) ?? readEvidence(file, { rootOf, fallback });
-    const session = asTranscript(await reading, file);
-    return session.cwd === undefined ? undefined : session;
-  } catch (error) {
-    if (error instanceof TooLargeError) feedback.warnings.push(error.message);
-    return error instanceof ForeignSession ? undefined : unlessEmpty(error);
-  }
 }
 
 /** Agents leave many files that hold no session, such as that of a run that was quit at once. */

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, type StdioOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdtemp, open, readFile, rm } from 'node:fs/promises';
@@ -23,16 +23,11 @@ export async function opencode(cwd: string, ...args: string[]): Promise<Buffer> 
   const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
   const output = await open(join(folder, 'output'), 'w');
   try {
-    const child = spawn('opencode', args, {
-      cwd,
-      stdio: ['ignore', output.fd, 'ignore'],
-      timeout: 60_000,
-    });
+    const stdio: StdioOptions = ['ignore', output.fd, 'ignore'];
+    const child = spawn('opencode', args, { cwd, stdio, timeout: 60_000 });
     const [status] = await once(child, 'exit').catch(() => []);
-    if (status !== 0)
-      throw new InputError(
-        `OpenCode has sessions here, but \`opencode ${args.join(' ')}\` did not run.`,
-      );
+    const fault = `OpenCode has sessions here, but \`opencode ${args.join(' ')}\` did not run.`;
+    if (status !== 0) throw new InputError(fault);
     return await readFile(join(folder, 'output'));
   } finally {
     await output.close();

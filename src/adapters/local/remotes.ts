@@ -1,9 +1,7 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
 import type { Kinship } from '../github/forks.ts';
-import { addressIn, git, usualRemotes } from './git.ts';
+import { addressIn, git, gitRows, outputOf, usualRemotes } from './git.ts';
 
 // A target is `host/owner/name` for a remote, or `owner/name` for a repository that a person named.
 
@@ -27,21 +25,14 @@ export async function chosenTarget(folder: string): Promise<string[] | undefined
 
 /** The repositories that a checkout's sessions may have been made in. */
 export async function targetsOf(folder: string): Promise<string[]> {
-  const listed = (await git(folder, 'remote', '--verbose')) ?? '';
-  const all = [...listed.matchAll(/^(\S+)\t(.+) \((fetch|push)\)/gm)];
+  const all = await gitRows(folder, ['remote', '--verbose'], /^(\S+)\t(.+) \((fetch|push)\)/gm);
   // Work is also pushed to whichever remote git is set to use, under any name.
-  const used = await git(
-    folder,
-    'config',
-    '--get-regexp',
-    '^(remote\\.pushdefault|branch\\..*remote)$',
-  );
-  const names = used?.split('\n').map((it) => it.split(' ')[1]) ?? [];
-  const remotes = [...usualRemotes(all), ...all.filter(([, name]) => names.includes(name))];
+  const keys = '^(remote\\.pushdefault|branch\\..*remote)$';
+  const used = (await gitRows(folder, ['config', '--get-regexp', keys], /^\S+ (\S+)/gm)).flat();
+  const remotes = [...usualRemotes(all), ...all.filter(([name = '']) => used.includes(name))];
   // People switch pushing off with an address such as `no_push`.
   const addresses = remotes.flatMap(
-    ([, , url = '', use]) =>
-      addressIn(url) ?? (use === 'push' && !/[:/]/.test(url) ? [] : ELSEWHERE),
+    ([, url = '', use]) => addressIn(url) ?? (use === 'push' && !/[:/]/.test(url) ? [] : ELSEWHERE),
   );
   return (await chosenTarget(folder)) ?? uniq(addresses);
 }
@@ -90,8 +81,6 @@ function severalOf(targets: string[]): DoubtfulTarget {
 async function leadsTo(alias: string, host: string): Promise<boolean> {
   const isHost = (it = ''): boolean => it.toLowerCase().replace(/^(?:ssh|www)\./, '') === host;
   if (isHost(alias)) return true;
-  return promisify(execFile)('ssh', ['-G', '--', alias], { timeout: 5000 }).then(
-    ({ stdout }) => isHost(/^hostname (\S+)/m.exec(stdout)?.[1]),
-    () => false,
-  );
+  const settings = await outputOf('ssh', ['-G', '--', alias], { timeout: 5000 });
+  return isHost(/^hostname (\S+)/m.exec(settings ?? '')?.[1]);
 }

@@ -8,8 +8,6 @@ import { repositoryAround } from './git.ts';
 const PATHS = ['.github/harnessmith.yml', '.github/harnessmith.yaml'];
 
 export type SettingsFile = { path: string; text?: string; fault?: string };
-/** The hooks keep a copy of the settings, as a worktree may be deleted before its upload. */
-export type NotedSettings = { settings?: SettingsFile };
 
 /** The settings in a folder, else those at the top of its checkout. */
 export async function settingsFileOf(folder: string): Promise<SettingsFile | undefined> {

@@ -1,46 +1,47 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Retrospective } from '../../core/ask/history.ts';
+import { parseJson } from '../../core/base/json.ts';
+import { shortHash } from '../../core/base/text.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { Ledger } from '../../core/ledger/entry.ts';
+import type { SettingsFile } from './settings-file.ts';
 
 // The hooks import this file and must start fast, so it does not validate its own files with zod.
 
-const KEPT_MS = 30 * DAY_MS;
+/** Claude Code deletes a transcript after 30 days, so what is older is of no use. */
+export const KEPT_MS = 30 * DAY_MS;
+const HOMES = { config: '.config', state: '.local/state', cache: '.cache' };
 
 export type Login = { server: string; token: string; user?: string };
-export type StartNote = {
-  commit?: string;
-  branch?: string;
-  root: string;
-  targets: string[];
-  at: number;
-};
-export type PendingUpload = {
-  sessionId: string;
-  root: string;
-  targets: string[];
-  transcript?: string;
-  endedAt: number;
-};
-export type LastUpload = { at: string; error?: string };
+/** The hooks note where a session ran, as a worktree may be deleted before its upload. */
+type Noted = { root: string; targets: string[]; settings?: SettingsFile };
+type StartNote = Noted & { commit?: string; branch?: string; at: number };
+export type PendingUpload = Noted & { sessionId: string; transcript?: string; endedAt: number };
+
+/** A place of our own among the person's files. */
+export function ownPath(home: keyof typeof HOMES, name: string): string {
+  const chosen = process.env[`XDG_${home.toUpperCase()}_HOME`];
+  return join(chosen || join(homedir(), HOMES[home]), 'harnessmith', name);
+}
+
+/** Names a checkout among what this machine keeps. */
+export function keyOfRepository(repository: string): string {
+  return shortHash(resolve(repository), 16);
+}
 
 /** JSON files in one folder, which only their owner can read. */
 class Drawer<T> {
   readonly #folder: string;
 
-  constructor(variable: string, usual: string, name: string) {
-    this.#folder = join(process.env[variable] || join(homedir(), usual), 'harnessmith', name);
+  constructor(home: keyof typeof HOMES, name = '') {
+    this.#folder = ownPath(home, name);
   }
 
   async get(key: string): Promise<T | undefined> {
-    try {
-      return JSON.parse(await readFile(this.#pathOf(key), 'utf8')) as T;
-    } catch {
-      return undefined;
-    }
+    return parseJson(await readFile(this.#pathOf(key), 'utf8').catch(() => '')) as T | undefined;
   }
 
   async put(key: string, value: T): Promise<void> {
@@ -57,13 +58,14 @@ class Drawer<T> {
 
   async keys(): Promise<string[]> {
     const names = await readdir(this.#folder).catch(() => []);
-    return names
-      .filter((name) => name.endsWith('.json'))
-      .map((name) => decodeURIComponent(name.slice(0, -5)))
-      .sort();
+    const keys = names.filter((name) => name.endsWith('.json')).map((name) => name.slice(0, -5));
+    return keys.map(decodeURIComponent).sort();
   }
 
-  /** Claude Code deletes a transcript after 30 days, so an older note is of no use. */
+  async clear(): Promise<void> {
+    for (const key of await this.keys()) await this.remove(key);
+  }
+
   async forgetOld(): Promise<void> {
     for (const key of await this.keys()) {
       const file = await stat(this.#pathOf(key)).catch(() => undefined);
@@ -76,19 +78,17 @@ class Drawer<T> {
   }
 }
 
-const state = <T>(name: string): Drawer<T> => new Drawer('XDG_STATE_HOME', '.local/state', name);
-
-export const logins = new Drawer<Login>('XDG_CONFIG_HOME', '.config', '');
-export const startNotes = state<StartNote>('starts');
-export const outbox = state<PendingUpload>('outbox');
+export const logins = new Drawer<Login>('config');
+export const startNotes = new Drawer<StartNote>('state', 'starts');
+export const outbox = new Drawer<PendingUpload>('state', 'outbox');
 /** Why an upload waits, under its key in the outbox. */
-export const outboxFaults = state<string>('outbox-faults');
-export const lastUploads = state<LastUpload>('');
-export const retrospectives = state<Retrospective[]>('retrospectives');
+export const outboxFaults = new Drawer<string>('state', 'outbox-faults');
+export const lastUploads = new Drawer<{ at: string; error?: string }>('state');
+export const retrospectives = new Drawer<Retrospective[]>('state', 'retrospectives');
 /** What the person has said to sending a repository's sessions to a model. */
-export const consents = state<{ to: string; isGiven: boolean }>('consents');
-export const ledgers = new Drawer<Ledger>('XDG_CACHE_HOME', '.cache', 'ledgers');
-export const modelAnswers = new Drawer<unknown>('XDG_CACHE_HOME', '.cache', 'answers');
+export const consents = new Drawer<{ to: string; isGiven: boolean }>('state', 'consents');
+export const ledgers = new Drawer<Ledger>('cache', 'ledgers');
+export const modelAnswers = new Drawer<unknown>('cache', 'answers');
 export const LOGIN = 'login';
 /** The token that can read is stored separately, so that the upload hooks never hold it. */
 export const READ_LOGIN = 'read-login';

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { addressesOf, addressIn, repositoryAround, worktreesOf } from './git.ts';
+import { uniq } from 'es-toolkit';
+import { addressIn, gitRows, isTopOfCheckout, usualRemotes } from './git.ts';
 
 /** The folders on this machine that are one repository's. */
 export type Territory = {
@@ -15,9 +16,11 @@ export type Territory = {
 export async function territoryOf(repository: string): Promise<Territory> {
   const folder = real(repository);
   // A folder inside a checkout is scanned as a repository of its own.
-  const isTop = real(await repositoryAround(folder)) === folder;
-  const roots = [...new Set([folder, ...(isTop ? await worktreesOf(folder) : []).map(real)])];
-  const addresses = isTop ? await addressesOf(folder) : [];
+  const rows: typeof gitRows = isTopOfCheckout(folder) ? gitRows : async () => [];
+  const worktrees = await rows(folder, ['worktree', 'list', '--porcelain'], /^worktree (.+)$/gm);
+  const remotes = await rows(folder, ['config', '--list'], /^remote\.(.+?)\.url=(.+)$/gm);
+  const roots = uniq([folder, ...worktrees.flat().map(real)]);
+  const addresses = uniq(usualRemotes(remotes).flatMap(([, url = '']) => addressIn(url) ?? []));
   return {
     roots,
     addresses,

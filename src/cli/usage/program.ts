@@ -1,13 +1,13 @@
-import { addCheckoutCommands } from './checkout.ts';
-import { addConnectionCommands } from './connection.ts';
-import { addHistoryCommands } from './history.ts';
-import { addOperatorCommands } from './operator.ts';
-import { Usage } from './usage.ts';
+import { Argument, Option } from 'commander';
+import * as input from './usage.ts';
 
+const { Usage, all, fullName, json, modelFlags, repo, server, sessions, since, to, via } = input;
 const EVERYDAY = new Set(['scan', 'run', 'status', 'retro', 'audit']);
+const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
+const ROLES = ['web', 'worker', 'both'];
 
 /** Every command and flag. `--help` and docs/reference.md are both made from this. */
-export function createProgram(version: string): Usage {
+export function createProgram(version: string): input.Usage {
   const program = new Usage('harnessmith')
     .description(
       'Find the mistakes that coding agents repeat (weaknesses), and the smallest change to their ' +
@@ -26,4 +26,186 @@ export function createProgram(version: string): Usage {
   for (const command of program.commands)
     if (EVERYDAY.has(command.name())) command.helpGroup('Every day:');
   return program.configureHelp({ subcommandTerm: (command) => command.name() });
+}
+
+function addCheckoutCommands(program: input.Usage): void {
+  program
+    .add('scan', 'list the mistakes that recur, and what would stop each')
+    .takes(sessions, repo, all, input.waiting, ...modelFlags, json)
+    .option('--no-model', 'neither offer nor ask a model')
+    .option('--only <id>', 'take this weakness instead of the best one, even below the threshold')
+    .option('--line <text>', 'your own wording for the change of --only')
+    .option('--apply', 'write the change to the working tree')
+    .needs('--model-id', '--model')
+    .needs('--via', '--model')
+    .needs('--line', '--only')
+    .runs(() => import('../scan.ts'), 'scan');
+  program
+    .add('run', 'open a pull request with the best change, and keep an issue that lists the rest')
+    .takes(sessions, repo, to, ...modelFlags, json)
+    .option('--dry-run', 'show the plan, and write nothing to GitHub; --model is still asked')
+    .runs(() => import('../run.ts'), 'run');
+  for (const [name, description] of Object.entries({
+    dismiss: 'never propose a weakness again',
+    done: 'hide a weakness that you have dealt with, until it comes back',
+  }))
+    program
+      .add(name, description, new Argument('<id>', 'its first characters are enough'))
+      .takes(sessions, repo, all, ...modelFlags, json)
+      .needs('--model-id', '--model')
+      .runs(() => import('../scan.ts'), 'hide', name);
+  const modelIds = "the model to ask (default: the sessions' own); repeat it to compare several";
+  program
+    .add('replay', 'ask a model for its next step before each mistake, without a line and with it')
+    .option('--only <id>', "replay this weakness's line instead")
+    .option('--model', 'let the model also look for weaknesses')
+    .takes(via('whom to ask; does not imply --model'), sessions, repo, all, input.yes, json)
+    .option('--model-id <id>', modelIds, input.repeated)
+    .runs(() => import('../replay.ts'), 'replay');
+  program
+    .add('inspect <file>', 'show how one transcript or CI log is read', json)
+    .runs(() => import('../inspect.ts'), 'inspect');
+  program
+    .add('check', 'check the instruction files, settings and hook rules', repo, json)
+    .option(
+      '--base <commit>',
+      'compare LOCKED blocks with where your branch left this (default: origin/HEAD, else HEAD)',
+    )
+    .runs(() => import('../check.ts'), 'check');
+  const rule = new Option('--rule <json|file>', 'try this rule, or file of rules');
+  program
+    .add('backtest', "try hook rules on past sessions (default: the repository's rules)", sessions)
+    .option('--block <command>', 'try a rule that blocks this command')
+    .option('--unless <word>', 'an exception to --block; may be repeated', input.repeated)
+    .takes(rule.conflicts(['block', 'unless']), repo, json)
+    .needs('--unless', '--block')
+    .runs(() => import('../backtest.ts'), 'backtest');
+}
+
+function addHistoryCommands(program: input.Usage): void {
+  const source = [repo, input.remote, to];
+  program
+    .add('retro', 'say what went wrong twice or more and what to do, or answer a question')
+    .argument(
+      '[words...]',
+      'a question, a session id, or `since 7d`; also transcripts to read, or - for a pasted terminal',
+    )
+    .takes(...source, since, ...modelFlags, json)
+    .runs(() => import('../query.ts'), 'retro');
+  program
+    .add('show <session[:line]>', 'show a cited line of a session in its context')
+    .takes(sessions, ...source, json)
+    .runs(() => import('../query.ts'), 'show');
+  const search = new Option('--search <text>', 'only those that hold this text');
+  for (const [name, description, ...own] of [
+    ['audit', 'say whether the instructions, hooks and permissions work', ...modelFlags],
+    [
+      'corrections',
+      'list what people keep correcting, and whether a rule covers it',
+      ...modelFlags,
+    ],
+    ['status', 'show what to do, and whether changes helped', input.waiting, input.owner, server],
+    ['sessions', 'list sessions, newest first', since, search],
+    ['tools', 'show calls, error and denial rates and durations for each tool', since],
+  ] as const)
+    program
+      .add(name, description, sessions, ...source, ...own, json)
+      .runs(() => import('../query.ts'), 'query', name);
+  program
+    .add('mcp', 'serve the history to an agent, read-only, on standard input and output')
+    .takes(sessions, ...source)
+    .runs(() => import('../mcp.ts'), 'mcp', program.version() ?? '');
+}
+
+function addConnectionCommands(program: input.Usage): void {
+  const read = new Option('--read', 'get a second token, for reading the history');
+  program
+    .add('login <server>', 'connect this machine to a Harnessmith server, through GitHub')
+    .option('--with-token', "read a repository's token from standard input instead")
+    .takes(read.conflicts('withToken'))
+    .runs(() => import('../login.ts'), 'login');
+  program
+    .add('logout', "revoke this machine's tokens")
+    .option('--force', 'forget them even if the server cannot be reached')
+    .runs(() => import('../login.ts'), 'logout');
+  const agents = 'the agents (default: Claude Code, Codex, and those in use)';
+  program
+    .add('init', "add the hooks that upload each session to the agents' settings")
+    .takes(repo, new Option('--agent <names...>', agents).choices(AGENTS))
+    .runs(() => import('../init.ts'), 'init');
+  program
+    .add('doctor', 'check that the hooks and the login are set up', repo, to, json)
+    .option('--live', 'also try the model and GitHub for real, writing nothing')
+    .takes(via('the model to try (default: the first that is set up)').implies({ live: true }))
+    .option('--model-id <id>', 'the model that --live asks')
+    .runs(() => import('../doctor.ts'), 'doctor');
+  program
+    .add('upload', 'redact sessions and send them to the server', sessions, repo, to, server, json)
+    .option('--copilot', "send your sessions of Copilot's cloud agent, which `gh` fetches")
+    .option('--branch <name>', 'the branch of sessions that changed files and name none')
+    .option('--commit <sha>', 'the commit of sessions that name none')
+    .option('--no-text', 'leave out prompts, replies and the reasons for rejections')
+    .option('--dry-run', 'only print exactly what would be sent, one session to a line')
+    .runs(() => import('../upload.ts'), 'upload');
+  program
+    .add('privacy', "show or choose whether this machine's uploads hold prompts and replies")
+    .option('--text', 'send them, redacted')
+    .option('--no-text', 'leave them out everywhere, also for the hooks and `run`')
+    .runs(() => import('../privacy.ts'), 'privacy');
+  program
+    .command('hook', { hidden: true })
+    .takes(new Argument('<moment>').choices(['start', 'end', 'flush']))
+    .runs(() => import('../hook.ts'), 'hook');
+  const session =
+    "its id, the first 8 or more characters, or pr-NUMBER for a pull request's review comments";
+  const forget =
+    'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN';
+  program
+    .add('forget', forget, new Argument('<session>', session), repo, to, server, json)
+    .runs(() => import('../ask-server.ts'), 'forget');
+}
+
+function addOperatorCommands(program: input.Usage): void {
+  const role = new Option('--role <role>', 'what this process does (default: ROLE, or both)');
+  program
+    .add('serve', 'run the GitHub App, with its settings from the environment', role.choices(ROLES))
+    .runs(() => import('../serve.ts'), 'serve');
+  program
+    .add('backup <file>', 'save the store that DATABASE_URL or DATA_DIR names to a file')
+    .runs(() => import('../backup.ts'), 'backUpStore');
+  program
+    .add('restore <file>', 'fill the empty store that DATABASE_URL or DATA_DIR names from a backup')
+    .runs(() => import('../backup.ts'), 'restoreStore');
+
+  const token = program.add(
+    'token',
+    'manage upload-only tokens for one repository, with ADMIN_TOKEN',
+  );
+  const name = new Option('--name <text>', 'what it is for');
+  token
+    .add('issue', 'issue a token', fullName, name, server, json)
+    .runs(() => import('../ask-server.ts'), 'issueToken');
+  token
+    .add('list', 'list the tokens', fullName, server, json)
+    .runs(() => import('../ask-server.ts'), 'listTokens');
+  token
+    .add('revoke', 'revoke a token', fullName, server)
+    .argument('<id>')
+    .runs(() => import('../ask-server.ts'), 'revokeToken');
+
+  program
+    .add('saved', 'show what merged changes have saved in all repositories, with ADMIN_TOKEN')
+    .takes(server, json)
+    .runs(() => import('../ask-server.ts'), 'showSaved');
+
+  const jobs = program.add('jobs', 'see and retry the jobs that keep failing, with ADMIN_TOKEN');
+  const list = jobs.command('list', { isDefault: true });
+  list
+    .description('list them, as `jobs` alone does')
+    .takes(server, json)
+    .runs(() => import('../ask-server.ts'), 'listJobs');
+  const job = new Argument('[job]', 'by default, all that are parked');
+  jobs
+    .add('retry', 'queue them again', job, server, json)
+    .runs(() => import('../ask-server.ts'), 'retryJobs');
 }
