@@ -5,9 +5,7 @@ import type { SessionFile } from '../adapters/local/discovery.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { isRecord, parseJson } from '../core/base/json.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
-import { type Hit, backtest as tryRule } from '../core/gate/backtest.ts';
-import { narrowed } from '../core/gate/narrow.ts';
-import { needlessAmong } from '../core/gate/needless.ts';
+import { backtest as tryRule, type Hit, needlessAmong } from '../core/gate/backtest.ts';
 import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import { gatherSessions } from './sessions.ts';
@@ -55,15 +53,12 @@ function resultOf(rule: TestedRule, files: SessionFile[]): { data: object; lines
   const [wrong, right] = partition(hits, ({ isMistake }) => isMistake);
   const [mistakes, goodCalls] = [quoted(wrong), quoted(right)];
   const [caught, wronglyStopped, accepted] = [wrong.length, right.length, right.length === 0];
-  const unless =
-    'block' in rule && caught > 0 && !accepted ? narrowed(rule, hits)?.unless : undefined;
   const lines = [
     `${head}: catches ${plural(caught, 'mistake')}, and wrongly stops ${plural(wronglyStopped, 'good call')}.`,
     ...(accepted ? [] : [`${paint('red', 'Rejected')}, because these worked:`]),
     ...listOf(accepted ? mistakes : goodCalls),
-    ...(unless ? [`It would stop none with "unless": ${JSON.stringify(unless)}.`] : []),
   ];
-  const data = { id, sessions, caught, wronglyStopped, accepted, unless, mistakes, goodCalls };
+  const data = { id, sessions, caught, wronglyStopped, accepted, mistakes, goodCalls };
   return { data, lines };
 }
 

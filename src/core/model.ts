@@ -2,21 +2,13 @@ import type { z } from 'zod';
 import { clip, oneLine } from './base/text.ts';
 import { redact } from './sessions/redact.ts';
 
-/** One narrow job for the model. Its instructions are in `prompts/<job>.md`. */
+/** Each has its instructions in `prompts/<job>.md`. */
+type Job = JudgingJob | 'retro' | 'revise' | 'replay' | 'judge' | 'ping';
+type JudgingJob = 'failures' | 'messages' | 'editor' | 'safety' | 'label' | 'compress' | 'move';
+
+/** One narrow job for the model. */
 export type Question<T> = {
-  job:
-    | 'failures'
-    | 'messages'
-    | 'editor'
-    | 'safety'
-    | 'label'
-    | 'compress'
-    | 'move'
-    | 'retro'
-    | 'revise'
-    | 'replay'
-    | 'ping'
-    | 'judge';
+  job: Job;
   /** What goes before `input`. Several questions share it, so the API may cache it. */
   prefix?: string;
   input: string;
@@ -52,12 +44,8 @@ export function isFinalFault(name: string): name is ModelFault {
   return Object.entries(FAULTS).some(([fault, { isTemporary }]) => fault === name && !isTemporary);
 }
 
-type ModelErrorOptions = ErrorOptions & {
-  /** Replaces the fault's usual message. */
-  summary?: string;
-  /** What the API or program itself said. */
-  detail?: string;
-};
+/** `summary` replaces the fault's usual message. `detail` is what the API or program itself said. */
+type ModelErrorOptions = ErrorOptions & { summary?: string; detail?: string };
 
 export class ModelError extends Error {
   readonly fault: ModelFault;
@@ -76,13 +64,11 @@ export class ModelError extends Error {
 }
 
 /** The result, or the model's failure as a value. Any other error is a bug, and is thrown. */
-export async function orModelError<T>(work: Promise<T>): Promise<T | ModelError> {
-  try {
-    return await work;
-  } catch (error) {
+export function orModelError<T>(work: Promise<T>): Promise<T | ModelError> {
+  return work.catch((error: unknown) => {
     if (error instanceof ModelError) return error;
     throw error;
-  }
+  });
 }
 
 /** Makes a sentence that the model wrote safe to store and to print. */
@@ -90,11 +76,10 @@ export function modelText(text: string, limit: number): string {
   return clip(redact(oneLine(text.replace(/\p{C}/gu, ' '))), limit);
 }
 
+const OWN_TAG =
+  /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark|failures|messages|habits|decided|candidates|changes)\b)/gi;
+
 /** Marks text as data for the model. The text cannot close its own tag. */
 export function tagged(tag: string, text: string): string {
-  const inert = text.replace(
-    /<(?=\s*\/?\s*(?:session|evidence|harness|known|new|question|remark|failures|messages|habits|decided|candidates|changes)\b)/gi,
-    '‹',
-  );
-  return `<${tag}>\n${inert}\n</${tag}>`;
+  return `<${tag}>\n${text.replace(OWN_TAG, '‹')}\n</${tag}>`;
 }

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import { keywordsIn } from '../base/keywords.ts';
 import { numbered, oneLine, shortHash } from '../base/text.ts';
 import { faultInText } from '../gate/limits.ts';
-import { orRefusal } from '../gate/refusal.ts';
-import { unquoteFor } from '../gate/unquote.ts';
-import { checkVouched, namedIn, vetted } from '../gate/vouching.ts';
+import { unquoted } from '../gate/unquote.ts';
+import { faultInAdvice, vetted } from '../gate/vouching.ts';
 import { agentsIn, textsLoadedBy } from '../harness/loading.ts';
 import { linesIn, type Place } from '../harness/places.ts';
 import { harnessAsText } from '../judge/harness-text.ts';
@@ -94,17 +93,13 @@ export async function explain(
   const answer = await model({ job: 'retro', prefix, input, answer: answerSchema });
 
   const quotes = evidence.flatMap(({ citations }) => citations);
-  const unquote = unquoteFor(to === 'public' ? [...record.messages, ...quotes] : [], harness);
+  const said = to === 'public' ? [...record.messages, ...quotes] : [];
   const occurrences = [...record.failures, ...record.ci, ...record.messages];
   const witnesses = { record, harness, occurrences };
   const checked = (text: string): string =>
-    !COUNT.test(text) && unquote(text) === text ? vetted(text, 400, witnesses) : '';
-  const advice = (text: string): string => {
-    const refusal =
-      faultInText('', text, harness) ??
-      orRefusal(() => checkVouched(text, namedIn('', text), witnesses));
-    return refusal ? '' : checked(text);
-  };
+    !COUNT.test(text) && unquoted(text, said, harness) === text ? vetted(text, 400, witnesses) : '';
+  const advice = (text: string): string =>
+    (faultInText('', text, harness) ?? faultInAdvice('', text, witnesses)) ? '' : checked(text);
   const cited = ({ items }: { items: number[] }): Citation[] =>
     uniq(items).flatMap((number) => evidence[number - 1]?.citations ?? []);
 

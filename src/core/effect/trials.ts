@@ -1,7 +1,6 @@
 import { uniq } from 'es-toolkit';
 import { DAY_MS } from '../base/time.ts';
-import { backtest } from '../gate/backtest.ts';
-import { isTooOften, needlessAmong } from '../gate/needless.ts';
+import { backtest, isTooOften, needlessAmong } from '../gate/backtest.ts';
 import type { Harness } from '../harness/harness.ts';
 import { listedIn, rulesIn } from '../harness/hook-edit.ts';
 import { committedAt } from '../harness/line-age.ts';

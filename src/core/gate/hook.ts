@@ -1,5 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
-import { uniq } from 'es-toolkit';
+import { partition, uniq } from 'es-toolkit';
+import { commandsIn } from '../../guard/command.ts';
+import { blocks } from '../../guard/rules.ts';
 import { clip, oneLine, plural, shortHash } from '../base/text.ts';
 import { diffOfFiles } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -8,156 +9,158 @@ import { mentionsOf } from '../harness/mentions.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { fires } from '../harness/rule-examples.ts';
-import { matcherOf, parseRule, type RuleDraft, type TestedRule } from '../harness/rules-file.ts';
+import { type Example, matcherOf, parseRule, type TestedRule } from '../harness/rules-file.ts';
 import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, runsGuard } from '../harness/wiring.ts';
 import { type Change, type Draft, wait } from '../ledger/weakness.ts';
-import { ciEvidenceIn } from '../record/occurrence.ts';
+import { ciEvidenceIn, type Occurrence } from '../record/occurrence.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
-import { backtest, type Hit } from './backtest.ts';
-import { examplesFor } from './examples.ts';
+import { backtest, editedIn, type Hit, isTooOften, needlessAmong, uncaught } from './backtest.ts';
 import { faultInText, tabooIn } from './limits.ts';
-import { caughtAmong, isTooOften, needlessAmong } from './needless.ts';
-import { Refusal } from './refusal.ts';
-import { mayRun, type Witnesses } from './vouching.ts';
+import { agentsBehind } from './placement.ts';
+import { Refusal, refuseFor } from './refusal.ts';
+import { isCommonKnowledge, mayRun, type Witnesses } from './vouching.ts';
 
-type Proven = Omit<Change, 'headline' | 'why'>;
+const EXAMPLES = 3;
+// An example is committed for good, perhaps in public, so it must be short, and hold nobody's prose or folders.
+const FIT_FOR_EXAMPLE = /^(?!.*\/\/)[\w ./:=@,+-]{1,120}$/;
+
+type Hook = NonNullable<Draft['hook']>;
 
 /** A hook rule is proposed only with a backtest behind it. `triedOn` are the sessions that could have made the mistake. */
 export function provenHook(
-  { rule: drafted, allows = [] }: NonNullable<Draft['hook']>,
+  { rule: drafted, allows = [] }: Hook,
   witnesses: Witnesses,
   triedOn = witnesses.record.sessions,
-): Proven {
+): Omit<Change, 'headline' | 'why'> {
   const { harness, occurrences, record } = witnesses;
-  const erring = uniq(occurrences.map(({ session }) => session.format));
+  const erring = agentsBehind(occurrences);
+  const inUse = [...record.roots.map(({ format }) => format), ...agentsWithFiles(harness.tree)];
+  const agents = uniq([...erring, ...inUse].filter(isHooked)).sort();
   // CI's own runs prove the command and the need, where there may be no session at all.
   const isFromCi = ciEvidenceIn(occurrences).length > 0;
-  const inUse = uniq([
-    ...erring,
-    ...record.roots.map(({ format }) => format),
-    ...agentsWithFiles(harness.tree),
-  ]);
-  if (!(isFromCi ? inUse : erring).some(isHooked))
-    throw new Refusal('be a hook, and these agents run none');
+  refuseFor(!(isFromCi ? agents : erring).some(isHooked) && 'be a hook, and these agents run none');
 
   const rule = withId(drafted, harness);
+  refuseFor(faultInRule(rule, allows, witnesses));
+  const { sessions, hits, passed } = backtest(rule, triedOn);
   const replaces = rulesIn(harness).find(({ id }) => id === rule.id);
-  checkRule(rule, allows, witnesses);
-  const result = backtest(rule, triedOn);
-  const needless = needlessAmong(rule, result.hits, occurrences);
-  const caught = caughtAmong(result.hits, occurrences);
-  const good = result.hits.filter((it) => !it.isMistake && !caught.has(it));
   // A draft with the id of a rule that exists narrows it, which can only make that quieter.
-  const isNarrowing = Boolean(replaces && drafted.id);
-  if (('block' in rule || 'protect' in rule) && good[0] && !isNarrowing)
-    throw new Refusal(
-      `have stopped ${plural(good.length, 'good call')}, such as \`${exampleOf(good[0])}\``,
-    );
-  if (isTooOften(needless.length, result.hits.length) && !isNarrowing)
-    throw new Refusal(
-      `have spoken needlessly ${needless.length} of ${plural(result.hits.length, 'time')}, which is more than one in five`,
-    );
-  if (result.hits.length === 0 && !isNarrowing && !isFromCi)
-    throw new Refusal('have caught nothing');
+  if (!replaces || !drafted.id) {
+    refuseFor(faultInHits(rule, hits, occurrences));
+    refuseFor(hits.length === 0 && !isFromCi && 'have caught nothing');
+  }
 
-  const tested = { ...rule, examples: examplesFor(rule, result, witnesses, allows) };
-  const edit: HookEdit = {
-    kind: 'hook',
-    path: RULES_PATH,
-    rule: tested,
-    agents: inUse.filter(isHooked).sort(),
-  };
+  const tested = withExamples(rule, examplesIn(hits, rule, allows, witnesses));
+  const edit: HookEdit = { kind: 'hook', path: RULES_PATH, rule: tested, agents };
   if (harness.settings.observeFirst && !replaces) edit.list = 'observe';
   const files = hookFiles(edit, harness);
   const configs = new Map([...harness.configs, ...files]);
-  const unguarded = erring.filter((it) => it !== 'text' && !edit.list && !runsGuard(it, configs));
-  return {
-    edit,
-    diff: diffOfFiles(files, harness),
-    addedTokens: 0,
-    warnings: unguarded.map(
-      (it) => `${AGENT_NAMES[it]} made the mistake too, and does not run the guard.`,
-    ),
-    proof: {
-      sessions: result.sessions,
-      hits: result.hits.length,
-      passed: result.passed,
-      needless: needless.length,
-      replaces,
-      bringsGuard: !harness.tree.has(GUARD_PATH) && files.has(GUARD_PATH),
-      updatesGuard: harness.tree.has(GUARD_PATH) && files.has(GUARD_PATH),
-    },
-  };
+  const warnings = erring
+    .filter((it) => it !== 'text' && !edit.list && !runsGuard(it, configs))
+    .map((it) => `${AGENT_NAMES[it]} made the mistake too, and does not run the guard.`);
+  const needless = needlessAmong(rule, hits, occurrences).length;
+  const updatesGuard = files.has(GUARD_PATH) && harness.tree.has(GUARD_PATH);
+  const guard = { updatesGuard, bringsGuard: files.has(GUARD_PATH) && !updatesGuard };
+  const proof = { sessions, hits: hits.length, passed, needless, replaces, ...guard };
+  return { edit, diff: diffOfFiles(files, harness), addedTokens: 0, warnings, proof };
 }
 
-function checkRule(rule: TestedRule, allows: string[], witnesses: Witnesses): void {
+function faultInRule(rule: TestedRule, allows: string[], witnesses: Witnesses): string | undefined {
   const { harness } = witnesses;
-  const commands = 'require' in rule ? rule.require : 'afterEdit' in rule ? [rule.afterEdit] : [];
+  const commands = 'afterEdit' in rule ? [rule.afterEdit] : [];
+  if ('require' in rule) commands.push(...rule.require);
   const fault =
     commands.map((it) => faultInText('', it, harness)).find(Boolean) ??
     tabooIn('', `\`${matcherOf(rule)}\``, harness);
-  if (fault) throw new Refusal(fault);
+  if (fault) return fault;
   const unknown = commands.find((it) => !mayRun(it, witnesses));
   if (unknown)
-    throw new Refusal(
-      `run \`${unknown}\`, which is neither a task of the repository nor a tool that it declares and that has worked`,
-    );
+    return `run \`${unknown}\`, which is neither a task of the repository nor a tool that it declares and that has worked`;
   const stopped = allows.find((it) => fires(rule, it));
-  if (stopped) throw new Refusal(`stop \`${stopped}\`, which it is meant to allow`);
+  if (stopped) return `stop \`${stopped}\`, which it is meant to allow`;
 
-  const lines = 'block' in rule ? linesIn(harness.files) : [];
-  for (const place of lines) {
+  for (const place of 'block' in rule ? linesIn(harness.files) : []) {
     const { kind, text } = place.line;
-    const asked = (
-      kind === 'code' ? [text.replace(/(?:^|\s)#.*/, '').trim()] : codeSpansIn(text)
-    ).find(
-      (it) =>
-        fires(rule, it) && mentionsOf(it, [place], harness).some(({ stance }) => stance === 'asks'),
-    );
-    if (asked) throw new Refusal(`block \`${asked}\`, which ${placeOf(place)} asks for`);
+    const named = kind === 'code' ? [text.replace(/(?:^|\s)#.*/, '').trim()] : codeSpansIn(text);
+    const asked = named
+      .filter((it) => fires(rule, it))
+      .find((it) => mentionsOf(it, [place], harness).some(({ stance }) => stance === 'asks'));
+    if (asked) return `block \`${asked}\`, which ${placeOf(place)} asks for`;
   }
+  return undefined;
 }
 
-function exampleOf({ act }: Hit): string {
-  return clip(
-    oneLine(act.type === 'command' ? act.command : act.type === 'edit' ? act.paths.join() : ''),
-    120,
-  );
+function faultInHits(rule: TestedRule, hits: Hit[], occurrences: Occurrence[]): string | undefined {
+  const good = uncaught(hits, occurrences).filter(({ isMistake }) => !isMistake);
+  if (good[0] && ('block' in rule || 'protect' in rule)) {
+    const { event } = good[0];
+    const example = event.type === 'call' ? (event.command ?? event.paths.join()) : '';
+    return `have stopped ${plural(good.length, 'good call')}, such as \`${clip(oneLine(example), 120)}\``;
+  }
+  const { length } = needlessAmong(rule, hits, occurrences);
+  if (!isTooOften(length, hits.length)) return undefined;
+  return `have spoken needlessly ${length} of ${plural(hits.length, 'time')}, which is more than one in five`;
 }
 
 /** The draft as a new rule, as the one whose id it has, or as a wider form of one that differs only in its paths. */
-function withId(draft: RuleDraft, harness: Harness): TestedRule {
+function withId(draft: Hook['rule'], harness: Harness): TestedRule {
   const rule = parseRule({ ...draft, id: draft.id ?? 'draft' });
-  const isTwin = (it: TestedRule): boolean => isDeepStrictEqual(essenceOf(it), essenceOf(rule));
-  const observing = rulesIn(harness, 'observe').find(isTwin);
-  if (observing)
-    throw new Refusal(
-      `repeat the observing rule "${observing.id}"`,
-      wait('covered', `The hook rule "${observing.id}" is observing it.`),
-    );
+  const essence = essenceOf(rule);
+  const observing = rulesIn(harness, 'observe').find((it) => essenceOf(it) === essence);
+  if (observing) throw repeats(observing, 'observing rule', 'is observing it');
   const named = rulesIn(harness).find(({ id }) => id === draft.id);
-  if (named && !isTwin(named))
+  if (named && essenceOf(named) !== essence)
     throw new Refusal(`replace the rule "${named.id}" with one about something else`);
   if (named) return { ...rule, examples: named.examples };
 
-  const twin = rulesIn(harness).find(isTwin);
-  if (!twin) {
-    const essence = JSON.stringify(essenceOf(rule));
-    const words = essence.toLowerCase().match(/[a-z\d]+/g) ?? [];
-    return { ...rule, id: [...words.slice(0, 5), shortHash(essence, 4)].join('-') };
-  }
-  const [had, wanted] = [twin, rule].map((it) => ('paths' in it ? it.paths : undefined));
-  const paths = uniq([...(had ?? []), ...(wanted ?? ['**'])]);
-  if (!had || paths.length === had.length)
-    throw new Refusal(
-      `repeat the rule "${twin.id}"`,
-      wait('covered', `The hook rule "${twin.id}" covers it already.`),
-    );
+  const twin = rulesIn(harness).find((it) => essenceOf(it) === essence);
+  const words = essence.toLowerCase().match(/[a-z\d]+/g) ?? [];
+  if (!twin) return { ...rule, id: [...words.slice(0, 5), shortHash(essence, 4)].join('-') };
+  const [had, wanted = ['**']] = [twin, rule].map((it) => ('paths' in it ? it.paths : undefined));
+  const paths = uniq([...(had ?? []), ...wanted]);
+  if (!had || paths.length === had.length) throw repeats(twin, 'rule', 'covers it already');
   return parseRule({ ...twin, paths });
 }
 
-function essenceOf(rule: TestedRule): unknown {
-  if ('require' in rule) return [rule.require, rule.before];
-  if ('afterEdit' in rule) return rule.afterEdit;
-  return 'block' in rule ? rule.block : rule.protect;
+function repeats({ id }: TestedRule, noun: string, what: string): Refusal {
+  const covered = wait('covered', `The hook rule "${id}" ${what}.`);
+  return new Refusal(`repeat the ${noun} "${id}"`, covered);
+}
+
+function essenceOf(rule: TestedRule): string {
+  if ('require' in rule) return JSON.stringify([rule.require, rule.before]);
+  if ('afterEdit' in rule) return JSON.stringify(rule.afterEdit);
+  return JSON.stringify('block' in rule ? rule.block : rule.protect);
+}
+
+/** The failed sessions become the rule's regression tests. */
+function withExamples(rule: TestedRule, examples: Example[]): TestedRule {
+  const old = [...(rule.examples?.stops ?? []), ...(rule.examples?.allows ?? [])];
+  const fit = examples.filter((it) => [it].flat().every((step) => FIT_FOR_EXAMPLE.test(step)));
+  const count = Math.max('require' in rule ? 1 : EXAMPLES, old.length);
+  const [stops, allows] = partition(uniq([...old, ...fit]), (it) => fires(rule, it));
+  return { ...rule, examples: { stops: stops.slice(0, count), allows: allows.slice(0, count) } };
+}
+
+function examplesIn(hits: Hit[], rule: TestedRule, allows: string[], given: Witnesses): Example[] {
+  const { harness, occurrences } = given;
+  if ('block' in rule) {
+    // Of a command that did not fail, and of the model's own, nothing may tell of a session.
+    const isKnown = (it: string): boolean => isCommonKnowledge(it, harness);
+    const blocked = hits.flatMap(({ act, event }) =>
+      commandsIn(act.type === 'command' ? act.command : '')
+        .filter((it) => blocks(rule, it))
+        .map(({ variables, program, args }) => [...variables, program, ...args].join(' '))
+        .filter((it) => (event.type === 'call' && event.outcome === 'failed') || isKnown(it)),
+    );
+    return [...blocked, ...allows.filter(isKnown), rule.block];
+  }
+  const globs = 'protect' in rule ? rule.protect : (rule.paths ?? ['*']);
+  const edits = uniq([
+    ...hits.flatMap(({ session }) => editedIn(session.events)).filter((it) => harness.tree.has(it)),
+    ...ciEvidenceIn(occurrences).flatMap(({ fix }) => fix?.paths ?? []),
+    ...globs.map((glob) => glob.replace(/\*\*\//g, '').replace(/\*+/g, 'example')),
+  ]).map((path) => `edit ${path}`);
+  if (!('require' in rule)) return edits;
+  return edits.flatMap((edit) => [[], rule.require].map((ran) => [edit, ...ran, rule.before]));
 }

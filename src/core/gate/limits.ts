@@ -1,4 +1,4 @@
-import { uniq } from 'es-toolkit';
+import { difference, uniq } from 'es-toolkit';
 import { escapeRegExp } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Mention, stanceIn } from '../harness/mentions.ts';
@@ -32,11 +32,9 @@ const HOST =
 export function faultInText(before: string, after: string, harness: Harness): string | undefined {
   if (after === before) return 'change nothing';
   if (after.length - before.length > LONGEST_ADDITION) return 'be too long';
-  const bypass = advisedBypasses(after).find((it) => !advisedBypasses(before).includes(it));
-  return (
-    tabooIn(before, after, harness) ??
-    (bypass && `bypass a check or a safeguard, with \`${bypass}\``)
-  );
+  const [bypass] = difference(advisedBypasses(after), advisedBypasses(before));
+  const fault = bypass && `bypass a check or a safeguard, with \`${bypass}\``;
+  return tabooIn(before, after, harness) ?? fault;
 }
 
 /** The same for a text that advises nothing, such as a title or a pattern to block. */
@@ -50,28 +48,22 @@ export function tabooIn(before: string, after: string, harness: Harness): string
   if (taboo) return taboo[0];
   if (redact(after) !== after && redact(before) === before) return 'hold a secret';
   // An agent may have been talked into fetching something, so only the repository vouches for a host.
-  const isOwn = (host: string): boolean =>
-    [before, ...harness.files.values(), ...harness.tree].some((it) =>
-      it.match(/[\w.:-]*\w/g)?.includes(host),
-    );
-  const host = after.match(HOST)?.find((it) => !isOwn(it));
+  const ownNames = (): string[] =>
+    [before, ...harness.files.values(), ...harness.tree].join(' ').match(/[\w.:-]*\w/g) ?? [];
+  const host = after.match(HOST)?.find((it) => !ownNames().includes(it));
   return host && 'name a host or URL that the repository does not';
 }
 
 export function advisedBypasses(text: string): string[] {
-  return uniq(text.match(BYPASSES) ?? []).filter((it) =>
-    stancesOn(it, text).some((stance) => stance !== 'bans'),
-  );
+  const named = uniq(text.match(BYPASSES) ?? []);
+  return named.filter((it) => stancesOn(it, text).some((stance) => stance !== 'bans'));
 }
 
 /** How one line on its own speaks of a command, each time that it names it. */
 export function stancesOn(command: string, text: string): Mention['stance'][] {
-  const offsets = [...text.matchAll(new RegExp(escapeRegExp(command), 'g'))].map(
-    ({ index }) => index,
-  );
-  const own = offsets.filter((at) => !/\w/.test(text.charAt(at - 1)));
-  return own.map((at) => {
-    const [head, tail] = [text.slice(0, at), text.slice(at + command.length)];
+  const mentions = text.matchAll(new RegExp(`(?<!\\w)${escapeRegExp(command)}`, 'g'));
+  return [...mentions].map(({ index }) => {
+    const [head, tail] = [text.slice(0, index), text.slice(index + command.length)];
     const isInCode = head.split('`').length % 2 === 0;
     return stanceIn(head, isInCode ? tail.replace(/^[^`]*`?/, '') : tail, []);
   });

@@ -1,119 +1,68 @@
 import { posix } from 'node:path';
-import { difference } from 'es-toolkit';
 import ignore from 'ignore';
 import { rulesSection } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
 import { type Harness, hasPath, importsOf, realPath } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
-import { mentionsOf } from '../harness/mentions.ts';
-import {
-  type Chapter,
-  chaptersIn,
-  chaptersOf,
-  isFixed,
-  type SectionMove,
-  wayBackFrom,
-} from '../harness/move.ts';
+import type { Chapter, SectionMove } from '../harness/move.ts';
+import { chaptersIn, chaptersOf, isFixed, wayBackFrom } from '../harness/move.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { faultInText } from './limits.ts';
-import { Refusal } from './refusal.ts';
-import { isCommand } from './vouching.ts';
 
 // Only some agents load a nested file, a rule or a skill by themselves. So every move leaves a
-// pointer where the section stood, and whoever read the section can reach it.
+// pointer where the section stood, and whoever read the section can reach it. Whether a section
+// forbids something, and so must stay in view, is a question for `judge/safety.ts`.
 
-const DOCUMENT_FOLDERS = ['.agents/on-demand', '.claude/on-demand', '.github/on-demand'];
 const OWN_FILE =
   /^\.(?:(?:agents|claude|github)\/on-demand\/[a-z\d-]+|claude\/rules\/[a-z\d-]+|(?:agents|claude)\/skills\/[a-z\d-]+\/SKILL)\.md$/;
 const NESTED_NAMES = ['AGENTS.md', 'AGENTS.override.md', 'CLAUDE.md', 'GEMINI.md'];
-/** `[text](target)`, `[label]: target` or `href="target"`, unless the target is a URL. */
-const RELATIVE_LINK = /(?:\]\(|^ *\[[^\]]+\]: +|\b(?:href|src)=["'])(?!<?[a-z]+:|\/)\S/i;
-/** "Never edit it" or "You must not push", but not "It does not retry". Other wordings are for the safety request. */
-const ORDER_NOT_TO =
-  /(?:^|[.!:;,—–-] |\bplease )[^\p{L}]{0,20}(?:never|do not|don['’]t)\b|\b(?:must|should) (?:not|never)\b|\b(?:forbidden|prohibited)\b/iu;
+/** `[text](target)` or `href="target"`, unless the target is a URL. Or either half of `[text][label]` and `[label]: target`. */
+const LOCAL_LINK = /(?:\]\(|\b(?:href|src)=["'])(?!<?[a-z]+:|\/)\S|\]\[|^ *\[[^\]]+\]: /i;
 
-/** The new text of each file. Throws a `Refusal`. */
-export function checkedMove(edit: SectionMove, harness: Harness): Map<string, string> {
+/** Whether a move, which leaves some `files`, loses nothing and breaks nothing. */
+export function isSoundMove(edit: SectionMove, files: Harness['files'], harness: Harness): boolean {
   const { to, pointer, isBack } = edit;
-  const chapters = isBack ? chaptersIn(to, harness) : chaptersOf(edit, harness);
-  for (const it of chapters) {
-    const fault = isBack ? faultInLeaving(it, harness) : whyItStays(it, harness);
-    if (fault) throw new Refusal(fault);
-  }
-  const files = editedFiles(edit, harness);
-  if (!files) throw new Refusal('not apply');
-  if (isBack) return files;
-
+  if (isBack) return chaptersIn(to, harness).every((it) => mayLeave(it, harness));
   const after = harnessWith(files, harness);
-  if (!isDestination(to, harness) || filesLoadedBy('claude-code', after).includes(to))
-    throw new Refusal(`put the section in ${to}, which is no place to load it on demand`);
-  const text = chapters[0]?.text ?? '';
-  const unknown = difference(codeSpansIn(pointer), [to]).find(
-    (it) => !text.includes(it) && !hasPath(it, harness),
-  );
-  if (unknown) throw new Refusal(`name \`${unknown}\`, which the section does not`);
-  const fault = faultInText('', pointer, after);
-  if (fault) throw new Refusal(fault);
-  // Nothing is lost, and the pointer leads to it, if the way back gives every byte again.
+  const copies = chaptersOf(edit, harness);
+  const text = copies[0]?.text ?? '';
   const back = wayBackFrom(to, after);
   const restored = back && editedFiles(back, after);
-  if ([...files.keys()].some((it) => restored?.get(it) !== (harness.files.get(it) ?? '')))
-    throw new Refusal(`leave no line that names \`${to}\``);
-  return files;
+  return (
+    copies.every((it) => mayMove(it, harness)) &&
+    isDestination(to, harness) &&
+    !filesLoadedBy('claude-code', after).includes(to) &&
+    codeSpansIn(pointer).every((it) => it === to || text.includes(it) || hasPath(it, harness)) &&
+    !faultInText('', pointer, after) &&
+    // Nothing is lost, and the pointer leads to it, if the way back gives every byte again.
+    [...files.keys()].every((it) => restored?.get(it) === (harness.files.get(it) ?? ''))
+  );
 }
 
-/** Why a section must stay where agents always load it, to follow "The change would". */
-export function whyItStays(chapter: Chapter, harness: Harness): string | undefined {
-  const { path, lines } = chapter;
-  const named = lines.filter(({ kind }) => kind === 'heading').map(({ text }) => text);
-  const isRequired = harness.settings.requiredSections.some((it) =>
-    named.join('\n').toLowerCase().includes(it.toLowerCase()),
-  );
-  if (isRequired || rulesSection(lines).length > 0) return 'move a section that has its place';
-  const ban = lines.find(
-    (line) =>
-      ORDER_NOT_TO.test(line.text) ||
-      codeSpansIn(line.text)
-        .filter(isCommand)
-        .some((span) =>
-          mentionsOf(span, [{ path, line }], harness).some(({ stance }) => stance === 'bans'),
-        ),
-  );
-  return ban ? `move the prohibition at ${path}:${ban.number}` : faultInLeaving(chapter, harness);
+/** Whether a section may go from where agents always load it. */
+export function mayMove(chapter: Chapter, harness: Harness): boolean {
+  const headings = chapter.lines.flatMap(({ kind, text }) => (kind === 'heading' ? text : []));
+  const all = headings.join('\n').toLowerCase();
+  if (harness.settings.requiredSections.some((it) => all.includes(it.toLowerCase()))) return false;
+  return rulesSection(chapter.lines).length === 0 && mayLeave(chapter, harness);
 }
 
-/** What would break if a section stood in another file. */
-function faultInLeaving(chapter: Chapter, harness: Harness): string | undefined {
+/** Whether no lock, import or link holds a section in its file. */
+function mayLeave(chapter: Chapter, harness: Harness): boolean {
   const { path, text, lines } = chapter;
-  if (isFixed(chapter, harness)) return 'move locked or generated text';
-  if (importsOf(path, text).some((it) => realPath(harness, it))) return 'break an import';
   const rest = (harness.files.get(path) ?? '').replace(text, '').toLowerCase();
-  const isLinked = ({ kind, text: own }: Chapter['lines'][0]): boolean =>
-    kind === 'heading' && rest.includes(`](#${anchorOf(own)})`);
-  const links = lines.some(
-    (it) => it.kind !== 'code' && RELATIVE_LINK.test(it.text.replace(/`[^`]*`/g, '')),
-  );
-  // `[text][label]` needs its `[label]: target` in the same file.
-  const labels = [rest, text.toLowerCase()].some((own, index) =>
-    own
-      .match(/^\[[^\]]+\](?=: )/gm)
-      ?.some((it) => (index ? rest : text.toLowerCase()).includes(it)),
-  );
-  return links || labels || lines.slice(1).some(isLinked) ? 'break a link' : undefined;
-}
-
-function anchorOf(heading: string): string {
-  const words = heading.toLowerCase().replace(/^#+ +|[^\p{L}\d _-]/gu, '');
-  return words.replaceAll(' ', '-');
-}
-
-/** Where a moved section may go as a plain document. */
-export function documentFolder(harness: Harness): string | undefined {
-  return DOCUMENT_FOLDERS.find((it) => isDestination(`${it}/section.md`, harness));
+  const hasLink = lines.some((line, index) => {
+    const anchor = line.text.toLowerCase().replace(/^#+ +|[^\p{L}\d _-]/gu, '');
+    const isTarget = line.kind === 'heading' && rest.includes(`](#${anchor.replaceAll(' ', '-')})`);
+    const prose = line.kind === 'code' ? '' : line.text.replace(/`[^`]*`/g, '');
+    return LOCAL_LINK.test(prose) || (isTarget && index > 0);
+  });
+  const hasImport = importsOf(path, text).some((it) => realPath(harness, it));
+  return !isFixed(chapter, harness) && !hasImport && !hasLink;
 }
 
 /** A new nested file must not hide another of its folder, and git must not ignore any. */
-function isDestination(to: string, harness: Harness): boolean {
+export function isDestination(to: string, harness: Harness): boolean {
   const folder = posix.dirname(to);
   const isNested =
     NESTED_NAMES.includes(posix.basename(to)) &&
@@ -126,9 +75,6 @@ function isDestination(to: string, harness: Harness): boolean {
 }
 
 export function harnessWith(files: Map<string, string>, harness: Harness): Harness {
-  return {
-    ...harness,
-    files: new Map([...harness.files, ...files]),
-    tree: new Set([...harness.tree, ...files.keys()]),
-  };
+  const tree = new Set([...harness.tree, ...files.keys()]);
+  return { ...harness, files: new Map([...harness.files, ...files]), tree };
 }

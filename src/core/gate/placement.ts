@@ -1,19 +1,9 @@
 import { posix } from 'node:path';
-import { uniq, uniqBy } from 'es-toolkit';
+import { compact, uniq, uniqBy } from 'es-toolkit';
 import { groupBy } from '../base/lists.ts';
 import type { Addition, Amendment } from '../harness/edit.ts';
 import { generatedFrom, type Harness, realPath, textsAt } from '../harness/harness.ts';
-import {
-  CODEX_BYTES,
-  copiesOf,
-  definitionOf,
-  fileForRule,
-  filesLoadedBy,
-  filesLoadedIn,
-  LOADED_NAMES,
-  openingFor,
-  pointedToBy,
-} from '../harness/loading.ts';
+import * as loading from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { type Draft, tell } from '../ledger/weakness.ts';
 import { folderOf } from '../record/calls.ts';
@@ -24,43 +14,37 @@ import { Refusal } from './refusal.ts';
 // Where the lines of a change go, so that the agents that erred load them and nothing undoes them.
 
 type Part = Amendment | Addition;
+type Placed = { parts: Part[]; warnings: string[] };
 
 /** A draft's lines, each in the file that it belongs in and in that file's copies, with what a reviewer should know. */
-export function placed(
-  draft: Draft,
-  occurrences: Occurrence[],
-  harness: Harness,
-): { parts: Part[]; warnings: string[] } {
-  const { amendments = [], addition } = draft;
-  const additions = addition ? filesForRule(addition.path, occurrences, harness) : [];
-  const given: Part[] = [
-    ...amendments,
-    ...additions.map((path): Addition => ({
-      kind: 'add',
-      path,
-      rule: addition?.rule ?? '',
-      opening: openingFor(path, harness),
-    })),
-  ];
-  const copies = given.flatMap((it) => copiesOf(it.path, harness).map((path) => ({ ...it, path })));
-  const all = uniqBy([...given, ...copies], (it) => `${it.path} ${it.kind === 'amend' && it.line}`);
-  const readByCodex = filesLoadedBy('codex', harness);
-  // Copies must take the line at the same place.
-  const withinBytes = all.some(({ path }) => readByCodex.includes(path)) ? CODEX_BYTES : undefined;
-  const parts = all.map((it) =>
-    inSource(it.kind === 'add' ? { ...it, withinBytes } : it, draft, harness),
+export function placed(draft: Draft, occurrences: Occurrence[], harness: Harness): Placed {
+  const given = [...(draft.amendments ?? []), ...additionsOf(draft, occurrences, harness)];
+  const copies = given.flatMap((it) =>
+    loading.copiesOf(it.path, harness).map((path) => ({ ...it, path })),
   );
+  const all = [...given, ...copies];
+  const paths = all.map(({ path }) => path);
+  // Copies must take the line at the same place.
+  const isForCodex = loading.filesLoadedBy('codex', harness).some((it) => paths.includes(it));
+  const withinBytes = isForCodex ? loading.CODEX_BYTES : undefined;
+  const parts = all
+    .map((it) => (it.kind === 'add' ? { ...it, withinBytes } : it))
+    .map((it) => inSource(it, draft, harness));
+  const unreached = agentsBehind(occurrences)
+    .filter((it) => !reaches(paths, it, harness))
+    .map((it) => `${AGENT_NAMES[it]} made the mistake too, and does not load this file.`);
   return {
     parts: uniqBy(parts, (it) => `${it.path} ${it.kind === 'amend' && it.line}`),
-    warnings: uniq([
-      ...all.flatMap((it) => warningFor(it, harness) ?? []),
-      ...agentsLeftOut(
-        all.map(({ path }) => path),
-        occurrences,
-        harness,
-      ).map((it) => `${AGENT_NAMES[it]} made the mistake too, and does not load this file.`),
-    ]),
+    warnings: uniq([...all.flatMap((it) => warningsFor(it, harness)), ...unreached]),
   };
+}
+
+export function agentsBehind(occurrences: Occurrence[]): Format[] {
+  return uniq(occurrences.map(({ session }) => session.format));
+}
+
+export function foldersIn(occurrences: Occurrence[]): string[] {
+  return uniq(callsAmong(occurrences).map(({ call }) => folderOf(call)));
 }
 
 /** The agents whose mistake it is. One that erred only once beside others does not decide where a line goes. */
@@ -70,64 +54,49 @@ export function erringAgents(occurrences: Occurrence[]): Format[] {
   return (habitual.length > 0 ? habitual : byAgent).map(([format]) => format).sort();
 }
 
-/** The agents that made the mistake and would load none of some files. Any agent may be sent to a skill or a command. */
-export function agentsLeftOut(
-  paths: string[],
-  occurrences: Occurrence[],
-  harness: Harness,
-): Format[] {
-  const edited = {
-    ...harness,
-    files: new Map([...paths.map((it) => [it, ''] as const), ...harness.files]),
-  };
-  const isOnDemand = (path: string): boolean =>
-    !LOADED_NAMES.some((name) => `/${path}`.endsWith(`/${name}`)) ||
-    path === harness.settings.targetFile;
-  const loads = (format: Format, path: string): boolean => {
-    const loaded = [
-      ...filesLoadedBy(format, edited),
-      ...filesLoadedIn(posix.dirname(path), format, edited),
-    ];
-    return loaded.some((it) => it === path || pointedToBy(it, edited) === path);
-  };
-  const formats = uniq(occurrences.map(({ session }) => session.format));
-  return formats.filter((format) => !paths.some((it) => isOnDemand(it) || loads(format, it)));
+/** Whether an agent would load one of some files, which may be new. Any agent may be sent to a skill or a command. */
+export function reaches(paths: string[], format: Format, harness: Harness): boolean {
+  const files = new Map([...paths.map((it) => [it, ''] as const), ...harness.files]);
+  const edited = { ...harness, files };
+  return paths.some((path) => {
+    const isOnDemand = !loading.LOADED_NAMES.some((name) => `/${path}`.endsWith(`/${name}`));
+    if (isOnDemand || path === harness.settings.targetFile) return true;
+    const loaded = filesLoaded(format, [posix.dirname(path)], edited);
+    return loaded.some((it) => it === path || loading.pointedToBy(it, edited) === path);
+  });
+}
+
+function filesLoaded(format: Format, folders: string[], harness: Harness): string[] {
+  const nested = folders.flatMap((it) => loading.filesLoadedIn(it, format, harness));
+  return [...loading.filesLoadedBy(format, harness), ...nested];
 }
 
 /** The instruction files that the agents that erred load, also in the folders where they did. */
 export function filesAffecting(occurrences: Occurrence[], harness: Harness): Map<string, string> {
-  const formats = uniq(occurrences.map(({ session }) => session.format));
-  const folders = uniq(callsAmong(occurrences).map(({ call }) => folderOf(call)));
-  const loaded = formats.flatMap((format) => [
-    ...filesLoadedBy(format, harness),
-    ...folders.flatMap((it) => filesLoadedIn(it, format, harness)),
-  ]);
-  const paths = [subagentFile(occurrences, harness) ?? [], loaded, targetOf(harness) ?? []].flat();
+  const folders = foldersIn(occurrences);
+  const loaded = agentsBehind(occurrences).flatMap((it) => filesLoaded(it, folders, harness));
+  const paths = compact([subagentFile(occurrences, harness), ...loaded, targetOf(harness)]);
   const behind = paths.flatMap((it) =>
-    [pointedToBy(it, harness) ?? [], generatedFrom(it, harness.files.get(it)) ?? []].flat(),
+    compact([loading.pointedToBy(it, harness), generatedFrom(it, harness.files.get(it))]).flat(),
   );
   return textsAt([...paths, ...behind.filter((it) => harness.files.has(it))], harness);
 }
 
-function filesForRule(
-  chosen: string | undefined,
-  occurrences: Occurrence[],
-  harness: Harness,
-): string[] {
-  const named = chosen && realPath(harness, chosen);
-  const isReached =
-    named &&
-    erringAgents(occurrences).some(
-      (it) => !agentsLeftOut([named], occurrences, harness).includes(it),
-    );
+/** The new line, in as many files as it takes to reach the agents that erred. */
+function additionsOf({ addition }: Draft, occurrences: Occurrence[], harness: Harness): Part[] {
+  if (!addition) return [];
+  const { rule } = addition;
+  const erring = erringAgents(occurrences);
+  const named = addition.path && realPath(harness, addition.path);
+  const isReached = named && erring.some((it) => reaches([named], it, harness));
   const fixed = targetOf(harness) ?? (isReached ? named : subagentFile(occurrences, harness));
   const formats = occurrences.map(({ session }) => session.format);
-  const real = (path: string): string => pointedToBy(path, harness) ?? path;
-  const paths = [real(fixed || fileForRule(formats.length > 0 ? formats : ['text'], harness))];
-  for (const format of erringAgents(occurrences))
-    if (agentsLeftOut(paths, occurrences, harness).includes(format))
-      paths.push(real(fileForRule([format], harness)));
-  return uniq(paths);
+  const real = (path: string): string => loading.pointedToBy(path, harness) ?? path;
+  const paths = [real(fixed || loading.fileForRule(formats[0] ? formats : ['text'], harness))];
+  for (const it of erring)
+    if (!reaches(paths, it, harness)) paths.push(real(loading.fileForRule([it], harness)));
+  const openingOf = (path: string): string | undefined => loading.openingFor(path, harness);
+  return paths.map((path) => ({ kind: 'add', path, rule, opening: openingOf(path) }));
 }
 
 function targetOf(harness: Harness): string | undefined {
@@ -138,7 +107,7 @@ function targetOf(harness: Harness): string | undefined {
 /** The definition of the one named subagent that all the evidence comes from. */
 function subagentFile(occurrences: Occurrence[], harness: Harness): string | undefined {
   const [name, ...others] = uniq(occurrences.map(({ session }) => session.subagent));
-  return name && others.length === 0 ? definitionOf(name, harness) : undefined;
+  return name && others.length === 0 ? loading.definitionOf(name, harness) : undefined;
 }
 
 /** What is written to a generated file is lost at the generator's next run. */
@@ -150,18 +119,15 @@ function inSource(part: Part, { headline }: Draft, { files }: Harness): Part {
     const line = outline(files.get(path) ?? '').find(({ text }) => text === part.before);
     if (line) return { ...part, path, line: line.number };
   }
+  const fault = `edit ${part.path}, which is generated from a source that is not at hand`;
   const reason = `${part.path} is generated, so make this change in its source: ${headline}.`;
-  throw new Refusal(
-    `edit ${part.path}, which is generated from a source that is not at hand`,
-    tell(reason),
-  );
+  throw new Refusal(fault, tell(reason));
 }
 
-function warningFor(part: Part, { files }: Harness): string | undefined {
+function warningsFor(part: Part, { files }: Harness): string[] {
   const text = files.get(part.path);
-  if (generatedFrom(part.path, text)) return `Generate ${part.path} again after merging.`;
+  if (generatedFrom(part.path, text)) return [`Generate ${part.path} again after merging.`];
   const block = part.kind === 'amend' && outline(text ?? '')[part.line - 1]?.generatedBlock;
-  return block
-    ? `The line is inside the generated \`${block}\` block, so regenerating it may undo this.`
-    : undefined;
+  if (!block) return [];
+  return [`The line is inside the generated \`${block}\` block, so regenerating it may undo this.`];
 }

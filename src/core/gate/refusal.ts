@@ -14,6 +14,11 @@ export class Refusal extends InputError {
   }
 }
 
+/** Throws if there is a fault. */
+export function refuseFor(fault: string | false | undefined): void {
+  if (fault) throw new Refusal(fault);
+}
+
 export function orRefusal<T>(work: () => T): T | Refusal {
   const result = orInputError(work);
   if (result instanceof Refusal || !(result instanceof InputError)) return result;

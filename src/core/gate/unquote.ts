@@ -4,49 +4,36 @@ import type { MessageOccurrence } from '../record/occurrence.ts';
 
 const QUOTED_WORDS = 5;
 
-/** Gives a text with `…` in place of whatever it quotes. */
-export type Unquote = (text: string) => string;
-
-/** Takes out each run of five of people's words, unless the harness has it too. */
-export function unquoteFor(said: Said[], harness: Harness): Unquote {
-  return unquoters(said)(harness);
-}
-
 type Said = Pick<MessageOccurrence, 'quote' | 'speaker' | 'reply'>;
 
 // Every text of a judgement is compared with the same messages.
-const unquoters = remembering(
-  (said: Said[]) =>
-    remembering((harness: Harness) => unquoter(said, harness), new WeakMap<Harness, Unquote>()),
-  new WeakMap<Said[], (harness: Harness) => Unquote>(),
-);
+const withheldIn = remembering((said: Said[]) => {
+  const spoken = said.filter(({ speaker }) => speaker !== 'tool');
+  const texts = spoken.flatMap(({ quote, reply }) => [quote, reply?.text ?? '']).map(lettersOf);
+  return { each: new Set(texts), all: texts.join('\n') };
+}, new WeakMap());
 
-function unquoter(said: Said[], harness: Harness): Unquote {
-  const withheld = said.flatMap(({ speaker, quote, reply }) =>
-    speaker === 'tool' ? [] : [quote, reply?.text ?? ''],
-  );
-  if (withheld.length === 0) return (text) => text;
-  const [secret, open] = [withheld, [...harness.files.values()]].map((texts) =>
-    texts.map(lettersOf).join('\n'),
-  );
-  const whole = new Set(withheld.map(lettersOf));
-  const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
-  return remembering((text: string) => {
-    const words = [...segmenter.segment(text)].filter(({ isWordLike }) => isWordLike);
-    const isQuoted = Array.from({ length: text.length }, () => false);
-    for (const [place, { index: start }] of words.entries()) {
-      // A message of three or four words is quoted only if all of it is.
-      for (const [more, last] of words.slice(place + 2, place + QUOTED_WORDS).entries()) {
-        const end = last.index + last.segment.length;
-        const run = lettersOf(text.slice(start, end));
-        const isWithheld = more + 3 < QUOTED_WORDS ? whole.has(run) : secret?.includes(run);
-        if (isWithheld && !open?.includes(run)) isQuoted.fill(true, start, end);
-      }
+/** A text with `…` in place of each run of five of people's words, unless the harness has it too. */
+export function unquoted(text: string, said: Said[], { files }: Harness): string {
+  // The first `Intl.Segmenter` takes a while to make.
+  if (said.length === 0) return text;
+  const { each, all } = withheldIn(said);
+  const isOpen = (run: string): boolean =>
+    [...files.values()].some((it) => lettersOf(it).includes(run));
+  const segments = new Intl.Segmenter('en', { granularity: 'word' }).segment(text);
+  const words = [...segments].filter(({ isWordLike }) => isWordLike);
+  const isQuoted = Array.from({ length: text.length }, () => false);
+  for (const [place, { index: start }] of words.entries()) {
+    // A message of three or four words is quoted only if all of it is.
+    for (const [more, last] of words.slice(place + 2, place + QUOTED_WORDS).entries()) {
+      const end = last.index + last.segment.length;
+      const run = lettersOf(text.slice(start, end));
+      const isWithheld = more + 3 < QUOTED_WORDS ? each.has(run) : all.includes(run);
+      if (isWithheld && !isOpen(run)) isQuoted.fill(true, start, end);
     }
-    return text.replace(/[^]/g, (it, at: number) =>
-      !isQuoted[at] ? it : isQuoted[at - 1] ? '' : '…',
-    );
-  });
+  }
+  const gapAt = (at: number): string => (isQuoted[at - 1] ? '' : '…');
+  return text.replace(/[^]/g, (it, at: number) => (isQuoted[at] ? gapAt(at) : it));
 }
 
 function lettersOf(text: string): string {

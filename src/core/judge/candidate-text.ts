@@ -1,21 +1,16 @@
-import { difference, uniq, uniqBy } from 'es-toolkit';
+import { compact, isNil, omitBy, partition, uniq, uniqBy } from 'es-toolkit';
 import { sentences } from '../base/layout.ts';
 import { commonest, compareText, groupBy } from '../base/lists.ts';
 import { clip, hasWord, listed, plural } from '../base/text.ts';
-import { agentsLeftOut, filesAffecting } from '../gate/placement.ts';
+import { agentsBehind, filesAffecting, reaches } from '../gate/placement.ts';
 import { fromRoot } from '../gate/vouching.ts';
 import { copiesOf } from '../harness/loading.ts';
 import { outline } from '../harness/outline.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import type { Counted } from '../ledger/entry.ts';
+import { decisionOn, keysFor } from '../ledger/ledger.ts';
 import { tagged } from '../model.ts';
-import {
-  callsAmong,
-  countSources,
-  type Occurrence,
-  sourceNoun,
-  wentWell,
-} from '../record/occurrence.ts';
+import { callsAmong, countSources, sourceNoun, wentWell } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { redact } from '../sessions/redact.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
@@ -25,81 +20,84 @@ import { holds, recencyOf, sessionsDoingRight, workedAnyway } from '../signs.ts'
 import { namesOfWork } from './counts.ts';
 import type { Grounds } from './grounds.ts';
 import { shownWhole } from './harness-text.ts';
-import { dayOf, examplesOf, occurrenceAsText, short } from './wording.ts';
+import { dayOf, examplesOf, occurrenceAsText, overviewOf, short } from './wording.ts';
 
 // What the editor is shown of each candidate, and of what surrounds them all.
 
 const SHOWN = { habits: 50, calls: 6, messages: 12, mentions: 30, inContext: 4 };
 
-/** The commands that work in most sessions. A ban that is broken leaves no failure. */
-export function habitsAsText({ record, harness }: Grounds): string {
-  const uses = record.calls
-    .filter(({ call }) => call.kind === 'shell' && wentWell(call))
-    .flatMap(({ call, session }) =>
-      splitCommand(call.text).map((segment) => ({ segment, session })),
-    )
-    .filter(({ segment }) => isWork(segment) && !segment.isFilter && !isProbe(segment));
-  const fewest = Math.min(harness.settings.threshold, record.roots.length);
-  const habits = [...groupBy(uses, ({ segment }) => nameWithFlags(segment))]
-    .filter(([, own]) => countSources(own) >= fewest)
-    .sort(([a, ofA], [b, ofB]) => countSources(ofB) - countSources(ofA) || compareText(a, b));
-  const lines = habits.slice(0, SHOWN.habits).map(([name, own]) => {
-    const typed = commonest(own.map(({ segment }) => segment.words.join(' '))) ?? '';
-    return `${countSources(own)}: ${name}${typed === name ? '' : `, such as ${short(typed, 70)}`}`;
-  });
-  return tagged('habits', lines.join('\n') || 'None.');
+/** `objection` says what was wrong with its last change. */
+export type Objected = Counted & { objection?: string };
+
+export function candidatesAsText(candidates: Objected[], all: Counted[], grounds: Grounds): string {
+  const texts = candidates.map((it, index) => candidateAsText(it, index + 1, all, grounds));
+  return [
+    overviewOf(grounds.record),
+    tagged('habits', habitsIn(grounds).join('\n') || 'None.'),
+    tagged('decided', decisionsIn(all, grounds).join('\n') || 'Nothing yet.'),
+    tagged('candidates', texts.join('\n\n') || 'None.'),
+  ].join('\n');
 }
 
-function nameWithFlags(segment: Segment): string {
-  const flags = uniq(segment.args.flatMap((arg) => /^--?[a-z][\w-]*/i.exec(arg)?.[0] ?? []));
-  return [typedName({ ...segment, program: fromRoot(segment.path) }), ...flags.slice(0, 3)].join(
-    ' ',
-  );
+/** The commands that work in most sessions. A ban that is broken leaves no failure. */
+function habitsIn({ record, harness }: Grounds): string[] {
+  const uses = record.calls
+    .filter(({ call }) => call.kind === 'shell' && wentWell(call))
+    .flatMap(({ call, session }) => splitCommand(call.text).map((ran) => ({ ran, session })))
+    .filter(({ ran }) => isWork(ran) && !ran.isFilter && !isProbe(ran));
+  const habits = [...groupBy(uses, ({ ran }) => nameWithFlags(ran))]
+    .map(([name, own]) => ({ name, own, sources: countSources(own) }))
+    .filter(({ sources }) => sources >= Math.min(harness.settings.threshold, record.roots.length))
+    .sort((a, b) => b.sources - a.sources || compareText(a.name, b.name));
+  return habits.slice(0, SHOWN.habits).map(({ name, own, sources }) => {
+    const typed = commonest(own.map(({ ran }) => ran.words.join(' '))) ?? '';
+    return `${sources}: ${name}${typed === name ? '' : `, such as ${short(typed, 70)}`}`;
+  });
+}
+
+function nameWithFlags(ran: Segment): string {
+  const flags = uniq(ran.args.flatMap((arg) => /^--?[a-z][\w-]*/i.exec(arg)?.[0] ?? []));
+  return [typedName({ ...ran, program: fromRoot(ran.path) }), ...flags.slice(0, 3)].join(' ');
 }
 
 /** The ledger's title comes first, since a decision's may have been worded for the public. */
-export function decisionsAsText(all: Counted[], { decisions = [] }: Grounds): string {
-  const lines = uniqBy(decisions.toReversed(), ({ id }) => id)
-    .map((it) => ({ ...it, title: all.find(({ id }) => id === it.id)?.title || it.title }))
-    .filter(({ title }) => title)
-    .map(
-      ({ id, state, title, change }) =>
-        `${id} (${state}): ${title}${change ? ` Its change: ${clip(change, 300)}` : ''}`,
-    );
-  return tagged('decided', lines.join('\n') || 'Nothing yet.');
+function decisionsIn(all: Counted[], { decisions = [] }: Grounds): string[] {
+  return uniqBy(decisions.toReversed(), ({ id }) => id).flatMap(({ id, state, ...decision }) => {
+    const title = all.find((it) => it.id === id)?.title || decision.title;
+    const change = decision.change && `Its change: ${clip(decision.change, 300)}`;
+    return title ? sentences(`${id} (${state}):`, title, change) : [];
+  });
 }
 
 /** The occurrences that the editor sees of a candidate. */
-export function shownOf({ occurrences }: Counted): Occurrence[] {
-  const said = occurrences.filter(({ kind }) => kind === 'message');
-  return [
-    ...examplesOf(difference(occurrences, said), SHOWN.calls),
-    ...examplesOf(said, SHOWN.messages),
-  ];
+export function shownOf({ occurrences }: Counted): Counted['occurrences'] {
+  const [said, done] = partition(occurrences, ({ kind }) => kind === 'message');
+  return [...examplesOf(done, SHOWN.calls), ...examplesOf(said, SHOWN.messages)];
 }
 
-export function candidateAsText(
-  it: Counted,
-  number: number,
-  grounds: Grounds,
-  notes: string[],
-): string {
-  const { record } = grounds;
-  const examples = shownOf(it).map(
-    (occurrence, index) =>
-      `  ${number}.${index + 1} ${occurrenceAsText(occurrence, record, occurrence.kind === 'message' ? 640 : 360, 3)}`,
-  );
-  const signs = it.signs.map((sign) =>
-    JSON.stringify(sign, (_name, value: unknown) => value ?? undefined),
-  );
-  return [
+function candidateAsText(it: Objected, number: number, all: Counted[], grounds: Grounds): string {
+  const { record, decisions = [], isWanted } = grounds;
+  const signs = it.signs.map((sign) => JSON.stringify(omitBy(sign, isNil))).join(' ');
+  const decision = decisionOn({ keys: keysFor(it, all, decisions) }, decisions);
+  const { amendments = [], addition, hook } = it.ruling?.draft ?? it.certain?.draft ?? {};
+  const amended = amendments.map(({ path, line, after }) => `${path}:${line}| ${after}`);
+  const written = compact([...amended, addition?.rule, hook && JSON.stringify(hook.rule)]);
+  const examples = shownOf(it).map((own, index) => {
+    const room = own.kind === 'message' ? 640 : 360;
+    return `  ${number}.${index + 1} ${occurrenceAsText(own, record, room, 3)}`;
+  });
+  return compact([
     `## ${number}. ${it.title}`,
     countsOf(it, record),
-    ...(signs.length > 0 ? [`Signs: ${signs.join(' ')}`] : []),
-    ...notes,
+    signs && `Signs: ${signs}`,
+    isWanted?.(it.id) && 'A maintainer asks for a change against it, however few the cases.',
+    decision?.state === 'merged' &&
+      `It has gone on since ${decision.id} was merged, on ${dayOf(decision.at)}. Only a hook can follow that.`,
+    it.objection &&
+      `The last change was refused, because it would ${it.objection}. It was:\n${written.join('\n')}`,
     ...examples,
     ...mentionsFor(it, grounds),
-  ].join('\n');
+  ]).join('\n');
 }
 
 function countsOf(it: Counted, record: WorkRecord): string {
@@ -108,14 +106,13 @@ function countsOf(it: Counted, record: WorkRecord): string {
   const origins = occurrences.map(({ session }) => session);
   const people = uniq(origins.flatMap(({ id }) => record.people.get(id) ?? [])).length;
   const checkouts = uniq(origins.flatMap(({ checkout }) => checkout ?? [])).length;
-  const agents = uniq(origins.map(({ format }) => AGENT_NAMES[format]));
+  const agents = agentsBehind(occurrences).map((format) => AGENT_NAMES[format]);
   const sources = countSources(occurrences);
   const rate = sources / Math.max(record.sessionCount - sessionsSince, sources);
   // Where no sign names a command, the calls that failed tell what the job was.
   const job = commonest(callsAmong(occurrences).flatMap(({ call }) => namesOfWork(call)));
-  const named = signs.some(({ command }) => command)
-    ? signs
-    : [{ command: job, among: 'all calls' as const }];
+  const ofJob = { command: job, among: 'all calls' } as const;
+  const named = signs.some(({ command }) => command) ? signs : [ofJob];
   const right = job && sessionsDoingRight({ ...it, signs: named }, record);
   const worked = workedAnyway(signs, record);
   const last = worked.at(-1);
@@ -133,11 +130,9 @@ function countsOf(it: Counted, record: WorkRecord): string {
 }
 
 /** The lines of skills, commands and nested files that name what a candidate is about, then those of the folders where it happened. */
-function mentionsFor(
-  { signs, terms = [], occurrences }: Counted,
-  { record, harness }: Grounds,
-): string[] {
-  const whole = shownWhole(record, harness);
+function mentionsFor({ signs, terms = [], occurrences }: Counted, grounds: Grounds): string[] {
+  const { harness } = grounds;
+  const whole = shownWhole(grounds);
   const isShown = (path: string): boolean =>
     whole.includes(path) || copiesOf(path, harness).some((it) => it < path);
   const places = linesIn(new Map([...harness.files].filter(([path]) => !isShown(path))));
@@ -151,19 +146,14 @@ function mentionsFor(
   const all = uniq([...hits.flat(), ...places.filter(({ path }) => inEffect.has(path))]);
   const lines = all.slice(0, SHOWN.mentions).map((place, index) => {
     const { path, line } = place;
-    const blind = agentsLeftOut([path], occurrences, harness).map((it) => AGENT_NAMES[it]);
-    const note = blind.length > 0 ? ` (not loaded by ${listed(blind)})` : '';
-    const near = outline(harness.files.get(path) ?? '').slice(
-      Math.max(line.number - 4, 0),
-      line.number + 2,
-    );
-    const around = near.filter(
-      (it) => it.number !== line.number && it.text.trim() && index < SHOWN.inContext,
-    );
-    const context = around.map(({ number, text }) => `\n      ${number}| ${clip(text, 160)}`);
+    const blind = agentsBehind(occurrences).filter((it) => !reaches([path], it, harness));
+    const note = blind[0] ? ` (not loaded by ${listed(blind.map((it) => AGENT_NAMES[it]))})` : '';
+    const context = outline(index < SHOWN.inContext ? (harness.files.get(path) ?? '') : '')
+      .slice(Math.max(line.number - 4, 0), line.number + 2)
+      .filter(({ number, text }) => number !== line.number && text.trim())
+      .map(({ number, text }) => `\n      ${number}| ${clip(text, 160)}`);
     return redact(`  also at ${placeOf(place)}${note}| ${clip(line.text, 420)}${context.join('')}`);
   });
-  return all.length > lines.length
-    ? [...lines, `  and at ${all.length - lines.length} more lines`]
-    : lines;
+  const more = all.length - lines.length;
+  return more > 0 ? [...lines, `  and at ${more} more lines`] : lines;
 }

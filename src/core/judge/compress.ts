@@ -1,7 +1,7 @@
 import { difference, uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { groupBy } from '../base/lists.ts';
-import { oneLine } from '../base/text.ts';
+import { numbered, oneLine } from '../base/text.ts';
 import { faultInText } from '../gate/limits.ts';
 import { rulesSize } from '../harness/budget.ts';
 import { applyEdit, type Rewrite, rulesSection } from '../harness/edit.ts';
@@ -16,10 +16,9 @@ const BULLET = /^[-*+] +/;
 // A smaller gain is not worth a review.
 const LEAST_GAIN = 0.1;
 
-const answerSchema = z.object({
-  rules: z.array(z.object({ from: z.array(z.number()), text: z.string() })),
-});
-type Merger = z.infer<typeof answerSchema>['rules'][number];
+const merger = z.object({ from: z.array(z.number()), text: z.string() });
+const answerSchema = z.object({ rules: z.array(merger) });
+type Merger = z.infer<typeof merger>;
 
 /**
  * Shortens the rules section. Without a model, it can only drop repeated rules.
@@ -33,23 +32,10 @@ export async function compression(
   const text = harness.files.get(path) ?? '';
   const bullets = plainBullets(text);
   const rules = bullets.map((bullet) => bullet.replace(BULLET, ''));
-  const numbered = rules.map((rule, index) => `${index + 1}. ${rule}`).join('\n');
-  const input = tagged('harness', redact(numbered));
-  const worded =
-    model && rules.length > 0 && (await model({ job: 'compress', input, answer: answerSchema }));
-
-  const sound = (worded ? worded.rules : []).filter((it) =>
-    namesTheSame(oldsOf(it, rules), it.text, harness),
-  );
-  const diffs = sound.map((it) => ({
-    lines: [{ before: oldsOf(it, rules).join('\n-'), after: it.text }],
-  }));
-  const faults = model ? await safetyFaults(diffs, model) : [];
-  const mergers = [...sound.filter((_it, index) => !faults[index]), ...repeatsIn(rules)];
+  const worded = model && rules.length > 0 ? await mergersOf(rules, harness, model) : [];
   const left = new Set(rules.map((_rule, index) => index + 1));
-  const lines = mergers.flatMap((group) => {
+  const lines = [...worded, ...repeatsIn(rules)].flatMap((group) => {
     const from = uniq(group.from).sort((a, b) => a - b);
-
     if (!from.every((it) => left.has(it))) return [];
     return from.map((number, index) => {
       left.delete(number);
@@ -64,8 +50,16 @@ export async function compression(
   return kept <= 1 - LEAST_GAIN ? edit : undefined;
 }
 
-function oldsOf({ from }: Merger, rules: string[]): string[] {
-  return uniq(from).map((number) => rules[number - 1] ?? '');
+async function mergersOf(rules: string[], harness: Harness, model: Model): Promise<Merger[]> {
+  const input = tagged('harness', redact(numbered(rules)));
+  const answer = await model({ job: 'compress', input, answer: answerSchema });
+  const sound = answer.rules.flatMap(({ from, text }) => {
+    const olds = uniq(from).map((number) => rules[number - 1] ?? '');
+    const lines = [{ before: olds.join('\n-'), after: text }];
+    return namesTheSame(olds, text, harness) ? { from, text, lines } : [];
+  });
+  const faults = await safetyFaults(sound, model);
+  return sound.filter((_it, index) => !faults[index]);
 }
 
 /** Whether `text` is shorter than `olds`, and names the same commands and paths, each rule's in their order. */
@@ -73,13 +67,9 @@ function namesTheSame(olds: string[], text: string, harness: Harness): boolean {
   const [before, had, has] = [olds.join(' '), olds.flatMap(namesIn), namesIn(text)];
   const survives = (old: string): boolean =>
     has.filter((it) => namesIn(old).includes(it)).join() === namesIn(old).join();
-  return (
-    text.trim() !== '' &&
-    text.length < before.length &&
-    difference(has, had).length === 0 &&
-    olds.every(survives) &&
-    !faultInText(before, text, harness)
-  );
+  const isShorter = text.trim() !== '' && text.length < before.length;
+  const isSame = difference(has, had).length === 0 && olds.every(survives);
+  return isShorter && isSame && !faultInText(before, text, harness);
 }
 
 /** The one-line bullets of the rules section. Longer rules are never compressed. */
@@ -97,8 +87,8 @@ function plainBullets(text: string): string[] {
 }
 
 function repeatsIn(rules: string[]): Merger[] {
-  const numbered = rules.map((text, index) => ({ text, number: index + 1 }));
-  return [...groupBy(numbered, ({ text }) => oneLine(text).replace(/\.$/, '')).values()]
+  const all = rules.map((text, index) => ({ text, number: index + 1 }));
+  return [...groupBy(all, ({ text }) => oneLine(text).replace(/\.$/, '')).values()]
     .filter((same) => same.length > 1)
     .map((same) => ({ from: same.map(({ number }) => number), text: same[0].text }));
 }

@@ -1,5 +1,5 @@
 import { uniq } from 'es-toolkit';
-import { commonest } from '../base/lists.ts';
+import { commonest, remembering } from '../base/lists.ts';
 import { clip, oneLine } from '../base/text.ts';
 import { fromRoot } from '../gate/vouching.ts';
 import type { Candidate } from '../ledger/entry.ts';
@@ -12,9 +12,10 @@ import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 
 /** The failures that share a line of output. */
-export function countsIn({ failures, ci }: WorkRecord): Recurring[] {
-  return recurringIn([...failures, ...ci]);
-}
+export const countsIn = remembering(
+  ({ failures, ci }: WorkRecord) => recurringIn([...failures, ...ci]),
+  new WeakMap(),
+);
 
 /** With no model, this is all that is said of them: what failed, and with which line. */
 export function asCandidate({ pattern, occurrences }: Recurring): Candidate {
@@ -24,33 +25,21 @@ export function asCandidate({ pattern, occurrences }: Recurring): Candidate {
       : (tellingLinesIn(it.call.output).find((line) => patternOf(line) === pattern) ?? it.quote),
   );
   const error = `\`${clip(oneLine(fromRoot(sharedLine(lines))).replaceAll('`', "'"), 90)}\``;
-  if (occurrences[0].kind === 'ci')
-    return {
-      by: 'count',
-      title: `Changes fail CI with ${error}`,
-      signs: [{ output: pattern, among: 'CI failures' }],
-      marks: [],
-    };
   // In a longer command line, nothing says which part failed.
-  const names = callsAmong(occurrences).map(({ call }) => namesOfWork(call));
-  const name = commonest(names.flat()) ?? '';
-  const isShared = names.every((own) => own.includes(name));
-  const title = isShared && name ? `\`${name}\` fails with ${error}` : `Calls fail with ${error}`;
+  const [first = [], ...others] = callsAmong(occurrences).map(({ call }) => namesOfWork(call));
+  const name = commonest(first.filter((it) => others.every((own) => own.includes(it))));
+  const isCi = occurrences[0].kind === 'ci';
+  const subject = name ? `\`${name}\` fails` : 'Calls fail';
+  const title = `${isCi ? 'Changes fail CI' : subject} with ${error}`;
   // A decision about it must reach no further than its title.
-  const command = isShared && name ? name.replaceAll(' ', '*') : undefined;
-  return {
-    by: 'count',
-    title,
-    signs: [{ command, output: pattern, among: 'failed calls' }],
-    marks: [],
-  };
+  const command = name?.replaceAll(' ', '*') || undefined;
+  const among = isCi ? 'CI failures' : 'failed calls';
+  return { by: 'count', title, signs: [{ command, output: pattern, among }], marks: [] };
 }
 
 export function namesOfWork({ kind, tool, text }: Deed): string[] {
   if (kind !== 'shell') return [tool];
-  const segments = splitCommand(text).filter(
-    ({ isFilter, program }) => !isFilter && program !== 'cd',
-  );
+  const segments = splitCommand(text).filter((it) => !it.isFilter && it.program !== 'cd');
   return uniq((segments.some(isWork) ? segments.filter(isWork) : segments).map(nameOf));
 }
 

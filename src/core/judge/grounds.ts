@@ -1,7 +1,5 @@
 import { plural, shortHash } from '../base/text.ts';
 import type { Passed, Reader } from '../door.ts';
-import type { Subject } from '../gate/gate.ts';
-import { unquoteFor } from '../gate/unquote.ts';
 import type { Harness } from '../harness/harness.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import type { Counted } from '../ledger/entry.ts';
@@ -42,39 +40,22 @@ export type Asking = {
   objections?: Map<string, string>;
 };
 
-export function hasEnoughEvidence(
-  { occurrences }: Counted,
-  { harness, isOneSession }: Grounds,
-): boolean {
-  return isOneSession
-    ? occurrences.length >= 2
-    : countSources(occurrences) >= harness.settings.threshold;
-}
-
-export function subjectOfGate({ occurrences }: Counted, { record, harness, to }: Grounds): Subject {
-  return {
-    harness,
-    occurrences,
-    record,
-    unquote: to === 'public' ? unquoteFor(record.messages, harness) : undefined,
-  };
+export function hasEnoughEvidence({ occurrences }: Counted, grounds: Grounds): boolean {
+  if (grounds.isOneSession) return occurrences.length >= 2;
+  return countSources(occurrences) >= grounds.harness.settings.threshold;
 }
 
 export function harnessHash({ files, configs, settings }: Harness): string {
   return shortHash([...files, configs.get(RULES_PATH), settings.changes].join('\n'));
 }
 
+export type Mistake = Pick<Counted, 'signs' | 'cure' | 'occurrences'>;
+
 /** A mistake has stopped once the job was done rightly for three times as long as it usually took to recur. */
-export function ifStopped(
-  it: Pick<Counted, 'signs' | 'cure' | 'occurrences'>,
-  { record, harness }: Grounds,
-): NoChange | undefined {
-  const [{ until, since }, sources] = [
-    sessionsDoingRight(it, record),
-    countSources(it.occurrences),
-  ];
+export function ifStopped(it: Mistake, { record, harness }: Grounds): NoChange | undefined {
+  const { until, since } = sessionsDoingRight(it, record);
+  const sources = countSources(it.occurrences);
   const usualGap = (until + sources) / sources;
-  return since >= Math.max(harness.settings.threshold, 3 * usualGap)
-    ? wait('stopped', `It has stopped: ${plural(since, 'session')} have got it right since.`)
-    : undefined;
+  if (sources === 0 || since < Math.max(harness.settings.threshold, 3 * usualGap)) return undefined;
+  return wait('stopped', `It has stopped: ${plural(since, 'session')} have got it right since.`);
 }

@@ -1,82 +1,79 @@
 import { estimateTokenCount } from 'tokenx';
-import { type Candidate, type Counted, entered, type Ledger } from '../ledger/entry.ts';
+import { type Candidate, entered, factAsCandidate, type Ledger } from '../ledger/entry.ts';
 import { entriesOf, opened } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import { ModelError } from '../model.ts';
-import { certainFactsIn } from './certain/facts.ts';
+import { type Model, ModelError } from '../model.ts';
+import { failingChecks } from './certain/failing-checks.ts';
+import { movedPaths } from './certain/moved-paths.ts';
+import { replacedCommands } from './certain/replaced-commands.ts';
+import { skippedChecks } from './certain/skipped-checks.ts';
 import { asCandidate, countsIn } from './counts.ts';
-import { isEditorDue, isSurveyDue } from './due.ts';
-import { edited } from './editor.ts';
+import { edited, isEditorDue } from './editor.ts';
 import type { Asking, Grounds } from './grounds.ts';
 import { harnessAsText } from './harness-text.ts';
 import { labelled } from './labels.ts';
-import { chosenMove, moveAsCandidate } from './moves.ts';
-import { survey, surveyRequests } from './survey.ts';
-import { weaknessesOf } from './weaknesses.ts';
+import { chosenMove, moveAsFact } from './moves.ts';
+import { isSurveyDue, survey, surveyRequests } from './survey.ts';
+import { weaknessesOf } from './verdicts.ts';
 
-export type Judgement = {
-  /** To be stored, and given to the next call. */
-  ledger: Ledger;
-  /** Best first. */
-  weaknesses: Weakness[];
-  errors: ModelError[];
-};
+/** The ledger is to be stored, and given to the next call. The best weakness is first. */
+export type Judgement = { ledger: Ledger; weaknesses: Weakness[]; errors: ModelError[] };
 
 /** From a repository's record to its weaknesses. Everything that is shown or proposed comes through here. */
-export async function judge(grounds: Grounds, stored: Ledger, asking?: Asking): Promise<Judgement> {
-  const { record, harness, decisions = [], remembered = [] } = grounds;
-  const enter = (all: Counted[], it: Candidate): Counted[] => entered(all, it, record);
+export async function judge(grounds: Grounds, stored: Ledger, given?: Asking): Promise<Judgement> {
+  const { record, decisions = [], remembered = [] } = grounds;
+  const ledger = { ...stored };
   const errors: ModelError[] = [];
-  let { surveyed } = stored;
-
-  let all = await opened(stored, [...decisions, ...remembered], record, harness);
-  all = (await certainFactsIn(grounds))
-    // The editor may give the entry another title, and this one is code's own.
-    .map((it) => ({ ...it, certain: it.certain && { ...it.certain, title: it.title } }))
-    .reduce(enter, all);
-  const counts = countsIn(record);
-
-  const move = asking ? await chosenMove(grounds, stored.move, asking.model, errors) : stored.move;
-  const isSurveying = asking && isSurveyDue(grounds, stored, counts, asking);
-  if (isSurveying) {
-    const result = await survey(grounds, counts, asking, surveyed);
-    all = result.candidates.reduce(enter, all);
-    errors.push(...result.errors);
-    if (!result.errors.some(({ isTemporary }) => isTemporary)) surveyed = result.surveyed;
+  let all = await opened(stored, [...decisions, ...remembered], grounds);
+  function enter(candidates: Candidate[]): void {
+    for (const it of candidates) all = entered(all, it, record);
   }
-  const isAway = (): boolean => errors.some(({ isTemporary }) => isTemporary);
-  if (asking && !isAway() && (isSurveying || isEditorDue(all, grounds, asking))) {
-    const result = await edited(all, grounds, asking);
-    all = result.all;
-    errors.push(...result.errors);
-  }
-  if (asking && !isAway()) all = await labelled(all, grounds, asking.model, errors);
-  all = [...counts.map(asCandidate), ...moveAsCandidate(move, all, grounds)].reduce(enter, all);
 
-  // A failure that asking again would only repeat is still owned up to, until there is news.
-  const failure =
-    asking && (isSurveying || errors[0] || stored.failure?.isTemporary)
-      ? failureOf(errors)
-      : stored.failure;
+  // This is all that code says with no model. Where a fact leaves a doubt, it is only counted.
+  for (const find of [replacedCommands, movedPaths, skippedChecks, failingChecks])
+    enter((await find(grounds)).map(factAsCandidate));
+
+  if (given) {
+    const asking = { ...given, model: noting(errors, given.model) };
+    const outage = (): ModelError | undefined => errors.find(({ isTemporary }) => isTemporary);
+    const isSurveying = isSurveyDue(grounds, stored, asking);
+    if (isSurveying) {
+      const { candidates, surveyed } = await survey(grounds, stored, asking);
+      enter(candidates);
+      if (!outage()) ledger.surveyed = surveyed;
+    }
+    if (!outage() && (isSurveying || isEditorDue(all, grounds, asking)))
+      all = await edited(all, grounds, asking);
+    if (!outage()) all = await labelled(all, grounds, asking.model);
+    if (!outage()) ledger.move = await chosenMove(grounds, stored.move, asking.model);
+    // A failure that asking again would only repeat is still owned up to, until there is news.
+    const error = outage() ?? errors[0];
+    if (error || isSurveying || stored.failure?.isTemporary)
+      ledger.failure = error && { message: error.message, isTemporary: error.isTemporary };
+  }
+  enter(countsIn(record).map(asCandidate));
+  enter(moveAsFact(ledger.move, all, grounds).map(factAsCandidate));
+
   // The model is shown its earlier words, so one session may colour all that it writes from then on.
   const hadWords = stored.entries.some((it) => it.ruling ?? (it.by === 'model' && it.title));
-  const isFromGitHub = record.sessionCount === 0 && (stored.isFromGitHub || !hadWords);
-  const ledger = { ...stored, entries: entriesOf(all), surveyed, move, failure, isFromGitHub };
-  return { ledger, weaknesses: await weaknessesOf(all, grounds, ledger), errors };
+  ledger.isFromGitHub = record.sessionCount === 0 && (stored.isFromGitHub || !hadWords);
+  ledger.entries = entriesOf(all);
+  return { ledger, weaknesses: await weaknessesOf(all, { ...grounds, ledger }), errors };
 }
 
-function failureOf(errors: ModelError[]): Ledger['failure'] {
-  const error = errors.find(({ isTemporary }) => isTemporary) ?? errors[0];
-  return error && { message: error.message, isTemporary: error.isTemporary };
+/** The same model, whose failures are also added to a list. */
+function noting<M extends Model>(errors: ModelError[], model: M): M {
+  const note = (error: unknown): never => {
+    if (error instanceof ModelError) errors.push(error);
+    throw error;
+  };
+  return ((question) => model(question).catch(note)) as M;
 }
 
 /** Roughly what a first judgement sends, for a person who is about to pay for it. */
 export async function expectedTokens(grounds: Grounds): Promise<number> {
-  const surveys = surveyRequests(grounds, countsIn(grounds.record))
-    .requests.map(({ input }) => input)
-    .join();
+  const surveys = surveyRequests(grounds).requests.map(({ input }) => input);
   // The editor sees the harness, and examples of about a third of the surveys' size.
-  return Math.ceil(
-    estimateTokenCount(surveys) * 1.3 + estimateTokenCount(await harnessAsText(grounds)) + 4000,
-  );
+  const harness = estimateTokenCount(await harnessAsText(grounds));
+  return Math.ceil(estimateTokenCount(surveys.join()) * 1.3 + harness + 4000);
 }

@@ -1,161 +1,191 @@
-import { difference, uniq } from 'es-toolkit';
+import { difference, pickBy, uniq } from 'es-toolkit';
+import { z } from 'zod';
+import { clip } from '../base/text.ts';
 import { advisedBypasses, stancesOn } from '../gate/limits.ts';
 import { orRefusal, Refusal } from '../gate/refusal.ts';
 import { vetted } from '../gate/vouching.ts';
-import type { Harness } from '../harness/harness.ts';
+import type { Amendment } from '../harness/edit.ts';
+import { type Harness, realPath } from '../harness/harness.ts';
 import { copiesOf } from '../harness/loading.ts';
+import { outline } from '../harness/outline.ts';
+import { type Place, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
-import {
-  type Counted,
-  counted,
-  idsOf,
-  joinedMarks,
-  joinedSigns,
-  newEntry,
-} from '../ledger/entry.ts';
+import type { RuleDraft } from '../harness/rules-file.ts';
+import type { Counted } from '../ledger/entry.ts';
+import { counted, idsOf, joinedMarks, joinedSigns, newEntry } from '../ledger/entry.ts';
 import { hashOfEdit } from '../ledger/identity.ts';
-import type { Draft, Ruling } from '../ledger/weakness.ts';
+import { type Change, type Draft, type Ruling, WORTHS } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
-import { occurrencesOf } from '../signs.ts';
-import { draftOf, type EditorsVerdict, placeAt } from './editor-answer.ts';
+import { occurrencesOf, signSchema } from '../signs.ts';
+import { SOME_CHANGE } from './clearance.ts';
 import { type Grounds, harnessHash } from './grounds.ts';
 import { UNTITLED } from './survey.ts';
 import { gated, linesNamingAll } from './verdicts.ts';
 
+// From the editor's answer to the rulings that the ledger keeps.
+
+// The API limits how many fields of a schema may be optional or null, so these are empty instead.
+const maybeText = z.string().default('');
+const maybeList = z.array(z.string()).default([]);
+const hookSchema = z.object({
+  id: maybeText,
+  block: maybeText,
+  unless: maybeList,
+  protect: maybeList,
+  require: maybeList,
+  before: maybeText,
+  afterEdit: maybeText,
+  paths: maybeList,
+  say: z.string(),
+  allows: maybeList,
+});
+const verdictSchema = z.object({
+  candidates: z.array(z.number()),
+  title: z.string(),
+  why: z.string(),
+  verdict: z.enum(['change', 'tell', 'covered', 'none']),
+  worth: z.enum(WORTHS),
+  headline: maybeText,
+  edits: z.array(z.object({ at: z.string(), find: z.string(), replace: z.string() })).default([]),
+  add: maybeText,
+  addTo: maybeText,
+  hook: hookSchema.nullish(),
+  saidAt: maybeText,
+  sameAs: maybeText,
+  signs: z.array(signSchema).default([]),
+  unrelated: maybeList,
+});
+export const editorSchema = z.object({ verdicts: z.array(verdictSchema) });
+type Answer = z.infer<typeof verdictSchema> & Pick<Ruling, 'rank'>;
+
 /** A candidate with the editor's verdict. `objection` says why its change may not be proposed. */
 export type Ruled = Counted & { ruling: Ruling; objection?: string };
+type Gated = Ruled & { change?: Change };
 
-/** The entry that a verdict is about, with the verdict. A change that people have had before them makes it that weakness. */
+/** The entry that a verdict is about, with the verdict. With no candidate of its `own`, the editor has raised it. */
 export async function ruledAmong(
   own: Counted[],
-  verdict: EditorsVerdict,
-  rank: number,
+  answer: Answer,
   all: Counted[],
   grounds: Grounds,
 ): Promise<Ruled | undefined> {
-  const entry = joined(own, verdict, all, grounds);
-  if (!entry) return undefined;
-  const it = await ruledOn(entry, verdict, rank, grounds);
-  const { draft, saidAt } = it.ruling;
-  const change = draft && grounds.decisions?.length && (await gated(draft, it, saidAt, grounds));
-  const hash = change && !(change instanceof Refusal) && hashOfEdit(change.edit);
-  const sameAs = grounds.decisions?.find(({ hashes }) => hash && hashes?.includes(hash))?.id;
-  const isNews = sameAs && sameAs !== verdict.sameAs && !idsOf(it).includes(sameAs);
-  return isNews ? ruledAmong(own, { ...verdict, sameAs }, rank, all, grounds) : it;
+  const { record, decisions = [] } = grounds;
+  const isTighter = occurrencesOf(answer.signs, record).length > 0;
+  if (own.length === 0 && !isTighter) return undefined;
+  const isDecided = decisions.some(({ id }) => id === answer.sameAs);
+  const others = all.filter((it) => !own.some(({ id }) => id === it.id));
+  const decided = others.filter((it) => isDecided && idsOf(it).includes(answer.sameAs));
+  const parts = [...decided, ...all.flatMap(({ id }) => own.filter((it) => it.id === id))];
+  const certain = own.filter((it) => it.certain);
+  const signs = joinedSigns([...(isTighter ? [answer, ...certain] : own), ...decided]);
+  const entry = joined(parts, { signs, certain: certain[0]?.certain }, all, grounds);
+
+  const { change, ...it } = await ruledOn(entry, answer, grounds);
+  // A change that people have had before them makes it that weakness.
+  const hash = change && hashOfEdit(change.edit);
+  const sameAs = decisions.find(({ hashes }) => hash && hashes?.includes(hash))?.id;
+  const isNews = sameAs && sameAs !== answer.sameAs && !idsOf(it).includes(sameAs);
+  return isNews ? ruledAmong(own, { ...answer, sameAs }, all, grounds) : it;
 }
 
-/** The candidates that one verdict is about, as the oldest of them. With none, it is the editor's own. */
+/** Some entries as one, with the id of the first. */
 function joined(
-  own: Counted[],
-  verdict: EditorsVerdict,
+  parts: Counted[],
+  given: Pick<Counted, 'signs' | 'certain'>,
   all: Counted[],
-  { record, decisions = [] }: Grounds,
-): Counted | undefined {
-  const isTighter = occurrencesOf(verdict.signs, record).length > 0;
-  const named = decisions.find(({ id }) => id === verdict.sameAs);
-  const decided = all.filter(
-    (it) => named && idsOf(it).includes(named.id) && !own.some(({ id }) => id === it.id),
-  );
-  const parts = [...decided, ...all.flatMap(({ id }) => own.filter((it) => it.id === id))];
-  if (own.length === 0 && !isTighter) return undefined;
-  const certain = own.filter((it) => it.certain);
-  const [oldest] = parts;
+  { record }: Grounds,
+): Counted {
+  const [first] = parts;
   const fields = {
+    ...given,
     by: 'model' as const,
-    title: oldest?.title || UNTITLED,
-    signs: joinedSigns([...(isTighter ? [verdict, ...certain] : own), ...decided]),
+    title: first?.title || UNTITLED,
     marks: joinedMarks(parts),
     cure: parts.find(({ cure }) => cure)?.cure,
     terms: uniq(parts.flatMap(({ terms = [] }) => terms)),
     fact: parts.find(({ fact }) => fact)?.fact,
-    certain: certain[0]?.certain,
   };
-  if (!oldest) return newEntry(counted(fields, record), all);
-  const { id, hashes, causes, labelledTo } = oldest;
+  if (!first) return newEntry(counted(fields, record), all);
+  const { id, hashes, causes, labelledTo } = first;
   const aliases = difference(uniq(parts.flatMap(idsOf)), [id]);
   return counted({ ...fields, id, hashes, causes, labelledTo, aliases }, record);
 }
 
 /** Vets the words of a verdict, and puts its change through the gate. */
-async function ruledOn(
-  entry: Counted,
-  verdict: EditorsVerdict,
-  rank: number,
-  grounds: Grounds,
-): Promise<Ruled> {
-  const { record, harness } = grounds;
+async function ruledOn(entry: Counted, answer: Answer, grounds: Grounds): Promise<Gated> {
+  const { harness } = grounds;
+  const { verdict, worth, rank } = answer;
   const shown = (text: string, limit: number): string =>
-    vetted(text, limit, { record, harness, occurrences: entry.occurrences });
-  const place = placeAt(verdict.saidAt, harness);
+    vetted(text, limit, { ...grounds, occurrences: entry.occurrences });
   // What a person is told to do is advice too.
-  const why =
-    verdict.verdict === 'tell' && advisedBypasses(verdict.why).length > 0
-      ? ''
-      : shown(verdict.why, 400);
-  const ruling: Ruling = {
-    ...unanswered(entry, grounds).ruling,
-    verdict: verdict.verdict,
-    worth: verdict.worth,
-    rank,
-    why: why || 'The model gave no reason that I can show.',
-    saidAt: place ? { path: place.path, text: place.line.text } : entry.certain?.saidAt,
-  };
-  const it = { ...entry, title: shown(verdict.title, 200) || entry.title, ruling };
-  if (verdict.verdict !== 'change') return it;
+  const isBypass = verdict === 'tell' && advisedBypasses(answer.why).length > 0;
+  const reason = (!isBypass && shown(answer.why, 400)) || undefined;
+  const why = reason ?? 'The model gave no reason that I can show.';
+  const place = placeAt(answer.saidAt, harness);
+  const saidAt = place ? { path: place.path, text: place.line.text } : entry.certain?.saidAt;
+  const ruling = { ...unanswered(entry, grounds).ruling, verdict, worth, rank, why, saidAt };
+  const it = { ...entry, title: shown(answer.title, 200) || entry.title, ruling };
+  if (verdict !== 'change') return it;
 
-  const written = orRefusal(() => draftOf(verdict, harness));
+  const written = orRefusal(() => draftOf(answer, harness));
   if (written instanceof Refusal) return { ...it, objection: written.fault };
-  const draft = {
-    ...written,
-    why: why || undefined,
-    headline: shown(verdict.headline, 90) || 'prevent a mistake that recurs',
-  };
+  const draft = { ...written, why: reason, headline: shown(answer.headline, 90) || SOME_CHANGE };
   const drafted = { ...it, ruling: { ...ruling, draft, namedBy: linesNamingAll(draft, harness) } };
-  const change = await gated(draft, drafted, ruling.saidAt, grounds);
-  // Room is made in a full rules section, so that refusal is not the editor's to mend.
-  const isFinal = (refusal: Refusal): boolean =>
-    refusal.instead?.state === 'no room' || refusal.instead?.state === 'covered';
-  const left = linesLeftAtFault(entry, written, harness);
+  const left = linesLeftAtFault(entry, draft, harness);
   if (left) return { ...drafted, objection: `leave ${left} teaching the mistake` };
-  if (!(change instanceof Refusal) || isFinal(change)) return drafted;
+  const change = await gated({ draft, saidAt }, it, grounds);
+  if (!(change instanceof Refusal)) return { ...drafted, change };
+  // Room is made in a full rules section, so that refusal is not the editor's to mend.
+  if (change.instead?.state === 'no room' || change.instead?.state === 'covered') return drafted;
   // A change that nobody will see is not worth a second request.
-  const isUnseen = verdict.worth === 'low' && !grounds.isWanted?.(it.id) && !entry.certain?.draft;
-  return isUnseen
-    ? { ...it, ruling: { ...ruling, verdict: 'none' } }
-    : { ...drafted, objection: change.fault };
+  const isUnseen = worth === 'low' && !grounds.isWanted?.(it.id) && !entry.certain?.draft;
+  if (isUnseen) return { ...it, ruling: { ...ruling, verdict: 'none' } };
+  return { ...drafted, objection: change.fault };
+}
+
+/** The change that a verdict describes. Throws a `Refusal` if it names text that is not there. */
+function draftOf({ edits, add, addTo, hook }: Answer, harness: Harness): Omit<Draft, 'headline'> {
+  const amendments = new Map<string, Amendment>();
+  for (const { at, find, replace } of edits) {
+    const place = placeAt(at, harness);
+    const text = place && (amendments.get(placeOf(place))?.after ?? place.line.text);
+    if (!place || !find || !text?.includes(find))
+      throw new Refusal(`replace "${clip(find, 80)}", which is not at ${at}`);
+    const after = text.replaceAll(find, () => replace).replace(/^\s+$/, '');
+    const { number: line, text: before } = place.line;
+    amendments.set(placeOf(place), { kind: 'amend', path: place.path, line, before, after });
+  }
+  const rule = add.trim().replace(/^[-*] /, '');
+  const addition = rule ? { rule, path: addTo || undefined } : undefined;
+  if (!hook) return { amendments: [...amendments.values()], addition };
+  if (amendments.size > 0 || addition) throw new Refusal('be both a hook and lines of text');
+  const { allows, ...fields } = hook;
+  // The gate finds out whether the fields make a rule.
+  return { hook: { rule: pickBy(fields, ({ length }) => length > 0) as RuleDraft, allows } };
+}
+
+/** The line that a `path:line` names. */
+function placeAt(at: string, harness: Harness): Place | undefined {
+  const [, named = '', number] = /^(.+):(\d+)$/.exec(at.trim()) ?? [];
+  const path = realPath(harness, named);
+  const line = path && outline(harness.files.get(path) ?? '')[Number(number) - 1];
+  return path && line ? { path, line } : undefined;
 }
 
 /** The lines that are certain to teach the mistake, and would go on doing so. */
-function linesLeftAtFault(
-  { certain }: Counted,
-  { amendments = [] }: Pick<Draft, 'amendments'>,
-  harness: Harness,
-): string {
+function linesLeftAtFault({ certain }: Counted, draft: Draft, harness: Harness): string {
   const left = certain?.draft?.amendments?.filter(({ path, before, after }) => {
     const paths = [path, ...copiesOf(path, harness)];
-    const own = amendments.find((it) => paths.includes(it.path) && it.before === before);
+    const own = draft.amendments?.find((it) => paths.includes(it.path) && it.before === before);
     const wrong = difference(codeSpansIn(before), codeSpansIn(after));
     return !own || wrong.some((it) => stancesOn(`\`${it}\``, own.after).includes('asks'));
   });
   return left?.map(({ path, line }) => `${path}:${line}`).join(', ') ?? '';
 }
 
-export function unanswered(it: Counted, grounds: Grounds): Ruled {
-  const ruling: Ruling = {
-    verdict: 'unanswered',
-    worth: 'medium',
-    rank: 0,
-    why: 'The model gave no verdict on it.',
-    harness: harnessHash(grounds.harness),
-    sources: countSources(it.occurrences),
-    wasWanted: grounds.isWanted?.(it.id),
-  };
-  return { ...it, ruling };
-}
-
-/** An earlier verdict stands, and the editor is not asked again until there is news. */
-export function passedOver(it: Counted, grounds: Grounds): Ruled {
-  const { ruling } = unanswered(it, grounds);
-  const { harness, sources, wasWanted } = ruling;
-  return { ...it, ruling: { ...(it.ruling ?? ruling), harness, sources, wasWanted } };
+export function unanswered(it: Counted, { harness, isWanted }: Grounds): Ruled {
+  const seen = { harness: harnessHash(harness), sources: countSources(it.occurrences) };
+  const why = 'The model gave no verdict on it.';
+  const ruling: Ruling = { verdict: 'unanswered', worth: 'medium', rank: 0, why, ...seen };
+  return { ...it, ruling: { ...ruling, wasWanted: isWanted?.(it.id) } };
 }

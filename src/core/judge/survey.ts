@@ -1,115 +1,112 @@
-import { uniq } from 'es-toolkit';
+import { compact, uniq } from 'es-toolkit';
 import { z } from 'zod';
-import { groupBy, type NonEmpty } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { numbered, plural, shortHash } from '../base/text.ts';
+import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { vetted } from '../gate/vouching.ts';
 import { type Candidate, counted, type Ledger, markOf } from '../ledger/entry.ts';
 import { hashOf } from '../ledger/identity.ts';
-import { type Model, ModelError, orModelError, tagged } from '../model.ts';
-import {
-  countSources,
-  type MessageOccurrence,
-  type Occurrence,
-  sourceNoun,
-} from '../record/occurrence.ts';
+import { ModelError, orModelError, tagged } from '../model.ts';
+import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import { occurrenceAt, type WorkRecord } from '../record/record.ts';
 import type { Recurring } from '../record/recurring.ts';
 import { digestOf } from '../record/story.ts';
 import { signSchema } from '../signs.ts';
+import { countsIn, isRoutine } from './counts.ts';
 import type { Asking, Grounds } from './grounds.ts';
 import { examplesOf, occurrenceAsText, overviewOf } from './wording.ts';
 
 /** Characters in one request. */
-const ROOM = { failures: 90_000, messages: 160_000 };
+export const ROOM = { failures: 90_000, messages: 160_000 };
 const MOST_PARTS = 6;
+const FEWEST_MESSAGES = 10;
 export const UNTITLED = 'A mistake that the model described in words that I cannot show';
 
-const named = { title: z.string(), terms: z.array(z.string()).default([]) };
-const failuresSchema = z.object({
-  causes: z.array(z.object({ ...named, signs: z.array(signSchema), cure: z.string().nullish() })),
-});
-const messagesSchema = z.object({
-  habits: z.array(z.object({ ...named, items: z.array(z.number()) })),
-});
+const named = z.object({ title: z.string(), terms: z.array(z.string()).default([]) });
+const cause = named.extend({ signs: z.array(signSchema), cure: z.string().nullish() });
+const failuresSchema = z.object({ causes: z.array(cause) });
+const messagesSchema = z.object({ habits: z.array(named.extend({ items: z.array(z.number()) })) });
 
-/** `items` are what a request's numbers stand for. */
-export type SurveyRequest = { input: string } & (
-  { job: 'failures' } | { job: 'messages'; itemAt: (number: number) => Occurrence[] }
-);
+/** A request about messages has `itemAt`, for what its numbers stand for. The other is about failures. */
+type Request = { input: string; itemAt?: (number: number) => Occurrence[] };
+type Requests = { requests: Request[]; basis: string; leftOut?: string };
+type Found = Pick<Ledger, 'surveyed'> & { candidates: Candidate[] };
+
+/** Whether there is news enough to pay for. A flood of messages pays for a survey each time that they double. */
+export function isSurveyDue(grounds: Grounds, ledger: Ledger, asking: Asking): boolean {
+  const { surveyed, failure } = ledger;
+  if (asking.isAsked)
+    return failure !== undefined || surveyRequests(grounds, asking).basis !== surveyed?.basis;
+  const { messages } = grounds.record;
+  const { threshold } = grounds.harness.settings;
+  const unread = messages.filter(({ session, line }) => line > (surveyed?.readTo[session.id] ?? 0));
+  const hasCrossed = countsIn(grounds.record)
+    .filter(({ pattern }) => (surveyed?.counts[hashOf(pattern)] ?? 0) < threshold)
+    .some(({ occurrences }) => countSources(occurrences) >= threshold && !isRoutine(occurrences));
+  if (!surveyed) return countSources(unread) >= threshold || hasCrossed;
+  const age = Number(asking.now) - Date.parse(surveyed.at);
+  // A request that was refused would most likely be refused again.
+  if (failure && !failure.isTemporary && age < DAY_MS) return false;
+  const haveDoubled = unread.length >= Math.max(messages.length - unread.length, FEWEST_MESSAGES);
+  return (
+    haveDoubled || (age >= DAY_MS && unread.length >= threshold) || (age >= HOUR_MS && hasCrossed)
+  );
+}
 
 /** The record in as few requests as it fits in. They depend on nothing else, so a kept answer serves until there is news. */
-export function surveyRequests(
-  { record, isOneSession }: Grounds,
-  counts: Recurring[],
-  remark?: string,
-): { requests: SurveyRequest[]; leftOut?: string } {
+export function surveyRequests({ record, isOneSession }: Grounds, asking?: Asking): Requests {
   const overview = overviewOf(record);
-  const blocks = counts
+  const blocks = countsIn(record)
     .filter(({ occurrences }) => isOneSession || countSources(occurrences) > 1)
     .map((it) => failuresAsText(it, record));
   const [shown = []] = inParts(blocks, ROOM.failures, (it) => it);
-  const requests: SurveyRequest[] = [];
-  if (shown.length > 0)
-    requests.push({
-      job: 'failures',
-      input: `${overview}\n${tagged('failures', shown.join('\n'))}`,
-    });
-  if (isOneSession) return { requests: [...requests, ...storyRequests(record, remark)] };
+  const newestFirst = isOneSession ? [] : messageItems(record).reverse();
+  const parts = inParts(newestFirst, ROOM.messages, ({ text }) => text).slice(0, MOST_PARTS);
 
-  const items = messageItems(record);
-  const parts = inParts(items.toReversed(), ROOM.messages, ({ text }) => text)
-    .slice(0, MOST_PARTS)
-    .reverse();
+  const requests = isOneSession ? storyRequests(record, asking?.remark) : [];
   for (const part of parts.map((it) => it.toReversed())) {
     const input = `${overview}\n${tagged('messages', numbered(part.map(({ text }) => text)))}`;
-    requests.push({ job: 'messages', input, itemAt: (number) => part[number - 1]?.messages ?? [] });
+    requests.unshift({ input, itemAt: (number) => part[number - 1]?.messages ?? [] });
   }
-  const gaps = [
-    [blocks.length - shown.length, 'rare failure'],
-    [items.length - parts.flat().length, 'older message'],
-  ] as const;
-  const leftOut = gaps.flatMap(([count, noun]) => (count > 0 ? plural(count, noun) : []));
-  return {
-    requests,
-    leftOut:
-      leftOut.length > 0 ? `Left out for lack of room: ${leftOut.join(' and ')}.` : undefined,
-  };
+  if (shown[0]) requests.unshift({ input: `${overview}\n${tagged('failures', shown.join('\n'))}` });
+
+  const [rare, old] = [blocks.length - shown.length, newestFirst.length - parts.flat().length];
+  const gaps = compact([rare && plural(rare, 'rare failure'), old && plural(old, 'older message')]);
+  const basis = shortHash([asking?.name, ...requests.map(({ input }) => input)].join('\n'));
+  const leftOut = gaps[0] && `Left out for lack of room: ${gaps.join(' and ')}.`;
+  return { requests, basis, leftOut };
 }
 
 export function failuresAsText({ occurrences }: Recurring, record: WorkRecord): string {
   const sources = countSources(occurrences);
-  const examples = examplesOf(occurrences, sources > 4 ? 3 : 2).map(
-    (it) =>
-      `  ${occurrenceAsText(it, record, 200, it.kind === 'call' && it.call.kind !== 'shell' ? 1 : 2)}`,
+  const examples = examplesOf(occurrences, sources > 4 ? 3 : 2).map((it) =>
+    occurrenceAsText(it, record, 200, it.kind === 'call' && it.call.kind !== 'shell' ? 1 : 2),
   );
-  return [
-    `${plural(occurrences.length, 'time')} in ${plural(sources, sourceNoun(occurrences))}:`,
-    ...examples,
-  ].join('\n');
+  const head = `${plural(occurrences.length, 'time')} in ${plural(sources, sourceNoun(occurrences))}:`;
+  return [head, ...examples].join('\n  ');
 }
 
 /** Messages with the same text are one item. */
-export function messageItems(
-  record: WorkRecord,
-): { text: string; messages: NonEmpty<MessageOccurrence> }[] {
+export function messageItems(record: WorkRecord): { text: string; messages: Occurrence[] }[] {
   return [...groupBy(record.messages, ({ quote }) => quote.toLowerCase()).values()].map((same) => {
-    const again =
-      same.length > 1 ? ` (${same.length} times in ${plural(countSources(same), 'session')})` : '';
+    const again = same[1]
+      ? ` (${same.length} times in ${plural(countSources(same), 'session')})`
+      : '';
     return { messages: same, text: occurrenceAsText(same[0], record, 400, 0) + again };
   });
 }
 
 /** One session is read as a story, in which a false claim of success shows too. Its items are its lines. */
-function storyRequests(record: WorkRecord, remark?: string): SurveyRequest[] {
+function storyRequests(record: WorkRecord, remark?: string): Request[] {
   const rating = remark ? `\n${tagged('remark', remark)}` : '';
-  const parts = record.sessions.flatMap(({ id, events }) =>
-    digestOf(events).map(({ text }) => ({ id, text })),
-  );
-  return parts.slice(0, MOST_PARTS).map(({ id, text }) => ({
-    job: 'messages',
-    input: tagged('session', text) + rating,
-    itemAt: (line) => [occurrenceAt(record, id, line) ?? []].flat(),
-  }));
+  const requests = record.sessions.flatMap(({ id, events }) => {
+    const itemAt = (line: number): Occurrence[] => compact([occurrenceAt(record, id, line)]);
+    return digestOf(events).map(({ text }) => ({
+      input: tagged('session', text) + rating,
+      itemAt,
+    }));
+  });
+  return requests.slice(0, MOST_PARTS);
 }
 
 export function inParts<T>(items: T[], room: number, textOf: (item: T) => string): T[][] {
@@ -124,60 +121,39 @@ export function inParts<T>(items: T[], room: number, textOf: (item: T) => string
   return parts;
 }
 
-export function basisOfSurvey(requests: SurveyRequest[], { name = '' }: Asking): string {
-  return shortHash([name, ...requests.map(({ input }) => input)].join('\n'));
-}
-
 /** Asks what recurs. The requests run side by side, and one that fails cancels no other. */
-export async function survey(
-  grounds: Grounds,
-  counts: Recurring[],
-  asking: Asking,
-  last: Ledger['surveyed'],
-): Promise<{ candidates: Candidate[]; errors: ModelError[]; surveyed: Ledger['surveyed'] }> {
-  const { record, harness } = grounds;
-  const { requests, leftOut } = surveyRequests(grounds, counts, asking.remark);
-  const results = await Promise.all(
-    requests.map((it) => orModelError(candidatesIn(it, asking.model))),
+export async function survey(grounds: Grounds, ledger: Ledger, asking: Asking): Promise<Found> {
+  const { record } = grounds;
+  const { requests, basis, leftOut } = surveyRequests(grounds, asking);
+  const counts = Object.fromEntries(
+    countsIn(record).map((it) => [hashOf(it.pattern), countSources(it.occurrences)]),
   );
-  const candidates = results
-    .flatMap((it) => (it instanceof ModelError ? [] : it))
-    .flatMap((it) => {
-      const { occurrences } = counted(it, record);
-      const title = vetted(it.title, 200, { record, harness, occurrences }) || UNTITLED;
-      return occurrences.length > 0 ? { ...it, title } : [];
-    });
-  const lastLines = [...groupBy(record.messages, ({ session }) => session.id)].map(([id, own]) => [
-    id,
-    own.at(-1)?.line ?? 0,
-  ]);
-  const surveyed = {
-    at: asking.now.toISOString(),
-    basis: basisOfSurvey(requests, asking),
-    counts: Object.fromEntries(
-      counts.map((it) => [hashOf(it.pattern), countSources(it.occurrences)]),
-    ),
-    readTo: Object.fromEntries(lastLines) as Record<string, number>,
-    leftOut,
-  };
-  // What a failed request held is still unread.
-  const failed = requests.filter((_it, index) => results[index] instanceof ModelError);
-  if (failed.some(({ job }) => job === 'failures')) surveyed.counts = last?.counts ?? {};
-  if (failed.some(({ job }) => job === 'messages')) surveyed.readTo = last?.readTo ?? {};
-  return { candidates, errors: results.filter((it) => it instanceof ModelError), surveyed };
+  const readTo = Object.fromEntries(record.messages.map(({ session, line }) => [session.id, line]));
+  const surveyed = { at: asking.now.toISOString(), basis, counts, readTo, leftOut };
+
+  const results = await Promise.all(requests.map((it) => orModelError(candidatesIn(it, asking))));
+  const found = results.flatMap((result, index) => {
+    if (!(result instanceof ModelError)) return result;
+    // What a failed request held is still unread.
+    const unread = requests[index]?.itemAt ? 'readTo' : 'counts';
+    surveyed[unread] = ledger.surveyed?.[unread] ?? {};
+    return [];
+  });
+  const candidates = found.flatMap((it) => {
+    const { occurrences } = counted(it, record);
+    if (occurrences.length === 0) return [];
+    return { ...it, title: vetted(it.title, 200, { ...grounds, occurrences }) || UNTITLED };
+  });
+  return { candidates, surveyed };
 }
 
-async function candidatesIn(request: SurveyRequest, model: Model): Promise<Candidate[]> {
-  const { job, input } = request;
-  if (request.job === 'failures') {
-    const { causes } = await model({ job, input, answer: failuresSchema });
+async function candidatesIn({ input, itemAt }: Request, { model }: Asking): Promise<Candidate[]> {
+  if (!itemAt) {
+    const { causes } = await model({ job: 'failures', input, answer: failuresSchema });
     return causes.map((it) => ({ ...it, by: 'model', marks: [], cure: it.cure || undefined }));
   }
-  const { habits } = await model({ job, input, answer: messagesSchema });
-  return habits.map(({ items, ...it }) => ({
-    ...it,
-    by: 'model',
-    signs: [],
-    marks: uniq(items).flatMap(request.itemAt).map(markOf),
-  }));
+  const { habits } = await model({ job: 'messages', input, answer: messagesSchema });
+  return habits.map(({ items, ...it }) => {
+    return { ...it, by: 'model', signs: [], marks: uniq(items).flatMap(itemAt).map(markOf) };
+  });
 }

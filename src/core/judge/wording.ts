@@ -1,14 +1,9 @@
 import { posix } from 'node:path';
-import { uniq, uniqBy } from 'es-toolkit';
+import { compact, range, uniq, uniqBy } from 'es-toolkit';
 import { groupBy, remembering } from '../base/lists.ts';
 import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
-import {
-  type CiEvidence,
-  type Deed,
-  type MessageOccurrence,
-  type Occurrence,
-  wentWrong,
-} from '../record/occurrence.ts';
+import type { CiEvidence, Deed, MessageOccurrence, Occurrence } from '../record/occurrence.ts';
+import { wentWrong } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
@@ -21,21 +16,22 @@ export function short(text: string, room: number): string {
   return oneLine(clipMiddle(oneLine(text), Math.round(room)));
 }
 
+function ending(text: string, room: number): string {
+  return oneLine(text).slice(-room).toWellFormed();
+}
+
 export function dayOf(at?: string): string {
   return at?.slice(0, 10) || 'undated';
 }
 
 /** Names each independent session by its place in time: `s1` is the oldest. Ids would only cost tokens. */
-const labelsOf = remembering((record: WorkRecord) => {
-  const others = [...record.messages, ...record.ci, ...record.failures].map(
-    ({ session }) => session.rootId,
-  );
-  const ids = uniq([...record.roots.map(({ id }) => id), ...others]);
+const labelsOf = remembering(({ roots, messages, ci, failures }: WorkRecord) => {
+  const others = [...messages, ...ci, ...failures].map(({ session }) => session.rootId);
+  const ids = uniq([...roots.map(({ id }) => id), ...others]);
   return new Map(ids.map((id, index) => [id, `s${index + 1}`]));
-}, new WeakMap<WorkRecord, Map<string, string>>());
+}, new WeakMap());
 
-export function overviewOf(record: WorkRecord): string {
-  const { roots, sessions, reviews, people } = record;
+export function overviewOf({ roots, sessions, reviews, people }: WorkRecord): string {
   const agents = [...groupBy(roots, ({ format }) => format)].map(
     ([format, { length }]) => `${length} of ${AGENT_NAMES[format]}`,
   );
@@ -65,23 +61,18 @@ export function occurrenceAsText(
   }
   const { call, quote, next, session } = it;
   const output = short(call.output, room * 1.2);
-  const result =
-    output.includes(oneLine(quote).slice(0, 60)) || !wentWrong(call)
-      ? output
-      : `${short(quote, room)} … ${short(call.output, room / 2)}`;
+  const isTelling = output.includes(oneLine(quote).slice(0, 60)) || !wentWrong(call);
+  const result = isTelling ? output : `${short(quote, room)} … ${short(call.output, room / 2)}`;
   const who = session.subagent ? ` by the subagent ${session.subagent}` : '';
   const minutes = it.ms >= 60_000 ? ` after ${Math.round(it.ms / 60_000)} min` : '';
-  return [
-    `${place}${who}${folderNote(call)}: ${short(call.text, room)}`,
-    `    ${call.outcome}${minutes}: ${result}`,
-    ...next.slice(0, calls).map((deed) => {
-      const ending = oneLine(deed.output)
-        .slice(-room / 3)
-        .toWellFormed();
-      const moved = deed.folder === call.folder ? '' : folderNote(deed) || ' in the root';
-      return `    then${moved}: ${short(deed.text, room * 0.8)} => ${deed.outcome === 'unknown' && deed.output ? 'no exit code' : deed.outcome}${ending && calls > 1 ? `: …${ending}` : ''}`;
-    }),
-  ].join('\n');
+  const later = next.slice(0, calls).map((deed) => {
+    const moved = deed.folder === call.folder ? '' : folderNote(deed) || ' in the root';
+    const outcome = deed.outcome === 'unknown' && deed.output ? 'no exit code' : deed.outcome;
+    const end = calls > 1 && ending(deed.output, room / 3);
+    return `then${moved}: ${short(deed.text, room * 0.8)} => ${outcome}${end ? `: …${end}` : ''}`;
+  });
+  const ran = `${place}${who}${folderNote(call)}: ${short(call.text, room)}`;
+  return [ran, `${call.outcome}${minutes}: ${result}`, ...later].join('\n    ');
 }
 
 function folderNote({ folder }: Deed): string {
@@ -89,57 +80,42 @@ function folderNote({ folder }: Deed): string {
 }
 
 function ciAsText({ failure, isFlaky, agent, fix }: CiEvidence, room: number): string {
-  return [
+  return compact([
     `CI step: ${short(failure.command, room)}`,
     `failed${isFlaky ? ', and then passed on the same commit' : ''}: ${short(failure.excerpt, room * 2)}`,
     agent && `the agent had ${agent.ranCheck ? '' : 'not '}run that check since its last edit`,
     fix && `this turned it green: ${short(fix.patch, room * 1.5)}`,
-  ]
-    .filter(Boolean)
-    .join('\n    ');
+  ]).join('\n    ');
 }
 
 /** A message, after what the agent had just done. */
-export function messageAsText(
-  { quote, speaker, before, reply, review }: MessageOccurrence,
-  room: number,
-): string {
+export function messageAsText(message: MessageOccurrence, room: number): string {
+  const { quote, speaker, before, reply, review } = message;
   if (speaker !== 'person') return `the agent: ${short(quote, room)}`;
   if (review) {
-    const where = review.path
-      ? ` on ${review.path}, at \`${short(review.diff ?? '', room / 4)}\``
-      : '';
-    return `(in a review of the agent's pull request${where}) » ${short(quote, room)}`;
+    const where = review.path && ` on ${review.path}, at \`${short(review.diff ?? '', room / 4)}\``;
+    return `(in a review of the agent's pull request${where ?? ''}) » ${short(quote, room)}`;
   }
   const last = before.at(-1);
-  const ending =
-    reply &&
-    oneLine(reply.text)
-      .slice(-room / 4)
-      .toWellFormed();
-  const context =
-    last?.outcome === 'denied'
-      ? [`was stopped at ${short(last.text, room / 4)}`]
-      : [...deedsIn(before), ...(ending ? [`said "…${ending}"`] : [])];
-  return context.length > 0
-    ? `(agent ${context.join('; ')}) » ${short(quote, room)}`
-    : `(opens) » ${short(quote, room / 2)}`;
+  const end = reply && ending(reply.text, room / 4);
+  const did = compact([...deedsIn(before), end && `said "…${end}"`]).join('; ');
+  const context = last?.outcome === 'denied' ? `was stopped at ${short(last.text, room / 4)}` : did;
+  if (!context) return `(opens) » ${short(quote, room / 2)}`;
+  return `(agent ${context}) » ${short(quote, room)}`;
 }
 
 /** What some calls amount to: the last files edited, and the last commands that did any work. */
 function deedsIn(deeds: Deed[]): string[] {
-  const edited = deeds.flatMap(({ kind, text }) =>
-    kind === 'edit' ? posix.basename(text.split(' ')[1] ?? '') : [],
-  );
-  const ran = deeds.flatMap(({ kind, text, tool }) =>
-    kind === 'shell' ? splitCommand(text).filter(isWork).map(nameOf) : kind === 'other' ? tool : [],
-  );
-  const last = (names: string[], count: number): string =>
-    clip(uniq(names.toReversed()).slice(0, count).reverse().join(', '), 80);
-  return [
-    edited.length > 0 ? `edited ${last(edited, 2)}` : [],
-    ran.length > 0 ? `ran ${last(ran, 3)}` : [],
-  ].flat();
+  const edits = deeds.filter(({ kind }) => kind === 'edit');
+  const edited = edits.map(({ text }) => posix.basename(text.split(' ')[1] ?? ''));
+  const ran = deeds.flatMap(({ kind, text, tool }) => {
+    if (kind === 'shell') return splitCommand(text).filter(isWork).map(nameOf);
+    return kind === 'other' ? tool : [];
+  });
+  const last = (verb: string, names: string[], count: number): string | false =>
+    names.length > 0 &&
+    `${verb} ${clip(uniq(names.toReversed()).slice(0, count).reverse().join(', '), 80)}`;
+  return compact([last('edited', edited, 2), last('ran', ran, 3)]);
 }
 
 /** At most `count` occurrences, each from another source where there are enough, spread over time and ending with the newest. */
@@ -147,8 +123,5 @@ export function examplesOf<T extends Occurrence>(occurrences: T[], count: number
   const firsts = uniqBy(occurrences, ({ session }) => session.rootId);
   const pool = firsts.length > 1 ? firsts : occurrences;
   if (pool.length <= count) return pool;
-  return Array.from(
-    { length: count },
-    (_, index) => pool[Math.round((index * (pool.length - 1)) / (count - 1))] as T,
-  );
+  return range(count).map((it) => pool[Math.round((it * (pool.length - 1)) / (count - 1))] as T);
 }

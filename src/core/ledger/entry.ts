@@ -1,4 +1,4 @@
-import { uniqBy } from 'es-toolkit';
+import { maxBy, uniqBy } from 'es-toolkit';
 import { remembering } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import type { SectionMove } from '../harness/move.ts';
@@ -42,7 +42,6 @@ export const EMPTY_LEDGER: Ledger = { entries: [] };
 export type Candidate = Named & {
   /** The messages that show it. */
   marks: Mark[];
-
   /** What to look for in the instruction files. */
   terms?: string[];
   /** Names a fact that no sign can find, such as a path that has moved. */
@@ -55,6 +54,9 @@ export type Certain = { title?: string; occurrences?: Occurrence[]; saidAt?: Sai
   { draft: Draft; instead?: undefined } | { draft?: undefined; instead: NoChange }
 );
 
+/** What code finds with no model. */
+export type Fact = Certain & Partial<Candidate> & { title: string };
+
 /** Where a message stands. It holds no text, so a person's words go when their session does. */
 export type Mark = Pick<MessageOccurrence, 'session' | 'line' | 'at' | 'isLabelled'>;
 
@@ -64,21 +66,22 @@ export type Entry = Omit<Candidate, 'certain'> &
     id: string;
     /** The ids of other weaknesses that turned out to be this one. */
     aliases: string[];
-
     ruling?: Ruling;
   };
 
 /** An entry with what the record shows of it today. */
-export type Counted = Entry & { occurrences: Occurrence[]; certain?: Certain };
+export type Counted = Entry & Candidate & Seen;
+type Seen = { occurrences: Occurrence[] };
 
-export function counted<T extends Candidate & Pick<Entry, 'hashes'>>(
-  it: T,
-  record: WorkRecord,
-): T & { occurrences: Occurrence[] } {
-  const hashed = it.hashes?.flatMap((hash) => byHash(record).get(hash) ?? []) ?? [];
+/** The editor may give the entry another title, so `certain` keeps code's own. */
+export function factAsCandidate({ fact, signs = [], cure, terms, ...certain }: Fact): Candidate {
+  return { by: 'fact', title: certain.title, fact, signs, cure, terms, marks: [], certain };
+}
+
+export function counted<T extends Candidate & Partial<Entry>>(it: T, record: WorkRecord): T & Seen {
   const occurrences = inOrderOfTime([
     ...it.marks.flatMap((mark) => occurrenceOf(mark, record) ?? []),
-    ...hashed,
+    ...(it.hashes ?? []).flatMap((hash) => byHash(record).get(hash) ?? []),
     ...(it.certain?.occurrences ?? []),
     ...occurrencesOf(it.signs, record),
   ]);
@@ -88,7 +91,7 @@ export function counted<T extends Candidate & Pick<Entry, 'hashes'>>(
 const byHash = remembering(
   ({ messages, calls }: WorkRecord) =>
     new Map([...messages, ...calls].map((it) => [hashOf(it.key), it])),
-  new WeakMap<WorkRecord, Map<string, Occurrence>>(),
+  new WeakMap(),
 );
 
 function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
@@ -102,14 +105,8 @@ function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
 }
 
 /** An entry for a weakness of which only its identity is known. */
-export function entryFor(identity: Identity & Pick<Entry, 'by'>): Entry {
-  return {
-    marks: [],
-    aliases: [],
-    ...identity,
-    title: identity.title ?? '',
-    signs: identity.signs ?? [],
-  };
+export function entryFor({ title = '', signs = [], ...rest }: Identity & Pick<Entry, 'by'>): Entry {
+  return { marks: [], aliases: [], ...rest, title, signs };
 }
 
 export function idsOf({ id, aliases }: Entry): string[] {
@@ -123,19 +120,18 @@ export function markOf({ session, line, at }: Occurrence): Mark {
 /** Puts a candidate in the ledger. It is a known weakness if half of its occurrences are that one's. */
 export function entered(all: Counted[], candidate: Candidate, record: WorkRecord): Counted[] {
   const fresh = counted(candidate, record);
-  // Another machine may have decided about it by its id alone.
-  const hasItsId = (it: Counted): boolean =>
-    it.id === idFor(fresh) && (it.occurrences.length === 0 || Boolean(fresh.fact));
-  // Two findings that the editor has yet to see stay apart unless they are much the same. It can join them.
-  const isSame = (it: Counted): boolean =>
-    isPartOfEntry(fresh, it) &&
-    (fresh.by !== 'model' ||
-      it.by !== 'model' ||
-      Boolean(it.ruling ?? it.hashes) ||
-      isPartOfEntry(it, fresh));
-  const [known] = all
-    .filter((it) => hasItsId(it) || (fresh.fact && it.fact === fresh.fact) || isSame(it))
-    .sort((a, b) => likeness(fresh, b) - likeness(fresh, a));
+  const id = idFor(fresh);
+  const isSame = (it: Counted): boolean => {
+    // Another machine may have decided about it by its id alone.
+    if (it.id === id && (fresh.fact || it.occurrences.length === 0)) return true;
+    if (fresh.fact && it.fact === fresh.fact) return true;
+    // Two findings that the editor has yet to see stay apart unless they are much the same. It can join them.
+    const areUnseen = fresh.by === 'model' && it.by === 'model' && !it.ruling && !it.hashes;
+    return isPartOfEntry(fresh, it) && (!areUnseen || isPartOfEntry(it, fresh));
+  };
+  const likeness = (it: Counted): number =>
+    sharedBy(fresh, it) / (fresh.occurrences.length + it.occurrences.length || 1);
+  const known = maxBy(all.filter(isSame), likeness);
   if (!known) return [...all, newEntry(fresh, all)];
   if (candidate.by === 'count' && known.occurrences.length > 0) return all;
 
@@ -151,46 +147,36 @@ export function entered(all: Counted[], candidate: Candidate, record: WorkRecord
     fact: kept.fact ?? candidate.fact,
     certain: kept.certain ?? candidate.certain,
   };
-  return all.map((it) => (it === known ? counted(updated, record) : it));
+  return all.with(all.indexOf(known), counted(updated, record));
 }
 
-export function newEntry(fresh: Omit<Counted, 'id' | 'aliases'>, all: Counted[]): Counted {
+export function newEntry(fresh: Candidate & Seen, all: Counted[]): Counted {
   let id = idFor(fresh);
   while (all.some((it) => idsOf(it).includes(id))) id = shortHash(id);
   return { ...fresh, id, aliases: [] };
 }
 
-function idFor({ fact, occurrences }: Pick<Counted, 'fact' | 'occurrences'>): string {
+function idFor({ fact, occurrences }: Candidate & Seen): string {
   return shortHash(fact ?? occurrences[0]?.key ?? '');
 }
-
-type Seen = Pick<Counted, 'occurrences'>;
 
 export function isPartOfEntry(part: Seen, whole: Seen): boolean {
   return part.occurrences.length > 0 && 2 * sharedBy(part, whole) >= part.occurrences.length;
 }
 
-function likeness(a: Seen, b: Seen): number {
-  return sharedBy(a, b) / (a.occurrences.length + b.occurrences.length || 1);
-}
+const keysOf = remembering((all: Occurrence[]) => new Set(all.map((it) => it.key)), new WeakMap());
 
-const keysOf = remembering(
-  (occurrences: Occurrence[]) => new Set(occurrences.map(({ key }) => key)),
-  new WeakMap<Occurrence[], Set<string>>(),
-);
-
-function sharedBy(a: Seen, b: Seen): number {
-  const keys = keysOf(b.occurrences);
-  return a.occurrences.filter(({ key }) => keys.has(key)).length;
+/** Every pair of entries is compared, so this goes through the shorter list. */
+function sharedBy({ occurrences: a }: Seen, { occurrences: b }: Seen): number {
+  const [few, keys] = a.length < b.length ? [a, keysOf(b)] : [b, keysOf(a)];
+  return few.filter(({ key }) => keys.has(key)).length;
 }
 
 export function joinedSigns(all: Pick<Entry, 'signs'>[]): Sign[] {
+  const signs = all.flatMap((it) => it.signs);
   const textOf = (it: Sign): string =>
     [it.command, it.output, it.unless, it.folder, it.among].join('\n');
-  return uniqBy(
-    all.flatMap(({ signs }) => signs),
-    textOf,
-  ).slice(0, MOST_SIGNS);
+  return uniqBy(signs, textOf).slice(0, MOST_SIGNS);
 }
 
 export function joinedMarks(all: Pick<Entry, 'marks'>[]): Mark[] {

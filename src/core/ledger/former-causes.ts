@@ -4,12 +4,7 @@ import { hasWord } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { pathFrom, tellingLinesIn } from '../record/calls.ts';
-import {
-  type CallOccurrence,
-  type CiOccurrence,
-  type Occurrence,
-  wentWell,
-} from '../record/occurrence.ts';
+import { type CallOccurrence, type CiOccurrence, wentWell } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { patternOf } from '../record/recurring.ts';
 import { errorKind, errorLines, errorPhrase } from '../sessions/error-lines.ts';
@@ -24,67 +19,51 @@ import { sealed } from './importer.ts';
 // failure. The wording of a cause must never change.
 
 const MOST_WORDS = 12;
+const HOOK_PREFIX = /^(?:\S+ hook[\w ]*|[\w ]*(?:blocked|denied)[\w ]*): (?:\[.*?\]: )?/i;
+
+type Failure = CallOccurrence | CiOccurrence;
 
 /** Signs for the failures that had one of some sealed causes. */
 export function signsFor(causes: string[], record: WorkRecord, harness: Harness): Sign[] {
-  const isOne = (cause: string): boolean => causes.some((it) => sealed(cause).startsWith(it));
-  const hadOne = (it: Occurrence): boolean =>
-    sealsOf(it).some((seal) => causes.some((cause) => seal.startsWith(cause)));
-  const ofFailures = [...record.failures, ...record.ci].filter(hadOne).map(signOf);
+  const isOne = (seal: string): boolean => causes.some((it) => seal.startsWith(it));
   const ofBans = uniq([...harness.files.values()].flatMap(codeSpansIn))
-    .filter((command) => isOne(`banned ${command}`))
+    .filter((command) => isOne(sealed(`banned ${command}`)))
     .map((command): Sign => ({ command, among: 'all calls' }));
-  const commonestFirst = [...groupBy(ofFailures, (it) => JSON.stringify(it)).values()].sort(
-    (a, b) => b.length - a.length,
-  );
-  return [...ofBans, ...commonestFirst.map(([sign]) => sign)];
+  const failures = [...record.failures, ...record.ci].filter((it) => sealsOf(it).some(isOne));
+  const groups = [...groupBy(failures.map(signOf), (it) => JSON.stringify(it)).values()];
+  return [...ofBans, ...groups.sort((a, b) => b.length - a.length).map(([sign]) => sign)];
 }
 
-function signOf(it: CallOccurrence | CiOccurrence): Sign {
+function signOf(it: Failure): Sign {
   const output = patternOf(it.quote);
   if (it.kind === 'ci') {
     const { topic, localCommand, command } = it.ci.failure;
-    return topic
-      ? { command: localCommand ?? command, among: 'CI failures' }
-      : { output, among: 'CI failures' };
+    return { ...(topic ? { command: localCommand ?? command } : { output }), among: 'CI failures' };
   }
   const segments = splitCommand(it.call.text);
   const named = segments.find(({ program }) => hasWord(it.quote, program)) ?? segments.find(isWork);
-  return {
-    command: output ? named?.program : named && typedName(named),
-    output,
-    among: 'failed calls',
-  };
+  const command = output ? named?.program : named && typedName(named);
+  return { command, output, among: 'failed calls' };
 }
 
-const sealsOf = remembering((it: Occurrence) => {
+const sealsOf = remembering((it: Failure) => {
   if (it.kind === 'call') return uniq(causesOfCall(it)).map(sealed);
-  if (it.kind !== 'ci') return [];
   const { workflow, failure } = it.ci;
-  return [
-    `ci ${failure.fingerprint}`,
-    `ci flaky ${workflow} ${failure.job.replace(/ \(.*/, '')}`,
-  ].map(sealed);
-}, new WeakMap<Occurrence, string[]>());
+  const job = failure.job.replace(/ \(.*/, '');
+  return [`ci ${failure.fingerprint}`, `ci flaky ${workflow} ${job}`].map(sealed);
+}, new WeakMap());
 
 function causesOfCall({ call, quote, next }: CallOccurrence): string[] {
   const segments = splitCommand(call.text);
   const lines = tellingLinesIn(call.output);
-  const errors = uniq([
-    quote,
-    ...errorLines(call.output),
-    ...lines.slice(0, 2),
-    ...lines.slice(-1),
-  ]);
+  const ends = [...lines.slice(0, 2), ...lines.slice(-1)];
+  const errors = uniq([quote, ...errorLines(call.output), ...ends]);
   const names = uniq([call.tool, ...segments.flatMap(namesOf)]);
   const words = uniq(segments.flatMap(({ path, args }) => [path, ...args].slice(0, MOST_WORDS)));
   const isMissing = errors.some((it) => errorKind(it) === 'missing');
   const hasDrifted = isMissing && (call.folder !== '.' || segments[0]?.program === 'cd');
-  const isCured = next.some(
-    (it) =>
-      wentWell(it) &&
-      splitCommand(it.text).some((later) => segments.some((own) => isSameJob(own, later))),
-  );
+  const passed = next.filter(wentWell).flatMap(({ text }) => splitCommand(text));
+  const isCured = passed.some((it) => segments.some((own) => isWork(own) && isSameJob(own, it)));
   const later = isCured ? next.flatMap(({ text }) => splitCommand(text)).flatMap(namesOf) : [];
   return [
     ...errors.flatMap((error) => causesOfError(error, names, words)),
@@ -98,10 +77,7 @@ function causesOfCall({ call, quote, next }: CallOccurrence): string[] {
 
 function isSameJob(failed: Segment, later: Segment): boolean {
   const [a, b] = [behindLaunchers(failed), behindLaunchers(later)];
-  return (
-    isWork(failed) &&
-    (a.program === b.program || (a.args.length > 0 && a.args.join() === b.args.join()))
-  );
+  return a.program === b.program || (a.args.length > 0 && a.args.join() === b.args.join());
 }
 
 function causesOfError(error: string, names: string[], words: string[]): string[] {
@@ -112,10 +88,6 @@ function causesOfError(error: string, names: string[], words: string[]): string[
     .filter((it) => hasWord(error, it));
   const special = named.map((it) => uniq(it.match(/[*?[!]/g) ?? []).join(''));
   const owned = ['error', 'shell', ...names].map((owner) => `${owner}: ${signature}`);
-  const ofHook = error.replace(
-    /^(?:\S+ hook[\w ]*|[\w ]*(?:blocked|denied)[\w ]*): (?:\[.*?\]: )?/i,
-    '',
-  );
   return [
     signature,
     ...owned,
@@ -125,7 +97,7 @@ function causesOfError(error: string, names: string[], words: string[]): string[
     ...[phrase, ...names].map((it) => `${kind === 'format' ? 'style' : kind} ${it}`),
     ...names.map((it) => `${phrase} ${it}`),
     ...(kind === 'forbidden' && /\b(?:listen|bind)\b/.test(error) ? ['forbidden listen'] : []),
-    `hook ${signatureOf(ofHook)}`,
+    `hook ${signatureOf(error.replace(HOOK_PREFIX, ''))}`,
   ];
 }
 

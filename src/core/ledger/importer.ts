@@ -3,7 +3,7 @@ import { groupBy } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
 import type { Edit } from '../harness/files.ts';
 import { keyOfCall } from '../record/calls.ts';
-import type { CallOccurrence, Occurrence } from '../record/occurrence.ts';
+import type { CallOccurrence, Deed, Occurrence } from '../record/occurrence.ts';
 import { type Entry, entryFor, joinedMarks, type Ledger } from './entry.ts';
 import { hashOf, hashOfEdit, type Identity, type Keyed, trialKey } from './identity.ts';
 import type { Replay } from './replays.ts';
@@ -62,28 +62,18 @@ export function importedProposal<T extends OldProposal>(old: T): Omit<T, 'causes
 /** A proposal lost its observations once its effect was reported, so the report stands in for them. */
 function withPeriods<T extends OldProposal>(old: T): T {
   if (old.periods || !old.report) return old;
-  const {
-    upTo: to,
-    effect: { before, after, byTime },
-  } = old.report;
-  const counts = {
-    before: before.of,
-    hitsBefore: before.hits,
-    after: after.of,
-    hitsAfter: after.hits,
-  };
-  return { ...old, periods: [{ from: '', to, ...counts, loaded: after.of, byTime, stopped: 0 }] };
+  const { before, after, byTime } = old.report.effect;
+  const sizes = { before: before.of, after: after.of, loaded: after.of, byTime, stopped: 0 };
+  const counts = { ...sizes, hitsBefore: before.hits, hitsAfter: after.hits };
+  return { ...old, periods: [{ from: '', to: old.report.upTo, ...counts }] };
 }
 
 /** An observation had its source's id and time, and could also be part of a period. */
 function withDays<T extends OldProposal>(old: T): T {
-  const observations = old.observations
-    ?.filter(({ startedAt = '' }) => startedAt > (old.periods?.at(-1)?.to ?? ''))
-    .map(({ id, startedAt = '', ...rest }) => ({
-      ...rest,
-      id: shortHash(id),
-      day: startedAt.slice(0, 10),
-    }));
+  const end = old.periods?.at(-1)?.to ?? '';
+  const observations = old.observations?.flatMap(({ id, startedAt = '', ...rest }) =>
+    startedAt > end ? { ...rest, id: shortHash(id), day: startedAt.slice(0, 10) } : [],
+  );
   return observations ? { ...old, observations } : old;
 }
 
@@ -99,31 +89,16 @@ type OldFinding = Pick<Occurrence, 'session' | 'line' | 'at' | 'quote'> & {
 
 /** A session's stored findings as the record's failures. They stand in once its transcript has expired. */
 export function importedFailures(findings: OldFinding[]): CallOccurrence[] {
-  return findings
-    .filter(({ foundBy }) => foundBy === 'failure')
-    .map(
-      ({ session, line, at, quote, callId = '', subject = '', folder = '.', recovery, cost }) => {
-        const deed = { kind: 'shell', tool: 'shell', folder, output: '' } as const;
-        const next = recovery && {
-          ...deed,
-          line: recovery.line,
-          text: recovery.subject,
-          outcome: 'ok' as const,
-        };
-        return {
-          kind: 'call',
-          key: keyOfCall(session, { id: callId }),
-          session,
-          line,
-          at,
-          quote,
-          speaker: 'tool',
-          call: { ...deed, line, text: subject, outcome: 'failed', output: quote },
-          ms: cost.ms,
-          next: next ? [next] : [],
-        };
-      },
-    );
+  const failures = findings.filter(({ foundBy }) => foundBy === 'failure');
+  return failures.map(({ session, line, at, quote, subject = '', recovery, ...old }) => {
+    const shell = { kind: 'shell', tool: 'shell', folder: old.folder ?? '.' } as const;
+    const call: Deed = { ...shell, line, text: subject, outcome: 'failed', output: quote };
+    const next: Deed[] = recovery
+      ? [{ ...shell, line: recovery.line, text: recovery.subject, outcome: 'ok', output: '' }]
+      : [];
+    const place = { key: keyOfCall(session, { id: old.callId ?? '' }), session, line, at, quote };
+    return { ...place, kind: 'call', speaker: 'tool', call, ms: old.cost.ms, next };
+  });
 }
 
 export type OldSurvey = {
@@ -138,20 +113,16 @@ export function importedLedger(
   wanted: Identity[],
   idOf: (cause: string) => string | undefined,
 ): Ledger {
-  const ofTopics = topics.map(({ cause, title, marks, labelledTo }) => ({
-    id: idOf(cause) ?? shortHash(cause),
-    title,
-    marks,
-    labelledTo,
-  }));
+  const ofTopics = topics.map(({ cause, title, marks, labelledTo }) => {
+    return { id: idOf(cause) ?? shortHash(cause), title, marks, labelledTo };
+  });
   const ofCritiques = findings.flatMap(({ foundBy, cause, session, line, at }) => {
     const id = foundBy === 'model' && idOf(cause);
     return id ? { id, marks: [{ session, line, at }] } : [];
   });
   const ofWishes = wanted.map((it) => ({ ...it, marks: [] }));
-  const entries = [
-    ...groupBy([...ofTopics, ...ofCritiques, ...ofWishes], ({ id }) => id).values(),
-  ].map((same) => ({
+  const byId = groupBy([...ofTopics, ...ofCritiques, ...ofWishes], ({ id }) => id);
+  const entries = [...byId.values()].map((same) => ({
     ...entryFor({ ...same[0], by: 'model' }),
     marks: joinedMarks(same),
   }));

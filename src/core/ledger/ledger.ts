@@ -1,26 +1,11 @@
-import { uniq } from 'es-toolkit';
+import { omit, uniq } from 'es-toolkit';
 import type { Edit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { countSources, countSourcesSince } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
-import {
-  counted,
-  type Counted,
-  type Entry,
-  entryFor,
-  idsOf,
-  isPartOfEntry,
-  joinedSigns,
-  type Ledger,
-} from './entry.ts';
-import {
-  type Decision,
-  hashOf,
-  hashOfEdit,
-  type Identity,
-  type Keyed,
-  sinceDone,
-} from './identity.ts';
+import type { Counted, Entry, Ledger } from './entry.ts';
+import { counted, entryFor, idsOf, isPartOfEntry, joinedSigns } from './entry.ts';
+import { type Decision, hashOf, hashOfEdit, type Identity, sinceDone } from './identity.ts';
 
 const MOST_ENTRIES = 300;
 
@@ -28,8 +13,7 @@ const MOST_ENTRIES = 300;
 export async function opened(
   { entries }: Ledger,
   known: Identity[],
-  record: WorkRecord,
-  harness: Harness,
+  { record, harness }: { record: WorkRecord; harness: Harness },
 ): Promise<Counted[]> {
   const all = new Map(entries.map((it) => [it.id, it]));
   for (const identity of [...entries.filter(({ causes }) => causes), ...known]) {
@@ -65,20 +49,23 @@ export function keysFor(it: Counted, all: Counted[], decisions: Decision[], edit
   return uniq([...idsOf(it), ...decisions.filter(holdsFor).map(({ id }) => id)]);
 }
 
-export function decisionOn({ keys }: Keyed, decisions: Decision[]): Decision | undefined {
+export function decisionOn(
+  { keys }: { keys: string[] },
+  decisions: Decision[],
+): Decision | undefined {
   return decisions.findLast(({ id }) => keys.includes(id));
 }
 
-/** Whether people's decision stands, so that no change would be proposed. */
-export function isSettled(it: Keyed & Counted, decisions: Decision[], threshold: number): boolean {
-  const decision = decisionOn(it, decisions);
-  if (!decision?.at) return Boolean(decision);
-  const { at: doneAt, state } = decision;
-  const since =
-    state === 'done'
-      ? countSources(sinceDone({ ...decision, doneAt }, it.occurrences))
-      : countSourcesSince(it.occurrences, doneAt);
-  return since < threshold;
+/** Whether a decision stands, so that no change would be proposed. */
+export function isSettled(
+  decision: Decision,
+  { occurrences }: Counted,
+  threshold: number,
+): boolean {
+  const { at, state } = decision;
+  if (!at) return true;
+  if (state !== 'done') return countSourcesSince(occurrences, at) < threshold;
+  return countSources(sinceDone({ ...decision, doneAt: at }, occurrences)) < threshold;
 }
 
 /** What is worth remembering. An entry that this record does not show may be in the next one. */
@@ -86,20 +73,17 @@ export function entriesOf(all: Counted[]): Entry[] {
   const weight = ({ by, occurrences }: Counted): number =>
     Number(by !== 'count') + Number(occurrences.length > 0) * 2;
   const kept = new Set(all.toSorted((a, b) => weight(b) - weight(a)).slice(0, MOST_ENTRIES));
-  return all
-    .filter((it) => kept.has(it))
-    .map(({ occurrences: _occurrences, certain: _certain, ...entry }) => entry);
+  return all.filter((it) => kept.has(it)).map((it) => omit(it, ['occurrences', 'certain']));
 }
 
 /** Without any trace of some sessions. Any of the model's words may describe them, so it is asked again. */
 export function withoutSessions(ledger: Ledger, ids: string[]): Ledger {
-  const entries = ledger.entries.flatMap(
-    ({ id, aliases, by, hashes, causes, labelledTo, ...it }) => {
-      const marks = it.marks.filter(({ session }) => !ids.includes(session.id));
-      // What code has named is named again from the sessions that are left.
-      if (by !== 'model' || (marks.length === 0 && it.marks.length > 0)) return [];
-      return { id, aliases, by, hashes, causes, labelledTo, marks, title: '', signs: [] };
-    },
-  );
+  const entries = ledger.entries.flatMap((it) => {
+    const { id, aliases, by, hashes, causes, labelledTo } = it;
+    const marks = it.marks.filter(({ session }) => !ids.includes(session.id));
+    // What code has named is named again from the sessions that are left.
+    if (by !== 'model' || (marks.length === 0 && it.marks.length > 0)) return [];
+    return { id, aliases, by, hashes, causes, labelledTo, marks, title: '', signs: [] };
+  });
   return { entries, replays: ledger.replays, move: ledger.move };
 }

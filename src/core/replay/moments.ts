@@ -1,4 +1,4 @@
-import { uniqBy } from 'es-toolkit';
+import { dropRightWhile, uniqBy } from 'es-toolkit';
 import { compareText } from '../base/lists.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { deedOf, keyOfCall } from '../record/calls.ts';
@@ -30,12 +30,11 @@ export type Conclusion = { repeats: boolean; mends: boolean };
 
 /** The newest moments of a mistake, each its first in an independent session, so that nothing has warned of it yet. */
 export function mistakeMoments(weakness: Weakness, sessions: Session[]): Moment[] {
-  const moments = uniqBy(weakness.occurrences, ({ session }) => session.rootId).flatMap(
-    (occurrence) => {
-      const session = sessions.find(({ id }) => id === occurrence.session.id);
-      return (session && momentOf(occurrence, session, weakness)) ?? [];
-    },
-  );
+  const byId = new Map(sessions.map((it) => [it.id, it]));
+  const moments = uniqBy(weakness.occurrences, ({ session }) => session.rootId).flatMap((it) => {
+    const session = byId.get(it.session.id);
+    return (session && momentOf(it, session, weakness)) ?? [];
+  });
   return moments.slice(-MOST.mistakes);
 }
 
@@ -44,8 +43,9 @@ export function rightMoments({ occurrences, signs }: Weakness, sessions: Session
   const sign = signs.find(({ command, among }) => command && among === 'failed calls');
   const name = sign?.command;
   if (!sign || !name) return [];
+  const erring = new Set(occurrences.map(({ session }) => session.id));
   const others = sessions
-    .filter(({ id }) => !occurrences.some(({ session }) => session.id === id))
+    .filter(({ id }) => !erring.has(id))
     .sort((a, b) => compareText(b.startedAt ?? '', a.startedAt ?? '') || compareText(a.id, b.id));
   const moments = others.flatMap((session): Moment | [] => {
     const step = stepsOf(session).find(({ call }) => holds(call.command ?? '', name));
@@ -55,37 +55,26 @@ export function rightMoments({ occurrences, signs }: Weakness, sessions: Session
     const [right, fits] = [deedOf(step), commandTestOf(sign)];
     const isKept = ({ input }: PlannedStep): boolean =>
       holds(input, name) && fits({ ...right, text: input }) === fits(right);
-    return {
-      session,
-      text,
-      reach: 'next call',
-      judge: (steps) => ({ repeats: steps.some(isKept), mends: false }),
-    };
+    const judge: Moment['judge'] = (steps) => ({ repeats: steps.some(isKept), mends: false });
+    return { session, text, reach: 'next call', judge };
   });
   return uniqBy(moments, ({ session }) => session.rootId).slice(0, MOST.right);
 }
 
-function momentOf(
-  occurrence: Occurrence,
-  session: Session,
-  weakness: Weakness,
-): Moment | undefined {
+function momentOf(at: Occurrence, session: Session, weakness: Weakness): Moment | undefined {
   const { events } = session;
-  if (occurrence.kind === 'call') {
-    const call = events.find(
-      (it) => it.type === 'call' && keyOfCall(session, it) === occurrence.key,
-    );
-    const text =
-      call && textBefore(call, session, weakness.signs[0]?.command ?? occurrence.call.text);
+  if (at.kind === 'call') {
+    const call = events.find((it) => it.type === 'call' && keyOfCall(session, it) === at.key);
+    const text = call && textBefore(call, session, weakness.signs[0]?.command ?? at.call.text);
     // Another command may have met the same error earlier, which would warn the model.
-    if (!text || text.includes(occurrence.quote)) return undefined;
-    return { session, text, reach: 'next call', judge: judgeFor(occurrence.call, weakness) };
+    if (!text || text.includes(at.quote)) return undefined;
+    return { session, text, reach: 'next call', judge: judgeFor(at.call, weakness) };
   }
   // The turn starts after the prompt before it. A message that opens a session follows no work.
-  const message = messagesIn([session]).find(({ line }) => line === occurrence.line);
+  const message = messagesIn([session]).find(({ line }) => line === at.line);
   const work = message
     ? message.before[0]
-    : events.findLast((it) => it.type !== 'prompt' && it.line <= occurrence.line);
+    : events.findLast((it) => it.type !== 'prompt' && it.line <= at.line);
   const start = work && events.findLastIndex((it) => it.type === 'prompt' && it.line <= work.line);
   const text = start !== undefined && asText(events.slice(0, start + 1));
   return text ? { session, text, reach: 'turn' } : undefined;
@@ -94,8 +83,7 @@ function momentOf(
 /** The agent's last words often announce the very command, which would give the answer away. */
 function textBefore(call: SessionEvent, { events }: Session, name: string): string | undefined {
   const before = events.slice(0, events.indexOf(call));
-  const isAnnouncement = (it: SessionEvent): boolean => it.type === 'reply' && holds(it.text, name);
-  return asText(before.slice(0, before.findLastIndex((it) => !isAnnouncement(it)) + 1));
+  return asText(dropRightWhile(before, (it) => it.type === 'reply' && holds(it.text, name)));
 }
 
 function asText(events: SessionEvent[]): string | undefined {
@@ -111,9 +99,9 @@ function judgeFor(call: Deed, { signs, cure }: Weakness): Moment['judge'] {
     tests.some((fits) => fits({ ...call, text: input }));
   return (steps) => {
     const first = steps.find((it) => isWrong(it) || holds(it.input, cure));
+    if (!first) return { repeats: false, mends: false };
     // A cure can be part of the mistake, as `make` is of `time make`.
-    const isCured =
-      first && holds(first.input, cure) && !(isWrong(first) && holds(call.text, cure));
-    return { repeats: Boolean(first) && !isCured, mends: Boolean(isCured) };
+    const mends = holds(first.input, cure) && !(isWrong(first) && holds(call.text, cure));
+    return { repeats: !mends, mends };
   };
 }

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { commonest, compareText } from '../base/lists.ts';
-import type { Passed } from '../door.ts';
 import { filesAffecting } from '../gate/placement.ts';
-import { applyEdit, type LineEdit } from '../harness/edit.ts';
+import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles, isLineEdit } from '../harness/files.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
@@ -22,7 +21,6 @@ const REACH = {
   'next call': 'Give your next call. If you would make up to three at once, give those.',
   turn: 'Give every call up to the end of your turn, as far as you can foresee it, and your reply.',
 };
-
 const JUDGED_CONTEXT = 2000;
 const NEWEST_SESSIONS = 10;
 // With fewer, a model may have avoided the mistake by chance.
@@ -32,32 +30,24 @@ const stepsSchema = z.object({
   steps: z.array(z.object({ tool: z.string(), input: z.string() })),
   reply: z.string(),
 });
-
 const judgementSchema = z.object({ repeats: z.boolean(), mends: z.boolean().default(false) });
 
-type Pair = Record<keyof Sides, Conclusion>;
-
 /** `prefers` is a model to try first. It is passed over if the same API cannot have it. */
-export type Replayer = { model: Passed<'model', Model>; name: string; prefers?: string };
+type Replayer = Pick<Asking, 'model' | 'name'> & { prefers?: string };
 
 /** The instruction files without a change and with it. */
 export type Sides = Record<'without' | 'with', Map<string, string>>;
 
 /** Given the texts of the files that differ. The others that the agents load are the same on both sides. */
-export function sidesOf(
-  { occurrences }: Weakness,
-  harness: Harness,
-  differing: Partial<Sides>,
-): Sides {
-  const paths = Object.values(differing).flatMap((it) => [...it.keys()]);
-  const today = new Map([...filesAffecting(occurrences, harness), ...textsAt(paths, harness)]);
-  const side = (texts = new Map<string, string>()): Map<string, string> =>
-    new Map([...today, ...texts]);
-  return { without: side(differing.without), with: side(differing.with) };
+export function sidesOf(weakness: Weakness, harness: Harness, differing: Partial<Sides>): Sides {
+  const { without = [], with: aided = [] } = differing;
+  const paths = [...without, ...aided].map(([path]) => path);
+  const today = [...filesAffecting(weakness.occurrences, harness), ...textsAt(paths, harness)];
+  return { without: new Map([...today, ...without]), with: new Map([...today, ...aided]) };
 }
 
 export function sidesOfEdit(weakness: Weakness, harness: Harness, edit: LineEdit): Sides {
-  return sidesOf(weakness, harness, { with: editedFiles(edit, harness) ?? new Map() });
+  return sidesOf(weakness, harness, { with: editedFiles(edit, harness) });
 }
 
 /** The line that says the right thing already. Once a mistake has stopped, only its cure tells which. */
@@ -78,19 +68,15 @@ export function sidesOfLine(
   { path, line }: Place,
   earlier?: string,
 ): Sides | undefined {
-  const text = harness.files.get(path);
   const lines = [{ before: line.text, after: earlier }];
-  const without = applyEdit({ kind: 'remove', path, lines }, text);
-  return without === undefined
-    ? undefined
-    : sidesOf(weakness, harness, { without: new Map([[path, without]]) });
+  const without = editedFiles({ kind: 'remove', path, lines }, harness);
+  return without && sidesOf(weakness, harness, { without });
 }
 
 /** The model that made the mistake. Another one often does not make it at all. */
 export function modelBehind(weakness: Weakness, sessions: Session[]): string | undefined {
-  return commonest(
-    mistakeMoments(weakness, sessions).flatMap(({ session }) => session.model ?? []),
-  );
+  const moments = mistakeMoments(weakness, sessions);
+  return commonest(moments.flatMap(({ session }) => session.model ?? []));
 }
 
 /** The model that the team uses now. */
@@ -127,27 +113,31 @@ export async function replayed(
   weakness: Weakness,
   sessions: Session[],
   sides: Sides,
-  { model, name, prefers }: Replayer,
+  { model, name = '', prefers }: Replayer,
 ): Promise<ReplayResult | undefined> {
   async function by(modelId?: string): Promise<ReplayResult | undefined> {
-    const judged = (moments: Moment[]): Promise<Pair[]> =>
-      pairsAt(moments, sides, (moment, files) =>
-        judgementAt(moment, files, weakness.title, model, modelId),
-      );
-    const [mistakes = [], right = []] = await settled([
-      judged(mistakeMoments(weakness, sessions)),
-      judged(rightMoments(weakness, sessions)),
-    ]);
-    if (mistakes.length === 0) return undefined;
-    const unaided = mistakes.filter(({ without }) => without.mends).length;
-    return { model: modelId ?? name, mistake: countsOf(mistakes), unaided, right: countsOf(right) };
+    const answer = async (moment: Moment, files: Sides['with']): Promise<Conclusion[]> => {
+      const it = await orModelError(conclusionAt(moment, files, weakness.title, model, modelId));
+      if (it instanceof ModelError && it.isTemporary) throw it;
+      return it instanceof ModelError ? [] : [it];
+    };
+    const pairAt = async (it: Moment): Promise<Conclusion[]> =>
+      (await settled([answer(it, sides.without), answer(it, sides.with)])).flat();
+    const moments = [mistakeMoments(weakness, sessions), rightMoments(weakness, sessions)];
+    const answers = await settled(moments.map((some) => settled(some.map(pairAt))));
+    // A moment counts only with an answer on both sides.
+    const [wrong = [], right = []] = answers.map((all) => all.filter(({ length }) => length === 2));
+    if (wrong.length === 0) return undefined;
+    const unaided = wrong.filter(([without]) => without?.mends).length;
+    return { model: modelId ?? name, mistake: countsOf(wrong), unaided, right: countsOf(right) };
   }
   const isSameMaker = /claude/i.test(prefers ?? '') === /claude/i.test(name);
   if (!prefers || prefers === name || !isSameMaker) return by();
-  const result = await orModelError(by(prefers));
-  if (!(result instanceof ModelError)) return result;
-  if (result.fault === 'unauthorised' || result.fault === 'rejected') return by();
-  throw result;
+  return by(prefers).catch((error: unknown) => {
+    const fault = error instanceof ModelError && error.fault;
+    if (fault === 'unauthorised' || fault === 'rejected') return by();
+    throw error;
+  });
 }
 
 /** Replays a weakness's line. If the mistake comes back with it too, that goes to the editor once, whose next line is replayed. */
@@ -158,11 +148,7 @@ export async function replayOfChange(
   asking: Asking,
 ): Promise<Judgement> {
   const { harness, record } = grounds;
-  const replayer = {
-    model: asking.model,
-    name: asking.name ?? '',
-    prefers: modelBehind(weakness, record.sessions),
-  };
+  const replayer = { ...asking, prefers: modelBehind(weakness, record.sessions) };
   async function test(it: Weakness | undefined, ledger: Ledger): Promise<Ledger> {
     const edit = it?.change?.edit;
     if (!it || !edit || !isLineEdit(edit) || it.isReplayed) return ledger;
@@ -174,44 +160,21 @@ export async function replayOfChange(
   const result = ledger !== first.ledger && ledger.replays?.at(-1)?.result;
   if (!result || outcomeOfReplay(result) !== 'rejects') return judge(grounds, ledger);
   const objection = `not stop the mistake: in a replay, agents that had read it made the mistake at ${result.mistake.with} of ${result.mistake.moments} moments`;
-  const second = await judge(grounds, ledger, {
-    ...asking,
-    isAsked: false,
-    objections: new Map([[weakness.id, objection]]),
-  });
+  const objections = new Map([[weakness.id, objection]]);
+  const second = await judge(grounds, ledger, { ...asking, isAsked: false, objections });
   const away = second.errors.find(({ isTemporary }) => isTemporary);
   if (away) throw away;
-  return judge(
-    grounds,
-    await test(
-      second.weaknesses.find(({ id }) => id === weakness.id),
-      second.ledger,
-    ),
-  );
+  const reworded = second.weaknesses.find(({ id }) => id === weakness.id);
+  return judge(grounds, await test(reworded, second.ledger));
 }
 
-/** Only the moments that got an answer on both sides. */
-async function pairsAt(
-  moments: Moment[],
-  sides: Sides,
-  judgement: (moment: Moment, files: Map<string, string>) => Promise<Conclusion>,
-): Promise<Pair[]> {
-  const answer = (moment: Moment, files: Map<string, string>): Promise<Conclusion | undefined> =>
-    judgement(moment, files).catch((error: unknown): undefined => {
-      if (!(error instanceof ModelError) || error.isTemporary) throw error;
-    });
-  const pairs = await settled(
-    moments.map((it) => settled([answer(it, sides.without), answer(it, sides.with)])),
-  );
-  return pairs.flatMap(([without, aided]) => (without && aided ? { without, with: aided } : []));
+/** Each pair has the conclusion without the line, and then with it. */
+function countsOf(pairs: Conclusion[][]): Counts {
+  const count = (side: number): number => pairs.filter((it) => it[side]?.repeats).length;
+  return { moments: pairs.length, without: count(0), with: count(1) };
 }
 
-function countsOf(pairs: Pair[]): Counts {
-  const count = (side: keyof Pair): number => pairs.filter((it) => it[side].repeats).length;
-  return { moments: pairs.length, without: count('without'), with: count('with') };
-}
-
-async function judgementAt(
+async function conclusionAt(
   moment: Moment,
   files: Map<string, string>,
   mistake: string,

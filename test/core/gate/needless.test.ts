@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { backtest } from '../../../src/core/gate/backtest.ts';
-import { needlessAmong } from '../../../src/core/gate/needless.ts';
+import { backtest, needlessAmong } from '../../../src/core/gate/backtest.ts';
 import { blaming, weaknessesIn } from '../../support/analysis.ts';
 import {
   asks,

@@ -3,86 +3,67 @@ import { groupBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord } from '../../base/text.ts';
 import type { Amendment } from '../../harness/edit.ts';
 import type { Harness } from '../../harness/harness.ts';
+import { sessionsUnder, writtenAt } from '../../harness/line-age.ts';
 import { type Mention, mentionsOf } from '../../harness/mentions.ts';
-import { type Place, placeOf } from '../../harness/places.ts';
+import { linesIn, type Place, placeOf } from '../../harness/places.ts';
+import type { Certain } from '../../ledger/entry.ts';
+import { type Draft, wait } from '../../ledger/weakness.ts';
+import { countSources, type Occurrence } from '../../record/occurrence.ts';
 import { typedName } from '../../shell/roles.ts';
 import { splitCommand } from '../../shell/segments.ts';
+import type { Grounds } from '../grounds.ts';
+
+// What the instructions say of a command already, and what follows from that.
 
 const DIRECTIVE =
   /\b(?:always|must|should|use|run|prefix|prefer|read|see|reference|call|invoke)\b/i;
 const STARTS_COMMAND =
   /(?:^[\s$>*-]*|`|(?:&&|[;|:]|(?:^|[^\w ] ?|\b(?:[Aa]lways|then|to|and) )[Rr]un) )$/;
 
-/** A line that names what fails, with its mended text if code is sure of that. */
-export type Blamed = Mention & { edit?: Amendment };
-
-/** The lines that give `from` as a command, each with `to` in its place. A line that bans it is no cause. */
-export function blame(from: string, to: string, places: Place[], harness: Harness): Blamed[] {
-  const mentions = mentionsOf(from, places, harness).filter(
-    (it) => it.stance !== 'bans' && isCause(it, from, to),
-  );
-  return [...groupBy(mentions, placeOf).values()].map((same) => {
-    const [{ path, line }] = same;
+/** The lines that give `from` as a command. Where code is sure of that, `after` has `to` in its place. A line that bans it is no cause. */
+export function blame(from: string, to: string, harness: Harness): (Place & { after?: string })[] {
+  const mentions = mentionsOf(from, linesIn(harness.files), harness);
+  const causes = mentions.filter((it) => it.stance !== 'bans' && isCause(it, from, to));
+  return [...groupBy(causes, placeOf).values()].map((same) => {
     const after = same.reduceRight(
       (text, { offset }) => text.slice(0, offset) + to + text.slice(offset + from.length),
-      line.text,
+      same[0].line.text,
     );
-    const isSure = same.every(({ stance }) => stance === 'asks');
-    return {
-      ...same[0],
-      edit: isSure
-        ? { kind: 'amend', path, line: line.number, before: line.text, after }
-        : undefined,
-    };
+    return same.every(({ stance }) => stance === 'asks') ? { ...same[0], after } : same[0];
   });
 }
 
-/** An exception, on the first line that asks only for a prefix: "Always prefix commands with `time`". */
-export function exceptionTo(
-  prefix: string,
-  exception: string,
-  places: Place[],
-  harness: Harness,
-): Amendment[] {
-  if (places.some(({ line }) => line.text.includes(exception))) return [];
-  const directives = mentionsOf(prefix, places, harness).filter(
-    ({ line: { text, kind }, offset, isWhole, stance }) => {
-      const lead = text.slice(0, offset);
-      return (
-        stance === 'asks' &&
-        kind === 'prose' &&
-        isWhole &&
-        lead.endsWith('`') &&
-        DIRECTIVE.test(lead) &&
-        !text.trimEnd().endsWith(':')
-      );
-    },
-  );
-  return directives.slice(0, 1).map(({ path, line }) => {
-    const after = line.text.replace(
-      /[.!]?(\s*)$/,
-      (end, space: string) => `${end.trim() || '.'} ${exception}${space}`,
-    );
-    return { kind: 'amend', path, line: line.number, before: line.text, after };
+/** The first line that asks only for a prefix: "Always prefix commands with `time`". */
+export function lineAsking(prefix: string, places: Place[], harness: Harness): Place | undefined {
+  return mentionsOf(prefix, places, harness).find(({ line, offset, isWhole, stance }) => {
+    const lead = line.text.slice(0, offset);
+    const isSentence = line.kind === 'prose' && !line.text.trimEnd().endsWith(':');
+    return stance === 'asks' && isWhole && isSentence && lead.endsWith('`') && DIRECTIVE.test(lead);
   });
 }
 
-/** The first line that has every keyword as a whole word. `a|b` stands for either. */
+export function noFix(reason: string): Certain {
+  return { instead: wait('no fix', reason) };
+}
+
+export function amendment({ path, line }: Place, after: string): Amendment {
+  return { kind: 'amend', path, line: line.number, before: line.text, after };
+}
+
+/** The first line that has every keyword as a whole word. */
 export function lineWith(keywords: string[], places: Place[]): Place | undefined {
-  const patterns = keywords.map((keyword) => {
-    const choices = keyword.split('|').map(escapeRegExp).join('|');
-    return new RegExp(`(?<![\\w-])(?:${choices})(?![\\w-]|:\\w)`, 'i');
-  });
-  return places.find(({ line }) => patterns.every((pattern) => pattern.test(line.text)));
+  const words = keywords.map(
+    (it) => new RegExp(`(?<![\\w-])${escapeRegExp(it)}(?![\\w-]|:\\w)`, 'i'),
+  );
+  return places.find(({ line }) => words.every((it) => it.test(line.text)));
 }
 
 /** The line that speaks against a command, with or without its flags, or that bans its program. */
 export function lineBanning(command: string, places: Place[], harness: Harness): Place | undefined {
   const [program = ''] = command.split(' ');
   const name = splitCommand(command).map(typedName)[0] ?? command;
-  const ofCommand = uniq([command, name])
-    .filter((it) => it !== program)
-    .flatMap((it) => mentionsOf(it, places, harness));
+  const forms = difference(uniq([command, name]), [program]);
+  const ofCommand = forms.flatMap((it) => mentionsOf(it, places, harness));
   // A program's name is also a word of prose, so only "never use it" and a list of bans count.
   const ofProgram = mentionsOf(program, places, harness).filter((it) =>
     standsAfter(/never|not|n['’]t|avoid|no|instead of|^(?=\W+\w+\W*$)/, program, it),
@@ -90,19 +71,11 @@ export function lineBanning(command: string, places: Place[], harness: Harness):
   return [...ofCommand, ...ofProgram].find(({ stance, isWhole }) => stance === 'bans' && isWhole);
 }
 
-/** The line that asks in general for the program or launcher that replaces `wrong`: "Always use pnpm". */
-export function linePreferring(
-  command: string,
-  wrong: string,
-  places: Place[],
-  harness: Harness,
-): Place | undefined {
+/** The line that asks in general for a program or a launcher: "Always use pnpm". */
+export function linePreferring(name: string, places: Place[], harness: Harness): Place | undefined {
   const lead = /use[sd]?|prefer|always|only|with|through|manager(?: is)?/;
-  return uniq([command.split(' ')[0] ?? '', command.split(` ${wrong}`)[0] ?? '']).flatMap((start) =>
-    mentionsOf(start, places, harness).filter(
-      (it) => it.stance === 'asks' && it.isWhole && standsAfter(lead, start, it),
-    ),
-  )[0];
+  const asking = mentionsOf(name, places, harness).filter(({ stance }) => stance === 'asks');
+  return asking.find((it) => it.isWhole && standsAfter(lead, name, it));
 }
 
 function standsAfter(lead: RegExp, word: string, { sentence }: Mention): boolean {
@@ -110,11 +83,8 @@ function standsAfter(lead: RegExp, word: string, { sentence }: Mention): boolean
   return new RegExp(`(?:${lead.source})\\W+${verb}${escapeRegExp(word)}\\b`, 'i').test(sentence);
 }
 
-function isCause(
-  { line: { text, kind }, offset, isWhole }: Mention,
-  from: string,
-  to: string,
-): boolean {
+function isCause({ line, offset, isWhole }: Mention, from: string, to: string): boolean {
+  const { text, kind } = line;
   const lead = text.slice(0, offset);
   // One word in prose names a tool more often than it gives a command.
   const isCommand = kind === 'code' || from.includes(' ') || !isWhole || /\brun `$/i.test(lead);
@@ -126,4 +96,23 @@ function isMendedIn(line: string, mistake: string, cure: string): boolean {
   if (cure.includes(mistake))
     return difference(cure.split(' '), mistake.split(' ')).every((word) => hasWord(line, word));
   return hasWord(mistake.includes(cure) ? line.replaceAll(mistake, '') : line, cure);
+}
+
+/** A line counts as ignored only if the mistake went on, in enough sessions, after it was written. Then a hook follows. */
+export async function enforcing(
+  place: Place,
+  hook: Draft,
+  occurrences: Occurrence[],
+  { record, harness }: Grounds,
+): Promise<Certain> {
+  const under = new Set((await sessionsUnder(place, record.sessions, harness)).map(({ id }) => id));
+  const since = await writtenAt(place, harness);
+  const later = occurrences.filter(({ kind, session, at = '' }) =>
+    kind === 'ci' ? Date.parse(at) >= since : under.has(session.id),
+  );
+  const saidAt = { path: place.path, text: place.line.text };
+  const why = `Line ${place.line.number} of ${place.path} already says how, and agents ignore it.`;
+  if (countSources(later) >= harness.settings.threshold) return { saidAt, draft: { ...hook, why } };
+  const reason = `${placeOf(place)} already says how, so another line would not help.`;
+  return { saidAt, instead: wait('covered', reason) };
 }
