@@ -78,8 +78,7 @@ export class TranscriptCache {
 
   #keep(whole: Session, name: string, stamp?: string | false, source?: string): Entry {
     const isSmall = whole.events.length <= MOST_EVENTS;
-    // A piece of a string keeps the whole line in memory, and a copy does not.
-    const session = withoutWords(isSmall ? structuredClone(whole) : whole, this.words);
+    const session = withoutWords(whole, this.words);
     const entry = { place: this.#placeOf(session), session };
     if (stamp && isSmall) this.#folder?.put(name, stamp, entry, source);
     return entry;

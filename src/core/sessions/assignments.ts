@@ -48,8 +48,6 @@ const VALUES = [
 /** A bare value is judged by its start. The rest is read only if it is a secret. */
 const REST_OF_VALUE = new RegExp(`${BARE}{0,8000}`, 'y');
 const SIGN_AND_VALUE = new RegExp(`(${SIGNS.join('|')})(${VALUES.join('|')})`, 'y');
-/** The signs that can hold a line break. */
-export const VALUE_ON_NEXT_LINE = new RegExp(String.raw`\n${GAP}${VALUE_LABEL}|${LINE_BREAK}`);
 
 // $OTHER, <placeholder>, a list, a number or a switch
 const NO_VALUE =

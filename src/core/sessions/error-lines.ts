@@ -105,7 +105,8 @@ export function errorLines(output: string): string[] {
     ...group.slice(0, KEPT_AT_EACH_END),
     ...group.slice(-KEPT_AT_EACH_END),
   ]);
-  return errors.filter((line) => kept.includes(line));
+  // A piece of a string keeps all of it in memory, and a copy does not.
+  return structuredClone(errors.filter((line) => kept.includes(line)));
 }
 
 /** Whether an output is a report of faults in the code, as a red test's is. The program itself then did its job. */

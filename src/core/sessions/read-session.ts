@@ -13,7 +13,7 @@ import { pi } from './readers/pi.ts';
 import type { LineOf, TakeRecord, TranscriptReader } from './readers/reader.ts';
 import { TextReader } from './readers/text.ts';
 import { type Circumstances, Recorder } from './recorder.ts';
-import type { Format, Session } from './session.ts';
+import type { Session } from './session.ts';
 import { readUploadedSession } from './uploaded-session.ts';
 
 const READERS: TranscriptReader[] = [gemini, claudeCode, codex, copilot, opencode, pi, cursor];
@@ -70,7 +70,7 @@ function startsAsJson(line: string): boolean {
 /** JSON Lines, or one pretty-printed document. */
 class JsonReading {
   readonly #recorder: Recorder;
-  #reader: { format: Format; take: TakeRecord } | undefined;
+  #reader: (TranscriptReader & { take: TakeRecord }) | undefined;
   #document: { firstLine: number; lines: string[]; length: number } | undefined;
   #uploaded: Session | undefined;
   #recordsTried = 0;
@@ -99,7 +99,7 @@ class JsonReading {
       checkCounts(0, this.#document.lines.push(text));
       this.#document.length += text.length + 1;
       if (this.#document.length > MAX_LINE_BYTES) throw tooLarge('A JSON document', MAX_LINE_BYTES);
-    } else if (text && !this.#takeValue(/^[[{]/.test(text) && parseBoundedJson(text), () => line)) {
+    } else if (text && !this.#takeLine(text, line)) {
       this.#recordsTried++;
       this.#recorder.skip(line);
     }
@@ -117,6 +117,16 @@ class JsonReading {
     );
   }
 
+  /** Parses only what the reader needs. A line that is in doubt is parsed whole. */
+  #takeLine(text: string, line: number): boolean {
+    const needed = this.#reader?.neededPart?.(text) ?? text;
+    // After a crash, a line may be cut short, or run on into the next.
+    if (!needed && text.endsWith('}') && !text.includes(text.slice(0, 12), 1)) return true;
+    const take = (it: string): boolean =>
+      /^[[{]/.test(it) && this.#takeValue(parseBoundedJson(it), () => line);
+    return take(needed) || (needed !== text && take(text));
+  }
+
   /** Reads a record or a list of records. Returns false if the value was neither. */
   #takeValue(value: unknown, lineOf: LineOf): boolean {
     const records = (Array.isArray(value) ? value : [value]).filter(isRecord);
@@ -126,7 +136,7 @@ class JsonReading {
       if (!this.#reader && 'harnessmithSession' in record)
         this.#uploaded = readUploadedSession(record);
       const found = !this.#reader && READERS.find(({ recognises }) => recognises(record));
-      if (found) this.#reader = { format: found.format, take: found.start(this.#recorder) };
+      if (found) this.#reader = { ...found, take: found.start(this.#recorder) };
       this.#reader?.take(record, lineOf);
     }
     return records.length > 0;

@@ -1,4 +1,4 @@
-import { uniq } from 'es-toolkit';
+import { compact, uniq } from 'es-toolkit';
 import { TAG } from '../../guard/rules.ts';
 import { TooLargeError } from '../base/input-error.ts';
 import { oneLine, plural, shortHash } from '../base/text.ts';
@@ -148,8 +148,8 @@ export class Recorder {
       cwd: cwd ? this.#scrub.path(cwd) : this.#details.cwd,
       outcome: 'unknown',
       errors: [],
+      waitedMs: this.isUnattended ? 0 : undefined,
     };
-    if (this.isUnattended) call.waitedMs = 0;
     this.#calls.set(id, call);
     this.#add(call);
   }
@@ -188,7 +188,7 @@ export class Recorder {
     // Without a stated id, hash the first events, so that a longer copy gets the same id.
     const id =
       statedId ?? shortHash(this.#events.slice(0, ID_EVENTS).map(openingOf).join('\n'), 16);
-    const times = this.#events.flatMap(({ at }) => at ?? []).sort();
+    const times = compact(this.#events.map(({ at }) => at)).sort();
     return {
       harnessmithSession: 1,
       format,

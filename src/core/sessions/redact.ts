@@ -1,4 +1,4 @@
-import { isSecretName, redactAssignments, SECRET, VALUE_ON_NEXT_LINE } from './assignments.ts';
+import { isSecretName, redactAssignments, SECRET } from './assignments.ts';
 
 // Every repetition is bounded, so that no input makes a pattern slow.
 
@@ -8,6 +8,9 @@ const NOT_WORDS = String.raw`(?!(?:${WORD}[-_]){2,30}${WORD}(?![\w-]))`;
 
 /** A key may also follow an escape or an underscore: \nghp_…, %20ghp_…, backup_ghp_… */
 const KEY_START = String.raw`(?:\b|(?<=\\[nrt]|_|%[\dA-F]{2}))`;
+
+/** Every key is at least this long. Spelled out, not counted, it lets the search leap over prose. */
+const LONG_RUN = `(?=${String.raw`[\w.:=+/-]`.repeat(15)})`;
 
 /** Keys that their issuer marks with a prefix. */
 const VENDOR_KEYS = [
@@ -61,7 +64,7 @@ const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
   ],
   [
     new RegExp(
-      String.raw`${KEY_START}(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
+      String.raw`${LONG_RUN}${KEY_START}(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
       'g',
     ),
     SECRET,
@@ -100,12 +103,9 @@ export function redact(text: string): string {
   return redactAssignments(rest);
 }
 
-/**
- * Only a PEM block or a `name` with its `value` spans lines, so other text can be redacted by line.
- * A new pattern that can match a line break must be added here.
- */
+/** Any other secret is on one line, with its name on that line or the one before. A pattern that reaches further must be added here. */
 export function secretMaySpanLines(text: string): boolean {
-  return text.includes('PRIVATE KEY') || VALUE_ON_NEXT_LINE.test(text);
+  return text.includes('PRIVATE KEY');
 }
 
 /** Redacts an argument's whole value if its name, such as `password`, marks a secret. */

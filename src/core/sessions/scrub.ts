@@ -51,7 +51,10 @@ export class Scrubber {
       const tailStart = text.lastIndexOf('\n', text.length - reach);
       if (headEnd === -1 || tailStart <= headEnd) return undefined;
       const head = this.#redact(text.slice(0, headEnd)).trim();
-      const tail = this.#redact(text.slice(tailStart)).trim();
+      // The first line may hold a value whose name was cut off, so it is only there for the second.
+      const tail = this.#redact(text.slice(tailStart))
+        .trim()
+        .replace(/^[^\n]*/, '');
       if (Math.min(head.length, tail.length) > limit / 2) return head + tail;
     }
   }

@@ -1,9 +1,8 @@
-import { z } from 'zod';
 import { PATCH_HEADER } from '../../../guard/dialects.ts';
 import type { JsonRecord } from '../../base/json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import type { Call } from '../session.ts';
-import { maybeText } from './reader.ts';
+import { textIn } from './reader.ts';
 
 // Agents name the same few tools differently, but no two give one name different meanings.
 const KINDS: [Call['kind'], RegExp][] = [
@@ -35,24 +34,21 @@ export function describeCall(tool: string, input: JsonRecord): Omit<CallRecord, 
   const kind = KINDS.find(([, names]) => names.test(tool))?.[0] ?? 'other';
   if (kind === 'shell') {
     const { cmd, command, workdir, dir_path, ...args } = input;
-    const cwd = maybeText.parse(workdir ?? dir_path);
+    const cwd = textIn(workdir ?? dir_path);
     return { tool, kind, command: commandLine(cmd ?? command), cwd, args };
   }
   if (kind !== 'read' && kind !== 'edit') return { tool, kind, args: input };
 
-  const patch = maybeText.parse(input.input ?? input.patchText ?? input.patch) ?? '';
+  const patch = textIn(input.input ?? input.patchText ?? input.patch) ?? '';
   const patched = [...patch.matchAll(PATCH_HEADER)].map(([, path]) => path);
   const paths = [...PATH_ARGUMENTS.map((name) => input[name]), ...patched];
   return { tool, kind, paths: paths.filter((path) => typeof path === 'string') };
 }
 
-const wordsSchema = z.array(z.string());
-
 /** A command is a string, or a list such as `["bash", "-lc", "ls"]`. */
 function commandLine(command: unknown): string | undefined {
-  if (typeof command === 'string') return command;
-  const words = wordsSchema.safeParse(command).data;
-  if (!words) return undefined;
+  if (!Array.isArray(command)) return textIn(command);
+  const words = command.map(String);
   const isScript = words.length === 3 && /^-(?:l?c|Command)$/.test(words[1] ?? '');
   return isScript ? words[2] : words.join(' ');
 }

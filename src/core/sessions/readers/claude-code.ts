@@ -1,170 +1,113 @@
-import { z } from 'zod';
 import { isRecord, type JsonRecord, parseJson } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored } from './calls.ts';
-import {
-  anyRecord,
-  blockText,
-  lenient,
-  maybeFlag,
-  maybeNumber,
-  maybeText,
-  parserByType,
-  type TranscriptReader,
-} from './reader.ts';
+import { recordIn, records, textIn, textOfBlocks, type TranscriptReader } from './reader.ts';
 
-const blockSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('text'), text: z.string() }),
-  z.object({ type: z.literal('tool_use'), id: z.string(), name: z.string(), input: anyRecord }),
-  z.object({
-    type: z.literal('tool_result'),
-    tool_use_id: z.string(),
-    content: blockText,
-    is_error: maybeFlag,
-  }),
+type Row = JsonRecord;
+
+const ROW_TYPES = new Set<unknown>([
+  'user',
+  'assistant',
+  'attachment',
+  'system',
+  'queue-operation',
 ]);
-
-const usageSchema = z.object({
-  input_tokens: maybeNumber,
-  cache_creation_input_tokens: maybeNumber,
-  cache_read_input_tokens: maybeNumber,
-  output_tokens: maybeNumber,
-});
-
-const rowSchema = z.object({
-  type: z.enum(['user', 'assistant', 'attachment', 'system', 'queue-operation']),
-  operation: maybeText,
-  content: maybeText,
-  uuid: maybeText,
-  sessionId: maybeText,
-  session_id: maybeText,
-  parent_tool_use_id: maybeText,
-  agentId: maybeText,
-  cwd: maybeText,
-  gitBranch: maybeText,
-  timestamp: maybeText,
-  toolUseResult: lenient(z.object({ agentId: maybeText })),
-  isMeta: maybeFlag,
-  /** The GitHub Action's name for `isMeta`. */
-  isSynthetic: maybeFlag,
-  isSidechain: maybeFlag,
-  isCompactSummary: maybeFlag,
-  origin: lenient(z.object({ kind: maybeText })),
-  message: lenient(
-    z.object({
-      id: maybeText,
-      model: maybeText,
-      usage: lenient(usageSchema),
-      content: z.union([
-        z.string().transform((text) => [{ type: 'text' as const, text }]),
-        z.array(lenient(blockSchema)),
-      ]),
-    }),
-  ),
-  attachment: lenient(
-    z.discriminatedUnion('type', [
-      z.object({ type: z.literal('queued_command'), prompt: blockText }),
-      z.object({
-        type: z.enum(['hook_non_blocking_error', 'hook_error_during_execution']),
-        hookName: z.string(),
-        stderr: maybeText,
-        content: maybeText,
-      }),
-      z.object({
-        type: z.literal('instructions'),
-        files: z.array(z.object({ path: z.string(), content: z.string() })),
-      }),
-    ]),
-  ),
-});
-type Row = z.infer<typeof rowSchema>;
-const parseRow = parserByType(rowSchema);
+const HOOK_CRASHES = new Set<unknown>(['hook_non_blocking_error', 'hook_error_during_execution']);
 
 /** Text in the user role that Claude Code wrote itself. */
 const INJECTED =
   /^\s*(?:<(?:local-command-|task-notification|system-reminder|bash-|ide_)|\[Request interrupted)|(?:^|\n)<teammate-message[\s>]/;
+
+/** A hook's or a subagent's progress, or a list of backups. Only plain fields may come before the type. */
+const IGNORED_ROW =
+  /^\{(?:"\w+":(?:"[^"\\]*"|\w+),){0,20}"type":"(?:progress","data":\{"(?:type":"hook_progress"|message":)|file-history-snapshot")/;
 
 export const claudeCode: TranscriptReader = {
   format: 'claude-code',
   // The GitHub Action's output spells some fields in snake case.
   recognises: ({ type, sessionId, session_id }) =>
     typeof type === 'string' && typeof (sessionId ?? session_id) === 'string',
+  neededPart: (line) => (IGNORED_ROW.test(line) ? '' : withoutCopyOfResult(line)),
   start(recorder) {
-    const seen = new Set<string>();
+    const seen = new Set<unknown>();
     const countTokens = tokenCounter(recorder);
     const readQueue = queueReader(recorder);
-    return (record, lineOf) => {
-      readTiming(record, lineOf(record), recorder);
-      const row = parseRow(record);
-      if (!row || (row.uuid && seen.has(row.uuid))) return;
-      if (row.uuid) seen.add(row.uuid);
-      recorder.moveTo(lineOf(record), row.timestamp);
-      describe(row, recorder);
-      countTokens(row);
-      readRow(row, recorder);
-      readQueue(row, lineOf(record));
+    return (row, lineOf) => {
+      const { type, uuid, timestamp, permissionMode, data } = row;
+      recorder.moveTo(lineOf(row), textIn(timestamp));
+      if (permissionMode) recorder.isUnattended = permissionMode === 'bypassPermissions';
+      // While a command runs, some versions log every second how long it has run.
+      if (isRecord(data) && typeof data.elapsedTimeSeconds === 'number')
+        recorder.running(String(row.parentToolUseID), data.elapsedTimeSeconds * 1000);
+      if (!ROW_TYPES.has(type) || (uuid && seen.size === seen.add(uuid).size)) return;
+      const message = recordIn(row.message);
+      describe(row, textIn(message.model), recorder);
+      if (isRecord(message.usage)) countTokens(message.id ?? uuid, message.usage);
+      if (isRecord(row.attachment)) readAttachment(row.attachment, row, recorder);
+      readContent(message.content, row, recorder);
+      readQueue(row, lineOf(row));
     };
   },
 };
 
-/** While a command runs, some versions log every second how long it has run. */
-function readTiming(record: JsonRecord, line: number, recorder: Recorder): void {
-  const { permissionMode, data, parentToolUseID: id, timestamp } = record;
-  if (permissionMode) recorder.isUnattended = permissionMode === 'bypassPermissions';
-  if (!isRecord(data) || typeof data.elapsedTimeSeconds !== 'number') return;
-  recorder.moveTo(line, maybeText.parse(timestamp));
-  recorder.running(maybeText.parse(id) ?? '', data.elapsedTimeSeconds * 1000);
+/** A result is stored twice. Inside a string a quote is escaped, so these two can only be keys. */
+function withoutCopyOfResult(line: string): string {
+  const start = line.indexOf(',"toolUseResult":');
+  const end = start === -1 ? -1 : line.indexOf(',"sourceToolAssistantUUID":', start);
+  const isNeeded = end === -1 || line.slice(start, end).includes('"agentId":');
+  return isNeeded ? line : line.slice(0, start) + line.slice(end);
 }
 
-function describe(row: Row, recorder: Recorder): void {
-  const { session_id, sessionId = session_id, agentId, cwd, gitBranch, message } = row;
+function describe(row: Row, model: string | undefined, recorder: Recorder): void {
+  const [rootId, agentId] = [textIn(row.sessionId ?? row.session_id), textIn(row.agentId)];
   recorder.describe({
     // A subagent's rows carry its parent's session id.
-    id: agentId ? `${sessionId}/${agentId}` : sessionId,
-    rootId: sessionId,
-    cwd,
-    branch: gitBranch,
-    model: message?.model === '<synthetic>' ? undefined : message?.model,
+    id: agentId ? `${rootId}/${agentId}` : rootId,
+    rootId,
+    cwd: textIn(row.cwd),
+    branch: textIn(row.gitBranch),
+    model: model === '<synthetic>' ? undefined : model,
   });
 }
 
-function readRow(row: Row, recorder: Recorder): void {
-  const { attachment } = row;
-  if (attachment?.type === 'instructions') {
-    for (const { path, content } of attachment.files) recorder.instructions(path, content);
-  }
+function readAttachment(attachment: JsonRecord, row: Row, recorder: Recorder): void {
+  const { type, files, hookName, stderr, content } = attachment;
+  for (const file of type === 'instructions' ? records(files) : [])
+    if (typeof file.path === 'string') recorder.instructions(file.path, textIn(file.content) ?? '');
+  if (!HOOK_CRASHES.has(type) || typeof hookName !== 'string') return;
+  const id = `hook-${textIn(row.uuid)}`;
+  recorder.call({ id, tool: hookName, kind: 'hook' });
+  recorder.result(id, { outcome: 'failed', output: textIn(stderr) || textIn(content) || '' });
+}
 
-  if (attachment && 'hookName' in attachment) {
-    const id = `hook-${row.uuid}`;
-    const output = attachment.stderr || attachment.content || '';
-    recorder.call({ id, tool: attachment.hookName, kind: 'hook' });
-    recorder.result(id, { outcome: 'failed', output });
-  }
-
-  const texts: string[] = [];
-  for (const block of row.message?.content ?? []) {
-    if (block?.type === 'text' && row.type === 'assistant') recorder.reply(block.text);
-    if (block?.type === 'text' && row.type === 'user') texts.push(block.text);
-    if (block?.type === 'tool_use') {
-      recorder.call({ ...describeCall(block.name, block.input), id: block.id, cwd: row.cwd });
-    }
-    if (block?.type === 'tool_result') {
-      const agentId = row.toolUseResult?.agentId;
-      const started = agentId && `${row.sessionId}/${agentId}`;
-      recorder.result(block.tool_use_id, { ...toResult(block.content, block.is_error), started });
+function readContent(content: unknown, row: Row, recorder: Recorder): void {
+  const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+  const typed: string[] = [];
+  for (const block of records(blocks)) {
+    const { type, text, id, name, tool_use_id: callId } = block;
+    if (type === 'text' && typeof text === 'string') {
+      if (row.type === 'assistant') recorder.reply(text);
+      if (row.type === 'user') typed.push(text);
+    } else if (type === 'tool_use' && typeof id === 'string' && typeof name === 'string') {
+      recorder.call({ ...describeCall(name, recordIn(block.input)), id, cwd: textIn(row.cwd) });
+    } else if (type === 'tool_result' && typeof callId === 'string') {
+      const result = toResult(textOfBlocks(block.content), block.is_error === true);
+      const agentId = textIn(recordIn(row.toolUseResult).agentId);
+      if (agentId) result.started = `${textIn(row.sessionId)}/${agentId}`;
+      recorder.result(callId, result);
     }
   }
-  readPrompt(row, texts, recorder);
+  if (typed.length > 0) readPrompt(row, typed, recorder);
 }
 
 function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
+  // `isSynthetic` is the GitHub Action's name for `isMeta`.
   if (row.isMeta || row.isSynthetic || row.isCompactSummary) return;
-  if ((row.origin?.kind ?? 'human') !== 'human') return;
+  if ((recordIn(row.origin).kind ?? 'human') !== 'human') return;
   // Only a command that Claude Code carries out itself, such as `/login`, has such an output.
   if (texts.some((part) => part.startsWith('<local-command-std'))) recorder.retractSlashCommand();
   const text = texts.filter((part) => !INJECTED.test(part) && !isTaskNotice(part)).join('\n');
-  if (text)
-    recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
+  recorder.prompt(row.isSidechain || row.parent_tool_use_id ? 'agent' : 'person', asTyped(text));
 }
 
 /** Claude Code queues this when it starts a background agent, just as it queues what a person types. */
@@ -178,21 +121,25 @@ function isTaskNotice(text: string): boolean {
  * `remove` hands it to the running turn. Only newer versions then repeat it as an attachment.
  */
 function queueReader(recorder: Recorder): (row: Row, line: number) => void {
-  const queued: { row: Row; line: number }[] = [];
-  const handedOver = new Set<string | undefined>();
+  const queued: { row: Row; line: number; text: string }[] = [];
+  const handedOver = new Set<string>();
   return (row, line) => {
-    const { operation, content, attachment } = row;
-    if (attachment?.type === 'queued_command' && !handedOver.delete(attachment.prompt))
-      readPrompt(row, [attachment.prompt], recorder);
-    if (operation === 'enqueue') queued.push({ row, line });
+    const { operation, attachment } = row;
+    if (isRecord(attachment) && attachment.type === 'queued_command') {
+      const text = textOfBlocks(attachment.prompt);
+      if (!handedOver.delete(text)) readPrompt(row, [text], recorder);
+    }
+    if (!operation) return;
+    const text = textIn(row.content) ?? '';
+    if (operation === 'enqueue') queued.push({ row, line, text });
     if (operation === 'dequeue') queued.shift();
     if (operation === 'popAll') queued.length = 0;
     if (operation !== 'remove') return;
-    const index = content ? queued.findIndex((it) => it.row.content === content) : 0;
+    const index = text ? queued.findIndex((it) => it.text === text) : 0;
     for (const typed of index < 0 ? [] : queued.splice(index, 1)) {
-      handedOver.add(typed.row.content);
-      recorder.moveTo(typed.line, typed.row.timestamp);
-      readPrompt(typed.row, [typed.row.content ?? ''], recorder);
+      handedOver.add(typed.text);
+      recorder.moveTo(typed.line, textIn(typed.row.timestamp));
+      readPrompt(typed.row, [typed.text], recorder);
     }
   };
 }
@@ -205,7 +152,7 @@ function asTyped(text: string): string {
   return `${inside('command-name')} ${inside('command-args')}`;
 }
 
-function toResult(content: string, isError = false): ResultRecord {
+function toResult(content: string, isError: boolean): ResultRecord {
   if (!isError) return { outcome: 'ok', output: content };
   const output = content.replace(/<\/?tool_use_error>/g, '');
   const exit = /^Exit code (-?\d{1,10})\n?/.exec(output);
@@ -214,15 +161,15 @@ function toResult(content: string, isError = false): ResultRecord {
 }
 
 /** One reply spans several rows, each with the reply's usage so far. */
-function tokenCounter(recorder: Recorder): (row: Row) => void {
-  const counted = new Map<string | undefined, { input: number; output: number }>();
-  return ({ message, uuid }) => {
-    if (!message?.usage) return;
-    const { output_tokens: output = 0, ...inputs } = message.usage;
-    const input = Object.values(inputs).reduce((sum: number, count = 0) => sum + count, 0);
-    const before = counted.get(message.id ?? uuid) ?? { input: 0, output: 0 };
-    const now = { input: Math.max(input, before.input), output: Math.max(output, before.output) };
-    counted.set(message.id ?? uuid, now);
-    recorder.addTokens(now.input - before.input, now.output - before.output);
+function tokenCounter(recorder: Recorder): (reply: unknown, usage: JsonRecord) => void {
+  const counted = new Map<unknown, { input: number; output: number }>();
+  const count = (value: unknown): number => (Number.isFinite(value) ? Number(value) : 0);
+  return (reply, usage) => {
+    const cached = count(usage.cache_creation_input_tokens) + count(usage.cache_read_input_tokens);
+    const before = counted.get(reply) ?? { input: 0, output: 0 };
+    const input = Math.max(count(usage.input_tokens) + cached, before.input);
+    const output = Math.max(count(usage.output_tokens), before.output);
+    counted.set(reply, { input, output });
+    recorder.addTokens(input - before.input, output - before.output);
   };
 }

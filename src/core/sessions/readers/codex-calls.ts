@@ -1,40 +1,10 @@
-import { z } from 'zod';
 import type { JsonRecord } from '../../base/json.ts';
 import { parseBoundedJson } from '../bounded-json.ts';
 import { clipMiddle } from '../../base/text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
 import { describeScript, scriptResult } from './codex-script.ts';
-import { anyRecord, blockText, maybeText, parserByType } from './reader.ts';
-
-const itemSchema = z.discriminatedUnion('type', [
-  z.object({
-    type: z.enum(['function_call', 'custom_tool_call']),
-    call_id: z.string(),
-    name: z.string(),
-    arguments: maybeText,
-    input: maybeText,
-  }),
-  z.object({
-    type: z.enum(['function_call_output', 'custom_tool_call_output']),
-    call_id: z.string(),
-    output: blockText,
-  }),
-]);
-const parseItem = parserByType(itemSchema);
-
-const executionSchema = z.object({
-  type: z.literal('CommandExecution'),
-  exit_code: z.number(),
-  aggregated_output: maybeText,
-});
-
-const patchedSchema = z.object({ type: z.literal('FileChange'), status: z.literal('completed') });
-
-const jsonOutputSchema = z.object({
-  output: z.string(),
-  metadata: z.object({ exit_code: z.number() }),
-});
+import { recordIn, textIn, textOfBlocks } from './reader.ts';
 
 const MAX_RUNNING_OUTPUT = 1_000_000;
 // In an output's header. It leaves out the wait for an approval.
@@ -49,15 +19,14 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
   /** In code mode, how the commands of the running script have ended. */
   let ran: ResultRecord | undefined;
 
-  function readCompleted(item: unknown): void {
-    const execution = executionSchema.safeParse(item).data;
-    if (execution && !ran?.exitCode)
-      ran = exited(execution.exit_code, execution.aggregated_output ?? '');
-    if (patchedSchema.safeParse(item).success) ran ??= { outcome: 'ok', output: '' };
+  function readCompleted({ type, status, exit_code, aggregated_output }: JsonRecord): void {
+    if (type === 'CommandExecution' && typeof exit_code === 'number' && !ran?.exitCode)
+      ran = exited(exit_code, textIn(aggregated_output) ?? '');
+    if (type === 'FileChange' && status === 'completed') ran ??= { outcome: 'ok', output: '' };
   }
 
   function readCall(id: string, tool: string, input: string): void {
-    const args = anyRecord.parse(input.startsWith('{') ? parseBoundedJson(input) : { input });
+    const args = recordIn(input.startsWith('{') ? parseBoundedJson(input) : { input });
     const polled =
       tool === 'write_stdin' ? args.session_id : tool === 'wait' ? args.cell_id : undefined;
     if (polled === undefined) ran = undefined;
@@ -85,19 +54,21 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
   }
 
   return (payload) => {
-    if (payload.type === 'item_completed') readCompleted(payload.item);
-    const item = parseItem(payload);
-    if (!item) return false;
-    if ('output' in item) readOutput(item.call_id, item.output);
-    else readCall(item.call_id, item.name, item.arguments ?? item.input ?? '');
+    const { type, call_id: id, name } = payload;
+    if (type === 'item_completed') readCompleted(recordIn(payload.item));
+    if (typeof id !== 'string') return false;
+    if (type === 'function_call_output' || type === 'custom_tool_call_output')
+      readOutput(id, textOfBlocks(payload.output));
+    if ((type === 'function_call' || type === 'custom_tool_call') && typeof name === 'string')
+      readCall(id, name, textIn(payload.arguments ?? payload.input) ?? '');
     return true;
   };
 }
 
 function parseOutput(text: string): ResultRecord & { processId?: string } {
-  const json =
-    text.startsWith('{"output"') && jsonOutputSchema.safeParse(parseBoundedJson(text)).data;
-  if (json) return exited(json.metadata.exit_code, json.output);
+  const json = recordIn(text.startsWith('{"output"') && parseBoundedJson(text));
+  const code = recordIn(json.metadata).exit_code;
+  if (typeof code === 'number') return exited(code, textIn(json.output) ?? '');
 
   if (text.startsWith('aborted by user')) return { outcome: 'interrupted', output: text };
   if (/^(?:\w+ ){1,2}(?:failed|rejected|blocked)\b/.test(text)) return errored(text);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { parseBoundedJson } from '../bounded-json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
-import { maybeText } from './reader.ts';
+import { textIn } from './reader.ts';
 
 // In code mode Codex has one tool, `exec`, whose input is JavaScript that calls the others:
 // text(await tools.exec_command({ cmd: "ls", workdir: "/repo" }))
@@ -53,6 +53,6 @@ function stringsFor(property: string, source: string): string[] {
     'g',
   );
   return [...source.matchAll(pattern)].map(
-    ([, literal = '']) => maybeText.parse(parseBoundedJson(literal)) ?? literal.slice(1, -1),
+    ([, literal = '']) => textIn(parseBoundedJson(literal)) ?? literal.slice(1, -1),
   );
 }

@@ -3,7 +3,14 @@ import { isRecord, type JsonRecord } from '../../base/json.ts';
 import type { Recorder } from '../recorder.ts';
 import type { Prompt } from '../session.ts';
 import { callReader } from './codex-calls.ts';
-import { blockText, lenient, maybeText, parserByType, type TranscriptReader } from './reader.ts';
+import {
+  lenient,
+  maybeText,
+  recordIn,
+  textIn,
+  textOfBlocks,
+  type TranscriptReader,
+} from './reader.ts';
 
 const spawnSchema = z.object({ parent_thread_id: maybeText, agent_role: maybeText });
 
@@ -20,23 +27,9 @@ const metaSchema = z.object({
 });
 type Meta = z.infer<typeof metaSchema>;
 
-const turnSchema = z.object({ cwd: maybeText, model: maybeText });
-
-const messageSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('user_message'), message: z.string() }),
-  z.object({ type: z.literal('message'), role: z.string(), content: blockText }),
-  z.object({
-    type: z.literal('item_completed'),
-    item: z.object({ type: z.literal('UserMessage'), content: blockText }),
-  }),
-  z.object({
-    type: z.literal('token_count'),
-    info: z.object({
-      total_token_usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }),
-    }),
-  }),
-]);
-const parseMessage = parserByType(messageSchema);
+/** Reasoning, a summary of earlier turns, or an event that repeats what another line says. */
+const IGNORED_ROW =
+  /^\{"timestamp":"[^"\\]*","type":"(?:compacted"|\w+","payload":\{"type":"(?:reasoning|agent_message|agent_reasoning|exec_command_end|patch_apply_end|mcp_tool_call_end|task_complete)")/;
 
 const IDE_REQUEST = '## My request for Codex:';
 
@@ -44,20 +37,21 @@ export const codex: TranscriptReader = {
   format: 'codex',
   recognises: (record) =>
     isRecord(record.payload)
-      ? /^(?:session_meta|response_item|event_msg)$/.test(maybeText.parse(record.type) ?? '')
+      ? /^(?:session_meta|response_item|event_msg)$/.test(textIn(record.type) ?? '')
       : isOldHeader(record),
+  neededPart: (line) => (IGNORED_ROW.test(line) ? '' : line),
   start(recorder) {
     const readCall = callReader(recorder);
     let meta: Meta | undefined;
     return (record, lineOf) => {
-      recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
+      recorder.moveTo(lineOf(record), textIn(record.timestamp));
       const payload = isRecord(record.payload) ? record.payload : record;
       const isBare = payload === record;
       if (isBare ? isOldHeader(record) : record.type === 'session_meta') {
         // A fork repeats its parent's history, which starts with the parent's own description.
         if (!meta) describe((meta = metaSchema.parse(payload)), recorder);
       } else if (!isBare && record.type === 'turn_context') {
-        recorder.describe(turnSchema.parse(payload));
+        recorder.describe({ cwd: textIn(payload.cwd), model: textIn(payload.model) });
         recorder.isUnattended = payload.approval_policy === 'never';
       } else if (!readCall(payload)) {
         readMessage(payload, { recorder, isBare, author: meta?.source ? 'agent' : 'person' });
@@ -91,16 +85,19 @@ type Context = { recorder: Recorder; isBare: boolean; author: Prompt['author'] }
 function readMessage(payload: JsonRecord, { recorder, isBare, author }: Context): void {
   const prompt = (text: string): void =>
     recorder.prompt(author, text.split(IDE_REQUEST).at(-1) ?? text);
-  const message = parseMessage(payload);
-  if (message?.type === 'user_message') prompt(message.message);
-  if (message?.type === 'item_completed') prompt(message.item.content);
-  if (message?.type === 'token_count') {
-    const { input_tokens: input, output_tokens: output } = message.info.total_token_usage;
-    recorder.tokens = { input, output };
+  const { type, role } = payload;
+  const item = recordIn(payload.item);
+  if (type === 'user_message') prompt(textIn(payload.message) ?? '');
+  if (type === 'item_completed' && item.type === 'UserMessage') prompt(textOfBlocks(item.content));
+  if (type === 'token_count') {
+    const total = recordIn(recordIn(payload.info).total_token_usage);
+    const { input_tokens: input, output_tokens: output } = total;
+    if (Number.isFinite(input) && Number.isFinite(output))
+      recorder.tokens = { input: Number(input), output: Number(output) };
   }
-  if (message?.type !== 'message') return;
+  if (type !== 'message') return;
 
-  const { role, content } = message;
+  const content = textOfBlocks(payload.content);
   if (role === 'assistant') return recorder.reply(content);
   if (content.startsWith('# AGENTS.md instructions'))
     return recorder.instructions('AGENTS.md', content);

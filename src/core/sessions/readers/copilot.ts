@@ -2,7 +2,14 @@ import { z } from 'zod';
 import { isRecord } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
-import { anyRecord, lenient, maybeFlag, maybeText, type TranscriptReader } from './reader.ts';
+import {
+  lenient,
+  maybeFlag,
+  maybeText,
+  recordIn,
+  textIn,
+  type TranscriptReader,
+} from './reader.ts';
 
 const event = <Type extends string, Data extends z.ZodRawShape>(
   type: Type,
@@ -53,7 +60,7 @@ export const copilot: TranscriptReader = {
     let hookReason: string | undefined;
     return (record, lineOf) => {
       const parsed = eventSchema.safeParse(record).data;
-      recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
+      recorder.moveTo(lineOf(record), textIn(record.timestamp));
       if (parsed?.type === 'hook.end') hookReason = parsed.data.output.reason;
       else if (parsed?.type !== 'user.message') readEvent(parsed, recorder);
       else if (parsed.data.content !== hookReason && !parsed.data.source?.startsWith('skill')) {
@@ -74,7 +81,7 @@ function readEvent(parsed: z.infer<typeof eventSchema> | undefined, recorder: Re
       return recorder.reply(parsed.data.content);
     case 'tool.execution_start': {
       const { toolCallId: id, toolName, arguments: input } = parsed.data;
-      const args = typeof input === 'string' ? { input } : anyRecord.parse(input);
+      const args = typeof input === 'string' ? { input } : recordIn(input);
       return recorder.call({ id, ...describeCall(toolName, args) });
     }
     case 'permission.completed':

@@ -7,6 +7,7 @@ import {
   blockText,
   lenient,
   maybeText,
+  recordIn,
   records,
   type TakeRecord,
   type TranscriptReader,
@@ -85,7 +86,7 @@ function start(recorder: Recorder): TakeRecord {
     recorder.describe({ id: sessionId, checkout: projectHash?.slice(0, 8) });
     isSubagent ||= kind === 'subagent';
 
-    const listed = records(record.messages ?? anyRecord.parse(record.$set).messages);
+    const listed = records(record.messages ?? recordIn(record.$set).messages);
     for (const candidate of [record, ...listed]) {
       const message = messageSchema.safeParse(candidate).data;
       if (!message) continue;

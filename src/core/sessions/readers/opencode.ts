@@ -9,7 +9,7 @@ import {
   maybeFlag,
   maybeNumber,
   maybeText,
-  parserByType,
+  recordIn,
   records,
   type TranscriptReader,
 } from './reader.ts';
@@ -48,14 +48,13 @@ const partSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string(), synthetic: maybeFlag }),
   toolSchema,
 ]);
-const parsePart = parserByType(partSchema);
 
 /** What `opencode export` prints: one document for the whole session. */
 export const opencode: TranscriptReader = {
   format: 'opencode',
   recognises: ({ info, messages }) => isRecord(info) && Array.isArray(messages),
   start: (recorder) => (document, lineOf) => {
-    const { id, parentID, directory } = infoSchema.parse(anyRecord.parse(document.info));
+    const { id, parentID, directory } = infoSchema.parse(recordIn(document.info));
     recorder.describe({ id, rootId: parentID, cwd: directory });
     for (const message of records(document.messages)) {
       readMessage(message, { recorder, lineOf, isSubagent: Boolean(parentID) });
@@ -66,7 +65,7 @@ export const opencode: TranscriptReader = {
 type Context = { recorder: Recorder; lineOf: LineOf; isSubagent: boolean };
 
 function readMessage(message: JsonRecord, { recorder, lineOf, isSubagent }: Context): void {
-  const info = anyRecord.parse(message.info);
+  const info = recordIn(message.info);
   const { role, agent, modelID, time, tokens } = messageSchema.parse(info);
   recorder.describe({ model: modelID, subagent: isSubagent ? agent : undefined });
   if (tokens)
@@ -74,7 +73,10 @@ function readMessage(message: JsonRecord, { recorder, lineOf, isSubagent }: Cont
 
   const typed: string[] = [];
   for (const record of records(message.parts)) {
-    const part = parsePart(record);
+    const part =
+      record.type === 'text' || record.type === 'tool'
+        ? partSchema.safeParse(record).data
+        : undefined;
     if (part?.type === 'tool') readTool(part, lineOf(record), recorder);
     else if (part && role === 'user') typed.push(part.synthetic ? '' : part.text);
     else if (part) {

@@ -7,6 +7,7 @@ import {
   lenient,
   maybeFlag,
   maybeText,
+  textIn,
   type TranscriptReader,
 } from './reader.ts';
 
@@ -50,7 +51,7 @@ export const pi: TranscriptReader = {
   recognises: ({ type, id, cwd }) =>
     type === 'session' && typeof id === 'string' && typeof cwd === 'string',
   start: (recorder) => (record, lineOf) => {
-    recorder.moveTo(lineOf(record), maybeText.parse(record.timestamp));
+    recorder.moveTo(lineOf(record), textIn(record.timestamp));
     if (record.type === 'message')
       readMessage(messageSchema.safeParse(record.message).data, recorder);
     if (record.type !== 'session') return;

@@ -13,6 +13,8 @@ export type TranscriptReader = {
   recognises: (record: JsonRecord) => boolean;
   /** Returns a function that takes each record in turn, and ignores records it does not know. */
   start: (recorder: Recorder) => TakeRecord;
+  /** A line of JSON without parts that the reader ignores, so that they are not parsed. Empty if it ignores all. */
+  neededPart?: (line: string) => string;
 };
 
 /** Agents change their formats often, so a field of an unexpected type counts as absent. */
@@ -25,30 +27,21 @@ export const maybeNumber = lenient(z.number());
 export const maybeFlag = lenient(z.boolean());
 export const anyRecord = z.custom<JsonRecord>(isRecord).catch({});
 
-/** A string, or the text of a list of content blocks. */
-export const blockText = z
-  .union([
-    z.string(),
-    z
-      .array(lenient(z.object({ text: z.string() })))
-      .transform((blocks) => blocks.flatMap((block) => block?.text ?? []).join('\n')),
-  ])
-  .catch('');
+// Most of a transcript's lines are read with these three, which take a tenth of zod's time.
+export const textIn = (value: unknown): string | undefined =>
+  typeof value === 'string' ? value : undefined;
+export const recordIn = (value: unknown): JsonRecord => (isRecord(value) ? value : {});
 
-/**
- * Parses the records whose `type` a schema names. Most records are of other types, and zod takes
- * longer to describe why it refuses one than to accept one.
- */
-export function parserByType<T>(schema: z.ZodType<T>): (record: JsonRecord) => T | undefined {
-  const types: ReadonlySet<unknown> | undefined = schema._zod.propValues?.type;
-  let [parser, count] = [schema, 0];
-  return (record) => {
-    if (types?.has(record.type) === false) return undefined;
-    // Compiling costs more than it saves on a short transcript.
-    if (++count === 200) parser = z.compile(schema);
-    return parser.safeParse(record, { jitless: count < 200 }).data;
-  };
+/** A string, or the text of a list of content blocks. */
+export function textOfBlocks(content: unknown): string {
+  return (
+    textIn(content) ??
+    records(content)
+      .flatMap(({ text }) => textIn(text) ?? [])
+      .join('\n')
+  );
 }
+export const blockText = z.unknown().optional().transform(textOfBlocks);
 
 /** The records in a list. They are not copied, because `LineOf` looks them up by identity. */
 export function records(list: unknown): JsonRecord[] {
