@@ -1,7 +1,8 @@
-import { uniq } from 'es-toolkit';
+import { compact, uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { remembering } from './base/lists.ts';
 import { clip } from './base/text.ts';
+import { type Search, searchAmong } from './base/text-search.ts';
 import { folderOf, pathFrom, tellingLinesIn } from './record/calls.ts';
 import {
   type CallOccurrence,
@@ -29,32 +30,17 @@ export const signSchema = z.object({
 /** A test that code can run on a call or a CI failure. In its texts, `*` stands for anything. */
 export type Sign = z.infer<typeof signSchema>;
 
-const plain = (text: string): string => text.toLowerCase().replace(/\s+/g, ' ');
+const plain = (text: string): string => text.toLowerCase().replace(/\s{2,}|[^\S ]/g, ' ');
 
-/** A call with its texts as signs see them. */
-type Plain = { call: Deed; command: string };
-/** Its `output` is filled in by the first sign that needs it. */
-type Searched = Plain & { occurrence: CallOccurrence; output?: string };
-
-/** Hundreds of signs search the same calls, so these are made plain and sorted once. */
-const poolsOf = remembering(({ calls, failures }: WorkRecord) => {
-  const searched = (occurrence: CallOccurrence): Searched => {
-    const { call } = occurrence;
-    return { occurrence, call, command: plain(call.text), output: undefined };
-  };
-  const all = calls.map(searched);
-  return {
-    all,
-    failed: failures.map(searched),
-    // A pipe can hide a failure in words that code does not know.
-    suspect: all.filter(({ call }) => wentWrong(call) || (call.output && /[|;\n]/.test(call.text))),
-    worked: all.filter(({ call }) => wentWell(call)),
-  };
-}, new WeakMap<WorkRecord, Record<'all' | 'failed' | 'suspect' | 'worked', Searched[]>>());
+/** Hundreds of signs search the same calls. */
+const searchIn = remembering(
+  (calls: CallOccurrence[]) => searchAmong(calls, ({ call }) => [call.text, call.output]),
+  new WeakMap<CallOccurrence[], Search<CallOccurrence>>(),
+);
 
 /** Whether a text holds a pattern, from the start of a word on: `pnpm test` does not hold `npm test`. */
 export function holds(text: string, pattern: string): boolean {
-  return matcherFor(pattern)(plain(text));
+  return matcherFor(pattern)(text);
 }
 
 /** Each piece is looked for once, after the one before it, so no pattern can make this slow. */
@@ -63,7 +49,8 @@ function matcherFor(pattern?: string | null): (text: string) => boolean {
     .trim()
     .split('*');
   const startsWord = /^\w/.test(first);
-  return (text) => {
+  return (raw) => {
+    const text = plain(raw);
     let at = text.indexOf(first);
     while (at > 0 && startsWord && /\w/.test(text.charAt(at - 1))) at = text.indexOf(first, at + 1);
     let last = first;
@@ -76,18 +63,13 @@ function matcherFor(pattern?: string | null): (text: string) => boolean {
 }
 
 /** A test for all of a sign but its output, which a call has before it is run. */
-export function commandTestOf(sign: Sign): (call: Deed) => boolean {
-  const fits = plainTestOf(sign);
-  return (call) => fits({ call, command: plain(call.text) });
-}
-
-function plainTestOf({ command, unless, folder }: Sign): (it: Plain) => boolean {
+export function commandTestOf({ command, unless, folder }: Sign): (call: Deed) => boolean {
   const [isNamed, isRuledOut] = [matcherFor(command), matcherFor(unless)];
   const place = folder && pathFrom('.', folder);
-  return (it) =>
-    isNamed(it.command) &&
-    !(unless && isRuledOut(it.command)) &&
-    (!place || isWithin(folderOf(it.call), place));
+  return (call) =>
+    (!command || isNamed(call.text)) &&
+    !(unless && isRuledOut(call.text)) &&
+    (!place || isWithin(folderOf(call), place));
 }
 
 function isWithin(folder: string, place: string): boolean {
@@ -113,19 +95,24 @@ const fittingIn = remembering(
 );
 
 function fitting(sign: Sign, record: WorkRecord): Occurrence[] {
-  const { among, output } = sign;
-  const [isNamed, isSaid] = [plainTestOf(sign), matcherFor(output)];
+  const { among, command, output } = sign;
+  const [isNamed, isSaid] = [commandTestOf(sign), matcherFor(output)];
   if (among === 'CI failures') return record.ci.filter((it) => fitsCi(sign, it.ci.failure));
-  const pools = poolsOf(record);
-  // The sign's output gives a hidden failure away.
-  const pool = among === 'all calls' ? pools.all : output ? pools.suspect : pools.failed;
-  return pool
-    .filter((it) => isNamed(it) && (!output || isSaid((it.output ??= plain(it.call.output)))))
-    .map(({ occurrence: it }) => {
-      const isOther = output && !isSaid(plain(it.quote));
-      const line = isOther && tellingLinesIn(it.call.output).find((text) => isSaid(plain(text)));
+  // A pipe can hide a failure in words that code does not know. The sign's output gives it away.
+  const isAmong = (call: Deed): boolean =>
+    among === 'all calls' || wentWrong(call) || Boolean(output && /[|;\n]/.test(call.text));
+  return searchIn(record.calls)(`${command ?? ''} ${output ?? ''}`)
+    .filter(({ call }) => isAmong(call) && isNamed(call) && (!output || isSaid(call.output)))
+    .map((it) => {
+      const line = output && !isSaid(it.quote) && tellingLinesIn(it.call.output).find(isSaid);
       return line ? { ...it, quote: clip(line, 300) } : it;
     });
+}
+
+/** The calls that went well and fit a sign's command. */
+function workedWith(sign: Sign, { calls }: WorkRecord): CallOccurrence[] {
+  const isNamed = commandTestOf(sign);
+  return searchIn(calls)(sign.command ?? '').filter(({ call }) => wentWell(call) && isNamed(call));
 }
 
 function fitsCi({ command, output, unless }: Sign, failure: CiEvidence['failure']): boolean {
@@ -141,10 +128,8 @@ function fitsCi({ command, output, unless }: Sign, failure: CiEvidence['failure'
 export function workedAnyway(signs: Sign[], record: WorkRecord): CallOccurrence[] {
   const named = signs.filter(({ command, among }) => command && among === 'failed calls');
   const failed = new Set(occurrencesOf(named, record).map(({ key }) => key));
-  const tests = named.map(plainTestOf);
-  return poolsOf(record)
-    .worked.filter((it) => tests.some((fits) => fits(it)) && !failed.has(it.occurrence.key))
-    .map(({ occurrence }) => occurrence);
+  const worked = inOrderOfTime(named.flatMap((sign) => workedWith(sign, record)));
+  return worked.filter(({ key }) => !failed.has(key));
 }
 
 /** When a mistake was last seen, and what has come since. */
@@ -165,13 +150,10 @@ export function sessionsDoingRight(
   { signs, cure, occurrences }: { signs: Sign[]; cure?: string; occurrences: Occurrence[] },
   record: WorkRecord,
 ): { until: number; since: number } {
-  const tests = uniq([cure, ...signs.flatMap(({ command, unless }) => [command, unless])]).flatMap(
-    (text) => (text ? matcherFor(text) : []),
-  );
+  const commands = compact([cure, ...signs.flatMap(({ command, unless }) => [command, unless])]);
   const erring = new Set(occurrences.map(({ session }) => session.rootId));
-  const right = poolsOf(record)
-    .worked.filter(({ command }) => tests.some((it) => it(command)))
-    .map(({ occurrence }) => occurrence)
+  const right = uniq(commands)
+    .flatMap((command) => workedWith({ command, among: 'all calls' }, record))
     .filter(({ session }) => !erring.has(session.rootId));
   const last = occurrences.at(-1)?.at;
   const since = countSources(right.filter(({ at = '' }) => last && at > last));

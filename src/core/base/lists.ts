@@ -26,7 +26,8 @@ export function remembering<K, V>(
 
 /** Code-point order, which unlike `localeCompare` is the same on every machine. */
 export function compareText(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
+  if (a === b) return 0;
+  return a < b ? -1 : 1;
 }
 
 /** The most frequent text. A tie goes to the shortest, so that order never decides. */

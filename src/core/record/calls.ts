@@ -14,31 +14,30 @@ const LONGEST_QUOTE = 300;
 /** Every call of a session, with what came next. */
 export function callsIn(session: Session, origin = originOf(session)): CallOccurrence[] {
   // A hook is recorded only when it crashed. A call that our own guard refused is a rule at work.
-  const crashes = session.events.flatMap((call) =>
-    call.type === 'call' && call.kind === 'hook'
-      ? { call, segments: [], errors: call.errors, hasFailed: true }
-      : [],
-  );
+  const crashes = session.events
+    .filter((it): it is Call => it.type === 'call' && it.kind === 'hook')
+    .map((call) => ({ call, segments: [], errors: call.errors, hasFailed: true }));
   const steps = [...stepsOf(session), ...crashes].sort((a, b) => a.call.line - b.call.line);
   const deeds = steps.map(deedOf);
-  return steps.flatMap(({ call, errors }, index) => {
-    const deed = deeds[index];
-    if (!deed || (call.outcome === 'blocked' && deed.output.includes(TAG))) return [];
+  const occurrences = steps.map(({ call, errors }, index): CallOccurrence => {
+    const deed = deeds[index] as Deed;
     const error = wentWrong(deed) && errorLineOf(deed, errors);
+    // Later lines of a command are a script or a commit's message.
+    const end = deed.text.indexOf('\n');
     return {
       kind: 'call',
       key: keyOfCall(session, call),
       session: origin,
       line: (error && call.resultLine) || call.line,
       at: call.at,
-      // Later lines of a command are a script or a commit's message.
-      quote: clip(error || (deed.text.split('\n', 1)[0] ?? ''), LONGEST_QUOTE),
+      quote: clip(error || (end === -1 ? deed.text : deed.text.slice(0, end)), LONGEST_QUOTE),
       speaker: 'tool',
       call: deed,
       ms: Math.max(0, (call.durationMs ?? 0) - (call.waitedMs ?? 0)),
       next: deeds.slice(index + 1, index + 1 + NEXT_CALLS),
     };
   });
+  return occurrences.filter(({ call }) => call.outcome !== 'blocked' || !call.output.includes(TAG));
 }
 
 /** What the store keeps of a session for when its transcript is no longer at hand. */
@@ -53,23 +52,24 @@ export function keyOfCall(session: Pick<Session, 'id'>, { id }: Pick<Call, 'id'>
 }
 
 export function deedOf({ call, errors, hasFailed }: Step): Deed {
-  const { line, kind, tool, command, paths, args, cwd: folder = '.' } = call;
-  // An argument with a space in it may be prose: a question, a plan, a subagent's task.
-  const words = Object.entries(args).flatMap(([name, it]) =>
-    /\s/.test(it) ? [] : `${name}=${it}`,
-  );
-  const text = command ?? [tool, ...paths, ...words].join(' ');
-  const deed = { line, kind, tool, text, folder };
-  if (isOnlyStarted(call) && !hasFailed) return { ...deed, outcome: 'unknown', output: '' };
+  const { line, kind, tool, command: text = toolWithArguments(call), cwd: folder = '.' } = call;
+  if (!hasFailed && isOnlyStarted(call))
+    return { line, kind, tool, text, folder, outcome: 'unknown', output: '' };
   const outcome = hasFailed && !isMarkedFailed(call) ? 'failed' : call.outcome;
-  return { ...deed, outcome, output: outputOf(call, errors) };
+  return { line, kind, tool, text, folder, outcome, output: outputOf(call, errors) };
+}
+
+function toolWithArguments({ tool, paths, args }: Call): string {
+  // An argument with a space in it may be prose: a question, a plan, a subagent's task.
+  const words = Object.entries(args).filter(([, value]) => !/\s/.test(value));
+  return [tool, ...paths, ...words.map(([name, value]) => `${name}=${value}`)].join(' ');
 }
 
 function isOnlyStarted({ args, output = '', command = '' }: Call): boolean {
   return (
     args.run_in_background === 'true' ||
     /^Command .{0,80}background/.test(output) ||
-    /(?<![&>|])&\s*$/.test(command)
+    /(?<![&>|])&$/.test(command.trimEnd().slice(-2))
   );
 }
 

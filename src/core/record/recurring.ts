@@ -1,5 +1,5 @@
 import { uniq } from 'es-toolkit';
-import { commonest, compareText, groupBy, type NonEmpty } from '../base/lists.ts';
+import { commonest, compareText, groupBy, type NonEmpty, remembering } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import { errorKind, errorLines } from '../sessions/error-lines.ts';
 import {
@@ -40,14 +40,17 @@ export function sharedLine(lines: string[]): string {
 
 /** The commonest first. A failure can be in several, but no group mostly repeats an earlier one. */
 export function recurringIn(failures: (CallOccurrence | CiOccurrence)[]): Recurring[] {
+  const knownPattern = remembering(patternOf);
   const lines = failures.flatMap((occurrence) =>
-    uniq(linesOf(occurrence).map(patternOf)).map((pattern) => ({ pattern, occurrence })),
+    uniq(linesOf(occurrence).map(knownPattern)).map((pattern) => ({ pattern, occurrence })),
   );
   const groups = [...groupBy(lines, (it) => `${it.occurrence.kind} ${it.pattern}`).values()]
     .filter((same) => same.length > 1 && same[0].pattern)
     .map((same) => {
       const occurrences = same.map(({ occurrence }) => occurrence) as Recurring['occurrences'];
-      const quoted = occurrences.filter(({ quote }) => patternOf(quote) === same[0].pattern).length;
+      const quoted = occurrences.filter(
+        ({ quote }) => knownPattern(quote) === same[0].pattern,
+      ).length;
       return { pattern: same[0].pattern, occurrences, sources: countSources(occurrences), quoted };
     })
     .sort(

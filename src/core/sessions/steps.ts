@@ -14,14 +14,14 @@ export type Step = {
   hasFailed: boolean;
 };
 
-// Detectors, backtests and reports all ask for the same steps, and parsing a command is slow.
-const toStep = remembering(readStep, new WeakMap<Call, Step>());
+// The record, backtests and reports all ask for the same steps, and parsing a command is slow.
+export const stepsOf = remembering(readSteps, new WeakMap<Session, Step[]>());
 
-export function stepsOf(session: Session): Step[] {
+function readSteps(session: Session): Step[] {
   // Polling a running command is not another attempt at anything. Nor is a Codex script without one.
   return callsOf(session)
     .filter(({ tool }) => !['write_stdin', 'wait', 'exec'].includes(tool))
-    .map(toStep);
+    .map(readStep);
 }
 
 function readStep(call: Call): Step {

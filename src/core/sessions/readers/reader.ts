@@ -27,7 +27,7 @@ export const maybeNumber = lenient(z.number());
 export const maybeFlag = lenient(z.boolean());
 export const anyRecord = z.custom<JsonRecord>(isRecord).catch({});
 
-// Most of a transcript's lines are read with these three, which take a tenth of zod's time.
+// Most of a transcript's lines are read with these three, which are much quicker than zod.
 export const textIn = (value: unknown): string | undefined =>
   typeof value === 'string' ? value : undefined;
 export const recordIn = (value: unknown): JsonRecord => (isRecord(value) ? value : {});
