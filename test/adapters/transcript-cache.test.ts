@@ -5,7 +5,7 @@ import { CacheFolder } from '../../src/adapters/local/cache-folder.ts';
 import { gatherSessions } from '../../src/cli/sessions.ts';
 import { failuresIn } from '../../src/core/record/calls.ts';
 import { folderWith } from '../support/cli.ts';
-import { asks, claudeCode, fails, works } from '../support/transcripts.ts';
+import { asks, claudeCode, codex, fails, jsonLines, says, works } from '../support/transcripts.ts';
 
 const SETTINGS = '.github/harnessmith.yml';
 const KEY = `ghp_${'a1B2'.repeat(9)}`;
@@ -107,6 +107,63 @@ test('a transcript that changed is read again', async () => {
   rewrite([works('make')]);
 
   expect((await gather()).failures).toEqual([]);
+});
+
+/** Two turns with tokens. The first is long, so that its start is not compared to see that it is unchanged. */
+function twoTurns(write, cwd) {
+  const turn = [...STEPS, works('make', 'x'.repeat(5000)), says('Done.')];
+  const lines = write([...turn, ...turn], { cwd })
+    .trim()
+    .split('\n');
+  const rows = lines.map((line, index) => {
+    const row = JSON.parse(line);
+    if (row.type === 'assistant')
+      Object.assign(row.message, { id: index, usage: { input_tokens: 5 } });
+    return row;
+  });
+  const turns = [rows.slice(0, -6), rows.slice(-6)];
+  if (write === codex) turns[1].unshift({ type: 'turn_context', payload: { cwd } });
+  return turns;
+}
+
+/** What the cache gives for a transcript that grows, what a fresh reading does, and whether its start was read again. */
+async function afterGrowing({ gather, file, folder }, first, added) {
+  fs.writeFileSync(file, jsonLines(first));
+  await gather();
+  fs.writeFileSync(file, jsonLines(first).replace('日本', '中国') + jsonLines(added));
+  const grown = JSON.stringify((await gather()).sessions);
+  fs.rmSync(folder, { recursive: true });
+  const fresh = JSON.stringify((await gather()).sessions);
+
+  const [a, b] = [grown, fresh].map((it) => JSON.parse(it.replace('中国', '日本')));
+  expect(a).toEqual(b);
+  return grown.includes('中国') ? 'read again' : 'read on';
+}
+
+test.each([claudeCode, codex])(
+  'a transcript that grew is read from where it ended',
+  async (write) => {
+    const it = machine('redact: [zebra]');
+
+    expect(await afterGrowing(it, ...twoTurns(write, it.repo))).toBe('read on');
+  },
+);
+
+test.each([
+  ['repeats its history', ([first, added]) => [first, [added[0], ...first.slice(1), ...added]]],
+  ['ended inside a turn', ([first, added]) => [first.slice(0, -2), [...first.slice(-2), ...added]]],
+  [
+    'goes on with a reply',
+    ([first, added]) => [
+      first,
+      [{ ...first.at(-1), message: { ...first.at(-1).message, content: [] } }, ...added],
+    ],
+  ],
+  ['has a new broken line', ([first, added]) => [first, ['broken', ...added]]],
+])('one that %s is read again from its start', async (_, change) => {
+  const it = machine();
+
+  expect(await afterGrowing(it, ...change(twoTurns(claudeCode, it.repo)))).toBe('read again');
 });
 
 test('a session follows its folder out of the repository and back', async () => {

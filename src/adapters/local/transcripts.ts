@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
+import { shortHash } from '../../core/base/text.ts';
 import { type CiLog, looksLikeCiLog, readCiLog } from '../../core/ci/log.ts';
 import { readSession } from '../../core/sessions/read-session.ts';
 import type { Circumstances } from '../../core/sessions/recorder.ts';
@@ -11,6 +12,7 @@ import { decode, peek } from '../decode.ts';
 
 const CHUNK_BYTES = 128 * 1024;
 const SNIFFED_BYTES = 1000;
+const COMPARED_BYTES = 4096;
 const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
 
 const FILE_FAULTS: Record<string, string> = {
@@ -20,12 +22,13 @@ const FILE_FAULTS: Record<string, string> = {
   EACCES: 'You may not read this.',
 };
 
-/** A transcript or a saved CI log. `-` is standard input. */
+/** A transcript or a saved CI log, from a byte on. `-` is standard input. */
 export async function readEvidence(
   path: string,
   circumstances?: Circumstances,
+  from = 0,
 ): Promise<Session | CiLog> {
-  const source = path === '-' ? process.stdin : chunksOf(path);
+  const source = path === '-' ? process.stdin : chunksOf(path, from);
   const { start, chunks } = await peek(decode(source), SNIFFED_BYTES).catch(explain(path));
   const isCiLog = looksLikeCiLog(start.toString('utf8', 0, SNIFFED_BYTES));
   return (isCiLog ? readCiLog(chunks) : readSession(chunks, circumstances)).catch(explain(path));
@@ -54,14 +57,23 @@ export async function transcriptsIn(path: string): Promise<string[] | undefined>
     .map((name) => join(path, name));
 }
 
+/** Tells whether a file of JSON Lines still holds what it did at that size. Undefined if no line ends there. */
+export function endingAt(path: string, size: number): string | undefined {
+  const [file, bytes] = [openSync(path, 'r'), Buffer.alloc(Math.min(size, COMPARED_BYTES))];
+  readSync(file, bytes, 0, bytes.length, size - bytes.length);
+  closeSync(file);
+  const text = bytes.toString('latin1');
+  return text.endsWith('}\n') ? shortHash(text, 16) : undefined;
+}
+
 /** A stream's round trips to another thread cost more than reading a file does. */
-async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+async function* chunksOf(path: string, from: number): AsyncGenerator<Buffer> {
   if (!statSync(path).isFile()) return yield* createReadStream(path);
   const file = openSync(path, 'r');
   try {
-    for (;;) {
+    for (let at = from, length; ; at += length) {
       const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-      const length = readSync(file, chunk);
+      length = readSync(file, chunk, 0, CHUNK_BYTES, at);
       if (length === 0) return;
       yield chunk.subarray(0, length);
       // Lets the spinner turn, and Ctrl-C be heard.

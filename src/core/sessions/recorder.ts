@@ -49,6 +49,8 @@ export type Circumstances = {
   folder?: string;
   /** Details to use where the transcript has none. */
   fallback?: Details;
+  /** Called for a line that goes on with a call or a reply whose start has not been read. */
+  onLooseEnd?: () => void;
 };
 
 export type CallRecord = Pick<Call, 'id' | 'tool' | 'kind' | 'command' | 'cwd'> & {
@@ -103,6 +105,7 @@ export class Recorder {
   }
 
   addTokens(input: number, output: number): void {
+    if (this.#events.length === 0) this.#circumstances.onLooseEnd?.();
     const before = this.tokens ?? { input: 0, output: 0 };
     this.tokens = { input: before.input + input, output: before.output + output };
   }
@@ -157,13 +160,14 @@ export class Recorder {
   /** Notes that a call has by now run for so long. The first report counts. */
   running(id: string, ms: number): void {
     const call = this.#calls.get(id);
-    const waited = Date.parse(isoTime(this.#time) ?? '') - ms - Date.parse(call?.at ?? '');
-    if (call && Number.isFinite(waited)) call.waitedMs ??= Math.max(0, Math.round(waited));
+    if (!call) return this.#circumstances.onLooseEnd?.();
+    const waited = Date.parse(isoTime(this.#time) ?? '') - ms - Date.parse(call.at ?? '');
+    if (Number.isFinite(waited)) call.waitedMs ??= Math.max(0, Math.round(waited));
   }
 
   result(id: string, { outcome, exitCode, output, started }: ResultRecord): void {
     const call = this.#calls.get(id);
-    if (!call) return;
+    if (!call) return this.#circumstances.onLooseEnd?.();
     const at = isoTime(this.#time);
     call.outcome = outcome;
     call.exitCode = exitCode;

@@ -30,7 +30,7 @@ const VENDOR_KEYS = [
   /eyJ[\w-]{8,4000}\.[\w-]{8,8000}\.[\w-]{0,2000}/, // JSON Web Tokens
 ];
 
-/** In each of these, the first group is the label that stays, and the rest is the secret. */
+/** In each of these, the first group is the label that stays, and the rest is the secret. Each needs a cue in `RULES`. */
 const LABELLED = [
   /(\b(?:Bearer|Authorization["']?: ?["']?(?:Basic|token|Digest|ApiKey)) )(?![Aa]uth[a-z]{1,12}\b)(?=[\w.~+/=-]{0,200}[A-Z\d=])[\w.~+/=-]{8,4000}/g,
   /(\b(?:authorization: ?(?:bearer|basic|token) |(?:set-)?cookie: ))(?![$<[^~]|string\b)[^"'\n]{8,4000}/gi,
@@ -53,53 +53,45 @@ const DATABASE_ADDRESS = new RegExp(
   'gi',
 );
 
-const HOME_CUE = /(?:[\\/-]|%2F)(?:Users|home)/iu;
-
-/** A cue is a quick pattern that every match contains. Without a cue hit, the rule is skipped. */
-const RULES: [pattern: RegExp, replacement: string, cue?: RegExp][] = [
-  // A PEM block, also one whose end was cut off, and one in base64
-  [
-    /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|(?:\s|\\n){0,9}[\w+/=]{20}[\w+/=\s\\]{0,16000})|\bLS0tLS1CRUdJTi[\w+/=]{40,16000}/g,
-    SECRET,
-  ],
-  [
-    new RegExp(
-      String.raw`${LONG_RUN}${KEY_START}(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
-      'g',
-    ),
-    SECRET,
-  ],
-  [DATABASE_ADDRESS, `$1${SECRET}`, /:\/\//],
-  ...LABELLED.map((pattern): [RegExp, string] => [pattern, `$1${SECRET}`]),
-  // Not git@host:repo, or a version or a picture: react@18.2.0.patch, logo@2x.png
-  // Nor a file: render@bundle.js, getty@tty1.service
-  [
-    /(?<![\p{L}\w.+-])(?!git@)[\p{L}\w.+-]{1,64}(?:@|%40)(?!\d{1,3}[x.]|[\w.-]{1,100}\.(?:[cm]?[jt]sx?|tgz|service)(?![\w.-]))(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/giu,
-    '[e-mail]',
-    /@[a-z\d-]{1,63}\.|%40/iu,
-  ],
+/** A PEM block, also one whose end was cut off, and one in base64 */
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----(?:[^]{0,16000}?-----END [A-Z ]{0,50}-----|(?:\s|\\n){0,9}[\w+/=]{20}[\w+/=\s\\]{0,16000})|\bLS0tLS1CRUdJTi[\w+/=]{40,16000}/g;
+const VENDOR_KEY = new RegExp(
+  `${LONG_RUN}${KEY_START}(?:${VENDOR_KEYS.map(({ source }) => source).join('|')})`,
+  'g',
+);
+// Not git@host:repo, or a version or a picture: react@18.2.0.patch, logo@2x.png
+// Nor a file: render@bundle.js, getty@tty1.service
+const E_MAIL =
+  /(?<![\p{L}\w.+-])(?!git@)[\p{L}\w.+-]{1,64}(?:@|%40)(?!\d{1,3}[x.]|[\w.-]{1,100}\.(?:[cm]?[jt]sx?|tgz|service)(?![\w.-]))(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\b/giu;
+const HOMES = [
   // C:\Users\Ann Lee\, /c/Users/ann, /var/home/ann, \\wsl$\Ubuntu\home\ann
-  [
-    /(?:\b[a-z]:|(?:\/mnt)?\/[a-z]|\/var|\/mnt\/\w{1,30}|wsl\S{1,40}?)[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:\p{L}{1,30} \p{L}{1,30}(?=[\\/])|[\p{L}\w.-]{1,64})/giu,
-    '~',
-    HOME_CUE,
-  ],
+  /(?:\b[a-z]:|(?:\/mnt)?\/[a-z]|\/var|\/mnt\/\w{1,30}|wsl\S{1,40}?)[\\/]{1,2}(?:Users|home)[\\/]{1,2}(?:\p{L}{1,30} \p{L}{1,30}(?=[\\/])|[\p{L}\w.-]{1,64})/giu,
   // /home/ann where a path starts, but not app/(site)/home/page.tsx or GET /home/index
-  [
-    /(?<=^|[\s"'`=:,;([<>]|:\/\/|\s-[A-Za-z]|\\n)(?<!(?:GET|POST) )\/(?:Users|home)\/[\p{L}\w.-]{1,64}|%2F(?:Users|home)%2F[\w.-]{1,64}/gu,
-    '~',
-    HOME_CUE,
-  ],
+  /(?<=^|[\s"'`=:,;([<>]|:\/\/|\s-[A-Za-z]|\\n)(?<!(?:GET|POST) )\/(?:Users|home)\/[\p{L}\w.-]{1,64}|%2F(?:Users|home)%2F[\w.-]{1,64}/gu,
   // The same in a folder that an agent names after a path: -Users-ann-shop
-  [/(?<=[\\/](?:-|[A-Z]-)?)-(?:Users|home)-[\w.]{1,64}/g, '-~', HOME_CUE],
+  /(?<=[\\/](?:-|[A-Z]-)?-)(?:Users|home)-[\w.]{1,64}/g,
+];
+
+/** A cue is a quick pattern that every match of the others contains. Without it, they are skipped. */
+const RULES: [cue: RegExp, patterns: RegExp[], replacement: string][] = [
+  [/-----BEGIN|LS0tLS1C/, [PRIVATE_KEY], SECRET],
+  [VENDOR_KEY, [VENDOR_KEY], SECRET],
+  [
+    /:\/\/|[?&](?:sig|key|code|x-)|bearer|authoriz|cookie|hooks|curl|mysql|sshpass|docker l|redis-cli|"value"/i,
+    [DATABASE_ADDRESS, ...LABELLED],
+    `$1${SECRET}`,
+  ],
+  [/@[a-z\d-]{1,63}\.|%40/i, [E_MAIL], '[e-mail]'],
+  [/(?:[\\/-]|%2F)(?:Users|home)/i, HOMES, '~'],
 ];
 
 /** Text without secrets, e-mail addresses or home folders. */
 export function redact(text: string): string {
   let rest = text;
-  for (const [pattern, replacement, cue = pattern] of RULES) {
-    if (rest.search(cue) !== -1) rest = rest.replace(pattern, replacement);
-  }
+  for (const [cue, patterns, replacement] of RULES)
+    if (rest.search(cue) !== -1)
+      for (const pattern of patterns) rest = rest.replace(pattern, replacement);
   return redactAssignments(rest);
 }
 

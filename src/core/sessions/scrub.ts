@@ -76,5 +76,9 @@ function spellingsOf(root: string): RegExp {
     .filter(Boolean);
   const start = drive ? `(?:${drive}:|(?:/mnt)?/${drive})` : '';
   const rest = folders.map((folder) => `[\\\\/]{1,2}${escapeRegExp(folder)}`).join('');
-  return new RegExp(`(?<![\\w.$~-])${start}${rest}(?![\\w-]|\\.\\w)`, drive ? 'gi' : 'g');
+  // Looking ahead first lets the search leap over text that holds no such path.
+  return new RegExp(
+    `(?=${start}${rest})(?<![\\w.$~-])${start}${rest}(?![\\w-]|\\.\\w)`,
+    drive ? 'gi' : 'g',
+  );
 }
