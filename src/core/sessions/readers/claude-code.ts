@@ -54,8 +54,11 @@ export const claudeCode: TranscriptReader = {
 function withoutCopyOfResult(line: string): string {
   const start = line.indexOf(',"toolUseResult":');
   const end = start === -1 ? -1 : line.indexOf(',"sourceToolAssistantUUID":', start);
-  const isNeeded = end === -1 || line.slice(start, end).includes('"agentId":');
-  return isNeeded ? line : line.slice(0, start) + line.slice(end);
+  if (end === -1 || line.slice(start, end).includes('"agentId":')) return line;
+  // A call's arguments may have any names.
+  return line.lastIndexOf('"input":{', start) === -1
+    ? line.slice(0, start) + line.slice(end)
+    : line;
 }
 
 function describe(row: Row, model: string | undefined, recorder: Recorder): void {

@@ -37,7 +37,7 @@ export const codex: TranscriptReader = {
   format: 'codex',
   recognises: (record) =>
     isRecord(record.payload)
-      ? /^(?:session_meta|response_item|event_msg)$/.test(textIn(record.type) ?? '')
+      ? /^(?:session_meta|turn_context|response_item|event_msg)$/.test(textIn(record.type) ?? '')
       : isOldHeader(record),
   neededPart: (line) => (IGNORED_ROW.test(line) ? '' : line),
   start(recorder) {
