@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createProgram } from '../../src/cli/usage/program.ts';
 import { settingsJsonSchema } from '../../src/core/harness/settings.ts';
-import { USAGE } from '../../src/core/proposals/comment-command.ts';
+import { FORMS } from '../../src/core/proposals/comment-command.ts';
 import { formatted, withGeneratedParts } from '../support/reference.ts';
 
 const page = readFileSync('docs/reference.md', 'utf8');
@@ -18,7 +18,7 @@ test.each([
 test('the reference has every comment command', () => {
   const [, section] = page.split(/^## (?:Comment commands|Settings)$/m);
 
-  for (const name of Object.keys(USAGE)) expect(section).toContain(`\`${name}`);
+  for (const name of FORMS.keys()) expect(section).toContain(`\`${name}`);
 });
 
 test('--help shows the five everyday commands first, and the rest in groups', () => {

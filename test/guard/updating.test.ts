@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { editedFiles } from '../../src/core/harness/files.ts';
 import { GUARD_PATH, RULES_PATH } from '../../src/core/harness/wiring.ts';
 import { upkeepNeeds } from '../../src/core/report/dashboard.ts';
-import { hookNotes } from '../../src/core/report/proof.ts';
+import { hookNotes } from '../../src/core/report/pull-request.ts';
 import { harnessOf } from '../support/analysis.ts';
 
 const guard = readFileSync('dist/guard.cjs', 'utf8');

@@ -169,9 +169,10 @@ test('sessions that arrive later make their branches count, and are joined to th
 
   await repo.upload(['a', 'b', 'c'].map((gitBranch) => claudeCode(steps, { gitBranch })));
 
-  expect(repo.openPullRequest().body).toContain(
-    'had not run the check since its last edit in 3, and reported success in 3',
-  );
+  const { body } = repo.openPullRequest();
+  expect(
+    body.match(/had not run the check since its last edit, and reported success/g),
+  ).toHaveLength(3);
 });
 
 test('two changes of one session are one source', async () => {

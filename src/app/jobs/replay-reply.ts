@@ -21,7 +21,7 @@ import {
   sidesOfLine,
 } from '../../core/replay/replay.ts';
 import { code, sentence } from '../../core/report/quoting.ts';
-import { replayInWords } from '../../core/report/proof.ts';
+import { replayInWords } from '../../core/report/pull-request.ts';
 import { loadHistory } from '../history.ts';
 import type { JobServices } from '../services.ts';
 

@@ -3,9 +3,9 @@ import { estimateTokenCount } from 'tokenx';
 import type { Harness } from '../harness/harness.ts';
 import { sharesKey } from '../ledger/identity.ts';
 import { type Period, sumOf, weeksOf } from './counts.ts';
-import { offPeak, type Outcome, rateOf } from './outcome.ts';
+import { type Effect, effectOf, offPeak, type Outcome, rateOf } from './outcome.ts';
 import { type SourceKind, sourceKindOf } from './sources.ts';
-import { type Effect, effectOf, type Measured, type Standing } from './standing.ts';
+import type { Measured, Standing } from './standing.ts';
 
 /** Estimates. What was not measured for the mistake is absent. */
 export type Avoided = Partial<Record<'repeats' | 'calls' | 'minutes' | 'corrections', number>>;

@@ -27,10 +27,8 @@ import { agentOffer, compressionOffer, endsOfTrials, HARMFUL, removalsIn } from 
 export function offersIn(facts: RepositoryFacts): Offer[] {
   const { proposals, harness, compression, wishes, tasks, audience } = facts;
   const held = proposals.filter((it) => it.state !== 'refused' && !it.withdrawal);
-  const isNew = (offer: Offer): boolean =>
-    !held.some(
-      (old) => isSameEdit(old, offer.change) || (isDeclined(old) && sharesKey(old, offer)),
-    );
+  const isNew = (it: Offer): boolean =>
+    !held.some((old) => isSameEdit(old, it.change) || (isDeclined(old) && sharesKey(old, it)));
   const removals = removalsIn(facts).filter(isNew);
   const [urgent, tidying] = partition(removals, ({ change }) => change.headline === HARMFUL);
   const shorter = compression ? [compressionOffer(compression, facts)] : [];
@@ -70,10 +68,8 @@ export function fileToCompress(facts: Omit<Decided, 'standings'>): string | unde
     ...sizes.filter((size) => isFull(size, harness.settings)).map(({ path }) => path),
   ];
   // One that was merged applies again only if it has been reverted.
-  const answers = proposals.filter(
-    (it) =>
-      isUnfinished(it) || isDeclined(it) || (it.merge && editedFiles(it.change.edit, harness)),
-  );
+  const isUndone = (it: Proposal): unknown => it.merge && editedFiles(it.change.edit, harness);
+  const answers = proposals.filter((it) => isUnfinished(it) || isDeclined(it) || isUndone(it));
   return full.find((path) => !answers.some(({ keys }) => keys.includes(compressionKey(path))));
 }
 

@@ -1,3 +1,4 @@
+import { uniqBy } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Keyed, sharesKey } from '../ledger/identity.ts';
@@ -18,7 +19,7 @@ export type Order = { key: string; number: number; command: OrderCommand };
 
 const NOTHING = 'I have no change to propose.';
 
-type Known = Keyed & Pick<Weakness, 'id' | 'title' | 'identity'>;
+type Known = Pick<Weakness, 'keys' | 'title' | 'identity'>;
 
 export function isOrder(command: CommentCommand): command is OrderCommand {
   return ['propose', 'mute', 'done', 'revise', 'compress'].includes(command.name);
@@ -59,10 +60,9 @@ export function wishesLeft(facts: RepositoryFacts): Wishes {
     ...offered.map((it) => (it.change.edit.kind === 'compress' ? COMPRESSION : it.weakness.id)),
     ...wishes.wanted.filter((id) => isElsewhere(id, facts) || (id === COMPRESSION && isUnasked)),
   ];
-  const lines = wanted
-    .map((id) => ({ id, line: lineFor(id, wishes) ?? '' }))
-    .filter((it) => it.line);
-  return { muted: wishes.muted, wanted, lines: lines.length > 0 ? lines : undefined };
+  const lines = wanted.map((id) => ({ id, line: lineFor(id, wishes) ?? '' }));
+  const given = lines.filter(({ line }) => line);
+  return { muted: wishes.muted, wanted, lines: given.length > 0 ? given : undefined };
 }
 
 /** `facts` are as they are after the plan was applied. */
@@ -92,9 +92,9 @@ export function replyTo({ command, key }: Order, facts: RepositoryFacts): string
     return `It is dismissed. ${HOW_TO_UNDO}`;
   if (name === 'propose') return replyToPropose(known, command.line, facts);
   if (name === 'done')
-    return `I have marked ${code(known.id)} done: ${sentence(known.title)} I will say so if it reaches the threshold of ${settings.threshold} again.`;
+    return `I have marked ${code(known.identity.id)} done: ${sentence(known.title)} I will say so if it reaches the threshold of ${settings.threshold} again.`;
   return known.identity.title || find(id, facts)
-    ? `I have muted ${code(known.id)}: ${sentence(known.title)} ${code(`/harnessmith propose ${known.id}`)} undoes that.`
+    ? `I have muted ${code(known.identity.id)}: ${sentence(known.title)} ${code(`/harnessmith propose ${known.identity.id}`)} undoes that.`
     : `I have muted ${code(id)}, which this run has not seen. If no dashboard has listed it, only \`harnessmith dismiss\` is sure to hold.`;
 }
 
@@ -148,28 +148,21 @@ function findToMute(id: string, facts: RepositoryFacts): Known | undefined {
   const carried = facts.memory?.state.weaknesses.find((it) => it.id === id);
   const { title = '', signs, hashes, causes } = carried ?? {};
   const identity = { id, title, signs, hashes, causes };
-  const unseen = {
-    id,
-    title: title || 'A weakness that this run has not seen',
-    keys: [id],
-    identity,
-  };
+  const unseen = { title: title || 'A weakness that this run has not seen', keys: [id], identity };
   const here = find(id, facts);
   // Without its evidence, a weakness has lost the hashes that it is known by.
   if (carried && !here?.identity.hashes?.length) return unseen;
   return here ?? (isElsewhere(id, facts) ? unseen : undefined);
 }
 
-function find(
-  prefix: string,
-  { weaknesses, proposals, tasks }: RepositoryFacts,
-): Known | undefined {
-  const others = [
-    ...tasks.map(({ id, description: title }) => ({ weakness: { id, title }, keys: [id] })),
-    ...proposals.filter(({ weakness, keys }) => keys.includes(weakness.id)),
-  ].map(({ weakness, keys }) => ({ ...weakness, keys, identity: weakness }));
-  const all = [...weaknesses, ...others].filter(({ id }) => id.startsWith(prefix));
-  return all.every(({ id }) => id === all[0]?.id) ? all[0] : undefined;
+function find(start: string, facts: RepositoryFacts): Known | undefined {
+  const all = [
+    ...facts.weaknesses,
+    ...facts.tasks.map(({ id, description: title }) => ({ keys: [id], identity: { id, title } })),
+    ...facts.proposals.map(({ weakness, keys }) => ({ keys, identity: weakness })),
+  ].filter(({ keys, identity: { id } }) => keys.includes(id) && id.startsWith(start));
+  const [only, other] = uniqBy(all, ({ identity }) => identity.id);
+  return only && !other ? { title: only.identity.title, ...only } : undefined;
 }
 
 /** The new wording that a command asks for in an open pull request, or else why there is none. */

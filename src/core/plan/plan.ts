@@ -68,15 +68,13 @@ export function obstacleIn(facts: RepositoryFacts, isWanted = false): string | u
   if (within(1).some(({ state }) => state === 'refused')) return 'GitHub refused the last one';
   if (isWanted) return undefined;
   if (facts.isEvidencePending) return 'sessions are still being read';
-  const left =
-    harness.settings.budget.pullRequestsPerWeek - within(7).filter((it) => it.number).length;
-  return left > 0 ? undefined : "the week's pull requests are used up";
+  const opened = within(7).filter(({ number }) => number).length;
+  const isUsedUp = opened >= harness.settings.budget.pullRequestsPerWeek;
+  return isUsedUp ? "the week's pull requests are used up" : undefined;
 }
 
-function toProposal(
-  offer: Offer,
-  { proposals, defaultBranch: base, now }: RepositoryFacts,
-): Proposal {
+function toProposal(offer: Offer, facts: RepositoryFacts): Proposal {
+  const { proposals, defaultBranch: base, now } = facts;
   const name = `${BRANCH_PREFIX}${offer.weakness.id}-${shortHash(wordingOf(offer.change.edit), 4)}`;
   // A pull request outlives its branch, so a second attempt needs another name.
   const attempts = proposals.filter((it) => it.number && it.branch.startsWith(name)).length;
@@ -91,10 +89,8 @@ function followUp(proposal: Proposal, facts: RepositoryFacts): Action | undefine
   if (withdrawal && !done.includes('withdrawn')) return withdraw(proposal, withdrawal);
   if (isDeclined(proposal)) return comment(proposal, 'declined', DECLINED);
   if (state === 'open') return tend(proposal, facts);
-  if (state === 'opening')
-    return isPushed && isSilenced(proposal, facts)
-      ? discard
-      : (push('open', proposal, facts) ?? discard);
+  if (state === 'opening' && isPushed && isSilenced(proposal, facts)) return discard;
+  if (state === 'opening') return push('open', proposal, facts) ?? discard;
   if (facts.isEvidencePending) return undefined;
   if (state === 'refused')
     return isPushed || offersIn(facts).some((it) => sharesKey(it, proposal)) ? undefined : discard;
@@ -154,12 +150,8 @@ function comment(it: Proposal, milestone: Milestone, body: string): Action | und
 }
 
 export function withdraw(it: Proposal, withdrawal: Withdrawal): Action {
-  const proposal: Proposal = {
-    ...it,
-    withdrawal,
-    state: 'closed',
-    done: [...it.done, 'withdrawn'],
-  };
+  const done: Milestone[] = [...it.done, 'withdrawn'];
+  const proposal: Proposal = { ...it, withdrawal, state: 'closed', done };
   const body = `I am withdrawing this. ${prose(withdrawal.reason)}`;
   return { type: 'withdraw', milestone: 'withdrawn', body, proposal };
 }
@@ -211,12 +203,9 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Fault {
   // The other reasons rest on evidence, of which other machines may have more.
   if (facts.isStateless) return undefined;
   const isOwn = (it: Offer): boolean => sharesKey(it, proposal);
-  if (endsTrial) {
-    const isTurned = endsOfTrials(facts).some(
-      (it) => isOwn(it) && it.change.edit.kind !== edit.kind,
-    );
-    return isTurned && { reason: 'Later sessions have turned the counts around.' };
-  }
+  const isTurned = (it: Offer): boolean => isOwn(it) && it.change.edit.kind !== edit.kind;
+  const turned = { reason: 'Later sessions have turned the counts around.' };
+  if (endsTrial) return endsOfTrials(facts).some(isTurned) && turned;
   if (edit.kind === 'remove')
     return !removalsIn(facts).some(isOwn) && { reason: 'The reason to remove it has gone.' };
   // What `run` opened rests on sessions that a new App has yet to be sent.

@@ -26,8 +26,7 @@ import { compressionKey, type Offer, type Proposal, removalKey } from '../propos
 import { agentDefinition, type Task } from '../proposals/task.ts';
 import { COMPRESSION } from '../proposals/wishes.ts';
 import { cite, shortId } from '../report/citations.ts';
-import { guardNotes } from '../report/proof.ts';
-import { bareDescription, titleOf } from '../report/pull-request.ts';
+import { bareDescription, guardNotes, titleOf } from '../report/pull-request.ts';
 import { code } from '../report/quoting.ts';
 import type { RepositoryFacts } from './facts.ts';
 
@@ -160,10 +159,8 @@ function enforcing(trial: Trial, harness: Harness): Described | undefined {
   const agents = union(formats, agentsWithFiles(harness.tree)).filter(isHooked).sort();
   if (agents.length === 0) return undefined;
   const edit = { kind: 'hook', path: RULES_PATH, rule, agents } as const;
-  const guard = {
-    bringsGuard: !harness.tree.has(GUARD_PATH),
-    updatesGuard: isGuardBehind(harness),
-  };
+  const bringsGuard = !harness.tree.has(GUARD_PATH);
+  const guard = { bringsGuard, updatesGuard: isGuardBehind(harness) };
   const moves = 'This moves it from `observe` to `rules`, where the guard acts on it.';
   const notes = bullets([moves, ...guardNotes(edit, guard)]);
   return described(edit, `enforce the observing rule \`${rule.id}\``, trialInWords(trial), notes);
@@ -193,10 +190,7 @@ export function agentOffer(task: Task, to: Reader): Offer {
   const sources = uniq(citations.map(({ session }) => shortId(session)));
   const lead = `You asked for an agent for this kind of task, which came up in **${plural(sources.length, 'session')}**. The model wrote its steps, so check them. Only its description is loaded until it is used.`;
   const quotes = bullets(citations.slice(0, 5).map((it) => cite(it, to)));
-  const text = described(
-    agentDefinition(task),
-    `define the agent \`${name}\``,
-    paragraphs(lead, quotes),
-  );
+  const edit = agentDefinition(task);
+  const text = described(edit, `define the agent \`${name}\``, paragraphs(lead, quotes));
   return { ...text, weakness: { id, title: description }, keys: [id], sources, isWanted: true };
 }

@@ -3,29 +3,23 @@ import { blocksIn, spansIn } from '../base/markdown.ts';
 import { clip, oneLine } from '../base/text.ts';
 
 export const USAGE = {
-  retro: [
-    'retro [QUESTION | SESSION | since 7d]',
+  'retro [QUESTION | SESSION | since 7d]':
     'What went wrong twice or more, and what to do. Paste a terminal block under it to ask about that',
-  ],
-  corrections: ['corrections', 'What people keep correcting, and whether a rule covers it'],
-  audit: ['audit', 'Whether the instructions, hooks and permissions work'],
-  propose: [
-    'propose ID [LINE]',
+  corrections: 'What people keep correcting, and whether a rule covers it',
+  audit: 'Whether the instructions, hooks and permissions work',
+  'propose ID [LINE]':
     'Open the pull request for that weakness or task, also below the threshold or after a no. With LINE, that line is the change',
-  ],
-  show: ['show [ID]', 'More of the evidence for that weakness, or for this pull request'],
-  replay: [
-    'replay [ID]',
-    "Try a pull request's line, as it stands now, at the moments of its mistake",
-  ],
-  revise: ['revise TEXT', 'On a pull request of mine: reword the change'],
-  rate: ['rate SESSION 1-5 [why]', 'With 2 or less, the model reads that session'],
-  mute: ['mute ID', 'Never propose that weakness. `propose` undoes it'],
-  done: ['done ID', 'You have dealt with that weakness. It is hidden until it comes back'],
-  compress: ['compress', 'Shorten "Project-local rules"'],
-  status: ['status', 'What the dashboard shows'],
-  help: ['help', 'This list'],
-} as const;
+  'show [ID]': 'More of the evidence for that weakness, or for this pull request',
+  'replay [ID]': "Try a pull request's line, as it stands now, at the moments of its mistake",
+  'revise TEXT': 'On a pull request of mine: reword the change',
+  'rate SESSION 1-5 [why]': 'With 2 or less, the model reads that session',
+  'mute ID': 'Never propose that weakness. `propose` undoes it',
+  'done ID': 'You have dealt with that weakness. It is hidden until it comes back',
+  compress: 'Shorten "Project-local rules"',
+  status: 'What the dashboard shows',
+  help: 'This list',
+};
+export const FORMS = new Map(Object.keys(USAGE).map((it) => [it.replace(/ .*/, ''), it]));
 
 export type RetroRequest = { question?: string; session?: string; since?: string };
 
@@ -130,10 +124,10 @@ function parse(line: string, paste: string): CommentCommand {
   }
   // "Show me what went wrong" is a question.
   if (name === 'show') return parse(`retro ${line}`, paste);
-  const usage = new Map(Object.entries(USAGE)).get(name)?.[0];
+  const usage = FORMS.get(name);
   if (usage) return { name: 'help', fault: `That is written \`/harnessmith ${usage}\`.` };
   // Free text is a question, unless it starts with what looks like a mistyped command.
-  const nearest = closest(name, Object.keys(USAGE));
+  const nearest = closest(name, [...FORMS.keys()]);
   const isTypo = distance(name, nearest) <= Math.min(2, name.length - 3) && !line.endsWith('?');
   if (args.length > 0 && !isTypo) return parse(`retro ${line}`, paste);
   const fault = `I do not know \`${clip(name.replaceAll('`', ''), 40)}\`. Did you mean \`${nearest}\`?`;

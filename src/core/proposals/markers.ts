@@ -1,7 +1,6 @@
 // oxlint-disable-next-line no-restricted-imports -- these two only compute
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { mapValues, omit, union, uniq } from 'es-toolkit';
-import { z } from 'zod';
 import { type JsonRecord, sortedJson } from '../base/json.ts';
 import { paragraphs } from '../base/layout.ts';
 import { shortHash } from '../base/text.ts';
@@ -30,8 +29,6 @@ const CI_WAITS =
   'CI waits, because GitHub Actions opened this pull request. To start it, select **Approve workflows to run** in the merge box. If that button is missing, close the pull request and reopen it at once.';
 const LARGEST_STATE = 1024 * 1024;
 
-const linesSchema = z.object({ lines: z.array(z.string()) });
-
 export function withMarker(text: string, state: object): string {
   const packed = deflateRawSync(sortedJson(state)).toString('base64');
   return `${text.replace(MARKER, '')}\n\n<!-- harnessmith-state: ${packed} -->`;
@@ -58,8 +55,9 @@ export function dashboardStateIn(text = ''): DashboardState | undefined {
 }
 
 export function stateOfProposal(proposal: Proposal): ProposalState {
-  const state = omit(proposal, ['branch', 'title', 'body', 'citations', 'number', 'refusal']);
-  return { ...state, described: state.described ?? shortHash(proposal.body) };
+  const described = proposal.described ?? shortHash(proposal.body);
+  const state = omit(proposal, ['branch', 'title', 'body', 'citations']);
+  return { ...state, described, number: undefined, refusal: undefined };
 }
 
 /** A pull request's description, as it is written to GitHub. It keeps people's notes in `current`. */
@@ -70,18 +68,12 @@ export function descriptionOf(
   written = '',
 ): Passed<'repository'> {
   const { body, needsApproval } = proposal;
-  const text = toRepository(
-    paragraphs(body, needsApproval && !body.includes(CI_WAITS) && CI_WAITS),
-    source,
-  );
+  const isHeldBack = needsApproval && !body.includes(CI_WAITS);
+  const text = toRepository(paragraphs(body, isHeldBack && CI_WAITS), source);
   const { above, below } = parted(current, `${written}\n${text}`);
   const { commits = [], done = [] } = proposalStateIn(current) ?? {};
-  const state = {
-    ...stateOfProposal(proposal),
-    commits: union(commits, proposal.commits),
-    done: union(done, proposal.done),
-    lines: uniq(text.split('\n').map(hashOfLine)),
-  };
+  const joined = { commits: union(commits, proposal.commits), done: union(done, proposal.done) };
+  const state = { ...stateOfProposal(proposal), ...joined, lines: hashesIn(text) };
   return assembled(withMarker(paragraphs(above, text, below), state), text, current);
 }
 
@@ -91,10 +83,7 @@ export function withProposalState(current: string, proposal: Proposal, base = ''
   const theirs = proposalStateIn(current);
   const state = own && mergedProposal(own, theirs, proposalStateIn(base));
   if (!state || sortedJson(state) === sortedJson(theirs)) return current;
-  return withMarker(current, {
-    ...state,
-    lines: linesSchema.safeParse(stateIn(current)).data?.lines,
-  });
+  return withMarker(current, { ...state, lines: stateIn(current).lines });
 }
 
 /** A description without people's notes. */
@@ -105,17 +94,14 @@ export function ownTextIn(description: string): string {
 /** Our text, and people's notes above and below it. `written` is ours too, where the marker names no lines. */
 function parted(description: string, written = ''): Record<'own' | 'above' | 'below', string> {
   const all = description.replace(MARKER, '').replaceAll('\r\n', '\n').split('\n\n');
-  const ours =
-    linesSchema.safeParse(stateIn(description)).data?.lines ??
-    `${written}\n${passageWith(stateIn(description).described, all)}`.split('\n').map(hashOfLine);
-  const isOurs = (line: string): boolean => !line.trim() || ours.includes(hashOfLine(line));
+  const { lines: hashes, described } = stateIn(description);
+  const ours = Array.isArray(hashes) ? hashes : hashesIn(`${written}\n${passage(described, all)}`);
+  const isOurs = (line: string): boolean => !line.trim() || ours.includes(hashesIn(line)[0]);
   const parts: Record<'own' | 'above' | 'below', string[]> = { own: [], above: [], below: [] };
   for (const lines of all.map((it) => it.split('\n'))) {
     const isNote = !lines.every(isOurs);
-    const [kept, note] = [
-      lines.filter(isOurs),
-      lines.filter((it) => !isOurs(it) || MARKUP.test(it)),
-    ];
+    const kept = lines.filter(isOurs);
+    const note = lines.filter((it) => !isOurs(it) || MARKUP.test(it));
     if (isNote) parts[parts.own.length > 0 ? 'below' : 'above'].push(note.join('\n'));
     if (!isNote || kept.some((it) => it.trim() && !MARKUP.test(it)))
       parts.own.push(kept.join('\n'));
@@ -123,16 +109,16 @@ function parted(description: string, written = ''): Record<'own' | 'above' | 'be
   return mapValues(parts, (it) => it.join('\n\n'));
 }
 
-function hashOfLine(line: string): string {
-  return shortHash(line.trim(), 6);
+function hashesIn(text: string): string[] {
+  return uniq(text.split('\n').map((line) => shortHash(line.trim(), 6)));
 }
 
 /** The run of paragraphs that has a given hash, among the first hundred. */
-function passageWith(hash: unknown, all: string[]): string {
+function passage(hash: unknown, all: string[]): string {
   for (let start = 0; start < all.length; start++)
     for (let end = Math.min(all.length, 100); end > start; end--) {
-      const passage = all.slice(start, end).join('\n\n');
-      if (shortHash(passage) === hash) return passage;
+      const run = all.slice(start, end).join('\n\n');
+      if (shortHash(run) === hash) return run;
     }
   return '';
 }

@@ -14,6 +14,8 @@ import { NO_WISHES, type Wishes } from './wishes.ts';
 // So a writer merges its state with what is there, and the order of the writers does not matter.
 
 const CARRIED = 25;
+/** What a weakness is until people decide about it. */
+const VERDICTS = ['ready', 'for a person', 'waiting', 'covered', 'stopped', 'routine'] as const;
 
 const count = z.int().nonnegative();
 const time = z.iso.datetime();
@@ -44,10 +46,7 @@ const rowSchema = z.object({
   noun: z.enum(['change', 'session', 'pull request', 'source']).optional(),
   lastSeen: day.optional().catch(undefined),
   sessionsSince: count,
-  /** What it is until people decide about it. */
-  state: z
-    .enum(['ready', 'for a person', 'waiting', 'covered', 'stopped', 'routine'])
-    .default('waiting'),
+  state: z.enum(VERDICTS).default('waiting'),
   /** Its change, what a person should do, or why it waits. */
   next: z.string().default(''),
   /** The time of the `done` after which it has come back. */
@@ -126,13 +125,10 @@ function mergedWishes(states: DashboardState[]): Wishes {
   const ids = states.flatMap(({ wishes }) => wishes.muted.map((it) => it.id).concat(wishes.wanted));
   const winners = uniq(ids.sort()).flatMap((id) => {
     const all = states.map((state) => {
-      const { muted, wanted, lines } = state.wishes;
-      const [mute, line] = [
-        muted.find((it) => it.id === id),
-        lines?.findLast((it) => it.id === id),
-      ];
+      const mute = state.wishes.muted.find((it) => it.id === id);
+      const line = state.wishes.lines?.findLast((it) => it.id === id);
       const comment = String(lastHeard(id, state)).padStart(16, '0');
-      const isMet = !wanted.includes(id);
+      const isMet = !state.wishes.wanted.includes(id);
       const rank = [comment, Boolean(mute), Boolean(mute?.hashes), isMet, mute, line];
       return { id, mute, line, isMet, rank };
     });

@@ -13,10 +13,12 @@ export type Task = {
   format: Format;
 };
 
-const FOLDERS: Partial<Record<Format, string>> = {
-  gemini: '.gemini/agents',
-  opencode: '.opencode/agents',
-  cursor: '.cursor/agents',
+const PATHS: Partial<Record<Format, string>> = {
+  gemini: '.gemini/agents/*.md',
+  opencode: '.opencode/agents/*.md',
+  cursor: '.cursor/agents/*.md',
+  copilot: '.github/agents/*.agent.md',
+  codex: '.codex/agents/*.toml',
 };
 
 /** A subagent's file. It names no tools or model, so the subagent inherits its parent's. */
@@ -24,14 +26,8 @@ export function agentDefinition({ name, description, steps, format }: Task): Age
   const prompt = numbered(steps);
   // A JSON string is also a string of YAML and of TOML.
   const quoted = JSON.stringify(description);
-  if (format === 'codex') {
-    const text = `name = "${name}"\ndescription = ${quoted}\ndeveloper_instructions = ${JSON.stringify(prompt)}\n`;
-    return { kind: 'agent', path: `.codex/agents/${name}.toml`, text };
-  }
-  const path =
-    format === 'copilot'
-      ? `.github/agents/${name}.agent.md`
-      : `${FOLDERS[format] ?? '.claude/agents'}/${name}.md`;
-  const text = `---\nname: ${name}\ndescription: ${quoted}\n---\n\n${prompt}\n`;
-  return { kind: 'agent', path, text };
+  const toml = `name = "${name}"\ndescription = ${quoted}\ndeveloper_instructions = ${JSON.stringify(prompt)}\n`;
+  const path = (PATHS[format] ?? '.claude/agents/*.md').replace('*', () => name);
+  const markdown = `---\nname: ${name}\ndescription: ${quoted}\n---\n\n${prompt}\n`;
+  return { kind: 'agent', path, text: format === 'codex' ? toml : markdown };
 }

@@ -5,7 +5,7 @@ import type { Item } from './account.ts';
 import { code, sentence } from './quoting.ts';
 import { lastSeenInWords } from './time.ts';
 
-/** In each group. */
+/** The most entries in one list. */
 export const LISTED = 25;
 const WAITING_FOLD = /^<details id="waiting"><summary>(.*)<\/summary>$([^]*?)^<\/details>$/m;
 
@@ -56,12 +56,10 @@ export function accountText(account: Item[], { needs = [], under, waiting }: Lay
   const listOf = (group: Item['group'], first: string[] = []): string =>
     bullets([...first, ...firstFew(inGroup(account, group), entry)]);
   const waits = inGroup(account, 'waiting');
-  const commonest = maxBy(waits, ({ sources }) => sources);
-  const spread = plural(commonest?.sources ?? 0, commonest?.noun ?? 'session');
-  const line =
-    waits.length === 1
-      ? `1 weakness only waits, seen in ${spread}`
-      : `${waits.length} weaknesses only wait, the commonest seen in ${spread}`;
+  const widest = maxBy(waits, ({ sources }) => sources);
+  const spread = plural(widest?.sources ?? 0, widest?.noun ?? 'session');
+  const wait = waits.length === 1 ? 'weakness only waits,' : 'weaknesses only wait, the commonest';
+  const line = `${waits.length} ${wait} seen in ${spread}`;
   const fold = `<details id="waiting"><summary>${line}</summary>\n\n${listOf('waiting')}\n\n</details>`;
   const { muted, done } = countBy(inGroup(account, 'hidden'), ({ state }) => state);
   const hidden = compact([muted && `${muted} muted or dismissed`, done && `${done} done`]);

@@ -19,6 +19,6 @@ export function fitted(text: string): string {
 }
 
 export function helpComment(fault?: string): string {
-  const rows = Object.values(USAGE).map(([usage, does]) => [code(`/harnessmith ${usage}`), does]);
+  const rows = Object.entries(USAGE).map(([usage, does]) => [code(`/harnessmith ${usage}`), does]);
   return paragraphs(fault && prose(fault), table(['Comment', 'Answer'], rows));
 }

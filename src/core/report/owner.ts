@@ -23,28 +23,25 @@ export type Summary = {
   sessions: number;
   coverage: Coverage;
   pullRequest: number | null;
-  /** How many things need a person and are no weakness, such as faulty settings. */
-  upkeep: number;
+  /** What needs a person: weaknesses' titles, and upkeep such as faulty settings. */
+  needs: string[];
   weaknesses: (Omit<Item, 'weakness'> & { signKeys: string[] })[];
 };
 
 /** A repository has no `summary` until it has been reconciled. */
-type Repository = {
-  owner: string;
-  name: string;
-  summary: Summary | null;
-  savings: Saving[] | null;
-};
-type Member = { repository: Repository; item: Item };
+type Stored = { summary: Summary | null; savings: Saving[] | null };
+type Repository = Stored & { owner: string; name: string };
+type Member = Repository & { item: Item };
 
 export function summaryOf(facts: Overview, coverage: Coverage): Summary {
   // As on the dashboard: under faulty settings, no state can be trusted.
   const account = facts.harness.settingsFault ? [] : accountOf(facts);
+  const titles = inGroup(account, 'person').map(({ title }) => title);
   return {
     sessions: facts.audience.sessionCount,
     coverage,
     pullRequest: facts.proposals.find(({ state }) => state === 'open')?.number ?? null,
-    upkeep: upkeepNeeds(facts).length,
+    needs: [...titles, ...upkeepNeeds(facts).map(() => 'Upkeep: see its status')],
     weaknesses: account.map(({ weakness, ...it }) => ({ ...it, signKeys: signKeysOf(weakness) })),
   };
 }
@@ -73,10 +70,7 @@ export function ownerStatus(owner: string, repositories: Repository[]): object {
     repositories.length >= SHARED_BY && sharedText(shared),
   );
   const groups = shared.map((members) => ({
-    weaknesses: members.map((it) => ({
-      repository: fullNameOf(it.repository),
-      ...itemAsJson(it.item),
-    })),
+    weaknesses: members.map((it) => ({ repository: fullNameOf(it), ...itemAsJson(it.item) })),
   }));
   return { repositories: repositories.map(asJson), shared: groups, text };
 }
@@ -86,14 +80,14 @@ function sharedIn(repositories: Repository[]): Member[][] {
   const signed = repositories.flatMap((repository) =>
     (repository.summary?.weaknesses ?? [])
       .filter(({ group }) => group !== 'hidden' && group !== 'routine')
-      .flatMap((item) => item.signKeys.map((key) => ({ key, repository, item }))),
+      .flatMap((item) => item.signKeys.map((key) => ({ ...repository, key, item }))),
   );
   const widestFirst = (a: Member[], b: Member[]): number => b.length - a.length;
   const taken = new Set<Item>();
   const shared: Member[][] = [];
   for (const same of [...groupBy(signed, ({ key }) => key).values()].sort(widestFirst)) {
     const free = same.filter(({ item }) => !taken.has(item));
-    const members = uniqBy(free, ({ repository }) => repository);
+    const members = uniqBy(free, fullNameOf);
     if (members.length < SHARED_BY) continue;
     for (const { item } of free) taken.add(item);
     shared.push(members);
@@ -103,8 +97,8 @@ function sharedIn(repositories: Repository[]): Member[][] {
 
 function sharedText(shared: Member[][]): string {
   if (shared.length === 0) return `No weakness is shared by ${SHARED_BY} or more of them.`;
-  const lineOf = ({ repository, item }: Member): string =>
-    `**${sentence(clip(item.title, 300))}** ${code(repository.name)} (${code(item.id)}, ${item.state})`;
+  const lineOf = ({ name, item }: Member): string =>
+    `**${sentence(clip(item.title, 300))}** ${code(name)} (${code(item.id)}, ${item.state})`;
   const entry = (members: Member[]): string =>
     [`In ${members.length} repositories:`, ...firstFew(members, lineOf, NAMED)].join('\n  - ');
   const advice = "These may belong in a shared setting, or in each person's own instructions.";
@@ -115,7 +109,7 @@ function cellsOf({ name, summary, savings }: Repository): string[] {
   if (!summary) return [code(name), '', '', 'not looked at yet', '', '', ''];
   const { people, stopped, lastUpload } = summary.coverage;
   const { repeats } = totalOf(savings ?? []).avoided;
-  const [first, ...others] = needsOf(summary);
+  const [first, ...others] = summary.needs;
   return [
     code(name),
     String(summary.sessions),
@@ -127,11 +121,6 @@ function cellsOf({ name, summary, savings }: Repository): string[] {
   ];
 }
 
-function needsOf({ upkeep, weaknesses }: Summary): string[] {
-  const titles = inGroup(weaknesses, 'person').map(({ title }) => title);
-  return [...titles, ...Array<string>(upkeep).fill('Upkeep: see its status')];
-}
-
 function asJson(repository: Repository): object {
   const { summary, savings } = repository;
   return {
@@ -141,7 +130,7 @@ function asJson(repository: Repository): object {
     stopped: summary?.coverage.stopped.length ?? null,
     lastUpload: summary?.coverage.lastUpload ?? null,
     pullRequest: summary?.pullRequest ?? null,
-    needsPerson: summary && needsOf(summary).length,
+    needsPerson: summary && summary.needs.length,
     saved: { isEstimate: true, ...totalOf(savings ?? []) },
     weaknesses: summary?.weaknesses.map(itemAsJson) ?? [],
   };

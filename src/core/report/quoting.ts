@@ -65,6 +65,6 @@ function longerFence(content: string, shortest: number): string {
 }
 
 /** Nothing unless the address is a plain one, since another CI system chooses its own. */
-export function link(label: string, url?: string): string[] {
-  return url && /^https?:\/\/[\w.:/%?=&+#-]+$/.test(url) ? [`[${label}](${url})`] : [];
+export function link(label: string, url = ''): string {
+  return /^https?:\/\/[\w.:/%?=&+#-]+$/.test(url) ? `[${label}](${url})` : '';
 }

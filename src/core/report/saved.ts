@@ -4,15 +4,15 @@ import { groupBy } from '../base/lists.ts';
 import { listed, plural, withCommas } from '../base/text.ts';
 import { weekOf } from '../base/time.ts';
 import { sumOf } from '../effect/counts.ts';
-import { inWords } from '../effect/outcome.ts';
+import { type Effect, inWords } from '../effect/outcome.ts';
 import { type Avoided, type Saving, totalOf } from '../effect/savings.ts';
 import type { SourceKind } from '../effect/sources.ts';
-import type { Effect } from '../effect/standing.ts';
 import { LISTED } from './account-text.ts';
 import { prose } from './quoting.ts';
 
 const CHARTED = 3;
 const [WEEKS_BEFORE, WEEKS_SINCE] = [4, 12];
+const NOUNS = ['repeat', 'call', 'minute', 'correction'] as const;
 const BARS = '▁▂▃▄▅▆▇█';
 const HEADER = ['Change', 'Before', 'Since', 'Verdict', 'Avoided (estimate)', 'Tokens', 'By week'];
 const OUTCOMES = {
@@ -102,14 +102,9 @@ function savedInShort(savings: Saving[]): string {
   );
 }
 
-function avoidedInWords({ repeats = 0, calls = 0, minutes = 0, corrections = 0 }: Avoided): string {
-  const counts = Object.entries({
-    repeat: repeats,
-    call: calls,
-    minute: minutes,
-    correction: corrections,
-  });
-  return listed(counts.flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : [])));
+function avoidedInWords(avoided: Avoided): string {
+  const nouns = NOUNS.filter((it) => avoided[`${it}s`]);
+  return listed(nouns.map((it) => plural(avoided[`${it}s`] ?? 0, it)));
 }
 
 /** For each side of the merge, the rates of its newest weeks by their Mondays. The merge's week can be on both. */

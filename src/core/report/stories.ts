@@ -37,7 +37,7 @@ const OUTCOMES: Partial<Record<Deed['outcome'], string>> = {
 export function evidenceSection(weakness: Weakness, to: Reader): string {
   const clearest = clearestOf(weakness, IN_DESCRIPTION);
   const [shown, others] = partition(weakness.occurrences, (it) => clearest.includes(it));
-  const links = others.flatMap(reviewLink).slice(-LINKED);
+  const links = compact(others.map(reviewLink)).slice(-LINKED);
   const count = others.length > 0 ? `${shown.length} of ` : '';
   const title = `Evidence: ${count}${plural(weakness.occurrences.length, 'occurrence')}`;
   const stories = shown.map((it) => storyOf(it, weakness, to));
@@ -65,10 +65,8 @@ export function storyLines(
   isShown: (it: Occurrence) => boolean = () => true,
 ): string[] {
   const [all, own] = [weakness.occurrences, clearestFirst(weakness).filter(isShown)];
-  const shown = uniqBy(own, (it) => it.session.rootId).slice(
-    0,
-    weakness.verdict === 'wait' ? 1 : 2,
-  );
+  const count = weakness.verdict === 'wait' ? 1 : 2;
+  const shown = uniqBy(own, ({ session }) => session.rootId).slice(0, count);
   cited.push(...shown.map(citationOf));
   const here = `This work has ${own.length} of the ${all.length} occurrences.`;
   const lines = shown.map((it) => `${placeOf(it)}: ${beatsOf(it, weakness, to).join('. ')}.`);
@@ -117,23 +115,19 @@ function storyOf(it: Occurrence, weakness: Weakness, to: Reader): string {
 
 function placeOf(it: Occurrence): string {
   if (it.kind === 'ci') {
-    const { url, pullRequestUrl, failure } = it.ci;
-    const links = [
-      link('pull request', pullRequestUrl),
-      link('run', url),
-      link('job', failure.url),
-    ];
-    return [`CI on ${code(sourceName(it))}`, ...links.flat()].join(', ');
+    const { url, pullRequestUrl: pull, failure } = it.ci;
+    const links = [link('pull request', pull), link('run', url), link('job', failure.url)];
+    return compact([`CI on ${code(sourceName(it))}`, ...links]).join(', ');
   }
   const review = reviewOf(it);
   const file = review?.path && code(compact([review.path, review.fileLine]).join(':'));
-  if (review) return compact([...reviewLink(it), file]).join(', ');
+  if (review) return compact([reviewLink(it), file]).join(', ');
   return `${AGENT_NAMES[it.session.format]}, session ${code(`${sourceName(it)}:${it.line}`)}`;
 }
 
-function reviewLink(occurrence: Occurrence): string[] {
+function reviewLink(occurrence: Occurrence): string {
   const review = reviewOf(occurrence);
-  return review ? link(`comment in pull request ${review.number}`, review.url) : [];
+  return review ? link(`comment in pull request ${review.number}`, review.url) : '';
 }
 
 /** What happened at an occurrence, in order. */
@@ -183,14 +177,12 @@ function messageBeats(it: MessageOccurrence, to: Reader): string[] {
 /** The cause is quoted because logs expire. */
 function ciBeats({ failure, agent, fix }: CiEvidence): string[] {
   const { paths = [] } = fix ?? {};
+  const job = code(clip(failure.job, 80));
   const more = paths.length > 3 ? ` and ${paths.length - 3} more` : '';
   return compact([
     agent &&
       `The agent had ${agent.ranCheck ? '' : 'not '}run the check since its last edit${agent.claimedSuccess ? ', and reported success' : ''}`,
-    sentences(
-      `The job ${code(clip(failure.job, 80))} failed with`,
-      failure.cause && quoted(failure.cause),
-    ),
+    sentences(`The job ${job} failed with`, failure.cause && quoted(failure.cause)),
     paths[0] && `It passed after a change to ${paths.slice(0, 3).map(code).join(', ')}${more}`,
   ]);
 }

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { stateAfter } from '../../../src/core/plan/dashboard.ts';
 import { DAY_MS } from '../../../src/core/base/time.ts';
 import { remainsOf } from '../../../src/core/effect/merge.ts';
 import { plan } from '../../../src/core/plan/plan.ts';
+import { NO_STATE } from '../../../src/core/proposals/memory.ts';
 import { wait } from '../../../src/core/ledger/weakness.ts';
 import { groundsOf, harnessOf, judged } from '../../support/analysis.ts';
 import { failsThenWorks, nextTime, sessions } from '../../support/transcripts.ts';
@@ -210,4 +212,12 @@ function inWords({ type, proposal, milestone }) {
 
 test.each(CASES)('%s', async (_name, differences, expected) => {
   expect(plan(await factsWith(differences)).map(inWords)).toEqual(expected);
+});
+
+test("the dashboard's marker holds a pushed branch, but not GitHub's refusal or the citations", () => {
+  const proposal = { ...opening, state: 'refused', isPushed: true, refusal: 'No.', commits: ['a'] };
+
+  const { pushed } = stateAfter({ ...base, proposals: [proposal] }, { state: NO_STATE });
+
+  expect([pushed.branch, pushed.refusal, pushed.citations]).toEqual([branch, undefined, []]);
 });

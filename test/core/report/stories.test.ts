@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { inBrief } from '../../../src/core/record/occurrence.ts';
-import { hookNotes } from '../../../src/core/report/proof.ts';
+import { hookNotes } from '../../../src/core/report/pull-request.ts';
 import { costSoFar, evidenceSection, moreStories } from '../../../src/core/report/stories.ts';
 import { weaknessesIn } from '../../support/analysis.ts';
 import { noticing } from '../../support/answers.ts';
