@@ -2,7 +2,7 @@ import { estimateTokenCount } from 'tokenx';
 import type { Feedback } from '../adapters/local/discovery.ts';
 import { consents, keyOfRepository, modelAnswers } from '../adapters/local/state.ts';
 import { type Budget, DEFAULT_TOKEN_BUDGET, withinBudget } from '../adapters/models/budget.ts';
-import { type AnswerShelf, withKeptAnswers } from '../adapters/models/kept-answers.ts';
+import { withKeptAnswers } from '../adapters/models/kept-answers.ts';
 import { textOf } from '../adapters/models/question.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
@@ -32,6 +32,7 @@ export async function connectToModel(
   feedback: Feedback,
 ): Promise<Connected | undefined> {
   if (!options.model && !options.via) return undefined;
+  const { show, warnings } = feedback;
   const count = { expected: 0, used: 0, asked: 0, answered: 0, failed: 0 };
   const answerer = await answererFor(options.via ?? 'api', options.modelId, (usage) => {
     count.used += usage.inputTokens + usage.outputTokens;
@@ -42,7 +43,7 @@ export async function connectToModel(
 
   function showProgress(): void {
     const questions = `${count.answered} of ${plural(count.asked, 'question')}`;
-    feedback.show(`Asking ${answerer.name}: ${questions} answered, ${plural(count.used, 'token')}`);
+    show(`Asking ${answerer.name}: ${questions} answered, ${plural(count.used, 'token')}`);
   }
 
   const paid: Model = async (question) => {
@@ -55,26 +56,31 @@ export async function connectToModel(
     if ((await consent) === false) throw new Cancelled('Nothing was sent to the model.');
     count.asked += 1;
     showProgress();
-    try {
-      const answer = await limited(question);
+    const asked = limited(question).then((answer) => {
       count.answered += 1;
       return answer;
-    } catch (error) {
-      // Every later question would fail too, and the person can mend it at once.
-      if (error instanceof ModelError && error.fault === 'unauthorised' && !question.modelId)
-        throw new InputError(shown(error));
-      throw error;
-    } finally {
-      showProgress();
-    }
+    });
+    return asked.finally(showProgress);
   };
 
-  const kept = withKeptAnswers(paid, answerer.name, await diskShelf(feedback));
+  // A folder that cannot be written must not lose an answer that was paid for.
+  const unkept = ({ code }: NodeJS.ErrnoException): unknown =>
+    warnings.push(`The model's answers cannot be kept on disk (${code}). Check XDG_CACHE_HOME.`);
+  await modelAnswers.forgetOld().catch(unkept);
+  const kept = withKeptAnswers(paid, answerer.name, {
+    get: (key) => modelAnswers.get(key),
+    put: (key, answer) => modelAnswers.put(key, answer).catch(unkept),
+  });
   // The command goes on with what is certain, and then fails. A replay only adds to a judgement.
   const loud: Model = (question) =>
     kept(question).catch((error: unknown) => {
-      if (error instanceof ModelError && !['replay', 'judge'].includes(question.job)) {
-        feedback.warnings.push(`${answerer.name} gave no judgement. ${shown(error)}`);
+      if (!(error instanceof ModelError)) throw error;
+      // A job's log is as public as its repository.
+      const fault = modelFault(error.message, process.env.GITHUB_ACTIONS ? 'public' : 'terminal');
+      // Every later question would fail too, and the person can mend it at once.
+      if (error.fault === 'unauthorised' && !question.modelId) throw new InputError(fault);
+      if (!['replay', 'judge'].includes(question.job)) {
+        warnings.push(`${answerer.name} gave no judgement. ${fault}`);
         count.failed += 1;
         process.exitCode = 1;
       }
@@ -83,15 +89,10 @@ export async function connectToModel(
   return {
     model: loud,
     name: answerer.name,
-    expect: (inputTokens: number) => void (count.expected += inputTokens),
+    expect: (inputTokens) => void (count.expected += inputTokens),
     tokensUsed: () => count.used,
     hasFailed: () => count.failed > 0,
   };
-}
-
-/** A job's log is as public as its repository. */
-function shown({ message }: ModelError): string {
-  return modelFault(message, process.env.GITHUB_ACTIONS ? 'public' : 'terminal');
 }
 
 function commandBudget(): Budget {
@@ -144,15 +145,4 @@ export async function offerModel(
     if (!isGiven) return undefined;
   }
   return connectToModel({ via, yes: true }, feedback);
-}
-
-/** A folder that cannot be written must not lose an answer that was paid for. */
-async function diskShelf({ warnings }: Feedback): Promise<AnswerShelf> {
-  const warn = ({ code }: NodeJS.ErrnoException): unknown =>
-    warnings.push(`The model's answers cannot be kept on disk (${code}). Check XDG_CACHE_HOME.`);
-  await modelAnswers.forgetOld().catch(warn);
-  return {
-    get: (key) => modelAnswers.get(key),
-    put: (key, answer) => modelAnswers.put(key, answer).catch(warn),
-  };
 }

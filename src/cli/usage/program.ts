@@ -6,6 +6,8 @@ const EVERYDAY = new Set(['scan', 'run', 'status', 'retro', 'audit']);
 const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
 const ROLES = ['web', 'worker', 'both'];
 
+const askServer = (): Promise<typeof import('../ask-server.ts')> => import('../ask-server.ts');
+
 /** Every command and flag. `--help` and docs/reference.md are both made from this. */
 export function createProgram(version: string): input.Usage {
   const program = new Usage('harnessmith')
@@ -162,7 +164,7 @@ function addConnectionCommands(program: input.Usage): void {
     'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN';
   program
     .add('forget', forget, new Argument('<session>', session), repo, to, server, json)
-    .runs(() => import('../ask-server.ts'), 'forget');
+    .runs(askServer, 'forget');
 }
 
 function addOperatorCommands(program: input.Usage): void {
@@ -177,35 +179,27 @@ function addOperatorCommands(program: input.Usage): void {
     .add('restore <file>', 'fill the empty store that DATABASE_URL or DATA_DIR names from a backup')
     .runs(() => import('../backup.ts'), 'restoreStore');
 
-  const token = program.add(
-    'token',
-    'manage upload-only tokens for one repository, with ADMIN_TOKEN',
-  );
+  const tokens = 'manage upload-only tokens for one repository, with ADMIN_TOKEN';
+  const token = program.add('token', tokens);
   const name = new Option('--name <text>', 'what it is for');
-  token
-    .add('issue', 'issue a token', fullName, name, server, json)
-    .runs(() => import('../ask-server.ts'), 'issueToken');
-  token
-    .add('list', 'list the tokens', fullName, server, json)
-    .runs(() => import('../ask-server.ts'), 'listTokens');
+  token.add('issue', 'issue a token', fullName, name, server, json).runs(askServer, 'issueToken');
+  token.add('list', 'list the tokens', fullName, server, json).runs(askServer, 'listTokens');
   token
     .add('revoke', 'revoke a token', fullName, server)
     .argument('<id>')
-    .runs(() => import('../ask-server.ts'), 'revokeToken');
+    .runs(askServer, 'revokeToken');
 
   program
     .add('saved', 'show what merged changes have saved in all repositories, with ADMIN_TOKEN')
     .takes(server, json)
-    .runs(() => import('../ask-server.ts'), 'showSaved');
+    .runs(askServer, 'showSaved');
 
   const jobs = program.add('jobs', 'see and retry the jobs that keep failing, with ADMIN_TOKEN');
   const list = jobs.command('list', { isDefault: true });
   list
     .description('list them, as `jobs` alone does')
     .takes(server, json)
-    .runs(() => import('../ask-server.ts'), 'listJobs');
+    .runs(askServer, 'listJobs');
   const job = new Argument('[job]', 'by default, all that are parked');
-  jobs
-    .add('retry', 'queue them again', job, server, json)
-    .runs(() => import('../ask-server.ts'), 'retryJobs');
+  jobs.add('retry', 'queue them again', job, server, json).runs(askServer, 'retryJobs');
 }
