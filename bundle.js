@@ -64,7 +64,9 @@ function compileEachFile() {
 /** A plugin that puts full-only.ts in place of some commands. */
 function without(isLeftOut) {
   const resolveId = (id, importer, { kind }) =>
-    kind === 'dynamic-import' && /src.cli.usage/.test(importer) && isLeftOut(basename(id, '.ts'))
+    kind === 'dynamic-import' &&
+    /src.cli.usage.program/.test(importer) &&
+    isLeftOut(basename(id, '.ts'))
       ? resolve('src/cli/full-only.ts')
       : null;
   return { name: 'without', resolveId };
