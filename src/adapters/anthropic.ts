@@ -1,11 +1,10 @@
 import { once } from 'node:events';
-import type Anthropic from '@anthropic-ai/sdk';
+import Anthropic from '@anthropic-ai/sdk';
 import { zodOutputFormat } from '@anthropic-ai/sdk/helpers/zod';
 import { parseJson } from '../core/base/json.ts';
 import { type Model, ModelError, type ModelFault, type Question } from '../core/model.ts';
 import { checkedAnswer } from './models/answer.ts';
 import { modelErrorOf, stopAtSpendCap } from './models/api-errors.ts';
-import { type Client, clientFor } from './models/clients.ts';
 import { MAX_OUTPUT_TOKENS, promptOf, TIME_LIMIT_MS } from './models/question.ts';
 import type { ModelSettings } from './models/settings.ts';
 
@@ -20,6 +19,8 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
   schema_enforcement_failed: 'invalid',
 };
 
+type Client = { messages: Pick<Anthropic['messages'], 'stream'> };
+type Reply = Anthropic.Message | ModelError;
 type Request = Omit<Anthropic.MessageCreateParamsNonStreaming, 'system'> & {
   system: Anthropic.TextBlockParam[];
 };
@@ -36,10 +37,7 @@ export function anthropicModel(
   let client: Promise<Client> | undefined;
   let isFormatAllowed = true;
 
-  async function send(
-    request: Request,
-    signal: AbortSignal,
-  ): Promise<Anthropic.Message | ModelError> {
+  async function send(request: Request, signal: AbortSignal): Promise<Reply> {
     const { messages } = await (client ??= clientFor(settings));
     const stream = messages.stream(request, { signal, middleware: [stopAtSpendCap] });
     let usage: Anthropic.Usage | undefined;
@@ -70,6 +68,19 @@ export function anthropicModel(
     const text = message.content.findLast((block) => block.type === 'text')?.text ?? '';
     return checkedAnswer(question, parseJson(text) ?? parseJson(FENCED.exec(text)?.[1] ?? ''));
   };
+}
+
+/** A cloud's package is slow to load, so it is imported only when that cloud is asked. */
+async function clientFor(settings: ModelSettings): Promise<Client> {
+  if (settings.provider === 'bedrock')
+    return new (await import('@anthropic-ai/bedrock-sdk')).AnthropicBedrock();
+  if (settings.provider === 'vertex') {
+    const { AnthropicVertex } = await import('@anthropic-ai/vertex-sdk');
+    return new AnthropicVertex({ region: settings.region });
+  }
+  // An option that is left undefined would be filled in from the environment.
+  const { apiKey, baseUrl = null } = settings;
+  return new Anthropic({ apiKey, authToken: null, baseURL: baseUrl });
 }
 
 async function requestFor(question: Question<unknown>, model: string): Promise<Request> {

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
-import { identityOf } from '../adapters/github/app.ts';
-import type { OwnerRule } from '../adapters/github/owners.ts';
+import { identityOf, type OwnerRule } from '../adapters/github/app.ts';
 import { isStoredOwner } from '../adapters/store/owners.ts';
 import { HOUR_MS } from '../core/base/time.ts';
 import type { Services } from './services.ts';

@@ -5,17 +5,21 @@ import { anthropicModel } from '../adapters/anthropic.ts';
 import { checkApp, checkInstallation } from '../adapters/checks/app.ts';
 import {
   type Check,
+  modelCheck,
   note,
   PATIENCE_MS,
+  ping,
   problem,
   STATUSES,
   unknown,
   unread,
 } from '../adapters/checks/check.ts';
-import { modelCheck, ping } from '../adapters/checks/model.ts';
-import type { InstalledRepository } from '../adapters/github/app.ts';
-import { activeInstallations, listRepositories } from '../adapters/github/installations.ts';
-import { isServed } from '../adapters/github/owners.ts';
+import {
+  activeInstallations,
+  type InstalledRepository,
+  isServed,
+  listRepositories,
+} from '../adapters/github/app.ts';
 import { HOUR_MS } from '../core/base/time.ts';
 import type { Reader } from '../core/door.ts';
 import type { ModelError } from '../core/model.ts';

@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
-import type { InstalledRepository } from '../adapters/github/app.ts';
+import { type InstalledRepository, isServed, serveOnly } from '../adapters/github/app.ts';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
-import { requestIn } from '../adapters/github/comment-events.ts';
-import { isServed, serveOnly } from '../adapters/github/owners.ts';
+import { requestIn } from '../adapters/github/commands.ts';
 import { saveCiRun } from '../adapters/store/ci-runs.ts';
 import { reopenProposal } from '../adapters/store/proposals.ts';
 import {

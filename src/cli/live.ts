@@ -2,8 +2,15 @@ import { createAppAuth } from '@octokit/auth-app';
 import { Octokit } from '@octokit/rest';
 import { z } from 'zod';
 import { type AsApp, checkApp, checkInstallation } from '../adapters/checks/app.ts';
-import { type Check, note, PATIENCE_MS, STATUSES, unknown } from '../adapters/checks/check.ts';
-import { modelCheck, ping } from '../adapters/checks/model.ts';
+import {
+  type Check,
+  modelCheck,
+  note,
+  PATIENCE_MS,
+  ping,
+  STATUSES,
+  unknown,
+} from '../adapters/checks/check.ts';
 import { checkToken } from '../adapters/checks/token.ts';
 import type { Remote } from '../adapters/github/app.ts';
 import { patientFetch } from '../adapters/github/fetch.ts';

@@ -1,9 +1,8 @@
 import { appendFile, readFile } from 'node:fs/promises';
-import { hasWriteAccess, type Repository } from '../adapters/github/app.ts';
+import { hasWriteAccess, kinshipOf, type Repository } from '../adapters/github/app.ts';
 import { gitSourceOf, parsePairs } from '../adapters/github/checkpoints.ts';
-import { type CommentEvent, requestIn } from '../adapters/github/comment-events.ts';
+import { type CommentEvent, requestIn } from '../adapters/github/commands.ts';
 import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
-import { kinshipOf } from '../adapters/github/forks.ts';
 import { settingsOf } from '../adapters/github/settings.ts';
 import { openWithToken } from '../adapters/github/token.ts';
 import { repositoryAround } from '../adapters/local/git.ts';

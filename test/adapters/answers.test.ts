@@ -1,9 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { checkedAnswer } from '../../src/adapters/models/answer.ts';
+import { checkedAnswer, schemaOf, strictSchema } from '../../src/adapters/models/answer.ts';
 import { withKeptAnswers } from '../../src/adapters/models/kept-answers.ts';
-import { schemaOf } from '../../src/adapters/models/question.ts';
-import { strictSchema } from '../../src/adapters/models/strict-schema.ts';
 import { ModelError } from '../../src/core/model.ts';
 
 const step = z.discriminatedUnion('type', [

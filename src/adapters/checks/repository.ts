@@ -5,7 +5,7 @@ import { groupBy } from '../../core/base/lists.ts';
 import { escapeRegExp } from '../../core/base/text.ts';
 import type { Remote } from '../github/app.ts';
 import { unlessMissing } from '../github/errors.ts';
-import { requiresSignatures } from '../github/signing.ts';
+import { requiresSignatures } from '../github/branches.ts';
 import { type Check, note, ok, problem, unknown, unread } from './check.ts';
 
 type Details = RestEndpointMethodTypes['repos']['get']['response']['data'];

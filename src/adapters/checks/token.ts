@@ -1,5 +1,5 @@
 import type { Remote } from '../github/app.ts';
-import { hasStatus, rateLimitEnd, unlessMissing } from '../github/errors.ts';
+import { unless, unlessMissing } from '../github/errors.ts';
 import { type Check, note, ok, problem, unknown, unread } from './check.ts';
 import { checkRepository } from './repository.ts';
 
@@ -58,11 +58,6 @@ async function checkActions({ octokit, repo }: Remote, hasWorkflow: boolean): Pr
 }
 
 async function isAllowed(request: Promise<unknown>): Promise<boolean> {
-  try {
-    await request;
-    return true;
-  } catch (error) {
-    if (rateLimitEnd(error) || !hasStatus(error, 403, 404)) throw error;
-    return false;
-  }
+  const answered = request.then(() => true);
+  return (await unless([403, 404], answered)) ?? false;
 }

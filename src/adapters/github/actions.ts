@@ -7,7 +7,8 @@ import type { CiRun } from '../../core/ci/run.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { Remote } from './app.ts';
 import { fromWorkflowRun } from './ci-events.ts';
-import { hasStatus, reserveEnd, unlessMissing } from './errors.ts';
+import { sparing, unless, unlessMissing, withinReserve } from './errors.ts';
+import { chunksOf, streaming } from './fetch.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;
@@ -18,83 +19,46 @@ const BACKFILLED = { days: 30, runs: 1000, failures: 150 };
 type Job = RestEndpointMethodTypes['actions']['getJobForWorkflowRun']['response']['data'];
 
 /** A run's failed jobs. If the rate limit is nearly spent, the time when it resets instead. */
-export async function failuresOf(
-  remote: Remote,
-  { actions, at }: CiRun,
-): Promise<CiRun['failures'] | Date> {
-  if (!actions) return [];
-  const { octokit, repo } = remote;
-  const listJobs = octokit.rest.actions.listJobsForWorkflowRunAttempt;
-  const request = {
-    ...repo,
-    run_id: actions.runId,
-    attempt_number: actions.attempt,
-    per_page: 100,
-  };
-  const jobs: Job[] = [];
-  try {
-    for await (const { data, headers } of octokit.paginate.iterator(listJobs, request)) {
-      const pauseEnd = reserveEnd(headers);
-      if (pauseEnd) return pauseEnd;
-      jobs.push(...data.filter(({ conclusion }) => conclusion === 'failure'));
-    }
-  } catch (error) {
-    if (!hasStatus(error, 404, 410)) throw error;
-  }
-
-  const failures: CiRun['failures'] = [];
-  const stepOf = (job: Job): string | undefined =>
-    job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name;
+export async function failuresOf(remote: Remote, run: CiRun): Promise<CiRun['failures'] | Date> {
+  const jobs = (await withinReserve(unless([404, 410], failedJobs(remote, run)))) ?? [];
+  if (jobs instanceof Date) return jobs;
+  const stepOf = (job: Job): string =>
+    job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name ?? '';
   // The jobs of a matrix differ only in their name's brackets, so read one log for them all.
   const distinct = uniqBy(jobs, (it) => `${it.name.replace(/ \(.*/, '')} ${stepOf(it)}`);
+  // A log that may still appear is an error, so that the job is retried.
+  const gone = Date.now() - Date.parse(run.at) > LOG_PATIENCE_MS ? [404, 410] : [410];
+  const failures: CiRun['failures'] = [];
   for (const job of distinct.slice(0, LOGS_PER_RUN)) {
-    const log = (await logOf(remote, job.id, Date.parse(at))) ?? {
-      ...logFromText(stepOf(job) ?? '', ''),
-      isLogGone: true,
-    };
-    failures.push({ ...log, job: job.name, url: job.html_url ?? undefined });
+    const log = await unless(gone, logOf(remote, job.id));
+    const found = log ?? { ...logFromText(stepOf(job), ''), isLogGone: true };
+    failures.push({ ...found, job: job.name, url: job.html_url ?? undefined });
   }
   return failures;
 }
 
-/** Undefined if the log is gone for good. Throws if it may still appear, so the job is retried. */
-async function logOf(
-  { octokit, repo }: Remote,
-  jobId: number,
-  endedAt: number,
-): Promise<CiLog | undefined> {
-  try {
-    // `fetch` follows the redirect to the log's own host, and leaves the token behind.
-    const request = { parseSuccessResponseBody: false, signal: AbortSignal.timeout(5 * 60 * 1000) };
-    const { data } = await octokit.rest.actions.downloadJobLogsForWorkflowRun({
-      ...repo,
-      job_id: jobId,
-      request,
-    });
-    return await readCiLog(capped(data as AsyncIterable<Uint8Array>));
-  } catch (error) {
-    const isOverdue = Date.now() - endedAt > LOG_PATIENCE_MS;
-    if (hasStatus(error, 410) || (hasStatus(error, 404) && isOverdue)) return undefined;
-    throw error;
-  }
+async function failedJobs({ octokit, repo }: Remote, { actions }: CiRun): Promise<Job[]> {
+  if (!actions) return [];
+  const run = { ...repo, run_id: actions.runId, attempt_number: actions.attempt, per_page: 100 };
+  return octokit.paginate(octokit.rest.actions.listJobsForWorkflowRunAttempt, run, (page) =>
+    sparing(page).filter(({ conclusion }) => conclusion === 'failure'),
+  );
 }
 
-async function* capped(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
-  let bytes = 0;
-  for await (const chunk of chunks) {
-    yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
-    if ((bytes += chunk.length) > MAX_LOG_BYTES) return;
-  }
+async function logOf({ octokit, repo }: Remote, job_id: number): Promise<CiLog> {
+  // `fetch` follows the redirect to the log's own host, and leaves the token behind.
+  const job = { ...repo, job_id, request: streaming() };
+  const { data } = await octokit.rest.actions.downloadJobLogsForWorkflowRun(job);
+  return readCiLog(chunksOf(data, MAX_LOG_BYTES));
 }
 
 export async function fixBetween(
   { octokit, repo }: Remote,
   red: string,
   green: string,
-): Promise<NonNullable<CiRun['fix']>> {
-  const compared = await unlessMissing(
-    octokit.rest.repos.compareCommitsWithBasehead({ ...repo, basehead: `${red}...${green}` }),
-  );
+): Promise<CiRun['fix']> {
+  const range = { ...repo, basehead: `${red}...${green}` };
+  const compared = await unlessMissing(octokit.rest.repos.compareCommitsWithBasehead(range));
   const files = compared?.data.files ?? [];
   const patches = files.map((file) => `--- ${file.filename}\n${file.patch ?? ''}`);
   const patch = clip(patches.join('\n'), 30_000);
@@ -118,8 +82,6 @@ export async function recentRuns({ octokit, repo }: Remote): Promise<CiRun[]> {
     }
     return runs.slice(0, limit);
   };
-  return [
-    ...(await list('success', BACKFILLED.runs)),
-    ...(await list('failure', BACKFILLED.failures)),
-  ];
+  const passed = await list('success', BACKFILLED.runs);
+  return [...passed, ...(await list('failure', BACKFILLED.failures))];
 }

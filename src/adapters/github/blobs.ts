@@ -14,18 +14,14 @@ const cache = new LRUCache<string, Buffer>({
 });
 
 /** A blob's bytes. If it must be fetched, some are taken off `upcoming` and fetched with it. */
-export async function blobOf(
-  repository: Repository,
-  blob: Blob,
-  upcoming: Blob[],
-): Promise<Buffer> {
-  const { octokit, repo, id } = repository;
+export async function blobOf(from: Repository, blob: Blob, upcoming: Blob[]): Promise<Buffer> {
+  const { octokit, repo, id } = from;
   if (!cache.has(`${id} ${blob.sha}`)) {
     const lacking = upcoming
       .splice(0)
       .filter(({ sha, size = 0 }) => size <= MAX_INSTRUCTION_BYTES && !cache.has(`${id} ${sha}`));
     upcoming.push(...lacking.splice(BATCH.most));
-    if (lacking.length >= BATCH.fewest) await fetchTogether(repository, [blob, ...lacking]);
+    if (lacking.length >= BATCH.fewest) await fetchTogether(from, [blob, ...lacking]);
   }
   const known = cache.get(`${id} ${blob.sha}`);
   if (known) return known;

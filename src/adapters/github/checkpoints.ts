@@ -9,9 +9,9 @@ import {
 } from '../../core/sessions/checkpoints.ts';
 import type { Remote } from './app.ts';
 import { hasStatus, sparing, unlessMissing } from './errors.ts';
+import { chunksOf, streaming } from './fetch.ts';
 
 const PAGE = 100;
-const BLOB_MS = 5 * 60 * 1000;
 
 /** Only the repository's own refs are asked for. A fork's commits are under `refs/pull`. */
 export function gitSourceOf({ octokit: { rest }, repo }: Remote): GitSource {
@@ -41,17 +41,14 @@ export function gitSourceOf({ octokit: { rest }, repo }: Remote): GitSource {
     ],
     tree,
     async *blob(sha) {
-      const request = { parseSuccessResponseBody: false, signal: AbortSignal.timeout(BLOB_MS) };
-      const raw = { ...repo, file_sha: sha, mediaType: { format: 'raw' }, request };
-      const body = sparing(await rest.git.getBlob(raw).catch(explainMissing)) as unknown;
-      for await (const chunk of body as AsyncIterable<Uint8Array>) yield Buffer.from(chunk);
+      const raw = { ...repo, file_sha: sha, mediaType: { format: 'raw' }, request: streaming() };
+      yield* chunksOf(sparing(await rest.git.getBlob(raw).catch(explainMissing)));
     },
     async *log(sha) {
       // Entire commits each checkpoint about twice.
       for (let page = 1; page <= (2 * MOST_CHECKPOINTS) / PAGE; page++) {
-        const commits = sparing(
-          await rest.repos.listCommits({ ...repo, sha, page, per_page: PAGE }),
-        );
+        const request = { ...repo, sha, page, per_page: PAGE };
+        const commits = sparing(await rest.repos.listCommits(request));
         for (const { commit } of commits)
           yield { subject: commit.message, at: Date.parse(commit.committer?.date ?? '') };
         if (commits.length < PAGE) return;

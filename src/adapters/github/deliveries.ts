@@ -18,9 +18,7 @@ export async function redeliverFailures(probot: Probot, since: Date): Promise<nu
   );
   // A time-out has the status 0. What we refused with a 4xx, we would refuse again.
   const failed = [...groupBy(newestFirst ?? [], ({ guid }) => guid).values()].filter((attempts) =>
-    attempts.every(
-      ({ status_code: status }) => !status || status >= 500 || status === 404 || status === 408,
-    ),
+    attempts.every(({ status_code: it }) => !it || it >= 500 || it === 404 || it === 408),
   );
   // One failed request must not hold up the others. The next sweep covers the same period again.
   const errors: unknown[] = [];

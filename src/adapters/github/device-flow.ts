@@ -3,8 +3,7 @@ import type { Probot } from 'probot';
 import { z } from 'zod';
 import { InputError } from '../../core/base/input-error.ts';
 import { identityOf, type Person } from './app.ts';
-import { versionedFetch } from './fetch.ts';
-import { websiteOf } from './manifest.ts';
+import { connect, websiteOf } from './manifest.ts';
 
 // The server runs the flow, not the CLI. GitHub's token carries the App's right to write, so it is
 // used once, to learn who the person is, and never reaches their machine or our store.
@@ -28,23 +27,17 @@ const REFUSALS: Record<string, string> = {
 
 export type GitHub = { probot: Probot; apiUrl: string };
 type DeviceCode = { deviceCode: string; userCode: string; url: string; intervalSeconds: number };
+type Waiting = 'pending' | 'slow-down';
 
 export async function startLogin(github: GitHub): Promise<DeviceCode> {
   const answer = await post(github, '/login/device/code', {});
   const { data } = startSchema.safeParse(answer);
   if (!data) throw refusal(pollSchema.parse(answer).error);
-  return {
-    deviceCode: data.device_code,
-    userCode: data.user_code,
-    url: data.verification_uri,
-    intervalSeconds: data.interval,
-  };
+  const { device_code: deviceCode, user_code: userCode, verification_uri: url } = data;
+  return { deviceCode, userCode, url, intervalSeconds: data.interval };
 }
 
-export async function pollLogin(
-  github: GitHub,
-  deviceCode: string,
-): Promise<Person | 'pending' | 'slow-down'> {
+export async function pollLogin(github: GitHub, deviceCode: string): Promise<Person | Waiting> {
   const grant = { device_code: deviceCode, grant_type: GRANT_TYPE };
   // GitHub answers 200 with an error code until the person has agreed.
   const answer = await post(github, '/login/oauth/access_token', grant);
@@ -52,12 +45,7 @@ export async function pollLogin(
   if (error === 'authorization_pending') return 'pending';
   if (error === 'slow_down') return 'slow-down';
   if (!auth) throw refusal(error);
-  const asPerson = new Octokit({
-    baseUrl: github.apiUrl,
-    auth,
-    request: { fetch: versionedFetch },
-  });
-  const { data } = await asPerson.rest.users.getAuthenticated();
+  const { data } = await connect(github.apiUrl, auth).rest.users.getAuthenticated();
   return { id: String(data.id), login: data.login };
 }
 

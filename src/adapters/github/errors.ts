@@ -1,11 +1,7 @@
 import { clip, oneLine } from '../../core/base/text.ts';
 
 /** The fields of Octokit's `RequestError` that we read. Other errors lack them. */
-type Failure = {
-  status?: number;
-  message?: string;
-  response?: { headers: Record<string, string> };
-};
+type Failure = Error & { status?: number; response?: { headers: Record<string, string> } };
 
 export function statusOf(error: unknown): number | undefined {
   return (error as Failure).status;
@@ -28,11 +24,16 @@ export async function whyRefused(write: Promise<unknown>): Promise<string | unde
   }
 }
 
-export function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+/** Undefined if GitHub answers with one of some statuses, other than for its rate limit. */
+export function unless<T>(statuses: number[], request: Promise<T>): Promise<T | undefined> {
   return request.catch((error: unknown): undefined => {
-    // The git routes of an empty repository answer 409.
-    if (!hasStatus(error, 404, 409)) throw error;
+    if (rateLimitEnd(error) || !hasStatus(error, ...statuses)) throw error;
   });
+}
+
+/** The git routes of an empty repository answer 409. */
+export function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+  return unless([404, 409], request);
 }
 
 export function isSuspension(error: unknown): boolean {
@@ -52,23 +53,19 @@ export function rateLimitEnd(error: unknown): Date | undefined {
   return new Date(Math.max(end || Date.now() + 60_000, Date.now() + 1000));
 }
 
-/**
- * Evidence is fetched only while a tenth of the hour's requests remains, so that writing never
- * waits. Returns when to go on, if a response shows that less does.
- */
-export function reserveEnd(headers: Record<string, string | number | undefined>): Date | undefined {
-  const reserve = Number(headers['x-ratelimit-limit'] ?? 5000) / 10;
-  const isLow = Number(headers['x-ratelimit-remaining']) < reserve;
-  return isLow ? new Date(Number(headers['x-ratelimit-reset']) * 1000) : undefined;
+/** Ends the work that `withinReserve` waits for. Its cause is when to go on. */
+export class ReserveReached extends Error {
+  constructor(until: Date) {
+    super('The rate limit is nearly spent.', { cause: until });
+  }
 }
 
-class ReserveReached extends Error {}
-
-/** A response's data. If the reserve is reached, it ends the work that `withinReserve` waits for. */
-export function sparing<T>(response: { data: T; headers: Parameters<typeof reserveEnd>[0] }): T {
-  const until = reserveEnd(response.headers);
-  if (until) throw new ReserveReached('The rate limit is nearly spent.', { cause: until });
-  return response.data;
+/** A response's data, while a tenth of the hour's requests remains, so that writing never waits. */
+export function sparing<T>({ data, headers }: { data: T; headers: Record<string, unknown> }): T {
+  const reserve = Number(headers['x-ratelimit-limit'] ?? 5000) / 10;
+  if (Number(headers['x-ratelimit-remaining']) < reserve)
+    throw new ReserveReached(new Date(Number(headers['x-ratelimit-reset']) * 1000));
+  return data;
 }
 
 /** The result of some work, or when to go on with it. */

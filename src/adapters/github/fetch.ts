@@ -18,16 +18,12 @@ export function versionedFetch(url: string, init: RequestInit): Promise<Response
  * A `fetch` that repeats what is safe to repeat. A job makes a dozen requests, and would otherwise
  * rarely get through while GitHub is flaky. Octokit's retry plugin would also repeat writes.
  */
-export function patientFetch(
-  pauseMs: number,
-): (url: string, init: RequestInit) => Promise<Response> {
+export function patientFetch(pauseMs: number): typeof versionedFetch {
   return async (url, init) => {
     const isSafe = init.method === 'GET' || HARMLESS_POST.test(url);
     for (let repeat = 0; ; repeat++) {
-      const attempt = versionedFetch(url, {
-        ...init,
-        signal: init.signal ?? AbortSignal.timeout(TIMEOUT_MS),
-      });
+      const signal = init.signal ?? AbortSignal.timeout(TIMEOUT_MS);
+      const attempt = versionedFetch(url, { ...init, signal });
       if (!isSafe || repeat === REPEATS) return attempt;
       const response = await attempt.catch(() => undefined);
       if (response && response.status < 500) return response;
@@ -35,4 +31,17 @@ export function patientFetch(
       await setTimeout(pauseMs * 2 ** repeat);
     }
   };
+}
+
+/** Octokit's options for a large body, which `chunksOf` then reads. */
+export function streaming(): { parseSuccessResponseBody: false; signal: AbortSignal } {
+  return { parseSuccessResponseBody: false, signal: AbortSignal.timeout(5 * TIMEOUT_MS) };
+}
+
+export async function* chunksOf(body: unknown, mostBytes = Infinity): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of body as AsyncIterable<Uint8Array>) {
+    yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+    if ((bytes += chunk.length) > mostBytes) return;
+  }
 }

@@ -2,8 +2,8 @@ import { fixed, fromRepository, type Passed } from '../../core/door.ts';
 import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import type { Repository } from './app.ts';
-import { hasStatus, rateLimitEnd } from './errors.ts';
+import type { Remote, Repository } from './app.ts';
+import { unless } from './errors.ts';
 
 /** Only people with write access can label an issue, so it shows that its author had that. */
 export const DASHBOARD_LABEL = 'harnessmith-dashboard';
@@ -16,49 +16,32 @@ export async function ensureComment(
   text: Passed<'repository'>,
 ): Promise<void> {
   const marker = `<!-- harnessmith: ${key} -->`;
+  const { issues } = octokit.rest;
   const issue = { ...repo, issue_number: number };
-  const comments = await octokit.paginate(octokit.rest.issues.listComments, {
-    ...issue,
-    per_page: 100,
-  });
+  const comments = await octokit.paginate(issues.listComments, { ...issue, per_page: 100 });
   const ours = comments.filter(({ user }) => user?.login === bot || user?.type === 'Bot');
   if (ours.some(({ body }) => body?.trimEnd().endsWith(marker))) return;
-  await octokit.rest.issues.createComment({ ...issue, body: `${fitted(text)}\n\n${marker}` });
+  await issues.createComment({ ...issue, body: `${fitted(text)}\n\n${marker}` });
 }
 
-export async function acknowledge({ octokit, repo }: Repository, commentId: number): Promise<void> {
-  await octokit.rest.reactions.createForIssueComment({
-    ...repo,
-    comment_id: commentId,
-    content: 'eyes',
-  });
+export async function acknowledge({ octokit, repo }: Remote, comment_id: number): Promise<void> {
+  await octokit.rest.reactions.createForIssueComment({ ...repo, comment_id, content: 'eyes' });
 }
 
-export async function readDashboard(
-  { octokit, repo }: Repository,
-  number: number,
-): Promise<Dashboard> {
-  try {
-    const { data } = await octokit.rest.issues.get({ ...repo, issue_number: number });
-    // A transferred issue redirects to its new place, where it has another number.
-    const isOpen = data.state === 'open' && data.number === number;
-    const body = fromRepository({ ...data, body: data.body?.replaceAll('\r\n', '\n') });
-    return { number, isOpen, body };
-  } catch (error) {
-    if (rateLimitEnd(error) || !hasStatus(error, 403, 404, 410)) throw error;
-    return { number, isOpen: false, body: fixed('') };
-  }
+export async function readDashboard({ octokit, repo }: Remote, number: number): Promise<Dashboard> {
+  const issue = octokit.rest.issues.get({ ...repo, issue_number: number });
+  const data = (await unless([403, 404, 410], issue))?.data;
+  if (!data) return { number, isOpen: false, body: fixed('') };
+  const body = fromRepository({ ...data, body: data.body?.replaceAll('\r\n', '\n') });
+  // A transferred issue redirects to its new place, where it has another number.
+  return { number, isOpen: data.state === 'open' && data.number === number, body };
 }
 
 /** Finds a dashboard issue that an earlier attempt opened, but failed to store. */
 export async function findDashboard(repository: Repository): Promise<number | undefined> {
   const { octokit, repo, bot } = repository;
-  const ours = await octokit.paginate(octokit.rest.issues.listForRepo, {
-    ...repo,
-    creator: bot,
-    state: 'all',
-    per_page: 100,
-  });
+  const request = { ...repo, creator: bot, state: 'all', per_page: 100 } as const;
+  const ours = await octokit.paginate(octokit.rest.issues.listForRepo, request);
   return ours.find(({ pull_request, title }) => !pull_request && title === DASHBOARD_TITLE)?.number;
 }
 

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { Octokit } from '@octokit/rest';
 import { parse } from 'yaml';
 import { packageFile } from '../package-files.ts';
-import type { AppCredentials } from './app.ts';
+import type { AppCredentials, Identity } from './app.ts';
 import { versionedFetch } from './fetch.ts';
 
 export const WEBHOOK_PATH = '/api/github/webhooks';
@@ -22,16 +22,15 @@ export async function neededAccess(): Promise<Access> {
 /** `app.yml`, completed with this server's addresses and the App's visibility. */
 export async function appManifest(
   { publicUrl, proxyUrl, isPublic }: { publicUrl: string; proxyUrl: string; isPublic: boolean },
-  redirectUrl: string,
+  redirect_url: string,
 ): Promise<Manifest> {
   const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
-  return {
-    ...(await neededAccess()),
-    public: isPublic,
-    url: publicUrl,
-    hook_attributes: { url: webhookUrl },
-    redirect_url: redirectUrl,
-  };
+  const addresses = { url: publicUrl, hook_attributes: { url: webhookUrl }, redirect_url };
+  return { ...(await neededAccess()), public: isPublic, ...addresses };
+}
+
+export function connect(baseUrl: string, auth?: string): Octokit {
+  return new Octokit({ baseUrl, auth, request: { fetch: versionedFetch } });
 }
 
 /** GitHub's website, for its API's address. */
@@ -46,20 +45,15 @@ export function registrationUrl(apiUrl: string, organisation: string, state: str
 
 /** Trades the code that GitHub redirects back with for the new App's credentials. */
 export async function completeRegistration(apiUrl: string, code: string): Promise<AppCredentials> {
-  const octokit = new Octokit({ baseUrl: apiUrl, request: { fetch: versionedFetch } });
-  const { data } = await octokit.rest.apps.createFromManifest({ code });
+  const { data } = await connect(apiUrl).rest.apps.createFromManifest({ code });
   if (!data.webhook_secret) throw new Error('GitHub registered the App without a webhook secret.');
   return { appId: data.id, privateKey: data.pem, webhookSecret: data.webhook_secret };
 }
 
 export type AppLinks = { installUrl: string; settingsUrl: string };
 
-export function linksOf(
-  apiUrl: string,
-  app: { slug?: string; html_url?: string; owner?: unknown },
-): AppLinks {
-  const { login = '', type } = Object(app.owner) as { login?: string; type?: string };
-  const account = type === 'Organization' ? `/organizations/${login}` : '';
+export function linksOf(apiUrl: string, app: Identity): AppLinks {
+  const account = app.owner?.type === 'Organization' ? `/organizations/${app.owner.login}` : '';
   return {
     installUrl: `${app.html_url}/installations/new`,
     settingsUrl: `${websiteOf(apiUrl)}${account}/settings/apps/${app.slug}`,

@@ -15,13 +15,6 @@ export function createProbot(
     retry: { enabled: false },
     throttle: { enabled: false },
   }));
-  return new Probot({
-    appId,
-    privateKey,
-    secret,
-    baseUrl,
-    log,
-    Octokit,
-    request: { fetch: patientFetch(pauseMs) },
-  });
+  const request = { fetch: patientFetch(pauseMs) };
+  return new Probot({ appId, privateKey, secret, baseUrl, log, Octokit, request });
 }

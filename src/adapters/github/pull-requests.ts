@@ -1,3 +1,4 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { PullRequestWork } from '../../core/ask/review.ts';
 import { assembled, fromRepository, type Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
@@ -7,7 +8,11 @@ import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
 import { branchPulls } from './search.ts';
 
-type Texts = Record<'title' | 'body', Passed<'repository'>>;
+const NEEDS_MEMBERS = 'to ask a team, the App needs the organisation permission "Members: read"';
+
+type Pull = RestEndpointMethodTypes['pulls']['get']['response']['data'];
+type Text = Passed<'repository'>;
+type Texts = { title: Text; body: Text };
 
 /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
 export async function pullRequestsOf(
@@ -27,34 +32,20 @@ export async function pullRequestsOf(
 }
 
 /** The newest pull request from a branch, in any state, even if the branch is deleted. */
-export async function findPullRequest(
-  { octokit, repo }: Remote,
-  branch: string,
-): Promise<number | undefined> {
-  const { data } = await octokit.rest.pulls.list({
-    ...repo,
-    head: `${repo.owner}:${branch}`,
-    state: 'all',
-  });
-  return data[0]?.number;
+export async function findPullRequest(remote: Remote, branch: string): Promise<number | undefined> {
+  const { octokit, repo } = remote;
+  const head = `${repo.owner}:${branch}`;
+  return (await octokit.rest.pulls.list({ ...repo, head, state: 'all' })).data[0]?.number;
 }
 
 /** A pull request's patches by path. A renamed file appears under both names. */
-export async function patchesOf(
-  { octokit, repo }: Remote,
-  number: number,
-): Promise<Map<string, string>> {
-  const files = await octokit.paginate(octokit.rest.pulls.listFiles, {
-    ...repo,
-    pull_number: number,
-    per_page: 100,
-  });
-  return new Map(
-    files.flatMap(({ filename, previous_filename = filename, patch = '' }) => [
-      [previous_filename, ''],
-      [filename, patch],
-    ]),
-  );
+export async function patchesOf(remote: Remote, number: number): Promise<Map<string, string>> {
+  const request = { ...remote.repo, pull_number: number, per_page: 100 };
+  const files = await remote.octokit.paginate(remote.octokit.rest.pulls.listFiles, request);
+  const patches = new Map<string, string>();
+  for (const { filename, previous_filename = filename, patch = '' } of files)
+    patches.set(previous_filename, '').set(filename, patch);
+  return patches;
 }
 
 /** Anyone's pull request, as a retrospective needs it. */
@@ -78,8 +69,8 @@ export async function createPullRequest(
   { branch, base, title, body }: Pick<Proposal, 'branch' | 'base'> & Texts,
   draft: boolean,
 ): Promise<number> {
-  return (await octokit.rest.pulls.create({ ...repo, head: branch, base, title, body, draft })).data
-    .number;
+  const request = { ...repo, head: branch, base, title, body, draft };
+  return (await octokit.rest.pulls.create(request)).data.number;
 }
 
 export async function updatePullRequest(
@@ -92,36 +83,27 @@ export async function updatePullRequest(
 
 /** Returns what GitHub refused, if anything, with its reasons. */
 export async function addLabelsAndReviewers(
-  remote: Remote,
+  { octokit: { rest }, repo }: Remote,
   number: number,
   { labels, reviewers }: RepositorySettings,
 ): Promise<string | undefined> {
-  const { issues } = remote.octokit.rest;
-  const issue = { ...remote.repo, issue_number: number, labels };
-  const refusals = labels.length > 0 ? [await whyRefused(issues.addLabels(issue))] : [];
+  const issue = { ...repo, issue_number: number, labels };
+  const refusals = labels.length > 0 ? [await whyRefused(rest.issues.addLabels(issue))] : [];
   // One at a time, because GitHub refuses a whole request for one bad name.
-  for (const name of reviewers) refusals.push(await requestReview(remote, number, name));
+  for (const name of reviewers) {
+    const team = name.split('/')[1];
+    const who = team ? { team_reviewers: [team] } : { reviewers: [name] };
+    const request = { ...repo, pull_number: number, ...who };
+    const refusal = await whyRefused(rest.pulls.requestReviewers(request));
+    // This is how GitHub says that the App may not see the team.
+    const isHidden = team && refusal?.includes('Could not resolve to a node');
+    if (refusal) refusals.push(`${name}: ${isHidden ? NEEDS_MEMBERS : refusal}`);
+  }
   return refusals.filter(Boolean).join('; ') || undefined;
 }
 
-async function requestReview(
-  { octokit, repo }: Remote,
-  number: number,
-  name: string,
-): Promise<string | undefined> {
-  const team = name.split('/')[1];
-  const who = team ? { team_reviewers: [team] } : { reviewers: [name] };
-  const refusal = await whyRefused(
-    octokit.rest.pulls.requestReviewers({ ...repo, pull_number: number, ...who }),
-  );
-  // This is how GitHub says that the App may not see the team.
-  return team && refusal?.includes('Could not resolve to a node')
-    ? `${name}: to ask a team, the App needs the organisation permission "Members: read"`
-    : refusal && `${name}: ${refusal}`;
-}
-
 async function readPullRequest(remote: Remote, number: number): Promise<PullRequest> {
-  const { data } = await remote.octokit.rest.pulls.get({ ...remote.repo, pull_number: number });
+  const data = await pullAt(remote, number);
   const place = { number, head: data.head.sha, base: data.base.ref };
   // `mergeable` is null while GitHub works it out. A later reconcile sees the answer.
   if (!data.merged_at)
@@ -143,16 +125,10 @@ export async function ensureMarker(remote: Remote, proposal: Proposal, known = '
   if (body !== current) await updatePullRequest(remote, number, { body: assembled(body, current) });
 }
 
-export async function readDescription(
-  { octokit, repo }: Remote,
-  number: number,
-): Promise<Passed<'repository'>> {
-  return fromRepository((await octokit.rest.pulls.get({ ...repo, pull_number: number })).data);
+export async function readDescription(remote: Remote, number: number): Promise<Text> {
+  return fromRepository(await pullAt(remote, number));
 }
 
-export async function headOfPullRequest(
-  { octokit, repo }: Remote,
-  number: number,
-): Promise<string> {
-  return (await octokit.rest.pulls.get({ ...repo, pull_number: number })).data.head.sha;
+export async function pullAt({ octokit, repo }: Remote, pull_number: number): Promise<Pull> {
+  return (await octokit.rest.pulls.get({ ...repo, pull_number })).data;
 }

@@ -4,12 +4,7 @@ import { compareText } from '../../core/base/lists.ts';
 import { clip } from '../../core/base/text.ts';
 import { agentBehind, agentNamedIn } from '../../core/ci/run.ts';
 import { commandIn } from '../../core/proposals/comment-command.ts';
-import {
-  isByAgent,
-  ownWordsIn,
-  type ReviewComment,
-  type ReviewedPull,
-} from '../../core/record/reviews.ts';
+import { isByAgent, ownWordsIn, type ReviewedPull } from '../../core/record/reviews.ts';
 import { checkpointsNamedIn } from '../../core/sessions/checkpoints.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { Person, Remote } from './app.ts';
@@ -32,7 +27,7 @@ const remarkSchema = z.object({
   pull_request_review_id: z.coerce.string().nullish(),
   in_reply_to_id: z.unknown().optional(),
   path: z.string().optional(),
-  diff_hunk: z.string().optional(),
+  diff_hunk: z.string().default(''),
   line: z.number().nullish(),
   original_line: z.number().nullish(),
 });
@@ -50,13 +45,11 @@ type Found = {
   commits: { sha: string; at: string }[];
   reviews: Remark[];
 };
-type Comment = Omit<ReviewComment, 'position'>;
+type Comment = Omit<ReviewedPull['comments'][number], 'position'>;
+type Changes = AsyncGenerator<{ number: number; updatedAt: Date }[]>;
 
 /** The pull requests that have changed since a time, a page at a time, newest first. */
-export async function* changedPulls(
-  { octokit, repo }: Remote,
-  since: Date,
-): AsyncGenerator<{ number: number; updatedAt: Date }[]> {
+export async function* changedPulls({ octokit, repo }: Remote, since: Date): Changes {
   const newestFirst = { ...repo, sort: 'updated', direction: 'desc', per_page: 100 } as const;
   const { paginate, rest } = octokit;
   for await (const page of paginate.iterator(rest.pulls.list, { ...newestFirst, state: 'all' })) {
@@ -69,10 +62,7 @@ export async function* changedPulls(
 }
 
 /** The same for pull requests with an edited comment, which does not count as a change of theirs. */
-export async function* pullsWithNewComments(
-  { octokit, repo }: Remote,
-  since: Date,
-): ReturnType<typeof changedPulls> {
+export async function* pullsWithNewComments({ octokit, repo }: Remote, since: Date): Changes {
   const request = { ...repo, since: since.toISOString(), per_page: 100 };
   const list = octokit.rest.pulls.listReviewCommentsForRepo;
   for await (const page of octokit.paginate.iterator(list, request))
@@ -156,11 +146,8 @@ async function counted(
 ): Promise<Remark[]> {
   const kept: Remark[] = [];
   const route = octokit.rest.pulls[list] as typeof octokit.rest.pulls.listReviews;
-  for await (const page of octokit.paginate.iterator(route, {
-    ...repo,
-    pull_number,
-    per_page: 100,
-  })) {
+  const request = { ...repo, pull_number, per_page: 100 };
+  for await (const page of octokit.paginate.iterator(route, request)) {
     for (const remark of z.array(remarkSchema).parse(sparing(page))) {
       const { user } = remark;
       const isNamed = user && bots.some((it) => isSameBot(it, user));
@@ -174,15 +161,9 @@ function commentFrom(remark: Remark, at: string): Comment[] {
   const { id, user, body, html_url: url, path, diff_hunk, line, original_line } = remark;
   const text = ownWordsIn(cleaned(body ?? ''));
   // A hunk ends at the line that the comment is on.
-  const diff = cleaned(diff_hunk ?? '')
-    .split('\n')
-    .slice(-KEPT.diffLines)
-    .join('\n');
-  const place = path && {
-    path: cleaned(path),
-    fileLine: line ?? original_line ?? undefined,
-    diff: clip(diff, KEPT.diffLength),
-  };
+  const lines = cleaned(diff_hunk).split('\n').slice(-KEPT.diffLines);
+  const diff = clip(lines.join('\n'), KEPT.diffLength);
+  const place = path && { path: cleaned(path), fileLine: line ?? original_line ?? undefined, diff };
   return text ? [{ id, authorId: user?.id ?? '', at, text, url, ...place }] : [];
 }
 
@@ -204,19 +185,12 @@ function isSameBot(named: string, { login }: User): boolean {
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { pullRequest(number: $number) { reviewThreads(first: 100) {
     nodes { resolutionReason comments(first: 1) { nodes { fullDatabaseId } } } } } } }`;
-type Thread = {
-  resolutionReason: string | null;
-  comments: { nodes: { fullDatabaseId: string }[] };
-};
+type Thread = { resolutionReason?: string; comments: { nodes: { fullDatabaseId: string }[] } };
 type Threads = { repository: { pullRequest: { reviewThreads: { nodes: Thread[] } } } };
 
 /** Those resolved as addressed, or with no reason given, those whose lines have since changed. */
-async function actedOn(
-  { octokit, repo }: Remote,
-  number: number,
-  comments: Remark[],
-): Promise<Remark[]> {
-  const threads = await octokit.graphql<Threads>(THREADS, { ...repo, number }).then(
+async function actedOn(remote: Remote, number: number, comments: Remark[]): Promise<Remark[]> {
+  const threads = await remote.octokit.graphql<Threads>(THREADS, { ...remote.repo, number }).then(
     ({ repository }) => repository.pullRequest.reviewThreads.nodes,
     (error: Error & { status?: number }) => {
       // An Enterprise Server may not know the field. An outage must not pass for that.

@@ -7,7 +7,7 @@ import { type Harness, type Move, type Version } from '../../core/harness/harnes
 import { loadHarness } from '../../core/harness/load-harness.ts';
 import { guardSource } from '../package-files.ts';
 import { harnessText } from '../harness-text.ts';
-import type { Repository } from './app.ts';
+import type { Remote, Repository } from './app.ts';
 import { type Blob, blobOf } from './blobs.ts';
 import { unlessMissing } from './errors.ts';
 import { ownersSettings, readFile } from './settings.ts';
@@ -44,12 +44,9 @@ export async function takeSnapshot(repository: Repository): Promise<Snapshot | u
   return snapshot;
 }
 
-export async function headOf(
-  { octokit, repo }: Repository,
-  branch: string,
-): Promise<string | undefined> {
-  return (await unlessMissing(octokit.rest.git.getRef({ ...repo, ref: `heads/${branch}` })))?.data
-    .object.sha;
+export async function headOf(remote: Remote, branch: string): Promise<string | undefined> {
+  const found = remote.octokit.rest.git.getRef({ ...remote.repo, ref: `heads/${branch}` });
+  return (await unlessMissing(found))?.data.object.sha;
 }
 
 export async function snapshotAt(repository: Repository, commit: string): Promise<Snapshot> {
@@ -68,11 +65,8 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
   for (const folder of folders) {
     const entries = await list(folder);
     add(entries);
-    folders.push(
-      ...entries.flatMap(({ type, path }) =>
-        type === 'tree' && HARNESS_FOLDER.test(path) ? path : [],
-      ),
-    );
+    for (const { type, path } of entries)
+      if (type === 'tree' && HARNESS_FOLDER.test(path)) folders.push(path);
   }
 
   const upcoming: Blob[] = [];
@@ -94,25 +88,18 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
       return file && harnessText(file.size ?? 0, () => blobOf(repository, file, upcoming));
     },
   });
-  const { isDryRun, checkoutWords = [] } = repository;
-  harness.settings = {
-    ...harness.settings,
-    dryRun: isDryRun || harness.settings.dryRun,
-    redact: [...harness.settings.redact, ...checkoutWords],
-  };
+  const { settings } = harness;
+  const redact = [...settings.redact, ...(repository.checkoutWords ?? [])];
+  harness.settings = { ...settings, redact, dryRun: repository.isDryRun || settings.dryRun };
   const modes = new Map([...files].map(([path, { mode }]) => [path, mode]));
   return { ...repository, commit, tree, modes, harness };
 }
 
 /** `paired` is the rule of a separate checkpoint repository. The stricter of the two applies. */
-export function readerOf(
-  { isPublic, harness: { settings, settingsFault } }: Snapshot,
-  paired?: string | null,
-): Reader {
-  const rules = [settings.quoting, paired ?? 'all'];
-  return !settingsFault && rules.every((it) => (it === 'auto' ? !isPublic : it === 'all'))
-    ? 'private'
-    : 'public';
+export function readerOf({ isPublic, harness }: Snapshot, paired?: string | null): Reader {
+  const rules = [harness.settings.quoting, paired ?? 'all'];
+  const mayQuote = rules.every((it) => (it === 'auto' ? !isPublic : it === 'all'));
+  return mayQuote && !harness.settingsFault ? 'private' : 'public';
 }
 
 export function ancestryIn({ octokit, repo, id }: Repository): Contains {
@@ -122,9 +109,8 @@ export function ancestryIn({ octokit, repo, id }: Repository): Contains {
     const basehead = `${ancestor}...${commit}`;
     const known = ancestry.get(`${id} ${basehead}`);
     if (known !== undefined) return known;
-    const compared = await unlessMissing(
-      octokit.rest.repos.compareCommitsWithBasehead({ ...repo, basehead, per_page: 1 }),
-    );
+    const range = { ...repo, basehead, per_page: 1 };
+    const compared = await unlessMissing(octokit.rest.repos.compareCommitsWithBasehead(range));
     const isAhead = compared && ['ahead', 'identical'].includes(compared.data.status);
     ancestry.set(`${id} ${basehead}`, isAhead);
     return isAhead;
@@ -142,10 +128,7 @@ async function versionsOf(repository: Repository, sha: string, path: string): Pr
 }
 
 /** Lists one folder at a time, each once. A folder that is not there is empty. */
-function folderLister(
-  { octokit, repo }: Repository,
-  root: string,
-): (folder: string) => Promise<Entry[]> {
+function folderLister({ octokit, repo }: Remote, root: string): (path: string) => Promise<Entry[]> {
   const list = remembering(async (folder: string): Promise<Entry[]> => {
     const siblings = folder === '.' ? [] : await list(posix.dirname(folder));
     const sha =
@@ -158,11 +141,8 @@ function folderLister(
   return list;
 }
 
-async function movesOf(
-  { octokit, repo, id }: Repository,
-  sha: string,
-  path: string,
-): Promise<Move[]> {
+async function movesOf(repository: Repository, sha: string, path: string): Promise<Move[]> {
+  const { octokit, repo, id } = repository;
   const key = `${id} ${sha} ${path}`;
   const known = moves.get(key);
   if (known) return known;

@@ -1,20 +1,18 @@
 import { Octokit } from '@octokit/rest';
 import { InputError } from '../../core/base/input-error.ts';
-import { type Meter, type Repository, repositoryFrom } from './app.ts';
-import { hasStatus, rateLimitEnd, sparing, unlessMissing } from './errors.ts';
+import { type Repository, repositoryFrom } from './app.ts';
+import { ReserveReached, unless, unlessMissing } from './errors.ts';
 import { patientFetch } from './fetch.ts';
 
 export const ACTIONS_BOT = 'github-actions[bot]';
 const PAUSE_MS = 200;
-const SPENT = { 'x-ratelimit-remaining': 0, 'x-ratelimit-reset': 2 ** 32 };
+const NEVER = new Date(2 ** 32 * 1000);
 
 type Access = { token: string; baseUrl: string; isDryRun: boolean };
 
 /** The first of some repositories that a person's or a job's token can write to. */
-export async function openWithToken(
-  fullNames: string[],
-  { token, baseUrl, isDryRun }: Access,
-): Promise<Repository> {
+export async function openWithToken(fullNames: string[], access: Access): Promise<Repository> {
+  const { token, baseUrl, isDryRun } = access;
   const octokit = new Octokit({
     auth: token,
     baseUrl: baseUrl.replace(/\/$/, ''),
@@ -22,16 +20,14 @@ export async function openWithToken(
     // Octokit would print each 404, and most of those are expected.
     log: { debug() {}, info() {}, warn() {}, error() {} },
   });
-  const meter: Meter = { used: 0, limit: Infinity };
+  const meter: Repository['meter'] = { used: 0, limit: Infinity };
   octokit.hook.before('request', () => {
     meter.isSpent ||= meter.used >= meter.limit;
-    if (meter.used >= meter.limit) sparing({ data: null, headers: SPENT });
+    if (meter.used >= meter.limit) throw new ReserveReached(NEVER);
     meter.used++;
   });
   // A job's token belongs to no person, and GitHub refuses to say whose it is.
-  const person = await octokit.rest.users.getAuthenticated().catch((error: unknown): undefined => {
-    if (rateLimitEnd(error) || !hasStatus(error, 403, 404)) throw error;
-  });
+  const person = await unless([403, 404], octokit.rest.users.getAuthenticated());
   let fault = '';
   for (const fullName of fullNames) {
     const [owner = '', repo = ''] = fullName.split('/');

@@ -1,3 +1,4 @@
+import { chunk } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
 import { groupBy } from '../../core/base/lists.ts';
@@ -7,11 +8,9 @@ const BATCH = 100;
 const WRITING = ['WRITE', 'MAINTAIN', 'ADMIN'];
 
 type Edge = { permission: string; node: { databaseId: number } };
+type Answer = { databaseId: number; collaborators: { edges: Edge[] } | null };
 /** By alias. A repository that the App cannot see is null. */
-type Answers = Record<
-  string,
-  { databaseId: number; collaborators: { edges: Edge[] } | null } | null
->;
+type Answers = Record<string, Answer | null>;
 
 // Anyone can log in, and must not use up the rate limit. A yes is never kept, so lost access ends at once.
 const refusals = new LRUCache<string, true>({ max: 100_000, ttl: 10 * 60 * 1000 });
@@ -22,26 +21,35 @@ export async function writableBy<T extends InstalledRepository>(
   person: Person,
   repositories: T[],
 ): Promise<T[]> {
-  const batches = groupBy(
-    [...repositories.entries()],
-    ([index, it]) => `${it.installationId} ${Math.floor(index / BATCH)}`,
-  );
+  async function mayWrite(stored: T, answer?: Answer | null): Promise<boolean> {
+    // Ids are compared, since a name that was given up can be taken.
+    const isWriter = ({ permission, node }: Edge): boolean =>
+      String(node.databaseId) === person.id && WRITING.includes(permission);
+    if (answer?.collaborators && String(answer.databaseId) === stored.id)
+      return answer.collaborators.edges.some(isWriter);
+    const key = `${person.id} ${stored.id}`;
+    if (refusals.has(key)) return false;
+    const repository = await openRepository(probot, stored);
+    if (repository && (await hasWriteAccess(repository, person))) return true;
+    refusals.set(key, true);
+    return false;
+  }
+
   const writable = new Set<T>();
-  await Promise.all(
-    [...batches].map(async ([, entries]) => {
-      const batch = entries.map(([, it]) => it);
-      const answers = await askTogether(probot, entries[0][1].installationId, person, batch);
+  const installations = [...groupBy(repositories, (it) => it.installationId).values()];
+  const asking = installations
+    .flatMap((all) => chunk(all, BATCH))
+    .map(async (batch) => {
+      const answers = await askTogether(probot, person, batch);
       for (const [index, it] of batch.entries())
-        if (readAnswer(answers?.[`r${index}`], person, it) ?? (await askSingly(probot, person, it)))
-          writable.add(it);
-    }),
-  );
+        if (await mayWrite(it, answers?.[`r${index}`])) writable.add(it);
+    });
+  await Promise.all(asking);
   return repositories.filter((it) => writable.has(it));
 }
 
 async function askTogether(
   probot: Probot,
-  installationId: string,
   { login }: Person,
   batch: InstalledRepository[],
 ): Promise<Answers | undefined> {
@@ -51,34 +59,9 @@ async function askTogether(
         databaseId collaborators(login: $login, first: 1) { edges { permission node { databaseId } } }
       }`,
   );
-  const octokit = await probot.auth(Number(installationId));
+  const octokit = await probot.auth(Number(batch[0]?.installationId));
   // An answer with an error for one repository still has the others' data.
   return octokit
     .graphql<Answers>(`query ($login: String!) { ${fields.join(' ')} }`, { login })
     .catch((error: { data?: Answers }) => error.data);
-}
-
-/** Undefined if it does not say. Ids are compared, since a name that was given up can be taken. */
-function readAnswer(
-  answer: Answers[string] | undefined,
-  person: Person,
-  { id }: InstalledRepository,
-): boolean | undefined {
-  if (!answer?.collaborators || String(answer.databaseId) !== id) return undefined;
-  return answer.collaborators.edges.some(
-    ({ permission, node }) => String(node.databaseId) === person.id && WRITING.includes(permission),
-  );
-}
-
-async function askSingly(
-  probot: Probot,
-  person: Person,
-  stored: InstalledRepository,
-): Promise<boolean> {
-  const key = `${person.id} ${stored.id}`;
-  if (refusals.has(key)) return false;
-  const repository = await openRepository(probot, stored);
-  if (repository && (await hasWriteAccess(repository, person))) return true;
-  refusals.set(key, true);
-  return false;
 }

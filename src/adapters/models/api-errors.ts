@@ -1,9 +1,5 @@
-import {
-  APIConnectionError,
-  APIError,
-  APIUserAbortError,
-  type Middleware,
-} from '@anthropic-ai/sdk';
+import { APIConnectionError, APIError, APIUserAbortError } from '@anthropic-ai/sdk';
+import type { Middleware } from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { parseJson } from '../../core/base/json.ts';
 import { ModelError, type ModelFault } from '../../core/model.ts';
@@ -12,12 +8,8 @@ import { ModelError, type ModelFault } from '../../core/model.ts';
 const NO_CREDENTIALS = /\b(?:AWS|Google OAuth) credentials|could not load credentials/i;
 
 /** Bedrock puts the message at the top of the body, and Vertex may wrap the body in a list. */
-const bodySchema = z.union([
-  z.object({ message: z.string() }).transform(({ message }) => message),
-  z
-    .array(z.object({ error: z.object({ message: z.string() }) }))
-    .transform(([first]) => first?.error.message),
-]);
+const said = z.object({ message: z.string() });
+const bodySchema = said.or(z.array(z.object({ error: said })).transform(([it]) => it?.error));
 
 /** A tier's or a contract's spend cap has the status of a rate limit, but lasts for the month. */
 const spendCapSchema = z.object({
@@ -28,17 +20,14 @@ const spendCapSchema = z.object({
 
 /** What the failure of a request or of its stream means for the question. */
 export function modelErrorOf(cause: unknown): ModelError {
-  const isAnswer =
-    cause instanceof APIError &&
-    !(cause instanceof APIConnectionError || cause instanceof APIUserAbortError);
-  if (!isAnswer) {
-    if (!NO_CREDENTIALS.test(String(cause))) return new ModelError('unreachable', { cause });
-    const summary = 'No credentials were found for the cloud that MODEL_PROVIDER names';
-    return new ModelError('unauthorised', { cause, summary });
+  const isUnanswered = cause instanceof APIConnectionError || cause instanceof APIUserAbortError;
+  if (cause instanceof APIError && !isUnanswered) {
+    const detail = cause.apiMessage ?? bodySchema.safeParse(cause.error).data?.message;
+    return new ModelError(faultOf(cause), { cause, detail });
   }
-
-  const detail = cause.apiMessage ?? bodySchema.safeParse(cause.error).data;
-  return new ModelError(faultOf(cause), { cause, detail });
+  if (!NO_CREDENTIALS.test(String(cause))) return new ModelError('unreachable', { cause });
+  const summary = 'No credentials were found for the cloud that MODEL_PROVIDER names';
+  return new ModelError('unauthorised', { cause, summary });
 }
 
 function faultOf({ status, error }: APIError): ModelFault {

@@ -5,6 +5,12 @@ import type { Program } from './program.ts';
 import { MAX_OUTPUT_TOKENS } from './question.ts';
 
 const count = z.number().catch(0);
+const usageSchema = z.object({
+  inputTokens: count,
+  cacheCreationInputTokens: count,
+  cacheReadInputTokens: count,
+  outputTokens: count,
+});
 const resultSchema = z.object({
   type: z.literal('result'),
   // A failure's `subtype` can still be "success".
@@ -17,17 +23,7 @@ const resultSchema = z.object({
   api_error_status: z.number().optional().catch(undefined),
   structured_output: z.unknown().optional(),
   // `usage` leaves out the model that it falls back to after a refusal.
-  modelUsage: z
-    .record(
-      z.string(),
-      z.object({
-        inputTokens: count,
-        cacheCreationInputTokens: count,
-        cacheReadInputTokens: count,
-        outputTokens: count,
-      }),
-    )
-    .catch({}),
+  modelUsage: z.record(z.string(), usageSchema).catch({}),
 });
 
 /** The failures that lie in the question, by the word that one of the result's fields has for them. */

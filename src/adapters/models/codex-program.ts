@@ -7,20 +7,8 @@ import type { ModelFault } from '../../core/model.ts';
 import type { Program } from './program.ts';
 
 // Codex has no switch for all tools. One that can only patch files remains, hence the sandbox.
-const FEATURES = [
-  'hooks',
-  'shell_tool',
-  'unified_exec',
-  'apps',
-  'plugins',
-  'view_image',
-  'image_generation',
-  'goals',
-  'sleep_tool',
-  'tool_suggest',
-  'browser_use',
-  'computer_use',
-];
+const FEATURES = `hooks shell_tool unified_exec apps plugins view_image image_generation goals
+  sleep_tool tool_suggest browser_use computer_use`.split(/\s+/);
 // `-c` is deprecated, but these have no flag, and `--ignore-user-config` also ignores a profile.
 const SETTINGS = [
   'agents.enabled=false',

@@ -1,15 +1,11 @@
 import { z } from 'zod';
 import { parseJson } from '../../core/base/json.ts';
-import {
-  isFinalFault,
-  type Model,
-  ModelError,
-  type ModelFault,
-  orModelError,
-} from '../../core/model.ts';
-import { keyOf } from './question.ts';
+import { shortHash } from '../../core/base/text.ts';
+import { isFinalFault, type Model, ModelError, orModelError } from '../../core/model.ts';
+import { schemaOf } from './answer.ts';
+import { promptOf } from './question.ts';
 
-export type KeptAnswer = { json: string } | { fault: ModelFault; detail?: string };
+export type KeptAnswer = { json: string } | { fault: ModelError['fault']; detail?: string };
 
 /** Where answers are kept. `get` may return anything, since another release may have written it. */
 export type AnswerShelf = {
@@ -22,7 +18,10 @@ const keptSchema = z.object({ json: z.string(), fault: z.string(), detail: z.str
 /** A model that is asked each question once, so that a rerun costs nothing and decides the same. */
 export function withKeptAnswers(model: Model, modelName: string, shelf: AnswerShelf): Model {
   return async (question) => {
-    const key = await keyOf(question, modelName);
+    // The key holds everything that could change the answer.
+    const { prefix = '', input, modelId = modelName } = question;
+    const parts = [await promptOf(question), modelId, prefix, input, schemaOf(question)];
+    const key = shortHash(JSON.stringify(parts), 32);
     const { json, fault, detail } =
       keptSchema.safeParse(question.isFresh ? {} : await shelf.get(key)).data ?? {};
     if (fault && fault !== 'invalid' && isFinalFault(fault))

@@ -4,9 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Model, ModelError, type ModelFault } from '../../core/model.ts';
 import type { Usage } from '../anthropic.ts';
-import { checkedAnswer } from './answer.ts';
-import { type JsonSchema, promptOf, schemaOf, textOf, TIME_LIMIT_MS } from './question.ts';
-import { strictSchema } from './strict-schema.ts';
+import { checkedAnswer, type JsonSchema, schemaOf, strictSchema } from './answer.ts';
+import { promptOf, textOf, TIME_LIMIT_MS } from './question.ts';
 
 /** How to put one question to a coding agent's program, which reads it from standard input. */
 export type Program = {
@@ -60,9 +59,8 @@ export function programModel(settings: ProgramSettings, onUsage: (usage: Usage) 
       if (isLate)
         throw new ModelError('unreachable', { summary: `${program.name} did not answer in time` });
 
-      const { usage, said, failure, fault } = program.read(stdout) ?? {
-        failure: lastLines(stderr),
-      };
+      const lastLines = stderr.split('\n').slice(-5).join('\n');
+      const { usage, said, failure, fault } = program.read(stdout) ?? { failure: lastLines };
       if (usage) await onUsage(usage);
       if (fault) throw new ModelError(fault, { detail: failure });
       if (failure !== undefined) throw errorOf(program, failure);
@@ -94,10 +92,6 @@ function run(settings: ProgramSettings, args: string[], cwd: string, input: stri
     // A program that fails at once closes its input unread. Its output says why.
     child.stdin?.on('error', () => {}).end(input);
   });
-}
-
-function lastLines(text: string): string {
-  return text.split('\n').slice(-5).join('\n');
 }
 
 /** Both programs give these reasons only as prose. Each of them can pass. */

@@ -1,6 +1,5 @@
 import { type Selectable, sql } from 'kysely';
-import type { InstalledRepository } from '../github/app.ts';
-import type { Owner } from '../github/owners.ts';
+import type { InstalledRepository, Owner } from '../github/app.ts';
 import type { Store, Tables } from './tables.ts';
 
 /** Whether an owner has a stored repository. Its installation's id outlasts a change of name. */

@@ -1,11 +1,13 @@
 import type { Probot } from 'probot';
-import { type InstalledRepository, locate } from '../../adapters/github/app.ts';
 import {
   activeInstallations,
   countRepositories,
+  type InstalledRepository,
+  isServed,
   listRepositories,
-} from '../../adapters/github/installations.ts';
-import { isServed, type Owner } from '../../adapters/github/owners.ts';
+  locate,
+  type Owner,
+} from '../../adapters/github/app.ts';
 import { installedIds } from '../../adapters/store/owners.ts';
 import { saveRepository, setRemoved, updateRepository } from '../../adapters/store/repositories.ts';
 import type { Store } from '../../adapters/store/tables.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { uniqBy } from 'es-toolkit';
-import type { OwnPullRequest, Writings } from '../../adapters/github/own-writings.ts';
+import type { Writings } from '../../adapters/github/own-writings.ts';
 import { loadLedger, saveLedger } from '../../adapters/store/ledgers.ts';
 import { loadProposals, saveProposal } from '../../adapters/store/proposals.ts';
 import { updateRepository } from '../../adapters/store/repositories.ts';
@@ -46,7 +46,7 @@ export async function recall(
   });
 }
 
-function proposalIn(pull: OwnPullRequest): Proposal | undefined {
+function proposalIn(pull: Writings['pulls'][number]): Proposal | undefined {
   const { number, branch, title, body, isMerged, isAuthorGone } = pull;
   const known = proposalStateIn(body);
   if (!known) return undefined;
@@ -68,7 +68,7 @@ function proposalIn(pull: OwnPullRequest): Proposal | undefined {
 }
 
 /** People can delete a marker. The branch still names the weakness. */
-function muteOf({ branch, title }: OwnPullRequest): Wishes['muted'] {
+function muteOf({ branch, title }: Writings['pulls'][number]): Wishes['muted'] {
   const id = /^[\da-f]{8}(?=-)/.exec(branch.slice(BRANCH_PREFIX.length))?.[0];
   return id ? [identityOfId(id, title)] : [];
 }

@@ -1,4 +1,4 @@
-import { headOfPullRequest } from '../../adapters/github/pull-requests.ts';
+import { pullAt } from '../../adapters/github/pull-requests.ts';
 import { type Snapshot, snapshotAt } from '../../adapters/github/snapshot.ts';
 import { saveLedger } from '../../adapters/store/ledgers.ts';
 import { amendProposal } from '../../adapters/store/proposals.ts';
@@ -50,8 +50,7 @@ export async function replayReply(
   const weakness = weaknesses.find((it) => sharesKey(it, proposal));
   if (!weakness) return NO_MOMENT;
   const { merge, branch, change } = proposal;
-  const head =
-    proposal.state === 'open' && (await headOfPullRequest(snapshot, proposal.number ?? 0));
+  const head = proposal.state === 'open' && (await pullAt(snapshot, proposal.number ?? 0)).head.sha;
   const [place] = merge ? remainsOf(merge, harness).lines : [];
   const paths = partsOf(edit).map(({ path }) => path);
   const sides = head

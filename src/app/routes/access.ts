@@ -3,12 +3,12 @@ import {
   findInstalled,
   hasWriteAccess,
   type InstalledRepository,
+  isServed,
   type Person,
   type Remote,
   remoteOf,
 } from '../../adapters/github/app.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
-import { isServed } from '../../adapters/github/owners.ts';
 import { findToken } from '../../adapters/store/tokens.ts';
 import { notServed } from '../allowed-owners.ts';
 import type { Services } from '../services.ts';

@@ -1,8 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { Hono } from 'hono';
 import { LRUCache } from 'lru-cache';
-import type { InstalledRepository } from '../../adapters/github/app.ts';
-import { kinshipOf } from '../../adapters/github/forks.ts';
+import { type InstalledRepository, kinshipOf } from '../../adapters/github/app.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import { isForgotten } from '../../adapters/store/checkpoints.ts';
 import { jobKey } from '../../adapters/store/owed.ts';
