@@ -40,7 +40,7 @@ export function unwrap(words: string[], outer: Setting, depth = outer.wrappers.l
   const variables = [...outer.variables, ...words.slice(0, start)];
   const [path = '', ...args] = words.slice(start);
   const program = programAt(path);
-  const command = { ...outer, variables, path, program, args };
+  const command = { variables, wrappers: outer.wrappers, chain: outer.chain, path, program, args };
   const wrapped = depth < MOST_WRAPPERS && wrappedBy(path, args);
   if (!wrapped) return [command];
 
@@ -94,7 +94,7 @@ function commandsInScript(text: string, outer: Setting, chainStep: number): Comm
 /** The splitter takes a backslash for an escape. This gives a Windows path its folders back. */
 function wordsOf({ words, written }: Simple): string[] {
   return written.map((word, index) =>
-    UNQUOTED_PATH.test(word) && /\\\w/.test(word)
+    word.includes('\\') && UNQUOTED_PATH.test(word) && /\\\w/.test(word)
       ? word.replaceAll('\\', '/')
       : (words[index] ?? ''),
   );

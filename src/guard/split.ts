@@ -16,15 +16,17 @@ export type Simple = {
 
 const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|time|[{}!])$/;
 const NO_COMMAND = /^(?:for|select|case|function|\[\[)$/;
-const REDIRECTION = /^(?:&>>?|\d*(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\()))/;
-const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
+const BLANKS = /(?:[ \t\r]|\\\n)+/y;
+const SEPARATOR = /&&|\|\||\|&|;;|[;|&()\n]/y;
+const REDIRECTION = /&>>?|\d*(?:<<<|<<-?|>>|>&|<&|>\||<>|[<>](?!\())/y;
+const ARITHMETIC = /\(\([^()]*\)\)/y;
 // Runs of characters that mean nothing to the shell, outside double quotes and inside them
 const PLAIN = /[^\s;|&()<>$`"'\\]+/y;
 const PLAIN_IN_QUOTES = /[^$`"\\]+/y;
+const WORD_END = /[\s;|&()<>]/;
+const ESCAPES: Record<string, string> = { n: '\n', t: '\t' };
 // Deeper `$(…)` would overflow the stack, and is no command that anyone runs.
 const DEEPEST = 50;
-const ARITHMETIC = /\(\([^()]*\)\)/y;
-const SEPARATOR = /^(?:&&|\|\||\|&|;;|[;|&()\n])/;
 
 /** The commands that a shell would run for a command line, also those inside `$(…)`. */
 export function split(text: string): Simple[] {
@@ -59,32 +61,30 @@ class Scanner {
       const isCommand = start !== -1 && !NO_COMMAND.test(words[start] ?? '');
       if (isCommand)
         this.commands.push({
-          words: words.slice(start),
-          written: written.slice(start),
+          words: start ? words.slice(start) : words,
+          written: start ? written.slice(start) : written,
           chain: this.chain,
           isFilter,
           isNested: closer !== undefined,
-          isTimed: words.slice(0, start).includes('time'),
+          isTimed: start > 0 && words.slice(0, start).includes('time'),
         });
       [words, written] = [[], []];
       return isCommand;
     };
 
     while (this.at < this.text.length) {
-      while (this.text[this.at] === ' ') this.at++;
-      const next = this.text.slice(this.at, this.at + 8);
-      const redirection = REDIRECTION.exec(next)?.[0];
-      const separator = SEPARATOR.exec(next)?.[0];
-      if (next[0] === closer && depth === 0) break;
-      if (/^(?:[ \t\r]|\\\n)/.test(next)) this.at += next[0] === '\\' ? 2 : 1;
-      else if (next[0] === '#') this.skipTo('\n');
-      else if (separator === '(' && this.readRun(ARITHMETIC)) continue;
-      // Inside `[[ … ]]`, `&&` and brackets are part of the test.
-      else if (separator && separator !== '\n' && words.includes('[[') && !words.includes(']]'))
-        this.at += separator.length;
-      else if (redirection) this.readRedirection(redirection, closer);
-      else if (!separator) {
-        const start = this.at;
+      if (this.text[this.at] === ' ') this.at++;
+      const [start, first = ''] = [this.at, this.text[this.at]];
+      // Most words start with a letter, and are spared the patterns.
+      const isWord = (first >= 'a' && first <= 'z') || first === '-' || first === '"';
+      if (!isWord) {
+        if (first === closer && depth === 0) break;
+        if (first === '#') this.skipTo('\n');
+        else if (!this.readRun(BLANKS) && !this.readRun(ARITHMETIC)) this.skipRedirection(closer);
+        if (this.at > start) continue;
+      }
+      const separator = isWord ? '' : this.readRun(SEPARATOR);
+      if (!separator) {
         const word = this.readWord(closer);
         // A character that starts no word, such as a stray backtick, must not stall the scanner.
         if (this.at === start) this.at++;
@@ -92,36 +92,34 @@ class Scanner {
           words.push(word);
           written.push(this.text.slice(start, this.at));
         }
-      } else {
-        this.at += separator.length;
-        // A bracket that closes nothing ends a pattern of `case`.
-        if (separator === ')' && depth === 0) words = [];
-        depth = Math.max(0, depth + Number(separator === '(') - Number(separator === ')'));
-        const hadCommand = endCommand();
-        if (hadCommand || separator !== '\n') isFilter = /^\|&?$/.test(separator);
-        if (/^(?:;;?|\|\||&)$/.test(separator) || (separator === '\n' && hadCommand)) this.chain++;
-        if (separator === '\n') this.skipHeredocs();
+        continue;
       }
+      // Inside `[[ … ]]`, `&&` and brackets are part of the test.
+      if (separator !== '\n' && words.includes('[[') && !words.includes(']]')) continue;
+      // A bracket that closes nothing ends a pattern of `case`.
+      if (separator === ')' && depth === 0) words = [];
+      depth = Math.max(0, depth + Number(separator === '(') - Number(separator === ')'));
+      const endsLine = separator === '\n';
+      const hadCommand = endCommand();
+      if (hadCommand || !endsLine) isFilter = separator === '|' || separator === '|&';
+      if (endsLine ? hadCommand : /^(?:;;?|\|\||&)$/.test(separator)) this.chain++;
+      if (endsLine) this.skipHeredocs();
     }
     endCommand();
     this.at++;
   }
 
-  readRedirection(operator: string, closer?: string): void {
-    this.at += operator.length;
+  skipRedirection(closer?: string): void {
+    const operator = this.readRun(REDIRECTION);
+    if (!operator) return;
     while (this.text[this.at] === ' ') this.at++;
     const target = this.readWord(closer);
     if (/(?<!<)<<-?$/.test(operator)) this.heredocs.push(target);
   }
 
   skipHeredocs(): void {
-    for (const end of this.heredocs.splice(0)) {
-      while (this.at < this.text.length) {
-        const line = this.skipTo('\n');
-        this.at++;
-        if (line.trim() === end) break;
-      }
-    }
+    for (const end of this.heredocs.splice(0))
+      while (this.at < this.text.length) if (this.skipPast('\n').trim() === end) break;
   }
 
   readWord(closer?: string): string {
@@ -131,17 +129,15 @@ class Scanner {
       word += this.readRun(isQuoted ? PLAIN_IN_QUOTES : PLAIN);
       const character = this.text[this.at];
       const following = this.text[this.at + 1] ?? '';
-      if (!character) break;
+      if (!character || (character === ' ' && !isQuoted)) break;
       // An array: `names=(a b)`
       if (character === '(' && !isQuoted && /^\w+\+?=$/.test(word)) {
-        word += `${this.skipTo(')')})`;
-        this.at++;
+        word += `${this.skipPast(')')})`;
         continue;
       }
       const opensCommand =
         following === '(' && (character === '$' || (!isQuoted && '<>'.includes(character)));
-      if (!isQuoted && !opensCommand && (character === closer || /[\s;|&()<>]/.test(character)))
-        break;
+      if (!isQuoted && !opensCommand && (character === closer || WORD_END.test(character))) break;
       if (opensCommand || character === '`') {
         word += this.readSubstitution(character === '`' ? '`' : ')');
         continue;
@@ -153,7 +149,7 @@ class Scanner {
       this.at++;
       if (character === '$' && following === "'" && !isQuoted) word += this.readEscaped();
       else if (character === '"') isQuoted = !isQuoted;
-      else if (character === "'" && !isQuoted) word += this.readSingleQuoted();
+      else if (character === "'" && !isQuoted) word += this.skipPast("'");
       else if (character !== '\\' || (isQuoted && !'$`"\\\n'.includes(following)))
         word += character;
       else {
@@ -166,14 +162,7 @@ class Scanner {
 
   readRun(run: RegExp): string {
     const start = (run.lastIndex = this.at);
-    if (run.test(this.text)) this.at = run.lastIndex;
-    return this.text.slice(start, this.at);
-  }
-
-  readSingleQuoted(): string {
-    const text = this.skipTo("'");
-    this.at++;
-    return text;
+    return run.test(this.text) ? this.text.slice(start, (this.at = run.lastIndex)) : '';
   }
 
   /** `$'…'`, in which a backslash can escape the quote. */
@@ -192,10 +181,8 @@ class Scanner {
   readSubstitution(closer: string): string {
     const [start, chain] = [this.at, this.chain];
     this.at += closer === '`' ? 1 : 2;
-    if (closer === ')' && this.text[this.at] === '(') {
-      this.skipTo('))');
-      this.at += 2;
-    } else if (this.nesting === DEEPEST) this.at = this.text.length;
+    if (closer === ')' && this.text[this.at] === '(') this.skipPast('))');
+    else if (this.nesting === DEEPEST) this.at = this.text.length;
     else {
       this.nesting++;
       this.readList(closer);
@@ -203,6 +190,12 @@ class Scanner {
     }
     this.chain = chain;
     return this.text.slice(start, this.at);
+  }
+
+  skipPast(end: string): string {
+    const text = this.skipTo(end);
+    this.at += end.length;
+    return text;
   }
 
   skipTo(end: string): string {

@@ -34,4 +34,5 @@ test('a file that is shown behind a prefix is not the output of the command', ()
   const commands = ['trim cat notes.txt', 'trim raw git diff', 'trim make'];
 
   expect(commands.map((it) => ownOutputOf(it, 'private'))).toEqual(['', '', 'private']);
+  expect(ownOutputOf('trim raw cat -A a | head', 'cat: illegal option -- A')).toMatch(/illegal/);
 });

@@ -3,7 +3,7 @@ import { commandsIn } from '../../guard/command.ts';
 import { groupBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import type { Invocation } from '../shell/launchers.ts';
-import { isSignedBy, nameOf, onlyLook } from '../shell/roles.ts';
+import { isSignedBy, nameOf, onlyLook, viewerBehind } from '../shell/roles.ts';
 
 /** What an error line is about, from the most telling kind to the least. */
 const KINDS = {
@@ -66,8 +66,9 @@ export function errorPhrase(line: string, kind: ErrorKind): string {
  * anything may look like an error, and which is no more kept than what the agent's own tool reads.
  */
 export function ownOutputOf(commandLine: string, output: string): string {
-  const commands = commandsIn(commandLine);
-  if (!onlyLook(commands)) return output;
+  const typed = commandsIn(commandLine);
+  if (!onlyLook(typed)) return output;
+  const commands = typed.flatMap((it) => [it, viewerBehind(it)]);
   const signed = output.match(NAMED_LINE)?.filter((line) => isSignedBy(commands, line)) ?? [];
   return errorLines([usageErrorIn(output, commands), ...signed].join('\n')).join('\n');
 }

@@ -53,10 +53,14 @@ export function isWork(segment: Invocation): boolean {
 
 /** All the commands of a command line read, search or list. */
 export function onlyLook(commands: Command[]): boolean {
-  const looks = (it: Command): boolean =>
+  const looks = (it: Invocation): boolean =>
     PROBES.has(it.program) || (!isWork(it) && !it.args.some((arg) => arg.startsWith('-exec')));
-  const views = (it: Command): boolean => isViewer(it) && looks(it);
-  return commands.length > 0 && commands.every((it) => looks(it) || behindPrefix(it).some(views));
+  return commands.length > 0 && commands.every((it) => looks(it) || looks(viewerBehind(it)));
+}
+
+/** The viewer that a command starts behind a prefix, or else the command itself. */
+export function viewerBehind(command: Command): Command {
+  return behindPrefix(command).find(isViewer) ?? command;
 }
 
 /** Programs and shells open their complaints with their own name. */
