@@ -37,5 +37,5 @@ export function unquoted(text: string, said: Said[], { files }: Harness): string
 }
 
 function lettersOf(text: string): string {
-  return text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  return text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
 }

@@ -4,7 +4,7 @@ import { parseJson } from '../base/json.ts';
 import { compareText, groupBy } from '../base/lists.ts';
 import { type Checkpoint, type GitSource, leaveOut, type TreeEntry } from './checkpoints.ts';
 import { tooLarge } from './lines.ts';
-import { lenient, maybeText } from './readers/reader.ts';
+
 import type { Circumstances } from './recorder.ts';
 import { callsOf, type Session } from './session.ts';
 
@@ -17,9 +17,9 @@ const TRANSCRIPT =
 
 const metadataSchema = z.object({
   session_id: z.string().regex(/^[\w.:-]{1,200}$/),
-  created_at: maybeText,
-  branch: maybeText,
-  files_touched: lenient(z.array(z.string())),
+  created_at: z.string().optional().catch(undefined),
+  branch: z.string().optional().catch(undefined),
+  files_touched: z.array(z.string()).catch([]),
 });
 type Metadata = z.infer<typeof metadataSchema>;
 

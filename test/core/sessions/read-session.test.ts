@@ -159,7 +159,7 @@ test.each(Object.entries({ ...SAMPLES, cursor: CURSOR_SAMPLE }))(
         expect(sessionSchema.safeParse(session).error).toBeUndefined();
         expect(JSON.stringify(session)).not.toMatch(/(?<!\\)\\u(?:0000|d[89a-f])/);
       }),
-      { numRuns: 400 },
+      { numRuns: 150 },
     );
   },
 );

@@ -1,7 +1,7 @@
 import { isRecord, type JsonRecord, parseJson } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored } from './calls.ts';
-import { recordIn, records, textIn, textOfBlocks, type TranscriptReader } from './reader.ts';
+import { recordIn, records, textIn, textOfBlocks, total, type TranscriptReader } from './reader.ts';
 
 type Row = JsonRecord;
 
@@ -166,12 +166,12 @@ function toResult(content: string, isError: boolean): ResultRecord {
 /** One reply spans several rows, each with the reply's usage so far. */
 function tokenCounter(recorder: Recorder): (reply: unknown, usage: JsonRecord) => void {
   const counted = new Map<unknown, { input: number; output: number }>();
-  const count = (value: unknown): number => (Number.isFinite(value) ? Number(value) : 0);
+
   return (reply, usage) => {
-    const cached = count(usage.cache_creation_input_tokens) + count(usage.cache_read_input_tokens);
+    const { cache_creation_input_tokens: written, cache_read_input_tokens: read } = usage;
     const before = counted.get(reply) ?? { input: 0, output: 0 };
-    const input = Math.max(count(usage.input_tokens) + cached, before.input);
-    const output = Math.max(count(usage.output_tokens), before.output);
+    const input = Math.max(total(usage.input_tokens, written, read), before.input);
+    const output = Math.max(total(usage.output_tokens), before.output);
     counted.set(reply, { input, output });
     recorder.addTokens(input - before.input, output - before.output);
   };

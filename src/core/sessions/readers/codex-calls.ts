@@ -4,7 +4,7 @@ import { clipMiddle } from '../../base/text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
 import { describeScript, scriptResult } from './codex-script.ts';
-import { recordIn, textIn, textOfBlocks } from './reader.ts';
+import { numberIn, recordIn, textIn, textOfBlocks } from './reader.ts';
 
 const MAX_RUNNING_OUTPUT = 1_000_000;
 // In an output's header. It leaves out the wait for an approval.
@@ -20,8 +20,8 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
   let ran: ResultRecord | undefined;
 
   function readCompleted({ type, status, exit_code, aggregated_output }: JsonRecord): void {
-    if (type === 'CommandExecution' && typeof exit_code === 'number' && !ran?.exitCode)
-      ran = exited(exit_code, textIn(aggregated_output) ?? '');
+    if (type === 'CommandExecution' && Number.isFinite(exit_code) && !ran?.exitCode)
+      ran = exited(Number(exit_code), textIn(aggregated_output) ?? '');
     if (type === 'FileChange' && status === 'completed') ran ??= { outcome: 'ok', output: '' };
   }
 
@@ -67,8 +67,8 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
 
 function parseOutput(text: string): ResultRecord & { processId?: string } {
   const json = recordIn(text.startsWith('{"output"') && parseBoundedJson(text));
-  const code = recordIn(json.metadata).exit_code;
-  if (typeof code === 'number') return exited(code, textIn(json.output) ?? '');
+  const code = numberIn(recordIn(json.metadata).exit_code);
+  if (code !== undefined) return exited(code, textIn(json.output) ?? '');
 
   if (text.startsWith('aborted by user')) return { outcome: 'interrupted', output: text };
   if (/^(?:\w+ ){1,2}(?:failed|rejected|blocked)\b/.test(text)) return errored(text);

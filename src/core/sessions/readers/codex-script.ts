@@ -1,13 +1,10 @@
-import { z } from 'zod';
 import { parseBoundedJson } from '../bounded-json.ts';
 import type { CallRecord, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
-import { textIn } from './reader.ts';
+import { numberIn, recordIn, textIn } from './reader.ts';
 
 // In code mode Codex has one tool, `exec`, whose input is JavaScript that calls the others:
 // text(await tools.exec_command({ cmd: "ls", workdir: "/repo" }))
-
-const chunkSchema = z.object({ exit_code: z.number(), output: z.string() });
 
 export function describeScript(source: string): Omit<CallRecord, 'id'> {
   const commands = stringsFor('(?:cmd|command)', source);
@@ -38,13 +35,11 @@ export function scriptResult(
   const output = rest.join('').replace(/^Script error:\n/, '');
   if (header.startsWith('Script failed')) return errored(output);
   const processId = /^Script running with cell ID (\d+)/.exec(header)?.[1];
-  const chunk = output.startsWith('{"')
-    ? chunkSchema.safeParse(parseBoundedJson(output)).data
-    : undefined;
-  return (
-    ran ??
-    (chunk ? exited(chunk.exit_code, chunk.output) : { outcome: 'unknown', output, processId })
-  );
+  const chunk = recordIn(output.startsWith('{"') && parseBoundedJson(output));
+  const [code, printed] = [numberIn(chunk.exit_code), textIn(chunk.output)];
+  if (code === undefined || printed === undefined)
+    return ran ?? { outcome: 'unknown', output, processId };
+  return ran ?? exited(code, printed);
 }
 
 function stringsFor(property: string, source: string): string[] {

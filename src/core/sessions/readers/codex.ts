@@ -1,31 +1,8 @@
-import { z } from 'zod';
 import { isRecord, type JsonRecord } from '../../base/json.ts';
 import type { Recorder } from '../recorder.ts';
 import type { Prompt } from '../session.ts';
 import { callReader } from './codex-calls.ts';
-import {
-  lenient,
-  maybeText,
-  recordIn,
-  textIn,
-  textOfBlocks,
-  type TranscriptReader,
-} from './reader.ts';
-
-const spawnSchema = z.object({ parent_thread_id: maybeText, agent_role: maybeText });
-
-const metaSchema = z.object({
-  id: maybeText,
-  session_id: maybeText,
-  parent_thread_id: maybeText,
-  forked_from_id: maybeText,
-  cwd: maybeText,
-  git: lenient(z.object({ branch: maybeText, commit_hash: maybeText, repository_url: maybeText })),
-  source: lenient(
-    z.object({ subagent: z.union([z.string(), z.object({ thread_spawn: lenient(spawnSchema) })]) }),
-  ),
-});
-type Meta = z.infer<typeof metaSchema>;
+import { recordIn, textIn, textOfBlocks, total, type TranscriptReader } from './reader.ts';
 
 /** Reasoning, a summary of earlier turns, or an event that repeats what another line says. */
 const IGNORED_ROW =
@@ -42,19 +19,20 @@ export const codex: TranscriptReader = {
   neededPart: (line) => (IGNORED_ROW.test(line) ? '' : line),
   start(recorder) {
     const readCall = callReader(recorder);
-    let meta: Meta | undefined;
+    let author: Prompt['author'] | undefined;
     return (record, lineOf) => {
       recorder.moveTo(lineOf(record), textIn(record.timestamp));
       const payload = isRecord(record.payload) ? record.payload : record;
       const isBare = payload === record;
       if (isBare ? isOldHeader(record) : record.type === 'session_meta') {
         // A fork repeats its parent's history, which starts with the parent's own description.
-        if (!meta) describe((meta = metaSchema.parse(payload)), recorder);
+        if (!author) describe(payload, recorder);
+        author ??= recordIn(payload.source).subagent ? 'agent' : 'person';
       } else if (!isBare && record.type === 'turn_context') {
         recorder.describe({ cwd: textIn(payload.cwd), model: textIn(payload.model) });
         recorder.isUnattended = payload.approval_policy === 'never';
       } else if (!readCall(payload)) {
-        readMessage(payload, { recorder, isBare, author: meta?.source ? 'agent' : 'person' });
+        readMessage(payload, { recorder, isBare, author: author ?? 'person' });
       }
     };
   },
@@ -65,18 +43,18 @@ function isOldHeader(record: JsonRecord): boolean {
   return !('type' in record) && ['id', 'timestamp', 'instructions'].every((key) => key in record);
 }
 
-function describe(meta: Meta, recorder: Recorder): void {
-  const subagent = meta.source?.subagent;
-  const spawn = typeof subagent === 'object' ? subagent.thread_spawn : undefined;
+function describe(meta: JsonRecord, recorder: Recorder): void {
+  const { subagent } = recordIn(meta.source);
+  const [spawn, git] = [recordIn(recordIn(subagent).thread_spawn), recordIn(meta.git)];
   const root = meta.session_id === meta.id ? undefined : meta.session_id;
   recorder.describe({
-    id: meta.id,
-    rootId: root ?? meta.parent_thread_id ?? spawn?.parent_thread_id ?? meta.forked_from_id,
-    subagent: typeof subagent === 'string' ? subagent : spawn?.agent_role,
-    cwd: meta.cwd,
-    remote: meta.git?.repository_url,
-    branch: meta.git?.branch,
-    commit: meta.git?.commit_hash,
+    id: textIn(meta.id),
+    rootId: textIn(root ?? meta.parent_thread_id ?? spawn.parent_thread_id ?? meta.forked_from_id),
+    subagent: textIn(subagent) ?? textIn(spawn.agent_role),
+    cwd: textIn(meta.cwd),
+    remote: textIn(git.repository_url),
+    branch: textIn(git.branch),
+    commit: textIn(git.commit_hash),
   });
 }
 
@@ -89,12 +67,9 @@ function readMessage(payload: JsonRecord, { recorder, isBare, author }: Context)
   const item = recordIn(payload.item);
   if (type === 'user_message') prompt(textIn(payload.message) ?? '');
   if (type === 'item_completed' && item.type === 'UserMessage') prompt(textOfBlocks(item.content));
-  if (type === 'token_count') {
-    const total = recordIn(recordIn(payload.info).total_token_usage);
-    const { input_tokens: input, output_tokens: output } = total;
-    if (Number.isFinite(input) && Number.isFinite(output))
-      recorder.tokens = { input: Number(input), output: Number(output) };
-  }
+  const usage = type === 'token_count' && recordIn(payload.info).total_token_usage;
+  if (isRecord(usage))
+    recorder.tokens = { input: total(usage.input_tokens), output: total(usage.output_tokens) };
   if (type !== 'message') return;
 
   const content = textOfBlocks(payload.content);

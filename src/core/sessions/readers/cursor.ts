@@ -1,17 +1,6 @@
-import { z } from 'zod';
 import { isRecord } from '../../base/json.ts';
 import { describeCall } from './calls.ts';
-import { anyRecord, lenient, maybeText, type TranscriptReader } from './reader.ts';
-
-const blockSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('text'), text: z.string() }),
-  z.object({ type: z.literal('tool_use'), id: maybeText, name: z.string(), input: anyRecord }),
-]);
-
-const rowSchema = z.object({
-  role: z.enum(['user', 'assistant']),
-  message: z.object({ model: maybeText, content: z.array(lenient(blockSchema)) }),
-});
+import { recordIn, records, textIn, textOfBlocks, type TranscriptReader } from './reader.ts';
 
 /** Cursor records no results, so its calls' outcomes are unknown. */
 export const cursor: TranscriptReader = {
@@ -20,17 +9,19 @@ export const cursor: TranscriptReader = {
   start(recorder) {
     let calls = 0;
     return (record, lineOf) => {
-      const row = rowSchema.safeParse(record).data;
-      if (!row) return;
+      const { model, content } = recordIn(record.message);
       recorder.moveTo(lineOf(record));
-      recorder.describe({ model: row.message.model });
-      const { content } = row.message;
-      const text = content.flatMap((it) => (it?.type === 'text' ? it.text : [])).join('\n');
-      if (row.role === 'assistant') recorder.reply(text);
-      else
+      recorder.describe({ model: textIn(model) });
+      const text = textOfBlocks(content);
+      if (record.role === 'assistant') recorder.reply(text);
+      if (record.role === 'user')
         recorder.prompt('person', text.split('<user_query>')[1]?.split('</user_query>')[0] ?? text);
-      for (const { id, name, input } of content.filter((it) => it?.type === 'tool_use'))
-        recorder.call({ id: id ?? `call-${++calls}`, ...describeCall(name, input) });
+      for (const { type, id, name, input } of records(content))
+        if (type === 'tool_use' && typeof name === 'string')
+          recorder.call({
+            id: textIn(id) ?? `call-${++calls}`,
+            ...describeCall(name, recordIn(input)),
+          });
     };
   },
 };

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { isRecord, type JsonRecord } from '../../base/json.ts';
 import type { Recorder } from '../recorder.ts';
 import type { Format } from '../session.ts';
@@ -17,20 +16,18 @@ export type TranscriptReader = {
   neededPart?: (line: string) => string;
 };
 
-/** Agents change their formats often, so a field of an unexpected type counts as absent. */
-export function lenient<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
-  return schema.optional().catch(undefined);
-}
-
-export const maybeText = lenient(z.string());
-export const maybeNumber = lenient(z.number());
-export const maybeFlag = lenient(z.boolean());
-export const anyRecord = z.custom<JsonRecord>(isRecord).catch({});
-
-// Most of a transcript's lines are read with these three, which are much quicker than zod.
+// Agents change their formats often, so a field of an unexpected type counts as absent. These check
+// that much more quickly than a schema does.
 export const textIn = (value: unknown): string | undefined =>
   typeof value === 'string' ? value : undefined;
+export const numberIn = (value: unknown): number | undefined =>
+  Number.isFinite(value) ? Number(value) : undefined;
 export const recordIn = (value: unknown): JsonRecord => (isRecord(value) ? value : {});
+
+/** The sum of those values that are numbers. */
+export function total(...values: unknown[]): number {
+  return values.reduce((sum: number, it) => sum + (numberIn(it) ?? 0), 0);
+}
 
 /** A string, or the text of a list of content blocks. */
 export function textOfBlocks(content: unknown): string {
@@ -41,7 +38,6 @@ export function textOfBlocks(content: unknown): string {
       .join('\n')
   );
 }
-export const blockText = z.unknown().optional().transform(textOfBlocks);
 
 /** The records in a list. They are not copied, because `LineOf` looks them up by identity. */
 export function records(list: unknown): JsonRecord[] {
