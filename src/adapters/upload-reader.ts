@@ -80,12 +80,14 @@ export function toUpload(session: Session): Upload {
 const task = workerData as { thread?: string; hints?: Hints; words: string[] } | null | undefined;
 if (!isMainThread && task?.thread === THREAD) {
   const body = process.stdin.iterator({ destroyOnReturn: false });
-  const outcome = await readSession(body, task.hints).then(
-    (session) => toUpload(withoutWords(session, task.words)),
-    (error: unknown): WorkerResult => {
-      if (!(error instanceof InputError)) throw error;
-      return { fault: error.message, isTooLarge: error instanceof TooLargeError };
-    },
-  );
-  parentPort?.postMessage(outcome);
+  // Node 26 aborts the whole process if a thread is ended as its top-level `await` finishes.
+  void readSession(body, task.hints)
+    .then(
+      (session) => toUpload(withoutWords(session, task.words)),
+      (error: unknown): WorkerResult => {
+        if (!(error instanceof InputError)) throw error;
+        return { fault: error.message, isTooLarge: error instanceof TooLargeError };
+      },
+    )
+    .then((outcome) => parentPort?.postMessage(outcome));
 }
