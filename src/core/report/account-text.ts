@@ -25,9 +25,9 @@ export function itemText(item: Item, lineBreak = ' '): string {
 }
 
 /** As many entries as a list may have, and then a count of the rest. */
-export function firstFew<T>(all: T[], textOf: (it: T) => string, limit = LISTED): string[] {
-  const rest = all.length > limit ? [`And ${all.length - limit} more.`] : [];
-  return [...all.slice(0, limit).map(textOf), ...rest];
+export function firstFew<T>(all: T[], textOf: (it: T) => string): string[] {
+  const rest = all.length > LISTED ? [`And ${all.length - LISTED} more.`] : [];
+  return [...all.slice(0, LISTED).map(textOf), ...rest];
 }
 
 /** What to say when there is no change. With no model, one may have gone unnoticed. */

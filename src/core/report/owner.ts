@@ -97,10 +97,15 @@ function sharedIn(repositories: Repository[]): Member[][] {
 
 function sharedText(shared: Member[][]): string {
   if (shared.length === 0) return `No weakness is shared by ${SHARED_BY} or more of them.`;
-  const lineOf = ({ name, item }: Member): string =>
-    `**${sentence(clip(item.title, 300))}** ${code(name)} (${code(item.id)}, ${item.state})`;
-  const entry = (members: Member[]): string =>
-    [`In ${members.length} repositories:`, ...firstFew(members, lineOf, NAMED)].join('\n  - ');
+  const placeOf = ({ name, item }: Member): string =>
+    `${code(name)} (${code(item.id)}, ${item.state})`;
+  function entry(members: Member[]): string {
+    const lines = [...groupBy(members.slice(0, NAMED), ({ item }) => item.title)].map(
+      ([title, same]) => `**${sentence(clip(title, 300))}** ${same.map(placeOf).join(', ')}`,
+    );
+    if (members.length > NAMED) lines.push(`And ${members.length - NAMED} more.`);
+    return [`In ${members.length} repositories:`, ...lines].join('\n  - ');
+  }
   const advice = "These may belong in a shared setting, or in each person's own instructions.";
   return section('Shared weaknesses', paragraphs(advice, bullets(firstFew(shared, entry))));
 }
