@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { folderWith, harnessmith } from '../support/cli.ts';
 import { claudeCode, codex, sessions, works, writes } from '../support/transcripts.ts';
+import { expectWording } from '../support/wording.ts';
 import { useWorld } from '../support/world.ts';
 
 const world = useWorld();
@@ -22,9 +23,7 @@ test('AGENTS.md requires lint, three sessions skip it, and the pull request is a
   const files = repo.proposedFiles();
   const { title, body } = repo.openPullRequest();
   expect(title).toBe('Hook: ask for `npm run lint` before a commit');
-  expect(body).toContain('it would have spoken at 3 of the 4 times that the agent came to');
-  expect(body).toContain('after an edit, never needlessly.');
-  expect(body).toMatch(/Also adds the guard.*Claude Code and Codex[^]*Codex asks each developer/);
+  await expectWording('hook', body);
   expect(
     Object.keys(files)
       .filter((path) => files[path] !== FILES[path])

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { claudeCode, codex, failsThenWorks, sessions } from '../support/transcripts.ts';
+import { expectWording } from '../support/wording.ts';
 import { useWorld } from '../support/world.ts';
 
 const world = useWorld();
@@ -26,13 +27,7 @@ test('three sessions that trip over an instruction get that line amended, with t
   expect(repo.files()).toEqual(FILES);
   const { title, body } = repo.openPullRequest();
   expect(title).toBe('AGENTS.md: run `pnpm test`, not `npm test`');
-  expect(body).toContain('in 3 of 3 sessions');
-  expect(body).toMatch(/^\*\*Cost so far: 3 wasted calls\.\*\*/);
-  expect(body).toContain(
-    'Claude Code, session `first:3`\n\n- The agent ran `npm test`\n- It got `',
-  );
-  expect(body).toContain('- Then it ran `pnpm test` (line 4), which worked');
-  expect(body).toContain('Codex');
+  await expectWording('amended-line', body);
 });
 
 test('when no line is to blame, one line is added', async () => {

@@ -14,6 +14,7 @@ import {
   works,
   writes,
 } from '../support/transcripts.ts';
+import { expectWording } from '../support/wording.ts';
 import { ADMIN_TOKEN, useWorld } from '../support/world.ts';
 
 const world = useWorld();
@@ -56,12 +57,9 @@ test('the mistake goes on under a line, so a hook follows, which is reported wit
   expect(repo.said(hook)).toEqual([]);
   await repo.upload(sessions(7, right));
 
-  expect(repo.said(hook)).toEqual([
-    expect.stringMatching(/^\*\*Fixed\.[^]*Before: 4 of 5; since: 0 of 11[^]*For 9 of the 11/),
-  ]);
-  expect(repo.dashboard().body).toMatch(
-    /fixed, #2[^]*3 of 3 \| 4 of 5 \|  \|[^]*4 of 5 \| 0 of 11 \| fixed \| 9 repeats and 7 calls \| 0 /,
-  );
+  expect(repo.said(hook)).toHaveLength(1);
+  await expectWording('fixed', repo.said(hook)[0]);
+  await expectWording('dashboard', repo.dashboard().body);
   expect(repo.openPullRequests()).toEqual([]);
   await repo.upload(sessions(1, right));
   expect([...repo.said(line), ...repo.said(hook)]).toHaveLength(1);
@@ -148,9 +146,7 @@ test('a line that did not help, with no hook to be had, is removed and leaves th
   await repo.upload(sessions(11, mistake));
 
   expect(repo.said(repo.pulls[0])[0]).toMatch(/^\*\*No better[^]*since: 14 of 14/);
-  expect(repo.openPullRequest().body).toMatch(
-    /^This takes back #1\. .*3 of 3 before it and in \*\*14 of 14\*\* after/,
-  );
+  await expectWording('taking-back', repo.openPullRequest().body);
   await repo.merge();
   expect(repo.files()['AGENTS.md']).toBe(FILES['AGENTS.md']);
   await repo.upload(sessions(3, mistake));

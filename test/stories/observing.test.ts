@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { useGitHub } from '../support/serverless.ts';
 import { failsThenWorks, nextTime, sessions, works, writes } from '../support/transcripts.ts';
+import { expectWording } from '../support/wording.ts';
 import { useWorld } from '../support/world.ts';
 
 vi.setConfig({ testTimeout: 180_000 });
@@ -36,7 +37,7 @@ test('a hook starts by observing, earns its place, and is enforced', async () =>
   await repo.upload(sessions(1, lints));
   const { title, body } = repo.openPullRequest();
   expect(title).toMatch(/^Hook: enforce the observing rule/);
-  expect(body).toMatch(/10 sessions.*4 times, in 4 sessions, never needlessly[^]*adds the guard/);
+  await expectWording('enforcing', body);
   expect(rulesOf(repo.proposedFiles())).toEqual({ rules: observe, observe: [] });
   expect(repo.proposedFiles()['.claude/settings.json']).toContain('guard.cjs');
 

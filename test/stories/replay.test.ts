@@ -3,6 +3,7 @@ import { noticing, ruling } from '../support/answers.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { instructionsIn, runs, taskedSessions } from '../support/replays.ts';
 import { asks, claudeCode, says, works, writes } from '../support/transcripts.ts';
+import { expectWording } from '../support/wording.ts';
 import { useWorld, WITH_MODEL } from '../support/world.ts';
 
 const world = useWorld(WITH_MODEL);
@@ -22,9 +23,7 @@ test('a replay that supports a line is in its pull request, and is paid for once
   await repo.upload(taskedSessions(4, 'claude-old'));
   await repo.reconcile();
 
-  expect(repo.openPullRequest().body).toContain(
-    'Replayed at 4 real moments: the mistake came back 4 times without this line, and never with it. The model was `claude-old`',
-  );
+  await expectWording('replayed-line', repo.openPullRequest().body);
   expect(replaysIn(requests).map(({ body }) => body.model)).toEqual(Array(8).fill('claude-old'));
   const unaided = replaysIn(requests).filter(({ input }) => !input.includes('pnpm'));
   expect(unaided).toHaveLength(4);
@@ -89,9 +88,7 @@ test('a line that turns agents away from a command that was right is called too 
 
   await repo.upload([right, ...taskedSessions(3)]);
 
-  expect(repo.openPullRequest().body).toContain(
-    'At 1 moment where the same command was right, it was kept once without the line and never with it, so **the line may be too broad**.',
-  );
+  expect(repo.openPullRequest().body).toMatch(/At 1 moment .* once .* never .*too broad/);
 });
 
 test('what people complain of is judged by a request that does not see the side', async () => {

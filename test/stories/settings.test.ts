@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
+import { expectWording } from '../support/wording.ts';
 import { useWorld } from '../support/world.ts';
 
 const world = useWorld();
@@ -47,9 +48,7 @@ test('the pull request has the target file, labels, reviewers, draft and sign-of
   const pull = repo.openPullRequest();
   expect(pull).toMatchObject({ draft: true, labelNames: ['agents'], teams: ['core'] });
   expect(repo.proposedFiles()['docs/rules.md']).toMatch(/^# Rules\n[^]*python3/);
-  expect(repo.objects.get(pull.head.sha).message).toMatch(
-    /^docs\/rules.md: .*\n\nWeakness: \w{8}, `python seed.py` fails.*\nSources: \w{8}, \w{8}, \w{8}\nSize: docs\/rules.md goes from \d to \d\d tokens\nTree: \w{40}\n\nSigned-off-by: harnessmith\[bot\] <42\+harnessmith\[bot\]@users.noreply.github.com>$/,
-  );
+  await expectWording('commit-message', repo.objects.get(pull.head.sha).message);
 });
 
 test('a reviewer whom GitHub refuses is named on the dashboard, and the pull request stands', async () => {
