@@ -5,7 +5,7 @@ import { folderWith, harnessmith } from '../support/cli.ts';
 import { asks, claudeCode, failsThenWorks, sessions } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, MAINTAINER, useWorld } from '../support/world.ts';
 
-const world = useWorld({ METRICS_TOKEN: 'scraper' }, { debounceMs: 30 });
+const world = useWorld({ METRICS_TOKEN: 'scraper' });
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const tokenOf = async (canRead) =>
   (

@@ -101,7 +101,7 @@ test.each([
   ['of a newer agent', '{"harnessmithSession": 1, "format": "new"}', 400, 'Upgrade the server'],
   [
     'one endless line',
-    gzipSync(Buffer.alloc(129 * 1024 * 1024, 'x')),
+    Buffer.concat(Array(129).fill(gzipSync(Buffer.alloc(1024 * 1024, 'x')))),
     413,
     'Line 1 is larger than the limit of 128 MB',
   ],

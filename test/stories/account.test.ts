@@ -18,7 +18,7 @@ import {
 
 vi.setConfig({ testTimeout: 180_000 });
 
-const world = useWorld(WITH_MODEL, { debounceMs: 30 });
+const world = useWorld(WITH_MODEL);
 const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test`.\n' };
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const noDatabase = [asks('Seed it.'), fails('make seed', 'Error: connection refused'), says('No.')];

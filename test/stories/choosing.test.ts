@@ -5,7 +5,7 @@ import { asFiles, folderWith, harnessmith } from '../support/cli.ts';
 import { asks, fails, failsThenWorks, sessions, works } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 
-const world = useWorld({}, { debounceMs: 30 });
+const world = useWorld();
 const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test`.\n', migrate: '' };
 const DISMISSED = '.harnessmith/dismissed.json';
 const LINE = 'Start the database with `make db` first.';

@@ -5,7 +5,7 @@ import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { asks, claudeCode, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
 import { MAINTAINER, useWorld, WITH_MODEL } from '../support/world.ts';
 
-const world = useWorld(WITH_MODEL, { debounceMs: 30 });
+const world = useWorld(WITH_MODEL);
 const FILES = { 'AGENTS.md': '# Shop\n\nRun `npm test` often.\n' };
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const seed = failsThenWorks('python seed.py', 'python3 seed.py');

@@ -29,16 +29,19 @@ function repository(fields = {}) {
   return Object.assign(world.installOn({ 'AGENTS.md': '# Shop\n' }), { rules: [], ...fields });
 }
 
-/** The lines that `--live` adds, in the small package. It fails if anything is written, on GitHub or on the machine. */
-async function live(repo, variables, files = {}) {
+function smallPackage() {
+  const folder = folderWith();
+  execFileSync('tar', ['-xzf', 'dist/client.tgz', '-C', folder]);
+  return join(folder, 'package/dist/cli/main.js');
+}
+
+/** The lines that `--live` adds. It fails if anything is written, on GitHub or on the machine. */
+async function live(repo, variables, { files, main } = {}) {
   const [cwd, HOME] = [folderWith(files), variables.HOME ?? folderWith()];
   const env = { ...BARE, GITHUB_API_URL: world.github.url, ...variables, HOME };
   const onDisk = () => [cwd, HOME].map((it) => readdirSync(it, { recursive: true }));
   const [before, start] = [onDisk(), world.github.requests.length];
   const args = ['doctor', '--live', '--json', '--to', `${repo.owner}/${repo.name}`];
-  const small = folderWith();
-  execFileSync('tar', ['-xzf', 'dist/client.tgz', '-C', small]);
-  const main = join(small, 'package/dist/cli/main.js');
   const { checks } = (await harnessmith(args, { cwd, env, main })).json();
 
   expect(world.github.requests.slice(start).filter((it) => !READS.test(it))).toEqual([]);
@@ -64,7 +67,9 @@ test('all is well with the model, the App and a token', async () => {
   const { requests, env } = await servedAnthropic({});
   await world.deliver('ping', {});
 
-  expect(await live(repo, { ...env, ...AS_APP, ...AS_PERSON })).toMatchInlineSnapshot(`
+  const lines = await live(repo, { ...env, ...AS_APP, ...AS_PERSON }, { main: smallPackage() });
+
+  expect(lines).toMatchInlineSnapshot(`
     "ok: claude-sonnet-5-6 answered a request with a schema.
     ok: The App asks for the permissions that it needs.
     ok: The App is subscribed to the events that it needs.
@@ -167,7 +172,9 @@ test("a person's token is told what it lacks, and Actions' setting is a problem 
 
   expect(await live(repo, AS_PERSON)).toMatch(/problem: .*scope `repo`.*\nnote: Actions may not/);
   repo.permissions.maintainer.permission = 'read';
-  expect(await live(repo, AS_PERSON, workflow)).toMatch(/no write.*\nproblem: Actions may not/);
+  expect(await live(repo, AS_PERSON, { files: workflow })).toMatch(
+    /no write.*\nproblem: Actions may not/,
+  );
   expect(await live(repo, { GH_TOKEN: 'revoked' })).toMatch(/problem: .*Bad credentials.*Check/);
 });
 
@@ -196,7 +203,7 @@ test("a teammate gets the server's checks of their repository, without the API's
   const asked = fakeAnthropic({ ping: () => ({ status: 400, message: 'Account 42 is empty' }) });
   const env = await loggedIn(MAINTAINER.id, MAINTAINER.login);
 
-  const lines = await live(repo, env);
+  const lines = await live(repo, env, { main: smallPackage() });
   await live(repo, env);
 
   expect(lines).toMatch(/problem: The server's .* Check the account's balance[^]*No ruleset/);

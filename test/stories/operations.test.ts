@@ -8,7 +8,7 @@ import { harnessmith } from '../support/cli.ts';
 import { asks, claudeCode, failsThenWorks, sessions, works } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, MAINTAINER, useWorld } from '../support/world.ts';
 
-const world = useWorld({}, { debounceMs: 30, retryMs: 1 });
+const world = useWorld({}, { retryMs: 1 });
 const FILES = { 'AGENTS.md': 'Run `npm test`.\n' };
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const longAgo = (days) => new Date(Date.now() - days * 86_400_000);

@@ -6,10 +6,7 @@ import { folderWith, harnessmith } from '../support/cli.ts';
 import { claudeCode, codex, failsThenWorks, sessions } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, MAINTAINER, useWorld } from '../support/world.ts';
 
-const world = useWorld(
-  { ALLOWED_OWNERS: '*', PUBLIC_URL: 'https://smith.example' },
-  { debounceMs: 30 },
-);
+const world = useWorld({ ALLOWED_OWNERS: '*', PUBLIC_URL: 'https://smith.example' });
 const npmTest = failsThenWorks('npm test', 'pnpm test');
 const TEAMMATE = { id: 501, login: 'teammate' };
 

@@ -49,7 +49,7 @@ const said = (pull) => pull.conversation.map(({ body }) => body).join('\n');
 // Only one pull request is open at a time, so a test that expects no new one closes that one first.
 
 describe('the store', () => {
-  const world = useWorld(KEEP_ALL, { debounceMs: 30 });
+  const world = useWorld(KEEP_ALL);
 
   test('opens whole: its sessions, token, decisions and retrospective', async () => {
     const asPerson = "update harnessmith.sessions set uploader = 'user 500' where id = 'python-24'";
@@ -117,7 +117,7 @@ describe('the store', () => {
 });
 
 describe('the store, with a model', () => {
-  const world = useWorld({ ...KEEP_ALL, ...WITH_MODEL }, { debounceMs: 30 });
+  const world = useWorld({ ...KEEP_ALL, ...WITH_MODEL });
 
   // Stored messages link the two titles. Once those have expired, only the same change does.
   test.each([
@@ -182,7 +182,7 @@ describe('the markers, read by `run`', () => {
 });
 
 describe('the markers, read by an App that is installed afterwards', () => {
-  const world = useWorld(KEEP_ALL, { debounceMs: 30 });
+  const world = useWorld(KEEP_ALL);
 
   async function install(stateOfLastPull = 'open') {
     const repo = withMarkers(world.installOn());

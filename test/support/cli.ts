@@ -71,12 +71,8 @@ function variablesWith(env) {
   return { PATH: process.env.PATH, HOME, NODE_COMPILE_CACHE, ...env };
 }
 
-function startCli(args, { env, cwd, main = MAIN } = {}) {
-  return spawn(process.execPath, [main, ...args], { env: variablesWith(env), cwd });
-}
-
-async function runAlone(args, { input, ...options }) {
-  const child = startCli(args, options);
+async function runAlone(args, { input, env, cwd, main = MAIN }) {
+  const child = spawn(process.execPath, [main, ...args], { env: variablesWith(env), cwd });
   child.stdin.end(input);
   const [stdout, stderr, [status]] = await Promise.all([
     text(child.stdout),
@@ -119,7 +115,10 @@ export async function onTerminal(args, { env, cwd }, steps = []) {
 /** `harnessmith serve` on an empty embedded store, until the test ends. */
 export async function serveCli(env = {}) {
   const storage = await embedded();
-  const child = startCli(['serve'], { env: { PORT: '0', ...storage.variables, ...env } });
+  // vitest.config.js gives the reason for the flag.
+  const child = spawn(process.execPath, ['--liftoff-only', MAIN, 'serve'], {
+    env: variablesWith({ PORT: '0', ...storage.variables, ...env }),
+  });
   const exit = once(child, 'exit');
   onTestFinished(async () => {
     child.kill('SIGKILL');

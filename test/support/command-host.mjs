@@ -3,12 +3,21 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import vm from 'node:vm';
 import { memoize } from 'es-toolkit';
 import { moduleRunnerTransform } from 'rolldown/experimental';
 
 const [node, , main, END] = process.argv;
 const AsyncFunction = (async () => {}).constructor;
 const PARAMETERS = ['exports', 'import', 'dynamic_import', 'import_meta'];
+
+// The small bundle's files are scripts. One that is kept is evaluated anew, but not optimised anew.
+const { Script } = vm;
+const scripts = new Map();
+vm.Script = function (code, options) {
+  if (!scripts.has(code)) scripts.set(code, new Script(code, options));
+  return scripts.get(code);
+};
 
 /** A module as a function, in the form in which Vite runs one. */
 const compile = memoize(async (url) => {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { cpSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
@@ -15,7 +16,7 @@ export async function emptyStorage() {
 
 export async function embedded() {
   const DATA_DIR = await mkdtemp(join(tmpdir(), 'harnessmith-data-'));
-  await cp(await databaseTemplate(), DATA_DIR, { recursive: true });
+  cpSync(await databaseTemplate(), DATA_DIR, { recursive: true });
   return { variables: { DATA_DIR }, remove: () => rm(DATA_DIR, { recursive: true }) };
 }
 

@@ -30,7 +30,7 @@ class World {
 
   constructor(variables, timing) {
     this.variables = variables;
-    this.timing = { debounceMs: 150, retryMs: 10, sweepMs: 3_600_000, ...timing };
+    this.timing = { debounceMs: 20, retryMs: 10, sweepMs: 3_600_000, ...timing };
   }
 
   async start() {

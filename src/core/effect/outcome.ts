@@ -116,8 +116,11 @@ export function chanceOfGap(high: Tally, low: Tally): number {
 const logFactorials = [0];
 
 function logChoose(n: number, k: number): number {
+  return logFactorial(n) - logFactorial(k) - logFactorial(n - k);
+}
+
+function logFactorial(n: number): number {
   for (let next = logFactorials.length; next <= n; next++)
     logFactorials.push((logFactorials.at(-1) ?? 0) + Math.log(next));
-  const [all = 0, chosen = 0, rest = 0] = [n, k, n - k].map((it) => logFactorials[it]);
-  return all - chosen - rest;
+  return logFactorials[n] ?? 0;
 }

@@ -95,12 +95,12 @@ const REFERENCE = /(?<![a-z\d])@\w|#\d|(?<![a-z\d])GH-\d|\/\/github\.com\/\S+\/i
 const HIDDEN = /[^\P{C}\n\t]|\p{Default_Ignorable_Code_Point}/u;
 
 test('no quoted text can mention, close, link, embed or hide anything', () => {
-  const plain = writtenAbout('word');
+  const plain = writtenAbout('word').markdown.map(skeletonOf);
   fc.assert(
     fc.property(hostile, (text) => {
       const { markdown, raw } = writtenAbout(text);
 
-      expect(markdown.map(skeletonOf)).toEqual(plain.markdown.map(skeletonOf));
+      expect(markdown.map(skeletonOf)).toEqual(plain);
       for (const written of [...markdown, ...raw]) {
         expect(written).not.toMatch(REFERENCE);
         expect(written).not.toMatch(HIDDEN);
