@@ -3,7 +3,7 @@ import { estimateTokenCount } from 'tokenx';
 import { InputError } from '../core/base/input-error.ts';
 import { paragraphs, section, table } from '../core/base/layout.ts';
 import { plural, withCommas } from '../core/base/text.ts';
-import { isLineEdit } from '../core/harness/files.ts';
+import { editedFiles, isLineEdit } from '../core/harness/files.ts';
 import { placeOf } from '../core/harness/places.ts';
 import { outcomeOfReplay, type ReplayResult } from '../core/ledger/replays.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
@@ -71,7 +71,7 @@ function subjectOf(weakness: Weakness, { harness, sessions }: ScanResult): Subje
   const edit = weakness.change?.edit;
   const place = weakness.verdict === 'wait' && replays.lineAgainst(weakness, harness);
   const sides = edit
-    ? isLineEdit(edit) && replays.sidesOfEdit(weakness, harness, edit)
+    ? isLineEdit(edit) && replays.sidesOf(weakness, harness, { with: editedFiles(edit, harness) })
     : place && replays.sidesOfLine(weakness, harness, place);
   return sides && mistakeMoments(weakness, sessions)[0] ? { weakness, sides, runs: [] } : [];
 }

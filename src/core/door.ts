@@ -72,12 +72,8 @@ export function modelFault(message: string, to: Reader): string {
 function hiderFor({ files, settings }: Source, untouched = UNTOUCHED): (text: string) => string {
   if (settings.redact.length === 0) return (text) => text;
   const own = [...files.values()].join('\n').replaceAll('…', '');
-  const hide = hiderOf(
-    settings.redact.filter((it) => /[*?]/.test(it) || hiderOf([it])(own) === own),
-  );
-  return (text) =>
-    text
-      .split(untouched)
-      .map((part, index) => (index % 2 ? part : hide(part)))
-      .join('');
+  const isHidden = (word: string): boolean => /[*?]/.test(word) || hiderOf([word])(own) === own;
+  const hide = hiderOf(settings.redact.filter(isHidden));
+  const hideBetween = (part: string, index: number): string => (index % 2 ? part : hide(part));
+  return (text) => text.split(untouched).map(hideBetween).join('');
 }

@@ -1,6 +1,6 @@
 import { difference, uniq } from 'es-toolkit';
 import { sql } from 'kysely';
-import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/titles.ts';
+import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/clearance.ts';
 import type { Identity } from '../../core/ledger/identity.ts';
 import { withoutSessions } from '../../core/ledger/ledger.ts';
 import { pullNumberIn } from '../../core/record/reviews.ts';

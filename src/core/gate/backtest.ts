@@ -38,11 +38,15 @@ export function backtest(rule: Rule, all: Session[]): Backtest {
   const sessions = uniq(tried.map(([first]) => inFamily(first).rootId)).length;
   const result: Backtest = { sessions, hits: [], passed: 0 };
   const seen = new Set<string>();
+  // Parsing is slow, and a command that lacks a pattern's last argument cannot match it.
+  const patterns = 'require' in rule ? [rule.before, ...rule.require] : [''];
+  const words = patterns.map((it) => /^[\w ./-]+ ([a-z]+)$/.exec(it)?.[1] ?? '');
 
   for (const family of tried.reverse()) {
     const log: Entry[] = [];
     let hasChanged = false;
     for (const { session, event, act } of actsIn(family)) {
+      if (act.type === 'command' && !words.some((it) => act.command.includes(it))) continue;
       const call = event.type === 'call' ? event : undefined;
       const isCopy = call && isUniqueId(call.id) && seen.size === seen.add(call.id).size;
       const refusal = refusalOf([rule], act, () => log);

@@ -35,7 +35,7 @@ export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[
   const { edit, warnings } = move ? { edit: move, warnings: [] } : checkedLines(draft, subject);
   const files = editedFiles(edit, harness);
   if (!files || (move && !isSoundMove(move, files, harness))) throw new Refusal('not apply');
-  for (const [path, text] of files) checkBudget(path, text, harness);
+  for (const [path, text] of files) if (overspends(path, text, harness)) throw noRoomIn(path);
 
   // Each agent reads one of several copies, so the largest growth is what a session pays.
   const growths = [...files]
@@ -103,9 +103,8 @@ export function overspends(path: string, text: string, { files, settings }: Harn
   return after.tokens > before.tokens && isOverBudget(after, settings);
 }
 
-function checkBudget(path: string, text: string, harness: Harness): void {
-  if (!overspends(path, text, harness)) return;
+function noRoomIn(path: string): Refusal {
   const fault = `exceed the budget of "Project-local rules" in ${path}`;
   const reason = `Shorten "Project-local rules" in ${path}, or raise its budget in the settings. The change that I found does not fit.`;
-  throw new Refusal(fault, { verdict: 'tell', state: 'no room', path, reason });
+  return new Refusal(fault, { verdict: 'tell', state: 'no room', path, reason });
 }

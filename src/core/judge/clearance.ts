@@ -1,14 +1,23 @@
+import { difference } from 'es-toolkit';
+import { commonest, remembering } from '../base/lists.ts';
+import { clip, listed, plural } from '../base/text.ts';
 import { toRepository } from '../door.ts';
-import { unquoted } from '../gate/unquote.ts';
 import { isCommonKnowledge } from '../gate/vouching.ts';
+import { partsOf } from '../harness/edit.ts';
+import { type Edit, isLineEdit } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
+import { codeSpansIn } from '../harness/references.ts';
+import type { TestedRule } from '../harness/rules-file.ts';
 import type { Counted, Ledger } from '../ledger/entry.ts';
 import { hashesOf, hashOf } from '../ledger/identity.ts';
 import type { Ruling, Verdict, Weakness } from '../ledger/weakness.ts';
-import { callsAmong, isFailure } from '../record/occurrence.ts';
+import type { MessageOccurrence, Occurrence } from '../record/occurrence.ts';
+import { callsAmong, isFailure, reviewOf } from '../record/occurrence.ts';
+import { patternOf } from '../record/recurring.ts';
 import { SECRET } from '../sessions/assignments.ts';
 import { holds, occurrencesOf, type Sign } from '../signs.ts';
+import { asCandidate } from './counts.ts';
 import type { Grounds } from './grounds.ts';
-import { headlineOf, SOME_MISTAKE, titleFrom } from './titles.ts';
 
 // What a weakness may say to its reader. The model can retell a private prompt in any words, so in
 // public none of its sentences are shown, unless all that it saw is on GitHub.
@@ -17,7 +26,9 @@ export type Basis = Grounds & { ledger: Ledger };
 export type Weighed = Verdict & Pick<Weakness, 'worth' | 'saidAt' | 'isReplayed'>;
 type Cleared = Weighed & Pick<Weakness, 'title' | 'cure' | 'identity'>;
 
+export const SOME_MISTAKE = 'Agents repeat a mistake';
 export const SOME_CHANGE = 'prevent a mistake that recurs';
+const QUOTED_WORDS = 5;
 const REASONS: Record<Ruling['verdict'], string> = {
   tell: 'Run `harnessmith retro` in a checkout to see what to repair, and where. No line would help, and the advice may quote private sessions.',
   covered: 'The instructions say it already.',
@@ -96,4 +107,74 @@ function isPublicSign(sign: Sign, it: Counted, grounds: Grounds): boolean {
     (isKnown(unless) || holds(cureOf(it) ?? '', unless ?? '')) &&
     isKnown(folder)
   );
+}
+
+const spans = (texts: string[]): string => listed(texts.slice(0, 2).map((it) => `\`${it}\``));
+
+/** What a diff does, in code's own words. */
+export function headlineOf(edit: Edit): string {
+  if (edit.kind === 'hook')
+    return clip(ruleInWords(edit.rule), 90) + (edit.list ? ' (observing only)' : '');
+  if (!isLineEdit(edit)) return 'change the instructions';
+  if (edit.kind === 'add') return `add "${clip(edit.rule.replace(/\.$/, ''), 80)}"`;
+  const [before, after] = [codeSpansIn(edit.before), codeSpansIn(edit.after)];
+  const [gone, brought] = [difference(before, after), difference(after, before)];
+  return gone[0] && brought[0]
+    ? clip(`say ${spans(brought)}, not ${spans(gone)}`, 90)
+    : `amend ${plural(partsOf(edit).length, 'line')}`;
+}
+
+function ruleInWords(rule: TestedRule): string {
+  if ('block' in rule) return `block ${spans([rule.block])}`;
+  if ('protect' in rule) return `protect ${spans(rule.protect)}`;
+  if ('afterEdit' in rule) return `run ${spans([rule.afterEdit])} after an edit`;
+  return `ask for ${spans(rule.require)} before ${spans([rule.before])}`;
+}
+
+/** A title in code's own words, from what failed or else from the change. */
+export function titleFrom(occurrences: Occurrence[], edit?: Edit): string {
+  const failures = occurrences.filter(isFailure).filter((it) => it.kind === 'ci' || it.call.output);
+  const pattern = commonest(failures.map(({ quote }) => patternOf(quote)));
+  const [first, ...others] = failures.filter(({ quote }) => patternOf(quote) === pattern);
+  if (first) return asCandidate({ pattern: pattern ?? '', occurrences: [first, ...others] }).title;
+  if (edit) return `Agents need this change: ${headlineOf(edit)}`;
+  if (occurrences.length === 0 || occurrences.some(({ speaker }) => speaker !== 'person'))
+    return SOME_MISTAKE;
+  return `${occurrences.every(reviewOf) ? 'Reviewers' : 'People'} keep correcting the same thing`;
+}
+
+type Said = Pick<MessageOccurrence, 'quote' | 'speaker' | 'reply'>;
+
+// Every text of a judgement is compared with the same messages.
+const withheldIn = remembering((said: Said[]) => {
+  const spoken = said.filter(({ speaker }) => speaker !== 'tool');
+  const texts = spoken.flatMap(({ quote, reply }) => [quote, reply?.text ?? '']).map(lettersOf);
+  return { each: new Set(texts), all: texts.join('\n') };
+}, new WeakMap());
+
+/** A text with `…` in place of each run of five of people's words, unless the harness has it too. */
+export function unquoted(text: string, said: Said[], { files }: Harness): string {
+  // The first `Intl.Segmenter` takes a while to make.
+  if (said.length === 0) return text;
+  const { each, all } = withheldIn(said);
+  const isOpen = (run: string): boolean =>
+    [...files.values()].some((it) => lettersOf(it).includes(run));
+  const segments = new Intl.Segmenter('en', { granularity: 'word' }).segment(text);
+  const words = [...segments].filter(({ isWordLike }) => isWordLike);
+  const isQuoted = Array.from({ length: text.length }, () => false);
+  for (const [place, { index: start }] of words.entries()) {
+    // A message of three or four words is quoted only if all of it is.
+    for (const [more, last] of words.slice(place + 2, place + QUOTED_WORDS).entries()) {
+      const end = last.index + last.segment.length;
+      const run = lettersOf(text.slice(start, end));
+      const isWithheld = more + 3 < QUOTED_WORDS ? each.has(run) : all.includes(run);
+      if (isWithheld && !isOpen(run)) isQuoted.fill(true, start, end);
+    }
+  }
+  const gapAt = (at: number): string => (isQuoted[at - 1] ? '' : '…');
+  return text.replace(/[^]/g, (it, at: number) => (isQuoted[at] ? gapAt(at) : it));
+}
+
+function lettersOf(text: string): string {
+  return text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
 }

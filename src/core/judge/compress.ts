@@ -20,10 +20,7 @@ const merger = z.object({ from: z.array(z.number()), text: z.string() });
 const answerSchema = z.object({ rules: z.array(merger) });
 type Merger = z.infer<typeof merger>;
 
-/**
- * Shortens the rules section. Without a model, it can only drop repeated rules.
- * Undefined if the gain is too small to be worth a review.
- */
+/** Shortens the rules section, if that gains enough. Without a model, it can only drop repeated rules. */
 export async function compression(
   path: string,
   harness: Harness,
@@ -33,12 +30,12 @@ export async function compression(
   const bullets = plainBullets(text);
   const rules = bullets.map((bullet) => bullet.replace(BULLET, ''));
   const worded = model && rules.length > 0 ? await mergersOf(rules, harness, model) : [];
-  const left = new Set(rules.map((_rule, index) => index + 1));
+  const merged = new Set<number>();
   const lines = [...worded, ...repeatsIn(rules)].flatMap((group) => {
     const from = uniq(group.from).sort((a, b) => a - b);
-    if (!from.every((it) => left.has(it))) return [];
+    if (from.some((it) => merged.has(it) || !bullets[it - 1])) return [];
     return from.map((number, index) => {
-      left.delete(number);
+      merged.add(number);
       const before = bullets[number - 1] ?? '';
       return { before, after: index === 0 ? `${before[0]} ${oneLine(group.text)}` : undefined };
     });

@@ -19,10 +19,12 @@ export const countsIn = remembering(
 
 /** With no model, this is all that is said of them: what failed, and with which line. */
 export function asCandidate({ pattern, occurrences }: Recurring): Candidate {
-  const lines = occurrences.map((it) =>
-    it.kind === 'ci'
-      ? it.quote
-      : (tellingLinesIn(it.call.output).find((line) => patternOf(line) === pattern) ?? it.quote),
+  // Making a line's pattern is slow, and most lines lack the pattern's first word.
+  const [word = ''] = pattern.split(/[* ]/);
+  const fits = (line: string): boolean =>
+    line.toLowerCase().includes(word) && patternOf(line) === pattern;
+  const lines = occurrences.map(
+    (it) => (it.kind === 'call' && tellingLinesIn(it.call.output).find(fits)) || it.quote,
   );
   const error = `\`${clip(oneLine(fromRoot(sharedLine(lines))).replaceAll('`', "'"), 90)}\``;
   // In a longer command line, nothing says which part failed.

@@ -6,27 +6,26 @@ import type { Ruling } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError } from '../model.ts';
 import { countSources } from '../record/occurrence.ts';
 import { keyAt } from '../sessions/messages.ts';
-import { candidatesAsText, type Objected, shownOf } from './candidate-text.ts';
-import { type Asking, type Grounds, harnessHash, hasEnoughEvidence } from './grounds.ts';
-import { harnessAsText } from './harness-text.ts';
+import { candidatesAsText, harnessAsText, type Objected, shownOf } from './editor-request.ts';
+import { type Asking, harnessHash, hasEnoughEvidence, type Judging } from './grounds.ts';
 import { editorSchema, type Ruled, ruledAmong, unanswered } from './rulings.ts';
 import { type Diff, safetyFaults } from './safety.ts';
 
 /** The candidates that the editor sees: those with enough evidence, that people have not settled. */
-function openCandidates(all: Counted[], grounds: Grounds): Counted[] {
-  const { decisions = [], harness, isWanted } = grounds;
+function openCandidates(grounds: Judging): Counted[] {
+  const { all, decisions = [], harness, isWanted } = grounds;
   return all.filter((it) => {
     if (isWanted?.(it.id)) return it.occurrences.length > 0;
     if (it.by === 'count' || !hasEnoughEvidence(it, grounds)) return false;
     const decision = decisionOn({ keys: keysFor(it, all, decisions) }, decisions);
-    return !decision || !isSettled(decision, it, harness.settings.threshold);
+    return !decision || !isSettled(it, decision, harness.settings.threshold);
   });
 }
 
 /** Whether a candidate is new to the editor, or the instructions have changed, or its evidence has doubled. */
-export function isEditorDue(all: Counted[], grounds: Grounds, { objections }: Asking): boolean {
+export function isEditorDue(grounds: Judging, { objections }: Asking): boolean {
   const harness = harnessHash(grounds.harness);
-  return openCandidates(all, grounds).some(
+  return openCandidates(grounds).some(
     ({ id, ruling, occurrences }) =>
       objections?.has(id) ||
       ruling?.harness !== harness ||
@@ -36,28 +35,22 @@ export function isEditorDue(all: Counted[], grounds: Grounds, { objections }: As
 }
 
 /** Has the editor judge all open candidates side by side. What the gate refuses goes back to it once. */
-export async function edited(all: Counted[], grounds: Grounds, asking: Asking): Promise<Counted[]> {
-  const { objections, model } = asking;
-  const open = openCandidates(all, grounds).filter(({ id }) => objections?.has(id) ?? true);
+export async function edited(grounds: Judging, { objections, model }: Asking): Promise<Counted[]> {
+  const { all, record, harness } = grounds;
+  const open = openCandidates(grounds).filter(({ id }) => objections?.has(id) ?? true);
   // With no candidate, the editor can only find a written rule that is broken.
-  if (!open[0] && (!grounds.record.calls[0] || grounds.harness.files.size === 0)) return all;
+  if (!open[0] && (record.calls.length === 0 || harness.files.size === 0)) return all;
 
   const given = open.map((it) => ({ ...it, objection: objections?.get(it.id) }));
-  const first = await orModelError(round(given, all, grounds, model));
+  const first = await orModelError(round(given, grounds, model));
+  const passedOver = (it: Counted): Ruled => unanswered(it, grounds, it.ruling);
   if (first instanceof ModelError)
-    return replaced(all, first.isTemporary ? [] : open.map((it) => passedOver(it, grounds)));
+    return first.isTemporary ? all : replaced(all, open.map(passedOver));
   const [refused, accepted] = partition(first, ({ objection }) => Boolean(objection));
-  const judged = replaced(all, first);
-  const second = refused[0] ? await orModelError(round(refused, judged, grounds, model)) : [];
-  if (!(second instanceof ModelError)) return replaced(judged, second);
-  return second.isTemporary ? replaced(all, accepted) : judged;
-}
-
-/** An earlier verdict stands, and the editor is not asked again until there is news. */
-function passedOver(it: Counted, grounds: Grounds): Ruled {
-  const { ruling } = unanswered(it, grounds);
-  const { harness, sources, wasWanted } = ruling;
-  return { ...it, ruling: { ...(it.ruling ?? ruling), harness, sources, wasWanted } };
+  const judged = { ...grounds, all: replaced(all, first) };
+  const second = refused.length > 0 ? await orModelError(round(refused, judged, model)) : [];
+  if (!(second instanceof ModelError)) return replaced(judged.all, second);
+  return second.isTemporary ? replaced(all, accepted) : judged.all;
 }
 
 /** The ledger with some entries in place of those that they are, or have joined. Its order is their age. */
@@ -73,16 +66,8 @@ function replaced(all: Counted[], ruled: Ruled[]): Counted[] {
 }
 
 /** One request to the editor, and one for the safety of its changes. */
-async function round(
-  candidates: Objected[],
-  all: Counted[],
-  grounds: Grounds,
-  model: Model,
-): Promise<Ruled[]> {
-  const [prefix, input] = [
-    await harnessAsText(grounds),
-    candidatesAsText(candidates, all, grounds),
-  ];
+async function round(candidates: Objected[], grounds: Judging, model: Model): Promise<Ruled[]> {
+  const [prefix, input] = [await harnessAsText(grounds), candidatesAsText(candidates, grounds)];
   const { verdicts } = await model({ job: 'editor', prefix, input, answer: editorSchema });
 
   const isRetry = candidates.some(({ objection }) => objection);
@@ -96,8 +81,8 @@ async function round(
     // A verdict on candidates that are not there, or that have had one, raises nothing.
     if (own.length === 0 && verdict.candidates.length > 0) continue;
     const rank = isRetry ? (own[0]?.ruling?.rank ?? index) : index;
-    const it = await ruledAmong(own, { ...verdict, rank }, replaced(all, ruled), grounds);
-    if (it) ruled.push(it);
+    const all = replaced(grounds.all, ruled);
+    ruled.push(...(await ruledAmong(own, { ...verdict, rank }, { ...grounds, all })));
   }
   const distinct = uniqBy(ruled.reverse(), ({ id }) => id).reverse();
   const drafted = distinct.filter(({ ruling, objection }) => ruling.draft && !objection);
@@ -115,7 +100,7 @@ function withoutStruck(it: Counted, number: number, unrelated: string[]): Counte
   return { ...it, marks };
 }
 
-function diffOf({ ruling, occurrences }: Ruled, grounds: Grounds): Diff {
+function diffOf({ ruling, occurrences }: Ruled, grounds: Judging): Diff {
   const { amendments = [], addition, hook } = ruling.draft ?? {};
   const lines = compact([
     ...amendments,

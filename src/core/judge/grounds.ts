@@ -26,6 +26,9 @@ export type Grounds = {
   isOneSession?: boolean;
 };
 
+/** The same, with the ledger's entries as they stand. */
+export type Judging = Grounds & { all: Counted[] };
+
 /** How to reach a model, and why. Without one, only what is certain gets a verdict. */
 export type Asking = {
   model: Passed<'model', Model>;

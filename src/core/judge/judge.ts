@@ -3,14 +3,13 @@ import { type Candidate, entered, factAsCandidate, type Ledger } from '../ledger
 import { entriesOf, opened } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
-import { failingChecks } from './certain/failing-checks.ts';
+import { failingChecks, skippedChecks } from './certain/missed-checks.ts';
 import { movedPaths } from './certain/moved-paths.ts';
 import { replacedCommands } from './certain/replaced-commands.ts';
-import { skippedChecks } from './certain/skipped-checks.ts';
 import { asCandidate, countsIn } from './counts.ts';
 import { edited, isEditorDue } from './editor.ts';
 import type { Asking, Grounds } from './grounds.ts';
-import { harnessAsText } from './harness-text.ts';
+import { harnessAsText } from './editor-request.ts';
 import { labelled } from './labels.ts';
 import { chosenMove, moveAsFact } from './moves.ts';
 import { isSurveyDue, survey, surveyRequests } from './survey.ts';
@@ -42,8 +41,8 @@ export async function judge(grounds: Grounds, stored: Ledger, given?: Asking): P
       enter(candidates);
       if (!outage()) ledger.surveyed = surveyed;
     }
-    if (!outage() && (isSurveying || isEditorDue(all, grounds, asking)))
-      all = await edited(all, grounds, asking);
+    if (!outage() && (isSurveying || isEditorDue({ ...grounds, all }, asking)))
+      all = await edited({ ...grounds, all }, asking);
     if (!outage()) all = await labelled(all, grounds, asking.model);
     if (!outage()) ledger.move = await chosenMove(grounds, stored.move, asking.model);
     // A failure that asking again would only repeat is still owned up to, until there is news.

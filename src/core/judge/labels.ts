@@ -30,12 +30,11 @@ export async function labelled(all: Counted[], grounds: Grounds, model: Model): 
     .map((it) => ({ ...it, labelledTo: { ...it.labelledTo } }));
   const isFresh = (said: Said): boolean =>
     watched.some((it) => !hasLabelled(it, [said]) && it.labelledTo[said.session.id] !== GIVEN_UP);
-  const fresh = record.messages
-    .filter(isFresh)
-    .map((it) => ({ ...it, text: messageAsText(it, 480) }));
+  const fresh = record.messages.filter(isFresh);
+  const textOf = (it: (typeof fresh)[0]): string => messageAsText(it, 480);
   const known = tagged('known', numbered(watched.map(({ title }) => title)));
-  for (const batch of inParts(fresh, ROOM.messages, ({ text }) => text)) {
-    const input = `${known}\n${tagged('messages', numbered(batch.map(({ text }) => text)))}`;
+  for (const batch of inParts(fresh, ROOM.messages, textOf)) {
+    const input = `${known}\n${tagged('messages', numbered(batch.map(textOf)))}`;
     const answer = await orModelError(model({ job: 'label', input, answer: answerSchema }));
     const hasFailed = answer instanceof ModelError;
     // A session counts as labelled up to a line, so the later batches wait for this one.

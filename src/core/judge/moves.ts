@@ -17,6 +17,7 @@ import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { redact } from '../sessions/redact.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
 import type { Grounds } from './grounds.ts';
+import { agentsOf } from './editor-request.ts';
 import { safetyFaults } from './safety.ts';
 
 // A large section that few sessions need is moved to where agents load it on demand.
@@ -25,6 +26,8 @@ const LEAST = { sessions: 20, loadedTokens: 5000, savedTokens: 1000 };
 const LARGEST_SHARE = 1 / 4;
 const POINTER_TOKENS = 50;
 const MOST = { sections: 6, picks: 3, folders: 60 };
+/** `src` or `src/api`, but no deeper or hidden folder. */
+const SHALLOW = /^\w[^/]*(?:\/[^/]+)?$/;
 const DOCUMENT_FOLDERS = ['.agents/on-demand', '.claude/on-demand', '.github/on-demand'];
 
 const globs = z.array(z.string()).default([]);
@@ -47,19 +50,17 @@ export async function chosenMove(grounds: Grounds, stored: Chosen, model: Model)
   const holds = stored?.edit && factsFor(stored.edit, open, grounds).length > 0;
   if (open.length === 0 || holds || stored?.basis === basis) return stored;
 
-  const edit = await orModelError(picked(open, grounds, model));
-  if (!(edit instanceof ModelError)) return { basis, edit };
-  return edit.isTemporary ? stored : { basis };
+  const edits = await orModelError(picked(open, grounds, model));
+  if (!(edits instanceof ModelError)) return { basis, edit: edits[0] };
+  return edits.isTemporary ? stored : { basis };
 }
 
 /** The stored choice with today's counts, unless agents get wrong what the section says. */
 export function moveAsFact(chosen: Chosen, all: Counted[], grounds: Grounds): Fact[] {
   if (!chosen?.edit) return [];
   const said = all.map(({ ruling }) => ruling?.verdict !== 'none' && ruling?.saidAt?.text);
-  const quiet = movables(grounds).filter(
-    ({ lines }) => !lines.some((it) => said.includes(it.text)),
-  );
-  return factsFor(chosen.edit, quiet, grounds);
+  const isQuiet = ({ lines }: Chapter): boolean => !lines.some(({ text }) => said.includes(text));
+  return factsFor(chosen.edit, movables(grounds).filter(isQuiet), grounds);
 }
 
 /** The sections that the gate would let go, largest first. None below the thresholds. */
@@ -82,8 +83,7 @@ function movables(grounds: Grounds): Movable[] {
 
 /** The agents in use that load too much. */
 function burdened({ record, harness }: Grounds): Format[] {
-  const formats = uniq(record.roots.map(({ format }) => format)).sort();
-  return formats.filter((it) => tokensOf(it, harness) > LEAST.loadedTokens);
+  return agentsOf(record).filter((it) => tokensOf(it, harness) > LEAST.loadedTokens);
 }
 
 const tokensOf = (it: Format, harness: Harness): number => costsOf([it], harness)[0]?.tokens ?? 0;
@@ -112,12 +112,8 @@ function factsFor(edit: SectionMove, among: Movable[], grounds: Grounds): Fact[]
   return [{ fact: nameOf(section), title, occurrences: [], draft }];
 }
 
-/** The model's best pick that passes the gate and the safety request. */
-async function picked(
-  all: Movable[],
-  grounds: Grounds,
-  model: Model,
-): Promise<SectionMove | undefined> {
+/** The model's picks that pass the gate and the safety request, best first. */
+async function picked(all: Movable[], grounds: Grounds, model: Model): Promise<SectionMove[]> {
   const input = tagged('harness', redact(requestFor(all, grounds)));
   const { moves } = await model({ job: 'move', input, answer: answerSchema });
   const sound = moves.slice(0, MOST.picks).flatMap((pick) => {
@@ -128,7 +124,7 @@ async function picked(
     return { edit, lines: [{ path: 'A moved section:', before, after: edit.pointer }] };
   });
   const faults = await safetyFaults(sound, model);
-  return sound.find((_it, index) => !faults[index])?.edit;
+  return sound.filter((_it, index) => !faults[index]).map(({ edit }) => edit);
 }
 
 function editOf(pick: z.infer<typeof choice>, { path, heading, hash }: Chapter): SectionMove {
@@ -145,9 +141,7 @@ function editOf(pick: z.infer<typeof choice>, { path, heading, hash }: Chapter):
 function requestFor(sections: Movable[], { record, harness }: Grounds): string {
   const agents = uniq(record.roots.map(({ format }) => AGENT_NAMES[format])).sort();
   const documents = DOCUMENT_FOLDERS.find((it) => isDestination(`${it}/section.md`, harness));
-  const folders = [...layoutOf(harness.tree).folders].filter((it) =>
-    /^\w[^/]*(?:\/[^/]+)?$/.test(it),
-  );
+  const folders = [...layoutOf(harness.tree).folders].filter((it) => SHALLOW.test(it));
   const outlines = uniq(sections.map(({ path }) => path)).map((path) => {
     const headings = chaptersIn(path, harness).map(({ lines }) => lines[0].text);
     return `The headings of ${path}: ${headings.join(' | ')}`;

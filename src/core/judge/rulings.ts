@@ -1,4 +1,4 @@
-import { difference, pickBy, uniq } from 'es-toolkit';
+import { difference, differenceBy, pickBy, uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { clip } from '../base/text.ts';
 import { advisedBypasses, stancesOn } from '../gate/limits.ts';
@@ -17,8 +17,9 @@ import { hashOfEdit } from '../ledger/identity.ts';
 import { type Change, type Draft, type Ruling, WORTHS } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
 import { occurrencesOf, signSchema } from '../signs.ts';
+import { amendment } from './certain/blame.ts';
 import { SOME_CHANGE } from './clearance.ts';
-import { type Grounds, harnessHash } from './grounds.ts';
+import { type Grounds, harnessHash, type Judging } from './grounds.ts';
 import { UNTITLED } from './survey.ts';
 import { gated, linesNamingAll } from './verdicts.ts';
 
@@ -63,50 +64,40 @@ export type Ruled = Counted & { ruling: Ruling; objection?: string };
 type Gated = Ruled & { change?: Change };
 
 /** The entry that a verdict is about, with the verdict. With no candidate of its `own`, the editor has raised it. */
-export async function ruledAmong(
-  own: Counted[],
-  answer: Answer,
-  all: Counted[],
-  grounds: Grounds,
-): Promise<Ruled | undefined> {
-  const { record, decisions = [] } = grounds;
-  const isTighter = occurrencesOf(answer.signs, record).length > 0;
-  if (own.length === 0 && !isTighter) return undefined;
-  const isDecided = decisions.some(({ id }) => id === answer.sameAs);
-  const others = all.filter((it) => !own.some(({ id }) => id === it.id));
-  const decided = others.filter((it) => isDecided && idsOf(it).includes(answer.sameAs));
-  const parts = [...decided, ...all.flatMap(({ id }) => own.filter((it) => it.id === id))];
-  const certain = own.filter((it) => it.certain);
-  const signs = joinedSigns([...(isTighter ? [answer, ...certain] : own), ...decided]);
-  const entry = joined(parts, { signs, certain: certain[0]?.certain }, all, grounds);
-
-  const { change, ...it } = await ruledOn(entry, answer, grounds);
+export async function ruledAmong(own: Counted[], answer: Answer, given: Judging): Promise<Ruled[]> {
+  const { decisions = [] } = given;
+  const entry = joined(own, answer, given);
+  if (!entry) return [];
+  const { change, ...it } = await ruledOn(entry, answer, given);
   // A change that people have had before them makes it that weakness.
   const hash = change && hashOfEdit(change.edit);
   const sameAs = decisions.find(({ hashes }) => hash && hashes?.includes(hash))?.id;
   const isNews = sameAs && sameAs !== answer.sameAs && !idsOf(it).includes(sameAs);
-  return isNews ? ruledAmong(own, { ...answer, sameAs }, all, grounds) : it;
+  return isNews ? ruledAmong(own, { ...answer, sameAs }, given) : [it];
 }
 
-/** Some entries as one, with the id of the first. */
-function joined(
-  parts: Counted[],
-  given: Pick<Counted, 'signs' | 'certain'>,
-  all: Counted[],
-  { record }: Grounds,
-): Counted {
-  const [first] = parts;
+/** A verdict's candidates as one entry, with the id of the decided weakness that it names, or else of the oldest. */
+function joined(own: Counted[], answer: Answer, grounds: Judging): Counted | undefined {
+  const { all, record, decisions = [] } = grounds;
+  const isTighter = occurrencesOf(answer.signs, record).length > 0;
+  if (own.length === 0 && !isTighter) return undefined;
+  const named = all.filter((it) => idsOf(it).includes(answer.sameAs));
+  const isDecided = decisions.some(({ id }) => id === answer.sameAs);
+  const decided = isDecided ? differenceBy(named, own, ({ id }) => id) : [];
+  const parts = [...decided, ...all.flatMap(({ id }) => own.filter((it) => it.id === id))];
+  const certain = own.filter((it) => it.certain);
   const fields = {
-    ...given,
     by: 'model' as const,
-    title: first?.title || UNTITLED,
+    title: parts[0]?.title || UNTITLED,
+    signs: joinedSigns([...(isTighter ? [answer, ...certain] : own), ...decided]),
     marks: joinedMarks(parts),
     cure: parts.find(({ cure }) => cure)?.cure,
     terms: uniq(parts.flatMap(({ terms = [] }) => terms)),
     fact: parts.find(({ fact }) => fact)?.fact,
+    certain: certain[0]?.certain,
   };
-  if (!first) return newEntry(counted(fields, record), all);
-  const { id, hashes, causes, labelledTo } = first;
+  if (!parts[0]) return newEntry(counted(fields, record), all);
+  const { id, hashes, causes, labelledTo } = parts[0];
   const aliases = difference(uniq(parts.flatMap(idsOf)), [id]);
   return counted({ ...fields, id, hashes, causes, labelledTo, aliases }, record);
 }
@@ -152,8 +143,7 @@ function draftOf({ edits, add, addTo, hook }: Answer, harness: Harness): Omit<Dr
     if (!place || !find || !text?.includes(find))
       throw new Refusal(`replace "${clip(find, 80)}", which is not at ${at}`);
     const after = text.replaceAll(find, () => replace).replace(/^\s+$/, '');
-    const { number: line, text: before } = place.line;
-    amendments.set(placeOf(place), { kind: 'amend', path: place.path, line, before, after });
+    amendments.set(placeOf(place), amendment(place, after));
   }
   const rule = add.trim().replace(/^[-*] /, '');
   const addition = rule ? { rule, path: addTo || undefined } : undefined;
@@ -183,9 +173,10 @@ function linesLeftAtFault({ certain }: Counted, draft: Draft, harness: Harness):
   return left?.map(({ path, line }) => `${path}:${line}`).join(', ') ?? '';
 }
 
-export function unanswered(it: Counted, { harness, isWanted }: Grounds): Ruled {
+/** The editor has seen it and given no verdict. An `earlier` one stands, and it is not asked again until there is news. */
+export function unanswered(it: Counted, { harness, isWanted }: Grounds, earlier?: Ruling): Ruled {
   const seen = { harness: harnessHash(harness), sources: countSources(it.occurrences) };
   const why = 'The model gave no verdict on it.';
-  const ruling: Ruling = { verdict: 'unanswered', worth: 'medium', rank: 0, why, ...seen };
-  return { ...it, ruling: { ...ruling, wasWanted: isWanted?.(it.id) } };
+  const ruling = earlier ?? ({ verdict: 'unanswered', worth: 'medium', rank: 0, why } as const);
+  return { ...it, ruling: { ...ruling, ...seen, wasWanted: isWanted?.(it.id) } };
 }

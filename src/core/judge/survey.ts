@@ -47,10 +47,8 @@ export function isSurveyDue(grounds: Grounds, ledger: Ledger, asking: Asking): b
   const age = Number(asking.now) - Date.parse(surveyed.at);
   // A request that was refused would most likely be refused again.
   if (failure && !failure.isTemporary && age < DAY_MS) return false;
-  const haveDoubled = unread.length >= Math.max(messages.length - unread.length, FEWEST_MESSAGES);
-  return (
-    haveDoubled || (age >= DAY_MS && unread.length >= threshold) || (age >= HOUR_MS && hasCrossed)
-  );
+  if (unread.length >= Math.max(messages.length - unread.length, FEWEST_MESSAGES)) return true;
+  return (age >= DAY_MS && unread.length >= threshold) || (age >= HOUR_MS && hasCrossed);
 }
 
 /** The record in as few requests as it fits in. They depend on nothing else, so a kept answer serves until there is news. */
@@ -89,10 +87,9 @@ export function failuresAsText({ occurrences }: Recurring, record: WorkRecord): 
 /** Messages with the same text are one item. */
 export function messageItems(record: WorkRecord): { text: string; messages: Occurrence[] }[] {
   return [...groupBy(record.messages, ({ quote }) => quote.toLowerCase()).values()].map((same) => {
-    const again = same[1]
-      ? ` (${same.length} times in ${plural(countSources(same), 'session')})`
-      : '';
-    return { messages: same, text: occurrenceAsText(same[0], record, 400, 0) + again };
+    const again = ` (${same.length} times in ${plural(countSources(same), 'session')})`;
+    const text = occurrenceAsText(same[0], record, 400, 0) + (same.length > 1 ? again : '');
+    return { messages: same, text };
   });
 }
 
@@ -101,10 +98,8 @@ function storyRequests(record: WorkRecord, remark?: string): Request[] {
   const rating = remark ? `\n${tagged('remark', remark)}` : '';
   const requests = record.sessions.flatMap(({ id, events }) => {
     const itemAt = (line: number): Occurrence[] => compact([occurrenceAt(record, id, line)]);
-    return digestOf(events).map(({ text }) => ({
-      input: tagged('session', text) + rating,
-      itemAt,
-    }));
+    const stories = digestOf(events).map(({ text }) => tagged('session', text) + rating);
+    return stories.map((input) => ({ input, itemAt }));
   });
   return requests.slice(0, MOST_PARTS);
 }
@@ -125,9 +120,8 @@ export function inParts<T>(items: T[], room: number, textOf: (item: T) => string
 export async function survey(grounds: Grounds, ledger: Ledger, asking: Asking): Promise<Found> {
   const { record } = grounds;
   const { requests, basis, leftOut } = surveyRequests(grounds, asking);
-  const counts = Object.fromEntries(
-    countsIn(record).map((it) => [hashOf(it.pattern), countSources(it.occurrences)]),
-  );
+  const counts: Record<string, number> = {};
+  for (const it of countsIn(record)) counts[hashOf(it.pattern)] = countSources(it.occurrences);
   const readTo = Object.fromEntries(record.messages.map(({ session, line }) => [session.id, line]));
   const surveyed = { at: asking.now.toISOString(), basis, counts, readTo, leftOut };
 

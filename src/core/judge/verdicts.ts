@@ -19,6 +19,9 @@ import { type Basis, cleared, quotesSomeone, type Weighed, withShownRuling } fro
 import { isRoutine } from './counts.ts';
 import { type Grounds, harnessHash, hasEnoughEvidence, ifStopped } from './grounds.ts';
 
+type Ranked = [Weakness, Counted];
+
+const READY = { verdict: 'change', state: 'ready' } as const;
 const ONE_PERSONS =
   'Ask the team whether it is a rule: only one person keeps saying it. If not, it belongs in their personal instructions.';
 
@@ -44,8 +47,6 @@ export async function weaknessesOf(all: Counted[], basis: Basis): Promise<Weakne
   }
   return sortBy(ranked, ORDER).map(([it]) => it);
 }
-
-type Ranked = [Weakness, Counted];
 
 /** What can be prevented, then what is worth most, then the editor's order, then what is commonest. */
 const ORDER: ((it: Ranked) => unknown)[] = [
@@ -76,11 +77,11 @@ async function verdictOn(it: Counted, basis: Basis): Promise<Weighed> {
   // The editor's verdict goes first, unless it has none that holds, or code knows that the mistake is over.
   const ruled = ruling && (await byRuling(it, ruling, basis));
   const { state } = certain?.instead ?? {};
-  const isOver =
-    state === 'stopped' || (state === 'covered' && ruling?.harness !== harnessHash(harness));
+  const isNewlyCovered = state === 'covered' && ruling?.harness !== harnessHash(harness);
+  const isOver = state === 'stopped' || isNewlyCovered;
   const isByCode = certain && (!ruled || ruled.state === 'no fix' || isOver);
-  const judged =
-    (await byMovingBack(it, basis)) ?? (isByCode ? await byCertainty(it, certain, basis) : ruled);
+  const usual = isByCode ? await byCertainty(it, certain, basis) : ruled;
+  const judged = (await byMovingBack(it, basis)) ?? usual;
   if (!judged) return byCount(it, basis);
   if (judged.verdict === 'wait' || isWanted?.(it.id)) return judged;
 
@@ -134,8 +135,6 @@ async function byRuling(it: Counted, ruling: Ruling, grounds: Grounds): Promise<
     return { ...refused("The model's change", change, grounds), worth };
   return { ...READY, change: { ...change, isByModel: true }, worth, saidAt };
 }
-
-const READY = { verdict: 'change', state: 'ready' } as const;
 
 async function byCertainty(it: Counted, certain: Certain, grounds: Grounds): Promise<Weighed> {
   const saidAt = whereIs(certain.saidAt, grounds.harness);

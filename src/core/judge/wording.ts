@@ -32,9 +32,8 @@ const labelsOf = remembering(({ roots, messages, ci, failures }: WorkRecord) => 
 }, new WeakMap());
 
 export function overviewOf({ roots, sessions, reviews, people }: WorkRecord): string {
-  const agents = [...groupBy(roots, ({ format }) => format)].map(
-    ([format, { length }]) => `${length} of ${AGENT_NAMES[format]}`,
-  );
+  const byAgent = groupBy(roots, ({ format }) => AGENT_NAMES[format]);
+  const agents = [...byAgent].map(([name, { length }]) => `${length} of ${name}`);
   const days = uniq([roots[0], roots.at(-1)].map((it) => dayOf(it?.startedAt))).join(' to ');
   const count = (values: (string | undefined)[]): number => uniq(values.filter(Boolean)).length;
   const facts = [

@@ -58,7 +58,7 @@ export type Certain = { title?: string; occurrences?: Occurrence[]; saidAt?: Sai
 export type Fact = Certain & Partial<Candidate> & { title: string };
 
 /** Where a message stands. It holds no text, so a person's words go when their session does. */
-export type Mark = Pick<MessageOccurrence, 'session' | 'line' | 'at' | 'isLabelled'>;
+type Mark = Pick<MessageOccurrence, 'session' | 'line' | 'at' | 'isLabelled'>;
 
 export type Entry = Omit<Candidate, 'certain'> &
   Pick<Identity, 'hashes' | 'causes'> & {
@@ -174,9 +174,8 @@ function sharedBy({ occurrences: a }: Seen, { occurrences: b }: Seen): number {
 
 export function joinedSigns(all: Pick<Entry, 'signs'>[]): Sign[] {
   const signs = all.flatMap((it) => it.signs);
-  const textOf = (it: Sign): string =>
-    [it.command, it.output, it.unless, it.folder, it.among].join('\n');
-  return uniqBy(signs, textOf).slice(0, MOST_SIGNS);
+  const fieldsOf = (it: Sign): unknown[] => [it.command, it.output, it.unless, it.folder, it.among];
+  return uniqBy(signs, (it) => fieldsOf(it).join('\n')).slice(0, MOST_SIGNS);
 }
 
 export function joinedMarks(all: Pick<Entry, 'marks'>[]): Mark[] {

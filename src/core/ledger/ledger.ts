@@ -5,7 +5,8 @@ import { countSources, countSourcesSince } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import type { Counted, Entry, Ledger } from './entry.ts';
 import { counted, entryFor, idsOf, isPartOfEntry, joinedSigns } from './entry.ts';
-import { type Decision, hashOf, hashOfEdit, type Identity, sinceDone } from './identity.ts';
+import type { Decision, Identity, Keyed } from './identity.ts';
+import { hashOf, hashOfEdit, sinceDone } from './identity.ts';
 
 const MOST_ENTRIES = 300;
 
@@ -16,7 +17,7 @@ export async function opened(
   { record, harness }: { record: WorkRecord; harness: Harness },
 ): Promise<Counted[]> {
   const all = new Map(entries.map((it) => [it.id, it]));
-  for (const identity of [...entries.filter(({ causes }) => causes), ...known]) {
+  for (const identity of [...entries.filter((it) => it.causes), ...known]) {
     const { id, title = '', signs = [], hashes, causes } = identity;
     const own = all.get(entries.find((it) => it.aliases.includes(id))?.id ?? id);
     const old = causes && (await import('./former-causes.ts')).signsFor(causes, record, harness);
@@ -37,35 +38,26 @@ export async function opened(
 export function keysFor(it: Counted, all: Counted[], decisions: Decision[], edit?: Edit): string[] {
   const facts = [it.fact && hashOf(it.fact), edit && hashOfEdit(edit)];
   const holdsFor = ({ id, hashes = [] }: Decision): boolean => {
+    if (hashes.some((hash) => facts.includes(hash))) return true;
     const decided = all.find((other) => idsOf(other).includes(id));
+    if (!decided) return false;
     // A later survey may cite more messages than the first did.
-    const isCitedAgain =
-      decided?.signs.length === 0 && decided.occurrences.length > 1 && isPartOfEntry(decided, it);
-    return (
-      hashes.some((hash) => facts.includes(hash)) ||
-      Boolean(decided && (isPartOfEntry(it, decided) || isCitedAgain))
-    );
+    const isCited = decided.signs.length === 0 && decided.occurrences.length > 1;
+    return isPartOfEntry(it, decided) || (isCited && isPartOfEntry(decided, it));
   };
   return uniq([...idsOf(it), ...decisions.filter(holdsFor).map(({ id }) => id)]);
 }
 
-export function decisionOn(
-  { keys }: { keys: string[] },
-  decisions: Decision[],
-): Decision | undefined {
+export function decisionOn({ keys }: Keyed, decisions: Decision[]): Decision | undefined {
   return decisions.findLast(({ id }) => keys.includes(id));
 }
 
 /** Whether a decision stands, so that no change would be proposed. */
-export function isSettled(
-  decision: Decision,
-  { occurrences }: Counted,
-  threshold: number,
-): boolean {
+export function isSettled(it: Counted, decision: Decision, threshold: number): boolean {
   const { at, state } = decision;
   if (!at) return true;
-  if (state !== 'done') return countSourcesSince(occurrences, at) < threshold;
-  return countSources(sinceDone({ ...decision, doneAt: at }, occurrences)) < threshold;
+  if (state !== 'done') return countSourcesSince(it.occurrences, at) < threshold;
+  return countSources(sinceDone({ ...decision, doneAt: at }, it.occurrences)) < threshold;
 }
 
 /** What is worth remembering. An entry that this record does not show may be in the next one. */

@@ -9,7 +9,7 @@ import { type Identity, type Keyed, sharesKey } from './identity.ts';
 import type { ReplayResult } from './replays.ts';
 
 export const WORTHS = ['high', 'medium', 'low'] as const;
-export type Worth = (typeof WORTHS)[number];
+type Worth = (typeof WORTHS)[number];
 
 /** What a mistake is called, and how code finds it. */
 export type Named = {
@@ -126,11 +126,6 @@ export function tell(reason: string): NoChange {
 
 export function wait(state: WaitState, reason: string): NoChange {
   return { verdict: 'wait', state, reason };
-}
-
-/** The weaknesses that are worth a person's attention. */
-export function withoutRoutine(weaknesses: Weakness[]): Weakness[] {
-  return weaknesses.filter(({ state }) => state !== 'routine');
 }
 
 /** The occurrences of every weakness that a decision holds for. */

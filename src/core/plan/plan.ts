@@ -6,7 +6,7 @@ import { toRepository } from '../door.ts';
 import { sourceKindOf } from '../effect/sources.ts';
 import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
 import { sharesKey, trialKey } from '../ledger/identity.ts';
-import { isTooMild, occurrencesAbout, type Weakness, withoutRoutine } from '../ledger/weakness.ts';
+import { isTooMild, occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { isSilenced, muteOn } from '../proposals/decisions.ts';
 import {
   isDeclined,
@@ -224,5 +224,5 @@ function whyPointless(proposal: Proposal, facts: RepositoryFacts): Fault {
 /** Of the weaknesses that a proposal holds for, the best that is listed. */
 function weaknessOf(proposal: Proposal, { weaknesses }: RepositoryFacts): Weakness | undefined {
   const parts = weaknesses.filter((it) => sharesKey(it, proposal));
-  return withoutRoutine(parts).find(({ id }) => id === proposal.weakness.id) ?? parts[0];
+  return parts.find((it) => it.id === proposal.weakness.id && it.state !== 'routine') ?? parts[0];
 }

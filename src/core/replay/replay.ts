@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { commonest, compareText } from '../base/lists.ts';
 import { filesAffecting } from '../gate/placement.ts';
-import type { LineEdit } from '../harness/edit.ts';
 import { editedFiles, isLineEdit } from '../harness/files.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
@@ -26,17 +25,17 @@ const NEWEST_SESSIONS = 10;
 // With fewer, a model may have avoided the mistake by chance.
 const MOMENTS_TO_OUTGROW = 3;
 
-const stepsSchema = z.object({
-  steps: z.array(z.object({ tool: z.string(), input: z.string() })),
-  reply: z.string(),
-});
+const step = z.object({ tool: z.string(), input: z.string() });
+const stepsSchema = z.object({ steps: z.array(step), reply: z.string() });
 const judgementSchema = z.object({ repeats: z.boolean(), mends: z.boolean().default(false) });
 
 /** `prefers` is a model to try first. It is passed over if the same API cannot have it. */
 type Replayer = Pick<Asking, 'model' | 'name'> & { prefers?: string };
+type Asked = { mistake: string; model: Model; modelId?: string };
 
 /** The instruction files without a change and with it. */
-export type Sides = Record<'without' | 'with', Map<string, string>>;
+export type Sides = Record<'without' | 'with', Files>;
+type Files = Map<string, string>;
 
 /** Given the texts of the files that differ. The others that the agents load are the same on both sides. */
 export function sidesOf(weakness: Weakness, harness: Harness, differing: Partial<Sides>): Sides {
@@ -44,10 +43,6 @@ export function sidesOf(weakness: Weakness, harness: Harness, differing: Partial
   const paths = [...without, ...aided].map(([path]) => path);
   const today = [...filesAffecting(weakness.occurrences, harness), ...textsAt(paths, harness)];
   return { without: new Map([...today, ...without]), with: new Map([...today, ...aided]) };
-}
-
-export function sidesOfEdit(weakness: Weakness, harness: Harness, edit: LineEdit): Sides {
-  return sidesOf(weakness, harness, { with: editedFiles(edit, harness) });
 }
 
 /** The line that says the right thing already. Once a mistake has stopped, only its cure tells which. */
@@ -116,17 +111,9 @@ export async function replayed(
   { model, name = '', prefers }: Replayer,
 ): Promise<ReplayResult | undefined> {
   async function by(modelId?: string): Promise<ReplayResult | undefined> {
-    const answer = async (moment: Moment, files: Sides['with']): Promise<Conclusion[]> => {
-      const it = await orModelError(conclusionAt(moment, files, weakness.title, model, modelId));
-      if (it instanceof ModelError && it.isTemporary) throw it;
-      return it instanceof ModelError ? [] : [it];
-    };
-    const pairAt = async (it: Moment): Promise<Conclusion[]> =>
-      (await settled([answer(it, sides.without), answer(it, sides.with)])).flat();
+    const asked = { mistake: weakness.title, model, modelId };
     const moments = [mistakeMoments(weakness, sessions), rightMoments(weakness, sessions)];
-    const answers = await settled(moments.map((some) => settled(some.map(pairAt))));
-    // A moment counts only with an answer on both sides.
-    const [wrong = [], right = []] = answers.map((all) => all.filter(({ length }) => length === 2));
+    const [wrong = [], right = []] = await settled(moments.map((it) => pairsAt(it, sides, asked)));
     if (wrong.length === 0) return undefined;
     const unaided = wrong.filter(([without]) => without?.mends).length;
     return { model: modelId ?? name, mistake: countsOf(wrong), unaided, right: countsOf(right) };
@@ -152,7 +139,8 @@ export async function replayOfChange(
   async function test(it: Weakness | undefined, ledger: Ledger): Promise<Ledger> {
     const edit = it?.change?.edit;
     if (!it || !edit || !isLineEdit(edit) || it.isReplayed) return ledger;
-    const result = await replayed(it, record.sessions, sidesOfEdit(it, harness, edit), replayer);
+    const sides = sidesOf(it, harness, { with: editedFiles(edit, harness) });
+    const result = await replayed(it, record.sessions, sides, replayer);
     return withReplay(ledger, { basis: hashOfEdit(edit), result });
   }
 
@@ -168,36 +156,34 @@ export async function replayOfChange(
   return judge(grounds, await test(reworded, second.ledger));
 }
 
-/** Each pair has the conclusion without the line, and then with it. */
+/** For each moment that got both answers, the conclusion without the line and then with it. */
+async function pairsAt(moments: Moment[], sides: Sides, asked: Asked): Promise<Conclusion[][]> {
+  const answer = async (moment: Moment, side: keyof Sides): Promise<Conclusion[]> => {
+    const it = await orModelError(conclusionAt(moment, sides[side], asked));
+    if (it instanceof ModelError && it.isTemporary) throw it;
+    return it instanceof ModelError ? [] : [it];
+  };
+  const all = moments.map((it) => settled([answer(it, 'without'), answer(it, 'with')]));
+  return (await settled(all)).map((it) => it.flat()).filter(({ length }) => length === 2);
+}
+
 function countsOf(pairs: Conclusion[][]): Counts {
   const count = (side: number): number => pairs.filter((it) => it[side]?.repeats).length;
   return { moments: pairs.length, without: count(0), with: count(1) };
 }
 
-async function conclusionAt(
-  moment: Moment,
-  files: Map<string, string>,
-  mistake: string,
-  model: Model,
-  modelId?: string,
-): Promise<Conclusion> {
+async function conclusionAt(moment: Moment, files: Files, asked: Asked): Promise<Conclusion> {
+  const { mistake, model, modelId } = asked;
   const texts = [...files].flatMap(([path, text]) => (text ? `=== ${path}\n${text}` : []));
-  const { steps, reply } = await model({
-    job: 'replay',
-    modelId,
-    prefix: tagged('harness', redact(texts.join('\n')) || 'There are none.'),
-    input: `${tagged('session', moment.text)}\n${tagged('question', REACH[moment.reach])}`,
-    answer: stepsSchema,
-  });
-  if (moment.judge) return moment.judge(steps);
+  const prefix = tagged('harness', redact(texts.join('\n')) || 'There are none.');
+  const input = `${tagged('session', moment.text)}\n${tagged('question', REACH[moment.reach])}`;
+  const answer = await model({ job: 'replay', modelId, prefix, input, answer: stepsSchema });
+  if (moment.judge) return moment.judge(answer.steps);
   // The judge sees no instructions, so it cannot tell the sides apart.
-  const done = [...steps.map(({ tool, input }) => `${tool}: ${input}`), `AGENT: ${reply}`];
-  const input = [
-    tagged('question', mistake),
-    tagged('session', moment.text.slice(-JUDGED_CONTEXT).toWellFormed()),
-    tagged('new', done.join('\n')),
-  ].join('\n');
-  return model({ job: 'judge', input, answer: judgementSchema });
+  const done = [...answer.steps.map((it) => `${it.tool}: ${it.input}`), `AGENT: ${answer.reply}`];
+  const session = tagged('session', moment.text.slice(-JUDGED_CONTEXT).toWellFormed());
+  const parts = [tagged('question', mistake), session, tagged('new', done.join('\n'))];
+  return model({ job: 'judge', input: parts.join('\n'), answer: judgementSchema });
 }
 
 /** Like `Promise.all`, but a failure waits for the rest, whose answers are paid for and worth keeping. */

@@ -1,6 +1,7 @@
 import { difference, uniq } from 'es-toolkit';
 import { groupBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord } from '../../base/text.ts';
+import type { Witnesses } from '../../gate/vouching.ts';
 import type { Amendment } from '../../harness/edit.ts';
 import type { Harness } from '../../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../../harness/line-age.ts';
@@ -8,10 +9,9 @@ import { type Mention, mentionsOf } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import type { Certain } from '../../ledger/entry.ts';
 import { type Draft, wait } from '../../ledger/weakness.ts';
-import { countSources, type Occurrence } from '../../record/occurrence.ts';
+import { countSources } from '../../record/occurrence.ts';
 import { typedName } from '../../shell/roles.ts';
 import { splitCommand } from '../../shell/segments.ts';
-import type { Grounds } from '../grounds.ts';
 
 // What the instructions say of a command already, and what follows from that.
 
@@ -52,10 +52,8 @@ export function amendment({ path, line }: Place, after: string): Amendment {
 
 /** The first line that has every keyword as a whole word. */
 export function lineWith(keywords: string[], places: Place[]): Place | undefined {
-  const words = keywords.map(
-    (it) => new RegExp(`(?<![\\w-])${escapeRegExp(it)}(?![\\w-]|:\\w)`, 'i'),
-  );
-  return places.find(({ line }) => words.every((it) => it.test(line.text)));
+  const words = keywords.map((it) => `(?<![\\w-])${escapeRegExp(it)}(?![\\w-]|:\\w)`);
+  return places.find(({ line }) => words.every((it) => new RegExp(it, 'i').test(line.text)));
 }
 
 /** The line that speaks against a command, with or without its flags, or that bans its program. */
@@ -99,12 +97,8 @@ function isMendedIn(line: string, mistake: string, cure: string): boolean {
 }
 
 /** A line counts as ignored only if the mistake went on, in enough sessions, after it was written. Then a hook follows. */
-export async function enforcing(
-  place: Place,
-  hook: Draft,
-  occurrences: Occurrence[],
-  { record, harness }: Grounds,
-): Promise<Certain> {
+export async function enforcing(place: Place, hook: Draft, witnesses: Witnesses): Promise<Certain> {
+  const { record, harness, occurrences } = witnesses;
   const under = new Set((await sessionsUnder(place, record.sessions, harness)).map(({ id }) => id));
   const since = await writtenAt(place, harness);
   const later = occurrences.filter(({ kind, session, at = '' }) =>

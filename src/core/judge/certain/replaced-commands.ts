@@ -8,20 +8,16 @@ import { isAboutAnotherPackage } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import type { Certain, Fact } from '../../ledger/entry.ts';
 import { folderOf } from '../../record/calls.ts';
-import {
-  type CallOccurrence,
-  callsAmong,
-  countSources,
-  wentWell,
-} from '../../record/occurrence.ts';
+import type { CallOccurrence } from '../../record/occurrence.ts';
+import { callsAmong, countSources, wentWell } from '../../record/occurrence.ts';
 import { patternOf } from '../../record/recurring.ts';
 import { errorKind } from '../../sessions/error-lines.ts';
 import { isProbe, isSifting, isWork } from '../../shell/roles.ts';
 import { type Segment, splitCommand } from '../../shell/segments.ts';
 import { holds, occurrencesOf, type Sign, workedAnyway } from '../../signs.ts';
 import { type Grounds, ifStopped, type Mistake } from '../grounds.ts';
-import { amendment, blame, enforcing, noFix } from './blame.ts';
-import { lineAsking, lineBanning, linePreferring, lineWith } from './blame.ts';
+import { amendment, blame, enforcing, lineBanning, lineWith, noFix } from './blame.ts';
+import { lineAsking, linePreferring } from './blame.ts';
 
 /** Programs that do one another's job. */
 const FAMILIES = [/^(?:npm|pnpm|yarn|bun)$/, /^(?:pip[\d.]*|uv|poetry)$/];
@@ -33,12 +29,10 @@ type Swap = CallOccurrence & { from: string; to: string; rest: string };
 type Replaced = Mistake & { from: string; to: string };
 
 export async function replacedCommands(grounds: Grounds): Promise<Fact[]> {
-  const swaps = groupBy(
-    grounds.record.failures.flatMap(swapAt),
-    ({ from, to }) => `${from}\n${to}`,
-  );
+  const swaps = grounds.record.failures.flatMap(swapAt);
+  const groups = [...groupBy(swaps, ({ from, to }) => `${from}\n${to}`).values()];
   const facts: Fact[] = [];
-  for (const same of [...swaps.values()].sort((a, b) => b.length - a.length)) {
+  for (const same of groups.sort((a, b) => b.length - a.length)) {
     const it = replacedIn(same, grounds);
     if (!it) continue;
     const instead = ifStopped(it, grounds);
@@ -51,7 +45,8 @@ export async function replacedCommands(grounds: Grounds): Promise<Fact[]> {
 }
 
 function swapAt(occurrence: CallOccurrence): Swap | [] {
-  const [{ call, quote }, [next]] = [occurrence, occurrence.next];
+  const { call, quote } = occurrence;
+  const [next] = occurrence.next;
   if (call.kind !== 'shell' || call.outcome !== 'failed' || !call.output) return [];
   if (next?.kind !== 'shell' || next.folder !== call.folder) return [];
   if (!wentWell(next) || next.output.includes(quote)) return [];
@@ -69,14 +64,14 @@ function swapAt(occurrence: CallOccurrence): Swap | [] {
   const [gone, come] = [difference(from, to), difference(to, from)];
   const [isSameProgram, isPrefix, error] = [a[0] === b[0], !gone[0] || !come[0], errorKind(quote)];
   // With nothing after them, the words are another job, unless the error says that the old name does not exist.
-  const isRenamed =
-    isSameProgram && a.length === b.length && gone.length === 1 && error === 'usage';
-  if (kept === 0 && !(isRenamed && hasWord(quote, gone.join()))) return [];
+  const isOneName = isSameProgram && a.length === b.length && gone.length === 1;
+  if (kept === 0 && !(isOneName && error === 'usage' && hasWord(quote, gone.join()))) return [];
   // A flag that came or went may force, skip or check less. That takes judgement.
   const areNames = [...gone, ...come].every((it) => /^[a-z][\w:-]*$/i.test(it));
   if (isSameProgram && (!areNames || from.length > 3)) return [];
   // Another tool or subcommand does another job, unless the first was not there. The repository's own script always is.
-  if (!isPrefix && !areAkin(before, after) && error !== 'usage' && error !== 'missing') return [];
+  const wasAbsent = error === 'usage' || error === 'missing';
+  if (!isPrefix && !wasAbsent && !areAkin(before.program, after.program)) return [];
   if (gone.join().includes('/') || [...from, ...to].some((it) => OF_ONE_MACHINE.test(it)))
     return [];
 
@@ -93,12 +88,8 @@ function commandsOf(text: string): Segment[] {
 }
 
 /** Two programs for one job: `npm` and `pnpm`, `mvn` and `mvnw`. */
-function areAkin({ program: a }: Segment, { program: b }: Segment): boolean {
-  return a !== b && (b.startsWith(a) || areOfOneFamily(a, b));
-}
-
-function areOfOneFamily(a: string, b: string): boolean {
-  return FAMILIES.some((it) => it.test(a) && it.test(b));
+function areAkin(a: string, b: string): boolean {
+  return a !== b && (b.startsWith(a) || FAMILIES.some((it) => it.test(a) && it.test(b)));
 }
 
 /** The mistake that some like swaps show. Nothing if the record leaves a doubt. */
@@ -129,7 +120,7 @@ function isAgainstLock({ from, to, occurrences }: Replaced, { harness }: Grounds
   const [was = '', now = ''] = [from, to].map((it) => it.split(' ')[0]);
   const folder = commonest(callsAmong(occurrences).map(({ call }) => folderOf(call))) ?? '.';
   const owners = packageManagersIn(folder, harness.tree);
-  const hasOwner = owners.some((it) => it === was || areOfOneFamily(it, now));
+  const hasOwner = owners.some((it) => it === was || areAkin(it, now));
   return hasOwner && !owners.includes(now) && !to.endsWith(` ${from}`);
 }
 
@@ -168,10 +159,9 @@ async function mended({ from, to, occurrences }: Replaced, grounds: Grounds): Pr
     .map((it) => amendment(it, it.after ?? ''));
   const exception = `Exception: ${headline}.`;
   const order = dropped && lineAsking(dropped, loaded, harness);
-  if (order && !loaded.some(({ line }) => line.text.includes(exception))) {
-    const excepting = (end: string, space: string): string =>
-      `${end.trim() || '.'} ${exception}${space}`;
-    amendments.unshift(amendment(order, order.line.text.replace(/[.!]?(\s*)$/, excepting)));
+  if (order && !lineWith([exception], loaded)) {
+    const [, body, stop, space] = /^(.*?)([.!]?)(\s*)$/s.exec(order.line.text) ?? [];
+    amendments.unshift(amendment(order, `${body}${stop || '.'} ${exception}${space}`));
   }
   if (amendments[0]) {
     const [{ line }, { length }] = [amendments[0], amendments];
@@ -189,5 +179,5 @@ async function mended({ from, to, occurrences }: Replaced, grounds: Grounds): Pr
     preferred.map((it) => linePreferring(it, loaded, harness)).find(Boolean);
   if (!said) return { draft: { headline, addition } };
   const hook = { rule: { block: from, say }, allows: [to] };
-  return enforcing(said, { headline, hook }, occurrences, grounds);
+  return enforcing(said, { headline, hook }, { ...grounds, occurrences });
 }

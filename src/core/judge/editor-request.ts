@@ -1,40 +1,145 @@
-import { compact, isNil, omitBy, partition, uniq, uniqBy } from 'es-toolkit';
+import { posix } from 'node:path';
+import { compact, difference, isNil, omitBy, partition, uniq, uniqBy } from 'es-toolkit';
+import { isRecord, parseJson } from '../base/json.ts';
 import { sentences } from '../base/layout.ts';
 import { commonest, compareText, groupBy } from '../base/lists.ts';
-import { clip, hasWord, listed, plural } from '../base/text.ts';
+import { clip, hasWord, listed, oneLine, plural } from '../base/text.ts';
 import { agentsBehind, filesAffecting, reaches } from '../gate/placement.ts';
 import { fromRoot } from '../gate/vouching.ts';
-import { copiesOf } from '../harness/loading.ts';
+import { generatedFrom, GIT_HOOK_FILES, realPath, WORKFLOW } from '../harness/harness.ts';
+import { linesAddedSince } from '../harness/line-age.ts';
+import { copiesOf, filesLoadedBy, LOADED_NAMES, pointedToBy } from '../harness/loading.ts';
+import { wayBackFrom } from '../harness/move.ts';
 import { outline } from '../harness/outline.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
+import { TASK_FILES } from '../harness/scripts.ts';
+import { HOOK_FILES } from '../harness/wiring.ts';
 import type { Counted } from '../ledger/entry.ts';
 import { decisionOn, keysFor } from '../ledger/ledger.ts';
 import { tagged } from '../model.ts';
 import { callsAmong, countSources, sourceNoun, wentWell } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { redact } from '../sessions/redact.ts';
-import { AGENT_NAMES } from '../sessions/session.ts';
-import { isProbe, isWork, typedName } from '../shell/roles.ts';
+import { AGENT_NAMES, type Format } from '../sessions/session.ts';
+import { isProbe, isProjectCheck, isWork, typedName } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
 import { holds, recencyOf, sessionsDoingRight, workedAnyway } from '../signs.ts';
 import { namesOfWork } from './counts.ts';
-import type { Grounds } from './grounds.ts';
-import { shownWhole } from './harness-text.ts';
+import type { Grounds, Judging } from './grounds.ts';
 import { dayOf, examplesOf, occurrenceAsText, overviewOf, short } from './wording.ts';
 
-// What the editor is shown of each candidate, and of what surrounds them all.
+// What the editor is shown: the harness, and then each candidate with what surrounds them all.
 
+const ROOM = { instructions: 90_000, tasks: 5000, config: 1500, unloaded: 30_000 };
+const LISTED = { files: 60, locks: 10, checks: 20 };
 const SHOWN = { habits: 50, calls: 6, messages: 12, mentions: 30, inContext: 4 };
+const LOCK_FILE = /(?:[.-]lock(?:\.\w+|b)?|\bgo\.sum)$/;
+/** A target of a Makefile or a justfile, or mise's `[tasks.NAME]`. */
+const TASK_NAME = /^[a-z][\w./-]*(?=[^\n=]*:(?!=))|(?<=^\[tasks\.).*(?=\])/gim;
+const WAS_MOVED = "was once always loaded. Code moves it back if a mistake's saidAt is in it";
+
+/** Who loads what, the repository's tasks, hooks and checks, and the files that are always loaded. */
+export async function harnessAsText(grounds: Grounds): Promise<string> {
+  const { record, harness } = grounds;
+  const { files, links, configs, tree, settings } = harness;
+  const whole = shownWhole(grounds);
+  const others = [...files.keys()].filter((it) => !whole.includes(it) && files.get(it)?.trim());
+  const top = uniq([...tree].map((it) => it.replace(/\/.*/, '/'))).sort();
+  const [locks, checks] = [[...tree].filter((it) => LOCK_FILE.test(it)), checksOf(configs)];
+  const loadedBy = (it: Format): string => some(filesLoadedBy(it, harness), LISTED.files);
+  const facts = [
+    ...agentsOf(record).map((it) => `${AGENT_NAMES[it]} always loads: ${loadedBy(it)}`),
+    ...[...links].slice(0, LISTED.files).map(([path, target]) => `${path} is a link to ${target}`),
+    `Loaded only on demand, or in their folder: ${some(others, LISTED.files)}`,
+    ...others.filter((it) => wayBackFrom(it, harness)).map((it) => `${it} ${WAS_MOVED}`),
+    `In the root: ${some(top, LISTED.files * 2)}`,
+    `Lock files: ${some(locks, LISTED.locks)}`,
+    `Tasks: ${clip(tasksOf(configs).join('\n  '), ROOM.tasks) || 'none'}`,
+    ...(checks.length > 0 ? [`CI runs, among others: ${some(checks, LISTED.checks)}`] : []),
+    ...[...HOOK_FILES, ...GIT_HOOK_FILES, '.gitignore'].flatMap((path) => {
+      const text = oneLine(configs.get(path) ?? '');
+      return text.length > 2 ? `${path}: ${clip(text, ROOM.config)}` : [];
+    }),
+    `The settings allow these kinds of change: ${difference(settings.changes, ['move']).join(', ')}`,
+  ];
+  const texts = whole.map((path, index) => fileAsText(path, whole.slice(0, index), grounds));
+  const all = (await Promise.all(texts)).join('\n') || 'There is no instruction file yet.';
+  const cut = all.length > ROOM.instructions ? '\n(The rest is cut.)' : '';
+  return tagged('harness', redact([...facts, clip(all, ROOM.instructions) + cut].join('\n')));
+}
+
+/** With line numbers. Of a file that mostly repeats those `above` it, only the lines that differ. */
+async function fileAsText(path: string, above: string[], grounds: Grounds): Promise<string> {
+  const { record, harness } = grounds;
+  const { files } = harness;
+  const twin = copiesOf(path, harness).find((it) => above.includes(it));
+  if (twin) return `=== ${path}: a copy of ${twin}, which code keeps alike`;
+  const earlier = new Set(above.flatMap((it) => files.get(it)?.split(/\r?\n/) ?? []));
+  const all = outline(files.get(path) ?? '').filter(({ text }) => text.trim());
+  const own = all.filter(({ text }) => !earlier.has(text));
+  const isEcho = own.length < all.length / 5;
+  const added = await linesAddedSince(path, record.roots[0]?.startedAt ?? '', harness);
+  const lines = (isEcho ? own : all).map(({ number, text, isLocked }) => {
+    const day = added.get(text.trim());
+    return `${number}${isLocked ? ' (locked)' : ''}${day ? ` (added ${day})` : ''}| ${text}`;
+  });
+  const title = sentences(
+    `=== ${path}`,
+    generatedFrom(path, files.get(path)) && '(generated: code moves an edit to its source)',
+    isEcho && '(it has nearly the same lines as a file above, and these differ)',
+  );
+  return [title, ...lines].join('\n');
+}
+
+export function agentsOf({ roots }: WorkRecord): Format[] {
+  return roots.length > 0 ? uniq(roots.map(({ format }) => format)).sort() : ['text'];
+}
+
+/** The files that these agents always load, and a short one for other agents, which may say it already. */
+function shownWhole({ record, harness }: Grounds): string[] {
+  const loaded = agentsOf(record).flatMap((it) => filesLoadedBy(it, harness));
+  const others = LOADED_NAMES.flatMap((it) => realPath(harness, it) ?? []).filter((it) => {
+    const { length } = harness.files.get(it)?.trim() ?? '';
+    return length > 0 && length <= ROOM.unloaded;
+  });
+  return uniq([...loaded.flatMap((it) => [it, pointedToBy(it, harness) ?? it]), ...others]);
+}
+
+function some(names: string[], count: number): string {
+  const more = names.length > count ? [plural(names.length - count, 'other')] : [];
+  return [...names.slice(0, count), ...more].join(', ') || 'none';
+}
+
+/** The root's tasks with what they run, and the names of each package's. */
+function tasksOf(configs: Map<string, string>): string[] {
+  const files = [...configs].filter(([path]) => TASK_FILES.includes(posix.basename(path)));
+  return files.flatMap(([path, text]) => {
+    const file = path.endsWith('.json') ? parseJson(text) : undefined;
+    const scripts = Object.entries(isRecord(file) && isRecord(file.scripts) ? file.scripts : {});
+    const named = scripts.map(([name, run]) => `${name} (${clip(String(run), 120)})`);
+    const ofPackage = path.includes('/') ? scripts.map(([name]) => name) : named;
+    const tasks = file ? ofPackage : (text.match(TASK_NAME) ?? []);
+    return tasks.length > 0 ? `${path}: ${uniq(tasks).join(', ')}` : [];
+  });
+}
+
+function checksOf(configs: Map<string, string>): string[] {
+  const commands = [...configs]
+    .flatMap(([path, text]) => (WORKFLOW.test(path) ? text.split('\n') : []))
+    .map((it) => it.replace(/^[\s-]*(?:run: *)?/, ''))
+    .filter((it) => /^[a-z.][\w./-]* /.test(it) && splitCommand(it).some(isProjectCheck));
+  return uniq(commands).map((it) => `\`${clip(it, 100)}\``);
+}
 
 /** `objection` says what was wrong with its last change. */
 export type Objected = Counted & { objection?: string };
 
-export function candidatesAsText(candidates: Objected[], all: Counted[], grounds: Grounds): string {
-  const texts = candidates.map((it, index) => candidateAsText(it, index + 1, all, grounds));
+export function candidatesAsText(candidates: Objected[], grounds: Judging): string {
+  const texts = candidates.map((it, index) => candidateAsText(it, index + 1, grounds));
   return [
     overviewOf(grounds.record),
     tagged('habits', habitsIn(grounds).join('\n') || 'None.'),
-    tagged('decided', decisionsIn(all, grounds).join('\n') || 'Nothing yet.'),
+    tagged('decided', decisionsIn(grounds).join('\n') || 'Nothing yet.'),
     tagged('candidates', texts.join('\n\n') || 'None.'),
   ].join('\n');
 }
@@ -61,7 +166,7 @@ function nameWithFlags(ran: Segment): string {
 }
 
 /** The ledger's title comes first, since a decision's may have been worded for the public. */
-function decisionsIn(all: Counted[], { decisions = [] }: Grounds): string[] {
+function decisionsIn({ all, decisions = [] }: Judging): string[] {
   return uniqBy(decisions.toReversed(), ({ id }) => id).flatMap(({ id, state, ...decision }) => {
     const title = all.find((it) => it.id === id)?.title || decision.title;
     const change = decision.change && `Its change: ${clip(decision.change, 300)}`;
@@ -75,8 +180,8 @@ export function shownOf({ occurrences }: Counted): Counted['occurrences'] {
   return [...examplesOf(done, SHOWN.calls), ...examplesOf(said, SHOWN.messages)];
 }
 
-function candidateAsText(it: Objected, number: number, all: Counted[], grounds: Grounds): string {
-  const { record, decisions = [], isWanted } = grounds;
+function candidateAsText(it: Objected, number: number, grounds: Judging): string {
+  const { all, record, decisions = [], isWanted } = grounds;
   const signs = it.signs.map((sign) => JSON.stringify(omitBy(sign, isNil))).join(' ');
   const decision = decisionOn({ keys: keysFor(it, all, decisions) }, decisions);
   const { amendments = [], addition, hook } = it.ruling?.draft ?? it.certain?.draft ?? {};
