@@ -78,9 +78,6 @@ async function answer(
       ? askServer(name, input, paths, options)
       : locally(await localHistory(paths, options, feedback)),
   );
-  if (options.json) printJson({ ...data, text });
-  else
-    console.log(
-      markdownAsText(withoutFold(text, options.waiting ? undefined : 'status --waiting')),
-    );
+  if (options.json) return printJson({ ...data, text });
+  console.log(markdownAsText(withoutFold(text, options.waiting ? undefined : 'status --waiting')));
 }

@@ -1,6 +1,6 @@
 import { difference, uniq } from 'es-toolkit';
 import { InputError } from '../base/input-error.ts';
-import { clip, escapeRegExp, listed, plural } from '../base/text.ts';
+import { clip, listed, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { modelFault, type Passed, type Reader } from '../door.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -82,11 +82,9 @@ export function timeOf(since: string, now: Date): Date {
   const [, count, unit] = TIME_SPAN.exec(since.toLowerCase()) ?? [];
   const date = /^\d{4}-\d\d-\d\d$/.test(since) ? Date.parse(since) : NaN;
   const time = unit ? Number(now) - Number(count) * UNITS[unit as keyof typeof UNITS] : date;
-  if (Number.isNaN(time))
-    throw new InputError(
-      `\`${clip(since, 40)}\` is no time. Give one such as \`12h\`, \`7d\`, \`2w\` or \`2026-03-01\`.`,
-    );
-  return new Date(time);
+  if (!Number.isNaN(time)) return new Date(time);
+  const examples = '`12h`, `7d`, `2w` or `2026-03-01`';
+  throw new InputError(`\`${clip(since, 40)}\` is no time. Give one such as ${examples}.`);
 }
 
 /** Those that ended after a time, or without one those in the window. */
@@ -162,8 +160,10 @@ export async function surveyedHistory(history: History, sessions: Session[]): Pr
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */
 export function findSession<T extends { id: string }>(typed: string, sessions: T[]): T | undefined {
-  const pattern = new RegExp(`^${escapeRegExp(typed).replace(/\/|$/g, '[^/]*$&')}$`);
-  const matching = sessions.filter(({ id }) => pattern.test(id));
+  const parts = typed.split('/');
+  const fits = (own: string[]): boolean =>
+    own.length === parts.length && parts.every((part, index) => own[index]?.startsWith(part));
+  const matching = sessions.filter(({ id }) => fits(id.split('/')));
   const ids = uniq(matching.map(({ id }) => id));
   if (ids.length > 1 && !ids.includes(typed))
     throw new InputError(`\`${typed}\` fits several sessions. Give more of its id.`);

@@ -86,8 +86,7 @@ export async function explain(
   if (to === 'public' && record.sessions.length > 0) return { isWithheld: true };
   const [evidence] = partsOf(exhibitsFor(review, matches));
   if (!evidence) return {};
-  const context = { record, harness, to };
-  const prefix = await harnessAsText(context);
+  const prefix = await harnessAsText({ record, harness, to });
   const listed = numbered(evidence.map(({ text }) => text));
   const input = [tagged('evidence', listed), tagged('question', question)].join('\n');
   const answer = await model({ job: 'retro', prefix, input, answer: answerSchema });

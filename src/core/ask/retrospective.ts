@@ -2,6 +2,7 @@ import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { modelFault } from '../door.ts';
 import { placeOf } from '../harness/places.ts';
+import { importedIdentity } from '../ledger/importer.ts';
 import { occurrencesAbout } from '../ledger/weakness.ts';
 import { ModelError, orModelError } from '../model.ts';
 import { type Citation, countSourcesSince } from '../record/occurrence.ts';
@@ -15,8 +16,10 @@ import type { Session } from '../sessions/session.ts';
 import { isListed, repeatedIn, repeatsText } from './corrections.ts';
 import { basisOf, countIndependent, type History, type Retrospective } from './history.ts';
 import { explain, type Explanation, type Matches, matchesOf } from './question.ts';
-import { isIn, REMEMBERED, type RetroTarget, type Review, reviewOf } from './review.ts';
+import { isIn, type RetroTarget, type Review, reviewOf } from './review.ts';
 
+/** So many earlier retrospectives have their weaknesses counted again. */
+const REMEMBERED = 10;
 const PASTE_QUESTION = 'Why did this fail, and how could the harness prevent it?';
 const TASK_QUESTION = 'Does one kind of task recur?';
 
@@ -30,7 +33,9 @@ export async function retrospective(
 ): Promise<{ text: string; data: Retrospective }> {
   const { question, isPaste } = subject;
   const asked = question ?? (isPaste ? PASTE_QUESTION : '');
-  const review = await reviewOf(stored, subject, Boolean(asked));
+  const earlier = stored.retrospectives.slice(-REMEMBERED).filter((it) => it.weaknesses[0]);
+  const remembered = earlier.flatMap((it) => it.weaknesses.map(importedIdentity));
+  const review = await reviewOf(stored, { ...subject, isAsked: Boolean(asked), remembered });
   const { history, scope } = review;
   const { model, to, now, commit } = history;
   const matches = asked ? matchesOf(question ?? '', review) : undefined;
@@ -48,7 +53,8 @@ export async function retrospective(
       "a way to show the model's answer here: `harnessmith retro` prints it in private",
     !model && !history.ledger.surveyed && 'what only a model sees, such as a misread request',
   ];
-  const text = paragraphs(story, basisOf(history, scope.sessions, unseen, scope));
+  const news = !matches && sinceEarlier(earlier, review);
+  const text = paragraphs(story, news, basisOf(history, scope.sessions, unseen, scope));
   const sessionIds = scope.sessions.map(({ id }) => id);
   const weaknesses = items.flatMap(({ weakness, state }) =>
     weakness ? { ...weakness.identity, state } : [],
@@ -90,7 +96,6 @@ export function storyOf(review: Review, matches?: Matches, said: Explanation = {
         'A recurring kind of task',
         `${sentence(task.description)} ${app ? `${command(`propose ${task.id}`)} proposes an agent for it:` : 'An agent could take it:'} ${code(task.name)}.${quotes(task.citations)}`,
       ),
-    !matches && sinceEarlier(review),
   );
   return { story, items, citations };
 }
@@ -104,11 +109,8 @@ function leadOf({ scope, history }: Review, urgent: Item[], matches?: Matches): 
       ? '**No model has answered, so here is the evidence that comes closest.**'
       : '**I cannot answer that:** nothing in the record holds its words. Ask with no question to see what recurs.';
   const [changes, tells] = [inGroup(urgent, 'change').length, inGroup(urgent, 'person').length];
-  const todo = [
-    changes && `${plural(changes, 'change')} to make`,
-    tells && `${plural(tells, 'thing')} for a person`,
-  ];
-  if (urgent.length > 0) return `**${listed(todo.flatMap((it) => it || []))}.**`;
+  const todo = [`${plural(changes, 'change')} to make`, `${plural(tells, 'thing')} for a person`];
+  if (urgent.length > 0) return `**${listed(todo.filter((it) => !it.startsWith('0 ')))}.**`;
   const { failure } = history.ledger;
   return failure
     ? `**No change is certain, and the model's judgement is missing.** ${sentence(modelFault(failure.message, history.to))}`
@@ -124,8 +126,7 @@ function matchesText({ lines, rules }: Matches, quotes: Quotes): string {
 }
 
 /** Which weaknesses of the last retrospective have been seen since. Empty if there was none. */
-function sinceEarlier({ sessions, weaknesses, history }: Review): string {
-  const earlier = history.retrospectives.slice(-REMEMBERED).filter((it) => it.weaknesses[0]);
+function sinceEarlier(earlier: Retrospective[], { sessions, weaknesses }: Review): string {
   const after = (time: string): Session[] => sessions.filter(({ endedAt = '' }) => endedAt > time);
   // Asking twice in a row must not hide the one that there is news about.
   const last = earlier.findLast(({ at }) => after(at).length > 0) ?? earlier.at(-1);

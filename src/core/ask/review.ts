@@ -1,7 +1,7 @@
 import { uniq } from 'es-toolkit';
 import { hasMade } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
-import { importedIdentity } from '../ledger/importer.ts';
+import type { Grounds } from '../judge/grounds.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { RetroRequest } from '../proposals/comment-command.ts';
 import type { Occurrence } from '../record/occurrence.ts';
@@ -22,9 +22,6 @@ import {
   timeOf,
   withRelatives,
 } from './history.ts';
-
-/** So many earlier retrospectives have their weaknesses counted again. */
-export const REMEMBERED = 10;
 
 /** The pull request on which a retrospective is asked for. */
 export type PullRequestWork = {
@@ -61,19 +58,16 @@ export type Review = {
   weaknesses: Weakness[];
 };
 
-/** What the ledger says of the window, or of a target. Only `isAsked` starts no survey: a question is put to the evidence as it stands. */
-export async function reviewOf(
-  stored: History,
-  target: RetroTarget = {},
-  isAsked = false,
-): Promise<Review> {
+/** A question is put to the evidence as it stands, and starts no survey. */
+type Asked = RetroTarget & Pick<Grounds, 'remembered'> & { isAsked?: boolean };
+
+/** What the ledger says of the window, or of a target. */
+export async function reviewOf(stored: History, target: Asked = {}): Promise<Review> {
+  const { isAsked = false, remembered } = target;
   const scope = scopeOf(stored, target);
   const sessions = uniq([...recentSessions(stored), ...scope.sessions]);
   const surveyed = countIndependent(scope.sessions) === 1 ? scope.sessions : sessions;
   const history = isAsked ? stored : await surveyedHistory(stored, surveyed);
-  const remembered = stored.retrospectives
-    .slice(-REMEMBERED)
-    .flatMap((it) => it.weaknesses.map(importedIdentity));
   const hasOwnLedger = history.isOneSession && !scope.isWindow;
   const all = await analysisOf(hasOwnLedger ? stored : history, sessions, { remembered });
   const review = { history, scope, sessions, weaknesses: all.weaknesses };
@@ -88,9 +82,7 @@ export async function reviewOf(
   const known = new Set(listed.flatMap(({ occurrences }) => occurrences.map(({ key }) => key)));
   const fresh = own.weaknesses.filter((it) => !it.occurrences.some(({ key }) => known.has(key)));
   const account = accountOf(decidedIn(history, [...fresh, ...listed]));
-  const items = account.filter(({ weakness }) =>
-    weakness?.occurrences.some((it) => isIn(scope, it)),
-  );
+  const items = account.filter((it) => it.weakness?.occurrences.some((one) => isIn(scope, one)));
   return { ...review, record: own.record, items };
 }
 
@@ -120,11 +112,10 @@ function scopeOf(history: History, target: RetroTarget): Scope {
   const { branch, commits, text, isFork, isDefaultBranch } = pullRequest;
   const namedIn = (words: string): Session[] =>
     all.filter(({ id }) => id.length >= 20 && words.includes(id));
-  const cited =
-    history.app?.proposals.find((it) => it.branch === branch && !isFork)?.citations ?? [];
+  const proposal = history.app?.proposals.find((it) => it.branch === branch && !isFork);
   const own = [
     ...namedIn(text),
-    ...all.filter(({ id }) => cited.some((it) => it.session === id)),
+    ...all.filter(({ id }) => proposal?.citations.some((it) => it.session === id)),
     ...all.filter((it) => commits.some((sha) => hasMade(it, { ...pullRequest, sha }))),
   ];
   const isOnBranch = (run: CiRun): boolean =>

@@ -1,3 +1,4 @@
+import { compact } from 'es-toolkit';
 import { InputError } from '../base/input-error.ts';
 import { paragraphs, table } from '../base/layout.ts';
 import { compareText } from '../base/lists.ts';
@@ -14,12 +15,9 @@ const EVENTS = { before: 3, after: 5, fromStart: 40 };
 type Search = { search?: string; since?: string };
 type Cited = { session: string; line?: number };
 
-export function listSessions(history: History, { search, since }: Search): Reply {
-  const needle = search?.toLowerCase();
-  const holdsIt = (it: SessionEvent): boolean =>
-    textOf(it)
-      .toLowerCase()
-      .includes(needle ?? '');
+export function listSessions(history: History, { search = '', since }: Search): Reply {
+  const needle = search.toLowerCase();
+  const holdsIt = (it: SessionEvent): boolean => textOf(it).toLowerCase().includes(needle);
   const all = (since ? recentSessions(history, since) : history.sessions)
     .map((session) => ({ session, match: needle ? session.events.find(holdsIt) : undefined }))
     .filter(({ match }) => match ?? !needle)
@@ -27,7 +25,7 @@ export function listSessions(history: History, { search, since }: Search): Reply
   const rows = all.slice(0, LISTED).map(({ session, match }) => {
     const { id, format, model, branch, startedAt, endedAt, events } = session;
     const text = oneLine(textOf(match ?? events.find(({ type }) => type === 'prompt')));
-    const start = Math.max(text.toLowerCase().indexOf(needle ?? '') - 20, 0);
+    const start = Math.max(text.toLowerCase().indexOf(needle) - 20, 0);
     const calls = callsOf(session);
     const counts = { calls: calls.length, failedCalls: calls.filter(isMarkedFailed).length };
     const excerpt = { line: match?.line, text: clip(text.slice(start).toWellFormed(), 200) };
@@ -68,20 +66,20 @@ export function show(history: History, input: Cited): Reply {
     : events.slice(0, EVENTS.fromStart);
   const entries = shown.map((event) => {
     const isCited = line && event === events[index];
-    const text = isCited
-      ? textOf(event)
-      : clipMiddle(oneLine(textOf(event)), 240).replaceAll('\n', ' ');
-    return `${isCited ? '>' : ' '}${String(event.line).padStart(5)}  ${labelOf(event)}: ${text.replaceAll('\n', `\n${' '.repeat(8)}`)}`;
+    const whole = textOf(event).replaceAll('\n', `\n${' '.repeat(8)}`);
+    const text = isCited ? whole : clipMiddle(oneLine(whole), 240).replaceAll('\n', ' ');
+    return `${isCited ? '>' : ' '}${String(event.line).padStart(5)}  ${labelOf(event)}: ${text}`;
   });
   const next = events[events.indexOf(shown.at(-1) as SessionEvent) + 1];
-  const head = [code(id), AGENT_NAMES[format], model && code(model), branch && `on ${code(branch)}`]
-    .filter(Boolean)
-    .join(', ');
+  const head = [
+    code(id),
+    AGENT_NAMES[format],
+    model && code(model),
+    branch && `on ${code(branch)}`,
+  ];
   const more = next && `It goes on at ${code(`${shortId(id)}:${next.line}`)}.`;
-  return {
-    text: paragraphs(head, codeBlock(entries.join('\n'), ''), more),
-    data: { id, format, events: shown, nextLine: next?.line ?? null },
-  };
+  const text = paragraphs(compact(head).join(', '), codeBlock(entries.join('\n'), ''), more);
+  return { text, data: { id, format, events: shown, nextLine: next?.line ?? null } };
 }
 
 /** The fallback for an expired or another person's session: only the quotes already cited. */
@@ -92,10 +90,8 @@ function citedQuotes({ app }: History, { session, line }: Cited): Reply {
     app?.citations.filter((it) => it.session === id && (!line || it.line === line)) ?? [];
   if (citations.length === 0) throw noSuchSession(session);
   const quotes = codeBlock(citations.map((it) => `${it.line}  ${it.quote}`).join('\n'), '');
-  return {
-    text: `That session is someone else's, or has expired. This is what has been cited of it.\n\n${quotes}`,
-    data: { id, citations },
-  };
+  const lead = "That session is someone else's, or has expired. This is what has been cited of it.";
+  return { text: paragraphs(lead, quotes), data: { id, citations } };
 }
 
 function labelOf(event: SessionEvent): string {
@@ -107,7 +103,6 @@ function labelOf(event: SessionEvent): string {
 function textOf(event: SessionEvent | undefined): string {
   if (event?.type !== 'call') return event?.text ?? '';
   const { output = '', errors } = event;
-  return [argumentsOf(event), output, ...errors.filter((it) => !output.includes(it))]
-    .filter(Boolean)
-    .join('\n');
+  const others = errors.filter((it) => !output.includes(it));
+  return compact([argumentsOf(event), output, ...others]).join('\n');
 }

@@ -1,6 +1,7 @@
 import { sumBy, uniqBy } from 'es-toolkit';
 import { table } from '../base/layout.ts';
 import { compareText, groupBy } from '../base/lists.ts';
+import { withCommas } from '../base/text.ts';
 import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
 import { isUniqueId } from '../sessions/families.ts';
@@ -75,7 +76,9 @@ export function byModel(sessions: Session[]): { text: string; rows: object[] } {
     String(it.sessions),
     String(it.calls),
     failuresInWords(it),
-    ...[it.inputTokens, it.outputTokens].map((count) => count?.toLocaleString('en-US') ?? ''),
+    ...[it.inputTokens, it.outputTokens].map((count) =>
+      typeof count === 'number' ? withCommas(count) : '',
+    ),
   ]);
   const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
   return { text: table(header, cells), rows };

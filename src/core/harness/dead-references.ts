@@ -69,11 +69,7 @@ function missingScripts(place: Place, harness: Harness): DeadReference[] {
       (it) => isGeneral || call.isFiltered || hasWord(nearby.toLowerCase(), posix.basename(it)),
     );
     const around = [...upFrom(home), ...foldersNamedIn(nearby, home, harness), ...mentioned];
-    const candidates = taskFilesIn(
-      uniq([...named.flatMap(upFrom), ...around]),
-      call.runner,
-      harness,
-    );
+    const candidates = taskFilesIn([...named.flatMap(upFrom), ...around], call.runner, harness);
     if (candidates.length === 0 || candidates.some((it) => mayDefine(it, call, harness))) return [];
     return { place, kind: 'script', written: call.written, candidates, isCertain: true };
   });
@@ -110,33 +106,27 @@ function missingPath(written: string, place: Place, harness: Harness): DeadRefer
   const isPointer = place.line.text.match(POINTER)?.includes(written);
   const meant = from([...(isPointer ? [] : named), home, packageOf(home, harness), '.']);
   const others = from([...upFrom(home), ...foldersNamedIn(nearby, home, harness)]);
-  if (
-    [...meant, ...others].some((it) => mayExist(it, harness)) ||
-    isShorthand(path, context, harness)
-  )
-    return undefined;
-
+  const isThere = [...meant, ...others].some((it) => mayExist(it, harness));
   const missing = meant.filter((it) => !it.startsWith('..'));
-  const { folders, byName } = layoutOf(harness.tree);
+  if (isThere || missing.length === 0 || isShorthand(path, context, harness)) return undefined;
+
   const [first = '', ...below] = path.split('/');
   // A path whose first folder is missing too may be another checkout's, a branch or a package's name.
-  // A pointer is in that doubt only if the text speaks of that folder.
-  const isOurs =
-    (isPointer || written.match(RUN)) && !(below[0] && hasWord(nearby.toLowerCase(), first));
-  const mostAbsent = Math.min(
-    below.length,
-    posix.extname(path) && !context.isGeneral ? Infinity : 1,
-  );
-  const certain = missing.filter((it) => {
-    const absent = upFrom(it).filter((above) => !folders.has(above));
-    const isInTask = [...harness.configs.values()].some((text) =>
-      absent.some((it) => hasWord(text, it)),
-    );
-    return isOurs || (absent.length <= mostAbsent && !isInTask);
-  });
-  if (certain.length === 0 && !(missing[0] && byName.has(posix.basename(path)))) return undefined;
+  // A link or a command is in that doubt only if the text speaks of that folder.
+  const isForeign = below.length > 0 && hasWord(nearby.toLowerCase(), first);
+  const isOurs = !isForeign && (isPointer || written.match(RUN));
+  const mayLack = posix.extname(path) && !context.isGeneral ? below : below.slice(-1);
+  const certain = missing.filter((it) => isOurs || lacksOnly(mayLack.length, it, harness));
+  if (!certain[0] && !layoutOf(harness.tree).byName.has(posix.basename(path))) return undefined;
   const isCertain = certain.length > 0 && !context.followsAStep;
   return { place, kind: 'path', written, candidates: uniq([...certain, ...missing]), isCertain };
+}
+
+/** Whether at most so many of a path's last parts are missing, and no task names one, and so may make it. */
+function lacksOnly(count: number, path: string, { tree, configs }: Harness): boolean {
+  const absent = upFrom(path).filter((it) => !layoutOf(tree).folders.has(it));
+  const isInTask = (part: string): boolean => [...configs.values()].some((it) => hasWord(it, part));
+  return absent.length <= count && !absent.some(isInTask);
 }
 
 function mayExist(path: string, { tree, configs }: Harness): boolean {

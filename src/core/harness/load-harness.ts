@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { uniq } from 'es-toolkit';
-import { InputError } from '../base/input-error.ts';
+import { InputError, orInputError } from '../base/input-error.ts';
 import { plural } from '../base/text.ts';
 import { DISMISSED_PATH, parseDismissed } from './dismissed.ts';
 import {
@@ -37,17 +37,12 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
   const linkPaths = new Set(entries.filter(({ isLink }) => isLink).map(({ path }) => path));
   const faults = new Map<string, string>();
   /** A file that cannot be used is noted, and the others are still read. */
-  async function orFault<T>(path: string, work: () => Promise<T>): Promise<T | undefined> {
-    try {
-      return await work();
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      faults.set(path, `${path}: ${error.message}`);
-      return undefined;
-    }
+  function note(path: string, error: unknown): undefined {
+    if (!(error instanceof InputError)) throw error;
+    faults.set(path, `${path}: ${error.message}`);
   }
   const read = (path: string): Promise<string | undefined> =>
-    orFault(path, () => textAt(path, source));
+    textAt(path, source).catch((error) => note(path, error));
   async function isThere(path: string): Promise<boolean> {
     const found = !tree.has(path) && (await source.find?.(path));
     if (found) tree.add(path);
@@ -86,10 +81,8 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
   }
 
   const listed = (await isThere(DISMISSED_PATH)) ? await read(DISMISSED_PATH) : undefined;
-  const dismissed =
-    listed === undefined
-      ? []
-      : ((await orFault(DISMISSED_PATH, async () => parseDismissed(listed))) ?? []);
+  const found = listed === undefined ? [] : orInputError(() => parseDismissed(listed));
+  const dismissed = found instanceof InputError ? (note(DISMISSED_PATH, found) ?? []) : found;
 
   // Without one of these, any change could overwrite or contradict what is there.
   const vital = [own, LOADED_NAMES, RULES_PATH, DISMISSED_PATH, targetFile].flat();
@@ -99,18 +92,8 @@ export async function loadHarness(source: FileSource): Promise<Harness> {
   const unreadable = [...faults].flatMap(([path, fault]) =>
     fault !== settingsFault && (isProse(path) || HOOK_FILES.includes(path)) ? fault : [],
   );
-  const ofSource = { isTreePartial, versionsOf, movesOf, guard };
-  return {
-    files,
-    links,
-    configs,
-    tree,
-    dismissed,
-    unreadable,
-    ...ofSource,
-    ...parsed,
-    settingsFault,
-  };
+  const contents = { files, links, configs, tree, dismissed, unreadable };
+  return { ...contents, isTreePartial, versionsOf, movesOf, guard, ...parsed, settingsFault };
 }
 
 async function textAt(path: string, { read }: FileSource): Promise<string | undefined> {
@@ -128,15 +111,9 @@ function configsIn(tree: Set<string>): string[] {
     (it) => [...TASK_FILES, '.gitignore'].includes(posix.basename(it)) && !SOMEONE_ELSES.test(it),
   );
   return uniq([
-    ...[
-      CODEX_CONFIG,
-      HOOK_FILES,
-      TASK_FILES,
-      TOOL_FILES,
-      GIT_HOOK_FILES,
-      '.gitignore',
-      GUARD_PATH,
-    ].flat(),
+    ...[CODEX_CONFIG, HOOK_FILES, TASK_FILES, TOOL_FILES, GIT_HOOK_FILES].flat(),
+    '.gitignore',
+    GUARD_PATH,
     ...workflows.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_WORKFLOWS),
     ...ofPackages.sort(byDepth).slice(0, MAX_PACKAGE_FILES),
   ]);

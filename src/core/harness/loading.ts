@@ -95,14 +95,10 @@ export function filesLoadedBy(format: Format, harness: Harness): string[] {
 export function filesLoadedIn(folder: string, format: Format, harness: Harness): string[] {
   const names = unhidden(LOADING[format].nested ?? [], format, harness);
   const loadsAll = LOADING[format].loadsAll && format !== 'claude-code';
-  const paths = upFrom(folder)
-    .filter((above) => above !== '.')
-    .flatMap((above) =>
-      present(
-        names.map((it) => `${above}/${it}`),
-        harness,
-      ).slice(0, loadsAll ? undefined : 1),
-    );
+  const paths = upFrom(folder).flatMap((above) => {
+    const own = above === '.' ? [] : names.map((it) => `${above}/${it}`);
+    return present(own, harness).slice(0, loadsAll ? undefined : 1);
+  });
   return withImports(paths, format, harness);
 }
 
@@ -125,7 +121,7 @@ function isScoped(text: string): boolean {
   return /^(?:paths|applyTo):(?! *["']?\*\*(?:\/\*)?["']?\s*$)/m.test(front);
 }
 
-/** The same for several agents, with each file's text. */
+/** What some agents have in their context at the start of every session. */
 export function textsLoadedBy(formats: Format[], harness: Harness): Map<string, string> {
   const paths = formats.flatMap((format) => filesLoadedBy(format, harness));
   return textsAt(paths, harness);

@@ -79,10 +79,7 @@ export function isAboutAnotherPackage(place: Place, folders: string[], harness: 
 /** `head` and `rest` are what stands before and after a command. */
 export function stanceIn(head: string, rest: string, frames: string[]): Mention['stance'] {
   const prose = (text: string): string => text.replace(/`[^`]*`/g, '``').replace(/[*_]/g, '');
-  const sentence =
-    prose(head)
-      .split(/[.!?] |\|/)
-      .at(-1) ?? '';
+  const sentence = prose(head).replace(/^[^]*(?:[.!?] |\|)/, '');
   const endOfLast = (pattern: RegExp): number =>
     Math.max(-1, ...[...sentence.matchAll(pattern)].map((it) => it.index + it[0].length));
   const against = Math.max(endOfLast(NEGATION), endOfLast(DISAPPROVAL));

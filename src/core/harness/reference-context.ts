@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { takeRightWhile, takeWhile } from 'es-toolkit';
-import { offsetsOfWord } from '../base/text.ts';
+import { offsetsOfWord, oneLine } from '../base/text.ts';
 import { foldersNamedIn, layoutOf } from './folders.ts';
 import type { Harness } from './harness.ts';
 import { ITEM, mentionAt } from './mentions.ts';
@@ -40,6 +40,12 @@ const ABOUT_ALL = /\b(?:commands|scripts|everything|paths|relative to|working di
 // "It" goes on about the same thing, and a stop before code or a small letter may end an abbreviation.
 const SENTENCE_END = /(?<!\.\w)[.!?] (?!(?:It|They|That|Then)\b|[a-z`])/;
 
+const textOf = (lines: Line[]): string => lines.map(({ text }) => text).join('\n');
+const raisesDoubt = (text: string): boolean => DOUBTS.some((it) => it.test(wordsOf(text)));
+const isStep = ({ kind, text }: Line): boolean => kind === 'code' || /^\s*\d+[.)] /.test(text);
+const continuesParagraph = ({ kind, text }: Line): boolean =>
+  kind === 'prose' && /\S/.test(text) && !ITEM.test(text);
+
 /** Nothing, if the text only supposes the thing, forbids it or gives it as an example. */
 export function contextOf(written: string, place: Place, harness: Harness): Context | undefined {
   const { path, line } = place;
@@ -47,62 +53,42 @@ export function contextOf(written: string, place: Place, harness: Harness): Cont
   const { stance, frames, lead } = mentionAt(written, offset, place, harness);
   const lines = outline(harness.files.get(path) ?? '');
   const section = takeRightWhile(lines.slice(0, line.number - 1), (it) => it.kind !== 'heading');
-  const paragraph = lead + restOfParagraph(line, lines);
-  const sentence = paragraph
-    .split(SENTENCE_END)
-    .filter((it) => it.includes(written))
-    .join(' ');
+  const below = takeWhile(lines.slice(line.number), continuesParagraph);
+  const paragraph = oneLine(lead + textOf([line, ...below]));
+  const sentences = paragraph.split(SENTENCE_END).filter((it) => it.includes(written));
+  const sentence = sentences.join(' ');
   const said = line.kind === 'code' ? (line.text.split('#')[1] ?? '') : sentence;
-  const opening = section.filter(({ text }) => /^\S/.test(text) && !ITEM.test(text));
-  const announced =
-    opening
-      .at(-1)
-      ?.text.split(SENTENCE_END)
-      .filter((it) => /:\s*$/.test(it)) ?? [];
-  const isDoubted = [said, ...frames, ...announced].some((text) =>
-    DOUBTS.some((it) => it.test(wordsOf(text))),
-  );
-  const isElsewhere = ANOTHER_PROJECT.test([frames[0], textOf(opening), lead, said].join(' '));
-  const entered = [...frames, line.text].join('\n').match(/(?<=\bcd +["']?)[^\s"'`;&)]+/g) ?? [];
-  const isLost = entered.some(
-    (it) => !/^[./]+$/.test(it) && !layoutOf(harness.tree).byName.has(posix.basename(it)),
-  );
-  if (stance === 'bans' || isDoubted || isElsewhere || isLost) return undefined;
+  const opening = textOf(section.filter(({ text }) => /^\S/.test(text) && !ITEM.test(text)));
+  const lastSaid = opening.split('\n').at(-1)?.split(SENTENCE_END).at(-1) ?? '';
+  const announced = lastSaid.trimEnd().endsWith(':') ? lastSaid : '';
+  if (stance === 'bans' || [said, announced, ...frames].some(raisesDoubt)) return undefined;
+  if (ANOTHER_PROJECT.test([frames[0], opening, lead, said].join(' '))) return undefined;
+  if (leavesTheTree([...frames, line.text].join('\n'), harness)) return undefined;
 
   const home = posix.dirname(path);
   const named = [sentence, ...frames].map((it) => foldersNamedIn(it, home, harness));
   const general = lines.filter(({ text }) => ABOUT_ALL.test(text));
   // Bullets are in no order, unlike fences and numbered items.
-  const steps = section.filter((it) => it.kind === 'code' || /^\s*\d+[.)] /.test(it.text));
-  const leadUp = [/^[-*+] /.test(paragraph) ? '' : textOf(steps), ...frames, lead, sentence].join(
-    '\n',
-  );
+  const steps = /^[-*+] /.test(paragraph) ? [] : section.filter(isStep);
+  const leadUp = [textOf(steps), ...frames, lead, sentence].join('\n');
+  const others = leadUp.replace(/`[^`]*`/g, (it) => (it.includes(written) ? '' : it));
   return {
     home,
     sentence,
     named: named.find((it) => it.length > 0) ?? [],
     nearby: [...frames, textOf([...general, ...section, line])].join('\n').replaceAll(written, ''),
-    followsAStep:
-      line.kind !== 'code' &&
-      STEP.test(leadUp.replace(/`[^`]*`/g, (it) => (it.includes(written) ? '' : it))),
+    followsAStep: line.kind !== 'code' && STEP.test(others),
     isGeneral: /(?:^|\/)\.\w+\/(?:skills|commands?|agents?)\//.test(path),
   };
+}
+
+/** Whether a `cd` leads to a folder that the repository does not have. */
+function leavesTheTree(commands: string, { tree }: Harness): boolean {
+  const folders = commands.match(/(?<=\bcd +["']?)[^\s"'`;&)]*[^\s"'`;&)./]/g) ?? [];
+  return folders.some((it) => !layoutOf(tree).byName.has(posix.basename(it)));
 }
 
 /** A text without its code and paths, whose words mean nothing to the sentence. */
 export function wordsOf(text: string): string {
   return text.replace(/`[^`]*(?:`|$)|(?<!\S)[^\s`]*\/[^\s`]*/g, '``');
-}
-
-/** From a line to the end of its paragraph or list item, on one line. */
-function restOfParagraph(line: Line, lines: Line[]): string {
-  const goesOn = ({ kind, text }: Line): boolean =>
-    kind === 'prose' && /\S/.test(text) && !ITEM.test(text);
-  return [line, ...takeWhile(lines.slice(line.number), goesOn)]
-    .map((it) => it.text.trim())
-    .join(' ');
-}
-
-function textOf(lines: Line[]): string {
-  return lines.map(({ text }) => text).join('\n');
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { parse, type ParseError } from 'jsonc-parser';
 import { escapeRegExp } from '../base/text.ts';
 import type { Harness } from './harness.ts';
@@ -59,9 +60,8 @@ export function scriptCallIn(command: string): ScriptCall | undefined {
 /** The files in which a runner looks for scripts, in some folders. */
 export function taskFilesIn(folders: string[], runner: string, { tree }: Harness): string[] {
   const names = RUNNERS[runner]?.files ?? ['package.json'];
-  return folders
-    .flatMap((folder) => names.map((it) => posix.join(folder, it)))
-    .filter((it) => tree.has(it));
+  const paths = uniq(folders).flatMap((folder) => names.map((it) => posix.join(folder, it)));
+  return paths.filter((it) => tree.has(it));
 }
 
 /** False only if it is certain that the file does not define the script. */

@@ -1,8 +1,8 @@
+import { minBy } from 'es-toolkit';
 import { distance } from 'fastest-levenshtein';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
 import { isRecord } from '../base/json.ts';
-
 import { clip } from '../base/text.ts';
 
 export const SETTINGS_PATH = '.github/harnessmith.yml';
@@ -20,33 +20,33 @@ const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(
 const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>
   z.array(name).max(15).default([]);
 
+/** Settings that each have a default, so that the whole group may be left out. */
+const group = <T extends z.ZodRawShape>(shape: T): z.ZodPrefault<z.ZodObject<T>> =>
+  z.strictObject(shape).prefault({} as never);
+
 const settingsSchema = z.strictObject({
   threshold: count(2, 50)
     .default(3)
     .describe('How many independent sessions or CI changes must show a mistake'),
-  window: z
-    .strictObject({
-      sessions: count(5, 200).default(20).describe('This many of the newest sessions always count'),
-      days: count(1, 90)
-        .default(30)
-        .describe('Sessions and CI runs within this many days of the newest also count'),
-    })
-    .prefault({}),
+  window: group({
+    sessions: count(5, 200).default(20).describe('This many of the newest sessions always count'),
+    days: count(1, 90)
+      .default(30)
+      .describe('Sessions and CI runs within this many days of the newest also count'),
+  }),
   minimumSeverity: z
     .enum(['major', 'moderate', 'minor'])
     .default('minor')
     .describe('`major` proposes only changes of high worth. `moderate` acts like `minor`'),
-  budget: z
-    .strictObject({
-      tokens: count(50, 100_000)
-        .default(1200)
-        .describe('The most tokens in each "Project-local rules" section'),
-      lines: count(3, 10_000)
-        .default(80)
-        .describe('The most lines in that section, with its heading'),
-      pullRequestsPerWeek: count(0, 50).default(5).describe('The most opened in any seven days'),
-    })
-    .prefault({}),
+  budget: group({
+    tokens: count(50, 100_000)
+      .default(1200)
+      .describe('The most tokens in each "Project-local rules" section'),
+    lines: count(3, 10_000)
+      .default(80)
+      .describe('The most lines in that section, with its heading'),
+    pullRequestsPerWeek: count(0, 50).default(5).describe('The most opened in any seven days'),
+  }),
   targetFile: z
     .string()
     .regex(/^(?:\.?\w[\w.-]*\/)*\w[\w.-]*\.mdc?$/, 'must be a Markdown file, from the root')
@@ -94,31 +94,25 @@ const settingsSchema = z.strictObject({
     .boolean()
     .default(false)
     .describe('Write no pull request, dashboard or check. The server logs the plan'),
-  ci: z
-    .strictObject({
-      changes: z
-        .enum(['agents', 'all'])
-        .default('agents')
-        .describe("`all` counts the CI failures of everyone's changes"),
-      forks: z
-        .boolean()
-        .default(false)
-        .describe("Read the logs of forks' runs, which are a stranger's text"),
-    })
-    .prefault({}),
-  reviews: z
-    .strictObject({
-      read: z.boolean().default(true).describe("Read the reviews of agents' pull requests"),
-      bots: names(z.string().regex(/^[\w-]+(?:\[bot\])?$/, 'must be a login, without @')).describe(
-        'Logins of review bots whose comments count, once they were acted on',
-      ),
-    })
-    .prefault({}),
-  checkpoints: z
-    .strictObject({
-      read: z.boolean().default(true).describe('Read the transcripts that Entire keeps in git'),
-    })
-    .prefault({}),
+  ci: group({
+    changes: z
+      .enum(['agents', 'all'])
+      .default('agents')
+      .describe("`all` counts the CI failures of everyone's changes"),
+    forks: z
+      .boolean()
+      .default(false)
+      .describe("Read the logs of forks' runs, which are a stranger's text"),
+  }),
+  reviews: group({
+    read: z.boolean().default(true).describe("Read the reviews of agents' pull requests"),
+    bots: names(z.string().regex(/^[\w-]+(?:\[bot\])?$/, 'must be a login, without @')).describe(
+      'Logins of review bots whose comments count, once they were acted on',
+    ),
+  }),
+  checkpoints: group({
+    read: z.boolean().default(true).describe('Read the transcripts that Entire keeps in git'),
+  }),
 });
 export type RepositorySettings = z.infer<typeof settingsSchema>;
 
@@ -158,19 +152,15 @@ export function parseRepositorySettings(text = '', source = SETTINGS_PATH): Pars
 }
 
 /** The words to redact, or the fault that leaves them unknown. */
-export function wordsToRedact({ settings, settingsFault, certainWords }: ParsedSettings): {
-  redact: string[];
-  settingsFault?: string;
-} {
+export function wordsToRedact(from: ParsedSettings): { redact: string[]; settingsFault?: string } {
+  const { settings, settingsFault, certainWords } = from;
   return certainWords ? { redact: certainWords } : { redact: settings.redact, settingsFault };
 }
 
 /** An unknown key may be a mistyped `redact`, unless it holds a number or a switch. */
 function mayHideWords(issue: z.core.$ZodIssue): boolean {
-  return (
-    issue.code === 'unrecognized_keys' &&
-    issue.keys.some((key) => !['number', 'boolean'].includes(typeof issue.input?.[key]))
-  );
+  if (issue.code !== 'unrecognized_keys') return false;
+  return issue.keys.some((key) => !['number', 'boolean'].includes(typeof issue.input?.[key]));
 }
 
 export function settingsJsonSchema(): object {
@@ -202,10 +192,8 @@ function inWords(issue: z.core.$ZodIssue): string[] {
   });
 }
 
+/** `tokens` is close to `budget.tokens`. */
 function closestTo(typed: string): string | undefined {
-  const gap = (name: string): number =>
-    Math.min(
-      ...[name, ...name.split('.')].map((it) => distance(it.toLowerCase(), typed.toLowerCase())),
-    );
-  return settingNames().sort((a, b) => gap(a) - gap(b))[0];
+  const gap = (name: string): number => distance(name.toLowerCase(), typed.toLowerCase());
+  return minBy(settingNames(), (name) => Math.min(gap(name), ...name.split('.').map(gap)));
 }

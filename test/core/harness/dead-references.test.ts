@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { missingReferences } from '../../../src/core/harness/dead-references.ts';
 import { InputError } from '../../../src/core/base/input-error.ts';
 import { loadHarness } from '../../../src/core/harness/load-harness.ts';
+import { isDefined } from '../../../src/core/harness/scripts.ts';
 import { harnessOf } from '../../support/analysis.ts';
 
 const deadReferences = (harness) => missingReferences(harness).filter((it) => it.isCertain);
@@ -104,6 +105,7 @@ test.each([
   [ROOT, 'Use `origin/main`, `application/json`, `Node.js` and `docs/<topic>.md`.'],
   [ROOT, 'See `../sibling/README.md` and [this](https://example.com/docs/a.md).'],
   [ROOT, '`docs/manual.md` was removed.'],
+  [ROOT, 'Never put off reading the rules in `docs/manual.md`.'],
   [ROOT, '- Give each topic a page, such as\n  `docs/payments.md`.'],
   [ROOT, '- Give each topic a page, eg.\n  `docs/payments.md`.'],
   [ROOT, 'Each topic has a page (`docs/payments.md`,\nfor instance).'],
@@ -161,4 +163,16 @@ test('an imported picture is no problem', async () => {
     path === 'CLAUDE.md' ? '@logo.png' : Promise.reject(new InputError('Not text.'));
 
   expect((await loadHarness({ ...source, read })).unreadable).toEqual([]);
+});
+
+test.each([
+  ['just build', true],
+  ['make VERSION', false],
+  ['just build-all', true],
+  ['just test', false],
+  ['mise run', false],
+])('`%s` is surely defined: %s', async (command, expected) => {
+  const justfile = 'build:\n  true\nbuild-all:\n  true\ntest-all:\n  true\n';
+
+  expect(isDefined(command, await harnessOf({ ...REPOSITORY, justfile }))).toBe(expected);
 });
