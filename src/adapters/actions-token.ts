@@ -3,21 +3,14 @@ import { InputError } from '../core/base/input-error.ts';
 
 /** In a GitHub Actions job, its OIDC token for one server. */
 export async function actionsToken(server: string): Promise<string | undefined> {
-  const {
-    GITHUB_ACTIONS,
-    ACTIONS_ID_TOKEN_REQUEST_URL: address,
-    ACTIONS_ID_TOKEN_REQUEST_TOKEN: secret,
-  } = process.env;
-  if (!address && GITHUB_ACTIONS)
+  const address = process.env.ACTIONS_ID_TOKEN_REQUEST_URL;
+  if (!address && process.env.GITHUB_ACTIONS)
     throw new InputError('The job needs `permissions: id-token: write` to upload.');
   if (!address) return undefined;
   const url = new URL(address);
   url.searchParams.set('audience', new URL(server).origin);
-  const request = {
-    headers: { authorization: `Bearer ${secret}` },
-    signal: AbortSignal.timeout(30_000),
-  };
-  const answer: unknown = await fetch(url, request)
+  const headers = { authorization: `Bearer ${process.env.ACTIONS_ID_TOKEN_REQUEST_TOKEN}` };
+  const answer: unknown = await fetch(url, { headers, signal: AbortSignal.timeout(30_000) })
     .then((response) => response.json())
     .catch(() => undefined);
   const token = z.object({ value: z.string() }).safeParse(answer).data?.value;

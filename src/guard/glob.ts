@@ -6,12 +6,8 @@ export function matchesWord(glob: string, word: string): boolean {
 
 /** The same from the repository's root, folder by folder. `**` stands for any number of folders. */
 export function matchesPath(glob: string, path: string): boolean {
-  return matchesAll(
-    (glob.endsWith('/') ? `${glob}**` : glob).split('/'),
-    path.split('/'),
-    '**',
-    matchesWord,
-  );
+  const folders = (glob.endsWith('/') ? `${glob}**` : glob).split('/');
+  return matchesAll(folders, path.split('/'), '**', matchesWord);
 }
 
 /** It returns only to the latest wildcard, so that no pattern can make it slow. */

@@ -66,16 +66,14 @@ function readJson(file: string | number): unknown {
 
 function runFixers(rules: Rule[], places: Place[]): void {
   const existing = places.filter((it) => existsSync(join(it.root, it.path)));
-  for (const folder of new Set(existing.map((it) => it.root))) {
-    const paths = existing.filter((it) => it.root === folder).map(({ path }) => path);
-    for (const words of fixersFor(rules, paths)) run(words, folder);
+  for (const cwd of new Set(existing.map((it) => it.root))) {
+    const paths = existing.filter((it) => it.root === cwd).map(({ path }) => path);
+    for (const [program = '', ...args] of fixersFor(rules, paths)) {
+      // Loading this takes longer than all the rest, and most calls have no use for it.
+      const { spawnSync } = require('node:child_process') as typeof ChildProcess;
+      spawnSync(program, args, { cwd, stdio: 'ignore', timeout: FIXER_TIMEOUT_MS });
+    }
   }
-}
-
-function run([program = '', ...args]: string[], cwd: string): void {
-  // Loading this takes longer than all the rest, and most calls have no use for it.
-  const { spawnSync } = require('node:child_process') as typeof ChildProcess;
-  spawnSync(program, args, { cwd, stdio: 'ignore', timeout: FIXER_TIMEOUT_MS });
 }
 
 try {

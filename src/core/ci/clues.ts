@@ -14,114 +14,87 @@ export type Clue = {
   inScript?: RegExp;
 };
 
-const any = (...patterns: RegExp[]): RegExp =>
-  new RegExp(patterns.map(({ source }) => source).join('|'));
+function any(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), patterns[0]?.flags);
+}
+
+function clue(name: CiKind | CheckKind, patterns: RegExp[]): Clue {
+  const pattern = any(...patterns);
+  if (name === 'lock') return { kind: 'dependencies', topic: name, pattern };
+  if (name === 'generated') return { kind: 'build', topic: name, pattern };
+  const topic = name === 'format' || name === 'lint' || name === 'types' ? name : undefined;
+  return { kind: name, topic, pattern, mustBeLate: name === 'infrastructure' };
+}
 
 /** Lines that say why a step failed. The first clue that a step shows decides its kind. */
 export const CLUES: Clue[] = [
-  {
-    kind: 'infrastructure',
-    mustBeLate: true,
-    pattern:
-      /^(?:The operation was canceled|The runner has received a shutdown|The (?:hosted|self-hosted) runner\b.* lost|The (?:job|action)\b.* (?:exceeded the maximum|timed out))/,
-  },
-  {
-    kind: 'test',
-    pattern: any(
-      /^--- FAIL: |^\[FAIL(?:ED)?\] |^panic: test timed out/, // Go
-      /^● \S(?!onsole)|^FAIL +\S+\.[cm]?[jt]sx? > |^not ok \d|^\d+ failing$|^✖ failing tests|^\d+\) \[\w+\] › /, // JavaScript
-      /^FAILED \S+::|^_{3,} \S.* _{3,}$|^(?:FAIL|ERROR): \w+ \(/, // Python
-      /^test \S+ \.\.\. FAILED|^FAIL \[ *[\d.]+s\]|^---- \S+ stdout ----/, // Rust
-      /^\S.* > .* FAILED$|<<< (?:FAILURE|ERROR)!/, // Gradle, Maven
-      /^rspec \.\/|^Failed \S+ \[\d+ m?s\]/,
-    ),
-  },
-  { kind: 'test', pattern: /^FAIL +\S+\.[cm]?[jt]sx?\b/ },
-  {
-    kind: 'infrastructure',
-    mustBeLate: true,
-    pattern: any(
-      /[Nn]o space left on device|ENOSPC|exit code 137|Cannot allocate memory|Cannot connect to the Docker daemon/,
-      /[Cc]onnection (?:reset|refused|timed out)|E(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|NOTFOUND)|i\/o timeout|TLS handshake timeout|Read timed out|socket hang up/,
-      /[Cc]ould not resolve host|name resolution|no such host|HTTP2 framing|could not fetch content|unexpected disconnect|Failed to download action/,
-      /Bad Gateway|Service Unavailable|Gateway Time-?out|Internal Server Error|Too Many Requests|toomanyrequests|rate limit exceeded/,
-      /UnknownHostException|operation timed out|\bcode E(?:429|50\d)\b|\bgot 50\d\b|heap out of memory/,
-      /Resource not accessible by|Bad credentials|Input required and not supplied/,
-    ),
-  },
-  {
-    kind: 'dependencies',
-    topic: 'lock',
-    pattern:
-      /ERR_PNPM_\w*LOCKFILE|can only install (?:packages|with an existing)|[Ll]ock ?file (?:needs to be updated|would have been|had changes|is frozen|.{0,80} needs to be updated)|go\.(?:mod|sum)\b.{0,40}\b(?:not (?:up|tidy)|out of)|missing go\.sum entry|updates to go\.mod needed|changed significantly since poetry\.lock/,
-  },
-  {
-    kind: 'build',
-    topic: 'generated',
-    pattern:
-      /[Gg]enerated \w+(?: \w+)? (?:is|are) (?:not up.to.date|out.of.date|stale|outdated)|[Rr]un [`'"]?[\w ]{2,20}[ :]gen(?:erate)?\b.* commit/,
-  },
-  {
-    kind: 'types',
-    topic: 'types',
-    pattern: /\berror TS\d+|\.pyi?:\d+(?::\d+)?(?::| -) error: |^Type error: /,
-  },
-  { kind: 'types', topic: 'types', pattern: /^error\[[a-z-]+\]: /, inScript: /\bty\b|type/ },
-  { kind: 'build', pattern: /^error\[E\d+\]|\(typecheck\)$/ },
+  clue('infrastructure', [
+    /^(?:The operation was canceled|The runner has received a shutdown|The (?:hosted|self-hosted) runner\b.* lost|The (?:job|action)\b.* (?:exceeded the maximum|timed out))/,
+  ]),
+  clue('test', [
+    /^--- FAIL: |^\[FAIL(?:ED)?\] |^panic: test timed out/, // Go
+    /^● \S(?!onsole)|^FAIL +\S+\.[cm]?[jt]sx? > |^not ok \d|^\d+ failing$|^✖ failing tests|^\d+\) \[\w+\] › /, // JavaScript
+    /^FAILED \S+::|^_{3,} \S.* _{3,}$|^(?:FAIL|ERROR): \w+ \(/, // Python
+    /^test \S+ \.\.\. FAILED|^FAIL \[ *[\d.]+s\]|^---- \S+ stdout ----/, // Rust
+    /^\S.* > .* FAILED$|<<< (?:FAILURE|ERROR)!/, // Gradle, Maven
+    /^rspec \.\/|^Failed \S+ \[\d+ m?s\]/,
+  ]),
+  clue('test', [/^FAIL +\S+\.[cm]?[jt]sx?\b/]),
+  clue('infrastructure', [
+    /[Nn]o space left on device|ENOSPC|exit code 137|Cannot allocate memory|Cannot connect to the Docker daemon/,
+    /[Cc]onnection (?:reset|refused|timed out)|E(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|NOTFOUND)|i\/o timeout|TLS handshake timeout|Read timed out|socket hang up/,
+    /[Cc]ould not resolve host|name resolution|no such host|HTTP2 framing|could not fetch content|unexpected disconnect|Failed to download action/,
+    /Bad Gateway|Service Unavailable|Gateway Time-?out|Internal Server Error|Too Many Requests|toomanyrequests|rate limit exceeded/,
+    /UnknownHostException|operation timed out|\bcode E(?:429|50\d)\b|\bgot 50\d\b|heap out of memory/,
+    /Resource not accessible by|Bad credentials|Input required and not supplied/,
+  ]),
+  clue('lock', [
+    /ERR_PNPM_\w*LOCKFILE|can only install (?:packages|with an existing)|[Ll]ock ?file (?:needs to be updated|would have been|had changes|is frozen|.{0,80} needs to be updated)|go\.(?:mod|sum)\b.{0,40}\b(?:not (?:up|tidy)|out of)|missing go\.sum entry|updates to go\.mod needed|changed significantly since poetry\.lock/,
+  ]),
+  clue('generated', [
+    /[Gg]enerated \w+(?: \w+)? (?:is|are) (?:not up.to.date|out.of.date|stale|outdated)|[Rr]un [`'"]?[\w ]{2,20}[ :]gen(?:erate)?\b.* commit/,
+  ]),
+  clue('types', [/\berror TS\d+|\.pyi?:\d+(?::\d+)?(?::| -) error: |^Type error: /]),
+  { ...clue('types', [/^error\[[a-z-]+\]: /]), inScript: /\bty\b|type/ },
+  clue('build', [/^error\[E\d+\]|\(typecheck\)$/]),
   // A formatter's closing verdict outweighs the warnings of a linter that let the step go on.
   {
-    kind: 'format',
-    topic: 'format',
+    ...clue('format', [/^\d+ files? would be reformatted|Code style issues found/]),
     mustBeLate: true,
-    pattern: /^\d+ files? would be reformatted|Code style issues found/,
     inScript: /(?:lint|flake8|ruff check)[^]*(?:\bblack|ruff format|prettier)\b/,
   },
-  {
-    kind: 'lint',
-    topic: 'lint',
-    pattern: any(
-      /^\d+:\d+ +error {2}|^✖ \d+ problems? \([1-9]|\blint\/\w+\/\w+|^[×x] (?:eslint|oxc|typescript)\S*\(/,
-      /\.pyi?:\d+:\d+: [A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]/,
-      /\.go:\d+:\d+: .* \((?!go(?:fmt|fumpt|imports)|gci)\w+\)$|rust-clippy\/|`-D (?:warnings|clippy::)/,
-      /\[ant:checkstyle\] \[ERROR\]|Checkstyle (?:rule )?violations?|\.rb:\d+:\d+: [CWE]: |\bSC\d{4}\b/,
-    ),
-  },
-  {
-    kind: 'format',
-    topic: 'format',
-    pattern:
-      /Code style issues|[Ww]ould (?:be )?reformat|Formatter would have|[Ff]ormat(?:ting)? (?:violations|issues)|not (?:properly |correctly )?formatted|^Diff in |\((?:go(?:fmt|fumpt|imports)|gci)\)$|incorrectly sorted|needs? (?:to be )?(?:re)?formatt|files? (?:is|are) not (?:go)?fmt/,
-  },
-  { kind: 'lint', topic: 'lint', pattern: /\.go:\d+:\d+: /, inScript: /\bgo vet\b/ },
-  { kind: 'lint', topic: 'lint', pattern: /^- hook id: / },
-  {
-    kind: 'dependencies',
-    pattern:
-      /No module named |ERESOLVE|ETARGET|No matching (?:version|distribution)|ResolutionImpossible|failed to select a version|Could not resolve (?:all )?(?:dependencies|files)|no required module provides/,
-  },
-  {
-    kind: 'build',
-    pattern: any(
-      /\.go:\d+:\d+: |\.(?:[ch]|cc|[ch]pp|java|swift):\d+(?::\d+)?: (?:fatal )?error|^e: \S+\.kts?|^\[ERROR\] \S+\.java:|error CS\d+/,
-      /^\w*(?:Syntax|Indentation)Error|Module not found|undefined reference|Could not find or load main class|^Execution failed for task/,
-    ),
-  },
-  {
-    kind: 'build',
-    pattern:
-      /Failed to compile|COMPILATION ERROR|Compilation fail|could not compile|[Bb]uild failed|BUILD FAIL/,
-  },
+  clue('lint', [
+    /^\d+:\d+ +error {2}|^✖ \d+ problems? \([1-9]|\blint\/\w+\/\w+|^[×x] (?:eslint|oxc|typescript)\S*\(/,
+    /\.pyi?:\d+:\d+: [A-Z]{1,4}\d{3,4}\b|^[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]/,
+    /\.go:\d+:\d+: .* \((?!go(?:fmt|fumpt|imports)|gci)\w+\)$|rust-clippy\/|`-D (?:warnings|clippy::)/,
+    /\[ant:checkstyle\] \[ERROR\]|Checkstyle (?:rule )?violations?|\.rb:\d+:\d+: [CWE]: |\bSC\d{4}\b/,
+  ]),
+  clue('format', [
+    /Code style issues|[Ww]ould (?:be )?reformat|Formatter would have|[Ff]ormat(?:ting)? (?:violations|issues)|not (?:properly |correctly )?formatted|^Diff in |\((?:go(?:fmt|fumpt|imports)|gci)\)$|incorrectly sorted|needs? (?:to be )?(?:re)?formatt|files? (?:is|are) not (?:go)?fmt/,
+  ]),
+  { ...clue('lint', [/\.go:\d+:\d+: /]), inScript: /\bgo vet\b/ },
+  clue('lint', [/^- hook id: /]),
+  clue('dependencies', [
+    /No module named |ERESOLVE|ETARGET|No matching (?:version|distribution)|ResolutionImpossible|failed to select a version|Could not resolve (?:all )?(?:dependencies|files)|no required module provides/,
+  ]),
+  clue('build', [
+    /\.go:\d+:\d+: |\.(?:[ch]|cc|[ch]pp|java|swift):\d+(?::\d+)?: (?:fatal )?error|^e: \S+\.kts?|^\[ERROR\] \S+\.java:|error CS\d+/,
+    /^\w*(?:Syntax|Indentation)Error|Module not found|undefined reference|Could not find or load main class|^Execution failed for task/,
+  ]),
+  clue('build', [
+    /Failed to compile|COMPILATION ERROR|Compilation fail|could not compile|[Bb]uild failed|BUILD FAIL/,
+  ]),
 ];
 
 /** Matched against the step's script when its output matches none of `CLUES`. */
 export const COMMAND_CLUES: Clue[] = [
-  { kind: 'format', topic: 'format', pattern: /prettier|fmt\b|format|\bblack\b|spotless/i },
-  { kind: 'types', topic: 'types', pattern: /\btsc\b|mypy|pyright|type-?check/i },
-  { kind: 'lint', topic: 'lint', pattern: /lint|clippy|\bruff\b|flake8|\bvet\b|rubocop/i },
-  { kind: 'dependencies', topic: 'lock', pattern: /mod tidy/ },
-  { kind: 'build', topic: 'generated', pattern: /gen(?:erate)?\b[^]*git (?:diff|status)/ },
-  { kind: 'test', pattern: /\b(?:py|vi)?tests?\b|jest|mocha/i },
-  { kind: 'build', pattern: /\bbuild\b|compile/i },
+  clue('format', [/prettier|fmt\b|format|\bblack\b|spotless/i]),
+  clue('types', [/\btsc\b|mypy|pyright|type-?check/i]),
+  clue('lint', [/lint|clippy|\bruff\b|flake8|\bvet\b|rubocop/i]),
+  clue('lock', [/mod tidy/]),
+  clue('generated', [/gen(?:erate)?\b[^]*git (?:diff|status)/]),
+  clue('test', [/\b(?:py|vi)?tests?\b|jest|mocha/i]),
+  clue('build', [/\bbuild\b|compile/i]),
 ];
 
 /** A line that looks like an error, and so belongs in the excerpt. */

@@ -15,16 +15,22 @@ const ABOUT: Record<CheckKind, RegExp> = {
   generated: /gen(?:erate)?\b/,
 };
 
-/** Maps CI's install command, which leaves the lock file alone, to the one that updates it. */
-const RELOCK: [RegExp, string][] = [
-  [/^npm (?:ci|i)/m, 'npm install'],
-  [/^pnpm i/m, 'pnpm install'],
-  [/^yarn(?: install| --|$)/m, 'yarn install'],
-  [/^bun i/m, 'bun install'],
-  [/^uv /m, 'uv lock'],
-  [/^poetry /m, 'poetry lock'],
-  [/^cargo /m, 'cargo check'],
-  [/^go /m, 'go mod tidy'],
+/**
+ * For each build tool, the file that it needs at the root. For a package manager, also how CI
+ * installs, which leaves the lock file alone, and the command that updates it.
+ */
+const TOOLS: [start: RegExp, manifest: string, install?: RegExp, relock?: string][] = [
+  [/^np[mx] /, 'package.json', /^npm (?:ci|i)/m, 'npm install'],
+  [/^pnpm /, 'package.json', /^pnpm i/m, 'pnpm install'],
+  [/^yarn /, 'package.json', /^yarn(?: install| --|$)/m, 'yarn install'],
+  [/^bun /, 'package.json', /^bun i/m, 'bun install'],
+  [/^uv /, 'pyproject.toml', /^uv /m, 'uv lock'],
+  [/^poetry /, 'pyproject.toml', /^poetry /m, 'poetry lock'],
+  [/^cargo /, 'Cargo.toml', /^cargo /m, 'cargo check'],
+  [/^go /, 'go.mod', /^go /m, 'go mod tidy'],
+  [/^make /, 'Makefile'],
+  [/^mvn /, 'pom.xml'],
+  [/^\.\/gradlew /, 'gradlew'],
 ];
 
 /** The command in a step's script that a developer can run as is. Undefined for an action. */
@@ -34,11 +40,8 @@ export function localCommandFor(
   excerpt: string,
 ): string | undefined {
   if (/^[\w.-]+\/[\w./-]+@|^\.\/\.github\//.test(script)) return undefined;
-  const relock =
-    topic === 'lock' &&
-    !ABOUT.lock.test(script) &&
-    RELOCK.find(([pattern]) => pattern.test(script));
-  if (relock) return relock[1];
+  const relock = TOOLS.find(([, , install]) => install?.test(script))?.[3];
+  if (topic === 'lock' && relock && !ABOUT.lock.test(script)) return relock;
 
   const segments = splitCommand(script).filter((it) => !it.isFilter);
   const work = segments.filter((it) => isWork(it) && it.program !== 'git');
@@ -53,31 +56,19 @@ export function localCommandFor(
       ? named[0]
       : (named.findLast((it) => excerpt.includes(it.args.at(-1) ?? it.program)) ??
         (checks.length === 1 ? checks[0] : undefined));
-  const folder = segments
-    .slice(0, chosen ? segments.indexOf(chosen) : 0)
-    .find(({ program }) => program === 'cd');
-  const command = chosen && textOf(chosen);
-  return command && !folder && PLAIN_COMMAND.test(command) ? command : undefined;
+  if (!chosen) return undefined;
+  const isElsewhere = segments.slice(0, segments.indexOf(chosen)).some((it) => it.program === 'cd');
+  return !isElsewhere && PLAIN_COMMAND.test(textOf(chosen)) ? textOf(chosen) : undefined;
 }
-
-const MANIFESTS: [RegExp, string][] = [
-  [/^(?:npm|npx|pnpm|yarn|bun) /, 'package.json'],
-  [/^cargo /, 'Cargo.toml'],
-  [/^go /, 'go.mod'],
-  [/^(?:uv|poetry) /, 'pyproject.toml'],
-  [/^make /, 'Makefile'],
-  [/^mvn /, 'pom.xml'],
-  [/^\.\/gradlew /, 'gradlew'],
-];
 
 /** Whether the root has the manifest of the tool that a command starts. */
 export function hasManifestFor(command: string, { tree }: Harness): boolean {
-  return MANIFESTS.some(([pattern, manifest]) => pattern.test(command) && tree.has(manifest));
+  return TOOLS.some(([pattern, manifest]) => pattern.test(command) && tree.has(manifest));
 }
 
 /** Whether a command must run in a subfolder. Logs omit `working-directory`, so ask the tree. */
 export function needsAFolder(command: string, { tree, configs }: Harness): boolean {
-  const manifest = MANIFESTS.find(([pattern]) => pattern.test(command))?.[1];
+  const manifest = TOOLS.find(([pattern]) => pattern.test(command))?.[1];
   if (!manifest || ![...tree].some((path) => path.endsWith(`/${manifest}`))) return false;
   const script = /^(?:npm|pnpm|yarn|bun) run ([\w:.-]+)$/.exec(command)?.[1];
   return script ? !configs.get(manifest)?.includes(`"${script}"`) : !tree.has(manifest);

@@ -15,6 +15,7 @@ const LONGEST_LINE = 1000;
 // `gh run view --log` puts the job's and the step's names before GitHub's own timestamp.
 const PREFIX = /^(?:([^\t]*)\t[^\t]*\t)??\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
 const FETCH = /^\[command\]\S*git .*\bfetch .* \+([0-9a-f]{40}):refs\/remotes\/(pull\/\d+)?/;
+const TEST_TIMING = /[([] *[\d./]+ ?m?s?[)\]]|^not ok \d+|\b\d+(?:\.\d+)? ?m?s\b/g;
 const STEP_ENDS = /^(?:Post job cleanup|Cleaning up orphan|Process completed with exit code)/;
 
 /** The summary of a failed job's log. It is stored, so a new field must be optional. */
@@ -36,11 +37,8 @@ export type CiLog = {
 };
 
 export function looksLikeCiLog(start: string): boolean {
-  return (
-    /^(?:[^\t\n]*\t[^\t\n]*\t)?\uFEFF?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z |^##\[(?:group|error)\]/m.test(
-      start,
-    ) && !/^\s*[{[]/.test(start)
-  );
+  const stamped = /^(?:[^\t\n]*\t[^\t\n]*\t)?\uFEFF?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z /m;
+  return (stamped.test(start) || /^##\[(?:group|error)\]/m.test(start)) && !/^\s*[{[]/.test(start);
 }
 
 /** Reads a GitHub Actions log as a stream. Of a log that is too large, only the start is used. */
@@ -66,9 +64,8 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
       PREFIX.exec(start) ??
       (job && start.startsWith(`${job}\t`) ? /^[^\t]*\t[^\t]*\t/.exec(start) : null) ??
       [];
-    const text = stripVTControlCharacters(
-      start.slice(prefix.length).replaceAll('^[[', '\x1b['),
-    ).trim();
+    const coloured = start.slice(prefix.length).replaceAll('^[[', '\x1b[');
+    const text = stripVTControlCharacters(coloured).trim();
     if (name !== undefined && name !== job) {
       job = name;
       endStep();
@@ -123,41 +120,27 @@ function summarise(step: CiStep): CiLog {
   const cause = shortLine(clean(line?.text ?? command.split('\n')[0] ?? ''));
   const excerpt = excerptOf(lines, kind === 'other' || lines.length === 0 ? command : '');
   const localCommand = topic && localCommandFor(topic, command, excerpt);
-  const identity = topic
-    ? (localCommand ?? command)
-    : kind === 'other'
-      ? command.split('\n')[0]
-      : kind === 'infrastructure'
-        ? clue?.pattern.exec(line?.text ?? '')?.[0]
-        : causeIdentity(kind, cause);
+  const found = { kind, topic, command, localCommand, cause, line: line?.number ?? 1, excerpt };
+  const identity = identityOf(found, clue?.pattern.exec(line?.text ?? '')?.[0]);
   const fingerprint = shortHash(`${kind} ${identity?.replace(/\d{4,}/g, '')}`, 12);
-  return {
-    format: 'ci-log',
-    kind,
-    topic,
-    command,
-    localCommand,
-    cause,
-    line: line?.number ?? 1,
-    excerpt,
-    fingerprint,
-  };
+  return { format: 'ci-log', ...found, fingerprint };
 }
 
-/** Identifies a failed test by its name and file, and any other failure by its message. */
-function causeIdentity(kind: CiKind, cause: string): string {
-  return kind === 'test'
-    ? cause.replace(/[([] *[\d./]+ ?m?s?[)\]]|^not ok \d+|\b\d+(?:\.\d+)? ?m?s\b/g, '')
-    : signatureOf(cause);
+/** A check is known by its command, a test by its name and file, and the rest by their message. */
+function identityOf(
+  log: Omit<CiLog, 'format' | 'fingerprint'>,
+  match?: string,
+): string | undefined {
+  if (log.topic) return log.localCommand ?? log.command;
+  if (log.kind === 'other') return log.command.split('\n')[0];
+  if (log.kind === 'infrastructure') return match;
+  return log.kind === 'test' ? log.cause.replace(TEST_TIMING, '') : signatureOf(log.cause);
 }
 
 /** Picks as many lines as fit, most important first, and returns them in the log's order. */
 function excerptOf(lines: LogLine[], script: string): string {
-  const head = script
-    .split('\n')
-    .filter(Boolean)
-    .slice(0, 3)
-    .map((line) => `$ ${clip(line, EXCERPT.line)}`);
+  const commands = script.split('\n').filter(Boolean);
+  const head = commands.slice(0, 3).map((line) => `$ ${clip(line, EXCERPT.line)}`);
   const kept: LogLine[] = [];
   let room = EXCERPT.characters - head.join('\n').length - 500;
   const distinct = uniqBy(lines, ({ number }) => number);

@@ -77,12 +77,9 @@ export function isGitHubsOwn(workflow: string): boolean {
 
 /** The first later run of the same workflow and branch that passed on another commit. */
 export function greenAfter(run: CiRun, runs: CiRun[]): CiRun | undefined {
-  const later = runs.filter(
-    (it) => it.hasPassed && it.at > run.at && isSameLine(it, run) && it.sha !== run.sha,
-  );
-  return later.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))[0];
-}
-
-function isSameLine(a: CiRun, b: CiRun): boolean {
-  return a.workflow === b.workflow && a.branch === b.branch && a.isFork === b.isFork;
+  const { workflow, branch, isFork } = run;
+  return runs
+    .filter((it) => it.workflow === workflow && it.branch === branch && it.isFork === isFork)
+    .filter((it) => it.hasPassed && it.at > run.at && it.sha !== run.sha)
+    .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))[0];
 }

@@ -48,11 +48,8 @@ export class CiStep {
     const sighting = clue && this.#sightings.get(clue);
     const ending = this.#tail.toReversed();
     const telling = ending.filter(({ text }) => !EXIT_REPORT.test(text));
-    const cause =
-      sighting?.line ??
-      telling.find(({ text }) => ERROR_LINE.test(text)) ??
-      telling[0] ??
-      ending[0];
+    const lastError = telling.find(({ text }) => ERROR_LINE.test(text));
+    const cause = sighting?.line ?? lastError ?? telling[0] ?? ending[0];
     const context = sighting?.context ?? [];
     const lines = [
       cause ?? [],
@@ -67,12 +64,8 @@ export class CiStep {
     const hasCrashed = ending.some(
       ({ text }) => CRASH.test(text) && !text.startsWith('error Command failed'),
     );
-    return {
-      clue: clue ?? (guess && hasCrashed ? { ...guess, topic: undefined } : guess),
-      isShown: clue !== undefined,
-      cause,
-      lines: lines.flat(),
-    };
+    const guessed = guess && hasCrashed ? { ...guess, topic: undefined } : guess;
+    return { clue: clue ?? guessed, isShown: clue !== undefined, cause, lines: lines.flat() };
   }
 
   #sight(clue: Clue, line: LogLine): void {
@@ -81,11 +74,8 @@ export class CiStep {
     if (earlier && !(clue.mustBeLate && line.number - earlier.lastNumber > TAIL))
       earlier.lastNumber = line.number;
     else {
-      this.#sightings.set(clue, {
-        line,
-        context: [...this.#tail.slice(-AROUND_CLUE.before), line],
-        lastNumber: line.number,
-      });
+      const context = [...this.#tail.slice(-AROUND_CLUE.before), line];
+      this.#sightings.set(clue, { line, context, lastNumber: line.number });
       if (clue.kind === 'test') [this.#errors, this.#errorCount] = [[], 0];
     }
   }

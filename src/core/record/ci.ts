@@ -1,8 +1,7 @@
 import { uniqBy } from 'es-toolkit';
 import { satisfies } from '../../guard/runners.ts';
 import { commandsIn } from '../../guard/command.ts';
-import { countedRuns, inOrder } from '../ci/changes.ts';
-import { isOwnFailure, passedOnRerun } from '../ci/fault.ts';
+import { countedRuns, inOrder, isOwnFailure, passedOnRerun } from '../ci/changes.ts';
 import type { CiRun } from '../ci/run.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import type { Session } from '../sessions/session.ts';

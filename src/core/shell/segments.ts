@@ -23,11 +23,6 @@ function toSegment({ words, written, isFilter }: Simple): Segment | [] {
   const start = written.findIndex((word, index) => index >= first && !/^\w+=/.test(word));
   const path = words[start];
   if (path === undefined) return [];
-  return {
-    words: written.slice(first),
-    path,
-    program: programAt(path),
-    args: words.slice(start + 1),
-    isFilter,
-  };
+  const args = words.slice(start + 1);
+  return { words: written.slice(first), path, program: programAt(path), args, isFilter };
 }
