@@ -42,7 +42,7 @@ export function isSuspension(error: unknown): boolean {
 
 /** When to ask again, if an error is one of GitHub's rate limits. */
 export function rateLimitEnd(error: unknown): Date | undefined {
-  const { status, message = '', response } = error as Failure;
+  const { status, message, response } = error as Failure;
   const headers = response?.headers ?? {};
   const seconds = headers['retry-after'];
   const isSpent = headers['x-ratelimit-remaining'] === '0';

@@ -4,7 +4,7 @@ import { z } from 'zod';
 // Not `sub`: its format depends on when the repository was made.
 const claimsSchema = z.object({ repository_id: z.string(), run_id: z.string() });
 
-export type Job = { repositoryId: string; runId: string };
+type Job = { repositoryId: string; runId: string };
 type Verifier = (token: string, audience: string) => Promise<Job | { fault: string }>;
 
 /** Returns a function that says which Actions job a token is from, or why it is not valid. */
