@@ -16,7 +16,9 @@ export async function runWarm(args, { env, cwd = process.cwd(), input = '' }) {
   const host = idleHosts.pop() ?? startHost();
   // A run that outlasts its test must not go on.
   let isRunning = true;
-  onTestFinished(() => void (isRunning && host.kill('SIGKILL')));
+  onTestFinished(() => {
+    if (isRunning) host.kill('SIGKILL');
+  });
   const variables = Object.entries(env).filter(([, value]) => value !== undefined);
   host.send({ args, env: Object.fromEntries(variables), cwd, input: Buffer.from(input) });
 
