@@ -21,10 +21,10 @@ export function scratchFolder() {
 }
 
 /** CPU is user and system time, of all threads. */
-export function usageOf(args, home) {
+export function usageOf(args, home, variables = {}) {
   const start = performance.now();
   const { status, output } = spawnSync(process.execPath, ['--import', REPORT_USAGE, ...args], {
-    env: { PATH: process.env.PATH, HOME: home },
+    env: { PATH: process.env.PATH, HOME: home, ...variables },
     stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
   });
   const seconds = (performance.now() - start) / 1000;
