@@ -1,15 +1,4 @@
-import {
-  type BackendFactory,
-  createPostgresBackend,
-  createRedisBackend,
-  DelayedError,
-  type IQueueBackend,
-  type Job,
-  type JobsOptions,
-  Queue,
-  runMigrations,
-  Worker,
-} from 'bullmq';
+import * as bull from 'bullmq';
 import { Redis } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
@@ -23,9 +12,10 @@ const RECOUNT_MS = 10_000;
 const WORKER = { concurrency: 4, lockDuration: 15_000, stalledInterval: 5000, maxStalledCount: 3 };
 
 type OnError = (error: Error) => void;
+type Storage = { redisUrl?: string; pool: pg.Pool };
 
 export type Backend = {
-  factory: BackendFactory<IQueueBackend, unknown>;
+  factory: bull.BackendFactory<bull.IQueueBackend, unknown>;
   producer: unknown;
   consumer: unknown;
   isUp: () => boolean;
@@ -33,34 +23,25 @@ export type Backend = {
 };
 
 /** Opens BullMQ's storage: Redis at `redisUrl`, or without one the store's own Postgres. */
-export async function openBackend(
-  { redisUrl, pool }: { redisUrl?: string; pool: pg.Pool },
-  onError: OnError,
-): Promise<Backend> {
+export async function openBackend({ redisUrl, pool }: Storage, onError: OnError): Promise<Backend> {
   if (redisUrl) return openRedis(redisUrl, onError);
   const client = await pool.connect();
-  await runMigrations(client).finally(() => client.release());
-  const factory = createPostgresBackend as Backend['factory'];
+  await bull.runMigrations(client).finally(() => client.release());
+  const factory = bull.createPostgresBackend as Backend['factory'];
   return { factory, producer: pool, consumer: pool, isUp: () => true, close() {} };
 }
 
 async function openRedis(url: string, onError: OnError): Promise<Backend> {
   // While Redis is away, a request must fail at once, and a worker must wait for it.
-  const producer = new Redis(url, {
-    lazyConnect: true,
-    enableOfflineQueue: false,
-    maxRetriesPerRequest: 1,
+  const impatient = { lazyConnect: true, enableOfflineQueue: false, maxRetriesPerRequest: 1 };
+  const producer = new Redis(url, impatient).on('error', onError);
+  await producer.connect().catch(() => {
+    producer.disconnect();
+    throw new InputError('Cannot connect to Redis. Check REDIS_URL.');
   });
-  await producer
-    .on('error', onError)
-    .connect()
-    .catch(() => {
-      producer.disconnect();
-      throw new InputError('Cannot connect to Redis. Check REDIS_URL.');
-    });
   const consumer = new Redis(url, { maxRetriesPerRequest: null }).on('error', onError);
   return {
-    factory: createRedisBackend as Backend['factory'],
+    factory: bull.createRedisBackend as Backend['factory'],
     producer,
     consumer,
     isUp: () => producer.status === 'ready',
@@ -89,13 +70,11 @@ type QueueOptions = {
 };
 
 /** A queue of jobs that hold nothing but a row's id. */
-export function openQueue(
-  backend: Backend,
-  { name, delayMs, retryMs, backlogOf, onError }: QueueOptions,
-): JobQueue {
-  const queue = new Queue(name, { connection: backend.producer }, backend.factory);
+export function openQueue(backend: Backend, options: QueueOptions): JobQueue {
+  const { name, delayMs, retryMs, backlogOf, onError } = options;
+  const queue = new bull.Queue(name, { connection: backend.producer }, backend.factory);
   queue.on('error', onError);
-  const usual: JobsOptions = {
+  const usual: bull.JobsOptions = {
     delay: delayMs,
     attempts: ATTEMPTS,
     backoff: { type: 'exponential', delay: retryMs },
@@ -105,11 +84,7 @@ export function openQueue(
   const backlogs = new LRUCache<string, Promise<{ ahead: number }>>({
     max: 10_000,
     ttl: RECOUNT_MS,
-    memoMethod: (repositoryId) =>
-      backlogOf(repositoryId).then(
-        (count) => ({ ahead: Math.max(count - 1, 0) }),
-        () => ({ ahead: 0 }),
-      ),
+    memoMethod: async (id) => ({ ahead: Math.max((await backlogOf(id).catch(() => 0)) - 1, 0) }),
   });
   return {
     async add(id, { repositoryId, postpones = false } = {}) {
@@ -141,17 +116,14 @@ export function startWorker(
   { run, onGivenUp }: Handler,
   onError: OnError,
 ): () => Promise<void> {
-  async function process(
-    job: Pick<Job<{ id: string }>, 'data' | 'timestamp' | 'moveToDelayed'>,
-    token?: string,
-  ): Promise<void> {
+  const process: bull.Processor<{ id: string }> = async (job, token) => {
     const later = await run(job.data.id, Date.now() - job.timestamp);
     if (!later) return;
     await job.moveToDelayed(Number(later), token);
-    throw new DelayedError();
-  }
+    throw new bull.DelayedError();
+  };
   const options = { connection: backend.consumer, ...WORKER };
-  const worker = new Worker(name, process, options, backend.factory);
+  const worker = new bull.Worker(name, process, options, backend.factory);
   worker.on('error', onError).on('failed', (job, error) => {
     if (job?.finishedOn) onGivenUp(job.data.id, error).catch(onError);
   });

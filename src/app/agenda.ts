@@ -36,15 +36,12 @@ export function needsEvidence({ command }: CommandRequest): boolean {
 export async function waitingCommands(
   repository: Repository,
   writings: Writings,
-
   own?: CommandRequest,
 ): Promise<CommandRequest[]> {
   const since = new Date(Date.now() - WAITING_DAYS * DAY_MS);
   const listed = await commandsSince(repository, since);
-  const all = uniqBy(
-    [...listed, ...(own ? [{ ...own, isAnswered: false, isPutOff: false }] : [])],
-    (it) => it.commentId,
-  )
+  const unlisted = own ? [{ ...own, isAnswered: false, isPutOff: false }] : [];
+  const all = uniqBy([...listed, ...unlisted], (it) => it.commentId)
     .map((it) => withWholeId(it, writings))
     .sort((a, b) => a.commentId - b.commentId);
   return all.filter((it, index) => {
@@ -71,11 +68,8 @@ function withWholeId<T extends CommandRequest>(request: T, { state }: Writings):
   return id && !other ? { ...request, command: { ...command, id } } : request;
 }
 
-function isLost(
-  { command, commentId }: CommandRequest,
-  later: CommandRequest[],
-  { state, pulls }: Writings,
-): boolean {
+function isLost(request: CommandRequest, later: CommandRequest[], writings: Writings): boolean {
+  const [{ command, commentId }, { state, pulls }] = [request, writings];
   if (!isWish(command)) return false;
   const { id } = command;
   const isOverruled = later.some(({ command: it }) => isWish(it) && it.id === id);
@@ -122,10 +116,8 @@ function gistOf(harness: Harness): unknown[] {
   const { files, links, configs, tree, settings, settingsFault, dismissed } = harness;
   const hooks = [...configs].filter(([path]) => isPartOf(harness, path));
   // A path that is gone may move again.
-  const dead = missingReferences(harness).map(({ written }) => [
-    written,
-    layoutOf(tree).byName.get(posix.basename(written)),
-  ]);
+  const placesOf = (path: string): unknown => layoutOf(tree).byName.get(posix.basename(path));
+  const dead = missingReferences(harness).map(({ written }) => [written, placesOf(written)]);
   return [...files, ...links, hooks, settings, settingsFault, dismissed, dead];
 }
 
@@ -133,9 +125,8 @@ function gistOf(harness: Harness): unknown[] {
 export function isUnchanged(evidence: string, { pulls, state }: Writings): boolean {
   const now = pulls.flatMap(({ number, body, isOpen, isMerged }) => {
     const at = proposalStateIn(body)?.at;
-    return at
-      ? ({ number, at, state: isMerged ? 'merged' : isOpen ? 'open' : 'closed' } as const)
-      : [];
+    const unmerged = isOpen ? 'open' : 'closed';
+    return at ? ({ number, at, state: isMerged ? 'merged' : unmerged } as const) : [];
   });
   return state.reading?.basis === basisOf(evidence, now, state.wishes.wanted, new Date());
 }

@@ -1,30 +1,17 @@
-import { uniqBy } from 'es-toolkit';
+import { sortBy, uniqBy } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
 import type { Probot } from 'probot';
 import { anthropicModel } from '../adapters/anthropic.ts';
 import { checkApp, checkInstallation } from '../adapters/checks/app.ts';
-import {
-  type Check,
-  modelCheck,
-  note,
-  PATIENCE_MS,
-  ping,
-  problem,
-  STATUSES,
-  unknown,
-  unread,
-} from '../adapters/checks/check.ts';
-import {
-  activeInstallations,
-  type InstalledRepository,
-  isServed,
-  listRepositories,
-} from '../adapters/github/app.ts';
+import type { Check } from '../adapters/checks/check.ts';
+import * as check from '../adapters/checks/check.ts';
+import type { InstalledRepository } from '../adapters/github/app.ts';
+import { activeInstallations, isServed, listRepositories } from '../adapters/github/app.ts';
 import { HOUR_MS } from '../core/base/time.ts';
 import type { Reader } from '../core/door.ts';
 import type { ModelError } from '../core/model.ts';
 import { WITHOUT_A_MODEL } from '../core/report/dashboard.ts';
-import { notServed } from './allowed-owners.ts';
+import { notServed } from './installations.ts';
 import type { Services } from './services.ts';
 
 // GitHub allows a hundred requests at once.
@@ -49,10 +36,9 @@ export async function checkServer(
       .map(({ owner, name }) => checkInstallation(asApp, { owner, repo: name })),
   ]);
   const rest = `Only ${MOST_REPOSITORIES} repositories were checked. In another, run \`harnessmith doctor --live\`.`;
-  if (repositories.length > MOST_REPOSITORIES) checks.push(unknown(rest));
-  return uniqBy(checks.flat(), ({ message }) => message).sort(
-    (a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status),
-  );
+  if (repositories.length > MOST_REPOSITORIES) checks.push(check.unknown(rest));
+  const distinct = uniqBy(checks.flat(), ({ message }) => message);
+  return sortBy(distinct, [({ status }) => check.STATUSES.indexOf(status)]);
 }
 
 /** The same, for wherever the App is installed. It names private repositories. */
@@ -60,15 +46,16 @@ export async function checkEverywhere(services: Services, probot: Probot): Promi
   const repositories: InstalledRepository[] = [];
   const list = async (): Promise<Check[]> => {
     const accounts = await activeInstallations(probot);
-    const checks = accounts.length > 0 ? [] : [problem('No account has the App yet. Install it.')];
+    const checks =
+      accounts.length > 0 ? [] : [check.problem('No account has the App yet. Install it.')];
     for (const account of accounts) {
-      if (!(await isServed(probot, account))) checks.push(note(notServed(account.owner)));
+      if (!(await isServed(probot, account))) checks.push(check.note(notServed(account.owner)));
       else if (repositories.length <= MOST_REPOSITORIES)
         repositories.push(...(await listRepositories(probot, account.installationId)));
     }
     return checks;
   };
-  const ofAccounts = await list().catch(unread("the App's installations"));
+  const ofAccounts = await list().catch(check.unread("the App's installations"));
   return [...ofAccounts, ...(await checkServer(services, probot, repositories))];
 }
 
@@ -82,13 +69,14 @@ export function logProblems({ log }: Services, checks: Promise<Check[]>): Promis
 
 async function checkModel(services: Services, reader: Reader): Promise<Check> {
   const { model, DAILY_TOKEN_BUDGET } = services.settings;
-  if (!model) return note(`${WITHOUT_A_MODEL} Set ANTHROPIC_API_KEY on the server to add one.`);
-  if (DAILY_TOKEN_BUDGET === 0) return note('DAILY_TOKEN_BUDGET is 0, so no model is asked.');
+  if (!model)
+    return check.note(`${WITHOUT_A_MODEL} Set ANTHROPIC_API_KEY on the server to add one.`);
+  if (DAILY_TOKEN_BUDGET === 0) return check.note('DAILY_TOKEN_BUDGET is 0, so no model is asked.');
   const kept = pings.get(services);
-  const asked = kept ?? ping(anthropicModel(model, () => {}, PATIENCE_MS));
+  const asked = kept ?? check.ping(anthropicModel(model, () => {}, check.PATIENCE_MS));
   if (!kept) pings.set(services, asked);
   const failure = await asked;
   // A fault may be mended at once.
   if (failure && !kept) pings.set(services, asked, { ttl: 60_000 });
-  return modelCheck(`The server's ${model.modelId}`, failure, reader);
+  return check.modelCheck(`The server's ${model.modelId}`, failure, reader);
 }

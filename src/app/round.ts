@@ -1,27 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
+import { partition, retry } from 'es-toolkit';
 import { pino } from 'pino';
 import type { Repository } from '../adapters/github/app.ts';
-import type { Pairs } from '../adapters/github/checkpoints.ts';
-import { statusOf, unlessMissing, whyRefused, withinReserve } from '../adapters/github/errors.ts';
+import { statusOf, withinReserve } from '../adapters/github/errors.ts';
 import { ensureComment, labelDashboard } from '../adapters/github/issues.ts';
 import { ownWritings, type Writings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
 import { takeSnapshot } from '../adapters/github/snapshot.ts';
-import { saveCheckpoint } from '../adapters/store/checkpoints.ts';
-import { dropPostponedCiRuns, postponeCiRun } from '../adapters/store/ci-runs.ts';
 import { openInMemory } from '../adapters/store/database.ts';
-import { withStoredAnswers } from '../adapters/store/model-answers.ts';
-import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
-import { loadProposals } from '../adapters/store/proposals.ts';
-import {
-  loadRepository,
-  oweJudgement,
-  saveRepository,
-  updateRepository,
-} from '../adapters/store/repositories.ts';
-import { saveRequest, updateRequest } from '../adapters/store/requests.ts';
-import { saveSession } from '../adapters/store/sessions.ts';
-import type { CommandRequest, Store } from '../adapters/store/tables.ts';
+import { type JobName, owedJobs } from '../adapters/store/owed.ts';
+import { saveRepository } from '../adapters/store/repositories.ts';
+import { RepositoryStore } from '../adapters/store/repository-store.ts';
+import type { CommandRequest } from '../adapters/store/tables.ts';
 import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
@@ -38,12 +28,15 @@ import type { Checkpoint } from '../core/sessions/checkpoints.ts';
 import type { Copy } from '../core/sessions/read-checkpoint.ts';
 import type { Session } from '../core/sessions/session.ts';
 import { evidenceHash, isJob, isUnchanged, needsEvidence, waitingCommands } from './agenda.ts';
+import { recall } from './jobs/backfill.ts';
 import { importRuns } from './jobs/ci-run.ts';
 import { JOBS } from './jobs/jobs.ts';
-import { recall } from './jobs/recall.ts';
-import type { JobServices } from './services.ts';
+import { leniently } from './jobs/request.ts';
+import type { Scope } from './services.ts';
 
-const ATTEMPTS = 3;
+const RETRIES = 2;
+const UNREAD_LOGS =
+  "Some CI logs are unread: they are not there yet, or GitHub's rate limit is nearly spent.";
 const CANNOT_MUTE =
   'I keep that in my dashboard, and cannot write one here: issues are turned off, or the settings ask for a dry run. Use `harnessmith dismiss` or `harnessmith done`, and commit its file.';
 const PUT_OFF =
@@ -51,6 +44,7 @@ const PUT_OFF =
 /** An Actions job's token has 1,000 requests an hour. A comment reads evidence only until it has used these. */
 const REQUESTS = { forQuestion: 42, forOrder: 28, costly: 50, ample: 500 };
 
+type Waiting = CommandRequest[];
 type Steps = [JobName, label: string][];
 const READING: Steps = [
   ['ci', 'Reading CI runs'],
@@ -64,23 +58,21 @@ const ANSWERING: Steps = [
 const JUDGING: Steps = [...ANSWERING, ['judge', 'Looking for what recurs']];
 const ACTING: Steps = [...JUDGING, ['reconcile', 'Planning']];
 
-export type RoundInput = {
+export type RoundInput = Pick<Scope, 'checkpointPairs' | 'modelName'> & {
   repository: Repository;
   sessions: Session[];
   /** The checkpoints that the clone gave, which are not fetched again. */
   cloned: Map<Checkpoint, Copy[]>;
-  checkpointPairs: Pairs;
   model?: Model;
-  modelName?: string;
   /** A comment's command, whose author has write access. */
   request?: CommandRequest;
   show: (step: string) => void;
   warnings: string[];
 };
 
+type Round = Scope & Omit<RoundInput, 'model'> & { memory: Memory };
+
 export type RoundResult = {
-  /** The App's dashboard, if the App is at work here. Nothing was done then. */
-  appDashboard?: number;
   actions: Action[];
   proposals: Proposal[];
   dashboard?: number;
@@ -88,97 +80,89 @@ export type RoundResult = {
   savings?: Saving[] | null;
 };
 
-/** One round of the App's own jobs, in this process, on a store in memory that GitHub fills. */
-export async function runRound(input: RoundInput): Promise<RoundResult> {
-  const { repository, sessions, request, show, warnings } = input;
-  const { id, repo } = repository;
+/** One round of the App's own jobs, in this process, on a store in memory that GitHub fills. Or why there is none. */
+export async function runRound(input: RoundInput): Promise<RoundResult | string> {
+  const { repository, request, show, warnings } = input;
+  const { id, repo, isDryRun } = repository;
   show('Reading earlier pull requests');
-
-  let writings = await ownWritings(repository);
-  const { appDashboard } = writings;
-  if (appDashboard) return { appDashboard, actions: [], proposals: [], status: '' };
+  const writings = await ownWritings(repository);
+  if (writings.appDashboard)
+    return `The App looks after this repository. If it no longer does, close its dashboard, #${writings.appDashboard}.`;
   for (const { number } of writings.pulls.filter((it) => it.isOpen && !proposalStateIn(it.body)))
     warnings.push(
       `#${number} has no marker, so I leave it alone, and open no other until it ends.`,
     );
-
-  const waiting = repository.isDryRun
-    ? [request ?? []].flat()
-    : await waitingCommands(repository, writings, request);
+  const own = request ? [request] : [];
+  const waiting = isDryRun ? own : await waitingCommands(repository, writings, request);
   const memory = await memoryFor(input, writings, waiting);
-  const orders = waiting.filter(({ command }) => isOrder(command));
-  const plans = !request || orders.length > 0 || waiting.some((it) => it.command.name === 'status');
 
   const { store, close } = await openInMemory();
   try {
-    const services = { ...servicesFor(store, input), memory };
-    // A brief round pays for no survey, and asks the model only for the wording that an order needs.
-    const judging =
-      memory.isBrief && orders.every(({ command }) => 'id' in command)
-        ? { ...services, modelFor: () => undefined }
-        : services;
-    async function ask(it: CommandRequest): Promise<void> {
-      const rowId = await saveRequest(store, id, `comment ${it.commentId}`, it);
-      if (rowId && isMute(it.command) && (!repository.hasIssues || repository.isDryRun))
-        await updateRequest(store, rowId, { reply: fixed(CANNOT_MUTE) });
-    }
+    const round = roundOn(new RepositoryStore(store, id), input, memory);
     await saveRepository(store, { id, installationId: '0', owner: repo.owner, name: repo.repo });
-    await recall(store, id, writings);
-    for (const session of sessions)
-      await saveSession(store, { repositoryId: id, uploader: 'run', session: toUpload(session) });
+    await recall(round, writings);
+    for (const session of input.sessions) await round.db.sessions.save(toUpload(session), 'run');
     for (const [checkpoint, copies] of input.cloned)
-      await saveCheckpoint(store, id, checkpoint, copies);
-    // Evidence comes first, so that nothing is decided on a part of it.
-    if (!memory.isBrief || waiting.some(needsEvidence)) await read(services, input, plans);
-    await oweJudgement(store, id);
-    for (const order of orders) await ask(order);
-
-    // Reading and judging can take an hour, in which others may have decided something.
-    const earlier = writings;
-    if (!memory.isBrief) {
-      await work(JUDGING, services, input);
-      writings = await ownWritings(repository);
-    }
-    if (!isDeepStrictEqual(writings, earlier)) {
-      memory.state = mergedState(memory.state, writings.state);
-      await recall(store, id, { ...writings, state: memory.state }, earlier);
-      await oweJudgement(store, id);
-    }
-    await updateRepository(store, id, { dashboard: writings.dashboards[0]?.number ?? null });
-    const actions = plans ? await work(ACTING, judging, input) : [];
-
-    // A question is answered from the round's result, which an order may have changed.
-    for (const it of waiting.filter(({ command }) => !isOrder(command))) {
-      if (!repository.meter?.isSpent || !needsEvidence(it)) await ask(it);
-      else
-        await leniently(
-          ensureComment(repository, it.number, `later comment ${it.commentId}`, fixed(PUT_OFF)),
-        );
-    }
-    actions.push(...(await work(memory.isBrief ? ANSWERING : ACTING, services, input)));
-
-    const proposals = await loadProposals(store, id);
-    const { dashboard, status, savings } = (await loadRepository(store, id)) ?? {};
-    for (const proposal of repository.isDryRun ? [] : proposals) {
-      const known = writings.pulls.find(({ number }) => number === proposal.number);
-      await ensureMarker(repository, proposal, known?.body);
-    }
-    if (dashboard && !writings.dashboards[0]?.isLabelled && !repository.isDryRun)
-      await leniently(labelDashboard(repository, dashboard));
-    return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '', savings };
+      await round.db.checkpoints.save(checkpoint, copies);
+    return await play(round, writings, waiting);
   } finally {
     await close();
   }
 }
 
+/** Reads the evidence, carries out the orders and the plan, and then answers the questions. */
+async function play(round: Round, earlier: Writings, waiting: Waiting): Promise<RoundResult> {
+  const { db, repository, memory, request } = round;
+  const [orders, questions] = partition(waiting, ({ command }) => isOrder(command));
+  const asksStatus = waiting.some((it) => it.command.name === 'status');
+  const plans = !request || orders.length > 0 || asksStatus;
+  // Evidence comes first, so that nothing is decided on a part of it.
+  if (!memory.isBrief || waiting.some(needsEvidence)) await read(round, plans);
+  await round.lookAgain();
+  for (const order of orders) {
+    const rowId = await db.requests.add(order);
+    if (rowId && isMute(order.command) && (!repository.hasIssues || repository.isDryRun))
+      await db.requests.update({ reply: fixed(CANNOT_MUTE) }, { rowId });
+  }
+
+  // Reading and judging can take an hour, in which others may have decided something.
+  if (!memory.isBrief) await work(JUDGING, round);
+  const writings = memory.isBrief ? earlier : await ownWritings(repository);
+  if (!isDeepStrictEqual(writings, earlier)) {
+    memory.state = mergedState(memory.state, writings.state);
+    await recall(round, { ...writings, state: memory.state }, earlier);
+    await round.lookAgain();
+  }
+  await db.repository.update({ dashboard: writings.dashboards[0]?.number ?? null });
+  // A brief round pays for no survey, and asks the model only for the wording that an order needs.
+  const needsModel = !memory.isBrief || orders.some(({ command }) => !('id' in command));
+  const acting = needsModel ? round : { ...round, model: () => undefined };
+  const actions = plans ? await work(ACTING, acting) : [];
+
+  // A question is answered from the round's result, which an order may have changed.
+  for (const it of questions) {
+    const key = `later comment ${it.commentId}`;
+    if (!repository.meter?.isSpent || !needsEvidence(it)) await db.requests.add(it);
+    else await leniently(ensureComment(repository, it.number, key, fixed(PUT_OFF)));
+  }
+  actions.push(...(await work(memory.isBrief ? ANSWERING : ACTING, round)));
+
+  const proposals = await db.proposals.all();
+  const { dashboard, status, savings } = (await db.repository.find()) ?? {};
+  for (const proposal of repository.isDryRun ? [] : proposals) {
+    const known = writings.pulls.find(({ number }) => number === proposal.number);
+    await ensureMarker(repository, proposal, known?.body);
+  }
+  if (dashboard && !writings.dashboards[0]?.isLabelled && !repository.isDryRun)
+    await leniently(labelDashboard(repository, dashboard));
+  return { actions, proposals, dashboard: dashboard ?? undefined, status: status ?? '', savings };
+}
+
 /** A comment's round is brief, and so is the Action's on a day with nothing new. */
-async function memoryFor(
-  { repository, sessions, cloned, request, model, modelName, checkpointPairs }: RoundInput,
-  writings: Writings,
-  waiting: CommandRequest[],
-): Promise<Memory> {
-  const isDaily =
-    isJob(repository) && !request && !repository.isDryRun && sessions.length + cloned.size === 0;
+async function memoryFor(input: RoundInput, writings: Writings, waiting: Waiting): Promise<Memory> {
+  const { repository, sessions, cloned, request, model, modelName, checkpointPairs } = input;
+  const hasNoSessions = sessions.length + cloned.size === 0;
+  const isDaily = isJob(repository) && !request && !repository.isDryRun && hasNoSessions;
   const evidence = isDaily ? await evidenceHash(repository, checkpointPairs, modelName) : undefined;
   const isIdle = evidence && isUnchanged(evidence, writings) && !waiting.some(needsEvidence);
   const isBrief = Boolean(request ?? isIdle);
@@ -186,23 +170,16 @@ async function memoryFor(
 }
 
 /** Reads what GitHub holds. A brief round stops when its share of the requests is spent. */
-async function read(
-  services: JobServices & { memory: Memory },
-  input: RoundInput,
-  plans: boolean,
-): Promise<void> {
-  const { memory } = services;
-  const { repository, warnings } = input;
-  const { id, meter = { used: 0, limit: Infinity } } = repository;
+async function read(round: Round, plans: boolean): Promise<void> {
+  const { memory, repository, warnings } = round;
+  const { meter = { used: 0, limit: Infinity } } = repository;
   const start = warnings.length;
   if (memory.isBrief) {
     // The files are needed in any case, so they come out of the share first.
     await takeSnapshot(repository);
     meter.limit = plans ? REQUESTS.forOrder : REQUESTS.forQuestion;
   }
-  const pause = await withinReserve(
-    importRuns(services, id).then(() => work(READING, services, input)),
-  );
+  const pause = await withinReserve(importRuns(round).then(() => work(READING, round)));
   meter.limit = Infinity;
   if (meter.isSpent) warnings.length = start;
   // A round that had most of the hour's requests has read all that another could.
@@ -211,77 +188,59 @@ async function read(
   memory.wasCostly = Boolean(memory.evidence) && (meter.used > REQUESTS.costly || memory.hasModel);
 }
 
-/** The issue may be gone, or locked. */
-function leniently(write: Promise<unknown>): Promise<unknown> {
-  return whyRefused(unlessMissing(write));
-}
-
 /** Runs jobs until the rows owe none, as the queue and the sweep would. Returns what was planned. */
-async function work(
-  steps: Steps,
-  services: JobServices,
-  { show, warnings }: RoundInput,
-): Promise<Action[]> {
-  const { store } = services;
+async function work(steps: Steps, round: Round): Promise<Action[]> {
+  const { db, show, warnings } = round;
   const planned = new Map<string, Action>();
   for (let step = 0; step < steps.length;) {
     const [name, label] = steps[step] as Steps[number];
-    const jobs = await owedJobs(store, name);
+    const jobs = await owedJobs(db.store, name);
     for (const [index, { id }] of jobs.entries()) {
       show(`${label}: ${index + 1} of ${jobs.length}`);
-      const actions = await attempt(() => JOBS[name](services, id)).catch((error: unknown) => {
+      // A job can run twice, and picks up where it stopped.
+      const attempts = retry(() => JOBS[name](round, id), {
+        retries: RETRIES,
+        shouldRetry: mayPass,
+      });
+      const actions = await attempts.catch((error: unknown) => {
         // A job's log appears some minutes after the job has ended.
         if (name !== 'ci' || statusOf(error) !== 404) throw error;
-        return postponeCiRun(store, id, new Date(Date.now() + DAY_MS));
+        return db.ciRuns.postpone(id, new Date(Date.now() + DAY_MS));
       });
       for (const it of actions ?? []) planned.set(`${it.type} ${it.proposal.branch}`, it);
     }
     // The App would wait for these. The newest runs are read first.
-    if ((await dropPostponedCiRuns(store)) > 0)
-      warnings.push(
-        "Some CI logs are unread: they are not there yet, or GitHub's rate limit is nearly spent.",
-      );
+    if ((await db.ciRuns.dropPostponed()) > 0) warnings.push(UNREAD_LOGS);
     // A job may leave work for an earlier step. A request stays owed until the reconcile after it.
     step = jobs.length > 0 && name !== 'request' && name !== 'judge' ? 0 : step + 1;
   }
   return [...planned.values()];
 }
 
-/** A job can run twice, and picks up where it stopped. */
-async function attempt(
-  job: () => Promise<Action[] | void>,
-  left = ATTEMPTS,
-): Promise<Action[] | void> {
-  try {
-    return await job();
-  } catch (error) {
-    const isFinal = error instanceof InputError || error instanceof Cancelled;
-    if (isFinal || left === 1 || [401, 403, 429].includes(statusOf(error) ?? 0)) throw error;
-    return attempt(job, left - 1);
-  }
+function mayPass(error: unknown): boolean {
+  const isFinal = error instanceof InputError || error instanceof Cancelled;
+  return !isFinal && ![401, 403, 429].includes(statusOf(error) ?? 0);
 }
 
-function servicesFor(store: Store, input: RoundInput): JobServices {
-  const { repository, model, modelName, warnings, checkpointPairs } = input;
-  // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
-  const queues = Object.fromEntries(JOB_NAMES.map((name) => [name, { add: async () => {} }]));
+function roundOn(db: RepositoryStore, input: RoundInput, memory: Memory): Round {
+  const { repository, model, warnings } = input;
   const write = (line: string): unknown => warnings.push((JSON.parse(line) as { msg: string }).msg);
   return {
-    store,
+    ...input,
+    db,
+    memory,
     isStateless: true,
     log: pino({ level: 'warn' }, { write }),
-    queues: queues as unknown as JobServices['queues'],
+    // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
+    enqueue: async () => {},
     exclusively: (_name, job) => job().then(() => true),
-    lookAgain: (id) => oweJudgement(store, id).then(() => {}),
-    remoteFor: async () => repository,
-    repositoryFor: async () => repository,
-    modelName,
-    modelFor: (id) => model && withStoredAnswers(model, 'run', store, id),
-
+    lookAgain: async () => void (await db.repository.oweJudgement()),
+    remote: async () => repository,
+    open: async () => repository,
+    model: () => model && db.modelAnswers.keeping(model, 'run'),
     // A model that fails is not asked again in this round.
     modelRetryMs: DAY_MS,
     pollMs: DAY_MS,
     retentionDays: Infinity,
-    checkpointPairs,
   };
 }

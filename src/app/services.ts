@@ -1,44 +1,69 @@
 import type { Logger } from 'pino';
 import type { Probot } from 'probot';
+import type { Histogram } from 'prom-client';
+import { anthropicModel } from '../adapters/anthropic.ts';
 import type { Upkeep } from '../adapters/embedded/space.ts';
 import type { Remote, Repository } from '../adapters/github/app.ts';
+import { locate, openRepository, remoteOf } from '../adapters/github/app.ts';
 import type { Pairs } from '../adapters/github/checkpoints.ts';
+import type { Snapshot } from '../adapters/github/snapshot.ts';
+import { withinBudget } from '../adapters/models/budget.ts';
 import type { JobQueue } from '../adapters/queue.ts';
 import type { Exclusively } from '../adapters/store/locks.ts';
 import type { JobName } from '../adapters/store/owed.ts';
+import { saveRepository } from '../adapters/store/repositories.ts';
+import { RepositoryStore } from '../adapters/store/repository-store.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
-import type { Model } from '../core/model.ts';
+import { type Model, ModelError } from '../core/model.ts';
 import type { Memory } from '../core/plan/facts.ts';
-import type { Metrics } from './metrics.ts';
 import type { Settings } from './settings.ts';
+
+// A steady stream of events delays the judge job by no more than this.
+const LONGEST_DEBOUNCE_MS = 60_000;
+// Each poll costs a few requests for each repository. By default this makes one an hour.
+const SWEEPS_PER_POLL = 12;
+const SLOW_MODEL_MS = 60_000;
 
 /** `publicUrl` is where people reach this server, if that is known. */
 export type GitHubApp = { probot: Probot; publicUrl?: string };
 
-/** What a job works with. The server has it, and so has one round of `harnessmith run`. */
-export type JobServices = {
+/** What the server's routes and events work with. */
+export type Services = {
+  settings: Settings;
   log: Logger;
   store: Store;
-  /** The store lasts for one round only. */
+  /** Only the embedded store needs it. */
+  upkeep?: Upkeep;
+  /** The timings that this process has measured. */
+  metrics: Record<'requestSeconds' | 'jobSeconds' | 'jobWaitSeconds', Histogram>;
+  exclusively: Exclusively;
+  queues: Record<JobName, JobQueue>;
+  isQueueUp: () => boolean;
+  /** Undefined until the App is registered. */
+  github: () => Promise<GitHubApp | undefined>;
+};
+
+/** All that a job works with, for one repository. The server makes one, and so does `run`. */
+export type Scope = {
+  db: RepositoryStore;
+  log: Logger;
+  /** The store lasts for one round only, and `memory` is what the markers carry instead. */
   isStateless?: boolean;
   memory?: Memory;
-  /** Only the server has an App. */
-  github?: () => Promise<GitHubApp | undefined>;
+  /** Where people reach the server, if that is known. */
+  publicUrl?: () => Promise<string | undefined>;
   exclusively: Exclusively;
-  queues: Record<JobName, Pick<JobQueue, 'add'>>;
-  /** Records that a repository needs the judge job, and queues that. A reconcile follows it. */
-  lookAgain: (repositoryId: RepositoryId) => Promise<void>;
+  /** Queues the repository's job of that name, or the job of one of its rows. */
+  enqueue: (name: JobName, rowId?: string) => Promise<void>;
+  /** Records that the repository needs the judge job, and queues that. A reconcile follows it. */
+  lookAgain: () => Promise<void>;
   /** Costs no request. Undefined if the App was removed there. */
-  remoteFor: (repositoryId: RepositoryId) => Promise<Remote | undefined>;
+  remote: () => Promise<Remote | undefined>;
   /** Undefined if it is gone or archived, or lacks the App. `confirms` asks GitHub about the last. */
-  repositoryFor: (
-    repositoryId: RepositoryId,
-    options?: { confirms: true },
-  ) => Promise<Repository | undefined>;
+  open: (options?: { confirms: true }) => Promise<Repository | undefined>;
   /** Undefined if no model is set up. */
-  modelFor: (repositoryId: RepositoryId) => Model | undefined;
+  model: () => Model | undefined;
   modelName?: string;
-
   /** How soon a model is asked again after a rate limit or an outage. */
   modelRetryMs: number;
   /** How often GitHub is asked for what no webhook may have told of. */
@@ -48,17 +73,66 @@ export type JobServices = {
   checkpointPairs: Pairs;
 };
 
-/** What the server's routes and events work with. */
-export type Services = Omit<JobServices, 'queues'> & {
-  settings: Settings;
-  metrics: Metrics;
-  /** Only the embedded store needs it. */
-  upkeep?: Upkeep;
-  queues: Record<JobName, JobQueue>;
-  /** Undefined until the App is registered. */
-  github: () => Promise<GitHubApp | undefined>;
-  isQueueUp: () => boolean;
-  /** Takes no more jobs, and finishes those that have started. */
-  stopWorking: () => Promise<unknown>;
-  close: () => Promise<void>;
-};
+/** With the repository as a job has just seen it on GitHub. */
+export type Seen = Scope & { snapshot: Snapshot };
+
+export function scopeOf(services: Services, id: RepositoryId): Scope {
+  const { settings, store, queues, github, exclusively } = services;
+  const [db, log] = [new RepositoryStore(store, id), services.log.child({ repositoryId: id })];
+  return {
+    db,
+    log,
+    exclusively,
+    publicUrl: async () => (await github())?.publicUrl,
+    enqueue: (name, rowId) => queues[name].add(rowId ?? id, { repositoryId: rowId && id }),
+    async lookAgain() {
+      const owedMs = Date.now() - Number((await db.repository.oweJudgement())?.owedSince);
+      await queues.judge.add(id, { postpones: owedMs < LONGEST_DEBOUNCE_MS });
+    },
+    async remote() {
+      const [stored, app] = [await db.repository.find({ removedAt: null }), await github()];
+      return stored && app && remoteOf(app.probot, stored);
+    },
+    async open(options) {
+      const [stored, app] = [await db.repository.find(), await github()];
+      if (!stored || !app) return undefined;
+      if (!options) return openRepository(app.probot, stored);
+      // Webhooks can be lost, so what GitHub says is stored.
+      const current = await locate(app.probot, stored);
+      if (current) await saveRepository(store, current);
+      await db.repository.setRemoved(!current);
+      return current && openRepository(app.probot, current);
+    },
+    model() {
+      if (!settings.model) return undefined;
+      const api = anthropicModel(settings.model, (usage) => db.usage.record(usage));
+      const limited = withinBudget(api, db.usage.dailyBudget(settings.DAILY_TOKEN_BUDGET));
+      return db.modelAnswers.keeping(withLog(limited, log), settings.model.modelId);
+    },
+    modelName: settings.model?.modelId,
+    modelRetryMs: settings.timing.sweepMs,
+    pollMs: SWEEPS_PER_POLL * settings.timing.sweepMs,
+    retentionDays: settings.RETENTION_DAYS,
+    checkpointPairs: settings.checkpointPairs,
+  };
+}
+
+/** Logs how each question went, and each minute that one is open. It logs none of their text. */
+export function withLog(model: Model, log: Logger): Model {
+  return async (question) => {
+    const [{ job }, start] = [question, Date.now()];
+    const facts = (): object => ({ job, durationMs: Date.now() - start });
+    const warn = (): void => log.warn(facts(), 'Still waiting for the model');
+    const timer = setInterval(warn, SLOW_MODEL_MS);
+    let outcome = 'answered';
+    try {
+      return await model(question);
+    } catch (error) {
+      outcome = error instanceof ModelError ? error.fault : 'error';
+      throw error;
+    } finally {
+      clearInterval(timer);
+      log.info({ ...facts(), outcome }, 'Asked the model');
+    }
+  };
+}

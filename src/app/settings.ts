@@ -1,4 +1,5 @@
 import { createPrivateKey } from 'node:crypto';
+import { attempt, pickBy } from 'es-toolkit';
 import { z } from 'zod';
 import type { AppCredentials } from '../adapters/github/app.ts';
 import { parsePairs } from '../adapters/github/checkpoints.ts';
@@ -8,6 +9,7 @@ import { InputError } from '../core/base/input-error.ts';
 
 const whole = (least: number, most: number): z.ZodCoercedNumber =>
   z.coerce.number('must be a number').int().min(least).max(most);
+const matching = (form: RegExp, fault: string): z.ZodString => z.string().regex(form, fault);
 const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 
 /** For hosts whose variables cannot hold line breaks, accepts `\n` or the whole key in base64. */
@@ -17,18 +19,10 @@ const privateKey = z
   .transform((key) => key.replaceAll('\\n', '\n'))
   .refine(isPrivateKey, "must be the App's private key in PEM form");
 
-const owners = z
-  .string()
-  .regex(
-    /^[\s,]*(?:(?:[\w-]+|\*)(?:[\s,]+|$))*$/,
-    'must be names of accounts, as in "acme,octocat", or *',
-  )
-  .transform((list) =>
-    list
-      .toLowerCase()
-      .split(/[\s,]+/)
-      .filter(Boolean),
-  );
+const owners = matching(
+  /^[\s,]*(?:(?:[\w-]+|\*)(?:[\s,]+|$))*$/,
+  'must be names of accounts, as in "acme,octocat", or *',
+).transform((list): string[] => list.toLowerCase().match(/[^\s,]+/g) ?? []);
 
 export const environmentSchema = z.object({
   APP_ID: z.coerce.number('must be a number').int().positive().optional(),
@@ -46,14 +40,8 @@ export const environmentSchema = z.object({
   MODEL_ID: z.string().optional(),
   /** For each repository. */
   DAILY_TOKEN_BUDGET: whole(0, 1e9).default(DEFAULT_TOKEN_BUDGET),
-  DATABASE_URL: z
-    .string()
-    .regex(/^postgres(?:ql)?:\/\//, 'must start with postgres://')
-    .optional(),
-  REDIS_URL: z
-    .string()
-    .regex(/^rediss?:\/\//, 'must start with redis:// or rediss://')
-    .optional(),
+  DATABASE_URL: matching(/^postgres(?:ql)?:\/\//, 'must start with postgres://').optional(),
+  REDIS_URL: matching(/^rediss?:\/\//, 'must start with redis:// or rediss://').optional(),
   ROLE: z.enum(['web', 'worker', 'both']).default('both'),
   RETENTION_DAYS: whole(1, 36_500).default(90),
   UNINSTALL_GRACE_DAYS: whole(0, 36_500).default(30),
@@ -78,14 +66,12 @@ const settingsSchema = environmentSchema.transform((env) => {
       'ROLE needs DATABASE_URL, since the embedded store serves one process only.',
     );
   const { MODEL_PROVIDER, CLOUD_ML_REGION, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL } = env;
+  const provider = { MODEL_PROVIDER, CLOUD_ML_REGION, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL };
   return {
     ...env,
     credentials: credentialsOf(env),
     checkpointPairs: parsePairs(env.CHECKPOINT_REPOSITORIES),
-    model: modelSettingsOf(
-      { MODEL_PROVIDER, CLOUD_ML_REGION, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL },
-      env.MODEL_ID,
-    ),
+    model: modelSettingsOf(provider, env.MODEL_ID),
     database: { url: env.DATABASE_URL, dataDir: env.DATA_DIR },
     timing: { debounceMs: 5000, retryMs: 2000, sweepMs: env.SWEEP_SECONDS * 1000 },
   };
@@ -93,32 +79,21 @@ const settingsSchema = environmentSchema.transform((env) => {
 export type Settings = z.output<typeof settingsSchema>;
 
 export function readSettings(variables: NodeJS.ProcessEnv): Settings {
-  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value));
-  const { data, error } = settingsSchema.safeParse(set);
+  const { data, error } = settingsSchema.safeParse(pickBy(variables, Boolean));
   if (data) return data;
   const faults = error.issues.map(({ path, message }) => `${path.join()}: ${message}.`);
   throw new InputError(faults.join('\n'));
 }
 
 function credentialsOf(env: Environment): AppCredentials | undefined {
-  const { APP_ID, PRIVATE_KEY, WEBHOOK_SECRET } = env;
-  if (APP_ID && PRIVATE_KEY && WEBHOOK_SECRET) {
-    return { appId: APP_ID, privateKey: PRIVATE_KEY, webhookSecret: WEBHOOK_SECRET };
-  }
-  const missing = Object.entries({ APP_ID, PRIVATE_KEY, WEBHOOK_SECRET }).filter(
-    ([, value]) => !value,
-  );
+  const { APP_ID: appId, PRIVATE_KEY: privateKey, WEBHOOK_SECRET: webhookSecret } = env;
+  if (appId && privateKey && webhookSecret) return { appId, privateKey, webhookSecret };
+  const missing = (['APP_ID', 'PRIVATE_KEY', 'WEBHOOK_SECRET'] as const).filter((it) => !env[it]);
   if (missing.length === 3) return undefined;
-  const names = missing.map(([name]) => name).join(' and ');
-  throw new InputError(
-    `${names} must be set too. Or set none of the App's three, and use the set-up page.`,
-  );
+  const otherwise = "Or set none of the App's three, and use the set-up page.";
+  throw new InputError(`${missing.join(' and ')} must be set too. ${otherwise}`);
 }
 
 function isPrivateKey(key: string): boolean {
-  try {
-    return createPrivateKey(key).asymmetricKeyType === 'rsa';
-  } catch {
-    return false;
-  }
+  return attempt(() => createPrivateKey(key).asymmetricKeyType)[1] === 'rsa';
 }

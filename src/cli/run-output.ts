@@ -46,10 +46,7 @@ export function runAsJson({ repository, reason, round, isDryRun, modelTokens }: 
     repository: `${repository.repo.owner}/${repository.repo.repo}`,
     dryRun: Boolean(isDryRun),
     skipped: reason ?? null,
-    actions: (round?.actions ?? []).map(({ type, proposal }) => ({
-      type,
-      branch: proposal.branch,
-    })),
+    actions: round?.actions.map((it) => ({ type: it.type, branch: it.proposal.branch })) ?? [],
     pullRequest: open ? asJson(open) : null,
     dashboard: round?.dashboard ?? null,
     status: round?.status ?? null,
@@ -59,14 +56,8 @@ export function runAsJson({ repository, reason, round, isDryRun, modelTokens }: 
 }
 
 /** For the terminal, and for the job's summary. */
-export function runAsMarkdown({
-  repository,
-  reason,
-  round,
-  isDryRun,
-  hasModelFailed,
-  modelTokens,
-}: Outcome): string {
+export function runAsMarkdown(outcome: Outcome): string {
+  const { repository, reason, round, isDryRun, hasModelFailed, modelTokens } = outcome;
   if (!round) return `I did nothing. ${reason}`;
   const named = ({ title, number }: Proposal): string =>
     `"${prose(title)}"${number ? `: ${repository.url}/pull/${number}` : ''}`;

@@ -20,17 +20,21 @@ import { connectToModel, type ModelOptions } from './model.ts';
 import { withholding, wordsIn } from './privacy.ts';
 import { type Outcome, runAsJson, runAsMarkdown } from './run-output.ts';
 import { gatherSessions } from './sessions.ts';
-import { printJson, withFeedback } from './terminal.ts';
+import { print, withFeedback } from './terminal.ts';
 
 type RunOptions = ModelOptions & { repo?: string; to?: string; dryRun?: boolean; json?: boolean };
+
+const ADVICE: Record<number, string> = {
+  401: 'Check the token.',
+  403: 'The token must be able to write contents, issues and pull requests, and to read actions.',
+};
 
 export async function run(args: string[], options: RunOptions): Promise<void> {
   const outcome = await outcomeOf(args, options).catch(explainGitHub);
   const summary = runAsMarkdown(outcome);
   if (process.env.GITHUB_STEP_SUMMARY)
     await appendFile(process.env.GITHUB_STEP_SUMMARY, `${summary}\n`);
-  if (options.json) printJson(runAsJson(outcome));
-  else console.log(markdownAsText(withoutFold(summary, 'run --json')));
+  print(options, runAsJson(outcome), markdownAsText(withoutFold(summary, 'run --json')));
   if (outcome.hasFailed) process.exitCode = 1;
 }
 
@@ -73,20 +77,11 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
       show: feedback.show,
       warnings: feedback.warnings,
     });
-    if (round.appDashboard)
-      return idle(
-        `The App looks after this repository. If it no longer does, close its dashboard, #${round.appDashboard}.`,
-      );
+    if (typeof round === 'string') return idle(round);
     const isRefused = round.proposals.some((it) => it.state === 'refused' && !it.isPushed);
     const hasFailed = Boolean(settingsFault) || isRefused;
-    return {
-      repository,
-      round,
-      isDryRun,
-      hasFailed,
-      hasModelFailed: connected?.hasFailed(),
-      modelTokens: connected?.tokensUsed(),
-    };
+    const [hasModelFailed, modelTokens] = [connected?.hasFailed(), connected?.tokensUsed()];
+    return { repository, round, isDryRun, hasFailed, hasModelFailed, modelTokens };
   });
 }
 
@@ -95,11 +90,8 @@ async function connect(checkout: string, options: RunOptions): Promise<Repositor
   const names = namesOf(targets);
   const token = await githubToken();
   if (!token) throw new InputError(NO_TOKEN);
-  const repository = await openWithToken(names, {
-    token,
-    baseUrl: githubApiUrl(),
-    isDryRun: Boolean(options.dryRun),
-  });
+  const access = { token, baseUrl: githubApiUrl(), isDryRun: Boolean(options.dryRun) };
+  const repository = await openWithToken(names, access);
   await requireKinship(targets, () => kinshipOf(repository, names));
   return repository;
 }
@@ -118,10 +110,6 @@ function explainGitHub(error: Error & { request?: { method: string; url: string 
   const limitEnd = rateLimitEnd(error)?.toISOString();
   if (limitEnd) throw new InputError(`GitHub's rate limit is spent. Run again after ${limitEnd}.`);
   const advice =
-    statusOf(error) === 401
-      ? 'Check the token.'
-      : statusOf(error) === 403
-        ? 'The token must be able to write contents, issues and pull requests, and to read actions.'
-        : 'Run it again: a round picks up where the last one stopped.';
+    ADVICE[statusOf(error) ?? 0] ?? 'Run it again: a round picks up where the last one stopped.';
   throw new InputError(`${method} ${url} failed: ${error.message}\n${advice}`);
 }

@@ -10,7 +10,6 @@ export async function serve({ role = process.env.ROLE }: { role?: string }): Pro
   console.log(`Harnessmith is listening on ${server.url}`);
   if (server.setupUrl) console.log(`No GitHub App is registered yet. Open ${server.setupUrl}`);
   if (server.checksUrl) console.log(`To check the model and GitHub, open ${server.checksUrl}`);
-
   if (!settings.model) console.log('ANTHROPIC_API_KEY is not set, so the detectors work alone.');
 
   await stopped;

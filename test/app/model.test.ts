@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { tokensInLastDays } from '../../src/adapters/store/usage.ts';
-import { modelFor, withLog } from '../../src/app/model.ts';
+import { scopeOf, withLog } from '../../src/app/services.ts';
 import { readSettings } from '../../src/app/settings.ts';
 import { ModelError } from '../../src/core/model.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
@@ -17,7 +16,7 @@ test('a question is paid for once, and a stale answer is replaced', async () => 
   await repo.upload([claudeCode([asks('Hello')])]);
   const [{ repositoryId }] = await repo.rows('sessions');
   const services = { settings: readSettings(WITH_MODEL), store: world.store, log: fakeLog() };
-  const model = modelFor(services, repositoryId);
+  const model = scopeOf(services, repositoryId).model();
   const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
 
   await model(QUESTION);
@@ -30,7 +29,9 @@ test('a question is paid for once, and a stale answer is replaced', async () => 
 
   expect(await model(QUESTION)).toEqual({ count: 2 });
   expect(requests).toHaveLength(2);
-  expect(modelFor({ settings: readSettings({}) }, repositoryId)).toBeUndefined();
+  expect(
+    scopeOf({ ...services, settings: readSettings({}) }, repositoryId).model(),
+  ).toBeUndefined();
 });
 
 test.each([
@@ -41,13 +42,13 @@ test.each([
   await repo.upload([claudeCode([asks('Hello')])]);
   const settings = readSettings({ ...WITH_MODEL, DAILY_TOKEN_BUDGET: '6000' });
   const services = { settings, store: world.store, log: fakeLog() };
-  const models = Array.from({ length: jobs }, () => modelFor(services, String(repo.id)));
+  const models = Array.from({ length: jobs }, () => scopeOf(services, String(repo.id)).model());
   const requests = fakeAnthropic({ label: () => ({ count: 2 }) });
   const ask = (n) => models[n % jobs]({ ...QUESTION, input: `${n} ${'word '.repeat(500)}` });
 
   const results = await Promise.allSettled([...Array(20).keys()].map(ask));
 
-  const used = await tokensInLastDays(world.store, String(repo.id), 1);
+  const used = await repo.db.usage.inLastDays(1);
   expect(used).toBe(requests.length * 1100);
   expect(used).toBeLessThanOrEqual(6000);
   expect(requests.length).toBeGreaterThan(jobs === 1 ? 3 : 0);

@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { judgeRepository } from '../../src/app/jobs/judge.ts';
 import { reconcile } from '../../src/app/jobs/reconcile.ts';
+import { scopeOf } from '../../src/app/services.ts';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 
@@ -28,8 +29,8 @@ test('1,000 stored sessions against 10,000', async () => {
   for (let run = 0; run < RUNS; run++) {
     for (const { repo, times } of cases) {
       const start = performance.now();
-      await judgeRepository(services, String(repo.id));
-      await reconcile(services, String(repo.id));
+      await judgeRepository(scopeOf(services, String(repo.id)));
+      await reconcile(scopeOf(services, String(repo.id)));
       times.push(performance.now() - start);
     }
   }

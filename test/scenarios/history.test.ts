@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { issueToken } from '../../src/adapters/store/tokens.ts';
+import { issueToken } from '../../src/adapters/store/credentials.ts';
 import { folderWith, harnessmith } from '../support/cli.ts';
 import { asks, claudeCode, failsThenWorks, sessions } from '../support/transcripts.ts';
 import { ADMIN_TOKEN, MAINTAINER, useWorld } from '../support/world.ts';

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { loadProposals, saveProposal } from '../../src/adapters/store/proposals.ts';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 
@@ -9,9 +8,9 @@ const world = useWorld();
 async function halfOpened() {
   const repo = world.installOn({ 'AGENTS.md': 'Run `npm test`.\n' });
   await repo.upload(sessions(3, failsThenWorks('npm test', 'pnpm test')));
-  const [proposal] = await loadProposals(world.store, String(repo.id));
+  const [proposal] = await repo.db.proposals.all();
   repo.pulls.length = 0;
-  await saveProposal(world.store, String(repo.id), { ...proposal, state: 'opening', number: null });
+  await repo.db.proposals.save({ ...proposal, state: 'opening', number: null });
   return [repo, proposal.branch];
 }
 

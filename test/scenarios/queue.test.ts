@@ -4,7 +4,7 @@ import { openDatabase } from '../../src/adapters/store/database.ts';
 import { advisoryLocks } from '../../src/adapters/store/locks.ts';
 import { owedJobs } from '../../src/adapters/store/owed.ts';
 import { saveRepository } from '../../src/adapters/store/repositories.ts';
-import { saveRequest } from '../../src/adapters/store/requests.ts';
+import { RepositoryStore } from '../../src/adapters/store/repository-store.ts';
 import { emptyStorage } from '../support/storage.ts';
 
 const storage = await emptyStorage();
@@ -22,7 +22,7 @@ test("a quiet repository's job goes before a busy one's backlog", async () => {
   const queues = Array.from({ length: 10 }, open);
   for (const [key, id] of [...Array(20).fill('1'), '2'].entries()) {
     await saveRepository(store, { id, installationId: '1', owner: 'acme', name: id });
-    await saveRequest(store, id, String(key), {});
+    await new RepositoryStore(store, id).requests.add({ type: 'check', head: String(key) });
     await queues[key % 10].add(`${id}.${key}`, { repositoryId: id });
   }
 

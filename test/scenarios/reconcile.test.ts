@@ -1,6 +1,8 @@
 import { expect, test, vi } from 'vitest';
+import { owedJobs } from '../../src/adapters/store/owed.ts';
 import { judgeRepository } from '../../src/app/jobs/judge.ts';
 import { reconcile } from '../../src/app/jobs/reconcile.ts';
+import { scopeOf } from '../../src/app/services.ts';
 import { fakeAnthropic } from '../support/fake-anthropic.ts';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld, WITH_MODEL } from '../support/world.ts';
@@ -22,7 +24,7 @@ function watched() {
   });
   const [model, add] = [vi.fn(), vi.fn()];
   const queues = { judge: { add }, reconcile: { add } };
-  const services = { ...world.server.services, store, queues, lookAgain: add };
+  const services = { ...world.server.services, store, queues };
   return { services, tables, model, add };
 }
 
@@ -32,13 +34,13 @@ test('reconcile opens a pull request from the ledger, reads no session and asks 
   const id = String(repo.id);
   await repo.upload(sessions(3, failsThenWorks('npm test', 'pnpm test')));
   const judging = watched();
-  await judgeRepository(judging.services, id);
+  await judgeRepository(scopeOf(judging.services, id));
   // As if the judge job had run, and nothing had been written yet.
   await world.store.deleteFrom('proposals').execute();
   repo.branches.delete(repo.pulls.pop().head.ref);
   const { services, tables, model, add } = watched();
 
-  await reconcile({ ...services, modelFor: () => model }, id);
+  await reconcile({ ...scopeOf(services, id), model: () => model });
 
   expect(repo.openPullRequest().title).toBe('AGENTS.md: run `pnpm test`, not `npm test`');
   expect(repo.dashboard().body).not.toContain('No model is set up');
@@ -47,4 +49,22 @@ test('reconcile opens a pull request from the ledger, reads no session and asks 
   for (const table of ['sessions', 'ci_runs', 'reviews']) expect(tables).not.toContain(table);
   expect(model).not.toHaveBeenCalled();
   expect(add).not.toHaveBeenCalled();
+});
+
+test.each([
+  ['no push', false],
+  ['a push', true],
+])('with %s during the snapshot, only what was not seen stays owed', async (_when, isPushed) => {
+  const repo = world.installOn({ 'AGENTS.md': 'Run `npm test`.\n' });
+  await repo.reconcile();
+  const scope = scopeOf(watched().services, String(repo.id));
+  async function open(options) {
+    if (isPushed) await scope.lookAgain();
+    return scope.open(options);
+  }
+
+  await judgeRepository({ ...scope, open });
+
+  expect(await owedJobs(world.store, 'judge', scope.db.id)).toHaveLength(isPushed ? 1 : 0);
+  await repo.reconcile();
 });

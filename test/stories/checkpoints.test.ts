@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
 import { expire } from '../../src/adapters/store/retention.ts';
-import { loadWindow } from '../../src/adapters/store/window.ts';
 import { compareText } from '../../src/core/base/lists.ts';
 import { DAY_MS, HOUR_MS } from '../../src/core/base/time.ts';
 import { countedRuns } from '../../src/core/ci/changes.ts';
@@ -190,7 +189,7 @@ test("a commit's trailers join its CI failure to its session", async () => {
   await install(repo);
 
   const runs = (await repo.rows('ciRuns')).map(({ run }) => run);
-  const { sessions: all } = await loadWindow(world.store, String(repo.id), DEFAULT_SETTINGS.window);
+  const { sessions: all } = await repo.db.sessions.inWindow(DEFAULT_SETTINGS.window);
   const joined = countedRuns(runs, all, DEFAULT_SETTINGS.ci).map(({ session }) => session?.id);
   expect(joined.sort(compareText)).toEqual(all.map(({ id }) => id).sort(compareText));
   expect(runs.map(({ agent }) => agent)).toEqual(['text', 'text', 'text']);

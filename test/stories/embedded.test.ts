@@ -2,15 +2,15 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openDirectory } from '../../src/adapters/embedded/directory.ts';
-import { EmbeddedPool } from '../../src/adapters/embedded/pool.ts';
+import { poolsOn } from '../../src/adapters/embedded/pool.ts';
 import { folderWith } from '../support/cli.ts';
 import { embedded } from '../support/storage.ts';
 
-let storage, database, pool;
+let storage, database, pool, queuePool;
 beforeAll(async () => {
   storage = await embedded();
   database = await openDirectory(storage.variables.DATA_DIR);
-  pool = EmbeddedPool.over(database.pglite);
+  ({ pool, queuePool } = poolsOn(database.pglite));
 });
 afterAll(() => database.close().then(storage.remove));
 
@@ -54,7 +54,6 @@ test('a run of queries lets the event loop turn', async () => {
 });
 
 test("only the queue's commits do not wait for the disk", async () => {
-  const queuePool = pool.withoutSyncing();
   const settings = [];
 
   for (const it of [pool, queuePool, pool])

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { loadProposals, saveProposal } from '../../src/adapters/store/proposals.ts';
 import { asks, claudeCode, failsThenWorks, says, sessions, works } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
 
@@ -20,9 +19,9 @@ async function withPullRequest(files = {}) {
   return [repo, repo.openPullRequest()];
 }
 
-async function letAWeekPass({ id }) {
-  for (const proposal of await loadProposals(world.store, id))
-    await saveProposal(world.store, id, {
+async function letAWeekPass(repo) {
+  for (const proposal of await repo.db.proposals.all())
+    await repo.db.proposals.save({
       ...proposal,
       at: new Date(Date.parse(proposal.at) - 7 * 86_400_000).toISOString(),
     });

@@ -1,7 +1,6 @@
 import { Readable } from 'node:stream';
 import { expect, test, vi } from 'vitest';
 import { saveRepository } from '../../src/adapters/store/repositories.ts';
-import { saveSession } from '../../src/adapters/store/sessions.ts';
 import { readUpload } from '../../src/adapters/upload-reader.ts';
 import { INSTALLATION_ID } from '../support/github/fake-github.ts';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
@@ -51,11 +50,10 @@ test('sessions that were stored but never queued are picked up after a restart',
   const id = String(repo.id);
   await saveRepository(world.store, { id, owner, name, installationId: String(INSTALLATION_ID) });
   for (const transcript of sessions(3, npmTest)) {
-    await saveSession(world.store, {
-      repositoryId: id,
-      uploader: 'admin',
-      session: await readUpload(Readable.from([Buffer.from(transcript)])),
-    });
+    await repo.db.sessions.save(
+      await readUpload(Readable.from([Buffer.from(transcript)])),
+      'admin',
+    );
   }
 
   await world.restart();

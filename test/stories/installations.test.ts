@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { sweepInstallations } from '../../src/app/jobs/installation.ts';
+import { sweepInstallations } from '../../src/app/jobs/sweep.ts';
 import { addRun, unformatted } from '../support/ci.ts';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';

@@ -1,5 +1,4 @@
 import { expect, test, vi } from 'vitest';
-import { recordUsage } from '../../src/adapters/store/usage.ts';
 import { compareText } from '../../src/core/base/lists.ts';
 import { everyRequest, noticing } from '../support/answers.ts';
 import { fakeAnthropic, servedAnthropic } from '../support/fake-anthropic.ts';
@@ -91,7 +90,7 @@ test("one repository's spent budget stops its own calls, and no other's", async 
   const [busy, quiet] = [world.installOn(FILES), world.installOn(FILES)];
   await busy.upload([claudeCode([writes('a.js')])]);
   const usage = { inputTokens: 50_000, outputTokens: 0 };
-  await recordUsage(world.store, String(busy.id), usage);
+  await busy.db.usage.record(usage);
 
   await busy.upload(untested());
   await quiet.upload(untested());

@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
-import { recordFailure } from '../../src/adapters/store/job-failures.ts';
-import { issueToken } from '../../src/adapters/store/tokens.ts';
+import { recordFailure } from '../../src/adapters/store/owed.ts';
+import { issueToken } from '../../src/adapters/store/credentials.ts';
 import { addRun } from '../support/ci.ts';
 import { harnessmith } from '../support/cli.ts';
 import { asks, claudeCode, failsThenWorks, sessions, works } from '../support/transcripts.ts';

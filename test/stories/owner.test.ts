@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { issueToken } from '../../src/adapters/store/tokens.ts';
+import { issueToken } from '../../src/adapters/store/credentials.ts';
 import { routes } from '../../src/app/routes/routes.ts';
 import { DAY_MS } from '../../src/core/base/time.ts';
 import { folderWith, harnessmith } from '../support/cli.ts';

@@ -73,7 +73,7 @@ test('forgetting a session takes it out of the ledger', async () => {
   await repo.upload(working(4, true));
   const [{ id, sessionId }] = await repo.rows('sessions');
 
-  await forgetSessions(world.store, String(repo.id), [id]);
+  await forgetSessions(repo.db, [id]);
 
   const [row] = await repo.rows('ledgers');
   expect(row.ledger.entries).toMatchObject([{ marks: { length: 3 } }]);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { reconcile } from '../../src/app/jobs/reconcile.ts';
+import { scopeOf } from '../../src/app/services.ts';
 import { upgradeFromRelease } from '../support/release.ts';
 import { claudeCode, failsThenWorks } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
@@ -86,6 +87,6 @@ test('an open pull request is not withdrawn before the first judgement', async (
   await world.settled();
   await world.store.updateTable('ledgers').set({ judged: null }).execute();
 
-  expect(await reconcile(world.server.services, '4242')).toEqual([]);
+  expect(await reconcile(scopeOf(world.server.services, '4242'))).toEqual([]);
   expect(repo.openPullRequests()).toHaveLength(1);
 });

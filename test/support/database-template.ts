@@ -9,6 +9,7 @@ const SOURCES = [
   'package-lock.json',
   'src/adapters/queue.ts',
   'src/adapters/store/database.ts',
+  'src/adapters/store/schema.ts',
   ...readdirSync(MIGRATIONS).map((it) => join(MIGRATIONS, it)),
 ];
 // It only saves workers from doing the same work, so losing it does no harm.

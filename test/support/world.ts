@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, vi } from 'vitest';
 import { owedJobs } from '../../src/adapters/store/owed.ts';
+import { RepositoryStore } from '../../src/adapters/store/repository-store.ts';
 import { sweep } from '../../src/app/jobs/sweep.ts';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings } from '../../src/app/settings.ts';
@@ -164,6 +165,10 @@ class Installed extends FakeRepository {
     return (
       await this.#world.api(`POST /repos/${this.owner}/${this.name}/tokens`, ADMIN_TOKEN)
     ).json();
+  }
+
+  get db() {
+    return new RepositoryStore(this.#world.store, String(this.id));
   }
 
   rows(table) {

@@ -15,7 +15,7 @@ const EMPTY_FOLDERS = `pg_commit_ts pg_dynshmem pg_logical/mappings pg_logical/s
   pg_replslot pg_serial pg_snapshots pg_stat pg_stat_tmp pg_tblspc pg_twophase
   pg_wal/archive_status pg_wal/summaries`.split(/\s+/);
 
-export type EmbeddedDatabase = { pglite: PGlite; close: () => Promise<void> };
+type EmbeddedDatabase = { pglite: PGlite; close: () => Promise<void> };
 
 export function hasDatabase(dataDir: string): boolean {
   return existsSync(join(dataDir, 'postgres'));
@@ -58,32 +58,27 @@ async function start(path: string): Promise<PGlite> {
 
 /** PGlite lets two processes open one directory, and they then lose each other's rows. */
 async function lockDirectory(dataDir: string): Promise<() => Promise<void>> {
-  try {
-    return await lock(dataDir, {
-      lockfilePath: join(dataDir, 'lock'),
-      stale: STALE_SECONDS * 1000,
-      update: 1000,
-      // Going on beside the process that took the lock would damage the database.
-      onCompromised() {
-        console.error(`error: Another process took the lock on ${dataDir}.`);
-        process.exit(1);
-      },
-      retries: { retries: STALE_SECONDS + 2, factor: 1, minTimeout: 1000 },
-    });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
-    throw new InputError(
-      `Another Harnessmith is using ${dataDir}. Stop it, or set DATABASE_URL to run several.`,
-    );
-  }
+  return lock(dataDir, {
+    lockfilePath: join(dataDir, 'lock'),
+    stale: STALE_SECONDS * 1000,
+    update: 1000,
+    // Going on beside the process that took the lock would damage the database.
+    onCompromised() {
+      console.error(`error: Another process took the lock on ${dataDir}.`);
+      process.exit(1);
+    },
+    retries: { retries: STALE_SECONDS + 2, factor: 1, minTimeout: 1000 },
+  }).catch((error: NodeJS.ErrnoException) => {
+    const taken = `Another Harnessmith is using ${dataDir}. Stop it, or set DATABASE_URL to run several.`;
+    throw error.code === 'ELOCKED' ? new InputError(taken) : error;
+  });
 }
 
 /** Builds the database in a draft folder, because a half-built one would never open again. */
 async function initialise(path: string): Promise<void> {
   const draft = `${path}.new`;
   await rm(draft, { recursive: true, force: true });
-  const pglite = await PGlite.create(draft);
-  await pglite.close();
+  await (await PGlite.create(draft)).close();
   for (const name of ['.', ...(await readdir(draft, { recursive: true }))])
     syncPath(join(draft, name));
   await rename(draft, path);

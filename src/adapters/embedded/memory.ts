@@ -7,6 +7,9 @@ import { PGlite, type PGliteOptions } from '@electric-sql/pglite';
 import { CacheFolder } from '../local/cache-folder.ts';
 import { buildId } from '../package-files.ts';
 
+// Node's typings leave it out.
+declare const WebAssembly: { compile: (code: Buffer) => Promise<object> };
+
 // The files are in memory too, so Postgres's cache and log would only hold further copies.
 const SMALL = ['shared_buffers=2MB', 'max_connections=5', 'wal_recycle=off'];
 

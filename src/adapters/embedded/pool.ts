@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { type PGlite, type QueryOptions, types } from '@electric-sql/pglite';
 import { Mutex } from 'async-mutex';
+import type pg from 'pg';
 
 type Result = { command: string; rowCount: number; rows: unknown[] };
 
@@ -17,65 +18,48 @@ const LIKE_PG: QueryOptions = {
 /** PGlite's single database session. `isDurable`: its commits wait for the disk. */
 type Session = { pglite: PGlite; turn: Mutex; isDurable: boolean };
 
-/** The part of `pg.Pool` that Kysely and BullMQ use. */
-export class EmbeddedPool extends EventEmitter {
-  readonly #session: Session;
-  readonly #isDurable: boolean;
-
-  static over(pglite: PGlite): EmbeddedPool {
-    return new EmbeddedPool({ pglite, turn: new Mutex(), isDurable: true }, true);
-  }
-
-  private constructor(session: Session, isDurable: boolean) {
-    super();
-    this.#session = session;
-    this.#isDurable = isDurable;
-  }
-
-  /** A pool on the same session, whose last commits a crash may lose. */
-  withoutSyncing(): EmbeddedPool {
-    return new EmbeddedPool(this.#session, false);
-  }
-
-  async connect(): Promise<EmbeddedClient> {
-    return new EmbeddedClient(this.#session, this.#isDurable);
-  }
-
-  async query(sql: string, parameters?: unknown[]): Promise<Result> {
-    const client = await this.connect();
-    return client.query(sql, parameters).finally(() => client.release());
-  }
-
-  async end(): Promise<void> {
-    await this.#session.turn.waitForUnlock();
-  }
+/** A crash may lose the last commits of `queuePool`. Most are the queue's, and the sweep replaces a lost job. */
+export function poolsOn(pglite: PGlite): { pool: pg.Pool; queuePool: pg.Pool } {
+  const session = { pglite, turn: new Mutex(), isDurable: true };
+  return { pool: poolOn(session, true), queuePool: poolOn(session, false) };
 }
 
-class EmbeddedClient extends EventEmitter {
-  readonly #session: Session;
-  readonly #isDurable: boolean;
-  readonly #stopListening: () => void;
+/** The part of `pg.Pool` that Kysely and BullMQ use. */
+function poolOn(session: Session, isDurable: boolean): pg.Pool {
+  return Object.assign(new EventEmitter(), {
+    connect: async () => new Client(session, isDurable),
+    query(sql: string, parameters?: unknown[]) {
+      const client = new Client(session, isDurable);
+      return client.query(sql, parameters).finally(client.release);
+    },
+    end: () => session.turn.waitForUnlock(),
+  }) as unknown as pg.Pool;
+}
+
+class Client extends EventEmitter {
+  readonly release: () => void;
   #leaveSession: (() => void) | undefined;
 
-  constructor(session: Session, isDurable: boolean) {
+  constructor(
+    private readonly session: Session,
+    private readonly isDurable: boolean,
+  ) {
     super();
-    this.#session = session;
-    this.#isDurable = isDurable;
-    this.#stopListening = session.pglite.onNotification((channel, payload) => {
+    this.release = session.pglite.onNotification((channel, payload) => {
       this.emit('notification', { channel, payload });
     });
   }
 
   async query(sql: string, parameters: unknown[] = []): Promise<Result> {
-    const { pglite, turn } = this.#session;
+    const { pglite, turn } = this.session;
     // The session is held for a whole transaction, or a rollback would erase others' writes.
     const leave = this.#leaveSession ?? (await turn.acquire());
     try {
       // PGlite settles in microtasks, so a run of queries would starve the HTTP server.
       await setImmediate();
-      if (this.#session.isDurable !== this.#isDurable) {
-        await pglite.exec(`set synchronous_commit to ${this.#isDurable}`);
-        this.#session.isDurable = this.#isDurable;
+      if (this.session.isDurable !== this.isDurable) {
+        await pglite.exec(`set synchronous_commit to ${this.isDurable}`);
+        this.session.isDurable = this.isDurable;
       }
       const result =
         parameters.length > 0
@@ -88,9 +72,5 @@ class EmbeddedClient extends EventEmitter {
       this.#leaveSession = pglite.isInTransaction() ? leave : undefined;
       if (!this.#leaveSession) leave();
     }
-  }
-
-  release(): void {
-    this.#stopListening();
   }
 }

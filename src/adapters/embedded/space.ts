@@ -32,9 +32,7 @@ export function upkeepOf(pool: pg.Pool, dataDir: string): Upkeep {
 
   async function tidy(): Promise<void> {
     // Otherwise a log file is kept for reuse, with its old text in it.
-    await pool.query('set wal_recycle = off');
-    await pool.query('vacuum');
-    await pool.query('checkpoint');
+    for (const step of ['set wal_recycle = off', 'vacuum', 'checkpoint']) await pool.query(step);
     const last = rewriteSchema.safeParse(parseJson(await readFile(note, 'utf8').catch(() => '')));
     const { at, bytes } = last.data ?? { at: 0, bytes: 0 };
     if (Date.now() - at < DAY_MS && (await sizeOfTables(pool)) < 2 * bytes + SLACK_BYTES) return;
@@ -42,11 +40,8 @@ export function upkeepOf(pool: pg.Pool, dataDir: string): Upkeep {
     await noteRewrite(dataDir, await sizeOfTables(pool));
   }
 
-  return {
-    tidy: () => turn.runExclusive(tidy),
-    eraseSoon: () =>
-      turn.runExclusive(() => rm(note, { force: true }).then(() => syncPath(dataDir))),
-  };
+  const dropNote = (): Promise<void> => rm(note, { force: true }).then(() => syncPath(dataDir));
+  return { tidy: () => turn.runExclusive(tidy), eraseSoon: () => turn.runExclusive(dropNote) };
 }
 
 export function noteRewrite(dataDir: string, bytes: number): Promise<void> {
@@ -58,10 +53,9 @@ function noteIn(dataDir: string): string {
 }
 
 async function rewrite(pool: pg.Pool): Promise<void> {
-  const tables = await pool.query<{ name: string }>(
-    `select oid::regclass::text as name ${OUR_TABLES}`,
-  );
-  for (const { name } of tables.rows) await pool.query(`vacuum full ${name}`);
+  const names = `select oid::regclass::text as name ${OUR_TABLES}`;
+  for (const { name } of (await pool.query<{ name: string }>(names)).rows)
+    await pool.query(`vacuum full ${name}`);
   // The write-ahead log holds the text too. Each turn moves on by one file, and deletes the last.
   await pool.query('checkpoint');
   const { rows: logFiles } = await pool.query('select name from pg_ls_waldir()');
@@ -72,8 +66,6 @@ async function rewrite(pool: pg.Pool): Promise<void> {
 }
 
 async function sizeOfTables(pool: pg.Pool): Promise<number> {
-  const { rows } = await pool.query<{ bytes: string }>(
-    `select sum(pg_total_relation_size(oid)) as bytes ${OUR_TABLES}`,
-  );
-  return Number(rows[0]?.bytes);
+  const size = `select sum(pg_total_relation_size(oid)) as bytes ${OUR_TABLES}`;
+  return Number((await pool.query<{ bytes: string }>(size)).rows[0]?.bytes);
 }

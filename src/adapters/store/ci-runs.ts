@@ -1,66 +1,35 @@
-import { type Selectable, sql } from 'kysely';
+import { sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { CiRun } from '../../core/ci/run.ts';
-import { oweJudgement } from './repositories.ts';
-import { insertOnce, rowsOf } from './rows.ts';
-import type { RepositoryId, Store, Tables } from './tables.ts';
+import { Table } from './table.ts';
+import type { Row } from './tables.ts';
 
-export type CiRunRow = Selectable<Tables['ciRuns']>;
+export class CiRuns extends Table<'ciRuns'> {
+  /** Returns the row's id, or undefined for a run that was delivered before. */
+  async add(run: CiRun): Promise<string | undefined> {
+    const row = { key: run.key, branch: run.branch, at: new Date(run.at), dueAt: new Date(), run };
+    return (await this.insertOnce(row).returning('rowId').executeTakeFirst())?.rowId;
+  }
 
-/** Returns the row's id, or undefined for a run that was delivered before. */
-export async function saveCiRun(
-  store: Store,
-  repositoryId: RepositoryId,
-  run: CiRun,
-): Promise<string | undefined> {
-  const { key, branch } = run;
-  const row = { repositoryId, key, branch, at: new Date(run.at), dueAt: new Date() };
-  const insert = insertOnce(store, 'ciRuns', { ...row, run: JSON.stringify(run) });
-  return (await insert.returning('rowId').executeTakeFirst())?.rowId;
-}
+  /** Changes only the given fields, since the jobs of a run and of its fix can both write to it. */
+  async amend(rowId: string, fields: Partial<CiRun>, { isDone = false } = {}): Promise<void> {
+    const run = sql<CiRun>`run || ${fields}::jsonb`;
+    await this.update({ run, dueAt: isDone ? null : undefined }, { rowId });
+  }
 
-export function loadCiRun(store: Store, rowId: string): Promise<CiRunRow | undefined> {
-  return store.selectFrom('ciRuns').selectAll().where('rowId', '=', rowId).executeTakeFirst();
-}
+  /** The runs within `days` of the newest run, on one branch or on all. */
+  async recent(days: number, branch?: string): Promise<Row<'ciRuns'>[]> {
+    const [newest] = await this.select().select('at').orderBy('at', 'desc').limit(1).execute();
+    const start = new Date(Number(newest?.at ?? 0) - days * DAY_MS);
+    return this.select({ branch }).selectAll().where('at', '>=', start).execute();
+  }
 
-/** Changes only the given fields, since the jobs of a run and of its fix can both write to it. */
-export async function amendCiRun(
-  store: Store,
-  row: CiRunRow,
-  fields: Partial<CiRun>,
-  isDone = false,
-): Promise<void> {
-  await store.transaction().execute(async (transaction) => {
-    await transaction
-      .updateTable('ciRuns')
-      .set({ run: sql`run || ${JSON.stringify(fields)}::jsonb`, dueAt: isDone ? null : undefined })
-      .where('rowId', '=', row.rowId)
-      .execute();
-    await oweJudgement(transaction, row.repositoryId);
-  });
-}
+  async postpone(rowId: string, dueAt: Date): Promise<void> {
+    await this.update({ dueAt }, { rowId });
+  }
 
-export async function postponeCiRun(store: Store, rowId: string, dueAt: Date): Promise<void> {
-  await store.updateTable('ciRuns').set({ dueAt }).where('rowId', '=', rowId).execute();
-}
-
-/** The runs within `days` of the newest run, on one branch or on all. */
-export async function loadCiRuns(
-  store: Store,
-  repositoryId: RepositoryId,
-  days: number,
-  branch?: string,
-): Promise<CiRunRow[]> {
-  const runs = rowsOf(store, 'ciRuns', repositoryId);
-  const newest = await runs.select('at').orderBy('at', 'desc').limit(1).executeTakeFirst();
-  const window = runs
-    .selectAll()
-    .where('at', '>=', new Date(Number(newest?.at ?? 0) - days * DAY_MS));
-  return (branch === undefined ? window : window.where('branch', '=', branch)).execute();
-}
-
-/** Deletes the runs that have been postponed, and returns how many those were. */
-export async function dropPostponedCiRuns(store: Store): Promise<number> {
-  const postponed = store.deleteFrom('ciRuns').where('dueAt', '>', new Date());
-  return (await postponed.returning('rowId').execute()).length;
+  /** Returns how many those were. */
+  dropPostponed(): Promise<number> {
+    return this.delete(sql`due_at > ${new Date()}`);
+  }
 }

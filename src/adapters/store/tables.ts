@@ -1,4 +1,4 @@
-import type { Generated, JSONColumnType, Kysely } from 'kysely';
+import type { Generated, JSONColumnType, Kysely, Selectable } from 'kysely';
 import type { Retrospective } from '../../core/ask/history.ts';
 import type { Trends } from '../../core/ask/trends.ts';
 import type { CiRun } from '../../core/ci/run.ts';
@@ -24,9 +24,8 @@ import type { KeptAnswer } from '../models/kept-answers.ts';
 export type RepositoryId = string;
 
 /** Something that a person's action on GitHub asks for, and that gets one answer. */
-export type UserRequest =
-  { type: 'check'; number: number; head: string; base: string } | CommandRequest;
-
+export type UserRequest = CheckRequest | CommandRequest;
+export type CheckRequest = { type: 'check'; number: number; head: string; base: string };
 export type CommandRequest = {
   type: 'command';
   number: number;
@@ -36,16 +35,19 @@ export type CommandRequest = {
   command: CommentCommand;
 };
 
+type Owned = { repositoryId: RepositoryId };
+
+/** The driver writes an object as JSON. It would not do so with an array, so that goes as text. */
 export type Tables = {
   githubApp: {
     singleton: Generated<boolean>;
     setupKey: string;
     /** As the operator gave it on the set-up page. */
     publicUrl: string | null;
-    credentials: JSONColumnType<AppCredentials | null, string | undefined>;
+    credentials: AppCredentials | null;
     deliveriesCheckedAt: Date | null;
   };
-  jobFailures: { job: string; repositoryId: RepositoryId; rounds: number; error: string; at: Date };
+  jobFailures: Owned & { job: string; rounds: number; error: string; at: Date };
   repositories: {
     id: RepositoryId;
     installationId: string;
@@ -74,16 +76,15 @@ export type Tables = {
     pairedQuoting: RepositorySettings['quoting'] | null;
     /** The number of its issue. */
     dashboard: number | null;
-    wishes: JSONColumnType<Wishes | null, string | undefined>;
+    wishes: Wishes | null;
     /** As of the last reconcile. */
     status: string | null;
     savings: JSONColumnType<Saving[] | null, string | undefined>;
-    summary: JSONColumnType<Summary | null, undefined, string | null>;
-    trends: JSONColumnType<Trends | null, string | null | undefined, string | null>;
+    summary: Summary | null;
+    trends: Trends | null;
   };
-  sessions: {
+  sessions: Owned & {
     rowId: Generated<string>;
-    repositoryId: RepositoryId;
     id: string;
     rootId: string;
     uploader: string;
@@ -104,19 +105,17 @@ export type Tables = {
     checkpoints: string[] | null;
   };
   /** One for each version of a checkpoint that has been listed. It holds no text of a session. */
-  checkpoints: {
-    repositoryId: RepositoryId;
+  checkpoints: Owned & {
     sha: string;
     at: Date | null;
     /** `from` is the `owner/name` that holds it. Null once it has been read or passed over. */
-    unread: JSONColumnType<(Checkpoint & { from: string }) | null, string | null, null>;
+    unread: (Checkpoint & { from: string }) | null;
     copies: JSONColumnType<Copy[] | null, string | undefined>;
   };
   /** Git still has them, and they must not be read from it again. */
-  forgottenSessions: { repositoryId: RepositoryId; id: string };
+  forgottenSessions: Owned & { id: string };
   /** One for each pull request that has changed lately. */
-  reviews: {
-    repositoryId: RepositoryId;
+  reviews: Owned & {
     number: number;
     updatedAt: Date;
     /** Null while it is to be read. */
@@ -127,13 +126,9 @@ export type Tables = {
     /** Only while it is reviewed and not known as an agent's: a session on this branch may yet arrive. */
     branch: string | null;
     /** Null unless it is an agent's, and has a review that counts. */
-    content: JSONColumnType<ReviewedPull | null, string | undefined, string | null>;
+    content: ReviewedPull | null;
   };
-  ledgers: {
-    repositoryId: RepositoryId;
-    ledger: JSONColumnType<Ledger>;
-    judged: JSONColumnType<Judged | null, string | null, string | null>;
-  };
+  ledgers: Owned & { ledger: Ledger; judged: Judged | null };
   /** A token is for one repository, or for one person. `name` is its label, or their login. */
   tokens: {
     id: string;
@@ -145,22 +140,20 @@ export type Tables = {
     name: string;
     createdAt: Generated<Date>;
   };
-  ciRuns: {
+  ciRuns: Owned & {
     rowId: Generated<string>;
-    repositoryId: RepositoryId;
     key: string;
     branch: string;
     at: Date;
-    run: JSONColumnType<CiRun>;
+    run: CiRun;
     /** When its job should run. Null once it has. */
     dueAt: Date | null;
     createdAt: Generated<Date>;
   };
-  requests: {
+  requests: Owned & {
     rowId: Generated<string>;
-    repositoryId: RepositoryId;
     key: string;
-    request: JSONColumnType<UserRequest>;
+    request: UserRequest;
     createdAt: Generated<Date>;
     attempts: Generated<number>;
     /** Its author may command the App. */
@@ -169,29 +162,22 @@ export type Tables = {
     reply: Passed<'repository'> | null;
     isDone: Generated<boolean>;
   };
-  retrospectives: {
-    repositoryId: RepositoryId;
-    key: string;
-    at: Date;
-    content: JSONColumnType<Retrospective>;
-  };
-
-  modelAnswers: {
-    repositoryId: RepositoryId;
+  retrospectives: Owned & { key: string; at: Date; content: Retrospective };
+  modelAnswers: Owned & {
     question: string;
     job: string;
-    answer: JSONColumnType<KeptAnswer>;
+    answer: KeptAnswer;
     createdAt: Generated<Date>;
   };
-  usage: { repositoryId: RepositoryId; day: string; reservedTokens: Generated<number> } & Usage;
-  proposals: {
-    repositoryId: RepositoryId;
+  usage: Owned & { day: string; reservedTokens: Generated<number> } & Usage;
+  proposals: Owned & {
     branch: string;
     state: Proposal['state'];
     number: number | null;
-    content: JSONColumnType<Omit<Proposal, 'branch' | 'state' | 'number'>>;
+    content: Omit<Proposal, 'branch' | 'state' | 'number'>;
     createdAt: Generated<Date>;
   };
 };
 
 export type Store = Kysely<Tables>;
+export type Row<Name extends keyof Tables> = Selectable<Tables[Name]>;

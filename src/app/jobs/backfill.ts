@@ -1,22 +1,69 @@
-import { ownWritings } from '../../adapters/github/own-writings.ts';
-import { loadProposals } from '../../adapters/store/proposals.ts';
-import { loadRepository, updateRepository } from '../../adapters/store/repositories.ts';
-import type { RepositoryId } from '../../adapters/store/tables.ts';
-import type { JobServices } from '../services.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { omit, uniqBy } from 'es-toolkit';
+import { ownWritings, type Writings } from '../../adapters/github/own-writings.ts';
+import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
+import { entryFor } from '../../core/ledger/entry.ts';
+import { identityOfId } from '../../core/ledger/importer.ts';
+import { ownTextIn, proposalStateIn } from '../../core/proposals/markers.ts';
+import { lastHeard } from '../../core/proposals/memory.ts';
+import type { Proposal } from '../../core/proposals/proposal.ts';
+import type { Wishes } from '../../core/proposals/wishes.ts';
+import type { Scope } from '../services.ts';
 import { importRuns } from './ci-run.ts';
-import { recall } from './recall.ts';
 import { askFor } from './polling.ts';
 
 /** Catches up on a repository that has just got the App: what `run` decided there, its CI, checkpoints and reviews. */
-export async function backfill(services: JobServices, id: RepositoryId): Promise<void> {
-  const { store } = services;
-  const { muted = [] } = (await loadRepository(store, id))?.wishes ?? {};
-  const isNew = muted.length + (await loadProposals(store, id)).length === 0;
-  const repository = isNew && (await services.repositoryFor(id));
-  if (repository) await recall(store, id, await ownWritings(repository));
-  await importRuns(services, id);
-  await askFor('checkpoints', services, id);
-  await askFor('reviews', services, id);
-  await updateRepository(store, id, { isBackfillOwed: false });
-  await services.lookAgain(id);
+export async function backfill(scope: Scope): Promise<void> {
+  const { db } = scope;
+  const isNew = !(await db.repository.find())?.wishes?.muted.length && !(await db.proposals.find());
+  const repository = isNew && (await scope.open());
+  if (repository) await recall(scope, await ownWritings(repository));
+  await importRuns(scope);
+  await askFor('checkpoints', scope);
+  await askFor('reviews', scope);
+  await db.repository.update({ isBackfillOwed: false });
+  await scope.lookAgain();
+}
+
+/** Fills the store with the decisions that the markers on GitHub hold. `earlier` filled it before. */
+export async function recall(scope: Scope, writings: Writings, earlier?: Writings): Promise<void> {
+  const { pulls, state } = writings;
+  const { wishes, pushed, weaknesses } = state;
+  const proposals = pulls.flatMap((pull) => proposalIn(pull) ?? []);
+  const decided = [...proposals.map(({ weakness }) => weakness), ...wishes.muted];
+  const unmarked = pulls
+    .filter((pull) => !pull.isOpen && !pull.isMerged)
+    .flatMap(muteOf)
+    .filter((mute) => !decided.some((it) => it.id === mute.id) && !lastHeard(mute.id, state));
+  const known = earlier?.pulls.map(proposalIn) ?? [];
+  const changed = proposals.filter((it) => !known.some((old) => isDeepStrictEqual(old, it)));
+  const carried = weaknesses.map((it) => entryFor(omit(it, ['at', 'isLocal', 'row'])));
+
+  await scope.db.transaction(async (db) => {
+    for (const proposal of changed) await db.proposals.save(proposal);
+    if (pushed && !(await db.proposals.find({ branch: pushed.branch })))
+      await db.proposals.save({ ...pushed, state: 'opening' });
+    const ledger = await db.ledger.load();
+    const entries = uniqBy([...ledger.entries, ...carried], (it) => it.id);
+    if (carried.length > 0) await db.ledger.save({ ...ledger, entries });
+    await db.repository.update({ wishes: { ...wishes, muted: [...wishes.muted, ...unmarked] } });
+  });
+}
+
+function proposalIn(pull: Writings['pulls'][number]): Proposal | undefined {
+  const { number, branch, title, isMerged, isAuthorGone } = pull;
+  const [known, body] = [proposalStateIn(pull.body), ownTextIn(pull.body)];
+  if (!known) return undefined;
+  // The next reconcile reads an open proposal's pull request, and so finds what was merged.
+  const isSettled = isMerged ? known.merge : known.state === 'closed';
+  const state = isSettled ? known.state : 'open';
+  // Its author can still edit the marker, so nothing is pushed on its word.
+  const frozen = isAuthorGone && { isFrozen: true };
+  return { ...known, ...frozen, title, body, citations: [], state, number, branch };
+}
+
+/** People can delete a marker. The branch still names the weakness. */
+function muteOf({ branch, title }: Writings['pulls'][number]): Wishes['muted'] {
+  const id = /^[\da-f]{8}(?=-)/.exec(branch.slice(BRANCH_PREFIX.length))?.[0];
+  return id ? [identityOfId(id, title)] : [];
 }

@@ -1,23 +1,12 @@
 import { Readable } from 'node:stream';
 import { workIn } from '../../adapters/github/pull-requests.ts';
-import type { Snapshot } from '../../adapters/github/snapshot.ts';
-import { loadJudged, saveLedger } from '../../adapters/store/ledgers.ts';
-import { saveRetrospective } from '../../adapters/store/retrospectives.ts';
-import { saveSession } from '../../adapters/store/sessions.ts';
 import type { CommandRequest } from '../../adapters/store/tables.ts';
 import { readUpload } from '../../adapters/upload-reader.ts';
-import {
-  analysisOf,
-  findSession,
-  judgeOneSession,
-  noSuchSession,
-  recentSessions,
-  withRelatives,
-} from '../../core/ask/history.ts';
+import * as ask from '../../core/ask/history.ts';
 import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
 import { sentences } from '../../core/base/layout.ts';
-import { modelFault, type Passed, toModel, toRepository } from '../../core/door.ts';
+import { modelFault, toModel } from '../../core/door.ts';
 import { sharesKey } from '../../core/ledger/identity.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import { isWanted } from '../../core/proposals/wishes.ts';
@@ -25,56 +14,37 @@ import { citationOf, cite } from '../../core/report/citations.ts';
 import { code, sentence } from '../../core/report/quoting.ts';
 import { moreStories } from '../../core/report/stories.ts';
 import { loadHistory } from '../history.ts';
-import type { JobServices } from '../services.ts';
+import type { Seen } from '../services.ts';
+import { takeSession } from './critique.ts';
 import { writeLedger } from './judge.ts';
 import { replayReply } from './replay-reply.ts';
 
 const LOW_RATING = 2;
 
-type Asked<Name extends CommentCommand['name']> = Omit<CommandRequest, 'command'> & {
-  command: Extract<CommentCommand, { name: Name }>;
-};
-
+type Command<Name> = Extract<CommentCommand, { name: Name }>;
+type Asked<Name> = Omit<CommandRequest, 'command'> & { command: Command<Name> };
 type Answerable = Asked<'retro' | 'rate' | 'corrections' | 'audit' | 'status' | 'show' | 'replay'>;
 
 /** The reply to a command that writes nothing else to GitHub. */
-export async function answerOf(
-  services: JobServices,
-  snapshot: Snapshot,
-  request: Answerable,
-  key: string,
-): Promise<Passed<'repository'>> {
-  return toRepository(await textFor(services, snapshot, request, key), snapshot.harness);
-}
-
-async function textFor(
-  services: JobServices,
-  snapshot: Snapshot,
-  request: Answerable,
-  key: string,
-): Promise<string> {
-  const { command } = request;
-  if (command.name === 'retro') return retro(services, snapshot, { ...request, command }, key);
-  if (command.name === 'rate') return rate(services, snapshot, command);
-  if (command.name === 'show') return show(services, snapshot, { ...request, command });
-  if (command.name === 'replay') return replayReply(services, snapshot, { ...request, ...command });
-  if (command.name === 'corrections') await surveyNow(services, snapshot);
-  const history = await loadHistory(services.store, snapshot, {});
+export async function answerOf(scope: Seen, asked: Answerable, key: string): Promise<string> {
+  const { command, number } = asked;
+  if (command.name === 'retro') return retro(scope, { ...asked, command }, key);
+  if (command.name === 'rate') return rate(scope, command);
+  if (command.name === 'show') return show(scope, number, command.id);
+  if (command.name === 'replay') return replayReply(scope, number, command.id);
+  if (command.name === 'corrections') await surveyNow(scope);
+  const history = await loadHistory(scope);
   // The stored status was worded for the repository as it was then.
-  const judged = command.name === 'status' && (await loadJudged(services.store, snapshot.id));
+  const judged = command.name === 'status' && (await scope.db.ledger.judged());
   if (judged && judged.audience.to === 'private' && history.to === 'public') {
-    await services.lookAgain(snapshot.id);
+    await scope.lookAgain();
     return 'I have yet to word that for a public repository. Please ask again in a minute.';
   }
   return (await QUERIES[command.name].run(history, {})).text;
 }
 
-async function show(
-  { store, isStateless }: JobServices,
-  snapshot: Snapshot,
-  { command: { id }, number }: Asked<'show'>,
-): Promise<string> {
-  const history = await loadHistory(store, snapshot, {});
+async function show(scope: Seen, number: number, id?: string): Promise<string> {
+  const history = await loadHistory(scope);
   const proposal = history.app?.proposals.findLast((it) =>
     id ? isWanted(it.weakness.id, [id]) : it.number === number,
   );
@@ -82,80 +52,58 @@ async function show(
   const hint = '`/harnessmith status` lists the ids.';
   if (!typed) return `This is no pull request of mine, so say \`/harnessmith show ID\`. ${hint}`;
   const isIt = (it: string): boolean => isWanted(it, [typed]);
-  const { weaknesses } = await analysisOf(history, recentSessions(history), { isWanted: isIt });
+  const { weaknesses } = await ask.analysisOf(history, ask.recentSessions(history), {
+    isWanted: isIt,
+  });
   const named = weaknesses.filter((it) => isIt(it.id));
   if (named.length > 1) return `${code(typed)} fits several weaknesses. Give more of its id.`;
   const weakness = named[0] ?? weaknesses.find((it) => proposal && sharesKey(proposal, it));
-  if (!weakness && isStateless)
+  if (!weakness && scope.isStateless)
     return `This run lacks the evidence. Where the sessions are, ${code(`harnessmith scan --only ${typed}`)} shows it.`;
   if (!weakness) return `I have no occurrence of ${code(typed)} in the window. ${hint}`;
   return moreStories(weakness, history.to);
 }
 
-async function retro(
-  services: JobServices,
-  snapshot: Snapshot,
-  request: Asked<'retro'>,
-  key: string,
-): Promise<string> {
-  const { store, queues, modelFor } = services;
+async function retro(scope: Seen, request: Asked<'retro'>, key: string): Promise<string> {
+  const { db, snapshot } = scope;
   const { question, since, paste } = request.command;
   const pasted = paste ? await readUpload(Readable.from([Buffer.from(paste)])) : undefined;
-  if (pasted) {
-    const [repositoryId, uploader] = [snapshot.id, `user ${request.author.id}`];
-    const saved = await saveSession(store, { repositoryId, uploader, session: pasted });
-    if (saved.status === 'stored') await queues.critique.add(saved.rowId, { repositoryId });
-  }
+  if (pasted) await takeSession(scope, pasted, `user ${request.author.id}`);
   const session = pasted?.id ?? request.command.session;
-
   const isAboutChange = request.isPullRequest && !session && !since;
   const pullRequest = isAboutChange ? await workIn(snapshot, request.number) : undefined;
 
-  if (!session && !question && !pullRequest) await surveyNow(services, snapshot);
-  const history = await loadHistory(store, snapshot, {
-    session,
-    since,
-    branch: pullRequest?.branch,
-  });
+  if (!session && !question && !pullRequest) await surveyNow(scope);
+  const history = await loadHistory(scope, { session, since, branch: pullRequest?.branch });
   const subject = { question, since, session, pullRequest, isPaste: Boolean(pasted) };
-  const connected = modelFor(snapshot.id);
+  const connected = scope.model();
   const model = connected && toModel(connected, snapshot.harness);
   const { text, data } = await retrospective({ ...history, model }, subject);
-  await saveRetrospective(store, snapshot.id, key, data);
+  await db.retrospectives.save(key, data);
   return text;
 }
 
 /** A person is waiting, so any news is worth a survey. With no server, the daily round surveys. */
-async function surveyNow(services: JobServices, snapshot: Snapshot): Promise<void> {
-  if (!services.memory?.isBrief && services.modelFor(snapshot.id))
-    await writeLedger(services, snapshot, true);
+async function surveyNow(scope: Seen): Promise<void> {
+  if (!scope.memory?.isBrief && scope.model()) await writeLedger(scope, true);
 }
 
 /** After a low rating, the model reads the session as a story. The rating stays in the request's row. */
-async function rate(
-  { store, modelFor, lookAgain }: JobServices,
-  snapshot: Snapshot,
-  { session: typed, rating, remark }: Asked<'rate'>['command'],
-): Promise<string> {
-  const history = await loadHistory(store, snapshot, { session: typed });
+async function rate(scope: Seen, command: Command<'rate'>): Promise<string> {
+  const { session: typed, rating, remark } = command;
+  const history = await loadHistory(scope, { session: typed });
   const { sessions, to, ledger } = history;
-  const session = findSession(typed, sessions);
-  if (!session) throw noSuchSession(typed);
+  const session = ask.findSession(typed, sessions);
+  if (!session) throw ask.noSuchSession(typed);
   const noted = `I have noted ${rating} of 5.`;
-  const model = modelFor(snapshot.id);
+  const connected = scope.model();
   if (rating > LOW_RATING) return noted;
-  if (!model) return `${noted} No model is set up, so none has read the session.`;
+  if (!connected) return `${noted} No model is set up, so none has read the session.`;
 
-  const own = withRelatives([session], sessions);
-  const read = await judgeOneSession(
-    history,
-    own,
-    toModel(model, snapshot.harness),
-    `${rating} of 5. ${remark}`,
-  );
-  const found = read.weaknesses.filter(
-    ({ by, occurrences }) => by === 'model' && occurrences.length > 0,
-  );
+  const own = ask.withRelatives([session], sessions);
+  const model = toModel(connected, history.harness);
+  const read = await ask.judgeOneSession(history, own, model, `${rating} of 5. ${remark}`);
+  const found = read.weaknesses.filter((it) => it.by === 'model' && it.occurrences.length > 0);
   const [error] = read.errors;
   if (error && found.length === 0)
     return `${noted} ${sentence(modelFault(error.message, to))} Rate it again later to have it read.`;
@@ -167,13 +115,11 @@ async function rate(
     ...it,
     ruling: ledger.entries.find(({ id }) => id === it.id)?.ruling,
   }));
-  await saveLedger(store, snapshot.id, { ...ledger, entries });
-  await lookAgain(snapshot.id);
-  const items = found.map(({ id, title, occurrences }) =>
-    sentences(
-      `- ${sentence(title)} (${code(id)})`,
-      ...occurrences.slice(0, 2).map((it) => cite(citationOf(it), to)),
-    ),
-  );
+  await scope.db.ledger.save({ ...ledger, entries });
+  await scope.lookAgain();
+  const items = found.map(({ id, title, occurrences }) => {
+    const cited = occurrences.slice(0, 2).map((it) => cite(citationOf(it), to));
+    return sentences(`- ${sentence(title)} (${code(id)})`, ...cited);
+  });
   return `${noted} I read the session again with your remark, and found:\n\n${items.join('\n')}`;
 }

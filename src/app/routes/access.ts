@@ -1,88 +1,88 @@
 import type { Context } from 'hono';
-import {
-  findInstalled,
-  hasWriteAccess,
-  type InstalledRepository,
-  isServed,
-  type Person,
-  type Remote,
-  remoteOf,
-} from '../../adapters/github/app.ts';
+import type { InstalledRepository, Person, Remote } from '../../adapters/github/app.ts';
+import { findInstalled, hasWriteAccess, isServed, remoteOf } from '../../adapters/github/app.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
-import { findToken } from '../../adapters/store/tokens.ts';
-import { notServed } from '../allowed-owners.ts';
-import type { Services } from '../services.ts';
-import { bearerToken, githubIsAway, isSameSecret, refuse, requireGitHub } from './http.ts';
+import { findToken } from '../../adapters/store/credentials.ts';
+import { notServed } from '../installations.ts';
+import type { GitHubApp, Services } from '../services.ts';
+import { bearerToken, githubIsAway, isSameSecret, type RateLimit, refuse } from './http.ts';
+
+const UNREGISTERED =
+  'The GitHub App is not registered yet. Open the set-up address that the server printed.';
 
 /** Who is calling. `uploader` is stored with their sessions, and only they can replace those. */
-export type Caller = { uploader: string } & (
-  | { type: 'admin' }
-  | { type: 'person'; person: Person; canRead: boolean }
-  | { type: 'repository'; repositoryId: string }
-);
+type Caller = {
+  uploader: string;
+  isAdmin?: true;
+  person?: Person;
+  /** A person's token from `login --read`, which cannot upload. */
+  canRead?: boolean;
+  /** The only one that a token or an Actions job may upload to. */
+  repositoryId?: string | null;
+};
 
 /** Who may do what. Apart from the operator's, a token can either upload or read. */
 export class Access {
-  readonly #services: Services;
   readonly #verifyJob: ReturnType<typeof jobVerifier>;
 
-  constructor(services: Services) {
-    this.#services = services;
+  constructor(private readonly services: Services) {
     this.#verifyJob = jobVerifier(services.settings.OIDC_ISSUER);
   }
 
-  async identify(c: Context): Promise<Caller> {
-    const { settings, store } = this.#services;
+  async app(): Promise<GitHubApp> {
+    return (await this.services.github()) ?? refuse(503, UNREGISTERED);
+  }
+
+  async identify(c: Context, limit?: RateLimit): Promise<Caller> {
     const token = bearerToken(c) ?? refuse(401, 'Send a token, as "Authorization: Bearer TOKEN".');
-    if (isSameSecret(token, settings.ADMIN_TOKEN)) return { type: 'admin', uploader: 'admin' };
-    if (token.startsWith('eyJ')) return this.#identifyJob(token);
-
-    const { id, userId, repositoryId, name, canRead } =
-      (await findToken(store, token)) ?? refuse(401, 'The token is wrong, or has been revoked.');
-    const person = userId && { id: userId, login: name };
-    if (person) return { type: 'person', uploader: `user ${userId}`, person, canRead };
-    return { type: 'repository', uploader: `token ${id}`, repositoryId: repositoryId ?? '' };
+    const caller = await this.#holderOf(token);
+    await limit?.(c, caller.uploader);
+    return caller;
   }
 
-  /** The repository, if the caller may reach it now. */
-  async repositoryFor(caller: Caller, repo: Remote['repo']): Promise<InstalledRepository> {
-    const { probot } = await requireGitHub(this.#services);
-    // Only someone who has access to a repository learns that its owner is the obstacle.
-    const found = await this.#installedFor(caller, repo);
-    if (await isServed(probot, found).catch(githubIsAway)) return found;
-    refuse(caller.type === 'admin' ? 404 : 403, notServed(found.owner));
-  }
-
-  async #installedFor(caller: Caller, repo: Remote['repo']): Promise<InstalledRepository> {
-    const { probot } = await requireGitHub(this.#services);
-    const name = `${repo.owner}/${repo.repo}`;
-    const found = await findInstalled(probot, repo).catch(githubIsAway);
+  /** The repository that the path names, if the caller may reach it now. */
+  async repositoryFor(c: Context, caller: Caller): Promise<InstalledRepository> {
+    const { probot } = await this.app();
+    const { owner = '', repo = '' } = c.req.param();
+    const found = await findInstalled(probot, { owner, repo }).catch(githubIsAway);
     // Only the operator learns whether a repository exists.
-    if (caller.type === 'admin') {
-      const missing = `The App is not installed on ${name}, or there is no such repository.`;
-      return found ?? refuse(404, missing);
-    }
-    if (caller.type === 'repository') {
-      if (found?.id === caller.repositoryId) return found;
-      refuse(403, `The token is not for ${name}, or the App is not installed there.`);
-    }
-    const remote = found && (await remoteOf(probot, found).catch(githubIsAway));
-    if (remote && (await hasWriteAccess(remote, caller.person).catch(githubIsAway))) return found;
-    const { login } = caller.person;
-    refuse(403, `${login} has no write access to ${name}, or the App is not installed there.`);
+    if (!found || !(await this.#mayReach(caller, found))) refuseName(caller, `${owner}/${repo}`);
+    // Only someone who has access to a repository learns that its owner is the obstacle.
+    if (await isServed(probot, found).catch(githubIsAway)) return found;
+    refuse(caller.isAdmin ? 404 : 403, notServed(found.owner));
   }
 
   async remoteFor(repository: InstalledRepository): Promise<Remote> {
-    return remoteOf((await requireGitHub(this.#services)).probot, repository).catch(githubIsAway);
+    return remoteOf((await this.app()).probot, repository).catch(githubIsAway);
   }
 
-  async #identifyJob(token: string): Promise<Caller> {
-    // The audience keeps a token that was sent to another server from being replayed here.
-    const { publicUrl } = await requireGitHub(this.#services);
-    const audience =
-      publicUrl ?? refuse(401, 'The operator must set PUBLIC_URL before Actions jobs can upload.');
-    const job = await this.#verifyJob(token, new URL(audience).origin).catch(githubIsAway);
-    if ('fault' in job) return refuse(401, `The job's OIDC token is not valid: ${job.fault}.`);
-    return { type: 'repository', uploader: `run ${job.runId}`, repositoryId: job.repositoryId };
+  async #mayReach(caller: Caller, repository: InstalledRepository): Promise<boolean> {
+    if (!caller.person) return caller.isAdmin ?? caller.repositoryId === repository.id;
+    return hasWriteAccess(await this.remoteFor(repository), caller.person).catch(githubIsAway);
   }
+
+  async #holderOf(token: string): Promise<Caller> {
+    const { settings, store } = this.services;
+    if (isSameSecret(token, settings.ADMIN_TOKEN)) return { uploader: 'admin', isAdmin: true };
+    if (token.startsWith('eyJ')) return this.#jobOf(token);
+    const { id, userId, repositoryId, name, canRead } =
+      (await findToken(store, token)) ?? refuse(401, 'The token is wrong, or has been revoked.');
+    if (!userId) return { uploader: `token ${id}`, repositoryId };
+    return { uploader: `user ${userId}`, person: { id: userId, login: name }, canRead };
+  }
+
+  async #jobOf(token: string): Promise<Caller> {
+    // The audience keeps a token that was sent to another server from being replayed here.
+    const { publicUrl } = await this.app();
+    if (!publicUrl) refuse(401, 'The operator must set PUBLIC_URL before Actions jobs can upload.');
+    const job = await this.#verifyJob(token, new URL(publicUrl).origin).catch(githubIsAway);
+    if ('fault' in job) refuse(401, `The job's OIDC token is not valid: ${job.fault}.`);
+    return { uploader: `run ${job.runId}`, repositoryId: job.repositoryId };
+  }
+}
+
+function refuseName({ isAdmin, person }: Caller, name: string): never {
+  if (isAdmin) refuse(404, `The App is not installed on ${name}, or there is no such repository.`);
+  const cause = person ? `${person.login} has no write access to` : 'The token is not for';
+  refuse(403, `${cause} ${name}, or the App is not installed there.`);
 }

@@ -5,11 +5,10 @@ import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
 import type { z } from 'zod';
-import { InputError } from '../../core/base/input-error.ts';
 import { parseJson } from '../../core/base/json.ts';
-import type { GitHubApp, Services } from '../services.ts';
 
 export type NodeEnv = { Bindings: HttpBindings };
+export type RateLimit = (c: Context, key: string) => Promise<void>;
 
 export function refuse(status: ContentfulStatusCode, message: string, cause?: unknown): never {
   throw new HTTPException(status, { message, cause });
@@ -18,16 +17,6 @@ export function refuse(status: ContentfulStatusCode, message: string, cause?: un
 export function isSameSecret(given: string | undefined, secret: string | undefined): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return Boolean(given && secret && timingSafeEqual(digest(given), digest(secret)));
-}
-
-export async function requireGitHub(services: Services): Promise<GitHubApp> {
-  return (
-    (await services.github()) ??
-    refuse(
-      503,
-      'The GitHub App is not registered yet. Open the set-up address that the server printed.',
-    )
-  );
 }
 
 export function bearerToken(c: Context): string | undefined {
@@ -39,8 +28,8 @@ export function githubIsAway(cause: unknown): never {
   refuse(502, 'GitHub did not answer. Try again.', cause);
 }
 
-/** Returns a function that limits each key to `perMinute` requests, within this process. */
-export function rateLimit(perMinute: number): (c: Context, key: string) => Promise<void> {
+/** Limits each key to `perMinute` requests, within this process. */
+export function rateLimit(perMinute: number): RateLimit {
   const limiter = new RateLimiterMemory({ points: perMinute, duration: 60 });
   return async (c, key) => {
     await limiter.consume(key).catch(({ msBeforeNext }: RateLimiterRes) => {
@@ -71,11 +60,9 @@ export async function textBody(c: Context<NodeEnv>, kilobytes = 10): Promise<str
 
 export async function jsonBody<T>(c: Context<NodeEnv>, schema: z.ZodType<T>): Promise<T> {
   const value = parseJson((await textBody(c)).trim() || '{}');
-  if (value === undefined) throw new InputError("The request's body is not JSON.");
+  if (value === undefined) refuse(400, "The request's body is not JSON.");
   const { data, error } = schema.safeParse(value);
-  if (error)
-    throw new InputError(
-      `The request's JSON is wrong at "${error.issues[0]?.path.join('.')}": ${error.issues[0]?.message}.`,
-    );
-  return data;
+  if (!error) return data;
+  const [issue] = error.issues;
+  refuse(400, `The request's JSON is wrong at "${issue?.path.join('.')}": ${issue?.message}.`);
 }

@@ -1,17 +1,11 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { type GitHub, pollLogin, startLogin } from '../../adapters/github/device-flow.ts';
-import { deleteToken, findToken, issueToken } from '../../adapters/store/tokens.ts';
+import { findToken, issueToken } from '../../adapters/store/credentials.ts';
 import { InputError } from '../../core/base/input-error.ts';
 import type { Services } from '../services.ts';
-import {
-  bearerToken,
-  githubIsAway,
-  jsonBody,
-  type NodeEnv,
-  rateLimit,
-  requireGitHub,
-} from './http.ts';
+import type { Access } from './access.ts';
+import { bearerToken, githubIsAway, jsonBody, type NodeEnv, rateLimit } from './http.ts';
 
 // A login polls 12 times a minute, and everyone behind one proxy shares an address.
 const REQUESTS_PER_MINUTE = 120;
@@ -24,13 +18,12 @@ function asRefusal(error: unknown): never {
 }
 
 /** GitHub's device flow, which ends in a token of ours that can either upload or read. */
-export function loginRoutes(services: Services): Hono<NodeEnv> {
-  const { store, settings } = services;
+export function loginRoutes({ store, settings }: Services, access: Access): Hono<NodeEnv> {
   const limit = rateLimit(REQUESTS_PER_MINUTE);
 
   async function admit(c: Context<NodeEnv>): Promise<GitHub> {
     await limit(c, c.env.incoming.socket.remoteAddress ?? '');
-    return { probot: (await requireGitHub(services)).probot, apiUrl: settings.GITHUB_API_URL };
+    return { probot: (await access.app()).probot, apiUrl: settings.GITHUB_API_URL };
   }
 
   return new Hono<NodeEnv>()
@@ -46,7 +39,7 @@ export function loginRoutes(services: Services): Hono<NodeEnv> {
     .delete('/login', async (c) => {
       const row = await findToken(store, bearerToken(c) ?? '');
       // A repository's token may be in use elsewhere, so it is the operator's to revoke.
-      if (row?.userId) await deleteToken(store, row.id);
+      if (row?.userId) await store.deleteFrom('tokens').where('id', '=', row.id).execute();
       return c.json({ revoked: Boolean(row?.userId) });
     });
 }

@@ -12,6 +12,8 @@ const AUDIENCES = {
   outsiders: 'My team and outside collaborators',
   me: 'Only me',
 };
+const OWNER_HINT =
+  'The one that owns your repositories. It will own the App too. Leave it empty if they are in your own account.';
 const STYLE = `
   :root { color-scheme: light dark; --accent: #1f6feb; --line: #8884; --faint: #8881; }
   body { max-width: 40rem; margin: 3rem auto; padding: 0 1.25rem; font: 1rem/1.55 system-ui, sans-serif; }
@@ -35,59 +37,37 @@ const STYLE = `
   .problem { color: light-dark(#d1242f, #f85149); }
   [role='alert'] { padding: 0.7rem 1rem; border-left: 4px solid #d1242f; background: #d1242f18; }`;
 
-export function startPage(
-  localUrl: string,
-  { publicUrl, proxyUrl, organisation, audience }: Typed,
-  fault?: string,
-): Html {
+export function startPage(localUrl: string, typed: Typed, fault?: string): Html {
+  const input = (name: keyof Typed, attributes = ''): Html =>
+    html`<input name="${name}" value="${typed[name]}" ${raw(attributes)} />`;
+  const address = 'type="url" placeholder="https://harnessmith.example.com" required';
+  const proxyHint = html`If GitHub cannot reach that address, start a channel at a proxy such as
+    smee.io, and keep this running:
+    <code>npx smee-client --url PROXY --target ${localUrl}${WEBHOOK_PATH}</code>`;
   const options = Object.entries(AUDIENCES).map(
     ([value, text]) =>
-      html`<option value="${value}" ${value === audience ? 'selected' : ''}>${text}</option>`,
+      html`<option value="${value}" ${value === typed.audience ? 'selected' : ''}>${text}</option>`,
   );
-  const forward = `npx smee-client --url PROXY --target ${localUrl}${WEBHOOK_PATH}`;
-  return page(
-    0,
-    'Where is this server?',
-    html`${fault && html`<p role="alert">${fault}</p>`}
-      <p>
-        Harnessmith runs as a GitHub App of your own. These pages register it, and keep its
-        credentials in this server's database.
-      </p>
-      <form method="post">
-        <label
-          >Address <small>Where your team and GitHub reach this server.</small>
-          <input
-            name="publicUrl"
-            type="url"
-            value="${publicUrl}"
-            placeholder="https://harnessmith.example.com"
-            required
-        /></label>
-        <label
-          >Webhook proxy (optional)
-          <small
-            >If GitHub cannot reach that address, start a channel at a proxy such as smee.io, and
-            keep this running: <code>${forward}</code></small
-          >
-          <input name="proxyUrl" type="url" value="${proxyUrl}"
-        /></label>
-        <label
-          >Organisation (optional)
-          <small
-            >The one that owns your repositories. It will own the App too. Leave it empty if they
-            are in your own account.</small
-          >
-          <input name="organisation" value="${organisation}"
-        /></label>
-        <label
-          >Who will log in? <small>People log in with GitHub to upload their sessions.</small>
-          <select name="audience">
-            ${options}
-          </select></label
-        >
-        <button>Next</button>
-      </form>`,
-  );
+  const select = html`<select name="audience">
+    ${options}
+  </select>`;
+  const content = html`${fault && html`<p role="alert">${fault}</p>`}
+    <p>
+      Harnessmith runs as a GitHub App of your own. These pages register it, and keep its
+      credentials in this server's database.
+    </p>
+    <form method="post">
+      ${field('Address', 'Where your team and GitHub reach this server.', input('publicUrl', address))}
+      ${field('Webhook proxy (optional)', proxyHint, input('proxyUrl', 'type="url"'))}
+      ${field('Organisation (optional)', OWNER_HINT, input('organisation'))}
+      ${field('Who will log in?', 'People log in with GitHub to upload their sessions.', select)}
+      <button>Next</button>
+    </form>`;
+  return page(0, 'Where is this server?', content);
+}
+
+function field(name: string, hint: string | Html, input: Html): Html {
+  return html`<label>${name} <small>${hint}</small> ${input}</label>`;
 }
 
 export function confirmPage(action: string, manifest: Manifest, organisation: string): Html {
@@ -105,22 +85,19 @@ export function confirmPage(action: string, manifest: Manifest, organisation: st
         <td>${level}</td>
       </tr>`,
   );
-  return page(
-    1,
-    'Create the App on GitHub',
-    html`<p>${visibility}</p>
-      <p>
-        GitHub will ask you for a name, and send you back here. Webhooks will go to
-        <code>${manifest.hook_attributes.url}</code>. The App asks for these permissions:
-      </p>
-      <table>
-        ${rows}
-      </table>
-      <form method="post" action="${action}">
-        <input type="hidden" name="manifest" value="${JSON.stringify(manifest)}" />
-        <button>Continue to GitHub</button>
-      </form>`,
-  );
+  const content = html`<p>${visibility}</p>
+    <p>
+      GitHub will ask you for a name, and send you back here. Webhooks will go to
+      <code>${manifest.hook_attributes.url}</code>. The App asks for these permissions:
+    </p>
+    <table>
+      ${rows}
+    </table>
+    <form method="post" action="${action}">
+      <input type="hidden" name="manifest" value="${JSON.stringify(manifest)}" />
+      <button>Continue to GitHub</button>
+    </form>`;
+  return page(1, 'Create the App on GitHub', content);
 }
 
 export function donePage(links: AppLinks | undefined, publicUrl: string, checks: Check[]): Html {
@@ -131,56 +108,44 @@ export function donePage(links: AppLinks | undefined, publicUrl: string, checks:
         <td>${message}</td>
       </tr>`,
   );
-  return page(
-    2,
-    'The App is registered',
-    html`<p>
-        Its credentials survive a restart. Keep this page's address to yourself: the checks below
-        name private repositories.
-      </p>
-      <ol>
-        <li>
-          In <a href="${links?.settingsUrl}" target="_blank">the App's settings</a>, tick
-          <b>Enable Device Flow</b>. People cannot log in without it.
-        </li>
-        <li>
-          <a href="${links?.installUrl}" target="_blank">Install it on your repositories</a>. It
-          starts on their CI failures at once.
-        </li>
-        <li>
-          Each person installs the command and logs in:
-          <pre>${joiningLines(publicUrl)}</pre>
-        </li>
-        <li>
-          In each repository, one person runs <code>harnessmith init</code> and commits the hooks
-          that it writes.
-        </li>
-      </ol>
-      <p>It stays silent until one mistake shows three times.</p>
-      <h2>Checks</h2>
-      <p>
-        They write nothing. <a href="">Check again</a> after you install the App or mend a fault.
-      </p>
-      <table>
-        ${rows}
-      </table>`,
-  );
+  const content = html`<p>
+      Its credentials survive a restart. Keep this page's address to yourself: the checks below name
+      private repositories.
+    </p>
+    <ol>
+      <li>
+        In <a href="${links?.settingsUrl}" target="_blank">the App's settings</a>, tick
+        <b>Enable Device Flow</b>. People cannot log in without it.
+      </li>
+      <li>
+        <a href="${links?.installUrl}" target="_blank">Install it on your repositories</a>. It
+        starts on their CI failures at once.
+      </li>
+      <li>
+        Each person installs the command and logs in:
+        <pre>${joiningLines(publicUrl)}</pre>
+      </li>
+      <li>
+        In each repository, one person runs <code>harnessmith init</code> and commits the hooks that
+        it writes.
+      </li>
+    </ol>
+    <p>It stays silent until one mistake shows three times.</p>
+    <h2>Checks</h2>
+    <p>They write nothing. <a href="">Check again</a> after you install the App or mend a fault.</p>
+    <table>
+      ${rows}
+    </table>`;
+  return page(2, 'The App is registered', content);
 }
 
 /** Anyone can open this page, so it never holds the set-up key. */
 export function homePage(isRegistered: boolean, publicUrl: string): Html {
-  return isRegistered
-    ? page(
-        undefined,
-        'The server is running',
-        html`<p>To upload your agents' sessions, install the CLI and log in:</p>
-          <pre>${joiningLines(publicUrl)}</pre>`,
-      )
-    : page(
-        undefined,
-        'The App is not registered yet',
-        html`<p>Open the set-up address that the server printed when it started.</p>`,
-      );
+  const advice = html`<p>Open the set-up address that the server printed when it started.</p>`;
+  if (!isRegistered) return page(undefined, 'The App is not registered yet', advice);
+  const joining = html`<p>To upload your agents' sessions, install the CLI and log in:</p>
+    <pre>${joiningLines(publicUrl)}</pre>`;
+  return page(undefined, 'The server is running', joining);
 }
 
 export function faultPage(message: string): Html {

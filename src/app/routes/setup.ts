@@ -1,31 +1,21 @@
+import { mapValues } from 'es-toolkit';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import { identityOf } from '../../adapters/github/app.ts';
-import {
-  appManifest,
-  completeRegistration,
-  linksOf,
-  registrationUrl,
-} from '../../adapters/github/manifest.ts';
-import { loadApp, saveCredentials, updateApp } from '../../adapters/store/github-app.ts';
+import * as github from '../../adapters/github/manifest.ts';
+import { loadApp } from '../../adapters/store/credentials.ts';
+import { wholeTable } from '../../adapters/store/table.ts';
 import { checkEverywhere } from '../checks.ts';
 import type { Services } from '../services.ts';
 import { isSameSecret, type NodeEnv, refuse, textBody } from './http.ts';
 import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
 
-const field = z.string().trim().catch('');
-const typedSchema = z.object({
-  publicUrl: field,
-  proxyUrl: field,
-  organisation: field,
-  audience: field,
-});
+const NOT_ACCEPTED = 'GitHub did not accept the code, which lasts an hour. Start the set-up again.';
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
 
-const address = z.url({
-  protocol: /^https?$/,
-  error: 'An address must start with https:// or http://.',
-});
+const NO_ADDRESS = 'An address must start with https:// or http://.';
+const address = z.url({ protocol: /^https?$/, error: NO_ADDRESS });
 const formSchema = z
   .object({
     publicUrl: address,
@@ -49,6 +39,8 @@ const formSchema = z
 /** Registers the App through GitHub's manifest flow, and then shows its checks. Needs the key that the server printed. */
 export function setupRoutes(services: Services): Hono<NodeEnv> {
   const { store, settings } = services;
+  const apiUrl = settings.GITHUB_API_URL;
+  const stored = wholeTable(store, 'githubApp');
   const key = async (): Promise<string> => (await loadApp(store)).setupKey;
   const localUrl = (c: Context<NodeEnv>): string => {
     const host = ['0.0.0.0', '::'].includes(settings.HOST) ? '127.0.0.1' : settings.HOST;
@@ -66,10 +58,7 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
         refuse(410, 'The App is registered already. The server printed the address of its checks.');
       if (!hasKey) refuse(403, 'Open the set-up address that the server printed.');
       c.header('Cache-Control', 'no-store');
-      c.header(
-        'Content-Security-Policy',
-        "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
-      );
+      c.header('Content-Security-Policy', POLICY);
       await next();
     })
     .get('/', async (c) => {
@@ -78,30 +67,25 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
       const checks = await checkEverywhere(services, app.probot);
       // If GitHub does not answer, the checks say so.
       const identity = await identityOf(app.probot).catch(() => undefined);
-      const links = identity ? linksOf(settings.GITHUB_API_URL, identity) : undefined;
+      const links = identity ? github.linksOf(apiUrl, identity) : undefined;
       return c.html(donePage(links, app.publicUrl ?? localUrl(c), checks));
     })
     .post('/', async (c) => {
-      const typed = typedSchema.parse(Object.fromEntries(new URLSearchParams(await textBody(c))));
+      const sent = new URLSearchParams(await textBody(c));
+      const typed = mapValues(formSchema.in.shape, (_, name) => sent.get(name)?.trim() ?? '');
       const { data: form, error } = formSchema.safeParse(typed);
       if (!form) return c.html(startPage(localUrl(c), typed, error.issues[0]?.message), 400);
       // Behind a proxy, only the browser knows the address by which it reaches this server.
       const origin = z.url().catch(new URL(c.req.url).origin).parse(c.req.header('origin'));
-      const manifest = await appManifest(form, `${origin}/setup/done`);
-      await updateApp(store, { publicUrl: form.publicUrl });
-      const action = registrationUrl(settings.GITHUB_API_URL, form.organisation, await key());
+      const manifest = await github.appManifest(form, `${origin}/setup/done`);
+      await stored.update({ publicUrl: form.publicUrl });
+      const action = github.registrationUrl(apiUrl, form.organisation, await key());
       return c.html(confirmPage(action, manifest, form.organisation));
     })
     .get('/done', async (c) => {
-      const registration = completeRegistration(settings.GITHUB_API_URL, c.req.query('code') ?? '');
-      const credentials = await registration.catch((cause: unknown) =>
-        refuse(
-          400,
-          'GitHub did not accept the code, which lasts an hour. Start the set-up again.',
-          cause,
-        ),
-      );
-      await saveCredentials(store, credentials);
+      const registration = github.completeRegistration(apiUrl, c.req.query('code') ?? '');
+      const credentials = await registration.catch((cause) => refuse(400, NOT_ACCEPTED, cause));
+      await stored.update({ credentials }, { credentials: null });
       return c.redirect(`/setup?key=${await key()}`);
     })
     .onError((error, c) => {

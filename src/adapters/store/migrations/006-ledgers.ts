@@ -1,20 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { uniq } from 'es-toolkit';
-import type { Kysely } from 'kysely';
-import { sql } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import type { Identity } from '../../../core/ledger/identity.ts';
-import {
-  importedFailures,
-  importedIdentity,
-  importedLedger,
-  importedProposal,
-  type OldSurvey,
-  sealed,
-} from '../../../core/ledger/importer.ts';
+import * as importer from '../../../core/ledger/importer.ts';
 import type { Wishes } from '../../../core/proposals/wishes.ts';
 
-type Old = Parameters<typeof importedProposal>[0];
-type Findings = Parameters<typeof importedFailures>[0];
+type Old = Parameters<typeof importer.importedProposal>[0];
+type Findings = Parameters<typeof importer.importedFailures>[0];
 const BATCH = 200;
 
 /** The ledger takes the place of surveys, causes and aliases. Decisions are known by ids and signs, and no longer by causes. */
@@ -43,22 +35,17 @@ export async function up(db: Kysely<unknown>): Promise<void> {
   // The key was worthless once the App was registered, so nobody has guarded it. It now opens the checks.
   const key = randomBytes(24).toString('hex');
   await sql`update harnessmith.github_app set setup_key = ${key}`.execute(db);
-  const repositories = await sql<{
-    id: string;
-    wishes: Wishes | null;
-  }>`select id, wishes from harnessmith.repositories`.execute(db);
-  for (const { id, wishes } of repositories.rows)
+  const all = sql<{ id: string; wishes: Wishes | null }>`select * from harnessmith.repositories`;
+  for (const { id, wishes } of (await all.execute(db)).rows)
     await importRepository(db, id, wishes ?? { muted: [], wanted: [] });
   await sql`drop table harnessmith.surveys, harnessmith.aliases, harnessmith.causes`.execute(db);
 }
 
 async function importRepository(db: Kysely<unknown>, id: string, wishes: Wishes): Promise<void> {
-  const rowsIn = async <T>(table: string): Promise<T[]> =>
-    (
-      await sql<T>`select * from harnessmith.${sql.raw(table)} where repository_id = ${id}`.execute(
-        db,
-      )
-    ).rows;
+  async function rowsIn<T>(table: string): Promise<T[]> {
+    const own = sql<T>`select * from harnessmith.${sql.raw(table)} where repository_id = ${id}`;
+    return (await own.execute(db)).rows;
+  }
   const aliases = await rowsIn<{ cause_hash: string; weakness_id: string }>('aliases');
   const rewordings = await rowsIn<{ cause: string; same_as: string | null }>('causes');
   /** A decision held for every cause that its weakness had ever had. */
@@ -69,37 +56,30 @@ async function importRepository(db: Kysely<unknown>, id: string, wishes: Wishes)
   ];
 
   const muted = wishes.muted.map((it) =>
-    importedIdentity({ ...it, causes: allCauses(it.id, it.causes) }),
+    importer.importedIdentity({ ...it, causes: allCauses(it.id, it.causes) }),
   );
   const decided: Identity[] = [...muted];
-  await sql`update harnessmith.repositories set wishes = ${JSON.stringify({ ...wishes, muted })} where id = ${id}`.execute(
-    db,
-  );
+  await sql`update harnessmith.repositories set wishes = ${{ ...wishes, muted }}
+    where id = ${id}`.execute(db);
   for (const { branch, content } of await rowsIn<{ branch: string; content: Old }>('proposals')) {
-    const causes = content.exposure
-      ? allCauses(content.weakness.id, content.causes)
-      : content.causes;
-    const proposal = importedProposal({ ...content, causes });
+    const { exposure, weakness } = content;
+    const causes = exposure ? allCauses(weakness.id, content.causes) : content.causes;
+    const proposal = importer.importedProposal({ ...content, causes });
     decided.push(proposal.weakness);
-    await sql`update harnessmith.proposals set content = ${JSON.stringify(proposal)} where repository_id = ${id} and branch = ${branch}`.execute(
-      db,
-    );
+    await sql`update harnessmith.proposals set content = ${proposal}
+      where repository_id = ${id} and branch = ${branch}`.execute(db);
   }
 
-  const [survey] = await rowsIn<{ content: OldSurvey }>('surveys');
+  const [survey] = await rowsIn<{ content: importer.OldSurvey }>('surveys');
   const wanted = uniq(aliases.map((it) => it.weakness_id))
     .filter((it) => wishes.wanted.some((prefix) => it.startsWith(prefix)))
-    .map((it) => importedIdentity({ id: it, causes: allCauses(it) }));
+    .map((it) => importer.importedIdentity({ id: it, causes: allCauses(it) }));
   const idOf = (cause: string): string | undefined =>
-    decided.find(({ causes }) => causes?.includes(sealed(cause)))?.id ??
-    aliases.find((it) => `#${it.cause_hash}` === sealed(cause))?.weakness_id;
-  const ledger = importedLedger(
-    survey?.content ?? { topics: [] },
-    await importSessions(db, id),
-    wanted,
-    idOf,
-  );
-  await sql`insert into harnessmith.ledgers values (${id}, ${JSON.stringify(ledger)})`.execute(db);
+    decided.find(({ causes }) => causes?.includes(importer.sealed(cause)))?.id ??
+    aliases.find((it) => `#${it.cause_hash}` === importer.sealed(cause))?.weakness_id;
+  const findings = await importSessions(db, id);
+  const ledger = importer.importedLedger(survey?.content ?? { topics: [] }, findings, wanted, idOf);
+  await sql`insert into harnessmith.ledgers values (${id}, ${ledger})`.execute(db);
 }
 
 /** Returns the model's findings, which only the ledger keeps. */
@@ -112,9 +92,8 @@ async function importSessions(db: Kysely<unknown>, id: string): Promise<Findings
     if (rows.length === 0) return ofModel;
     for (const { row_id: rowId, failures } of rows) {
       ofModel.push(...failures.filter(({ foundBy }) => foundBy === 'model'));
-      await sql`update harnessmith.sessions set failures = ${JSON.stringify(importedFailures(failures))} where row_id = ${rowId}`.execute(
-        db,
-      );
+      await sql`update harnessmith.sessions set failures = ${JSON.stringify(importer.importedFailures(failures))}
+        where row_id = ${rowId}`.execute(db);
       last = rowId;
     }
   }

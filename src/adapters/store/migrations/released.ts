@@ -1,7 +1,6 @@
-import { type Kysely, sql } from 'kysely';
-
-export async function up(db: Kysely<unknown>): Promise<void> {
-  await sql`
+/** The statements of each released migration. These never change: add another migration. */
+export const RELEASED = {
+  '001-initial': `
     create table harnessmith.github_app (
       singleton boolean primary key default true check (singleton),
       setup_key text not null,
@@ -140,6 +139,82 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       content jsonb not null,
       created_at timestamptz not null default now(),
       primary key (repository_id, branch)
+    );`,
+
+  // Failures get new causes. The sweep reads each stored session again. Until then, and for good where
+  // a session has expired, its findings keep their old cause, in today's shape.
+  '002-groups': `
+    create table harnessmith.aliases (
+      row_id bigint generated always as identity primary key,
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      cause_hash text not null,
+      weakness_id text not null,
+      unique (repository_id, cause_hash)
     );
-  `.execute(db);
-}
+
+    alter table harnessmith.sessions add column is_outdated boolean not null default false;
+    create index on harnessmith.sessions (repository_id) where is_outdated;
+
+    update harnessmith.sessions set is_outdated = session is not null, findings = coalesce((
+      select jsonb_agg(finding || case finding->>'foundBy'
+        when 'model' then jsonb_build_object('kind', finding->'detail')
+        else jsonb_build_object(
+          'foundBy', 'failure', 'symptom', 'error', 'differences', '[]'::jsonb,
+          'formerCauses', jsonb_build_array(finding->'cause')
+        ) end order by place)
+      from jsonb_array_elements(findings) with ordinality as old(finding, place)
+    ), '[]');`,
+
+  // The model reads a repository at a time, and no longer each session as it arrives. Release 0.1
+  // took every 400 of the API as final, though a spend limit is one, so those answers are freed.
+  '003-surveys': `
+    create table harnessmith.surveys (
+      repository_id bigint primary key references harnessmith.repositories on delete cascade,
+      content json not null
+    );
+    alter table harnessmith.repositories add column survey_due_at timestamptz;
+
+    delete from harnessmith.model_answers where answer->>'fault' = 'rejected';
+    update harnessmith.repositories set requested = requested + 1;`,
+
+  // Evidence that is read from GitHub. A repository with no due time is read by the next sweep.
+  '004-reviews-and-checkpoints': `
+    create table harnessmith.reviews (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      number integer not null,
+      updated_at timestamptz not null,
+      read_at timestamptz,
+      is_forgotten boolean not null default false,
+      content json,
+      last_position integer not null default 0,
+      branch text,
+      primary key (repository_id, number)
+    );
+    create table harnessmith.checkpoints (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      sha text not null,
+      at timestamptz,
+      unread json,
+      copies jsonb,
+      primary key (repository_id, sha)
+    );
+    create table harnessmith.forgotten_sessions (
+      repository_id bigint not null references harnessmith.repositories on delete cascade,
+      id text not null,
+      primary key (repository_id, id)
+    );
+    alter table harnessmith.sessions add column checkpoints text[];
+    alter table harnessmith.repositories
+      add column checkpoints_due_at timestamptz,
+      add column checkpoints_listed text,
+      add column paired_quoting text,
+      add column reviews_settings text,
+      add column reviews_due_at timestamptz,
+      add column reviews_listed_at timestamptz;`,
+
+  // The reconcile job names the change that it would propose, and the survey job replays it.
+  // `savings` is what each merged change has saved, as of the last reconcile.
+  '005-replays': `
+    alter table harnessmith.repositories add column replay_owed text;
+    alter table harnessmith.repositories add column savings jsonb;`,
+};
