@@ -2,7 +2,7 @@ import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
 import { agentsIn } from '../core/harness/loading.ts';
 import { plural } from '../core/base/text.ts';
 import { checkHarness } from '../core/harness/check.ts';
-import { costsInWords, costsOf } from '../core/harness/cost.ts';
+import { costsInWords, costsOf } from '../core/harness/sections.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
 import { print, warn } from './terminal.ts';
 import type { Options } from './usage/usage.ts';

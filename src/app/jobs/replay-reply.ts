@@ -1,6 +1,6 @@
 import { pullAt } from '../../adapters/github/pull-requests.ts';
 import { snapshotAt } from '../../adapters/github/snapshot.ts';
-import { analysisOf } from '../../core/ask/history.ts';
+import { analysisOf } from '../../core/ask/review.ts';
 import { modelFault, toModel } from '../../core/door.ts';
 import { remainsOf } from '../../core/effect/merge.ts';
 import { partsOf } from '../../core/harness/edit.ts';

@@ -5,6 +5,7 @@ import { readUpload } from '../../adapters/upload-reader.ts';
 import * as ask from '../../core/ask/history.ts';
 import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
+import { analysisOf, judgeOneSession } from '../../core/ask/review.ts';
 import { sentences } from '../../core/base/layout.ts';
 import { modelFault, toModel } from '../../core/door.ts';
 import { sharesKey } from '../../core/ledger/identity.ts';
@@ -52,7 +53,7 @@ async function show(scope: Seen, number: number, id?: string): Promise<string> {
   const hint = '`/harnessmith status` lists the ids.';
   if (!typed) return `This is no pull request of mine, so say \`/harnessmith show ID\`. ${hint}`;
   const isIt = (it: string): boolean => isWanted(it, [typed]);
-  const { weaknesses } = await ask.analysisOf(history, ask.recentSessions(history), {
+  const { weaknesses } = await analysisOf(history, ask.recentSessions(history), {
     isWanted: isIt,
   });
   const named = weaknesses.filter((it) => isIt(it.id));
@@ -102,7 +103,7 @@ async function rate(scope: Seen, command: Command<'rate'>): Promise<string> {
 
   const own = ask.withRelatives([session], sessions);
   const model = toModel(connected, history.harness);
-  const read = await ask.judgeOneSession(history, own, model, `${rating} of 5. ${remark}`);
+  const read = await judgeOneSession(history, own, model, `${rating} of 5. ${remark}`);
   const found = read.weaknesses.filter((it) => it.by === 'model' && it.occurrences.length > 0);
   const [error] = read.errors;
   if (error && found.length === 0)

@@ -10,7 +10,7 @@ import { agentsIn } from '../../core/harness/loading.ts';
 import { InputError } from '../../core/base/input-error.ts';
 import { fixed, type Passed, toRepository } from '../../core/door.ts';
 import { checkHarness } from '../../core/harness/check.ts';
-import { costsInWords, costsOf } from '../../core/harness/cost.ts';
+import { costsInWords, costsOf } from '../../core/harness/sections.ts';
 import { isPartOf } from '../../core/harness/harness.ts';
 import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
 import { isOrder } from '../../core/plan/orders.ts';

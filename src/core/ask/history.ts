@@ -1,23 +1,22 @@
-import { difference, uniq } from 'es-toolkit';
+import { uniq, uniqBy } from 'es-toolkit';
 import { InputError } from '../base/input-error.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
-import { modelFault, type Passed, type Reader } from '../door.ts';
+import { hasMade } from '../ci/changes.ts';
+import type { CiRun } from '../ci/run.ts';
+import type { Passed, Reader } from '../door.ts';
+import type { Saving } from '../effect/savings.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { Grounds } from '../judge/grounds.ts';
-import { judge, type Judgement } from '../judge/judge.ts';
 import type { Ledger } from '../ledger/entry.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
+import type { RetroRequest } from '../proposals/comment-command.ts';
 import type { Coverage, Decided } from '../proposals/overview.ts';
-import { decisionsIn } from '../proposals/decisions.ts';
-import type { Proposal } from '../proposals/proposal.ts';
-import type { Saving } from '../effect/savings.ts';
 import type { Task } from '../proposals/task.ts';
-import { NO_WISHES, type Wishes } from '../proposals/wishes.ts';
-import type { Citation } from '../record/occurrence.ts';
-import { type Evidence, recordOf, type WorkRecord } from '../record/record.ts';
-import { rowOf } from '../report/account.ts';
+import type { Citation, Occurrence } from '../record/occurrence.ts';
+import type { Evidence } from '../record/record.ts';
+import { pullId } from '../record/reviews.ts';
+import { shortId } from '../report/citations.ts';
 import { prose } from '../report/quoting.ts';
 import { dateRange } from '../report/time.ts';
 import { familiesOf } from '../sessions/families.ts';
@@ -43,9 +42,7 @@ export type History = Evidence & {
   /** Oldest first. */
   retrospectives: Retrospective[];
   /** Only the server has these. */
-  app?: {
-    proposals: Proposal[];
-    wishes: Wishes;
+  app?: Pick<Decided, 'proposals' | 'wishes'> & {
     /** What the judge job last found. It also counts sessions whose transcripts have expired. */
     judged?: Pick<Decided, 'weaknesses' | 'standings' | 'trials'>;
     citations: Citation[];
@@ -66,6 +63,23 @@ export type Retrospective = {
   citations: Citation[];
   task?: Task;
   text: string;
+};
+
+/** The pull request on which a retrospective is asked for. */
+export type PullRequestWork = Pick<CiRun, 'branch' | 'isFork' | 'isDefaultBranch' | 'at'> & {
+  commits: string[];
+  text: string;
+};
+export type RetroTarget = RetroRequest & { pullRequest?: PullRequestWork };
+
+/** What a retrospective is about. */
+export type Scope = Required<Pick<Evidence, 'sessions' | 'ciRuns' | 'reviews'>> & {
+  /** It is the whole window, or all since some time, and not one piece of work. */
+  isWindow?: boolean;
+  isPeriod?: boolean;
+  name: string;
+  /** Set when the requested sessions were not found, and others were used. Shown to the reader. */
+  unseen?: string;
 };
 
 /** Which sessions a query needs beyond the window. */
@@ -94,68 +108,56 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
   return sessions.filter(({ endedAt = '' }) => endedAt >= start);
 }
 
-type Asked = Pick<Grounds, 'isWanted' | 'remembered'>;
-type Analysis = { weaknesses: Weakness[]; record: WorkRecord };
+/** The evidence that a retrospective is about. */
+export function scopeOf(history: History, target: RetroTarget): Scope {
+  const { session, since, question, pullRequest } = target;
+  const { sessions: all, ciRuns = [], now, harness } = history;
+  const reviews = (harness.settings.reviews.read && history.reviews) || [];
+  if (session) {
+    const found = findSession(session, all);
+    if (!found) throw noSuchSession(session);
+    const sessions = withRelatives([found], all);
+    const ownRuns = ciRuns.filter((run) => sessions.some((it) => hasMade(it, run)));
+    return { sessions, ciRuns: ownRuns, reviews: [], name: `session \`${shortId(found.id)}\`` };
+  }
+  if (since || !pullRequest) {
+    const start = since ? timeOf(since, now).toISOString() : '';
+    return {
+      sessions: recentSessions(history, since),
+      ciRuns: ciRuns.filter(({ at }) => at >= start),
+      reviews: reviews.filter(({ comments }) => comments.some(({ at }) => at >= start)),
+      isWindow: !since,
+      isPeriod: true,
+      name: since ? 'that time' : 'the window',
+    };
+  }
 
-function groundsOf(history: History, sessions: Session[], asked?: Asked): Grounds {
-  const { harness, to, isOneSession, app } = history;
-  const reviews = isOneSession ? [] : history.reviews;
-  const record = recordOf({ ...history, sessions, reviews }, harness.settings);
-  const decisions = decisionsIn(app?.proposals ?? [], app?.wishes ?? NO_WISHES, harness);
-  return { record, harness, decisions, to, isOneSession, ...asked };
+  const { branch, commits, text, isFork, isDefaultBranch } = pullRequest;
+  const namedIn = (words: string): Session[] =>
+    all.filter(({ id }) => id.length >= 20 && words.includes(id));
+  const proposal = history.app?.proposals.find((it) => it.branch === branch && !isFork);
+  const own = [
+    ...namedIn(text),
+    ...all.filter(({ id }) => proposal?.citations.some((it) => it.session === id)),
+    ...all.filter((it) => commits.some((sha) => hasMade(it, { ...pullRequest, sha }))),
+  ];
+  const isOnBranch = (run: CiRun): boolean =>
+    run.branch === branch && !isFork && !run.isFork && !isDefaultBranch;
+  const ownRuns = ciRuns.filter((run) => commits.includes(run.sha) || isOnBranch(run));
+  const ownReviews = reviews.filter((it) => it.commits.some((sha) => commits.includes(sha)));
+  const isEmpty = own.length + ownReviews.length === 0 && ownRuns.every((it) => it.hasPassed);
+  const unseen = 'any session of this pull request, so this is about the recent ones';
+  if (question && isEmpty) return { ...scopeOf(history, {}), unseen };
+  // A prompt that takes over from an earlier session names its id, so include that session too.
+  const prompts = own.flatMap(({ events }) => events.filter((it) => it.type === 'prompt'));
+  const sessions = withRelatives([...own, ...namedIn(prompts.map((it) => it.text).join(' '))], all);
+  return { sessions, ciRuns: ownRuns, reviews: ownReviews, name: 'this pull request' };
 }
 
-/** The ledger's weaknesses, as some of the sessions show them. It asks the model nothing. */
-export async function analysisOf(
-  history: History,
-  sessions: Session[],
-  asked?: Asked,
-): Promise<Analysis> {
-  const grounds = groundsOf(history, sessions, asked);
-  const { weaknesses, ledger } = await judge(grounds, history.ledger);
-  // An id is made from the window's first occurrence, and must outlive it.
-  if (!history.isOneSession && difference(recentSessions(history), sessions).length === 0)
-    await history.keep?.(ledger);
-  return { weaknesses, record: grounds.record };
-}
-
-/** What `accountOf` needs, for some weaknesses of a history. */
-export function decidedIn({ harness, app }: History, weaknesses: Weakness[]): Decided {
-  const { proposals = [], wishes = NO_WISHES, judged } = app ?? {};
-  const carried = judged?.weaknesses
-    .filter(({ id, sources }) => weaknesses.some((it) => it.id === id && it.sources < sources))
-    .map((it) => ({ id: it.id, title: it.title, row: rowOf(it) }));
-  return { standings: new Map(), ...judged, harness, weaknesses, carried, proposals, wishes };
-}
-
-export function withoutVerdicts({ entries }: Ledger): Ledger {
-  return { entries: entries.map((it) => ({ ...it, ruling: undefined })) };
-}
-
-/** One session gets a survey of its own. It takes only the ids from the ledger. */
-export function judgeOneSession(
-  history: History,
-  sessions: Session[],
-  model: Passed<'model', Model>,
-  remark?: string,
-): Promise<Judgement> {
-  const grounds = groundsOf({ ...history, isOneSession: true }, sessions);
-  const asking = { model, now: history.now, isAsked: true, remark };
-  return judge(grounds, withoutVerdicts(history.ledger), asking);
-}
-
-/** The history after the model has judged some of its sessions. The App's judge job has done that for the window. */
-export async function surveyedHistory(history: History, sessions: Session[]): Promise<History> {
-  const { model, modelName: name, now } = history;
-  const isOneSession = countIndependent(sessions) === 1;
-  if (!model || (history.app && !isOneSession)) return history;
-  const { ledger, errors } = await (isOneSession
-    ? judgeOneSession(history, sessions, model)
-    : judge(groundsOf(history, sessions), history.ledger, { model, name, now, isAsked: true }));
-  if (!isOneSession) await history.keep?.(ledger);
-  const faults = errors.map(({ message }) => modelFault(message, history.to).slice(0, -1));
-  const gaps = faults.map((it) => `all that the model makes of it (${it})`);
-  return { ...history, ledger, isOneSession, unseen: uniq([...history.unseen, ...gaps]) };
+export function isIn({ sessions, ciRuns, reviews, isWindow }: Scope, it: Occurrence): boolean {
+  if (it.kind === 'ci') return ciRuns.some(({ url }) => url === it.ci.url);
+  const ids = [...sessions.map(({ id }) => id), ...reviews.map(({ number }) => pullId(number))];
+  return isWindow || ids.includes(it.session.id);
 }
 
 /** By its id, or by a prefix of each of its parts, as citations give it. */
@@ -184,8 +186,7 @@ export function withRelatives(some: Session[], all: Session[]): Session[] {
 }
 
 export function countIndependent(sessions: Session[]): number {
-  const inFamily = familiesOf(sessions);
-  return uniq(sessions.map((it) => inFamily(it).rootId)).length;
+  return uniqBy(sessions.map(familiesOf(sessions)), ({ rootId }) => rootId).length;
 }
 
 /** The closing line of an answer: what it drew on, and what it could not see. */

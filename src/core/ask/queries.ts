@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { audit } from './audit.ts';
-import { casebook } from './casebook.ts';
 import { corrections } from './corrections.ts';
 import type { History, Reply } from './history.ts';
+import { casebook } from './question.ts';
 import { retrospective } from './retrospective.ts';
 import { listSessions, show } from './sessions.ts';
 import { status } from './status.ts';

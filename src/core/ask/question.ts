@@ -1,24 +1,33 @@
 import { uniq } from 'es-toolkit';
 import { z } from 'zod';
+import { InputError } from '../base/input-error.ts';
 import { keywordsIn } from '../base/keywords.ts';
-import { numbered, oneLine, shortHash } from '../base/text.ts';
+import { paragraphs } from '../base/layout.ts';
+import { numbered, oneLine, plural, shortHash } from '../base/text.ts';
 import { faultInText } from '../gate/limits.ts';
-import { unquoted } from '../judge/clearance.ts';
 import { faultInAdvice, vetted } from '../gate/vouching.ts';
 import { agentsIn, textsLoadedBy } from '../harness/loading.ts';
 import { linesIn, type Place } from '../harness/places.ts';
+import { unquoted } from '../judge/clearance.ts';
+import { countsIn } from '../judge/counts.ts';
 import { harnessAsText } from '../judge/editor-request.ts';
+import { failuresAsText, inParts, messageItems } from '../judge/survey.ts';
 import { tagged } from '../model.ts';
 import type { Task } from '../proposals/task.ts';
-import type { Citation } from '../record/occurrence.ts';
+import type { Citation, Occurrence } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
 import { itemText } from '../report/account-text.ts';
 import type { Item } from '../report/account.ts';
-import { citationAt, citationOf } from '../report/citations.ts';
+import { citationAt, citationOf, shortId } from '../report/citations.ts';
 import { longestCallsIn, timeSection } from '../report/time.ts';
-import { type Exhibit, exhibitsIn, partsOf } from './casebook.ts';
-import { countIndependent } from './history.ts';
-import type { Review } from './review.ts';
+import { basisOf, countIndependent, type History, recentSessions, type Reply } from './history.ts';
+import { analysisOf, type Review } from './review.ts';
 import { questionsIn } from './trends.ts';
+
+const PART_CHARACTERS = 160_000;
+
+/** One numbered item of the evidence, and where it comes from. */
+type Exhibit = { text: string; citations: Citation[] };
 
 // "in 7 sessions", "three times", "40%"
 const COUNT =
@@ -26,17 +35,13 @@ const COUNT =
 const AGENT_NAME = /^[a-z]+(?:-[a-z\d]+){0,3}$/;
 
 const numbers = z.array(z.number());
+const point = z.object({ cause: z.string(), action: z.string(), items: numbers });
+const texts = z.array(z.string());
+const task = z.object({ name: z.string(), description: z.string(), steps: texts, items: numbers });
 const answerSchema = z.object({
   answer: z.string(),
-  points: z.array(z.object({ cause: z.string(), action: z.string(), items: numbers })),
-  task: z
-    .object({
-      name: z.string(),
-      description: z.string(),
-      steps: z.array(z.string()),
-      items: numbers,
-    })
-    .nullable(),
+  points: z.array(point),
+  task: task.nullable(),
 });
 
 export type Matches = { items: Item[]; lines: Citation[]; rules: Place[] };
@@ -47,6 +52,43 @@ export type Explanation = {
   task?: Task;
   isWithheld?: boolean;
 };
+
+/** What the surveys read: the failures that recur, and all that people have typed, newest first. */
+function exhibitsIn(record: WorkRecord): Exhibit[] {
+  const failed = countsIn(record).map((it) => exhibit(failuresAsText(it, record), it.occurrences));
+  const said = messageItems(record).map(({ text, messages }) => exhibit(text, messages));
+  return [...failed, ...said.reverse()];
+}
+
+function exhibit(text: string, occurrences: Occurrence[] = []): Exhibit {
+  return { text, citations: occurrences.map(citationOf) };
+}
+
+function partsOf(exhibits: Exhibit[]): Exhibit[][] {
+  return inParts(exhibits, PART_CHARACTERS, ({ text }) => text);
+}
+
+/** What the surveys read, for an agent to read instead. */
+export async function casebook(history: History, { part = 1 }: { part?: number }): Promise<Reply> {
+  if (history.to === 'public')
+    throw new InputError(
+      "The casebook holds people's words, which this repository does not quote.",
+    );
+  const sessions = recentSessions(history);
+  const parts = partsOf(exhibitsIn((await analysisOf(history, sessions)).record));
+  const items = parts[part - 1] ?? [];
+  if (part > Math.max(parts.length, 1))
+    throw new InputError(`The casebook has only ${plural(parts.length, 'part')}.`);
+  const cited = items.map(
+    ({ text, citations: [first] }) => `${shortId(first?.session ?? '')}:${first?.line} ${text}`,
+  );
+  const text = paragraphs(
+    `Part ${part} of ${Math.max(parts.length, 1)}. A person's words follow ». Each item opens with a citation for \`show\`.`,
+    tagged('evidence', numbered(cited)),
+    basisOf(history, sessions),
+  );
+  return { text, data: { part, parts: parts.length, items: items.length } };
+}
 
 /** The weaknesses, lines of the record and instructions that hold the most of a question's words. */
 export function matchesOf(question: string, { items, record, history }: Review): Matches {
@@ -130,10 +172,7 @@ function exhibitsFor({ record, history }: Review, matches?: Matches): Exhibit[] 
   const time = { text: oneLine(timeSection(record.sessions, history.to)), citations: longest };
   const lines = matches.lines.slice(0, 40);
   return [
-    ...matches.items.map((it) => ({
-      text: itemText(it),
-      citations: it.weakness?.occurrences.map(citationOf) ?? [],
-    })),
+    ...matches.items.map((it) => exhibit(itemText(it), it.weakness?.occurrences)),
     ...lines.map((it) => ({ text: `The ${it.speaker}: ${it.quote}`, citations: [it] })),
     ...(longest.length > 0 ? [time] : []),
     ...exhibitsIn(record),

@@ -14,9 +14,10 @@ import { storyLines } from '../report/stories.ts';
 import { dateRange, timeSection } from '../report/time.ts';
 import type { Session } from '../sessions/session.ts';
 import { isListed, repeatedIn, repeatsText } from './corrections.ts';
-import { basisOf, countIndependent, type History, type Retrospective } from './history.ts';
+import type { History, Retrospective, RetroTarget } from './history.ts';
+import { basisOf, countIndependent, isIn } from './history.ts';
 import { explain, type Explanation, type Matches, matchesOf } from './question.ts';
-import { isIn, type RetroTarget, type Review, reviewOf } from './review.ts';
+import { type Review, reviewOf } from './review.ts';
 
 /** So many earlier retrospectives have their weaknesses counted again. */
 const REMEMBERED = 10;

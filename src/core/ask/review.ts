@@ -1,62 +1,27 @@
-import { uniq } from 'es-toolkit';
-import { hasMade } from '../ci/changes.ts';
-import type { CiRun } from '../ci/run.ts';
+import { difference, uniq } from 'es-toolkit';
+import { modelFault, type Passed } from '../door.ts';
 import type { Grounds } from '../judge/grounds.ts';
+import { judge, type Judgement } from '../judge/judge.ts';
+import type { Ledger } from '../ledger/entry.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import type { RetroRequest } from '../proposals/comment-command.ts';
-import type { Occurrence } from '../record/occurrence.ts';
-import type { WorkRecord } from '../record/record.ts';
-import { pullId, type ReviewedPull } from '../record/reviews.ts';
-import { accountOf, type Item } from '../report/account.ts';
-import { shortId } from '../report/citations.ts';
+import type { Model } from '../model.ts';
+import { decisionsIn } from '../proposals/decisions.ts';
+import type { Decided } from '../proposals/overview.ts';
+import { NO_WISHES } from '../proposals/wishes.ts';
+import { recordOf, type WorkRecord } from '../record/record.ts';
+import { accountOf, type Item, rowOf } from '../report/account.ts';
 import type { Session } from '../sessions/session.ts';
-import {
-  analysisOf,
-  countIndependent,
-  decidedIn,
-  findSession,
-  type History,
-  noSuchSession,
-  recentSessions,
-  surveyedHistory,
-  timeOf,
-  withRelatives,
-} from './history.ts';
-
-/** The pull request on which a retrospective is asked for. */
-export type PullRequestWork = {
-  branch: string;
-  commits: string[];
-  text: string;
-  isFork: boolean;
-  isDefaultBranch: boolean;
-  at: string;
-};
-
-export type RetroTarget = RetroRequest & { pullRequest?: PullRequestWork };
-
-/** What a retrospective is about. */
-type Scope = {
-  sessions: Session[];
-  ciRuns: CiRun[];
-  reviews: ReviewedPull[];
-  /** It is the whole window, or all since some time, and not one piece of work. */
-  isWindow?: boolean;
-  isPeriod?: boolean;
-  name: string;
-  /** Set when the requested sessions were not found, and others were used. Shown to the reader. */
-  unseen?: string;
-};
+import type { History, RetroTarget, Scope } from './history.ts';
+import { countIndependent, isIn, recentSessions, scopeOf } from './history.ts';
 
 /** `record` and `items` are the scope's. `sessions` and `weaknesses` take in the whole window too. */
-export type Review = {
+export type Review = Analysis & {
   history: History;
   scope: Scope;
-  record: WorkRecord;
   items: Item[];
   sessions: Session[];
-  weaknesses: Weakness[];
 };
+export type Analysis = { weaknesses: Weakness[]; record: WorkRecord };
 
 /** A question is put to the evidence as it stands, and starts no survey. */
 type Asked = RetroTarget & Pick<Grounds, 'remembered'> & { isAsked?: boolean };
@@ -70,9 +35,8 @@ export async function reviewOf(stored: History, target: Asked = {}): Promise<Rev
   const history = isAsked ? stored : await surveyedHistory(stored, surveyed);
   const hasOwnLedger = history.isOneSession && !scope.isWindow;
   const all = await analysisOf(hasOwnLedger ? stored : history, sessions, { remembered });
-  const review = { history, scope, sessions, weaknesses: all.weaknesses };
-  if (scope.isWindow)
-    return { ...review, record: all.record, items: accountOf(decidedIn(history, all.weaknesses)) };
+  const review = { ...all, history, scope, sessions };
+  if (scope.isWindow) return { ...review, items: accountOf(decidedIn(history, all.weaknesses)) };
 
   // The ledger lists what recurs across sessions. One piece of work may also have mistakes of its own.
   const { ciRuns, reviews } = scope;
@@ -86,53 +50,63 @@ export async function reviewOf(stored: History, target: Asked = {}): Promise<Rev
   return { ...review, record: own.record, items };
 }
 
-function scopeOf(history: History, target: RetroTarget): Scope {
-  const { session, since, question, pullRequest } = target;
-  const { sessions: all, ciRuns = [], now, harness } = history;
-  const reviews = (harness.settings.reviews.read && history.reviews) || [];
-  if (session) {
-    const found = findSession(session, all);
-    if (!found) throw noSuchSession(session);
-    const sessions = withRelatives([found], all);
-    const ownRuns = ciRuns.filter((run) => sessions.some((it) => hasMade(it, run)));
-    return { sessions, ciRuns: ownRuns, reviews: [], name: `session \`${shortId(found.id)}\`` };
-  }
-  if (since || !pullRequest) {
-    const start = since ? timeOf(since, now).toISOString() : '';
-    return {
-      sessions: recentSessions(history, since),
-      ciRuns: ciRuns.filter(({ at }) => at >= start),
-      reviews: reviews.filter(({ comments }) => comments.some(({ at }) => at >= start)),
-      isWindow: !since,
-      isPeriod: true,
-      name: since ? 'that time' : 'the window',
-    };
-  }
-
-  const { branch, commits, text, isFork, isDefaultBranch } = pullRequest;
-  const namedIn = (words: string): Session[] =>
-    all.filter(({ id }) => id.length >= 20 && words.includes(id));
-  const proposal = history.app?.proposals.find((it) => it.branch === branch && !isFork);
-  const own = [
-    ...namedIn(text),
-    ...all.filter(({ id }) => proposal?.citations.some((it) => it.session === id)),
-    ...all.filter((it) => commits.some((sha) => hasMade(it, { ...pullRequest, sha }))),
-  ];
-  const isOnBranch = (run: CiRun): boolean =>
-    run.branch === branch && !isFork && !run.isFork && !isDefaultBranch;
-  const ownRuns = ciRuns.filter((run) => commits.includes(run.sha) || isOnBranch(run));
-  const ownReviews = reviews.filter((it) => it.commits.some((sha) => commits.includes(sha)));
-  const isEmpty = own.length + ownReviews.length === 0 && ownRuns.every((it) => it.hasPassed);
-  const unseen = 'any session of this pull request, so this is about the recent ones';
-  if (question && isEmpty) return { ...scopeOf(history, {}), unseen };
-  // A prompt that takes over from an earlier session names its id, so include that session too.
-  const prompts = own.flatMap(({ events }) => events.filter((it) => it.type === 'prompt'));
-  const sessions = withRelatives([...own, ...namedIn(prompts.map((it) => it.text).join(' '))], all);
-  return { sessions, ciRuns: ownRuns, reviews: ownReviews, name: 'this pull request' };
+function groundsOf(history: History, sessions: Session[]): Grounds {
+  const { harness, to, isOneSession, app } = history;
+  const reviews = isOneSession ? [] : history.reviews;
+  const record = recordOf({ ...history, sessions, reviews }, harness.settings);
+  const decisions = decisionsIn(app?.proposals ?? [], app?.wishes ?? NO_WISHES, harness);
+  return { record, harness, decisions, to, isOneSession };
 }
 
-export function isIn({ sessions, ciRuns, reviews, isWindow }: Scope, it: Occurrence): boolean {
-  if (it.kind === 'ci') return ciRuns.some(({ url }) => url === it.ci.url);
-  const ids = [...sessions.map(({ id }) => id), ...reviews.map(({ number }) => pullId(number))];
-  return isWindow || ids.includes(it.session.id);
+/** The ledger's weaknesses, as some of the sessions show them. It asks the model nothing. */
+export async function analysisOf(
+  history: History,
+  sessions: Session[],
+  asked?: Pick<Grounds, 'isWanted' | 'remembered'>,
+): Promise<Analysis> {
+  const grounds = { ...groundsOf(history, sessions), ...asked };
+  const { weaknesses, ledger } = await judge(grounds, history.ledger);
+  // An id is made from the window's first occurrence, and must outlive it.
+  if (!history.isOneSession && difference(recentSessions(history), sessions).length === 0)
+    await history.keep?.(ledger);
+  return { weaknesses, record: grounds.record };
+}
+
+/** What `accountOf` needs, for some weaknesses of a history. */
+export function decidedIn({ harness, app }: History, weaknesses: Weakness[]): Decided {
+  const { proposals = [], wishes = NO_WISHES, judged } = app ?? {};
+  const carried = judged?.weaknesses
+    .filter(({ id, sources }) => weaknesses.some((it) => it.id === id && it.sources < sources))
+    .map((it) => ({ id: it.id, title: it.title, row: rowOf(it) }));
+  return { standings: new Map(), ...judged, harness, weaknesses, carried, proposals, wishes };
+}
+
+export function withoutVerdicts({ entries }: Ledger): Ledger {
+  return { entries: entries.map((it) => ({ ...it, ruling: undefined })) };
+}
+
+/** One session gets a survey of its own. It takes only the ids from the ledger. */
+export function judgeOneSession(
+  history: History,
+  sessions: Session[],
+  model: Passed<'model', Model>,
+  remark?: string,
+): Promise<Judgement> {
+  const grounds = groundsOf({ ...history, isOneSession: true }, sessions);
+  const asking = { model, now: history.now, isAsked: true, remark };
+  return judge(grounds, withoutVerdicts(history.ledger), asking);
+}
+
+/** The history after the model has judged some of its sessions. The App's judge job has done that for the window. */
+async function surveyedHistory(history: History, sessions: Session[]): Promise<History> {
+  const { model, modelName: name, now } = history;
+  const isOneSession = countIndependent(sessions) === 1;
+  if (!model || (history.app && !isOneSession)) return history;
+  const { ledger, errors } = await (isOneSession
+    ? judgeOneSession(history, sessions, model)
+    : judge(groundsOf(history, sessions), history.ledger, { model, name, now, isAsked: true }));
+  if (!isOneSession) await history.keep?.(ledger);
+  const faults = errors.map(({ message }) => modelFault(message, history.to).slice(0, -1));
+  const gaps = faults.map((it) => `all that the model makes of it (${it})`);
+  return { ...history, ledger, isOneSession, unseen: uniq([...history.unseen, ...gaps]) };
 }

@@ -1,19 +1,17 @@
 import { paragraphs } from '../base/layout.ts';
+import { savedAsJson, type Saving, savingsIn, type Titled } from '../effect/savings.ts';
 import { exposureOf, sessionSources } from '../effect/sources.ts';
 import { standingsOf } from '../effect/standing.ts';
 import { trialsOf } from '../effect/trials.ts';
-import type { Harness } from '../harness/harness.ts';
 import { writtenAt } from '../harness/line-age.ts';
 import { placeOf } from '../harness/places.ts';
-import type { Weakness } from '../ledger/weakness.ts';
-import { savedAsJson, type Saving, savingsIn, type Titled } from '../effect/savings.ts';
-import type { WorkRecord } from '../record/record.ts';
 import { lineAgainst } from '../replay/replay.ts';
 import { itemAsJson } from '../report/account-text.ts';
 import { accountOf } from '../report/account.ts';
 import { coverageText } from '../report/coverage.ts';
 import { statusText } from '../report/dashboard.ts';
-import { analysisOf, decidedIn, type History, recentSessions, type Reply } from './history.ts';
+import { type History, recentSessions, type Reply } from './history.ts';
+import { type Analysis, analysisOf, decidedIn } from './review.ts';
 
 const NOT_YET = 'I have not looked at this repository yet.';
 
@@ -22,13 +20,12 @@ export async function status(history: History): Promise<Reply> {
   if (history.app) {
     const { status: text = NOT_YET, savings, judged, coverage } = history.app;
     const weaknesses = accountOf(decidedIn(history, judged?.weaknesses ?? [])).map(itemAsJson);
-    return {
-      text: paragraphs(text, coverage && coverageText(coverage)),
-      data: { weaknesses, saved: savings ? savedAsJson(savings) : null, coverage },
-    };
+    const data = { weaknesses, saved: savings ? savedAsJson(savings) : null, coverage };
+    return { text: paragraphs(text, coverage && coverageText(coverage)), data };
   }
   const sessions = recentSessions(history);
-  const { weaknesses, record } = await analysisOf(history, sessions);
+  const analysis = await analysisOf(history, sessions);
+  const { weaknesses, record } = analysis;
   const audience = {
     sessionCount: record.sessionCount,
     ciFailures: record.ci.length,
@@ -37,18 +34,15 @@ export async function status(history: History): Promise<Reply> {
   } as const;
   const trials = await trialsOf(history.harness, sessions, weaknesses);
   const overview = { ...decidedIn(history, weaknesses), audience, trials };
-  const savings = await localSavings(history.harness, record, weaknesses);
-  return {
-    text: statusText(overview, savings),
-    data: { weaknesses: accountOf(overview).map(itemAsJson), saved: savedAsJson(savings) },
-  };
+  const savings = await localSavings(analysis, history);
+  const data = { weaknesses: accountOf(overview).map(itemAsJson), saved: savedAsJson(savings) };
+  return { text: statusText(overview, savings), data };
 }
 
 /** A checkout knows no pull requests, so the commit of a line against a weakness stands for one. */
 async function localSavings(
-  harness: Harness,
-  record: WorkRecord,
-  weaknesses: Weakness[],
+  { record, weaknesses }: Analysis,
+  { harness }: History,
 ): Promise<Saving[]> {
   const changes: Titled[] = [];
   for (const weakness of weaknesses) {

@@ -52,11 +52,9 @@ export function tools(history: History, { since }: { since?: string }): Reply {
     percent(it.denialRate),
     ...[it.p50Ms, it.p90Ms, it.p99Ms].map((ms) => (typeof ms === 'number' ? duration(ms) : '')),
   ]);
-  const text = table(['Tool', 'Calls', 'Errors', 'Denied', 'p50', 'p90', 'p99'], cells);
-  return {
-    text: `${text || 'There are no calls.'}\n\n${basisOf(history, sessions)}`,
-    data: { sessions: countIndependent(sessions), tools: rows },
-  };
+  const header = ['Tool', 'Calls', 'Errors', 'Denied', 'p50', 'p90', 'p99'];
+  const text = `${table(header, cells) || 'There are no calls.'}\n\n${basisOf(history, sessions)}`;
+  return { text, data: { sessions: countIndependent(sessions), tools: rows } };
 }
 
 /** Each model's failures and tokens. */
@@ -64,11 +62,10 @@ export function byModel(sessions: Session[]): { text: string; rows: object[] } {
   const rows = [...groupBy(sessions, (it) => it.model ?? `unknown (${AGENT_NAMES[it.format]})`)]
     .map(([model, own]) => {
       const counted = own.flatMap(({ tokens }) => tokens ?? []);
-      const [inputTokens, outputTokens] = (['input', 'output'] as const).map((way) =>
-        counted.length > 0 ? sumBy(counted, (it) => it[way]) : null,
-      );
+      const total = (way: 'input' | 'output'): number | null =>
+        counted.length > 0 ? sumBy(counted, (it) => it[way]) : null;
       const counts = { sessions: countIndependent(own), ...countCalls(distinctSteps(own)) };
-      return { model, ...counts, inputTokens, outputTokens };
+      return { model, ...counts, inputTokens: total('input'), outputTokens: total('output') };
     })
     .sort((a, b) => b.calls - a.calls);
   const cells = rows.map((it) => [
@@ -76,9 +73,7 @@ export function byModel(sessions: Session[]): { text: string; rows: object[] } {
     String(it.sessions),
     String(it.calls),
     failuresInWords(it),
-    ...[it.inputTokens, it.outputTokens].map((count) =>
-      typeof count === 'number' ? withCommas(count) : '',
-    ),
+    ...[it.inputTokens, it.outputTokens].map((count) => (count === null ? '' : withCommas(count))),
   ]);
   const header = ['Model', 'Sessions', 'Calls', 'Failed', 'Tokens in', 'Tokens out'];
   return { text: table(header, cells), rows };

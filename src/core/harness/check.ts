@@ -50,11 +50,10 @@ function changedLocks(harness: Harness, base: Map<string, string>): string[] {
     const texts = home ? [harness.files.get(home) ?? ''] : [...harness.files.values()];
     const blocks = lockedBlocksIn(text);
     const now = blocks.length > 0 ? texts.flatMap(lockedBlocksIn).map((it) => it.text) : [];
-    return blocks
-      .filter((block) => !now.includes(block.text))
-      .map(
-        ({ line }) => `${path}: The LOCKED block that began at line ${line} is changed or gone.`,
-      );
+    const lost = blocks.filter((block) => !now.includes(block.text)).map(({ line }) => line);
+    return lost.map(
+      (it) => `${path}: The LOCKED block that began at line ${it} is changed or gone.`,
+    );
   });
 }
 
@@ -75,10 +74,8 @@ function missingSections(harness: Harness): string[] {
   const titleOf = (heading: string): string =>
     heading.toLowerCase().replace(/^[\s#]+|[\s#]+$/g, '');
   const loaded = HOOKED_AGENTS.flatMap((agent) => filesLoadedBy(agent, harness));
-  const titles = linesIn(textsAt([...loaded, targetFile ?? ''], harness), ['heading']).map(
-    ({ line }) => titleOf(line.text),
-  );
+  const headings = linesIn(textsAt([...loaded, targetFile ?? ''], harness), ['heading']);
   return requiredSections
-    .filter((section) => !titles.includes(titleOf(section)))
+    .filter((section) => !headings.some(({ line }) => titleOf(line.text) === titleOf(section)))
     .map((section) => `The required section "${section}" is in no file that agents load.`);
 }

@@ -69,11 +69,8 @@ export const SOMEONE_ELSES = /(?:^|\/)(?:node_modules|vendor|fixtures|testdata|e
 
 /** Whether a change to this file changes the harness. */
 export function isPartOf({ files }: Pick<Harness, 'files'>, path: string): boolean {
-  return (
-    files.has(path) ||
-    isInstructionFile(path) ||
-    [...SETTINGS_PATHS, DISMISSED_PATH, GUARD_PATH, ...HOOK_FILES].includes(path)
-  );
+  const configs = [...SETTINGS_PATHS, DISMISSED_PATH, GUARD_PATH, ...HOOK_FILES];
+  return files.has(path) || isInstructionFile(path) || configs.includes(path);
 }
 
 /** The file that a path leads to, if the harness has it. */
@@ -107,10 +104,8 @@ export function importsOf(path: string, text: string): string[] {
 
 /** Whether a file holds sentences. An imported `package.json` is loaded too, and is never edited. */
 export function isProse(path: string): boolean {
-  return (
-    /^(?:\.(?:md[cx]?|markdown|txt|rst))?$/i.test(posix.extname(path)) &&
-    !/(?:^|\/)(?:\.env|\w+file)$/.test(path)
-  );
+  const isCode = /(?:^|\/)(?:\.env|\w+file)$/.test(path);
+  return !isCode && /^(?:\.(?:md[cx]?|markdown|txt|rst))?$/i.test(posix.extname(path));
 }
 
 /** If a file opens by saying that all of it is generated: the paths that its source may have. */

@@ -19,6 +19,8 @@ export const CHANGE_KINDS = [
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 const names = (name: z.ZodString): z.ZodDefault<z.ZodArray<z.ZodString>> =>
   z.array(name).max(15).default([]);
+const flag = (byDefault: boolean, description: string): z.ZodDefault<z.ZodBoolean> =>
+  z.boolean().default(byDefault).describe(description);
 
 /** Settings that each have a default, so that the whole group may be left out. */
 const group = <T extends z.ZodRawShape>(shape: T): z.ZodPrefault<z.ZodObject<T>> =>
@@ -82,36 +84,30 @@ const settingsSchema = z.strictObject({
     .max(200)
     .default([])
     .describe('Words or globs to remove from sessions before they leave the machine'),
-  replay: z.boolean().default(true).describe('With a model, replay a line before proposing it'),
-  observeFirst: z.boolean().default(false).describe('A new hook rule only observes at first'),
+  replay: flag(true, 'With a model, replay a line before proposing it'),
+  observeFirst: flag(false, 'A new hook rule only observes at first'),
   labels: names(z.string().min(1).max(50)).describe('Labels for each pull request'),
   reviewers: names(
     z.string().regex(/^[\w-]+(?:\/[\w.-]+)?$/, 'must be a login or org/team, without @'),
   ).describe('Reviewers for each pull request: logins, or org/team'),
-  draft: z.boolean().default(false).describe('Open pull requests as drafts'),
-  signOff: z.boolean().default(false).describe('Add Signed-off-by to each commit'),
-  dryRun: z
-    .boolean()
-    .default(false)
-    .describe('Write no pull request, dashboard or check. The server logs the plan'),
+  draft: flag(false, 'Open pull requests as drafts'),
+  signOff: flag(false, 'Add Signed-off-by to each commit'),
+  dryRun: flag(false, 'Write no pull request, dashboard or check. The server logs the plan'),
   ci: group({
     changes: z
       .enum(['agents', 'all'])
       .default('agents')
       .describe("`all` counts the CI failures of everyone's changes"),
-    forks: z
-      .boolean()
-      .default(false)
-      .describe("Read the logs of forks' runs, which are a stranger's text"),
+    forks: flag(false, "Read the logs of forks' runs, which are a stranger's text"),
   }),
   reviews: group({
-    read: z.boolean().default(true).describe("Read the reviews of agents' pull requests"),
+    read: flag(true, "Read the reviews of agents' pull requests"),
     bots: names(z.string().regex(/^[\w-]+(?:\[bot\])?$/, 'must be a login, without @')).describe(
       'Logins of review bots whose comments count, once they were acted on',
     ),
   }),
   checkpoints: group({
-    read: z.boolean().default(true).describe('Read the transcripts that Entire keeps in git'),
+    read: flag(true, 'Read the transcripts that Entire keeps in git'),
   }),
 });
 export type RepositorySettings = z.infer<typeof settingsSchema>;

@@ -4,7 +4,7 @@ import { estimateTokenCount } from 'tokenx';
 import { z } from 'zod';
 import { listed, oneLine, plural, shortHash, withCommas } from '../base/text.ts';
 import { harnessWith, isDestination, isSoundMove, mayMove } from '../gate/move.ts';
-import { costsOf } from '../harness/cost.ts';
+import { costsOf } from '../harness/sections.ts';
 import { editedFiles } from '../harness/files.ts';
 import { layoutOf } from '../harness/folders.ts';
 import { type Harness, isProse } from '../harness/harness.ts';

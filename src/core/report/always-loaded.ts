@@ -1,7 +1,6 @@
 import { bullets, paragraphs, section, sentences, table } from '../base/layout.ts';
 import { clip, plural, withCommas } from '../base/text.ts';
-import { type Cost, costsInWords } from '../harness/cost.ts';
-import type { LoadedSection } from '../harness/sections.ts';
+import { type Cost, costsInWords, type LoadedSection } from '../harness/sections.ts';
 import { code } from './quoting.ts';
 
 const LISTED = 10;
