@@ -10,7 +10,7 @@ import * as state from '../adapters/local/state.ts';
 import { firstOpenTarget } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { type Harness, realPath, WORKFLOW } from '../core/harness/harness.ts';
-import { CODEX_BYTES, filesLoadedBy } from '../core/harness/loading.ts';
+import { codexBytes, filesLoadedBy } from '../core/harness/loading.ts';
 import { HOOKED_AGENTS, isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, USUAL_AGENTS, wiredSettings } from './init.ts';
@@ -136,7 +136,8 @@ function checkInstructions(repository: string, agent: Format, harness: Harness):
     return problem(
       'Your CLAUDE.local.md hides AGENTS.md from Claude Code. Put the line `@AGENTS.md` in CLAUDE.md.',
     );
-  if (agent === 'codex' && Buffer.byteLength(text) > CODEX_BYTES)
-    return problem('Codex reads only the first 32 KiB of AGENTS.md.');
+  const limit = codexBytes(harness);
+  if (agent === 'codex' && Buffer.byteLength(text) > limit)
+    return problem(`Codex reads only the first ${Math.round(limit / 1024)} KiB of AGENTS.md.`);
   return ok(`${AGENT_NAMES[agent]} loads AGENTS.md.`);
 }

@@ -42,15 +42,14 @@ export async function retrospective(
   const matches = asked ? matchesOf(question ?? '', review) : undefined;
   const reply = await orModelError(explain(asked || TASK_QUESTION, review, matches));
   const said = reply instanceof ModelError ? {} : reply;
-  const { task } = said;
   // With no question, the weaknesses are the ledger's to tell, and the model only looks for a task.
-  const { story, items, citations } = storyOf(review, matches, matches ? said : { task });
+  const told: Explanation = matches ? said : { task: said.task };
+  const { story, items, citations } = storyOf(review, matches, told);
   const unseen = [
     scope.unseen,
     reply instanceof ModelError &&
       `what the model makes of it (${modelFault(reply.message, to).slice(0, -1)})`,
-    matches &&
-      said.isWithheld &&
+    told.isWithheld &&
       "a way to show the model's answer here: `harnessmith retro` prints it in private",
     !model && !history.ledger.surveyed && 'what only a model sees, such as a misread request',
   ];
@@ -61,7 +60,7 @@ export async function retrospective(
     weakness ? { ...weakness.identity, state } : [],
   );
   const data = { at: now.toISOString(), question, sessionIds, commit, weaknesses };
-  return { text, data: { ...data, citations: quotable(citations, to), task, text } };
+  return { text, data: { ...data, citations: quotable(citations, to), task: said.task, text } };
 }
 
 export function storyOf(review: Review, matches?: Matches, said: Explanation = {}): Story {

@@ -71,12 +71,8 @@ export function show(history: History, input: Cited): Reply {
     return `${isCited ? '>' : ' '}${String(event.line).padStart(5)}  ${labelOf(event)}: ${text}`;
   });
   const next = events[events.indexOf(shown.at(-1) as SessionEvent) + 1];
-  const head = [
-    code(id),
-    AGENT_NAMES[format],
-    model && code(model),
-    branch && `on ${code(branch)}`,
-  ];
+  const place = branch && `on ${code(branch)}`;
+  const head = [code(id), AGENT_NAMES[format], model && code(model), place];
   const more = next && `It goes on at ${code(`${shortId(id)}:${next.line}`)}.`;
   const text = paragraphs(compact(head).join(', '), codeBlock(entries.join('\n'), ''), more);
   return { text, data: { id, format, events: shown, nextLine: next?.line ?? null } };

@@ -26,7 +26,7 @@ export function placed(draft: Draft, occurrences: Occurrence[], harness: Harness
   const paths = all.map(({ path }) => path);
   // Copies must take the line at the same place.
   const isForCodex = loading.filesLoadedBy('codex', harness).some((it) => paths.includes(it));
-  const withinBytes = isForCodex ? loading.CODEX_BYTES : undefined;
+  const withinBytes = isForCodex ? loading.codexBytes(harness) : undefined;
   const parts = all
     .map((it) => (it.kind === 'add' ? { ...it, withinBytes } : it))
     .map((it) => inSource(it, draft, harness));

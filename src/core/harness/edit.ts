@@ -1,4 +1,4 @@
-import { minBy } from 'es-toolkit';
+import { dropWhile, minBy, takeWhile } from 'es-toolkit';
 import { type Line, outline } from './outline.ts';
 
 /** A line that is reworded, or deleted if `after` is empty. */
@@ -44,32 +44,25 @@ export function applyEdit(edit: Amendment | Addition | Rewrite, text = ''): stri
 
 /** The lines of the `Project-local rules` section, from its heading on. */
 export function rulesSection(lines: Line[]): Line[] {
-  const start = lines.findIndex(
-    ({ kind, text }) =>
-      kind === 'heading' && text.trim().toLowerCase() === RULES_HEADING.toLowerCase(),
-  );
-  if (start === -1) return [];
-  const end = lines.findIndex((line, index) => index > start && startsSection(line));
-  return lines.slice(start, end === -1 ? undefined : end);
+  const isTitle = ({ kind, text }: Line): boolean =>
+    kind === 'heading' && text.trim().toLowerCase() === RULES_HEADING.toLowerCase();
+  const [title, ...below] = dropWhile(lines, (it) => !isTitle(it));
+  return title ? [title, ...takeWhile(below, (it) => !startsSection(it))] : [];
 }
 
 function amend(edit: Amendment, text: string): string | undefined {
-  const distance = ({ number }: Line): number => Math.abs(number - edit.line);
-  const line = minBy(
-    outline(text).filter((it) => it.text === edit.before),
-    distance,
-  );
+  const alike = outline(text).filter((it) => it.text === edit.before);
+  const line = minBy(alike, ({ number }) => Math.abs(number - edit.line));
   return !line || line.isLocked ? undefined : replaced(text, line, edit.after || undefined);
 }
 
 function rewrite({ lines }: Rewrite, text: string): string | undefined {
   const all = outline(text);
-  const free = new Set([...rulesSection(all), ...all].filter(({ isLocked }) => !isLocked));
+  const free = [...rulesSection(all), ...all].filter(({ isLocked }) => !isLocked);
   const fates = new Map<Line, string | undefined>();
   for (const { before, after } of lines) {
-    const line = [...free].find((it) => it.text === before);
+    const line = free.find((it) => it.text === before && !fates.has(it));
     if (!line) return undefined;
-    free.delete(line);
     fates.set(line, after);
   }
   return all
@@ -113,12 +106,8 @@ function placesFor(bullet: string, lines: Line[]): Insertion[] {
     inserted: [...gap(after), ...block, ...gap(lines[after.number])],
   });
   const section = rulesSection(lines);
-  const listEnds = section.filter(({ endsList }) => endsList).reverse();
-  if (section[0])
-    return [
-      ...listEnds.map((after) => ({ after, inserted: [bullet] })),
-      padded(section[0], [bullet]),
-    ];
+  const inList = section.flatMap((after) => (after.endsList ? { after, inserted: [bullet] } : []));
+  if (section[0]) return [...inList.reverse(), padded(section[0], [bullet])];
   const ends = lines.filter(({ number }) => !lines[number] || startsSection(lines[number]));
   return ends.reverse().map((after) => padded(after, [RULES_HEADING, '', bullet]));
 }

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import { maxBy, uniq } from 'es-toolkit';
+import { isString, maxBy, uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
-import { z } from 'zod';
 import { commonest } from '../base/lists.ts';
 import type { Format, Session } from '../sessions/session.ts';
 import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
@@ -10,14 +9,11 @@ import { linesIn } from './places.ts';
 import { agentsWithFiles, WIRING } from './wiring.ts';
 
 export const CODEX_CONFIG = '.codex/config.toml';
-/** Codex reads no further into its instructions. */
-export const CODEX_BYTES = 32 * 1024;
 
-/** The same, unless the repository sets another limit. */
+/** Codex reads no further into its instructions. */
 export function codexBytes({ configs }: Harness): number {
-  const [, set] =
-    /^\s*project_doc_max_bytes\s*=\s*([\d_]+)/m.exec(configs.get(CODEX_CONFIG) ?? '') ?? [];
-  return set ? Number(set.replaceAll('_', '')) : CODEX_BYTES;
+  const set = /^\s*project_doc_max_bytes\s*=\s*([\d_]+)/m.exec(configs.get(CODEX_CONFIG) ?? '');
+  return set?.[1] ? Number(set[1].replaceAll('_', '')) : 32 * 1024;
 }
 
 /** The files that Codex is told to load where there is no AGENTS.md. */
@@ -68,10 +64,6 @@ const LOADING: Record<Format, Loading> = {
   // The agent is not known, so any file that is there may be the one.
   text: { names: ['AGENTS.md', 'CLAUDE.md'] },
 };
-
-const geminiSettings = z.object({
-  context: z.object({ fileName: z.union([z.string(), z.array(z.string())]) }),
-});
 
 export const LOADED_NAMES = uniq(Object.values(LOADING).flatMap(({ names }) => names));
 
@@ -155,10 +147,10 @@ export function openingFor(path: string, harness: Harness): string | undefined {
 
 /** Any file of its own in the root keeps Claude Code from every AGENTS.md. */
 function unhidden(names: string[], format: Format, { tree }: Harness): string[] {
-  const isBlind =
-    format === 'claude-code' &&
-    ['CLAUDE.md', '.claude/CLAUDE.md', PERSONAL_FILE].some((it) => tree.has(it));
-  return isBlind ? names.filter((it) => !it.endsWith('AGENTS.md')) : names;
+  const hasOwn = ['CLAUDE.md', '.claude/CLAUDE.md', PERSONAL_FILE].some((it) => tree.has(it));
+  return format === 'claude-code' && hasOwn
+    ? names.filter((it) => !it.endsWith('AGENTS.md'))
+    : names;
 }
 
 function namesFor(format: Format, harness: Harness): string[] {
@@ -166,8 +158,8 @@ function namesFor(format: Format, harness: Harness): string[] {
   if (format === 'codex')
     return [...LOADING.codex.names, ...codexFallbacksIn(configs.get(CODEX_CONFIG))];
   const gemini = format === 'gemini' && parse(configs.get(WIRING.gemini.path) ?? '');
-  const chosen = geminiSettings.safeParse(gemini).data?.context.fileName;
-  return chosen === undefined ? unhidden(LOADING[format].names, format, harness) : [chosen].flat();
+  const chosen = [gemini?.context?.fileName].flat().filter(isString);
+  return chosen.length > 0 ? chosen : unhidden(LOADING[format].names, format, harness);
 }
 
 /** The file that defines a named subagent, such as `.claude/agents/reviewer.md`. */
@@ -179,12 +171,10 @@ export function definitionOf(subagent: string, harness: Harness): string | undef
 /** The file that a short one sends its reader to, as "Read AGENTS.md before you start" does. */
 export function pointedToBy(path: string, harness: Harness): string | undefined {
   const lines = linesIn(textsAt([path], harness));
-  const named =
-    lines[0]?.line.text.match(/[\w./-]*(?:AGENTS|CLAUDE|GEMINI|instructions)\.md/g) ?? [];
-  const targets = named.flatMap(
-    (it) => realPath(harness, posix.join(posix.dirname(path), it)) ?? realPath(harness, it) ?? [],
-  );
-  return lines.length <= POINTER_LINES ? targets.find((it) => it !== path) : undefined;
+  const named = lines[0]?.line.text.match(/[\w./-]*(?:AGENTS|CLAUDE|GEMINI|instructions)\.md/g);
+  const near = (it: string): string => posix.join(posix.dirname(path), it);
+  const targets = named?.map((it) => present([near(it), it], harness)[0]);
+  return lines.length <= POINTER_LINES ? targets?.find((it) => it && it !== path) : undefined;
 }
 
 /** The files that are kept as copies of one: for another agent, with the same text, in the same package. */

@@ -54,9 +54,8 @@ export function chaptersOf({ hash, heading }: SectionMove, harness: Harness): Ch
 
 /** Whether a person has locked any of it, or a tool would write it again. */
 export function isFixed({ path, lines }: Chapter, { files }: Harness): boolean {
-  return Boolean(
-    lines.some((it) => it.isLocked || it.generatedBlock) || generatedFrom(path, files.get(path)),
-  );
+  const isGenerated = Boolean(generatedFrom(path, files.get(path)));
+  return isGenerated || lines.some((it) => it.isLocked || it.generatedBlock);
 }
 
 /** The new text of each file. Empty if the move does not apply. */

@@ -119,3 +119,23 @@ test.each([
     expect(applyEdit(edit, files[path]).slice(0, opening.length)).toBe(opening);
   },
 );
+
+test('a new rule stays within the limit that the repository sets for Codex', async () => {
+  const text = `# Shop\n\n## Style\n\n${'Be brief.\n'.repeat(200)}`;
+  const files = { 'AGENTS.md': text, '.codex/config.toml': 'project_doc_max_bytes = 1024\n' };
+
+  const edit = await editFor(files, sessions(3, failsThenWorks('npm test', 'pnpm test'), codex));
+
+  expect(applyEdit(edit, text).slice(0, 1024)).toContain('pnpm test');
+});
+
+test.each([
+  ['"AGENTS.md"', ['AGENTS.md']],
+  ['["AGENTS.md", "GEMINI.md"]', ['AGENTS.md', 'GEMINI.md']],
+  ['7', ['GEMINI.md']],
+])('told to load %s, Gemini CLI loads %j', async (names, paths) => {
+  const settings = { '.gemini/settings.json': `{"context": {"fileName": ${names}}}` };
+  const harness = await harnessOf({ 'AGENTS.md': '', 'GEMINI.md': '', ...settings });
+
+  expect(filesLoadedBy('gemini', harness)).toEqual(paths);
+});
