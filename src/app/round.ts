@@ -234,7 +234,7 @@ function roundOn(db: RepositoryStore, input: RoundInput, memory: Memory): Round 
     // `work` finds each job by its row, so nothing is queued and nothing runs at the same time.
     enqueue: async () => {},
     exclusively: (_name, job) => job().then(() => true),
-    lookAgain: async () => void (await db.repository.oweJudgement()),
+    lookAgain: () => db.repository.oweJudgement().then(() => {}),
     remote: async () => repository,
     open: async () => repository,
     model: () => model && db.modelAnswers.keeping(model, 'run'),

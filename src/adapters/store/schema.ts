@@ -1,14 +1,14 @@
 import { mapValues } from 'es-toolkit';
-import { Kysely, type Migration, Migrator, PostgresDialect, sql } from 'kysely';
+import { CompiledQuery, Kysely, type Migration, Migrator, PostgresDialect } from 'kysely';
 import type pg from 'pg';
-import * as ledgers from './migrations/006-ledgers.ts';
+import { up as ledgers } from './migrations/006-ledgers.ts';
 import { RELEASED } from './migrations/released.ts';
 
-export const MIGRATIONS = { ...mapValues(RELEASED, migrationOf), '006-ledgers': ledgers };
+export const MIGRATIONS = { ...mapValues(RELEASED, migrationOf), '006-ledgers': { up: ledgers } };
 export const SCHEMA = 'harnessmith';
 
 function migrationOf(statements: string): Migration {
-  return { up: async (db) => void (await sql.raw(statements).execute(db)) };
+  return { up: (db) => db.executeQuery(CompiledQuery.raw(statements)).then(() => {}) };
 }
 
 /** Runs the migrations up to the one named, or all. */

@@ -67,9 +67,9 @@ export class Table<T extends Name> {
 
   #all(matches: Match<T>[]): Expression<boolean> {
     const own = { [this.name === 'repositories' ? 'id' : 'repositoryId']: this.owner.id };
-    const { and } = expressionBuilder<Tables, Name>();
-    const conditions = [own, ...matches].map((it) => (isExpression(it) ? it : and(it as object)));
-    return sql`(${sql.join(conditions, sql`) and (`)})`;
+    const row = expressionBuilder<Tables, Name>();
+    const parts = [own, ...matches].map((it) => (isExpression(it) ? it : row.and(it as object)));
+    return sql`(${sql.join(parts, sql`) and (`)})`;
   }
 }
 

@@ -75,7 +75,7 @@ async function obey(scope: Scope, repository: Repository, row: Command): Promise
   const { rowId, key, request, attempts } = row;
   if (!row.isAccepted) {
     const mayCommand = await hasWriteAccess(repository, request.author);
-    if (!mayCommand) return void (await requests.delete({ rowId }));
+    if (!mayCommand) return requests.delete({ rowId }).then(() => {});
     await leniently(acknowledge(repository, request.commentId));
     await requests.update({ isAccepted: true }, { rowId });
   }
