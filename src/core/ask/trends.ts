@@ -5,7 +5,7 @@ import { citationAt } from '../report/citations.ts';
 import { withoutCopies } from '../sessions/families.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
 import { asksAPerson, type Session, type SessionEvent } from '../sessions/session.ts';
-import { endsUnfinished } from '../sessions/unfinished.ts';
+import { endsUnfinished } from '../sessions/steps.ts';
 import { countCalls, distinctSteps } from './tools.ts';
 
 // "No, use pnpm", "I told you to…", "why did you…", but not "no problem" or "if it is not there"

@@ -1,4 +1,3 @@
-import { DisjointSets } from '../base/disjoint-sets.ts';
 import { compareText } from '../base/lists.ts';
 import { type Call, callsOf, type Session, type SessionEvent } from './session.ts';
 
@@ -30,16 +29,28 @@ export function withoutCopies(sessions: Session[]): Session[] {
  * forks or resumes, which repeat earlier calls under their old ids. Gives each its family's root.
  */
 export function familiesOf(sessions: Session[]): <T extends Member>(origin: T) => T {
-  const families = new DisjointSets();
+  // Union-find. A family's leader is its lowest id, whatever the order of joins.
+  const parents = new Map<string, string>();
+  function leaderOf(id: string): string {
+    let leader = id;
+    for (let parent; (parent = parents.get(leader)) !== undefined;) leader = parent;
+    if (leader !== id) parents.set(id, leader);
+    return leader;
+  }
+  function join(a: string, b: string): void {
+    const [low = a, high = a] = [leaderOf(a), leaderOf(b)].sort();
+    if (low !== high) parents.set(high, low);
+  }
+
   const firstSeenIn = new Map<string, string>();
   const subagents = new Map<string, string | undefined>();
   for (const session of sessions) {
-    families.join(session.id, session.rootId);
+    join(session.id, session.rootId);
     for (const { id, started, args } of callsOf(session)) {
       if (started) subagents.set(started, args.subagent_type);
       if (!isUniqueId(id)) continue;
       const earlier = firstSeenIn.get(id);
-      if (earlier) families.join(session.id, earlier);
+      if (earlier) join(session.id, earlier);
       else firstSeenIn.set(id, session.id);
     }
   }
@@ -48,12 +59,12 @@ export function familiesOf(sessions: Session[]): <T extends Member>(origin: T) =
   for (const session of roots.sort((a, b) => compareText(a.startedAt ?? '', b.startedAt ?? ''))) {
     const first = firstOfRun.get(session.format);
     const gap = Date.parse(session.startedAt ?? '') - Date.parse(first?.startedAt ?? '');
-    if (first && gap <= SAME_RUN_MS) families.join(session.id, first.id);
+    if (first && gap <= SAME_RUN_MS) join(session.id, first.id);
     else firstOfRun.set(session.format, session);
   }
   return (origin) => ({
     ...origin,
-    rootId: families.leaderOf(origin.rootId),
+    rootId: leaderOf(origin.rootId),
     subagent: origin.subagent ?? subagents.get(origin.id),
   });
 }

@@ -1,5 +1,5 @@
 import { remembering } from '../base/lists.ts';
-import { isWork, showsText } from '../shell/roles.ts';
+import { isProjectCheck, isWork, showsText } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
 import { isOwnError } from './error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from './session.ts';
@@ -66,4 +66,11 @@ function isExpected({ command = '' }: Call): boolean {
 
 export function hasPassedForCertain({ call, segments }: Step): boolean {
   return call.outcome === 'ok' && !canHideFailure(call, segments);
+}
+
+/** Whether a session ends without the agent's reply, or its last test, lint or build failed. */
+export function endsUnfinished(session: Session): boolean {
+  const last = session.events.findLast((it) => it.type !== 'call' || it.kind !== 'hook');
+  const check = stepsOf(session).findLast(({ segments }) => segments.some(isProjectCheck));
+  return (session.format !== 'text' && last?.type !== 'reply') || Boolean(check?.hasFailed);
 }
