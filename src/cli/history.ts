@@ -10,7 +10,7 @@ import { shortHash } from '../core/base/text.ts';
 import type { CiLog } from '../core/ci/log.ts';
 import type { CiRun } from '../core/ci/run.ts';
 import { expectedTokens } from '../core/judge/judge.ts';
-import { EMPTY_LEDGER, type Ledger } from '../core/ledger/entry.ts';
+import { EMPTY_LEDGER, type Ledger } from '../core/ledger/ledger.ts';
 import { recordOf } from '../core/record/record.ts';
 import { familiesOf } from '../core/sessions/families.ts';
 import { inWindow } from '../core/sessions/window.ts';

@@ -6,7 +6,7 @@ import { estimateTokenCount } from 'tokenx';
 import { loadCheckout } from '../../dist/adapters/local/checkout.js';
 import { readTranscript, transcriptsIn } from '../../dist/adapters/local/transcripts.js';
 import { judge } from '../../dist/core/judge/judge.js';
-import { EMPTY_LEDGER } from '../../dist/core/ledger/entry.js';
+import { EMPTY_LEDGER } from '../../dist/core/ledger/ledger.js';
 import { recordOf } from '../../dist/core/record/record.js';
 
 const MOST_PER_SESSION = 1100;

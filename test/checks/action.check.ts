@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { hasMade } from '../../src/core/ci/changes.ts';
+import { hasMade } from '../../src/core/ci/run.ts';
 import { addRun, unformatted } from '../support/ci.ts';
 import { checkoutOf, folderWith, git, unbuiltCopy } from '../support/cli.ts';
 import { servedAnthropic } from '../support/fake-anthropic.ts';

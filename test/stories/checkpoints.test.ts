@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { expire } from '../../src/adapters/store/retention.ts';
 import { compareText } from '../../src/core/base/lists.ts';
 import { DAY_MS, HOUR_MS } from '../../src/core/base/time.ts';
-import { countedRuns } from '../../src/core/ci/changes.ts';
+import { countedRuns } from '../../src/core/ci/run.ts';
 import { DEFAULT_SETTINGS } from '../../src/core/harness/settings.ts';
 import { noticing } from '../support/answers.ts';
 import { BRANCH, checkpoint, commitCheckpoints, pushCheckpoints } from '../support/checkpoints.ts';

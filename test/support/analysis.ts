@@ -1,5 +1,5 @@
 import { judge } from '../../src/core/judge/judge.ts';
-import { EMPTY_LEDGER } from '../../src/core/ledger/entry.ts';
+import { EMPTY_LEDGER } from '../../src/core/ledger/ledger.ts';
 import { recordOf } from '../../src/core/record/record.ts';
 import { editedFiles } from '../../src/core/harness/files.ts';
 import { loadHarness } from '../../src/core/harness/load-harness.ts';

@@ -6,7 +6,7 @@ import type { Retrospective } from '../../core/ask/history.ts';
 import { parseJson } from '../../core/base/json.ts';
 import { shortHash } from '../../core/base/text.ts';
 import { DAY_MS } from '../../core/base/time.ts';
-import type { Ledger } from '../../core/ledger/entry.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { SettingsFile } from './settings-file.ts';
 
 // The hooks import this file and must start fast, so it does not validate its own files with zod.

@@ -4,7 +4,7 @@ import type { Trends } from '../../core/ask/trends.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
-import type { Ledger } from '../../core/ledger/entry.ts';
+import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Judged } from '../../core/plan/facts.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';

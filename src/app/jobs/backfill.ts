@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { omit, uniqBy } from 'es-toolkit';
 import { ownWritings, type Writings } from '../../adapters/github/own-writings.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { entryFor } from '../../core/ledger/entry.ts';
+import { entryFor } from '../../core/ledger/ledger.ts';
 import { identityOfId } from '../../core/ledger/importer.ts';
 import { ownTextIn, proposalStateIn } from '../../core/proposals/markers.ts';
 import { lastHeard } from '../../core/proposals/memory.ts';

@@ -7,7 +7,7 @@ import { partsOf } from '../../core/harness/edit.ts';
 import { isLineEdit } from '../../core/harness/files.ts';
 import { textsAt } from '../../core/harness/harness.ts';
 import { sharesKey } from '../../core/ledger/identity.ts';
-import { withReplay } from '../../core/ledger/replays.ts';
+import { withReplay } from '../../core/ledger/ledger.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import { removalKey } from '../../core/proposals/proposal.ts';
 import * as replays from '../../core/replay/replay.ts';

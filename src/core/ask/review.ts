@@ -2,7 +2,7 @@ import { difference, uniq } from 'es-toolkit';
 import { modelFault, type Passed } from '../door.ts';
 import type { Grounds } from '../judge/grounds.ts';
 import { judge, type Judgement } from '../judge/judge.ts';
-import type { Ledger } from '../ledger/entry.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
 import { decisionsIn } from '../proposals/decisions.ts';

@@ -34,11 +34,7 @@ const TOOLS: [start: RegExp, manifest: string, install?: RegExp, relock?: string
 ];
 
 /** The command in a step's script that a developer can run as is. Undefined for an action. */
-export function localCommandFor(
-  topic: CheckKind,
-  script: string,
-  excerpt: string,
-): string | undefined {
+export function localCommandFor(topic: CheckKind, script: string, log: string): string | undefined {
   if (/^[\w.-]+\/[\w./-]+@|^\.\/\.github\//.test(script)) return undefined;
   const relock = TOOLS.find(([, , install]) => install?.test(script))?.[3];
   if (topic === 'lock' && relock && !ABOUT.lock.test(script)) return relock;
@@ -51,11 +47,9 @@ export function localCommandFor(
   const checks = work.filter((it) => checkTopic(it) !== undefined || isFixer(it));
   // With several candidates, pick the last one that the log excerpt mentions.
   const named = work.filter(isAbout);
-  const chosen =
-    named.length === 1
-      ? named[0]
-      : (named.findLast((it) => excerpt.includes(it.args.at(-1) ?? it.program)) ??
-        (checks.length === 1 ? checks[0] : undefined));
+  const mentioned = named.findLast((it) => log.includes(it.args.at(-1) ?? it.program));
+  const only = (all: Segment[]): Segment | undefined => (all.length === 1 ? all[0] : undefined);
+  const chosen = only(named) ?? mentioned ?? only(checks);
   if (!chosen) return undefined;
   const isElsewhere = segments.slice(0, segments.indexOf(chosen)).some((it) => it.program === 'cd');
   return !isElsewhere && PLAIN_COMMAND.test(textOf(chosen)) ? textOf(chosen) : undefined;

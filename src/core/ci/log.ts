@@ -1,16 +1,21 @@
 import { stripVTControlCharacters } from 'node:util';
-import { uniqBy } from 'es-toolkit';
+import { compact, uniqBy } from 'es-toolkit';
 import { TooLargeError } from '../base/input-error.ts';
 import { clip, clipMiddle, oneLine, shortHash } from '../base/text.ts';
 import { forEachLine } from '../sessions/lines.ts';
 import { redact } from '../sessions/redact.ts';
 import { signatureOf } from '../sessions/signature.ts';
-import type { CiKind, CheckKind } from './clues.ts';
+import type { CheckKind, CiKind, Clue } from './clues.ts';
+import { CLUES, COMMAND_CLUES, CRASH, ERROR_LINE, EXIT_REPORT } from './clues.ts';
 import { localCommandFor } from './local-command.ts';
-import { CiStep, type LogLine } from './step.ts';
 
 const EXCERPT = { lines: 60, characters: 6000, line: 300 };
 const LONGEST_LINE = 1000;
+const TAIL = 60;
+const AROUND_CLUE = { before: 6, after: 22 };
+const AROUND_ERROR = 2;
+const KEPT_ERRORS = 4;
+const SCRIPT_LINES = 30;
 
 // `gh run view --log` puts the job's and the step's names before GitHub's own timestamp.
 const PREFIX = /^(?:([^\t]*)\t[^\t]*\t)??\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
@@ -60,16 +65,12 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
   const take = (raw: string, number: number): void => {
     const start = clipMiddle(raw, LONGEST_LINE).replace('\n…\n', '…');
     // The later lines of a message that spans several have no timestamp.
-    const [prefix = '', name] =
-      PREFIX.exec(start) ??
-      (job && start.startsWith(`${job}\t`) ? /^[^\t]*\t[^\t]*\t/.exec(start) : null) ??
-      [];
+    const names = job && start.startsWith(`${job}\t`) ? /^[^\t]*\t[^\t]*\t/.exec(start) : null;
+    const [prefix = '', name = job] = PREFIX.exec(start) ?? names ?? [];
     const coloured = start.slice(prefix.length).replaceAll('^[[', '\x1b[');
     const text = stripVTControlCharacters(coloured).trim();
-    if (name !== undefined && name !== job) {
-      job = name;
-      endStep();
-    }
+    if (name !== job) endStep();
+    job = name;
 
     if (text.startsWith('##[group]Run ')) {
       endStep();
@@ -102,9 +103,8 @@ export async function readCiLog(chunks: AsyncIterable<Buffer>): Promise<CiLog> {
 export function logFromText(name: string, text: string): CiLog {
   const step = new CiStep();
   step.takeScript(name.replace(/^Run /, ''));
-  for (const [index, line] of text.split('\n').entries()) {
+  for (const [index, line] of text.split('\n').entries())
     if (line.trim()) step.take({ number: index + 1, text: line.trim().slice(0, LONGEST_LINE) });
-  }
   const log = summarise(step);
   // "Your tests failed" is the same for every failure, and so is a step's name.
   const isVague = !log.topic && !step.explain().isShown;
@@ -114,41 +114,31 @@ export function logFromText(name: string, text: string): CiLog {
 }
 
 function summarise(step: CiStep): CiLog {
-  const { clue, cause: line, lines } = step.explain();
-  const { kind = 'other', topic } = clue ?? {};
+  const { kind = 'other', topic, pattern, cause: shown, lines } = step.explain();
   const command = clip(clean(step.script.join('\n')), 1000);
-  const cause = shortLine(clean(line?.text ?? command.split('\n')[0] ?? ''));
+  const cause = shortLine(clean(shown?.text ?? command.split('\n')[0] ?? ''));
   const excerpt = excerptOf(lines, kind === 'other' || lines.length === 0 ? command : '');
   const localCommand = topic && localCommandFor(topic, command, excerpt);
-  const found = { kind, topic, command, localCommand, cause, line: line?.number ?? 1, excerpt };
-  const identity = identityOf(found, clue?.pattern.exec(line?.text ?? '')?.[0]);
+  // A check is known by its command, a test by its name and file, and the rest by their message.
+  let identity: string | undefined = signatureOf(cause);
+  if (topic) identity = localCommand ?? command;
+  else if (kind === 'test') identity = cause.replace(TEST_TIMING, '');
+  else if (kind === 'other') identity = command.split('\n')[0];
+  else if (kind === 'infrastructure') identity = pattern?.exec(shown?.text ?? '')?.[0];
   const fingerprint = shortHash(`${kind} ${identity?.replace(/\d{4,}/g, '')}`, 12);
-  return { format: 'ci-log', ...found, fingerprint };
-}
-
-/** A check is known by its command, a test by its name and file, and the rest by their message. */
-function identityOf(
-  log: Omit<CiLog, 'format' | 'fingerprint'>,
-  match?: string,
-): string | undefined {
-  if (log.topic) return log.localCommand ?? log.command;
-  if (log.kind === 'other') return log.command.split('\n')[0];
-  if (log.kind === 'infrastructure') return match;
-  return log.kind === 'test' ? log.cause.replace(TEST_TIMING, '') : signatureOf(log.cause);
+  const said = { cause, line: shown?.number ?? 1, excerpt };
+  return { format: 'ci-log', kind, topic, command, localCommand, ...said, fingerprint };
 }
 
 /** Picks as many lines as fit, most important first, and returns them in the log's order. */
 function excerptOf(lines: LogLine[], script: string): string {
-  const commands = script.split('\n').filter(Boolean);
-  const head = commands.slice(0, 3).map((line) => `$ ${clip(line, EXCERPT.line)}`);
-  const kept: LogLine[] = [];
+  const opening = compact(script.split('\n')).slice(0, 3);
+  const head = opening.map((line) => `$ ${clip(line, EXCERPT.line)}`);
   let room = EXCERPT.characters - head.join('\n').length - 500;
-  const distinct = uniqBy(lines, ({ number }) => number);
-  for (const line of distinct.slice(0, EXCERPT.lines - head.length)) {
-    room -= Math.min(line.text.length, EXCERPT.line) + 1;
-    if (room > 0) kept.push(line);
-  }
-  kept.sort((a, b) => a.number - b.number);
+  const kept = uniqBy(lines, ({ number }) => number)
+    .slice(0, EXCERPT.lines - head.length)
+    .filter(({ text }) => (room -= Math.min(text.length, EXCERPT.line) + 1) > 0)
+    .sort((a, b) => a.number - b.number);
   // Redacted as one text and before clipping: a key spans lines, and half a key does not match.
   const text = clean(kept.map((line) => line.text).join('\n'));
   return clip([...head, ...text.split('\n').map(shortLine)].join('\n'), EXCERPT.characters);
@@ -161,4 +151,71 @@ function shortLine(text: string): string {
 
 function clean(text: string): string {
   return redact(text.replace(/[^\P{Cc}\n]/gu, ' ')).toWellFormed();
+}
+
+type LogLine = { number: number; text: string };
+type Sighting = { line: LogLine; context: LogLine[]; lastNumber: number };
+
+/** Collects the lines that may explain one CI step's failure, in bounded memory. */
+class CiStep {
+  readonly script: string[] = [];
+  hasFailed = false;
+  readonly #tail: LogLine[] = [];
+  readonly #sightings = new Map<Clue, Sighting>();
+  /** The first errors after the latest new clue. A test's name and its message can be far apart. */
+  #errors: LogLine[] = [];
+  #errorCount = 0;
+  #isAfterError = 0;
+
+  takeScript(text: string): void {
+    if (this.script.length < SCRIPT_LINES && !this.script.includes(text)) this.script.push(text);
+  }
+
+  take(line: LogLine): void {
+    for (const { context } of this.#sightings.values())
+      if (context.length < AROUND_CLUE.before + AROUND_CLUE.after) context.push(line);
+    for (const clue of CLUES) if (clue.pattern.test(line.text)) this.#sight(clue, line);
+
+    const isError = this.#errorCount < KEPT_ERRORS && ERROR_LINE.test(line.text);
+    if (isError) [this.#errorCount, this.#isAfterError] = [this.#errorCount + 1, AROUND_ERROR + 1];
+    if (this.#isAfterError-- > 0) this.#errors.push(line);
+    if (this.#tail.push(line) > TAIL) this.#tail.shift();
+  }
+
+  /** Why the step failed, and the lines that show it, most informative first. */
+  explain(): Partial<Clue> & { isShown?: boolean; cause?: LogLine; lines: LogLine[] } {
+    const lateFrom = this.#tail[0]?.number ?? 0;
+    const script = this.script.join('\n');
+    const clue = CLUES.find(
+      (it) =>
+        (it.inScript?.test(script) ?? true) &&
+        (this.#sightings.get(it)?.lastNumber ?? -1) >= (it.mustBeLate ? lateFrom : 0),
+    );
+    const { line, context = [] } = (clue && this.#sightings.get(clue)) ?? {};
+    const ending = this.#tail.toReversed();
+    const telling = ending.filter(({ text }) => !EXIT_REPORT.test(text));
+    const error = telling.find(({ text }) => ERROR_LINE.test(text));
+    const cause = line ?? error ?? telling[0] ?? ending[0];
+    const nearest = context.slice(AROUND_CLUE.before - 2, AROUND_CLUE.before + 10);
+    const best = [cause ?? [], nearest, ending.slice(0, 4), this.#errors, ending.slice(4, 16)];
+    const lines = [...best, context, ending].flat();
+    if (clue) return { ...clue, isShown: true, cause, lines };
+    const guess = COMMAND_CLUES.find(({ pattern }) => pattern.test(script));
+    const hasCrashed = ending.some(
+      ({ text }) => CRASH.test(text) && !text.startsWith('error Command failed'),
+    );
+    return { ...guess, topic: hasCrashed ? undefined : guess?.topic, cause, lines };
+  }
+
+  #sight(clue: Clue, line: LogLine): void {
+    const earlier = this.#sightings.get(clue);
+    // For a `mustBeLate` clue, a much earlier sighting was a retry that worked, so replace it.
+    if (earlier && !(clue.mustBeLate && line.number - earlier.lastNumber > TAIL))
+      earlier.lastNumber = line.number;
+    else {
+      const context = [...this.#tail.slice(-AROUND_CLUE.before), line];
+      this.#sightings.set(clue, { line, context, lastNumber: line.number });
+      if (clue.kind === 'test') [this.#errors, this.#errorCount] = [[], 0];
+    }
+  }
 }

@@ -1,5 +1,8 @@
+import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
+import { compareText, remembering } from '../base/lists.ts';
+import type { RepositorySettings } from '../harness/settings.ts';
 import { checkpointsNamedIn } from '../sessions/checkpoints.ts';
-import type { Format } from '../sessions/session.ts';
+import { callsOf, type Format, type Session } from '../sessions/session.ts';
 import type { CiLog } from './log.ts';
 
 /** A stored CI result: one attempt of a workflow, or another CI system's check or status. */
@@ -39,17 +42,13 @@ const AGENTS: [Format, identity: RegExp, branch: RegExp][] = [
   ['cursor', /<cursoragent@cursor\.com>|\bcursor\[bot\]|^Made-with: Cursor/im, /^cursor\//],
   ['text', /\b(?:devin-ai-integration|google-labs-jules)\[bot\]/i, /^devin\//],
 ];
+const TRAILER = /^(?:co-authored-by|claude-session|copilot-session|made-with): .*$/gim;
 
 type Author = { name?: string; email?: string | null } | null;
 
 export function agentBehind(branch: string, message = '', author?: Author): Format | undefined {
-  const trailers = message.match(/^[\w-]+: .*$/gm) ?? [];
-  const signs = [
-    `${author?.name} <${author?.email}>`,
-    ...trailers.filter((it) =>
-      /^(?:co-authored-by|claude-session|copilot-session|made-with):/i.test(it),
-    ),
-  ].join('\n');
+  const trailers = message.match(TRAILER) ?? [];
+  const signs = [`${author?.name} <${author?.email}>`, ...trailers].join('\n');
   const known = AGENTS.find(([, identity, prefix]) => identity.test(signs) || prefix.test(branch));
   // Entire's trailer does not say which agent it was.
   return known?.[0] ?? (checkpointsNamedIn(message).length > 0 ? 'text' : undefined);
@@ -82,4 +81,54 @@ export function greenAfter(run: CiRun, runs: CiRun[]): CiRun | undefined {
     .filter((it) => it.workflow === workflow && it.branch === branch && it.isFork === isFork)
     .filter((it) => it.hasPassed && it.at > run.at && it.sha !== run.sha)
     .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))[0];
+}
+
+type Origin = Pick<CiRun, 'sha' | 'branch' | 'isDefaultBranch' | 'isFork' | 'at' | 'checkpoints'>;
+export type CiSettings = RepositorySettings['ci'];
+export type CountedRun = { run: CiRun; change: string; session?: Session };
+
+/** The CI runs that count as evidence, oldest first, each with its change and its session. */
+export function countedRuns(all: CiRun[], sessions: Session[], settings: CiSettings): CountedRun[] {
+  const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
+  return inOrder(all).flatMap((run) => {
+    if (!isChange(run) || (run.isFork && !settings.forks)) return [];
+    const session =
+      ordered.find((it) => isNamedBy(it, run)) ?? ordered.find((it) => hasMade(it, run));
+    if (!session && !run.agent && settings.changes === 'agents') return [];
+    return { run, session, change: `change ${run.isDefaultBranch ? run.sha : run.branch}` };
+  });
+}
+
+export function inOrder(runs: CiRun[]): CiRun[] {
+  return runs.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
+}
+
+/** Whether the commit's trailer names a checkpoint of the session. A fork can write any trailer. */
+function isNamedBy(session: Session, { checkpoints = [], isFork }: Origin): boolean {
+  return !isFork && checkpoints.some((id) => session.checkpoints?.includes(id));
+}
+
+/** Whether the commit names the session, or that worked on or pushed to its branch, or saw git print it. */
+export function hasMade(session: Session, run: Origin): boolean {
+  const { sha, branch, isDefaultBranch, isFork, at } = run;
+  const isOwnBranch = !isDefaultBranch && !isFork && (session.startedAt ?? '') <= at;
+  if (isNamedBy(session, run) || (isOwnBranch && session.branch === branch)) return true;
+  return pushesAndCommitsIn(session).some(
+    ({ command = '', output = '' }) =>
+      output.includes(sha.slice(0, 7)) || (isOwnBranch && command.split(/[\s:]/).includes(branch)),
+  );
+}
+
+/** Cached, because every CI run is compared with every session. */
+const pushesAndCommitsIn = remembering(
+  (it: Session) =>
+    callsOf(it).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command)),
+  new WeakMap(),
+);
+
+/** False for the App's own branches, a merge queue's copy of a pull request, and GitHub's own runs. */
+export function isChange({ branch, actions, workflow }: CiRun): boolean {
+  // Release 0.1 stored such runs.
+  if (actions && isGitHubsOwn(workflow)) return false;
+  return !branch.startsWith(BRANCH_PREFIX) && !branch.startsWith('gh-readonly-queue/');
 }

@@ -2,13 +2,12 @@ import { difference, sortBy, uniq } from 'es-toolkit';
 import { TAG } from '../../guard/rules.ts';
 import { groupBy } from '../base/lists.ts';
 import { oneLine, shortHash } from '../base/text.ts';
-import { countedRuns } from '../ci/changes.ts';
-import type { CiRun } from '../ci/run.ts';
+import { type CiRun, countedRuns } from '../ci/run.ts';
 import { backtest, type Hit } from '../gate/backtest.ts';
 import type { Edit } from '../harness/files.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
-import { hasLabelled } from '../judge/labels.ts';
+import { hasLabelled } from '../judge/survey.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import {
   type CallOccurrence,

@@ -1,17 +1,20 @@
+import { posix } from 'node:path';
+import ignore from 'ignore';
 import { estimateTokenCount } from 'tokenx';
 import { isOverBudget, rulesSize } from '../harness/budget.ts';
-import { applyEdit, type LineEdit } from '../harness/edit.ts';
+import { applyEdit, type LineEdit, rulesSection } from '../harness/edit.ts';
 import { diffOfFiles, type Edit, editedFiles } from '../harness/files.ts';
-import { type Harness, isProse } from '../harness/harness.ts';
+import { type Harness, hasPath, importsOf, isProse, realPath } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
+import type { Chapter, SectionMove } from '../harness/move.ts';
+import { chaptersIn, chaptersOf, isFixed, wayBackFrom } from '../harness/move.ts';
 import { outline } from '../harness/outline.ts';
+import { codeSpansIn } from '../harness/references.ts';
 import { type Change, type Draft, tell } from '../ledger/weakness.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { provenHook } from './hook.ts';
-import { faultInText } from './limits.ts';
-import { isSoundMove } from './move.ts';
+import { faultInText, Refusal, refuseFor } from './limits.ts';
 import { erringAgents, placed, reaches } from './placement.ts';
-import { Refusal, refuseFor } from './refusal.ts';
 import { faultInAdvice, type Witnesses } from './vouching.ts';
 
 const MOST_LINES = 30;
@@ -35,11 +38,16 @@ export function checkedChange(draft: Draft, subject: Subject, triedOn?: Session[
   const { edit, warnings } = move ? { edit: move, warnings: [] } : checkedLines(draft, subject);
   const files = editedFiles(edit, harness);
   if (!files || (move && !isSoundMove(move, files, harness))) throw new Refusal('not apply');
-  for (const [path, text] of files) if (overspends(path, text, harness)) throw noRoomIn(path);
+  const [path] = [...files].find(([it, text]) => overspends(it, text, harness)) ?? [];
+  if (path) {
+    const fault = `exceed the budget of "Project-local rules" in ${path}`;
+    const reason = `Shorten "Project-local rules" in ${path}, or raise its budget in the settings. The change that I found does not fit.`;
+    throw new Refusal(fault, { verdict: 'tell', state: 'no room', path, reason });
+  }
 
   // Each agent reads one of several copies, so the largest growth is what a session pays.
   const growths = [...files]
-    .filter(([path]) => !move || path === move.path)
+    .filter(([it]) => !move || it === move.path)
     .map(([it, text]) => estimateTokenCount(text) - estimateTokenCount(harness.files.get(it)));
   const diff = diffOfFiles(files, harness);
   return { edit, headline, why, diff, addedTokens: Math.max(...growths), warnings };
@@ -103,8 +111,72 @@ export function overspends(path: string, text: string, { files, settings }: Harn
   return after.tokens > before.tokens && isOverBudget(after, settings);
 }
 
-function noRoomIn(path: string): Refusal {
-  const fault = `exceed the budget of "Project-local rules" in ${path}`;
-  const reason = `Shorten "Project-local rules" in ${path}, or raise its budget in the settings. The change that I found does not fit.`;
-  return new Refusal(fault, { verdict: 'tell', state: 'no room', path, reason });
+// Only some agents load a nested file, a rule or a skill by themselves. So every move leaves a
+// pointer where the section stood, and whoever read the section can reach it. Whether a section
+// forbids something, and so must stay in view, is a question for `judge/safety.ts`.
+
+const OWN_FILE =
+  /^\.(?:(?:agents|claude|github)\/on-demand\/[a-z\d-]+|claude\/rules\/[a-z\d-]+|(?:agents|claude)\/skills\/[a-z\d-]+\/SKILL)\.md$/;
+const NESTED_NAMES = ['AGENTS.md', 'AGENTS.override.md', 'CLAUDE.md', 'GEMINI.md'];
+/** `[text](target)` or `href="target"`, unless the target is a URL. Or either half of `[text][label]` and `[label]: target`. */
+const LOCAL_LINK = /(?:\]\(|\b(?:href|src)=["'])(?!<?[a-z]+:|\/)\S|\]\[|^ *\[[^\]]+\]: /i;
+
+/** Whether a move, which leaves some `files`, loses nothing and breaks nothing. */
+export function isSoundMove(edit: SectionMove, files: Harness['files'], harness: Harness): boolean {
+  const { to, pointer, isBack } = edit;
+  if (isBack) return chaptersIn(to, harness).every((it) => mayLeave(it, harness));
+  const after = harnessWith(files, harness);
+  const copies = chaptersOf(edit, harness);
+  const text = copies[0]?.text ?? '';
+  const back = wayBackFrom(to, after);
+  const restored = back && editedFiles(back, after);
+  return (
+    copies.every((it) => mayMove(it, harness)) &&
+    isDestination(to, harness) &&
+    !filesLoadedBy('claude-code', after).includes(to) &&
+    codeSpansIn(pointer).every((it) => it === to || text.includes(it) || hasPath(it, harness)) &&
+    !faultInText('', pointer, after) &&
+    // Nothing is lost, and the pointer leads to it, if the way back gives every byte again.
+    [...files.keys()].every((it) => restored?.get(it) === (harness.files.get(it) ?? ''))
+  );
+}
+
+/** Whether a section may go from where agents always load it. */
+export function mayMove(chapter: Chapter, harness: Harness): boolean {
+  const headings = chapter.lines.flatMap(({ kind, text }) => (kind === 'heading' ? text : []));
+  const all = headings.join('\n').toLowerCase();
+  if (harness.settings.requiredSections.some((it) => all.includes(it.toLowerCase()))) return false;
+  return rulesSection(chapter.lines).length === 0 && mayLeave(chapter, harness);
+}
+
+/** Whether no lock, import or link holds a section in its file. */
+function mayLeave(chapter: Chapter, harness: Harness): boolean {
+  const { path, text, lines } = chapter;
+  const rest = (harness.files.get(path) ?? '').replace(text, '').toLowerCase();
+  const hasLink = lines.some((line, index) => {
+    const anchor = line.text.toLowerCase().replace(/^#+ +|[^\p{L}\d _-]/gu, '');
+    const isTarget = line.kind === 'heading' && rest.includes(`](#${anchor.replaceAll(' ', '-')})`);
+    const prose = line.kind === 'code' ? '' : line.text.replace(/`[^`]*`/g, '');
+    return LOCAL_LINK.test(prose) || (isTarget && index > 0);
+  });
+  const hasImport = importsOf(path, text).some((it) => realPath(harness, it));
+  return !isFixed(chapter, harness) && !hasImport && !hasLink;
+}
+
+/** A new nested file must not hide another of its folder, and git must not ignore any. */
+export function isDestination(to: string, harness: Harness): boolean {
+  const folder = posix.dirname(to);
+  const isNested =
+    NESTED_NAMES.includes(posix.basename(to)) &&
+    /^\w[\w./-]*$/.test(folder) &&
+    hasPath(`${folder}/`, harness) &&
+    !NESTED_NAMES.some((it) => harness.tree.has(`${folder}/${it}`));
+  const ignored = ignore().add(harness.configs.get('.gitignore') ?? '');
+  const isUnderLink = harness.tree.has(to.replace(/\/.*/, ''));
+  return (isNested || OWN_FILE.test(to)) && !isUnderLink && !ignored.ignores(to);
+}
+
+export function harnessWith(files: Map<string, string>, harness: Harness): Harness {
+  const tree = new Set([...harness.tree, ...files.keys()]);
+  return { ...harness, files: new Map([...harness.files, ...files]), tree };
 }

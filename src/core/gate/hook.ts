@@ -9,26 +9,24 @@ import { mentionsOf } from '../harness/mentions.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { fires } from '../harness/rule-examples.ts';
-import { type Example, matcherOf, parseRule, type TestedRule } from '../harness/rules-file.ts';
+import type { Example, RuleDraft, TestedRule } from '../harness/rules-file.ts';
+import { matcherOf, parseRule } from '../harness/rules-file.ts';
 import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, runsGuard } from '../harness/wiring.ts';
 import { type Change, type Draft, wait } from '../ledger/weakness.ts';
-import { ciEvidenceIn, type Occurrence } from '../record/occurrence.ts';
-import { AGENT_NAMES } from '../sessions/session.ts';
+import { ciEvidenceIn } from '../record/occurrence.ts';
+import { AGENT_NAMES, type Call } from '../sessions/session.ts';
 import { backtest, editedIn, type Hit, isTooOften, needlessAmong, uncaught } from './backtest.ts';
-import { faultInText, tabooIn } from './limits.ts';
+import { faultInText, Refusal, refuseFor, tabooIn } from './limits.ts';
 import { agentsBehind } from './placement.ts';
-import { Refusal, refuseFor } from './refusal.ts';
 import { isCommonKnowledge, mayRun, type Witnesses } from './vouching.ts';
 
 const EXAMPLES = 3;
 // An example is committed for good, perhaps in public, so it must be short, and hold nobody's prose or folders.
 const FIT_FOR_EXAMPLE = /^(?!.*\/\/)[\w ./:=@,+-]{1,120}$/;
 
-type Hook = NonNullable<Draft['hook']>;
-
 /** A hook rule is proposed only with a backtest behind it. `triedOn` are the sessions that could have made the mistake. */
 export function provenHook(
-  { rule: drafted, allows = [] }: Hook,
+  { rule: drafted, allows = [] }: NonNullable<Draft['hook']>,
   witnesses: Witnesses,
   triedOn = witnesses.record.sessions,
 ): Omit<Change, 'headline' | 'why'> {
@@ -41,12 +39,20 @@ export function provenHook(
   refuseFor(!(isFromCi ? agents : erring).some(isHooked) && 'be a hook, and these agents run none');
 
   const rule = withId(drafted, harness);
-  refuseFor(faultInRule(rule, allows, witnesses));
+  checkRule(rule, allows, witnesses);
   const { sessions, hits, passed } = backtest(rule, triedOn);
   const replaces = rulesIn(harness).find(({ id }) => id === rule.id);
+  const needless = needlessAmong(rule, hits, occurrences).length;
   // A draft with the id of a rule that exists narrows it, which can only make that quieter.
   if (!replaces || !drafted.id) {
-    refuseFor(faultInHits(rule, hits, occurrences));
+    const good = uncaught(hits, occurrences).filter(({ isMistake }) => !isMistake);
+    if (good[0] && ('block' in rule || 'protect' in rule)) {
+      const { command, paths } = good[0].event as Call;
+      const example = clip(oneLine(command ?? paths.join()), 120);
+      throw new Refusal(`have stopped ${plural(good.length, 'good call')}, such as \`${example}\``);
+    }
+    const fault = `have spoken needlessly ${needless} of ${plural(hits.length, 'time')}, which is more than one in five`;
+    refuseFor(isTooOften(needless, hits.length) && fault);
     refuseFor(hits.length === 0 && !isFromCi && 'have caught nothing');
   }
 
@@ -58,26 +64,23 @@ export function provenHook(
   const warnings = erring
     .filter((it) => it !== 'text' && !edit.list && !runsGuard(it, configs))
     .map((it) => `${AGENT_NAMES[it]} made the mistake too, and does not run the guard.`);
-  const needless = needlessAmong(rule, hits, occurrences).length;
   const updatesGuard = files.has(GUARD_PATH) && harness.tree.has(GUARD_PATH);
   const guard = { updatesGuard, bringsGuard: files.has(GUARD_PATH) && !updatesGuard };
   const proof = { sessions, hits: hits.length, passed, needless, replaces, ...guard };
   return { edit, diff: diffOfFiles(files, harness), addedTokens: 0, warnings, proof };
 }
 
-function faultInRule(rule: TestedRule, allows: string[], witnesses: Witnesses): string | undefined {
+function checkRule(rule: TestedRule, allows: string[], witnesses: Witnesses): void {
   const { harness } = witnesses;
   const commands = 'afterEdit' in rule ? [rule.afterEdit] : [];
   if ('require' in rule) commands.push(...rule.require);
-  const fault =
-    commands.map((it) => faultInText('', it, harness)).find(Boolean) ??
-    tabooIn('', `\`${matcherOf(rule)}\``, harness);
-  if (fault) return fault;
+  for (const it of commands) refuseFor(faultInText('', it, harness));
+  refuseFor(tabooIn('', `\`${matcherOf(rule)}\``, harness));
   const unknown = commands.find((it) => !mayRun(it, witnesses));
-  if (unknown)
-    return `run \`${unknown}\`, which is neither a task of the repository nor a tool that it declares and that has worked`;
+  const fault = `run \`${unknown}\`, which is neither a task of the repository nor a tool that it declares and that has worked`;
+  refuseFor(unknown && fault);
   const stopped = allows.find((it) => fires(rule, it));
-  if (stopped) return `stop \`${stopped}\`, which it is meant to allow`;
+  refuseFor(stopped && `stop \`${stopped}\`, which it is meant to allow`);
 
   for (const place of 'block' in rule ? linesIn(harness.files) : []) {
     const { kind, text } = place.line;
@@ -85,25 +88,12 @@ function faultInRule(rule: TestedRule, allows: string[], witnesses: Witnesses): 
     const asked = named
       .filter((it) => fires(rule, it))
       .find((it) => mentionsOf(it, [place], harness).some(({ stance }) => stance === 'asks'));
-    if (asked) return `block \`${asked}\`, which ${placeOf(place)} asks for`;
+    refuseFor(asked && `block \`${asked}\`, which ${placeOf(place)} asks for`);
   }
-  return undefined;
-}
-
-function faultInHits(rule: TestedRule, hits: Hit[], occurrences: Occurrence[]): string | undefined {
-  const good = uncaught(hits, occurrences).filter(({ isMistake }) => !isMistake);
-  if (good[0] && ('block' in rule || 'protect' in rule)) {
-    const { event } = good[0];
-    const example = event.type === 'call' ? (event.command ?? event.paths.join()) : '';
-    return `have stopped ${plural(good.length, 'good call')}, such as \`${clip(oneLine(example), 120)}\``;
-  }
-  const { length } = needlessAmong(rule, hits, occurrences);
-  if (!isTooOften(length, hits.length)) return undefined;
-  return `have spoken needlessly ${length} of ${plural(hits.length, 'time')}, which is more than one in five`;
 }
 
 /** The draft as a new rule, as the one whose id it has, or as a wider form of one that differs only in its paths. */
-function withId(draft: Hook['rule'], harness: Harness): TestedRule {
+function withId(draft: RuleDraft, harness: Harness): TestedRule {
   const rule = parseRule({ ...draft, id: draft.id ?? 'draft' });
   const essence = essenceOf(rule);
   const observing = rulesIn(harness, 'observe').find((it) => essenceOf(it) === essence);

@@ -1,7 +1,9 @@
 import { difference, uniq } from 'es-toolkit';
+import { InputError, orInputError } from '../base/input-error.ts';
 import { escapeRegExp } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Mention, stanceIn } from '../harness/mentions.ts';
+import type { NoChange } from '../ledger/weakness.ts';
 import { redact } from '../sessions/redact.ts';
 
 // What no text may hold, whoever wrote it. These are facts about its characters. What it means is
@@ -67,4 +69,28 @@ export function stancesOn(command: string, text: string): Mention['stance'][] {
     const isInCode = head.split('`').length % 2 === 0;
     return stanceIn(head, isInCode ? tail.replace(/^[^`]*`?/, '') : tail, []);
   });
+}
+
+/** Why the gate does not let a change through. `fault` follows "The change would". */
+export class Refusal extends InputError {
+  readonly fault: string;
+  /** Set where the change is sound, and only a person can make way for it. */
+  readonly instead?: NoChange;
+
+  constructor(fault: string, instead?: NoChange) {
+    super(`The change would ${fault}.`);
+    this.fault = fault;
+    this.instead = instead;
+  }
+}
+
+/** Throws if there is a fault. */
+export function refuseFor(fault: string | false | undefined): void {
+  if (fault) throw new Refusal(fault);
+}
+
+export function orRefusal<T>(work: () => T): T | Refusal {
+  const result = orInputError(work);
+  if (result instanceof Refusal || !(result instanceof InputError)) return result;
+  return new Refusal(`not be valid: ${result.message.replace(/\.$/, '')}`);
 }

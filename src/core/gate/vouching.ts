@@ -8,6 +8,7 @@ import { mentionsOf } from '../harness/mentions.ts';
 import { linesIn } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { isDefined } from '../harness/scripts.ts';
+import type { RecordAndHarness } from '../ledger/weakness.ts';
 import { modelText } from '../model.ts';
 import { callsAmong, ciEvidenceIn, type Occurrence, wentWell } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
@@ -31,7 +32,7 @@ const LAUNCHED =
 /** In an error: what is quoted after "run" or "try", or else the one word after "run". */
 const SUGGESTED = /(?<=\b(?:run|try|execute|running):? [`'"])[^`'"\n]+|(?<=\brun:? )[\w./@-]+/gi;
 
-export type Witnesses = { record: WorkRecord; harness: Harness; occurrences: Occurrence[] };
+export type Witnesses = RecordAndHarness & { occurrences: Occurrence[] };
 
 /** The commands and names that a new text has and the old one lacks. */
 export function namedIn(before: string, after: string): string[] {

@@ -2,7 +2,7 @@ import { uniq } from 'es-toolkit';
 import { commonest, remembering } from '../base/lists.ts';
 import { clip, oneLine } from '../base/text.ts';
 import { fromRoot } from '../gate/vouching.ts';
-import type { Candidate } from '../ledger/entry.ts';
+import type { Candidate } from '../ledger/ledger.ts';
 import { tellingLinesIn } from '../record/calls.ts';
 import { callsAmong, type Deed, type Occurrence } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';

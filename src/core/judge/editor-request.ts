@@ -14,11 +14,11 @@ import { outline } from '../harness/outline.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import { TASK_FILES } from '../harness/scripts.ts';
 import { HOOK_FILES } from '../harness/wiring.ts';
-import type { Counted } from '../ledger/entry.ts';
-import { decisionOn, keysFor } from '../ledger/ledger.ts';
+import { type Counted, decisionOn, keysFor } from '../ledger/ledger.ts';
 import { tagged } from '../model.ts';
 import { callsAmong, countSources, sourceNoun, wentWell } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
+import { short } from '../record/story.ts';
 import { redact } from '../sessions/redact.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
 import { isProbe, isProjectCheck, isWork, typedName } from '../shell/roles.ts';
@@ -26,7 +26,7 @@ import { type Segment, splitCommand } from '../shell/segments.ts';
 import { holds, recencyOf, sessionsDoingRight, workedAnyway } from '../signs.ts';
 import { namesOfWork } from './counts.ts';
 import type { Grounds, Judging } from './grounds.ts';
-import { dayOf, examplesOf, occurrenceAsText, overviewOf, short } from './wording.ts';
+import { dayOf, examplesOf, occurrenceAsText, overviewOf } from './wording.ts';
 
 // What the editor is shown: the harness, and then each candidate with what surrounds them all.
 

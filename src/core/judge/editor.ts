@@ -1,15 +1,31 @@
-import { compact, partition, uniqBy } from 'es-toolkit';
-import { isCommand, isVouched, namedIn } from '../gate/vouching.ts';
-import type { Counted } from '../ledger/entry.ts';
-import { decisionOn, isSettled, keysFor } from '../ledger/ledger.ts';
-import type { Ruling } from '../ledger/weakness.ts';
+import { compact, difference, differenceBy, partition, pickBy, uniq, uniqBy } from 'es-toolkit';
+import { z } from 'zod';
+import { clip } from '../base/text.ts';
+import { advisedBypasses, orRefusal, Refusal, stancesOn } from '../gate/limits.ts';
+import { isCommand, isVouched, namedIn, vetted } from '../gate/vouching.ts';
+import type { Amendment } from '../harness/edit.ts';
+import { type Harness, realPath } from '../harness/harness.ts';
+import { copiesOf } from '../harness/loading.ts';
+import { outline } from '../harness/outline.ts';
+import { type Place, placeOf } from '../harness/places.ts';
+import { codeSpansIn } from '../harness/references.ts';
+import type { RuleDraft } from '../harness/rules-file.ts';
+import { hashOfEdit } from '../ledger/identity.ts';
+import { type Counted, counted, decisionOn, idsOf } from '../ledger/ledger.ts';
+import { isSettled, joinedMarks, joinedSigns, keysFor, newEntry } from '../ledger/ledger.ts';
+import { type Change, type Draft, type Ruling, WORTHS } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError } from '../model.ts';
 import { countSources } from '../record/occurrence.ts';
 import { keyAt } from '../sessions/messages.ts';
+import { occurrencesOf, signSchema } from '../signs.ts';
+import { amendment } from './certain/blame.ts';
+import { SOME_CHANGE } from './clearance.ts';
 import { candidatesAsText, harnessAsText, type Objected, shownOf } from './editor-request.ts';
-import { type Asking, harnessHash, hasEnoughEvidence, type Judging } from './grounds.ts';
-import { editorSchema, type Ruled, ruledAmong, unanswered } from './rulings.ts';
+import type { Asking, Grounds, Judging } from './grounds.ts';
+import { harnessHash, hasEnoughEvidence } from './grounds.ts';
 import { type Diff, safetyFaults } from './safety.ts';
+import { UNTITLED } from './survey.ts';
+import { gated, linesNamingAll } from './verdicts.ts';
 
 /** The candidates that the editor sees: those with enough evidence, that people have not settled. */
 function openCandidates(grounds: Judging): Counted[] {
@@ -109,4 +125,162 @@ function diffOf({ ruling, occurrences }: Ruled, grounds: Judging): Diff {
   ]);
   const commands = lines.flatMap(({ before, after }) => namedIn(before, after)).filter(isCommand);
   return { lines, unproven: commands.filter((it) => !isVouched(it, { ...grounds, occurrences })) };
+}
+
+// From the editor's answer to the rulings that the ledger keeps.
+
+// The API limits how many fields of a schema may be optional or null, so these are empty instead.
+const maybeText = z.string().default('');
+const maybeList = z.array(z.string()).default([]);
+const hookSchema = z.object({
+  id: maybeText,
+  block: maybeText,
+  unless: maybeList,
+  protect: maybeList,
+  require: maybeList,
+  before: maybeText,
+  afterEdit: maybeText,
+  paths: maybeList,
+  say: z.string(),
+  allows: maybeList,
+});
+const verdictSchema = z.object({
+  candidates: z.array(z.number()),
+  title: z.string(),
+  why: z.string(),
+  verdict: z.enum(['change', 'tell', 'covered', 'none']),
+  worth: z.enum(WORTHS),
+  headline: maybeText,
+  edits: z.array(z.object({ at: z.string(), find: z.string(), replace: z.string() })).default([]),
+  add: maybeText,
+  addTo: maybeText,
+  hook: hookSchema.nullish(),
+  saidAt: maybeText,
+  sameAs: maybeText,
+  signs: z.array(signSchema).default([]),
+  unrelated: maybeList,
+});
+const editorSchema = z.object({ verdicts: z.array(verdictSchema) });
+type Answer = z.infer<typeof verdictSchema> & Pick<Ruling, 'rank'>;
+
+/** A candidate with the editor's verdict. `objection` says why its change may not be proposed. */
+type Ruled = Counted & { ruling: Ruling; objection?: string };
+type Gated = Ruled & { change?: Change };
+
+/** The entry that a verdict is about, with the verdict. With no candidate of its `own`, the editor has raised it. */
+async function ruledAmong(own: Counted[], answer: Answer, given: Judging): Promise<Ruled[]> {
+  const { decisions = [] } = given;
+  const entry = joined(own, answer, given);
+  if (!entry) return [];
+  const { change, ...it } = await ruledOn(entry, answer, given);
+  // A change that people have had before them makes it that weakness.
+  const hash = change && hashOfEdit(change.edit);
+  const sameAs = decisions.find(({ hashes }) => hash && hashes?.includes(hash))?.id;
+  const isNews = sameAs && sameAs !== answer.sameAs && !idsOf(it).includes(sameAs);
+  return isNews ? ruledAmong(own, { ...answer, sameAs }, given) : [it];
+}
+
+/** A verdict's candidates as one entry, with the id of the decided weakness that it names, or else of the oldest. */
+function joined(own: Counted[], answer: Answer, grounds: Judging): Counted | undefined {
+  const { all, record, decisions = [] } = grounds;
+  const isTighter = occurrencesOf(answer.signs, record).length > 0;
+  if (own.length === 0 && !isTighter) return undefined;
+  const named = all.filter((it) => idsOf(it).includes(answer.sameAs));
+  const isDecided = decisions.some(({ id }) => id === answer.sameAs);
+  const decided = isDecided ? differenceBy(named, own, ({ id }) => id) : [];
+  const parts = [...decided, ...all.flatMap(({ id }) => own.filter((it) => it.id === id))];
+  const certain = own.filter((it) => it.certain);
+  const fields = {
+    by: 'model' as const,
+    title: parts[0]?.title || UNTITLED,
+    signs: joinedSigns([...(isTighter ? [answer, ...certain] : own), ...decided]),
+    marks: joinedMarks(parts),
+    cure: parts.find(({ cure }) => cure)?.cure,
+    terms: uniq(parts.flatMap(({ terms = [] }) => terms)),
+    fact: parts.find(({ fact }) => fact)?.fact,
+    certain: certain[0]?.certain,
+  };
+  if (!parts[0]) return newEntry(counted(fields, record), all);
+  const { id, hashes, causes, labelledTo } = parts[0];
+  const aliases = difference(uniq(parts.flatMap(idsOf)), [id]);
+  return counted({ ...fields, id, hashes, causes, labelledTo, aliases }, record);
+}
+
+/** Vets the words of a verdict, and puts its change through the gate. */
+async function ruledOn(entry: Counted, answer: Answer, grounds: Grounds): Promise<Gated> {
+  const { harness } = grounds;
+  const { verdict, worth, rank } = answer;
+  const shown = (text: string, limit: number): string =>
+    vetted(text, limit, { ...grounds, occurrences: entry.occurrences });
+  // What a person is told to do is advice too.
+  const isBypass = verdict === 'tell' && advisedBypasses(answer.why).length > 0;
+  const reason = (!isBypass && shown(answer.why, 400)) || undefined;
+  const why = reason ?? 'The model gave no reason that I can show.';
+  const place = placeAt(answer.saidAt, harness);
+  const saidAt = place ? { path: place.path, text: place.line.text } : entry.certain?.saidAt;
+  const ruling = { ...unanswered(entry, grounds).ruling, verdict, worth, rank, why, saidAt };
+  const it = { ...entry, title: shown(answer.title, 200) || entry.title, ruling };
+  if (verdict !== 'change') return it;
+
+  const written = orRefusal(() => draftOf(answer, harness));
+  if (written instanceof Refusal) return { ...it, objection: written.fault };
+  const draft = { ...written, why: reason, headline: shown(answer.headline, 90) || SOME_CHANGE };
+  const drafted = { ...it, ruling: { ...ruling, draft, namedBy: linesNamingAll(draft, harness) } };
+  const left = linesLeftAtFault(entry, draft, harness);
+  if (left) return { ...drafted, objection: `leave ${left} teaching the mistake` };
+  const change = await gated({ draft, saidAt }, it, grounds);
+  if (!(change instanceof Refusal)) return { ...drafted, change };
+  // Room is made in a full rules section, so that refusal is not the editor's to mend.
+  if (change.instead?.state === 'no room' || change.instead?.state === 'covered') return drafted;
+  // A change that nobody will see is not worth a second request.
+  const isUnseen = worth === 'low' && !grounds.isWanted?.(it.id) && !entry.certain?.draft;
+  if (isUnseen) return { ...it, ruling: { ...ruling, verdict: 'none' } };
+  return { ...drafted, objection: change.fault };
+}
+
+/** The change that a verdict describes. Throws a `Refusal` if it names text that is not there. */
+function draftOf({ edits, add, addTo, hook }: Answer, harness: Harness): Omit<Draft, 'headline'> {
+  const amendments = new Map<string, Amendment>();
+  for (const { at, find, replace } of edits) {
+    const place = placeAt(at, harness);
+    const text = place && (amendments.get(placeOf(place))?.after ?? place.line.text);
+    if (!place || !find || !text?.includes(find))
+      throw new Refusal(`replace "${clip(find, 80)}", which is not at ${at}`);
+    const after = text.replaceAll(find, () => replace).replace(/^\s+$/, '');
+    amendments.set(placeOf(place), amendment(place, after));
+  }
+  const rule = add.trim().replace(/^[-*] /, '');
+  const addition = rule ? { rule, path: addTo || undefined } : undefined;
+  if (!hook) return { amendments: [...amendments.values()], addition };
+  if (amendments.size > 0 || addition) throw new Refusal('be both a hook and lines of text');
+  const { allows, ...fields } = hook;
+  // The gate finds out whether the fields make a rule.
+  return { hook: { rule: pickBy(fields, ({ length }) => length > 0) as RuleDraft, allows } };
+}
+
+/** The line that a `path:line` names. */
+function placeAt(at: string, harness: Harness): Place | undefined {
+  const [, named = '', number] = /^(.+):(\d+)$/.exec(at.trim()) ?? [];
+  const path = realPath(harness, named);
+  const line = path && outline(harness.files.get(path) ?? '')[Number(number) - 1];
+  return path && line ? { path, line } : undefined;
+}
+
+/** The lines that are certain to teach the mistake, and would go on doing so. */
+function linesLeftAtFault({ certain }: Counted, draft: Draft, harness: Harness): string {
+  const left = certain?.draft?.amendments?.filter(({ path, before, after }) => {
+    const paths = [path, ...copiesOf(path, harness)];
+    const own = draft.amendments?.find((it) => paths.includes(it.path) && it.before === before);
+    const wrong = difference(codeSpansIn(before), codeSpansIn(after));
+    return !own || wrong.some((it) => stancesOn(`\`${it}\``, own.after).includes('asks'));
+  });
+  return left?.map(({ path, line }) => `${path}:${line}`).join(', ') ?? '';
+}
+
+/** The editor has seen it and given no verdict. An `earlier` one stands, and it is not asked again until there is news. */
+function unanswered(it: Counted, { harness, isWanted }: Grounds, earlier?: Ruling): Ruled {
+  const seen = { harness: harnessHash(harness), sources: countSources(it.occurrences) };
+  const why = 'The model gave no verdict on it.';
+  const ruling = earlier ?? ({ verdict: 'unanswered', worth: 'medium', rank: 0, why } as const);
+  return { ...it, ruling: { ...ruling, ...seen, wasWanted: isWanted?.(it.id) } };
 }

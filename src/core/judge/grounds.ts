@@ -2,18 +2,15 @@ import { plural, shortHash } from '../base/text.ts';
 import type { Passed, Reader } from '../door.ts';
 import type { Harness } from '../harness/harness.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
-import type { Counted } from '../ledger/entry.ts';
 import type { Decision, Identity } from '../ledger/identity.ts';
-import { type NoChange, wait } from '../ledger/weakness.ts';
+import type { Counted } from '../ledger/ledger.ts';
+import { type NoChange, type RecordAndHarness, wait } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
 import { countSources } from '../record/occurrence.ts';
-import type { WorkRecord } from '../record/record.ts';
 import { sessionsDoingRight } from '../signs.ts';
 
 /** What a repository's weaknesses are judged against. */
-export type Grounds = {
-  record: WorkRecord;
-  harness: Harness;
+export type Grounds = RecordAndHarness & {
   /** Oldest first. */
   decisions?: Decision[];
   /** Weaknesses to count beside the ledger's, such as those of an earlier retrospective. */

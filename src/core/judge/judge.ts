@@ -1,18 +1,17 @@
 import { estimateTokenCount } from 'tokenx';
-import { type Candidate, entered, factAsCandidate, type Ledger } from '../ledger/entry.ts';
-import { entriesOf, opened } from '../ledger/ledger.ts';
+import type { Candidate, Ledger } from '../ledger/ledger.ts';
+import { entered, entriesOf, factAsCandidate, opened } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
 import { failingChecks, skippedChecks } from './certain/missed-checks.ts';
 import { movedPaths } from './certain/moved-paths.ts';
 import { replacedCommands } from './certain/replaced-commands.ts';
 import { asCandidate, countsIn } from './counts.ts';
+import { harnessAsText } from './editor-request.ts';
 import { edited, isEditorDue } from './editor.ts';
 import type { Asking, Grounds } from './grounds.ts';
-import { harnessAsText } from './editor-request.ts';
-import { labelled } from './labels.ts';
 import { chosenMove, moveAsFact } from './moves.ts';
-import { isSurveyDue, survey, surveyRequests } from './survey.ts';
+import { isSurveyDue, labelled, survey, surveyRequests } from './survey.ts';
 import { weaknessesOf } from './verdicts.ts';
 
 /** The ledger is to be stored, and given to the next call. The best weakness is first. */
@@ -23,7 +22,7 @@ export async function judge(grounds: Grounds, stored: Ledger, given?: Asking): P
   const { record, decisions = [], remembered = [] } = grounds;
   const ledger = { ...stored };
   const errors: ModelError[] = [];
-  let all = await opened(stored, [...decisions, ...remembered], grounds);
+  let all = opened(stored, [...decisions, ...remembered], grounds);
   function enter(candidates: Candidate[]): void {
     for (const it of candidates) all = entered(all, it, record);
   }

@@ -3,21 +3,21 @@ import { uniq, uniqBy } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import { z } from 'zod';
 import { listed, oneLine, plural, shortHash, withCommas } from '../base/text.ts';
-import { harnessWith, isDestination, isSoundMove, mayMove } from '../gate/move.ts';
-import { costsOf } from '../harness/sections.ts';
+import { harnessWith, isDestination, isSoundMove, mayMove } from '../gate/gate.ts';
 import { editedFiles } from '../harness/files.ts';
 import { layoutOf } from '../harness/folders.ts';
 import { type Harness, isProse } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
 import { type Chapter, chaptersIn, type SectionMove } from '../harness/move.ts';
+import { costsOf } from '../harness/sections.ts';
 import { sessionCounter } from '../harness/subjects.ts';
-import type { Counted, Fact, Ledger } from '../ledger/entry.ts';
 import { hashOf } from '../ledger/identity.ts';
+import type { Counted, Fact, Ledger } from '../ledger/ledger.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { redact } from '../sessions/redact.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
-import type { Grounds } from './grounds.ts';
 import { agentsOf } from './editor-request.ts';
+import type { Grounds } from './grounds.ts';
 import { safetyFaults } from './safety.ts';
 
 // A large section that few sessions need is moved to where agents load it on demand.

@@ -4,9 +4,10 @@ import { groupBy } from '../base/lists.ts';
 import { numbered, plural, shortHash } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { vetted } from '../gate/vouching.ts';
-import { type Candidate, counted, type Ledger, markOf } from '../ledger/entry.ts';
 import { hashOf } from '../ledger/identity.ts';
-import { ModelError, orModelError, tagged } from '../model.ts';
+import type { Candidate, Counted, Entry, Ledger } from '../ledger/ledger.ts';
+import { counted, idsOf, joinedMarks, markOf } from '../ledger/ledger.ts';
+import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import { occurrenceAt, type WorkRecord } from '../record/record.ts';
 import type { Recurring } from '../record/recurring.ts';
@@ -14,10 +15,10 @@ import { digestOf } from '../record/story.ts';
 import { signSchema } from '../signs.ts';
 import { countsIn, isRoutine } from './counts.ts';
 import type { Asking, Grounds } from './grounds.ts';
-import { examplesOf, occurrenceAsText, overviewOf } from './wording.ts';
+import { examplesOf, messageAsText, occurrenceAsText, overviewOf } from './wording.ts';
 
 /** Characters in one request. */
-export const ROOM = { failures: 90_000, messages: 160_000 };
+const ROOM = { failures: 90_000, messages: 160_000 };
 const MOST_PARTS = 6;
 const FEWEST_MESSAGES = 10;
 export const UNTITLED = 'A mistake that the model described in words that I cannot show';
@@ -98,7 +99,7 @@ function storyRequests(record: WorkRecord, remark?: string): Request[] {
   const rating = remark ? `\n${tagged('remark', remark)}` : '';
   const requests = record.sessions.flatMap(({ id, events }) => {
     const itemAt = (line: number): Occurrence[] => compact([occurrenceAt(record, id, line)]);
-    const stories = digestOf(events).map(({ text }) => tagged('session', text) + rating);
+    const stories = digestOf(events).map((it) => tagged('session', it) + rating);
     return stories.map((input) => ({ input, itemAt }));
   });
   return requests.slice(0, MOST_PARTS);
@@ -150,4 +151,53 @@ async function candidatesIn({ input, itemAt }: Request, { model }: Asking): Prom
   return habits.map(({ items, ...it }) => {
     return { ...it, by: 'model', signs: [], marks: uniq(items).flatMap(itemAt).map(markOf) };
   });
+}
+
+/** In `labelledTo`: the model will never answer for this session, so it counts for no effect. */
+const GIVEN_UP = -1;
+
+const label = z.object({ weakness: z.number(), messages: z.array(z.number()) });
+const labelsSchema = z.object({ labels: z.array(label) });
+
+type Said = { session: { id: string }; line: number };
+
+/** Whether every one of some messages has been checked against a weakness. */
+export function hasLabelled({ labelledTo }: Pick<Entry, 'labelledTo'>, all: Said[]): boolean {
+  return Boolean(labelledTo && all.every((it) => it.line <= (labelledTo[it.session.id] ?? 0)));
+}
+
+/**
+ * Checks each new message against each weakness whose merged change only messages can measure. A
+ * survey only cites examples, and an effect needs every hit, found alike before and after.
+ */
+export async function labelled(all: Counted[], grounds: Grounds, model: Model): Promise<Counted[]> {
+  const { record, decisions = [] } = grounds;
+  const watched = all
+    .filter((it) => decisions.some(({ id, isWatched }) => isWatched && idsOf(it).includes(id)))
+    .map((it) => ({ ...it, labelledTo: { ...it.labelledTo } }));
+  const isFresh = (said: Said): boolean =>
+    watched.some((it) => !hasLabelled(it, [said]) && it.labelledTo[said.session.id] !== GIVEN_UP);
+  const fresh = record.messages.filter(isFresh);
+  const textOf = (it: (typeof fresh)[0]): string => messageAsText(it, 480);
+  const known = tagged('known', numbered(watched.map(({ title }) => title)));
+  for (const batch of inParts(fresh, ROOM.messages, textOf)) {
+    const input = `${known}\n${tagged('messages', numbered(batch.map(textOf)))}`;
+    const answer = await orModelError(model({ job: 'label', input, answer: labelsSchema }));
+    const hasFailed = answer instanceof ModelError;
+    // A session counts as labelled up to a line, so the later batches wait for this one.
+    if (hasFailed && answer.isTemporary) break;
+    for (const { weakness, messages } of hasFailed ? [] : answer.labels) {
+      const it = watched[weakness - 1];
+      const hits = messages.flatMap((number) => batch[number - 1] ?? []);
+      const marks = hits.map((hit) => ({ ...markOf(hit), isLabelled: true }));
+      if (it) it.marks = joinedMarks([it, { marks }]);
+    }
+    for (const { labelledTo } of watched)
+      for (const { session, line } of batch) {
+        const last = labelledTo[session.id] ?? 0;
+        labelledTo[session.id] = hasFailed || last === GIVEN_UP ? GIVEN_UP : Math.max(line, last);
+      }
+  }
+  const byId = new Map(watched.map((it) => [it.id, counted(it, record)]));
+  return all.map((it) => byId.get(it.id) ?? it);
 }

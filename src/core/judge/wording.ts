@@ -1,20 +1,16 @@
 import { posix } from 'node:path';
 import { compact, range, uniq, uniqBy } from 'es-toolkit';
 import { groupBy, remembering } from '../base/lists.ts';
-import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
+import { clip, oneLine, plural } from '../base/text.ts';
 import type { CiEvidence, Deed, MessageOccurrence, Occurrence } from '../record/occurrence.ts';
 import { wentWrong } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
+import { short } from '../record/story.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 
 // How the record reads to the model. `room` is how many characters a command or a message may take.
-
-/** The start and the end, where a long command or message usually has its point. */
-export function short(text: string, room: number): string {
-  return oneLine(clipMiddle(oneLine(text), Math.round(room)));
-}
 
 function ending(text: string, room: number): string {
   return oneLine(text).slice(-room).toWellFormed();

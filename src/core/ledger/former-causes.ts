@@ -1,11 +1,10 @@
 import { uniq } from 'es-toolkit';
 import { groupBy, remembering } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
-import type { Harness } from '../harness/harness.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { pathFrom, tellingLinesIn } from '../record/calls.ts';
+import { nameOfFailure } from '../record/ci.ts';
 import { type CallOccurrence, type CiOccurrence, wentWell } from '../record/occurrence.ts';
-import type { WorkRecord } from '../record/record.ts';
 import { patternOf } from '../record/recurring.ts';
 import { errorKind, errorLines, errorPhrase } from '../sessions/error-lines.ts';
 import { signatureOf } from '../sessions/signature.ts';
@@ -13,7 +12,8 @@ import { behindLaunchers } from '../shell/launchers.ts';
 import { checkTopic, isWork, nameOf, typedName } from '../shell/roles.ts';
 import { type Segment, splitCommand } from '../shell/segments.ts';
 import type { Sign } from '../signs.ts';
-import { sealed } from './importer.ts';
+import { hashOf } from './identity.ts';
+import type { RecordAndHarness } from './weakness.ts';
 
 // A hash can only be matched. So this lists every cause that format 1 or 2 could have given a
 // failure. The wording of a cause must never change.
@@ -23,8 +23,13 @@ const HOOK_PREFIX = /^(?:\S+ hook[\w ]*|[\w ]*(?:blocked|denied)[\w ]*): (?:\[.*
 
 type Failure = CallOccurrence | CiOccurrence;
 
+/** A cause as markers and `dismissed.json` hold it. An id is the start of such a hash. */
+export function sealed(cause: string): string {
+  return /^#[\da-f]{8,16}$/.test(cause) ? cause : `#${hashOf(cause)}`;
+}
+
 /** Signs for the failures that had one of some sealed causes. */
-export function signsFor(causes: string[], record: WorkRecord, harness: Harness): Sign[] {
+export function signsFor(causes: string[], { record, harness }: RecordAndHarness): Sign[] {
   const isOne = (seal: string): boolean => causes.some((it) => seal.startsWith(it));
   const ofBans = uniq([...harness.files.values()].flatMap(codeSpansIn))
     .filter((command) => isOne(sealed(`banned ${command}`)))
@@ -48,9 +53,7 @@ function signOf(it: Failure): Sign {
 
 const sealsOf = remembering((it: Failure) => {
   if (it.kind === 'call') return uniq(causesOfCall(it)).map(sealed);
-  const { workflow, failure } = it.ci;
-  const job = failure.job.replace(/ \(.*/, '');
-  return [`ci ${failure.fingerprint}`, `ci flaky ${workflow} ${job}`].map(sealed);
+  return [false, true].map((isFlaky) => sealed(nameOfFailure({ ...it.ci, isFlaky })));
 }, new WeakMap());
 
 function causesOfCall({ call, quote, next }: CallOccurrence): string[] {

@@ -4,15 +4,17 @@ import { shortHash } from '../base/text.ts';
 import type { Edit } from '../harness/files.ts';
 import { keyOfCall } from '../record/calls.ts';
 import type { CallOccurrence, Deed, Occurrence } from '../record/occurrence.ts';
-import { type Entry, entryFor, joinedMarks, type Ledger } from './entry.ts';
-import { hashOf, hashOfEdit, type Identity, type Keyed, trialKey } from './identity.ts';
-import type { Replay } from './replays.ts';
+import { sealed } from './former-causes.ts';
+import { hashOfEdit, type Identity, type Keyed, trialKey } from './identity.ts';
+import { type Entry, entryFor, joinedMarks, type Ledger } from './ledger.ts';
+import type { Replay } from './weakness.ts';
 
 // Formats 1 and 2 stored decisions under causes: fingerprints of a failure, or hashes of those.
 // This file gives such a decision today's shape, and `former-causes.ts` finds its occurrences.
 // No other code knows of earlier formats.
 
 type Caused = { id: string; title?: string; causes?: string[] };
+type Rate = { hits: number; of: number };
 type OldProposal = {
   weakness: Caused & { title: string };
   causes?: string[];
@@ -20,16 +22,8 @@ type OldProposal = {
   change: { edit: Edit; endsTrial?: boolean };
   periods?: { to: string }[];
   observations?: { id: string; startedAt?: string }[];
-  report?: {
-    upTo: string;
-    effect: Record<'before' | 'after', { hits: number; of: number }> & { byTime: number };
-  };
+  report?: { upTo: string; effect: { before: Rate; after: Rate; byTime: number } };
 };
-
-/** A cause as markers and `dismissed.json` hold it. An id is the start of such a hash. */
-export function sealed(cause: string): string {
-  return /^#[\da-f]{8,16}$/.test(cause) ? cause : `#${hashOf(cause)}`;
-}
 
 /** A mute, a dismissal, or a retrospective's weakness. One of today's passes unchanged. */
 export function importedIdentity<T extends Caused>(old: T): T & Identity {
@@ -49,8 +43,7 @@ export function importedProposal<T extends OldProposal>(old: T): Omit<T, 'causes
   const { causes, ...proposal } = old.causes ? withDays(withPeriods(old)) : old;
   if (!causes) return proposal as Omit<T, 'causes'> & Keyed;
   const { edit, endsTrial } = old.change;
-  const trial =
-    endsTrial && 'rule' in edit && typeof edit.rule === 'object' ? [trialKey(edit.rule)] : [];
+  const trial = endsTrial && 'rule' in edit && edit.kind !== 'add' ? [trialKey(edit.rule)] : [];
   if (edit.kind === 'agent') return { ...proposal, keys: [old.weakness.id] };
   // A removal and a compression have the same keys today. A moved path has no exposure.
   if (!old.exposure && edit.kind !== 'amend') return { ...proposal, keys: causes };

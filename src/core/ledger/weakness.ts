@@ -1,15 +1,18 @@
 import type { Amendment } from '../harness/edit.ts';
 import type { Edit } from '../harness/files.ts';
+import type { Harness } from '../harness/harness.ts';
 import type { SectionMove } from '../harness/move.ts';
 import type { RuleDraft, TestedRule } from '../harness/rules-file.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import { inOrderOfTime, type Occurrence } from '../record/occurrence.ts';
+import type { WorkRecord } from '../record/record.ts';
 import type { Recency, Sign } from '../signs.ts';
 import { type Identity, type Keyed, sharesKey } from './identity.ts';
-import type { ReplayResult } from './replays.ts';
 
 export const WORTHS = ['high', 'medium', 'low'] as const;
 type Worth = (typeof WORTHS)[number];
+
+export type RecordAndHarness = { record: WorkRecord; harness: Harness };
 
 /** What a mistake is called, and how code finds it. */
 export type Named = {
@@ -86,6 +89,34 @@ export type Proof = {
   bringsGuard: boolean;
   updatesGuard?: boolean;
 };
+
+/** At how many moments a model did something, without a line and with it. */
+export type Repeats = { moments: number; without: number; with: number };
+
+export type ReplayResult = {
+  model: string;
+  /** The mistake's repeats. */
+  mistake: Repeats;
+  /** At how many of those moments it did the right thing without the line, and not just something else. */
+  unaided: number;
+  /** The commands that were right, and were kept. */
+  right: Repeats;
+};
+
+/** A replay as it is stored. It holds counts, and nothing of a session. */
+export type Replay = {
+  /** The line's `hashOfEdit`. For a merged line it is its `removalKey`, with a result only if it is outgrown. */
+  basis: string;
+  /** Absent if it had no moment, or the model answered for none. */
+  result?: ReplayResult;
+};
+
+/** As for an effect, a line works if at most a third of the mistake is left. One answer rejects none. */
+export function outcomeOfReplay({ mistake }: ReplayResult): 'supports' | 'nothing' | 'rejects' {
+  if (mistake.without === 0) return 'nothing';
+  if (3 * mistake.with <= mistake.without) return 'supports';
+  return mistake.with > 1 ? 'rejects' : 'nothing';
+}
 
 export type Verdict = { verdict: 'change'; state: 'ready'; change: Change } | NoChange;
 

@@ -1,7 +1,7 @@
 import type { Passed } from '../door.ts';
 import type { Standing } from '../effect/standing.ts';
 import type { Rewrite } from '../harness/edit.ts';
-import type { Replay } from '../ledger/replays.ts';
+import type { Replay } from '../ledger/weakness.ts';
 import type { DashboardState } from '../proposals/memory.ts';
 import type { Overview } from '../proposals/overview.ts';
 import type { Milestone, Proposal, PullRequest, Worded } from '../proposals/proposal.ts';

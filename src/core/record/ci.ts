@@ -1,91 +1,83 @@
-import { uniqBy } from 'es-toolkit';
-import { satisfies } from '../../guard/runners.ts';
+import { takeRightWhile, uniqBy } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
-import { countedRuns, inOrder, isOwnFailure, passedOnRerun } from '../ci/changes.ts';
-import type { CiRun } from '../ci/run.ts';
-import type { RepositorySettings } from '../harness/settings.ts';
+import { satisfies } from '../../guard/runners.ts';
+import { DAY_MS, HOUR_MS } from '../base/time.ts';
+import type { CiLog } from '../ci/log.ts';
+import type { CiRun, CiSettings, CountedRun } from '../ci/run.ts';
+import { countedRuns, greenAfter, inOrder } from '../ci/run.ts';
 import type { Session } from '../sessions/session.ts';
 import { type CiEvidence, type CiOccurrence, originOf } from './occurrence.ts';
 
 const CLAIM =
   /\b(?:all (?:\w+ )?(?:checks|tests) (?:now )?pass|(?:lint|checks|ci|everything) (?:is |are |now )?(?:pass|green|clean))/i;
+// A broken base can fail a branch before its own run ends, and until the branch takes the fix.
+const AROUND_RED_BASE = { before: HOUR_MS, after: DAY_MS };
 
 /** One for each failure and change, however many jobs, re-runs and pushes repeat it. */
-export function ciFailuresIn(
-  all: CiRun[],
-  sessions: Session[],
-  settings: RepositorySettings['ci'],
-): CiOccurrence[] {
+export function ciFailuresIn(all: CiRun[], sessions: Session[], ci: CiSettings): CiOccurrence[] {
   const runs = inOrder(all);
   const failed = runs.filter(({ hasPassed }) => !hasPassed);
-  const found = countedRuns(failed, sessions, settings).flatMap(({ run, change, session }) => {
-    const isFlaky = passedOnRerun(run, runs);
-
-    return run.failures
-      .filter((failure) => isOwnFailure(failure, run, runs))
-      .map((failure) => ({
-        sha: run.sha,
-        it: toOccurrence(run, change, { failure, isFlaky }, session),
-      }));
-  });
-  const perCommit = uniqBy(found, ({ sha, it }) => `${sha} ${nameOfFailure(it.ci)}`);
-  return uniqBy(
-    perCommit.map(({ it }) => it),
-    ({ key }) => key,
+  const found = countedRuns(failed, sessions, ci).flatMap((counted) =>
+    failuresOf(counted, runs).map((it) => ({ it, sha: counted.run.sha })),
   );
+  const perCommit = uniqBy(found, ({ sha, it }) => `${sha} ${nameOfFailure(it.ci)}`);
+  return uniqBy(perCommit, ({ it }) => it.key).map(({ it }) => it);
 }
 
-/** The same for the same failure on any branch. A flaky job fails in many ways. */
-export function nameOfFailure({
-  isFlaky,
-  workflow,
-  failure,
-}: Pick<CiEvidence, 'isFlaky' | 'workflow' | 'failure'>): string {
-  return isFlaky
-    ? `ci flaky ${workflow} ${failure.job.replace(/ \(.*/, '')}`
-    : `ci ${failure.fingerprint}`;
+/** The same for the same failure on any branch. A flaky job fails in many ways. Stored decisions rest on it. */
+export function nameOfFailure({ isFlaky, workflow, failure }: CiEvidence): string {
+  const { job, fingerprint } = failure;
+  return isFlaky ? `ci flaky ${workflow} ${job.replace(/ \(.*/, '')}` : `ci ${fingerprint}`;
 }
 
-function toOccurrence(
-  run: CiRun,
-  id: string,
-  seen: Pick<CiEvidence, 'failure' | 'isFlaky'>,
-  session?: Session,
-): CiOccurrence {
-  const { failure } = seen;
-  return {
-    kind: 'ci',
-    key: `${id} ${nameOfFailure({ ...seen, workflow: run.workflow })}`,
-    // A session and its CI failure are one source.
-    session: { ...(session ? originOf(session) : { rootId: id, format: run.agent ?? 'text' }), id },
-    line: failure.line,
-    at: run.at || undefined,
+function failuresOf({ run, change: id, session }: CountedRun, runs: CiRun[]): CiOccurrence[] {
+  const { workflow, url, pullRequestUrl, fix, at, sha } = run;
+  // Only the same run id is a re-run: a `pull_request` run of that commit tests the merge.
+  const isFlaky = runs
+    .filter((it) => it.sha === sha && it.actions?.runId === run.actions?.runId)
+    .some((it) => it.hasPassed && it.at > at && it.workflow === workflow);
+  // A session and its CI failure are one source.
+  const origin = session ? originOf(session) : { rootId: id, format: run.agent ?? 'text' };
+  const source = { ...origin, id };
+  const own = run.failures.filter((it) => isOwnFailure(it, run, runs));
+  return own.map((failure) => {
+    const agent = session && conductOf(session, run, failure.localCommand);
+    const ci = { failure, isFlaky, workflow, url, pullRequestUrl, fix, agent };
+    const place = { key: `${id} ${nameOfFailure(ci)}`, line: failure.line, at: at || undefined };
+    return { ...place, kind: 'ci', session: source, quote: failure.cause, speaker: 'tool', ci };
+  });
+}
 
-    quote: failure.cause,
-    speaker: 'tool',
+/** Whether a failure comes from the run's own change. `runs` are oldest first. */
+function isOwnFailure(failure: CiLog, run: CiRun, runs: CiRun[]): boolean {
+  if (!isTelling(failure)) return false;
+  const others = runs.filter((it) => it.workflow === run.workflow && it.sha !== run.sha);
+  const hadIt = (it?: CiRun): boolean =>
+    it?.failures.some(({ fingerprint }) => fingerprint === failure.fingerprint) ?? false;
+  const base = others.findLast(
+    (it) => it.isDefaultBranch && it.at < run.at && (it.hasPassed || it.failures.some(isTelling)),
+  );
+  if (hadIt(base)) return false;
 
-    ci: {
-      ...seen,
-      workflow: run.workflow,
-      url: run.url,
-      pullRequestUrl: run.pullRequestUrl,
-      fix: run.fix,
-      agent: session && conductOf(session, run, failure.localCommand),
-    },
-  };
+  return !others.filter(hadIt).some((it) => {
+    const since = Date.parse(run.at) - Date.parse(it.at);
+    if (since < -AROUND_RED_BASE.before || since > AROUND_RED_BASE.after) return false;
+    // On the default branch, the failure may have come with the merge of a failing branch.
+    return run.isDefaultBranch
+      ? !it.isDefaultBranch && since > 0 && !greenAfter(it, runs)
+      : it.isDefaultBranch;
+  });
+}
+
+function isTelling({ kind }: CiLog): boolean {
+  return kind !== 'infrastructure' && kind !== 'other';
 }
 
 /** What the agent did between its last edit before the run, and the run. */
 function conductOf({ events }: Session, { at }: CiRun, check = ''): CiEvidence['agent'] {
-  const before = events.filter((event) => (event.at ?? '') <= at);
-  const since = before.slice(
-    before.findLastIndex((event) => event.type === 'call' && event.kind === 'edit') + 1,
-  );
-  const commands = since.flatMap((event) =>
-    event.type === 'call' ? commandsIn(event.command ?? '') : [],
-  );
-  return {
-    ranCheck: commands.some((command) => satisfies(check, command)),
-    claimedSuccess: since.some((event) => event.type === 'reply' && CLAIM.test(event.text)),
-  };
+  const before = events.filter((it) => (it.at ?? '') <= at);
+  const since = takeRightWhile(before, (it) => it.type !== 'call' || it.kind !== 'edit');
+  const commands = since.flatMap((it) => (it.type === 'call' ? commandsIn(it.command ?? '') : []));
+  const claimedSuccess = since.some((it) => it.type === 'reply' && CLAIM.test(it.text));
+  return { ranCheck: commands.some((it) => satisfies(check, it)), claimedSuccess };
 }

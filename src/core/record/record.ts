@@ -58,9 +58,8 @@ export function recordOf(evidence: Evidence, settings: RepositorySettings): Work
   const own = new Map(sessions.map((it) => [it.id, callsIn(it, inFamily(originOf(it)))]));
   const absent = stored.filter(({ id }) => !own.has(id)).flatMap(({ failures }) => failures);
   const calls = inOrderOfTime([...[...own.values()].flat(), ...absent.map(rooted)]);
-  const messages = [...messagesIn(sessions), ...reviewMessages(reviews, sessions)].map((it) =>
-    rooted(occurrenceOf(it, own.get(it.session.id))),
-  );
+  const typed = messagesIn(sessions).map((it) => occurrenceOf(it, own.get(it.session.id)));
+  const messages = [...typed, ...reviewMessages(reviews, sessions)].map(rooted);
   const starts = sessions
     .map(inFamily)
     .map(({ rootId: id, startedAt = '', format }) => ({ id, startedAt, format }))
@@ -80,7 +79,7 @@ export function recordOf(evidence: Evidence, settings: RepositorySettings): Work
 }
 
 function occurrenceOf(message: Message, calls: CallOccurrence[] = []): MessageOccurrence {
-  const { session, event, line, text, before, review } = message;
+  const { session, event, line, text, before } = message;
   const [start = line, reply] = [before[0]?.line, before.findLast((it) => it.type === 'reply')];
   const [first = 0, end = 0, after = 0] = [start, line, line + 1].map((it) =>
     countBefore(it, calls),
@@ -97,7 +96,6 @@ function occurrenceOf(message: Message, calls: CallOccurrence[] = []): MessageOc
     before: deeds(Math.max(first, end - CALLS_BEFORE), end),
     reply: reply && { line: reply.line, text: reply.text },
     next: deeds(after, after + CALLS_AFTER),
-    review,
   };
 }
 

@@ -1,8 +1,9 @@
 import { compareText } from '../base/lists.ts';
 import { clip, oneLine } from '../base/text.ts';
-import { hasMade } from '../ci/changes.ts';
-import type { Message, ReviewPlace } from '../sessions/messages.ts';
+import { hasMade } from '../ci/run.ts';
+import { keyAt, type ReviewPlace } from '../sessions/messages.ts';
 import { callsOf, type Format, type Session } from '../sessions/session.ts';
+import type { MessageOccurrence } from './occurrence.ts';
 
 const LONGEST_TEXT = 2000;
 // So much of a reply must stand in an agent's command for the reply to count as the agent's.
@@ -60,58 +61,35 @@ export function authorOf(
 }
 
 /** Review comments as people's messages, so that one request made in both places is one weakness. */
-export function reviewMessages(pulls: ReviewedPull[], sessions: Session[]): Message[] {
+export function reviewMessages(pulls: ReviewedPull[], sessions: Session[]): MessageOccurrence[] {
   if (pulls.length === 0) return [];
-  const posted = sessions
-    .flatMap(callsOf)
-    .flatMap(({ command = '', args }) => [command, args.body ?? ''])
-    .map(lettersOf)
-    .join('\n');
+  const calls = sessions.flatMap(callsOf);
+  const posted = calls.flatMap((it) => [it.command ?? '', it.args.body ?? '']).map(lettersOf);
+  const all = posted.join('\n');
   const isAgents = ({ text }: ReviewComment): boolean => {
     const start = lettersOf(text).slice(0, TELLING_LENGTH.most);
-    return start.length >= TELLING_LENGTH.least && posted.includes(start);
+    return start.length >= TELLING_LENGTH.least && all.includes(start);
   };
   return pulls.flatMap((pull) => {
-    const session = asSession(pull, authorOf(pull, sessions));
-    return pull.comments
-      .filter((it) => !isAgents(it))
-      .map(({ position: line, at, text, url, path, fileLine, diff }) => ({
-        session,
-        event: { type: 'prompt' as const, author: 'person' as const, line, at, text },
-        line,
-        text,
-        before: [],
-        review: { number: pull.number, url, path, fileLine, diff },
-      }));
+    const { number, agent: format, comments } = pull;
+    const id = pullId(number);
+    const session = { id, format, rootId: authorOf(pull, sessions)?.rootId ?? id };
+    const peoples = comments.filter((it) => !isAgents(it));
+    return peoples.map(({ position: line, at, text: quote, url, path, fileLine, diff }) => {
+      const place = { key: keyAt({ session, line }), session, line, at, quote };
+      const review = { number, url, path, fileLine, diff };
+      return { ...place, kind: 'message', speaker: 'person', before: [], next: [], review };
+    });
   });
-}
-
-function asSession({ number, agent, openedAt }: ReviewedPull, author?: Session): Session {
-  const id = pullId(number);
-  return {
-    harnessmithSession: 1,
-    format: agent,
-    id,
-    rootId: author?.rootId ?? id,
-    startedAt: openedAt,
-    instructions: [],
-    events: [],
-    lineCount: 0,
-    skippedLines: [],
-    skippedCount: 0,
-  };
 }
 
 /** Gives each comment the position that it had, or one that none has had if it is new or was edited. */
 export function positioned(
   comments: Omit<ReviewComment, 'position'>[],
-  old: { content: ReviewedPull | null; lastPosition: number },
+  { content, lastPosition }: { content: ReviewedPull | null; lastPosition: number },
 ): ReviewComment[] {
-  let { lastPosition } = old;
   const all = comments.map((comment) => {
-    const same = old.content?.comments.find(
-      (it) => it.id === comment.id && it.text === comment.text,
-    );
+    const same = content?.comments.find((it) => it.id === comment.id && it.text === comment.text);
     return { ...comment, position: same?.position ?? ++lastPosition };
   });
   return all.sort((a, b) => a.position - b.position);
@@ -123,24 +101,16 @@ export function ownWordsIn(body: string): string {
   return clip(oneLine(shown.replace(QUOTE, '')), LONGEST_TEXT);
 }
 
+type Posted = { body: string; at: string; isReply: boolean; isByOpener: boolean };
+
 /** Agents post under their person's login. This tells their comments by what GitHub alone shows. */
-export function isByAgent(
-  {
-    body,
-    at,
-    isReply,
-    isByOpener,
-  }: { body: string; at: string; isReply: boolean; isByOpener: boolean },
-  commits: { sha: string; at: string }[],
-): boolean {
-  if (SIGNED.test(body)) return true;
-  const follows = (it: { at: string }): boolean => {
-    const gap = Date.parse(at) - Date.parse(it.at);
-    return gap >= 0 && gap < REPORT_MS;
-  };
-  const isReport = (it: { sha: string; at: string }): boolean =>
-    body.includes(it.sha.slice(0, 7)) || follows(it);
-  return isReply && isByOpener && (REPORT.test(body) || commits.some(isReport));
+export function isByAgent(comment: Posted, commits: { sha: string; at: string }[]): boolean {
+  const { body, isReply, isByOpener } = comment;
+  const isAboutCommit = commits.some(({ sha, at }) => {
+    const gap = Date.parse(comment.at) - Date.parse(at);
+    return body.includes(sha.slice(0, 7)) || (gap >= 0 && gap < REPORT_MS);
+  });
+  return SIGNED.test(body) || (isReply && isByOpener && (REPORT.test(body) || isAboutCommit));
 }
 
 function lettersOf(text: string): string {

@@ -9,8 +9,8 @@ import type { Harness } from '../harness/harness.ts';
 import type { HookEdit } from '../harness/hook-edit.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH, RULES_PATH } from '../harness/wiring.ts';
-import { outcomeOfReplay, type ReplayResult } from '../ledger/replays.ts';
-import type { Proof, Weakness } from '../ledger/weakness.ts';
+import type { Proof, ReplayResult, Weakness } from '../ledger/weakness.ts';
+import { outcomeOfReplay } from '../ledger/weakness.ts';
 import type { Audience } from '../proposals/overview.ts';
 import type { Offer, PullRequestText, Worded } from '../proposals/proposal.ts';
 import {

@@ -3,7 +3,7 @@ import { compareText, groupBy } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import type { Session, SessionEvent } from './session.ts';
 
-/** Something that a person typed to an agent, or wrote in a review of its work. */
+/** Something that a person typed to an agent. */
 export type Message = {
   session: Session;
   /** A prompt, or a call that the person rejected. */
@@ -12,8 +12,6 @@ export type Message = {
   text: string;
   /** What the agent had done since the person's last message. */
   before: SessionEvent[];
-  /** It is a review comment, and `session` stands for its pull request. */
-  review?: ReviewPlace;
 };
 
 /** Where a review comment stands. A review's own text has no file. */

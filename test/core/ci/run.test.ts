@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { fromWorkflowRun } from '../../../src/adapters/github/ci-events.ts';
-import { isChange } from '../../../src/core/ci/changes.ts';
-import { agentBehind } from '../../../src/core/ci/run.ts';
+import { agentBehind, isChange } from '../../../src/core/ci/run.ts';
 import { addRun, unformatted } from '../../support/ci.ts';
 
 test.each([

@@ -11,7 +11,7 @@ test("the digest folds looks, keeps a rejection's reason, and says what it cut",
   const rejection = `The user doesn't want to proceed. ${'Boilerplate. '.repeat(40)} the user said:\nUse the other table`;
   const looks = Array.from({ length: 7 }, (_, n) => works(`cat ${n}.js`, 'secret plans'));
 
-  const [{ text }] = digestOf(
+  const [text] = digestOf(
     (await read(claudeCode([...looks, uses('Edit', { file_path: 'a.js' }, rejection)]))).events,
   );
 
@@ -26,8 +26,8 @@ test('a very long session is split, and every event is in exactly one part', asy
   const parts = digestOf((await long()).events);
 
   expect(parts.length).toBeGreaterThan(2);
-  expect(parts.flatMap(({ text }) => text.match(/^\[\d+\]/gm))).toEqual(
+  expect(parts.flatMap((it) => it.match(/^\[\d+\]/gm))).toEqual(
     Array.from({ length: 120 }, (_, n) => `[${n + 1}]`),
   );
-  expect(parts[1].text).toContain('The first prompt was: Step 0.');
+  expect(parts[1]).toContain('The first prompt was: Step 0.');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { outcomeOfReplay } from '../../../src/core/ledger/replays.ts';
-import { mistakeMoments, rightMoments } from '../../../src/core/replay/moments.ts';
+import { outcomeOfReplay } from '../../../src/core/ledger/weakness.ts';
+import { mistakeMoments, rightMoments } from '../../../src/core/replay/replay.ts';
 import { weaknessesIn } from '../../support/analysis.ts';
 import {
   asks,

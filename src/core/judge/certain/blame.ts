@@ -7,7 +7,7 @@ import type { Harness } from '../../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../../harness/line-age.ts';
 import { type Mention, mentionsOf } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
-import type { Certain } from '../../ledger/entry.ts';
+import type { Certain } from '../../ledger/ledger.ts';
 import { type Draft, wait } from '../../ledger/weakness.ts';
 import { countSources } from '../../record/occurrence.ts';
 import { typedName } from '../../shell/roles.ts';

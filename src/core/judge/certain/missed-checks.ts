@@ -12,7 +12,7 @@ import { sessionsUnder } from '../../harness/line-age.ts';
 import { filesLoadedBy, textsLoadedBy } from '../../harness/loading.ts';
 import { linesIn } from '../../harness/places.ts';
 import { type Requirement, requirementsIn } from '../../harness/requirements.ts';
-import type { Certain, Fact } from '../../ledger/entry.ts';
+import type { Certain, Fact } from '../../ledger/ledger.ts';
 import { tell } from '../../ledger/weakness.ts';
 import { keyOfCall } from '../../record/calls.ts';
 import { nameOfFailure } from '../../record/ci.ts';

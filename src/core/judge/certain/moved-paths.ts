@@ -5,7 +5,7 @@ import { escapeRegExp, hasWord, listed } from '../../base/text.ts';
 import { missingReferences } from '../../harness/dead-references.ts';
 import { generatedFrom, type Harness, hasPath } from '../../harness/harness.ts';
 import { placeOf } from '../../harness/places.ts';
-import type { Fact } from '../../ledger/entry.ts';
+import type { Fact } from '../../ledger/ledger.ts';
 import type { Grounds } from '../grounds.ts';
 import { amendment } from './blame.ts';
 

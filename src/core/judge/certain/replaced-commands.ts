@@ -6,7 +6,7 @@ import { erringAgents, filesAffecting, foldersIn, reaches } from '../../gate/pla
 import { fromRoot } from '../../gate/vouching.ts';
 import { isAboutAnotherPackage } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
-import type { Certain, Fact } from '../../ledger/entry.ts';
+import type { Certain, Fact } from '../../ledger/ledger.ts';
 import { folderOf } from '../../record/calls.ts';
 import type { CallOccurrence } from '../../record/occurrence.ts';
 import { callsAmong, countSources, wentWell } from '../../record/occurrence.ts';
@@ -16,8 +16,8 @@ import { isProbe, isSifting, isWork } from '../../shell/roles.ts';
 import { type Segment, splitCommand } from '../../shell/segments.ts';
 import { holds, occurrencesOf, type Sign, workedAnyway } from '../../signs.ts';
 import { type Grounds, ifStopped, type Mistake } from '../grounds.ts';
-import { amendment, blame, enforcing, lineBanning, lineWith, noFix } from './blame.ts';
-import { lineAsking, linePreferring } from './blame.ts';
+import { amendment, blame, enforcing, lineAsking } from './blame.ts';
+import { lineBanning, linePreferring, lineWith, noFix } from './blame.ts';
 
 /** Programs that do one another's job. */
 const FAMILIES = [/^(?:npm|pnpm|yarn|bun)$/, /^(?:pip[\d.]*|uv|poetry)$/];
