@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { uniq, uniqBy } from 'es-toolkit';
-import type { Repository } from '../adapters/github/app.ts';
-import { gitSourceOf, type Pairs, nameOf } from '../adapters/github/checkpoints.ts';
+import { gitSourceOf, nameOf, type Pairs } from '../adapters/github/checkpoints.ts';
 import { commandsSince } from '../adapters/github/commands.ts';
 import { unlessMissing } from '../adapters/github/errors.ts';
 import type { Writings } from '../adapters/github/own-writings.ts';
+import { remoteNamed, type Repository } from '../adapters/github/remote.ts';
 import { takeSnapshot } from '../adapters/github/snapshot.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
@@ -88,16 +88,12 @@ export async function evidenceHash(
 ): Promise<string> {
   const { octokit, repo, defaultBranch } = repository;
   const { actions, pulls } = octokit.rest;
-  const failed = await actions.listWorkflowRunsForRepo({
-    ...repo,
-    status: 'failure',
-    per_page: 30,
-  });
+  const failures = { ...repo, status: 'failure', per_page: 30 } as const;
+  const failed = await actions.listWorkflowRunsForRepo(failures);
   const newestFirst = { state: 'all', sort: 'updated', direction: 'desc' } as const;
   const changed = await pulls.list({ ...repo, ...newestFirst, per_page: 100 });
   const pull = changed.data.find(({ head }) => !head.ref.startsWith(BRANCH_PREFIX));
-  const [owner, name] = pairs.get(nameOf(repository))?.split('/') ?? [];
-  const paired = owner && name && { octokit, repo: { owner, repo: name } };
+  const pair = pairs.get(nameOf(repository));
   const snapshot = await takeSnapshot(repository);
   const all = [
     modelName,
@@ -106,7 +102,7 @@ export async function evidenceHash(
     failed.data.workflow_runs.map((it) => [it.id, it.run_attempt]),
     [pull?.number, pull?.updated_at],
     await gitSourceOf(repository).refs(),
-    paired && (await unlessMissing(gitSourceOf(paired).refs())),
+    pair && (await unlessMissing(gitSourceOf(remoteNamed(octokit, pair)).refs())),
   ];
   return shortHash(JSON.stringify(all), 16);
 }

@@ -1,17 +1,14 @@
 import { sortBy, uniqBy } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
-import type { Probot } from 'probot';
 import { anthropicModel } from '../adapters/anthropic.ts';
 import { checkApp, checkInstallation } from '../adapters/checks/app.ts';
-import type { Check } from '../adapters/checks/check.ts';
 import * as check from '../adapters/checks/check.ts';
-import type { InstalledRepository } from '../adapters/github/app.ts';
-import { activeInstallations, isServed, listRepositories } from '../adapters/github/app.ts';
+import type { Check } from '../adapters/checks/check.ts';
+import { type GitHubApp, type InstalledRepository, notServed } from '../adapters/github/app.ts';
 import { HOUR_MS } from '../core/base/time.ts';
 import type { Reader } from '../core/door.ts';
 import type { ModelError } from '../core/model.ts';
 import { WITHOUT_A_MODEL } from '../core/report/dashboard.ts';
-import { notServed } from './installations.ts';
 import type { Services } from './services.ts';
 
 // GitHub allows a hundred requests at once.
@@ -23,17 +20,16 @@ const pings = new LRUCache<Services, Promise<ModelError | undefined>>({ max: 1, 
 /** The server's model, its App and some repositories, with the worst first. */
 export async function checkServer(
   services: Services,
-  probot: Probot,
+  app: GitHubApp,
   repositories: InstalledRepository[],
   reader: Reader = 'private',
 ): Promise<Check[]> {
-  const asApp = (id?: number): ReturnType<Probot['auth']> => probot.auth(id);
   const checks = await Promise.all([
     checkModel(services, reader),
-    checkApp(asApp),
+    checkApp(app.auth),
     ...repositories
       .slice(0, MOST_REPOSITORIES)
-      .map(({ owner, name }) => checkInstallation(asApp, { owner, repo: name })),
+      .map(({ owner, name }) => checkInstallation(app.auth, { owner, repo: name })),
   ]);
   const rest = `Only ${MOST_REPOSITORIES} repositories were checked. In another, run \`harnessmith doctor --live\`.`;
   if (repositories.length > MOST_REPOSITORIES) checks.push(check.unknown(rest));
@@ -42,21 +38,21 @@ export async function checkServer(
 }
 
 /** The same, for wherever the App is installed. It names private repositories. */
-export async function checkEverywhere(services: Services, probot: Probot): Promise<Check[]> {
+export async function checkEverywhere(services: Services, app: GitHubApp): Promise<Check[]> {
   const repositories: InstalledRepository[] = [];
   const list = async (): Promise<Check[]> => {
-    const accounts = await activeInstallations(probot);
+    const accounts = await app.installations();
     const checks =
       accounts.length > 0 ? [] : [check.problem('No account has the App yet. Install it.')];
     for (const account of accounts) {
-      if (!(await isServed(probot, account))) checks.push(check.note(notServed(account.owner)));
+      if (!(await app.isServed(account))) checks.push(check.note(notServed(account.owner)));
       else if (repositories.length <= MOST_REPOSITORIES)
-        repositories.push(...(await listRepositories(probot, account.installationId)));
+        repositories.push(...(await app.repositories(account)));
     }
     return checks;
   };
   const ofAccounts = await list().catch(check.unread("the App's installations"));
-  return [...ofAccounts, ...(await checkServer(services, probot, repositories))];
+  return [...ofAccounts, ...(await checkServer(services, app, repositories))];
 }
 
 /** Never rejects, so nobody has to wait for it. */

@@ -1,6 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Probot } from 'probot';
-import { type InstalledRepository, isServed, serveOnly } from '../adapters/github/app.ts';
+import type { GitHubApp, InstalledRepository } from '../adapters/github/app.ts';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
 import { requestIn } from '../adapters/github/commands.ts';
 import { saveRepository, storedRepositories } from '../adapters/store/repositories.ts';
@@ -10,7 +9,7 @@ import type { CiRun } from '../core/ci/run.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import { CHECKPOINT_BRANCH } from '../core/sessions/checkpoints.ts';
 import { checkServer, logProblems } from './checks.ts';
-import { allowedOwners, welcome, welcomeRest } from './installations.ts';
+import { welcome, welcomeRest } from './installations.ts';
 import { askFor } from './jobs/polling.ts';
 import { type Scope, scopeOf, type Services } from './services.ts';
 
@@ -23,9 +22,8 @@ const MOVES = ['renamed', 'transferred', 'deleted'] as const;
 const CHANGES = ['edited', 'unarchived', 'publicized'] as const;
 
 /** Events come late, twice and in any order, so a handler only stores and enqueues. */
-export function handleEvents(probot: Probot, appId: number, services: Services): void {
-  const { store } = services;
-  serveOnly(probot, allowedOwners(probot, services));
+export function handleEvents(app: GitHubApp, services: Services): void {
+  const [{ probot }, { store }] = [app, services];
   // A burst of events names the same repository, and each round trip to the store delays an answer.
   const remembered = new LRUCache<string, true>({ max: 10_000, ttl: 10_000 });
 
@@ -34,7 +32,7 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     const repository = repositoryIn(delivery);
     const key = Object.values(repository).join();
     if (!remembered.has(key)) {
-      if (!(await isServed(probot, repository))) return undefined;
+      if (!(await app.isServed(repository))) return undefined;
       await saveRepository(store, repository);
       remembered.set(key, true);
     }
@@ -64,7 +62,7 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     takeRun(fromWorkflowRun(payload.workflow_run, payload.repository), payload),
   );
   probot.on('check_run.completed', async ({ payload }) => {
-    const isOwn = Number(payload.check_run.app?.id) === appId;
+    const isOwn = Number(payload.check_run.app?.id) === app.options.appId;
     if (!isOwn) await takeRun(fromCheckRun(payload.check_run, payload.repository), payload);
   });
   probot.on('status', ({ payload }) => takeRun(fromStatus(payload, payload.repository), payload));
@@ -75,12 +73,12 @@ export function handleEvents(probot: Probot, appId: number, services: Services):
     const repositories = (named ?? []).map((it) => repositoryIn({ repository: it, installation }));
     const owner = repositories[0]?.owner ?? installation?.account?.login ?? '';
     const account = { owner, installationId: String(installation?.id) };
-    if (!(await isServed(probot, account))) return;
+    if (!(await app.isServed(account))) return;
     for (const repository of repositories) await welcome(services, repository);
     // The payload need not name every repository.
-    await welcomeRest(services, probot, account);
+    await welcomeRest(services, app, account);
     // GitHub waits only ten seconds for the answer.
-    void logProblems(services, checkServer(services, probot, repositories));
+    void logProblems(services, checkServer(services, app, repositories));
   });
 
   // After a deletion, the reconcile finds the App gone and starts the grace period.

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { partition, retry } from 'es-toolkit';
 import { pino } from 'pino';
-import type { Repository } from '../adapters/github/app.ts';
 import { statusOf, withinReserve } from '../adapters/github/errors.ts';
 import { ensureComment, labelDashboard } from '../adapters/github/issues.ts';
 import { ownWritings, type Writings } from '../adapters/github/own-writings.ts';
 import { ensureMarker } from '../adapters/github/pull-requests.ts';
+import type { Repository } from '../adapters/github/remote.ts';
 import { takeSnapshot } from '../adapters/github/snapshot.ts';
 import { openInMemory } from '../adapters/store/database.ts';
 import { type JobName, owedJobs } from '../adapters/store/owed.ts';
@@ -16,6 +16,7 @@ import { toUpload } from '../adapters/upload-reader.ts';
 import { Cancelled, InputError } from '../core/base/input-error.ts';
 import { DAY_MS } from '../core/base/time.ts';
 import { fixed } from '../core/door.ts';
+import type { Saving } from '../core/effect/savings.ts';
 import type { Model } from '../core/model.ts';
 import type { Action, Memory } from '../core/plan/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
@@ -23,7 +24,6 @@ import { isMute } from '../core/proposals/comment-command.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';
 import { mergedState } from '../core/proposals/memory.ts';
 import type { Proposal } from '../core/proposals/proposal.ts';
-import type { Saving } from '../core/effect/savings.ts';
 import type { Checkpoint } from '../core/sessions/checkpoints.ts';
 import type { Copy } from '../core/sessions/read-checkpoint.ts';
 import type { Session } from '../core/sessions/session.ts';
@@ -239,8 +239,7 @@ function roundOn(db: RepositoryStore, input: RoundInput, memory: Memory): Round 
     open: async () => repository,
     model: () => model && db.modelAnswers.keeping(model, 'run'),
     // A model that fails is not asked again in this round.
-    modelRetryMs: DAY_MS,
-    pollMs: DAY_MS,
+    sweepMs: DAY_MS,
     retentionDays: Infinity,
   };
 }

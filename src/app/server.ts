@@ -7,19 +7,20 @@ import { getRequestListener } from '@hono/node-server';
 import { pino } from 'pino';
 import { Histogram } from 'prom-client';
 import { checkApp } from '../adapters/checks/app.ts';
-import { createProbot } from '../adapters/github/probot.ts';
+import { GitHubApp } from '../adapters/github/app.ts';
 import { type JobQueue, openBackend, openQueue, startWorker } from '../adapters/queue.ts';
 import { loadApp } from '../adapters/store/credentials.ts';
 import { openDatabase } from '../adapters/store/database.ts';
 import { advisoryLocks } from '../adapters/store/locks.ts';
 import { JOB_NAMES, type JobName, owedJobs } from '../adapters/store/owed.ts';
+import { isStoredOwner } from '../adapters/store/repositories.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { logProblems } from './checks.ts';
 import { handleEvents } from './events.ts';
 import { handlerFor } from './jobs/jobs.ts';
 import { sweep, sweepInstallations } from './jobs/sweep.ts';
 import { routes } from './routes/routes.ts';
-import type { GitHubApp, Services } from './services.ts';
+import type { Services } from './services.ts';
 import type { Settings } from './settings.ts';
 
 // Node's five minutes are too few for the largest transcript on a slow line.
@@ -130,14 +131,18 @@ async function connectToGitHub(services: Services): Promise<GitHubApp | undefine
   const stored = await loadApp(store);
   const credentials = settings.credentials ?? stored.credentials;
   if (!credentials) return undefined;
-  const probot = createProbot(credentials, {
-    baseUrl: settings.GITHUB_API_URL,
-    // At the debug level, Probot would log whole comments and requests.
-    log: log.child({}, { level: log.isLevelEnabled('debug') ? 'info' : log.level }),
+  const app = new GitHubApp({
+    ...credentials,
+    apiUrl: settings.GITHUB_API_URL,
+    publicUrl: settings.PUBLIC_URL ?? stored.publicUrl ?? undefined,
+    log,
     pauseMs: settings.timing.retryMs / 10,
+    allows: async (account) =>
+      settings.ALLOWED_OWNERS.some((it) => it === account.owner.toLowerCase() || it === '*') ||
+      isStoredOwner(store, account),
   });
-  await probot.load(() => handleEvents(probot, credentials.appId, services));
-  return { probot, publicUrl: settings.PUBLIC_URL ?? stored.publicUrl ?? undefined };
+  await app.probot.load(() => handleEvents(app, services));
+  return app;
 }
 
 function timing(subject: string, help: string, labels: string): Histogram {
@@ -148,8 +153,7 @@ function timing(subject: string, help: string, labels: string): Histogram {
 async function keepSweeping(services: Services, signal: AbortSignal): Promise<void> {
   // An App that was registered by hand or by an earlier release may lack something.
   const app = await services.github().catch(() => undefined);
-  const checks = app && checkApp((id) => app.probot.auth(id));
-  if (checks) await logProblems(services, checks);
+  if (app) await logProblems(services, checkApp(app.auth));
   while (!signal.aborted) {
     await sweep(services);
     await sweepInstallations(services);

@@ -1,11 +1,10 @@
 import type { Logger } from 'pino';
-import type { Probot } from 'probot';
 import type { Histogram } from 'prom-client';
 import { anthropicModel } from '../adapters/anthropic.ts';
 import type { Upkeep } from '../adapters/embedded/space.ts';
-import type { Remote, Repository } from '../adapters/github/app.ts';
-import { locate, openRepository, remoteOf } from '../adapters/github/app.ts';
+import type { GitHubApp } from '../adapters/github/app.ts';
 import type { Pairs } from '../adapters/github/checkpoints.ts';
+import type { Remote, Repository } from '../adapters/github/remote.ts';
 import type { Snapshot } from '../adapters/github/snapshot.ts';
 import { withinBudget } from '../adapters/models/budget.ts';
 import type { JobQueue } from '../adapters/queue.ts';
@@ -20,12 +19,7 @@ import type { Settings } from './settings.ts';
 
 // A steady stream of events delays the judge job by no more than this.
 const LONGEST_DEBOUNCE_MS = 60_000;
-// Each poll costs a few requests for each repository. By default this makes one an hour.
-const SWEEPS_PER_POLL = 12;
 const SLOW_MODEL_MS = 60_000;
-
-/** `publicUrl` is where people reach this server, if that is known. */
-export type GitHubApp = { probot: Probot; publicUrl?: string };
 
 /** What the server's routes and events work with. */
 export type Services = {
@@ -64,10 +58,8 @@ export type Scope = {
   /** Undefined if no model is set up. */
   model: () => Model | undefined;
   modelName?: string;
-  /** How soon a model is asked again after a rate limit or an outage. */
-  modelRetryMs: number;
-  /** How often GitHub is asked for what no webhook may have told of. */
-  pollMs: number;
+  /** How often the sweep looks for owed jobs. */
+  sweepMs: number;
   /** An older checkpoint is not read. */
   retentionDays: number;
   checkpointPairs: Pairs;
@@ -83,7 +75,7 @@ export function scopeOf(services: Services, id: RepositoryId): Scope {
     db,
     log,
     exclusively,
-    publicUrl: async () => (await github())?.publicUrl,
+    publicUrl: async () => (await github())?.options.publicUrl,
     enqueue: (name, rowId) => queues[name].add(rowId ?? id, { repositoryId: rowId && id }),
     async lookAgain() {
       const owedMs = Date.now() - Number((await db.repository.oweJudgement())?.owedSince);
@@ -91,17 +83,17 @@ export function scopeOf(services: Services, id: RepositoryId): Scope {
     },
     async remote() {
       const [stored, app] = [await db.repository.find({ removedAt: null }), await github()];
-      return stored && app && remoteOf(app.probot, stored);
+      return stored && app && app.remote(stored);
     },
     async open(options) {
       const [stored, app] = [await db.repository.find(), await github()];
       if (!stored || !app) return undefined;
-      if (!options) return openRepository(app.probot, stored);
+      if (!options) return app.open(stored);
       // Webhooks can be lost, so what GitHub says is stored.
-      const current = await locate(app.probot, stored);
+      const current = await app.locate(stored);
       if (current) await saveRepository(store, current);
       await db.repository.setRemoved(!current);
-      return current && openRepository(app.probot, current);
+      return current && app.open(current);
     },
     model() {
       if (!settings.model) return undefined;
@@ -110,8 +102,7 @@ export function scopeOf(services: Services, id: RepositoryId): Scope {
       return db.modelAnswers.keeping(withLog(limited, log), settings.model.modelId);
     },
     modelName: settings.model?.modelId,
-    modelRetryMs: settings.timing.sweepMs,
-    pollMs: SWEEPS_PER_POLL * settings.timing.sweepMs,
+    sweepMs: settings.timing.sweepMs,
     retentionDays: settings.RETENTION_DAYS,
     checkpointPairs: settings.checkpointPairs,
   };

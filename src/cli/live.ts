@@ -12,8 +12,8 @@ import {
   unknown,
 } from '../adapters/checks/check.ts';
 import { checkToken } from '../adapters/checks/token.ts';
-import type { Remote } from '../adapters/github/app.ts';
 import { patientFetch } from '../adapters/github/fetch.ts';
+import type { Remote } from '../adapters/github/remote.ts';
 import { namesOf, targetsFor } from '../adapters/local/remotes.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';

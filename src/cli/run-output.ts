@@ -1,10 +1,10 @@
-import type { Repository } from '../adapters/github/app.ts';
+import type { Repository } from '../adapters/github/remote.ts';
 import type { RoundResult } from '../app/round.ts';
 import { bullets, paragraphs, section } from '../core/base/layout.ts';
 import { plural } from '../core/base/text.ts';
+import { savedAsJson } from '../core/effect/savings.ts';
 import type { Action } from '../core/plan/facts.ts';
 import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
-import { savedAsJson } from '../core/effect/savings.ts';
 import { NO_CHANGE } from '../core/report/account-text.ts';
 import { prose } from '../core/report/quoting.ts';
 

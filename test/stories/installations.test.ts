@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { sweepInstallations } from '../../src/app/jobs/sweep.ts';
+import { scopeOf } from '../../src/app/services.ts';
 import { addRun, unformatted } from '../support/ci.ts';
 import { failsThenWorks, sessions } from '../support/transcripts.ts';
 import { useWorld } from '../support/world.ts';
@@ -79,7 +80,7 @@ test('a transfer to a stranger counts as uninstalling, and does not let the stra
   Object.assign(repo, { owner: 'buyer', installationId: ++installations });
 
   await repo.announce('repository', { action: 'transferred' });
-  await world.server.services.lookAgain(String(repo.id));
+  await scopeOf(world.server.services, String(repo.id)).lookAgain();
   await world.settled();
 
   const rows = await world.store.selectFrom('repositories').selectAll().execute();

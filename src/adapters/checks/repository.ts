@@ -3,9 +3,9 @@ import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { groupBy } from '../../core/base/lists.ts';
 import { escapeRegExp } from '../../core/base/text.ts';
-import type { Remote } from '../github/app.ts';
-import { unlessMissing } from '../github/errors.ts';
 import { requiresSignatures } from '../github/branches.ts';
+import { unlessMissing } from '../github/errors.ts';
+import type { Remote } from '../github/remote.ts';
 import { type Check, note, ok, problem, unknown, unread } from './check.ts';
 
 type Details = RestEndpointMethodTypes['repos']['get']['response']['data'];

@@ -1,5 +1,5 @@
-import type { Remote } from '../github/app.ts';
 import { unless, unlessMissing } from '../github/errors.ts';
+import type { Remote } from '../github/remote.ts';
 import { type Check, note, ok, problem, unknown, unread } from './check.ts';
 import { checkRepository } from './repository.ts';
 

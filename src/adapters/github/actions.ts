@@ -5,10 +5,10 @@ import { DAY_MS } from '../../core/base/time.ts';
 import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import { redact } from '../../core/sessions/redact.ts';
-import type { Remote } from './app.ts';
 import { fromWorkflowRun } from './ci-events.ts';
 import { sparing, unless, unlessMissing, withinReserve } from './errors.ts';
 import { chunksOf, streaming } from './fetch.ts';
+import type { Remote } from './remote.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;

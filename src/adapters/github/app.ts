@@ -1,211 +1,179 @@
-import type { Probot, ProbotOctokit } from 'probot';
-import { z } from 'zod';
-import { remembering } from '../../core/base/lists.ts';
-import { hasStatus, isSuspension, unlessMissing } from './errors.ts';
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import { Probot, ProbotOctokit } from 'probot';
+import { groupBy } from '../../core/base/lists.ts';
+import { HOUR_MS } from '../../core/base/time.ts';
+import { hasStatus, rateLimitEnd, statusOf, unlessMissing } from './errors.ts';
+import { patientFetch } from './fetch.ts';
+import { type Details, type Remote, type Repository, repositoryFrom } from './remote.ts';
+
+const MOST_DELIVERIES = 10_000;
 
 export type AppCredentials = { appId: number; privateKey: string; webhookSecret: string };
-export type Person = { id: string; login: string };
-/** A person or a bot, as GitHub gives one. */
-export type Author = { id: number | bigint; login: string; type?: string };
-
 /** An account on GitHub that has installed the App. */
 export type Owner = { owner: string; installationId: string };
-export type OwnerRule = (owner: Owner) => Promise<boolean>;
 export type InstalledRepository = Owner & { id: string; name: string };
 
-/** One repository, reached with its installation's token or with a person's. */
-export type Remote = {
-  octokit: Pick<ProbotOctokit, 'rest' | 'paginate' | 'request' | 'graphql'>;
-  repo: { owner: string; repo: string };
-  /** GitHub tells only those who can write who else can. */
-  isReadOnly?: boolean;
+type Named = Pick<Details, 'id' | 'name' | 'owner'>;
+type Account = { login?: string; slug?: string; type?: string };
+type Identity = { slug?: string; client_id?: string; html_url?: string; owner?: Account | null };
+
+type Options = AppCredentials & {
+  apiUrl: string;
+  /** Where people reach this server, if that is known. */
+  publicUrl?: string;
+  log: Logger;
+  pauseMs: number;
+  allows: (owner: Owner) => Promise<boolean>;
 };
 
-export type Repository = Remote & {
-  id: string;
-  url: string;
-  /** The login that it writes under. */
-  bot: string;
-  /** As if the settings asked for one. */
-  isDryRun?: boolean;
-  /** What the checkout of a `run` redacts, beside the words on the default branch. */
-  checkoutWords?: string[];
-  /** With a token, counts the requests. Beyond `limit`, they fail as if the rate limit were nearly spent. */
-  meter?: { used: number; limit: number; isSpent?: boolean };
-  isPublic: boolean;
-  hasIssues: boolean;
-  defaultBranch: string;
-};
+/** The registered App. `run` has no Probot, so its code may import only types from this file. */
+export class GitHubApp {
+  readonly probot: Probot;
+  readonly #reported = new LRUCache<string, true>({ max: 1000, ttl: HOUR_MS });
+  #identity?: Identity | null;
 
-/** A repository's host, and whether some others are all of its fork network, which has one visibility. */
-export type Kinship = { host: string; areForks: boolean };
+  constructor(readonly options: Options) {
+    const { appId, privateKey, webhookSecret: secret, apiUrl: baseUrl, log: all } = options;
+    // At the debug level, Probot would log whole comments and requests.
+    const log = all.child({}, { level: all.isLevelEnabled('debug') ? 'info' : all.level });
+    // Left on, these plugins repeat a POST that may have worked, and wait out a rate limit while
+    // holding a worker. The job is run again from the start instead, with fresh facts.
+    const plugins = { retry: { enabled: false }, throttle: { enabled: false } };
+    const Octokit = ProbotOctokit.defaults((given: object) => ({ ...given, ...plugins }));
+    const request = { fetch: patientFetch(options.pauseMs) };
+    this.probot = new Probot({ appId, privateKey, secret, baseUrl, log, Octokit, request });
+  }
 
-export type Identity = {
-  slug?: string;
-  client_id?: string;
-  html_url?: string;
-  owner?: { login?: string; slug?: string; type?: string } | null;
-};
+  /** Reaches GitHub as one of the App's installations, or as the App itself. */
+  readonly auth = (id?: string | number): Promise<ProbotOctokit> =>
+    this.probot.auth(id === undefined ? id : Number(id));
 
-const detailsSchema = z.object({
-  id: z.coerce.string(),
-  html_url: z.string(),
-  name: z.string(),
-  owner: z.object({ login: z.string() }),
-  private: z.boolean(),
-  archived: z.boolean().optional(),
-  has_issues: z.boolean().default(true),
-  default_branch: z.string(),
-});
-type Details = z.infer<typeof detailsSchema>;
+  /** The App's own name, client id and owner. GitHub is asked once. */
+  async identity(): Promise<Identity | null> {
+    return (this.#identity ??= (await (await this.auth()).rest.apps.getAuthenticated()).data);
+  }
 
-const identities = new WeakMap<Probot, Identity | null>();
-const ownerRules = new WeakMap<Probot, OwnerRule>();
+  /** Anyone can install a public App. It serves its own owner and those allowed. For others it counts as not installed. */
+  async isServed(account: Owner): Promise<boolean> {
+    const [{ allows, log }, name] = [this.options, account.owner.toLowerCase()];
+    if (await allows(account)) return true;
+    const { login, slug } = (await this.identity())?.owner ?? {};
+    // An enterprise has a slug and no login. GitHub keeps its Apps within its own organisations.
+    if (login ? login.toLowerCase() === name : slug) return true;
+    if (this.#reported.has(name)) return false;
+    log.warn(`Ignoring the installation of ${account.owner}, which is not in ALLOWED_OWNERS`);
+    this.#reported.set(name, true);
+    return false;
+  }
 
-/** The App's own name, client id and owner. GitHub is asked once. */
-export async function identityOf(probot: Probot): Promise<Identity | null> {
-  const identity =
-    identities.get(probot) ?? (await (await probot.auth()).rest.apps.getAuthenticated()).data;
-  identities.set(probot, identity);
-  return identity;
-}
+  /** Every account that has installed the App and has not suspended it. */
+  async installations(): Promise<Owner[]> {
+    const { paginate, rest } = await this.auth();
+    const all = await paginate(rest.apps.listInstallations, { per_page: 100 });
+    // An enterprise's own installation has no login, and no repositories.
+    return all.flatMap(({ id, account, suspended_at }) =>
+      account?.login && !suspended_at ? { owner: account.login, installationId: String(id) } : [],
+    );
+  }
 
-/** Anyone can install a public App. For an owner that fails the rule, it counts as not installed. */
-export function serveOnly(probot: Probot, rule: OwnerRule): void {
-  ownerRules.set(probot, rule);
-}
+  async countRepositories({ installationId }: Owner): Promise<number> {
+    const { apps } = (await this.auth(installationId)).rest;
+    return (await apps.listReposAccessibleToInstallation({ per_page: 1 })).data.total_count;
+  }
 
-export async function isServed(probot: Probot, owner: Owner): Promise<boolean> {
-  return (await ownerRules.get(probot)?.(owner)) ?? false;
-}
+  async repositories({ installationId }: Owner): Promise<InstalledRepository[]> {
+    const { paginate, rest } = await this.auth(installationId);
+    const all = await paginate(rest.apps.listReposAccessibleToInstallation, { per_page: 100 });
+    return all.map((it) => installed(it, installationId));
+  }
 
-/** Every account that has installed the App and has not suspended it. */
-export async function activeInstallations(probot: Probot): Promise<Owner[]> {
-  const octokit = await probot.auth();
-  const all = await octokit.paginate(octokit.rest.apps.listInstallations, { per_page: 100 });
-  // An enterprise's own installation has no login, and no repositories.
-  return all.flatMap(({ id, account, suspended_at }) =>
-    account?.login && !suspended_at ? { owner: account.login, installationId: String(id) } : [],
-  );
-}
+  /** Undefined if the repository does not exist or lacks the App. Its owner may not be served. */
+  async find(repo: Remote['repo']): Promise<InstalledRepository | undefined> {
+    const found = await unlessMissing((await this.auth()).rest.apps.getRepoInstallation(repo));
+    if (!found) return undefined;
+    const { data } = await (await this.auth(found.data.id)).rest.repos.get(repo);
+    return installed(data, String(found.data.id));
+  }
 
-export async function countRepositories(probot: Probot, installationId: string): Promise<number> {
-  const { apps } = (await probot.auth(Number(installationId))).rest;
-  return (await apps.listReposAccessibleToInstallation({ per_page: 1 })).data.total_count;
-}
-
-export async function listRepositories(
-  probot: Probot,
-  installationId: string,
-): Promise<InstalledRepository[]> {
-  const { paginate, rest } = await probot.auth(Number(installationId));
-  const all = await paginate(rest.apps.listReposAccessibleToInstallation, { per_page: 100 });
-  return all.map((it) => ({
-    id: `${it.id}`,
-    installationId,
-    owner: it.owner.login,
-    name: it.name,
-  }));
-}
-
-/** Undefined if the repository does not exist or lacks the App. Its owner may not be served. */
-export async function findInstalled(
-  probot: Probot,
-  repo: Remote['repo'],
-): Promise<InstalledRepository | undefined> {
-  const found = await unlessMissing((await probot.auth()).rest.apps.getRepoInstallation(repo));
-  if (!found) return undefined;
-  const { id, owner, name } = (await (await probot.auth(found.data.id)).rest.repos.get(repo)).data;
-  return { id: String(id), installationId: String(found.data.id), owner: owner.login, name };
-}
-
-/**
- * A repository's current name and installation. Undefined if it is deleted, lacks the App, or is not
- * served. Reading it is no test, since an installation's token can read any public repository.
- */
-export async function locate(
-  probot: Probot,
-  { id, installationId, owner, name }: InstalledRepository,
-): Promise<InstalledRepository | undefined> {
-  try {
-    let found = await findInstalled(probot, { owner, repo: name });
-    if (found?.id !== id) {
-      // It may have been renamed. The token of an installation that is gone gets 401.
-      const details = await detailsOf(await probot.auth(Number(installationId)), id);
-      found = await findInstalled(probot, { owner: details.owner.login, repo: details.name });
+  /**
+   * A repository's current name and installation. Undefined if it is deleted, lacks the App, or is not
+   * served. Reading it is no test, since an installation's token can read any public repository.
+   */
+  async locate(stored: InstalledRepository): Promise<InstalledRepository | undefined> {
+    const { id, installationId, owner, name } = stored;
+    try {
+      let found = await this.find({ owner, repo: name });
+      if (found?.id !== id) {
+        // It may have been renamed. The token of an installation that is gone gets 401.
+        const details = await detailsById(await this.auth(installationId), id);
+        found = await this.find({ owner: details.owner.login, repo: details.name });
+      }
+      return found && (await this.isServed(found)) ? found : undefined;
+    } catch (error) {
+      if (isSuspension(error)) return { id, installationId, owner, name };
+      const isUninstalled = hasStatus(error, 401) && /bad credentials/i.test(String(error));
+      if (hasStatus(error, 404) || isUninstalled) return undefined;
+      throw error;
     }
-    return found && (await isServed(probot, found)) ? found : undefined;
-  } catch (error) {
-    if (isSuspension(error)) return { id, installationId, owner, name };
-    const isUninstalled = hasStatus(error, 401) && /bad credentials/i.test(String(error));
-    if (hasStatus(error, 404) || isUninstalled) return undefined;
-    throw error;
+  }
+
+  async remote({ installationId, owner, name }: InstalledRepository): Promise<Remote> {
+    return { octokit: await this.auth(installationId), repo: { owner, repo: name } };
+  }
+
+  /** Undefined if the repository is gone or archived, or the App is suspended or removed there. */
+  async open({ id, installationId }: InstalledRepository): Promise<Repository | undefined> {
+    const octokit = await this.auth(installationId);
+    const details = await unlessMissing(detailsById(octokit, id)).catch((error: unknown) => {
+      if (!isSuspension(error)) throw error;
+    });
+    if (!details || details.archived) return undefined;
+    return repositoryFrom(details, octokit, `${(await this.identity())?.slug}[bot]`);
+  }
+
+  /** Asks GitHub to resend failed webhooks, which it never does by itself. Returns how many. */
+  async redeliverFailures(since: Date): Promise<number> {
+    const octokit = await this.auth();
+    const { apps } = octokit.rest;
+    let seen = 0;
+    const newestFirst = await unlessMissing(
+      octokit.paginate(apps.listWebhookDeliveries, { per_page: 100 }, ({ data }, stop) => {
+        const recent = data.filter(({ delivered_at }) => new Date(delivered_at) >= since);
+        if (recent.length < data.length || (seen += data.length) >= MOST_DELIVERIES) stop();
+        return recent;
+      }),
+    );
+    // A time-out has the status 0. What we refused with a 4xx, we would refuse again.
+    const failed = [...groupBy(newestFirst ?? [], ({ guid }) => guid).values()].filter((attempts) =>
+      attempts.every(({ status_code: it }) => !it || it >= 500 || it === 404 || it === 408),
+    );
+    // One failed request must not hold up the others. The next sweep covers the same period again.
+    const errors: unknown[] = [];
+    for (const [{ id }] of failed.reverse()) {
+      await apps.redeliverWebhookDelivery({ delivery_id: id }).catch((error: unknown) => {
+        if (rateLimitEnd(error)) throw error;
+        if ((statusOf(error) ?? 500) >= 500) errors.push(error);
+      });
+    }
+    if (errors.length > 0) throw errors[0];
+    return failed.length;
   }
 }
 
-export async function remoteOf(probot: Probot, stored: InstalledRepository): Promise<Remote> {
-  const repo = { owner: stored.owner, repo: stored.name };
-  return { octokit: await probot.auth(Number(stored.installationId)), repo };
+export function notServed(owner: string): string {
+  return `This server does not serve ${owner}, which is not in ALLOWED_OWNERS. Its operator can add the name there and restart.`;
 }
 
-/** Undefined if the repository is gone or archived, or the App is suspended or removed there. */
-export async function openRepository(
-  probot: Probot,
-  { id, installationId }: InstalledRepository,
-): Promise<Repository | undefined> {
-  const octokit = await probot.auth(Number(installationId));
-  const details = await unlessMissing(detailsOf(octokit, id)).catch((error: unknown) => {
-    if (!isSuspension(error)) throw error;
-  });
-  if (!details || details.archived) return undefined;
-  return repositoryFrom(details, octokit, `${(await identityOf(probot))?.slug}[bot]`);
+function installed(it: Named, installationId: string): InstalledRepository {
+  return { id: String(it.id), installationId, owner: it.owner.login, name: it.name };
 }
 
-/** Asks by id, because the name may have changed, and may now be another repository's. */
-async function detailsOf(octokit: ProbotOctokit, id: string): Promise<Details> {
-  return detailsSchema.parse((await octokit.request('GET /repositories/{id}', { id })).data);
+/** Its name may have changed, and may now be another repository's. */
+async function detailsById(octokit: ProbotOctokit, id: string): Promise<Details> {
+  return (await octokit.request('GET /repositories/{id}', { id })).data as Details;
 }
 
-export function repositoryFrom(data: unknown, octokit: Remote['octokit'], bot: string): Repository {
-  const { id, html_url: url, owner, name, ...details } = detailsSchema.parse(data);
-  const { has_issues: hasIssues, default_branch: defaultBranch } = details;
-  const repo = { owner: owner.login, repo: name };
-  return { octokit, repo, bot, id, url, isPublic: !details.private, hasIssues, defaultBranch };
-}
-
-/** Asks GitHub once for a job of the App's or a round of `run`, each of which has its own `repo` object. */
-export function askingOnce<T, Args extends unknown[]>(
-  ask: (remote: Remote, ...args: Args) => Promise<T>,
-): typeof ask {
-  const answersFor = remembering(() => new Map<string, T>(), new WeakMap<object, Map<string, T>>());
-  return async (remote, ...args) => {
-    const [answers, key] = [answersFor(remote.repo), JSON.stringify(args)];
-    if (!answers.has(key)) answers.set(key, await ask(remote, ...args));
-    return answers.get(key) as T;
-  };
-}
-
-const accessOf = askingOnce(({ octokit, repo }, username: string) =>
-  unlessMissing(octokit.rest.repos.getCollaboratorPermissionLevel({ ...repo, username })),
-);
-
-/** Being able to read a public repository proves nothing, so this asks for write access. */
-export async function hasWriteAccess(
-  remote: Remote,
-  { id, login }: Person | Author,
-): Promise<boolean> {
-  const found = remote.isReadOnly ? undefined : (await accessOf(remote, login))?.data;
-  // A login that its owner gave up can be taken by someone else.
-  return String(found?.user?.id) === String(id) && /^(?:admin|write)$/.test(`${found?.permission}`);
-}
-
-export async function kinshipOf({ octokit, repo }: Remote, fullNames: string[]): Promise<Kinship> {
-  const { data: own } = await octokit.rest.repos.get(repo);
-  let areForks = true;
-  for (const fullName of fullNames.filter((it) => it !== own.full_name)) {
-    const [owner = '', name = ''] = fullName.split('/');
-    const other = (await unlessMissing(octokit.rest.repos.get({ owner, repo: name })))?.data;
-    areForks &&= (other?.source ?? other)?.id === (own.source ?? own).id;
-  }
-  return { host: new URL(own.html_url).hostname, areForks };
+function isSuspension(error: unknown): boolean {
+  return hasStatus(error, 403) && /suspended/i.test(String(error));
 }

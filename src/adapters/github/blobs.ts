@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { MAX_INSTRUCTION_BYTES } from '../../core/harness/harness.ts';
-import type { Repository } from './app.ts';
+import type { Repository } from './remote.ts';
 
 const BATCH = { fewest: 4, most: 100 };
 

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import type { Commit } from '../../core/plan/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
-import type { Remote, Repository } from './app.ts';
 import { unless, whyRefused } from './errors.ts';
+import type { Remote, Repository } from './remote.ts';
 import { headOf, type Snapshot } from './snapshot.ts';
 
 const COMMIT_ON_BRANCH = `mutation ($input: CreateCommitOnBranchInput!) {

@@ -1,5 +1,5 @@
 import type { CheckRun } from '../../core/report/check-run.ts';
-import type { Repository } from './app.ts';
+import type { Repository } from './remote.ts';
 
 const NAME = 'harnessmith check';
 

@@ -7,9 +7,9 @@ import {
   type Ref,
   type TreeEntry,
 } from '../../core/sessions/checkpoints.ts';
-import type { Remote } from './app.ts';
 import { hasStatus, sparing, unlessMissing } from './errors.ts';
 import { chunksOf, streaming } from './fetch.ts';
+import type { Remote } from './remote.ts';
 
 const PAGE = 100;
 

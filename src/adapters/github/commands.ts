@@ -1,8 +1,8 @@
 import { commandIn } from '../../core/proposals/comment-command.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import type { CommandRequest } from '../store/tables.ts';
-import { type Author, hasWriteAccess, type Repository } from './app.ts';
 import { unlessMissing } from './errors.ts';
+import { type Author, hasWriteAccess, type Repository } from './remote.ts';
 
 const PAGES = 5;
 const REPLY = /<!-- harnessmith: (later )?comment (\d+) -->\s*$/;

@@ -1,9 +1,9 @@
-import { Octokit } from '@octokit/rest';
-import type { Probot } from 'probot';
 import { z } from 'zod';
 import { InputError } from '../../core/base/input-error.ts';
-import { identityOf, type Person } from './app.ts';
-import { connect, websiteOf } from './manifest.ts';
+import type { GitHubApp } from './app.ts';
+import { connect } from './fetch.ts';
+import { websiteOf } from './manifest.ts';
+import type { Person } from './remote.ts';
 
 // The server runs the flow, not the CLI. GitHub's token carries the App's right to write, so it is
 // used once, to learn who the person is, and never reaches their machine or our store.
@@ -25,39 +25,37 @@ const REFUSALS: Record<string, string> = {
   expired_token: 'The code has expired. Log in again.',
 };
 
-export type GitHub = { probot: Probot; apiUrl: string };
 type DeviceCode = { deviceCode: string; userCode: string; url: string; intervalSeconds: number };
 type Waiting = 'pending' | 'slow-down';
 
-export async function startLogin(github: GitHub): Promise<DeviceCode> {
-  const answer = await post(github, '/login/device/code', {});
+export async function startLogin(app: GitHubApp): Promise<DeviceCode> {
+  const answer = await post(app, '/login/device/code', {});
   const { data } = startSchema.safeParse(answer);
   if (!data) throw refusal(pollSchema.parse(answer).error);
   const { device_code: deviceCode, user_code: userCode, verification_uri: url } = data;
   return { deviceCode, userCode, url, intervalSeconds: data.interval };
 }
 
-export async function pollLogin(github: GitHub, deviceCode: string): Promise<Person | Waiting> {
+export async function pollLogin(app: GitHubApp, deviceCode: string): Promise<Person | Waiting> {
   const grant = { device_code: deviceCode, grant_type: GRANT_TYPE };
   // GitHub answers 200 with an error code until the person has agreed.
-  const answer = await post(github, '/login/oauth/access_token', grant);
+  const answer = await post(app, '/login/oauth/access_token', grant);
   const { access_token: auth, error } = pollSchema.parse(answer);
   if (error === 'authorization_pending') return 'pending';
   if (error === 'slow_down') return 'slow-down';
   if (!auth) throw refusal(error);
-  const { data } = await connect(github.apiUrl, auth).rest.users.getAuthenticated();
+  const { data } = await connect(app.options.apiUrl, auth).rest.users.getAuthenticated();
   return { id: String(data.id), login: data.login };
 }
 
-async function post({ probot, apiUrl }: GitHub, path: string, fields: object): Promise<unknown> {
-  const clientId = (await identityOf(probot))?.client_id;
-  const request = { client_id: clientId, ...fields, headers: { accept: 'application/json' } };
-  const response = await new Octokit({ baseUrl: websiteOf(apiUrl) })
-    .request(`POST ${path}`, request)
-    .catch((error: { status?: number; response?: { data: unknown } }) => {
-      if (error.status !== 400 || !error.response) throw error;
-      return error.response;
-    });
+async function post(app: GitHubApp, path: string, fields: object): Promise<unknown> {
+  const client_id = (await app.identity())?.client_id;
+  const request = { client_id, ...fields, headers: { accept: 'application/json' } };
+  const asked = connect(websiteOf(app.options.apiUrl)).request(`POST ${path}`, request);
+  const response = await asked.catch((error: { status?: number; response?: { data: unknown } }) => {
+    if (error.status !== 400 || !error.response) throw error;
+    return error.response;
+  });
   return response.data;
 }
 

@@ -36,10 +36,6 @@ export function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
   return unless([404, 409], request);
 }
 
-export function isSuspension(error: unknown): boolean {
-  return statusOf(error) === 403 && /suspended/i.test((error as Error).message);
-}
-
 /** When to ask again, if an error is one of GitHub's rate limits. */
 export function rateLimitEnd(error: unknown): Date | undefined {
   const { status, message, response } = error as Failure;

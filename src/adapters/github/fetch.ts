@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { Octokit } from '@octokit/rest';
 
 // Later versions have breaking changes, and without a version GitHub chooses one.
 const API_VERSION = '2022-11-28';
@@ -8,7 +9,7 @@ const TIMEOUT_MS = 60_000;
 const HARMLESS_POST = /\/(?:access_tokens|git\/trees|git\/commits)$/;
 
 /** A `fetch` that names the version of GitHub's REST API that the App is written for. */
-export function versionedFetch(url: string, init: RequestInit): Promise<Response> {
+function versionedFetch(url: string, init: RequestInit): Promise<Response> {
   const headers = new Headers(init.headers);
   headers.set('x-github-api-version', API_VERSION);
   return fetch(url, { ...init, headers });
@@ -31,6 +32,12 @@ export function patientFetch(pauseMs: number): typeof versionedFetch {
       await setTimeout(pauseMs * 2 ** repeat);
     }
   };
+}
+
+/** A client for a token, or for nobody. It prints nothing, since most 404s are expected. */
+export function connect(baseUrl: string, auth?: string, fetch = versionedFetch): Octokit {
+  const log = { debug() {}, info() {}, warn() {}, error() {} };
+  return new Octokit({ baseUrl: baseUrl.replace(/\/$/, ''), auth, log, request: { fetch } });
 }
 
 /** Octokit's options for a large body, which `chunksOf` then reads. */

@@ -2,8 +2,8 @@ import { fixed, fromRepository, type Passed } from '../../core/door.ts';
 import type { Dashboard } from '../../core/plan/dashboard.ts';
 import { fitted } from '../../core/report/comments.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import type { Remote, Repository } from './app.ts';
 import { unless } from './errors.ts';
+import type { Remote, Repository } from './remote.ts';
 
 /** Only people with write access can label an issue, so it shows that its author had that. */
 export const DASHBOARD_LABEL = 'harnessmith-dashboard';
@@ -35,14 +35,6 @@ export async function readDashboard({ octokit, repo }: Remote, number: number): 
   const body = fromRepository({ ...data, body: data.body?.replaceAll('\r\n', '\n') });
   // A transferred issue redirects to its new place, where it has another number.
   return { number, isOpen: data.state === 'open' && data.number === number, body };
-}
-
-/** Finds a dashboard issue that an earlier attempt opened, but failed to store. */
-export async function findDashboard(repository: Repository): Promise<number | undefined> {
-  const { octokit, repo, bot } = repository;
-  const request = { ...repo, creator: bot, state: 'all', per_page: 100 } as const;
-  const ours = await octokit.paginate(octokit.rest.issues.listForRepo, request);
-  return ours.find(({ pull_request, title }) => !pull_request && title === DASHBOARD_TITLE)?.number;
 }
 
 /** Updates the dashboard issue, or without `number` opens one. Returns its number. */

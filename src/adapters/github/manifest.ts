@@ -1,19 +1,13 @@
 import { readFile } from 'node:fs/promises';
-import { Octokit } from '@octokit/rest';
 import { parse } from 'yaml';
 import { packageFile } from '../package-files.ts';
-import type { AppCredentials, Identity } from './app.ts';
-import { versionedFetch } from './fetch.ts';
+import type { AppCredentials, GitHubApp } from './app.ts';
+import { connect } from './fetch.ts';
 
 export const WEBHOOK_PATH = '/api/github/webhooks';
 
 type Access = { default_permissions: Record<string, string>; default_events: string[] };
-export type Manifest = Access & {
-  public: boolean;
-  url: string;
-  hook_attributes: { url: string };
-  redirect_url: string;
-};
+export type Manifest = Access & { public: boolean; hook_attributes: { url: string } };
 
 export async function neededAccess(): Promise<Access> {
   return parse(await readFile(packageFile('app.yml'), 'utf8')) as Access;
@@ -27,10 +21,6 @@ export async function appManifest(
   const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
   const addresses = { url: publicUrl, hook_attributes: { url: webhookUrl }, redirect_url };
   return { ...(await neededAccess()), public: isPublic, ...addresses };
-}
-
-export function connect(baseUrl: string, auth?: string): Octokit {
-  return new Octokit({ baseUrl, auth, request: { fetch: versionedFetch } });
 }
 
 /** GitHub's website, for its API's address. */
@@ -52,10 +42,10 @@ export async function completeRegistration(apiUrl: string, code: string): Promis
 
 export type AppLinks = { installUrl: string; settingsUrl: string };
 
-export function linksOf(apiUrl: string, app: Identity): AppLinks {
-  const account = app.owner?.type === 'Organization' ? `/organizations/${app.owner.login}` : '';
-  return {
-    installUrl: `${app.html_url}/installations/new`,
-    settingsUrl: `${websiteOf(apiUrl)}${account}/settings/apps/${app.slug}`,
-  };
+/** Undefined if GitHub does not answer. */
+export async function linksOf(app: GitHubApp): Promise<AppLinks | undefined> {
+  const { owner, html_url, slug } = (await app.identity().catch(() => undefined)) ?? {};
+  const account = owner?.type === 'Organization' ? `/organizations/${owner.login}` : '';
+  const settingsUrl = `${websiteOf(app.options.apiUrl)}${account}/settings/apps/${slug}`;
+  return html_url ? { installUrl: `${html_url}/installations/new`, settingsUrl } : undefined;
 }

@@ -1,8 +1,8 @@
 import { uniq, uniqBy } from 'es-toolkit';
 import { dashboardStateIn } from '../../core/proposals/markers.ts';
 import { type DashboardState, mergedState } from '../../core/proposals/memory.ts';
-import { type Author, hasWriteAccess, type Repository } from './app.ts';
 import { DASHBOARD_LABEL } from './issues.ts';
+import { type Author, hasWriteAccess, type Repository } from './remote.ts';
 import { type BranchPull, branchPulls, type Issue, titledIssues, type Writing } from './search.ts';
 import { ACTIONS_BOT } from './token.ts';
 

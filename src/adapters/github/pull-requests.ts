@@ -4,8 +4,8 @@ import { assembled, fromRepository, type Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import { withProposalState } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
-import type { Remote } from './app.ts';
 import { whyRefused } from './errors.ts';
+import type { Remote } from './remote.ts';
 import { branchPulls } from './search.ts';
 
 const NEEDS_MEMBERS = 'to ask a team, the App needs the organisation permission "Members: read"';

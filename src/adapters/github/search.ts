@@ -1,8 +1,8 @@
 import { uniqBy } from 'es-toolkit';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
-import type { Author, Remote, Repository } from './app.ts';
 import { DASHBOARD_LABEL } from './issues.ts';
+import type { Author, Remote, Repository } from './remote.ts';
 
 // A large repository's lists take a request for each hundred items, and a search takes one.
 // Its index lags, so the newest page is always listed. If a search fails, the listing goes on.

@@ -1,7 +1,7 @@
 import { SETTINGS_PATHS } from '../../core/harness/harness.ts';
 import { type ParsedSettings, parseRepositorySettings } from '../../core/harness/settings.ts';
-import { askingOnce, type Remote } from './app.ts';
 import { unlessMissing } from './errors.ts';
+import { askingOnce, type Remote } from './remote.ts';
 
 /** Reads only the settings, for a job that needs no snapshot of the repository. */
 export const settingsOf = askingOnce(

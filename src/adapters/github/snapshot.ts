@@ -3,13 +3,13 @@ import { LRUCache } from 'lru-cache';
 import { remembering } from '../../core/base/lists.ts';
 import type { Reader } from '../../core/door.ts';
 import type { Contains } from '../../core/effect/sources.ts';
-import { type Harness, type Move, type Version } from '../../core/harness/harness.ts';
+import type { Harness, Move, Version } from '../../core/harness/harness.ts';
 import { loadHarness } from '../../core/harness/load-harness.ts';
-import { guardSource } from '../package-files.ts';
 import { harnessText } from '../harness-text.ts';
-import type { Remote, Repository } from './app.ts';
+import { guardSource } from '../package-files.ts';
 import { type Blob, blobOf } from './blobs.ts';
 import { unlessMissing } from './errors.ts';
+import { askingOnce, type Remote, type Repository } from './remote.ts';
 import { ownersSettings, readFile } from './settings.ts';
 
 const LINK_MODE = '120000';
@@ -23,9 +23,6 @@ type Entry = Blob & { path: string; mode: string; type: string };
 const moves = new LRUCache<string, Move[]>({ max: 2000 });
 const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
 
-// The App opens a repository anew for each job. The jobs of one round share theirs.
-const latest = new WeakMap<Repository, Snapshot>();
-
 /** A repository at one commit. */
 export type Snapshot = Repository & {
   commit: string;
@@ -37,11 +34,7 @@ export type Snapshot = Repository & {
 /** A snapshot of the default branch. Undefined if the repository is empty. */
 export async function takeSnapshot(repository: Repository): Promise<Snapshot | undefined> {
   const commit = await headOf(repository, repository.defaultBranch);
-  if (!commit) return undefined;
-  const known = latest.get(repository);
-  const snapshot = known?.commit === commit ? known : await snapshotAt(repository, commit);
-  latest.set(repository, snapshot);
-  return snapshot;
+  return commit ? snapshotAt(repository, commit) : undefined;
 }
 
 export async function headOf(remote: Remote, branch: string): Promise<string | undefined> {
@@ -49,9 +42,8 @@ export async function headOf(remote: Remote, branch: string): Promise<string | u
   return (await unlessMissing(found))?.data.object.sha;
 }
 
-export async function snapshotAt(repository: Repository, commit: string): Promise<Snapshot> {
-  const { git } = repository.octokit.rest;
-  const { repo } = repository;
+export const snapshotAt = askingOnce(async (repository: Repository, commit: string) => {
+  const [{ git }, { repo }] = [repository.octokit.rest, repository];
   const tree = (await git.getCommit({ ...repo, commit_sha: commit })).data.tree.sha;
   const { data } = await git.getTree({ ...repo, tree_sha: tree, recursive: 'true' });
   const files = new Map<string, Entry>();
@@ -93,7 +85,7 @@ export async function snapshotAt(repository: Repository, commit: string): Promis
   harness.settings = { ...settings, redact, dryRun: repository.isDryRun || settings.dryRun };
   const modes = new Map([...files].map(([path, { mode }]) => [path, mode]));
   return { ...repository, commit, tree, modes, harness };
-}
+});
 
 /** `paired` is the rule of a separate checkpoint repository. The stricter of the two applies. */
 export function readerOf({ isPublic, harness }: Snapshot, paired?: string | null): Reader {

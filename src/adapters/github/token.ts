@@ -1,8 +1,8 @@
-import { Octokit } from '@octokit/rest';
+import type { Octokit } from '@octokit/rest';
 import { InputError } from '../../core/base/input-error.ts';
-import { type Repository, repositoryFrom } from './app.ts';
-import { ReserveReached, unless, unlessMissing } from './errors.ts';
-import { patientFetch } from './fetch.ts';
+import { ReserveReached, unless } from './errors.ts';
+import { connect, patientFetch } from './fetch.ts';
+import { detailsOf, remoteNamed, type Repository, repositoryFrom } from './remote.ts';
 
 export const ACTIONS_BOT = 'github-actions[bot]';
 const PAUSE_MS = 200;
@@ -13,13 +13,7 @@ type Access = { token: string; baseUrl: string; isDryRun: boolean };
 /** The first of some repositories that a person's or a job's token can write to. */
 export async function openWithToken(fullNames: string[], access: Access): Promise<Repository> {
   const { token, baseUrl, isDryRun } = access;
-  const octokit = new Octokit({
-    auth: token,
-    baseUrl: baseUrl.replace(/\/$/, ''),
-    request: { fetch: patientFetch(PAUSE_MS) },
-    // Octokit would print each 404, and most of those are expected.
-    log: { debug() {}, info() {}, warn() {}, error() {} },
-  });
+  const octokit = connect(baseUrl, token, patientFetch(PAUSE_MS));
   const meter: Repository['meter'] = { used: 0, limit: Infinity };
   octokit.hook.before('request', () => {
     meter.isSpent ||= meter.used >= meter.limit;
@@ -30,8 +24,7 @@ export async function openWithToken(fullNames: string[], access: Access): Promis
   const person = await unless([403, 404], octokit.rest.users.getAuthenticated());
   let fault = '';
   for (const fullName of fullNames) {
-    const [owner = '', repo = ''] = fullName.split('/');
-    const details = (await unlessMissing(octokit.rest.repos.get({ owner, repo })))?.data;
+    const details = await detailsOf(remoteNamed(octokit, fullName));
     const isReadOnly = person !== undefined && details?.permissions?.push === false;
     if (!details) fault = `${fullName} does not exist, or the token cannot see it.`;
     else if (details.archived && !isDryRun) fault = `${fullName} is archived.`;

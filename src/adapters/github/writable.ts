@@ -1,8 +1,8 @@
 import { chunk } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
-import type { Probot } from 'probot';
 import { groupBy } from '../../core/base/lists.ts';
-import { hasWriteAccess, type InstalledRepository, openRepository, type Person } from './app.ts';
+import type { GitHubApp, InstalledRepository } from './app.ts';
+import { hasWriteAccess, type Person } from './remote.ts';
 
 const BATCH = 100;
 const WRITING = ['WRITE', 'MAINTAIN', 'ADMIN'];
@@ -17,7 +17,7 @@ const refusals = new LRUCache<string, true>({ max: 100_000, ttl: 10 * 60 * 1000 
 
 /** Those of some repositories that a person can write to now, with one request for each hundred. */
 export async function writableBy<T extends InstalledRepository>(
-  probot: Probot,
+  app: GitHubApp,
   person: Person,
   repositories: T[],
 ): Promise<T[]> {
@@ -29,7 +29,7 @@ export async function writableBy<T extends InstalledRepository>(
       return answer.collaborators.edges.some(isWriter);
     const key = `${person.id} ${stored.id}`;
     if (refusals.has(key)) return false;
-    const repository = await openRepository(probot, stored);
+    const repository = await app.open(stored);
     if (repository && (await hasWriteAccess(repository, person))) return true;
     refusals.set(key, true);
     return false;
@@ -40,7 +40,7 @@ export async function writableBy<T extends InstalledRepository>(
   const asking = installations
     .flatMap((all) => chunk(all, BATCH))
     .map(async (batch) => {
-      const answers = await askTogether(probot, person, batch);
+      const answers = await askTogether(app, person, batch);
       for (const [index, it] of batch.entries())
         if (await mayWrite(it, answers?.[`r${index}`])) writable.add(it);
     });
@@ -49,7 +49,7 @@ export async function writableBy<T extends InstalledRepository>(
 }
 
 async function askTogether(
-  probot: Probot,
+  app: GitHubApp,
   { login }: Person,
   batch: InstalledRepository[],
 ): Promise<Answers | undefined> {
@@ -59,7 +59,7 @@ async function askTogether(
         databaseId collaborators(login: $login, first: 1) { edges { permission node { databaseId } } }
       }`,
   );
-  const octokit = await probot.auth(Number(batch[0]?.installationId));
+  const octokit = await app.auth(batch[0]?.installationId);
   // An answer with an error for one repository still has the others' data.
   return octokit
     .graphql<Answers>(`query ($login: String!) { ${fields.join(' ')} }`, { login })

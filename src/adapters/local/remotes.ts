@@ -1,6 +1,6 @@
 import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
-import type { Kinship } from '../github/app.ts';
+import type { Kinship } from '../github/remote.ts';
 import { addressIn, git, gitRows, outputOf, usualRemotes } from './git.ts';
 
 // A target is `host/owner/name` for a remote, or `owner/name` for a repository that a person named.

@@ -3,12 +3,12 @@ import type { Retrospective } from '../../core/ask/history.ts';
 import type { Trends } from '../../core/ask/trends.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Passed } from '../../core/door.ts';
+import type { Saving } from '../../core/effect/savings.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { Judged } from '../../core/plan/facts.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
-import type { Saving } from '../../core/effect/savings.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { CallOccurrence } from '../../core/record/occurrence.ts';
 import type { ReviewedPull } from '../../core/record/reviews.ts';
@@ -17,7 +17,8 @@ import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Usage } from '../anthropic.ts';
-import type { AppCredentials, Person } from '../github/app.ts';
+import type { AppCredentials } from '../github/app.ts';
+import type { Person } from '../github/remote.ts';
 import type { KeptAnswer } from '../models/kept-answers.ts';
 
 /** GitHub's numeric id. It is a string here because Postgres returns 64-bit integers as strings. */

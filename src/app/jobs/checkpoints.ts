@@ -1,6 +1,5 @@
-import type { Remote } from '../../adapters/github/app.ts';
 import { gitSourceOf, nameOf } from '../../adapters/github/checkpoints.ts';
-import { unlessMissing } from '../../adapters/github/errors.ts';
+import { detailsOf, type Remote, remoteNamed } from '../../adapters/github/remote.ts';
 import { readFile, settingsOf } from '../../adapters/github/settings.ts';
 import type { Unread } from '../../adapters/store/checkpoints.ts';
 import { FROM_GIT } from '../../adapters/store/sessions.ts';
@@ -104,9 +103,8 @@ async function list(scope: Scope, remotes: NonEmpty<Remote>, since: number): Pro
 
 /** Its rule on quoting is stored before it is read. */
 async function openPaired(scope: Scope, own: Remote, name: string): Promise<Paired | undefined> {
-  const [owner = '', repo = ''] = name.split('/');
-  const remote = { octokit: own.octokit, repo: { owner, repo } };
-  const details = (await unlessMissing(own.octokit.rest.repos.get(remote.repo)))?.data;
+  const remote = remoteNamed(own.octokit, name);
+  const details = await detailsOf(remote);
   const { settings, settingsFault } = await settingsOf(remote);
   const fault = details ? settingsFault : 'It does not exist, or the App or token has no access.';
   const isStrict = fault || (settings.quoting === 'auto' && !details?.private);

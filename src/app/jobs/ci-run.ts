@@ -1,5 +1,5 @@
 import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
-import type { Remote } from '../../adapters/github/app.ts';
+import type { Remote } from '../../adapters/github/remote.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { greenAfter } from '../../core/ci/run.ts';

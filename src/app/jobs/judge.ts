@@ -152,7 +152,7 @@ async function save(result: Result, inputs: Inputs, judged: number): Promise<voi
   const { scope, evidence } = inputs;
   const { record, rows } = evidence;
   const passing = result.errors.find(({ isTemporary }) => isTemporary);
-  const waitMs = passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : scope.modelRetryMs;
+  const waitMs = passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : scope.sweepMs;
   const modelRetryAt = passing ? new Date(Date.now() + waitMs) : (inputs.restsUntil ?? null);
   const failure = passing && { failure: { message: passing.message, isTemporary: true } };
   const ledger = { ...result.ledger, ...failure };

@@ -1,5 +1,5 @@
-import type { Remote } from '../../adapters/github/app.ts';
 import { rateLimitEnd, statusOf, withinReserve } from '../../adapters/github/errors.ts';
+import type { Remote } from '../../adapters/github/remote.ts';
 import type { Scope } from '../services.ts';
 
 // Reviews and checkpoints are read alike: a job lists what is new, notes a row for each, and
@@ -9,19 +9,21 @@ type Source = 'reviews' | 'checkpoints';
 /** Returns whether it read any. */
 type ReadSlice = (scope: Scope, remote: Remote) => Promise<boolean>;
 
+// Each poll costs a few requests for each repository. By default this makes one an hour.
+const SWEEPS_PER_POLL = 12;
 export const SLICE = 50;
 /** `run` starts afresh each time, and an Actions job's token has 1,000 requests an hour. */
 export const MOST_IN_A_ROUND = 100;
 
 /** Reads one slice, and says when to go on. */
 export async function poll(source: Source, scope: Scope, readSlice: ReadSlice): Promise<void> {
-  const { db, log, pollMs } = scope;
+  const { db, log, sweepMs } = scope;
   const wasAwaited = await isReading(source, scope);
   const remote = await scope.remote();
   const outcome = remote && (await withinReserve(readSlice(scope, remote)));
   const isPaused = outcome instanceof Date;
   if (isPaused) log.warn(`Some ${source} are unread, since GitHub's rate limit is nearly spent.`);
-  const next = isPaused ? outcome : new Date(Date.now() + pollMs);
+  const next = isPaused ? outcome : new Date(Date.now() + SWEEPS_PER_POLL * sweepMs);
   if (outcome === true) await askFor(source, scope);
   if (outcome === true || (wasAwaited && !isPaused)) await scope.lookAgain();
   if (outcome !== true) await db.repository.update({ [`${source}DueAt`]: next });

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { whyRefused } from '../../adapters/github/errors.ts';
-import { findDashboard, readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
+import { readDashboard, writeDashboard } from '../../adapters/github/issues.ts';
+import { titledIssues } from '../../adapters/github/search.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { toRepository } from '../../core/door.ts';
+import { savingsIn } from '../../core/effect/savings.ts';
 import { planDashboard, stateAfter, withCarried } from '../../core/plan/dashboard.ts';
 import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
 import { isMute } from '../../core/proposals/comment-command.ts';
-import { savingsIn } from '../../core/effect/savings.ts';
 import { NO_WISHES } from '../../core/proposals/wishes.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import { summaryOf } from '../../core/report/owner.ts';
@@ -90,7 +91,9 @@ function asStored(value: unknown): unknown {
 async function updateDashboard({ db, snapshot }: Seen, facts: RepositoryFacts): Promise<void> {
   const known = (await db.repository.find())?.dashboard;
   if (!known && !planDashboard(facts)) return;
-  const found = known ?? (await findDashboard(snapshot));
+  // An earlier attempt may have opened it, and failed to store that.
+  const own = { state: 'all', creator: snapshot.bot } as const;
+  const found = known ?? (await titledIssues(snapshot, own))[0]?.number;
   const body = planDashboard(facts, found ? await readDashboard(snapshot, found) : undefined);
   const dashboard = body ? await writeDashboard(snapshot, body, found) : found;
   if (dashboard && !known) await db.repository.update({ dashboard });

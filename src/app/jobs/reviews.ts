@@ -1,4 +1,4 @@
-import { hasWriteAccess, type Person, type Remote } from '../../adapters/github/app.ts';
+import type { Remote } from '../../adapters/github/remote.ts';
 import * as github from '../../adapters/github/reviews.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import { forgetCitations } from '../../adapters/store/retention.ts';
@@ -7,7 +7,6 @@ import { shortHash } from '../../core/base/text.ts';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { ParsedSettings } from '../../core/harness/settings.ts';
 import { authorOf, positioned, pullId, type ReviewedPull } from '../../core/record/reviews.ts';
-import { hiderOf } from '../../core/sessions/withhold.ts';
 import type { Scope } from '../services.ts';
 import { askFor, MOST_IN_A_ROUND, poll, skip, SLICE } from './polling.ts';
 
@@ -59,23 +58,14 @@ async function readSlice(scope: Scope, remote: Remote): Promise<boolean> {
   if (settingsFault) return false;
 
   const { sessions } = await db.sessions.inWindow(settings.window);
-  const canWrite = (it: Person): Promise<boolean> => hasWriteAccess(remote, it);
-  const reviewers = { canWrite, bots: settings.reviews.bots };
-  const hide = hiderOf(settings.redact);
   async function read(row: Row<'reviews'>): Promise<{ branch?: string; pull?: ReviewedPull }> {
-    const found = settings.reviews.read && (await github.readPull(remote, row.number, reviewers));
-    if (!found) return {};
-    const { pull } = found;
-    const agent = found.agent ?? authorOf(pull, sessions)?.format ?? row.content?.agent;
-    const comments = agent && (await github.readComments(remote, found, reviewers));
-    if (!agent || !comments) return { branch: pull.branch };
-    const hidden = comments.map((it) => ({
-      ...it,
-      text: hide(it.text),
-      path: it.path && hide(it.path),
-      diff: it.diff && hide(it.diff),
-    }));
-    return { pull: { ...pull, agent, comments: positioned(hidden, row) } };
+    if (!settings.reviews.read) return {};
+    const found = await github.readPull(remote, row.number, {
+      settings,
+      agentOf: (pull) => authorOf(pull, sessions)?.format ?? row.content?.agent,
+    });
+    if (!found?.agent || !found.comments) return { branch: found?.branch };
+    return { pull: { ...found, agent: found.agent, comments: positioned(found.comments, row) } };
   }
   for (const row of rows) {
     const result = await read(row).catch(skip('reviews', scope, `#${row.number}`));

@@ -1,6 +1,4 @@
 import { sql } from 'kysely';
-import { redeliverFailures } from '../../adapters/github/deliveries.ts';
-import { activeInstallations } from '../../adapters/github/app.ts';
 import { loadApp } from '../../adapters/store/credentials.ts';
 import { JOB_NAMES, jobKey, owedJobs, parkedJobs } from '../../adapters/store/owed.ts';
 import { oweRechecks } from '../../adapters/store/repositories.ts';
@@ -31,10 +29,8 @@ export async function sweep(services: Services): Promise<void> {
 export async function sweepInstallations(services: Services): Promise<void> {
   const { log, github, exclusively } = services;
   await exclusively('installations', async () => {
-    const { probot } = (await github()) ?? {};
-    if (!probot) return;
-    for (const owner of await activeInstallations(probot))
-      await welcomeRest(services, probot, owner);
+    const app = await github();
+    if (app) for (const owner of await app.installations()) await welcomeRest(services, app, owner);
   }).catch((error: unknown) => log.warn({ err: error }, 'Could not list installations'));
 }
 
@@ -54,7 +50,7 @@ async function redeliver({ store, github, log }: Services): Promise<void> {
   if (!app) return;
   const checkedAt = Number((await loadApp(store)).deliveriesCheckedAt);
   const since = Math.max(checkedAt - DELIVERIES.overlapMs, Number(now) - DELIVERIES.keptMs);
-  const count = await redeliverFailures(app.probot, new Date(since));
+  const count = await app.redeliverFailures(new Date(since));
   await wholeTable(store, 'githubApp').update({ deliveriesCheckedAt: now });
   if (count > 0) log.info({ count }, 'Asked GitHub to deliver failed webhooks again');
 }

@@ -1,10 +1,9 @@
 import type { Context } from 'hono';
-import type { InstalledRepository, Person, Remote } from '../../adapters/github/app.ts';
-import { findInstalled, hasWriteAccess, isServed, remoteOf } from '../../adapters/github/app.ts';
+import { type GitHubApp, type InstalledRepository, notServed } from '../../adapters/github/app.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
+import { hasWriteAccess, type Person, type Remote } from '../../adapters/github/remote.ts';
 import { findToken } from '../../adapters/store/credentials.ts';
-import { notServed } from '../installations.ts';
-import type { GitHubApp, Services } from '../services.ts';
+import type { Services } from '../services.ts';
 import { bearerToken, githubIsAway, isSameSecret, type RateLimit, refuse } from './http.ts';
 
 const UNREGISTERED =
@@ -42,18 +41,17 @@ export class Access {
 
   /** The repository that the path names, if the caller may reach it now. */
   async repositoryFor(c: Context, caller: Caller): Promise<InstalledRepository> {
-    const { probot } = await this.app();
-    const { owner = '', repo = '' } = c.req.param();
-    const found = await findInstalled(probot, { owner, repo }).catch(githubIsAway);
+    const [app, { owner = '', repo = '' }] = [await this.app(), c.req.param()];
+    const found = await app.find({ owner, repo }).catch(githubIsAway);
     // Only the operator learns whether a repository exists.
     if (!found || !(await this.#mayReach(caller, found))) refuseName(caller, `${owner}/${repo}`);
     // Only someone who has access to a repository learns that its owner is the obstacle.
-    if (await isServed(probot, found).catch(githubIsAway)) return found;
+    if (await app.isServed(found).catch(githubIsAway)) return found;
     refuse(caller.isAdmin ? 404 : 403, notServed(found.owner));
   }
 
   async remoteFor(repository: InstalledRepository): Promise<Remote> {
-    return remoteOf((await this.app()).probot, repository).catch(githubIsAway);
+    return (await this.app()).remote(repository).catch(githubIsAway);
   }
 
   async #mayReach(caller: Caller, repository: InstalledRepository): Promise<boolean> {
@@ -73,7 +71,7 @@ export class Access {
 
   async #jobOf(token: string): Promise<Caller> {
     // The audience keeps a token that was sent to another server from being replayed here.
-    const { publicUrl } = await this.app();
+    const { publicUrl } = (await this.app()).options;
     if (!publicUrl) refuse(401, 'The operator must set PUBLIC_URL before Actions jobs can upload.');
     const job = await this.#verifyJob(token, new URL(publicUrl).origin).catch(githubIsAway);
     if ('fault' in job) refuse(401, `The job's OIDC token is not valid: ${job.fault}.`);

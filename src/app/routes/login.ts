@@ -1,6 +1,7 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
-import { type GitHub, pollLogin, startLogin } from '../../adapters/github/device-flow.ts';
+import type { GitHubApp } from '../../adapters/github/app.ts';
+import { pollLogin, startLogin } from '../../adapters/github/device-flow.ts';
 import { findToken, issueToken } from '../../adapters/store/credentials.ts';
 import { InputError } from '../../core/base/input-error.ts';
 import type { Services } from '../services.ts';
@@ -18,12 +19,12 @@ function asRefusal(error: unknown): never {
 }
 
 /** GitHub's device flow, which ends in a token of ours that can either upload or read. */
-export function loginRoutes({ store, settings }: Services, access: Access): Hono<NodeEnv> {
+export function loginRoutes({ store }: Services, access: Access): Hono<NodeEnv> {
   const limit = rateLimit(REQUESTS_PER_MINUTE);
 
-  async function admit(c: Context<NodeEnv>): Promise<GitHub> {
+  async function admit(c: Context<NodeEnv>): Promise<GitHubApp> {
     await limit(c, c.env.incoming.socket.remoteAddress ?? '');
-    return { probot: (await access.app()).probot, apiUrl: settings.GITHUB_API_URL };
+    return access.app();
   }
 
   return new Hono<NodeEnv>()

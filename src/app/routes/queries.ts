@@ -1,5 +1,4 @@
 import { Hono } from 'hono';
-import { openRepository } from '../../adapters/github/app.ts';
 import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { writableBy } from '../../adapters/github/writable.ts';
 import { storedRepositories } from '../../adapters/store/repositories.ts';
@@ -30,8 +29,7 @@ export function queryRoutes(services: Services, access: Access): Hono<NodeEnv> {
     const input = await jsonBody(c, query.input);
 
     const installed = await access.repositoryFor(c, caller);
-    const { probot } = await access.app();
-    const repository = await openRepository(probot, installed).catch(githubIsAway);
+    const repository = await (await access.app()).open(installed).catch(githubIsAway);
     const snapshot = repository && (await takeSnapshot(repository).catch(githubIsAway));
     if (!snapshot) refuse(409, 'The repository is empty or archived.');
     const uploader = snapshot.harness.settings.history === 'team' ? undefined : caller.uploader;
@@ -51,15 +49,16 @@ export function queryRoutes(services: Services, access: Access): Hono<NodeEnv> {
     if (!isName) refuse(400, 'The owner must be an account on GitHub, such as acme.');
     const filter = { owner, removedAt: null };
     const all = await storedRepositories(services.store, filter, 'summary', 'savings');
-    if (!person) return c.json(ownerStatus(owner, all));
-    const { probot } = await access.app();
-    return c.json(ownerStatus(owner, await writableBy(probot, person, all).catch(githubIsAway)));
+    const mine = person
+      ? await writableBy(await access.app(), person, all).catch(githubIsAway)
+      : all;
+    return c.json(ownerStatus(owner, mine));
   });
 
   // For `doctor --live`: what only the App's credentials can read.
   return app.get('/repos/:owner/:repo/checks', async (c) => {
     const repository = await access.repositoryFor(c, await access.identify(c, limits.checks));
-    const { probot } = await access.app();
-    return c.json({ checks: await checkServer(services, probot, [repository], 'public') });
+    const checks = await checkServer(services, await access.app(), [repository], 'public');
+    return c.json({ checks });
   });
 }

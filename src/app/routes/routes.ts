@@ -46,7 +46,9 @@ export function routes(services: Services): Hono<NodeEnv> {
     app.route('/api/v1', api(services, access));
   app.get('/', async (c) => {
     const github = await services.github();
-    return c.html(homePage(Boolean(github), github?.publicUrl ?? new URL(c.req.url).origin));
+    return c.html(
+      homePage(Boolean(github), github?.options.publicUrl ?? new URL(c.req.url).origin),
+    );
   });
   app.get('/client.tgz', async (c) => {
     // The address stays the same after an upgrade, so npm must not reuse its copy.

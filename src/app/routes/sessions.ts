@@ -1,7 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { Hono } from 'hono';
 import { LRUCache } from 'lru-cache';
-import { type InstalledRepository, kinshipOf } from '../../adapters/github/app.ts';
+import type { InstalledRepository } from '../../adapters/github/app.ts';
+import { kinshipOf } from '../../adapters/github/remote.ts';
 import { settingsOf } from '../../adapters/github/settings.ts';
 import { jobKey } from '../../adapters/store/owed.ts';
 import { saveRepository } from '../../adapters/store/repositories.ts';

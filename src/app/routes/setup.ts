@@ -2,7 +2,6 @@ import { mapValues } from 'es-toolkit';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import { identityOf } from '../../adapters/github/app.ts';
 import * as github from '../../adapters/github/manifest.ts';
 import { loadApp } from '../../adapters/store/credentials.ts';
 import { wholeTable } from '../../adapters/store/table.ts';
@@ -64,11 +63,8 @@ export function setupRoutes(services: Services): Hono<NodeEnv> {
     .get('/', async (c) => {
       const app = await services.github();
       if (!app) return c.html(startPage(localUrl(c), { publicUrl: settings.PUBLIC_URL }));
-      const checks = await checkEverywhere(services, app.probot);
-      // If GitHub does not answer, the checks say so.
-      const identity = await identityOf(app.probot).catch(() => undefined);
-      const links = identity ? github.linksOf(apiUrl, identity) : undefined;
-      return c.html(donePage(links, app.publicUrl ?? localUrl(c), checks));
+      const [checks, links] = [await checkEverywhere(services, app), await github.linksOf(app)];
+      return c.html(donePage(links, app.options.publicUrl ?? localUrl(c), checks));
     })
     .post('/', async (c) => {
       const sent = new URLSearchParams(await textBody(c));
