@@ -30,7 +30,9 @@ test('a hook starts by observing, earns its place, and is enforced', async () =>
 
   await repo.upload([...sessions(4, skipsLint), ...sessions(5, lints)]);
   expect(repo.openPullRequests()).toEqual([]);
-  expect(repo.dashboard().body).toContain('| 9 | 4 times, in 4 sessions | 0 | too early |');
+  expect(repo.dashboard().body).toMatch(
+    /the 9 sessions .*4 times, in 4 sessions, never needlessly.* too early/,
+  );
   expect(repo.dashboard().body).toContain('observing, #1');
   expect(repo.dashboard().body).not.toMatch(/taken back|Needs a person/);
 

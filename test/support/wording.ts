@@ -9,7 +9,7 @@ const VARYING = [
   [/[▁-█┊][▁-█┊ ·]*(?= \|)/g, 'CHART'],
   [/\b(?:[\da-f]{40}|[\da-f]{8})\b/g, 'ID'],
   [/\d{4}-\d\d-\d\d(?: \d\d:\d\d UTC)?/g, 'DATE'],
-  [/(?:\d\d? [A-Z][a-z]+ \d{4} to )?\d\d? [A-Z][a-z]+ \d{4}/g, 'DATES'],
+  [/\(DATE(?: to DATE)?\)/g, '(DATES)'],
 ];
 
 /** Compares a whole text with its page in test/wording, which `vitest run FILE --update` writes. */

@@ -116,11 +116,7 @@ export function chanceOfGap(high: Tally, low: Tally): number {
 const logFactorials = [0];
 
 function logChoose(n: number, k: number): number {
-  return logFactorial(n) - logFactorial(k) - logFactorial(n - k);
-}
-
-function logFactorial(n: number): number {
   for (let next = logFactorials.length; next <= n; next++)
     logFactorials.push((logFactorials.at(-1) ?? 0) + Math.log(next));
-  return logFactorials[n] ?? 0;
+  return (logFactorials[n] ?? 0) - (logFactorials[k] ?? 0) - (logFactorials[n - k] ?? 0);
 }

@@ -26,16 +26,11 @@ import { compressionKey, type Offer, type Proposal, removalKey } from '../propos
 import { agentDefinition, type Task } from '../proposals/task.ts';
 import { COMPRESSION } from '../proposals/wishes.ts';
 import { cite, shortId } from '../report/citations.ts';
+import { trialInWords } from '../report/dashboard.ts';
 import { bareDescription, guardNotes, titleOf } from '../report/pull-request.ts';
 import { code } from '../report/quoting.ts';
 import type { RepositoryFacts } from './facts.ts';
 
-const NEEDLESS = {
-  block: 'Needless means that the command did its job, and that no instruction forbids it.',
-  protect: 'Needless means that a person had named the file.',
-  require:
-    'Needless means that a similar check had passed, a person had waived it, or the call did not depend on it.',
-};
 export const HARMFUL = 'take back a rule that does harm';
 
 type Described = Pick<Offer, 'title' | 'body' | 'change' | 'citations'>;
@@ -54,7 +49,7 @@ export function removalsIn(facts: RepositoryFacts): Offer[] {
     const standing = facts.standings.get(branch);
     const [headline, reason] = (standing && whyRemove(proposal, standing, facts)) ?? [];
     if (!standing || !headline) return [];
-    const edit = undoing(proposal, standing, headline === HARMFUL, facts.harness);
+    const edit = undoing(proposal, standing, facts.harness);
     if (!edit || !editedFiles(edit, facts.harness)) return [];
     const text = described(edit, headline, `This takes back #${number}. ${reason}`);
     return { ...text, weakness, sources, keys: [removalKey(branch)] };
@@ -87,20 +82,18 @@ function whyRemove(proposal: Proposal, standing: Standing, facts: RepositoryFact
   return ['remove a rule that did not help', counts];
 }
 
-function undoing(
-  { change: { edit, proof }, merge }: Proposal,
-  { rule, lines: [place] }: Standing,
-  isHarmful: boolean,
-  { files, settings }: Harness,
-): Edit | undefined {
+function undoing(proposal: Proposal, standing: Standing, harness: Harness): Edit | undefined {
+  const { edit, proof } = proposal.change;
+  const { rule, lines, harms } = standing;
+  const { files, settings } = harness;
   // A hook rule that the App only widened or narrowed may be a person's, so it stays.
   if (rule) return proof?.replaces ? undefined : { kind: 'remove', path: RULES_PATH, rule };
-  const [merged] = merge?.added ?? [];
+  const [place, merged] = [lines[0], proposal.merge?.added[0]];
   if (!place || !merged) return undefined;
   const { path, line } = place;
   // If people have added commands or paths to the line, it is no longer the App's to remove.
   if (difference(codeSpansIn(line.text), codeSpansIn(merged.text)).length > 0) return undefined;
-  if (isHarmful && isLineEdit(edit) && (edit.kind === 'amend' || edit.others?.length))
+  if (harms.length > 0 && isLineEdit(edit) && (edit.kind === 'amend' || edit.others?.length))
     return reversed(edit, place, linesIn(files));
   const section = rulesSection(outline(files.get(path) ?? '')).filter(({ text }) => text.trim());
   const isRequired = settings.requiredSections.some((it) => /project-local rules/i.test(it));
@@ -146,8 +139,7 @@ export function endsOfTrials({ trials = [], harness, proposals }: RepositoryFact
 function dropping(trial: Trial): Described {
   const { rule, hits } = trial;
   const notes = bullets([
-    hits > 0 &&
-      `That is more than one time in five. ${NEEDLESS['block' in rule ? 'block' : 'protect' in rule ? 'protect' : 'require']}`,
+    hits > 0 && 'So more than one time in five, it would have stopped an agent that did no wrong.',
     'To keep it, narrow it, and the counts start again. Or move it to `rules` yourself.',
   ]);
   const edit = { kind: 'remove', path: RULES_PATH, rule, list: 'observe' } as const;
@@ -159,16 +151,13 @@ function enforcing(trial: Trial, harness: Harness): Described | undefined {
   const agents = union(formats, agentsWithFiles(harness.tree)).filter(isHooked).sort();
   if (agents.length === 0) return undefined;
   const edit = { kind: 'hook', path: RULES_PATH, rule, agents } as const;
-  const bringsGuard = !harness.tree.has(GUARD_PATH);
-  const guard = { bringsGuard, updatesGuard: isGuardBehind(harness) };
+  const guard = {
+    bringsGuard: !harness.tree.has(GUARD_PATH),
+    updatesGuard: isGuardBehind(harness),
+  };
   const moves = 'This moves it from `observe` to `rules`, where the guard acts on it.';
   const notes = bullets([moves, ...guardNotes(edit, guard)]);
   return described(edit, `enforce the observing rule \`${rule.id}\``, trialInWords(trial), notes);
-}
-
-function trialInWords({ rule, sessions, hits, sessionsHit, needless }: Trial): string {
-  const acted = `have acted **${plural(hits, 'time')}, in ${plural(sessionsHit, 'session')}, ${needless > 0 ? `${needless} of those times` : 'never'} needlessly**`;
-  return `The rule ${code(rule.id)} has only observed so far. In the ${plural(sessions, 'session')} read that started after it was committed, it would ${hits > 0 ? acted : '**never** have acted'}.`;
 }
 
 export function compressionOffer(edit: Rewrite, { harness, wishes }: RepositoryFacts): Offer {

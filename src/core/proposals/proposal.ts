@@ -4,22 +4,21 @@ import type { Harness } from '../harness/harness.ts';
 import type { Change, Weakness } from '../ledger/weakness.ts';
 import type { Citation } from '../record/occurrence.ts';
 
-export type PullRequestText = { title: string; body: string };
-
 /** A change as it is stored. Its diff depends on the day's files. */
 export type Worded = Omit<Change, 'diff'>;
 
 /** A change that could become a pull request. Merging or declining it applies to any weakness with one of its `keys`. */
-export type Offer = PullRequestText &
-  Pick<Measured, 'keys' | 'exposure' | 'follows'> & {
-    weakness: Weakness['identity'];
-    change: Worded;
-    /** The sessions or CI changes that are the evidence, for the commit message. */
-    sources: string[];
-    citations: Citation[];
-    /** A person asked for this change or reopened it, so it needs no more evidence. */
-    isWanted?: boolean;
-  };
+export type Offer = Pick<Measured, 'keys' | 'exposure' | 'follows'> & {
+  title: string;
+  body: string;
+  weakness: Weakness['identity'];
+  change: Worded;
+  /** The sessions or CI changes that are the evidence, for the commit message. */
+  sources: string[];
+  citations: Citation[];
+  /** A person asked for this change or reopened it, so it needs no more evidence. */
+  isWanted?: boolean;
+};
 
 export type Withdrawal = { at: string; reason: string; isFixed: boolean };
 

@@ -1,4 +1,4 @@
-import { pick, sortBy } from 'es-toolkit';
+import { findKey, pick, sortBy } from 'es-toolkit';
 import { clip } from '../base/text.ts';
 import { type Keyed, sharesKey } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
@@ -9,27 +9,17 @@ import { isDeclined, isUnfinished, type Proposal, removalKey } from '../proposal
 import { sourceNoun } from '../record/occurrence.ts';
 import { titleOf } from './pull-request.ts';
 
-/** Each state in the order of display, and what it asks of a reader. A weakness has exactly one. */
-const GROUPS = {
-  proposed: 'change',
-  ready: 'change',
-  'came back': 'person',
-  'for a person': 'person',
-  observing: 'decided',
-  merged: 'decided',
-  better: 'decided',
-  fixed: 'decided',
-  removed: 'decided',
-  declined: 'decided',
-  withdrawn: 'decided',
-  waiting: 'waiting',
-  covered: 'waiting',
-  stopped: 'waiting',
-  muted: 'hidden',
-  done: 'hidden',
-  routine: 'routine',
+/** The states, in groups by what they ask of a reader, in the order of display. A weakness has exactly one. */
+const STATES = {
+  change: ['proposed', 'ready'],
+  person: ['came back', 'for a person'],
+  decided: ['observing', 'merged', 'better', 'fixed', 'removed', 'declined', 'withdrawn'],
+  waiting: ['waiting', 'covered', 'stopped'],
+  hidden: ['muted', 'done'],
+  routine: ['routine'],
 } as const;
-type State = keyof typeof GROUPS;
+type Group = keyof typeof STATES;
+type State = (typeof STATES)[Group][number];
 
 const NOT_HELD = 'Find out why the repair did not hold, starting with the newest evidence.';
 
@@ -39,7 +29,7 @@ type Known = Keyed & Row & { id: string; title: string; weakness?: Weakness };
 /** One weakness, as every view shows it. */
 export type Item = Omit<Known, 'state'> & {
   state: State;
-  group: (typeof GROUPS)[State];
+  group: Group;
   /** Of its latest pull request. */
   number?: number;
   /** What it has come back after, such as "#12". */
@@ -68,7 +58,7 @@ export function accountOf(facts: Decided): Item[] {
   const items = [...all.values()].map((it) => itemOf(it, facts));
   // Machines that share a dashboard rank differently, but can agree on counts.
   const ranked = facts.isStateless ? sortBy(items, [(it) => -it.sources, 'id']) : items;
-  const place = ({ group }: Item): number => Object.values(GROUPS).indexOf(group);
+  const place = ({ group }: Item): number => Object.keys(STATES).indexOf(group);
   return sortBy(ranked, [place, ({ state }) => Number(state !== 'proposed')]);
 }
 
@@ -87,10 +77,12 @@ export function rowOf(weakness: Weakness): Row {
 /** People's decisions go before the judge's verdict. */
 function itemOf(it: Known, facts: Decided): Item {
   const proposal = facts.proposals.findLast((old) => old.number && sharesKey(old, it));
+  const groupOf = (state: State): Group =>
+    findKey(STATES, (all: readonly State[]) => all.includes(state)) ?? 'waiting';
   const own = { ...it, number: proposal?.number };
-  const as = (state: State, next = ''): Item => ({ ...own, state, group: GROUPS[state], next });
+  const as = (state: State, next = ''): Item => ({ ...own, state, group: groupOf(state), next });
   const backAfter = (cameBackAfter: string): Item => ({
-    ...as('came back', GROUPS[it.state] === 'waiting' ? NOT_HELD : it.next),
+    ...as('came back', groupOf(it.state) === 'waiting' ? NOT_HELD : it.next),
     group: it.state === 'ready' ? 'change' : 'person',
     cameBackAfter,
   });
@@ -98,7 +90,9 @@ function itemOf(it: Known, facts: Decided): Item {
   if (isSilenced(it, facts)) return as(doneAt ? 'done' : 'muted');
   if (it.state === 'routine') return as('routine', it.next);
   if (doneAt) return backAfter(`it was marked done on ${doneAt.slice(0, 10)}`);
-  const isGettingRoom = it.weakness?.state === 'no room' && isCompressing(facts);
+  const isCompressing = (it: Proposal): boolean =>
+    it.state === 'open' && it.change.edit.kind === 'compress';
+  const isGettingRoom = it.weakness?.state === 'no room' && facts.proposals.some(isCompressing);
   if (!proposal) return as(isGettingRoom ? 'waiting' : it.state, it.next);
   if (isUnfinished(proposal)) {
     const { title, follows } = proposal;
@@ -110,10 +104,6 @@ function itemOf(it: Known, facts: Decided): Item {
     return as(state);
   const wasOver = !proposal.withdrawal || proposal.withdrawal.isFixed;
   return wasOver ? backAfter(`#${proposal.number}`) : as(it.state, it.next);
-}
-
-export function isCompressing({ proposals }: Decided): boolean {
-  return proposals.some(({ state, change }) => state === 'open' && change.edit.kind === 'compress');
 }
 
 function stateAfter(proposal: Proposal, { trials, standings, proposals }: Decided): State {

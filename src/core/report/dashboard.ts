@@ -1,14 +1,15 @@
 import { compact } from 'es-toolkit';
-import { bullets, paragraphs, section, table } from '../base/layout.ts';
+import { bullets, paragraphs, section } from '../base/layout.ts';
 import { plural } from '../base/text.ts';
 import { savingsIn } from '../effect/savings.ts';
-import { isOverBudget, rulesSizes, sizeInWords } from '../harness/budget.ts';
+import type { Trial } from '../effect/trials.ts';
+import { rulesSizes, type Size, sizeInWords } from '../harness/budget.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
 import { GUARD_PATH } from '../harness/wiring.ts';
 import type { Overview } from '../proposals/overview.ts';
 import { isUnfinished, type Proposal } from '../proposals/proposal.ts';
-import { accountText, inGroup, LISTED, NO_CHANGE } from './account-text.ts';
-import { accountOf, isCompressing } from './account.ts';
+import { accountText, firstFew, inGroup, NO_CHANGE } from './account-text.ts';
+import { accountOf } from './account.ts';
 import { coverageText } from './coverage.ts';
 import { joiningLines } from './joining.ts';
 import { code, codeBlock, prose, sentence } from './quoting.ts';
@@ -37,21 +38,19 @@ export function statusText(facts: Overview, savings = savingsIn(facts)): string 
   const account = accountOf(facts);
   for (const item of account) if (item.state === 'muted') item.group = 'decided';
   const isIdle = inGroup(account, 'change').length === 0 && !facts.proposals.some(isUnfinished);
-  const header = ['Rule', 'Sessions since', 'Would have acted', 'Needlessly', 'Verdict'];
-  const trials = (facts.trials ?? []).map(({ rule, sessions, hits, sessionsHit, ...rest }) => [
-    code(rule.id),
-    String(sessions),
-    `${plural(hits, 'time')}, in ${plural(sessionsHit, 'session')}`,
-    String(rest.needless),
-    rest.verdict,
-  ]);
+  const trials = facts.trials?.map((it) => `${trialInWords(it)} Verdict: ${it.verdict}.`);
   return paragraphs(
     isIdle && `**${NO_CHANGE[facts.audience.modelUse]}**`,
     accountText(account, { needs, waiting: 'folded' }),
     savings.length > 0 && savedText(savings),
-    section('Hook rules that only observe', table(header, trials)),
+    section('Hook rules that only observe', bullets(trials ?? [])),
     section('What this rests on', basisText(facts)),
   );
+}
+
+export function trialInWords({ rule, sessions, hits, sessionsHit, needless }: Trial): string {
+  const acted = `have acted **${plural(hits, 'time')}, in ${plural(sessionsHit, 'session')}, ${needless > 0 ? `${needless} of those times` : 'never'} needlessly**`;
+  return `The rule ${code(rule.id)} has only observed so far. In the ${plural(sessions, 'session')} read that started after it was committed, it would ${hits > 0 ? acted : '**never** have acted'}.`;
 }
 
 export function dryRunText(actions: { type: string; proposal: Proposal }[]): string {
@@ -61,17 +60,13 @@ export function dryRunText(actions: { type: string; proposal: Proposal }[]): str
 
 /** What needs a person, and is no weakness. */
 export function upkeepNeeds(facts: Overview): string[] {
-  const { harness, proposals, standings, unreadReviews } = facts;
+  const { harness, proposals, unreadReviews } = facts;
   const { settings, settingsFault } = harness;
   if (settingsFault)
     return [`**I propose nothing until the settings are mended.** ${prose(settingsFault)}`];
   const last = proposals.at(-1);
-  const sizes = isCompressing(facts) || standings.size === 0 ? [] : rulesSizes(harness);
-  const overBudget = ({ path }: { path: string }): string =>
-    `"Project-local rules" in ${code(path)} is over its budget. Shorten it, or raise the budget.`;
   return compact([
     last?.refusal && ['refused', 'open'].includes(last.state) && refusalOf(last),
-    ...sizes.filter((it) => isOverBudget(it, settings)).map(overBudget),
     isGuardBehind(harness) && GUARD_IS_BEHIND,
     (unreadReviews?.pulls ?? 0) >= settings.threshold && waitingForModel(facts),
   ]);
@@ -95,14 +90,12 @@ function basisText(facts: Overview): string {
   const { harness, modelTokens, modelNotes = [], isStateless, unreadReviews } = facts;
   const { sessionCount, reviewCount, ciFailures = 0, modelUse } = facts.audience;
   const { window, threshold } = harness.settings;
+  const sizeOf = (it: Size & { path: string }): string =>
+    `"Project-local rules" in ${code(it.path)}: ${sizeInWords(it, harness.settings)}.`;
   const reviewed = reviewCount ? `, **${plural(reviewCount, 'reviewed pull request')}**` : '';
   return bullets([
     `${isStateless ? 'In this run I saw' : 'I have seen'} **${plural(sessionCount, 'session')}**${reviewed} and **${plural(ciFailures, 'CI failure')}** in the window: the last ${window.sessions} sessions or ${window.days} days, whichever holds more.`,
-    ...rulesSizes(harness)
-      .slice(0, LISTED)
-      .map(
-        (it) => `"Project-local rules" in ${code(it.path)}: ${sizeInWords(it, harness.settings)}.`,
-      ),
+    ...firstFew(rulesSizes(harness), sizeOf),
     modelTokens === undefined
       ? modelUse === 'none' && WITHOUT_A_MODEL
       : !isStateless && `The model has used ${plural(modelTokens, 'token')} in the last 30 days.`,

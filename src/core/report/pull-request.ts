@@ -12,7 +12,7 @@ import { GUARD_PATH, RULES_PATH } from '../harness/wiring.ts';
 import type { Proof, ReplayResult, Weakness } from '../ledger/weakness.ts';
 import { outcomeOfReplay } from '../ledger/weakness.ts';
 import type { Audience } from '../proposals/overview.ts';
-import type { Offer, PullRequestText, Worded } from '../proposals/proposal.ts';
+import type { Offer, Worded } from '../proposals/proposal.ts';
 import {
   callsAmong,
   ciEvidenceIn,
@@ -39,7 +39,7 @@ export function describePullRequest(
   change: Worded,
   audience: Audience,
   follows?: Offer['follows'],
-): PullRequestText {
+): Pick<Offer, 'title' | 'body'> {
   const title = titleOf(change);
   if (weakness.occurrences.length === 0) return { title, body: bareDescription(change) };
   const { edit, why, proof, replay, addedTokens, warnings } = change;

@@ -100,17 +100,8 @@ export function timeInWords({ personMs, toolsMs, unclearMs, modelMs, slowest }: 
 }
 
 export function dateRange(times: string[]): string {
-  const days = uniq(compact([times[0], times.at(-1)]).map(dayInWords));
+  const days = uniq(compact([times[0], times.at(-1)]).map((it) => it.slice(0, 10)));
   return days.length > 0 ? ` (${days.join(' to ')})` : '';
-}
-
-const MONTHS =
-  'January February March April May June July August September October November December';
-
-/** Intl takes longer to start than a small scan takes to judge. */
-function dayInWords(time: string): string {
-  const date = new Date(time);
-  return `${date.getUTCDate()} ${MONTHS.split(' ')[date.getUTCMonth()]} ${date.getUTCFullYear()}`;
 }
 
 export function duration(ms: number): string {

@@ -57,7 +57,7 @@ test('it says what went wrong, what it cost and what happens next', async () => 
 
     9 s in tools, 15 s in the model, 2 s waiting for a person. The tools that ran longest: \`npm test\` 3 s (3 calls), \`pnpm test\` 3 s (3 calls), \`make docs\` 2 s (2 calls).
 
-    I drew on 4 sessions (1 January 2026 to 4 January 2026). I could not see the rest; or what only a model sees, such as a misread request."
+    I drew on 4 sessions (2026-01-01 to 2026-01-04). I could not see the rest; or what only a model sees, such as a misread request."
   `);
 });
 
@@ -89,7 +89,7 @@ test("of one session, it keeps the ledger's ids and counts, and adds what recurs
 
     4 s in tools, 7 s in the model, 2 s waiting for a person. The tools that ran longest: \`make docs\` 2 s (2 calls), \`npm test\` 1 s (1 call), \`pnpm test\` 1 s (1 call).
 
-    I drew on 1 session (3 January 2026). I could not see the rest; or what only a model sees, such as a misread request."
+    I drew on 1 session (2026-01-03). I could not see the rest; or what only a model sees, such as a misread request."
   `);
 });
 
@@ -127,7 +127,7 @@ test('with no model, a question gets what holds its words, and no verdict', asyn
 
     9 s in tools, 15 s in the model, 2 s waiting for a person. The tools that ran longest: \`npm test\` 3 s (3 calls), \`pnpm test\` 3 s (3 calls), \`make docs\` 2 s (2 calls).
 
-    I drew on 4 sessions (1 January 2026 to 4 January 2026). I could not see the rest; or what only a model sees, such as a misread request."
+    I drew on 4 sessions (2026-01-01 to 2026-01-04). I could not see the rest; or what only a model sees, such as a misread request."
   `);
   expect(await ask('what is up with npm?')).toContain('`npm test` fails');
   expect(await ask('is the weather to blame?')).toContain('I cannot answer that');
