@@ -4,9 +4,9 @@ import { WHOLE_SESSIONS } from '../adapters/store/sessions.ts';
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
 import { plural } from '../core/base/text.ts';
 import { modelFault, type Reader } from '../core/door.ts';
-import type { Coverage } from '../core/proposals/overview.ts';
+import type { Coverage } from '../core/proposals/facts.ts';
 import { NO_WISHES } from '../core/proposals/wishes.ts';
-import { withoutNames } from '../core/report/coverage.ts';
+import { withoutNames } from '../core/report/dashboard.ts';
 import type { Seen } from './services.ts';
 
 /** People are named only in a private repository, also where the settings let a public one quote. */

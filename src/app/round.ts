@@ -18,7 +18,7 @@ import { DAY_MS } from '../core/base/time.ts';
 import { fixed } from '../core/door.ts';
 import type { Saving } from '../core/effect/savings.ts';
 import type { Model } from '../core/model.ts';
-import type { Action, Memory } from '../core/plan/facts.ts';
+import type { Action, Memory } from '../core/proposals/facts.ts';
 import { isOrder } from '../core/plan/orders.ts';
 import { isMute } from '../core/proposals/comment-command.ts';
 import { proposalStateIn } from '../core/proposals/markers.ts';

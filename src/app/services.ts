@@ -14,7 +14,7 @@ import { saveRepository } from '../adapters/store/repositories.ts';
 import { RepositoryStore } from '../adapters/store/repository-store.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { type Model, ModelError } from '../core/model.ts';
-import type { Memory } from '../core/plan/facts.ts';
+import type { Memory } from '../core/proposals/facts.ts';
 import type { Settings } from './settings.ts';
 
 // A steady stream of events delays the judge job by no more than this.

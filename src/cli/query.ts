@@ -5,7 +5,7 @@ import { QUERIES, type QueryName } from '../core/ask/queries.ts';
 import { retrospective } from '../core/ask/retrospective.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { retroRequestIn } from '../core/proposals/comment-command.ts';
-import { withoutFold } from '../core/report/account-text.ts';
+import { withoutFold } from '../core/report/account.ts';
 import { askServer, showOwner } from './ask-server.ts';
 import { type HistoryOptions, localHistory } from './history.ts';
 import { markdownAsText } from './markdown.ts';

@@ -3,9 +3,9 @@ import type { RoundResult } from '../app/round.ts';
 import { bullets, paragraphs, section } from '../core/base/layout.ts';
 import { plural } from '../core/base/text.ts';
 import { savedAsJson } from '../core/effect/savings.ts';
-import type { Action } from '../core/plan/facts.ts';
+import type { Action } from '../core/proposals/facts.ts';
 import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
-import { NO_CHANGE } from '../core/report/account-text.ts';
+import { NO_CHANGE } from '../core/report/account.ts';
 import { prose } from '../core/report/quoting.ts';
 
 export type Outcome = {

@@ -12,7 +12,7 @@ import type { CommandRequest } from '../adapters/store/tables.ts';
 import { runRound } from '../app/round.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { wordsToRedact } from '../core/harness/settings.ts';
-import { withoutFold } from '../core/report/account-text.ts';
+import { withoutFold } from '../core/report/account.ts';
 import type { Published } from './checkpoints.ts';
 import { githubApiUrl, githubToken, NO_TOKEN } from './github-token.ts';
 import { markdownAsText } from './markdown.ts';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { remembering } from '../../core/base/lists.ts';
 import type { Reader } from '../../core/door.ts';
-import type { Contains } from '../../core/effect/sources.ts';
+import type { Contains } from '../../core/effect/standing.ts';
 import type { Harness, Move, Version } from '../../core/harness/harness.ts';
 import { loadHarness } from '../../core/harness/load-harness.ts';
 import { harnessText } from '../harness-text.ts';

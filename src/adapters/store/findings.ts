@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Retrospective } from '../../core/ask/history.ts';
 import { EMPTY_LEDGER, type Ledger } from '../../core/ledger/ledger.ts';
-import type { Judged } from '../../core/plan/facts.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import { Table } from './table.ts';
 

@@ -1,7 +1,7 @@
 import { uniqBy } from 'es-toolkit';
 import { type RawBuilder, sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
-import { COVERED_DAYS, type LastUpload } from '../../core/report/coverage.ts';
+import { COVERED_DAYS, type LastUpload } from '../../core/report/dashboard.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Window } from '../../core/sessions/window.ts';
 import type { Upload } from '../upload-reader.ts';

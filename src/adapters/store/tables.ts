@@ -6,7 +6,7 @@ import type { Passed } from '../../core/door.ts';
 import type { Saving } from '../../core/effect/savings.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { Judged } from '../../core/plan/facts.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';

@@ -5,7 +5,7 @@ import * as pulls from '../../adapters/github/pull-requests.ts';
 import { ACTIONS_BOT } from '../../adapters/github/token.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { toRepository } from '../../core/door.ts';
-import type { Action, Commit } from '../../core/plan/facts.ts';
+import type { Action, Commit } from '../../core/proposals/facts.ts';
 import { descriptionOf } from '../../core/proposals/markers.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Seen } from '../services.ts';

@@ -5,11 +5,11 @@ import { shortHash } from '../../core/base/text.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Reader } from '../../core/door.ts';
 import { harnessHash } from '../../core/judge/grounds.ts';
-import type { Judged, RepositoryFacts } from '../../core/plan/facts.ts';
+import type { Judged, RepositoryFacts } from '../../core/proposals/facts.ts';
 import { type Proposal, tracked } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import { recordOf, type WorkRecord } from '../../core/record/record.ts';
-import { coverageOf } from '../../core/report/coverage.ts';
+import { coverageOf } from '../../core/report/dashboard.ts';
 import type { Seen } from '../services.ts';
 import { isReading } from './polling.ts';
 

@@ -10,7 +10,7 @@ import type { Asking, Grounds } from '../../core/judge/grounds.ts';
 import { judge, type Judgement } from '../../core/judge/judge.ts';
 import { decisionOn, withoutSessions } from '../../core/ledger/ledger.ts';
 import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';
-import type { Judged } from '../../core/plan/facts.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
 import { fileToCompress } from '../../core/plan/offers.ts';
 import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';

@@ -6,7 +6,7 @@ import { takeSnapshot } from '../../adapters/github/snapshot.ts';
 import { toRepository } from '../../core/door.ts';
 import { savingsIn } from '../../core/effect/savings.ts';
 import { planDashboard, stateAfter, withCarried } from '../../core/plan/dashboard.ts';
-import type { Action, RepositoryFacts } from '../../core/plan/facts.ts';
+import type { Action, RepositoryFacts } from '../../core/proposals/facts.ts';
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
 import { isMute } from '../../core/proposals/comment-command.ts';

@@ -3,11 +3,9 @@ import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
-import { accountText, itemAsJson } from '../report/account-text.ts';
-import type { Item } from '../report/account.ts';
-import { citationOf, citing, quotable, type Quotes } from '../report/citations.ts';
+import { accountText, type Item, itemAsJson } from '../report/account.ts';
+import { citationOf, citing, quotable, type Quotes, storyLines } from '../report/evidence.ts';
 import { code } from '../report/quoting.ts';
-import { storyLines } from '../report/stories.ts';
 import { basisOf, countIndependent, type History, type Reply } from './history.ts';
 import { reviewOf } from './review.ts';
 

@@ -6,7 +6,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { Model } from '../model.ts';
 import { decisionsIn } from '../proposals/decisions.ts';
-import type { Decided } from '../proposals/overview.ts';
+import type { Decided } from '../proposals/facts.ts';
 import { NO_WISHES } from '../proposals/wishes.ts';
 import { recordOf, type WorkRecord } from '../record/record.ts';
 import { accountOf, type Item, rowOf } from '../report/account.ts';

@@ -6,10 +6,8 @@ import { trialsOf } from '../effect/trials.ts';
 import { writtenAt } from '../harness/line-age.ts';
 import { placeOf } from '../harness/places.ts';
 import { lineAgainst } from '../replay/replay.ts';
-import { itemAsJson } from '../report/account-text.ts';
-import { accountOf } from '../report/account.ts';
-import { coverageText } from '../report/coverage.ts';
-import { statusText } from '../report/dashboard.ts';
+import { accountOf, itemAsJson } from '../report/account.ts';
+import { coverageText, statusText } from '../report/dashboard.ts';
 import { type History, recentSessions, type Reply } from './history.ts';
 import { type Analysis, analysisOf, decidedIn } from './review.ts';
 

@@ -1,7 +1,7 @@
 import { type Tally, tallyOf } from '../effect/outcome.ts';
 import { argumentsOf } from '../record/story.ts';
 import type { Citation } from '../record/occurrence.ts';
-import { citationAt } from '../report/citations.ts';
+import { citationAt } from '../report/evidence.ts';
 import { withoutCopies } from '../sessions/families.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
 import { asksAPerson, type Session, type SessionEvent } from '../sessions/session.ts';

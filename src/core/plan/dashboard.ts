@@ -4,14 +4,13 @@ import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import { assembled, type Passed, toRepository } from '../door.ts';
 import { muteOn } from '../proposals/decisions.ts';
+import type { Memory, RepositoryFacts } from '../proposals/facts.ts';
 import { dashboardStateIn, stateOfProposal, withMarker } from '../proposals/markers.ts';
 import { type Carried, type DashboardState, mergedState, NO_STATE } from '../proposals/memory.ts';
 import type { Proposal } from '../proposals/proposal.ts';
 import { ciEvidenceIn, reviewOf } from '../record/occurrence.ts';
-import { inGroup, LISTED } from '../report/account-text.ts';
-import { accountOf, rowOf } from '../report/account.ts';
+import { accountOf, inGroup, LISTED, rowOf } from '../report/account.ts';
 import { dashboardText, upkeepNeeds } from '../report/dashboard.ts';
-import type { Memory, RepositoryFacts } from './facts.ts';
 import { type Order, subjectOf, wishesLeft } from './orders.ts';
 
 const WEEK_MS = 7 * DAY_MS;

@@ -6,11 +6,11 @@ import type { Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
 import { type CommentCommand, isMute, type OrderCommand } from '../proposals/comment-command.ts';
 import { HOW_TO_UNDO, isDismissed } from '../proposals/decisions.ts';
+import type { RepositoryFacts, Revision } from '../proposals/facts.ts';
 import { isUnfinished, type Offer, type Proposal } from '../proposals/proposal.ts';
 import { changeWithLine, hasLine, revised, withLine } from '../proposals/revise.ts';
 import { COMPRESSION, lineFor, type Wishes } from '../proposals/wishes.ts';
 import { code, sentence } from '../report/quoting.ts';
-import type { RepositoryFacts, Revision } from './facts.ts';
 import { offersIn } from './offers.ts';
 import { obstacleIn } from './plan.ts';
 

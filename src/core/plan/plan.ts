@@ -8,6 +8,7 @@ import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
 import { sharesKey, trialKey } from '../ledger/identity.ts';
 import { isTooMild, occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { isSilenced, muteOn } from '../proposals/decisions.ts';
+import type { Action, RepositoryFacts, Revision } from '../proposals/facts.ts';
 import {
   isDeclined,
   isUnfinished,
@@ -17,13 +18,11 @@ import {
   type Withdrawal,
 } from '../proposals/proposal.ts';
 import { countSources } from '../record/occurrence.ts';
-import { sourceName } from '../report/citations.ts';
+import { sourceName } from '../report/evidence.ts';
 import { bareDescription, commitMessage, diffBlock, titleOf } from '../report/pull-request.ts';
 import { prose } from '../report/quoting.ts';
 import { effectComment } from '../report/saved.ts';
-import type { Action, RepositoryFacts, Revision } from './facts.ts';
-import { isSameEdit, offersIn, remedyFor } from './offers.ts';
-import { endsOfTrials, removalsIn } from './upkeep.ts';
+import { endsOfTrials, isSameEdit, offersIn, remedyFor, removalsIn } from './offers.ts';
 
 const DECLINED =
   'I take this as a no, and will not propose it again. To undo that, reopen this pull request.';

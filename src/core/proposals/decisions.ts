@@ -7,7 +7,7 @@ import { type Decision, type Keyed, type Mute, sharesKey, sinceDone } from '../l
 import { importedIdentity } from '../ledger/importer.ts';
 import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
 import { countSources, countSourcesSince } from '../record/occurrence.ts';
-import type { Decided } from './overview.ts';
+import type { Decided } from './facts.ts';
 import type { Proposal } from './proposal.ts';
 import type { Wishes } from './wishes.ts';
 

@@ -6,11 +6,10 @@ import { type Saving, totalOf } from '../effect/savings.ts';
 import { asCandidate } from '../judge/counts.ts';
 import { hashOf } from '../ledger/identity.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import type { Coverage, Overview } from '../proposals/overview.ts';
+import type { Coverage, Overview } from '../proposals/facts.ts';
 import { isFailure } from '../record/occurrence.ts';
 import { recurringIn } from '../record/recurring.ts';
-import { firstFew, inGroup, itemAsJson } from './account-text.ts';
-import { accountOf, type Item } from './account.ts';
+import { accountOf, firstFew, inGroup, type Item, itemAsJson } from './account.ts';
 import { upkeepNeeds } from './dashboard.ts';
 import { code, prose, sentence } from './quoting.ts';
 

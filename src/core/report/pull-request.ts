@@ -1,7 +1,6 @@
 import { compact, difference, uniq } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import { bullets, paragraphs, sentences } from '../base/layout.ts';
-import { commonest } from '../base/lists.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { partsOf } from '../harness/edit.ts';
 import { isLineEdit, textOf } from '../harness/files.ts';
@@ -9,22 +8,18 @@ import type { Harness } from '../harness/harness.ts';
 import type { HookEdit } from '../harness/hook-edit.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH, RULES_PATH } from '../harness/wiring.ts';
-import type { Proof, ReplayResult, Weakness } from '../ledger/weakness.ts';
-import { outcomeOfReplay } from '../ledger/weakness.ts';
-import type { Audience } from '../proposals/overview.ts';
-import type { Offer, Worded } from '../proposals/proposal.ts';
 import {
-  callsAmong,
-  ciEvidenceIn,
-  countSources,
-  reviewOf,
-  wentWrong,
-} from '../record/occurrence.ts';
+  outcomeOfReplay,
+  type Proof,
+  type ReplayResult,
+  type Weakness,
+} from '../ledger/weakness.ts';
+import type { Audience } from '../proposals/facts.ts';
+import type { Offer, Worded } from '../proposals/proposal.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
-import { quoted } from './citations.ts';
-import { code, codeBlock, plain, prose, sentence } from './quoting.ts';
-import { costSoFar, cureAfter, evidenceSection } from './stories.ts';
-import { dateRange, lastSeenInWords } from './time.ts';
+import { costSoFar, evidenceSection, whatHappened } from './evidence.ts';
+import { code, codeBlock, plain, prose } from './quoting.ts';
+import { lastSeenInWords } from './time.ts';
 
 const LONGEST_DIFF = 20_000;
 const MODEL_NOTES = {
@@ -92,31 +87,6 @@ export function commitMessage(offer: Offer, files: Map<string, string>, harness:
 Weakness: ${offer.weakness.id}, ${plain(offer.weakness.title)}
 Sources: ${plain(offer.sources.join(', '))}
 Size: ${plain(path)} goes from ${tokens(textOf(path, harness))} to ${tokens(files.get(path))} tokens`;
-}
-
-function whatHappened({ occurrences, title, cure }: Weakness, audience: Audience): string {
-  const when = dateRange(occurrences.flatMap(({ at }) => at ?? []));
-  const changes = ciEvidenceIn(occurrences).length;
-  if (changes > 0)
-    return `${sentence(title)} It happened in **${plural(changes, 'change')}**${when}.`;
-  const sessions = countSources(occurrences.filter((it) => !reviewOf(it)));
-  const pulls = uniq(occurrences.flatMap((it) => reviewOf(it)?.number ?? [])).length;
-  const spread = compact([
-    sessions && `${sessions} of ${plural(audience.sessionCount, 'session')} read`,
-    pulls && `${pulls} of ${plural(audience.reviewCount ?? 0, 'reviewed pull request')} read`,
-  ]);
-  const failed = callsAmong(occurrences).filter(({ call }) => wentWrong(call) && call.output);
-  const error = commonest(failed.map(({ quote }) => quote));
-  const isAlways = failed.filter(({ quote }) => quote === error).length === occurrences.length;
-  const how = error ? `, ${isAlways ? '' : 'for example '}with ${quoted(error)}` : '';
-  const cured = failed.filter((it) => cureAfter(it, cure)).length;
-  const often =
-    cured === failed.length ? 'Each time' : `After ${cured} of the ${failed.length} failures,`;
-  return sentences(
-    sentence(title),
-    `This happened **${plural(occurrences.length, 'time')}, in ${listed(spread)}**${when}${how}.`,
-    cure && cured > 0 && `${often} a call with ${code(cure)} came soon after, and worked.`,
-  );
 }
 
 /** What a replay of a line has shown, and what it has not. */

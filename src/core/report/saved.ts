@@ -7,7 +7,7 @@ import { sumOf } from '../effect/counts.ts';
 import { type Effect, inWords } from '../effect/outcome.ts';
 import { type Avoided, type Saving, totalOf } from '../effect/savings.ts';
 import type { SourceKind } from '../effect/sources.ts';
-import { LISTED } from './account-text.ts';
+import { LISTED } from './account.ts';
 import { prose } from './quoting.ts';
 
 const CHARTED = 3;

@@ -1,4 +1,4 @@
-import { compact, sortBy, sum, sumBy, uniq } from 'es-toolkit';
+import { sortBy, sum, sumBy } from 'es-toolkit';
 import { section, sentences } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
@@ -9,7 +9,7 @@ import { asksAPerson, type Call, callsOf, type Session } from '../sessions/sessi
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 import type { Recency } from '../signs.ts';
-import { citationAt } from './citations.ts';
+import { citationAt } from './evidence.ts';
 import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 3;
@@ -97,11 +97,6 @@ export function timeInWords({ personMs, toolsMs, unclearMs, modelMs, slowest }: 
     unclearMs > 0 &&
       `Another ${duration(unclearMs)} went to calls that ran or waited for approval: the transcripts do not say which.`,
   );
-}
-
-export function dateRange(times: string[]): string {
-  const days = uniq(compact([times[0], times.at(-1)]).map((it) => it.slice(0, 10)));
-  return days.length > 0 ? ` (${days.join(' to ')})` : '';
 }
 
 export function duration(ms: number): string {

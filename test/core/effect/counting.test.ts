@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { exposureOf, sessionSources } from '../../../src/core/effect/sources.ts';
 import { standingsOf } from '../../../src/core/effect/standing.ts';
 import { editedFiles } from '../../../src/core/harness/files.ts';
-import { removalsIn } from '../../../src/core/plan/upkeep.ts';
+import { removalsIn } from '../../../src/core/plan/offers.ts';
 import {
   descriptionOf,
   proposalStateIn,

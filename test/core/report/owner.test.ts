@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { NO_WISHES } from '../../../src/core/proposals/wishes.ts';
-import { coverageOf } from '../../../src/core/report/coverage.ts';
+import { coverageOf } from '../../../src/core/report/dashboard.ts';
 import { ownerStatus, summaryOf } from '../../../src/core/report/owner.ts';
 import { blaming, harnessOf, weaknessesIn } from '../../support/analysis.ts';
 import { failsThenWorks, sessions } from '../../support/transcripts.ts';

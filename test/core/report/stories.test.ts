@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { inBrief } from '../../../src/core/record/occurrence.ts';
 import { hookNotes } from '../../../src/core/report/pull-request.ts';
-import { costSoFar, evidenceSection, moreStories } from '../../../src/core/report/stories.ts';
+import { costSoFar, evidenceSection, moreStories } from '../../../src/core/report/evidence.ts';
 import { weaknessesIn } from '../../support/analysis.ts';
 import { noticing } from '../../support/answers.ts';
 import { asks, failsThenWorks, says, sessions, works, writes } from '../../support/transcripts.ts';
