@@ -44,13 +44,8 @@ export function mergeOf(edit: Edit, { patches, ...merge }: Merged, harness: Harn
   // A reviewer may have moved the rule to the other list.
   const isEnforced = !edit.list || rulesIn(harness).some((it) => it.id === id);
   const named = isEnforced ? { ruleId: id } : { observedId: id };
-  return {
-    ...merge,
-    ...named,
-    added: [],
-    removed: [],
-    references: referencesOf(rule && namedBy(rule)),
-  };
+  const references = referencesOf(rule && namedBy(rule));
+  return { ...merge, ...named, added: [], removed: [], references };
 }
 
 /** Of the instruction lines that a pull request added, the one nearest to what was proposed. */

@@ -45,10 +45,8 @@ export type Item = Omit<Known, 'state'> & {
 /** Every weakness with its one state, best first. All views are made from this. */
 export function accountOf(facts: Decided): Item[] {
   const all = new Map<string, Known>();
-  for (const weakness of facts.weaknesses) {
-    const { id, title, keys } = weakness;
-    all.set(id, { id, title, keys, weakness, ...rowOf(weakness) });
-  }
+  for (const it of facts.weaknesses)
+    all.set(it.id, { ...pick(it, ['id', 'title', 'keys']), ...rowOf(it), weakness: it });
   for (const { id, title, row } of facts.carried ?? []) {
     const { keys = [id], weakness } = all.get(id) ?? {};
     all.set(id, { id, title, keys, weakness, ...row });

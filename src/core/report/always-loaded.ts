@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import { bullets, paragraphs, section, sentences, table } from '../base/layout.ts';
 import { clip, plural, withCommas } from '../base/text.ts';
 import { type Cost, costsInWords, type LoadedSection } from '../harness/sections.ts';
@@ -21,10 +22,8 @@ export function alwaysLoadedText(costs: Cost[], sections: LoadedSection[], total
       withCommas(tokens),
       ...(total > 0 ? [sessions === null ? 'unknown' : `${sessions} of ${total}`] : []),
     ]);
-  const inWords = (some: LoadedSection[]): string => {
-    const tokens = some.reduce((sum, it) => sum + it.tokens, 0);
-    return `${plural(some.length, 'section')} (${withCommas(tokens)} tokens)`;
-  };
+  const inWords = (some: LoadedSection[]): string =>
+    `${plural(some.length, 'section')} (${withCommas(sumBy(some, (it) => it.tokens))} tokens)`;
   const [idle, rest] = [ranked.filter((it) => it.sessions === 0), ranked.slice(LISTED)];
   const isCounted = total > 0 && rows.length > 0;
   const notes = sentences(

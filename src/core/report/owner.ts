@@ -69,7 +69,10 @@ export function ownerStatus(owner: string, repositories: Repository[]): object {
     repositories.length >= SHARED_BY && sharedText(shared),
   );
   const groups = shared.map((members) => ({
-    weaknesses: members.map((it) => ({ repository: fullNameOf(it), ...itemAsJson(it.item) })),
+    weaknesses: members.map((it) => ({
+      repository: `${it.owner}/${it.name}`,
+      ...itemAsJson(it.item),
+    })),
   }));
   return { repositories: repositories.map(asJson), shared: groups, text };
 }
@@ -86,7 +89,7 @@ function sharedIn(repositories: Repository[]): Member[][] {
   const shared: Member[][] = [];
   for (const same of [...groupBy(signed, ({ key }) => key).values()].sort(widestFirst)) {
     const free = same.filter(({ item }) => !taken.has(item));
-    const members = uniqBy(free, fullNameOf);
+    const members = uniqBy(free, ({ name }) => name);
     if (members.length < SHARED_BY) continue;
     for (const { item } of free) taken.add(item);
     shared.push(members);
@@ -125,10 +128,9 @@ function cellsOf({ name, summary, savings }: Repository): string[] {
   ];
 }
 
-function asJson(repository: Repository): object {
-  const { summary, savings } = repository;
+function asJson({ owner, name, summary, savings }: Repository): object {
   return {
-    name: fullNameOf(repository),
+    name: `${owner}/${name}`,
     sessions: summary?.sessions ?? null,
     people: summary?.coverage.people ?? null,
     stopped: summary?.coverage.stopped.length ?? null,
@@ -138,8 +140,4 @@ function asJson(repository: Repository): object {
     saved: { isEstimate: true, ...totalOf(savings ?? []) },
     weaknesses: summary?.weaknesses.map(itemAsJson) ?? [],
   };
-}
-
-function fullNameOf({ owner, name }: Repository): string {
-  return `${owner}/${name}`;
 }
