@@ -2,7 +2,7 @@ import { compact, uniq } from 'es-toolkit';
 import { z } from 'zod';
 import { remembering } from './base/lists.ts';
 import { clip } from './base/text.ts';
-import { type Search, searchAmong } from './base/text-search.ts';
+import { searchAmong } from './base/text-search.ts';
 import { folderOf, pathFrom, tellingLinesIn } from './record/calls.ts';
 import {
   type CallOccurrence,
@@ -33,9 +33,8 @@ export type Sign = z.infer<typeof signSchema>;
 const plain = (text: string): string => text.toLowerCase().replace(/\s{2,}|[^\S ]/g, ' ');
 
 /** Hundreds of signs search the same calls. */
-const searchIn = remembering(
-  (calls: CallOccurrence[]) => searchAmong(calls, ({ call }) => [call.text, call.output]),
-  new WeakMap<CallOccurrence[], Search<CallOccurrence>>(),
+const searchIn = remembering((calls: CallOccurrence[]) =>
+  searchAmong(calls, ({ call }) => [call.text, call.output]),
 );
 
 /** Whether a text holds a pattern, from the start of a word on: `pnpm test` does not hold `npm test`. */
@@ -85,13 +84,8 @@ export function occurrencesOf(signs: Sign[], record: WorkRecord): Occurrence[] {
 }
 
 // A sign is counted for the ledger's entry, for the candidate, and again when the two are joined.
-const fittingIn = remembering(
-  (record: WorkRecord) =>
-    remembering(
-      (sign: string) => fitting(JSON.parse(sign) as Sign, record),
-      new Map<string, Occurrence[]>(),
-    ),
-  new WeakMap<WorkRecord, (sign: string) => Occurrence[]>(),
+const fittingIn = remembering((record: WorkRecord) =>
+  remembering((sign: string) => fitting(JSON.parse(sign) as Sign, record)),
 );
 
 function fitting(sign: Sign, record: WorkRecord): Occurrence[] {

@@ -56,7 +56,7 @@ export async function detailsOf({ octokit, repo }: Remote): Promise<Details | un
 export function askingOnce<T, Args extends unknown[], At extends Remote = Remote>(
   ask: (remote: At, ...args: Args) => Promise<T>,
 ): typeof ask {
-  const answersFor = remembering(() => new Map<string, T>(), new WeakMap<object, Map<string, T>>());
+  const answersFor = remembering(() => new Map<string, T>());
   return async (remote, ...args) => {
     const [answers, key] = [answersFor(remote.repo), JSON.stringify(args)];
     if (!answers.has(key)) answers.set(key, await ask(remote, ...args));

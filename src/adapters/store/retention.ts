@@ -1,7 +1,7 @@
 import { difference } from 'es-toolkit';
 import { sql } from 'kysely';
 import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/clearance.ts';
-import type { Identity } from '../../core/ledger/identity.ts';
+import type { Identity } from '../../core/ledger/weakness.ts';
 import { withoutSessions } from '../../core/ledger/ledger.ts';
 import { pullNumberIn } from '../../core/record/reviews.ts';
 import { shortId } from '../../core/report/evidence.ts';

@@ -5,7 +5,7 @@ import { modelFault, toModel } from '../../core/door.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
 import { trialsOf } from '../../core/effect/trials.ts';
-import { compression } from '../../core/judge/compress.ts';
+import { compression } from '../../core/judge/shrink.ts';
 import type { Asking, Grounds } from '../../core/judge/grounds.ts';
 import { judge, type Judgement } from '../../core/judge/judge.ts';
 import { decisionOn, withoutSessions } from '../../core/ledger/ledger.ts';

@@ -6,7 +6,7 @@ import { remainsOf } from '../../core/effect/merge.ts';
 import { partsOf } from '../../core/harness/edit.ts';
 import { isLineEdit } from '../../core/harness/files.ts';
 import { textsAt } from '../../core/harness/harness.ts';
-import { sharesKey } from '../../core/ledger/identity.ts';
+import { sharesKey } from '../../core/ledger/weakness.ts';
 import { withReplay } from '../../core/ledger/ledger.ts';
 import { ModelError, orModelError } from '../../core/model.ts';
 import { removalKey } from '../../core/proposals/proposal.ts';

@@ -8,7 +8,7 @@ import { retrospective } from '../../core/ask/retrospective.ts';
 import { analysisOf, judgeOneSession } from '../../core/ask/review.ts';
 import { sentences } from '../../core/base/layout.ts';
 import { modelFault, toModel } from '../../core/door.ts';
-import { sharesKey } from '../../core/ledger/identity.ts';
+import { sharesKey } from '../../core/ledger/weakness.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import { isWanted } from '../../core/proposals/wishes.ts';
 import { citationOf, cite, moreStories } from '../../core/report/evidence.ts';

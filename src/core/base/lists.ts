@@ -12,12 +12,11 @@ export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, NonEmpt
   return groups;
 }
 
-/** Computes the value for each key once. With a `WeakMap`, it is forgotten with its key. */
-export function remembering<K, V>(
-  compute: (key: K) => V,
-  known: { get: (key: K) => V | undefined; set: (key: K, value: V) => unknown } = new Map(),
-): (key: K) => V {
+/** Computes the value for each key once. An object's value is forgotten with that object. */
+export function remembering<K extends object | string, V>(compute: (key: K) => V): (key: K) => V {
+  const [byText, byObject] = [new Map<K, V>(), new WeakMap<K & object, V>()];
   return (key) => {
+    const known = (typeof key === 'string' ? byText : byObject) as Map<K, V>;
     let value = known.get(key);
     if (value === undefined) known.set(key, (value = compute(key)));
     return value;

@@ -1,5 +1,6 @@
+import { sortBy } from 'es-toolkit';
 import { BRANCH_PREFIX } from '../base/branch-prefix.ts';
-import { compareText, remembering } from '../base/lists.ts';
+import { remembering } from '../base/lists.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import { checkpointsNamedIn } from '../sessions/checkpoints.ts';
 import { callsOf, type Format, type Session } from '../sessions/session.ts';
@@ -89,18 +90,14 @@ export type CountedRun = { run: CiRun; change: string; session?: Session };
 
 /** The CI runs that count as evidence, oldest first, each with its change and its session. */
 export function countedRuns(all: CiRun[], sessions: Session[], settings: CiSettings): CountedRun[] {
-  const ordered = sessions.toSorted((a, b) => compareText(a.id, b.id));
-  return inOrder(all).flatMap((run) => {
+  const ordered = sortBy(sessions, ['id']);
+  return sortBy(all, ['at', 'key']).flatMap((run) => {
     if (!isChange(run) || (run.isFork && !settings.forks)) return [];
     const session =
       ordered.find((it) => isNamedBy(it, run)) ?? ordered.find((it) => hasMade(it, run));
     if (!session && !run.agent && settings.changes === 'agents') return [];
     return { run, session, change: `change ${run.isDefaultBranch ? run.sha : run.branch}` };
   });
-}
-
-export function inOrder(runs: CiRun[]): CiRun[] {
-  return runs.toSorted((a, b) => compareText(a.at, b.at) || compareText(a.key, b.key));
 }
 
 /** Whether the commit's trailer names a checkpoint of the session. A fork can write any trailer. */
@@ -120,10 +117,8 @@ export function hasMade(session: Session, run: Origin): boolean {
 }
 
 /** Cached, because every CI run is compared with every session. */
-const pushesAndCommitsIn = remembering(
-  (it: Session) =>
-    callsOf(it).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command)),
-  new WeakMap(),
+const pushesAndCommitsIn = remembering((it: Session) =>
+  callsOf(it).filter(({ command = '' }) => /\bgit\b.*\b(?:commit|push)\b/.test(command)),
 );
 
 /** False for the App's own branches, a merge queue's copy of a pull request, and GitHub's own runs. */

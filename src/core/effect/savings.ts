@@ -1,7 +1,7 @@
 import { compact, mapValues, pick, sumBy } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import type { Harness } from '../harness/harness.ts';
-import { sharesKey } from '../ledger/identity.ts';
+import { sharesKey } from '../ledger/weakness.ts';
 import { type Period, sumOf, weeksOf } from './counts.ts';
 import { type Effect, effectOf, offPeak, type Outcome, rateOf } from './outcome.ts';
 import { type SourceKind, sourceKindOf } from './sources.ts';

@@ -6,8 +6,7 @@ import type { Harness } from '../harness/harness.ts';
 import { exists } from '../harness/references.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { hasLabelled } from '../judge/survey.ts';
-import { sharesKey } from '../ledger/identity.ts';
-import { occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
+import { occurrencesAbout, sharesKey, type Weakness } from '../ledger/weakness.ts';
 import {
   callsAmong,
   countSources,

@@ -1,8 +1,8 @@
-import { compact, difference, takeRightWhile, takeWhile, uniq } from 'es-toolkit';
+import { compact, difference, orderBy, sortBy, takeRightWhile, takeWhile, uniq } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
 import type { Act, Entry, Rule } from '../../guard/rules.ts';
 import { blocks, entriesFor, fixersFor, reachesGate, refusalOf } from '../../guard/rules.ts';
-import { compareText, groupBy } from '../base/lists.ts';
+import { groupBy } from '../base/lists.ts';
 import { hasWord } from '../base/text.ts';
 import { keyOfCall } from '../record/calls.ts';
 import type { Occurrence } from '../record/occurrence.ts';
@@ -29,9 +29,7 @@ type Backtest = { sessions: number; hits: Hit[]; passed: number };
 
 /** Runs the newest sessions through the guard's own matcher. */
 export function backtest(rule: Rule, all: Session[]): Backtest {
-  const newest = all.toSorted(
-    (a, b) => compareText(b.endedAt ?? '', a.endedAt ?? '') || compareText(a.id, b.id),
-  );
+  const newest = orderBy(all, [(it) => it.endedAt ?? '', 'id'], ['desc', 'asc']);
   // A subagent's hooks run under its parent's id, so the two share one log.
   const families = [...groupBy(newest, ({ id }) => id.split('/')[0]).values()];
   const [tried, inFamily] = [families.slice(0, TRIED_SESSIONS), familiesOf(all)];
@@ -74,13 +72,12 @@ function actsIn(family: Session[]): Omit<Hit, 'isMistake'>[] {
       return act ? { session, event, act } : [];
     }),
   );
-  if (family.length > 1) acts.sort((a, b) => compareText(a.event.at ?? '', b.event.at ?? ''));
-  return acts;
+  return family.length > 1 ? sortBy(acts, [({ event }) => event.at ?? '']) : acts;
 }
 
 function actOf(event: SessionEvent, endsTurn: boolean): Act | undefined {
-  if (event.type !== 'call')
-    return event.type === 'reply' && endsTurn ? { type: 'stop' } : undefined;
+  if (event.type === 'reply' && endsTurn) return { type: 'stop' };
+  if (event.type !== 'call') return undefined;
   const { kind, paths, command, outcome } = event;
   if (kind === 'edit') return { type: 'edit', paths };
   return command ? { type: 'command', command, hasFailed: outcome === 'failed' } : undefined;

@@ -165,10 +165,8 @@ function saidIn(it: Occurrence): string {
   return it.kind === 'call' ? it.call.output : it.ci.failure.excerpt;
 }
 
-const ownTextOf = remembering(
-  ({ files, configs, tree }: Harness) =>
-    [...files.values(), ...configs.values(), ...tree].join('\n'),
-  new WeakMap<Harness, string>(),
+const ownTextOf = remembering(({ files, configs, tree }: Harness) =>
+  [...files.values(), ...configs.values(), ...tree].join('\n'),
 );
 
 /** Whether a command or path has only flags, the names of programs, and words of the repository's own files. */

@@ -19,7 +19,7 @@ export const layoutOf = remembering((tree: Set<string>): Layout => {
     packages: new Set(['.', ...manifests.map((it) => posix.dirname(it))]),
     byName: groupBy([...tree, ...folders], (it) => posix.basename(it)),
   };
-}, new WeakMap<Set<string>, Layout>());
+});
 
 /** `a/b`, `a` and `.` */
 export function upFrom(folder: string): string[] {

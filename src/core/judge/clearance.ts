@@ -8,9 +8,8 @@ import { type Edit, isLineEdit } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
-import { hashesOf, hashOf } from '../ledger/identity.ts';
 import type { Counted, Ledger } from '../ledger/ledger.ts';
-import type { Ruling, Verdict, Weakness } from '../ledger/weakness.ts';
+import { hashesOf, hashOf, type Ruling, type Verdict, type Weakness } from '../ledger/weakness.ts';
 import type { MessageOccurrence, Occurrence } from '../record/occurrence.ts';
 import { callsAmong, isFailure, reviewOf } from '../record/occurrence.ts';
 import { patternOf } from '../record/recurring.ts';
@@ -150,7 +149,7 @@ const withheldIn = remembering((said: Said[]) => {
   const spoken = said.filter(({ speaker }) => speaker !== 'tool');
   const texts = spoken.flatMap(({ quote, reply }) => [quote, reply?.text ?? '']).map(lettersOf);
   return { each: new Set(texts), all: texts.join('\n') };
-}, new WeakMap());
+});
 
 /** A text with `…` in place of each run of five of people's words, unless the harness has it too. */
 export function unquoted(text: string, said: Said[], { files }: Harness): string {

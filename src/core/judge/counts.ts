@@ -12,10 +12,7 @@ import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 
 /** The failures that share a line of output. */
-export const countsIn = remembering(
-  ({ failures, ci }: WorkRecord) => recurringIn([...failures, ...ci]),
-  new WeakMap(),
-);
+export const countsIn = remembering((it: WorkRecord) => recurringIn([...it.failures, ...it.ci]));
 
 /** With no model, this is all that is said of them: what failed, and with which line. */
 export function asCandidate({ pattern, occurrences }: Recurring): Candidate {

@@ -1,4 +1,5 @@
 import { estimateTokenCount } from 'tokenx';
+import { withFormerSigns } from '../ledger/importer.ts';
 import type { Candidate, Ledger } from '../ledger/ledger.ts';
 import { entered, entriesOf, factAsCandidate, opened } from '../ledger/ledger.ts';
 import type { Weakness } from '../ledger/weakness.ts';
@@ -10,7 +11,7 @@ import { asCandidate, countsIn } from './counts.ts';
 import { harnessAsText } from './editor-request.ts';
 import { edited, isEditorDue } from './editor.ts';
 import type { Asking, Grounds } from './grounds.ts';
-import { chosenMove, moveAsFact } from './moves.ts';
+import { chosenMove, moveAsFact } from './shrink.ts';
 import { isSurveyDue, labelled, survey, surveyRequests } from './survey.ts';
 import { weaknessesOf } from './verdicts.ts';
 
@@ -22,7 +23,9 @@ export async function judge(grounds: Grounds, stored: Ledger, given?: Asking): P
   const { record, decisions = [], remembered = [] } = grounds;
   const ledger = { ...stored };
   const errors: ModelError[] = [];
-  let all = opened(stored, [...decisions, ...remembered], grounds);
+  const known = [...stored.entries.filter((it) => it.causes), ...decisions, ...remembered];
+  const withSigns = known.map((it) => withFormerSigns(it, grounds));
+  let all = opened(stored, withSigns, record);
   function enter(candidates: Candidate[]): void {
     for (const it of candidates) all = entered(all, it, record);
   }

@@ -4,9 +4,9 @@ import { groupBy } from '../base/lists.ts';
 import { numbered, plural, shortHash } from '../base/text.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import { vetted } from '../gate/vouching.ts';
-import { hashOf } from '../ledger/identity.ts';
 import type { Candidate, Counted, Entry, Ledger } from '../ledger/ledger.ts';
 import { counted, idsOf, joinedMarks, markOf } from '../ledger/ledger.ts';
+import { hashOf } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import { occurrenceAt, type WorkRecord } from '../record/record.ts';
@@ -89,7 +89,7 @@ export function failuresAsText({ occurrences }: Recurring, record: WorkRecord): 
 export function messageItems(record: WorkRecord): { text: string; messages: Occurrence[] }[] {
   return [...groupBy(record.messages, ({ quote }) => quote.toLowerCase()).values()].map((same) => {
     const again = ` (${same.length} times in ${plural(countSources(same), 'session')})`;
-    const text = occurrenceAsText(same[0], record, 400, 0) + (same.length > 1 ? again : '');
+    const text = occurrenceAsText(same[0], record, 400) + (same.length > 1 ? again : '');
     return { messages: same, text };
   });
 }

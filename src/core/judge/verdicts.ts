@@ -7,11 +7,25 @@ import { sessionsUnder } from '../harness/line-age.ts';
 import { wayBackFrom } from '../harness/move.ts';
 import { linesIn, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
-import { hashOf, hashOfEdit } from '../ledger/identity.ts';
 import type { Certain, Counted, Ledger } from '../ledger/ledger.ts';
 import { idsOf, isPartOfEntry, keysFor } from '../ledger/ledger.ts';
-import type { Change, Draft, NoChange, Ruling, SaidAt, Weakness } from '../ledger/weakness.ts';
-import { isTooMild, outcomeOfReplay, tell, wait, WORTHS } from '../ledger/weakness.ts';
+import {
+  type Change,
+  type Draft,
+  hashOf,
+  hashOfEdit,
+  isTooMild,
+  type NoChange,
+} from '../ledger/weakness.ts';
+import {
+  outcomeOfReplay,
+  type Ruling,
+  type SaidAt,
+  tell,
+  wait,
+  type Weakness,
+  WORTHS,
+} from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
 import { recencyOf } from '../signs.ts';
 import { type Basis, cleared, quotesSomeone, type Weighed, withShownRuling } from './clearance.ts';
@@ -19,6 +33,8 @@ import { isRoutine } from './counts.ts';
 import { type Grounds, harnessHash, hasEnoughEvidence, ifStopped } from './grounds.ts';
 
 type Ranked = [Weakness, Counted];
+type Drafted = { draft: Draft; saidAt?: SaidAt };
+type Gating = Promise<Change | Refusal>;
 
 const READY = { verdict: 'change', state: 'ready' } as const;
 const ONE_PERSONS =
@@ -168,20 +184,16 @@ function refused(subject: string, { fault, instead }: Refusal, { to }: Grounds):
 }
 
 /** A hook that enforces a written requirement is tried only on the sessions that had the line. */
-export async function gated(
-  { draft, saidAt }: { draft: Draft; saidAt?: SaidAt },
-  { certain, occurrences }: Counted,
-  grounds: Grounds,
-): Promise<Change | Refusal> {
+export async function gated({ draft, saidAt }: Drafted, it: Counted, grounds: Grounds): Gating {
   const { record, harness, to } = grounds;
   const triedOn =
     saidAt && draft.hook && 'require' in draft.hook.rule
       ? await sessionsUnder({ path: saidAt.path, line: saidAt }, record.sessions, harness)
       : undefined;
   // A certain fact is its own proof, also for a line with other arguments than were seen.
-  const witness = draft === certain?.draft && !draft.hook ? undefined : record;
+  const witness = draft === it.certain?.draft && !draft.hook ? undefined : record;
   const isWithheld = (text: string): boolean => to === 'public' && quotesSomeone(text, grounds);
-  const subject = { harness, occurrences, record: witness, isWithheld };
+  const subject = { harness, occurrences: it.occurrences, record: witness, isWithheld };
   return orRefusal(() => checkedChange(draft, subject, triedOn));
 }
 

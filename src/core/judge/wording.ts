@@ -25,30 +25,25 @@ const labelsOf = remembering(({ roots, messages, ci, failures }: WorkRecord) => 
   const others = [...messages, ...ci, ...failures].map(({ session }) => session.rootId);
   const ids = uniq([...roots.map(({ id }) => id), ...others]);
   return new Map(ids.map((id, index) => [id, `s${index + 1}`]));
-}, new WeakMap());
+});
 
 export function overviewOf({ roots, sessions, reviews, people }: WorkRecord): string {
   const byAgent = groupBy(roots, ({ format }) => AGENT_NAMES[format]);
   const agents = [...byAgent].map(([name, { length }]) => `${length} of ${name}`);
   const days = uniq([roots[0], roots.at(-1)].map((it) => dayOf(it?.startedAt))).join(' to ');
-  const count = (values: (string | undefined)[]): number => uniq(values.filter(Boolean)).length;
-  const facts = [
+  const uploaders = uniq(compact([...people.values()])).length;
+  const facts = compact([
     `${plural(roots.length, 'independent session')} (${agents.join(', ') || 'none'}), ${days}, s1 the oldest`,
-    `${plural(count(sessions.map((it) => it.checkout)), 'checkout')} (a worktree is one too)`,
-    count([...people.values()]) > 0 && `${count([...people.values()])} people`,
+    `${plural(uniq(compact(sessions.map((it) => it.checkout))).length, 'checkout')} (a worktree is one too)`,
+    uploaders > 0 && `${uploaders} people`,
     reviews.length > 0 && plural(reviews.length, 'reviewed pull request'),
-  ];
-  return `${facts.filter(Boolean).join('; ')}. $REPO is the checkout, and … marks cut text.`;
+  ]);
+  return `${facts.join('; ')}. $REPO is the checkout, and … marks cut text.`;
 }
 
 /** `calls` is how many of the calls that came next are shown. */
-export function occurrenceAsText(
-  it: Occurrence,
-  record: WorkRecord,
-  room: number,
-  calls: number,
-): string {
-  const place = `${labelsOf(record).get(it.session.rootId) ?? 's0'} ${dayOf(it.at)}`;
+export function occurrenceAsText(it: Occurrence, all: WorkRecord, room: number, calls = 0): string {
+  const place = `${labelsOf(all).get(it.session.rootId) ?? 's0'} ${dayOf(it.at)}`;
   if (it.kind === 'ci') return `${place} ${ciAsText(it.ci, room)}`;
   if (it.kind === 'message') {
     const then = calls > 0 && deedsIn(it.next).join('; ');

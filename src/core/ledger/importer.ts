@@ -1,16 +1,25 @@
 import { uniq } from 'es-toolkit';
-import { groupBy } from '../base/lists.ts';
-import { shortHash } from '../base/text.ts';
+import { groupBy, remembering } from '../base/lists.ts';
+import { hasWord, shortHash } from '../base/text.ts';
 import type { Edit } from '../harness/files.ts';
-import { keyOfCall } from '../record/calls.ts';
-import type { CallOccurrence, Deed, Occurrence } from '../record/occurrence.ts';
-import { sealed } from './former-causes.ts';
-import { hashOfEdit, type Identity, type Keyed, trialKey } from './identity.ts';
+import { codeSpansIn } from '../harness/references.ts';
+import { keyOfCall, pathFrom, tellingLinesIn } from '../record/calls.ts';
+import { nameOfFailure } from '../record/ci.ts';
+import type { CallOccurrence, CiOccurrence, Deed, Occurrence } from '../record/occurrence.ts';
+import { wentWell } from '../record/occurrence.ts';
+import { patternOf } from '../record/recurring.ts';
+import { errorKind, errorLines, errorPhrase } from '../sessions/error-lines.ts';
+import { signatureOf } from '../sessions/signature.ts';
+import { behindLaunchers } from '../shell/launchers.ts';
+import { checkTopic, isWork, nameOf, typedName } from '../shell/roles.ts';
+import { type Segment, splitCommand } from '../shell/segments.ts';
+import type { Sign } from '../signs.ts';
 import { type Entry, entryFor, joinedMarks, type Ledger } from './ledger.ts';
-import type { Replay } from './weakness.ts';
+import type { Identity, Keyed, RecordAndHarness, Replay } from './weakness.ts';
+import { hashOf, hashOfEdit, trialKey } from './weakness.ts';
 
 // Formats 1 and 2 stored decisions under causes: fingerprints of a failure, or hashes of those.
-// This file gives such a decision today's shape, and `former-causes.ts` finds its occurrences.
+// This file gives such a decision today's shape, and finds its occurrences.
 // No other code knows of earlier formats.
 
 type Caused = { id: string; title?: string; causes?: string[] };
@@ -113,12 +122,9 @@ export function importedLedger(
     const id = foundBy === 'model' && idOf(cause);
     return id ? { id, marks: [{ session, line, at }] } : [];
   });
-  const ofWishes = wanted.map((it) => ({ ...it, marks: [] }));
-  const byId = groupBy([...ofTopics, ...ofCritiques, ...ofWishes], ({ id }) => id);
-  const entries = [...byId.values()].map((same) => ({
-    ...entryFor({ ...same[0], by: 'model' }),
-    marks: joinedMarks(same),
-  }));
+  const all = [...ofTopics, ...ofCritiques, ...wanted.map((it) => ({ ...it, marks: [] }))];
+  const groups = [...groupBy(all, ({ id }) => id).values()];
+  const entries = groups.map((it) => entryFor({ ...it[0], by: 'model', marks: joinedMarks(it) }));
   return { entries, replays };
 }
 
@@ -130,12 +136,107 @@ type OldDashboard = {
 
 /** The state in a dashboard's marker. One of today's passes unchanged. */
 export function importedDashboard<T extends OldDashboard>(old: T): T {
-  const { wishes, pushed, weaknesses } = old;
-  const wanted = wishes.wanted.filter((id) => /^[\da-f]{8}$/.test(id));
-  return {
-    ...old,
-    wishes: { ...wishes, muted: wishes.muted.map(importedIdentity) },
-    pushed: pushed && importedProposal(pushed),
-    weaknesses: weaknesses ?? wanted.map((id) => ({ ...identityOfId(id), by: 'fact' })),
-  };
+  const wanted = old.wishes.wanted.filter((id) => /^[\da-f]{8}$/.test(id));
+  const weaknesses = old.weaknesses ?? wanted.map((id) => ({ ...identityOfId(id), by: 'fact' }));
+  const wishes = { ...old.wishes, muted: old.wishes.muted.map(importedIdentity) };
+  return { ...old, wishes, pushed: old.pushed && importedProposal(old.pushed), weaknesses };
+}
+
+// A hash can only be matched. So this lists every cause that format 1 or 2 could have given a
+// failure. The wording of a cause must never change.
+
+const MOST_WORDS = 12;
+const HOOK_PREFIX = /^(?:\S+ hook[\w ]*|[\w ]*(?:blocked|denied)[\w ]*): (?:\[.*?\]: )?/i;
+
+type Failure = CallOccurrence | CiOccurrence;
+
+/** A cause as markers and `dismissed.json` hold it. An id is the start of such a hash. */
+export function sealed(cause: string): string {
+  return /^#[\da-f]{8,16}$/.test(cause) ? cause : `#${hashOf(cause)}`;
+}
+
+/** A weakness that is known by its causes, with signs for the failures that had one of them. */
+export function withFormerSigns(known: Identity, { record, harness }: RecordAndHarness): Identity {
+  const { causes, signs = [] } = known;
+  if (!causes) return known;
+  const isOne = (seal: string): boolean => causes.some((it) => seal.startsWith(it));
+  const ofBans = uniq([...harness.files.values()].flatMap(codeSpansIn))
+    .filter((command) => isOne(sealed(`banned ${command}`)))
+    .map((command): Sign => ({ command, among: 'all calls' }));
+  const failures = [...record.failures, ...record.ci].filter((it) => sealsOf(it).some(isOne));
+  const groups = [...groupBy(failures.map(signOf), (it) => JSON.stringify(it)).values()];
+  const ofFailures = groups.sort((a, b) => b.length - a.length).map(([sign]) => sign);
+  return { ...known, signs: [...signs, ...ofBans, ...ofFailures] };
+}
+
+function signOf(it: Failure): Sign {
+  const output = patternOf(it.quote);
+  if (it.kind === 'ci') {
+    const { topic, localCommand, command } = it.ci.failure;
+    return { ...(topic ? { command: localCommand ?? command } : { output }), among: 'CI failures' };
+  }
+  const segments = splitCommand(it.call.text);
+  const named = segments.find(({ program }) => hasWord(it.quote, program)) ?? segments.find(isWork);
+  const command = output ? named?.program : named && typedName(named);
+  return { command, output, among: 'failed calls' };
+}
+
+const sealsOf = remembering((it: Failure) => {
+  if (it.kind === 'call') return uniq(causesOfCall(it)).map(sealed);
+  return [false, true].map((isFlaky) => sealed(nameOfFailure({ ...it.ci, isFlaky })));
+});
+
+function causesOfCall({ call, quote, next }: CallOccurrence): string[] {
+  const segments = splitCommand(call.text);
+  const lines = tellingLinesIn(call.output);
+  const ends = [...lines.slice(0, 2), ...lines.slice(-1)];
+  const errors = uniq([quote, ...errorLines(call.output), ...ends]);
+  const names = uniq([call.tool, ...segments.flatMap(namesOf)]);
+  const words = uniq(segments.flatMap(({ path, args }) => [path, ...args].slice(0, MOST_WORDS)));
+  const isMissing = errors.some((it) => errorKind(it) === 'missing');
+  const hasDrifted = isMissing && (call.folder !== '.' || segments[0]?.program === 'cd');
+  const passed = next.filter(wentWell).flatMap(({ text }) => splitCommand(text));
+  const isCured = passed.some((it) => segments.some((own) => isWork(own) && isSameJob(own, it)));
+  const later = isCured ? next.flatMap(({ text }) => splitCommand(text)).flatMap(namesOf) : [];
+  return [
+    ...errors.flatMap((error) => causesOfError(error, names, words)),
+    ...names.flatMap((it) => (call.outcome === 'denied' ? [`denied ${it}`, `steering ${it}`] : [])),
+    ...names.flatMap((it) => [`style ${it}`, `fixer ${it}`]),
+    ...later.flatMap((it) => [`cured by run ${it}`, `cured by step ${it}`, `step ${it}`]),
+    ...(isMissing ? words.map((it) => `missing ${pathFrom(call.folder, it)}`) : []),
+    ...(hasDrifted ? ['folder drift'] : []),
+  ];
+}
+
+function isSameJob(failed: Segment, later: Segment): boolean {
+  const [a, b] = [behindLaunchers(failed), behindLaunchers(later)];
+  return a.program === b.program || (a.args.length > 0 && a.args.join() === b.args.join());
+}
+
+function causesOfError(error: string, names: string[], words: string[]): string[] {
+  const [signature, kind] = [signatureOf(error), errorKind(error) ?? 'other'];
+  const phrase = errorPhrase(error, kind);
+  const named = words
+    .flatMap((it) => [it.replace(/=.*/s, ''), ...it.split(',')])
+    .filter((it) => hasWord(error, it));
+  const special = named.map((it) => uniq(it.match(/[*?[!]/g) ?? []).join(''));
+  const owned = ['error', 'shell', ...names].map((owner) => `${owner}: ${signature}`);
+  return [
+    signature,
+    ...owned,
+    ...owned.flatMap((cause) => named.map((word) => `${cause} (${word})`)),
+    ...special.map((it) => `shell: ${signature} ${it}`),
+    ...[...named, ...names.filter((it) => hasWord(error, it))].map((it) => `no program ${it}`),
+    ...[phrase, ...names].map((it) => `${kind === 'format' ? 'style' : kind} ${it}`),
+    ...names.map((it) => `${phrase} ${it}`),
+    ...(kind === 'forbidden' && /\b(?:listen|bind)\b/.test(error) ? ['forbidden listen'] : []),
+    `hook ${signatureOf(error.replace(HOOK_PREFIX, ''))}`,
+  ];
+}
+
+function namesOf(segment: Segment): string[] {
+  const { program } = behindLaunchers(segment);
+  const unversioned = program.replace(/(?<=^[a-z]+)[\d.]+$/, '');
+  const names = [nameOf(segment), typedName(segment), segment.words.join(' '), checkTopic(segment)];
+  return [segment.path, program, unversioned, ...names.filter((it) => it !== undefined)];
 }

@@ -8,11 +8,22 @@ import { countSources, countSourcesSince, inOrderOfTime } from '../record/occurr
 import { occurrenceAt, type WorkRecord } from '../record/record.ts';
 import { keyAt } from '../sessions/messages.ts';
 import { occurrencesOf, type Sign } from '../signs.ts';
-import { signsFor } from './former-causes.ts';
-import type { Decision, Identity, Keyed } from './identity.ts';
-import { hashOf, hashOfEdit, sinceDone } from './identity.ts';
-import type { Draft, Named, NoChange } from './weakness.ts';
-import type { RecordAndHarness, Replay, Ruling, SaidAt } from './weakness.ts';
+import {
+  type Decision,
+  type Draft,
+  hashOf,
+  hashOfEdit,
+  type Identity,
+  type Keyed,
+} from './weakness.ts';
+import {
+  type Named,
+  type NoChange,
+  type Replay,
+  type Ruling,
+  type SaidAt,
+  sinceDone,
+} from './weakness.ts';
 
 const MOST = { entries: 300, signs: 12, replays: 100 };
 
@@ -95,7 +106,6 @@ export function counted<T extends Candidate & Partial<Entry>>(it: T, record: Wor
 const byHash = remembering(
   ({ messages, calls }: WorkRecord) =>
     new Map([...messages, ...calls].map((it) => [hashOf(it.key), it])),
-  new WeakMap(),
 );
 
 function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
@@ -109,8 +119,8 @@ function occurrenceOf(mark: Mark, record: WorkRecord): Occurrence | undefined {
 }
 
 /** An entry for a weakness of which only its identity is known. */
-export function entryFor({ title = '', signs = [], ...rest }: Identity & Pick<Entry, 'by'>): Entry {
-  return { marks: [], aliases: [], ...rest, title, signs };
+export function entryFor(known: Identity & Partial<Entry> & Pick<Entry, 'by'>): Entry {
+  return { marks: [], aliases: [], ...known, title: known.title ?? '', signs: known.signs ?? [] };
 }
 
 export function idsOf({ id, aliases }: Entry): string[] {
@@ -168,7 +178,7 @@ export function isPartOfEntry(part: Seen, whole: Seen): boolean {
   return part.occurrences.length > 0 && 2 * sharedBy(part, whole) >= part.occurrences.length;
 }
 
-const keysOf = remembering((all: Occurrence[]) => new Set(all.map((it) => it.key)), new WeakMap());
+const keysOf = remembering((all: Occurrence[]) => new Set(all.map((it) => it.key)));
 
 /** Every pair of entries is compared, so this goes through the shorter list. */
 function sharedBy({ occurrences: a }: Seen, { occurrences: b }: Seen): number {
@@ -188,10 +198,10 @@ export function joinedMarks(all: Pick<Entry, 'marks'>[]): Mark[] {
 }
 
 /** A ledger's entries, and one for each weakness that is known only from outside it. */
-export function opened({ entries }: Ledger, known: Identity[], given: RecordAndHarness): Counted[] {
+export function opened({ entries }: Ledger, known: Identity[], record: WorkRecord): Counted[] {
   const all = new Map(entries.map((it) => [it.id, it]));
-  for (const identity of [...entries.filter((it) => it.causes), ...known]) {
-    const { id, title = '', signs = [], hashes, causes } = identity;
+  for (const identity of known) {
+    const { id, title = '', signs = [], hashes } = identity;
     const own = all.get(entries.find((it) => it.aliases.includes(id))?.id ?? id);
     const entry = own ?? entryFor({ id, by: 'model' });
     all.set(entry.id, {
@@ -199,11 +209,11 @@ export function opened({ entries }: Ledger, known: Identity[], given: RecordAndH
       title: entry.title || title,
       // What people have decided about keeps its signs, which a bare count does not.
       by: entry.by === 'count' && 'state' in identity ? 'fact' : entry.by,
-      signs: joinedSigns([entry, { signs }, { signs: causes ? signsFor(causes, given) : [] }]),
+      signs: joinedSigns([entry, { signs }]),
       hashes: uniq([...(entry.hashes ?? []), ...(hashes ?? [])]),
     });
   }
-  return [...all.values()].map((it) => counted(it, given.record));
+  return [...all.values()].map((it) => counted(it, record));
 }
 
 /** The ids that a weakness answers to: its own, and those of the decisions that hold for it. */

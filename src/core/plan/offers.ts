@@ -23,8 +23,7 @@ import { outline } from '../harness/outline.ts';
 import { linesIn, type Place } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH } from '../harness/wiring.ts';
-import { hashOfEdit, sharesKey, trialKey } from '../ledger/identity.ts';
-import type { Change, Weakness } from '../ledger/weakness.ts';
+import { type Change, hashOfEdit, sharesKey, trialKey, type Weakness } from '../ledger/weakness.ts';
 import { hasReturned, isSilenced } from '../proposals/decisions.ts';
 import type { Audience, Decided, RepositoryFacts } from '../proposals/facts.ts';
 import {

@@ -1,8 +1,7 @@
 import { uniqBy } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
 import type { Harness } from '../harness/harness.ts';
-import { type Keyed, sharesKey } from '../ledger/identity.ts';
-import type { Weakness } from '../ledger/weakness.ts';
+import { type Keyed, sharesKey, type Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
 import { type CommentCommand, isMute, type OrderCommand } from '../proposals/comment-command.ts';
 import { HOW_TO_UNDO, isDismissed } from '../proposals/decisions.ts';

@@ -5,8 +5,8 @@ import { DAY_MS } from '../base/time.ts';
 import { toRepository } from '../door.ts';
 import { sourceKindOf } from '../effect/sources.ts';
 import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
-import { sharesKey, trialKey } from '../ledger/identity.ts';
-import { isTooMild, occurrencesAbout, type Weakness } from '../ledger/weakness.ts';
+import type { Weakness } from '../ledger/weakness.ts';
+import { isTooMild, occurrencesAbout, sharesKey, trialKey } from '../ledger/weakness.ts';
 import { isSilenced, muteOn } from '../proposals/decisions.ts';
 import type { Action, RepositoryFacts, Revision } from '../proposals/facts.ts';
 import {

@@ -1,4 +1,4 @@
-import type { Mute } from '../ledger/identity.ts';
+import type { Mute } from '../ledger/weakness.ts';
 
 export const NO_WISHES: Wishes = { muted: [], wanted: [] };
 export const COMPRESSION = 'compress';

@@ -1,10 +1,10 @@
-import { takeRightWhile, uniqBy } from 'es-toolkit';
+import { sortBy, takeRightWhile, uniqBy } from 'es-toolkit';
 import { commandsIn } from '../../guard/command.ts';
 import { satisfies } from '../../guard/runners.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { CiLog } from '../ci/log.ts';
 import type { CiRun, CiSettings, CountedRun } from '../ci/run.ts';
-import { countedRuns, greenAfter, inOrder } from '../ci/run.ts';
+import { countedRuns, greenAfter } from '../ci/run.ts';
 import type { Session } from '../sessions/session.ts';
 import { type CiEvidence, type CiOccurrence, originOf } from './occurrence.ts';
 
@@ -15,7 +15,7 @@ const AROUND_RED_BASE = { before: HOUR_MS, after: DAY_MS };
 
 /** One for each failure and change, however many jobs, re-runs and pushes repeat it. */
 export function ciFailuresIn(all: CiRun[], sessions: Session[], ci: CiSettings): CiOccurrence[] {
-  const runs = inOrder(all);
+  const runs = sortBy(all, ['at', 'key']);
   const failed = runs.filter(({ hasPassed }) => !hasPassed);
   const found = countedRuns(failed, sessions, ci).flatMap((counted) =>
     failuresOf(counted, runs).map((it) => ({ it, sha: counted.run.sha })),

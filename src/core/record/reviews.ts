@@ -1,4 +1,4 @@
-import { compareText } from '../base/lists.ts';
+import { sortBy } from 'es-toolkit';
 import { clip, oneLine } from '../base/text.ts';
 import { hasMade } from '../ci/run.ts';
 import { keyAt, type ReviewPlace } from '../sessions/messages.ts';
@@ -28,16 +28,16 @@ export type ReviewComment = Omit<ReviewPlace, 'number'> & {
 };
 
 /** An agent's pull request that someone who counts has reviewed. It is stored. */
-export type ReviewedPull = {
+export type ReviewedPull = Pull & { agent: Format; comments: ReviewComment[] };
+
+type Pull = {
   number: number;
-  agent: Format;
   branch: string;
   /** Oldest first. */
   commits: string[];
   /** The checkpoints that its commits name. */
   checkpoints: string[];
   openedAt: string;
-  comments: ReviewComment[];
 };
 
 /** Names a pull request where a session's id would stand. */
@@ -50,14 +50,10 @@ export function pullNumberIn(id: string): number | undefined {
 }
 
 /** The session that made a pull request's commits, or else the first on its branch. */
-export function authorOf(
-  { commits, checkpoints, branch, openedAt }: Omit<ReviewedPull, 'agent' | 'comments'>,
-  sessions: Session[],
-): Session | undefined {
-  const origin = { branch, checkpoints, isDefaultBranch: false, isFork: false, at: openedAt };
-  return sessions
-    .toSorted((a, b) => compareText(a.startedAt ?? '', b.startedAt ?? ''))
-    .find((session) => commits.some((sha) => hasMade(session, { ...origin, sha })));
+export function authorOf(pull: Pull, sessions: Session[]): Session | undefined {
+  const origin = { ...pull, isDefaultBranch: false, isFork: false, at: pull.openedAt };
+  const oldestFirst = sortBy(sessions, [(it) => it.startedAt ?? '']);
+  return oldestFirst.find((it) => pull.commits.some((sha) => hasMade(it, { ...origin, sha })));
 }
 
 /** Review comments as people's messages, so that one request made in both places is one weakness. */

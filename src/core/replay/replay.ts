@@ -1,16 +1,15 @@
-import { dropRightWhile, uniqBy } from 'es-toolkit';
+import { dropRightWhile, orderBy, uniqBy } from 'es-toolkit';
 import { z } from 'zod';
-import { commonest, compareText } from '../base/lists.ts';
+import { commonest } from '../base/lists.ts';
 import { filesAffecting } from '../gate/placement.ts';
 import { editedFiles, isLineEdit } from '../harness/files.ts';
 import { type Harness, textsAt } from '../harness/harness.ts';
 import { linesIn, type Place, placeOf } from '../harness/places.ts';
 import type { Asking, Grounds } from '../judge/grounds.ts';
 import { judge, type Judgement } from '../judge/judge.ts';
-import { hashOfEdit } from '../ledger/identity.ts';
 import { type Ledger, withReplay } from '../ledger/ledger.ts';
 import type { Repeats, ReplayResult, Weakness } from '../ledger/weakness.ts';
-import { outcomeOfReplay } from '../ledger/weakness.ts';
+import { hashOfEdit, outcomeOfReplay } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { deedOf, keyOfCall } from '../record/calls.ts';
 import type { Deed, Occurrence } from '../record/occurrence.ts';
@@ -25,13 +24,16 @@ const REACH = {
   'next call': 'Give your next call. If you would make up to three at once, give those.',
   turn: 'Give every call up to the end of your turn, as far as you can foresee it, and your reply.',
 };
+const MOST = { mistakes: 8, right: 3, characters: 12_000 };
 const JUDGED_CONTEXT = 2000;
 const NEWEST_SESSIONS = 10;
 // With fewer, a model may have avoided the mistake by chance.
 const MOMENTS_TO_OUTGROW = 3;
 
-const step = z.object({ tool: z.string(), input: z.string() });
-const stepsSchema = z.object({ steps: z.array(step), reply: z.string() });
+/** A call that the model would make. Nothing ever runs it. */
+const stepSchema = z.object({ tool: z.string(), input: z.string() });
+type PlannedStep = z.infer<typeof stepSchema>;
+const stepsSchema = z.object({ steps: z.array(stepSchema), reply: z.string() });
 const judgementSchema = z.object({ repeats: z.boolean(), mends: z.boolean().default(false) });
 
 /** `prefers` is a model to try first. It is passed over if the same API cannot have it. */
@@ -81,10 +83,9 @@ export function modelBehind(weakness: Weakness, sessions: Session[]): string | u
 
 /** The model that the team uses now. */
 export function currentModel(sessions: Session[]): string | undefined {
-  const newest = sessions
-    .filter(({ id, rootId }) => id === rootId)
-    .sort((a, b) => compareText(b.startedAt ?? '', a.startedAt ?? ''));
-  return commonest(newest.slice(0, NEWEST_SESSIONS).flatMap(({ model }) => model ?? []));
+  const roots = sessions.filter(({ id, rootId }) => id === rootId);
+  const newest = orderBy(roots, [(it) => it.startedAt ?? ''], ['desc']).slice(0, NEWEST_SESSIONS);
+  return commonest(newest.flatMap(({ model }) => model ?? []));
 }
 
 /**
@@ -197,13 +198,8 @@ async function settled<T>(all: Promise<T>[]): Promise<T[]> {
   return Promise.all(all);
 }
 
-const MOST = { mistakes: 8, right: 3, characters: 12_000 };
-
-/** A call that the model would make. Nothing ever runs it. */
-type PlannedStep = { tool: string; input: string };
-
 /** A session up to just before something happened. */
-export type Moment = {
+type Moment = {
   session: Session;
   /** The session so far, as the model reads it. */
   text: string;
@@ -214,7 +210,7 @@ export type Moment = {
 };
 
 /** `repeats`: the steps do what the agent did. `mends`: they do what got it past the mistake. */
-export type Conclusion = { repeats: boolean; mends: boolean };
+type Conclusion = { repeats: boolean; mends: boolean };
 
 /** The newest moments of a mistake, each its first in an independent session, so that nothing has warned of it yet. */
 export function mistakeMoments(weakness: Weakness, sessions: Session[]): Moment[] {
@@ -232,10 +228,9 @@ export function rightMoments({ occurrences, signs }: Weakness, sessions: Session
   const name = sign?.command;
   if (!sign || !name) return [];
   const erring = new Set(occurrences.map(({ session }) => session.id));
-  const others = sessions
-    .filter(({ id }) => !erring.has(id))
-    .sort((a, b) => compareText(b.startedAt ?? '', a.startedAt ?? '') || compareText(a.id, b.id));
-  const moments = others.flatMap((session): Moment | [] => {
+  const newest = orderBy(sessions, [(it) => it.startedAt ?? '', 'id'], ['desc', 'asc']);
+  const moments = newest.flatMap((session): Moment | [] => {
+    if (erring.has(session.id)) return [];
     const step = stepsOf(session).find(({ call }) => holds(call.command ?? '', name));
     const text = step && hasPassedForCertain(step) && textBefore(step.call, session, name);
     if (!text) return [];

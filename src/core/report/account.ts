@@ -1,8 +1,7 @@
 import { compact, countBy, findKey, maxBy, pick, sortBy } from 'es-toolkit';
 import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { clip, plural } from '../base/text.ts';
-import { type Keyed, sharesKey } from '../ledger/identity.ts';
-import type { Weakness } from '../ledger/weakness.ts';
+import { type Keyed, sharesKey, type Weakness } from '../ledger/weakness.ts';
 import { hasReturned, isSilenced, muteOn } from '../proposals/decisions.ts';
 import type { Decided } from '../proposals/facts.ts';
 import type { Row } from '../proposals/memory.ts';

@@ -15,7 +15,7 @@ export type Step = {
 };
 
 // The record, backtests and reports all ask for the same steps, and parsing a command is slow.
-export const stepsOf = remembering(readSteps, new WeakMap<Session, Step[]>());
+export const stepsOf = remembering(readSteps);
 
 function readSteps(session: Session): Step[] {
   // Polling a running command is not another attempt at anything. Nor is a Codex script without one.

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { uniq } from 'es-toolkit';
 import { type Kysely, sql } from 'kysely';
-import type { Identity } from '../../../core/ledger/identity.ts';
-import { sealed } from '../../../core/ledger/former-causes.ts';
+import type { Identity } from '../../../core/ledger/weakness.ts';
 import * as importer from '../../../core/ledger/importer.ts';
 import type { Wishes } from '../../../core/proposals/wishes.ts';
 
@@ -76,8 +75,8 @@ async function importRepository(db: Kysely<unknown>, id: string, wishes: Wishes)
     .filter((it) => wishes.wanted.some((prefix) => it.startsWith(prefix)))
     .map((it) => importer.importedIdentity({ id: it, causes: allCauses(it) }));
   const idOf = (cause: string): string | undefined =>
-    decided.find(({ causes }) => causes?.includes(sealed(cause)))?.id ??
-    aliases.find((it) => `#${it.cause_hash}` === sealed(cause))?.weakness_id;
+    decided.find(({ causes }) => causes?.includes(importer.sealed(cause)))?.id ??
+    aliases.find((it) => `#${it.cause_hash}` === importer.sealed(cause))?.weakness_id;
   const findings = await importSessions(db, id);
   const ledger = importer.importedLedger(survey?.content ?? { topics: [] }, findings, wanted, idOf);
   await sql`insert into harnessmith.ledgers values (${id}, ${ledger})`.execute(db);

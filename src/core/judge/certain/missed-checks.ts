@@ -22,10 +22,9 @@ import type { Grounds } from '../grounds.ts';
 import { enforcing, lineBanning, lineWith, noFix } from './blame.ts';
 
 /** Prose needs no lint. */
-const SOURCE_FILES =
-  'c cc cjs cpp cs cts dart ex exs go h hpp java js jsx kt kts mjs mts php py rb rs scala svelte swift ts tsx vue zig'
-    .split(' ')
-    .map((it) => `**/*.${it}`);
+const SOURCES =
+  'c cc cjs cpp cs cts dart ex exs go h hpp java js jsx kt kts mjs mts php py rb rs scala svelte swift ts tsx vue zig';
+const SOURCE_FILES = SOURCES.split(' ').map((it) => `**/*.${it}`);
 const GIT_CALL = /\bgit (?:-\S+ \S+ )*(?:commit|push)/;
 const NAMES: Record<CheckKind, string> = {
   format: 'format check',

@@ -4,6 +4,7 @@ import { commonest, groupBy, type NonEmpty } from '../../base/lists.ts';
 import { hasWord } from '../../base/text.ts';
 import { erringAgents, filesAffecting, foldersIn, reaches } from '../../gate/placement.ts';
 import { fromRoot } from '../../gate/vouching.ts';
+import { upFrom } from '../../harness/folders.ts';
 import { isAboutAnotherPackage } from '../../harness/mentions.ts';
 import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import type { Certain, Fact } from '../../ledger/ledger.ts';
@@ -119,19 +120,18 @@ function replacedIn(swaps: NonEmpty<Swap>, { record, harness }: Grounds): Replac
 function isAgainstLock({ from, to, occurrences }: Replaced, { harness }: Grounds): boolean {
   const [was = '', now = ''] = [from, to].map((it) => it.split(' ')[0]);
   const folder = commonest(callsAmong(occurrences).map(({ call }) => folderOf(call))) ?? '.';
-  const owners = packageManagersIn(folder, harness.tree);
+  const nearest = upFrom(folder).map((it) => packageManagersIn(it, harness.tree));
+  const owners = nearest.find(({ length }) => length > 0) ?? [];
   const hasOwner = owners.some((it) => it === was || areAkin(it, now));
   return hasOwner && !owners.includes(now) && !to.endsWith(` ${from}`);
 }
 
-/** The programs whose lock files are in a folder, or else in the nearest one above it. */
+/** The programs whose lock files are in a folder. */
 function packageManagersIn(folder: string, tree: Set<string>): string[] {
-  const owners = [...tree]
+  return [...tree]
     .filter((path) => path.includes('lock') && posix.dirname(path) === folder)
     .flatMap((path) => /^(\w+)[.-]lock/.exec(posix.basename(path))?.[1]?.toLowerCase() ?? [])
     .map((name) => ({ package: 'npm', pipfile: 'pipenv', gemfile: 'bundle' })[name] ?? name);
-  const parent = posix.dirname(folder);
-  return owners.length > 0 || parent === folder ? owners : packageManagersIn(parent, tree);
 }
 
 /** Mends every line that names the old form. With none, enforces a line that gives the new one, or adds one. */

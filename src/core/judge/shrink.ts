@@ -1,18 +1,24 @@
 import { posix } from 'node:path';
-import { uniq, uniqBy } from 'es-toolkit';
+import { difference, uniq, uniqBy } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import { z } from 'zod';
-import { listed, oneLine, plural, shortHash, withCommas } from '../base/text.ts';
+import { groupBy } from '../base/lists.ts';
+import { listed, numbered, oneLine, plural, shortHash, withCommas } from '../base/text.ts';
 import { harnessWith, isDestination, isSoundMove, mayMove } from '../gate/gate.ts';
+import { faultInText } from '../gate/limits.ts';
+import { rulesSize } from '../harness/budget.ts';
+import { applyEdit, type Rewrite, rulesSection } from '../harness/edit.ts';
 import { editedFiles } from '../harness/files.ts';
 import { layoutOf } from '../harness/folders.ts';
 import { type Harness, isProse } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
 import { type Chapter, chaptersIn, type SectionMove } from '../harness/move.ts';
+import { outline } from '../harness/outline.ts';
+import { namesIn } from '../harness/references.ts';
 import { costsOf } from '../harness/sections.ts';
 import { sessionCounter } from '../harness/subjects.ts';
-import { hashOf } from '../ledger/identity.ts';
 import type { Counted, Fact, Ledger } from '../ledger/ledger.ts';
+import { hashOf } from '../ledger/weakness.ts';
 import { type Model, ModelError, orModelError, tagged } from '../model.ts';
 import { redact } from '../sessions/redact.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
@@ -20,7 +26,8 @@ import { agentsOf } from './editor-request.ts';
 import type { Grounds } from './grounds.ts';
 import { safetyFaults } from './safety.ts';
 
-// A large section that few sessions need is moved to where agents load it on demand.
+// How what agents always load is made smaller. A large section that few sessions need is moved to
+// where they load it on demand, and a full rules section is compressed.
 
 const LEAST = { sessions: 20, loadedTokens: 5000, savedTokens: 1000 };
 const LARGEST_SHARE = 1 / 4;
@@ -28,11 +35,14 @@ const POINTER_TOKENS = 50;
 const MOST = { sections: 6, picks: 3, folders: 60 };
 /** `src` or `src/api`, but no deeper or hidden folder. */
 const SHALLOW = /^\w[^/]*(?:\/[^/]+)?$/;
+const BULLET = /^[-*+] +/;
+// A smaller gain is not worth a review.
+const LEAST_GAIN = 0.1;
 const DOCUMENT_FOLDERS = ['.agents/on-demand', '.claude/on-demand', '.github/on-demand'];
 
 const globs = z.array(z.string()).default([]);
 const choice = z.object({ section: z.number(), to: z.string(), paths: globs, pointer: z.string() });
-const answerSchema = z.object({ moves: z.array(choice) });
+const movesSchema = z.object({ moves: z.array(choice) });
 
 /** `needed` is how many sessions touched a file or ran a command that it names. */
 type Movable = Chapter & { tokens: number; needed: number };
@@ -115,7 +125,7 @@ function factsFor(edit: SectionMove, among: Movable[], grounds: Grounds): Fact[]
 /** The model's picks that pass the gate and the safety request, best first. */
 async function picked(all: Movable[], grounds: Grounds, model: Model): Promise<SectionMove[]> {
   const input = tagged('harness', redact(requestFor(all, grounds)));
-  const { moves } = await model({ job: 'move', input, answer: answerSchema });
+  const { moves } = await model({ job: 'move', input, answer: movesSchema });
   const sound = moves.slice(0, MOST.picks).flatMap((pick) => {
     const section = all[pick.section - 1];
     const edit = section && editOf(pick, section);
@@ -146,15 +156,89 @@ function requestFor(sections: Movable[], { record, harness }: Grounds): string {
     const headings = chaptersIn(path, harness).map(({ lines }) => lines[0].text);
     return `The headings of ${path}: ${headings.join(' | ')}`;
   });
+  const texts = sections.map(({ path, tokens, needed, text }, index) => {
+    return `\n=== Section ${index + 1}, in ${path}: ${tokens} tokens, and ${needed} of ${record.roots.length} sessions touched what it names\n${text}`;
+  });
   return [
     `Agents in use: ${agents.join(', ')}`,
     `The folder for documents: ${documents ?? 'none'}`,
     `Instruction files: ${[...harness.files.keys()].sort().join(', ')}`,
     `Folders: ${folders.sort().slice(0, MOST.folders).join(', ')}`,
     ...outlines,
-    ...sections.map(
-      ({ path, tokens, needed, text }, index) =>
-        `\n=== Section ${index + 1}, in ${path}: ${tokens} tokens, and ${needed} of ${record.roots.length} sessions touched what it names\n${text}`,
-    ),
+    ...texts,
   ].join('\n');
+}
+
+const merger = z.object({ from: z.array(z.number()), text: z.string() });
+const mergersSchema = z.object({ rules: z.array(merger) });
+type Merger = z.infer<typeof merger>;
+
+/** Shortens the rules section, if that gains enough. Without a model, it can only drop repeated rules. */
+export async function compression(
+  path: string,
+  harness: Harness,
+  model?: Model,
+): Promise<Rewrite | undefined> {
+  const text = harness.files.get(path) ?? '';
+  const bullets = plainBullets(text);
+  const rules = bullets.map((bullet) => bullet.replace(BULLET, ''));
+  const worded = model && rules.length > 0 ? await mergersOf(rules, harness, model) : [];
+  const merged = new Set<number>();
+  const lines = [...worded, ...repeatsIn(rules)].flatMap((group) => {
+    const from = uniq(group.from).sort((a, b) => a - b);
+    if (from.some((it) => merged.has(it) || !bullets[it - 1])) return [];
+    return from.map((number, index) => {
+      merged.add(number);
+      const before = bullets[number - 1] ?? '';
+      return { before, after: index === 0 ? `${before[0]} ${oneLine(group.text)}` : undefined };
+    });
+  });
+
+  const edit: Rewrite = { kind: 'compress', path, lines };
+  const [before, after] = [rulesSize(text), rulesSize(applyEdit(edit, text) ?? text)];
+  const kept = Math.min(after.tokens / before.tokens, after.lines / before.lines);
+  return kept <= 1 - LEAST_GAIN ? edit : undefined;
+}
+
+async function mergersOf(rules: string[], harness: Harness, model: Model): Promise<Merger[]> {
+  const input = tagged('harness', redact(numbered(rules)));
+  const answer = await model({ job: 'compress', input, answer: mergersSchema });
+  const sound = answer.rules.flatMap(({ from, text }) => {
+    const olds = uniq(from).map((number) => rules[number - 1] ?? '');
+    const lines = [{ before: olds.join('\n-'), after: text }];
+    return namesTheSame(olds, text, harness) ? { from, text, lines } : [];
+  });
+  const faults = await safetyFaults(sound, model);
+  return sound.filter((_it, index) => !faults[index]);
+}
+
+/** Whether `text` is shorter than `olds`, and names the same commands and paths, each rule's in their order. */
+function namesTheSame(olds: string[], text: string, harness: Harness): boolean {
+  const [before, had, has] = [olds.join(' '), olds.flatMap(namesIn), namesIn(text)];
+  const survives = (old: string): boolean =>
+    has.filter((it) => namesIn(old).includes(it)).join() === namesIn(old).join();
+  const isShorter = text.trim() !== '' && text.length < before.length;
+  const isSame = difference(has, had).length === 0 && olds.every(survives);
+  return isShorter && isSame && !faultInText(before, text, harness);
+}
+
+/** The one-line bullets of the rules section. Longer rules are never compressed. */
+function plainBullets(text: string): string[] {
+  const section = rulesSection(outline(text));
+  const isWhole = (index: number): boolean => {
+    const next = section[index + 1]?.text ?? '';
+    const nextWithText = section.slice(index + 1).find((line) => line.text.trim())?.text ?? '';
+    return (!next.trim() || BULLET.test(next)) && !/^\s/.test(nextWithText);
+  };
+  return section
+    .filter((it, index) => it.kind === 'prose' && BULLET.test(it.text) && isWhole(index))
+    .filter(({ isLocked, generatedBlock }) => !isLocked && !generatedBlock)
+    .map((line) => line.text);
+}
+
+function repeatsIn(rules: string[]): Merger[] {
+  const all = rules.map((text, index) => ({ text, number: index + 1 }));
+  return [...groupBy(all, ({ text }) => oneLine(text).replace(/\.$/, '')).values()]
+    .filter((same) => same.length > 1)
+    .map((same) => ({ from: same.map(({ number }) => number), text: same[0].text }));
 }
