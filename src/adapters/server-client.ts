@@ -58,16 +58,12 @@ export async function callServer<T>(
   const parsed = answer.safeParse(parseJson(text));
   if (response.ok && parsed.success) return parsed.data;
   const stated = z.object({ error: z.string() }).safeParse(parseJson(text)).data?.error;
+  const { status, headers } = response;
   // Without our JSON error, the answer came from a proxy or a network's login page.
   if (!stated)
-    throw new ServerError(
-      `${server} answered ${response.status}, but not as a Harnessmith server.`,
-    );
-  throw new ServerError(
-    stated.replace(/\p{C}/gu, ' '),
-    response.status,
-    Number(response.headers.get('retry-after')),
-  );
+    throw new ServerError(`${server} answered ${status}, but not as a Harnessmith server.`);
+  const retryAfter = Number(headers.get('retry-after'));
+  throw new ServerError(stated.replace(/\p{C}/gu, ' '), status, retryAfter);
 }
 
 // An earlier release's server sends none of these.
@@ -82,17 +78,14 @@ const accessSchema = z.object({
 export type OpenTarget = { name: string; redact: string[]; settingsFault?: string };
 
 /** The first of a checkout's targets that takes uploads. A fork's own usually has no App. */
-export async function firstOpenTarget(
-  connection: Connection,
-  targets: string[],
-): Promise<OpenTarget> {
+export async function firstOpenTarget(to: Connection, targets: string[]): Promise<OpenTarget> {
   const names = namesOf(targets);
   let refusal: ServerError | undefined;
   for (const name of names) {
     const query = difference(names, [name]).map((it) => `remote=${encodeURIComponent(it)}`);
     try {
       const route = `GET /repos/${name}/access?${query.join('&')}`;
-      const access = await callServer(connection, route, accessSchema);
+      const access = await callServer(to, route, accessSchema);
       const { host, areForks = names.length === 1 } = access;
       await requireKinship(targets, async () => ({ host, areForks }));
       return { ...access, name };
@@ -105,11 +98,8 @@ export async function firstOpenTarget(
 }
 
 /** The body of an upload: the session, without its local file's path. */
-export function uploadBody({
-  file: _file,
-  ...session
-}: Passed<'server', Session & { file?: string }>): string {
-  return JSON.stringify(session);
+export function uploadBody(session: Passed<'server', Session>): string {
+  return JSON.stringify({ ...session, file: undefined });
 }
 
 /** `restore` also brings back a session that was forgotten. */
@@ -123,4 +113,21 @@ export async function uploadSession(
   const answer = z.object({ status: z.string() });
   const route = `POST /repos/${target}/sessions${restore ? '?restore=true' : ''}`;
   return (await callServer(connection, route, answer, body)).status;
+}
+
+/** In a GitHub Actions job, its OIDC token for one server. */
+export async function actionsToken(server: string): Promise<string | undefined> {
+  const address = process.env.ACTIONS_ID_TOKEN_REQUEST_URL;
+  if (!address && process.env.GITHUB_ACTIONS)
+    throw new InputError('The job needs `permissions: id-token: write` to upload.');
+  if (!address) return undefined;
+  const url = new URL(address);
+  url.searchParams.set('audience', new URL(server).origin);
+  const headers = { authorization: `Bearer ${process.env.ACTIONS_ID_TOKEN_REQUEST_TOKEN}` };
+  const answer: unknown = await fetch(url, { headers, signal: AbortSignal.timeout(30_000) })
+    .then((response) => response.json())
+    .catch(() => undefined);
+  const token = z.object({ value: z.string() }).safeParse(answer).data?.value;
+  if (!token) throw new InputError('GitHub Actions did not give the job an OIDC token.');
+  return token;
 }

@@ -6,9 +6,7 @@ import * as client from '../adapters/server-client.ts';
 import type { Reply } from '../core/ask/history.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
-import { markdownAsText } from './markdown.ts';
-import { print } from './terminal.ts';
-import type { Options } from './usage/usage.ts';
+import { markdownAsText, type Options, print } from './terminal.ts';
 
 type Flags = Options & { server?: string; name?: string; model?: boolean };
 

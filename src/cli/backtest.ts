@@ -9,8 +9,7 @@ import { backtest as tryRule, type Hit, needlessAmong } from '../core/gate/backt
 import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import { gatherSessions } from './sessions.ts';
-import { harmless, paint, print, withFeedback } from './terminal.ts';
-import type { Options } from './usage/usage.ts';
+import { harmless, type Options, paint, print, withFeedback } from './terminal.ts';
 
 const SHOWN = 5;
 

@@ -1,11 +1,10 @@
 import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
-import { agentsIn } from '../core/harness/loading.ts';
 import { plural } from '../core/base/text.ts';
 import { checkHarness } from '../core/harness/check.ts';
+import { agentsIn } from '../core/harness/loading.ts';
 import { costsInWords, costsOf } from '../core/harness/sections.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
-import { print, warn } from './terminal.ts';
-import type { Options } from './usage/usage.ts';
+import { type Options, print, warn } from './terminal.ts';
 
 export async function check(options: Options & { base?: string }): Promise<void> {
   const { repository, base } = options;

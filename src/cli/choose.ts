@@ -9,9 +9,8 @@ import { wordsOf } from '../core/proposals/revise.ts';
 import type { Item } from '../core/report/account.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
 import { soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
-import { paintDiff } from './markdown.ts';
 import * as output from './scan-output.ts';
-import { harmless, wrap } from './terminal.ts';
+import { harmless, paintDiff, wrap } from './terminal.ts';
 
 /** The paths that a choice has changed. Undefined if the person quits. */
 type Written = string[] | undefined;

@@ -2,27 +2,49 @@ import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { createAppAuth } from '@octokit/auth-app';
+import { Octokit } from '@octokit/rest';
 import { difference, uniqBy } from 'es-toolkit';
-import { type Check, note, ok, problem } from '../adapters/checks/check.ts';
+import { z } from 'zod';
+import { type AsApp, checkApp, checkInstallation } from '../adapters/checks/app.ts';
+import * as live from '../adapters/checks/check.ts';
+import { type Check, note, ok, problem, unknown } from '../adapters/checks/check.ts';
+import { checkToken } from '../adapters/checks/repository.ts';
+import { patientFetch } from '../adapters/github/fetch.ts';
+import type { Remote } from '../adapters/github/remote.ts';
 import { loadCheckout } from '../adapters/local/checkout.ts';
-import { targetsFor } from '../adapters/local/remotes.ts';
+import {
+  githubApiUrl,
+  githubToken,
+  namesOf,
+  NO_TOKEN,
+  targetsFor,
+} from '../adapters/local/remotes.ts';
 import * as state from '../adapters/local/state.ts';
-import { firstOpenTarget } from '../adapters/server-client.ts';
+import { modelSettingsOf } from '../adapters/models/settings.ts';
+import { callServer, firstOpenTarget } from '../adapters/server-client.ts';
+import { environmentSchema } from '../app/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { type Harness, realPath, WORKFLOW } from '../core/harness/harness.ts';
 import { codexBytes, filesLoadedBy } from '../core/harness/loading.ts';
 import { HOOKED_AGENTS, isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, USUAL_AGENTS, wiredSettings } from './init.ts';
-import type { LiveOptions } from './live.ts';
-import { paint, print, withFeedback, wrap } from './terminal.ts';
+import { answererFor, findVia, type ModelOptions } from './model.ts';
+import { type Options, paint, print, withFeedback, wrap } from './terminal.ts';
+
+type Flags = Options & ModelOptions & { live?: boolean };
 
 const COLOURS = { ok: 'green', problem: 'red', note: 'yellow', unknown: 'yellow' } as const;
 const INIT = 'Run `harnessmith init`.';
+const NOT_ON_PATH =
+  '`harnessmith` is not on the PATH, so the hooks cannot run it. Install it globally.';
 const NO_SERVER =
   'No server is in use, and `scan`, `run` and the Action need none. To join one, run `harnessmith login SERVER` and `harnessmith init`.';
+const NO_MODEL = 'This machine has no model. Set ANTHROPIC_API_KEY, or log in to claude or codex.';
+const checkSchema = z.object({ status: z.enum(live.STATUSES), message: z.string() });
 
-export async function doctor(options: LiveOptions & { live?: boolean }): Promise<void> {
+export async function doctor(options: Flags): Promise<void> {
   const { repository } = options;
   const harness = await loadCheckout(repository);
   const agents = await agentsInUse(repository, harness);
@@ -32,7 +54,6 @@ export async function doctor(options: LiveOptions & { live?: boolean }): Promise
   const all = usesServer ? await checkConnection(harness, agents, options) : [note(NO_SERVER)];
   all.push(...agents.flatMap((agent) => checkInstructions(repository, agent, harness) ?? []));
   if (options.live) {
-    const { tryApp, tryModel, tryToken } = await import('./live.ts');
     const usesAction = [...harness.configs].some(
       ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/i.test(text),
     );
@@ -52,23 +73,16 @@ export async function doctor(options: LiveOptions & { live?: boolean }): Promise
 }
 
 /** All that it takes for this machine's sessions to reach a server. */
-async function checkConnection(
-  harness: Harness,
-  agents: Format[],
-  options: LiveOptions,
-): Promise<Check[]> {
+async function checkConnection(harness: Harness, agents: Format[], flags: Flags): Promise<Check[]> {
   const folders = process.env.PATH?.split(delimiter) ?? [];
-  const hooks = agents.map((it) => checkHooks(options.repository, harness, it).catch(asProblem));
+  const isOnPath = folders.some((it) => existsSync(join(it, 'harnessmith')));
+  const hooks = agents.map((it) => checkHooks(flags.repository, harness, it).catch(asProblem));
   const lacking = difference(USUAL_AGENTS, agents).map((it) =>
     note(`${AGENT_NAMES[it]} lacks the hooks. If a teammate uses it, run \`harnessmith init\`.`),
   );
   return [
-    folders.some((it) => existsSync(join(it, 'harnessmith')))
-      ? ok('`harnessmith` is on the PATH.')
-      : problem(
-          '`harnessmith` is not on the PATH, so the hooks cannot run it. Install it globally.',
-        ),
-    await checkLogin(options).catch(asProblem),
+    isOnPath ? ok('`harnessmith` is on the PATH.') : problem(NOT_ON_PATH),
+    await checkLogin(flags).catch(asProblem),
     ...(await checkUploads()),
     ...(await Promise.all(hooks)),
     ...(agents.length === 0 ? [problem(`No agent has the hooks. ${INIT}`)] : lacking),
@@ -80,7 +94,7 @@ function asProblem(error: unknown): Check {
   throw error;
 }
 
-async function checkLogin(options: LiveOptions): Promise<Check> {
+async function checkLogin(options: Flags): Promise<Check> {
   const login = await state.logins.get(state.LOGIN);
   const advice = 'Run `harnessmith login SERVER`.';
   if (!login) return problem(`You are not logged in, so nothing is uploaded. ${advice}`);
@@ -140,4 +154,75 @@ function checkInstructions(repository: string, agent: Format, harness: Harness):
   if (agent === 'codex' && Buffer.byteLength(text) > limit)
     return problem(`Codex reads only the first ${Math.round(limit / 1024)} KiB of AGENTS.md.`);
   return ok(`${AGENT_NAMES[agent]} loads AGENTS.md.`);
+}
+
+async function tryModel(options: Flags): Promise<Check[]> {
+  const via = options.via ?? (modelSettingsOf(process.env) ? 'api' : await findVia());
+  if (!via) return [note(NO_MODEL)];
+  const modelId = options.modelId ?? ((via === 'api' && process.env.MODEL_ID) || undefined);
+  const { model, name } = await answererFor(via, modelId, () => {}, live.PATIENCE_MS);
+  return [
+    live.modelCheck(
+      name,
+      await live.ping(model),
+      process.env.GITHUB_ACTIONS ? 'public' : 'terminal',
+    ),
+  ];
+}
+
+/** With the App's credentials, or else through the server of the person's login. */
+async function tryApp(options: Flags): Promise<Check[]> {
+  const [asApp, login] = [appInEnvironment(), await state.logins.get(state.LOGIN)];
+  if (asApp) {
+    // An operator may be in no checkout.
+    const ofRepository = await repoOf(options).then(
+      (repo) => checkInstallation(asApp, repo),
+      ({ message }: Error) => [unknown(`No repository was checked. ${message}`)],
+    );
+    return [...(await checkApp(asApp)), ...ofRepository];
+  }
+  if (!login)
+    return [unknown('The App was not checked. That takes a login, or APP_ID and PRIVATE_KEY.')];
+  const { name } = await firstOpenTarget(login, await targetsFor(options.repository, options));
+  const answer = z.object({ checks: checkSchema.array() });
+  return (await callServer(login, `GET /repos/${name}/checks`, answer)).checks;
+}
+
+/** Where the App opens the pull requests, `gh`'s token does not matter. */
+async function tryToken(hasWorkflow: boolean, options: Flags): Promise<Check[]> {
+  const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
+  if (
+    !GH_TOKEN &&
+    !GITHUB_TOKEN &&
+    ((APP_ID && PRIVATE_KEY) || (await state.logins.get(state.LOGIN)))
+  )
+    return [];
+  const auth = await githubToken();
+  if (!auth) return [unknown(`What \`run\` and the Action need was not checked. ${NO_TOKEN}`)];
+  return checkToken({ octokit: connect({ auth }), repo: await repoOf(options) }, hasWorkflow);
+}
+
+async function repoOf(options: Flags): Promise<Remote['repo']> {
+  const [name = ''] = namesOf(await targetsFor(options.repository, options));
+  const [owner = '', repo = ''] = name.split('/');
+  return { owner, repo };
+}
+
+function appInEnvironment(): AsApp | undefined {
+  if (!process.env.APP_ID || !process.env.PRIVATE_KEY) return undefined;
+  const schema = environmentSchema.pick({ APP_ID: true, PRIVATE_KEY: true });
+  const { data, error } = schema.safeParse(process.env);
+  if (error) throw new InputError(`${error.issues[0]?.path.join()}: ${error.issues[0]?.message}.`);
+  const app = { appId: data.APP_ID, privateKey: data.PRIVATE_KEY };
+  return async (id) =>
+    connect({ authStrategy: createAppAuth, auth: id ? { ...app, installationId: id } : app });
+}
+
+function connect(credentials: object): Remote['octokit'] {
+  return new Octokit({
+    ...credentials,
+    baseUrl: githubApiUrl(),
+    request: { fetch: patientFetch(200), signal: AbortSignal.timeout(live.PATIENCE_MS) },
+    log: { debug() {}, info() {}, warn() {}, error() {} },
+  });
 }

@@ -9,7 +9,7 @@ import { packageFile } from '../adapters/package-files.ts';
 
 /** The hook for a session's start and end. It has about a second, and must print nothing. */
 export async function hook(moment: 'start' | 'end' | 'flush'): Promise<void> {
-  if (moment === 'flush') return (await import('./flush.ts')).flush();
+  if (moment === 'flush') return (await import('./upload.ts')).flush();
   const payload = (await json(process.stdin).catch(() => null)) as Record<string, unknown> | null;
   const field = (...names: string[]): string | undefined =>
     names.flatMap((name) => payload?.[name]).find((value) => typeof value === 'string');

@@ -1,6 +1,6 @@
 import { difference, uniq } from 'es-toolkit';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
-import { discoverAllSessions } from '../adapters/local/discovery.ts';
+import { discoverSessions } from '../adapters/local/discovery.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
 import { territoryOf } from '../adapters/local/territory.ts';
 import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
@@ -8,10 +8,9 @@ import { InputError, orInputError } from '../core/base/input-error.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import * as wiring from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
-import { checkpointSessions } from './checkpoints.ts';
 import { uploadNotice } from './privacy.ts';
-import { withFeedback } from './terminal.ts';
-import type { Options } from './usage/usage.ts';
+import { checkpointSessions } from './sessions.ts';
+import { type Options, withFeedback } from './terminal.ts';
 
 const { GUARD_PATH, RULES_PATH, WIRING, isHooked } = wiring;
 /** These need no file of their own, so nothing on this machine shows whether a teammate uses them. */
@@ -52,7 +51,7 @@ export async function agentsInUse(repository: string, harness: Harness): Promise
   const territory = await territoryOf(repository);
   const sessions = await withFeedback(async ({ show }) => {
     const [quiet, unkept] = [{ show, warnings: [] }, new TranscriptCache(territory, undefined)];
-    const own = await discoverAllSessions(territory, quiet);
+    const own = await discoverSessions(territory, quiet);
     if (!harness.settings.checkpoints.read) return own;
     return [...own, ...(await checkpointSessions(repository, unkept, quiet))];
   });

@@ -1,22 +1,44 @@
+import { resolve } from 'node:path';
 import { estimateTokenCount } from 'tokenx';
+import which from 'which';
+import type { Usage } from '../adapters/anthropic.ts';
 import type { Feedback } from '../adapters/local/discovery.ts';
 import { consents, keyOfRepository, modelAnswers } from '../adapters/local/state.ts';
 import { type Budget, DEFAULT_TOKEN_BUDGET, withinBudget } from '../adapters/models/budget.ts';
+import { claudeProgram } from '../adapters/models/claude-program.ts';
+import { codexProgram } from '../adapters/models/codex-program.ts';
 import { withKeptAnswers } from '../adapters/models/kept-answers.ts';
+import { isLoggedIn, programModel } from '../adapters/models/program.ts';
 import { textOf } from '../adapters/models/question.ts';
-import { Cancelled, InputError } from '../core/base/input-error.ts';
+import { modelSettingsOf } from '../adapters/models/settings.ts';
+import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
 import { modelFault } from '../core/door.ts';
 import { type Model, ModelError } from '../core/model.ts';
-import { answererFor, costInWords, findVia, type Via } from './answerer.ts';
 import { wrap } from './terminal.ts';
+
+const PROGRAMS = { claude: claudeProgram, codex: codexProgram };
+const NO_KEY =
+  'The model needs a key in ANTHROPIC_API_KEY. With no key, use --via claude or --via codex.';
+
+/** The Anthropic API's list prices, in US dollars for a million tokens. */
+const PRICES: Record<string, { input: number; output: number }> = {
+  'claude-sonnet-5-6': { input: 2, output: 10 },
+  'claude-opus-5-6': { input: 4, output: 20 },
+  'claude-fable-5-2': { input: 8, output: 40 },
+};
+
+type Via = 'api' | keyof typeof PROGRAMS;
+
+/** Whoever answers a command's questions. `route` says where the text goes, and who pays. */
+type Answerer = { model: Model; name: string; route: string; paysListPrice?: boolean };
 
 /** The tokens that this process has used or reserved. A command can connect to several models. */
 let taken = 0;
 
 export type ModelOptions = { model?: boolean; via?: Via; modelId?: string; yes?: boolean };
 
-type Connected = {
+export type Connected = {
   /** Rejects with `Cancelled` if the person declines to spend. */
   model: Model;
   name: string;
@@ -56,11 +78,10 @@ export async function connectToModel(
     if ((await consent) === false) throw new Cancelled('Nothing was sent to the model.');
     count.asked += 1;
     showProgress();
-    const asked = limited(question).then((answer) => {
-      count.answered += 1;
-      return answer;
-    });
-    return asked.finally(showProgress);
+    const answer = await limited(question);
+    count.answered += 1;
+    showProgress();
+    return answer;
   };
 
   // A folder that cannot be written must not lose an answer that was paid for.
@@ -145,4 +166,53 @@ export async function offerModel(
     if (!isGiven) return undefined;
   }
   return connectToModel({ via, yes: true }, feedback);
+}
+
+export async function answererFor(
+  via: Via,
+  modelId?: string,
+  onUsage: (usage: Usage) => unknown = () => {},
+  timeLimitMs?: number,
+): Promise<Answerer> {
+  if (via !== 'api') {
+    const [program, file] = [PROGRAMS[via], await findProgram(via)];
+    const missing = `--via ${via} needs ${program.name}, but \`${via}\` is not on the PATH.`;
+    if (!file) throw new InputError(missing);
+    return {
+      model: programModel({ program, file, modelId, timeLimitMs }, onUsage),
+      name: modelId ? `${program.name} (${modelId})` : program.name,
+      route: `through your own ${program.name}, on its plan`,
+    };
+  }
+  const settings = modelSettingsOf(process.env, modelId);
+  if (!settings) throw new InputError(NO_KEY);
+  const { anthropicModel } = await import('../adapters/anthropic.ts');
+  const [model, name] = [anthropicModel(settings, onUsage, timeLimitMs), settings.modelId];
+  if (settings.provider !== 'anthropic')
+    return { model, name, route: `on ${settings.provider}, with your cloud's credentials` };
+  const route = `at ${settings.baseUrl ?? 'api.anthropic.com'}, with your ANTHROPIC_API_KEY`;
+  return { model, name, route, paysListPrice: true };
+}
+
+/** The first way to a model that needs no setting up. Only `isReady` runs a program. */
+export async function findVia(isReady = isLoggedIn): Promise<Via | undefined> {
+  const settings = orInputError(() => modelSettingsOf(process.env));
+  if (settings && !(settings instanceof InputError)) return 'api';
+  for (const via of ['claude', 'codex'] as const) {
+    const file = await findProgram(via);
+    if (file && (await isReady(PROGRAMS[via], file))) return via;
+  }
+  return undefined;
+}
+
+async function findProgram(command: string): Promise<string | undefined> {
+  const file = await which(command, { nothrow: true });
+  return file ? resolve(file) : undefined;
+}
+
+function costInWords({ name, paysListPrice }: Answerer, tokens: number, about = 'about'): string {
+  const [sends, price] = [`${about} ${plural(tokens, 'token')} to ${name}`, PRICES[name]];
+  if (!paysListPrice || !price) return sends;
+  const dollars = Math.max((tokens * price.input) / 1e6, 0.01).toFixed(2);
+  return `${sends}: ${about} $${dollars}, plus $${price.output} a million for its answers`;
 }

@@ -1,27 +1,31 @@
 import { existsSync } from 'node:fs';
-import { retrospectives } from '../adapters/local/state.ts';
-import type { Reply } from '../core/ask/history.ts';
+import { partition } from 'es-toolkit';
+import { loadCheckout } from '../adapters/local/checkout.ts';
+import type { Feedback } from '../adapters/local/discovery.ts';
+import { git } from '../adapters/local/git.ts';
+import { ledgerOf } from '../adapters/local/ledger.ts';
+import { keyOfRepository, retrospectives } from '../adapters/local/state.ts';
+import type { History, Reply } from '../core/ask/history.ts';
 import { QUERIES, type QueryName } from '../core/ask/queries.ts';
 import { retrospective } from '../core/ask/retrospective.ts';
 import { InputError } from '../core/base/input-error.ts';
+import type { CiRun } from '../core/ci/run.ts';
+import { expectedTokens } from '../core/judge/judge.ts';
 import { retroRequestIn } from '../core/proposals/comment-command.ts';
+import { recordOf } from '../core/record/record.ts';
 import { withoutFold } from '../core/report/account.ts';
+import { familiesOf } from '../core/sessions/families.ts';
+import { inWindow } from '../core/sessions/window.ts';
 import { askServer, showOwner } from './ask-server.ts';
-import { type HistoryOptions, localHistory } from './history.ts';
-import { markdownAsText } from './markdown.ts';
-import { printJson, withFeedback } from './terminal.ts';
+import { connectToModel, type ModelOptions } from './model.ts';
+import { guarded } from './privacy.ts';
+import { gatherSessions } from './sessions.ts';
+import { markdownAsText, type Options, printJson, withFeedback } from './terminal.ts';
 
 const KEPT_RETROSPECTIVES = 20;
 
-export type QueryOptions = HistoryOptions & {
-  since?: string;
-  search?: string;
-  json?: boolean;
-  waiting?: boolean;
-  owner?: string;
-  server?: string;
-};
-type Local = Awaited<ReturnType<typeof localHistory>>;
+type Own = { since?: string; search?: string; waiting?: boolean; owner?: string; server?: string };
+export type QueryOptions = Options & ModelOptions & Own & { remote?: boolean };
 
 export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
   if (options.owner) return showOwner(options.owner, paths, options);
@@ -42,26 +46,22 @@ export function show(citation: string, paths: string[], options: QueryOptions): 
 
 export function retro(words: string[], options: QueryOptions): Promise<void> {
   // In a question, "test" is a word even if there is such a folder.
-  const paths = words.filter(
-    (it) => it === '-' || (existsSync(it) && (words.length === 1 || /[/.]/.test(it))),
-  );
-  const mistyped = words.find(
-    (it) => !paths.includes(it) && /^(?:\.{0,2}\/\S+|\S+\.jsonl?)$/.test(it),
-  );
+  const isPath = (it: string): boolean => existsSync(it) && (words.length === 1 || /[/.]/.test(it));
+  const [paths, rest] = partition(words, (it) => it === '-' || isPath(it));
+  const mistyped = rest.find((it) => /^(?:\.{0,2}\/\S+|\S+\.jsonl?)$/.test(it));
   if (mistyped) throw new InputError(`${mistyped}: There is no such file or folder.`);
-  const request = retroRequestIn(words.filter((it) => !paths.includes(it)).join(' '));
+  const request = retroRequestIn(rest.join(' '));
   const input = { ...request, since: options.since ?? request.since };
   return answer('retro', input, paths, options, async (history) => {
-    const isPaste =
-      paths.includes('-') && history.sessions.every(({ format }) => format === 'text');
+    const { sessions } = history;
+    const isPaste = paths.includes('-') && sessions.every(({ format }) => format === 'text');
     // An id without a digit looks like a question.
-    const named = history.sessions.find(({ id }) => id === input.question);
-    const session =
-      isPaste && history.sessions.length === 1 ? history.sessions[0]?.id : input.session;
+    const named = sessions.find(({ id }) => id === input.question);
+    const session = isPaste && sessions.length === 1 ? sessions[0]?.id : input.session;
     const subject = named ? { session: named.id } : { ...input, session };
     const reply = await retrospective(history, { ...subject, isPaste });
     const kept = [...history.retrospectives, reply.data].slice(-KEPT_RETROSPECTIVES);
-    await retrospectives.put(history.key, kept);
+    await retrospectives.put(keyOfRepository(options.repository), kept);
     return reply;
   });
 }
@@ -71,7 +71,7 @@ async function answer(
   input: object,
   paths: string[],
   options: QueryOptions,
-  locally: (history: Local) => Promise<Reply>,
+  locally: (history: History) => Promise<Reply>,
 ): Promise<void> {
   const { text, data } = await withFeedback(async (feedback) =>
     options.remote
@@ -80,4 +80,39 @@ async function answer(
   );
   if (options.json) return printJson({ ...data, text });
   console.log(markdownAsText(withoutFold(text, options.waiting ? undefined : 'status --waiting')));
+}
+
+/** A checkout's history, from this machine's sessions. */
+export async function localHistory(
+  paths: string[],
+  options: QueryOptions,
+  feedback: Feedback,
+): Promise<History> {
+  const { repository } = options;
+  if (options.to) throw new InputError('--to needs --remote.');
+  const harness = await loadCheckout(repository);
+  const connected = await connectToModel(options, feedback);
+  // Faulty settings may name words that the model must not see.
+  if (connected && harness.settingsFault) throw new InputError(harness.settingsFault);
+  const ciRuns: CiRun[] = [];
+  const sessions = await gatherSessions(paths, repository, feedback, { ciRuns, checkpoints: true });
+  const recent = inWindow(sessions, harness.settings.window);
+  const roots = new Set(recent.map(familiesOf(sessions)).map(({ rootId }) => rootId));
+  const [only] = roots.size === 1 && ciRuns.length === 0 ? roots : [];
+  const record = connected && recordOf({ sessions: recent }, harness.settings);
+  if (record) connected.expect(await expectedTokens({ record, harness }));
+  return {
+    harness,
+    ...(await ledgerOf(repository, only)),
+    isOneSession: only !== undefined,
+    model: connected && (await guarded(connected.model, harness, repository)),
+    modelName: connected?.name,
+    now: new Date(),
+    commit: await git(repository, 'rev-parse', 'HEAD'),
+    sessions,
+    ciRuns,
+    to: 'terminal',
+    unseen: [paths.length > 0 ? 'sessions other than those named' : "other machines' sessions"],
+    retrospectives: (await retrospectives.get(keyOfRepository(repository))) ?? [],
+  };
 }

@@ -7,16 +7,15 @@ import { editedFiles, isLineEdit } from '../core/harness/files.ts';
 import { placeOf } from '../core/harness/places.ts';
 import { outcomeOfReplay, type ReplayResult, type Weakness } from '../core/ledger/weakness.ts';
 import { ModelError, orModelError } from '../core/model.ts';
-import { mistakeMoments, rightMoments } from '../core/replay/replay.ts';
 import * as replays from '../core/replay/replay.ts';
+import { mistakeMoments, rightMoments } from '../core/replay/replay.ts';
 import { diffBlock, replayInWords } from '../core/report/pull-request.ts';
 import { code, prose } from '../core/report/quoting.ts';
-import { markdownAsText } from './markdown.ts';
 import { connectToModel } from './model.ts';
 import { guarded } from './privacy.ts';
 import type { ScanResult } from './scan-output.ts';
 import { pick, scanOf, type ScanOptions } from './scan.ts';
-import { print, withFeedback } from './terminal.ts';
+import { markdownAsText, print, withFeedback } from './terminal.ts';
 
 const MOST_COMPARED = 5;
 const NOTHING = 'There is nothing to replay: no line is proposed for a mistake that sessions show.';

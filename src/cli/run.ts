@@ -5,24 +5,51 @@ import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
 import { hasWriteAccess, kinshipOf, type Repository } from '../adapters/github/remote.ts';
 import { settingsOf } from '../adapters/github/settings.ts';
 import { openWithToken } from '../adapters/github/token.ts';
-import { repositoryAround } from '../adapters/local/git.ts';
-import { namesOf, requireKinship, targetsFor } from '../adapters/local/remotes.ts';
+import {
+  githubApiUrl,
+  githubToken,
+  namesOf,
+  NO_TOKEN,
+  requireKinship,
+  targetsFor,
+} from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
-import { runRound } from '../app/round.ts';
+import { type RoundResult, runRound } from '../app/round.ts';
 import { InputError } from '../core/base/input-error.ts';
+import { bullets, paragraphs, section } from '../core/base/layout.ts';
+import { plural } from '../core/base/text.ts';
+import { savedAsJson } from '../core/effect/savings.ts';
 import { wordsToRedact } from '../core/harness/settings.ts';
-import { withoutFold } from '../core/report/account.ts';
-import type { Published } from './checkpoints.ts';
-import { githubApiUrl, githubToken, NO_TOKEN } from './github-token.ts';
-import { markdownAsText } from './markdown.ts';
-import { connectToModel, type ModelOptions } from './model.ts';
+import type { Action } from '../core/proposals/facts.ts';
+import { isUnfinished, type Proposal } from '../core/proposals/proposal.ts';
+import { NO_CHANGE, withoutFold } from '../core/report/account.ts';
+import { prose } from '../core/report/quoting.ts';
+import { type Connected, connectToModel, type ModelOptions } from './model.ts';
 import { withholding, wordsIn } from './privacy.ts';
-import { type Outcome, runAsJson, runAsMarkdown } from './run-output.ts';
-import { gatherSessions } from './sessions.ts';
-import { print, withFeedback } from './terminal.ts';
+import { gatherSessions, type Published } from './sessions.ts';
+import { markdownAsText, type Options, print, withFeedback } from './terminal.ts';
 
-type RunOptions = ModelOptions & { repo?: string; to?: string; dryRun?: boolean; json?: boolean };
+type RunOptions = Options & ModelOptions & { dryRun?: boolean };
+
+type Outcome = {
+  repository: Repository;
+  /** Why there was no round. */
+  reason?: string;
+  round?: RoundResult;
+  isDryRun?: boolean;
+  connected?: Connected;
+};
+
+const VERBS: Record<Action['type'], [done: string, planned: string]> = {
+  open: ['Opened', 'Would open'],
+  reapply: ['Updated the branch of', 'Would update the branch of'],
+  describe: ['Updated the description of', 'Would update the description of'],
+  label: ['Labelled', 'Would label'],
+  comment: ['Commented on', 'Would comment on'],
+  withdraw: ['Withdrew', 'Would withdraw'],
+  discard: ['Dropped', 'Would drop'],
+};
 
 const ADVICE: Record<number, string> = {
   401: 'Check the token.',
@@ -35,11 +62,10 @@ export async function run(args: string[], options: RunOptions): Promise<void> {
   if (process.env.GITHUB_STEP_SUMMARY)
     await appendFile(process.env.GITHUB_STEP_SUMMARY, `${summary}\n`);
   print(options, runAsJson(outcome), markdownAsText(withoutFold(summary, 'run --json')));
-  if (outcome.hasFailed) process.exitCode = 1;
 }
 
 async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> {
-  const checkout = options.repo ?? (await repositoryAround());
+  const checkout = options.repository;
   const repository = await connect(checkout, options);
   const idle = (reason: string): Outcome => ({ repository, reason });
 
@@ -79,9 +105,8 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
     });
     if (typeof round === 'string') return idle(round);
     const isRefused = round.proposals.some((it) => it.state === 'refused' && !it.isPushed);
-    const hasFailed = Boolean(settingsFault) || isRefused;
-    const [hasModelFailed, modelTokens] = [connected?.hasFailed(), connected?.tokensUsed()];
-    return { repository, round, isDryRun, hasFailed, hasModelFailed, modelTokens };
+    if (settingsFault || isRefused) process.exitCode = 1;
+    return { repository, round, isDryRun, connected };
   });
 }
 
@@ -112,4 +137,59 @@ function explainGitHub(error: Error & { request?: { method: string; url: string 
   const advice =
     ADVICE[statusOf(error) ?? 0] ?? 'Run it again: a round picks up where the last one stopped.';
   throw new InputError(`${method} ${url} failed: ${error.message}\n${advice}`);
+}
+
+function runAsJson({ repository, reason, round, isDryRun, connected }: Outcome): object {
+  const asJson = ({ number, branch, title, body, state, refusal }: Proposal): object => ({
+    number: number ?? null,
+    url: number ? `${repository.url}/pull/${number}` : null,
+    branch,
+    title,
+    body,
+    state,
+    refusal: refusal ?? null,
+  });
+  const opening = round?.actions.findLast(({ type }) => type === 'open')?.proposal;
+  const open =
+    (opening && round && asItStands(opening, round)) ?? round?.proposals.find(isUnfinished);
+  return {
+    repository: `${repository.repo.owner}/${repository.repo.repo}`,
+    dryRun: Boolean(isDryRun),
+    skipped: reason ?? null,
+    actions: round?.actions.map((it) => ({ type: it.type, branch: it.proposal.branch })) ?? [],
+    pullRequest: open ? asJson(open) : null,
+    dashboard: round?.dashboard ?? null,
+    status: round?.status ?? null,
+    saved: round?.savings ? savedAsJson(round.savings) : null,
+    modelTokens: connected?.tokensUsed() ?? 0,
+  };
+}
+
+/** For the terminal, and for the job's summary. */
+function runAsMarkdown({ repository, reason, round, isDryRun, connected }: Outcome): string {
+  if (!round) return `I did nothing. ${reason}`;
+  const named = ({ title, number }: Proposal): string =>
+    `"${prose(title)}"${number ? `: ${repository.url}/pull/${number}` : ''}`;
+  const steps = round.actions.map(({ type, proposal }) => {
+    const current = asItStands(proposal, round);
+    if (type === 'open' && current.state === 'refused')
+      return `${current.isPushed ? 'Pushed the branch for' : 'Could not open'} ${named(current)}`;
+    if (type === 'open' && !isDryRun && !isUnfinished(current)) return undefined;
+    return `${VERBS[type][isDryRun ? 1 : 0]} ${named(current)}`;
+  });
+  const open = round.proposals.find(isUnfinished);
+  const planned = isDryRun && round.actions.findLast(({ type }) => type === 'open')?.proposal;
+  const nothing = connected?.hasFailed() ? NO_CHANGE.partial : 'There is nothing to propose.';
+  return paragraphs(
+    isDryRun && 'This is a dry run. Nothing was written.',
+    bullets(steps) || (open ? `Still open: ${named(open)}` : nothing),
+    planned && section(prose(planned.title), planned.body),
+    round.status ?? undefined,
+    round.dashboard ? `The dashboard: ${repository.url}/issues/${round.dashboard}` : undefined,
+    connected && `The model used ${plural(connected.tokensUsed(), 'token')}.`,
+  );
+}
+
+function asItStands(planned: Proposal, { proposals }: RoundResult): Proposal {
+  return proposals.find(({ branch }) => branch === planned.branch) ?? planned;
 }

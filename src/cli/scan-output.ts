@@ -6,13 +6,12 @@ import type { Harness } from '../core/harness/harness.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
 import type { Audience } from '../core/proposals/facts.ts';
-import type { Item } from '../core/report/account.ts';
 import * as items from '../core/report/account.ts';
+import type { Item } from '../core/report/account.ts';
 import { describePullRequest } from '../core/report/pull-request.ts';
 import { code } from '../core/report/quoting.ts';
 import { duration, timeInWords, timeSpentIn } from '../core/report/time.ts';
-import { markdownAsText, paintDiff } from './markdown.ts';
-import { paint, wrap } from './terminal.ts';
+import { markdownAsText, paint, paintDiff, wrap } from './terminal.ts';
 
 const MOST_CHOICES = 10;
 const MOST_DIFF_LINES = 60;

@@ -1,6 +1,8 @@
 import { difference } from 'es-toolkit';
+import { ledgerOf } from '../adapters/local/ledger.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { listed } from '../core/base/text.ts';
+import type { CiRun } from '../core/ci/run.ts';
 import { DISMISSED_PATH } from '../core/harness/dismissed.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Grounds } from '../core/judge/grounds.ts';
@@ -12,12 +14,11 @@ import { recordOf } from '../core/record/record.ts';
 import { accountOf, inGroup } from '../core/report/account.ts';
 import { inWindow } from '../core/sessions/window.ts';
 import { type Hiding, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
-import { ledgerOf, localEvidence } from './history.ts';
 import { connectToModel, modelHint, type ModelOptions, offerModel } from './model.ts';
 import { guarded } from './privacy.ts';
 import { choicesIn, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
-import { canAsk, print, printJson, withFeedback, wrap } from './terminal.ts';
-import type { Options } from './usage/usage.ts';
+import { gatherSessions } from './sessions.ts';
+import { canAsk, type Options, print, printJson, withFeedback, wrap } from './terminal.ts';
 
 export type ScanOptions = Options & ModelOptions & { all?: boolean; waiting?: boolean };
 type Choice = { only?: string; line?: string; apply?: boolean };
@@ -65,7 +66,8 @@ export function scanOf(paths: string[], options: ScanOptions, offers = false): P
     let connected = await connectToModel(options, feedback);
     const harness = await soundHarness(repository);
     feedback.warnings.push(...harness.unreadable);
-    const { sessions: all, ciRuns } = await localEvidence(paths, repository, feedback);
+    const ciRuns: CiRun[] = [];
+    const all = await gatherSessions(paths, repository, feedback, { ciRuns, checkpoints: true });
     const sessions = options.all ? all : inWindow(all, harness.settings.window);
     feedback.show('Looking for what recurs');
     const record = recordOf({ sessions, ciRuns }, harness.settings);

@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { checkedAnswer, schemaOf, strictSchema } from '../../src/adapters/models/answer.ts';
 import { withKeptAnswers } from '../../src/adapters/models/kept-answers.ts';
+import { checkedAnswer, schemaOf, strictSchema } from '../../src/adapters/models/question.ts';
 import { ModelError } from '../../src/core/model.ts';
 
 const step = z.discriminatedUnion('type', [

@@ -55,10 +55,8 @@ export async function writeFiles(folder: string, files: Map<string, string>): Pr
     if (statOf(join(folder, name))?.isFile() === false)
       throw new InputError(`${name} is not a plain file, so nothing was written.`);
     for (let at = dirname(name); at !== '.'; at = dirname(at)) {
-      if (statOf(join(folder, at))?.isDirectory() === false)
-        throw new InputError(
-          `${at} is a link or a file, and not a folder, so nothing was written.`,
-        );
+      if (statOf(join(folder, at))?.isDirectory() !== false) continue;
+      throw new InputError(`${at} is a link or a file, and not a folder, so nothing was written.`);
     }
   }
   for (const [name, text] of files) {
@@ -70,10 +68,7 @@ export async function writeFiles(folder: string, files: Map<string, string>): Pr
 async function versionsOf(folder: string, path: string): Promise<Version[]> {
   const log = ['log', '--first-parent', '--format=%H %cI', '--', path];
   const rows = await gitRows(folder, log, /^(\w+) (.+)$/gm);
-  return rows.map(([sha, at = '']) => ({
-    at,
-    read: () => git(folder, 'show', `${sha}:./${path}`),
-  }));
+  return rows.map(([id, at = '']) => ({ at, read: () => git(folder, 'show', `${id}:./${path}`) }));
 }
 
 async function movesOf(folder: string, path: string): Promise<Move[]> {

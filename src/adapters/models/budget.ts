@@ -1,8 +1,7 @@
 import { Semaphore } from 'async-mutex';
 import { estimateTokenCount } from 'tokenx';
 import { type Model, ModelError, type Question } from '../../core/model.ts';
-import { MAX_OUTPUT_TOKENS, promptOf, textOf } from './question.ts';
-import { schemaOf } from './answer.ts';
+import { MAX_OUTPUT_TOKENS, promptOf, schemaOf, textOf } from './question.ts';
 
 /** An ordinary scan with its replay takes up to 300,000. */
 export const DEFAULT_TOKEN_BUDGET = 2_000_000;

@@ -47,15 +47,9 @@ export const claudeProgram: Program = {
     [
       '--print',
       // No hooks, plugins or CLAUDE.md. `--bare` does that too, but it ignores the person's login.
-      '--safe-mode',
-      ['--tools', ''],
-      '--strict-mcp-config',
-      '--disable-slash-commands',
-      '--no-session-persistence',
-      ['--system-prompt', prompt],
-      ['--model', modelId],
-      ['--output-format', 'json'],
-      ['--json-schema', JSON.stringify(schema)],
+      ['--safe-mode', '--tools', '', '--strict-mcp-config', '--disable-slash-commands'],
+      ['--no-session-persistence', '--system-prompt', prompt, '--model', modelId],
+      ['--output-format', 'json', '--json-schema', JSON.stringify(schema)],
     ].flat(),
 
   read(output) {

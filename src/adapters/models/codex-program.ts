@@ -43,20 +43,14 @@ export const codexProgram: Program = {
 
   argumentsFor: ({ promptFile, schemaFile, modelId }) =>
     [
-      'exec',
-      '--ephemeral',
-      '--ignore-user-config',
-      '--ignore-rules',
-      '--skip-git-repo-check',
+      ['exec', '--ephemeral', '--ignore-user-config', '--ignore-rules', '--skip-git-repo-check'],
       ['--sandbox', 'read-only'],
       ...FEATURES.flatMap((feature) => ['--disable', feature]),
       ...SETTINGS.flatMap((setting) => ['-c', setting]),
       ...loginArguments(),
       ['-c', `model_instructions_file=${JSON.stringify(promptFile)}`],
       ...(modelId ? ['--model', modelId] : []),
-      ['--output-schema', schemaFile],
-      '--json',
-      '-',
+      ['--output-schema', schemaFile, '--json', '-'],
     ].flat(),
 
   // Features come and go, and an unknown name is fatal. A Codex whose shell cannot be switched off must not run.

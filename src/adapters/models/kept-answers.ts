@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { parseJson } from '../../core/base/json.ts';
 import { shortHash } from '../../core/base/text.ts';
 import { isFinalFault, type Model, ModelError, orModelError } from '../../core/model.ts';
-import { schemaOf } from './answer.ts';
-import { promptOf } from './question.ts';
+import { promptOf, schemaOf } from './question.ts';
 
 export type KeptAnswer = { json: string } | { fault: ModelError['fault']; detail?: string };
 

@@ -4,8 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Model, ModelError, type ModelFault } from '../../core/model.ts';
 import type { Usage } from '../anthropic.ts';
-import { checkedAnswer, type JsonSchema, schemaOf, strictSchema } from './answer.ts';
-import { promptOf, textOf, TIME_LIMIT_MS } from './question.ts';
+import {
+  checkedAnswer,
+  type JsonSchema,
+  promptOf,
+  schemaOf,
+  strictSchema,
+  textOf,
+  TIME_LIMIT_MS,
+} from './question.ts';
 
 /** How to put one question to a coding agent's program, which reads it from standard input. */
 export type Program = {
@@ -19,7 +26,7 @@ export type Program = {
   /** Other arguments to try, if it would not start with these. */
   mend?: (args: string[], stderr: string) => string[] | undefined;
   /** Undefined if the output holds no result. */
-  read: (output: string) => ProgramResult | undefined;
+  read: (output: string) => Result | undefined;
 };
 type ProgramRequest = {
   prompt: string;
@@ -29,10 +36,8 @@ type ProgramRequest = {
   schemaFile: string;
   modelId?: string;
 };
-type ProgramResult = { usage?: Usage; said?: unknown; failure?: string; fault?: ModelFault };
-
-type ProgramSettings = { program: Program; file: string; modelId?: string; timeLimitMs?: number };
-type Run = { stdout: string; stderr: string; isLate: boolean };
+type Result = { usage?: Usage; said?: unknown; failure?: string; fault?: ModelFault };
+type Settings = { program: Program; file: string; modelId?: string; timeLimitMs?: number };
 
 const LOGGED_OUT = /\b401\b|unauthori[sz]ed|not logged in|\b(?:log|sign) ?in again|\/login/i;
 const OUT_OF_QUOTA = /\b429\b|quota|(?:usage|rate|your)[ _]limit|credit balance/i;
@@ -41,26 +46,20 @@ const OUT_OF_QUOTA = /\b429\b|quota|(?:usage|rate|your)[ _]limit|credit balance/
  * A model that runs the person's own program, at `file`, once for each question. The program finds
  * its own login: nothing here reads or passes a credential.
  */
-export function programModel(settings: ProgramSettings, onUsage: (usage: Usage) => unknown): Model {
+export function programModel(settings: Settings, onUsage: (usage: Usage) => unknown): Model {
   const { program } = settings;
   return async (question) => {
     const modelId = question.modelId ?? settings.modelId;
     const [prompt, schema] = [await promptOf(question), schemaOf(question)];
     const folder = await mkdtemp(join(tmpdir(), 'harnessmith-'));
     try {
-      const promptFile = join(folder, 'prompt.md');
-      const schemaFile = join(folder, 'schema.json');
+      const [promptFile, schemaFile] = [join(folder, 'prompt.md'), join(folder, 'schema.json')];
       const cwd = join(folder, 'empty');
       await writeFile(promptFile, prompt);
       await writeFile(schemaFile, JSON.stringify(strictSchema(schema)));
       await mkdir(cwd);
       const args = program.argumentsFor({ prompt, promptFile, schema, schemaFile, modelId });
-      const { stdout, stderr, isLate } = await run(settings, args, cwd, textOf(question));
-      if (isLate)
-        throw new ModelError('unreachable', { summary: `${program.name} did not answer in time` });
-
-      const lastLines = stderr.split('\n').slice(-5).join('\n');
-      const { usage, said, failure, fault } = program.read(stdout) ?? { failure: lastLines };
+      const { usage, said, failure, fault } = await run(settings, args, cwd, textOf(question));
       if (usage) await onUsage(usage);
       if (fault) throw new ModelError(fault, { detail: failure });
       if (failure !== undefined) throw errorOf(program, failure);
@@ -77,17 +76,20 @@ export function isLoggedIn({ status }: Program, file: string): Promise<boolean> 
   );
 }
 
-function run(settings: ProgramSettings, args: string[], cwd: string, input: string): Promise<Run> {
+function run(settings: Settings, args: string[], cwd: string, input: string): Promise<Result> {
   const { program, file, timeLimitMs = TIME_LIMIT_MS } = settings;
   const signal = AbortSignal.timeout(timeLimitMs);
   const env = { ...process.env, ...program.variables, PWD: cwd };
-  return new Promise((resolve) => {
-    const options = { cwd, env, signal, maxBuffer: 2 ** 26 };
+  const options = { cwd, env, signal, maxBuffer: 2 ** 26 };
+  return new Promise((resolve, reject) => {
     const child = execFile(file, args, options, (error, stdout, stderr) => {
+      const summary = `${program.name} did not answer in time`;
+      if (signal.aborted) return reject(new ModelError('unreachable', { summary }));
       const mended = error && !stdout && program.mend?.(args, stderr);
       if (mended) return resolve(run(settings, mended, cwd, input));
-      const ending = `It ended with ${error?.signal ?? error?.code ?? 'no answer'}`;
-      resolve({ stdout, stderr: stderr.trim() || ending, isLate: signal.aborted });
+      const lastLines = stderr.trim().split('\n').slice(-5).join('\n');
+      const failure = lastLines || `It ended with ${error?.signal ?? error?.code ?? 'no answer'}`;
+      resolve(program.read(stdout) ?? { failure });
     });
     // A program that fails at once closes its input unread. Its output says why.
     child.stdin?.on('error', () => {}).end(input);

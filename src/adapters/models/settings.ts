@@ -12,20 +12,15 @@ export type ModelSettings = { modelId: string } & (
 type Variables = Partial<Record<string, string>>;
 
 /** Undefined if no API is set up. A cloud's own variables never choose it: many machines have them. */
-export function modelSettingsOf(variables: Variables, modelId?: string): ModelSettings | undefined {
-  const { ANTHROPIC_API_KEY: apiKey, CLOUD_ML_REGION: region } = variables;
-  const provider = variables.MODEL_PROVIDER || 'anthropic';
-  switch (provider) {
-    case 'anthropic': {
-      const baseUrl = variables.ANTHROPIC_BASE_URL || undefined;
-      return apiKey ? { provider, apiKey, baseUrl, modelId: modelId ?? DEFAULT_MODEL } : undefined;
-    }
-    case 'bedrock':
-      return { provider, modelId: modelId ?? `global.anthropic.${DEFAULT_MODEL}` };
-    case 'vertex':
-      if (!region) throw new InputError('MODEL_PROVIDER=vertex needs CLOUD_ML_REGION.');
-      return { provider, region, modelId: modelId ?? DEFAULT_MODEL };
-    default:
-      throw new InputError('MODEL_PROVIDER must be anthropic, bedrock or vertex.');
-  }
+export function modelSettingsOf(env: Variables, modelId?: string): ModelSettings | undefined {
+  const { ANTHROPIC_API_KEY: apiKey, CLOUD_ML_REGION: region } = env;
+  const provider = env.MODEL_PROVIDER || 'anthropic';
+  const baseUrl = env.ANTHROPIC_BASE_URL || undefined;
+  modelId ??= provider === 'bedrock' ? `global.anthropic.${DEFAULT_MODEL}` : DEFAULT_MODEL;
+  if (provider === 'anthropic') return apiKey ? { provider, apiKey, baseUrl, modelId } : undefined;
+  if (provider === 'bedrock') return { provider, modelId };
+  if (provider !== 'vertex')
+    throw new InputError('MODEL_PROVIDER must be anthropic, bedrock or vertex.');
+  if (!region) throw new InputError('MODEL_PROVIDER=vertex needs CLOUD_ML_REGION.');
+  return { provider, region, modelId };
 }

@@ -1,9 +1,6 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { camelCase } from 'es-toolkit';
 
-/** The shared flags. `repository` is --repo, or else the checkout that the person is in. */
-export type Options = { repository: string; repo?: string; to?: string; json?: boolean };
-
 type Input = Argument | Option;
 
 /** A command whose code is imported only when it runs, so none pays for the others' libraries. */
