@@ -1,11 +1,5 @@
 import { once } from 'node:events';
-import {
-  Anthropic,
-  APIConnectionError,
-  APIError,
-  APIUserAbortError,
-  type Middleware,
-} from '@anthropic-ai/sdk';
+import { Anthropic, APIError, type Middleware } from '@anthropic-ai/sdk';
 import { zodOutputFormat } from '@anthropic-ai/sdk/helpers/zod';
 import { z } from 'zod';
 import { parseJson } from '../core/base/json.ts';
@@ -131,6 +125,7 @@ const spendCapSchema = z.object({ error: z.object({ details: capped }) });
 
 /** What the failure of a request or of its stream means for the question. */
 function modelErrorOf(cause: unknown): ModelError {
+  const { APIConnectionError, APIUserAbortError } = Anthropic;
   const isUnanswered = cause instanceof APIConnectionError || cause instanceof APIUserAbortError;
   if (cause instanceof APIError && !isUnanswered) {
     const detail = cause.apiMessage ?? bodySchema.safeParse(cause.error).data?.message;

@@ -33,8 +33,7 @@ export function serverUrl(typed: string): string {
   const text = typed.includes('://') ? typed : `https://${typed}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
   const isLocal = url?.protocol === 'http:' && THIS_MACHINE.test(url.hostname);
-  if (url?.protocol === 'https:' || (url && isLocal))
-    return url.origin + url.pathname.replace(/\/$/, '');
+  if (url?.protocol === 'https:' || isLocal) return url.origin + url.pathname.replace(/\/$/, '');
   throw new InputError(`${typed} is not an https address. Plain http works only on this machine.`);
 }
 
@@ -109,10 +108,9 @@ export async function uploadSession(
   session: Passed<'server', Session>,
   restore = false,
 ): Promise<string> {
-  const body = gzipSync(uploadBody(session));
   const answer = z.object({ status: z.string() });
   const route = `POST /repos/${target}/sessions${restore ? '?restore=true' : ''}`;
-  return (await callServer(connection, route, answer, body)).status;
+  return (await callServer(connection, route, answer, gzipSync(uploadBody(session)))).status;
 }
 
 /** In a GitHub Actions job, its OIDC token for one server. */

@@ -1,5 +1,5 @@
 // The commands that only send the server one request.
-import { z } from 'zod';
+import { z, type ZodType } from 'zod';
 import { targetsOf } from '../adapters/local/remotes.ts';
 import { LOGIN, logins, READ_LOGIN } from '../adapters/local/state.ts';
 import * as client from '../adapters/server-client.ts';
@@ -11,6 +11,7 @@ import { markdownAsText, type Options, print } from './terminal.ts';
 type Flags = Options & { server?: string; name?: string; model?: boolean };
 
 const text = z.string();
+const row = z.object({ job: text, repositoryId: text, rounds: z.number(), error: text, at: text });
 const report = z.looseObject({ text });
 
 /** With ADMIN_TOKEN. */
@@ -30,13 +31,8 @@ async function asReader(flags?: Flags): Promise<client.Connection> {
   return login;
 }
 
-async function operate<T>(
-  flags: Flags,
-  route: string,
-  answer: z.ZodType<T>,
-  body?: object,
-): Promise<T> {
-  return client.callServer(await asOperator(flags), route, answer, body);
+async function manage<T>(flags: Flags, route: string, form: ZodType<T>, body?: object): Promise<T> {
+  return client.callServer(await asOperator(flags), route, form, body);
 }
 
 async function targetOf(connection: client.Connection, { to, repository }: Flags): Promise<string> {
@@ -65,7 +61,7 @@ export async function showOwner(owner: string, paths: string[], flags: Flags): P
 }
 
 export async function showSaved(flags: Flags): Promise<void> {
-  const answer = await operate(flags, 'GET /saved', report);
+  const answer = await manage(flags, 'GET /saved', report);
   print(flags, answer, markdownAsText(answer.text));
 }
 
@@ -80,7 +76,7 @@ export async function forget(id: string, flags: Flags): Promise<void> {
 
 export async function issueToken(name: string, flags: Flags): Promise<void> {
   const answer = z.object({ id: text, token: text });
-  const issued = await operate(flags, `POST /repos/${name}/tokens`, answer, { name: flags.name });
+  const issued = await manage(flags, `POST /repos/${name}/tokens`, answer, { name: flags.name });
   if (!flags.json)
     console.error(`Token ${issued.id} can only upload to ${name}. It is not shown again.`);
   print(flags, issued, issued.token);
@@ -88,33 +84,25 @@ export async function issueToken(name: string, flags: Flags): Promise<void> {
 
 export async function listTokens(name: string, flags: Flags): Promise<void> {
   const answer = z.object({ tokens: z.object({ id: text, name: text, createdAt: text }).array() });
-  const { tokens } = await operate(flags, `GET /repos/${name}/tokens`, answer);
+  const { tokens } = await manage(flags, `GET /repos/${name}/tokens`, answer);
   const rows = tokens.map((it) => `${it.id}  ${it.createdAt.slice(0, 10)}  ${it.name}`);
   print(flags, { tokens }, rows.join('\n') || `${name} has no tokens.`);
 }
 
 export async function revokeToken(name: string, id: string, flags: Flags): Promise<void> {
-  await operate(flags, `DELETE /repos/${name}/tokens/${encodeURIComponent(id)}`, z.object({}));
+  await manage(flags, `DELETE /repos/${name}/tokens/${encodeURIComponent(id)}`, z.object({}));
   console.log(`Token ${id} is revoked.`);
 }
 
 export async function listJobs(flags: Flags): Promise<void> {
-  const row = z.object({
-    job: text,
-    repositoryId: text,
-    rounds: z.number(),
-    error: text,
-    at: text,
-  });
-  const { jobs } = await operate(flags, 'GET /jobs', z.object({ jobs: row.array() }));
-  const rows = jobs.map(
-    ({ job, at, error }) => `${job}  ${at.slice(0, 16)}  ${error.replace(/\p{C}/gu, ' ')}`,
-  );
-  print(flags, { jobs }, rows.join('\n') || 'No job is parked.');
+  const { jobs } = await manage(flags, 'GET /jobs', z.object({ jobs: row.array() }));
+  const rows = jobs.map((it) => `${it.job}  ${it.at.slice(0, 16)}  ${it.error}`);
+  const table = rows.map((it) => it.replace(/\p{C}/gu, ' ')).join('\n');
+  print(flags, { jobs }, table || 'No job is parked.');
 }
 
 export async function retryJobs(job: string | undefined, flags: Flags): Promise<void> {
   const answer = z.object({ retried: text.array() });
-  const { retried } = await operate(flags, 'POST /jobs/retry', answer, { job });
+  const { retried } = await manage(flags, 'POST /jobs/retry', answer, { job });
   print(flags, { retried }, `Queued ${plural(retried.length, 'job')} again.`);
 }

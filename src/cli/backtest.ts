@@ -70,9 +70,6 @@ function quoted(hits: Hit[]): Quoted[] {
 }
 
 function listOf(places: Quoted[]): string[] {
-  return places
-    .slice(0, SHOWN)
-    .map(
-      ({ file, line, quote }) => `  ${harmless(quote)}\n${paint('gray', `    ${file}:${line}`)}`,
-    );
+  const placeOf = ({ file, line }: Quoted): string => paint('gray', `    ${file}:${line}`);
+  return places.slice(0, SHOWN).map((it) => `  ${harmless(it.quote)}\n${placeOf(it)}`);
 }

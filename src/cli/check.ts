@@ -6,14 +6,13 @@ import { costsInWords, costsOf } from '../core/harness/sections.ts';
 import { GUARD_PATH } from '../core/harness/wiring.ts';
 import { type Options, print, warn } from './terminal.ts';
 
+const OLD_GUARD = `${GUARD_PATH} is not this version's, so it may match differently. \`harnessmith init\` updates it.`;
+
 export async function check(options: Options & { base?: string }): Promise<void> {
   const { repository, base } = options;
   const harness = await loadCheckout(repository);
   const report = checkHarness(harness, await instructionsAt(repository, harness, base));
-  if ((harness.configs.get(GUARD_PATH) ?? harness.guard) !== harness.guard)
-    warn(
-      `${GUARD_PATH} is not this version's, so it may match differently. \`harnessmith init\` updates it.`,
-    );
+  if ((harness.configs.get(GUARD_PATH) ?? harness.guard) !== harness.guard) warn(OLD_GUARD);
   const { rules, observing, examples, agents, problems } = report;
   if (problems.length > 0) process.exitCode = 1;
   const alwaysLoaded = costsOf(agentsIn([], harness), harness);

@@ -31,15 +31,15 @@ export async function writeEdit(edit: Edit, repository: string): Promise<string[
 }
 
 /** Returns what the person should know now. */
-export async function writeDismissal(
+export async function writeHiding(
   how: Hiding,
   weakness: Weakness,
-  repository: string,
+  folder: string,
 ): Promise<string> {
-  const harness = await soundHarness(repository);
+  const harness = await soundHarness(folder);
   const doneAt = how === 'done' ? new Date().toISOString() : undefined;
   if (!isDismissed(weakness, harness))
-    await writeFiles(repository, withDismissal(weakness, harness, doneAt));
+    await writeFiles(folder, withDismissal(weakness, harness, doneAt));
   else if (doneAt) throw new InputError(`${weakness.id} is dismissed. ${HOW_TO_UNDO}`);
   const until = doneAt && 'It is hidden until it reaches the threshold again in later sessions. ';
   return `${until ?? ''}${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;

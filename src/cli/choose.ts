@@ -8,7 +8,7 @@ import type { Change, Weakness } from '../core/ledger/weakness.ts';
 import { wordsOf } from '../core/proposals/revise.ts';
 import type { Item } from '../core/report/account.ts';
 import { diffBlock } from '../core/report/pull-request.ts';
-import { soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
+import { soundHarness, worded, writeEdit, writeHiding } from './choices.ts';
 import * as output from './scan-output.ts';
 import { harmless, paintDiff, wrap } from './terminal.ts';
 
@@ -25,17 +25,13 @@ export async function choose(result: output.ScanResult, repository: string): Pro
 
   /** Asks until the weakness is dealt with. */
   async function decide(item: Item, weakness: Weakness, message: string): Promise<Written> {
-    const { change } = weakness;
+    const [{ change }, isForPerson] = [weakness, item.group === 'person'];
     if (change) log.message(changeAsText(change));
     const options = compact([
       { value: 'evidence', label: 'See the evidence' },
       change && { value: 'apply', label: 'Apply', hint: 'to the working tree' },
       { value: 'reword', label: change ? 'Reword' : 'Write the fix', hint: 'in one line' },
-      item.group === 'person' && {
-        value: 'done',
-        label: 'Done',
-        hint: 'hide it until it comes back',
-      },
+      isForPerson && { value: 'done', label: 'Done', hint: 'hide it until it comes back' },
       { value: 'dismiss', label: 'Dismiss', hint: 'never propose it again' },
       { value: 'skip', label: 'Skip' },
       { value: 'quit', label: 'Quit' },
@@ -51,7 +47,7 @@ export async function choose(result: output.ScanResult, repository: string): Pro
       return next && decide(item, next, message);
     }
     if (choice === 'dismiss' || choice === 'done') {
-      const advice = await writeDismissal(choice, weakness, repository);
+      const advice = await writeHiding(choice, weakness, repository);
       log.success(wrap(`${choice === 'done' ? 'Done' : 'Dismissed'}. ${advice}`));
       return [DISMISSED_PATH];
     }

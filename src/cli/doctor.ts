@@ -7,26 +7,19 @@ import { Octokit } from '@octokit/rest';
 import { difference, uniqBy } from 'es-toolkit';
 import { z } from 'zod';
 import { type AsApp, checkApp, checkInstallation } from '../adapters/checks/app.ts';
-import * as live from '../adapters/checks/check.ts';
+import * as check from '../adapters/checks/check.ts';
 import { type Check, note, ok, problem, unknown } from '../adapters/checks/check.ts';
 import { checkToken } from '../adapters/checks/repository.ts';
 import { patientFetch } from '../adapters/github/fetch.ts';
 import type { Remote } from '../adapters/github/remote.ts';
 import { loadCheckout } from '../adapters/local/checkout.ts';
-import {
-  githubApiUrl,
-  githubToken,
-  namesOf,
-  NO_TOKEN,
-  targetsFor,
-} from '../adapters/local/remotes.ts';
+import * as remotes from '../adapters/local/remotes.ts';
 import * as state from '../adapters/local/state.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { callServer, firstOpenTarget } from '../adapters/server-client.ts';
 import { environmentSchema } from '../app/settings.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { type Harness, realPath, WORKFLOW } from '../core/harness/harness.ts';
-import { codexBytes, filesLoadedBy } from '../core/harness/loading.ts';
+import { type Harness, WORKFLOW } from '../core/harness/harness.ts';
 import { HOOKED_AGENTS, isHooked, WIRING } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { agentsInUse, USUAL_AGENTS, wiredSettings } from './init.ts';
@@ -42,24 +35,27 @@ const NOT_ON_PATH =
 const NO_SERVER =
   'No server is in use, and `scan`, `run` and the Action need none. To join one, run `harnessmith login SERVER` and `harnessmith init`.';
 const NO_MODEL = 'This machine has no model. Set ANTHROPIC_API_KEY, or log in to claude or codex.';
-const checkSchema = z.object({ status: z.enum(live.STATUSES), message: z.string() });
+const checkSchema = z.object({ status: z.enum(check.STATUSES), message: z.string() });
 
 export async function doctor(options: Flags): Promise<void> {
   const { repository } = options;
   const harness = await loadCheckout(repository);
   const agents = await agentsInUse(repository, harness);
-  const usesServer =
-    (await state.logins.get(state.LOGIN)) ??
-    HOOKED_AGENTS.some((it) => harness.configs.get(WIRING[it].path)?.includes('harnessmith hook'));
+  const login = await state.logins.get(state.LOGIN);
+  const settings = HOOKED_AGENTS.map((it) => harness.configs.get(WIRING[it].path));
+  const usesServer = login ?? settings.some((it) => it?.includes('harnessmith hook'));
   const all = usesServer ? await checkConnection(harness, agents, options) : [note(NO_SERVER)];
-  all.push(...agents.flatMap((agent) => checkInstructions(repository, agent, harness) ?? []));
   if (options.live) {
     const usesAction = [...harness.configs].some(
       ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/i.test(text),
     );
+    // Where the App opens the pull requests, `gh`'s token does not matter.
+    const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
+    const usesToken = GH_TOKEN || GITHUB_TOKEN || !(login ?? (APP_ID && PRIVATE_KEY));
     await withFeedback(async ({ show }) => {
       show('Asking the model and GitHub');
-      const tries = [tryModel(options), tryApp(options), tryToken(usesAction, options)];
+      const tries = [tryModel(options), tryApp(options, login)];
+      if (usesToken) tries.push(tryToken(usesAction, options));
       all.push(...(await Promise.all(tries.map((it) => it.catch(asProblem)))).flat());
     });
   }
@@ -98,8 +94,7 @@ async function checkLogin(options: Flags): Promise<Check> {
   const login = await state.logins.get(state.LOGIN);
   const advice = 'Run `harnessmith login SERVER`.';
   if (!login) return problem(`You are not logged in, so nothing is uploaded. ${advice}`);
-  const targets = await targetsFor(options.repository, options);
-  const { name, settingsFault } = await firstOpenTarget(login, targets);
+  const { name, settingsFault } = await firstOpenTarget(login, await remotes.targetsFor(options));
   if (settingsFault) return problem(`Uploads wait until this is fixed: ${settingsFault}`);
   return ok(`${login.server} takes your uploads for ${name}.`);
 }
@@ -134,45 +129,18 @@ async function checkHooks(repository: string, harness: Harness, agent: Format): 
     : note(`${has} It skips them until you approve them: start \`codex\` here.`);
 }
 
-function checkInstructions(repository: string, agent: Format, harness: Harness): Check | undefined {
-  const shared = realPath(harness, 'AGENTS.md');
-  if (!shared) return undefined;
-  const [loaded, text] = [filesLoadedBy(agent, harness), harness.files.get(shared) ?? ''];
-  const [first = 'GEMINI.md'] = loaded;
-  if (!loaded.some((path) => harness.files.get(path) === text)) {
-    const line = `@${first.includes('/') ? '../' : ''}AGENTS.md`;
-    const cure = agent === 'codex' ? `Remove ${first}.` : `Put the line \`${line}\` in ${first}.`;
-    return problem(`${AGENT_NAMES[agent]} never loads AGENTS.md. ${cure}`);
-  }
-  const isFallback =
-    agent === 'claude-code' && first === 'AGENTS.md' && !realPath(harness, 'CLAUDE.md');
-  if (isFallback && existsSync(join(repository, 'CLAUDE.local.md')))
-    return problem(
-      'Your CLAUDE.local.md hides AGENTS.md from Claude Code. Put the line `@AGENTS.md` in CLAUDE.md.',
-    );
-  const limit = codexBytes(harness);
-  if (agent === 'codex' && Buffer.byteLength(text) > limit)
-    return problem(`Codex reads only the first ${Math.round(limit / 1024)} KiB of AGENTS.md.`);
-  return ok(`${AGENT_NAMES[agent]} loads AGENTS.md.`);
-}
-
 async function tryModel(options: Flags): Promise<Check[]> {
   const via = options.via ?? (modelSettingsOf(process.env) ? 'api' : await findVia());
   if (!via) return [note(NO_MODEL)];
   const modelId = options.modelId ?? ((via === 'api' && process.env.MODEL_ID) || undefined);
-  const { model, name } = await answererFor(via, modelId, () => {}, live.PATIENCE_MS);
-  return [
-    live.modelCheck(
-      name,
-      await live.ping(model),
-      process.env.GITHUB_ACTIONS ? 'public' : 'terminal',
-    ),
-  ];
+  const { model, name } = await answererFor(via, modelId, () => {}, check.PATIENCE_MS);
+  const reader = process.env.GITHUB_ACTIONS ? 'public' : 'terminal';
+  return [check.modelCheck(name, await check.ping(model), reader)];
 }
 
 /** With the App's credentials, or else through the server of the person's login. */
-async function tryApp(options: Flags): Promise<Check[]> {
-  const [asApp, login] = [appInEnvironment(), await state.logins.get(state.LOGIN)];
+async function tryApp(options: Flags, login?: state.Login): Promise<Check[]> {
+  const asApp = appInEnvironment();
   if (asApp) {
     // An operator may be in no checkout.
     const ofRepository = await repoOf(options).then(
@@ -183,27 +151,20 @@ async function tryApp(options: Flags): Promise<Check[]> {
   }
   if (!login)
     return [unknown('The App was not checked. That takes a login, or APP_ID and PRIVATE_KEY.')];
-  const { name } = await firstOpenTarget(login, await targetsFor(options.repository, options));
+  const { name } = await firstOpenTarget(login, await remotes.targetsFor(options));
   const answer = z.object({ checks: checkSchema.array() });
   return (await callServer(login, `GET /repos/${name}/checks`, answer)).checks;
 }
 
-/** Where the App opens the pull requests, `gh`'s token does not matter. */
 async function tryToken(hasWorkflow: boolean, options: Flags): Promise<Check[]> {
-  const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
-  if (
-    !GH_TOKEN &&
-    !GITHUB_TOKEN &&
-    ((APP_ID && PRIVATE_KEY) || (await state.logins.get(state.LOGIN)))
-  )
-    return [];
-  const auth = await githubToken();
-  if (!auth) return [unknown(`What \`run\` and the Action need was not checked. ${NO_TOKEN}`)];
+  const auth = await remotes.githubToken();
+  if (!auth)
+    return [unknown(`What \`run\` and the Action need was not checked. ${remotes.NO_TOKEN}`)];
   return checkToken({ octokit: connect({ auth }), repo: await repoOf(options) }, hasWorkflow);
 }
 
 async function repoOf(options: Flags): Promise<Remote['repo']> {
-  const [name = ''] = namesOf(await targetsFor(options.repository, options));
+  const [name = ''] = remotes.namesOf(await remotes.targetsFor(options));
   const [owner = '', repo = ''] = name.split('/');
   return { owner, repo };
 }
@@ -221,8 +182,8 @@ function appInEnvironment(): AsApp | undefined {
 function connect(credentials: object): Remote['octokit'] {
   return new Octokit({
     ...credentials,
-    baseUrl: githubApiUrl(),
-    request: { fetch: patientFetch(200), signal: AbortSignal.timeout(live.PATIENCE_MS) },
+    baseUrl: remotes.githubApiUrl(),
+    request: { fetch: patientFetch(200), signal: AbortSignal.timeout(check.PATIENCE_MS) },
     log: { debug() {}, info() {}, warn() {}, error() {} },
   });
 }

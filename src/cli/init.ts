@@ -7,6 +7,7 @@ import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
 import { InputError, orInputError } from '../core/base/input-error.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import * as wiring from '../core/harness/wiring.ts';
+import type { HookedAgent } from '../core/harness/wiring.ts';
 import { AGENT_NAMES, type Format } from '../core/sessions/session.ts';
 import { uploadNotice } from './privacy.ts';
 import { checkpointSessions } from './sessions.ts';
@@ -60,10 +61,7 @@ export async function agentsInUse(repository: string, harness: Harness): Promise
 }
 
 /** An agent's settings plus the upload hooks and any guard hooks. Undefined if none is missing. */
-export function wiredSettings(
-  { configs, tree }: Harness,
-  agent: wiring.HookedAgent,
-): string | undefined {
+export function wiredSettings({ configs, tree }: Harness, agent: HookedAgent): string | undefined {
   const { path } = WIRING[agent];
   const text = configs.get(path);
   if (text === undefined && tree.has(path))

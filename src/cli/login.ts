@@ -12,12 +12,8 @@ type Flags = { withToken?: boolean; read?: boolean; force?: boolean };
 // GitHub's code lasts this long.
 const PATIENCE_MS = 15 * 60 * 1000;
 
-const startSchema = z.object({
-  deviceCode: z.string(),
-  userCode: z.string(),
-  url: z.url(),
-  intervalSeconds: z.number(),
-});
+const codes = { deviceCode: z.string(), userCode: z.string() };
+const startSchema = z.object({ ...codes, url: z.url(), intervalSeconds: z.number() });
 const pollSchema = z.union([
   z.object({ status: z.literal('done'), token: z.string(), login: z.string() }),
   z.object({ status: z.enum(['pending', 'slow-down']) }),
@@ -44,9 +40,8 @@ export async function logout({ force }: Flags): Promise<void> {
   if (slots.length === 0) console.log('You are not logged in.');
   function unlessForced({ message }: Error): false {
     if (force) return false;
-    throw new InputError(
-      `${message} The token is still valid. Try again, or forget it with --force.`,
-    );
+    const advice = 'Try again, or forget it with --force.';
+    throw new InputError(`${message} The token is still valid. ${advice}`);
   }
   for (const slot of slots) {
     const current = await logins.get(slot);
@@ -66,14 +61,12 @@ async function fromGitHub(server: string, read?: boolean): Promise<Login> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
     await setTimeout(seconds * 1000);
     const body = { deviceCode: start.deviceCode, read };
-    const answer = await callServer({ server }, 'POST /login/token', pollSchema, body).catch(
-      (error: unknown) => {
-        if (!(error instanceof ServerError && error.isTemporary)) throw error;
-        return { status: 'slow-down' as const };
-      },
-    );
-    if (answer.status === 'done') return { server, token: answer.token, user: answer.login };
-    if (answer.status === 'slow-down') seconds += 5;
+    const polled = callServer({ server }, 'POST /login/token', pollSchema, body);
+    const answer = await polled.catch((error: unknown) => {
+      if (!(error instanceof ServerError && error.isTemporary)) throw error;
+    });
+    if (answer?.status === 'done') return { server, token: answer.token, user: answer.login };
+    if (answer?.status !== 'pending') seconds += 5;
   }
   throw new InputError('The code has expired. Log in again.');
 }

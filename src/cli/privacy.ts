@@ -15,6 +15,7 @@ import type { Session } from '../core/sessions/session.ts';
 const NO_TEXT = ownPath('config', 'no-text');
 
 type TextOption = { text?: boolean };
+type Guarded = Passed<'model', Model>;
 
 export async function privacy({ text }: TextOption): Promise<void> {
   if (text) await rm(NO_TEXT, { force: true });
@@ -61,11 +62,8 @@ export function wordsIn(file: SettingsFile | undefined): string[] {
 }
 
 /** A model that gets none of the checkout's words, nor those on GitHub, if the login's server knows them. */
-export async function guarded(
-  model: Model,
-  { files, settings }: Source,
-  repository: string,
-): Promise<Passed<'model', Model>> {
+export async function guarded(model: Model, source: Source, repository: string): Promise<Guarded> {
+  const { files, settings } = source;
   const login = await logins.get(LOGIN);
   const onGitHub =
     login && (await firstOpenTarget(login, await targetsOf(repository)).catch(unlessUnknownThere));

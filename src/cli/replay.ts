@@ -18,15 +18,15 @@ import { pick, scanOf, type ScanOptions } from './scan.ts';
 import { markdownAsText, print, withFeedback } from './terminal.ts';
 
 const MOST_COMPARED = 5;
+const NEEDS =
+  'That takes a line against it, and a session that shows the moment before the mistake. For a hook, use `harnessmith backtest`.';
 const NOTHING = 'There is nothing to replay: no line is proposed for a mistake that sessions show.';
 
 type ReplayOptions = Omit<ScanOptions, 'modelId'> & { only?: string; modelId?: string[] };
 /** A weakness, its harness without and with the line, and what each model did. */
-type Subject = {
-  weakness: Weakness;
-  sides: replays.Sides;
-  runs: (ReplayResult & { tokens: number })[];
-};
+type Subject = { weakness: Weakness; sides: replays.Sides; runs: Run[] };
+type Run = ReplayResult & { tokens: number };
+type Shown = { data: object; markdown: string };
 
 export async function replay(paths: string[], options: ReplayOptions): Promise<void> {
   const modelIds = options.modelId ? uniq(options.modelId) : [undefined];
@@ -37,10 +37,7 @@ export async function replay(paths: string[], options: ReplayOptions): Promise<v
   const subjects = (picked ? [picked] : scan.weaknesses)
     .flatMap((weakness) => subjectOf(weakness, scan))
     .slice(0, modelIds[1] ? MOST_COMPARED : 1);
-  if (picked && subjects.length === 0)
-    throw new InputError(
-      `${picked.id} cannot be replayed. That takes a line against it, and a session that shows the moment before the mistake. For a hook, use \`harnessmith backtest\`.`,
-    );
+  if (picked && !subjects[0]) throw new InputError(`${picked.id} cannot be replayed. ${NEEDS}`);
 
   await withFeedback(async (feedback) => {
     for (const modelId of subjects.length > 0 ? modelIds : []) {
@@ -80,10 +77,7 @@ function tokensFor({ weakness, sides }: Subject, { sessions }: ScanResult): numb
   return moments.reduce((sum, { text }) => sum + 2 * estimateTokenCount(files + text), 0);
 }
 
-function resultOf(
-  { weakness, runs }: Subject,
-  { harness, sessions }: ScanResult,
-): { data: object; markdown: string } {
+function resultOf({ weakness, runs }: Subject, { harness, sessions }: ScanResult): Shown {
   const [{ id, title, change }, [first, second]] = [weakness, runs];
   const models = runs.map((run) => ({ ...run, outcome: outcomeOfReplay(run) }));
   const isOutgrown = runs.some((it) => replays.hasOutgrown(it, runs, weakness, sessions));

@@ -5,14 +5,7 @@ import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
 import { hasWriteAccess, kinshipOf, type Repository } from '../adapters/github/remote.ts';
 import { settingsOf } from '../adapters/github/settings.ts';
 import { openWithToken } from '../adapters/github/token.ts';
-import {
-  githubApiUrl,
-  githubToken,
-  namesOf,
-  NO_TOKEN,
-  requireKinship,
-  targetsFor,
-} from '../adapters/local/remotes.ts';
+import * as remotes from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import type { CommandRequest } from '../adapters/store/tables.ts';
 import { type RoundResult, runRound } from '../app/round.ts';
@@ -51,6 +44,8 @@ const VERBS: Record<Action['type'], [done: string, planned: string]> = {
   discard: ['Dropped', 'Would drop'],
 };
 
+const READ_ONLY =
+  "Without write access I cannot tell who has it, so people's reviews and pull requests are left out.";
 const ADVICE: Record<number, string> = {
   401: 'Check the token.',
   403: 'The token must be able to write contents, issues and pull requests, and to read actions.',
@@ -66,7 +61,7 @@ export async function run(args: string[], options: RunOptions): Promise<void> {
 
 async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> {
   const checkout = options.repository;
-  const repository = await connect(checkout, options);
+  const repository = await connect(options);
   const idle = (reason: string): Outcome => ({ repository, reason });
 
   const isForComment = process.env.GITHUB_EVENT_NAME === 'issue_comment';
@@ -76,10 +71,7 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
     return idle("The comment's author has no write access.");
 
   return withFeedback(async (feedback) => {
-    if (repository.isReadOnly)
-      feedback.warnings.push(
-        "Without write access I cannot tell who has it, so people's reviews and pull requests are left out.",
-      );
+    if (repository.isReadOnly) feedback.warnings.push(READ_ONLY);
     const connected = await connectToModel(options, feedback);
     const parsed = await settingsOf(repository);
     const { settings, settingsFault } = parsed;
@@ -110,14 +102,14 @@ async function outcomeOf(args: string[], options: RunOptions): Promise<Outcome> 
   });
 }
 
-async function connect(checkout: string, options: RunOptions): Promise<Repository> {
-  const targets = await targetsFor(checkout, options);
-  const names = namesOf(targets);
-  const token = await githubToken();
-  if (!token) throw new InputError(NO_TOKEN);
-  const access = { token, baseUrl: githubApiUrl(), isDryRun: Boolean(options.dryRun) };
+async function connect(options: RunOptions): Promise<Repository> {
+  const targets = await remotes.targetsFor(options);
+  const names = remotes.namesOf(targets);
+  const token = await remotes.githubToken();
+  if (!token) throw new InputError(remotes.NO_TOKEN);
+  const access = { token, baseUrl: remotes.githubApiUrl(), isDryRun: Boolean(options.dryRun) };
   const repository = await openWithToken(names, access);
-  await requireKinship(targets, () => kinshipOf(repository, names));
+  await remotes.requireKinship(targets, () => kinshipOf(repository, names));
   return repository;
 }
 
@@ -140,24 +132,16 @@ function explainGitHub(error: Error & { request?: { method: string; url: string 
 }
 
 function runAsJson({ repository, reason, round, isDryRun, connected }: Outcome): object {
-  const asJson = ({ number, branch, title, body, state, refusal }: Proposal): object => ({
-    number: number ?? null,
-    url: number ? `${repository.url}/pull/${number}` : null,
-    branch,
-    title,
-    body,
-    state,
-    refusal: refusal ?? null,
-  });
   const opening = round?.actions.findLast(({ type }) => type === 'open')?.proposal;
-  const open =
-    (opening && round && asItStands(opening, round)) ?? round?.proposals.find(isUnfinished);
+  const open = opening && round ? asItStands(opening, round) : round?.proposals.find(isUnfinished);
+  const { number = null, refusal = null, branch, title, body, state } = open ?? {};
+  const url = number && `${repository.url}/pull/${number}`;
   return {
     repository: `${repository.repo.owner}/${repository.repo.repo}`,
     dryRun: Boolean(isDryRun),
     skipped: reason ?? null,
     actions: round?.actions.map((it) => ({ type: it.type, branch: it.proposal.branch })) ?? [],
-    pullRequest: open ? asJson(open) : null,
+    pullRequest: open ? { number, url, branch, title, body, state, refusal } : null,
     dashboard: round?.dashboard ?? null,
     status: round?.status ?? null,
     saved: round?.savings ? savedAsJson(round.savings) : null,

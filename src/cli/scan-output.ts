@@ -21,6 +21,7 @@ const NOTHING_FOUND =
 const HOW_TO_CHOOSE =
   '--only ID picks a weakness, and --line TEXT words its change. `harnessmith done ID` hides one that you have dealt with, and `harnessmith dismiss ID` drops it for good.';
 
+type Described = Record<'title' | 'body' | 'diff', string>;
 export type ScanResult = Pick<Audience, 'modelUse' | 'sessionCount'> & {
   harness: Harness;
   sessions: SessionFile[];
@@ -95,11 +96,9 @@ export function scanAsText(result: ScanResult, wasApplied: boolean): string {
 export function whatWasRead(result: ScanResult): string {
   const { sessionCount, ciLogs, olderCount, modelUse, modelTokens, judgedOn } = result;
   const logs = ciLogs.length > 0 ? ` and ${plural(ciLogs.length, 'CI log')}` : '';
-  const how = {
-    none: 'without a model',
-    full: `with the model (${plural(modelTokens, 'token')})`,
-    partial: `with the model (${plural(modelTokens, 'token')}, and some answers missing)`,
-  }[modelUse];
+  const missing = modelUse === 'partial' ? ', and some answers missing' : '';
+  const spent = `with the model (${plural(modelTokens, 'token')}${missing})`;
+  const how = modelUse === 'none' ? 'without a model' : spent;
   const earlier = judgedOn && `with the model's verdicts of ${judgedOn}`;
   const older = olderCount > 0 ? ` --all would add ${plural(olderCount, 'older transcript')}.` : '';
   return `Read ${plural(sessionCount, 'session')}${logs} ${earlier ?? how}.${older}`;
@@ -139,11 +138,7 @@ function examplesOf({ weakness }: Item, result: ScanResult, count: number): stri
 }
 
 /** For the best weakness that has a change. */
-function pullRequestOf({
-  weaknesses,
-  sessionCount,
-  modelUse,
-}: ScanResult): Record<'title' | 'body' | 'diff', string> | undefined {
+function pullRequestOf({ weaknesses, sessionCount, modelUse }: ScanResult): Described | undefined {
   const best = weaknesses.find(({ change }) => change);
   if (!best?.change) return undefined;
   const audience = { sessionCount, to: 'terminal' as const, modelUse };

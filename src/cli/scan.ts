@@ -13,7 +13,7 @@ import { NO_WISHES } from '../core/proposals/wishes.ts';
 import { recordOf } from '../core/record/record.ts';
 import { accountOf, inGroup } from '../core/report/account.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { type Hiding, soundHarness, worded, writeDismissal, writeEdit } from './choices.ts';
+import { type Hiding, soundHarness, worded, writeEdit, writeHiding } from './choices.ts';
 import { connectToModel, modelHint, type ModelOptions, offerModel } from './model.ts';
 import { guarded } from './privacy.ts';
 import { choicesIn, scanAsJson, scanAsText, type ScanResult } from './scan-output.ts';
@@ -21,6 +21,7 @@ import { gatherSessions } from './sessions.ts';
 import { canAsk, type Options, print, printJson, withFeedback, wrap } from './terminal.ts';
 
 export type ScanOptions = Options & ModelOptions & { all?: boolean; waiting?: boolean };
+type Picked = [Weakness, ScanResult];
 type Choice = { only?: string; line?: string; apply?: boolean };
 
 export async function scan(paths: string[], options: ScanOptions & Choice): Promise<void> {
@@ -54,7 +55,7 @@ export async function hide(
 ): Promise<void> {
   const [weakness] = await pick(typed, await scanOf(paths, options));
   const { id, title } = weakness;
-  const advice = await writeDismissal(how, weakness, options.repository);
+  const advice = await writeHiding(how, weakness, options.repository);
   const done = `${how === 'done' ? 'Done with' : 'Dismissed'} ${id}: ${title}`;
   print(options, { id, title, file: DISMISSED_PATH }, `${wrap(done)}\n${wrap(advice)}`);
 }
@@ -101,10 +102,7 @@ export function scanOf(paths: string[], options: ScanOptions, offers = false): P
       sessions,
       ciLogs: ciRuns.map(({ branch }) => branch),
       olderCount: all.length - sessions.length,
-      ...accountIn(
-        found.filter((it) => it.sources > 0 || it.state !== 'routine'),
-        current,
-      ),
+      ...accountIn(found.filter(isWorthListing), current),
       sessionCount: record.sessionCount,
       // In one session nothing reaches the threshold, so what waits is all that there is to see.
       listsWaiting: options.waiting || record.sessionCount === 1,
@@ -122,6 +120,8 @@ export function scanOf(paths: string[], options: ScanOptions, offers = false): P
   });
 }
 
+const isWorthListing = (it: Weakness): boolean => it.sources > 0 || it.state !== 'routine';
+
 function accountIn(all: Weakness[], harness: Harness): Pick<ScanResult, 'account' | 'weaknesses'> {
   const undecided = { proposals: [], standings: new Map(), wishes: NO_WISHES };
   const account = accountOf({ ...undecided, harness, weaknesses: all });
@@ -130,19 +130,14 @@ function accountIn(all: Weakness[], harness: Harness): Pick<ScanResult, 'account
 }
 
 /** The weakness whose id starts so. It may be one that only `retro` lists, such as a repeat in one session. */
-export async function pick(
-  typed: string,
-  usual: ScanResult,
-  mayAsk = false,
-): Promise<[Weakness, ScanResult]> {
+export async function pick(typed: string, usual: ScanResult, mayAsk = false): Promise<Picked> {
   const prefix = startingWith(typed.toLowerCase(), usual)?.id ?? typed.toLowerCase();
   const result = await usual.judged(usual.harness, prefix, mayAsk);
   const found = startingWith(prefix, result);
   if (found) return [found, result];
   const hint = result.unread ? ' For one that the model found, add the same --model or --via.' : '';
-  throw new InputError(
-    `No weakness has the id "${prefix}". \`harnessmith scan\` lists the ids: name the same sessions here.${hint}`,
-  );
+  const advice = '`harnessmith scan` lists the ids: name the same sessions here.';
+  throw new InputError(`No weakness has the id "${prefix}". ${advice}${hint}`);
 }
 
 function startingWith(prefix: string, { account }: ScanResult): Weakness | undefined {

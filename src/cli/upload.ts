@@ -38,7 +38,7 @@ class NoTranscript extends Error {}
 export async function upload(args: string[], options: Options & Place & Flags): Promise<void> {
   const { repository, commit } = options;
   if (commit && !/^[\da-f]{7,64}$/.test(commit)) throw new InputError(NO_HASH);
-  const targets = await targetsFor(repository, options);
+  const targets = await targetsFor(options);
   const connect = await connector(options.server);
   const opening = connect().then((connection) => firstOpenTarget(connection, targets));
   const open = await (options.dryRun ? opening.catch(withoutServer) : opening);

@@ -2,7 +2,6 @@ import { runInNewContext } from 'node:vm';
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { groupBy } from '../../core/base/lists.ts';
-import { escapeRegExp } from '../../core/base/text.ts';
 import { requiresSignatures } from '../github/branches.ts';
 import { unless, unlessMissing } from '../github/errors.ts';
 import type { Remote } from '../github/remote.ts';
@@ -18,19 +17,28 @@ const HARMLESS = ['required_linear_history', 'copilot_code_review'];
 /** A proposal is pushed straight to its branch, and a revision is pushed by force. */
 const REFUSING = `creation update non_fast_forward pull_request merge_queue workflows code_scanning
   required_status_checks required_deployments required_signatures`.split(/\s+/);
+const NEEDS = 'It needs to write contents, issues and pull requests, and to read actions.';
+const ALLOW_ACTIONS =
+  'Under Settings, Actions, General, "Allow GitHub Actions to create and approve pull requests" must be ticked.';
+/** A list that each permission opens. */
+const LISTS = {
+  contents: 'commits',
+  issues: 'issues',
+  'pull requests': 'pulls',
+  actions: 'actions/runs',
+};
 
 /** What in a repository's settings would refuse the branch, its commits or the pull request. */
 export async function checkRepository(
   remote: Remote,
-  details: Details & { has_pull_requests?: boolean },
+  details: Details,
   isPerson = false,
 ): Promise<Check[]> {
-  const name = details.full_name;
-  const { octokit, repo } = remote;
+  const [{ octokit, repo }, name] = [remote, details.full_name];
   if (details.archived) return [note(`${name} is archived, so it gets no pull request.`)];
   const checks: Check[] = [];
   const tick = 'Tick them under Settings, General, Features.';
-  if (details.has_pull_requests === false)
+  if ('has_pull_requests' in details && details.has_pull_requests === false)
     checks.push(problem(`${name} has pull requests switched off. ${tick}`));
   if (details.has_issues === false)
     checks.push(note(`${name} has issues switched off, so it gets no dashboard. ${tick}`));
@@ -82,28 +90,16 @@ async function checkRules(remote: Remote, details: Details, isPerson: boolean): 
 
 /** Undefined for a pattern that JavaScript reads otherwise than GitHub, or takes too long over. */
 function branchFits({ operator, pattern = '', negate = false }: Pattern = {}): boolean | undefined {
-  const literal = escapeRegExp(pattern);
-  const sources = { starts_with: `^${literal}`, ends_with: `${literal}$`, contains: literal };
-  const source = new Map(Object.entries(sources)).get(operator ?? '') ?? pattern;
+  if (operator === 'starts_with') return BRANCH.startsWith(pattern) !== negate;
+  if (operator === 'ends_with') return BRANCH.endsWith(pattern) !== negate;
+  if (operator === 'contains') return BRANCH.includes(pattern) !== negate;
   try {
-    const expression = new RegExp(source, operator === 'regex' ? 'u' : '');
-    const context = { expression, BRANCH };
+    const context = { expression: new RegExp(pattern, 'u'), BRANCH };
     return runInNewContext('expression.test(BRANCH)', context, { timeout: 200 }) !== negate;
   } catch {
     return undefined;
   }
 }
-
-const NEEDS = 'It needs to write contents, issues and pull requests, and to read actions.';
-const ALLOW_ACTIONS =
-  'Under Settings, Actions, General, "Allow GitHub Actions to create and approve pull requests" must be ticked.';
-/** A list that each permission opens. */
-const LISTS = {
-  contents: 'commits',
-  issues: 'issues',
-  'pull requests': 'pulls',
-  actions: 'actions/runs',
-};
 
 /** What `run` and the Action will need of a person's or a job's token, in one repository. */
 export function checkToken(remote: Remote, hasWorkflow: boolean): Promise<Check[]> {

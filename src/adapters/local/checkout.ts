@@ -82,9 +82,8 @@ async function listFiles(folder: string): Promise<{ path: string; isLink: boolea
   const listed = await git(folder, 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
   // An agent loads an instruction file that git ignores all the same.
   const ignored = [...LOADED_NAMES, PERSONAL_FILE, ...HOOK_FILES, DISMISSED_PATH];
-  const paths = listed
-    ? uniq([...(listed.match(/[^\0]+/g) ?? []), ...ignored])
-    : await walk(folder);
+  const known = listed?.match(/[^\0]+/g);
+  const paths = known ? uniq([...known, ...ignored]) : await walk(folder);
   // Git also lists a tracked file that has been deleted.
   return paths.flatMap((path) => {
     const file = statOf(join(folder, path));

@@ -5,16 +5,21 @@ import { addressIn, git, gitRows, outputOf, usualRemotes } from './git.ts';
 
 // A target is `host/owner/name` for a remote, or `owner/name` for a repository that a person named.
 
+export const NO_TOKEN = 'Set GH_TOKEN or GITHUB_TOKEN, or log in with `gh auth login`.';
+const BAD_TOKEN =
+  'The GitHub token holds a space, a line break or another character that no token has.';
 const CHOICE = 'harnessmith.repository';
 /** Stands for a remote such as a folder, or a project in a GitLab subgroup. */
 const ELSEWHERE = 'a remote that is not on GitHub';
 
+/** A checkout, and the flags that named it or its repository. */
+type Place = { repository: string; to?: string; repo?: string };
+
 /** It is not certain which repository a checkout's sessions were made in. */
 export class DoubtfulTarget extends InputError {
   constructor(reason: string) {
-    super(
-      `${reason} Name the repository with --to OWNER/NAME, or for good with \`git config ${CHOICE} OWNER/NAME\`.`,
-    );
+    const forGood = `for good with \`git config ${CHOICE} OWNER/NAME\``;
+    super(`${reason} Name the repository with --to OWNER/NAME, or ${forGood}.`);
   }
 }
 
@@ -38,13 +43,10 @@ export async function targetsOf(folder: string): Promise<string[]> {
 }
 
 /** For a command that sends. A codespace has GITHUB_REPOSITORY too, in whatever clone one stands. */
-export async function targetsFor(
-  folder: string,
-  { to, repo }: { to?: string; repo?: string },
-): Promise<string[]> {
+export async function targetsFor({ repository, to, repo }: Place): Promise<string[]> {
   if (to) return [to];
   const { CODESPACES, GITHUB_ACTIONS, GITHUB_REPOSITORY } = process.env;
-  const targets = await targetsOf(folder);
+  const targets = await targetsOf(repository);
   const isImplied = !repo && (GITHUB_ACTIONS || (targets.length === 0 && !CODESPACES));
   return GITHUB_REPOSITORY && isImplied ? [GITHUB_REPOSITORY] : targets;
 }
@@ -85,8 +87,6 @@ async function leadsTo(alias: string, host: string): Promise<boolean> {
   return isHost(/^hostname (\S+)/m.exec(settings ?? '')?.[1]);
 }
 
-export const NO_TOKEN = 'Set GH_TOKEN or GITHUB_TOKEN, or log in with `gh auth login`.';
-
 export function githubApiUrl(): string {
   const baseUrl = process.env.GITHUB_API_URL || 'https://api.github.com';
   if (!URL.canParse(baseUrl)) throw new InputError('GITHUB_API_URL is not a URL.');
@@ -101,7 +101,5 @@ export async function githubToken(): Promise<string | undefined> {
     GH_TOKEN || GITHUB_TOKEN || (await outputOf('gh', ['auth', 'token', '--hostname', host()]));
   // The error for a bad header would quote it.
   if (!token || /^[!-~]+$/.test(token.trim())) return token?.trim();
-  throw new InputError(
-    'The GitHub token holds a space, a line break or another character that no token has.',
-  );
+  throw new InputError(BAD_TOKEN);
 }

@@ -23,16 +23,12 @@ const FAULTS: [RegExp, ModelFault][] = [
   [/\bcontext window\b/, 'oversized'],
 ];
 
+const reply = z.object({ type: z.literal('agent_message'), text: z.string() });
+// Here `input_tokens` includes the cached ones.
+const usage = z.object({ input_tokens: z.number(), output_tokens: z.number() });
 const eventSchema = z.discriminatedUnion('type', [
-  z.object({
-    type: z.literal('item.completed'),
-    item: z.object({ type: z.literal('agent_message'), text: z.string() }),
-  }),
-  z.object({
-    type: z.literal('turn.completed'),
-    // Here `input_tokens` includes the cached ones.
-    usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }),
-  }),
+  z.object({ type: z.literal('item.completed'), item: reply }),
+  z.object({ type: z.literal('turn.completed'), usage }),
   z.object({ type: z.literal('turn.failed'), error: z.object({ message: z.string() }) }),
 ]);
 

@@ -42,12 +42,8 @@ export function strictSchema({ oneOf, default: _default, ...schema }: JsonSchema
     const others = (strict.anyOf ?? [strict]).filter(({ type }) => type !== 'null');
     return [name, { anyOf: [...others, { type: 'null' }] }];
   });
-  return {
-    ...schema,
-    properties: Object.fromEntries(fields),
-    required: Object.keys(properties),
-    additionalProperties: false,
-  };
+  const closed = { required: Object.keys(properties), additionalProperties: false };
+  return { ...schema, properties: Object.fromEntries(fields), ...closed };
 }
 
 /** What a model said, as the question's answer. Throws if it has the wrong shape. */

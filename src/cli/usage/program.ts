@@ -1,15 +1,53 @@
-import { Argument, Option } from 'commander';
-import * as input from './usage.ts';
+import { Argument, InvalidArgumentError, Option } from 'commander';
+import { Usage } from './usage.ts';
 
-const { Usage, all, fullName, json, modelFlags, repo, server, sessions, since, to, via } = input;
 const EVERYDAY = new Set(['scan', 'run', 'status', 'retro', 'audit']);
 const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
+const VIAS = ['api', 'claude', 'codex'];
 const ROLES = ['web', 'worker', 'both'];
 
+const flag = (usage: string, description: string): Option => new Option(usage, description);
+const via = (description: string): Option => flag('--via <who>', description).choices(VIAS);
+const repeated = (word: string, words: string[] = []): string[] => [...words, word];
 const askServer = (): Promise<typeof import('../ask-server.ts')> => import('../ask-server.ts');
 
+function shapedLike(shape: RegExp, example: string): (text: string) => string {
+  return (text) => {
+    if (shape.test(text)) return text;
+    throw new InvalidArgumentError(`It must look like ${example}.`);
+  };
+}
+
+const asFullName = shapedLike(/^\w[\w.-]*\/[\w.-]*\w[\w.-]*$/, 'acme/shop');
+
+// The arguments and flags that several commands take.
+const fullName = new Argument('<owner/name>').argParser(asFullName);
+const sessions = new Argument(
+  '[sessions...]',
+  "transcripts, folders, ids or their prefixes, codex:// links, or - for standard input (default: all of this repository's)",
+);
+const repo = flag('--repo <dir>', 'the repository (default: the current one)');
+const all = flag('--all', 'use every session, not only the recent ones in the window');
+const waiting = flag('--waiting', 'also list the weaknesses that only wait');
+const json = flag('--json', 'print one JSON object');
+const yes = flag('--yes', 'do not ask before spending tokens');
+const server = flag('--server <url>', "the server (default: your login's)");
+const to = flag('--to <owner/name>', "the repository on GitHub (default: the checkout's remote)");
+to.argParser(asFullName);
+const since = flag('--since <time>', 'only since then, such as 12h, 7d, 2w or 2026-03-01');
+const remote = flag('--remote', 'ask the server instead of this machine, after `login --read`');
+const modelFlags = [
+  flag(
+    '--model',
+    'also ask Claude, through the API that ANTHROPIC_API_KEY or MODEL_PROVIDER chooses',
+  ),
+  via('ask the API, or your own installed agent; implies --model').implies({ model: true }),
+  flag('--model-id <id>', 'the model that --model asks'),
+  yes,
+];
+
 /** Every command and flag. `--help` and docs/reference.md are both made from this. */
-export function createProgram(version: string): input.Usage {
+export function createProgram(version: string): Usage {
   const program = new Usage('harnessmith')
     .description(
       'Find the mistakes that coding agents repeat (weaknesses), and the smallest change to their ' +
@@ -30,10 +68,10 @@ export function createProgram(version: string): input.Usage {
   return program.configureHelp({ subcommandTerm: (command) => command.name() });
 }
 
-function addCheckoutCommands(program: input.Usage): void {
+function addCheckoutCommands(program: Usage): void {
   program
     .add('scan', 'list the mistakes that recur, and what would stop each')
-    .takes(sessions, repo, all, input.waiting, ...modelFlags, json)
+    .takes(sessions, repo, all, waiting, ...modelFlags, json)
     .option('--no-model', 'neither offer nor ask a model')
     .option('--only <id>', 'take this weakness instead of the best one, even below the threshold')
     .option('--line <text>', 'your own wording for the change of --only')
@@ -61,31 +99,30 @@ function addCheckoutCommands(program: input.Usage): void {
     .add('replay', 'ask a model for its next step before each mistake, without a line and with it')
     .option('--only <id>', "replay this weakness's line instead")
     .option('--model', 'let the model also look for weaknesses')
-    .takes(via('whom to ask; does not imply --model'), sessions, repo, all, input.yes, json)
-    .option('--model-id <id>', modelIds, input.repeated)
+    .takes(via('whom to ask; does not imply --model'), sessions, repo, all, yes, json)
+    .option('--model-id <id>', modelIds, repeated)
     .runs(() => import('../replay.ts'), 'replay');
   program
     .add('inspect <file>', 'show how one transcript or CI log is read', json)
     .runs(() => import('../inspect.ts'), 'inspect');
+  const base =
+    'compare LOCKED blocks with where your branch left this (default: origin/HEAD, else HEAD)';
   program
     .add('check', 'check the instruction files, settings and hook rules', repo, json)
-    .option(
-      '--base <commit>',
-      'compare LOCKED blocks with where your branch left this (default: origin/HEAD, else HEAD)',
-    )
+    .option('--base <commit>', base)
     .runs(() => import('../check.ts'), 'check');
-  const rule = new Option('--rule <json|file>', 'try this rule, or file of rules');
+  const rule = flag('--rule <json|file>', 'try this rule, or file of rules');
   program
     .add('backtest', "try hook rules on past sessions (default: the repository's rules)", sessions)
     .option('--block <command>', 'try a rule that blocks this command')
-    .option('--unless <word>', 'an exception to --block; may be repeated', input.repeated)
+    .option('--unless <word>', 'an exception to --block; may be repeated', repeated)
     .takes(rule.conflicts(['block', 'unless']), repo, json)
     .needs('--unless', '--block')
     .runs(() => import('../backtest.ts'), 'backtest');
 }
 
-function addHistoryCommands(program: input.Usage): void {
-  const source = [repo, input.remote, to];
+function addHistoryCommands(program: Usage): void {
+  const source = [repo, remote, to];
   program
     .add('retro', 'say what went wrong twice or more and what to do, or answer a question')
     .argument(
@@ -98,15 +135,15 @@ function addHistoryCommands(program: input.Usage): void {
     .add('show <session[:line]>', 'show a cited line of a session in its context')
     .takes(sessions, ...source, json)
     .runs(() => import('../query.ts'), 'show');
-  const search = new Option('--search <text>', 'only those that hold this text');
+  const search = flag('--search <text>', 'only those that hold this text');
+  const owner = flag('--owner <name>', "ask the server for all of an owner's repositories")
+    .conflicts(['repo', 'to', 'waiting'])
+    .argParser(shapedLike(/^\w[\w-]*$/, 'an account on GitHub, such as acme'));
+  const corrections = 'list what people keep correcting, and whether a rule covers it';
   for (const [name, description, ...own] of [
     ['audit', 'say whether the instructions, hooks and permissions work', ...modelFlags],
-    [
-      'corrections',
-      'list what people keep correcting, and whether a rule covers it',
-      ...modelFlags,
-    ],
-    ['status', 'show what to do, and whether changes helped', input.waiting, input.owner, server],
+    ['corrections', corrections, ...modelFlags],
+    ['status', 'show what to do, and whether changes helped', waiting, owner, server],
     ['sessions', 'list sessions, newest first', since, search],
     ['tools', 'show calls, error and denial rates and durations for each tool', since],
   ] as const)
@@ -119,8 +156,8 @@ function addHistoryCommands(program: input.Usage): void {
     .runs(() => import('../mcp.ts'), 'mcp', program.version() ?? '');
 }
 
-function addConnectionCommands(program: input.Usage): void {
-  const read = new Option('--read', 'get a second token, for reading the history');
+function addConnectionCommands(program: Usage): void {
+  const read = flag('--read', 'get a second token, for reading the history');
   program
     .add('login <server>', 'connect this machine to a Harnessmith server, through GitHub')
     .option('--with-token', "read a repository's token from standard input instead")
@@ -133,7 +170,7 @@ function addConnectionCommands(program: input.Usage): void {
   const agents = 'the agents (default: Claude Code, Codex, and those in use)';
   program
     .add('init', "add the hooks that upload each session to the agents' settings")
-    .takes(repo, new Option('--agent <names...>', agents).choices(AGENTS))
+    .takes(repo, flag('--agent <names...>', agents).choices(AGENTS))
     .runs(() => import('../init.ts'), 'init');
   program
     .add('doctor', 'check that the hooks and the login are set up', repo, to, json)
@@ -167,8 +204,8 @@ function addConnectionCommands(program: input.Usage): void {
     .runs(askServer, 'forget');
 }
 
-function addOperatorCommands(program: input.Usage): void {
-  const role = new Option('--role <role>', 'what this process does (default: ROLE, or both)');
+function addOperatorCommands(program: Usage): void {
+  const role = flag('--role <role>', 'what this process does (default: ROLE, or both)');
   program
     .add('serve', 'run the GitHub App, with its settings from the environment', role.choices(ROLES))
     .runs(() => import('../serve.ts'), 'serve');
@@ -181,13 +218,11 @@ function addOperatorCommands(program: input.Usage): void {
 
   const tokens = 'manage upload-only tokens for one repository, with ADMIN_TOKEN';
   const token = program.add('token', tokens);
-  const name = new Option('--name <text>', 'what it is for');
+  const name = flag('--name <text>', 'what it is for');
   token.add('issue', 'issue a token', fullName, name, server, json).runs(askServer, 'issueToken');
   token.add('list', 'list the tokens', fullName, server, json).runs(askServer, 'listTokens');
-  token
-    .add('revoke', 'revoke a token', fullName, server)
-    .argument('<id>')
-    .runs(askServer, 'revokeToken');
+  const id = new Argument('<id>');
+  token.add('revoke', 'revoke a token', fullName, id, server).runs(askServer, 'revokeToken');
 
   program
     .add('saved', 'show what merged changes have saved in all repositories, with ADMIN_TOKEN')
@@ -195,11 +230,8 @@ function addOperatorCommands(program: input.Usage): void {
     .runs(askServer, 'showSaved');
 
   const jobs = program.add('jobs', 'see and retry the jobs that keep failing, with ADMIN_TOKEN');
-  const list = jobs.command('list', { isDefault: true });
-  list
-    .description('list them, as `jobs` alone does')
-    .takes(server, json)
-    .runs(askServer, 'listJobs');
+  const list = jobs.command('list', { isDefault: true }).takes(server, json);
+  list.description('list them, as `jobs` alone does').runs(askServer, 'listJobs');
   const job = new Argument('[job]', 'by default, all that are parked');
   jobs.add('retry', 'queue them again', job, server, json).runs(askServer, 'retryJobs');
 }
