@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { uniq, uniqBy } from 'es-toolkit';
 import { gitSourceOf, nameOf, type Pairs } from '../adapters/github/checkpoints.ts';
-import { commandsSince } from '../adapters/github/commands.ts';
 import { unlessMissing } from '../adapters/github/errors.ts';
+import { commandsSince } from '../adapters/github/issues.ts';
 import type { Writings } from '../adapters/github/own-writings.ts';
 import { remoteNamed, type Repository } from '../adapters/github/remote.ts';
 import { takeSnapshot } from '../adapters/github/snapshot.ts';

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { GitHubApp, InstalledRepository } from '../adapters/github/app.ts';
 import { fromCheckRun, fromStatus, fromWorkflowRun } from '../adapters/github/ci-events.ts';
-import { requestIn } from '../adapters/github/commands.ts';
+import { requestIn } from '../adapters/github/issues.ts';
 import { saveRepository, storedRepositories } from '../adapters/store/repositories.ts';
 import type { UserRequest } from '../adapters/store/tables.ts';
 import { BRANCH_PREFIX } from '../core/base/branch-prefix.ts';
@@ -9,7 +9,7 @@ import type { CiRun } from '../core/ci/run.ts';
 import { DASHBOARD_TITLE } from '../core/report/dashboard.ts';
 import { CHECKPOINT_BRANCH } from '../core/sessions/checkpoints.ts';
 import { checkServer, logProblems } from './checks.ts';
-import { welcome, welcomeRest } from './installations.ts';
+import { welcome, welcomeRest } from './jobs/backfill.ts';
 import { askFor } from './jobs/polling.ts';
 import { type Scope, scopeOf, type Services } from './services.ts';
 

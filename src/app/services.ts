@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Histogram } from 'prom-client';
 import { anthropicModel } from '../adapters/anthropic.ts';
 import type { Upkeep } from '../adapters/embedded/space.ts';
-import type { GitHubApp } from '../adapters/github/app.ts';
+import type { GitHubApp, InstalledRepository } from '../adapters/github/app.ts';
 import type { Pairs } from '../adapters/github/checkpoints.ts';
 import type { Remote, Repository } from '../adapters/github/remote.ts';
 import type { Snapshot } from '../adapters/github/snapshot.ts';
@@ -10,8 +10,7 @@ import { withinBudget } from '../adapters/models/budget.ts';
 import type { JobQueue } from '../adapters/queue.ts';
 import type { Exclusively } from '../adapters/store/locks.ts';
 import type { JobName } from '../adapters/store/owed.ts';
-import { saveRepository } from '../adapters/store/repositories.ts';
-import { RepositoryStore } from '../adapters/store/repository-store.ts';
+import { RepositoryStore, saveRepository } from '../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { type Model, ModelError } from '../core/model.ts';
 import type { Memory } from '../core/proposals/facts.ts';
@@ -67,6 +66,12 @@ export type Scope = {
 
 /** With the repository as a job has just seen it on GitHub. */
 export type Seen = Scope & { snapshot: Snapshot };
+
+/** Stores a repository under its current name and installation. */
+export async function adopt(services: Services, repository: InstalledRepository): Promise<Scope> {
+  await saveRepository(services.store, repository);
+  return scopeOf(services, repository.id);
+}
 
 export function scopeOf(services: Services, id: RepositoryId): Scope {
   const { settings, store, queues, github, exclusively } = services;

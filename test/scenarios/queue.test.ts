@@ -3,8 +3,7 @@ import { openBackend, openQueue, startWorker } from '../../src/adapters/queue.ts
 import { openDatabase } from '../../src/adapters/store/database.ts';
 import { advisoryLocks } from '../../src/adapters/store/locks.ts';
 import { owedJobs } from '../../src/adapters/store/owed.ts';
-import { saveRepository } from '../../src/adapters/store/repositories.ts';
-import { RepositoryStore } from '../../src/adapters/store/repository-store.ts';
+import { RepositoryStore, saveRepository } from '../../src/adapters/store/repositories.ts';
 import { emptyStorage } from '../support/storage.ts';
 
 const storage = await emptyStorage();

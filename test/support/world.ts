@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, vi } from 'vitest';
 import { owedJobs } from '../../src/adapters/store/owed.ts';
-import { RepositoryStore } from '../../src/adapters/store/repository-store.ts';
+import { RepositoryStore } from '../../src/adapters/store/repositories.ts';
 import { sweep } from '../../src/app/jobs/sweep.ts';
 import { startServer } from '../../src/app/server.ts';
 import { readSettings } from '../../src/app/settings.ts';

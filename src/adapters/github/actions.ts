@@ -6,9 +6,9 @@ import { type CiLog, logFromText, readCiLog } from '../../core/ci/log.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import { redact } from '../../core/sessions/redact.ts';
 import { fromWorkflowRun } from './ci-events.ts';
-import { sparing, unless, unlessMissing, withinReserve } from './errors.ts';
+import { sparing, unless, withinReserve } from './errors.ts';
 import { chunksOf, streaming } from './fetch.ts';
-import type { Remote } from './remote.ts';
+import { compare, type Remote } from './remote.ts';
 
 const MAX_LOG_BYTES = 256 * 1024 * 1024;
 const LOGS_PER_RUN = 5;
@@ -20,7 +20,14 @@ type Job = RestEndpointMethodTypes['actions']['getJobForWorkflowRun']['response'
 
 /** A run's failed jobs. If the rate limit is nearly spent, the time when it resets instead. */
 export async function failuresOf(remote: Remote, run: CiRun): Promise<CiRun['failures'] | Date> {
-  const jobs = (await withinReserve(unless([404, 410], failedJobs(remote, run)))) ?? [];
+  const [{ paginate, rest }, { repo }] = [remote.octokit, remote];
+  if (!run.actions) return [];
+  const attempt = { ...repo, run_id: run.actions.runId, attempt_number: run.actions.attempt };
+  const list = rest.actions.listJobsForWorkflowRunAttempt;
+  const failed = paginate(list, { ...attempt, per_page: 100 }, (page): Job[] =>
+    sparing(page).filter(({ conclusion }) => conclusion === 'failure'),
+  );
+  const jobs = (await withinReserve(unless([404, 410], failed))) ?? [];
   if (jobs instanceof Date) return jobs;
   const stepOf = (job: Job): string =>
     job.steps?.find(({ conclusion }) => conclusion === 'failure')?.name ?? '';
@@ -37,14 +44,6 @@ export async function failuresOf(remote: Remote, run: CiRun): Promise<CiRun['fai
   return failures;
 }
 
-async function failedJobs({ octokit, repo }: Remote, { actions }: CiRun): Promise<Job[]> {
-  if (!actions) return [];
-  const run = { ...repo, run_id: actions.runId, attempt_number: actions.attempt, per_page: 100 };
-  return octokit.paginate(octokit.rest.actions.listJobsForWorkflowRunAttempt, run, (page) =>
-    sparing(page).filter(({ conclusion }) => conclusion === 'failure'),
-  );
-}
-
 async function logOf({ octokit, repo }: Remote, job_id: number): Promise<CiLog> {
   // `fetch` follows the redirect to the log's own host, and leaves the token behind.
   const job = { ...repo, job_id, request: streaming() };
@@ -52,14 +51,8 @@ async function logOf({ octokit, repo }: Remote, job_id: number): Promise<CiLog> 
   return readCiLog(chunksOf(data, MAX_LOG_BYTES));
 }
 
-export async function fixBetween(
-  { octokit, repo }: Remote,
-  red: string,
-  green: string,
-): Promise<CiRun['fix']> {
-  const range = { ...repo, basehead: `${red}...${green}` };
-  const compared = await unlessMissing(octokit.rest.repos.compareCommitsWithBasehead(range));
-  const files = compared?.data.files ?? [];
+export async function fixBetween(at: Remote, red: string, green: string): Promise<CiRun['fix']> {
+  const files = (await compare(at, red, green))?.files ?? [];
   const patches = files.map((file) => `--- ${file.filename}\n${file.patch ?? ''}`);
   const patch = clip(patches.join('\n'), 30_000);
   return {

@@ -3,7 +3,7 @@ import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import type { Commit } from '../../core/proposals/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import { unless, whyRefused } from './errors.ts';
-import type { Remote, Repository } from './remote.ts';
+import type { Remote } from './remote.ts';
 import { headOf, type Snapshot } from './snapshot.ts';
 
 const COMMIT_ON_BRANCH = `mutation ($input: CreateCommitOnBranchInput!) {
@@ -22,8 +22,7 @@ type GraphqlError = Error & { errors?: { type?: string }[] };
 
 /** One commit on top of the snapshot, which no branch points at yet. */
 export async function createCommit(base: Snapshot, { files, message }: Commit): Promise<string> {
-  const { git } = base.octokit.rest;
-  const { repo } = base;
+  const [{ git, users }, { repo, bot }] = [base.octokit.rest, base];
   const entries = [...files].map(([path, content]) => ({
     path,
     mode: base.modes.get(path) === '100755' ? ('100755' as const) : ('100644' as const),
@@ -31,8 +30,12 @@ export async function createCommit(base: Snapshot, { files, message }: Commit): 
     ...(content ? { content } : { sha: null }),
   }));
   const tree = (await git.createTree({ ...repo, base_tree: base.tree, tree: entries })).data.sha;
-  const signOff = base.harness.settings.signOff ? `\n\n${await signOffOf(base)}` : '';
-  const text = `${message}\nTree: ${tree}${signOff}`;
+  let text = `${message}\nTree: ${tree}`;
+  if (base.harness.settings.signOff) {
+    // A DCO check wants the address that GitHub gives the commit's author.
+    const { id } = (await users.getByUsername({ username: bot })).data;
+    text += `\n\nSigned-off-by: ${bot} <${id}+${bot}@users.noreply.github.com>`;
+  }
   // GitHub signs an App's commit only when the request names no author.
   const { data } = await git.createCommit({ ...repo, message: text, tree, parents: [base.commit] });
   const needsSigning = !data.verification?.verified && (await requiresSignatures(base));
@@ -63,12 +66,6 @@ export async function deleteBranch(remote: Remote, { branch, commits }: Proposal
   const head = await headOf(remote, branch);
   if (head && commits.includes(head))
     await remote.octokit.rest.git.deleteRef({ ...remote.repo, ref: `heads/${branch}` });
-}
-
-/** A DCO check wants the address that GitHub gives the commit's author. */
-async function signOffOf({ octokit, bot }: Repository): Promise<string> {
-  const { data } = await octokit.rest.users.getByUsername({ username: bot });
-  return `Signed-off-by: ${bot} <${data.id}+${bot}@users.noreply.github.com>`;
 }
 
 /** GitHub signs a person's commit only through GraphQL. */

@@ -1,12 +1,6 @@
 import { InputError } from '../../core/base/input-error.ts';
-import {
-  CHECKPOINT_BRANCH,
-  CHECKPOINT_REFS,
-  type GitSource,
-  MOST_CHECKPOINTS,
-  type Ref,
-  type TreeEntry,
-} from '../../core/sessions/checkpoints.ts';
+import * as entire from '../../core/sessions/checkpoints.ts';
+import type { GitSource, Ref, TreeEntry } from '../../core/sessions/checkpoints.ts';
 import { hasStatus, sparing, unlessMissing } from './errors.ts';
 import { chunksOf, streaming } from './fetch.ts';
 import type { Remote } from './remote.ts';
@@ -36,8 +30,8 @@ export function gitSourceOf({ octokit: { rest }, repo }: Remote): GitSource {
 
   return {
     refs: async () => [
-      ...(await refsUnder(CHECKPOINT_REFS)),
-      ...(await refsUnder(`heads/${CHECKPOINT_BRANCH}`)),
+      ...(await refsUnder(entire.CHECKPOINT_REFS)),
+      ...(await refsUnder(`heads/${entire.CHECKPOINT_BRANCH}`)),
     ],
     tree,
     async *blob(sha) {
@@ -46,7 +40,7 @@ export function gitSourceOf({ octokit: { rest }, repo }: Remote): GitSource {
     },
     async *log(sha) {
       // Entire commits each checkpoint about twice.
-      for (let page = 1; page <= (2 * MOST_CHECKPOINTS) / PAGE; page++) {
+      for (let page = 1; page <= (2 * entire.MOST_CHECKPOINTS) / PAGE; page++) {
         const request = { ...repo, sha, page, per_page: PAGE };
         const commits = sparing(await rest.repos.listCommits(request));
         for (const { commit } of commits)

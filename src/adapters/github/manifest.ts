@@ -6,6 +6,7 @@ import { connect } from './fetch.ts';
 
 export const WEBHOOK_PATH = '/api/github/webhooks';
 
+type Form = { publicUrl: string; proxyUrl: string; isPublic: boolean };
 type Access = { default_permissions: Record<string, string>; default_events: string[] };
 export type Manifest = Access & { public: boolean; hook_attributes: { url: string } };
 
@@ -14,10 +15,8 @@ export async function neededAccess(): Promise<Access> {
 }
 
 /** `app.yml`, completed with this server's addresses and the App's visibility. */
-export async function appManifest(
-  { publicUrl, proxyUrl, isPublic }: { publicUrl: string; proxyUrl: string; isPublic: boolean },
-  redirect_url: string,
-): Promise<Manifest> {
+export async function appManifest(form: Form, redirect_url: string): Promise<Manifest> {
+  const { publicUrl, proxyUrl, isPublic } = form;
   const webhookUrl = proxyUrl || publicUrl.replace(/\/$/, '') + WEBHOOK_PATH;
   const addresses = { url: publicUrl, hook_attributes: { url: webhookUrl }, redirect_url };
   return { ...(await neededAccess()), public: isPublic, ...addresses };

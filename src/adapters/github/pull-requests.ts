@@ -4,30 +4,31 @@ import { assembled, fromRepository, type Passed } from '../../core/door.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import { withProposalState } from '../../core/proposals/markers.ts';
 import { isUnfinished, type Proposal, type PullRequest } from '../../core/proposals/proposal.ts';
+import type { CheckRun } from '../../core/report/check-run.ts';
 import { whyRefused } from './errors.ts';
-import type { Remote } from './remote.ts';
-import { branchPulls } from './search.ts';
+import { branchPulls } from './own-writings.ts';
+import type { Remote, Repository } from './remote.ts';
 
+const CHECK = 'harnessmith check';
 const NEEDS_MEMBERS = 'to ask a team, the App needs the organisation permission "Members: read"';
 
 type Pull = RestEndpointMethodTypes['pulls']['get']['response']['data'];
+type ByBranch = Map<string, PullRequest>;
 type Text = Passed<'repository'>;
 type Texts = { title: Text; body: Text };
+type Opening = Texts & { head: string; base: string; draft: boolean };
+type Update = Partial<Texts> & { base?: string; state?: 'closed' };
 
 /** The App's open pull requests, and the pull requests of unfinished proposals, by branch. */
-export async function pullRequestsOf(
-  remote: Remote,
-  proposals: Proposal[],
-): Promise<Map<string, PullRequest>> {
+export async function pullRequestsOf(remote: Remote, proposals: Proposal[]): Promise<ByBranch> {
   const { pulls } = await branchPulls(remote, { state: 'open', known: [] });
   const numbers = new Map(pulls.map(({ branch, number }) => [branch, number]));
   for (const { branch, number } of proposals.filter(isUnfinished)) {
     const found = number ?? (await findPullRequest(remote, branch));
     if (found) numbers.set(branch, found);
   }
-  const pullRequests = new Map<string, PullRequest>();
-  for (const [branch, number] of numbers)
-    pullRequests.set(branch, await readPullRequest(remote, number));
+  const pullRequests: ByBranch = new Map();
+  for (const [branch, it] of numbers) pullRequests.set(branch, await readPullRequest(remote, it));
   return pullRequests;
 }
 
@@ -64,21 +65,12 @@ export async function workIn({ octokit, repo }: Remote, number: number): Promise
   };
 }
 
-export async function createPullRequest(
-  { octokit, repo }: Remote,
-  { branch, base, title, body }: Pick<Proposal, 'branch' | 'base'> & Texts,
-  draft: boolean,
-): Promise<number> {
-  const request = { ...repo, head: branch, base, title, body, draft };
-  return (await octokit.rest.pulls.create(request)).data.number;
+export async function createPullRequest({ octokit, repo }: Remote, pull: Opening): Promise<number> {
+  return (await octokit.rest.pulls.create({ ...repo, ...pull })).data.number;
 }
 
-export async function updatePullRequest(
-  { octokit, repo }: Remote,
-  number: number,
-  fields: Partial<Texts> & { base?: string; state?: 'closed' },
-): Promise<void> {
-  await octokit.rest.pulls.update({ ...repo, pull_number: number, ...fields });
+export async function updatePullRequest(at: Remote, number: number, fields: Update): Promise<void> {
+  await at.octokit.rest.pulls.update({ ...at.repo, pull_number: number, ...fields });
 }
 
 /** Returns what GitHub refused, if anything, with its reasons. */
@@ -131,4 +123,11 @@ export async function readDescription(remote: Remote, number: number): Promise<T
 
 export async function pullAt({ octokit, repo }: Remote, pull_number: number): Promise<Pull> {
   return (await octokit.rest.pulls.get({ ...repo, pull_number })).data;
+}
+
+export async function ensureCheckRun(at: Repository, sha: string, run: CheckRun): Promise<void> {
+  const { octokit, repo, bot } = at;
+  const { data } = await octokit.rest.checks.listForRef({ ...repo, ref: sha, check_name: CHECK });
+  if (data.check_runs.some(({ app }) => `${app?.slug}[bot]` === bot)) return;
+  await octokit.rest.checks.create({ ...repo, name: CHECK, head_sha: sha, ...run });
 }

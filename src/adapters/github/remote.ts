@@ -5,7 +5,7 @@ import { unlessMissing } from './errors.ts';
 
 export type Person = { id: string; login: string };
 /** A person or a bot, as GitHub gives one. */
-export type Author = { id: number | bigint; login: string; type?: string };
+export type Author = { id: string | number | bigint; login: string; type?: string };
 
 /** One repository, reached with its installation's token or with a person's. */
 export type Remote = {
@@ -34,12 +34,15 @@ export type Repository = Remote & {
 /** A repository's host, and whether some others are all of its fork network, which has one visibility. */
 export type Kinship = { host: string; areForks: boolean };
 
-export type Details = RestEndpointMethodTypes['repos']['get']['response']['data'];
+type Repos = RestEndpointMethodTypes['repos'];
+type Comparison = Repos['compareCommitsWithBasehead']['response']['data'] | undefined;
+export type Details = Repos['get']['response']['data'];
 
 export function repositoryFrom(data: Details, octokit: Remote['octokit'], bot: string): Repository {
-  const { html_url: url, has_issues: hasIssues = true, default_branch: defaultBranch } = data;
+  const { html_url: url, default_branch: defaultBranch } = data;
+  const [isPublic, hasIssues] = [!data.private, data.has_issues ?? true];
   const [id, repo] = [String(data.id), { owner: data.owner.login, repo: data.name }];
-  return { octokit, repo, bot, id, url, isPublic: !data.private, hasIssues, defaultBranch };
+  return { octokit, repo, bot, id, url, isPublic, hasIssues, defaultBranch };
 }
 
 export function remoteNamed(octokit: Remote['octokit'], fullName: string): Remote {
@@ -50,6 +53,12 @@ export function remoteNamed(octokit: Remote['octokit'], fullName: string): Remot
 /** Undefined if it does not exist, or the token cannot see it. */
 export async function detailsOf({ octokit, repo }: Remote): Promise<Details | undefined> {
   return (await unlessMissing(octokit.rest.repos.get(repo)))?.data;
+}
+
+/** Undefined if GitHub lacks either commit. The changed files come whole with one commit's page. */
+export async function compare(at: Remote, base: string, head: string): Promise<Comparison> {
+  const range = { ...at.repo, basehead: `${base}...${head}`, per_page: 1 };
+  return (await unlessMissing(at.octokit.rest.repos.compareCommitsWithBasehead(range)))?.data;
 }
 
 /** Asks GitHub once for a job of the App's or a round of `run`, each of which has its own `repo` object. */
@@ -69,11 +78,8 @@ const accessOf = askingOnce(({ octokit, repo }, username: string) =>
 );
 
 /** Being able to read a public repository proves nothing, so this asks for write access. */
-export async function hasWriteAccess(
-  remote: Remote,
-  { id, login }: Person | Author,
-): Promise<boolean> {
-  const found = remote.isReadOnly ? undefined : (await accessOf(remote, login))?.data;
+export async function hasWriteAccess(at: Remote, { id, login }: Author): Promise<boolean> {
+  const found = at.isReadOnly ? undefined : (await accessOf(at, login))?.data;
   // A login that its owner gave up can be taken by someone else.
   return String(found?.user?.id) === String(id) && /^(?:admin|write)$/.test(`${found?.permission}`);
 }

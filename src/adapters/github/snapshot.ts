@@ -7,10 +7,9 @@ import type { Harness, Move, Version } from '../../core/harness/harness.ts';
 import { loadHarness } from '../../core/harness/load-harness.ts';
 import { harnessText } from '../harness-text.ts';
 import { guardSource } from '../package-files.ts';
-import { type Blob, blobOf } from './blobs.ts';
 import { unlessMissing } from './errors.ts';
-import { askingOnce, type Remote, type Repository } from './remote.ts';
-import { ownersSettings, readFile } from './settings.ts';
+import { type Blob, blobOf, ownersSettings, readFile } from './files.ts';
+import { askingOnce, compare, type Remote, type Repository } from './remote.ts';
 
 const LINK_MODE = '120000';
 /** The folders that hold settings, hooks and instructions, down to a skill's own folder. */
@@ -94,18 +93,15 @@ export function readerOf({ isPublic, harness }: Snapshot, paired?: string | null
   return mayQuote && !harness.settingsFault ? 'private' : 'public';
 }
 
-export function ancestryIn({ octokit, repo, id }: Repository): Contains {
+export function ancestryIn(repository: Repository): Contains {
   return async (commit, ancestor) => {
     // The commit comes from a transcript, so it may be any text.
     if (!/^[\da-f]{7,64}$/.test(commit)) return undefined;
-    const basehead = `${ancestor}...${commit}`;
-    const known = ancestry.get(`${id} ${basehead}`);
-    if (known !== undefined) return known;
-    const range = { ...repo, basehead, per_page: 1 };
-    const compared = await unlessMissing(octokit.rest.repos.compareCommitsWithBasehead(range));
-    const isAhead = compared && ['ahead', 'identical'].includes(compared.data.status);
-    ancestry.set(`${id} ${basehead}`, isAhead);
-    return isAhead;
+    const key = `${repository.id} ${ancestor} ${commit}`;
+    if (ancestry.has(key)) return ancestry.get(key);
+    const status = (await compare(repository, ancestor, commit))?.status;
+    if (status) ancestry.set(key, status === 'ahead' || status === 'identical');
+    return ancestry.get(key);
   };
 }
 

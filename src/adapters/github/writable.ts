@@ -10,7 +10,8 @@ const WRITING = ['WRITE', 'MAINTAIN', 'ADMIN'];
 type Edge = { permission: string; node: { databaseId: number } };
 type Answer = { databaseId: number; collaborators: { edges: Edge[] } | null };
 /** By alias. A repository that the App cannot see is null. */
-type Answers = Record<string, Answer | null>;
+type Answers = Record<string, Answer | null> | undefined;
+type Batch = InstalledRepository[];
 
 // Anyone can log in, and must not use up the rate limit. A yes is never kept, so lost access ends at once.
 const refusals = new LRUCache<string, true>({ max: 100_000, ttl: 10 * 60 * 1000 });
@@ -35,24 +36,19 @@ export async function writableBy<T extends InstalledRepository>(
     return false;
   }
 
-  const writable = new Set<T>();
   const installations = [...groupBy(repositories, (it) => it.installationId).values()];
-  const asking = installations
-    .flatMap((all) => chunk(all, BATCH))
-    .map(async (batch) => {
-      const answers = await askTogether(app, person, batch);
-      for (const [index, it] of batch.entries())
-        if (await mayWrite(it, answers?.[`r${index}`])) writable.add(it);
-    });
+  const batches = installations.flatMap((all) => chunk(all, BATCH));
+  const writable = new Set<T>();
+  const asking = batches.map(async (batch) => {
+    const answers = await askTogether(app, person.login, batch);
+    for (const [index, it] of batch.entries())
+      if (await mayWrite(it, answers?.[`r${index}`])) writable.add(it);
+  });
   await Promise.all(asking);
   return repositories.filter((it) => writable.has(it));
 }
 
-async function askTogether(
-  app: GitHubApp,
-  { login }: Person,
-  batch: InstalledRepository[],
-): Promise<Answers | undefined> {
+async function askTogether(app: GitHubApp, login: string, batch: Batch): Promise<Answers> {
   const fields = batch.map(
     ({ owner, name }, index) =>
       `r${index}: repository(owner: ${JSON.stringify(owner)}, name: ${JSON.stringify(name)}) {

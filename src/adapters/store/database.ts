@@ -12,15 +12,13 @@ import type { Store, Tables } from './tables.ts';
 export type Location = { url?: string; dataDir: string };
 
 /** `queuePool` is for BullMQ, which finds its own tables through the search path. */
-type Connection = {
-  pool: pg.Pool;
-  queuePool: pg.Pool;
-  upkeep?: Upkeep;
-  close: () => Promise<void>;
-};
+type Pools = { pool: pg.Pool; queuePool: pg.Pool };
+type Connection = Pools & { upkeep?: Upkeep; close: () => Promise<void> };
 type Database = Connection & { store: Store };
 type OnError = (error: Error) => void;
 
+const HOW_TO_MOVE =
+  'To move it, run `harnessmith backup FILE` without DATABASE_URL, and `harnessmith restore FILE` with it. To start afresh, remove that folder or point DATA_DIR elsewhere.';
 const SET_SEARCH_PATH = 'set search_path to bullmq';
 // Without Redis, each worker holds one connection to listen on.
 const CONNECTIONS = 20;
@@ -31,7 +29,10 @@ export async function openDatabase(location: Location, onError: OnError): Promis
   const connection = await connect(location, onError);
   const { pool } = connection;
   try {
-    if (url && hasDatabase(dataDir) && !(await holdsData(pool))) throw leftBehind(dataDir);
+    if (url && hasDatabase(dataDir) && !(await holdsData(pool)))
+      throw new InputError(
+        `The database at DATABASE_URL is empty, but ${dataDir} holds an embedded store. ${HOW_TO_MOVE}`,
+      );
     await migrate(pool);
     return { ...connection, store: storeOn(pool) };
   } catch (error) {
@@ -51,14 +52,6 @@ export async function openInMemory(): Promise<Pick<Database, 'store' | 'close'>>
 export function storeOn(pool: pg.Pool): Store {
   const plugins = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
   return new Kysely<Tables>({ dialect: new PostgresDialect({ pool }), plugins }).withSchema(SCHEMA);
-}
-
-function leftBehind(dataDir: string): InputError {
-  return new InputError(
-    `The database at DATABASE_URL is empty, but ${dataDir} holds an embedded store. To move it, ` +
-      'run `harnessmith backup FILE` without DATABASE_URL, and `harnessmith restore FILE` with it. ' +
-      'To start afresh, remove that folder or point DATA_DIR elsewhere.',
-  );
 }
 
 /** `onError` hears of idle connections that break. The pool replaces those. */

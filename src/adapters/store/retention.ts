@@ -1,12 +1,12 @@
 import { difference } from 'es-toolkit';
 import { sql } from 'kysely';
 import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/clearance.ts';
-import type { Identity } from '../../core/ledger/weakness.ts';
 import { withoutSessions } from '../../core/ledger/ledger.ts';
+import type { Identity } from '../../core/ledger/weakness.ts';
 import { pullNumberIn } from '../../core/record/reviews.ts';
 import { shortId } from '../../core/report/evidence.ts';
 import { bareDescription, titleOf } from '../../core/report/pull-request.ts';
-import { RepositoryStore } from './repository-store.ts';
+import { RepositoryStore } from './repositories.ts';
 import { isOneOf } from './sessions.ts';
 import { wholeTable } from './table.ts';
 import type { Store } from './tables.ts';

@@ -6,8 +6,8 @@ import type { Passed } from '../../core/door.ts';
 import type { Saving } from '../../core/effect/savings.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
-import type { Judged } from '../../core/proposals/facts.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
 import type { CallOccurrence } from '../../core/record/occurrence.ts';
@@ -17,7 +17,7 @@ import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Usage } from '../anthropic.ts';
-import type { AppCredentials } from '../github/app.ts';
+import type { AppCredentials, InstalledRepository } from '../github/app.ts';
 import type { Person } from '../github/remote.ts';
 import type { KeptAnswer } from '../models/kept-answers.ts';
 
@@ -37,11 +37,13 @@ export type CommandRequest = {
 };
 
 type Owned = { repositoryId: RepositoryId };
+type Dated = { createdAt: Generated<Date> };
+/** A row that gets a job. Its `key` keeps a second delivery out. */
+type Delivered = Owned & Dated & { rowId: Generated<string>; key: string };
 
 /** The driver writes an object as JSON. It would not do so with an array, so that goes as text. */
 export type Tables = {
   githubApp: {
-    singleton: Generated<boolean>;
     setupKey: string;
     /** As the operator gave it on the set-up page. */
     publicUrl: string | null;
@@ -49,11 +51,7 @@ export type Tables = {
     deliveriesCheckedAt: Date | null;
   };
   jobFailures: Owned & { job: string; rounds: number; error: string; at: Date };
-  repositories: {
-    id: RepositoryId;
-    installationId: string;
-    owner: string;
-    name: string;
+  repositories: InstalledRepository & {
     /** Counts events. The judge job is owed while `judged` is behind it, and a reconcile while `reconciled` is behind that. */
     requested: Generated<number>;
     judged: Generated<number>;
@@ -141,21 +139,10 @@ export type Tables = {
     name: string;
     createdAt: Generated<Date>;
   };
-  ciRuns: Owned & {
-    rowId: Generated<string>;
-    key: string;
-    branch: string;
-    at: Date;
-    run: CiRun;
-    /** When its job should run. Null once it has. */
-    dueAt: Date | null;
-    createdAt: Generated<Date>;
-  };
-  requests: Owned & {
-    rowId: Generated<string>;
-    key: string;
+  /** `dueAt` is when its job should run. Null once it has. */
+  ciRuns: Delivered & { branch: string; at: Date; run: CiRun; dueAt: Date | null };
+  requests: Delivered & {
     request: UserRequest;
-    createdAt: Generated<Date>;
     attempts: Generated<number>;
     /** Its author may command the App. */
     isAccepted: Generated<boolean>;
@@ -164,12 +151,7 @@ export type Tables = {
     isDone: Generated<boolean>;
   };
   retrospectives: Owned & { key: string; at: Date; content: Retrospective };
-  modelAnswers: Owned & {
-    question: string;
-    job: string;
-    answer: KeptAnswer;
-    createdAt: Generated<Date>;
-  };
+  modelAnswers: Owned & Dated & { question: string; job: string; answer: KeptAnswer };
   usage: Owned & { day: string; reservedTokens: Generated<number> } & Usage;
   proposals: Owned & {
     branch: string;

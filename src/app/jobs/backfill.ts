@@ -1,16 +1,42 @@
 import { isDeepStrictEqual } from 'node:util';
 import { omit, uniqBy } from 'es-toolkit';
+import type { GitHubApp, InstalledRepository, Owner } from '../../adapters/github/app.ts';
 import { ownWritings, type Writings } from '../../adapters/github/own-writings.ts';
+import { storedRepositories } from '../../adapters/store/repositories.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { entryFor } from '../../core/ledger/ledger.ts';
 import { identityOfId } from '../../core/ledger/importer.ts';
+import { entryFor } from '../../core/ledger/ledger.ts';
 import { ownTextIn, proposalStateIn } from '../../core/proposals/markers.ts';
 import { lastHeard } from '../../core/proposals/memory.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Wishes } from '../../core/proposals/wishes.ts';
-import type { Scope } from '../services.ts';
-import { importRuns } from './ci-run.ts';
+import { adopt, type Scope, type Services } from '../services.ts';
+import { importRuns } from './intake.ts';
 import { askFor } from './polling.ts';
+
+/** Starts on a repository that has just got the App, with its recent CI runs. */
+export async function welcome(services: Services, repository: InstalledRepository): Promise<void> {
+  const { db, enqueue, lookAgain } = await adopt(services, repository);
+  await db.repository.update({ isBackfillOwed: true, removedAt: null });
+  await enqueue('backfill');
+  await lookAgain();
+}
+
+/** Welcomes the repositories that no webhook named. A failure is left to the next sweep. */
+export async function welcomeRest(services: Services, app: GitHubApp, owner: Owner): Promise<void> {
+  const { installationId } = owner;
+  try {
+    if (!(await app.isServed(owner))) return;
+    const stored = await storedRepositories(services.store, { installationId, removedAt: null });
+    const known = new Set(stored.map(({ id }) => id));
+    // The count costs one request, and the list one for each hundred repositories.
+    if (known.size === (await app.countRepositories(owner))) return;
+    for (const repository of await app.repositories(owner))
+      if (!known.has(repository.id)) await welcome(services, repository);
+  } catch (error) {
+    services.log.warn({ err: error, installationId }, 'Could not list the repositories');
+  }
+}
 
 /** Catches up on a repository that has just got the App: what `run` decided there, its CI, checkpoints and reviews. */
 export async function backfill(scope: Scope): Promise<void> {

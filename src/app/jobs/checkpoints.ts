@@ -1,7 +1,7 @@
 import { gitSourceOf, nameOf } from '../../adapters/github/checkpoints.ts';
+import { readFile, settingsOf } from '../../adapters/github/files.ts';
 import { detailsOf, type Remote, remoteNamed } from '../../adapters/github/remote.ts';
-import { readFile, settingsOf } from '../../adapters/github/settings.ts';
-import type { Unread } from '../../adapters/store/checkpoints.ts';
+import type { Unread } from '../../adapters/store/evidence.ts';
 import { FROM_GIT } from '../../adapters/store/sessions.ts';
 import { readUpload, toUpload } from '../../adapters/upload-reader.ts';
 import type { NonEmpty } from '../../core/base/lists.ts';
@@ -12,7 +12,7 @@ import { type CheckpointReading, readCheckpoint } from '../../core/sessions/read
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
 import type { Scope } from '../services.ts';
-import { takeSession } from './critique.ts';
+import { takeSession } from './intake.ts';
 import { MOST_IN_A_ROUND, poll, skip, SLICE } from './polling.ts';
 
 /** A separate repository of checkpoints, and its words to redact. */

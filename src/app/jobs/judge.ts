@@ -1,31 +1,46 @@
 import { maxBy, uniq } from 'es-toolkit';
 import { ancestryIn, takeSnapshot } from '../../adapters/github/snapshot.ts';
+import type { Loaded } from '../../adapters/store/sessions.ts';
 import { trendsIn } from '../../core/ask/trends.ts';
+import type { CiRun } from '../../core/ci/run.ts';
 import { modelFault, toModel } from '../../core/door.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
 import { standingsOf } from '../../core/effect/standing.ts';
 import { trialsOf } from '../../core/effect/trials.ts';
-import { compression } from '../../core/judge/shrink.ts';
 import type { Asking, Grounds } from '../../core/judge/grounds.ts';
 import { judge, type Judgement } from '../../core/judge/judge.ts';
+import { compression } from '../../core/judge/shrink.ts';
 import { decisionOn, withoutSessions } from '../../core/ledger/ledger.ts';
 import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';
-import type { Judged } from '../../core/proposals/facts.ts';
 import { fileToCompress } from '../../core/plan/offers.ts';
 import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';
 import { decisionsIn } from '../../core/proposals/decisions.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
 import { isWanted, NO_WISHES } from '../../core/proposals/wishes.ts';
 import { inBrief } from '../../core/record/occurrence.ts';
+import { recordOf, type WorkRecord } from '../../core/record/record.ts';
 import { replayOfChange } from '../../core/replay/replay.ts';
+import { coverageOf } from '../../core/report/dashboard.ts';
 import { prose } from '../../core/report/quoting.ts';
+import { factsOf, type Present, presentOf, stampOf } from '../facts.ts';
 import type { Scope, Seen } from '../services.ts';
-import { type Evidence, evidenceOf, factsOf, type Present, presentOf, stampOf } from './facts.ts';
+import { isReading } from './polling.ts';
 import { followSettings } from './reviews.ts';
 
+// A job that is stuck for longer than this no longer holds a pull request back.
+const PATIENCE_MS = 10 * 60 * 1000;
 // After a rate limit or an outage, the next sweep is soon enough. These last longer.
 const LONG_WAIT_MS = 30 * 60 * 1000;
 const LASTING: ModelFault[] = ['budget', 'unauthorised', 'rejected'];
+
+type Evidence = Pick<Judged, 'coverage'> & {
+  record: WorkRecord;
+  ciRuns: CiRun[];
+  rows: Loaded['rows'];
+  /** Sessions, CI logs, reviews or checkpoints are still being read, so the counts are about to change. */
+  isPending: boolean;
+};
 
 type Inputs = {
   scope: Seen;
@@ -97,6 +112,30 @@ async function gather(scope: Seen, isAsked: boolean): Promise<Inputs> {
   // While sessions keep arriving, a survey would be out of date at once.
   if (evidence.isPending && !order && !isAsked) return { ...inputs, model };
   return { ...inputs, model, asking: { model, name: scope.modelName, now: present.now, isAsked } };
+}
+
+/** The record of a repository's window. */
+async function evidenceOf(scope: Seen): Promise<Evidence> {
+  const { db, isStateless } = scope;
+  const { settings } = scope.snapshot.harness;
+  const { window } = settings;
+  // Asked first, so that a session that arrives meanwhile shows as waiting for its critique.
+  const isPolling = (await isReading('reviews', scope)) || (await isReading('checkpoints', scope));
+  const ciRows = await db.ciRuns.recent(window.days);
+  const owed = [...(await db.sessions.uncritiquedSince()), ...ciRows.map(({ dueAt }) => dueAt)];
+  const isWaiting = owed.some((since) => since && Date.now() - Number(since) < PATIENCE_MS);
+  const { rows, sessions } = await db.sessions.inWindow(window);
+  const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);
+  const stored = rows.map((it) => ({
+    ...it,
+    person: it.uploader.startsWith('user ') ? it.uploader : undefined,
+  }));
+  const reviews = await db.reviews.recent(window.days);
+  const record = recordOf({ sessions, stored, ciRuns, reviews }, settings);
+  // `run` cannot wait for the rate limit, and goes on with the newest evidence.
+  if (isStateless) return { record, ciRuns, rows, isPending: isWaiting };
+  const coverage = coverageOf(await db.sessions.lastUploads(), new Date());
+  return { record, ciRuns, rows, coverage, isPending: isWaiting || isPolling };
 }
 
 /** Adds a shorter wording for a full rules section, and the new wording that an order asks for. */

@@ -5,8 +5,8 @@ import { oweRechecks } from '../../adapters/store/repositories.ts';
 import { expire } from '../../adapters/store/retention.ts';
 import { wholeTable } from '../../adapters/store/table.ts';
 import { DAY_MS, HOUR_MS } from '../../core/base/time.ts';
-import { welcomeRest } from '../installations.ts';
 import { scopeOf, type Services } from '../services.ts';
+import { welcomeRest } from './backfill.ts';
 
 // An open pull request is checked this often, even if no webhook mentions it.
 const RECHECK_MS = HOUR_MS;

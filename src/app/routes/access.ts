@@ -1,13 +1,20 @@
-import type { Context } from 'hono';
+import { type Context, Hono } from 'hono';
+import { z } from 'zod';
 import { type GitHubApp, type InstalledRepository, notServed } from '../../adapters/github/app.ts';
+import { pollLogin, startLogin } from '../../adapters/github/device-flow.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
 import { hasWriteAccess, type Person, type Remote } from '../../adapters/github/remote.ts';
-import { findToken } from '../../adapters/store/credentials.ts';
+import { findToken, issueToken } from '../../adapters/store/credentials.ts';
 import type { Services } from '../services.ts';
-import { bearerToken, githubIsAway, isSameSecret, type RateLimit, refuse } from './http.ts';
+import type { NodeEnv, RateLimit } from './http.ts';
+import { bearerToken, githubIsAway, isSameSecret, jsonBody, rateLimit, refuse } from './http.ts';
 
 const UNREGISTERED =
   'The GitHub App is not registered yet. Open the set-up address that the server printed.';
+// A login polls 12 times a minute, and everyone behind one proxy shares an address.
+const LOGIN_REQUESTS_PER_MINUTE = 120;
+
+const pollSchema = z.object({ deviceCode: z.string(), read: z.boolean().default(false) });
 
 /** Who is calling. `uploader` is stored with their sessions, and only they can replace those. */
 type Caller = {
@@ -83,4 +90,31 @@ function refuseName({ isAdmin, person }: Caller, name: string): never {
   if (isAdmin) refuse(404, `The App is not installed on ${name}, or there is no such repository.`);
   const cause = person ? `${person.login} has no write access to` : 'The token is not for';
   refuse(403, `${cause} ${name}, or the App is not installed there.`);
+}
+
+/** GitHub's device flow, which ends in a token of ours that can either upload or read. */
+export function loginRoutes({ store }: Services, access: Access): Hono<NodeEnv> {
+  const limit = rateLimit(LOGIN_REQUESTS_PER_MINUTE);
+
+  async function admit(c: Context<NodeEnv>): Promise<GitHubApp> {
+    await limit(c, c.env.incoming.socket.remoteAddress ?? '');
+    return access.app();
+  }
+
+  return new Hono<NodeEnv>()
+    .post('/login', async (c) => c.json(await startLogin(await admit(c)).catch(githubIsAway)))
+    .post('/login/token', async (c) => {
+      const { deviceCode, read } = await jsonBody(c, pollSchema);
+      const person = await pollLogin(await admit(c), deviceCode).catch(githubIsAway);
+      if (typeof person === 'string') return c.json({ status: person });
+      const holder = { userId: person.id, name: person.login, canRead: read };
+      const { token } = await issueToken(store, holder);
+      return c.json({ status: 'done', token, login: person.login });
+    })
+    .delete('/login', async (c) => {
+      const row = await findToken(store, bearerToken(c) ?? '');
+      // A repository's token may be in use elsewhere, so it is the operator's to revoke.
+      if (row?.userId) await store.deleteFrom('tokens').where('id', '=', row.id).execute();
+      return c.json({ revoked: Boolean(row?.userId) });
+    });
 }

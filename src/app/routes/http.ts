@@ -5,6 +5,7 @@ import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
 import type { z } from 'zod';
+import { InputError } from '../../core/base/input-error.ts';
 import { parseJson } from '../../core/base/json.ts';
 
 export type NodeEnv = { Bindings: HttpBindings };
@@ -25,6 +26,7 @@ export function bearerToken(c: Context): string | undefined {
 
 /** For `.catch`: answers 502, because GitHub's failure is not the caller's fault and may pass. */
 export function githubIsAway(cause: unknown): never {
+  if (cause instanceof InputError) throw cause;
   refuse(502, 'GitHub did not answer. Try again.', cause);
 }
 

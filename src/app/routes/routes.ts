@@ -8,13 +8,10 @@ import { packageFile } from '../../adapters/package-files.ts';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { isRecord, parseJson } from '../../core/base/json.ts';
 import type { Services } from '../services.ts';
-import { Access } from './access.ts';
+import { Access, loginRoutes } from './access.ts';
 import { type NodeEnv, refuse, textBody } from './http.ts';
-import { loginRoutes } from './login.ts';
-import { monitoringRoutes } from './monitoring.ts';
-import { operatorRoutes } from './operator.ts';
-import { queryRoutes } from './queries.ts';
-import { sessionRoutes } from './sessions.ts';
+import { monitoringRoutes, operatorRoutes } from './operator.ts';
+import { queryRoutes, sessionRoutes } from './sessions.ts';
 import { homePage } from './setup-pages.ts';
 import { setupRoutes } from './setup.ts';
 

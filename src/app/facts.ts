@@ -1,13 +1,60 @@
 import { uniqBy } from 'es-toolkit';
+import { pullRequestsOf } from '../adapters/github/pull-requests.ts';
 import { readerOf, type Snapshot } from '../adapters/github/snapshot.ts';
 import { WHOLE_SESSIONS } from '../adapters/store/sessions.ts';
 import { type History, type Selection, timeOf } from '../core/ask/history.ts';
-import { plural } from '../core/base/text.ts';
+import { plural, shortHash } from '../core/base/text.ts';
 import { modelFault, type Reader } from '../core/door.ts';
-import type { Coverage } from '../core/proposals/facts.ts';
-import { NO_WISHES } from '../core/proposals/wishes.ts';
+import { harnessHash } from '../core/judge/grounds.ts';
+import type { Coverage, Judged, RepositoryFacts } from '../core/proposals/facts.ts';
+import { type Proposal, tracked } from '../core/proposals/proposal.ts';
+import { NO_WISHES, type Wishes } from '../core/proposals/wishes.ts';
 import { withoutNames } from '../core/report/dashboard.ts';
 import type { Seen } from './services.ts';
+
+// What is known of a repository: the facts that the planner reads, and the history that questions read.
+
+/** The facts that come from GitHub and from people, and not from the evidence. */
+export type Present = Omit<RepositoryFacts, keyof Judged> & { to: Reader; stored: Proposal[] };
+
+/** A repository as it is now. Its proposals are as people have left them on GitHub. */
+export async function presentOf(scope: Seen, wishes: Wishes): Promise<Present> {
+  const { db, snapshot, isStateless, memory } = scope;
+  const { harness, defaultBranch } = snapshot;
+  const stored = await db.proposals.all();
+  const pullRequests = await pullRequestsOf(snapshot, stored);
+  return {
+    now: new Date(),
+    harness,
+    defaultBranch,
+    wishes,
+    stored,
+    proposals: stored.map((it) => ({ ...tracked(it, pullRequests.get(it.branch), harness) })),
+    pullRequests,
+    tasks: (await db.retrospectives.latest()).flatMap(({ task }) => task ?? []).reverse(),
+    to: readerOf(snapshot, (await db.repository.find())?.pairedQuoting),
+    isStateless,
+    memory,
+  };
+}
+
+/** Changes with whatever makes a judgement out of date. The event that did so brings the next one. */
+export function stampOf({ harness, proposals, to }: Present): string {
+  const merged = proposals.filter(({ merge }) => merge).map(({ branch }) => branch);
+  return shortHash(JSON.stringify([harnessHash(harness), harness.settings, to, merged]));
+}
+
+/** All that the planner needs to know. */
+export function factsOf(present: Present, judged: Judged): RepositoryFacts {
+  const isOutdated = Boolean(present.memory?.isBrief) || judged.stamp !== stampOf(present);
+  return {
+    ...present,
+    ...judged,
+    audience: { ...judged.audience, to: present.to },
+    standings: new Map(judged.standings),
+    isEvidencePending: judged.isEvidencePending || isOutdated,
+  };
+}
 
 /** People are named only in a private repository, also where the settings let a public one quote. */
 export function coverageFor(at: Snapshot, to: Reader, coverage?: Coverage): Coverage | undefined {

@@ -1,10 +1,40 @@
 import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
+import { settingsOf } from '../../adapters/github/files.ts';
 import type { Remote } from '../../adapters/github/remote.ts';
-import { settingsOf } from '../../adapters/github/settings.ts';
+import type { Upload } from '../../adapters/upload-reader.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { greenAfter } from '../../core/ci/run.ts';
 import { DEFAULT_SETTINGS } from '../../core/harness/settings.ts';
+import { failuresIn } from '../../core/record/calls.ts';
 import type { Scope } from '../services.ts';
+import { askFor } from './polling.ts';
+
+// Each session and CI run is stored first, and then read by a job of its own.
+
+/** Stores a session, and queues its critique. */
+export async function takeSession(
+  { db, enqueue }: Scope,
+  session: Upload,
+  uploader: string,
+  login?: string,
+): Promise<'stored' | 'unchanged' | 'taken'> {
+  const { status, rowId } = await db.sessions.save(session, uploader, login);
+  if (rowId) await enqueue('critique', rowId);
+  return status;
+}
+
+/** Records a session's failures, which are counted even when its transcript is no longer at hand. */
+export async function critiqueSession(scope: Scope, rowId: string): Promise<void> {
+  const row = await scope.db.sessions.find({ rowId });
+  if (!row?.session || row.critiquedSize >= row.size) return;
+  // It may show that a reviewed pull request is an agent's, which is then read again.
+  const { branch } = row.session;
+  if (branch && (await scope.db.reviews.update({ readAt: null }, { branch })) > 0)
+    await askFor('reviews', scope);
+  const critique = { failures: JSON.stringify(failuresIn(row.session)), critiquedSize: row.size };
+  await scope.db.changeEvidence((db) => db.sessions.update(critique, { rowId }));
+  await scope.lookAgain();
+}
 
 /** Reads a failed run's logs, and links each failure on the branch to the commit that fixed it. */
 export async function readCiRun(scope: Scope, rowId: string): Promise<void> {
