@@ -186,10 +186,8 @@ class CiStep {
   explain(): Partial<Clue> & { isShown?: boolean; cause?: LogLine; lines: LogLine[] } {
     const lateFrom = this.#tail[0]?.number ?? 0;
     const script = this.script.join('\n');
-    const clue = CLUES.find(
-      (it) =>
-        (it.inScript?.test(script) ?? true) &&
-        (this.#sightings.get(it)?.lastNumber ?? -1) >= (it.mustBeLate ? lateFrom : 0),
+    const clue = CLUES.filter(({ inScript }) => inScript?.test(script) ?? true).find(
+      (it) => (this.#sightings.get(it)?.lastNumber ?? -1) >= (it.mustBeLate ? lateFrom : 0),
     );
     const { line, context = [] } = (clue && this.#sightings.get(clue)) ?? {};
     const ending = this.#tail.toReversed();

@@ -152,9 +152,8 @@ export function isExcused(hit: Hit): boolean {
 }
 
 function promptsBefore({ session, event }: Hit): string[] {
-  return session.events.flatMap((it) =>
-    it.type === 'prompt' && it.author === 'person' && it.line < event.line ? it.text : [],
-  );
+  const prompts = session.events.filter((it) => it.type === 'prompt');
+  return prompts.flatMap((it) => (it.author === 'person' && it.line < event.line ? it.text : []));
 }
 
 export function editedIn(events: SessionEvent[]): string[] {
@@ -174,10 +173,7 @@ export function hasSimilar(check: string, events: SessionEvent[]): boolean {
   const topic = wanted && checkTopic(wanted);
   const isInAll = topic ?? (wanted && isFixer(wanted));
   const ran = events.flatMap((it) => splitCommand((it.type === 'call' && it.command) || ''));
-  return ran.some(
-    (it) =>
-      it.words.join(' ').includes(check) ||
-      (topic && checkTopic(it)?.endsWith(topic)) ||
-      (isInAll && RUNS_ALL.test(checkTopic(it) ?? '')),
-  );
+  if (ran.some(({ words }) => words.join(' ').includes(check))) return true;
+  const topics = compact(ran.map(checkTopic));
+  return topics.some((it) => (topic && it.endsWith(topic)) || (isInAll && RUNS_ALL.test(it)));
 }

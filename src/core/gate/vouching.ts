@@ -113,12 +113,9 @@ export function isVouched(name: string, witnesses: Witnesses): boolean {
     const runsIt = (ran: Segment): boolean =>
       (ran.program === named.program || (isWork(ran) && ran.args.includes(named.path))) &&
       wholes.every((it) => it.test(ran.words.join(' ')));
-    return (
-      (named.program === 'git' && isViewer(named)) ||
-      isTask(command, witnesses) ||
-      isInstructed(command, harness) ||
-      workedIn(2, words, record, (text) => splitCommand(fromRoot(text)).some(runsIt))
-    );
+    if (named.program === 'git' && isViewer(named)) return true;
+    if (isTask(command, witnesses) || isInstructed(command, harness)) return true;
+    return workedIn(2, words, record, (text) => splitCommand(fromRoot(text)).some(runsIt));
   });
 }
 
@@ -129,10 +126,9 @@ function isTask(command: string, { harness, occurrences }: Witnesses): boolean {
 }
 
 function isInstructed(command: string, harness: Harness): boolean {
-  return (
-    [...harness.configs].some(([path, text]) => WORKFLOW.test(path) && hasWord(text, command)) ||
-    mentionsOf(command, linesIn(harness.files), harness).some(({ stance }) => stance === 'asks')
-  );
+  const workflows = [...harness.configs].filter(([path]) => WORKFLOW.test(path));
+  if (workflows.some(([, text]) => hasWord(text, command))) return true;
+  return mentionsOf(command, linesIn(harness.files), harness).some((it) => it.stance === 'asks');
 }
 
 /** Whether calls that hold some words have worked in so many independent sessions. */
@@ -153,11 +149,9 @@ type Fits = (text: string) => boolean;
 function wasSeen(name: string, { record, occurrences }: Witnesses): boolean {
   const words = wordsOf(name);
   const hasAll: Fits = (text) => words.every((it) => text.includes(it));
-  return (
-    record.calls.some(({ call }) => hasAll(call.text)) ||
-    ciEvidenceIn(occurrences).some(({ failure }) => hasAll(failure.command)) ||
-    (!isCommand(name) && occurrences.map(saidIn).some(hasAll))
-  );
+  const steps = ciEvidenceIn(occurrences).map(({ failure }) => failure.command);
+  const said = isCommand(name) ? [] : occurrences.map(saidIn);
+  return record.calls.some(({ call }) => hasAll(call.text)) || [...steps, ...said].some(hasAll);
 }
 
 function saidIn(it: Occurrence): string {

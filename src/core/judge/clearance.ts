@@ -99,13 +99,10 @@ function cureOf({ cure, occurrences, certain }: Counted): string | undefined {
 function isPublicSign(sign: Sign, it: Counted, grounds: Grounds): boolean {
   const { command, output, unless, folder } = sign;
   const isKnown = (text?: string | null): boolean => isCommonKnowledge(text ?? '', grounds.harness);
-  return (
-    // A commit's message is part of its command.
-    !quotesSomeone(command ?? '', grounds) &&
-    (occurrencesOf([sign], grounds.record).some(isFailure) || (!output && isKnown(command))) &&
-    (isKnown(unless) || holds(cureOf(it) ?? '', unless ?? '')) &&
-    isKnown(folder)
-  );
+  // A commit's message is part of its command.
+  if (quotesSomeone(command ?? '', grounds) || !isKnown(folder)) return false;
+  if (!isKnown(unless) && !holds(cureOf(it) ?? '', unless ?? '')) return false;
+  return occurrencesOf([sign], grounds.record).some(isFailure) || (!output && isKnown(command));
 }
 
 const spans = (texts: string[]): string => listed(texts.slice(0, 2).map((it) => `\`${it}\``));

@@ -40,13 +40,11 @@ function openCandidates(grounds: Judging): Counted[] {
 /** Whether a candidate is new to the editor, or the instructions have changed, or its evidence has doubled. */
 export function isEditorDue(grounds: Judging, { objections }: Asking): boolean {
   const harness = harnessHash(grounds.harness);
-  return openCandidates(grounds).some(
-    ({ id, ruling, occurrences }) =>
-      objections?.has(id) ||
-      ruling?.harness !== harness ||
-      countSources(occurrences) >= 2 * ruling.sources ||
-      (grounds.isWanted?.(id) && !ruling.wasWanted && !ruling.draft),
-  );
+  return openCandidates(grounds).some(({ id, ruling, occurrences }) => {
+    if (objections?.has(id) || ruling?.harness !== harness) return true;
+    const isNewlyWanted = grounds.isWanted?.(id) && !ruling.wasWanted && !ruling.draft;
+    return isNewlyWanted || countSources(occurrences) >= 2 * ruling.sources;
+  });
 }
 
 /** Has the editor judge all open candidates side by side. What the gate refuses goes back to it once. */

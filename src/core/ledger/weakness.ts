@@ -215,16 +215,12 @@ export function hashesOf(occurrences: Occurrence[]): string[] {
 
 /** What has occurred since a `done`. A session with no times is new if the `done` does not know it. */
 export function sinceDone({ doneAt = '', hashes = [] }: Mute, all: Occurrence[]): Occurrence[] {
-  const known = all
-    .filter(({ key }) => hashes.includes(hashOf(key)))
-    .map((it) => it.session.rootId);
+  const known = all.flatMap((it) => (hashes.includes(hashOf(it.key)) ? it.session.rootId : []));
   const knowsAll = hashes.length > 0 && hashes.length < KEPT_HASHES;
   // A saved CI log is known only by its path, which may change.
-  return all.filter(({ at, kind, session }) =>
-    at
-      ? Date.parse(at) > Date.parse(doneAt)
-      : knowsAll && kind !== 'ci' && !known.includes(session.rootId),
-  );
+  const isUnknown = ({ kind, session }: Occurrence): boolean =>
+    knowsAll && kind !== 'ci' && !known.includes(session.rootId);
+  return all.filter((it) => (it.at ? Date.parse(it.at) > Date.parse(doneAt) : isUnknown(it)));
 }
 
 /** Two edits with the same wording are the same change, whichever weakness they were written for. */

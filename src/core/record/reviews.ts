@@ -18,7 +18,7 @@ const QUOTE = /^[ \t]*(?:(?:[-*+]|\d+[.)]) +)*>.*(?:\r?\n.*\S.*)*/gm;
 const SIGNED = /🤖|generated (?:with|by) \[?(?:claude|codex|copilot|cursor)|^co-authored-by:/im;
 
 /** A review comment, or a review's own text, that counts. */
-export type ReviewComment = Omit<ReviewPlace, 'number'> & {
+type ReviewComment = Omit<ReviewPlace, 'number'> & {
   id: string;
   /** Its place among the pull request's comments. An edit moves it to the end, as news. */
   position: number;

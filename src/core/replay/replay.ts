@@ -27,8 +27,8 @@ const REACH = {
 const MOST = { mistakes: 8, right: 3, characters: 12_000 };
 const JUDGED_CONTEXT = 2000;
 const NEWEST_SESSIONS = 10;
-// With fewer, a model may have avoided the mistake by chance.
-const MOMENTS_TO_OUTGROW = 3;
+// With fewer moments, a model may have avoided the mistake by chance.
+const OUTGROWN_AT = 3;
 
 /** A call that the model would make. Nothing ever runs it. */
 const stepSchema = z.object({ tool: z.string(), input: z.string() });
@@ -53,14 +53,11 @@ export function sidesOf(weakness: Weakness, harness: Harness, differing: Partial
 }
 
 /** The line that says the right thing already. Once a mistake has stopped, only its cure tells which. */
-export function lineAgainst(
-  { saidAt, cure, state }: Weakness,
-  { files }: Harness,
-  seeksCure = state === 'stopped',
-): Place | undefined {
-  return linesIn(files).find((it) =>
-    saidAt ? placeOf(it) === saidAt : seeksCure && cure && holds(it.line.text, cure),
-  );
+export function lineAgainst(it: Weakness, { files }: Harness, byCure = false): Place | undefined {
+  const lines = linesIn(files);
+  if (it.saidAt) return lines.find((place) => placeOf(place) === it.saidAt);
+  const cure = (byCure || it.state === 'stopped') && it.cure;
+  return lines.find(({ line }) => cure && holds(line.text, cure));
 }
 
 /** For a line that is there. An amended line had an `earlier` text. */
@@ -100,13 +97,9 @@ export function hasOutgrown(
 ): boolean {
   const { model, mistake, unaided } = result;
   const own = new Set(sessions.filter((it) => it.model === model).map(({ id }) => id));
-  return (
-    model === currentModel(sessions) &&
-    mistake.without === 0 &&
-    unaided >= MOMENTS_TO_OUTGROW &&
-    others.some((it) => it.model !== model && it.mistake.without > 0) &&
-    !occurrences.some(({ session }) => own.has(session.id))
-  );
+  const hasErred = mistake.without > 0 || occurrences.some(({ session }) => own.has(session.id));
+  const wasNeeded = others.some((it) => it.model !== model && it.mistake.without > 0);
+  return model === currentModel(sessions) && !hasErred && wasNeeded && unaided >= OUTGROWN_AT;
 }
 
 /** Asks for the next step at each moment, on both sides. Undefined if no moment got both answers. */

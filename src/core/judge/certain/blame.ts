@@ -25,10 +25,9 @@ export function blame(from: string, to: string, harness: Harness): (Place & { af
   const mentions = mentionsOf(from, linesIn(harness.files), harness);
   const causes = mentions.filter((it) => it.stance !== 'bans' && isCause(it, from, to));
   return [...groupBy(causes, placeOf).values()].map((same) => {
-    const after = same.reduceRight(
-      (text, { offset }) => text.slice(0, offset) + to + text.slice(offset + from.length),
-      same[0].line.text,
-    );
+    let after = same[0].line.text;
+    for (const { offset } of same.toReversed())
+      after = after.slice(0, offset) + to + after.slice(offset + from.length);
     return same.every(({ stance }) => stance === 'asks') ? { ...same[0], after } : same[0];
   });
 }
