@@ -46,26 +46,22 @@ export function handleEvents(app: GitHubApp, services: Services): void {
     for (const { id } of all) await scopeOf(services, id).lookAgain();
   }
 
-  async function takeRun(run: CiRun | undefined, delivery: Delivery): Promise<void> {
-    const scope = run && (await remember(delivery));
-    const rowId = run && (await scope?.db.ciRuns.add(run));
-    if (rowId) await scope?.enqueue('ci', rowId);
-  }
-
-  async function takeRequest(request: UserRequest | undefined, delivery: Delivery): Promise<void> {
-    const scope = request && (await remember(delivery));
-    const rowId = request && (await scope?.db.requests.add(request));
-    if (rowId) await scope?.enqueue('request', rowId);
+  /** Stores a CI run or a request, and queues its job, unless it was delivered before. */
+  async function take(it: CiRun | UserRequest | undefined, delivery: Delivery): Promise<void> {
+    const scope = it && (await remember(delivery));
+    if (!scope) return;
+    const rowId = await ('type' in it ? scope.db.requests.add(it) : scope.db.ciRuns.add(it));
+    if (rowId) await scope.enqueue('type' in it ? 'request' : 'ci', rowId);
   }
 
   probot.on('workflow_run.completed', ({ payload }) =>
-    takeRun(fromWorkflowRun(payload.workflow_run, payload.repository), payload),
+    take(fromWorkflowRun(payload.workflow_run, payload.repository), payload),
   );
   probot.on('check_run.completed', async ({ payload }) => {
     const isOwn = Number(payload.check_run.app?.id) === app.options.appId;
-    if (!isOwn) await takeRun(fromCheckRun(payload.check_run, payload.repository), payload);
+    if (!isOwn) await take(fromCheckRun(payload.check_run, payload.repository), payload);
   });
-  probot.on('status', ({ payload }) => takeRun(fromStatus(payload, payload.repository), payload));
+  probot.on('status', ({ payload }) => take(fromStatus(payload, payload.repository), payload));
   probot.on(['installation.created', 'installation_repositories.added'], async ({ payload }) => {
     const { installation } = payload as Installed;
     const named =
@@ -112,7 +108,7 @@ export function handleEvents(app: GitHubApp, services: Services): void {
   });
   probot.on(['pull_request.opened', 'pull_request.synchronize'], async ({ payload }) => {
     const { number, head, base } = payload.pull_request;
-    await takeRequest({ type: 'check', number, head: head.sha, base: base.ref }, payload);
+    await take({ type: 'check', number, head: head.sha, base: base.ref }, payload);
   });
   // Only the number is taken from the event. The job reads what counts.
   for (const kind of ['review', 'review_comment', 'review_thread'] as const)
@@ -126,7 +122,7 @@ export function handleEvents(app: GitHubApp, services: Services): void {
       await reviews.noteChanged([{ number: payload.pull_request.number, updatedAt: new Date() }]);
       if (!isPaused) await askFor('reviews', scope);
     });
-  probot.on('issue_comment.created', ({ payload }) => takeRequest(requestIn(payload), payload));
+  probot.on('issue_comment.created', ({ payload }) => take(requestIn(payload), payload));
 }
 
 function repositoryIn({ repository, installation }: Delivery): InstalledRepository {

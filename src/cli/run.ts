@@ -1,9 +1,9 @@
 import { appendFile, readFile } from 'node:fs/promises';
 import { gitSourceOf, parsePairs } from '../adapters/github/checkpoints.ts';
 import { rateLimitEnd, statusOf } from '../adapters/github/errors.ts';
-import { settingsOf } from '../adapters/github/files.ts';
 import { type CommentEvent, requestIn } from '../adapters/github/issues.ts';
 import { hasWriteAccess, kinshipOf, type Repository } from '../adapters/github/remote.ts';
+import { settingsOf } from '../adapters/github/snapshot.ts';
 import { openWithToken } from '../adapters/github/token.ts';
 import * as remotes from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';

@@ -1,7 +1,7 @@
 import { Octokit } from '@octokit/rest';
 import { expect, test } from 'vitest';
-import { blobOf } from '../../src/adapters/github/files.ts';
 import { branchPulls } from '../../src/adapters/github/own-writings.ts';
+import { blobOf } from '../../src/adapters/github/snapshot.ts';
 
 /** `answer` gives the body for a URL, and whether another page follows. */
 function remoteWith(answer) {

@@ -4,23 +4,31 @@ import { remembering } from '../../core/base/lists.ts';
 import type { Reader } from '../../core/door.ts';
 import type { Contains } from '../../core/effect/standing.ts';
 import type { Harness, Move, Version } from '../../core/harness/harness.ts';
+import { MAX_INSTRUCTION_BYTES, SETTINGS_PATHS } from '../../core/harness/harness.ts';
 import { loadHarness } from '../../core/harness/load-harness.ts';
+import { type ParsedSettings, parseRepositorySettings } from '../../core/harness/settings.ts';
 import { harnessText } from '../harness-text.ts';
 import { guardSource } from '../package-files.ts';
 import { unlessMissing } from './errors.ts';
-import { type Blob, blobOf, ownersSettings, readFile } from './files.ts';
 import { askingOnce, compare, type Remote, type Repository } from './remote.ts';
 
+const BLOBS_AT_ONCE = { fewest: 4, most: 100 };
 const LINK_MODE = '120000';
 /** The folders that hold settings, hooks and instructions, down to a skill's own folder. */
 const HARNESS_FOLDER =
   /^\.(?:claude|agents|codex|cursor|gemini|opencode|github|harnessmith|husky|githooks)(?:\/[^/]+){0,2}$/;
 
+type Blob = { sha: string; size?: number };
+type Texts = { repository: Record<string, { text?: string | null } | null> | null };
 type Entry = Blob & { path: string; mode: string; type: string };
 
-// Commits never change, and every reconcile asks about the same ones.
+// Commits and blobs never change, and every reconcile asks about the same ones.
 const moves = new LRUCache<string, Move[]>({ max: 2000 });
 const ancestry = new LRUCache<string, boolean>({ max: 50_000 });
+const contents = new LRUCache<string, Buffer>({
+  maxSize: 32 * 1024 * 1024,
+  sizeCalculation: (it) => it.length + 100,
+});
 
 /** A repository at one commit. */
 export type Snapshot = Repository & {
@@ -141,4 +149,67 @@ async function movesOf(repository: Repository, sha: string, path: string): Promi
   );
   moves.set(key, found);
   return found;
+}
+
+/** A blob's bytes. If it must be fetched, some are taken off `upcoming` and fetched with it. */
+export async function blobOf(from: Repository, blob: Blob, upcoming: Blob[]): Promise<Buffer> {
+  const { octokit, repo, id } = from;
+  if (!contents.has(`${id} ${blob.sha}`)) {
+    const lacking = upcoming
+      .splice(0)
+      .filter(
+        ({ sha, size = 0 }) => size <= MAX_INSTRUCTION_BYTES && !contents.has(`${id} ${sha}`),
+      );
+    upcoming.push(...lacking.splice(BLOBS_AT_ONCE.most));
+    if (lacking.length >= BLOBS_AT_ONCE.fewest) await fetchTogether(from, [blob, ...lacking]);
+  }
+  const known = contents.get(`${id} ${blob.sha}`);
+  if (known) return known;
+  const { data } = await octokit.rest.git.getBlob({ ...repo, file_sha: blob.sha });
+  const bytes = Buffer.from(data.content, 'base64');
+  contents.set(`${id} ${blob.sha}`, bytes);
+  return bytes;
+}
+
+/** Whatever this fails to bring is fetched singly, which also reports any fault. */
+async function fetchTogether({ octokit, repo, id }: Repository, blobs: Blob[]): Promise<void> {
+  const fields = blobs.map(({ sha }, n) => `b${n}: object(oid: "${sha}") { ... on Blob { text } }`);
+  const query = `query ($owner: String!, $repo: String!) {
+    repository(owner: $owner, name: $repo) { ${fields.join(' ')} }
+  }`;
+  const found = await octokit.graphql<Texts>(query, { ...repo }).catch(() => undefined);
+  for (const [n, { sha, size }] of blobs.entries()) {
+    const text = found?.repository?.[`b${n}`]?.text;
+    // GraphQL may cut a text short, and converts one that is not UTF-8.
+    if (typeof text === 'string' && Buffer.byteLength(text) === size && !text.includes('\uFFFD'))
+      contents.set(`${id} ${sha}`, Buffer.from(text));
+  }
+}
+
+/** Reads only the settings, for a job that needs no snapshot of the repository. */
+export const settingsOf = askingOnce(
+  async (remote) => (await settingsIn(remote)) ?? ownersSettings(remote),
+);
+
+/** The settings in the owner's `.github` repository, which must be public or have the App. */
+const ownersSettings = askingOnce(async ({ octokit, repo: { owner } }) => {
+  const remote = { octokit, repo: { owner, repo: '.github' } };
+  return (await settingsIn(remote, ` in ${owner}/.github`)) ?? parseRepositorySettings();
+});
+
+async function settingsIn(remote: Remote, where = ''): Promise<ParsedSettings | undefined> {
+  for (const path of SETTINGS_PATHS) {
+    const text = await readFile(remote, path);
+    if (text !== undefined) return parseRepositorySettings(text, path + where);
+  }
+  return undefined;
+}
+
+export async function readFile(
+  { octokit, repo }: Remote,
+  path: string,
+  ref?: string,
+): Promise<string | undefined> {
+  const data = (await unlessMissing(octokit.rest.repos.getContent({ ...repo, path, ref })))?.data;
+  return data && 'content' in data ? Buffer.from(data.content, 'base64').toString() : undefined;
 }

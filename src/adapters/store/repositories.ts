@@ -1,11 +1,9 @@
 import { type RawBuilder, sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { InstalledRepository, Owner } from '../github/app.ts';
-import { Checkpoints, CiRuns, Reviews } from './evidence.ts';
-import { Ledgers, Proposals, Retrospectives } from './findings.ts';
-import { ModelAnswers, TokenUsage } from './model-use.ts';
+import { Ledgers, ModelAnswers, Proposals, Retrospectives, TokenUsage } from './findings.ts';
+import { Checkpoints, CiRuns, Requests, Reviews } from './from-github.ts';
 import { jobKey, type JobName } from './owed.ts';
-import { Requests } from './requests.ts';
 import { isOneOf, Sessions } from './sessions.ts';
 import { Table, wholeTable } from './table.ts';
 import type { RepositoryId, Row, Store } from './tables.ts';

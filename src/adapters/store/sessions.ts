@@ -24,12 +24,9 @@ const MAY_REPLACE = sql`(${FROM_GIT} in (sessions.uploader, excluded.uploader)
 
 type Saved = { status: 'stored' | 'unchanged' | 'taken'; rowId?: string };
 type Filter = { session?: string; since?: Date; search?: string; branch?: string };
-
+type Listed = Pick<Row<'sessions'>, (typeof FIELDS)[number]>;
 /** `sessions` are the newest of the rows, whole, unless they have expired. */
-export type Loaded = {
-  rows: Pick<Row<'sessions'>, (typeof FIELDS)[number]>[];
-  sessions: Session[];
-};
+export type Loaded = { rows: Listed[]; sessions: Session[] };
 
 export class Sessions extends Table<'sessions'> {
   /**

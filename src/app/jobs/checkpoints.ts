@@ -1,7 +1,7 @@
 import { gitSourceOf, nameOf } from '../../adapters/github/checkpoints.ts';
-import { readFile, settingsOf } from '../../adapters/github/files.ts';
 import { detailsOf, type Remote, remoteNamed } from '../../adapters/github/remote.ts';
-import type { Unread } from '../../adapters/store/evidence.ts';
+import { readFile, settingsOf } from '../../adapters/github/snapshot.ts';
+import type { Unread } from '../../adapters/store/from-github.ts';
 import { FROM_GIT } from '../../adapters/store/sessions.ts';
 import { readUpload, toUpload } from '../../adapters/upload-reader.ts';
 import type { NonEmpty } from '../../core/base/lists.ts';

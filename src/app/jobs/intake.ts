@@ -1,6 +1,6 @@
 import { failuresOf, fixBetween, recentRuns } from '../../adapters/github/actions.ts';
-import { settingsOf } from '../../adapters/github/files.ts';
 import type { Remote } from '../../adapters/github/remote.ts';
+import { settingsOf } from '../../adapters/github/snapshot.ts';
 import type { Upload } from '../../adapters/upload-reader.ts';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
 import { greenAfter } from '../../core/ci/run.ts';

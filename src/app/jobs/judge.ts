@@ -42,11 +42,10 @@ type Evidence = Pick<Judged, 'coverage'> & {
   isPending: boolean;
 };
 
-type Inputs = {
+type Inputs = Evidence & {
   scope: Seen;
   order?: Order;
   present: Present;
-  evidence: Evidence;
   grounds: Grounds;
   hasModel: boolean;
   /** There is no `model` while it rests after a failure, and no `asking` while a survey must wait. */
@@ -104,7 +103,7 @@ async function gather(scope: Seen, isAsked: boolean): Promise<Inputs> {
     isWanted: (it: string) => isWanted(it, wishes.wanted),
   };
   const connected = harness.settingsFault ? undefined : scope.model();
-  const inputs = { scope, order, present, evidence, grounds, hasModel: Boolean(connected) };
+  const inputs = { scope, order, present, ...evidence, grounds, hasModel: Boolean(connected) };
   if (!connected) return inputs;
   const restsUntil = stored?.modelRetryAt;
   if (!isAsked && restsUntil && Number(restsUntil) > Date.now()) return { ...inputs, restsUntil };
@@ -118,19 +117,16 @@ async function gather(scope: Seen, isAsked: boolean): Promise<Inputs> {
 async function evidenceOf(scope: Seen): Promise<Evidence> {
   const { db, isStateless } = scope;
   const { settings } = scope.snapshot.harness;
-  const { window } = settings;
   // Asked first, so that a session that arrives meanwhile shows as waiting for its critique.
   const isPolling = (await isReading('reviews', scope)) || (await isReading('checkpoints', scope));
-  const ciRows = await db.ciRuns.recent(window.days);
+  const ciRows = await db.ciRuns.recent(settings.window.days);
   const owed = [...(await db.sessions.uncritiquedSince()), ...ciRows.map(({ dueAt }) => dueAt)];
   const isWaiting = owed.some((since) => since && Date.now() - Number(since) < PATIENCE_MS);
-  const { rows, sessions } = await db.sessions.inWindow(window);
+  const { rows, sessions } = await db.sessions.inWindow(settings.window);
   const ciRuns = ciRows.filter(({ dueAt }) => !dueAt).map(({ run }) => run);
-  const stored = rows.map((it) => ({
-    ...it,
-    person: it.uploader.startsWith('user ') ? it.uploader : undefined,
-  }));
-  const reviews = await db.reviews.recent(window.days);
+  const personOf = (it: string): string | undefined => (it.startsWith('user ') ? it : undefined);
+  const stored = rows.map((it) => ({ ...it, person: personOf(it.uploader) }));
+  const reviews = await db.reviews.recent(settings.window.days);
   const record = recordOf({ sessions, stored, ciRuns, reviews }, settings);
   // `run` cannot wait for the rate limit, and goes on with the newest evidence.
   if (isStateless) return { record, ciRuns, rows, isPending: isWaiting };
@@ -161,7 +157,7 @@ async function withRewordings(judgement: Judgement, inputs: Inputs): Promise<Rew
 /** Adds how merged changes and observing hook rules are doing. */
 async function withEffects(result: Reworded, inputs: Inputs): Promise<Result> {
   const { harness, proposals, isStateless } = inputs.present;
-  const { record, ciRuns, rows } = inputs.evidence;
+  const { record, ciRuns, rows } = inputs;
   const { weaknesses } = result;
   const trials = await trialsOf(harness, record.sessions, weaknesses, proposals);
   if (!proposals.some(({ merge }) => merge)) return { ...result, trials, standings: [] };
@@ -188,8 +184,7 @@ async function withReplay(result: Result, inputs: Inputs): Promise<Result> {
 }
 
 async function save(result: Result, inputs: Inputs, judged: number): Promise<void> {
-  const { scope, evidence } = inputs;
-  const { record, rows } = evidence;
+  const { scope, record, rows } = inputs;
   const passing = result.errors.find(({ isTemporary }) => isTemporary);
   const waitMs = passing && LASTING.includes(passing.fault) ? LONG_WAIT_MS : scope.sweepMs;
   const modelRetryAt = passing ? new Date(Date.now() + waitMs) : (inputs.restsUntil ?? null);
@@ -210,8 +205,7 @@ async function save(result: Result, inputs: Inputs, judged: number): Promise<voi
 
 /** What the reconcile job reads. */
 function judgedOf({ weaknesses, ledger, errors, ...rest }: Result, inputs: Inputs): Judged {
-  const { present, evidence, hasModel, restsUntil } = inputs;
-  const { record, coverage, isPending } = evidence;
+  const { present, record, coverage, isPending, hasModel, restsUntil } = inputs;
   const { decisions = [], isWanted } = inputs.grounds;
   const failure = errors[0]?.message ?? ledger.failure?.message;
   const notes = [failure ? modelFault(failure, present.to) : [], ledger.surveyed?.leftOut ?? []];

@@ -1,6 +1,6 @@
-import { settingsOf } from '../../adapters/github/files.ts';
 import type { Remote } from '../../adapters/github/remote.ts';
 import * as github from '../../adapters/github/reviews.ts';
+import { settingsOf } from '../../adapters/github/snapshot.ts';
 import { forgetCitations } from '../../adapters/store/retention.ts';
 import type { Row } from '../../adapters/store/tables.ts';
 import { shortHash } from '../../core/base/text.ts';

@@ -2,14 +2,15 @@ import { chunk, uniqBy } from 'es-toolkit';
 import { type SelectQueryBuilder, sql } from 'kysely';
 import { DAY_MS } from '../../core/base/time.ts';
 import type { CiRun } from '../../core/ci/run.ts';
+import { isOrder, type Order } from '../../core/plan/orders.ts';
 import type { ReviewedPull } from '../../core/record/reviews.ts';
 import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import { isOneOf } from './sessions.ts';
 import { Table } from './table.ts';
-import type { Row, Tables } from './tables.ts';
+import type { Row, Tables, UserRequest } from './tables.ts';
 
-// What is read from GitHub: CI runs, reviews and checkpoints.
+// What comes from GitHub: CI runs, reviews, checkpoints and people's requests.
 
 /** The newest reviewed pull requests that an analysis holds in memory. */
 const MOST_PULLS = 300;
@@ -141,5 +142,29 @@ export class Checkpoints extends Table<'checkpoints'> {
       isOneOf(copies.map((it) => it.id)),
     );
     await this.upsert(['sha'], { sha, unread: null, copies: JSON.stringify(copies) }).execute();
+  }
+}
+
+export class Requests extends Table<'requests'> {
+  /** Returns the row's id, or undefined for a request that was delivered before. */
+  async add(request: UserRequest): Promise<string | undefined> {
+    const key = request.type === 'check' ? `check ${request.head}` : `comment ${request.commentId}`;
+    return (await this.insertOnce({ key, request }).returning('rowId').executeTakeFirst())?.rowId;
+  }
+
+  /** The accepted commands that the reconcile job has yet to carry out, oldest first. */
+  async waitingOrders(): Promise<(Order & { rowId: string })[]> {
+    const waiting = this.select({ isDone: false, isAccepted: true, reply: null }).selectAll();
+    return (await waiting.orderBy('rowId').execute()).flatMap(({ rowId, key, request }) =>
+      request.type === 'command' && isOrder(request.command)
+        ? { rowId, key, number: request.number, command: request.command }
+        : [],
+    );
+  }
+
+  /** Drops the paste, which is stored as a session by now, and the reply, which is on GitHub. */
+  async finish(rowId: string): Promise<void> {
+    const request = sql<UserRequest>`request #- '{command,paste}'`;
+    await this.update({ isDone: true, reply: null, request }, { rowId });
   }
 }
