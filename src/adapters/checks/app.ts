@@ -1,8 +1,8 @@
 import { difference, uniqBy } from 'es-toolkit';
 import { listed } from '../../core/base/text.ts';
 import { unlessMissing } from '../github/errors.ts';
-import { neededAccess, WEBHOOK_PATH } from '../github/manifest.ts';
 import type { Remote } from '../github/remote.ts';
+import { neededAccess, WEBHOOK_PATH } from '../github/website.ts';
 import { type Check, note, ok, problem, unknown, unread } from './check.ts';
 import { checkRepository } from './repository.ts';
 

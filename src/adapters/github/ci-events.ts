@@ -14,6 +14,9 @@ const text = z.string().nullish();
 
 /** The repository that an event is from. */
 type Home = { id: number | bigint; html_url: string; default_branch: string };
+type Text = z.infer<typeof text>;
+type Pulls = z.infer<typeof pullRequests>;
+type Commit = z.infer<typeof commit> | null;
 type Outcome = Omit<CiRun, 'key' | 'at' | 'sha'>;
 type Place = Omit<Outcome, 'workflow' | 'hasPassed' | 'failures'>;
 
@@ -94,13 +97,7 @@ export function fromStatus(payload: unknown, home: Home): CiRun | undefined {
 }
 
 /** A commit that is on none of the repository's branches is a fork's. */
-function placeOf(
-  home: Home,
-  name: string | null | undefined,
-  pulls: z.infer<typeof pullRequests>,
-  head?: z.infer<typeof commit> | null,
-  isFork = !name,
-): Place {
+function placeOf(home: Home, name: Text, pulls: Pulls, head?: Commit, isFork = !name): Place {
   const branch = name ?? '';
   const number = pulls?.[0]?.number;
   const checkpoints = checkpointsNamedIn(head?.message);

@@ -13,6 +13,7 @@ export const DASHBOARD_LABEL = 'harnessmith-dashboard';
 const PAGES = 5;
 const REPLY = /<!-- harnessmith: (later )?comment (\d+) -->\s*$/;
 
+type Text = Passed<'repository'>;
 type Given = CommandRequest & { isAnswered: boolean; isPutOff: boolean };
 
 /** An `issue_comment` event, from a webhook or from an Actions job. */
@@ -26,7 +27,7 @@ export async function ensureComment(
   { octokit, repo, bot }: Repository,
   number: number,
   key: string,
-  text: Passed<'repository'>,
+  text: Text,
 ): Promise<void> {
   const marker = `<!-- harnessmith: ${key} -->`;
   const { issues } = octokit.rest;
@@ -51,12 +52,8 @@ export async function readDashboard({ octokit, repo }: Remote, number: number): 
 }
 
 /** Updates the dashboard issue, or without `number` opens one. Returns its number. */
-export async function writeDashboard(
-  { octokit, repo }: Repository,
-  body: Passed<'repository'>,
-  number?: number,
-): Promise<number> {
-  const { issues } = octokit.rest;
+export async function writeDashboard(at: Remote, body: Text, number?: number): Promise<number> {
+  const [{ issues }, { repo }] = [at.octokit.rest, at];
   const written = number
     ? issues.update({ ...repo, issue_number: number, body })
     : issues.create({ ...repo, title: DASHBOARD_TITLE, body });

@@ -50,11 +50,10 @@ export async function patchesOf(remote: Remote, number: number): Promise<Map<str
 }
 
 /** Anyone's pull request, as a retrospective needs it. */
-export async function workIn({ octokit, repo }: Remote, number: number): Promise<PullRequestWork> {
-  const request = { ...repo, pull_number: number };
-  const { pulls } = octokit.rest;
-  const { head, base, body, closed_at } = (await pulls.get(request)).data;
-  const commits = await octokit.paginate(pulls.listCommits, { ...request, per_page: 100 });
+export async function workIn(remote: Remote, number: number): Promise<PullRequestWork> {
+  const { head, base, body, closed_at } = await pullAt(remote, number);
+  const request = { ...remote.repo, pull_number: number, per_page: 100 };
+  const commits = await remote.octokit.paginate(remote.octokit.rest.pulls.listCommits, request);
   return {
     branch: head.ref,
     commits: [head.sha, ...commits.map(({ sha }) => sha)],
@@ -100,12 +99,9 @@ async function readPullRequest(remote: Remote, number: number): Promise<PullRequ
   // `mergeable` is null while GitHub works it out. A later reconcile sees the answer.
   if (!data.merged_at)
     return { ...place, state: data.state, hasConflicts: data.mergeable === false };
-  const merged = {
-    at: new Date(data.merged_at).toISOString(),
-    commit: data.merge_commit_sha ?? place.head,
-    patches: await patchesOf(remote, number),
-  };
-  return { ...place, state: 'merged', merged };
+  const at = new Date(data.merged_at).toISOString();
+  const [commit, patches] = [data.merge_commit_sha ?? place.head, await patchesOf(remote, number)];
+  return { ...place, state: 'merged', merged: { at, commit, patches } };
 }
 
 /** Brings the marker in a description up to date. `known` is the description as it was last seen. */

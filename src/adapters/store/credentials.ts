@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { shortHash } from '../../core/base/text.ts';
-import { wholeTable } from './table.ts';
-import type { RepositoryId, Row, Store } from './tables.ts';
+import { type RepositoryId, type Row, type Store, wholeTable } from './tables.ts';
 
 type Holder = { repositoryId: RepositoryId } | { userId: string; canRead: boolean };
 type Issued = { id: string; token: string };

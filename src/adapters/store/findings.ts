@@ -9,7 +9,7 @@ import type { Proposal } from '../../core/proposals/proposal.ts';
 import type { Usage } from '../anthropic.ts';
 import type { Budget } from '../models/budget.ts';
 import { withKeptAnswers } from '../models/kept-answers.ts';
-import { Table } from './table.ts';
+import { Table } from './tables.ts';
 
 // What was made of the evidence: the ledger, proposals, retrospectives, and the model's answers and cost.
 

@@ -7,8 +7,7 @@ import type { ReviewedPull } from '../../core/record/reviews.ts';
 import type { Checkpoint } from '../../core/sessions/checkpoints.ts';
 import type { Copy } from '../../core/sessions/read-checkpoint.ts';
 import { isOneOf } from './sessions.ts';
-import { Table } from './table.ts';
-import type { Row, Tables, UserRequest } from './tables.ts';
+import { type Row, Table, type Tables, type UserRequest } from './tables.ts';
 
 // What comes from GitHub: CI runs, reviews, checkpoints and people's requests.
 

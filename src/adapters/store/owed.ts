@@ -1,8 +1,7 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
 import { clip } from '../../core/base/text.ts';
 import { redact } from '../../core/sessions/redact.ts';
-import { wholeTable } from './table.ts';
-import type { RepositoryId, Row, Store } from './tables.ts';
+import { type RepositoryId, type Row, type Store, wholeTable } from './tables.ts';
 
 // Each round is six attempts, and the sweep starts the next.
 const ROUNDS_TO_PARK = 5;

@@ -5,8 +5,7 @@ import { Ledgers, ModelAnswers, Proposals, Retrospectives, TokenUsage } from './
 import { Checkpoints, CiRuns, Requests, Reviews } from './from-github.ts';
 import { jobKey, type JobName } from './owed.ts';
 import { isOneOf, Sessions } from './sessions.ts';
-import { Table, wholeTable } from './table.ts';
-import type { RepositoryId, Row, Store } from './tables.ts';
+import { type RepositoryId, type Row, type Store, Table, wholeTable } from './tables.ts';
 
 type Stored = Row<'repositories'>;
 

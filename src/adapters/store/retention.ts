@@ -8,8 +8,7 @@ import { shortId } from '../../core/report/evidence.ts';
 import { bareDescription, titleOf } from '../../core/report/pull-request.ts';
 import { RepositoryStore } from './repositories.ts';
 import { isOneOf } from './sessions.ts';
-import { wholeTable } from './table.ts';
-import type { Store } from './tables.ts';
+import { type Store, wholeTable } from './tables.ts';
 
 /** What was uploaded before a time goes. A session's failures stay, which hold nobody's words. */
 export async function expire(store: Store, before: Date): Promise<void> {

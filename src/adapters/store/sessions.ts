@@ -5,8 +5,7 @@ import { COVERED_DAYS, type LastUpload } from '../../core/report/dashboard.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import type { Window } from '../../core/sessions/window.ts';
 import type { Upload } from '../upload-reader.ts';
-import { Table } from './table.ts';
-import type { Row } from './tables.ts';
+import { type Row, Table } from './tables.ts';
 
 /** The uploader of a session that was read from a checkpoint. */
 export const FROM_GIT = 'git';

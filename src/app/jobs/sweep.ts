@@ -3,7 +3,7 @@ import { loadApp } from '../../adapters/store/credentials.ts';
 import { JOB_NAMES, jobKey, owedJobs, parkedJobs } from '../../adapters/store/owed.ts';
 import { oweRechecks } from '../../adapters/store/repositories.ts';
 import { expire } from '../../adapters/store/retention.ts';
-import { wholeTable } from '../../adapters/store/table.ts';
+import { wholeTable } from '../../adapters/store/tables.ts';
 import { DAY_MS, HOUR_MS } from '../../core/base/time.ts';
 import { scopeOf, type Services } from '../services.ts';
 import { welcomeRest } from './backfill.ts';

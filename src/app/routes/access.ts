@@ -1,9 +1,9 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { type GitHubApp, type InstalledRepository, notServed } from '../../adapters/github/app.ts';
-import { pollLogin, startLogin } from '../../adapters/github/device-flow.ts';
 import { jobVerifier } from '../../adapters/github/oidc.ts';
-import { hasWriteAccess, type Person, type Remote } from '../../adapters/github/remote.ts';
+import { hasWriteAccess, type Person } from '../../adapters/github/remote.ts';
+import { pollLogin, startLogin } from '../../adapters/github/website.ts';
 import { findToken, issueToken } from '../../adapters/store/credentials.ts';
 import type { Services } from '../services.ts';
 import type { NodeEnv, RateLimit } from './http.ts';
@@ -49,21 +49,17 @@ export class Access {
   /** The repository that the path names, if the caller may reach it now. */
   async repositoryFor(c: Context, caller: Caller): Promise<InstalledRepository> {
     const [app, { owner = '', repo = '' }] = [await this.app(), c.req.param()];
+    const mayReach = async (it: InstalledRepository): Promise<boolean> =>
+      caller.person
+        ? hasWriteAccess(await app.remote(it), caller.person)
+        : (caller.isAdmin ?? caller.repositoryId === it.id);
     const found = await app.find({ owner, repo }).catch(githubIsAway);
     // Only the operator learns whether a repository exists.
-    if (!found || !(await this.#mayReach(caller, found))) refuseName(caller, `${owner}/${repo}`);
+    if (!found || !(await mayReach(found).catch(githubIsAway)))
+      refuseName(caller, `${owner}/${repo}`);
     // Only someone who has access to a repository learns that its owner is the obstacle.
     if (await app.isServed(found).catch(githubIsAway)) return found;
     refuse(caller.isAdmin ? 404 : 403, notServed(found.owner));
-  }
-
-  async remoteFor(repository: InstalledRepository): Promise<Remote> {
-    return (await this.app()).remote(repository).catch(githubIsAway);
-  }
-
-  async #mayReach(caller: Caller, repository: InstalledRepository): Promise<boolean> {
-    if (!caller.person) return caller.isAdmin ?? caller.repositoryId === repository.id;
-    return hasWriteAccess(await this.remoteFor(repository), caller.person).catch(githubIsAway);
   }
 
   async #holderOf(token: string): Promise<Caller> {

@@ -3,7 +3,7 @@ import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { routePath } from 'hono/route';
 import type { Probot } from 'probot';
-import { WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
+import { WEBHOOK_PATH } from '../../adapters/github/website.ts';
 import { packageFile } from '../../adapters/package-files.ts';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { isRecord, parseJson } from '../../core/base/json.ts';

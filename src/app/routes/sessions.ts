@@ -34,7 +34,8 @@ export function sessionRoutes(services: Services, access: Access): Hono<NodeEnv>
   // Reading the settings for each upload of a batch would use up GitHub's rate limit.
   const recentSettings = new LRUCache<string, ParsedSettings>({ max: 1000, ttl: 5000 });
   const readSettings = async (repository: InstalledRepository): Promise<ParsedSettings> => {
-    const parsed = await settingsOf(await access.remoteFor(repository)).catch(githubIsAway);
+    const remote = (await access.app()).remote(repository);
+    const parsed = await remote.then(settingsOf).catch(githubIsAway);
     recentSettings.set(repository.id, parsed.settingsFault ? undefined : parsed);
     return parsed;
   };
@@ -45,11 +46,10 @@ export function sessionRoutes(services: Services, access: Access): Hono<NodeEnv>
       const repository = await access.repositoryFor(c, caller);
       const remotes = c.req.queries('remote') ?? [];
       if (remotes.length > MOST_REMOTES) refuse(400, 'Name the repository with --to OWNER/NAME.');
-      return c.json({
-        upload: !caller.canRead,
-        ...(await kinshipOf(await access.remoteFor(repository), remotes).catch(githubIsAway)),
-        ...wordsToRedact(await readSettings(repository)),
-      });
+      const remote = (await access.app()).remote(repository);
+      const kinship = await remote.then((it) => kinshipOf(it, remotes)).catch(githubIsAway);
+      const words = wordsToRedact(await readSettings(repository));
+      return c.json({ upload: !caller.canRead, ...kinship, ...words });
     })
     .delete('/repos/:owner/:repo/sessions/:id', async (c) => {
       const typed = c.req.param('id');
@@ -138,10 +138,9 @@ export function queryRoutes(services: Services, access: Access): Hono<NodeEnv> {
     if (!isName) refuse(400, 'The owner must be an account on GitHub, such as acme.');
     const filter = { owner, removedAt: null };
     const all = await storedRepositories(services.store, filter, 'summary', 'savings');
-    const mine = person
-      ? await writableBy(await access.app(), person, all).catch(githubIsAway)
-      : all;
-    return c.json(ownerStatus(owner, mine));
+    if (!person) return c.json(ownerStatus(owner, all));
+    const writable = await writableBy(await access.app(), person, all).catch(githubIsAway);
+    return c.json(ownerStatus(owner, writable));
   });
 
   // For `doctor --live`: what only the App's credentials can read.

@@ -1,12 +1,11 @@
 import { html, raw } from 'hono/html';
 import type { Check } from '../../adapters/checks/check.ts';
-import { type AppLinks, type Manifest, WEBHOOK_PATH } from '../../adapters/github/manifest.ts';
+import { type AppLinks, type Manifest, WEBHOOK_PATH } from '../../adapters/github/website.ts';
 import { joiningLines } from '../../core/report/joining.ts';
 
 type Html = ReturnType<typeof html>;
 type Typed = { publicUrl?: string; proxyUrl?: string; organisation?: string; audience?: string };
 
-const STEPS = ['Address', 'Create the App', 'Start using it'];
 const AUDIENCES = {
   team: 'My team',
   outsiders: 'My team and outside collaborators',
@@ -18,9 +17,6 @@ const STYLE = `
   :root { color-scheme: light dark; --accent: #1f6feb; --line: #8884; --faint: #8881; }
   body { max-width: 40rem; margin: 3rem auto; padding: 0 1.25rem; font: 1rem/1.55 system-ui, sans-serif; }
   header { font-weight: 700; letter-spacing: 0.02em; }
-  nav { display: flex; gap: 0.5rem; margin: 1rem 0 2rem; font-size: 0.85rem; }
-  nav span { flex: 1; padding-top: 0.4rem; border-top: 4px solid var(--line); }
-  nav [aria-current] { border-color: var(--accent); font-weight: 600; }
   h1 { font-size: 1.6rem; line-height: 1.2; }
   label { display: block; margin-top: 1.4rem; font-weight: 600; }
   small { display: block; margin: 0.1rem 0 0.4rem; opacity: 0.8; font-weight: 400; }
@@ -40,6 +36,8 @@ const STYLE = `
 export function startPage(localUrl: string, typed: Typed, fault?: string): Html {
   const input = (name: keyof Typed, attributes = ''): Html =>
     html`<input name="${name}" value="${typed[name]}" ${raw(attributes)} />`;
+  const field = (name: string, hint: string | Html, control: Html): Html =>
+    html`<label>${name} <small>${hint}</small> ${control}</label>`;
   const address = 'type="url" placeholder="https://harnessmith.example.com" required';
   const proxyHint = html`If GitHub cannot reach that address, start a channel at a proxy such as
     smee.io, and keep this running:
@@ -63,11 +61,7 @@ export function startPage(localUrl: string, typed: Typed, fault?: string): Html 
       ${field('Who will log in?', 'People log in with GitHub to upload their sessions.', select)}
       <button>Next</button>
     </form>`;
-  return page(0, 'Where is this server?', content);
-}
-
-function field(name: string, hint: string | Html, input: Html): Html {
-  return html`<label>${name} <small>${hint}</small> ${input}</label>`;
+  return page('Where is this server?', content);
 }
 
 export function confirmPage(action: string, manifest: Manifest, organisation: string): Html {
@@ -97,7 +91,7 @@ export function confirmPage(action: string, manifest: Manifest, organisation: st
       <input type="hidden" name="manifest" value="${JSON.stringify(manifest)}" />
       <button>Continue to GitHub</button>
     </form>`;
-  return page(1, 'Create the App on GitHub', content);
+  return page('Create the App on GitHub', content);
 }
 
 export function donePage(links: AppLinks | undefined, publicUrl: string, checks: Check[]): Html {
@@ -136,27 +130,23 @@ export function donePage(links: AppLinks | undefined, publicUrl: string, checks:
     <table>
       ${rows}
     </table>`;
-  return page(2, 'The App is registered', content);
+  return page('The App is registered', content);
 }
 
 /** Anyone can open this page, so it never holds the set-up key. */
 export function homePage(isRegistered: boolean, publicUrl: string): Html {
   const advice = html`<p>Open the set-up address that the server printed when it started.</p>`;
-  if (!isRegistered) return page(undefined, 'The App is not registered yet', advice);
+  if (!isRegistered) return page('The App is not registered yet', advice);
   const joining = html`<p>To upload your agents' sessions, install the CLI and log in:</p>
     <pre>${joiningLines(publicUrl)}</pre>`;
-  return page(undefined, 'The server is running', joining);
+  return page('The server is running', joining);
 }
 
 export function faultPage(message: string): Html {
-  return page(-1, 'The set-up cannot go on', html`<p role="alert">${message}</p>`);
+  return page('The set-up cannot go on', html`<p role="alert">${message}</p>`);
 }
 
-function page(step: number | undefined, title: string, content: Html): Html {
-  const steps = STEPS.map(
-    (name, index) =>
-      html`<span ${index === step ? raw('aria-current="step"') : ''}>${index + 1}. ${name}</span>`,
-  );
+function page(title: string, content: Html): Html {
   return html`<!doctype html>
     <html lang="en">
       <meta charset="utf-8" />
@@ -165,7 +155,6 @@ function page(step: number | undefined, title: string, content: Html): Html {
       <title>Harnessmith: ${title}</title>
       ${raw(`<style>${STYLE}</style>`)}
       <header>Harnessmith</header>
-      ${step !== undefined && html`<nav>${steps}</nav>`}
       <main>
         <h1>${title}</h1>
         ${content}
