@@ -19,10 +19,7 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
 };
 
 type Client = { messages: Pick<Anthropic['messages'], 'stream'> };
-type Reply = Anthropic.Message | ModelError;
-type Request = Omit<Anthropic.MessageCreateParamsNonStreaming, 'system'> & {
-  system: Anthropic.TextBlockParam[];
-};
+type Request = Anthropic.MessageCreateParamsNonStreaming & { system: Anthropic.TextBlockParam[] };
 
 /** `inputTokens` includes those written to the API's cache and those read from it. */
 export type Usage = { inputTokens: number; outputTokens: number };
@@ -36,7 +33,10 @@ export function anthropicModel(
   let client: Promise<Client> | undefined;
   let isFormatAllowed = true;
 
-  async function send(request: Request, signal: AbortSignal): Promise<Reply> {
+  async function send(
+    request: Request,
+    signal: AbortSignal,
+  ): Promise<Anthropic.Message | ModelError> {
     const { messages } = await (client ??= clientFor(settings));
     const stream = messages.stream(request, { signal, middleware: [stopAtSpendCap] });
     let usage: Anthropic.Usage | undefined;

@@ -6,7 +6,7 @@ import { parseJson } from '../core/base/json.ts';
 import type { Passed } from '../core/door.ts';
 import { THIS_MACHINE } from '../core/report/joining.ts';
 import type { Session } from '../core/sessions/session.ts';
-import { namesOf, requireKinship } from './local/remotes.ts';
+import { namesOf, requireKin } from './local/remotes.ts';
 
 const TIMEOUT_MS = 2 * 60 * 1000;
 
@@ -86,7 +86,7 @@ export async function firstOpenTarget(to: Connection, targets: string[]): Promis
       const route = `GET /repos/${name}/access?${query.join('&')}`;
       const access = await callServer(to, route, accessSchema);
       const { host, areForks = names.length === 1 } = access;
-      await requireKinship(targets, async () => ({ host, areForks }));
+      await requireKin(targets, async () => ({ host, areForks }));
       return { ...access, name };
     } catch (error) {
       if (!(error instanceof ServerError) || ![403, 404].includes(error.status)) throw error;

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { createAppAuth } from '@octokit/auth-app';
 import { Octokit } from '@octokit/rest';
@@ -46,16 +45,13 @@ export async function doctor(options: Flags): Promise<void> {
   const usesServer = login ?? settings.some((it) => it?.includes('harnessmith hook'));
   const all = usesServer ? await checkConnection(harness, agents, options) : [note(NO_SERVER)];
   if (options.live) {
-    const usesAction = [...harness.configs].some(
-      ([path, text]) => WORKFLOW.test(path) && /uses:.*\/harnessmith@/i.test(text),
-    );
     // Where the App opens the pull requests, `gh`'s token does not matter.
     const { APP_ID, PRIVATE_KEY, GH_TOKEN, GITHUB_TOKEN } = process.env;
     const usesToken = GH_TOKEN || GITHUB_TOKEN || !(login ?? (APP_ID && PRIVATE_KEY));
     await withFeedback(async ({ show }) => {
       show('Asking the model and GitHub');
       const tries = [tryModel(options), tryApp(options, login)];
-      if (usesToken) tries.push(tryToken(usesAction, options));
+      if (usesToken) tries.push(tryToken(harness, options));
       all.push(...(await Promise.all(tries.map((it) => it.catch(asProblem)))).flat());
     });
   }
@@ -122,7 +118,7 @@ async function checkHooks(repository: string, harness: Harness, agent: Format): 
   const has = `${name} has the hooks, in ${WIRING[agent].path}.`;
   if (agent !== 'codex') return ok(has);
   // Codex keeps each approval under the hooks file's path and the event.
-  const home = process.env.CODEX_HOME || join(homedir(), '.codex');
+  const home = state.homeOf('CODEX_HOME', '.codex');
   const config = await readFile(join(home, 'config.toml'), 'utf8').catch(() => '');
   return config.includes(`${join(await realpath(repository), WIRING.codex.path)}:session_end:`)
     ? ok(has)
@@ -156,10 +152,12 @@ async function tryApp(options: Flags, login?: state.Login): Promise<Check[]> {
   return (await callServer(login, `GET /repos/${name}/checks`, answer)).checks;
 }
 
-async function tryToken(hasWorkflow: boolean, options: Flags): Promise<Check[]> {
+async function tryToken({ configs }: Harness, options: Flags): Promise<Check[]> {
   const auth = await remotes.githubToken();
   if (!auth)
     return [unknown(`What \`run\` and the Action need was not checked. ${remotes.NO_TOKEN}`)];
+  const workflows = [...configs].filter(([path]) => WORKFLOW.test(path));
+  const hasWorkflow = workflows.some(([, text]) => /uses:.*\/harnessmith@/i.test(text));
   return checkToken({ octokit: connect({ auth }), repo: await repoOf(options) }, hasWorkflow);
 }
 

@@ -1,8 +1,8 @@
 import { difference, uniq } from 'es-toolkit';
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { discoverSessions } from '../adapters/local/discovery.ts';
+import { territoryOf } from '../adapters/local/remotes.ts';
 import { LOGIN, logins } from '../adapters/local/state.ts';
-import { territoryOf } from '../adapters/local/territory.ts';
 import { TranscriptCache } from '../adapters/local/transcript-cache.ts';
 import { InputError, orInputError } from '../core/base/input-error.ts';
 import type { Harness } from '../core/harness/harness.ts';

@@ -5,10 +5,13 @@ import type { Usage } from '../adapters/anthropic.ts';
 import type { Feedback } from '../adapters/local/discovery.ts';
 import { consents, keyOfRepository, modelAnswers } from '../adapters/local/state.ts';
 import { type Budget, DEFAULT_TOKEN_BUDGET, withinBudget } from '../adapters/models/budget.ts';
-import { claudeProgram } from '../adapters/models/claude-program.ts';
-import { codexProgram } from '../adapters/models/codex-program.ts';
 import { withKeptAnswers } from '../adapters/models/kept-answers.ts';
-import { isLoggedIn, programModel } from '../adapters/models/program.ts';
+import {
+  claudeProgram,
+  codexProgram,
+  isLoggedIn,
+  programModel,
+} from '../adapters/models/program.ts';
 import { textOf } from '../adapters/models/question.ts';
 import { modelSettingsOf } from '../adapters/models/settings.ts';
 import { Cancelled, InputError, orInputError } from '../core/base/input-error.ts';
@@ -175,14 +178,12 @@ export async function answererFor(
   timeLimitMs?: number,
 ): Promise<Answerer> {
   if (via !== 'api') {
-    const [program, file] = [PROGRAMS[via], await findProgram(via)];
+    const [program, file] = [PROGRAMS[via], await which(via, { nothrow: true })];
     const missing = `--via ${via} needs ${program.name}, but \`${via}\` is not on the PATH.`;
     if (!file) throw new InputError(missing);
-    return {
-      model: programModel({ program, file, modelId, timeLimitMs }, onUsage),
-      name: modelId ? `${program.name} (${modelId})` : program.name,
-      route: `through your own ${program.name}, on its plan`,
-    };
+    const model = programModel({ program, file: resolve(file), modelId, timeLimitMs }, onUsage);
+    const name = modelId ? `${program.name} (${modelId})` : program.name;
+    return { model, name, route: `through your own ${program.name}, on its plan` };
   }
   const settings = modelSettingsOf(process.env, modelId);
   if (!settings) throw new InputError(NO_KEY);
@@ -199,15 +200,10 @@ export async function findVia(isReady = isLoggedIn): Promise<Via | undefined> {
   const settings = orInputError(() => modelSettingsOf(process.env));
   if (settings && !(settings instanceof InputError)) return 'api';
   for (const via of ['claude', 'codex'] as const) {
-    const file = await findProgram(via);
+    const file = await which(via, { nothrow: true });
     if (file && (await isReady(PROGRAMS[via], file))) return via;
   }
   return undefined;
-}
-
-async function findProgram(command: string): Promise<string | undefined> {
-  const file = await which(command, { nothrow: true });
-  return file ? resolve(file) : undefined;
 }
 
 function costInWords({ name, paysListPrice }: Answerer, tokens: number, about = 'about'): string {

@@ -109,7 +109,7 @@ async function connect(options: RunOptions): Promise<Repository> {
   if (!token) throw new InputError(remotes.NO_TOKEN);
   const access = { token, baseUrl: remotes.githubApiUrl(), isDryRun: Boolean(options.dryRun) };
   const repository = await openWithToken(names, access);
-  await remotes.requireKinship(targets, () => kinshipOf(repository, names));
+  await remotes.requireKin(targets, () => kinshipOf(repository, names));
   return repository;
 }
 

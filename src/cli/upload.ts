@@ -4,11 +4,16 @@ import { setTimeout } from 'node:timers/promises';
 import { countBy, sortBy } from 'es-toolkit';
 import { copilotSessions } from '../adapters/local/copilot-cloud.ts';
 import { discoverSessions, type SessionFile } from '../adapters/local/discovery.ts';
-import { chosenTarget, DoubtfulTarget, namesOf, targetsFor } from '../adapters/local/remotes.ts';
+import {
+  chosenTarget,
+  DoubtfulTarget,
+  namesOf,
+  targetsFor,
+  territoryOf,
+} from '../adapters/local/remotes.ts';
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import * as state from '../adapters/local/state.ts';
 import { LOGIN, logins, outbox, outboxFaults, startNotes } from '../adapters/local/state.ts';
-import { territoryOf } from '../adapters/local/territory.ts';
 import { readTranscript } from '../adapters/local/transcripts.ts';
 import * as client from '../adapters/server-client.ts';
 import { firstOpenTarget, ServerError, uploadSession } from '../adapters/server-client.ts';
@@ -23,6 +28,7 @@ import { type Options, print, warn, withFeedback } from './terminal.ts';
 
 type Place = { branch?: string; commit?: string };
 type Flags = { server?: string; copilot?: boolean; dryRun?: boolean; text?: boolean };
+type Post = () => Promise<string>;
 type Result = { id: string; file: string; status: string; error?: string };
 
 const NO_SERVER = 'Run `harnessmith login SERVER` first. In GitHub Actions, pass --server.';
@@ -66,10 +72,8 @@ export async function upload(args: string[], options: Options & Place & Flags): 
       const { id, file } = session;
       // By its own id or file, and not as one of a folder.
       const isNamed = args.some((arg) => arg === file || id.startsWith(idPrefixIn(arg) ?? '/'));
-      const outcome = await outcomeOf(async () =>
-        uploadSession(await connect(), name, session, isNamed),
-      );
-      results.push({ id, file, ...outcome });
+      const post: Post = async () => uploadSession(await connect(), name, session, isNamed);
+      results.push({ id, file, ...(await outcomeOf(post)) });
     }
   });
 
@@ -122,7 +126,7 @@ async function connector(address?: string): Promise<() => Promise<client.Connect
   };
 }
 
-async function outcomeOf(post: () => Promise<string>): Promise<Omit<Result, 'id' | 'file'>> {
+async function outcomeOf(post: Post): Promise<Omit<Result, 'id' | 'file'>> {
   try {
     return { status: await post() };
   } catch (error) {

@@ -1,9 +1,7 @@
 import { existsSync } from 'node:fs';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { claudeProgram } from '../../src/adapters/models/claude-program.ts';
-import { codexProgram } from '../../src/adapters/models/codex-program.ts';
-import { programModel } from '../../src/adapters/models/program.ts';
+import { claudeProgram, codexProgram, programModel } from '../../src/adapters/models/program.ts';
 import { folderWith } from '../support/cli.ts';
 import { ANSWERS, fakeProgram } from '../support/fake-program.ts';
 

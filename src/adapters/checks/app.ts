@@ -84,10 +84,9 @@ async function checkDeliveries({ rest }: Remote['octokit']): Promise<Check[]> {
 /** A personal account has no members, and so cannot grant that permission. */
 async function missingFrom(granted: object = {}, isPersonal = false): Promise<string> {
   const levels = new Map(Object.entries(granted));
-  const missing = Object.entries((await neededAccess()).default_permissions).filter(
-    ([name, level]) =>
-      ![level, 'write'].includes(levels.get(name)) && !(isPersonal && name === 'members'),
-  );
+  const needed = Object.entries((await neededAccess()).default_permissions);
+  const possible = needed.filter(([name]) => !isPersonal || name !== 'members');
+  const missing = possible.filter(([name, level]) => ![level, 'write'].includes(levels.get(name)));
   return listed(missing.map(([name, level]) => `${asLabel(name)} (${level})`));
 }
 

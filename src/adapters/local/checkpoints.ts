@@ -85,9 +85,8 @@ function treesOf(cwd: string, commits: string[], missing: Set<string>): Map<stri
 
 /** The contents of the small metadata files, by their hashes. */
 function metadataIn(cwd: string, entries: TreeEntry[]): Map<string, Buffer> {
-  const files = entries.filter(
-    (it) => it.path.endsWith('/metadata.json') && Number(it.size) < SMALL_BYTES,
-  );
+  const metadata = entries.filter(({ path }) => path.endsWith('/metadata.json'));
+  const files = metadata.filter(({ size }) => Number(size) < SMALL_BYTES);
   const hashes = files.map(({ sha }) => sha);
   const output = batch(cwd, 'cat-file --batch=%(objectname)', hashes);
   const contents = new Map<string, Buffer>();

@@ -14,7 +14,8 @@ import { readSession } from '../../core/sessions/read-session.ts';
 import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
-import type { Territory } from './territory.ts';
+import type { Territory } from './remotes.ts';
+import { homeOf } from './state.ts';
 import type { TranscriptCache } from './transcript-cache.ts';
 import { readEvidence } from './transcripts.ts';
 
@@ -73,8 +74,7 @@ export async function discoverSessions(
 /** OpenCode's sessions are in its own database, so its program must export each one. */
 async function* opencodeSessions({ roots, rootOf }: Territory): AsyncGenerator<SessionFile> {
   const [root = '.'] = roots;
-  const data = process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share');
-  if (!existsSync(join(data, 'opencode', 'opencode.db'))) return;
+  if (!existsSync(join(homeOf('XDG_DATA_HOME', '.local/share'), 'opencode/opencode.db'))) return;
   const printed = await opencode(root, 'session', 'list', '--format', 'json');
   for (const { id, directory } of listSchema.safeParse(parseJson(String(printed))).data ?? []) {
     if (!rootOf(directory)) continue;
@@ -111,19 +111,17 @@ type Found = Pick<Circumstances, 'fallback'> & { file: string };
 
 /** Where each agent keeps its transcripts. OpenCode keeps a database instead. */
 async function candidatesFor(territory: Territory): Promise<Found[]> {
-  const folder = (variable: string, ...usual: string[]): string =>
-    process.env[variable] || join(homedir(), ...usual);
-  const codex = folder('CODEX_HOME', '.codex');
+  const codex = homeOf('CODEX_HOME', '.codex');
   const selfDescribing = await Promise.all([
-    filesIn(join(folder('CLAUDE_CONFIG_DIR', '.claude'), 'projects'), /\.jsonl$/),
+    filesIn(join(homeOf('CLAUDE_CONFIG_DIR', '.claude'), 'projects'), /\.jsonl$/),
     filesIn(join(codex, 'sessions'), /\.jsonl(?:\.zst)?$/),
     filesIn(join(codex, 'archived_sessions'), /\.jsonl(?:\.zst)?$/),
-    filesIn(join(folder('COPILOT_HOME', '.copilot'), 'session-state'), /events\.jsonl$/),
-    filesIn(join(folder('PI_CODING_AGENT_DIR', '.pi', 'agent'), 'sessions'), /\.jsonl$/),
+    filesIn(join(homeOf('COPILOT_HOME', '.copilot'), 'session-state'), /events\.jsonl$/),
+    filesIn(join(homeOf('PI_CODING_AGENT_DIR', '.pi', 'agent'), 'sessions'), /\.jsonl$/),
   ]);
   return [
     ...selfDescribing.flat().map((file) => ({ file })),
-    ...(await geminiCandidates(join(folder('GEMINI_CLI_HOME'), '.gemini', 'tmp'), territory)),
+    ...(await geminiCandidates(join(homeOf('GEMINI_CLI_HOME'), '.gemini', 'tmp'), territory)),
     ...(await cursorCandidates(join(homedir(), '.cursor', 'projects'), territory)),
   ];
 }

@@ -36,16 +36,3 @@ export async function repositoryAround(folder = process.cwd()): Promise<string> 
     if (at === dirname(at)) return folder;
   }
 }
-
-/** Of rows that start with a remote's name, `upstream` and `origin`, or all if there is neither. */
-export function usualRemotes(remotes: string[][]): string[][] {
-  const usual = ['upstream', 'origin'].flatMap((it) => remotes.filter(([name]) => name === it));
-  return usual.length > 0 ? usual : remotes;
-}
-
-const ADDRESS = /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/;
-
-/** `host/owner/name` from `git@host:owner/name.git` or `https://host/owner/name`. */
-export function addressIn(url: string): string | undefined {
-  return ADDRESS.exec(url)?.slice(1).join('/');
-}

@@ -1,7 +1,9 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
 import type { Kinship } from '../github/remote.ts';
-import { addressIn, git, gitRows, outputOf, usualRemotes } from './git.ts';
+import { git, gitRows, isTopOfCheckout, outputOf } from './git.ts';
 
 // A target is `host/owner/name` for a remote, or `owner/name` for a repository that a person named.
 
@@ -61,10 +63,7 @@ export function namesOf(targets: string[]): string[] {
 }
 
 /** Refuses a repository unless each remote is that repository, or of its fork network. */
-export async function requireKinship(
-  targets: string[],
-  ask: () => Promise<Kinship>,
-): Promise<void> {
+export async function requireKin(targets: string[], ask: () => Promise<Kinship>): Promise<void> {
   const hosts = targets.flatMap((it) => it.split('/').slice(0, -2));
   if (hosts.length === 0 && targets.length === 1) return;
   const { host, areForks } = await ask();
@@ -102,4 +101,59 @@ export async function githubToken(): Promise<string | undefined> {
   // The error for a bad header would quote it.
   if (!token || /^[!-~]+$/.test(token.trim())) return token?.trim();
   throw new InputError(BAD_TOKEN);
+}
+
+/** The folders on this machine that are one repository's. */
+export type Territory = {
+  /** The checkout itself, and its other worktrees. */
+  roots: string[];
+  /** Its remotes, as `host/owner/name`. */
+  addresses: string[];
+  /** The root that holds a session's folder. Undefined if the folder is another repository's. */
+  rootOf: (cwd: string, remote?: string) => string | undefined;
+};
+
+export async function territoryOf(repository: string): Promise<Territory> {
+  const folder = real(repository);
+  // A folder inside a checkout is scanned as a repository of its own.
+  const rows: typeof gitRows = isTopOfCheckout(folder) ? gitRows : async () => [];
+  const worktrees = await rows(folder, ['worktree', 'list', '--porcelain'], /^worktree (.+)$/gm);
+  const remotes = await rows(folder, ['config', '--list'], /^remote\.(.+?)\.url=(.+)$/gm);
+  const roots = uniq([folder, ...worktrees.flat().map(real)]);
+  const addresses = uniq(usualRemotes(remotes).flatMap(([, url = '']) => addressIn(url) ?? []));
+  return {
+    roots,
+    addresses,
+    rootOf(cwd, remote = '') {
+      const address = addressIn(remote);
+      const isOurRemote = address !== undefined && addresses.includes(address);
+      if (address && addresses.length > 0 && !isOurRemote) return undefined;
+      // A subfolder that is gone may have been a clone of something else.
+      if (!existsSync(cwd) && !roots.includes(resolve(cwd))) return isOurRemote ? cwd : undefined;
+      for (let at = resolve(cwd); at !== dirname(at); at = dirname(at)) {
+        if (roots.includes(real(at))) return at;
+        // A submodule, or a clone that lies inside this one.
+        if (existsSync(join(at, '.git'))) break;
+      }
+      // Codex deletes the worktrees that it makes, but records their remote.
+      return isOurRemote ? cwd : undefined;
+    },
+  };
+}
+
+function real(path: string): string {
+  return existsSync(path) ? realpathSync(path) : resolve(path);
+}
+
+/** Of rows that start with a remote's name, `upstream` and `origin`, or all if there is neither. */
+function usualRemotes(remotes: string[][]): string[][] {
+  const usual = ['upstream', 'origin'].flatMap((it) => remotes.filter(([name]) => name === it));
+  return usual.length > 0 ? usual : remotes;
+}
+
+const ADDRESS = /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/;
+
+/** `host/owner/name` from `git@host:owner/name.git` or `https://host/owner/name`. */
+function addressIn(url: string): string | undefined {
+  return ADDRESS.exec(url)?.slice(1).join('/');
 }

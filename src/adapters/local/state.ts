@@ -21,10 +21,14 @@ type Noted = { root: string; targets: string[]; settings?: SettingsFile };
 type StartNote = Noted & { commit?: string; branch?: string; at: number };
 export type PendingUpload = Noted & { sessionId: string; transcript?: string; endedAt: number };
 
+/** The folder that a variable names, or else the usual one in the person's home. */
+export function homeOf(variable: string, ...usual: string[]): string {
+  return process.env[variable] || join(homedir(), ...usual);
+}
+
 /** A place of our own among the person's files. */
 export function ownPath(home: keyof typeof HOMES, name: string): string {
-  const chosen = process.env[`XDG_${home.toUpperCase()}_HOME`];
-  return join(chosen || join(homedir(), HOMES[home]), 'harnessmith', name);
+  return join(homeOf(`XDG_${home.toUpperCase()}_HOME`, HOMES[home]), 'harnessmith', name);
 }
 
 /** Names a checkout among what this machine keeps. */

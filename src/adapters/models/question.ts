@@ -19,7 +19,7 @@ export function textOf({ prefix, input }: Question<unknown>): string {
   return prefix ? `${prefix}\n${input}` : input;
 }
 
-export type JsonSchema = z.core.JSONSchema.JSONSchema;
+type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 export function schemaOf({ answer }: Question<unknown>): JsonSchema {
   const { $schema: _dialect, ...schema } = z.toJSONSchema(answer, { io: 'input' });
