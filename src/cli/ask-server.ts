@@ -4,11 +4,13 @@ import { targetsOf } from '../adapters/local/remotes.ts';
 import { LOGIN, logins, READ_LOGIN } from '../adapters/local/state.ts';
 import * as client from '../adapters/server-client.ts';
 import type { Reply } from '../core/ask/history.ts';
+import type { QueryName } from '../core/ask/queries.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { plural } from '../core/base/text.ts';
 import { markdownAsText, type Options, print } from './terminal.ts';
 
 type Flags = Options & { server?: string; name?: string; model?: boolean };
+export type Asked = { name: QueryName; input: object; paths: string[] };
 
 const text = z.string();
 const row = z.object({ job: text, repositoryId: text, rounds: z.number(), error: text, at: text });
@@ -40,12 +42,7 @@ async function targetOf(connection: client.Connection, { to, repository }: Flags
 }
 
 /** One of the history's queries. */
-export async function askServer(
-  name: string,
-  input: object,
-  paths: string[],
-  flags: Flags,
-): Promise<Reply> {
+export async function askServer({ name, input, paths }: Asked, flags: Flags): Promise<Reply> {
   if (paths.length > 0 || flags.model)
     throw new InputError('--remote takes no transcripts and no --model.');
   const login = await asReader();

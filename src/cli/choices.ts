@@ -31,16 +31,11 @@ export async function writeEdit(edit: Edit, repository: string): Promise<string[
 }
 
 /** Returns what the person should know now. */
-export async function writeHiding(
-  how: Hiding,
-  weakness: Weakness,
-  folder: string,
-): Promise<string> {
+export async function writeHiding(how: Hiding, it: Weakness, folder: string): Promise<string> {
   const harness = await soundHarness(folder);
   const doneAt = how === 'done' ? new Date().toISOString() : undefined;
-  if (!isDismissed(weakness, harness))
-    await writeFiles(folder, withDismissal(weakness, harness, doneAt));
-  else if (doneAt) throw new InputError(`${weakness.id} is dismissed. ${HOW_TO_UNDO}`);
+  if (!isDismissed(it, harness)) await writeFiles(folder, withDismissal(it, harness, doneAt));
+  else if (doneAt) throw new InputError(`${it.id} is dismissed. ${HOW_TO_UNDO}`);
   const until = doneAt && 'It is hidden until it reaches the threshold again in later sessions. ';
   return `${until ?? ''}${HOW_TO_UNDO} Commit that file, and it holds for the team and the App too.`;
 }

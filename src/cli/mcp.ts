@@ -14,7 +14,7 @@ const INSTRUCTIONS =
 export async function mcp(version: string, paths: string[], options: QueryOptions): Promise<void> {
   let history: History | undefined;
   async function ask(name: QueryName, input: object): Promise<Reply> {
-    if (options.remote) return askServer(name, input, paths, options);
+    if (options.remote) return askServer({ name, input, paths }, options);
     if (!history || Date.now() - Number(history.now) > FRESH_MS)
       history = await localHistory(paths, options, { show() {}, warnings: [] });
     return QUERIES[name].run(history, input);

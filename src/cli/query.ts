@@ -16,7 +16,7 @@ import { recordOf } from '../core/record/record.ts';
 import { withoutFold } from '../core/report/account.ts';
 import { familiesOf } from '../core/sessions/families.ts';
 import { inWindow } from '../core/sessions/window.ts';
-import { askServer, showOwner } from './ask-server.ts';
+import { type Asked, askServer, showOwner } from './ask-server.ts';
 import { connectToModel, type ModelOptions } from './model.ts';
 import { guarded } from './privacy.ts';
 import { gatherSessions } from './sessions.ts';
@@ -26,12 +26,13 @@ const KEPT_RETROSPECTIVES = 20;
 
 type Own = { since?: string; search?: string; waiting?: boolean; owner?: string; server?: string };
 export type QueryOptions = Options & ModelOptions & Own & { remote?: boolean };
+type Locally = (history: History, input: object) => Promise<Reply>;
 
 export function query(name: QueryName, paths: string[], options: QueryOptions): Promise<void> {
   if (options.owner) return showOwner(options.owner, paths, options);
   if (options.server) throw new InputError('--server needs --owner.');
   const input = { since: options.since, search: options.search || undefined };
-  return answer(name, input, paths, options, (history) => QUERIES[name].run(history, input));
+  return answer({ name, input, paths }, options, QUERIES[name].run);
 }
 
 export function show(citation: string, paths: string[], options: QueryOptions): Promise<void> {
@@ -39,7 +40,7 @@ export function show(citation: string, paths: string[], options: QueryOptions): 
   const input = { session, line: Number(line) || undefined };
   // `scan` cites a file, and the App an id.
   const isFile = !options.remote && existsSync(session);
-  return answer('show', input, isFile ? [session] : paths, options, (history) =>
+  return answer({ name: 'show', input, paths: isFile ? [session] : paths }, options, (history) =>
     QUERIES.show.run(history, { ...input, session: isFile ? history.sessions[0]?.id : session }),
   );
 }
@@ -52,7 +53,7 @@ export function retro(words: string[], options: QueryOptions): Promise<void> {
   if (mistyped) throw new InputError(`${mistyped}: There is no such file or folder.`);
   const request = retroRequestIn(rest.join(' '));
   const input = { ...request, since: options.since ?? request.since };
-  return answer('retro', input, paths, options, async (history) => {
+  return answer({ name: 'retro', input, paths }, options, async (history) => {
     const { sessions } = history;
     const isPaste = paths.includes('-') && sessions.every(({ format }) => format === 'text');
     // An id without a digit looks like a question.
@@ -66,18 +67,11 @@ export function retro(words: string[], options: QueryOptions): Promise<void> {
   });
 }
 
-async function answer(
-  name: QueryName,
-  input: object,
-  paths: string[],
-  options: QueryOptions,
-  locally: (history: History) => Promise<Reply>,
-): Promise<void> {
-  const { text, data } = await withFeedback(async (feedback) =>
-    options.remote
-      ? askServer(name, input, paths, options)
-      : locally(await localHistory(paths, options, feedback)),
-  );
+async function answer(asked: Asked, options: QueryOptions, locally: Locally): Promise<void> {
+  const { text, data } = await withFeedback(async (feedback) => {
+    if (options.remote) return askServer(asked, options);
+    return locally(await localHistory(asked.paths, options, feedback), asked.input);
+  });
   if (options.json) return printJson({ ...data, text });
   console.log(markdownAsText(withoutFold(text, options.waiting ? undefined : 'status --waiting')));
 }

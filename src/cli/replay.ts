@@ -14,7 +14,7 @@ import { code, prose } from '../core/report/quoting.ts';
 import { connectToModel } from './model.ts';
 import { guarded } from './privacy.ts';
 import type { ScanResult } from './scan-output.ts';
-import { pick, scanOf, type ScanOptions } from './scan.ts';
+import { type Flags, pick, scanOf } from './scan.ts';
 import { markdownAsText, print, withFeedback } from './terminal.ts';
 
 const MOST_COMPARED = 5;
@@ -22,7 +22,7 @@ const NEEDS =
   'That takes a line against it, and a session that shows the moment before the mistake. For a hook, use `harnessmith backtest`.';
 const NOTHING = 'There is nothing to replay: no line is proposed for a mistake that sessions show.';
 
-type ReplayOptions = Omit<ScanOptions, 'modelId'> & { only?: string; modelId?: string[] };
+type ReplayOptions = Omit<Flags, 'modelId'> & { only?: string; modelId?: string[] };
 /** A weakness, its harness without and with the line, and what each model did. */
 type Subject = { weakness: Weakness; sides: replays.Sides; runs: Run[] };
 type Run = ReplayResult & { tokens: number };

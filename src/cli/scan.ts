@@ -20,11 +20,11 @@ import { choicesIn, scanAsJson, scanAsText, type ScanResult } from './scan-outpu
 import { gatherSessions } from './sessions.ts';
 import { canAsk, type Options, print, printJson, withFeedback, wrap } from './terminal.ts';
 
-export type ScanOptions = Options & ModelOptions & { all?: boolean; waiting?: boolean };
+export type Flags = Options & ModelOptions & { all?: boolean; waiting?: boolean };
 type Picked = [Weakness, ScanResult];
 type Choice = { only?: string; line?: string; apply?: boolean };
 
-export async function scan(paths: string[], options: ScanOptions & Choice): Promise<void> {
+export async function scan(paths: string[], options: Flags & Choice): Promise<void> {
   const { only, line, apply, json, repository } = options;
   const isBare = only === undefined && !apply && !json;
   let result = await scanOf(paths, options, isBare);
@@ -47,21 +47,16 @@ export async function scan(paths: string[], options: ScanOptions & Choice): Prom
   else console.log(scanAsText(result, Boolean(change)));
 }
 
-export async function hide(
-  how: Hiding,
-  typed: string,
-  paths: string[],
-  options: ScanOptions,
-): Promise<void> {
-  const [weakness] = await pick(typed, await scanOf(paths, options));
-  const { id, title } = weakness;
-  const advice = await writeHiding(how, weakness, options.repository);
-  const done = `${how === 'done' ? 'Done with' : 'Dismissed'} ${id}: ${title}`;
-  print(options, { id, title, file: DISMISSED_PATH }, `${wrap(done)}\n${wrap(advice)}`);
+export async function hide(how: Hiding, id: string, args: string[], flags: Flags): Promise<void> {
+  const [weakness] = await pick(id, await scanOf(args, flags));
+  const advice = await writeHiding(how, weakness, flags.repository);
+  const done = `${how === 'done' ? 'Done with' : 'Dismissed'} ${weakness.id}: ${weakness.title}`;
+  const data = { id: weakness.id, title: weakness.title, file: DISMISSED_PATH };
+  print(flags, data, `${wrap(done)}\n${wrap(advice)}`);
 }
 
 /** Reads the sessions and asks the model. With `offers`, a person at a terminal is offered one. */
-export function scanOf(paths: string[], options: ScanOptions, offers = false): Promise<ScanResult> {
+export function scanOf(paths: string[], options: Flags, offers = false): Promise<ScanResult> {
   const { repository } = options;
   return withFeedback(async (feedback) => {
     let connected = await connectToModel(options, feedback);

@@ -1,6 +1,8 @@
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import { Usage } from './usage.ts';
 
+type Add = Usage['add'];
+
 const EVERYDAY = new Set(['scan', 'run', 'status', 'retro', 'audit']);
 const AGENTS = ['claude-code', 'codex', 'copilot', 'gemini', 'cursor'];
 const VIAS = ['api', 'claude', 'codex'];
@@ -56,10 +58,14 @@ export function createProgram(version: string): Usage {
     .version(version)
     .exitOverride();
 
-  addCheckoutCommands(program.commandsGroup('In a checkout:'));
-  addHistoryCommands(program.commandsGroup('The history:'));
-  addConnectionCommands(program.commandsGroup('Connecting to a server:'));
-  addOperatorCommands(program.commandsGroup("For the server's operator:"));
+  const group = (title: string): Add => program.commandsGroup(title).add.bind(program);
+  addCheckoutCommands(group('In a checkout:'));
+  addHistoryCommands(group('The history:'), version);
+  addConnectionCommands(group('Connecting to a server:'));
+  addOperatorCommands(group("For the server's operator:"));
+  const moment = new Argument('<moment>').choices(['start', 'end', 'flush']);
+  const hook = program.command('hook', { hidden: true });
+  hook.takes(moment).runs(() => import('../hook.ts'), 'hook');
   program.commandsGroup('Help:').helpCommand('help [command]', "list a command's flags");
 
   // Groups are shown in the order of their first commands, and `scan` is the first of all.
@@ -68,9 +74,8 @@ export function createProgram(version: string): Usage {
   return program.configureHelp({ subcommandTerm: (command) => command.name() });
 }
 
-function addCheckoutCommands(program: Usage): void {
-  program
-    .add('scan', 'list the mistakes that recur, and what would stop each')
+function addCheckoutCommands(add: Add): void {
+  add('scan', 'list the mistakes that recur, and what would stop each')
     .takes(sessions, repo, all, waiting, ...modelFlags, json)
     .option('--no-model', 'neither offer nor ask a model')
     .option('--only <id>', 'take this weakness instead of the best one, even below the threshold')
@@ -80,8 +85,7 @@ function addCheckoutCommands(program: Usage): void {
     .needs('--via', '--model')
     .needs('--line', '--only')
     .runs(() => import('../scan.ts'), 'scan');
-  program
-    .add('run', 'open a pull request with the best change, and keep an issue that lists the rest')
+  add('run', 'open a pull request with the best change, and keep an issue that lists the rest')
     .takes(sessions, repo, to, ...modelFlags, json)
     .option('--dry-run', 'show the plan, and write nothing to GitHub; --model is still asked')
     .runs(() => import('../run.ts'), 'run');
@@ -89,31 +93,27 @@ function addCheckoutCommands(program: Usage): void {
     dismiss: 'never propose a weakness again',
     done: 'hide a weakness that you have dealt with, until it comes back',
   }))
-    program
-      .add(name, description, new Argument('<id>', 'its first characters are enough'))
+    add(name, description, new Argument('<id>', 'its first characters are enough'))
       .takes(sessions, repo, all, ...modelFlags, json)
       .needs('--model-id', '--model')
       .runs(() => import('../scan.ts'), 'hide', name);
   const modelIds = "the model to ask (default: the sessions' own); repeat it to compare several";
-  program
-    .add('replay', 'ask a model for its next step before each mistake, without a line and with it')
+  add('replay', 'ask a model for its next step before each mistake, without a line and with it')
     .option('--only <id>', "replay this weakness's line instead")
     .option('--model', 'let the model also look for weaknesses')
     .takes(via('whom to ask; does not imply --model'), sessions, repo, all, yes, json)
     .option('--model-id <id>', modelIds, repeated)
     .runs(() => import('../replay.ts'), 'replay');
-  program
-    .add('inspect <file>', 'show how one transcript or CI log is read', json)
+  add('inspect <file>', 'show how one transcript or CI log is read')
+    .takes(json)
     .runs(() => import('../inspect.ts'), 'inspect');
   const base =
     'compare LOCKED blocks with where your branch left this (default: origin/HEAD, else HEAD)';
-  program
-    .add('check', 'check the instruction files, settings and hook rules', repo, json)
+  add('check', 'check the instruction files, settings and hook rules', repo, json)
     .option('--base <commit>', base)
     .runs(() => import('../check.ts'), 'check');
   const rule = flag('--rule <json|file>', 'try this rule, or file of rules');
-  program
-    .add('backtest', "try hook rules on past sessions (default: the repository's rules)", sessions)
+  add('backtest', "try hook rules on past sessions (default: the repository's rules)", sessions)
     .option('--block <command>', 'try a rule that blocks this command')
     .option('--unless <word>', 'an exception to --block; may be repeated', repeated)
     .takes(rule.conflicts(['block', 'unless']), repo, json)
@@ -121,18 +121,16 @@ function addCheckoutCommands(program: Usage): void {
     .runs(() => import('../backtest.ts'), 'backtest');
 }
 
-function addHistoryCommands(program: Usage): void {
+function addHistoryCommands(add: Add, version: string): void {
   const source = [repo, remote, to];
-  program
-    .add('retro', 'say what went wrong twice or more and what to do, or answer a question')
+  add('retro', 'say what went wrong twice or more and what to do, or answer a question')
     .argument(
       '[words...]',
       'a question, a session id, or `since 7d`; also transcripts to read, or - for a pasted terminal',
     )
     .takes(...source, since, ...modelFlags, json)
     .runs(() => import('../query.ts'), 'retro');
-  program
-    .add('show <session[:line]>', 'show a cited line of a session in its context')
+  add('show <session[:line]>', 'show a cited line of a session in its context')
     .takes(sessions, ...source, json)
     .runs(() => import('../query.ts'), 'show');
   const search = flag('--search <text>', 'only those that hold this text');
@@ -147,89 +145,84 @@ function addHistoryCommands(program: Usage): void {
     ['sessions', 'list sessions, newest first', since, search],
     ['tools', 'show calls, error and denial rates and durations for each tool', since],
   ] as const)
-    program
-      .add(name, description, sessions, ...source, ...own, json)
-      .runs(() => import('../query.ts'), 'query', name);
-  program
-    .add('mcp', 'serve the history to an agent, read-only, on standard input and output')
+    add(name, description, sessions, ...source, ...own, json).runs(
+      () => import('../query.ts'),
+      'query',
+      name,
+    );
+  add('mcp', 'serve the history to an agent, read-only, on standard input and output')
     .takes(sessions, ...source)
-    .runs(() => import('../mcp.ts'), 'mcp', program.version() ?? '');
+    .runs(() => import('../mcp.ts'), 'mcp', version);
 }
 
-function addConnectionCommands(program: Usage): void {
+function addConnectionCommands(add: Add): void {
   const read = flag('--read', 'get a second token, for reading the history');
-  program
-    .add('login <server>', 'connect this machine to a Harnessmith server, through GitHub')
+  add('login <server>', 'connect this machine to a Harnessmith server, through GitHub')
     .option('--with-token', "read a repository's token from standard input instead")
     .takes(read.conflicts('withToken'))
     .runs(() => import('../login.ts'), 'login');
-  program
-    .add('logout', "revoke this machine's tokens")
+  add('logout', "revoke this machine's tokens")
     .option('--force', 'forget them even if the server cannot be reached')
     .runs(() => import('../login.ts'), 'logout');
   const agents = 'the agents (default: Claude Code, Codex, and those in use)';
-  program
-    .add('init', "add the hooks that upload each session to the agents' settings")
+  add('init', "add the hooks that upload each session to the agents' settings")
     .takes(repo, flag('--agent <names...>', agents).choices(AGENTS))
-    .runs(() => import('../init.ts'), 'init');
-  program
-    .add('doctor', 'check that the hooks and the login are set up', repo, to, json)
+    .runs(() => import('../setup.ts'), 'init');
+  add('doctor', 'check that the hooks and the login are set up', repo, to, json)
     .option('--live', 'also try the model and GitHub for real, writing nothing')
     .takes(via('the model to try (default: the first that is set up)').implies({ live: true }))
     .option('--model-id <id>', 'the model that --live asks')
-    .runs(() => import('../doctor.ts'), 'doctor');
-  program
-    .add('upload', 'redact sessions and send them to the server', sessions, repo, to, server, json)
+    .runs(() => import('../setup.ts'), 'doctor');
+  add('upload', 'redact sessions and send them to the server', sessions, repo, to, server, json)
     .option('--copilot', "send your sessions of Copilot's cloud agent, which `gh` fetches")
     .option('--branch <name>', 'the branch of sessions that changed files and name none')
     .option('--commit <sha>', 'the commit of sessions that name none')
     .option('--no-text', 'leave out prompts, replies and the reasons for rejections')
     .option('--dry-run', 'only print exactly what would be sent, one session to a line')
     .runs(() => import('../upload.ts'), 'upload');
-  program
-    .add('privacy', "show or choose whether this machine's uploads hold prompts and replies")
+  add('privacy', "show or choose whether this machine's uploads hold prompts and replies")
     .option('--text', 'send them, redacted')
     .option('--no-text', 'leave them out everywhere, also for the hooks and `run`')
     .runs(() => import('../privacy.ts'), 'privacy');
-  program
-    .command('hook', { hidden: true })
-    .takes(new Argument('<moment>').choices(['start', 'end', 'flush']))
-    .runs(() => import('../hook.ts'), 'hook');
   const session =
     "its id, the first 8 or more characters, or pr-NUMBER for a pull request's review comments";
   const forget =
     'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN';
-  program
-    .add('forget', forget, new Argument('<session>', session), repo, to, server, json)
-    .runs(askServer, 'forget');
+  add('forget', forget, new Argument('<session>', session), repo, to, server, json).runs(
+    askServer,
+    'forget',
+  );
 }
 
-function addOperatorCommands(program: Usage): void {
+function addOperatorCommands(add: Add): void {
   const role = flag('--role <role>', 'what this process does (default: ROLE, or both)');
-  program
-    .add('serve', 'run the GitHub App, with its settings from the environment', role.choices(ROLES))
-    .runs(() => import('../serve.ts'), 'serve');
-  program
-    .add('backup <file>', 'save the store that DATABASE_URL or DATA_DIR names to a file')
-    .runs(() => import('../backup.ts'), 'backUpStore');
-  program
-    .add('restore <file>', 'fill the empty store that DATABASE_URL or DATA_DIR names from a backup')
-    .runs(() => import('../backup.ts'), 'restoreStore');
+  add(
+    'serve',
+    'run the GitHub App, with its settings from the environment',
+    role.choices(ROLES),
+  ).runs(() => import('../serve.ts'), 'serve');
+  add('backup <file>', 'save the store that DATABASE_URL or DATA_DIR names to a file').runs(
+    () => import('../backup.ts'),
+    'backUpStore',
+  );
+  add(
+    'restore <file>',
+    'fill the empty store that DATABASE_URL or DATA_DIR names from a backup',
+  ).runs(() => import('../backup.ts'), 'restoreStore');
 
   const tokens = 'manage upload-only tokens for one repository, with ADMIN_TOKEN';
-  const token = program.add('token', tokens);
+  const token = add('token', tokens);
   const name = flag('--name <text>', 'what it is for');
   token.add('issue', 'issue a token', fullName, name, server, json).runs(askServer, 'issueToken');
   token.add('list', 'list the tokens', fullName, server, json).runs(askServer, 'listTokens');
   const id = new Argument('<id>');
   token.add('revoke', 'revoke a token', fullName, id, server).runs(askServer, 'revokeToken');
 
-  program
-    .add('saved', 'show what merged changes have saved in all repositories, with ADMIN_TOKEN')
+  add('saved', 'show what merged changes have saved in all repositories, with ADMIN_TOKEN')
     .takes(server, json)
     .runs(askServer, 'showSaved');
 
-  const jobs = program.add('jobs', 'see and retry the jobs that keep failing, with ADMIN_TOKEN');
+  const jobs = add('jobs', 'see and retry the jobs that keep failing, with ADMIN_TOKEN');
   const list = jobs.command('list', { isDefault: true }).takes(server, json);
   list.description('list them, as `jobs` alone does').runs(askServer, 'listJobs');
   const job = new Argument('[job]', 'by default, all that are parked');
