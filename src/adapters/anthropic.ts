@@ -19,7 +19,9 @@ const STOP_FAULTS: Partial<Record<Anthropic.StopReason, ModelFault>> = {
 };
 
 type Client = { messages: Pick<Anthropic['messages'], 'stream'> };
-type Request = Anthropic.MessageCreateParamsNonStreaming & { system: Anthropic.TextBlockParam[] };
+type Request = Omit<Anthropic.MessageCreateParamsNonStreaming, 'system'> & {
+  system: Anthropic.TextBlockParam[];
+};
 
 /** `inputTokens` includes those written to the API's cache and those read from it. */
 export type Usage = { inputTokens: number; outputTokens: number };

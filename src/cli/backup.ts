@@ -4,22 +4,19 @@ import { readSettings } from '../app/settings.ts';
 import { plural } from '../core/base/text.ts';
 
 export async function backUpStore(file: string): Promise<void> {
-  const location = locationOfStore();
-  const rows = plural(await backUp(location, file), 'row');
-  console.log(`Saved ${rows} of ${nameOf(location)} to ${file}.`);
+  const { location, name } = store();
+  console.log(`Saved ${plural(await backUp(location, file), 'row')} of ${name} to ${file}.`);
   console.log("It holds the sessions, and may hold the App's private key. Keep it safe.");
 }
 
 export async function restoreStore(file: string): Promise<void> {
-  const location = locationOfStore();
-  console.log(`Restored ${plural(await restore(location, file), 'row')} to ${nameOf(location)}.`);
+  const { location, name } = store();
+  console.log(`Restored ${plural(await restore(location, file), 'row')} to ${name}.`);
 }
 
-function locationOfStore(): Location {
+function store(): { location: Location; name: string } {
   const { DATABASE_URL, DATA_DIR } = process.env;
-  return readSettings({ DATABASE_URL, DATA_DIR }).database;
-}
-
-function nameOf({ url, dataDir }: Location): string {
-  return url ? 'the Postgres at DATABASE_URL' : `the embedded store in ${dataDir}`;
+  const location = readSettings({ DATABASE_URL, DATA_DIR }).database;
+  const embedded = `the embedded store in ${location.dataDir}`;
+  return { location, name: location.url ? 'the Postgres at DATABASE_URL' : embedded };
 }

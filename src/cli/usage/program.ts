@@ -11,6 +11,7 @@ const ROLES = ['web', 'worker', 'both'];
 const flag = (usage: string, description: string): Option => new Option(usage, description);
 const via = (description: string): Option => flag('--via <who>', description).choices(VIAS);
 const repeated = (word: string, words: string[] = []): string[] => [...words, word];
+const backup = (): Promise<typeof import('../backup.ts')> => import('../backup.ts');
 const askServer = (): Promise<typeof import('../ask-server.ts')> => import('../ask-server.ts');
 
 function shapedLike(shape: RegExp, example: string): (text: string) => string {
@@ -145,11 +146,9 @@ function addHistoryCommands(add: Add, version: string): void {
     ['sessions', 'list sessions, newest first', since, search],
     ['tools', 'show calls, error and denial rates and durations for each tool', since],
   ] as const)
-    add(name, description, sessions, ...source, ...own, json).runs(
-      () => import('../query.ts'),
-      'query',
-      name,
-    );
+    add(name, description)
+      .takes(sessions, ...source, ...own, json)
+      .runs(() => import('../query.ts'), 'query', name);
   add('mcp', 'serve the history to an agent, read-only, on standard input and output')
     .takes(sessions, ...source)
     .runs(() => import('../mcp.ts'), 'mcp', version);
@@ -184,34 +183,24 @@ function addConnectionCommands(add: Add): void {
     .option('--text', 'send them, redacted')
     .option('--no-text', 'leave them out everywhere, also for the hooks and `run`')
     .runs(() => import('../privacy.ts'), 'privacy');
-  const session =
+  const which =
     "its id, the first 8 or more characters, or pr-NUMBER for a pull request's review comments";
   const forget =
     'delete a session from the server: your own after `login --read`, or any with ADMIN_TOKEN';
-  add('forget', forget, new Argument('<session>', session), repo, to, server, json).runs(
-    askServer,
-    'forget',
-  );
+  const session = new Argument('<session>', which);
+  add('forget', forget, session, repo, to, server, json).runs(askServer, 'forget');
 }
 
 function addOperatorCommands(add: Add): void {
   const role = flag('--role <role>', 'what this process does (default: ROLE, or both)');
-  add(
-    'serve',
-    'run the GitHub App, with its settings from the environment',
-    role.choices(ROLES),
-  ).runs(() => import('../serve.ts'), 'serve');
-  add('backup <file>', 'save the store that DATABASE_URL or DATA_DIR names to a file').runs(
-    () => import('../backup.ts'),
-    'backUpStore',
-  );
-  add(
-    'restore <file>',
-    'fill the empty store that DATABASE_URL or DATA_DIR names from a backup',
-  ).runs(() => import('../backup.ts'), 'restoreStore');
+  add('serve', 'run the GitHub App, with its settings from the environment')
+    .takes(role.choices(ROLES))
+    .runs(() => import('../serve.ts'), 'serve');
+  const store = 'store that DATABASE_URL or DATA_DIR names';
+  add('backup <file>', `save the ${store} to a file`).runs(backup, 'backUpStore');
+  add('restore <file>', `fill the empty ${store} from a backup`).runs(backup, 'restoreStore');
 
-  const tokens = 'manage upload-only tokens for one repository, with ADMIN_TOKEN';
-  const token = add('token', tokens);
+  const token = add('token', 'manage upload-only tokens for one repository, with ADMIN_TOKEN');
   const name = flag('--name <text>', 'what it is for');
   token.add('issue', 'issue a token', fullName, name, server, json).runs(askServer, 'issueToken');
   token.add('list', 'list the tokens', fullName, server, json).runs(askServer, 'listTokens');

@@ -2,6 +2,7 @@ import { Argument, Command, Option } from 'commander';
 import { camelCase } from 'es-toolkit';
 
 type Input = Argument | Option;
+type Loader<Name extends string> = () => Promise<Record<Name, (...args: never[]) => Promise<void>>>;
 
 /** A command whose code is imported only when it runs, so none pays for the others' libraries. */
 export class Usage extends Command {
@@ -32,11 +33,7 @@ export class Usage extends Command {
   }
 
   /** Calls the module's function `name` with `first`, the arguments, and then the options. */
-  runs<Name extends string>(
-    load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
-    name: Name,
-    ...first: string[]
-  ): this {
+  runs<Name extends string>(load: Loader<NoInfer<Name>>, name: Name, ...first: string[]): this {
     return this.action(async (...args: unknown[]) => {
       if (this.options.some(({ long }) => long === '--repo')) {
         const { repositoryAround } = await import('../../adapters/local/git.ts');
