@@ -7,7 +7,7 @@ import { promptOf, schemaOf } from './question.ts';
 export type KeptAnswer = { json: string } | { fault: ModelError['fault']; detail?: string };
 
 /** Where answers are kept. `get` may return anything, since another release may have written it. */
-export type AnswerShelf = {
+type AnswerShelf = {
   get: (key: string) => Promise<unknown>;
   put: (key: string, answer: KeptAnswer, job: string) => Promise<unknown>;
 };
