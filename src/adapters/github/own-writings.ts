@@ -175,7 +175,7 @@ export async function titledIssues(
   const all = [];
   for await (const { data } of paginate.iterator(rest.issues.listForRepo, listing)) {
     all.push(...data);
-    if (all.length !== 100 || filter.labels) continue;
+    if (all.length !== 100 || filter.state === 'all') continue;
     const found = await request('GET /search/issues', { q, per_page: 100 }).catch(() => undefined);
     if (!found || found.data.incomplete_results || found.data.total_count > 100) continue;
     const { items } = found.data;
