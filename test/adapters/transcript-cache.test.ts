@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { CacheFolder } from '../../src/adapters/local/cache-folder.ts';
+import { CacheFolder } from '../../src/adapters/local/state.ts';
 import { gatherSessions } from '../../src/cli/sessions.ts';
 import { failuresIn } from '../../src/core/record/calls.ts';
 import { folderWith } from '../support/cli.ts';

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { PGlite, type PGliteOptions } from '@electric-sql/pglite';
-import { CacheFolder } from '../local/cache-folder.ts';
+import { CacheFolder } from '../local/state.ts';
 import { buildId } from '../package-files.ts';
 
 // Node's typings leave it out.

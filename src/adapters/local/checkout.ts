@@ -10,8 +10,8 @@ import { LOADED_NAMES, PERSONAL_FILE } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';
 import { harnessText } from '../harness-text.ts';
 import { guardSource } from '../package-files.ts';
-import { attempt } from './cache-folder.ts';
 import { git, gitRows } from './git.ts';
+import { attempt } from './state.ts';
 
 export async function loadCheckout(folder: string): Promise<Harness> {
   const found = await stat(folder).catch(() => undefined);

@@ -7,8 +7,8 @@ import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { withoutWords } from '../../core/sessions/withhold.ts';
 import { buildId } from '../package-files.ts';
-import { attempt, CacheFolder } from './cache-folder.ts';
 import type { Territory } from './remotes.ts';
+import { attempt, CacheFolder } from './state.ts';
 import { endingAt, readEvidence } from './transcripts.ts';
 
 /** How a file stood when it was read. With an `ending`, what is added to it can be read alone. */

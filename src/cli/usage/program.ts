@@ -112,14 +112,14 @@ function addCheckoutCommands(add: Add): void {
     'compare LOCKED blocks with where your branch left this (default: origin/HEAD, else HEAD)';
   add('check', 'check the instruction files, settings and hook rules', repo, json)
     .option('--base <commit>', base)
-    .runs(() => import('../check.ts'), 'check');
+    .runs(() => import('../rules.ts'), 'check');
   const rule = flag('--rule <json|file>', 'try this rule, or file of rules');
   add('backtest', "try hook rules on past sessions (default: the repository's rules)", sessions)
     .option('--block <command>', 'try a rule that blocks this command')
     .option('--unless <word>', 'an exception to --block; may be repeated', repeated)
     .takes(rule.conflicts(['block', 'unless']), repo, json)
     .needs('--unless', '--block')
-    .runs(() => import('../backtest.ts'), 'backtest');
+    .runs(() => import('../rules.ts'), 'backtest');
 }
 
 function addHistoryCommands(add: Add, version: string): void {

@@ -1,20 +1,43 @@
+// The commands that test a checkout's rules: as they are written, and on past sessions.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { partition } from 'es-toolkit';
+import { instructionsAt, loadCheckout } from '../adapters/local/checkout.ts';
 import type { SessionFile } from '../adapters/local/discovery.ts';
 import { InputError } from '../core/base/input-error.ts';
 import { isRecord, parseJson } from '../core/base/json.ts';
 import { clip, oneLine, plural } from '../core/base/text.ts';
 import { backtest as tryRule, type Hit, needlessAmong } from '../core/gate/backtest.ts';
+import { checkHarness } from '../core/harness/check.ts';
+import { agentsIn } from '../core/harness/loading.ts';
 import { parseRule, parseRules, type TestedRule } from '../core/harness/rules-file.ts';
-import { RULES_PATH } from '../core/harness/wiring.ts';
+import { costsInWords, costsOf } from '../core/harness/sections.ts';
+import { GUARD_PATH, RULES_PATH } from '../core/harness/wiring.ts';
 import { gatherSessions } from './sessions.ts';
-import { harmless, type Options, paint, print, withFeedback } from './terminal.ts';
+import { harmless, type Options, paint, print, warn, withFeedback } from './terminal.ts';
 
 const SHOWN = 5;
 
 type Flags = Options & { rule?: string; block?: string; unless?: string[] };
 type Quoted = { file: string; line: number; quote: string };
+
+const OLD_GUARD = `${GUARD_PATH} is not this version's, so it may match differently. \`harnessmith init\` updates it.`;
+
+export async function check(options: Options & { base?: string }): Promise<void> {
+  const { repository, base } = options;
+  const harness = await loadCheckout(repository);
+  const report = checkHarness(harness, await instructionsAt(repository, harness, base));
+  if ((harness.configs.get(GUARD_PATH) ?? harness.guard) !== harness.guard) warn(OLD_GUARD);
+  const { rules, observing, examples, agents, problems } = report;
+  if (problems.length > 0) process.exitCode = 1;
+  const alwaysLoaded = costsOf(agentsIn([], harness), harness);
+  const runs = rules > 0 ? `, and the guard runs in ${agents.join(', ')}` : '';
+  const observe = observing > 0 ? ` (${observing} only observing)` : '';
+  const hooks = `${plural(rules + observing, 'rule')}${observe} and ${plural(examples, 'example')} pass${runs}.`;
+  const inOrder = `The harness is in order. ${rules + observing > 0 ? hooks : 'It has no hook rules.'}`;
+  const lines = problems.length > 0 ? problems : [inOrder, ...costsInWords(alwaysLoaded)];
+  print(options, { ...report, alwaysLoaded }, lines.join('\n').replace(/[^\P{C}\n]/gu, ''));
+}
 
 export async function backtest(args: string[], flags: Flags): Promise<void> {
   const rules = await rulesFor(flags);
