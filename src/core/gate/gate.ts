@@ -112,14 +112,17 @@ export function overspends(path: string, text: string, { files, settings }: Harn
 }
 
 // Only some agents load a nested file, a rule or a skill by themselves. So every move leaves a
-// pointer where the section stood, and whoever read the section can reach it. Whether a section
-// forbids something, and so must stay in view, is a question for `judge/safety.ts`.
+// pointer where the section stood, and whoever read the section can reach it.
 
 const OWN_FILE =
   /^\.(?:(?:agents|claude|github)\/on-demand\/[a-z\d-]+|claude\/rules\/[a-z\d-]+|(?:agents|claude)\/skills\/[a-z\d-]+\/SKILL)\.md$/;
 const NESTED_NAMES = ['AGENTS.md', 'AGENTS.override.md', 'CLAUDE.md', 'GEMINI.md'];
 /** `[text](target)` or `href="target"`, unless the target is a URL. Or either half of `[text][label]` and `[label]: target`. */
 const LOCAL_LINK = /(?:\]\(|\b(?:href|src)=["'])(?!<?[a-z]+:|\/)\S|\]\[|^ *\[[^\]]+\]: /i;
+
+/** "Never edit it" or "You must not push", but not "It does not retry". Other wordings are for the safety request. */
+const ORDER_NOT_TO =
+  /(?:^|[.!:;,—–-] |\bplease )[^\p{L}]{0,20}(?:never|do not|don['’]t)\b|\b(?:must|should) (?:not|never)\b|\b(?:forbidden|prohibited)\b/iu;
 
 /** Whether a move, which leaves some `files`, loses nothing and breaks nothing. */
 export function isSoundMove(edit: SectionMove, files: Harness['files'], harness: Harness): boolean {
@@ -146,7 +149,8 @@ export function mayMove(chapter: Chapter, harness: Harness): boolean {
   const headings = chapter.lines.flatMap(({ kind, text }) => (kind === 'heading' ? text : []));
   const all = headings.join('\n').toLowerCase();
   if (harness.settings.requiredSections.some((it) => all.includes(it.toLowerCase()))) return false;
-  return rulesSection(chapter.lines).length === 0 && mayLeave(chapter, harness);
+  if (chapter.lines.some(({ text }) => ORDER_NOT_TO.test(text))) return false;
+return rulesSection(chapter.lines).length === 0 && mayLeave(chapter, harness);
 }
 
 /** Whether no lock, import or link holds a section in its file. */
