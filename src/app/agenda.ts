@@ -23,6 +23,8 @@ import { lastHeard } from '../core/proposals/memory.ts';
 
 const WAITING_DAYS = 7;
 
+type Setup = { checkpointPairs: Pairs; modelName?: string };
+
 /** Whether its answer comes from sessions, CI runs or reviews, and not from the markers and files. */
 export function needsEvidence({ command }: CommandRequest): boolean {
   if (command.name === 'retro') return !command.paste;
@@ -81,11 +83,7 @@ function isLost(request: CommandRequest, later: CommandRequest[], writings: Writ
 }
 
 /** A hash that changes with the harness, failed CI runs, pull requests and checkpoints. */
-export async function evidenceHash(
-  repository: Repository,
-  pairs: Pairs,
-  modelName?: string,
-): Promise<string> {
+export async function evidenceHash(repository: Repository, setup: Setup): Promise<string> {
   const { octokit, repo, defaultBranch } = repository;
   const { actions, pulls } = octokit.rest;
   const failures = { ...repo, status: 'failure', per_page: 30 } as const;
@@ -93,10 +91,10 @@ export async function evidenceHash(
   const newestFirst = { state: 'all', sort: 'updated', direction: 'desc' } as const;
   const changed = await pulls.list({ ...repo, ...newestFirst, per_page: 100 });
   const pull = changed.data.find(({ head }) => !head.ref.startsWith(BRANCH_PREFIX));
-  const pair = pairs.get(nameOf(repository));
+  const pair = setup.checkpointPairs.get(nameOf(repository));
   const snapshot = await takeSnapshot(repository);
   const all = [
-    modelName,
+    setup.modelName,
     defaultBranch,
     snapshot && gistOf(snapshot.harness),
     failed.data.workflow_runs.map((it) => [it.id, it.run_attempt]),

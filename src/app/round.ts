@@ -159,10 +159,10 @@ async function play(round: Round, earlier: Writings, waiting: Waiting): Promise<
 
 /** A comment's round is brief, and so is the Action's on a day with nothing new. */
 async function memoryFor(input: RoundInput, writings: Writings, waiting: Waiting): Promise<Memory> {
-  const { repository, sessions, cloned, request, model, modelName, checkpointPairs } = input;
+  const { repository, sessions, cloned, request, model } = input;
   const hasNoSessions = sessions.length + cloned.size === 0;
   const isDaily = isJob(repository) && !request && !repository.isDryRun && hasNoSessions;
-  const evidence = isDaily ? await evidenceHash(repository, checkpointPairs, modelName) : undefined;
+  const evidence = isDaily ? await evidenceHash(repository, input) : undefined;
   const isIdle = evidence && isUnchanged(evidence, writings) && !waiting.some(needsEvidence);
   const isBrief = Boolean(request ?? isIdle);
   return { state: writings.state, hasModel: Boolean(model), evidence, isBrief };

@@ -6,6 +6,7 @@ import { chunksOf, streaming } from './fetch.ts';
 import type { Remote } from './remote.ts';
 
 const PAGE = 100;
+const BRANCH = `heads/${entire.CHECKPOINT_BRANCH}`;
 
 /** Only the repository's own refs are asked for. A fork's commits are under `refs/pull`. */
 export function gitSourceOf({ octokit: { rest }, repo }: Remote): GitSource {
@@ -29,10 +30,7 @@ export function gitSourceOf({ octokit: { rest }, repo }: Remote): GitSource {
   }
 
   return {
-    refs: async () => [
-      ...(await refsUnder(entire.CHECKPOINT_REFS)),
-      ...(await refsUnder(`heads/${entire.CHECKPOINT_BRANCH}`)),
-    ],
+    refs: async () => [...(await refsUnder(entire.CHECKPOINT_REFS)), ...(await refsUnder(BRANCH))],
     tree,
     async *blob(sha) {
       const raw = { ...repo, file_sha: sha, mediaType: { format: 'raw' }, request: streaming() };

@@ -48,13 +48,12 @@ export async function ownWritings(repository: Repository): Promise<Writings> {
     }
     return kept.sort((a, b) => a.number - b.number);
   }
+
   // Another bot may file issues that strangers have written, so its marker proves nothing.
-  const dashboardsAmong = (issues: Issue[], bots: string[]): Promise<Issue[]> =>
-    trusted(
-      issues.filter((it) => !isUnmarkedBots(it, bot)),
-      bots,
-      (it) => it.isLabelled && dashboardStateIn(it.body),
-    );
+  function dashboardsAmong(issues: Issue[], bots: string[]): Promise<Issue[]> {
+    const ofRuns = issues.filter((it) => !isUnmarkedBots(it, bot));
+    return trusted(ofRuns, bots, (it) => it.isLabelled && dashboardStateIn(it.body));
+  }
 
   const open = await titledIssues(repository, { state: 'open' });
   const labelled = await titledIssues(repository, { state: 'all', labels: DASHBOARD_LABEL });
@@ -108,6 +107,7 @@ type Listed = { number: number; title: string; body?: string | null; state: stri
 type Origin = { author: Author | null; isCrossRepository: boolean };
 type Node = Listed & Origin & Pick<BranchPull, 'branch' | 'isMerged'>;
 type Wanted = { state: 'open' | 'all'; from?: number; known?: number[] };
+type Filter = { state: 'open' | 'closed' | 'all'; creator?: string; labels?: string };
 type Pulls = { pulls: BranchPull[]; newest: number };
 type Found = { search: { issueCount: number; nodes: Node[] } };
 
@@ -164,10 +164,8 @@ async function search({ octokit, repo }: Remote, state: string): Promise<BranchP
 }
 
 /** The issues that have the dashboard's title. */
-export async function titledIssues(
-  { octokit, repo, hasIssues }: Repository,
-  filter: { state: 'open' | 'closed' | 'all'; creator?: string; labels?: string },
-): Promise<Issue[]> {
+export async function titledIssues(at: Repository, filter: Filter): Promise<Issue[]> {
+  const { octokit, repo, hasIssues } = at;
   if (!hasIssues) return [];
   const { paginate, request, rest } = octokit;
   const listing = { ...repo, ...filter, per_page: 100 };

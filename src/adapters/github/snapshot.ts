@@ -119,7 +119,7 @@ async function versionsOf(repository: Repository, sha: string, path: string): Pr
   const { data } = await octokit.rest.repos.listCommits({ ...repo, sha, path, per_page: 100 });
   return data.map(({ sha: ref, commit }) => ({
     at: commit.committer?.date ?? '',
-    read: () => readFile(repository, path, ref),
+    read: () => fileIn(repository, path, ref),
   }));
 }
 
@@ -155,11 +155,9 @@ async function movesOf(repository: Repository, sha: string, path: string): Promi
 export async function blobOf(from: Repository, blob: Blob, upcoming: Blob[]): Promise<Buffer> {
   const { octokit, repo, id } = from;
   if (!contents.has(`${id} ${blob.sha}`)) {
-    const lacking = upcoming
-      .splice(0)
-      .filter(
-        ({ sha, size = 0 }) => size <= MAX_INSTRUCTION_BYTES && !contents.has(`${id} ${sha}`),
-      );
+    const isLacking = ({ sha, size = 0 }: Blob): boolean =>
+      size <= MAX_INSTRUCTION_BYTES && !contents.has(`${id} ${sha}`);
+    const lacking = upcoming.splice(0).filter(isLacking);
     upcoming.push(...lacking.splice(BLOBS_AT_ONCE.most));
     if (lacking.length >= BLOBS_AT_ONCE.fewest) await fetchTogether(from, [blob, ...lacking]);
   }
@@ -199,17 +197,14 @@ const ownersSettings = askingOnce(async ({ octokit, repo: { owner } }) => {
 
 async function settingsIn(remote: Remote, where = ''): Promise<ParsedSettings | undefined> {
   for (const path of SETTINGS_PATHS) {
-    const text = await readFile(remote, path);
+    const text = await fileIn(remote, path);
     if (text !== undefined) return parseRepositorySettings(text, path + where);
   }
   return undefined;
 }
 
-export async function readFile(
-  { octokit, repo }: Remote,
-  path: string,
-  ref?: string,
-): Promise<string | undefined> {
-  const data = (await unlessMissing(octokit.rest.repos.getContent({ ...repo, path, ref })))?.data;
+export async function fileIn(at: Remote, path: string, ref?: string): Promise<string | undefined> {
+  const found = at.octokit.rest.repos.getContent({ ...at.repo, path, ref });
+  const data = (await unlessMissing(found))?.data;
   return data && 'content' in data ? Buffer.from(data.content, 'base64').toString() : undefined;
 }

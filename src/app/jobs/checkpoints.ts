@@ -1,6 +1,6 @@
 import { gitSourceOf, nameOf } from '../../adapters/github/checkpoints.ts';
 import { detailsOf, type Remote, remoteNamed } from '../../adapters/github/remote.ts';
-import { readFile, settingsOf } from '../../adapters/github/snapshot.ts';
+import { fileIn, settingsOf } from '../../adapters/github/snapshot.ts';
 import type { Unread } from '../../adapters/store/from-github.ts';
 import { FROM_GIT } from '../../adapters/store/sessions.ts';
 import { readUpload, toUpload } from '../../adapters/upload-reader.ts';
@@ -38,7 +38,7 @@ async function readSlice(scope: Scope, own: Remote): Promise<boolean> {
   const remotes: NonEmpty<Remote> = paired ? [own, paired.remote] : [own];
   const since = Math.max(0, Date.now() - retentionDays * DAY_MS);
   if ((await db.checkpoints.unread(1)).length === 0) {
-    const named = entire.separateRepositoryIn(await readFile(own, entire.ENTIRE_SETTINGS));
+    const named = entire.separateRepositoryIn(await fileIn(own, entire.ENTIRE_SETTINGS));
     const unpaired = `${name} keeps its checkpoints in ${named}, which is not read until the two are paired: CHECKPOINT_REPOSITORIES=${name}=${named}`;
     if (named && named !== pair && named !== name) log.warn(unpaired);
     await list(scope, remotes, since);

@@ -95,13 +95,9 @@ async function gather(scope: Seen, isAsked: boolean): Promise<Inputs> {
   const wishes = withWanted(stored?.wishes ?? NO_WISHES, order);
   const present = await presentOf(scope, wishes);
   const evidence = await evidenceOf(scope);
-  const grounds = {
-    record: evidence.record,
-    harness,
-    decisions: decisionsIn(present.proposals, wishes, harness),
-    to: present.to,
-    isWanted: (it: string) => isWanted(it, wishes.wanted),
-  };
+  const decisions = decisionsIn(present.proposals, wishes, harness);
+  const wants = (it: string): boolean => isWanted(it, wishes.wanted);
+  const grounds = { record: evidence.record, harness, decisions, to: present.to, isWanted: wants };
   const connected = harness.settingsFault ? undefined : scope.model();
   const inputs = { scope, order, present, ...evidence, grounds, hasModel: Boolean(connected) };
   if (!connected) return inputs;

@@ -101,11 +101,9 @@ async function replyInTurn(scope: Scope, repository: Repository, row: Command): 
   if (waiting >= MOST_WAITING) throw new NotNow();
   let reply: Reply;
   const ask = async (): Promise<Reply> => (reply = await replyTo(scope, repository, row));
+  const lock = jobKey('judge', scope.db.id);
   waiting++;
-  const hasRun = await scope
-    .exclusively(jobKey('judge', scope.db.id), ask)
-    .finally(() => waiting--);
-  if (!hasRun) throw new NotNow();
+  if (!(await scope.exclusively(lock, ask).finally(() => waiting--))) throw new NotNow();
   return reply;
 }
 

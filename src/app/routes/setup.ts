@@ -13,6 +13,9 @@ import { confirmPage, donePage, faultPage, startPage } from './setup-pages.ts';
 const NOT_ACCEPTED = 'GitHub did not accept the code, which lasts an hour. Start the set-up again.';
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
 
+const THIS_MACHINE = /^https?:\/\/(?:localhost|127\.|\[::1\])/;
+const UNREACHABLE =
+  'GitHub cannot send webhooks to this machine. Give a public address, or a webhook proxy as well.';
 const NO_ADDRESS = 'An address must start with https:// or http://.';
 const address = z.url({ protocol: /^https?$/, error: NO_ADDRESS });
 const formSchema = z
@@ -24,11 +27,7 @@ const formSchema = z
       .regex(/^[\w-]*$/, "Give the organisation's name as it stands in its address on GitHub."),
     audience: z.enum(['', 'team', 'outsiders', 'me'], 'Choose who will log in.'),
   })
-  .refine(
-    ({ publicUrl, proxyUrl }) =>
-      proxyUrl || !/^https?:\/\/(?:localhost|127\.|\[::1\])/.test(publicUrl),
-    'GitHub cannot send webhooks to this machine. Give a public address, or a webhook proxy as well.',
-  )
+  .refine(({ publicUrl, proxyUrl }) => proxyUrl || !THIS_MACHINE.test(publicUrl), UNREACHABLE)
   // Only its owner, or the members of the organisation that owns it, can log in to a private App.
   .transform(({ audience, ...form }) => ({
     ...form,
