@@ -35,7 +35,9 @@ test('init wires the agents in use, and doctor says what was and is missing', as
   expect(readFileSync(join(cwd, '.codex/hooks.json'), 'utf8')).toContain('harnessmith hook end');
   expect(existsSync(join(cwd, '.gemini'))).toBe(false);
   expect((await harnessmith(['init'], options)).stdout).not.toContain('added');
-  expect((await problems()).filter((message) => /Claude|Codex/.test(message))).toEqual([]);
+  expect((await problems()).filter((message) => /Claude|Codex/.test(message))).toEqual([
+    'Claude Code never loads AGENTS.md. Put the line `@AGENTS.md` in CLAUDE.md.',
+  ]);
 });
 
 test('init also wires the usual agents of teammates, and doctor says when Codex would skip its hooks', async () => {

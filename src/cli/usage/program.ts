@@ -166,12 +166,12 @@ function addConnectionCommands(add: Add): void {
   const agents = 'the agents (default: Claude Code, Codex, and those in use)';
   add('init', "add the hooks that upload each session to the agents' settings")
     .takes(repo, flag('--agent <names...>', agents).choices(AGENTS))
-    .runs(() => import('../setup.ts'), 'init');
+    .runs(() => import('../init.ts'), 'init');
   add('doctor', 'check that the hooks and the login are set up', repo, to, json)
     .option('--live', 'also try the model and GitHub for real, writing nothing')
     .takes(via('the model to try (default: the first that is set up)').implies({ live: true }))
     .option('--model-id <id>', 'the model that --live asks')
-    .runs(() => import('../setup.ts'), 'doctor');
+    .runs(() => import('../doctor.ts'), 'doctor');
   add('upload', 'redact sessions and send them to the server', sessions, repo, to, server, json)
     .option('--copilot', "send your sessions of Copilot's cloud agent, which `gh` fetches")
     .option('--branch <name>', 'the branch of sessions that changed files and name none')
