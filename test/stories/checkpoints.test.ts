@@ -161,6 +161,7 @@ test('near the rate limit it waits, opens nothing, and goes on after a restart',
   expect(repo.pulls).toEqual([]);
 
   repo.requestsLeft = 5000;
+  const before = world.github.requests.length;
   const row = world.store.updateTable('repositories').where('id', '=', String(repo.id));
   await row.set({ checkpointsDueAt: new Date() }).execute();
   await world.restart();
@@ -168,7 +169,9 @@ test('near the rate limit it waits, opens nothing, and goes on after a restart',
   await world.settled();
 
   expect(repo.openPullRequest().body).toContain('40 of 40 sessions');
-  expect(5000 - repo.requestsLeft).toBeLessThan(3 * 40 + 70);
+  // Two blobs for each checkpoint that was unread, one that was begun, and a few of the harness.
+  const blobs = world.github.requests.slice(before).filter((it) => it.includes('/blobs/'));
+  expect(blobs.length).toBeLessThanOrEqual(2 * (40 - early.length) + 5);
 });
 
 test("a commit's trailers join its CI failure to its session", async () => {

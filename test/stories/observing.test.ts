@@ -65,7 +65,7 @@ test("a person's rule is needless too often, and a closed offer to drop it stays
   expect(repo.pulls).toHaveLength(1);
 
   await repo.edit(observing({ id: 'make', block: 'make', unless: ['test'] }));
-  expect(repo.dashboard().body).toContain('| `make` | 0 | 0 times');
+  expect(repo.dashboard().body).toMatch(/`make`.* 0 sessions.*too early/);
 });
 
 test('breaking a written ban is not needless, and an edit to the rule withdraws the offer', async () => {

@@ -87,6 +87,6 @@ test('an open pull request is not withdrawn before the first judgement', async (
   await world.settled();
   await world.store.updateTable('ledgers').set({ judged: null }).execute();
 
-  expect(await reconcile(scopeOf(world.server.services, '4242'))).toEqual([]);
+  expect(await reconcile(scopeOf(world.server.services, '4242'))).toBeUndefined();
   expect(repo.openPullRequests()).toHaveLength(1);
 });

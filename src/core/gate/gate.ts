@@ -150,7 +150,7 @@ export function mayMove(chapter: Chapter, harness: Harness): boolean {
   const all = headings.join('\n').toLowerCase();
   if (harness.settings.requiredSections.some((it) => all.includes(it.toLowerCase()))) return false;
   if (chapter.lines.some(({ text }) => ORDER_NOT_TO.test(text))) return false;
-return rulesSection(chapter.lines).length === 0 && mayLeave(chapter, harness);
+  return rulesSection(chapter.lines).length === 0 && mayLeave(chapter, harness);
 }
 
 /** Whether no lock, import or link holds a section in its file. */
