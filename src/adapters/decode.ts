@@ -4,36 +4,31 @@ import { Decompress } from 'fzstd';
 import { InputError } from '../core/base/input-error.ts';
 
 type Chunks = AsyncIterable<Buffer>;
+type Peeked = { start: Buffer; chunks: Chunks };
 
 // Four bytes of Zstandard can stand for 128 KB, so it is fed in slices that stay small unpacked.
 const ZSTD_SLICE = 1024;
 
-/** Decoders, keyed by the first bytes of a stream in hexadecimal. */
-const UNPACKERS: Record<string, (chunks: Chunks) => Chunks> = {
-  '1f8b': gunzip,
-  '28b52ffd': unzstd,
-};
-const TRANSCODERS: Record<string, (chunks: Chunks) => Chunks> = {
-  fffe: (chunks) => transcode(chunks, 'utf-16le'),
-  feff: (chunks) => transcode(chunks, 'utf-16be'),
-};
+/** The encodings that a byte order mark names. */
+const UTF_16: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
 /** A stream as UTF-8, from gzip or Zstandard, and from the UTF-16 that PowerShell's `>` writes. */
 export async function* decode(source: Chunks): AsyncGenerator<Buffer> {
-  yield* await byMagic(await byMagic(source, UNPACKERS), TRANSCODERS);
+  const { start, chunks } = await peek(await unpack(source), 2);
+  const encoding = UTF_16[start.toString('hex', 0, 2)];
+  if (!encoding) return yield* chunks;
+  const decoder = new TextDecoder(encoding);
+  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
 }
 
-async function byMagic(source: Chunks, decoders: typeof UNPACKERS): Promise<Chunks> {
+async function unpack(source: Chunks): Promise<Chunks> {
   const { start, chunks } = await peek(source, 4);
-  const magic = Object.keys(decoders).find((hex) => start.toString('hex', 0, 4).startsWith(hex));
-  return decoders[magic ?? '']?.(chunks) ?? chunks;
+  if (start.toString('hex', 0, 2) === '1f8b') return gunzip(chunks);
+  return start.toString('hex', 0, 4) === '28b52ffd' ? unzstd(chunks) : chunks;
 }
 
 /** At least the first `length` bytes of a stream, and the whole stream again. */
-export async function peek(
-  source: Chunks,
-  length: number,
-): Promise<{ start: Buffer; chunks: Chunks }> {
+export async function peek(source: Chunks, length: number): Promise<Peeked> {
   const iterator = source[Symbol.asyncIterator]();
   let start: Buffer = Buffer.alloc(0);
   while (start.length < length) {
@@ -78,9 +73,4 @@ async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {
       yield* push(chunk.subarray(at, at + ZSTD_SLICE));
   }
   yield* push(new Uint8Array(), true);
-}
-
-async function* transcode(chunks: Chunks, encoding: string): AsyncGenerator<Buffer> {
-  const decoder = new TextDecoder(encoding);
-  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
 }

@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { Semaphore } from 'async-mutex';
+import { pick } from 'es-toolkit';
 import { InputError, TooLargeError } from '../core/base/input-error.ts';
 import { doubtAbout } from '../core/sessions/doubts.ts';
 import type { Hints } from '../core/sessions/read-checkpoint.ts';
@@ -17,11 +18,11 @@ const SMALL_BYTES = 512 * 1024;
 const THREAD = 'upload-reader';
 const threads = new Semaphore(8);
 
+const FIELDS = ['id', 'rootId', 'endedAt', 'format', 'skippedLines', 'skippedCount'] as const;
+
 /** A session that is serialised already, because parsing a large one would stall the server. */
-export type Upload = Pick<
-  Session,
-  'id' | 'rootId' | 'endedAt' | 'format' | 'skippedLines' | 'skippedCount'
-> & { size: number; json: string; warning?: string };
+export type Upload = Pick<Session, Field> & { size: number; json: string; warning?: string };
+type Field = (typeof FIELDS)[number];
 
 type WorkerResult = Upload | { fault: string; isTooLarge: boolean };
 
@@ -63,18 +64,8 @@ function explainOutOfMemory(error: NodeJS.ErrnoException): never {
 }
 
 export function toUpload(session: Session): Upload {
-  const { id, rootId, endedAt, format, skippedLines, skippedCount } = session;
-  return {
-    id,
-    rootId,
-    endedAt,
-    format,
-    skippedLines,
-    skippedCount,
-    size: sizeOf(session),
-    json: JSON.stringify(session),
-    warning: doubtAbout(session),
-  };
+  const [size, warning] = [sizeOf(session), doubtAbout(session)];
+  return { ...pick(session, FIELDS), size, warning, json: JSON.stringify(session) };
 }
 
 const task = workerData as { thread?: string; hints?: Hints; words: string[] } | null | undefined;

@@ -4,16 +4,8 @@ import { remembering } from './base/lists.ts';
 import { clip } from './base/text.ts';
 import { searchAmong } from './base/text-search.ts';
 import { folderOf, pathFrom, tellingLinesIn } from './record/calls.ts';
-import {
-  type CallOccurrence,
-  type CiEvidence,
-  countSources,
-  type Deed,
-  inOrderOfTime,
-  type Occurrence,
-  wentWell,
-  wentWrong,
-} from './record/occurrence.ts';
+import { countSources, inOrderOfTime, wentWell, wentWrong } from './record/occurrence.ts';
+import type { CallOccurrence, CiEvidence, Deed, Occurrence } from './record/occurrence.ts';
 import type { WorkRecord } from './record/record.ts';
 
 export const signSchema = z.object({
@@ -44,9 +36,8 @@ export function holds(text: string, pattern: string): boolean {
 
 /** Each piece is looked for once, after the one before it, so no pattern can make this slow. */
 function matcherFor(pattern?: string | null): (text: string) => boolean {
-  const [first = '', ...rest] = plain(pattern ?? '')
-    .trim()
-    .split('*');
+  const wanted = plain(pattern ?? '').trim();
+  const [first = '', ...rest] = wanted.split('*');
   const startsWord = /^\w/.test(first);
   return (raw) => {
     const text = plain(raw);
@@ -68,11 +59,7 @@ export function commandTestOf({ command, unless, folder }: Sign): (call: Deed) =
   return (call) =>
     (!command || isNamed(call.text)) &&
     !(unless && isRuledOut(call.text)) &&
-    (!place || isWithin(folderOf(call), place));
-}
-
-function isWithin(folder: string, place: string): boolean {
-  return folder === place || folder.startsWith(`${place}/`);
+    (!place || `${folderOf(call)}/`.startsWith(`${place}/`));
 }
 
 /** Everything in a record that fits one of some signs, oldest first. */
@@ -111,11 +98,8 @@ function workedWith(sign: Sign, { calls }: WorkRecord): CallOccurrence[] {
 
 function fitsCi({ command, output, unless }: Sign, failure: CiEvidence['failure']): boolean {
   const typed = `${failure.command}\n${failure.localCommand ?? ''}`;
-  return (
-    holds(typed, command ?? '') &&
-    holds(`${failure.cause}\n${failure.excerpt}`, output ?? '') &&
-    !(unless && holds(typed, unless))
-  );
+  const isSaid = holds(`${failure.cause}\n${failure.excerpt}`, output ?? '');
+  return isSaid && holds(typed, command ?? '') && !(unless && holds(typed, unless));
 }
 
 /** The calls that worked although they fit a sign's command. Many of them show that the command is not the mistake. */

@@ -15,9 +15,7 @@ export function parseJson(text: string): unknown {
 
 /** The same text for equal values, in whatever order their fields were set. */
 export function sortedJson(value: unknown): string {
-  return JSON.stringify(value, (_name, it: unknown) =>
-    it && typeof it === 'object' && !Array.isArray(it)
-      ? Object.fromEntries(Object.entries(it).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : it,
-  );
+  const sorted = (record: JsonRecord): JsonRecord =>
+    Object.fromEntries(Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1)));
+  return JSON.stringify(value, (_name, it: unknown) => (isRecord(it) ? sorted(it) : it));
 }

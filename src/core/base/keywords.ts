@@ -11,10 +11,8 @@ const COMMON = new Set(
 /** A text's significant words, stemmed: "pushing" and "pushes" both become "push". */
 export function keywordsIn(text: string): string[] {
   const words = text.toLowerCase().match(/\p{L}[\p{L}\d]{2,}/gu) ?? [];
-  const stems = words
-    .filter((word) => !COMMON.has(word))
-    .map((word) =>
-      word.replace(/(?<=.{3})(?:ing|ed|es|(?<!s)s|e)$/, '').replace(/(?<=.{2})(.)\1$/, '$1'),
-    );
+  const stemOf = (word: string): string =>
+    word.replace(/(?<=.{3})(?:ing|ed|es|(?<!s)s|e)$/, '').replace(/(?<=.{2})(.)\1$/, '$1');
+  const stems = words.filter((word) => !COMMON.has(word)).map(stemOf);
   return uniq(stems).filter((stem) => !COMMON.has(stem));
 }

@@ -5,7 +5,7 @@ import { ERROR_KINDS, errorKind } from '../sessions/error-lines.ts';
 import { isUniqueId } from '../sessions/families.ts';
 import { ROOT } from '../sessions/scrub.ts';
 import { type Call, isMarkedFailed, type Session } from '../sessions/session.ts';
-import { type Step, stepsOf } from '../sessions/steps.ts';
+import { Step, stepsOf } from '../sessions/steps.ts';
 import { type CallOccurrence, type Deed, inBrief, originOf, wentWrong } from './occurrence.ts';
 
 const NEXT_CALLS = 3;
@@ -16,7 +16,7 @@ export function callsIn(session: Session, origin = originOf(session)): CallOccur
   // A hook is recorded only when it crashed. A call that our own guard refused is a rule at work.
   const crashes = session.events
     .filter((it): it is Call => it.type === 'call' && it.kind === 'hook')
-    .map((call) => ({ call, segments: [], errors: call.errors, hasFailed: true }));
+    .map((call) => new Step(call));
   const steps = [...stepsOf(session), ...crashes].sort((a, b) => a.call.line - b.call.line);
   const deeds = steps.map(deedOf);
   const occurrences = steps.map(({ call, errors }, index): CallOccurrence => {

@@ -8,16 +8,8 @@ import { keyAt, type Message, messagesIn } from '../sessions/messages.ts';
 import type { Format, Session } from '../sessions/session.ts';
 import { callsIn } from './calls.ts';
 import { ciFailuresIn } from './ci.ts';
-import {
-  type CallOccurrence,
-  type Deed,
-  type CiOccurrence,
-  inOrderOfTime,
-  type MessageOccurrence,
-  type Occurrence,
-  originOf,
-  wentWrong,
-} from './occurrence.ts';
+import { type Deed, inOrderOfTime, originOf, wentWrong } from './occurrence.ts';
+import type { CallOccurrence, CiOccurrence, MessageOccurrence, Occurrence } from './occurrence.ts';
 import { type ReviewedPull, reviewMessages } from './reviews.ts';
 
 const CALLS_BEFORE = 12;
@@ -81,9 +73,8 @@ export function recordOf(evidence: Evidence, settings: RepositorySettings): Work
 function occurrenceOf(message: Message, calls: CallOccurrence[] = []): MessageOccurrence {
   const { session, event, line, text, before } = message;
   const [start = line, reply] = [before[0]?.line, before.findLast((it) => it.type === 'reply')];
-  const [first = 0, end = 0, after = 0] = [start, line, line + 1].map((it) =>
-    countBefore(it, calls),
-  );
+  const [first, end] = [countBefore(start, calls), countBefore(line, calls)];
+  const after = countBefore(line + 1, calls);
   const deeds = (from: number, to: number): Deed[] => calls.slice(from, to).map(({ call }) => call);
   return {
     kind: 'message',

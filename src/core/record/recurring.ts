@@ -2,12 +2,7 @@ import { uniq } from 'es-toolkit';
 import { commonest, compareText, groupBy, type NonEmpty, remembering } from '../base/lists.ts';
 import { oneLine } from '../base/text.ts';
 import { errorKind, errorLines } from '../sessions/error-lines.ts';
-import {
-  type CallOccurrence,
-  type CiOccurrence,
-  countSources,
-  type Occurrence,
-} from './occurrence.ts';
+import { type CallOccurrence, type CiOccurrence, countSources } from './occurrence.ts';
 
 // Code only sorts failures by a line of output that recurs. It says nothing of their cause.
 
@@ -19,8 +14,10 @@ const VARYING = /(?<!\p{L})(["'`‘„“]).*?["'`’“”]|\S*[/\\]\S*|\S+\.\w
 /** `python3`, `k9s` */
 const NAME_WITH_DIGIT = /^[a-z]+\d[a-z]*$/;
 
+type Failure = CallOccurrence | CiOccurrence;
+
 /** Failures whose output has the same line. `pattern` is that line, with `*` for what varies. */
-export type Recurring = { pattern: string; occurrences: NonEmpty<CallOccurrence | CiOccurrence> };
+export type Recurring = { pattern: string; occurrences: NonEmpty<Failure> };
 
 /** A line of output as a sign would have it. Empty if too little of it is left to tell it from others. */
 export function patternOf(line: string): string {
@@ -39,7 +36,7 @@ export function sharedLine(lines: string[]): string {
 }
 
 /** The commonest first. A failure can be in several, but no group mostly repeats an earlier one. */
-export function recurringIn(failures: (CallOccurrence | CiOccurrence)[]): Recurring[] {
+export function recurringIn(failures: Failure[]): Recurring[] {
   const knownPattern = remembering(patternOf);
   const lines = failures.flatMap((occurrence) =>
     uniq(linesOf(occurrence).map(knownPattern)).map((pattern) => ({ pattern, occurrence })),
@@ -48,16 +45,15 @@ export function recurringIn(failures: (CallOccurrence | CiOccurrence)[]): Recurr
     .filter((same) => same.length > 1 && same[0].pattern)
     .map((same) => {
       const occurrences = same.map(({ occurrence }) => occurrence) as Recurring['occurrences'];
-      const quoted = occurrences.filter(
-        ({ quote }) => knownPattern(quote) === same[0].pattern,
-      ).length;
-      return { pattern: same[0].pattern, occurrences, sources: countSources(occurrences), quoted };
+      const [{ pattern }] = same;
+      const quoted = occurrences.filter(({ quote }) => knownPattern(quote) === pattern).length;
+      return { pattern, occurrences, sources: countSources(occurrences), quoted };
     })
     .sort(
       (a, b) => b.sources - a.sources || b.quoted - a.quoted || compareText(a.pattern, b.pattern),
     );
 
-  const shown = new Set<Occurrence>();
+  const shown = new Set<Failure>();
   const distinct = groups.filter(({ occurrences }) => {
     const isNew = occurrences.filter((it) => !shown.has(it)).length * 3 > occurrences.length;
     if (isNew) for (const it of occurrences) shown.add(it);
@@ -66,7 +62,7 @@ export function recurringIn(failures: (CallOccurrence | CiOccurrence)[]): Recurr
   return distinct.slice(0, MOST_GROUPS);
 }
 
-function linesOf(occurrence: CallOccurrence | CiOccurrence): string[] {
+function linesOf(occurrence: Failure): string[] {
   if (occurrence.kind === 'ci') return [occurrence.quote];
   const { output } = occurrence.call;
   // A closing tally is the same whatever went wrong.

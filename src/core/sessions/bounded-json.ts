@@ -18,8 +18,7 @@ export function checkCounts(containers: number, values: number): void {
 }
 
 function countValues(text: string): void {
-  let containers = 0;
-  let commas = 0;
+  let [containers, commas] = [0, 0];
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
     if (character === '"') at = endOfString(text, at);
@@ -38,7 +37,6 @@ function endOfString(text: string, start: number): number {
 }
 
 function tooMany(limit: number, what: string): TooLargeError {
-  return new TooLargeError(
-    `A line or document of JSON has more than the limit of ${limit / 1e6} million ${what}.`,
-  );
+  const most = `${limit / 1e6} million ${what}`;
+  return new TooLargeError(`A line or document of JSON has more than the limit of ${most}.`);
 }

@@ -34,7 +34,6 @@ export function continued(earlier: Session, added: Session): Session | undefined
   const instructions = [...earlier.instructions, ...added.instructions];
   return {
     ...earlier,
-
     endedAt: added.endedAt,
     tokens: tokensOf(earlier, added),
     instructions: [...new Map(instructions.map((it) => [it.path, it])).values()],

@@ -30,12 +30,8 @@ export type ErrorKind = keyof typeof KINDS;
 export const ERROR_KINDS = Object.keys(KINDS) as ErrorKind[];
 
 // Few lines are errors, and one pass over a line rules out all the kinds.
-const ANY_KIND = new RegExp(
-  Object.values(KINDS)
-    .map(({ source }) => source)
-    .join('|'),
-  'i',
-);
+const SOURCES = Object.values(KINDS).map(({ source }) => source);
+const ANY_KIND = new RegExp(SOURCES.join('|'), 'i');
 
 // Source code in a frame, a diff or search results, a stack frame, a passing test, or a warning
 const NOT_AN_ERROR =
@@ -112,8 +108,6 @@ export function errorLines(output: string): string[] {
 
 /** Whether an output is a report of faults in the code, as a red test's is. The program itself then did its job. */
 export function reportsFaultsInCode(output: string): boolean {
-  const isRefusal = errorLines(output).some(
-    (it) => !['other', 'summary', 'timeout'].includes(errorKind(it) ?? ''),
-  );
-  return FAULT_IN_CODE.test(output) && !isRefusal;
+  const isRefusal = (kind = ''): boolean => !['other', 'summary', 'timeout'].includes(kind);
+  return FAULT_IN_CODE.test(output) && !errorLines(output).map(errorKind).some(isRefusal);
 }

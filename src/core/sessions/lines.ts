@@ -12,38 +12,26 @@ export async function forEachLine(
   chunks: AsyncIterable<Buffer>,
   take: (text: string, line: number) => void,
 ): Promise<number> {
-  let line = 0;
-  let totalBytes = 0;
-  let pieces: Buffer[] = [];
-  let lineBytes = 0;
-
-  const extendLine = (piece: Buffer): void => {
-    pieces.push(piece);
-    lineBytes += piece.length;
-    if (lineBytes > MAX_LINE_BYTES) throw tooLarge(`Line ${line + 1}`, MAX_LINE_BYTES);
-  };
-  const endLine = (): void => {
-    const text = Buffer.concat(pieces).toString();
-    pieces = [];
-    lineBytes = 0;
-    take(text, ++line);
-  };
+  let [line, totalBytes, lineBytes] = [0, 0, 0];
+  /** The pieces of a line that spans chunks. */
+  const pieces: Buffer[] = [];
+  const joined = (): string => Buffer.concat(pieces.splice(0)).toString();
 
   for await (const chunk of chunks) {
     totalBytes += chunk.length;
     if (totalBytes > MAX_TRANSCRIPT_BYTES) throw tooLarge('The transcript', MAX_TRANSCRIPT_BYTES);
-    let start = 0;
-    for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1) {
-      if (lineBytes === 0 && end - start <= MAX_LINE_BYTES) {
-        take(chunk.toString('utf8', start, end), ++line);
-      } else {
-        extendLine(chunk.subarray(start, end));
-        endLine();
-      }
+    for (let start = 0, end; start < chunk.length; start = end + 1) {
+      const lineBreak = chunk.indexOf(NEWLINE, start);
+      end = lineBreak === -1 ? chunk.length : lineBreak;
+      lineBytes += end - start;
+      if (lineBytes > MAX_LINE_BYTES) throw tooLarge(`Line ${line + 1}`, MAX_LINE_BYTES);
+      if (lineBreak === -1 || pieces.length > 0) pieces.push(chunk.subarray(start, end));
+      if (lineBreak === -1) break;
+      take(pieces.length > 0 ? joined() : chunk.toString('utf8', start, end), ++line);
+      lineBytes = 0;
     }
-    if (start < chunk.length) extendLine(chunk.subarray(start));
   }
-  if (lineBytes > 0) endLine();
+  if (pieces.length > 0) take(joined(), ++line);
   return line;
 }
 

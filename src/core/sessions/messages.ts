@@ -29,6 +29,7 @@ const BY_AGENT =
   /^(?:Implement the following plan:|PLEASE IMPLEMENT THIS PLAN|Tool loaded\.|Continue from where you left off|This session is being continued|Base directory for this skill|\w+ hook feedback|\[Request interrupted|Caveat: The messages below)/;
 /** A block that a wrapper has added: `<system_instruction>…</system_instruction>` */
 const TAGGED_BLOCK = /^\s*<([a-z]+[_-][\w-]+)[^>]*>[^]*?(?:<\/\1>|$(?![^]))/gm;
+const REASON = /(?:the user said|reason for the rejection|following feedback):\s*(\S.*)/s;
 /** What Claude Code puts after the reason for a rejection. */
 const AGENTS_NOTE = /Note: The user's next message may contain[^]*/;
 /** `/clear`, `/model opus`, `$review`, `! ls`, or one word such as "yes". */
@@ -81,18 +82,14 @@ function typedIn(session: Session): Message[] {
 /** A person's prompt, or their reason for rejecting a call. */
 function personsWordsIn(event: SessionEvent): string | undefined {
   if (event.type === 'call' && event.outcome === 'denied')
-    return /(?:the user said|reason for the rejection|following feedback):\s*(\S.*)/s.exec(
-      event.output ?? '',
-    )?.[1];
+    return REASON.exec(event.output ?? '')?.[1];
   return event.type === 'prompt' && event.author === 'person' ? event.text : undefined;
 }
 
 /** An agent that was interrupted, or that only reported an outage, has not worked on a prompt. */
 function hasWorked(event: SessionEvent): boolean {
-  return (
-    event.type === 'call' ||
-    !/^API Error|^No response requested|limit (?:reached|·)/.test(event.text)
-  );
+  if (event.type === 'call') return true;
+  return !/^API Error|^No response requested|limit (?:reached|·)/.test(event.text);
 }
 
 /** Whether messages that open alike come from a template or from a hook. */
@@ -100,9 +97,7 @@ function isGenerated(alike: Message[]): boolean {
   const sessions = uniq(alike.map(({ session }) => session.rootId));
   const isInstant = ({ event, before }: Message): boolean =>
     Date.parse(event.at ?? '') - Date.parse(before.at(-1)?.at ?? '') < HOOK_MS;
-  return (
-    (sessions.length >= TEMPLATE.sessions &&
-      alike.every((it) => it.text.length > TEMPLATE.length)) ||
-    (alike.length > 1 && alike.every(isInstant))
-  );
+  const isLong = alike.every(({ text }) => text.length > TEMPLATE.length);
+  if (isLong && sessions.length >= TEMPLATE.sessions) return true;
+  return alike.length > 1 && alike.every(isInstant);
 }

@@ -4,7 +4,6 @@ import { parseJson } from '../base/json.ts';
 import { compareText, groupBy } from '../base/lists.ts';
 import { type Checkpoint, type GitSource, leaveOut, type TreeEntry } from './checkpoints.ts';
 import { tooLarge } from './lines.ts';
-
 import type { Circumstances } from './recorder.ts';
 import { callsOf, type Session } from './session.ts';
 

@@ -3,17 +3,11 @@ import { TAG } from '../../guard/rules.ts';
 import { TooLargeError } from '../base/input-error.ts';
 import { oneLine, plural, shortHash } from '../base/text.ts';
 import { errorLines, ownOutputOf } from './error-lines.ts';
+import { textIn } from './readers/reader.ts';
 import { redactNamed } from './redact.ts';
 import { LONGEST_NAME, Scrubber } from './scrub.ts';
-import {
-  type Call,
-  type Format,
-  MAX_EVENTS,
-  MAX_SKIPPED_LINES,
-  type Prompt,
-  type Session,
-  type SessionEvent,
-} from './session.ts';
+import { MAX_EVENTS, MAX_SKIPPED_LINES } from './session.ts';
+import type { Call, Format, Prompt, Session, SessionEvent } from './session.ts';
 
 /** How many characters of each kind of text a session keeps. */
 export const KEPT = {
@@ -34,12 +28,13 @@ const UNKEPT_ARGUMENT =
 const NORMAL_TIME =
   /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
+const TOO_MANY_EVENTS = `The transcript has more than the limit of ${plural(MAX_EVENTS, 'event')}.`;
 const ID_EVENTS = 10;
 const openingOf = (event: SessionEvent): string =>
   `${event.line} ${event.type === 'call' ? [event.command, ...event.paths].join() : event.text}`;
 
 const DETAILS = ['id', 'rootId', 'subagent', 'model', 'branch', 'commit', 'checkout'] as const;
-type Details = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', string>>;
+type Details<T = string> = Partial<Record<(typeof DETAILS)[number] | 'cwd' | 'remote', T>>;
 
 /** What the machine that holds a transcript knows beyond its content. */
 export type Circumstances = {
@@ -87,19 +82,20 @@ export class Recorder {
     this.#time = time;
   }
 
-  /** Records details of the session. The first value given for each detail wins. */
-  describe(details: Details): void {
-    if (details.cwd && !this.#details.cwd) {
+  /** Records details of the session. The first text given for each detail wins. */
+  describe(details: Details<unknown>): void {
+    const { cwd } = details;
+    if (cwd && typeof cwd === 'string' && !this.#details.cwd) {
       const { rootOf, folder } = this.#circumstances;
-      const isBelow = folder && details.cwd.replaceAll('\\', '/').endsWith(`/${folder}`);
-      const top = isBelow ? details.cwd.slice(0, -folder.length - 1) : details.cwd;
-      const root = rootOf?.(details.cwd, details.remote) ?? top;
+      const isBelow = folder && cwd.replaceAll('\\', '/').endsWith(`/${folder}`);
+      const top = isBelow ? cwd.slice(0, -folder.length - 1) : cwd;
+      const root = rootOf?.(cwd, textIn(details.remote)) ?? top;
       this.#scrub = new Scrubber(root);
-      this.#details.cwd = this.#scrub.path(details.cwd);
+      this.#details.cwd = this.#scrub.path(cwd);
       this.#details.checkout ??= shortHash(root);
     }
     for (const name of DETAILS) {
-      const value = details[name];
+      const value = textIn(details[name]);
       if (value) this.#details[name] ??= this.#scrub.text(value, KEPT.name) || undefined;
     }
   }
@@ -111,8 +107,8 @@ export class Recorder {
   }
 
   instructions(path: string, text: string): void {
-    const lines = text.split('\n').map((line) => line.trim());
-    const hashes = uniq(lines.filter(Boolean)).map((line) => shortHash(line));
+    const lines = uniq(compact(text.split('\n').map((line) => line.trim())));
+    const hashes = lines.map((line) => shortHash(line));
     this.#instructions.set(this.#scrub.path(path), hashes);
   }
 
@@ -211,11 +207,7 @@ export class Recorder {
   }
 
   #add(event: SessionEvent): void {
-    if (this.#events.push(event) > MAX_EVENTS) {
-      throw new TooLargeError(
-        `The transcript has more than the limit of ${plural(MAX_EVENTS, 'event')}.`,
-      );
-    }
+    if (this.#events.push(event) > MAX_EVENTS) throw new TooLargeError(TOO_MANY_EVENTS);
   }
 
   #shortArguments(args: Record<string, unknown>): Call['args'] {

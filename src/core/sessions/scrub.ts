@@ -52,9 +52,8 @@ export class Scrubber {
       if (headEnd === -1 || tailStart <= headEnd) return undefined;
       const head = this.#redact(text.slice(0, headEnd)).trim();
       // The first line may hold a value whose name was cut off, so it is only there for the second.
-      const tail = this.#redact(text.slice(tailStart))
-        .trim()
-        .replace(/^[^\n]*/, '');
+      const lastLines = this.#redact(text.slice(tailStart)).trim();
+      const tail = lastLines.replace(/^[^\n]*/, '');
       if (Math.min(head.length, tail.length) > limit / 2) return head + tail;
     }
   }
@@ -70,15 +69,9 @@ function printable(text: string): string {
 /** On Windows one folder is written `D:\repo`, `D:/repo`, `/d/repo` and `/mnt/d/repo`. */
 function spellingsOf(root: string): RegExp {
   const drive = /^([a-z]):/i.exec(root)?.[1];
-  const folders = root
-    .slice(drive ? 2 : 0, 1000)
-    .split(/[\\/]/)
-    .filter(Boolean);
+  const folders = root.slice(drive ? 2 : 0, 1000).match(/[^\\/]+/g) ?? [];
   const start = drive ? `(?:${drive}:|(?:/mnt)?/${drive})` : '';
-  const rest = folders.map((folder) => `[\\\\/]{1,2}${escapeRegExp(folder)}`).join('');
+  const path = start + folders.map((folder) => `[\\\\/]{1,2}${escapeRegExp(folder)}`).join('');
   // Looking ahead first lets the search leap over text that holds no such path.
-  return new RegExp(
-    `(?=${start}${rest})(?<![\\w.$~-])${start}${rest}(?![\\w-]|\\.\\w)`,
-    drive ? 'gi' : 'g',
-  );
+  return new RegExp(`(?=${path})(?<![\\w.$~-])${path}(?![\\w-]|\\.\\w)`, drive ? 'gi' : 'g');
 }

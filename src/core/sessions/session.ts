@@ -11,7 +11,6 @@ export const AGENT_NAMES = {
   text: 'plain text',
 } as const;
 export type Format = keyof typeof AGENT_NAMES;
-const formatSchema = z.enum(Object.keys(AGENT_NAMES) as Format[]);
 
 export const MAX_EVENTS = 200_000;
 export const MAX_SKIPPED_LINES = 1000;
@@ -59,10 +58,12 @@ const callSchema = z.object({
   started: id.optional(),
 });
 
+const eventSchema = z.discriminatedUnion('type', [promptSchema, replySchema, callSchema]);
+
 /** What is kept of a transcript. It is stored and uploaded, so a new field must be optional. */
 export const sessionSchema = z.object({
   harnessmithSession: z.literal(1),
-  format: formatSchema,
+  format: z.enum(Object.keys(AGENT_NAMES) as Format[]),
   id,
   /** The session that this one is a subagent or fork of, else its own id. */
   rootId: id,
@@ -81,10 +82,7 @@ export const sessionSchema = z.object({
   tokens: z.object({ input: z.number(), output: z.number() }).optional(),
   /** The instruction files that the transcript shows being loaded, as a hash of each line. */
   instructions: z.array(z.object({ path: z.string(), lineHashes: z.array(z.string()) })),
-  events: z
-    .array(z.discriminatedUnion('type', [promptSchema, replySchema, callSchema]))
-    .min(1)
-    .max(MAX_EVENTS),
+  events: z.array(eventSchema).min(1).max(MAX_EVENTS),
   lineCount: z.int32().nonnegative(),
   /** The first thousand lines that could not be read. `skippedCount` counts them all. */
   skippedLines: z.array(line).max(MAX_SKIPPED_LINES),

@@ -5,54 +5,41 @@ import { isOwnError } from './error-lines.ts';
 import { type Call, callsOf, isMarkedFailed, type Session } from './session.ts';
 
 /** A call, with its command split and its real result worked out. */
-export type Step = {
-  call: Call;
-  segments: Segment[];
-  /** Its own error lines, without the text that it only displayed. */
-  errors: string[];
-  /** Also when a pipe hid the exit code. */
-  hasFailed: boolean;
-};
-
-// The record, backtests and reports all ask for the same steps, and parsing a command is slow.
-export const stepsOf = remembering(readSteps);
-
-function readSteps(session: Session): Step[] {
-  // Polling a running command is not another attempt at anything. Nor is a Codex script without one.
-  return callsOf(session)
-    .filter(({ tool }) => !['write_stdin', 'wait', 'exec'].includes(tool))
-    .map(readStep);
-}
-
-function readStep(call: Call): Step {
-  if (call.errors.length === 0) return new QuietStep(call);
-  const segments = splitCommand(call.command ?? '');
-  const isTrusted =
-    call.kind !== 'shell' ||
-    (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
-  const errors = call.errors.filter((error) => isTrusted || isOwnError(error, segments));
-  const isMasked =
-    call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
-  const hasFailed = isMarkedFailed(call) || (isMasked && errors.length > 0 && !isExpected(call));
-  return { call, segments, errors, hasFailed };
-}
-
-/** Most calls print no error, and then only few questions need their command parsed. */
-class QuietStep implements Step {
+export class Step {
   readonly call: Call;
+  /** Its own error lines, without the text that it only displayed. */
   readonly errors: string[] = [];
+  /** Also when a pipe hid the exit code. */
   readonly hasFailed: boolean;
   #segments: Segment[] | undefined;
 
   constructor(call: Call) {
     this.call = call;
     this.hasFailed = isMarkedFailed(call);
+    // Most calls print no error, and then only few questions need their command parsed.
+    if (call.errors.length === 0) return;
+    const { segments } = this;
+    const isTrusted =
+      call.kind !== 'shell' ||
+      (segments.some(isWork) && (call.outcome === 'failed' || !segments.some(showsText)));
+    this.errors = call.errors.filter((error) => isTrusted || isOwnError(error, segments));
+    const isMasked =
+      call.outcome === 'unknown' || (call.outcome === 'ok' && canHideFailure(call, segments));
+    this.hasFailed ||= isMasked && this.errors.length > 0 && !isExpected(call);
   }
 
   get segments(): Segment[] {
     return (this.#segments ??= this.call.command ? splitCommand(this.call.command) : []);
   }
 }
+
+// The record, backtests and reports all ask for the same steps, and parsing a command is slow.
+export const stepsOf = remembering((session: Session): Step[] =>
+  callsOf(session)
+    // Polling a running command is not another attempt at anything. Nor is a Codex script without one.
+    .filter(({ tool }) => !['write_stdin', 'wait', 'exec'].includes(tool))
+    .map((call) => new Step(call)),
+);
 
 /** The exit code is the last segment's, so after a pipe, `;` or line break an earlier one is lost. */
 function canHideFailure({ command = '' }: Call, segments: Segment[]): boolean {

@@ -3,13 +3,8 @@ import { isRecord, type JsonRecord } from '../base/json.ts';
 import { KEPT } from './recorder.ts';
 import { redactNamed } from './redact.ts';
 import { Scrubber } from './scrub.ts';
-import {
-  AGENT_NAMES,
-  MAX_EVENTS,
-  MAX_SKIPPED_LINES,
-  type Session,
-  sessionSchema,
-} from './session.ts';
+import { AGENT_NAMES, MAX_EVENTS, MAX_SKIPPED_LINES, sessionSchema } from './session.ts';
+import type { Session } from './session.ts';
 
 const EVENTS = sessionSchema.shape.events.element.options;
 const EVENT_TYPES = EVENTS.map(({ shape }) => shape.type.value);
@@ -62,11 +57,9 @@ function scrubEveryText(value: unknown, scrubber: Scrubber): unknown {
   const scrub = (part: unknown): unknown => scrubEveryText(part, scrubber);
   if (typeof value === 'string') return scrubber.text(value, KEPT.prompt);
   if (Array.isArray(value)) return value.map(scrub);
-  if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, part]) => [
-      scrub(key),
-      scrub(typeof part === 'string' ? redactNamed(key, part) : part),
-    ]),
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value).map(([key, part]) =>
+    [key, typeof part === 'string' ? redactNamed(key, part) : part].map(scrub),
   );
+  return Object.fromEntries(fields);
 }

@@ -8,16 +8,11 @@ type Dated = { rootId: string; endedAt?: string };
 /** The newest `sessions` root sessions or the last `days` days, whichever holds more. */
 export function inWindow<T extends Dated>(sessions: T[], window: Window): T[] {
   const newest = sessions.reduce((latest, it) => Math.max(latest, timeOf(it, 0)), 0);
-  const families = [...groupBy(sessions, ({ rootId }) => rootId)]
-    .map(([rootId, members]) => ({
-      rootId,
-      members,
-      time: Math.max(...members.map((it) => timeOf(it, newest))),
-    }))
-    .sort((a, b) => b.time - a.time || compareText(a.rootId, b.rootId));
-  const start = newest - window.days * DAY_MS;
-  return families
-    .filter(({ time }, index) => index < window.sessions || time >= start)
+  const endOf = (family: T[]): number => Math.max(...family.map((it) => timeOf(it, newest)));
+  return [...groupBy(sessions, ({ rootId }) => rootId)]
+    .map(([rootId, members]) => ({ rootId, members, time: endOf(members) }))
+    .sort((a, b) => b.time - a.time || compareText(a.rootId, b.rootId))
+    .filter(({ time }, index) => index < window.sessions || time >= newest - window.days * DAY_MS)
     .flatMap(({ members }) => members);
 }
 

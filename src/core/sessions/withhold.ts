@@ -6,6 +6,7 @@ import type { Call, Session } from './session.ts';
 /** What `*` and `?` match: a character of a word, a file's name or a host's. */
 const NAME_CHARACTER = String.raw`[\p{L}\p{N}_.-]`;
 const STAR = `${NAME_CHARACTER}{0,100}`;
+const WILDCARDS: Record<string, string> = { '*': STAR, '?': NAME_CHARACTER };
 /** What redaction itself has put in, which a word such as "repo" must not change. */
 const MARKS = [SECRET, ROOT, '[e-mail]'];
 
@@ -40,10 +41,8 @@ export function withoutWords<T extends Session>(session: T, globs: string[]): T 
 export function hiderOf(globs: string[]): (text: string) => string {
   if (globs.length === 0) return (text) => text;
   const longestFirst = globs.toSorted((a, b) => b.length - a.length);
-  const pattern = new RegExp(
-    [...MARKS.map(escapeRegExp), ...longestFirst.map(sourceOf)].join('|'),
-    'giu',
-  );
+  const sources = [...MARKS.map(escapeRegExp), ...longestFirst.map(sourceOf)];
+  const pattern = new RegExp(sources.join('|'), 'giu');
   // A long text has lost its middle to ` … `. Half a word no longer matches, so as many words as a
   // glob can span go on each side of the cut.
   const span = Math.max(...globs.map((glob) => glob.split(/\s+/).length));
@@ -62,15 +61,10 @@ export function hiderOf(globs: string[]): (text: string) => string {
 function sourceOf(glob: string): string {
   // Trying a leading star only where a name starts keeps the search quick.
   const start = glob.startsWith('*') ? `(?:(?<!${NAME_CHARACTER})${STAR})?` : '';
-  const rest = glob
-    .trim()
-    .replace(/^\*/, '')
-    .replace(/\s+|[^]/gu, (part) => {
-      if (part === '*') return STAR;
-      if (part === '?') return NAME_CHARACTER;
-      return part.trim() ? escapeRegExp(part) : String.raw`\s{1,40}`;
-    });
-  return start + rest;
+  const rest = glob.trim().replace(/^\*/, '');
+  const patternFor = (part: string): string =>
+    WILDCARDS[part] ?? (part.trim() ? escapeRegExp(part) : String.raw`\s{1,40}`);
+  return start + rest.replace(/\s+|[^]/gu, patternFor);
 }
 
 /** How agents introduce the reason that a person typed. */

@@ -66,9 +66,8 @@ export function viewerBehind(command: Command): Command {
 /** Programs and shells open their complaints with their own name. */
 export function isSignedBy(commands: Invocation[], error: string): boolean {
   const signer = /^(?:\S*\/)?([^\s:]+):/.exec(error)?.[1] ?? '';
-  return (
-    /^(?:\w*sh|\(eval\)|fatal)$/.test(signer) || commands.some(({ program }) => program === signer)
-  );
+  if (/^(?:\w*sh|\(eval\)|fatal)$/.test(signer)) return true;
+  return commands.some(({ program }) => program === signer);
 }
 
 /** It tests, lints or builds, so failing on unfinished work is its job. */
@@ -96,10 +95,8 @@ export function isFixer(segment: Segment): boolean {
   if (!isWork(segment) || isProbe(segment) || segment.program === 'git') return false;
   if (segment.args.some((arg) => FIXING_FLAG.test(arg))) return true;
   if (segment.words.includes('rubocop')) return segment.args.some((arg) => /^-a$/i.test(arg));
-  return (
-    FIXING_NAME.test(nameOf(segment)) &&
-    !segment.args.some((arg) => /check|^--diff$|^-[ld]$/.test(arg))
-  );
+  const onlyChecks = segment.args.some((arg) => /check|^--diff$|^-[ld]$/.test(arg));
+  return !onlyChecks && FIXING_NAME.test(nameOf(segment));
 }
 
 /** What a person would call a command: `pytest` for `uv run pytest -q`, or `npm run lint`. */

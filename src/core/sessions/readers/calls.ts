@@ -1,33 +1,24 @@
 import { PATCH_HEADER } from '../../../guard/dialects.ts';
 import type { JsonRecord } from '../../base/json.ts';
-import type { CallRecord, ResultRecord } from '../recorder.ts';
+import type { CallRecord, Recorder, ResultRecord } from '../recorder.ts';
 import type { Call } from '../session.ts';
-import { textIn } from './reader.ts';
+import { recordIn, textIn } from './reader.ts';
 
 // Agents name the same few tools differently, but no two give one name different meanings.
-const KINDS: [Call['kind'], RegExp][] = [
-  [
-    'shell',
+const KINDS = Object.entries({
+  shell:
     /^(?:bash|powershell|shell|shell_command|exec_command|container\.exec|run_shell_command|run_terminal_cmd)$/i,
-  ],
-  ['read', /^(?:read|read_?file|view)$/i],
-  [
-    'search',
-    /^(?:glob|grep|rg|ls|find|list|list_dir(?:ectory)?|grep_search|search_file_content)$/i,
-  ],
-  [
-    'edit',
-    /^(?:(?:multi|notebook)?edit|write(?:_file)?|create|delete|(?:str_?)?replace|apply_?patch)$/i,
-  ],
-];
-const PATH_ARGUMENTS = [
-  'file_path',
-  'filePath',
-  'notebook_path',
-  'absolute_path',
-  'target_file',
-  'path',
-];
+  read: /^(?:read|read_?file|view)$/i,
+  search: /^(?:glob|grep|rg|ls|find|list|list_dir(?:ectory)?|grep_search|search_file_content)$/i,
+  edit: /^(?:(?:multi|notebook)?edit|write(?:_file)?|create|delete|(?:str_?)?replace|apply_?patch)$/i,
+}) as [Call['kind'], RegExp][];
+const PATH_ARGUMENTS = 'file_path filePath notebook_path absolute_path target_file path'.split(' ');
+
+/** Records a call, unless its id or its tool's name is missing. */
+export function recordCall(recorder: Recorder, id: unknown, tool: unknown, input: unknown): void {
+  if (typeof id === 'string' && typeof tool === 'string')
+    recorder.call({ id, ...describeCall(tool, recordIn(input)) });
+}
 
 /** What a call does, from its tool's name and its arguments. */
 export function describeCall(tool: string, input: JsonRecord): Omit<CallRecord, 'id'> {
@@ -66,4 +57,10 @@ export function errored(output: string, otherwise: Call['outcome'] = 'failed'): 
 
 export function exited(exitCode: number, output: string): ResultRecord {
   return { outcome: exitCode === 0 ? 'ok' : 'failed', exitCode, output };
+}
+
+/** The result of a command whose output ends in a note of its exit code, if it does. */
+export function exitedAtEnd(output: string, note: RegExp): ResultRecord | undefined {
+  const [found, exitCode] = note.exec(output.slice(-200)) ?? [];
+  return found ? exited(Number(exitCode), output.slice(0, -found.length)) : undefined;
 }

@@ -3,15 +3,7 @@ import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored } from './calls.ts';
 import { recordIn, records, textIn, textOfBlocks, total, type TranscriptReader } from './reader.ts';
 
-type Row = JsonRecord;
-
-const ROW_TYPES = new Set<unknown>([
-  'user',
-  'assistant',
-  'attachment',
-  'system',
-  'queue-operation',
-]);
+const ROW_TYPES = new Set<unknown>('user assistant attachment system queue-operation'.split(' '));
 const HOOK_CRASHES = new Set<unknown>(['hook_non_blocking_error', 'hook_error_during_execution']);
 
 /** Text in the user role that Claude Code wrote itself. */
@@ -33,15 +25,14 @@ export const claudeCode: TranscriptReader = {
     const countTokens = tokenCounter(recorder);
     const readQueue = queueReader(recorder);
     return (row, lineOf) => {
-      const { type, uuid, timestamp, permissionMode, data } = row;
-      recorder.moveTo(lineOf(row), textIn(timestamp));
+      const { type, uuid, permissionMode, data } = row;
       if (permissionMode) recorder.isUnattended = permissionMode === 'bypassPermissions';
       // While a command runs, some versions log every second how long it has run.
       if (isRecord(data) && typeof data.elapsedTimeSeconds === 'number')
         recorder.running(String(row.parentToolUseID), data.elapsedTimeSeconds * 1000);
       if (!ROW_TYPES.has(type) || (uuid && seen.size === seen.add(uuid).size)) return;
       const message = recordIn(row.message);
-      describe(row, textIn(message.model), recorder);
+      describe(row, message.model, recorder);
       if (isRecord(message.usage)) countTokens(message.id ?? uuid, message.usage);
       if (isRecord(row.attachment)) readAttachment(row.attachment, row, recorder);
       readContent(message.content, row, recorder);
@@ -56,24 +47,19 @@ function withoutCopyOfResult(line: string): string {
   const end = start === -1 ? -1 : line.indexOf(',"sourceToolAssistantUUID":', start);
   if (end === -1 || line.slice(start, end).includes('"agentId":')) return line;
   // A call's arguments may have any names.
-  return line.lastIndexOf('"input":{', start) === -1
-    ? line.slice(0, start) + line.slice(end)
-    : line;
+  const isInCall = line.lastIndexOf('"input":{', start) !== -1;
+  return isInCall ? line : line.slice(0, start) + line.slice(end);
 }
 
-function describe(row: Row, model: string | undefined, recorder: Recorder): void {
+function describe(row: JsonRecord, model: unknown, recorder: Recorder): void {
   const [rootId, agentId] = [textIn(row.sessionId ?? row.session_id), textIn(row.agentId)];
-  recorder.describe({
-    // A subagent's rows carry its parent's session id.
-    id: agentId ? `${rootId}/${agentId}` : rootId,
-    rootId,
-    cwd: textIn(row.cwd),
-    branch: textIn(row.gitBranch),
-    model: model === '<synthetic>' ? undefined : model,
-  });
+  // A subagent's rows carry its parent's session id.
+  const id = agentId ? `${rootId}/${agentId}` : rootId;
+  const { cwd, gitBranch: branch } = row;
+  recorder.describe({ id, rootId, cwd, branch, model: model !== '<synthetic>' && model });
 }
 
-function readAttachment(attachment: JsonRecord, row: Row, recorder: Recorder): void {
+function readAttachment(attachment: JsonRecord, row: JsonRecord, recorder: Recorder): void {
   const { type, files, hookName, stderr, content } = attachment;
   for (const file of type === 'instructions' ? records(files) : [])
     if (typeof file.path === 'string') recorder.instructions(file.path, textIn(file.content) ?? '');
@@ -83,7 +69,7 @@ function readAttachment(attachment: JsonRecord, row: Row, recorder: Recorder): v
   recorder.result(id, { outcome: 'failed', output: textIn(stderr) || textIn(content) || '' });
 }
 
-function readContent(content: unknown, row: Row, recorder: Recorder): void {
+function readContent(content: unknown, row: JsonRecord, recorder: Recorder): void {
   const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
   const typed: string[] = [];
   for (const block of records(blocks)) {
@@ -103,7 +89,7 @@ function readContent(content: unknown, row: Row, recorder: Recorder): void {
   if (typed.length > 0) readPrompt(row, typed, recorder);
 }
 
-function readPrompt(row: Row, texts: string[], recorder: Recorder): void {
+function readPrompt(row: JsonRecord, texts: string[], recorder: Recorder): void {
   // `isSynthetic` is the GitHub Action's name for `isMeta`.
   if (row.isMeta || row.isSynthetic || row.isCompactSummary) return;
   if ((recordIn(row.origin).kind ?? 'human') !== 'human') return;
@@ -123,8 +109,8 @@ function isTaskNotice(text: string): boolean {
  * Reads what a person types while the agent works. A `dequeue` makes it an ordinary prompt, and a
  * `remove` hands it to the running turn. Only newer versions then repeat it as an attachment.
  */
-function queueReader(recorder: Recorder): (row: Row, line: number) => void {
-  const queued: { row: Row; line: number; text: string }[] = [];
+function queueReader(recorder: Recorder): (row: JsonRecord, line: number) => void {
+  const queued: { row: JsonRecord; line: number; text: string }[] = [];
   const handedOver = new Set<string>();
   return (row, line) => {
     const { operation, attachment } = row;
@@ -166,7 +152,6 @@ function toResult(content: string, isError: boolean): ResultRecord {
 /** One reply spans several rows, each with the reply's usage so far. */
 function tokenCounter(recorder: Recorder): (reply: unknown, usage: JsonRecord) => void {
   const counted = new Map<unknown, { input: number; output: number }>();
-
   return (reply, usage) => {
     const { cache_creation_input_tokens: written, cache_read_input_tokens: read } = usage;
     const before = counted.get(reply) ?? { input: 0, output: 0 };

@@ -3,7 +3,7 @@ import { parseBoundedJson } from '../bounded-json.ts';
 import { clipMiddle } from '../../base/text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
 import { describeCall, errored, exited } from './calls.ts';
-import { describeScript, scriptResult } from './codex-script.ts';
+import { describeScript, type Reported, scriptResult } from './codex-script.ts';
 import { numberIn, recordIn, textIn, textOfBlocks } from './reader.ts';
 
 const MAX_RUNNING_OUTPUT = 1_000_000;
@@ -65,7 +65,7 @@ export function callReader(recorder: Recorder): (payload: JsonRecord) => boolean
   };
 }
 
-function parseOutput(text: string): ResultRecord & { processId?: string } {
+function parseOutput(text: string): Reported {
   const json = recordIn(text.startsWith('{"output"') && parseBoundedJson(text));
   const code = numberIn(recordIn(json.metadata).exit_code);
   if (code !== undefined) return exited(code, textIn(json.output) ?? '');

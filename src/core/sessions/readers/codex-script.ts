@@ -17,20 +17,17 @@ export function describeScript(source: string): Omit<CallRecord, 'id'> {
     // A script stops at its first error, so its last call is the likeliest to matter.
     const [, tool = 'exec', call = ''] = /^[^]*\btools\.(\w+)\(([^]{0,5000})/.exec(source) ?? [];
     const settings = [...call.matchAll(/\b(\w+)"?: ?"([\w.:-]{1,60})"/g)];
-    return {
-      tool: tool.endsWith('_command') ? 'exec' : tool,
-      kind: 'other',
-      args: Object.fromEntries(settings.map((it) => it.slice(1))),
-    };
+    const args = Object.fromEntries(settings.map((it) => it.slice(1)));
+    return { tool: tool.endsWith('_command') ? 'exec' : tool, kind: 'other', args };
   }
   return describeCall('apply_patch', { input: source.replace(/\\n|(?=\*\*\* )/g, '\n') });
 }
 
+/** With the id of a process that is still running. */
+export type Reported = ResultRecord & { processId?: string };
+
 /** A script completes although its command fails, and shows the exit code only if it prints it. */
-export function scriptResult(
-  text: string,
-  ran: ResultRecord | undefined,
-): ResultRecord & { processId?: string } {
+export function scriptResult(text: string, ran: ResultRecord | undefined): Reported {
   const [header = '', ...rest] = text.split(/^Output:\n+/m);
   const output = rest.join('').replace(/^Script error:\n/, '');
   if (header.startsWith('Script failed')) return errored(output);

@@ -8,6 +8,7 @@ import { recordIn, textIn, textOfBlocks, total, type TranscriptReader } from './
 const IGNORED_ROW =
   /^\{"timestamp":"[^"\\]*","type":"(?:compacted"|\w+","payload":\{"type":"(?:reasoning|agent_message|agent_reasoning|exec_command_end|patch_apply_end|mcp_tool_call_end|task_complete)")/;
 
+type Author = Prompt['author'];
 const IDE_REQUEST = '## My request for Codex:';
 
 export const codex: TranscriptReader = {
@@ -19,9 +20,8 @@ export const codex: TranscriptReader = {
   neededPart: (line) => (IGNORED_ROW.test(line) ? '' : line),
   start(recorder) {
     const readCall = callReader(recorder);
-    let author: Prompt['author'] | undefined;
-    return (record, lineOf) => {
-      recorder.moveTo(lineOf(record), textIn(record.timestamp));
+    let author: Author | undefined;
+    return (record) => {
       const payload = isRecord(record.payload) ? record.payload : record;
       const isBare = payload === record;
       if (isBare ? isOldHeader(record) : record.type === 'session_meta') {
@@ -29,10 +29,10 @@ export const codex: TranscriptReader = {
         if (!author) describe(payload, recorder);
         author ??= recordIn(payload.source).subagent ? 'agent' : 'person';
       } else if (!isBare && record.type === 'turn_context') {
-        recorder.describe({ cwd: textIn(payload.cwd), model: textIn(payload.model) });
+        recorder.describe({ cwd: payload.cwd, model: payload.model });
         recorder.isUnattended = payload.approval_policy === 'never';
       } else if (!readCall(payload)) {
-        readMessage(payload, { recorder, isBare, author: author ?? 'person' });
+        readMessage(payload, recorder, isBare, author ?? 'person');
       }
     };
   },
@@ -45,24 +45,17 @@ function isOldHeader(record: JsonRecord): boolean {
 
 function describe(meta: JsonRecord, recorder: Recorder): void {
   const { subagent } = recordIn(meta.source);
-  const [spawn, git] = [recordIn(recordIn(subagent).thread_spawn), recordIn(meta.git)];
+  const spawn = recordIn(recordIn(subagent).thread_spawn);
   const root = meta.session_id === meta.id ? undefined : meta.session_id;
-  recorder.describe({
-    id: textIn(meta.id),
-    rootId: textIn(root ?? meta.parent_thread_id ?? spawn.parent_thread_id ?? meta.forked_from_id),
-    subagent: textIn(subagent) ?? textIn(spawn.agent_role),
-    cwd: textIn(meta.cwd),
-    remote: textIn(git.repository_url),
-    branch: textIn(git.branch),
-    commit: textIn(git.commit_hash),
-  });
+  const rootId = root ?? meta.parent_thread_id ?? spawn.parent_thread_id ?? meta.forked_from_id;
+  const { repository_url: remote, branch, commit_hash: commit } = recordIn(meta.git);
+  recorder.describe({ id: meta.id, rootId, cwd: meta.cwd, remote, branch, commit });
+  recorder.describe({ subagent: textIn(subagent) ?? spawn.agent_role });
 }
 
-type Context = { recorder: Recorder; isBare: boolean; author: Prompt['author'] };
-
-function readMessage(payload: JsonRecord, { recorder, isBare, author }: Context): void {
+function readMessage(payload: JsonRecord, recorder: Recorder, isBare: boolean, by: Author): void {
   const prompt = (text: string): void =>
-    recorder.prompt(author, text.split(IDE_REQUEST).at(-1) ?? text);
+    recorder.prompt(by, text.split(IDE_REQUEST).at(-1) ?? text);
   const { type, role } = payload;
   const item = recordIn(payload.item);
   if (type === 'user_message') prompt(textIn(payload.message) ?? '');

@@ -1,6 +1,6 @@
 import { isRecord, type JsonRecord } from '../../base/json.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
-import { describeCall, errored, exited } from './calls.ts';
+import { errored, exitedAtEnd, recordCall } from './calls.ts';
 import { recordIn, records, textIn, total, type TranscriptReader } from './reader.ts';
 
 // "<exited with exit code 1>" or "<shellId: 0 completed with exit code 1>"
@@ -14,10 +14,9 @@ export const copilot: TranscriptReader = {
   start(recorder) {
     // A stop hook's reason comes back as an ordinary message from the user.
     let hookReason: unknown;
-    return (record, lineOf) => {
+    return (record) => {
       const data = recordIn(record.data);
       const { hookType, output, content, source } = data;
-      recorder.moveTo(lineOf(record), textIn(record.timestamp));
       if (hookType === 'agentStop') hookReason = recordIn(output).reason ?? hookReason;
       else if (record.type !== 'user.message') readEvent(record.type, data, recorder);
       else if (content !== hookReason && !textIn(source)?.startsWith('skill'))
@@ -29,13 +28,11 @@ export const copilot: TranscriptReader = {
 function readEvent(type: unknown, data: JsonRecord, recorder: Recorder): void {
   const { toolCallId: id, toolName, arguments: input, modelMetrics } = data;
   if (type === 'session.start') {
-    const context = recordIn(data.context);
-    const [cwd, branch, commit] = [context.cwd, context.branch, context.headCommit].map(textIn);
-    const [sessionId, model] = [data.sessionId, data.selectedModel].map(textIn);
-    recorder.describe({ id: sessionId, model, cwd, branch, commit });
+    const { cwd, branch, headCommit: commit } = recordIn(data.context);
+    recorder.describe({ id: data.sessionId, model: data.selectedModel, cwd, branch, commit });
   }
   if (type === 'assistant.message') {
-    recorder.describe({ model: textIn(data.model) });
+    recorder.describe({ model: data.model });
     recorder.reply(textIn(data.content) ?? '');
   }
   if (type === 'session.shutdown' && isRecord(modelMetrics)) {
@@ -46,8 +43,7 @@ function readEvent(type: unknown, data: JsonRecord, recorder: Recorder): void {
   }
   if (typeof id !== 'string') return;
   const args = typeof input === 'string' ? { input } : recordIn(input);
-  if (type === 'tool.execution_start' && typeof toolName === 'string')
-    recorder.call({ id, ...describeCall(toolName, args) });
+  if (type === 'tool.execution_start') recordCall(recorder, id, toolName, args);
   if (type === 'permission.completed') recorder.running(id, 0);
   if (type === 'tool.execution_complete') recorder.result(id, toResult(data));
 }
@@ -58,8 +54,5 @@ export function toResult({ success, result, error }: JsonRecord): ResultRecord {
   if (success === false)
     return errored(output, code === 'denied' || code === 'rejected' ? 'denied' : 'failed');
   // A command that fails is still a success to Copilot.
-  const exit = EXIT_TAG.exec(output.slice(-200));
-  return exit
-    ? exited(Number(exit[1]), output.slice(0, -exit[0].length))
-    : { outcome: 'ok', output };
+  return exitedAtEnd(output, EXIT_TAG) ?? { outcome: 'ok', output };
 }

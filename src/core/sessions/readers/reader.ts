@@ -10,7 +10,7 @@ export type TakeRecord = (record: JsonRecord, lineOf: LineOf) => void;
 export type TranscriptReader = {
   format: Format;
   recognises: (record: JsonRecord) => boolean;
-  /** Returns a function that takes each record in turn, and ignores records it does not know. */
+  /** Returns a function that takes each record in turn, with the recorder at its line and time. */
   start: (recorder: Recorder) => TakeRecord;
   /** A line of JSON without parts that the reader ignores, so that they are not parsed. Empty if it ignores all. */
   neededPart?: (line: string) => string;
@@ -31,12 +31,9 @@ export function total(...values: unknown[]): number {
 
 /** A string, or the text of a list of content blocks. */
 export function textOfBlocks(content: unknown): string {
-  return (
-    textIn(content) ??
-    records(content)
-      .flatMap(({ text }) => textIn(text) ?? [])
-      .join('\n')
-  );
+  if (typeof content === 'string') return content;
+  const texts = records(content).flatMap(({ text }) => textIn(text) ?? []);
+  return texts.join('\n');
 }
 
 /** The records in a list. They are not copied, because `LineOf` looks them up by identity. */

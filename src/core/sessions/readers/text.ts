@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../../base/text.ts';
 import type { Recorder, ResultRecord } from '../recorder.ts';
+import type { Session } from '../session.ts';
 import { exited } from './calls.ts';
 
 const LONGEST_LINE = 2000;
@@ -37,108 +38,83 @@ function toResult(text: string): ResultRecord {
 }
 
 type Block = { type: 'prompt' | 'reply' | 'output'; line: number; text: string };
+type TextReader = { take: (raw: string, line: number) => void; finish: (lines: number) => Session };
 
 /** Reads, line by line, transcripts that are not JSON: a terminal, `/export`, aider, SpecStory. */
-export class TextReader {
-  readonly #recorder: Recorder;
-  #block: Block = { type: 'reply', line: 1, text: '' };
+export function textReader(recorder: Recorder): TextReader {
+  let block: Block = { type: 'reply', line: 1, text: '' };
   /** Set after markup that announces a command. Matches the command, which has no prompt sign. */
-  #awaited: RegExp | undefined;
-  #isScreen = false;
-  #isInKey = false;
+  let awaited: RegExp | undefined;
+  let [isScreen, isInKey] = [false, false];
   /** The start of a command that Claude Code's screen wrapped. A secret may span the break. */
-  #wrapped: { text: string; line: number } | undefined;
+  let wrapped: { text: string; line: number } | undefined;
 
-  constructor(recorder: Recorder) {
-    this.#recorder = recorder;
-  }
-
-  take(raw: string, line: number): void {
-    const wrapped = this.#wrapped;
+  function take(raw: string, line: number): void {
     if (wrapped && /^ +[^\s⎿]/.test(raw) && wrapped.text.length < LONGEST_LINE) {
       wrapped.text = joined(wrapped.text, raw.trim());
       return;
     }
-    this.#endWrapped();
-    if (/^[⏺●] Bash\(/.test(raw)) this.#wrapped = { text: raw.trim(), line };
-    else this.#takeLine(raw, line);
+    if (wrapped) takeLine(wrapped.text, wrapped.line);
+    wrapped = /^[⏺●] Bash\(/.test(raw) ? { text: raw.trim(), line } : undefined;
+    if (!wrapped) takeLine(raw, line);
   }
 
-  finish(): void {
-    this.#endWrapped();
-    this.#endBlock();
-  }
-
-  #endWrapped(): void {
-    if (this.#wrapped) this.#takeLine(this.#wrapped.text, this.#wrapped.line);
-    this.#wrapped = undefined;
-  }
-
-  #takeLine(raw: string, line: number): void {
-    const text = stripVTControlCharacters(raw.slice(0, LONGEST_LINE * 10))
-      .replace(/^\uFEFF/, '')
-      .trimEnd();
+  function takeLine(raw: string, line: number): void {
+    const printable = stripVTControlCharacters(raw.slice(0, LONGEST_LINE * 10));
+    const text = printable.replace(/^\uFEFF/, '').trimEnd();
     const head = clip(text, LONGEST_LINE);
-    const command = [...COMMANDS, this.#awaited]
-      .map((pattern) => pattern?.exec(head)?.[1])
-      .find(Boolean);
+    const command = [...COMMANDS, awaited].map((pattern) => pattern?.exec(head)?.[1]).find(Boolean);
     // In aider's history `>` marks aider's own output, and on Claude Code's screen the person's.
-    this.#isScreen ||= /^[⏺●] |Claude Code v\d/.test(head);
-    const prompt =
-      ONE_LINE_PROMPT.exec(text)?.[1] ??
-      (this.#isScreen ? /^> (\S.*)$/.exec(text)?.[1] : undefined);
-    this.#noteMarkup(head);
+    isScreen ||= /^[⏺●] |Claude Code v\d/.test(head);
+    const prompt = ONE_LINE_PROMPT.exec(text)?.[1] ?? (isScreen && /^> (\S.*)$/.exec(text)?.[1]);
+    noteMarkup(head);
 
-    if (command) this.#startCommand(command, line);
-    else if (prompt) this.#readPrompt(prompt, line);
-    else if (PROMPT_HEADING.test(head)) this.#start('prompt', line);
-    else if (REPLY_HEADING.test(head)) this.#start('reply', line);
-    else if (/^[⏺●] /.test(head)) this.#start('reply', line, text.slice(2));
-    else if (!MARKUP.test(head)) this.#append(text, line);
+    if (command) {
+      start('output', line);
+      awaited = undefined;
+      recorder.moveTo(line);
+      recorder.call({ id: `line-${line}`, tool: 'shell', kind: 'shell', command });
+    } else if (prompt) {
+      start('prompt', line, prompt);
+      start('reply', line + 1);
+    } else if (PROMPT_HEADING.test(head)) start('prompt', line);
+    else if (REPLY_HEADING.test(head)) start('reply', line);
+    else if (/^[⏺●] /.test(head)) start('reply', line, text.slice(2));
+    else if (!MARKUP.test(head)) append(text, line);
   }
 
-  #endBlock(): void {
-    const { type, line, text } = this.#block;
-    this.#recorder.moveTo(line);
-    if (type === 'prompt') this.#recorder.prompt('person', text);
-    else if (type === 'reply') this.#recorder.reply(text);
-    else this.#recorder.result(`line-${line}`, toResult(text));
+  function noteMarkup(text: string): void {
+    recorder.describe({ id: /^<!-- [\w ]{1,40} Session ([\w-]{16,}) /.exec(text)?.[1] });
+    if (text.startsWith('<tool-use data-tool-type="shell"')) awaited = /^`([^`].*?)`?$/;
+    else if (/^```(?:bash|sh|zsh)$/.test(text) && block.type !== 'prompt')
+      awaited = /^([^\s#`].*)$/;
+    else if (text.startsWith('</details>') || text === '```') awaited = undefined;
   }
 
-  #noteMarkup(text: string): void {
-    this.#recorder.describe({ id: /^<!-- [\w ]{1,40} Session ([\w-]{16,}) /.exec(text)?.[1] });
-    if (text.startsWith('<tool-use data-tool-type="shell"')) this.#awaited = /^`([^`].*?)`?$/;
-    else if (/^```(?:bash|sh|zsh)$/.test(text) && this.#block.type !== 'prompt')
-      this.#awaited = /^([^\s#`].*)$/;
-    else if (text.startsWith('</details>') || text === '```') this.#awaited = undefined;
+  /** Records the block so far, and starts the next. */
+  function start(type: Block['type'], line: number, text = ''): void {
+    recorder.moveTo(block.line);
+    if (block.type === 'prompt') recorder.prompt('person', block.text);
+    else if (block.type === 'reply') recorder.reply(block.text);
+    else recorder.result(`line-${block.line}`, toResult(block.text));
+    block = { type, line, text };
   }
 
-  #startCommand(command: string, line: number): void {
-    this.#start('output', line);
-    this.#awaited = undefined;
-    this.#recorder.moveTo(line);
-    this.#recorder.call({ id: `line-${line}`, tool: 'shell', kind: 'shell', command });
-  }
-
-  #readPrompt(text: string, line: number): void {
-    this.#start('prompt', line, text);
-    this.#start('reply', line + 1);
-  }
-
-  #start(type: Block['type'], line: number, text = ''): void {
-    this.#endBlock();
-    this.#block = { type, line, text };
-  }
-
-  #append(text: string, line: number): void {
+  function append(text: string, line: number): void {
     // A private key must reach the redactor in one piece.
-    const isInKey = this.#isInKey;
-    this.#isInKey = (isInKey || text.includes('-----BEGIN')) && !text.includes('-----END');
-    const isFull = this.#block.text.length + text.length > PARAGRAPH;
-    if (this.#block.type === 'reply' && isFull && !isInKey) this.#start('reply', line);
-    const block = this.#block;
+    const isFull = block.text.length + text.length > PARAGRAPH;
+    if (block.type === 'reply' && isFull && !isInKey) start('reply', line);
+    isInKey = (isInKey || text.includes('-----BEGIN')) && !text.includes('-----END');
     if (!block.text && block.type === 'reply') block.line = line;
     if ((block.text || text) && block.text.length < LONGEST_OUTPUT)
       block.text += `${block.text && '\n'}${text}`;
   }
+
+  function finish(lineCount: number): Session {
+    if (wrapped) takeLine(wrapped.text, wrapped.line);
+    start('reply', lineCount);
+    return recorder.finish('text', lineCount);
+  }
+
+  return { take, finish };
 }
