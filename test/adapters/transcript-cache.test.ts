@@ -166,6 +166,16 @@ test.each([
   expect(await afterGrowing(it, ...change(twoTurns(claudeCode, it.repo)))).toBe('read again');
 });
 
+test('one that names a path before its folder is read again from its start', async () => {
+  const it = machine();
+  const [first, added] = twoTurns(codex, it.repo);
+  const payload = { type: 'user_message', message: `Open ${it.repo}/web/index.js` };
+
+  expect(await afterGrowing(it, first, [{ type: 'event_msg', payload }, ...added])).toBe(
+    'read again',
+  );
+});
+
 test('a session follows its folder out of the repository and back', async () => {
   const { gather, repo } = machine();
   const folders = async () =>

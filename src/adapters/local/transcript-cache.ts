@@ -14,7 +14,6 @@ import { endingAt, readEvidence } from './transcripts.ts';
 /** How a file stood when it was read. With an `ending`, what is added to it can be read alone. */
 type FileState = { size: number; version: string; ending?: string };
 type Entry = { place: string; session: Session; state?: FileState };
-
 type ReadFrom = (byte: number, onLooseEnd?: () => void) => Promise<Session | CiLog>;
 
 const FOLDER = 'transcripts';
@@ -115,11 +114,8 @@ function stateOf(file: string): FileState | undefined {
 }
 
 /** Reads a transcript on from where it ended. Undefined if all of it must be read, which also names any fault. */
-async function grown(
-  { session, state }: Entry,
-  file: string,
-  readFrom: ReadFrom,
-): Promise<Session | undefined> {
+async function grown(kept: Entry, file: string, readFrom: ReadFrom): Promise<Session | undefined> {
+  const { session, state } = kept;
   if (!state?.ending || attempt(() => endingAt(file, state.size)) !== state.ending)
     return undefined;
   let isLoose = false;

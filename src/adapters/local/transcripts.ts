@@ -34,11 +34,8 @@ export async function readEvidence(
   return (isCiLog ? readCiLog(chunks) : readSession(chunks, circumstances)).catch(explain(path));
 }
 
-export async function readTranscript(
-  path: string,
-  circumstances?: Circumstances,
-): Promise<Session> {
-  return asTranscript(await readEvidence(path, circumstances), path);
+export async function readTranscript(path: string, known?: Circumstances): Promise<Session> {
+  return asTranscript(await readEvidence(path, known), path);
 }
 
 export function asTranscript(evidence: Session | CiLog, path: string): Session {
@@ -51,10 +48,8 @@ export function asTranscript(evidence: Session | CiLog, path: string): Session {
 export async function transcriptsIn(path: string): Promise<string[] | undefined> {
   if (!(await stat(path).catch(explain(path))).isDirectory()) return undefined;
   const names = await readdir(path, { recursive: true }).catch(explain(path));
-  return names
-    .filter((name) => TRANSCRIPT_NAME.test(name))
-    .sort()
-    .map((name) => join(path, name));
+  const transcripts = names.filter((name) => TRANSCRIPT_NAME.test(name));
+  return transcripts.sort().map((name) => join(path, name));
 }
 
 /** Tells whether a file of JSON Lines still holds what it did at that size. Undefined if no line ends there. */

@@ -31,9 +31,8 @@ export function compareText(a: string, b: string): number {
 
 /** The most frequent text. A tie goes to the shortest, so that order never decides. */
 export function commonest(texts: string[]): string | undefined {
-  const groups = [...groupBy(texts, (text) => text).values()];
-  groups.sort(
-    (a, b) => b.length - a.length || a[0].length - b[0].length || compareText(a[0], b[0]),
+  const groups = [...groupBy(texts, (text) => text)].sort(
+    ([a, ofA], [b, ofB]) => ofB.length - ofA.length || a.length - b.length || compareText(a, b),
   );
   return groups[0]?.[0];
 }

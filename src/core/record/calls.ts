@@ -78,9 +78,7 @@ function outputOf({ outcome, output = '' }: Call, errors: string[]): string {
   // The rest of a rejection holds what the person typed.
   if (outcome === 'denied' && /\buser\b|cancel/i.test(output))
     return output.split(/(?<=\.) |\n/)[0] ?? '';
-  return errors.length === 0
-    ? output
-    : [...errors.filter((it) => !output.includes(it)), output].join('\n');
+  return [...errors.filter((it) => !output.includes(it)), output].join('\n');
 }
 
 /** The line that stands for a failure. Known wordings only help to choose it. */

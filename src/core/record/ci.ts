@@ -3,8 +3,13 @@ import { commandsIn } from '../../guard/command.ts';
 import { satisfies } from '../../guard/runners.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { CiLog } from '../ci/log.ts';
-import type { CiRun, CiSettings, CountedRun } from '../ci/run.ts';
-import { countedRuns, greenAfter } from '../ci/run.ts';
+import {
+  type CiRun,
+  type CiSettings,
+  type CountedRun,
+  countedRuns,
+  greenAfter,
+} from '../ci/run.ts';
 import type { Session } from '../sessions/session.ts';
 import { type CiEvidence, type CiOccurrence, originOf } from './occurrence.ts';
 

@@ -94,11 +94,8 @@ export function redactAssignments(text: string): string {
     const written = !isQuoted && /[^&\s][?&]$/.test(before) ? found.replace(/&.*/, '') : found;
     const end = index + name.length + sign.length + written.length;
     const value = isQuoted ? written.replace(/^\\?.|\\?["'`]$/g, '') : written;
-    if (
-      !written ||
-      !isSecret({ before, name, sign, value, isQuoted, after: text.slice(end, end + 9) })
-    )
-      continue;
+    const after = text.slice(end, end + 9);
+    if (!written || !isSecret({ before, name, sign, value, isQuoted, after })) continue;
     result += text.slice(done, index) + name + sign + (isQuoted ? `"${SECRET}"` : SECRET);
     REST_OF_VALUE.lastIndex = end;
     done =
@@ -136,11 +133,8 @@ function isSecret(assignment: Assignment): boolean {
   }
   if (isQuoted) return true;
   // A script or a place in a file: token:refresh-all, src/token:12:5
-  if (
-    sign === ':' &&
-    (before.endsWith('/') || (JOINED_WORDS.test(value) && !/pass|key/i.test(name)))
-  )
-    return false;
+  const isScript = (): boolean => JOINED_WORDS.test(value) && !/pass|key/i.test(name);
+  if (sign === ':' && (before.endsWith('/') || isScript())) return false;
   if (!WORD_OR_CODE.test(value)) return true;
   if (/^(?:=|:-|>)$/.test(sign)) return isCapitals(name) || !/[([,)]/.test(value);
   return isPlainWordSecret(assignment);

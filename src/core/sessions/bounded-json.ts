@@ -8,16 +8,7 @@ const MAX_VALUES = 5_000_000;
 
 /** Like `parseJson`, but refuses text that would take too much memory once parsed. */
 export function parseBoundedJson(text: string): unknown {
-  if (text.length > MAX_CONTAINERS) countValues(text);
-  return parseJson(text);
-}
-
-export function checkCounts(containers: number, values: number): void {
-  if (containers > MAX_CONTAINERS) throw tooMany(MAX_CONTAINERS, 'objects and lists');
-  if (values > MAX_VALUES) throw tooMany(MAX_VALUES, 'values');
-}
-
-function countValues(text: string): void {
+  if (text.length <= MAX_CONTAINERS) return parseJson(text);
   let [containers, commas] = [0, 0];
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
@@ -25,6 +16,12 @@ function countValues(text: string): void {
     else if (character === ',') checkCounts(containers, ++commas);
     else if (character === '{' || character === '[') checkCounts(++containers, commas);
   }
+  return parseJson(text);
+}
+
+export function checkCounts(containers: number, values: number): void {
+  if (containers > MAX_CONTAINERS) throw tooMany(MAX_CONTAINERS, 'objects and lists');
+  if (values > MAX_VALUES) throw tooMany(MAX_VALUES, 'values');
 }
 
 function endOfString(text: string, start: number): number {

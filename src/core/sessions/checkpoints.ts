@@ -1,7 +1,7 @@
 import { uniqBy } from 'es-toolkit';
-import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { parseJson } from '../base/json.ts';
+import { recordIn, textIn } from './readers/reader.ts';
 
 // Entire (entire.io) commits transcripts to git as checkpoints: all on one branch, or a ref for each.
 export const CHECKPOINT_BRANCH = 'entire/checkpoints/v1';
@@ -18,6 +18,7 @@ const TRAILER = new RegExp(`^[ \\t]*Entire-Checkpoint: *(${ID})\\b`, 'gm');
 const FOLDER = /^[\da-f]{2}\/[\da-f]{10}(?=\/|$)/;
 
 export type Ref = { name: string; sha: string };
+type Log = AsyncIterable<{ subject: string; at: number }>;
 /** A folder has no size. */
 export type TreeEntry = { path: string; sha: string; size?: number };
 
@@ -29,7 +30,7 @@ export type GitSource = {
   tree: (sha: string) => Promise<TreeEntry[]>;
   blob: (sha: string) => AsyncIterable<Buffer>;
   /** A commit and those before it, newest first. */
-  log: (sha: string) => AsyncIterable<{ subject: string; at: number }>;
+  log: (sha: string) => Log;
 };
 
 export type Checkpoint = {
@@ -89,11 +90,7 @@ function foldersIn(entries: TreeEntry[], ref: string): Checkpoint[] {
 }
 
 /** Entire names the checkpoint in the subject of each commit to the branch. */
-async function date(
-  checkpoints: Checkpoint[],
-  log: ReturnType<GitSource['log']>,
-  since: number,
-): Promise<void> {
+async function date(checkpoints: Checkpoint[], log: Log, since: number): Promise<void> {
   const undated = new Map(checkpoints.map((it) => [it.id, it]));
   for await (const { subject, at } of log) {
     const named = undated.get(/\b[\da-f]{12}\b/.exec(subject)?.[0] ?? '');
@@ -116,14 +113,9 @@ export function checkpointsNamedIn(message = ''): string[] {
   return [...message.matchAll(TRAILER)].flatMap(([, id]) => id ?? []);
 }
 
-const entireSchema = z.object({
-  strategy_options: z.object({
-    checkpoint_remote: z.object({ repo: z.string().regex(/^\w[\w.-]{0,99}\/[\w.-]{1,100}$/) }),
-  }),
-});
-
 /** The `owner/name` that Entire's settings send checkpoints to. Anyone who can push can change it. */
 export function separateRepositoryIn(entireSettings = ''): string | undefined {
-  const settings = entireSchema.safeParse(parseJson(entireSettings)).data;
-  return settings?.strategy_options.checkpoint_remote.repo.toLowerCase();
+  const { checkpoint_remote } = recordIn(recordIn(parseJson(entireSettings)).strategy_options);
+  const repo = textIn(recordIn(checkpoint_remote).repo) ?? '';
+  return /^\w[\w.-]{0,99}\/[\w.-]{1,100}$/.test(repo) ? repo.toLowerCase() : undefined;
 }

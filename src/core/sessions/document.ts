@@ -43,8 +43,7 @@ function scanned(text: string, firstLine: number): JsonDocument {
   const top: unknown[] = [];
   const open: (unknown[] | JsonRecord)[] = [top];
   let key = '';
-  let containers = 0;
-  let values = 0;
+  let [containers, values] = [0, 0];
   let brokenLine: number | undefined;
 
   const add = (value: unknown): void => {

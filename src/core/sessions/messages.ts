@@ -45,9 +45,8 @@ export function messagesIn(sessions: Session[]): Message[] {
     (a, b) => compareText(a.startedAt ?? '', b.startedAt ?? '') || compareText(a.id, b.id),
   );
   // A fork or a resumed session repeats earlier messages, at their old times.
-  const all = uniqBy(oldestFirst.flatMap(typedIn), (it) =>
-    it.event.at ? `${it.event.at} ${it.text}` : it,
-  );
+  const identity = (it: Message): unknown => (it.event.at ? `${it.event.at} ${it.text}` : it);
+  const all = uniqBy(oldestFirst.flatMap(typedIn), identity);
   const alike = groupBy(all, ({ text }) => text.slice(0, TEMPLATE.opening));
   const generated = new Set([...alike.values()].filter(isGenerated).flat());
   return all.filter((it) => !generated.has(it));

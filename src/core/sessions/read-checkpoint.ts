@@ -106,9 +106,7 @@ async function* joined(source: GitSource, parts: TreeEntry[]): AsyncGenerator<Bu
 function startingFolder(session: Session, touched: string[]): string | undefined {
   const edited = callsOf(session).flatMap(({ kind, paths }) => (kind === 'edit' ? paths : []));
   if (edited.some((path) => touched.includes(path))) return undefined;
-  for (const path of edited) {
-    const whole = touched.find((it) => it.endsWith(`/${path}`));
-    if (whole) return whole.slice(0, -path.length - 1);
-  }
-  return undefined;
+  const folderOf = (path: string): string | undefined =>
+    touched.find((it) => it.endsWith(`/${path}`))?.slice(0, -path.length - 1);
+  return edited.map(folderOf).find(Boolean);
 }

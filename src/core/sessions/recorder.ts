@@ -3,7 +3,6 @@ import { TAG } from '../../guard/rules.ts';
 import { TooLargeError } from '../base/input-error.ts';
 import { oneLine, plural, shortHash } from '../base/text.ts';
 import { errorLines, ownOutputOf } from './error-lines.ts';
-import { textIn } from './readers/reader.ts';
 import { redactNamed } from './redact.ts';
 import { LONGEST_NAME, Scrubber } from './scrub.ts';
 import { MAX_EVENTS, MAX_SKIPPED_LINES } from './session.ts';
@@ -44,7 +43,7 @@ export type Circumstances = {
   folder?: string;
   /** Details to use where the transcript has none. */
   fallback?: Details;
-  /** Called for a line that goes on with a call or a reply whose start has not been read. */
+  /** Called if a line needs unread ones: the start of its call or reply, or its paths' folder. */
   onLooseEnd?: () => void;
 };
 
@@ -84,19 +83,21 @@ export class Recorder {
 
   /** Records details of the session. The first text given for each detail wins. */
   describe(details: Details<unknown>): void {
-    const { cwd } = details;
+    const { cwd, remote } = details;
     if (cwd && typeof cwd === 'string' && !this.#details.cwd) {
-      const { rootOf, folder } = this.#circumstances;
+      const { rootOf, folder, onLooseEnd } = this.#circumstances;
+      if (this.#events.some((it) => /[\\/]/.test(openingOf(it)))) onLooseEnd?.();
       const isBelow = folder && cwd.replaceAll('\\', '/').endsWith(`/${folder}`);
       const top = isBelow ? cwd.slice(0, -folder.length - 1) : cwd;
-      const root = rootOf?.(cwd, textIn(details.remote)) ?? top;
+      const root = rootOf?.(cwd, typeof remote === 'string' ? remote : undefined) ?? top;
       this.#scrub = new Scrubber(root);
       this.#details.cwd = this.#scrub.path(cwd);
       this.#details.checkout ??= shortHash(root);
     }
     for (const name of DETAILS) {
-      const value = textIn(details[name]);
-      if (value) this.#details[name] ??= this.#scrub.text(value, KEPT.name) || undefined;
+      const value = details[name];
+      if (typeof value === 'string')
+        this.#details[name] ??= this.#scrub.text(value, KEPT.name) || undefined;
     }
   }
 

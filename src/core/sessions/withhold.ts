@@ -1,7 +1,7 @@
 import { escapeRegExp } from '../base/text.ts';
 import { SECRET } from './assignments.ts';
 import { ROOT } from './scrub.ts';
-import type { Call, Session } from './session.ts';
+import type { Call, Session, SessionEvent } from './session.ts';
 
 /** What `*` and `?` match: a character of a word, a file's name or a host's. */
 const NAME_CHARACTER = String.raw`[\p{L}\p{N}_.-]`;
@@ -76,10 +76,9 @@ const BY_PERSON = /\buser\b(?! has specified)|cancel/i;
  * events, because they mark the turns, and a copy's size is its count of events.
  */
 export function withoutText<T extends Session>(session: T): T {
-  const events = session.events.map((event) =>
-    event.type === 'call' ? callWithoutText(event, session) : { ...event, text: '' },
-  );
-  return { ...session, events };
+  const quiet = (it: SessionEvent): SessionEvent =>
+    it.type === 'call' ? callWithoutText(it, session) : { ...it, text: '' };
+  return { ...session, events: session.events.map(quiet) };
 }
 
 function callWithoutText(call: Call, { format }: Session): Call {

@@ -1,6 +1,6 @@
 import { programAt } from '../../guard/command.ts';
 
-/** A program with its arguments. Both a segment and the guard's command have these fields. */
+/** A program, also as it was called, with its unquoted arguments. The guard's command is one too. */
 export type Invocation = { path: string; program: string; args: string[] };
 
 /** How a command starts when it only runs another: `timeout 60 …`, `uv run …`, `python -m …`. */
@@ -23,9 +23,8 @@ export function behindLaunchers(invocation: Invocation): Invocation {
   // In `mise x node@22 -- npm test`, what stands before the dashes is the launcher's own.
   const own = rest[1] === '--' && !/^(?:p?npm|yarn|bun)/.test(launcher) ? 2 : 0;
   const [path, ...args] = withoutOptions(rest.slice(own), /^[-\d]|^\w+=/);
-  return path
-    ? behindLaunchers({ path, program: programAt(path).replace(/(?<=.)@.*/, ''), args })
-    : invocation;
+  if (!path) return invocation;
+  return behindLaunchers({ path, program: programAt(path).replace(/(?<=.)@.*/, ''), args });
 }
 
 /** `git diff` for `git -C web --no-pager diff`, and `pnpm test` for `pnpm --filter web test`. */

@@ -1,15 +1,12 @@
 import { programAt } from '../../guard/command.ts';
 import { type Simple, split } from '../../guard/split.ts';
+import type { Invocation } from './launchers.ts';
 
 /** One simple command as the agent typed it. Unlike the guard, this looks behind no wrapper. */
-export type Segment = Pick<Simple, 'isFilter'> & {
+export type Segment = Invocation & {
   /** As written, without redirections. Leading `NAME=value` assignments are words too. */
   words: string[];
-  /** The program as it was called. */
-  path: string;
-  program: string;
-  /** Without their quotes. */
-  args: string[];
+  isFilter: Simple['isFilter'];
 };
 
 export function splitCommand(command: string): Segment[] {
