@@ -1,6 +1,6 @@
 import { type Tally, tallyOf } from '../effect/outcome.ts';
-import { argumentsOf } from '../record/story.ts';
 import type { Citation } from '../record/occurrence.ts';
+import { argumentsOf } from '../record/story.ts';
 import { citationAt } from '../report/evidence.ts';
 import { withoutCopies } from '../sessions/families.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';

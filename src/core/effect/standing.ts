@@ -7,15 +7,8 @@ import { exists } from '../harness/references.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { hasLabelled } from '../judge/survey.ts';
 import { occurrencesAbout, sharesKey, type Weakness } from '../ledger/weakness.ts';
-import {
-  callsAmong,
-  countSources,
-  type Deed,
-  type Occurrence,
-  reviewOf,
-  wentWell,
-  wentWrong,
-} from '../record/occurrence.ts';
+import type { Deed, Occurrence } from '../record/occurrence.ts';
+import { callsAmong, countSources, reviewOf, wentWell, wentWrong } from '../record/occurrence.ts';
 import { callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
 import { commandTestOf, holds, type Sign } from '../signs.ts';
 import { type Counts, joinedCounts, type Observation, summedUpTo } from './counts.ts';

@@ -3,19 +3,9 @@ import { uniq } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
 import { plural } from '../base/text.ts';
 import { DISMISSED_PATH, parseDismissed } from './dismissed.ts';
-import {
-  type FileSource,
-  generatedFrom,
-  GIT_HOOK_FILES,
-  type Harness,
-  importsOf,
-  isInstructionFile,
-  isProse,
-  resolveFrom,
-  SETTINGS_PATHS,
-  SOMEONE_ELSES,
-  WORKFLOW,
-} from './harness.ts';
+import { type FileSource, generatedFrom, GIT_HOOK_FILES, type Harness } from './harness.ts';
+import { importsOf, isInstructionFile, isProse, resolveFrom, SETTINGS_PATHS } from './harness.ts';
+import { SOMEONE_ELSES, WORKFLOW } from './harness.ts';
 import { CODEX_CONFIG, codexFallbacksIn, LOADED_NAMES } from './loading.ts';
 import { TASK_FILES } from './scripts.ts';
 import { parseRepositorySettings, SETTINGS_PATH } from './settings.ts';

@@ -3,8 +3,8 @@ import { isString, maxBy, uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
 import { commonest } from '../base/lists.ts';
 import type { Format, Session } from '../sessions/session.ts';
-import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
 import { upFrom } from './folders.ts';
+import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
 import { linesIn } from './places.ts';
 import { agentsWithFiles, WIRING } from './wiring.ts';
 

@@ -9,23 +9,9 @@ import { linesIn, placeOf } from '../harness/places.ts';
 import { codeSpansIn } from '../harness/references.ts';
 import type { Certain, Counted, Ledger } from '../ledger/ledger.ts';
 import { idsOf, isPartOfEntry, keysFor } from '../ledger/ledger.ts';
-import {
-  type Change,
-  type Draft,
-  hashOf,
-  hashOfEdit,
-  isTooMild,
-  type NoChange,
-} from '../ledger/weakness.ts';
-import {
-  outcomeOfReplay,
-  type Ruling,
-  type SaidAt,
-  tell,
-  wait,
-  type Weakness,
-  WORTHS,
-} from '../ledger/weakness.ts';
+import { type Change, type Draft, hashOf, hashOfEdit, isTooMild } from '../ledger/weakness.ts';
+import { type NoChange, outcomeOfReplay, type Ruling, type SaidAt } from '../ledger/weakness.ts';
+import { tell, wait, type Weakness, WORTHS } from '../ledger/weakness.ts';
 import { countSources } from '../record/occurrence.ts';
 import { recencyOf } from '../signs.ts';
 import { type Basis, cleared, quotesSomeone, type Weighed, withShownRuling } from './clearance.ts';

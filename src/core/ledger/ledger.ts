@@ -8,22 +8,9 @@ import { countSources, countSourcesSince, inOrderOfTime } from '../record/occurr
 import { occurrenceAt, type WorkRecord } from '../record/record.ts';
 import { keyAt } from '../sessions/messages.ts';
 import { occurrencesOf, type Sign } from '../signs.ts';
-import {
-  type Decision,
-  type Draft,
-  hashOf,
-  hashOfEdit,
-  type Identity,
-  type Keyed,
-} from './weakness.ts';
-import {
-  type Named,
-  type NoChange,
-  type Replay,
-  type Ruling,
-  type SaidAt,
-  sinceDone,
-} from './weakness.ts';
+import { type Decision, type Draft, hashOf, hashOfEdit, type Identity } from './weakness.ts';
+import type { Keyed, Named, NoChange, Replay, Ruling, SaidAt } from './weakness.ts';
+import { sinceDone } from './weakness.ts';
 
 const MOST = { entries: 300, signs: 12, replays: 100 };
 

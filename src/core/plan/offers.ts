@@ -8,14 +8,8 @@ import { exposureOf } from '../effect/sources.ts';
 import type { Standing } from '../effect/standing.ts';
 import type { Trial } from '../effect/trials.ts';
 import { isFull, rulesSize, rulesSizes, sizeInWords } from '../harness/budget.ts';
-import {
-  type Amendment,
-  applyEdit,
-  type LineEdit,
-  partsOf,
-  type Rewrite,
-  rulesSection,
-} from '../harness/edit.ts';
+import type { Amendment, LineEdit, Rewrite } from '../harness/edit.ts';
+import { applyEdit, partsOf, rulesSection } from '../harness/edit.ts';
 import { type Edit, editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
 import type { Harness } from '../harness/harness.ts';
 import { isGuardBehind } from '../harness/hook-edit.ts';
@@ -26,26 +20,15 @@ import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH } from '../harness/wi
 import { type Change, hashOfEdit, sharesKey, trialKey, type Weakness } from '../ledger/weakness.ts';
 import { hasReturned, isSilenced } from '../proposals/decisions.ts';
 import type { Audience, Decided, RepositoryFacts } from '../proposals/facts.ts';
-import {
-  compressionKey,
-  isDeclined,
-  isUnfinished,
-  type Offer,
-  type Proposal,
-  removalKey,
-  type Worded,
-} from '../proposals/proposal.ts';
+import type { Offer, Proposal, Worded } from '../proposals/proposal.ts';
+import { compressionKey, isDeclined, isUnfinished, removalKey } from '../proposals/proposal.ts';
 import { changeWithLine } from '../proposals/revise.ts';
 import { agentDefinition, type Task } from '../proposals/task.ts';
 import { COMPRESSION, isWanted, lineFor } from '../proposals/wishes.ts';
 import { trialInWords } from '../report/dashboard.ts';
 import { citationOf, cite, clearestOf, quotable, shortId, sourceName } from '../report/evidence.ts';
-import {
-  bareDescription,
-  describePullRequest,
-  guardNotes,
-  titleOf,
-} from '../report/pull-request.ts';
+import { bareDescription, describePullRequest } from '../report/pull-request.ts';
+import { guardNotes, titleOf } from '../report/pull-request.ts';
 import { code } from '../report/quoting.ts';
 
 const HARMFUL = 'take back a rule that does harm';

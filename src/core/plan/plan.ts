@@ -9,14 +9,8 @@ import type { Weakness } from '../ledger/weakness.ts';
 import { isTooMild, occurrencesAbout, sharesKey, trialKey } from '../ledger/weakness.ts';
 import { isSilenced, muteOn } from '../proposals/decisions.ts';
 import type { Action, RepositoryFacts, Revision } from '../proposals/facts.ts';
-import {
-  isDeclined,
-  isUnfinished,
-  type Milestone,
-  type Offer,
-  type Proposal,
-  type Withdrawal,
-} from '../proposals/proposal.ts';
+import type { Milestone, Offer, Proposal, Withdrawal } from '../proposals/proposal.ts';
+import { isDeclined, isUnfinished } from '../proposals/proposal.ts';
 import { countSources } from '../record/occurrence.ts';
 import { sourceName } from '../report/evidence.ts';
 import { bareDescription, commitMessage, diffBlock, titleOf } from '../report/pull-request.ts';

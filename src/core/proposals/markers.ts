@@ -1,18 +1,17 @@
 // oxlint-disable-next-line no-restricted-imports -- these two only compute
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import type {} from 'node:zlib';
+// oxlint-disable-next-line no-restricted-imports -- these two only compute
+import { deflateRawSync } from 'node:zlib';
+// oxlint-disable-next-line no-restricted-imports -- these two only compute
+import { inflateRawSync } from 'node:zlib';
 import { mapValues, omit, union, uniq } from 'es-toolkit';
 import { type JsonRecord, sortedJson } from '../base/json.ts';
 import { paragraphs } from '../base/layout.ts';
 import { shortHash } from '../base/text.ts';
 import { assembled, fixed, type Passed, type Source, toRepository } from '../door.ts';
 import { importedDashboard, importedProposal } from '../ledger/importer.ts';
-import {
-  dashboardSchema,
-  type DashboardState,
-  mergedProposal,
-  proposalSchema,
-  type ProposalState,
-} from './memory.ts';
+import type { DashboardState, ProposalState } from './memory.ts';
+import { dashboardSchema, mergedProposal, proposalSchema } from './memory.ts';
 import type { Proposal } from './proposal.ts';
 
 // `harnessmith run` has no store. What it must remember is in a comment that GitHub does not show,

@@ -7,21 +7,10 @@ import type { Reader } from '../door.ts';
 import { costOf } from '../effect/standing.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import type { Audience } from '../proposals/facts.ts';
-import {
-  type CallOccurrence,
-  callsAmong,
-  type CiEvidence,
-  ciEvidenceIn,
-  type Citation,
-  countSources,
-  type Deed,
-  isFailure,
-  type MessageOccurrence,
-  type Occurrence,
-  reviewOf,
-  sourceNoun,
-  wentWrong,
-} from '../record/occurrence.ts';
+import { type CallOccurrence, callsAmong, type CiEvidence } from '../record/occurrence.ts';
+import { ciEvidenceIn, type Citation, countSources, type Deed } from '../record/occurrence.ts';
+import { isFailure, type MessageOccurrence, type Occurrence } from '../record/occurrence.ts';
+import { reviewOf, sourceNoun, wentWrong } from '../record/occurrence.ts';
 import { AGENT_NAMES, type Session, type SessionEvent } from '../sessions/session.ts';
 import { isWork } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';

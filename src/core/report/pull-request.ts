@@ -8,12 +8,8 @@ import type { Harness } from '../harness/harness.ts';
 import type { HookEdit } from '../harness/hook-edit.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH, RULES_PATH } from '../harness/wiring.ts';
-import {
-  outcomeOfReplay,
-  type Proof,
-  type ReplayResult,
-  type Weakness,
-} from '../ledger/weakness.ts';
+import type { Proof, ReplayResult, Weakness } from '../ledger/weakness.ts';
+import { outcomeOfReplay } from '../ledger/weakness.ts';
 import type { Audience } from '../proposals/facts.ts';
 import type { Offer, Worded } from '../proposals/proposal.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
