@@ -14,10 +14,8 @@ import { missingReferences } from '../core/harness/dead-references.ts';
 import { layoutOf } from '../core/harness/folders.ts';
 import { type Harness, isPartOf } from '../core/harness/harness.ts';
 import { basisOf } from '../core/plan/dashboard.ts';
-import { isOrder } from '../core/plan/orders.ts';
-import { type CommentCommand, isMute } from '../core/proposals/comment-command.ts';
-import { proposalStateIn } from '../core/proposals/markers.ts';
-import { lastHeard } from '../core/proposals/memory.ts';
+import { type CommentCommand, isMute, isOrder } from '../core/proposals/comment-command.ts';
+import { lastHeard, proposalStateIn } from '../core/proposals/markers.ts';
 
 // What a round with no server has to do: which commands wait, and whether anything is new.
 

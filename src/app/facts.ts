@@ -8,7 +8,7 @@ import { modelFault, type Reader } from '../core/door.ts';
 import { harnessHash } from '../core/judge/grounds.ts';
 import type { Coverage, Judged, RepositoryFacts } from '../core/proposals/facts.ts';
 import { type Proposal, tracked } from '../core/proposals/proposal.ts';
-import { NO_WISHES, type Wishes } from '../core/proposals/wishes.ts';
+import { NO_WISHES, type Wishes } from '../core/proposals/decisions.ts';
 import { withoutNames } from '../core/report/dashboard.ts';
 import type { Seen } from './services.ts';
 

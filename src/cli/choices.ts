@@ -1,6 +1,6 @@
 import { loadCheckout, writeFiles } from '../adapters/local/checkout.ts';
 import { InputError } from '../core/base/input-error.ts';
-import { type Edit, editedFiles } from '../core/harness/files.ts';
+import { type Edit, editedFiles } from '../core/harness/edit.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
 import { HOW_TO_UNDO, isDismissed, withDismissal } from '../core/proposals/decisions.ts';

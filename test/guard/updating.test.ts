@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { editedFiles } from '../../src/core/harness/files.ts';
+import { editedFiles } from '../../src/core/harness/edit.ts';
 import { GUARD_PATH, RULES_PATH } from '../../src/core/harness/wiring.ts';
 import { upkeepNeeds } from '../../src/core/report/dashboard.ts';
 import { hookNotes } from '../../src/core/report/pull-request.ts';

@@ -1,7 +1,7 @@
 import { judge } from '../../src/core/judge/judge.ts';
 import { EMPTY_LEDGER } from '../../src/core/ledger/ledger.ts';
 import { recordOf } from '../../src/core/record/record.ts';
-import { editedFiles } from '../../src/core/harness/files.ts';
+import { editedFiles } from '../../src/core/harness/edit.ts';
 import { loadHarness } from '../../src/core/harness/load-harness.ts';
 import { messagesLike, NOTHING_FOUND, ruling } from './answers.ts';
 import { asks, claudeCode, read, says, writes } from './transcripts.ts';

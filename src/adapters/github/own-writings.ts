@@ -1,7 +1,7 @@
 import { uniq, uniqBy } from 'es-toolkit';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import { dashboardStateIn } from '../../core/proposals/markers.ts';
-import { type DashboardState, mergedState } from '../../core/proposals/memory.ts';
+import type { DashboardState } from '../../core/proposals/markers.ts';
+import { dashboardStateIn, mergedState } from '../../core/proposals/markers.ts';
 import { DASHBOARD_TITLE } from '../../core/report/dashboard.ts';
 import { DASHBOARD_LABEL } from './issues.ts';
 import { type Author, hasWriteAccess, type Remote, type Repository } from './remote.ts';

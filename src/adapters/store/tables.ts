@@ -23,7 +23,7 @@ import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
 import type { Judged } from '../../core/proposals/facts.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
-import type { Wishes } from '../../core/proposals/wishes.ts';
+import type { Wishes } from '../../core/proposals/decisions.ts';
 import type { CallOccurrence } from '../../core/record/occurrence.ts';
 import type { ReviewedPull } from '../../core/record/reviews.ts';
 import type { Summary } from '../../core/report/owner.ts';

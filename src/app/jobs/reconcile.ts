@@ -16,7 +16,7 @@ import { isMute } from '../../core/proposals/comment-command.ts';
 import type { Action, Commit, RepositoryFacts } from '../../core/proposals/facts.ts';
 import { descriptionOf } from '../../core/proposals/markers.ts';
 import type { Proposal } from '../../core/proposals/proposal.ts';
-import { NO_WISHES } from '../../core/proposals/wishes.ts';
+import { NO_WISHES } from '../../core/proposals/decisions.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import { summaryOf } from '../../core/report/owner.ts';
 import { coverageFor, factsOf, presentOf } from '../facts.ts';

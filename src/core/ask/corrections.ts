@@ -1,9 +1,10 @@
+import { maxBy } from 'es-toolkit';
 import { bullets, paragraphs, section } from '../base/layout.ts';
 import { groupBy } from '../base/lists.ts';
 import { plural } from '../base/text.ts';
 import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
-import { accountText, type Item, itemAsJson } from '../report/account.ts';
+import { accountText, isListed, type Item, itemAsJson } from '../report/account.ts';
 import { citationOf, citing, quotable, type Quotes, storyLines } from '../report/evidence.ts';
 import { code } from '../report/quoting.ts';
 import { basisOf, countIndependent, type History, type Reply } from './history.ts';
@@ -47,19 +48,14 @@ export async function corrections(unsurveyed: History): Promise<Reply> {
   return { text, data: { sessions: countIndependent(sessions), corrections: all } };
 }
 
-export function isListed({ group }: Item): boolean {
-  return group !== 'hidden' && group !== 'routine';
-}
-
 /** The same words, typed more than once in answer to an agent's work. The most widespread come first. */
 export function repeatedIn({ messages }: WorkRecord): Occurrence[][] {
   const answers = messages.filter(({ before, reply, review }) => before[0] ?? reply ?? review);
   // A fork may copy its parent's messages with new times, so one transcript speaks for each family.
   const withoutCopies = (same: Occurrence[]): Occurrence[] =>
-    [...groupBy(same, ({ session }) => session.rootId).values()].flatMap((family) =>
-      [...groupBy(family, ({ session }) => session.id).values()].reduce((a, b) =>
-        b.length > a.length ? b : a,
-      ),
+    [...groupBy(same, ({ session }) => session.rootId).values()].flatMap(
+      (family) =>
+        maxBy([...groupBy(family, (it) => it.session.id).values()], (it) => it.length) ?? [],
     );
   return [...groupBy(answers, ({ quote }) => quote.toLowerCase().replace(/[.!\s]+$/, '')).values()]
     .map(withoutCopies)

@@ -3,8 +3,8 @@ import { savedAsJson, type Saving, savingsIn, type Titled } from '../effect/savi
 import { exposureOf, sessionSources } from '../effect/sources.ts';
 import { standingsOf } from '../effect/standing.ts';
 import { trialsOf } from '../effect/trials.ts';
+import { type Harness, placeOf } from '../harness/harness.ts';
 import { writtenAt } from '../harness/line-age.ts';
-import { placeOf } from '../harness/places.ts';
 import { lineAgainst } from '../replay/replay.ts';
 import { accountOf, itemAsJson } from '../report/account.ts';
 import { coverageText, statusText } from '../report/dashboard.ts';
@@ -22,8 +22,7 @@ export async function status(history: History): Promise<Reply> {
     return { text: paragraphs(text, coverage && coverageText(coverage)), data };
   }
   const sessions = recentSessions(history);
-  const analysis = await analysisOf(history, sessions);
-  const { weaknesses, record } = analysis;
+  const { weaknesses, record } = await analysisOf(history, sessions);
   const audience = {
     sessionCount: record.sessionCount,
     ciFailures: record.ci.length,
@@ -32,16 +31,13 @@ export async function status(history: History): Promise<Reply> {
   } as const;
   const trials = await trialsOf(history.harness, sessions, weaknesses);
   const overview = { ...decidedIn(history, weaknesses), audience, trials };
-  const savings = await localSavings(analysis, history);
+  const savings = await localSavings({ weaknesses, record }, history.harness);
   const data = { weaknesses: accountOf(overview).map(itemAsJson), saved: savedAsJson(savings) };
   return { text: statusText(overview, savings), data };
 }
 
 /** A checkout knows no pull requests, so the commit of a line against a weakness stands for one. */
-async function localSavings(
-  { record, weaknesses }: Analysis,
-  { harness }: History,
-): Promise<Saving[]> {
+async function localSavings({ record, weaknesses }: Analysis, harness: Harness): Promise<Saving[]> {
   const changes: Titled[] = [];
   for (const weakness of weaknesses) {
     // A line whose advice fails is measured too, though it has stopped nothing.

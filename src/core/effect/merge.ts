@@ -1,12 +1,10 @@
 import { difference, sortBy } from 'es-toolkit';
 import { distance } from 'fastest-levenshtein';
-import { rulesSection } from '../harness/edit.ts';
-import type { Edit } from '../harness/files.ts';
-import { type Harness, isPartOf } from '../harness/harness.ts';
+import { type Edit, rulesSection } from '../harness/edit.ts';
+import { type Harness, isPartOf, type Place } from '../harness/harness.ts';
 import { rulesIn } from '../harness/hook-edit.ts';
-import { outline } from '../harness/outline.ts';
-import type { Place } from '../harness/places.ts';
-import { codeSpansIn, exists, referencesIn } from '../harness/references.ts';
+import { codeSpansIn, outline } from '../harness/outline.ts';
+import { exists, referencesIn } from '../harness/references.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 

@@ -2,8 +2,8 @@ import { compact, mapValues, pick, sumBy } from 'es-toolkit';
 import { estimateTokenCount } from 'tokenx';
 import type { Harness } from '../harness/harness.ts';
 import { sharesKey } from '../ledger/weakness.ts';
-import { type Period, sumOf, weeksOf } from './counts.ts';
-import { type Effect, effectOf, offPeak, type Outcome, rateOf } from './outcome.ts';
+import type { Effect, Outcome, Period } from './outcome.ts';
+import { effectOf, offPeak, rateOf, sumOf, weeksOf } from './outcome.ts';
 import { type SourceKind, sourceKindOf } from './sources.ts';
 import type { Measured, Standing } from './standing.ts';
 

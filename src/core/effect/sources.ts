@@ -1,7 +1,7 @@
 import { sortBy, uniq } from 'es-toolkit';
 import { groupBy } from '../base/lists.ts';
 import { type CiRun, countedRuns } from '../ci/run.ts';
-import type { Edit } from '../harness/files.ts';
+import type { Edit } from '../harness/edit.ts';
 import type { RepositorySettings } from '../harness/settings.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { callsAmong, ciEvidenceIn, reviewOf } from '../record/occurrence.ts';

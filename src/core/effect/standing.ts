@@ -11,9 +11,9 @@ import type { Deed, Occurrence } from '../record/occurrence.ts';
 import { callsAmong, countSources, reviewOf, wentWell, wentWrong } from '../record/occurrence.ts';
 import { callsOf, type Session, type SessionEvent } from '../sessions/session.ts';
 import { commandTestOf, holds, type Sign } from '../signs.ts';
-import { type Counts, joinedCounts, type Observation, summedUpTo } from './counts.ts';
 import { type Merge, type Remains, remainsOf } from './merge.ts';
-import { type Effect, effectOf, recurrencesIn } from './outcome.ts';
+import type { Counts, Effect, Observation } from './outcome.ts';
+import { effectOf, joinedCounts, recurrencesIn, summedUpTo } from './outcome.ts';
 import { type Exposure, type Source, type SourceKind, sourceKindOf } from './sources.ts';
 
 /** Such as `~/.claude/projects/shop/memory/MEMORY.md`. */

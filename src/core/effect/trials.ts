@@ -1,10 +1,9 @@
 import { uniq } from 'es-toolkit';
 import { DAY_MS } from '../base/time.ts';
 import { backtest, isTooOften, needlessAmong } from '../gate/backtest.ts';
-import type { Harness } from '../harness/harness.ts';
+import { type Harness, linesIn } from '../harness/harness.ts';
 import { listedIn, rulesIn } from '../harness/hook-edit.ts';
 import { committedAt } from '../harness/line-age.ts';
-import { linesIn } from '../harness/places.ts';
 import { matcherOf, type TestedRule } from '../harness/rules-file.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 import { lineBanning } from '../judge/certain/blame.ts';

@@ -1,12 +1,10 @@
 import { InputError, orInputError } from '../base/input-error.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
 import { isOverBudget, rulesSizes, sizeInWords } from './budget.ts';
-import { type Harness, realPath, textsAt } from './harness.ts';
+import { type Harness, linesIn, realPath, textsAt } from './harness.ts';
 import { filesLoadedBy } from './loading.ts';
 import { outline } from './outline.ts';
-import { linesIn } from './places.ts';
-import { failedExamples } from './rule-examples.ts';
-import { parseRules } from './rules-file.ts';
+import { failedExamples, parseRules } from './rules-file.ts';
 import { GUARD_PATH, HOOKED_AGENTS, RULES_PATH, runsGuard } from './wiring.ts';
 
 type Counts = Record<'rules' | 'observing' | 'examples', number>;

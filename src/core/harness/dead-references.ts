@@ -3,11 +3,9 @@ import { takeRightWhile, takeWhile, uniq } from 'es-toolkit';
 import ignore from 'ignore';
 import { hasWord, offsetsOfWord, oneLine } from '../base/text.ts';
 import { foldersNamedIn, isInside, layoutOf, packageOf, upFrom } from './folders.ts';
-import type { Harness } from './harness.ts';
+import { type Harness, linesIn, type Place } from './harness.ts';
 import { ITEM, mentionAt } from './mentions.ts';
-import { type Line, outline } from './outline.ts';
-import { linesIn, type Place } from './places.ts';
-import { codeSpansIn } from './references.ts';
+import { codeSpansIn, type Line, outline } from './outline.ts';
 import { mayDefine, scriptCallIn, taskFilesIn } from './scripts.ts';
 
 /** A script or a path that an instruction file names, and that the repository does not have. */

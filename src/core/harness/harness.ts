@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { difference } from 'es-toolkit';
 import { type Dismissal, DISMISSED_PATH } from './dismissed.ts';
-import { outline } from './outline.ts';
+import { type Line, outline } from './outline.ts';
 import { type ParsedSettings, SETTINGS_PATH } from './settings.ts';
 import { GUARD_PATH, HOOK_FILES } from './wiring.ts';
 
@@ -45,6 +45,8 @@ export type FileSource = {
 };
 
 export const MAX_INSTRUCTION_BYTES = 256 * 1024;
+
+const LONGEST_LINE = 2000;
 
 export const SETTINGS_PATHS = [SETTINGS_PATH, SETTINGS_PATH.replace('.yml', '.yaml')];
 export const GIT_HOOK_FILES = [
@@ -129,4 +131,26 @@ export function isInstructionFile(path: string): boolean {
 
 export function resolveFrom(path: string, target: string): string {
   return posix.isAbsolute(target) ? target : posix.join(posix.dirname(path), target);
+}
+
+/** A line of an instruction file. */
+export type Place = { path: string; line: Line };
+
+export function placeOf({ path, line }: Place): string {
+  return `${path}:${line.number}`;
+}
+
+/** The lines of some instruction files that an agent takes as instructions. */
+export function linesIn(
+  files: Map<string, string>,
+  kinds: Line['kind'][] = ['prose', 'code'],
+): Place[] {
+  return [...files]
+    .filter(([path]) => isProse(path))
+    .flatMap(([path, text]) =>
+      outline(text)
+        .filter(({ kind }) => kinds.includes(kind))
+        .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
+        .map((line) => ({ path, line })),
+    );
 }

@@ -1,8 +1,8 @@
 import { findNodeAtLocation } from 'jsonc-parser';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { lineEndAt } from './edit.ts';
 import type { Harness } from './harness.ts';
 import { appendToList, parseSettings, removeFromList } from './json-edit.ts';
+import { lineEndAt } from './outline.ts';
 import { parseRules, type RuleList, type TestedRule } from './rules-file.ts';
 import { GUARD_PATH, guardHooks, RULES_PATH, WIRING, withHooks } from './wiring.ts';
 

@@ -1,6 +1,6 @@
 import * as jsonc from 'jsonc-parser';
 import { InputError } from '../base/input-error.ts';
-import { lineEndAt } from './edit.ts';
+import { lineEndAt } from './outline.ts';
 
 /**
  * Adds an item to the list at `path`, creating what is missing. It only inserts text, so comments

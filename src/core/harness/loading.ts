@@ -4,8 +4,7 @@ import { parse } from 'jsonc-parser';
 import { commonest } from '../base/lists.ts';
 import type { Format, Session } from '../sessions/session.ts';
 import { upFrom } from './folders.ts';
-import { type Harness, importsOf, realPath, textsAt } from './harness.ts';
-import { linesIn } from './places.ts';
+import { type Harness, importsOf, linesIn, realPath, textsAt } from './harness.ts';
 import { agentsWithFiles, WIRING } from './wiring.ts';
 
 export const CODEX_CONFIG = '.codex/config.toml';

@@ -1,7 +1,6 @@
 import { shortHash } from '../base/text.ts';
-import { lineEndAt } from './edit.ts';
 import { generatedFrom, type Harness } from './harness.ts';
-import { type Line, outline } from './outline.ts';
+import { type Line, lineEndAt, outline } from './outline.ts';
 import { sectionsIn } from './sections.ts';
 
 /**

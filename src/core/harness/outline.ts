@@ -41,8 +41,24 @@ export function outline(text: string): Line[] {
   return outlines.memo(text);
 }
 
+/** How the line at an offset ends, or else the last line that has an end. A file may mix both kinds. */
+export function lineEndAt(text: string, offset: number): string {
+  const next = text.indexOf('\n', offset);
+  return text[(next === -1 ? text.lastIndexOf('\n') : next) - 1] === '\r' ? '\r\n' : '\n';
+}
+
+export function codeSpansIn(text: string): string[] {
+  return [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) => span);
+}
+
 function parse(text: string): Line[] {
-  const lines = splitLines(text);
+  const lines = [...text.matchAll(ROW)].map((row, index): Line => ({
+    number: index + 1,
+    text: row[0].replace(/\r$/, ''),
+    offset: row.index,
+    kind: 'prose',
+    isLocked: false,
+  }));
   // A lone carriage return would end a line for the parser but not for git.
   const source = lines.map((line) => line.text.replaceAll('\r', ' ')).join('\n');
   // The `---` that closes front matter would make a heading of it.
@@ -60,16 +76,6 @@ function parse(text: string): Line[] {
   markLocked(lines);
   markGenerated(lines);
   return lines;
-}
-
-function splitLines(text: string): Line[] {
-  return [...text.matchAll(ROW)].map((row, index) => ({
-    number: index + 1,
-    text: row[0].replace(/\r$/, ''),
-    offset: row.index,
-    kind: 'prose',
-    isLocked: false,
-  }));
 }
 
 /** A lock that is never closed lasts to the end of the file. */

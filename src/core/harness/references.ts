@@ -1,13 +1,10 @@
 import { uniq } from 'es-toolkit';
 import { type Harness, hasPath } from './harness.ts';
+import { codeSpansIn } from './outline.ts';
 import { isDefined } from './scripts.ts';
 
 // `scripts/seed.py`, `./dist/` or `go.mod`, but not "e.g."
 const PATH = /(?<![\w/.:-])(?:[\w.*-]+\/[\w.*/-]*[\w*/]|[\w.-]+\/|[\w-]{2,}\.[a-z]\w{1,4}\b)/g;
-
-export function codeSpansIn(text: string): string[] {
-  return [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) => span);
-}
 
 /** The commands and paths that a text names, whether or not they exist. */
 export function namesIn(text: string): string[] {

@@ -1,7 +1,7 @@
 import { isCheck, isFixer } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import { linesIn, type Place } from './places.ts';
-import { codeSpansIn } from './references.ts';
+import { linesIn, type Place } from './harness.ts';
+import { codeSpansIn } from './outline.ts';
 
 /** A check that the harness requires before a commit or a push. */
 export type Requirement = Place & { command: string; before: 'git commit' | 'git push' };

@@ -163,15 +163,6 @@ export function settingsJsonSchema(): object {
   return { title: SETTINGS_PATH, ...z.toJSONSchema(settingsSchema, { io: 'input' }) };
 }
 
-/** The name of every setting, such as `threshold` and `window.days`. */
-function settingNames(): string[] {
-  return Object.entries(settingsSchema.shape).flatMap(([name, schema]) =>
-    schema instanceof z.ZodPrefault
-      ? Object.keys(schema.unwrap().shape).map((key) => `${name}.${key}`)
-      : name,
-  );
-}
-
 /** YAML reads a key with no value, such as `labels:`, as null. It counts as not set. */
 function withoutNulls(value: unknown, levels = 2): unknown {
   if (levels === 0 || !isRecord(value)) return value;
@@ -190,6 +181,11 @@ function inWords(issue: z.core.$ZodIssue): string[] {
 
 /** `tokens` is close to `budget.tokens`. */
 function closestTo(typed: string): string | undefined {
+  const all = Object.entries(settingsSchema.shape).flatMap(([name, schema]) =>
+    schema instanceof z.ZodPrefault
+      ? Object.keys(schema.unwrap().shape).map((key) => `${name}.${key}`)
+      : name,
+  );
   const gap = (name: string): number => distance(name.toLowerCase(), typed.toLowerCase());
-  return minBy(settingNames(), (name) => Math.min(gap(name), ...name.split('.').map(gap)));
+  return minBy(all, (name) => Math.min(gap(name), ...name.split('.').map(gap)));
 }

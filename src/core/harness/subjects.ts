@@ -12,7 +12,7 @@ import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 import { layoutOf, upFrom } from './folders.ts';
 import type { Harness } from './harness.ts';
-import { codeSpansIn } from './references.ts';
+import { codeSpansIn } from './outline.ts';
 import { scriptCallIn } from './scripts.ts';
 
 // A subject is a file or folder of the repository, or a command with `$ ` before it.

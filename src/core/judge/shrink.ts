@@ -7,8 +7,7 @@ import { listed, numbered, oneLine, plural, shortHash, withCommas } from '../bas
 import { harnessWith, isDestination, isSoundMove, mayMove } from '../gate/gate.ts';
 import { faultInText } from '../gate/limits.ts';
 import { rulesSize } from '../harness/budget.ts';
-import { applyEdit, type Rewrite, rulesSection } from '../harness/edit.ts';
-import { editedFiles } from '../harness/files.ts';
+import { applyEdit, editedFiles, type Rewrite, rulesSection } from '../harness/edit.ts';
 import { layoutOf } from '../harness/folders.ts';
 import { type Harness, isProse } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';

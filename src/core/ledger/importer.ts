@@ -1,8 +1,8 @@
 import { uniq } from 'es-toolkit';
 import { groupBy, remembering } from '../base/lists.ts';
 import { hasWord, shortHash } from '../base/text.ts';
-import type { Edit } from '../harness/files.ts';
-import { codeSpansIn } from '../harness/references.ts';
+import type { Edit } from '../harness/edit.ts';
+import { codeSpansIn } from '../harness/outline.ts';
 import { keyOfCall, pathFrom, tellingLinesIn } from '../record/calls.ts';
 import { nameOfFailure } from '../record/ci.ts';
 import type { CallOccurrence, CiOccurrence, Deed, Occurrence } from '../record/occurrence.ts';

@@ -1,7 +1,7 @@
 import { maxBy, omit, uniq, uniqBy } from 'es-toolkit';
 import { remembering } from '../base/lists.ts';
 import { shortHash } from '../base/text.ts';
-import type { Edit } from '../harness/files.ts';
+import type { Edit } from '../harness/edit.ts';
 import type { SectionMove } from '../harness/move.ts';
 import type { MessageOccurrence, Occurrence } from '../record/occurrence.ts';
 import { countSources, countSourcesSince, inOrderOfTime } from '../record/occurrence.ts';

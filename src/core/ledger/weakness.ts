@@ -1,6 +1,5 @@
 import { shortHash } from '../base/text.ts';
-import type { Amendment } from '../harness/edit.ts';
-import { type Edit, wordingOf } from '../harness/files.ts';
+import { type Amendment, type Edit, wordingOf } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { SectionMove } from '../harness/move.ts';
 import { matcherOf, type RuleDraft, type TestedRule } from '../harness/rules-file.ts';
@@ -79,10 +78,7 @@ export type Change = {
 };
 
 /** A hook rule's backtest, and what comes with the rule. */
-export type Proof = {
-  sessions: number;
-  hits: number;
-  passed: number;
+export type Proof = Record<'sessions' | 'hits' | 'passed', number> & {
   /** How many of the hits. */
   needless?: number;
   replaces?: TestedRule;

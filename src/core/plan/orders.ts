@@ -3,12 +3,12 @@ import { InputError, orInputError } from '../base/input-error.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Keyed, sharesKey, type Weakness } from '../ledger/weakness.ts';
 import { type Model, ModelError } from '../model.ts';
-import { type CommentCommand, isMute, type OrderCommand } from '../proposals/comment-command.ts';
-import { HOW_TO_UNDO, isDismissed } from '../proposals/decisions.ts';
+import { isMute, type OrderCommand } from '../proposals/comment-command.ts';
+import type { Wishes } from '../proposals/decisions.ts';
+import { COMPRESSION, HOW_TO_UNDO, isDismissed, lineFor } from '../proposals/decisions.ts';
 import type { RepositoryFacts, Revision } from '../proposals/facts.ts';
 import { isUnfinished, type Offer, type Proposal } from '../proposals/proposal.ts';
 import { changeWithLine, hasLine, revised, withLine } from '../proposals/revise.ts';
-import { COMPRESSION, lineFor, type Wishes } from '../proposals/wishes.ts';
 import { code, sentence } from '../report/quoting.ts';
 import { offersIn } from './offers.ts';
 import { obstacleIn } from './plan.ts';
@@ -19,10 +19,6 @@ export type Order = { key: string; number: number; command: OrderCommand };
 const NOTHING = 'I have no change to propose.';
 
 type Known = Pick<Weakness, 'keys' | 'title' | 'identity'>;
-
-export function isOrder(command: CommentCommand): command is OrderCommand {
-  return ['propose', 'mute', 'done', 'revise', 'compress'].includes(command.name);
-}
 
 /** The key of the wish that a command changes. */
 export function subjectOf(command: OrderCommand): string | undefined {

@@ -4,7 +4,7 @@ import { shortHash } from '../base/text.ts';
 import { DAY_MS } from '../base/time.ts';
 import { toRepository } from '../door.ts';
 import { sourceKindOf } from '../effect/sources.ts';
-import { editedFiles, isLineEdit, wordingOf } from '../harness/files.ts';
+import { editedFiles, isLineEdit, wordingOf } from '../harness/edit.ts';
 import type { Weakness } from '../ledger/weakness.ts';
 import { isTooMild, occurrencesAbout, sharesKey, trialKey } from '../ledger/weakness.ts';
 import { isSilenced, muteOn } from '../proposals/decisions.ts';

@@ -42,6 +42,10 @@ export type CommentCommand =
   /** `fault` says what was wrong with the command that was typed. */
   | { name: 'help'; fault?: string };
 
+export function isOrder(command: CommentCommand): command is OrderCommand {
+  return ['propose', 'mute', 'done', 'revise', 'compress'].includes(command.name);
+}
+
 /** Whether it hides a weakness. That takes no evidence and no model. */
 export function isMute(command?: CommentCommand): command is Muting {
   return command?.name === 'mute' || command?.name === 'done';

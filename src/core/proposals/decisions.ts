@@ -9,7 +9,26 @@ import { occurrencesAbout, sharesKey, sinceDone } from '../ledger/weakness.ts';
 import { countSources, countSourcesSince } from '../record/occurrence.ts';
 import type { Decided } from './facts.ts';
 import type { Proposal } from './proposal.ts';
-import type { Wishes } from './wishes.ts';
+
+export const NO_WISHES: Wishes = { muted: [], wanted: [] };
+export const COMPRESSION = 'compress';
+
+/** What people have asked for in comments. Stored with the repository. */
+export type Wishes = {
+  muted: Mute[];
+  /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
+  wanted: string[];
+  /** People's own lines for some of the wanted weaknesses, oldest first. */
+  lines?: { id: string; line: string }[];
+};
+
+export function isWanted(id: string, wanted: string[]): boolean {
+  return wanted.some((prefix) => id.startsWith(prefix));
+}
+
+export function lineFor(id: string, { lines }: Wishes): string | undefined {
+  return lines?.findLast((it) => id.startsWith(it.id))?.line;
+}
 
 export const HOW_TO_UNDO = `To undo that, delete its entry in ${DISMISSED_PATH}.`;
 

@@ -5,10 +5,10 @@ import type { Rewrite } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Replay, Weakness } from '../ledger/weakness.ts';
 import type { Format } from '../sessions/session.ts';
-import type { DashboardState, Row } from './memory.ts';
+import type { Wishes } from './decisions.ts';
+import type { DashboardState, Row } from './markers.ts';
 import type { Milestone, Proposal, PullRequest, Worded } from './proposal.ts';
 import type { Task } from './task.ts';
-import type { Wishes } from './wishes.ts';
 
 export type Audience = {
   /** The independent sessions that were looked at. */

@@ -1,5 +1,5 @@
 import { numbered } from '../base/text.ts';
-import type { AgentDefinition } from '../harness/files.ts';
+import type { AgentDefinition } from '../harness/edit.ts';
 import type { Citation } from '../record/occurrence.ts';
 import type { Format } from '../sessions/session.ts';
 

@@ -4,7 +4,7 @@ import { clip, plural } from '../base/text.ts';
 import { type Keyed, sharesKey, type Weakness } from '../ledger/weakness.ts';
 import { hasReturned, isSilenced, muteOn } from '../proposals/decisions.ts';
 import type { Decided } from '../proposals/facts.ts';
-import type { Row } from '../proposals/memory.ts';
+import type { Row } from '../proposals/markers.ts';
 import { isDeclined, isUnfinished, type Proposal, removalKey } from '../proposals/proposal.ts';
 import { sourceNoun } from '../record/occurrence.ts';
 import { titleOf } from './pull-request.ts';
@@ -148,6 +148,10 @@ export const NO_CHANGE = {
   partial: "No change is certain, and the model's judgement is missing.",
   none: 'No change is certain.',
 };
+
+export function isListed({ group }: Pick<Item, 'group'>): boolean {
+  return group !== 'hidden' && group !== 'routine';
+}
 
 export function inGroup(account: Item[], ...groups: Group[]): Item[] {
   return account.filter(({ group }) => groups.includes(group));

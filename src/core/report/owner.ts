@@ -8,7 +8,7 @@ import { hashOf, type Weakness } from '../ledger/weakness.ts';
 import type { Coverage, Overview } from '../proposals/facts.ts';
 import { isFailure } from '../record/occurrence.ts';
 import { recurringIn } from '../record/recurring.ts';
-import { accountOf, firstFew, inGroup, type Item, itemAsJson } from './account.ts';
+import { accountOf, firstFew, inGroup, isListed, type Item, itemAsJson } from './account.ts';
 import { upkeepNeeds } from './dashboard.ts';
 import { code, prose, sentence } from './quoting.ts';
 
@@ -80,7 +80,7 @@ export function ownerStatus(owner: string, repositories: Repository[]): object {
 function sharedIn(repositories: Repository[]): Member[][] {
   const signed = repositories.flatMap((repository) =>
     (repository.summary?.weaknesses ?? [])
-      .filter(({ group }) => group !== 'hidden' && group !== 'routine')
+      .filter(isListed)
       .flatMap((item) => item.signKeys.map((key) => ({ ...repository, key, item }))),
   );
   const widestFirst = (a: Member[], b: Member[]): number => b.length - a.length;

@@ -3,8 +3,7 @@ import { bullets, paragraphs, section, sentences, table } from '../base/layout.t
 import { groupBy } from '../base/lists.ts';
 import { listed, plural, withCommas } from '../base/text.ts';
 import { weekOf } from '../base/time.ts';
-import { sumOf } from '../effect/counts.ts';
-import { type Effect, inWords } from '../effect/outcome.ts';
+import { type Effect, inWords, sumOf } from '../effect/outcome.ts';
 import { type Avoided, type Saving, totalOf } from '../effect/savings.ts';
 import type { SourceKind } from '../effect/sources.ts';
 import { LISTED } from './account.ts';

@@ -60,6 +60,8 @@ export function timeSpentIn(sessions: Session[]): TimeSpent | undefined {
   }
 
   const timed = timedCallsIn(roots).filter(({ call }) => call.tool !== 'write_stdin');
+  const labelOf = ({ command = '', tool }: Call): string =>
+    splitCommand(command).filter(isWork).map(nameOf)[0] ?? tool;
   const slowest = [...groupBy(timed, ({ call }) => labelOf(call))]
     .map(([name, calls]) => ({ name, calls: calls.length, ms: sumBy(calls, ({ ms }) => ms) }))
     .sort((a, b) => b.ms - a.ms);
@@ -103,11 +105,6 @@ export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 90_000) return `${Math.round(ms / 1000)} s`;
   return ms < 5_400_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
-}
-
-function labelOf({ command, tool }: Call): string {
-  const work = splitCommand(command ?? '').find(isWork);
-  return work ? nameOf(work) : tool;
 }
 
 export function timeSection(sessions: Session[], to: Reader): string {

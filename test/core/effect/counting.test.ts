@@ -1,13 +1,10 @@
 import { expect, test } from 'vitest';
 import { exposureOf, sessionSources } from '../../../src/core/effect/sources.ts';
 import { standingsOf } from '../../../src/core/effect/standing.ts';
-import { editedFiles } from '../../../src/core/harness/files.ts';
+import { editedFiles } from '../../../src/core/harness/edit.ts';
 import { removalsIn } from '../../../src/core/plan/offers.ts';
-import {
-  descriptionOf,
-  proposalStateIn,
-  withProposalState,
-} from '../../../src/core/proposals/markers.ts';
+import { descriptionOf } from '../../../src/core/proposals/markers.ts';
+import { proposalStateIn, withProposalState } from '../../../src/core/proposals/markers.ts';
 import { savingsIn } from '../../../src/core/effect/savings.ts';
 import { occurrencesOf } from '../../../src/core/signs.ts';
 import { groundsOf } from '../../support/analysis.ts';

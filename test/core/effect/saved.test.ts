@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { shortHash } from '../../../src/core/base/text.ts';
 import { importedProposal } from '../../../src/core/ledger/importer.ts';
-import { effectOf } from '../../../src/core/effect/outcome.ts';
-import { joinedCounts, sumOf, weeksOf } from '../../../src/core/effect/counts.ts';
+import { effectOf, joinedCounts, sumOf, weeksOf } from '../../../src/core/effect/outcome.ts';
 import { descriptionOf, proposalStateIn } from '../../../src/core/proposals/markers.ts';
 import { savingsIn } from '../../../src/core/effect/savings.ts';
 import { savedText } from '../../../src/core/report/saved.ts';

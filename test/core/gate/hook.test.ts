@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { failedExamples } from '../../../src/core/harness/rule-examples.ts';
+import { failedExamples } from '../../../src/core/harness/rules-file.ts';
 import { blaming, groundsOf, weaknessesIn } from '../../support/analysis.ts';
 import {
   asks,

@@ -3,7 +3,7 @@ import { stateAfter } from '../../../src/core/plan/dashboard.ts';
 import { DAY_MS } from '../../../src/core/base/time.ts';
 import { remainsOf } from '../../../src/core/effect/merge.ts';
 import { plan } from '../../../src/core/plan/plan.ts';
-import { NO_STATE } from '../../../src/core/proposals/memory.ts';
+import { NO_STATE } from '../../../src/core/proposals/markers.ts';
 import { wait } from '../../../src/core/ledger/weakness.ts';
 import { groundsOf, harnessOf, judged } from '../../support/analysis.ts';
 import { failsThenWorks, nextTime, sessions } from '../../support/transcripts.ts';

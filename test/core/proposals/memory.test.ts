@@ -1,13 +1,8 @@
 import { expect, test } from 'vitest';
-import {
-  dashboardStateIn,
-  descriptionOf,
-  ownTextIn,
-  proposalStateIn,
-  withMarker,
-  withProposalState,
-} from '../../../src/core/proposals/markers.ts';
-import { mergedState, NO_STATE } from '../../../src/core/proposals/memory.ts';
+import { dashboardStateIn, descriptionOf } from '../../../src/core/proposals/markers.ts';
+import { mergedState, NO_STATE, ownTextIn } from '../../../src/core/proposals/markers.ts';
+import { proposalStateIn, withMarker } from '../../../src/core/proposals/markers.ts';
+import { withProposalState } from '../../../src/core/proposals/markers.ts';
 
 const IDS = ['aaaa0001', 'bbbb0002', 'cccc0003'];
 const SEEDS = Array.from({ length: 60 }, (_, index) => index + 1);

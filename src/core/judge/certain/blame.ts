@@ -2,11 +2,9 @@ import { difference, uniq } from 'es-toolkit';
 import { groupBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord } from '../../base/text.ts';
 import type { Witnesses } from '../../gate/vouching.ts';
-import type { Amendment } from '../../harness/edit.ts';
-import type { Harness } from '../../harness/harness.ts';
+import { type Harness, linesIn, type Place, placeOf } from '../../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../../harness/line-age.ts';
 import { type Mention, mentionsOf } from '../../harness/mentions.ts';
-import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import type { Certain } from '../../ledger/ledger.ts';
 import { type Draft, wait } from '../../ledger/weakness.ts';
 import { countSources } from '../../record/occurrence.ts';
@@ -43,10 +41,6 @@ export function lineAsking(prefix: string, places: Place[], harness: Harness): P
 
 export function noFix(reason: string): Certain {
   return { instead: wait('no fix', reason) };
-}
-
-export function amendment({ path, line }: Place, after: string): Amendment {
-  return { kind: 'amend', path, line: line.number, before: line.text, after };
 }
 
 /** The first line that has every keyword as a whole word. */

@@ -3,11 +3,10 @@ import { uniq, uniqBy } from 'es-toolkit';
 import { groupBy } from '../../base/lists.ts';
 import { escapeRegExp, hasWord, listed } from '../../base/text.ts';
 import { missingReferences } from '../../harness/dead-references.ts';
-import { generatedFrom, type Harness, hasPath } from '../../harness/harness.ts';
-import { placeOf } from '../../harness/places.ts';
+import { amendment } from '../../harness/edit.ts';
+import { generatedFrom, type Harness, hasPath, placeOf } from '../../harness/harness.ts';
 import type { Fact } from '../../ledger/ledger.ts';
 import type { Grounds } from '../grounds.ts';
-import { amendment } from './blame.ts';
 
 // Each costs a look into the history, which in the App is a request to GitHub.
 const MOST_LOOKUPS = 20;

@@ -4,9 +4,10 @@ import { commonest, groupBy, type NonEmpty } from '../../base/lists.ts';
 import { hasWord } from '../../base/text.ts';
 import { erringAgents, filesAffecting, foldersIn, reaches } from '../../gate/placement.ts';
 import { fromRoot } from '../../gate/vouching.ts';
+import { amendment } from '../../harness/edit.ts';
 import { upFrom } from '../../harness/folders.ts';
+import { linesIn, type Place, placeOf } from '../../harness/harness.ts';
 import { isAboutAnotherPackage } from '../../harness/mentions.ts';
-import { linesIn, type Place, placeOf } from '../../harness/places.ts';
 import type { Certain, Fact } from '../../ledger/ledger.ts';
 import { folderOf } from '../../record/calls.ts';
 import type { CallOccurrence } from '../../record/occurrence.ts';
@@ -17,7 +18,7 @@ import { isProbe, isSifting, isWork } from '../../shell/roles.ts';
 import { type Segment, splitCommand } from '../../shell/segments.ts';
 import { holds, occurrencesOf, type Sign, workedAnyway } from '../../signs.ts';
 import { type Grounds, ifStopped, type Mistake } from '../grounds.ts';
-import { amendment, blame, enforcing, lineAsking } from './blame.ts';
+import { blame, enforcing, lineAsking } from './blame.ts';
 import { lineBanning, linePreferring, lineWith, noFix } from './blame.ts';
 
 /** Programs that do one another's job. */
