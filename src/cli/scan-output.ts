@@ -5,7 +5,7 @@ import { clip, listed, plural } from '../core/base/text.ts';
 import type { Harness } from '../core/harness/harness.ts';
 import { RULES_PATH } from '../core/harness/wiring.ts';
 import type { Weakness } from '../core/ledger/weakness.ts';
-import type { Audience } from '../core/proposals/facts.ts';
+import type { Audience } from '../core/proposals/proposal.ts';
 import * as items from '../core/report/account.ts';
 import type { Item } from '../core/report/account.ts';
 import { describePullRequest } from '../core/report/pull-request.ts';

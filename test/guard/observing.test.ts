@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { trialsOf } from '../../src/core/effect/trials.ts';
 import { checkHarness } from '../../src/core/harness/check.ts';
 import { editedFiles } from '../../src/core/harness/edit.ts';
-import { rulesIn } from '../../src/core/harness/hook-edit.ts';
+import { rulesIn } from '../../src/core/harness/rules-file.ts';
 import { GUARD_PATH, RULES_PATH } from '../../src/core/harness/wiring.ts';
 import { checkHarness as checkOfRelease } from '../fixtures/release-0.1/check.mjs';
 import { harnessOf, weaknessesIn } from '../support/analysis.ts';

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { BRANCH_PREFIX } from '../../core/base/branch-prefix.ts';
-import type { Commit } from '../../core/proposals/facts.ts';
-import type { Proposal } from '../../core/proposals/proposal.ts';
+import type { Commit, Proposal } from '../../core/proposals/proposal.ts';
 import { unless, whyRefused } from './errors.ts';
 import type { Remote } from './remote.ts';
 import { headOf, type Snapshot } from './snapshot.ts';

@@ -3,8 +3,8 @@ import { lstat, mkdir, readdir, readFile, readlink, rm, stat, writeFile } from '
 import { dirname, join, relative } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { InputError } from '../../core/base/input-error.ts';
-import { DISMISSED_PATH } from '../../core/harness/dismissed.ts';
-import { type Harness, isPartOf, type Move, type Version } from '../../core/harness/harness.ts';
+import type { Harness, Move, Version } from '../../core/harness/harness.ts';
+import { DISMISSED_PATH, isPartOf } from '../../core/harness/harness.ts';
 import { loadHarness } from '../../core/harness/load-harness.ts';
 import { LOADED_NAMES, PERSONAL_FILE } from '../../core/harness/loading.ts';
 import { HOOK_FILES } from '../../core/harness/wiring.ts';

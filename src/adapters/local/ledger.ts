@@ -1,6 +1,5 @@
 import { noop } from 'es-toolkit';
-import type { History } from '../../core/ask/history.ts';
-import { withoutVerdicts } from '../../core/ask/review.ts';
+import { type History, withoutVerdicts } from '../../core/ask/history.ts';
 import { shortHash } from '../../core/base/text.ts';
 import { EMPTY_LEDGER, type Ledger } from '../../core/ledger/ledger.ts';
 import { keyOfRepository, ledgers } from './state.ts';

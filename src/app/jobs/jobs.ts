@@ -2,7 +2,7 @@ import { rateLimitEnd } from '../../adapters/github/errors.ts';
 import type { Handler } from '../../adapters/queue.ts';
 import type { JobName } from '../../adapters/store/owed.ts';
 import { clearFailure, findJob, jobKey, recordFailure } from '../../adapters/store/owed.ts';
-import type { Action } from '../../core/proposals/facts.ts';
+import type { Action } from '../../core/proposals/proposal.ts';
 import { type Scope, scopeOf, type Services } from '../services.ts';
 import { backfill } from './backfill.ts';
 import { readCheckpoints } from './checkpoints.ts';

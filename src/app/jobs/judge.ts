@@ -15,8 +15,8 @@ import { type Model, ModelError, type ModelFault, orModelError } from '../../cor
 import { fileToCompress } from '../../core/plan/offers.ts';
 import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';
-import { decisionsIn, isWanted, NO_WISHES } from '../../core/proposals/decisions.ts';
-import type { Judged } from '../../core/proposals/facts.ts';
+import { decisionsIn, isWanted } from '../../core/proposals/decisions.ts';
+import { type Judged, NO_WISHES } from '../../core/proposals/proposal.ts';
 import { inBrief } from '../../core/record/occurrence.ts';
 import { recordOf, type WorkRecord } from '../../core/record/record.ts';
 import { replayOfChange } from '../../core/replay/replay.ts';

@@ -13,10 +13,9 @@ import { planDashboard, stateAfter, withCarried } from '../../core/plan/dashboar
 import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orders.ts';
 import { plan } from '../../core/plan/plan.ts';
 import { isMute } from '../../core/proposals/comment-command.ts';
-import type { Action, Commit, RepositoryFacts } from '../../core/proposals/facts.ts';
 import { descriptionOf } from '../../core/proposals/markers.ts';
-import type { Proposal } from '../../core/proposals/proposal.ts';
-import { NO_WISHES } from '../../core/proposals/decisions.ts';
+import type { Action, Commit, Proposal, RepositoryFacts } from '../../core/proposals/proposal.ts';
+import { NO_WISHES } from '../../core/proposals/proposal.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import { summaryOf } from '../../core/report/owner.ts';
 import { coverageFor, factsOf, presentOf } from '../facts.ts';

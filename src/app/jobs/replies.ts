@@ -6,7 +6,7 @@ import { readUpload } from '../../adapters/upload-reader.ts';
 import * as ask from '../../core/ask/history.ts';
 import { QUERIES } from '../../core/ask/queries.ts';
 import { retrospective } from '../../core/ask/retrospective.ts';
-import { analysisOf, judgeOneSession } from '../../core/ask/review.ts';
+import { analysisOf, judgeOneSession } from '../../core/ask/history.ts';
 import { sentences } from '../../core/base/layout.ts';
 import { modelFault, toModel } from '../../core/door.ts';
 import { remainsOf } from '../../core/effect/merge.ts';

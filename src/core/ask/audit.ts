@@ -6,12 +6,11 @@ import { clip, listed, oneLine, plural } from '../base/text.ts';
 import { conductUnder } from '../effect/standing.ts';
 import { checkHarness } from '../harness/check.ts';
 import { missingReferences } from '../harness/dead-references.ts';
-import { foldersNamedIn } from '../harness/folders.ts';
-import { type Harness, linesIn, type Place, placeOf, realPath } from '../harness/harness.ts';
-import { rulesIn } from '../harness/hook-edit.ts';
+import type { Harness, Place } from '../harness/harness.ts';
+import { foldersNamedIn, linesIn, placeOf, realPath } from '../harness/harness.ts';
 import { agentsIn, codexBytes, filesLoadedBy, textsLoadedBy } from '../harness/loading.ts';
 import { mentionsOf } from '../harness/mentions.ts';
-import { fires } from '../harness/rules-file.ts';
+import { fires, rulesIn } from '../harness/rules-file.ts';
 import { scriptCallIn } from '../harness/scripts.ts';
 import { costsOf, firstLineBeyondCodex, loadedSections, sectionsIn } from '../harness/sections.ts';
 import { runsGuard, WIRING } from '../harness/wiring.ts';
@@ -21,9 +20,8 @@ import { citationAt, cite } from '../report/evidence.ts';
 import { code, prose } from '../report/quoting.ts';
 import { AGENT_NAMES, type Format, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
-import { basisOf, countIndependent, type History, type Reply } from './history.ts';
+import { basisOf, countIndependent, type History, type Reply, reviewOf } from './history.ts';
 import { storyOf } from './retrospective.ts';
-import { reviewOf } from './review.ts';
 import { byModel, distinctSteps } from './tools.ts';
 
 const UNFOLDED = 5;
@@ -165,7 +163,7 @@ const OPENING = /^[\s*\d.+-]*(?:after editing, |always |(?:you )?must )?/i;
 const CONDITION = /\b(?:if|when|unless|only|except|on|in|inside)\b/i;
 
 /** Scripts and paths that the repository lacks. Each is one item, with the first place that names it. */
-export function staleRules(harness: Harness): string[] {
+function staleRules(harness: Harness): string[] {
   const dead = missingReferences(harness).filter((it) => it.isCertain);
   const same = groupBy(dead, (it) => `${it.place.path} ${it.written} ${it.candidates[0]}`);
   return [...same.values()].map(([{ place, kind, written, candidates }, ...others]) => {
@@ -182,7 +180,7 @@ export function staleRules(harness: Harness): string[] {
 }
 
 /** Lines that one agent reads twice. Consecutive repeated lines are reported as one item. */
-export function duplicatedRules(agents: Format[], harness: Harness): string[] {
+function duplicatedRules(agents: Format[], harness: Harness): string[] {
   const gistOf = ({ line }: Place): string =>
     oneLine(line.text.toLowerCase()).replace(/^[-*\d. ]+/, '');
   const isLong = ({ line: { text } }: Place): boolean =>
@@ -203,7 +201,7 @@ export function duplicatedRules(agents: Format[], harness: Harness): string[] {
   });
 }
 
-export function unloadedRules(sessions: Session[], harness: Harness): string[] {
+function unloadedRules(sessions: Session[], harness: Harness): string[] {
   const agents = agentsIn(sessions, harness);
   const tail = agents.some((it) => it === 'codex' || it === 'text') ? beyondCodex(harness) : [];
   if (agents.includes('text')) return tail;
@@ -231,7 +229,7 @@ function beyondCodex(harness: Harness): string[] {
 }
 
 /** What one line forbids and another asks for, and what a line asks for and a hook rule blocks. */
-export function contradictoryRules(agents: Format[], harness: Harness): string[] {
+function contradictoryRules(agents: Format[], harness: Harness): string[] {
   const claims = linesIn(harness.files).flatMap((place) => claimsIn(place, harness));
   const loaded = agents.map((it) => filesLoadedBy(it, harness));
   // A nested file may overrule the root's, but not itself.

@@ -7,8 +7,7 @@ import type { WorkRecord } from '../record/record.ts';
 import { accountText, isListed, type Item, itemAsJson } from '../report/account.ts';
 import { citationOf, citing, quotable, type Quotes, storyLines } from '../report/evidence.ts';
 import { code } from '../report/quoting.ts';
-import { basisOf, countIndependent, type History, type Reply } from './history.ts';
-import { reviewOf } from './review.ts';
+import { basisOf, countIndependent, type History, type Reply, reviewOf } from './history.ts';
 
 const LISTED = 8;
 

@@ -8,8 +8,8 @@ import { writtenAt } from '../harness/line-age.ts';
 import { lineAgainst } from '../replay/replay.ts';
 import { accountOf, itemAsJson } from '../report/account.ts';
 import { coverageText, statusText } from '../report/dashboard.ts';
-import { type History, recentSessions, type Reply } from './history.ts';
-import { type Analysis, analysisOf, decidedIn } from './review.ts';
+import type { Analysis, History, Reply } from './history.ts';
+import { analysisOf, decidedIn, recentSessions } from './history.ts';
 
 const NOT_YET = 'I have not looked at this repository yet.';
 
@@ -23,12 +23,9 @@ export async function status(history: History): Promise<Reply> {
   }
   const sessions = recentSessions(history);
   const { weaknesses, record } = await analysisOf(history, sessions);
-  const audience = {
-    sessionCount: record.sessionCount,
-    ciFailures: record.ci.length,
-    to: 'terminal',
-    modelUse: history.ledger.surveyed && !history.ledger.failure ? 'full' : 'none',
-  } as const;
+  const { sessionCount, ci } = record;
+  const modelUse = history.ledger.surveyed && !history.ledger.failure ? 'full' : 'none';
+  const audience = { sessionCount, ciFailures: ci.length, to: 'terminal', modelUse } as const;
   const trials = await trialsOf(history.harness, sessions, weaknesses);
   const overview = { ...decidedIn(history, weaknesses), audience, trials };
   const savings = await localSavings({ weaknesses, record }, history.harness);

@@ -1,11 +1,10 @@
 import { difference, sortBy } from 'es-toolkit';
 import { distance } from 'fastest-levenshtein';
-import { type Edit, rulesSection } from '../harness/edit.ts';
+import type { Edit } from '../harness/edit.ts';
 import { type Harness, isPartOf, type Place } from '../harness/harness.ts';
-import { rulesIn } from '../harness/hook-edit.ts';
-import { codeSpansIn, outline } from '../harness/outline.ts';
+import { codeSpansIn, outline, rulesSection } from '../harness/outline.ts';
 import { exists, referencesIn } from '../harness/references.ts';
-import type { TestedRule } from '../harness/rules-file.ts';
+import { rulesIn, type TestedRule } from '../harness/rules-file.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 
 /** A merged pull request as GitHub has it, with whatever people changed in it. */

@@ -2,19 +2,17 @@ import { posix } from 'node:path';
 import ignore from 'ignore';
 import { estimateTokenCount } from 'tokenx';
 import { isOverBudget, rulesSize } from '../harness/budget.ts';
-import type { Edit, LineEdit } from '../harness/edit.ts';
-import { applyEdit, diffOfFiles, editedFiles, rulesSection } from '../harness/edit.ts';
+import { applyEdit, diffOfFiles, type Edit, editedFiles, type LineEdit } from '../harness/edit.ts';
 import { type Harness, hasPath, importsOf, isProse, realPath } from '../harness/harness.ts';
 import { filesLoadedBy } from '../harness/loading.ts';
 import type { Chapter, SectionMove } from '../harness/move.ts';
 import { chaptersIn, chaptersOf, isFixed, wayBackFrom } from '../harness/move.ts';
-import { codeSpansIn, outline } from '../harness/outline.ts';
+import { codeSpansIn, outline, rulesSection } from '../harness/outline.ts';
 import { type Change, type Draft, tell } from '../ledger/weakness.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { provenHook } from './hook.ts';
-import { faultInText, Refusal, refuseFor } from './limits.ts';
 import { erringAgents, placed, reaches } from './placement.ts';
-import { faultInAdvice, type Witnesses } from './vouching.ts';
+import { faultInAdvice, faultInText, Refusal, refuseFor, type Witnesses } from './vouching.ts';
 
 const MOST_LINES = 30;
 

@@ -4,19 +4,18 @@ import { blocks } from '../../guard/rules.ts';
 import { clip, oneLine, plural, shortHash } from '../base/text.ts';
 import { diffOfFiles } from '../harness/edit.ts';
 import { type Harness, linesIn, placeOf } from '../harness/harness.ts';
-import { type HookEdit, hookFiles, rulesIn } from '../harness/hook-edit.ts';
 import { mentionsOf } from '../harness/mentions.ts';
 import { codeSpansIn } from '../harness/outline.ts';
-import type { Example, RuleDraft, TestedRule } from '../harness/rules-file.ts';
-import { fires, matcherOf, parseRule } from '../harness/rules-file.ts';
+import type { Example, HookEdit, RuleDraft, TestedRule } from '../harness/rules-file.ts';
+import { fires, hookFiles, matcherOf, parseRule, rulesIn } from '../harness/rules-file.ts';
 import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH, runsGuard } from '../harness/wiring.ts';
 import { type Change, type Draft, wait } from '../ledger/weakness.ts';
 import { ciEvidenceIn } from '../record/occurrence.ts';
 import { AGENT_NAMES, type Call } from '../sessions/session.ts';
 import { backtest, editedIn, type Hit, isTooOften, needlessAmong, uncaught } from './backtest.ts';
-import { faultInText, Refusal, refuseFor, tabooIn } from './limits.ts';
 import { agentsBehind } from './placement.ts';
-import { isCommonKnowledge, mayRun, type Witnesses } from './vouching.ts';
+import type { Witnesses } from './vouching.ts';
+import { faultInText, isCommonKnowledge, mayRun, Refusal, refuseFor, tabooIn } from './vouching.ts';
 
 const EXAMPLES = 3;
 // An example is committed for good, perhaps in public, so it must be short, and hold nobody's prose or folders.

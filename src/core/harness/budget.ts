@@ -1,7 +1,6 @@
 import { estimateTokenCount } from 'tokenx';
-import { rulesSection } from './edit.ts';
 import type { Harness } from './harness.ts';
-import { outline } from './outline.ts';
+import { outline, rulesSection } from './outline.ts';
 import type { RepositorySettings } from './settings.ts';
 
 export type Size = { tokens: number; lines: number };

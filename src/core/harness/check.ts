@@ -26,10 +26,8 @@ export function checkHarness(harness: Harness, base: Map<string, string>): Check
     ...changedLocks(harness, base),
     ...(lists instanceof InputError ? [lists.message] : faults).map((it) => `${RULES_PATH}: ${it}`),
   ];
-  if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0))
-    problems.push(
-      `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`,
-    );
+  const idle = `No agent runs ${GUARD_PATH}, so the rules do nothing. Run \`harnessmith init\`.`;
+  if (rules.length > 0 && !(tree.has(GUARD_PATH) && agents.length > 0)) problems.push(idle);
   const examples = all.flatMap((rule) => Object.values(rule.examples ?? {}).flat()).length;
   return { rules: rules.length, observing: observing.length, examples, agents, problems };
 }
@@ -48,10 +46,11 @@ function changedLocks(harness: Harness, base: Map<string, string>): string[] {
     const texts = home ? [harness.files.get(home) ?? ''] : [...harness.files.values()];
     const blocks = lockedBlocksIn(text);
     const now = blocks.length > 0 ? texts.flatMap(lockedBlocksIn).map((it) => it.text) : [];
-    const lost = blocks.filter((block) => !now.includes(block.text)).map(({ line }) => line);
-    return lost.map(
-      (it) => `${path}: The LOCKED block that began at line ${it} is changed or gone.`,
-    );
+    return blocks
+      .filter((block) => !now.includes(block.text))
+      .map(
+        ({ line }) => `${path}: The LOCKED block that began at line ${line} is changed or gone.`,
+      );
   });
 }
 

@@ -3,8 +3,6 @@ import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { parseSettings } from './json-edit.ts';
 
-export const DISMISSED_PATH = '.harnessmith/dismissed.json';
-
 const hash = (pattern: RegExp): z.ZodString => z.string().regex(pattern, 'must be a hash');
 const maybeText = z.string().nullish();
 const signSchema = z.object({

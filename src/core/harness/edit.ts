@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { dropWhile, minBy, takeWhile } from 'es-toolkit';
+import { minBy } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { upFrom } from './folders.ts';
-import type { Harness, Place } from './harness.ts';
-import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './hook-edit.ts';
+import { type Harness, type Place, upFrom } from './harness.ts';
 import { movedFiles, type SectionMove } from './move.ts';
-import { type Line, lineEndAt, outline } from './outline.ts';
+import type { Line } from './outline.ts';
+import { lineEndAt, outline, RULES_HEADING, rulesSection, startsSection } from './outline.ts';
+import { type HookEdit, hookFiles, type RuleRemoval, withoutRule } from './rules-file.ts';
 
 /** A new file that defines a subagent. */
 export type AgentDefinition = { kind: 'agent'; path: string; text: string };
@@ -81,13 +81,8 @@ function newTexts(edit: Edit, harness: Harness): Map<string, string> {
 }
 
 /** A line that is reworded, or deleted if `after` is empty. */
-export type Amendment = {
-  kind: 'amend';
-  path: string;
-  line: number;
-  before: string;
-  after: string;
-};
+export type Amendment = { kind: 'amend'; path: string; line: number } & Wording;
+type Wording = { before: string; after: string };
 export type Addition = {
   kind: 'add';
   path: string;
@@ -109,8 +104,6 @@ export type Rewrite = {
 
 type Insertion = { after: Line; inserted: string[] };
 
-const RULES_HEADING = '## Project-local rules';
-
 export function partsOf({ others = [], ...first }: LineEdit): (Amendment | Addition)[] {
   return [first, ...others];
 }
@@ -123,14 +116,6 @@ export function amendment({ path, line }: Place, after: string): Amendment {
 export function applyEdit(edit: Amendment | Addition | Rewrite, text = ''): string | undefined {
   if ('lines' in edit) return rewrite(edit, text);
   return edit.kind === 'amend' ? amend(edit, text) : add(edit, text);
-}
-
-/** The lines of the `Project-local rules` section, from its heading on. */
-export function rulesSection(lines: Line[]): Line[] {
-  const isTitle = ({ kind, text }: Line): boolean =>
-    kind === 'heading' && text.trim().toLowerCase() === RULES_HEADING.toLowerCase();
-  const [title, ...below] = dropWhile(lines, (it) => !isTitle(it));
-  return title ? [title, ...takeWhile(below, (it) => !startsSection(it))] : [];
 }
 
 function amend(edit: Amendment, text: string): string | undefined {
@@ -193,10 +178,6 @@ function placesFor(bullet: string, lines: Line[]): Insertion[] {
   if (section[0]) return [...inList.reverse(), padded(section[0], [bullet])];
   const ends = lines.filter(({ number }) => !lines[number] || startsSection(lines[number]));
   return ends.reverse().map((after) => padded(after, [RULES_HEADING, '', bullet]));
-}
-
-function startsSection({ kind, text }: Line): boolean {
-  return kind === 'heading' && /^##?\s/.test(text);
 }
 
 function endOf({ offset, text }: Line): number {

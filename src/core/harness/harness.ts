@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import { difference } from 'es-toolkit';
-import { type Dismissal, DISMISSED_PATH } from './dismissed.ts';
+import { difference, uniq } from 'es-toolkit';
+import { groupBy, remembering } from '../base/lists.ts';
+import type { Dismissal } from './dismissed.ts';
 import { type Line, outline } from './outline.ts';
 import { type ParsedSettings, SETTINGS_PATH } from './settings.ts';
 import { GUARD_PATH, HOOK_FILES } from './wiring.ts';
@@ -19,6 +20,8 @@ export type Harness = {
 } & ParsedSettings &
   Pick<FileSource, 'versionsOf' | 'movesOf' | 'guard' | 'isTreePartial'>;
 
+/** Some files' texts, by path. */
+export type Texts = Map<string, string>;
 export type Move = { from: string; to: string };
 
 export type Version = { at: string; read: () => Promise<string | undefined> };
@@ -47,6 +50,8 @@ export type FileSource = {
 export const MAX_INSTRUCTION_BYTES = 256 * 1024;
 
 const LONGEST_LINE = 2000;
+
+export const DISMISSED_PATH = '.harnessmith/dismissed.json';
 
 export const SETTINGS_PATHS = [SETTINGS_PATH, SETTINGS_PATH.replace('.yml', '.yaml')];
 export const GIT_HOOK_FILES = [
@@ -85,7 +90,7 @@ export function realPath({ files, links }: Harness, path: string): string | unde
   return undefined;
 }
 
-export function textsAt(paths: string[], { files }: Harness): Map<string, string> {
+export function textsAt(paths: string[], { files }: Harness): Texts {
   return new Map(paths.map((path) => [path, files.get(path) ?? '']));
 }
 
@@ -141,10 +146,7 @@ export function placeOf({ path, line }: Place): string {
 }
 
 /** The lines of some instruction files that an agent takes as instructions. */
-export function linesIn(
-  files: Map<string, string>,
-  kinds: Line['kind'][] = ['prose', 'code'],
-): Place[] {
+export function linesIn(files: Texts, kinds: Line['kind'][] = ['prose', 'code']): Place[] {
   return [...files]
     .filter(([path]) => isProse(path))
     .flatMap(([path, text]) =>
@@ -153,4 +155,51 @@ export function linesIn(
         .filter(({ text }) => text.trim() && text.length <= LONGEST_LINE)
         .map((line) => ({ path, line })),
     );
+}
+
+/** A folder with one of these files is a package of its own, with its own commands. */
+const MANIFEST =
+  /\/(?:package\.json|Cargo\.toml|go\.mod|pyproject\.toml|pom\.xml|Gemfile|composer\.json|mix\.exs|pubspec\.yaml|Makefile|[Jj]ustfile|build\.gradle\S*|[^/]+\.(?:csproj|lock))$/;
+
+/** `byName` has files and folders by their last name. */
+type Layout = { folders: Set<string>; packages: Set<string>; byName: Map<string, string[]> };
+
+export const layoutOf = remembering((tree: Set<string>): Layout => {
+  const parents = uniq([...tree].map((it) => posix.dirname(it)));
+  const folders = new Set(parents.flatMap(upFrom));
+  const manifests = [...tree].filter((it) => MANIFEST.test(it));
+  return {
+    folders,
+    packages: new Set(['.', ...manifests.map((it) => posix.dirname(it))]),
+    byName: groupBy([...tree, ...folders], (it) => posix.basename(it)),
+  };
+});
+
+/** `a/b`, `a` and `.` */
+export function upFrom(folder: string): string[] {
+  const parent = posix.dirname(folder);
+  return parent === folder ? [folder] : [folder, ...upFrom(parent)];
+}
+
+export function packageOf(folder: string, { tree }: Harness): string {
+  return upFrom(folder).find((it) => layoutOf(tree).packages.has(it)) ?? '.';
+}
+
+export function isInside(path: string, folder: string): boolean {
+  return folder === '.' || `${path}/`.startsWith(`${folder}/`);
+}
+
+/** The folders that a text in `home` names: "in `web`", "cd web", "apps/web/". Last named first. */
+export function foldersNamedIn(text: string, home: string, { tree }: Harness): string[] {
+  const { folders, packages, byName } = layoutOf(tree);
+  const words = text.matchAll(/(`|\bcd |\b(?:in|from|under|inside) (?:the )?)?([\w.@/-]*[\w/])/gi);
+  return [...words].reverse().flatMap(([, marker, word = '']) => {
+    if (marker && /^root$/.test(word)) return '.';
+    if (!(marker || word.includes('/')) || word.startsWith('/')) return [];
+    const name = word.replace(/\/$/, '');
+    const found = upFrom(home)
+      .map((base) => posix.join(base, name))
+      .find((it) => folders.has(it));
+    return found ?? (byName.get(name) ?? []).filter((it) => packages.has(it));
+  });
 }

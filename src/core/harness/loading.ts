@@ -3,8 +3,7 @@ import { isString, maxBy, uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
 import { commonest } from '../base/lists.ts';
 import type { Format, Session } from '../sessions/session.ts';
-import { upFrom } from './folders.ts';
-import { type Harness, importsOf, linesIn, realPath, textsAt } from './harness.ts';
+import { type Harness, importsOf, linesIn, realPath, textsAt, upFrom } from './harness.ts';
 import { agentsWithFiles, WIRING } from './wiring.ts';
 
 export const CODEX_CONFIG = '.codex/config.toml';

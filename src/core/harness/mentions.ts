@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { escapeRegExp, offsetsOfWord } from '../base/text.ts';
-import { isInside, layoutOf } from './folders.ts';
-import type { Harness, Place } from './harness.ts';
+import { type Harness, isInside, layoutOf, type Place } from './harness.ts';
 import { type Line, outline } from './outline.ts';
 
 // What a line means depends on what surrounds it: its paragraph, heading, list, table or fence.

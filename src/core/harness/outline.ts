@@ -1,3 +1,4 @@
+import { dropWhile, takeWhile } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
 import { blocksIn } from '../base/markdown.ts';
 import { oneLine } from '../base/text.ts';
@@ -17,6 +18,8 @@ export type Line = {
   /** The name of the tool-written block that it is in. */
   generatedBlock?: string;
 };
+
+export const RULES_HEADING = '## Project-local rules';
 
 // A line, after any byte-order mark. The end of the last line starts no other.
 const ROW = /(?<=^\uFEFF|^(?!\uFEFF)|\n)(?!$)[^\n]*/g;
@@ -49,6 +52,18 @@ export function lineEndAt(text: string, offset: number): string {
 
 export function codeSpansIn(text: string): string[] {
   return [...text.matchAll(/`([^`]+)`/g)].map(([, span = '']) => span);
+}
+
+/** The lines of the `Project-local rules` section, from its heading on. */
+export function rulesSection(lines: Line[]): Line[] {
+  const isTitle = ({ kind, text }: Line): boolean =>
+    kind === 'heading' && text.trim().toLowerCase() === RULES_HEADING.toLowerCase();
+  const [title, ...below] = dropWhile(lines, (it) => !isTitle(it));
+  return title ? [title, ...takeWhile(below, (it) => !startsSection(it))] : [];
+}
+
+export function startsSection({ kind, text }: Line): boolean {
+  return kind === 'heading' && /^##?\s/.test(text);
 }
 
 function parse(text: string): Line[] {

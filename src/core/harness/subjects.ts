@@ -10,8 +10,7 @@ import { stepsOf } from '../sessions/steps.ts';
 import type { Invocation } from '../shell/launchers.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import { layoutOf, upFrom } from './folders.ts';
-import type { Harness } from './harness.ts';
+import { type Harness, layoutOf, upFrom } from './harness.ts';
 import { codeSpansIn } from './outline.ts';
 import { scriptCallIn } from './scripts.ts';
 

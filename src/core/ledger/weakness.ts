@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { shortHash } from '../base/text.ts';
 import { type Amendment, type Edit, wordingOf } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
@@ -6,7 +7,7 @@ import { matcherOf, type RuleDraft, type TestedRule } from '../harness/rules-fil
 import type { RepositorySettings } from '../harness/settings.ts';
 import { inOrderOfTime, type Occurrence } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
-import type { Recency, Sign } from '../signs.ts';
+import { type Recency, type Sign, signSchema } from '../signs.ts';
 
 export const WORTHS = ['high', 'medium', 'low'] as const;
 type Worth = (typeof WORTHS)[number];
@@ -169,15 +170,17 @@ export function isTooMild(worth: Worth, { minimumSeverity }: RepositorySettings)
 const KEPT_HASHES = 30;
 
 /** What a weakness is known by outside its ledger: in a proposal, a mute or a dismissal. Anyone may read it. */
-export type Identity = {
-  id: string;
-  title?: string;
-  signs?: Sign[];
+export const identitySchema = z.object({
+  id: z.string(),
+  title: z.string().optional(),
+  signs: z.array(signSchema).optional(),
+
   /** Of some of its occurrences, of the fact that it rests on, and of its change. */
-  hashes?: string[];
+  hashes: z.array(z.string()).optional(),
   /** What an earlier format knew it by. Only the importer reads these. */
-  causes?: string[];
-};
+  causes: z.array(z.string()).optional(),
+});
+export type Identity = z.infer<typeof identitySchema>;
 
 /** With `doneAt`, a person has dealt with it, and it holds only until the weakness comes back. */
 export type Mute = Identity & { doneAt?: string };

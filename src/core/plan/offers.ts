@@ -9,17 +9,16 @@ import type { Standing } from '../effect/standing.ts';
 import type { Trial } from '../effect/trials.ts';
 import { isFull, rulesSize, rulesSizes, sizeInWords } from '../harness/budget.ts';
 import { type Amendment, amendment, applyEdit, type Edit, editedFiles } from '../harness/edit.ts';
-import { isLineEdit, type LineEdit, partsOf, type Rewrite, rulesSection } from '../harness/edit.ts';
-import { wordingOf } from '../harness/edit.ts';
+import { isLineEdit, type LineEdit, partsOf, type Rewrite, wordingOf } from '../harness/edit.ts';
 import { type Harness, linesIn, type Place } from '../harness/harness.ts';
-import { isGuardBehind } from '../harness/hook-edit.ts';
-import { codeSpansIn, outline } from '../harness/outline.ts';
+import { codeSpansIn, outline, rulesSection } from '../harness/outline.ts';
+import { isGuardBehind } from '../harness/rules-file.ts';
 import { agentsWithFiles, GUARD_PATH, isHooked, RULES_PATH } from '../harness/wiring.ts';
 import { type Change, hashOfEdit, sharesKey, trialKey, type Weakness } from '../ledger/weakness.ts';
-import { COMPRESSION, hasReturned, isSilenced, isWanted, lineFor } from '../proposals/decisions.ts';
-import type { Audience, Decided, RepositoryFacts } from '../proposals/facts.ts';
-import type { Offer, Proposal, Worded } from '../proposals/proposal.ts';
-import { compressionKey, isDeclined, isUnfinished, removalKey } from '../proposals/proposal.ts';
+import { hasReturned, isSilenced, isWanted, lineFor } from '../proposals/decisions.ts';
+import { type Audience, COMPRESSION, compressionKey, type Decided } from '../proposals/proposal.ts';
+import { isDeclined, isUnfinished, type Offer, type Proposal } from '../proposals/proposal.ts';
+import { removalKey, type RepositoryFacts, type Worded } from '../proposals/proposal.ts';
 import { changeWithLine } from '../proposals/revise.ts';
 import { agentDefinition, type Task } from '../proposals/task.ts';
 import { trialInWords } from '../report/dashboard.ts';
@@ -259,10 +258,8 @@ function enforcing(trial: Trial, harness: Harness): Described | undefined {
   const agents = union(formats, agentsWithFiles(harness.tree)).filter(isHooked).sort();
   if (agents.length === 0) return undefined;
   const edit = { kind: 'hook', path: RULES_PATH, rule, agents } as const;
-  const guard = {
-    bringsGuard: !harness.tree.has(GUARD_PATH),
-    updatesGuard: isGuardBehind(harness),
-  };
+  const bringsGuard = !harness.tree.has(GUARD_PATH);
+  const guard = { bringsGuard, updatesGuard: isGuardBehind(harness) };
   const moves = 'This moves it from `observe` to `rules`, where the guard acts on it.';
   const notes = bullets([moves, ...guardNotes(edit, guard)]);
   return described(edit, `enforce the observing rule \`${rule.id}\``, trialInWords(trial), notes);

@@ -36,8 +36,7 @@ export type CommentCommand =
   | OrderCommand
   | ({ name: 'retro'; paste?: string } & RetroRequest)
   | { name: 'corrections' | 'audit' | 'status' }
-  | { name: 'show'; id?: string }
-  | { name: 'replay'; id?: string }
+  | { name: 'show' | 'replay'; id?: string }
   | { name: 'rate'; session: string; rating: number; remark: string }
   /** `fault` says what was wrong with the command that was typed. */
   | { name: 'help'; fault?: string };

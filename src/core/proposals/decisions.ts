@@ -1,26 +1,12 @@
 import { sortBy } from 'es-toolkit';
 import { clip } from '../base/text.ts';
 import { remainsOf } from '../effect/merge.ts';
-import { DISMISSED_PATH } from '../harness/dismissed.ts';
-import type { Harness } from '../harness/harness.ts';
+import { DISMISSED_PATH, type Harness, type Texts } from '../harness/harness.ts';
 import { importedIdentity } from '../ledger/importer.ts';
 import type { Decision, Keyed, Mute, Weakness } from '../ledger/weakness.ts';
 import { occurrencesAbout, sharesKey, sinceDone } from '../ledger/weakness.ts';
 import { countSources, countSourcesSince } from '../record/occurrence.ts';
-import type { Decided } from './facts.ts';
-import type { Proposal } from './proposal.ts';
-
-export const NO_WISHES: Wishes = { muted: [], wanted: [] };
-export const COMPRESSION = 'compress';
-
-/** What people have asked for in comments. Stored with the repository. */
-export type Wishes = {
-  muted: Mute[];
-  /** Ids of weaknesses or tasks, or `COMPRESSION`. An id stays until its pull request opens. */
-  wanted: string[];
-  /** People's own lines for some of the wanted weaknesses, oldest first. */
-  lines?: { id: string; line: string }[];
-};
+import type { Decided, Proposal, Wishes } from './proposal.ts';
 
 export function isWanted(id: string, wanted: string[]): boolean {
   return wanted.some((prefix) => id.startsWith(prefix));
@@ -67,9 +53,8 @@ function mutesIn(proposals: Proposal[], { muted }: Wishes, { dismissed }: Harnes
 /** The mute, dismissal or `done` on a weakness, under any of its ids. The one that holds longest counts. */
 export function muteOn(subject: Keyed, facts: Silencing): Mute | undefined {
   const { weaknesses, proposals, wishes, harness } = facts;
-  const ids = [subject, ...weaknesses.filter((it) => sharesKey(it, subject))].flatMap(
-    (it) => it.keys,
-  );
+  const related = weaknesses.filter((it) => sharesKey(it, subject));
+  const ids = [subject, ...related].flatMap((it) => it.keys);
   const mutes = mutesIn(proposals, wishes, harness).filter(({ id }) => ids.includes(id));
   return sortBy(mutes, [({ doneAt }) => doneAt ?? 'never']).at(-1);
 }
@@ -98,11 +83,7 @@ export function isDismissed({ keys }: Keyed, { dismissed }: Harness): boolean {
 }
 
 /** The file's new text, by its path. It holds nobody's words. With `doneAt`, the weakness may come back. */
-export function withDismissal(
-  it: Weakness,
-  harness: Harness,
-  doneAt?: string,
-): Map<string, string> {
+export function withDismissal(it: Weakness, harness: Harness, doneAt?: string): Texts {
   const entry = { ...it.identity, title: clip(it.identity.title, 300), doneAt };
   const dismissed = [...harness.dismissed.filter(({ id }) => !it.keys.includes(id)), entry];
   const text = JSON.stringify({ dismissed }, (_name, value: unknown) => value ?? undefined, 2);

@@ -16,9 +16,8 @@ import { assembled, fixed, type Passed, type Source, toRepository } from '../doo
 import { countsSchema, joinedCounts } from '../effect/outcome.ts';
 import { CHANGE_KINDS } from '../harness/settings.ts';
 import { importedDashboard, importedProposal } from '../ledger/importer.ts';
-import { signSchema } from '../signs.ts';
-import { NO_WISHES, type Wishes } from './decisions.ts';
-import type { Proposal } from './proposal.ts';
+import { identitySchema } from '../ledger/weakness.ts';
+import { NO_WISHES, type Proposal, type Wishes } from './proposal.ts';
 
 // Several machines write the same markers, and GitHub has no conditional write.
 // So a writer merges its state with what is there, and the order of the writers does not matter.
@@ -30,14 +29,7 @@ const VERDICTS = ['ready', 'for a person', 'waiting', 'covered', 'stopped', 'rou
 const count = z.int().nonnegative();
 const time = z.iso.datetime();
 const strings = z.array(z.string());
-const identitySchema = z.object({
-  id: z.string(),
-  title: z.string().optional(),
-  signs: z.array(signSchema).optional(),
-  hashes: strings.optional(),
-  causes: strings.optional(),
-});
-export const proposalSchema = z.looseObject({
+const proposalSchema = z.looseObject({
   weakness: identitySchema.required({ title: true }),
   keys: strings.optional(),
   causes: strings.optional(),
@@ -77,7 +69,7 @@ const readingSchema = z.object({
   unreadReviews: z.object({ comments: count, pulls: count }).optional(),
 });
 const muteSchema = identitySchema.extend({ doneAt: time.optional() });
-export const dashboardSchema = z.object({
+const dashboardSchema = z.object({
   wishes: z.looseObject({ muted: z.array(muteSchema), wanted: strings }),
   /** For each id in a command, the last comment that was carried out. GitHub's ids only grow. */
   heard: z.record(z.string(), count).optional(),
@@ -101,7 +93,7 @@ export type Carried = z.infer<typeof carriedSchema>;
 type Checked = { wishes: Wishes; weaknesses: Carried[]; pushed?: Proposal };
 export type DashboardState = Checked & Omit<z.infer<typeof dashboardSchema>, keyof Checked>;
 /** The rest of a proposal is in its pull request. */
-export type ProposalState = Omit<Proposal, 'branch' | 'title' | 'body' | 'citations'>;
+type ProposalState = Omit<Proposal, 'branch' | 'title' | 'body' | 'citations'>;
 
 export const NO_STATE: DashboardState = { wishes: NO_WISHES, weaknesses: [] };
 
@@ -158,7 +150,7 @@ function ranked<T>(items: T[], rankOf: (item: T) => unknown[]): T[] {
 }
 
 /** Both writers' changes to what they read as `base`. Where both changed one value, `own` is the later. */
-export function mergedProposal(
+function mergedProposal(
   own: ProposalState,
   theirs?: ProposalState,
   base?: ProposalState,

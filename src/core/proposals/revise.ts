@@ -3,9 +3,8 @@ import { z } from 'zod';
 import { InputError } from '../base/input-error.ts';
 import { clip } from '../base/text.ts';
 import { checkedChange, overspends } from '../gate/gate.ts';
-import { faultInText, orRefusal, Refusal } from '../gate/limits.ts';
 import { filesAffecting } from '../gate/placement.ts';
-import { namedIn } from '../gate/vouching.ts';
+import { faultInText, namedIn, orRefusal, Refusal } from '../gate/vouching.ts';
 import type { Addition, Amendment, Edit } from '../harness/edit.ts';
 import { diffOfFiles, editedFiles, isLineEdit } from '../harness/edit.ts';
 import { type Harness, linesIn, placeOf } from '../harness/harness.ts';
@@ -17,6 +16,7 @@ import type { Worded } from './proposal.ts';
 
 /** What starts an item of a list: `- ` or `1. `. */
 const MARKER = /^\s*(?:[-*+] |\d+\. )?/;
+const NO_MODEL = 'No model is set up. Give the new wording itself, between quotation marks.';
 const answerSchema = z.object({ text: z.string(), headline: z.string() });
 
 /** Rewords a change: with the request's text if that is in quotation marks, else by the model. */
@@ -29,10 +29,7 @@ export async function revised(
   const old = wordsOf(change.edit);
   const literal = /^["“](.+)["”]$/.exec(request)?.[1];
   if (literal) return inWords(change, literal, harness);
-  if (!model)
-    throw new InputError(
-      'No model is set up. Give the new wording itself, between quotation marks.',
-    );
+  if (!model) throw new InputError(NO_MODEL);
   const input = [tagged('question', request), tagged('harness', old)].join('\n');
   const { text, headline } = await model({ job: 'revise', input, answer: answerSchema });
   if (!text.trim()) throw new InputError('I could not make a new wording of that.');
@@ -111,9 +108,8 @@ export function wordsOf(edit: Edit): string {
   if (edit.kind === 'add') return edit.rule;
   if (edit.kind === 'amend') return edit.after;
   if (edit.kind === 'hook') return edit.rule.say ?? '';
-  throw new InputError(
-    "I can reword one line, or a hook's message. For this change, push to the branch.",
-  );
+  const advice = 'For this change, push to the branch.';
+  throw new InputError(`I can reword one line, or a hook's message. ${advice}`);
 }
 
 function withWords(edit: Edit, text: string): Edit {

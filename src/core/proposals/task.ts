@@ -4,10 +4,7 @@ import type { Citation } from '../record/occurrence.ts';
 import type { Format } from '../sessions/session.ts';
 
 /** A kind of work that recurs, from which a specialised agent can be defined. */
-export type Task = {
-  id: string;
-  name: string;
-  description: string;
+export type Task = Record<'id' | 'name' | 'description', string> & {
   steps: string[];
   citations: Citation[];
   format: Format;

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { commonest } from '../base/lists.ts';
 import { filesAffecting } from '../gate/placement.ts';
 import { editedFiles, isLineEdit } from '../harness/edit.ts';
-import { type Harness, linesIn, type Place, placeOf, textsAt } from '../harness/harness.ts';
+import type { Harness, Place, Texts } from '../harness/harness.ts';
+import { linesIn, placeOf, textsAt } from '../harness/harness.ts';
 import type { Asking, Grounds } from '../judge/grounds.ts';
 import { judge, type Judgement } from '../judge/judge.ts';
 import { type Ledger, withReplay } from '../ledger/ledger.ts';
@@ -40,8 +41,7 @@ type Replayer = Pick<Asking, 'model' | 'name'> & { prefers?: string };
 type Asked = { mistake: string; model: Model; modelId?: string };
 
 /** The instruction files without a change and with it. */
-export type Sides = Record<'without' | 'with', Files>;
-type Files = Map<string, string>;
+export type Sides = Record<'without' | 'with', Texts>;
 
 /** Given the texts of the files that differ. The others that the agents load are the same on both sides. */
 export function sidesOf(weakness: Weakness, harness: Harness, differing: Partial<Sides>): Sides {
@@ -170,7 +170,7 @@ function countsOf(pairs: Conclusion[][]): Repeats {
   return { moments: pairs.length, without: count(0), with: count(1) };
 }
 
-async function conclusionAt(moment: Moment, files: Files, asked: Asked): Promise<Conclusion> {
+async function conclusionAt(moment: Moment, files: Texts, asked: Asked): Promise<Conclusion> {
   const { mistake, model, modelId } = asked;
   const texts = [...files].flatMap(([path, text]) => (text ? `=== ${path}\n${text}` : []));
   const prefix = tagged('harness', redact(texts.join('\n')) || 'There are none.');

@@ -3,13 +3,13 @@ import { bullets, paragraphs, section, sentences } from '../base/layout.ts';
 import { clip, plural } from '../base/text.ts';
 import { type Keyed, sharesKey, type Weakness } from '../ledger/weakness.ts';
 import { hasReturned, isSilenced, muteOn } from '../proposals/decisions.ts';
-import type { Decided } from '../proposals/facts.ts';
 import type { Row } from '../proposals/markers.ts';
-import { isDeclined, isUnfinished, type Proposal, removalKey } from '../proposals/proposal.ts';
+import type { Decided, Proposal } from '../proposals/proposal.ts';
+import { isDeclined, isUnfinished, removalKey } from '../proposals/proposal.ts';
 import { sourceNoun } from '../record/occurrence.ts';
+import { lastSeenInWords } from './evidence.ts';
 import { titleOf } from './pull-request.ts';
 import { code, sentence } from './quoting.ts';
-import { lastSeenInWords } from './time.ts';
 
 /** The states, in groups by what they ask of a reader, in the order of display. A weakness has exactly one. */
 const STATES = {

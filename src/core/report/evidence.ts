@@ -6,7 +6,7 @@ import { dateRange } from '../base/time.ts';
 import type { Reader } from '../door.ts';
 import { costOf } from '../effect/standing.ts';
 import type { Weakness } from '../ledger/weakness.ts';
-import type { Audience } from '../proposals/facts.ts';
+import type { Audience } from '../proposals/proposal.ts';
 import { type CallOccurrence, callsAmong, type CiEvidence } from '../record/occurrence.ts';
 import { ciEvidenceIn, type Citation, countSources, type Deed } from '../record/occurrence.ts';
 import { isFailure, type MessageOccurrence, type Occurrence } from '../record/occurrence.ts';
@@ -14,7 +14,7 @@ import { reviewOf, sourceNoun, wentWrong } from '../record/occurrence.ts';
 import { AGENT_NAMES, type Session, type SessionEvent } from '../sessions/session.ts';
 import { isWork } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import { holds } from '../signs.ts';
+import { holds, type Recency } from '../signs.ts';
 import { code, link, sentence } from './quoting.ts';
 
 const IN_DESCRIPTION = 4;
@@ -25,6 +25,8 @@ const OUTCOMES: Partial<Record<Deed['outcome'], string>> = {
   blocked: ', which a hook stopped',
   interrupted: ', which was interrupted',
 };
+
+type Speaker = Citation['speaker'];
 
 export function citationOf(occurrence: Occurrence): Citation {
   const { session, line, quote, speaker } = occurrence;
@@ -37,13 +39,8 @@ export function citationOf(occurrence: Occurrence): Citation {
   return { ...cited, quote: withError(call.text), failure: withError(commandAtFault(call)) };
 }
 
-export function citationAt(
-  { id }: Session,
-  { line }: SessionEvent,
-  text: string,
-  speaker: Citation['speaker'],
-): Citation {
-  return { session: id, line, quote: clip(oneLine(text), 300), speaker };
+export function citationAt({ id }: Session, at: SessionEvent, text: string, by: Speaker): Citation {
+  return { session: id, line: at.line, quote: clip(oneLine(text), 300), speaker: by };
 }
 
 /** Of a command line, the command that holds one of `about`, or else its only work. */
@@ -173,6 +170,12 @@ export function storyLines(
   const here = `This work has ${own.length} of the ${all.length} occurrences.`;
   const lines = shown.map((it) => `${placeOf(it)}: ${beatsOf(it, weakness, to).join('. ')}.`);
   return compact([sentences(costSoFar(all), own.length < all.length && here), ...lines]);
+}
+
+/** "2026-03-01, 4 sessions ago". Empty if it has no time. */
+export function lastSeenInWords({ lastSeen, sessionsSince }: Recency): string {
+  const since = sessionsSince > 0 ? `${plural(sessionsSince, 'session')} ago` : 'no session since';
+  return lastSeen ? `${lastSeen.slice(0, 10)}, ${since}` : '';
 }
 
 /** Empty if transcripts measure nothing of it. */

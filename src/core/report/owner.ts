@@ -5,7 +5,7 @@ import { clip, oneLine, plural } from '../base/text.ts';
 import { type Saving, totalOf } from '../effect/savings.ts';
 import { asCandidate } from '../judge/counts.ts';
 import { hashOf, type Weakness } from '../ledger/weakness.ts';
-import type { Coverage, Overview } from '../proposals/facts.ts';
+import type { Coverage, Overview } from '../proposals/proposal.ts';
 import { isFailure } from '../record/occurrence.ts';
 import { recurringIn } from '../record/recurring.ts';
 import { accountOf, firstFew, inGroup, isListed, type Item, itemAsJson } from './account.ts';
@@ -30,6 +30,8 @@ export type Summary = {
 type Stored = { summary: Summary | null; savings: Saving[] | null };
 type Repository = Stored & { owner: string; name: string };
 type Member = Repository & { item: Item };
+
+const fullName = (it: Omit<Repository, keyof Stored>): string => `${it.owner}/${it.name}`;
 
 export function summaryOf(facts: Overview, coverage: Coverage): Summary {
   // As on the dashboard: under faulty settings, no state can be trusted.
@@ -67,12 +69,8 @@ export function ownerStatus(owner: string, repositories: Repository[]): object {
       `The App is on no repository of ${code(owner)} that you can write to.`,
     repositories.length >= SHARED_BY && sharedText(shared),
   );
-  const groups = shared.map((members) => ({
-    weaknesses: members.map((it) => ({
-      repository: `${it.owner}/${it.name}`,
-      ...itemAsJson(it.item),
-    })),
-  }));
+  const asMember = (it: Member): object => ({ repository: fullName(it), ...itemAsJson(it.item) });
+  const groups = shared.map((members) => ({ weaknesses: members.map(asMember) }));
   return { repositories: repositories.map(asJson), shared: groups, text };
 }
 
@@ -127,9 +125,9 @@ function cellsOf({ name, summary, savings }: Repository): string[] {
   ];
 }
 
-function asJson({ owner, name, summary, savings }: Repository): object {
+function asJson({ summary, savings, ...repository }: Repository): object {
   return {
-    name: `${owner}/${name}`,
+    name: fullName(repository),
     sessions: summary?.sessions ?? null,
     people: summary?.coverage.people ?? null,
     stopped: summary?.coverage.stopped.length ?? null,

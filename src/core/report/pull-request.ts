@@ -4,17 +4,14 @@ import { bullets, paragraphs, sentences } from '../base/layout.ts';
 import { clip, listed, plural } from '../base/text.ts';
 import { isLineEdit, partsOf, textOf } from '../harness/edit.ts';
 import type { Harness } from '../harness/harness.ts';
-import type { HookEdit } from '../harness/hook-edit.ts';
-import type { TestedRule } from '../harness/rules-file.ts';
+import type { HookEdit, TestedRule } from '../harness/rules-file.ts';
 import { GUARD_PATH, RULES_PATH } from '../harness/wiring.ts';
 import type { Proof, ReplayResult, Weakness } from '../ledger/weakness.ts';
 import { outcomeOfReplay } from '../ledger/weakness.ts';
-import type { Audience } from '../proposals/facts.ts';
-import type { Offer, Worded } from '../proposals/proposal.ts';
+import type { Audience, Offer, Worded } from '../proposals/proposal.ts';
 import { AGENT_NAMES } from '../sessions/session.ts';
-import { costSoFar, evidenceSection, whatHappened } from './evidence.ts';
+import { costSoFar, evidenceSection, lastSeenInWords, whatHappened } from './evidence.ts';
 import { code, codeBlock, plain, prose } from './quoting.ts';
-import { lastSeenInWords } from './time.ts';
 
 const LONGEST_DIFF = 20_000;
 const MODEL_NOTES = {

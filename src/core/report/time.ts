@@ -8,7 +8,6 @@ import { withoutCopies } from '../sessions/families.ts';
 import { asksAPerson, type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import type { Recency } from '../signs.ts';
 import { citationAt } from './evidence.ts';
 import { code } from './quoting.ts';
 
@@ -111,10 +110,4 @@ export function timeSection(sessions: Session[], to: Reader): string {
   const time = timeSpentIn(sessions);
   const shown = time && to === 'public' ? { ...time, slowest: [] } : time;
   return section('Where the time went', shown && timeInWords(shown));
-}
-
-/** "2026-03-01, 4 sessions ago". Empty if it has no time. */
-export function lastSeenInWords({ lastSeen, sessionsSince }: Recency): string {
-  const since = sessionsSince > 0 ? `${plural(sessionsSince, 'session')} ago` : 'no session since';
-  return lastSeen ? `${lastSeen.slice(0, 10)}, ${since}` : '';
 }

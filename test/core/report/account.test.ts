@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { NO_WISHES } from '../../../src/core/proposals/decisions.ts';
+import { NO_WISHES } from '../../../src/core/proposals/proposal.ts';
 import { accountOf } from '../../../src/core/report/account.ts';
 import { harnessOf, weaknessesIn } from '../../support/analysis.ts';
 import { claudeCode, fails } from '../../support/transcripts.ts';

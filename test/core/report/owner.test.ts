@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { NO_WISHES } from '../../../src/core/proposals/decisions.ts';
+import { NO_WISHES } from '../../../src/core/proposals/proposal.ts';
 import { coverageOf } from '../../../src/core/report/dashboard.ts';
 import { ownerStatus, summaryOf } from '../../../src/core/report/owner.ts';
 import { blaming, harnessOf, weaknessesIn } from '../../support/analysis.ts';

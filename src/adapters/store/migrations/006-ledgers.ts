@@ -3,7 +3,7 @@ import { uniq } from 'es-toolkit';
 import { type Kysely, sql } from 'kysely';
 import type { Identity } from '../../../core/ledger/weakness.ts';
 import * as importer from '../../../core/ledger/importer.ts';
-import type { Wishes } from '../../../core/proposals/decisions.ts';
+import type { Wishes } from '../../../core/proposals/proposal.ts';
 
 type Old = Parameters<typeof importer.importedProposal>[0];
 type Findings = Parameters<typeof importer.importedFailures>[0];
