@@ -6,9 +6,8 @@ import { type History, type Selection, timeOf } from '../core/ask/history.ts';
 import { plural, shortHash } from '../core/base/text.ts';
 import { modelFault, type Reader } from '../core/door.ts';
 import { harnessHash } from '../core/judge/grounds.ts';
-import { type Coverage, type Judged, NO_WISHES } from '../core/proposals/proposal.ts';
-import { type Proposal, type RepositoryFacts, tracked } from '../core/proposals/proposal.ts';
-import type { Wishes } from '../core/proposals/proposal.ts';
+import type { Coverage, Judged, RepositoryFacts } from '../core/proposals/facts.ts';
+import { NO_WISHES, type Proposal, tracked, type Wishes } from '../core/proposals/proposal.ts';
 import { withoutNames } from '../core/report/dashboard.ts';
 import type { Seen } from './services.ts';
 

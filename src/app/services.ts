@@ -13,7 +13,7 @@ import type { JobName } from '../adapters/store/owed.ts';
 import { RepositoryStore, saveRepository } from '../adapters/store/repositories.ts';
 import type { RepositoryId, Store } from '../adapters/store/tables.ts';
 import { type Model, ModelError } from '../core/model.ts';
-import type { Memory } from '../core/proposals/proposal.ts';
+import type { Memory } from '../core/proposals/facts.ts';
 import type { Settings } from './settings.ts';
 
 // A steady stream of events delays the judge job by no more than this.

@@ -14,14 +14,15 @@ import {
   type UpdateObject,
 } from 'kysely';
 import type { Retrospective } from '../../core/ask/history.ts';
-import type { Trends } from '../../core/ask/trends.ts';
+import type { Trends } from '../../core/ask/rates.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import type { Passed } from '../../core/door.ts';
 import type { Saving } from '../../core/effect/savings.ts';
 import type { RepositorySettings } from '../../core/harness/settings.ts';
 import type { Ledger } from '../../core/ledger/ledger.ts';
 import type { CommentCommand } from '../../core/proposals/comment-command.ts';
-import type { Judged, Proposal, Wishes } from '../../core/proposals/proposal.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
+import type { Proposal, Wishes } from '../../core/proposals/proposal.ts';
 import type { CallOccurrence } from '../../core/record/occurrence.ts';
 import type { ReviewedPull } from '../../core/record/reviews.ts';
 import type { Summary } from '../../core/report/owner.ts';

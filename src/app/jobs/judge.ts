@@ -1,7 +1,7 @@
 import { maxBy, uniq } from 'es-toolkit';
 import { ancestryIn, takeSnapshot } from '../../adapters/github/snapshot.ts';
 import type { Loaded } from '../../adapters/store/sessions.ts';
-import { trendsIn } from '../../core/ask/trends.ts';
+import { trendsIn } from '../../core/ask/rates.ts';
 import type { CiRun } from '../../core/ci/run.ts';
 import { modelFault, toModel } from '../../core/door.ts';
 import { ciSources, reviewSources, sessionSources } from '../../core/effect/sources.ts';
@@ -15,8 +15,9 @@ import { type Model, ModelError, type ModelFault, orModelError } from '../../cor
 import { fileToCompress } from '../../core/plan/offers.ts';
 import { type Order, revisionFor, withWanted } from '../../core/plan/orders.ts';
 import { aboutToBeProposed } from '../../core/plan/plan.ts';
-import { decisionsIn, isWanted } from '../../core/proposals/decisions.ts';
-import { type Judged, NO_WISHES } from '../../core/proposals/proposal.ts';
+import { decisionsIn } from '../../core/proposals/decisions.ts';
+import type { Judged } from '../../core/proposals/facts.ts';
+import { isWanted, NO_WISHES } from '../../core/proposals/proposal.ts';
 import { inBrief } from '../../core/record/occurrence.ts';
 import { recordOf, type WorkRecord } from '../../core/record/record.ts';
 import { replayOfChange } from '../../core/replay/replay.ts';

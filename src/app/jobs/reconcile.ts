@@ -14,7 +14,8 @@ import { replyTo, wishesLeft, withMuted, withWanted } from '../../core/plan/orde
 import { plan } from '../../core/plan/plan.ts';
 import { isMute } from '../../core/proposals/comment-command.ts';
 import { descriptionOf } from '../../core/proposals/markers.ts';
-import type { Action, Commit, Proposal, RepositoryFacts } from '../../core/proposals/proposal.ts';
+import type { RepositoryFacts } from '../../core/proposals/facts.ts';
+import type { Action, Commit, Proposal } from '../../core/proposals/proposal.ts';
 import { NO_WISHES } from '../../core/proposals/proposal.ts';
 import { dryRunText, statusText } from '../../core/report/dashboard.ts';
 import { summaryOf } from '../../core/report/owner.ts';

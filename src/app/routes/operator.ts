@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { issueToken } from '../../adapters/store/credentials.ts';
 import { clearFailure, type JobName, parkedJobs } from '../../adapters/store/owed.ts';
 import { type RepositoryStore, storedRepositories } from '../../adapters/store/repositories.ts';
-import { TRENDS } from '../../core/ask/trends.ts';
+import { TRENDS } from '../../core/ask/rates.ts';
 import { savedAsJson, totalOf } from '../../core/effect/savings.ts';
 import { savedAcross } from '../../core/report/saved.ts';
 import { adopt, type Services } from '../services.ts';

@@ -21,8 +21,8 @@ import { code, prose } from '../report/quoting.ts';
 import { AGENT_NAMES, type Format, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { basisOf, countIndependent, type History, type Reply, reviewOf } from './history.ts';
+import { byModel, distinctSteps } from './rates.ts';
 import { storyOf } from './retrospective.ts';
-import { byModel, distinctSteps } from './tools.ts';
 
 const UNFOLDED = 5;
 // The path in `"$CLAUDE_PROJECT_DIR"/scripts/lint.sh`

@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
 import type { History, Reply } from './history.ts';
+import { tools } from './rates.ts';
 import { casebook, retrospective } from './retrospective.ts';
 import { listSessions, show } from './sessions.ts';
 import { status } from './status.ts';
-import { tools } from './tools.ts';
 
 const text = z.string().min(1).max(200);
 const search = text.optional().describe('Text in a prompt, reply, command or output');

@@ -29,7 +29,7 @@ import { repeatedIn, repeatsText } from './corrections.ts';
 import { analysisOf, basisOf, countIndependent, type History, isIn } from './history.ts';
 import { recentSessions, type Reply, type Retrospective, type RetroTarget } from './history.ts';
 import { type Review, reviewOf } from './history.ts';
-import { questionsIn } from './trends.ts';
+import { questionsIn } from './rates.ts';
 
 /** So many earlier retrospectives have their weaknesses counted again. */
 const REMEMBERED = 10;

@@ -2,8 +2,8 @@ import { difference, sortBy } from 'es-toolkit';
 import { distance } from 'fastest-levenshtein';
 import type { Edit } from '../harness/edit.ts';
 import { type Harness, isPartOf, type Place } from '../harness/harness.ts';
+import { exists, referencesIn } from '../harness/mentions.ts';
 import { codeSpansIn, outline, rulesSection } from '../harness/outline.ts';
-import { exists, referencesIn } from '../harness/references.ts';
 import { rulesIn, type TestedRule } from '../harness/rules-file.ts';
 import { RULES_PATH } from '../harness/wiring.ts';
 

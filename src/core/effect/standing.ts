@@ -3,7 +3,7 @@ import { TAG } from '../../guard/rules.ts';
 import { oneLine, shortHash } from '../base/text.ts';
 import { backtest, type Hit } from '../gate/backtest.ts';
 import type { Harness } from '../harness/harness.ts';
-import { exists } from '../harness/references.ts';
+import { exists } from '../harness/mentions.ts';
 import type { TestedRule } from '../harness/rules-file.ts';
 import { hasLabelled } from '../judge/survey.ts';
 import { occurrencesAbout, sharesKey, type Weakness } from '../ledger/weakness.ts';

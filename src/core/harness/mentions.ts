@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { escapeRegExp, offsetsOfWord } from '../base/text.ts';
-import { type Harness, isInside, layoutOf, type Place } from './harness.ts';
-import { type Line, outline } from './outline.ts';
+import { type Harness, hasPath, isInside, layoutOf, type Place } from './harness.ts';
+import { codeSpansIn, type Line, outline } from './outline.ts';
+import { isDefined } from './scripts.ts';
 
 // What a line means depends on what surrounds it: its paragraph, heading, list, table or fence.
 
@@ -38,6 +40,9 @@ const APPROVAL =
 const UNDERSTOOD =
   /\b(?:runs?|use|the|to|with|for|in|is|are|and|before|after|via|see|read|always|of|from|\w*führe\w*|exécut\w+|lance\w*|e[jx]ecut\w+)\b|运行|実行/i;
 export const ITEM = /^\s*(?:[-*+]|\d+[.)]) |^\s*\|/;
+// `scripts/seed.py`, `./dist/` or `go.mod`, but not "e.g."
+const PATH = /(?<![\w/.:-])(?:[\w.*-]+\/[\w.*/-]*[\w*/]|[\w.-]+\/|[\w-]{2,}\.[a-z]\w{1,4}\b)/g;
+
 const NEAR_WORDS = 3;
 
 export function mentionsOf(text: string, places: Place[], harness: Harness): Mention[] {
@@ -148,4 +153,22 @@ function surroundingsOf({ path, line }: Place, { files }: Harness, offset: numbe
     depth = Math.min(depth, level);
   }
   return { lead, frames };
+}
+
+/** The commands and paths that a text names, whether or not they exist. */
+export function namesIn(text: string): string[] {
+  return uniq([...codeSpansIn(text), ...(text.replace(/`[^`]+`/g, ' ').match(PATH) ?? [])]);
+}
+
+/** The names in a text that may be scripts, files or folders of the repository. */
+export function referencesIn(text: string): string[] {
+  const scripts = codeSpansIn(text).flatMap(
+    (span) => /^(?:(?:npm|pnpm|yarn|bun|mise)(?: run)?|make|just) \w[\w:.-]*/.exec(span)?.[0] ?? [],
+  );
+  const paths = (text.match(PATH) ?? []).map((path) => path.replace(/^\.\/|\/?[^/]*\*.*|\/$/g, ''));
+  return uniq([...scripts, ...paths]).filter(Boolean);
+}
+
+export function exists(reference: string, harness: Harness): boolean {
+  return reference.includes(' ') ? isDefined(reference, harness) : hasPath(reference, harness);
 }

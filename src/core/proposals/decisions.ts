@@ -6,15 +6,8 @@ import { importedIdentity } from '../ledger/importer.ts';
 import type { Decision, Keyed, Mute, Weakness } from '../ledger/weakness.ts';
 import { occurrencesAbout, sharesKey, sinceDone } from '../ledger/weakness.ts';
 import { countSources, countSourcesSince } from '../record/occurrence.ts';
-import type { Decided, Proposal, Wishes } from './proposal.ts';
-
-export function isWanted(id: string, wanted: string[]): boolean {
-  return wanted.some((prefix) => id.startsWith(prefix));
-}
-
-export function lineFor(id: string, { lines }: Wishes): string | undefined {
-  return lines?.findLast((it) => id.startsWith(it.id))?.line;
-}
+import type { Decided } from './facts.ts';
+import type { Proposal, Wishes } from './proposal.ts';
 
 export const HOW_TO_UNDO = `To undo that, delete its entry in ${DISMISSED_PATH}.`;
 

@@ -5,7 +5,7 @@ import { clip, oneLine, plural } from '../base/text.ts';
 import { type Saving, totalOf } from '../effect/savings.ts';
 import { asCandidate } from '../judge/counts.ts';
 import { hashOf, type Weakness } from '../ledger/weakness.ts';
-import type { Coverage, Overview } from '../proposals/proposal.ts';
+import type { Coverage, Overview } from '../proposals/facts.ts';
 import { isFailure } from '../record/occurrence.ts';
 import { recurringIn } from '../record/recurring.ts';
 import { accountOf, firstFew, inGroup, isListed, type Item, itemAsJson } from './account.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { QUERIES } from '../../../src/core/ask/queries.ts';
-import { trendsIn } from '../../../src/core/ask/trends.ts';
+import { trendsIn } from '../../../src/core/ask/rates.ts';
 import { historyOf, modelOf } from '../../support/analysis.ts';
 import { noticing } from '../../support/answers.ts';
 import {

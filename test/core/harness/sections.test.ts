@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadedSections, sectionsIn } from '../../../src/core/harness/sections.ts';
-import { sessionCounter } from '../../../src/core/harness/subjects.ts';
+import { loadedSections, sectionsIn, sessionCounter } from '../../../src/core/harness/sections.ts';
 import { harnessOf, historyOf } from '../../support/analysis.ts';
 import { claudeCode, works, writes } from '../../support/transcripts.ts';
 
