@@ -112,7 +112,7 @@ export function recentSessions({ sessions, harness, now }: History, since?: stri
 }
 
 /** The evidence that a retrospective is about. */
-export function scopeOf(history: History, target: RetroTarget): Scope {
+function scopeOf(history: History, target: RetroTarget): Scope {
   const { session, since, question, pullRequest } = target;
   const { sessions: all, ciRuns = [], now, harness } = history;
   const reviews = (harness.settings.reviews.read && history.reviews) || [];

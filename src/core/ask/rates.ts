@@ -24,7 +24,7 @@ export function distinctSteps(sessions: Session[]): Step[] {
   return uniqBy(sessions.flatMap(stepsOf), ({ call }) => (isUniqueId(call.id) ? call.id : call));
 }
 
-export function countCalls(steps: Step[]): CallCounts {
+function countCalls(steps: Step[]): CallCounts {
   const allowed = steps.filter(({ call }) => call.outcome !== 'denied');
   const known = allowed.filter(({ call, hasFailed }) => hasFailed || call.outcome === 'ok').length;
   const errors = allowed.filter(({ hasFailed }) => hasFailed).length;

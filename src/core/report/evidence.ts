@@ -64,7 +64,7 @@ export function quotable(citations: Citation[], to: Reader): Citation[] {
   return citations.flatMap((it) => (it.failure ? { ...it, quote: it.failure } : []));
 }
 
-export function quoted(text: string): string {
+function quoted(text: string): string {
   return code(clip(oneLine(text), 160));
 }
 
