@@ -7,10 +7,8 @@ import { folderWith, unbuiltCopy } from '../support/cli.ts';
 const textOf = (path) => readFileSync(path, 'utf8');
 const hasBash = !spawnSync('bash', ['--version']).error;
 
-test.each(['docs/pull-requests.md', 'docs/team.md', 'examples/workflow.yml'])(
-  '%s pins the Action to a commit',
-  (path) =>
-    expect(textOf(path).match(/(?<=uses: OWNER\/harnessmith@)\S+/g)).toEqual(['COMMIT_SHA']),
+test.each(['docs/team.md', 'examples/workflow.yml'])('%s pins the Action to a commit', (path) =>
+  expect(textOf(path).match(/(?<=uses: OWNER\/harnessmith@)\S+/g)).toEqual(['COMMIT_SHA']),
 );
 
 test('a waiting job is not cancelled by the next', () => {

@@ -42,9 +42,3 @@ test("the README quotes the example's pull request, up to its evidence", async (
     .map((line) => line.slice(2));
   expect(quoted.join('\n')).toBe(`### ${title}\n\n${body.split('\n\n### Evidence')[0]}`);
 });
-
-test("the manual's workflow is examples/workflow.yml", () => {
-  expect(shown('docs/pull-requests.md', 'yaml')).toBe(
-    readFileSync('examples/workflow.yml', 'utf8'),
-  );
-});

@@ -41,7 +41,7 @@ function commandsPart() {
     const own = inputsOf(command).filter((it) => !shared.has(it));
     const sentence = capitalised(command.description());
     return [
-      command.commands.length > 0 ? `${sentence}.` : `${code(usage.join(' '))}: ${sentence}.`,
+      `${code(usage.join(' '))}: ${sentence}.`,
       listOf(own),
       ...command.commands.map((it) => entryOf(it, `${name} ${it.name()}`)),
     ].join('\n\n');
@@ -50,7 +50,7 @@ function commandsPart() {
   return [
     ...[...groups].flatMap(([heading, members]) => [
       `### ${heading.replace(/:$/, '')}`,
-      ...members.map((it) => `#### ${it.name()}\n\n${entryOf(it)}`),
+      ...members.map((it) => entryOf(it)),
     ]),
     '### Shared arguments and flags',
     listOf([...shared]),
