@@ -89,6 +89,7 @@ export function isOwnError(error: string, commands: Invocation[]): boolean {
 
 /** The lines of a call's output that look like errors: of each kind, the first and last few. */
 export function errorLines(output: string): string[] {
+  if (!output) return [];
   const isColoured = output.includes('\x1b') || output.includes('\x9b');
   const found = new Set<string>();
   for (const raw of output.replaceAll('\r', '\n').split('\n')) {

@@ -39,7 +39,7 @@ export class Scrubber {
   });
 
   #redact(text: string): string {
-    return redact(this.#root ? text.replace(this.#root, () => ROOT) : text).toWellFormed();
+    return redact(this.#root ? text.replace(this.#root, ROOT) : text).toWellFormed();
   }
 
   /** Redacts only the first and last lines. Undefined if that could differ from redacting all. */
@@ -48,7 +48,7 @@ export class Scrubber {
     // Redaction shortens text, so the lines that were taken can turn out too few.
     for (let reach = Math.ceil(limit * 0.6); ; reach *= 2) {
       const headEnd = text.indexOf('\n', reach);
-      const tailStart = text.lastIndexOf('\n', text.length - reach);
+      const tailStart = text.lastIndexOf('\n', text.lastIndexOf('\n', text.length - reach) - 1);
       if (headEnd === -1 || tailStart <= headEnd) return undefined;
       const head = this.#redact(text.slice(0, headEnd)).trim();
       // The first line may hold a value whose name was cut off, so it is only there for the second.
