@@ -9,7 +9,7 @@ import { standingsOf } from '../../core/effect/standing.ts';
 import { trialsOf } from '../../core/effect/trials.ts';
 import type { Asking, Grounds } from '../../core/judge/grounds.ts';
 import { judge, type Judgement } from '../../core/judge/judge.ts';
-import { compression } from '../../core/judge/shrink.ts';
+import { compression } from '../../core/judge/compress.ts';
 import { decisionOn, withoutSessions } from '../../core/ledger/ledger.ts';
 import { type Model, ModelError, type ModelFault, orModelError } from '../../core/model.ts';
 import { fileToCompress } from '../../core/plan/offers.ts';

@@ -11,7 +11,7 @@ import { duration } from '../report/time.ts';
 import { isUniqueId, withoutCopies } from '../sessions/families.ts';
 import { type Message, messagesIn } from '../sessions/messages.ts';
 import { AGENT_NAMES, asksAPerson, type Session, type SessionEvent } from '../sessions/session.ts';
-import { endsUnfinished, type Step, stepsOf } from '../sessions/steps.ts';
+import { endsUnfinished, Step, stepsOf } from '../sessions/steps.ts';
 import { basisOf, countIndependent, type History, recentSessions, type Reply } from './history.ts';
 
 /** `known` are the calls whose result the transcript shows: the denominator of `errors`. */

@@ -9,7 +9,7 @@ import type { Occurrence } from '../record/occurrence.ts';
 import { reportsFaultsInCode } from '../sessions/error-lines.ts';
 import { familiesOf, isUniqueId } from '../sessions/families.ts';
 import { type Call, isMarkedFailed, type Session, type SessionEvent } from '../sessions/session.ts';
-import { type Step, stepsOf } from '../sessions/steps.ts';
+import { Step, stepsOf } from '../sessions/steps.ts';
 import { checkTopic, isFixer, isProjectCheck } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
 

@@ -11,8 +11,9 @@ import { codeSpansIn, outline, rulesSection } from '../harness/outline.ts';
 import { type Change, type Draft, tell } from '../ledger/weakness.ts';
 import { AGENT_NAMES, type Session } from '../sessions/session.ts';
 import { provenHook } from './hook.ts';
+import { faultInText, Refusal, refuseFor } from './limits.ts';
 import { erringAgents, placed, reaches } from './placement.ts';
-import { faultInAdvice, faultInText, Refusal, refuseFor, type Witnesses } from './vouching.ts';
+import { faultInAdvice, type Witnesses } from './vouching.ts';
 
 const MOST_LINES = 30;
 

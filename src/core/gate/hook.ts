@@ -13,9 +13,9 @@ import { type Change, type Draft, wait } from '../ledger/weakness.ts';
 import { ciEvidenceIn } from '../record/occurrence.ts';
 import { AGENT_NAMES, type Call } from '../sessions/session.ts';
 import { backtest, editedIn, type Hit, isTooOften, needlessAmong, uncaught } from './backtest.ts';
+import { faultInText, Refusal, refuseFor, tabooIn } from './limits.ts';
 import { agentsBehind } from './placement.ts';
-import type { Witnesses } from './vouching.ts';
-import { faultInText, isCommonKnowledge, mayRun, Refusal, refuseFor, tabooIn } from './vouching.ts';
+import { isCommonKnowledge, mayRun, type Witnesses } from './vouching.ts';
 
 const EXAMPLES = 3;
 // An example is committed for good, perhaps in public, so it must be short, and hold nobody's prose or folders.

@@ -9,7 +9,7 @@ import { type Draft, tell } from '../ledger/weakness.ts';
 import { folderOf } from '../record/calls.ts';
 import { callsAmong, countSources, type Occurrence } from '../record/occurrence.ts';
 import { AGENT_NAMES, type Format } from '../sessions/session.ts';
-import { Refusal } from './vouching.ts';
+import { Refusal } from './limits.ts';
 
 // Where the lines of a change go, so that the agents that erred load them and nothing undoes them.
 

@@ -1,8 +1,8 @@
 import { compact, difference, differenceBy, partition, pickBy, uniq, uniqBy } from 'es-toolkit';
 import { z } from 'zod';
 import { clip } from '../base/text.ts';
-import { advisedBypasses, isCommand, isVouched, namedIn } from '../gate/vouching.ts';
-import { orRefusal, Refusal, stancesOn, vetted } from '../gate/vouching.ts';
+import { advisedBypasses, orRefusal, Refusal, stancesOn } from '../gate/limits.ts';
+import { isCommand, isVouched, namedIn, vetted } from '../gate/vouching.ts';
 import { type Amendment, amendment } from '../harness/edit.ts';
 import { type Harness, type Place, placeOf, realPath } from '../harness/harness.ts';
 import { copiesOf } from '../harness/loading.ts';

@@ -11,7 +11,7 @@ import { asCandidate, countsIn } from './counts.ts';
 import { harnessAsText } from './editor-request.ts';
 import { edited, isEditorDue } from './editor.ts';
 import type { Asking, Grounds } from './grounds.ts';
-import { chosenMove, moveAsFact } from './shrink.ts';
+import { chosenMove, moveAsFact } from './moves.ts';
 import { isSurveyDue, labelled, survey, surveyRequests } from './survey.ts';
 import { weaknessesOf } from './verdicts.ts';
 

@@ -1,7 +1,7 @@
 import { sortBy, uniq } from 'es-toolkit';
 import { sentences } from '../base/layout.ts';
 import { checkedChange } from '../gate/gate.ts';
-import { orRefusal, Refusal } from '../gate/vouching.ts';
+import { orRefusal, Refusal } from '../gate/limits.ts';
 import { type Harness, linesIn, placeOf, textsAt } from '../harness/harness.ts';
 import { sessionsUnder } from '../harness/line-age.ts';
 import { wayBackFrom } from '../harness/move.ts';

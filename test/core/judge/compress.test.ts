@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { applyEdit } from '../../../src/core/harness/edit.ts';
-import { compression } from '../../../src/core/judge/shrink.ts';
+import { compression } from '../../../src/core/judge/compress.ts';
 import { harnessOf, inputsOf, modelOf } from '../../support/analysis.ts';
 
 const OLD = [
