@@ -14,7 +14,7 @@ import {
 import { settingsFileOf } from '../adapters/local/settings-file.ts';
 import * as state from '../adapters/local/state.ts';
 import { LOGIN, logins, outbox, outboxFaults, startNotes } from '../adapters/local/state.ts';
-import { readTranscript } from '../adapters/local/transcripts.ts';
+import { asTranscript, readEvidence } from '../adapters/local/transcripts.ts';
 import * as client from '../adapters/server-client.ts';
 import { firstOpenTarget, ServerError, uploadSession } from '../adapters/server-client.ts';
 import { InputError } from '../core/base/input-error.ts';
@@ -209,7 +209,8 @@ async function familyOf(pending: state.PendingUpload): Promise<SessionFile[]> {
   const family = recent.filter(({ id, rootId }) => id === sessionId || rootId === sessionId);
   if (family.length === 0 && transcript && existsSync(transcript)) {
     const fallback = { id: sessionId, cwd: root };
-    const session = await readTranscript(transcript, { rootOf: territory.rootOf, fallback });
+    const evidence = await readEvidence(transcript, { rootOf: territory.rootOf, fallback });
+    const session = asTranscript(evidence, transcript);
     // A session that ends in another repository belongs to the one where it began.
     if (territory.roots.some((it) => session.checkout === shortHash(it)))
       family.push({ ...session, file: transcript });

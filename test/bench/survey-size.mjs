@@ -4,7 +4,7 @@
 import { readFileSync } from 'node:fs';
 import { estimateTokenCount } from 'tokenx';
 import { loadCheckout } from '../../dist/adapters/local/checkout.js';
-import { readTranscript, transcriptsIn } from '../../dist/adapters/local/transcripts.js';
+import { readEvidence, transcriptsIn } from '../../dist/adapters/local/transcripts.js';
 import { judge } from '../../dist/core/judge/judge.js';
 import { EMPTY_LEDGER } from '../../dist/core/ledger/ledger.js';
 import { recordOf } from '../../dist/core/record/record.js';
@@ -57,7 +57,7 @@ if (pairs.length === 0) {
   const total = { tokens: 0, sessions: 0 };
   for (let index = 0; index < pairs.length; index += 2) {
     const sessions = [];
-    for (const file of await transcriptsIn(pairs[index])) sessions.push(await readTranscript(file));
+    for (const file of await transcriptsIn(pairs[index])) sessions.push(await readEvidence(file));
     const tokens = await tokensFor(sessions, pairs[index + 1]);
     console.log(`${pairs[index]}: ${Math.round(tokens / sessions.length)} tokens a session`);
     total.tokens += tokens;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'unbash';
 import { describe, expect, test } from 'vitest';
-import { readTranscript, transcriptsIn } from '../../src/adapters/local/transcripts.ts';
+import { readEvidence, transcriptsIn } from '../../src/adapters/local/transcripts.ts';
 import { callsOf } from '../../src/core/sessions/session.ts';
 import { split } from '../../src/guard/split.ts';
 import { folderWith, harnessmith } from '../support/cli.ts';
@@ -31,9 +31,7 @@ describe.runIf(existsSync(projects))('on the corpus', () => {
     const commands = new Set();
     for (const project of readdirSync(projects)) {
       for (const file of await transcriptsIn(join(projects, project, 'sessions'))) {
-        const calls = callsOf(await readTranscript(file)).filter(
-          ({ tool }) => tool !== 'PowerShell',
-        );
+        const calls = callsOf(await readEvidence(file)).filter(({ tool }) => tool !== 'PowerShell');
         for (const { command = '' } of calls) commands.add(command);
       }
     }

@@ -1,5 +1,6 @@
 import { noop } from 'es-toolkit';
-import { type History, withoutVerdicts } from '../../core/ask/history.ts';
+import type { History } from '../../core/ask/history.ts';
+import { withoutVerdicts } from '../../core/ask/review.ts';
 import { shortHash } from '../../core/base/text.ts';
 import { EMPTY_LEDGER, type Ledger } from '../../core/ledger/ledger.ts';
 import { keyOfRepository, ledgers } from './state.ts';

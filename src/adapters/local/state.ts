@@ -4,6 +4,7 @@ import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { attempt as tried } from 'es-toolkit';
 import type { Retrospective } from '../../core/ask/history.ts';
 import { parseJson } from '../../core/base/json.ts';
 import { shortHash } from '../../core/base/text.ts';
@@ -116,15 +117,14 @@ export class CacheFolder<T> {
       const start = bytes.indexOf('\n') + 1;
       if (!bytes.toString('latin1', 0, start).startsWith(headOf(stamp, bytes.subarray(start))))
         return undefined;
-      return JSON.parse(bytes.toString('latin1', start)) as T;
+      return JSON.parse(bytes.toString('utf8', start)) as T;
     });
   }
 
   /** The entry lasts no longer than `source`. */
   put(name: string, stamp: string, value: T, source = this.#folder): void {
     attempt(() => {
-      // Plain ASCII is read much faster than UTF-8.
-      const body = Buffer.from(JSON.stringify(value).replace(/[\x80-\uffff]/g, escaped), 'latin1');
+      const body = Buffer.from(JSON.stringify(value));
       const head = `${headOf(stamp, body)}${encodeURI(relative(this.#folder, source))}\n`;
       writeWhole(join(this.#folder, name), Buffer.concat([Buffer.from(head), body]));
     });
@@ -165,18 +165,10 @@ function writeWhole(path: string, content: string | Buffer): void {
   fs.renameSync(draft, path);
 }
 
-function escaped(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-}
-
 function headOf(stamp: string, body: Buffer): string {
   return `${stamp} ${crc32(body)} `;
 }
 
 export function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
+  return tried(work)[1] ?? undefined;
 }

@@ -1,7 +1,6 @@
-import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { InputError, TooLargeError } from '../../core/base/input-error.ts';
 import { shortHash } from '../../core/base/text.ts';
 import { type CiLog, looksLikeCiLog, readCiLog } from '../../core/ci/log.ts';
@@ -10,7 +9,6 @@ import type { Circumstances } from '../../core/sessions/recorder.ts';
 import type { Session } from '../../core/sessions/session.ts';
 import { decode, peek } from '../decode.ts';
 
-const CHUNK_BYTES = 128 * 1024;
 const SNIFFED_BYTES = 1000;
 const COMPARED_BYTES = 4096;
 const TRANSCRIPT_NAME = /\.(?:jsonl?|md|txt|log)(?:\.gz|\.zst)?$/;
@@ -28,14 +26,12 @@ export async function readEvidence(
   circumstances?: Circumstances,
   from = 0,
 ): Promise<Session | CiLog> {
-  const source = path === '-' ? process.stdin : chunksOf(path, from);
+  // A pipe has no positions, not even 0.
+  const options = { start: from || undefined, highWaterMark: 256 * 1024 };
+  const source = path === '-' ? process.stdin : createReadStream(path, options);
   const { start, chunks } = await peek(decode(source), SNIFFED_BYTES).catch(explain(path));
   const isCiLog = looksLikeCiLog(start.toString('utf8', 0, SNIFFED_BYTES));
   return (isCiLog ? readCiLog(chunks) : readSession(chunks, circumstances)).catch(explain(path));
-}
-
-export async function readTranscript(path: string, known?: Circumstances): Promise<Session> {
-  return asTranscript(await readEvidence(path, known), path);
 }
 
 export function asTranscript(evidence: Session | CiLog, path: string): Session {
@@ -59,24 +55,6 @@ export function endingAt(path: string, size: number): string | undefined {
   closeSync(file);
   const text = bytes.toString('latin1');
   return text.endsWith('}\n') ? shortHash(text, 16) : undefined;
-}
-
-/** A stream's round trips to another thread cost more than reading a file does. */
-async function* chunksOf(path: string, from: number): AsyncGenerator<Buffer> {
-  if (!statSync(path).isFile()) return yield* createReadStream(path);
-  const file = openSync(path, 'r');
-  try {
-    for (let at = from, length; ; at += length) {
-      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-      length = readSync(file, chunk, 0, CHUNK_BYTES, at);
-      if (length === 0) return;
-      yield chunk.subarray(0, length);
-      // Lets the spinner turn, and Ctrl-C be heard.
-      await setImmediate();
-    }
-  } finally {
-    closeSync(file);
-  }
 }
 
 function explain(path: string): (error: NodeJS.ErrnoException) => never {

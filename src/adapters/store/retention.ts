@@ -4,7 +4,7 @@ import { headlineOf, SOME_MISTAKE, titleFrom } from '../../core/judge/clearance.
 import { withoutSessions } from '../../core/ledger/ledger.ts';
 import type { Identity } from '../../core/ledger/weakness.ts';
 import { pullNumberIn } from '../../core/record/reviews.ts';
-import { shortId } from '../../core/report/evidence.ts';
+import { shortId } from '../../core/report/citations.ts';
 import { bareDescription, titleOf } from '../../core/report/pull-request.ts';
 import { RepositoryStore } from './repositories.ts';
 import { isOneOf } from './sessions.ts';

@@ -16,13 +16,14 @@ import { costsOf, firstLineBeyondCodex, loadedSections, sectionsIn } from '../ha
 import { runsGuard, WIRING } from '../harness/wiring.ts';
 import { accountText, inGroup, type Item, itemAsJson, itemText } from '../report/account.ts';
 import { alwaysLoadedText } from '../report/always-loaded.ts';
-import { citationAt, cite } from '../report/evidence.ts';
+import { citationAt, cite } from '../report/citations.ts';
 import { code, prose } from '../report/quoting.ts';
 import { AGENT_NAMES, type Format, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
-import { basisOf, countIndependent, type History, type Reply, reviewOf } from './history.ts';
+import { basisOf, countIndependent, type History, type Reply } from './history.ts';
 import { byModel, distinctSteps } from './rates.ts';
 import { storyOf } from './retrospective.ts';
+import { reviewed } from './review.ts';
 
 const UNFOLDED = 5;
 // The path in `"$CLAUDE_PROJECT_DIR"/scripts/lint.sh`
@@ -31,7 +32,7 @@ const BUILT = /node_modules|dist|build|venv/;
 
 /** Whether the set-up works. Of one session, it first says what went wrong there. */
 export async function audit(unsurveyed: History): Promise<Reply> {
-  const review = await reviewOf(unsurveyed);
+  const review = await reviewed(unsurveyed);
   const { history, sessions, items: account } = review;
   const { harness } = history;
   const [agents, total] = [agentsIn(sessions, harness), countIndependent(sessions)];

@@ -5,15 +5,17 @@ import { plural } from '../base/text.ts';
 import { countSources, type Occurrence, sourceNoun } from '../record/occurrence.ts';
 import type { WorkRecord } from '../record/record.ts';
 import { accountText, isListed, type Item, itemAsJson } from '../report/account.ts';
-import { citationOf, citing, quotable, type Quotes, storyLines } from '../report/evidence.ts';
+import { citationOf, citing, quotable, type Quotes } from '../report/citations.ts';
+import { storyLines } from '../report/evidence.ts';
 import { code } from '../report/quoting.ts';
-import { basisOf, countIndependent, type History, type Reply, reviewOf } from './history.ts';
+import { basisOf, countIndependent, type History, type Reply } from './history.ts';
+import { reviewed } from './review.ts';
 
 const LISTED = 8;
 
 /** The ledger's weaknesses that rest on people's words. Until a model has read those, only what they repeated. */
 export async function corrections(unsurveyed: History): Promise<Reply> {
-  const { history, sessions, record, items: account } = await reviewOf(unsurveyed);
+  const { history, sessions, record, items: account } = await reviewed(unsurveyed);
   const { to, ledger } = history;
   const items = account
     .filter(isListed)

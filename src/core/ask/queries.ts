@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { audit } from './audit.ts';
 import { corrections } from './corrections.ts';
 import type { History, Reply } from './history.ts';
+import { casebook } from './question.ts';
 import { tools } from './rates.ts';
-import { casebook, retrospective } from './retrospective.ts';
+import { retrospective } from './retrospective.ts';
 import { listSessions, show } from './sessions.ts';
 import { status } from './status.ts';
 

@@ -5,7 +5,7 @@ import { withCommas } from '../base/text.ts';
 import { type Tally, tallyOf } from '../effect/outcome.ts';
 import type { Citation } from '../record/occurrence.ts';
 import { argumentsOf } from '../record/story.ts';
-import { citationAt } from '../report/evidence.ts';
+import { citationAt } from '../report/citations.ts';
 import { code } from '../report/quoting.ts';
 import { duration } from '../report/time.ts';
 import { isUniqueId, withoutCopies } from '../sessions/families.ts';

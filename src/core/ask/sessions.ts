@@ -4,7 +4,7 @@ import { paragraphs, table } from '../base/layout.ts';
 import { compareText } from '../base/lists.ts';
 import { clip, clipMiddle, oneLine, plural } from '../base/text.ts';
 import { argumentsOf } from '../record/story.ts';
-import { shortId } from '../report/evidence.ts';
+import { shortId } from '../report/citations.ts';
 import { code, codeBlock } from '../report/quoting.ts';
 import { AGENT_NAMES, callsOf, isMarkedFailed, type SessionEvent } from '../sessions/session.ts';
 import { findSession, type History, noSuchSession, recentSessions, type Reply } from './history.ts';

@@ -8,8 +8,8 @@ import { writtenAt } from '../harness/line-age.ts';
 import { lineAgainst } from '../replay/replay.ts';
 import { accountOf, itemAsJson } from '../report/account.ts';
 import { coverageText, statusText } from '../report/dashboard.ts';
-import type { Analysis, History, Reply } from './history.ts';
-import { analysisOf, decidedIn, recentSessions } from './history.ts';
+import { type History, recentSessions, type Reply } from './history.ts';
+import { type Analysis, analysisOf, decidedIn } from './review.ts';
 
 const NOT_YET = 'I have not looked at this repository yet.';
 

@@ -39,10 +39,6 @@ export function shortHash(text: string, length = 8): string {
   return createHash('sha256').update(text).digest('hex').slice(0, length);
 }
 
-export function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
 /** Whether a text holds a word on its own: `test` is not in `test:unit`, `--test` or `src/test`. */
 export function hasWord(text: string, word: string): boolean {
   return offsetsOfWord(text, word).length > 0;

@@ -1,6 +1,5 @@
-import { difference, uniq } from 'es-toolkit';
+import { difference, escapeRegExp, uniq } from 'es-toolkit';
 import { InputError, orInputError } from '../base/input-error.ts';
-import { escapeRegExp } from '../base/text.ts';
 import type { Harness } from '../harness/harness.ts';
 import { type Mention, stanceIn } from '../harness/mentions.ts';
 import type { NoChange } from '../ledger/weakness.ts';

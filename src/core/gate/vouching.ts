@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { escapeRegExp, uniq } from 'es-toolkit';
 import { remembering } from '../base/lists.ts';
-import { escapeRegExp, hasWord, oneLine } from '../base/text.ts';
+import { hasWord, oneLine } from '../base/text.ts';
 import { hasManifestFor } from '../ci/local-command.ts';
 import { type Harness, linesIn, WORKFLOW } from '../harness/harness.ts';
 import { mentionsOf } from '../harness/mentions.ts';

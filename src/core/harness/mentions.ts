@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { uniq } from 'es-toolkit';
-import { escapeRegExp, offsetsOfWord } from '../base/text.ts';
+import { escapeRegExp, uniq } from 'es-toolkit';
+import { offsetsOfWord } from '../base/text.ts';
 import { type Harness, hasPath, isInside, layoutOf, type Place } from './harness.ts';
 import { codeSpansIn, type Line, outline } from './outline.ts';
 import { isDefined } from './scripts.ts';

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { escapeRegExp, uniq } from 'es-toolkit';
 import { parse, type ParseError } from 'jsonc-parser';
-import { escapeRegExp } from '../base/text.ts';
 import type { Harness } from './harness.ts';
 
 /** A command that runs a script, a target or a task. `isFiltered`: it names a workspace. */

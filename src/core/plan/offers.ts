@@ -22,8 +22,9 @@ import { isUnfinished, isWanted, lineFor, type Offer } from '../proposals/propos
 import { type Proposal, removalKey, type Worded } from '../proposals/proposal.ts';
 import { changeWithLine } from '../proposals/revise.ts';
 import { agentDefinition, type Task } from '../proposals/task.ts';
+import { citationOf, cite, quotable, shortId, sourceName } from '../report/citations.ts';
 import { trialInWords } from '../report/dashboard.ts';
-import { citationOf, cite, clearestOf, quotable, shortId, sourceName } from '../report/evidence.ts';
+import { clearestOf } from '../report/evidence.ts';
 import { bareDescription, describePullRequest } from '../report/pull-request.ts';
 import { guardNotes, titleOf } from '../report/pull-request.ts';
 import { code } from '../report/quoting.ts';

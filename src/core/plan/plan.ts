@@ -12,7 +12,7 @@ import type { RepositoryFacts } from '../proposals/facts.ts';
 import { type Action, isDeclined, isUnfinished, type Milestone } from '../proposals/proposal.ts';
 import type { Offer, Proposal, Revision, Withdrawal } from '../proposals/proposal.ts';
 import { countSources } from '../record/occurrence.ts';
-import { sourceName } from '../report/evidence.ts';
+import { sourceName } from '../report/citations.ts';
 import { bareDescription, commitMessage, diffBlock, titleOf } from '../report/pull-request.ts';
 import { prose } from '../report/quoting.ts';
 import { effectComment } from '../report/saved.ts';

@@ -8,7 +8,7 @@ import { withoutCopies } from '../sessions/families.ts';
 import { asksAPerson, type Call, callsOf, type Session } from '../sessions/session.ts';
 import { isWork, nameOf } from '../shell/roles.ts';
 import { splitCommand } from '../shell/segments.ts';
-import { citationAt } from './evidence.ts';
+import { citationAt } from './citations.ts';
 import { code } from './quoting.ts';
 
 const NAMED_TOOLS = 3;

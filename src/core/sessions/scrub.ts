@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
+import { escapeRegExp } from 'es-toolkit';
 import { remembering } from '../base/lists.ts';
-import { clipMiddle, escapeRegExp } from '../base/text.ts';
+import { clipMiddle } from '../base/text.ts';
 import { redact, secretMaySpanLines } from './redact.ts';
 
 /** Replaces the checkout's path in commands and output, so that they compare across machines. */

@@ -1,4 +1,4 @@
-import { escapeRegExp } from '../base/text.ts';
+import { escapeRegExp } from 'es-toolkit';
 import { SECRET } from './assignments.ts';
 import { ROOT } from './scrub.ts';
 import type { Call, Session, SessionEvent } from './session.ts';

@@ -1,6 +1,6 @@
-import { difference, uniq } from 'es-toolkit';
+import { difference, escapeRegExp, uniq } from 'es-toolkit';
 import { groupBy } from '../../base/lists.ts';
-import { escapeRegExp, hasWord } from '../../base/text.ts';
+import { hasWord } from '../../base/text.ts';
 import type { Witnesses } from '../../gate/vouching.ts';
 import { type Harness, linesIn, type Place, placeOf } from '../../harness/harness.ts';
 import { sessionsUnder, writtenAt } from '../../harness/line-age.ts';

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { uniq, uniqBy } from 'es-toolkit';
+import { escapeRegExp, uniq, uniqBy } from 'es-toolkit';
 import { groupBy } from '../../base/lists.ts';
-import { escapeRegExp, hasWord, listed } from '../../base/text.ts';
+import { hasWord, listed } from '../../base/text.ts';
 import { missingReferences } from '../../harness/dead-references.ts';
 import { amendment } from '../../harness/edit.ts';
 import { generatedFrom, type Harness, hasPath, placeOf } from '../../harness/harness.ts';
